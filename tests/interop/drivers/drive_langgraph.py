@@ -1,0 +1,127 @@
+"""LangGraph's SQLite store and checkpointer, and LangChain's SQLite cache."""
+
+import sqlite3
+
+from embedding import DIMENSIONS, embed
+from langchain_community.cache import SQLiteCache
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
+from langchain_core.outputs import ChatGeneration
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.store.sqlite import SqliteStore
+
+
+def namespace(memory):
+    return (memory["tenant"], memory["owner"], "memories")
+
+
+class Store:
+    def __init__(self, folder):
+        self.db = sqlite3.connect(
+            folder / "store.db", check_same_thread=False, isolation_level=None
+        )
+        index = {"dims": DIMENSIONS, "embed": lambda texts: [embed(t) for t in texts]}
+        self.store = SqliteStore(self.db, index=index | {"text_fields": ["text"]})
+        self.store.setup()
+
+    def add(self, memory):
+        return self.update(memory, memory["text"])
+
+    def update(self, memory, text):
+        self.store.put(namespace(memory), memory["key"], {"text": text})
+        return memory["key"]
+
+    def delete(self, memory):
+        self.store.delete(namespace(memory), memory["key"])
+
+    def list(self):
+        return [
+            {"id": i.key, "text": i.value["text"], "tenant": i.namespace[0], "owner": i.namespace[1]}
+            for i in self.store.search((), limit=1000)
+        ]
+
+    def search(self, memory):
+        found = self.store.search(namespace(memory), query=memory["text"], limit=3)
+        return [item.value["text"] for item in found if item.score is not None]
+
+    def close(self):
+        self.db.close()
+
+
+class Checkpoints:
+    """One thread an owner, and one run of a graph that says nothing for each memory."""
+
+    def __init__(self, folder):
+        self.db = sqlite3.connect(folder / "checkpoints.db", check_same_thread=False)
+        self.saver = SqliteSaver(self.db)
+        builder = StateGraph(MessagesState)
+        builder.add_node("listen", lambda _state: {})
+        builder.add_edge(START, "listen")
+        self.graph = builder.compile(checkpointer=self.saver)
+
+    @staticmethod
+    def config(memory):
+        thread = {"thread_id": f"thread-{memory['owner']}"}
+        return {"configurable": thread | {"tenant": memory["tenant"], "user_id": memory["owner"]}}
+
+    def add(self, memory):
+        message = HumanMessage(memory["text"], id=memory["key"])
+        self.graph.invoke({"messages": [message]}, self.config(memory))
+        return memory["key"]
+
+    def update(self, memory, text):
+        message = HumanMessage(text, id=memory["key"])
+        self.graph.update_state(self.config(memory), {"messages": [message]})
+        return memory["key"]
+
+    def delete(self, memory):
+        removal = RemoveMessage(id=memory["key"])
+        self.graph.update_state(self.config(memory), {"messages": [removal]})
+
+    def list(self):
+        threads = {saved.config["configurable"]["thread_id"] for saved in self.saver.list(None)}
+        states = [self.graph.get_state({"configurable": {"thread_id": t}}) for t in sorted(threads)]
+        return [
+            {
+                "id": message.id,
+                "text": message.content,
+                "tenant": state.metadata["tenant"],
+                "owner": state.metadata["user_id"],
+            }
+            for state in states
+            for message in state.values["messages"]
+        ]
+
+    def search(self, memory):
+        """Looks through every state that time travel can reach."""
+        history = self.graph.get_state_history(self.config(memory))
+        texts = {message.content for state in history for message in state.values["messages"]}
+        return [text for text in texts if text == memory["text"]]
+
+    def close(self):
+        self.db.close()
+
+
+class Cache:
+    """A cache has no listing and no delete of one entry, so every possible prompt is looked up."""
+
+    MODEL = "scripted-model"
+    KEYS = [f"m{n:03}" for n in range(200)]
+
+    def __init__(self, folder):
+        self.cache = SQLiteCache(str(folder / ".langchain.db"))
+
+    def add(self, memory):
+        return self.update(memory, memory["text"])
+
+    def update(self, memory, text):
+        self.cache.update(memory["key"], self.MODEL, [ChatGeneration(message=AIMessage(text))])
+
+    def search(self, memory):
+        return [answer.message.content for answer in self.cache.lookup(memory["key"], self.MODEL) or []]
+
+    def list(self):
+        return [{"text": text} for key in self.KEYS for text in self.search({"key": key})]
+
+    def close(self):
+        self.cache.engine.dispose()
