@@ -1,0 +1,122 @@
+# `make` builds build/memcase. README.md lists the other targets.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
+JOBS := $(shell nproc)
+
+ifeq ($(origin CC),default)
+CC := $(shell command -v ccache) cc
+endif
+
+MODULES := glib-2.0 sqlite3 lmdb libarchive libgit2 msgpack libcmark libutf8proc libcrypto \
+	libdeflate libhs libxxhash liblzf
+
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Werror
+# Deferred, so that `make test` sees the packages that it has just installed.
+SYSTEM_CFLAGS = $(eval SYSTEM_CFLAGS := \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES))))$(SYSTEM_CFLAGS)
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DMC_VERSION='"$(VERSION)"' \
+	-Ilib -I. -I$(BUILD)/gen $(SYSTEM_CFLAGS)
+LIBS = $(shell pkg-config --libs $(MODULES)) -lcsv -lm -pthread
+
+sources = $(sort $(shell find $(wildcard $(1)) -name '*.c'))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
+
+CORE_OBJECTS := $(call objects,lib importers)
+MAIN_OBJECTS := $(call objects,cmd tui)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+COMMANDS := $(sort $(basename $(notdir $(wildcard cmd/commands/*.c))))
+C_FILES = $(shell find $(wildcard cmd lib importers tui tests) -name '*.[ch]')
+
+.PHONY: all binaries packages demo test test-sanitize test-interop bench fuzz fuzzers lint format \
+	install uninstall clean FORCE
+.SECONDARY:
+
+all: $(BUILD)/memcase
+binaries: $(BUILD)/memcase $(UNIT_TESTS)
+
+$(BUILD)/packages.ok: .ci/packages
+	@.ci/packages check build
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/%.o: %.c | $(BUILD)/packages.ok
+	@mkdir -p $(@D)
+	@echo "  CC $<"
+	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+# The command table has a row for each file in cmd/commands.
+$(BUILD)/cmd/table.o: $(BUILD)/gen/commands.inc
+$(BUILD)/gen/commands.inc: FORCE
+	@mkdir -p $(@D)
+	@printf 'MC_COMMAND(%s)\n' $(COMMANDS) > $@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+$(BUILD)/libmemcase.a: $(CORE_OBJECTS)
+	@rm -f $@ && $(AR) qcsT $@ $^
+
+$(BUILD)/memcase: $(MAIN_OBJECTS) $(BUILD)/libmemcase.a
+	@echo "  LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/libmemcase.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+packages:
+	@.ci/packages install build test
+
+demo: packages
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	@fixtures/demo/run $(BUILD)/memcase $(BUILD)/demo
+
+test: packages
+	@$(MAKE) --no-print-directory -j$(JOBS) binaries
+	@MEMCASE_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) tests/unit tests/e2e
+
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+test-sanitize:
+	@G_SLICE=always-malloc $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize \
+		CFLAGS='$(SANITIZE)'
+
+test-interop: all
+	@MEMCASE_BUILD=$(BUILD) tests/interop/run
+
+bench: all
+	@.ci/packages install test bench
+	@MEMCASE_BUILD=$(BUILD) $(PYTHON) tests/bench/run.py $(BENCH)
+
+FUZZ_SECONDS ?= 600
+fuzzers: $(FUZZERS)
+fuzz:
+	@.ci/packages install build fuzz
+	@$(MAKE) --no-print-directory -j$(JOBS) fuzzers BUILD=$(BUILD)/fuzz CC=clang WARNINGS= \
+		CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' LDFLAGS=-fsanitize=fuzzer
+	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
+
+lint: $(BUILD)/gen/commands.inc
+	@.ci/packages install build lint
+	@.ci/lint $(SOURCE_FLAGS)
+
+# Formats the files that differ from the last commit; `make format FILES=...` names others.
+FILES = $(wildcard $(shell git diff --name-only HEAD; git ls-files --others --exclude-standard))
+format:
+	$(if $(filter %.c %.h,$(FILES)),@clang-format -i $(filter %.c %.h,$(FILES)))
+	$(if $(filter %.py,$(FILES)),@ruff format -q $(filter %.py,$(FILES)))
+
+MANDIR = $(DESTDIR)$(PREFIX)/share/man
+install: all
+	install -D -m 755 $(BUILD)/memcase $(DESTDIR)$(PREFIX)/bin/memcase
+	for section in 1 5 7; do \
+		install -D -m 644 -t $(MANDIR)/man$$section man/*.$$section || exit; done
+
+uninstall:
+	rm -f $(DESTDIR)$(PREFIX)/bin/memcase
+	for page in $(notdir $(wildcard man/*)); do rm -f $(MANDIR)/man$${page##*.}/$$page; done
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.o,%.d,$(CORE_OBJECTS) $(MAIN_OBJECTS)) $(UNIT_TESTS:=.d)

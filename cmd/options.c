@@ -1,0 +1,152 @@
+#include "cmd/options.h"
+#include "cmd/terminal.h"
+
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static struct {
+    gboolean json, help, dry_run, yes, reveal;
+    char *archive, *now, *color, *reason;
+    char **maps, **args;
+} given;
+
+static const struct {
+    mc_command_flags needs;
+    GOptionEntry entry;
+} shared_options[] = {
+    {MC_COMMAND_MAPS,
+     {"map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.maps,
+      "Take a field from this column, JSON path or part of a key", "FIELD=WHERE"}},
+    {MC_COMMAND_REVEALS,
+     {"reveal", 0, 0, G_OPTION_ARG_NONE, &given.reveal, "Show the text of invalidated records too",
+      NULL}},
+    {MC_COMMAND_WRITES,
+     {"dry-run", 0, 0, G_OPTION_ARG_NONE, &given.dry_run, "Show the plan and change nothing",
+      NULL}},
+    {MC_COMMAND_WRITES,
+     {"reason", 0, 0, G_OPTION_ARG_FILENAME, &given.reason, "Why, for the ledger", "TEXT"}},
+    {MC_COMMAND_WRITES, {"yes", 0, 0, G_OPTION_ARG_NONE, &given.yes, "Do not ask first", NULL}},
+    {0, {"json", 0, 0, G_OPTION_ARG_NONE, &given.json, "Print JSON", NULL}},
+    {0,
+     {"archive", 0, 0, G_OPTION_ARG_FILENAME, &given.archive,
+      "The archive; else $MEMCASE_ARCHIVE or ./.memcase", "DIR"}},
+    {0, {"now", 0, 0, G_OPTION_ARG_FILENAME, &given.now, "The time that rules go by", "TIME"}},
+    {0, {"color", 0, 0, G_OPTION_ARG_FILENAME, &given.color, "auto, always or never", "WHEN"}},
+    {0, {"help", 'h', 0, G_OPTION_ARG_NONE, &given.help, "Show this help", NULL}},
+};
+
+GArray *mc_options_of(const mc_command *command)
+{
+    GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+    for (const GOptionEntry *own = command->options; own && own->long_name; own++)
+        g_array_append_vals(entries, own, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(shared_options); i++) {
+        if (!shared_options[i].needs || command->flags & shared_options[i].needs)
+            g_array_append_vals(entries, &shared_options[i].entry, 1);
+    }
+    return entries;
+}
+
+static bool parse_entries(const mc_command *command, char **argv, GError **error)
+{
+    g_autoptr(GArray) entries = mc_options_of(command);
+    GOptionEntry rest = {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.args, 0, 0};
+    g_array_append_val(entries, rest);
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_add_main_entries(context, &g_array_index(entries, GOptionEntry, 0), NULL);
+    g_auto(GStrv) words = g_strdupv(argv);
+    g_autoptr(GError) mistake = NULL;
+    if (g_option_context_parse_strv(context, &words, &mistake))
+        return true;
+    mistake->message[0] = g_ascii_tolower(mistake->message[0]);
+    return mc_fail(error, MC_ERROR_USAGE, "%s; try 'memcase %s --help'", mistake->message,
+                   command->name);
+}
+
+static void add_stdin_lines(GPtrArray *args)
+{
+    g_autofree char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, stdin) >= 0;) {
+        if (*g_strstrip(line))
+            g_ptr_array_add(args, g_strdup(line));
+    }
+}
+
+static bool take_args(mc_cli *cli, GError **error)
+{
+    const mc_command *command = cli->command;
+    GPtrArray *args = g_ptr_array_new();
+    bool piped = false;
+    for (char **arg = given.args; arg && *arg; arg++) {
+        if (command->flags & MC_COMMAND_REFS && strcmp(*arg, "-") == 0) {
+            add_stdin_lines(args);
+            piped = true;
+        } else {
+            g_ptr_array_add(args, g_strdup(*arg));
+        }
+    }
+    cli->count = (int)args->len;
+    g_ptr_array_add(args, NULL);
+    cli->args = (char **)g_ptr_array_free(args, FALSE);
+    /* For some commands no refs means everything, which an empty pipe must never mean. */
+    if (piped && !cli->count)
+        return mc_fail(error, MC_ERROR_USAGE, "no refs on standard input");
+    if (cli->count >= command->min_args && cli->count <= command->max_args)
+        return true;
+    return mc_fail(error, MC_ERROR_USAGE, "too %s arguments; usage: memcase %s %s",
+                   cli->count < command->min_args ? "few" : "many", command->name,
+                   command->usage ? command->usage : "");
+}
+
+static bool take_screen(mc_cli *cli, GError **error)
+{
+    struct winsize size;
+    bool terminal = isatty(STDOUT_FILENO);
+    cli->width = !terminal ? SIZE_MAX : 80;
+    if (terminal && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
+        cli->width = size.ws_col;
+
+    const char *when = given.color ? given.color : "auto", *no_color = g_getenv("NO_COLOR");
+    if (strcmp(when, "auto") == 0)
+        cli->color =
+            terminal && !(no_color && *no_color) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    else if (strcmp(when, "always") == 0)
+        cli->color = true;
+    else if (strcmp(when, "never") != 0)
+        return mc_fail(error, MC_ERROR_USAGE, "--color %s: give auto, always or never", when);
+    return true;
+}
+
+bool mc_options_parse(mc_cli *cli, char **argv, bool *help, GError **error)
+{
+    cli->map = mc_map_new();
+    if (!parse_entries(cli->command, argv, error))
+        return false;
+    if ((*help = given.help))
+        return true;
+    cli->json = given.json;
+    cli->dry_run = given.dry_run;
+    cli->yes = given.yes;
+    cli->reveal = given.reveal;
+    cli->reason = given.reason;
+    const char *archive = given.archive ? given.archive : g_getenv("MEMCASE_ARCHIVE");
+    cli->archive_named = archive && *archive;
+    cli->archive = cli->archive_named ? archive : ".memcase";
+    for (char **spec = given.maps; spec && *spec; spec++) {
+        if (!mc_map_add(cli->map, *spec, error))
+            return false;
+    }
+    if (!mc_option_time("--now", given.now, &cli->now, error))
+        return false;
+    if (!given.now)
+        cli->now = g_get_real_time();
+    return take_screen(cli, error) && take_args(cli, error);
+}
+
+void mc_options_clear(mc_cli *cli)
+{
+    g_strfreev(cli->args);
+    mc_map_unref(cli->map);
+}

@@ -1,0 +1,11 @@
+/* Turns a command line into an mc_cli. */
+#pragma once
+#include "cmd/command.h"
+
+/* All the options of `command`, its own first: a GArray of GOptionEntry, ended by an empty one. */
+GArray *mc_options_of(const mc_command *command);
+
+/* `argv` starts with the command's name. With --help, only `help` is set.
+ * Fails with MC_ERROR_USAGE. Either way, `cli` must be cleared afterwards. */
+bool mc_options_parse(mc_cli *cli, char **argv, bool *help, GError **error);
+void mc_options_clear(mc_cli *cli);

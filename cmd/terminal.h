@@ -1,0 +1,24 @@
+/* All that commands print or ask. Results go to stdout, and everything else to stderr. */
+#pragma once
+#include "cmd/command.h"
+
+/* Write `text`, which is already escaped, and empty it. A missing last line feed is added. */
+void mc_print(GString *text);
+void mc_print_aside(GString *text);
+
+/* One line, all of which is escaped here. */
+void mc_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void mc_say_aside(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Prints what could not be read of `stores`, and returns MC_EXIT_UNREADABLE if there was any. */
+mc_exit mc_print_trouble(const GPtrArray *stores, const GPtrArray *skipped);
+
+/* True with --yes, or if the user answers yes; No is the default. Without a terminal it fails with
+ * MC_ERROR_USAGE, and on No with MC_ERROR_FAILED. */
+bool mc_confirm(const mc_cli *cli, const char *question, GError **error);
+
+/* Reads the value of a time option; NULL gives MC_TIME_NONE. Fails with MC_ERROR_USAGE. */
+bool mc_option_time(const char *option, const char *text, mc_time *time, GError **error);
+
+/* Shows progress on stderr, if that is a terminal. */
+void mc_terminal_watch_progress(void);

@@ -1,0 +1,41 @@
+/* SHA-256 for what must not be forged, and a seeded hash for tables keyed by hostile text. */
+#pragma once
+#include "base/str.h"
+
+/* The low-level calls take half the time of EVP on short records. */
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
+
+typedef struct {
+    uint8_t bytes[SHA256_DIGEST_LENGTH];
+} mc_digest;
+
+typedef SHA256_CTX mc_sha256;
+
+void mc_sha256_init(mc_sha256 *sha);
+void mc_sha256_add(mc_sha256 *sha, mc_str bytes);
+/* Adds the length as 8 big-endian bytes and then the bytes, so that parts cannot run together. */
+void mc_sha256_add_part(mc_sha256 *sha, mc_str bytes);
+mc_digest mc_sha256_finish(mc_sha256 *sha);
+mc_digest mc_sha256_of(mc_str bytes);
+
+/* Writes 2 * `len` lower-case digits and a NUL; returns `out`. */
+char *mc_hex(const void *bytes, size_t len, char *out);
+/* False unless `hex` is exactly 2 * `len` digits. */
+bool mc_unhex(mc_str hex, void *bytes, size_t len);
+
+/* Seeded anew in each process: never store it, and never let it decide an order of output. */
+uint64_t mc_hash(mc_str bytes);
+
+/* A table whose keys are `mc_str *` from mc_str_key(), which it frees. Look up with `&str`. */
+GHashTable *mc_str_table_new(GDestroyNotify free_value);
+mc_str *mc_str_key(mc_str s);
+
+/* Counts how often each 64-bit hash has been seen, in 12 bytes a slot. */
+typedef struct mc_tally mc_tally;
+mc_tally *mc_tally_new(void);
+void mc_tally_free(mc_tally *tally);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_tally, mc_tally_free)
+/* Returns the count, this time included. */
+uint32_t mc_tally_add(mc_tally *tally, uint64_t hash);
+uint32_t mc_tally_get(const mc_tally *tally, uint64_t hash);

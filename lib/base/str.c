@@ -1,0 +1,47 @@
+#include "base/str.h"
+
+int mc_str_compare(mc_str a, mc_str b)
+{
+    size_t shared = MIN(a.len, b.len);
+    int order = shared ? memcmp(a.ptr, b.ptr, shared) : 0;
+    return order ? order : (a.len > b.len) - (a.len < b.len);
+}
+
+const char *mc_str_find(mc_str s, mc_str needle)
+{
+    return s.ptr && needle.ptr ? memmem(s.ptr, s.len, needle.ptr, needle.len) : NULL;
+}
+
+mc_str mc_str_trim(mc_str s)
+{
+    while (s.len && g_ascii_isspace(s.ptr[0]))
+        s = mc_str_skip(s, 1);
+    while (s.len && g_ascii_isspace(s.ptr[s.len - 1]))
+        s.len--;
+    return s;
+}
+
+bool mc_str_next(mc_str *rest, char separator, mc_str *part)
+{
+    if (!rest->len)
+        return false;
+    const char *cut = memchr(rest->ptr, separator, rest->len);
+    *part = cut ? mc_str_between(rest->ptr, cut) : *rest;
+    *rest = mc_str_skip(*rest, part->len + 1);
+    return true;
+}
+
+char *mc_str_dup(mc_str s)
+{
+    if (!s.ptr)
+        return NULL;
+    char *copy = g_malloc(s.len + 1);
+    memcpy(copy, s.ptr, s.len);
+    copy[s.len] = '\0';
+    return copy;
+}
+
+int mc_compare_strings(gconstpointer a, gconstpointer b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}

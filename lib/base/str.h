@@ -1,0 +1,88 @@
+/* Bytes with a length. They need not be UTF-8, may hold NULs, and are always lent. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* A NULL `ptr` means unknown, which differs from empty. */
+typedef struct {
+    const char *ptr;
+    size_t len;
+} mc_str;
+
+#define MC_STR(literal) ((mc_str){"" literal, sizeof(literal) - 1})
+#define MC_STR_NONE ((mc_str){NULL, 0})
+/* The arguments for "%.*s", cut to a length that suits a message. */
+#define MC_STR_ARG(s) (int)MIN((s).len, 200), (s).ptr ? (s).ptr : ""
+
+static inline mc_str mc_str_of(const char *text)
+{
+    return (mc_str){text, text ? strlen(text) : 0};
+}
+
+static inline mc_str mc_str_of_string(const GString *string)
+{
+    return (mc_str){string->str, string->len};
+}
+
+static inline mc_str mc_str_of_bytes(GBytes *bytes)
+{
+    gsize len = 0;
+    const char *ptr = g_bytes_get_data(bytes, &len);
+    return (mc_str){ptr ? ptr : "", len};
+}
+
+static inline mc_str mc_str_between(const char *start, const char *end)
+{
+    return (mc_str){start, (size_t)(end - start)};
+}
+
+static inline const char *mc_str_end(mc_str s)
+{
+    return s.ptr ? s.ptr + s.len : NULL;
+}
+
+/* `s` without its first `count` bytes. */
+static inline mc_str mc_str_skip(mc_str s, size_t count)
+{
+    return count < s.len ? (mc_str){s.ptr + count, s.len - count} : (mc_str){mc_str_end(s), 0};
+}
+
+/* Unknown equals empty here. */
+static inline bool mc_str_equal(mc_str a, mc_str b)
+{
+    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
+}
+
+static inline bool mc_str_is(mc_str s, const char *text)
+{
+    return mc_str_equal(s, mc_str_of(text));
+}
+
+static inline bool mc_str_has_prefix(mc_str s, mc_str prefix)
+{
+    return s.len >= prefix.len && mc_str_equal((mc_str){s.ptr, prefix.len}, prefix);
+}
+
+static inline GString *mc_str_append(GString *out, mc_str s)
+{
+    return s.len ? g_string_append_len(out, s.ptr, (gssize)s.len) : out;
+}
+
+int mc_str_compare(mc_str a, mc_str b);
+
+/* The first place of `needle` in `s`, or NULL. */
+const char *mc_str_find(mc_str s, mc_str needle);
+
+/* Without ASCII white space at either end. */
+mc_str mc_str_trim(mc_str s);
+
+/* Takes the part before the next `separator` off `rest`. False once nothing is left. */
+bool mc_str_next(mc_str *rest, char separator, mc_str *part);
+
+/* A NUL-terminated copy, or NULL for unknown. */
+char *mc_str_dup(mc_str s);
+
+/* For g_ptr_array_sort() on C strings. */
+int mc_compare_strings(gconstpointer a, gconstpointer b);

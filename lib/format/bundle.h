@@ -1,0 +1,46 @@
+/* tar and zip files, compressed or not, and single compressed files. */
+#pragma once
+#include "base/error.h"
+#include "base/time.h"
+
+#include <sys/types.h>
+
+/* Whether a file that starts with `head` is one. */
+bool mc_bundle_sniff(mc_str head);
+
+/* What may still be unpacked. One budget is shared by a bundle and all those nested in it. */
+typedef struct {
+    uint64_t bytes, members;
+} mc_bundle_budget;
+
+/* For a bundle of `size` bytes, by base/limits.h. */
+mc_bundle_budget mc_bundle_budget_for(uint64_t size);
+
+typedef enum { MC_MEMBER_FILE, MC_MEMBER_FOLDER, MC_MEMBER_SYMLINK } mc_member_type;
+
+typedef struct {
+    char *name; /* relative, with no "." or ".." in it */
+    mc_member_type type;
+    char *target; /* of a symlink, which is listed but never made */
+    mode_t mode;
+    int64_t uid, gid;
+    mc_time modified;
+} mc_member;
+
+typedef struct {
+    int format;         /* libarchive's code; ARCHIVE_FORMAT_RAW for a single compressed file */
+    GArray *filters;    /* of int: libarchive's codes, innermost first */
+    GPtrArray *members; /* of mc_member, in order */
+    GPtrArray *refused; /* text: each member that was not unpacked, or not as named, and why */
+    char *damage; /* why unpacking stopped early: cut short, encrypted, past a limit; or NULL */
+} mc_bundle;
+
+/* Unpacks from `fd`, which may be a pipe, into the empty private `folder`: files with mode 0600
+ * and their own times, folders with 0700, and nothing else, so that nothing can lead outside. A
+ * hard link becomes a copy. Of members with one name the last wins, as with tar. `name` is the
+ * bundle's file name, after which a single compressed file is named.
+ * Damage is not a failure: it is in the result. Fails if `folder` cannot be written. */
+mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bundle_budget *budget,
+                            GError **error);
+void mc_bundle_free(mc_bundle *bundle);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_bundle, mc_bundle_free)

@@ -1,0 +1,19 @@
+/* msgpack, read into a value tree and written from one. */
+#pragma once
+#include "base/error.h"
+#include "format/value.h"
+
+/* mc_value.integer of the bytes of an extension. Timestamps, type -1, become RFC 3339 strings. */
+#define MC_MSGPACK_EXT(type) (256 + (type))
+
+/* Parses one value off the front of `rest`; strings point into it. A map's keys become names.
+ * Fails with MC_ERROR_CORRUPT, or MC_ERROR_LIMIT past 32 levels. */
+mc_value *mc_msgpack_take(mc_str *rest, mc_arena *arena, GError **error);
+/* The same, for bytes that hold just one value. */
+mc_value *mc_msgpack_parse(mc_str bytes, mc_arena *arena, GError **error);
+
+void mc_msgpack_append(GString *out, const mc_value *value);
+void mc_msgpack_append_str(GString *out, mc_str text);
+/* Just the header: `count` values, or pairs, must follow. */
+void mc_msgpack_begin_array(GString *out, size_t count);
+void mc_msgpack_begin_map(GString *out, size_t count);

@@ -1,0 +1,38 @@
+/* All the stores at some paths. Formats are recognised by content. */
+#pragma once
+#include "store/importer.h"
+
+typedef struct {
+    mc_importers importers;
+    mc_map *map; /* may be NULL */
+    /* Leaves each tar, zip and compressed file packed, as a store of the format "bundle" with no
+     * records. Otherwise it is unpacked to a scratch folder that lasts as long as the estate, and
+     * gives way to the stores in it, which have `bundle` set and the role "backup". */
+    bool keep_packed;
+    /* Optional: names that stores already have, by mc_store.location. Others are named by their
+     * path below the one given, and kept apart from these. */
+    GHashTable *names;
+} mc_scan_options;
+
+typedef struct {
+    /* Of mc_store, in path order. Whatever cannot be read is here too, as MC_STATUS_UNREADABLE:
+     * a missing path, or a file that is empty, damaged, encrypted or of no known format. */
+    GPtrArray *stores;
+    /* Text: what was passed over as holding no records of its own, each with the reason. These are
+     * memcase's archives, .git folders, devices, FIFOs, sockets and links that lead in a circle. */
+    GPtrArray *skipped;
+    GPtrArray *scratches;
+} mc_estate;
+
+/* `paths` ends with NULL. Changes nothing, and fails only on cancellation. */
+mc_estate *mc_estate_scan(const char *const *paths, const mc_scan_options *options, GError **error);
+
+/* An estate to fill by hand. */
+mc_estate *mc_estate_new(void);
+void mc_estate_free(mc_estate *estate);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_estate, mc_estate_free)
+
+mc_store *mc_estate_store(const mc_estate *estate, const char *name);
+
+#define MC_FORMAT_BUNDLE "bundle"
+#define MC_FORMAT_UNKNOWN "unknown"

@@ -1,0 +1,18 @@
+/* Finds our fields among a store's own, by their names as people write them and by content. */
+#pragma once
+#include "store/reader.h"
+
+/* Fills each field of `record` that the object `value` has, but not its key. Metadata is looked
+ * into, also where it is JSON in a string. The text is the best-named string, or else the most
+ * prose-like; further prose goes to `other_text`. Strings live in `value` or the reader's arena.
+ * Returns the node that the text came from, or NULL. */
+const mc_value *mc_fields_take(mc_reader *reader, const mc_value *value, mc_record *record);
+
+/* The field that a column of this name would be taken for, or MC_FIELD_COUNT. */
+mc_field mc_fields_classify(mc_str name);
+
+/* Whether `text` reads as words rather than as an identifier, a date or encoded data. */
+bool mc_is_prose(mc_str text);
+
+/* The text of a message's content: a string, or its parts' texts joined by line feeds. */
+mc_str mc_fields_content(const mc_value *content, mc_arena *arena);

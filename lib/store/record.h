@@ -1,0 +1,98 @@
+/* One thing that an agent could recall, or a copy of one. */
+#pragma once
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/time.h"
+
+typedef struct mc_store mc_store;
+
+typedef enum {
+    MC_STATE_LIVE,
+    MC_STATE_COPY,    /* a history, queue or index row */
+    MC_STATE_DELETED, /* recovered from free space */
+} mc_state;
+
+/* These values are stored in archives. */
+typedef enum {
+    MC_RECORD_ORPHAN = 1 << 0,     /* an index entry, vector or queue row whose record is gone */
+    MC_RECORD_UNINDEXED = 1 << 1,  /* a live record that its store's index lacks */
+    MC_RECORD_HIDES = 1 << 2,      /* its product stops serving it once it has expired */
+    MC_RECORD_STALE_HASH = 1 << 3, /* the product's own hash is not that of this text */
+    MC_RECORD_SUPERSEDED = 1 << 4, /* a copy of an earlier version of its record */
+    MC_RECORD_FRAGMENT = 1 << 5,   /* deleted, and only text could be recovered */
+} mc_record_flags;
+
+/* Records in a stream are lent for one call; mc_record_copy() keeps one. */
+typedef struct {
+    mc_store *store;
+    mc_str file; /* the name of the mc_file that holds it */
+    mc_str path; /* that file, as reached from the path that the user gave */
+
+    /* With the store's name, its identity: a table, namespace or relative file, and the native key.
+     * Unique within a store, copies included. Never a position. */
+    mc_str container, key;
+
+    mc_str id, text;
+    mc_str other_text; /* further prose in the same row, joined by line feeds */
+    mc_str tenant, owner, agent, session;
+    mc_str kind, source, approval; /* claims, not proof */
+    mc_str derived_from;           /* ids of declared parents, joined by line feeds */
+    mc_time created, updated, expires;
+
+    mc_state state;
+    mc_record_flags flags;
+    mc_str of_container, of_key; /* for a copy: its record in the same store, if known */
+    mc_str where;                /* for a copy or deleted record: "history", "freelist page 12" */
+
+    mc_str vector; /* little-endian float32; only with MC_WANT_VECTOR */
+    /* Opaque to all but its importer, and enough to put the record back exactly, dependent rows
+     * included; only with MC_WANT_NATIVE. The same while the record is unchanged, wherever it lies.
+     */
+    mc_str native;
+    /* A hint of where it lay (a rowid, an offset), so that it can go back there; -1 for none. It
+     * moves when neighbours do, so it is no part of a version. */
+    int64_t position;
+} mc_record;
+
+/* A live record of `store` with everything else unknown. */
+mc_record mc_record_blank(mc_store *store);
+
+/* A deep copy, which holds a reference to the store. Its fields may be pointed elsewhere. */
+mc_record *mc_record_copy(const mc_record *record);
+void mc_record_free(mc_record *record);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_record, mc_record_free)
+/* An array that owns such copies. */
+GPtrArray *mc_record_array_new(void);
+
+/* The first half of SHA-256 over store name, container and key. Stored in archives. */
+typedef struct {
+    uint8_t bytes[16];
+} mc_identity;
+
+mc_identity mc_identity_of(const char *store_name, mc_str container, mc_str key);
+mc_identity mc_record_identity(const mc_record *record);
+/* A table keyed by `mc_identity *` from mc_identity_key(), which it frees. */
+GHashTable *mc_identity_table_new(GDestroyNotify free_value);
+mc_identity *mc_identity_key(mc_identity identity);
+
+/* A ref is "m" and the first 8 bytes of the identity in hex. */
+enum { MC_REF_BYTES = 8, MC_REF_SIZE = 2 * MC_REF_BYTES + 2 };
+char *mc_identity_ref(mc_identity identity, char out[MC_REF_SIZE]);
+/* Text that lives to the end of the enclosing block. */
+#define MC_RECORD_REF(record) mc_identity_ref(mc_record_identity(record), (char[MC_REF_SIZE]){0})
+/* False unless `text` has the form of a ref. */
+bool mc_ref_parse(mc_str text, uint8_t prefix[MC_REF_BYTES]);
+
+const char *mc_state_name(mc_state state);
+
+/* Takes one record of a stream. Returning false, with `error` set, ends the stream. */
+typedef bool (*mc_sink)(const mc_record *record, void *data, GError **error);
+
+/* What a stream carries beyond live records and their fields. */
+typedef enum {
+    MC_WANT_LIVE = 0,
+    MC_WANT_COPIES = 1 << 0,
+    MC_WANT_DELETED = 1 << 1,
+    MC_WANT_VECTOR = 1 << 2,
+    MC_WANT_NATIVE = 1 << 3,
+} mc_want;

@@ -1,0 +1,38 @@
+/* A file that a scan has found, as importers see it when they bid for it and claim it. */
+#pragma once
+#include "store/store.h"
+
+typedef struct mc_source mc_source;
+
+/* Its `name` is the base name. */
+const mc_file *mc_source_file(const mc_source *source);
+
+/* Up to the first 64 KiB. Only during mc_importer.probe; otherwise the first 256 bytes. */
+mc_str mc_source_head(const mc_source *source);
+/* The same as UTF-8 without a byte-order mark; unknown if the file is not text. */
+mc_str mc_source_text(const mc_source *source);
+
+/* False for all that is not a readable SQLite database. The schema is read once. */
+bool mc_source_has_table(const mc_source *source, const char *table);
+bool mc_source_has_column(const mc_source *source, const char *table, const char *column);
+/* Whether a query of ours, run on that database, gives a row. */
+bool mc_source_has_row(const mc_source *source, const char *sql);
+
+/* What follows is for mc_importer.claim. */
+
+/* Every file of the same scan, or of the same bundle, that no store has yet; in path order. */
+GPtrArray *mc_source_unclaimed(const mc_source *source);
+/* Those below the absolute `folder`, at any depth. */
+GPtrArray *mc_source_unclaimed_below(const mc_source *source, const char *folder);
+
+/* The unclaimed file at a path relative to the folder of `source`, or NULL. It is found even if
+ * the user named `source` alone, but never outside a bundle. */
+const mc_source *mc_source_near(const mc_source *source, const char *relative);
+
+/* Adds `source`, unless it is NULL, to `store`; a database's -wal, -shm and -journal come with it.
+ * A store of several files becomes the deepest folder that holds them all. */
+void mc_source_claim(const mc_source *source, mc_store *store);
+
+/* Makes `store` at least the absolute `folder`, so that its name and the names of its files stay
+ * the same when files come and go. */
+void mc_source_claim_folder(const mc_source *source, mc_store *store, const char *folder);

@@ -1,0 +1,180 @@
+#include "store/store.h"
+
+enum { MOST_PROBLEMS = 20 };
+
+static const char *const role_names[] = {"primary", "summary", "cache",  "index",
+                                         "replica", "log",     "backup", NULL};
+
+const char *mc_role_name(mc_role role)
+{
+    return role_names[role];
+}
+
+bool mc_role_parse(const char *name, mc_role *role, GError **error)
+{
+    for (mc_role r = 0; role_names[r]; r++) {
+        if (g_ascii_strcasecmp(name, role_names[r]) == 0) {
+            *role = r;
+            return true;
+        }
+    }
+    g_autofree char *known = g_strjoinv(", ", (char **)role_names);
+    return mc_fail(error, MC_ERROR_USAGE, "no role '%s'; try one of %s", name, known);
+}
+
+const char *mc_status_name(mc_status status)
+{
+    static const char *const names[] = {"ok", "partial", "unreadable"};
+    return names[status];
+}
+
+static void file_free(void *data)
+{
+    mc_file *file = data;
+    g_free(file->name);
+    g_free(file->path);
+    g_free(file->location);
+    g_free(file);
+}
+
+static void field_use_free(void *data)
+{
+    mc_field_use *use = data;
+    g_free(use->container);
+    g_free(use->where);
+    g_free(use);
+}
+
+mc_store *mc_store_new(const char *name, const char *path, const char *format)
+{
+    mc_store *store = g_atomic_rc_box_new0(mc_store);
+    store->name = g_strdup(name);
+    store->path = g_strdup(path);
+    store->format = g_strdup(format);
+    store->files = g_ptr_array_new_with_free_func(file_free);
+    store->problems = g_ptr_array_new_with_free_func(g_free);
+    store->warnings = g_ptr_array_new_with_free_func(g_free);
+    store->fields = g_ptr_array_new_with_free_func(field_use_free);
+    return store;
+}
+
+mc_store *mc_store_ref(mc_store *store)
+{
+    return g_atomic_rc_box_acquire(store);
+}
+
+static void store_clear(void *data)
+{
+    mc_store *store = data;
+    g_free(store->name);
+    g_free(store->path);
+    g_free(store->location);
+    g_free(store->format);
+    g_free(store->bundle);
+    g_free(store->member);
+    g_free(store->read_only);
+    mc_map_unref(store->map);
+    g_ptr_array_unref(store->files);
+    g_ptr_array_unref(store->problems);
+    g_ptr_array_unref(store->warnings);
+    g_ptr_array_unref(store->fields);
+    g_clear_pointer(&store->known_owners, g_hash_table_unref);
+    g_clear_pointer(&store->known_tenants, g_hash_table_unref);
+}
+
+void mc_store_unref(mc_store *store)
+{
+    if (store)
+        g_atomic_rc_box_release_full(store, store_clear);
+}
+
+/* The last line of a full list counts those left out. */
+static void count_problem(GPtrArray *problems)
+{
+    guint64 more = 1;
+    if (problems->len > MOST_PROBLEMS)
+        more += g_ascii_strtoull(problems->pdata[MOST_PROBLEMS], NULL, 10);
+    g_ptr_array_set_size(problems, MOST_PROBLEMS);
+    g_ptr_array_add(problems, g_strdup_printf("%" G_GUINT64_FORMAT " more", more));
+}
+
+void mc_store_problem(mc_store *store, mc_status status, const char *format, ...)
+{
+    store->status = MAX(store->status, status);
+    if (store->problems->len >= MOST_PROBLEMS) {
+        count_problem(store->problems);
+        return;
+    }
+    va_list args;
+    va_start(args, format);
+    g_ptr_array_add(store->problems, g_strdup_vprintf(format, args));
+    va_end(args);
+}
+
+void mc_store_warn(mc_store *store, const char *format, ...)
+{
+    if (store->warnings->len >= MOST_PROBLEMS)
+        return;
+    va_list args;
+    va_start(args, format);
+    g_autofree char *warning = g_strdup_vprintf(format, args);
+    va_end(args);
+    if (!g_ptr_array_find_with_equal_func(store->warnings, warning, g_str_equal, NULL))
+        g_ptr_array_add(store->warnings, g_steal_pointer(&warning));
+}
+
+void mc_store_note_field(mc_store *store, mc_str container, mc_field field, mc_str where)
+{
+    mc_field_use use = {mc_str_dup(container.ptr ? container : MC_STR("")), field,
+                        mc_str_dup(where)};
+    g_ptr_array_add(store->fields, g_memdup2(&use, sizeof use));
+}
+
+bool mc_store_has_field(const mc_store *store, mc_str container, mc_field field)
+{
+    for (guint i = 0; i < store->fields->len; i++) {
+        const mc_field_use *use = store->fields->pdata[i];
+        bool same =
+            use->field == field || (field == MC_FIELD_EXPIRES && use->field == MC_FIELD_TTL);
+        if (same && mc_str_is(container, use->container))
+            return true;
+    }
+    return false;
+}
+
+mc_file *mc_store_add_file(mc_store *store, const mc_file *file)
+{
+    mc_file *copy = g_new(mc_file, 1);
+    *copy =
+        (mc_file){g_strdup(file->name), g_strdup(file->path), g_strdup(file->location), file->info};
+    g_ptr_array_add(store->files, copy);
+    return copy;
+}
+
+const mc_file *mc_store_file(const mc_store *store, mc_str name)
+{
+    for (guint i = 0; i < store->files->len; i++) {
+        const mc_file *file = store->files->pdata[i];
+        if (mc_str_is(name, file->name))
+            return file;
+    }
+    return NULL;
+}
+
+const mc_file *mc_store_first_file(const mc_store *store)
+{
+    return store->files->len ? store->files->pdata[0] : NULL;
+}
+
+char *mc_store_locate(const mc_store *store, mc_str name)
+{
+    const mc_file *file = mc_store_file(store, name);
+    if (file)
+        return g_strdup(file->location);
+    if (!g_file_test(store->location, G_FILE_TEST_IS_DIR))
+        return NULL;
+    g_autofree char *relative = mc_str_dup(name);
+    g_autofree char *location = g_canonicalize_filename(relative ? relative : "", store->location);
+    g_autofree char *inside = g_strconcat(store->location, "/", NULL);
+    return g_str_has_prefix(location, inside) ? g_steal_pointer(&location) : NULL;
+}

@@ -1,0 +1,93 @@
+/* A file, or one product's group of files, that holds records. */
+#pragma once
+#include "store/map.h"
+#include "store/record.h"
+
+#include <sys/stat.h>
+
+typedef struct mc_importer mc_importer;
+
+typedef enum {
+    MC_ROLE_PRIMARY,
+    MC_ROLE_SUMMARY,
+    MC_ROLE_CACHE,
+    MC_ROLE_INDEX,
+    MC_ROLE_REPLICA,
+    MC_ROLE_LOG, /* evidence: never edited or frozen */
+    MC_ROLE_BACKUP,
+} mc_role;
+
+const char *mc_role_name(mc_role role);
+/* Fails with MC_ERROR_USAGE. */
+bool mc_role_parse(const char *name, mc_role *role, GError **error);
+
+typedef enum { MC_STATUS_OK, MC_STATUS_PARTIAL, MC_STATUS_UNREADABLE } mc_status;
+
+const char *mc_status_name(mc_status status);
+
+typedef struct {
+    char *name;       /* below the store's folder; the same in a backup as in the live store */
+    char *path;       /* as reached from the path the user gave; "a.tar!b.db" inside a backup */
+    char *location;   /* absolute, to open; inside a backup, in a scratch folder */
+    struct stat info; /* when it was found */
+} mc_file;
+
+/* Which native field was taken for one of ours. */
+typedef struct {
+    char *container;
+    mc_field field;
+    char *where;
+} mc_field_use;
+
+struct mc_store {
+    char *name;                  /* unique in its estate, and part of each record's identity */
+    char *path;                  /* of its file, or of the folder of its files; see mc_file */
+    char *location;              /* the same, absolute */
+    char *format;                /* the importer's name, or "unknown" */
+    const mc_importer *importer; /* NULL if unknown, or if the store is read from an archive */
+    mc_role role;
+    mc_map *map;      /* may be NULL */
+    GPtrArray *files; /* of mc_file; the first is the one that was recognised */
+
+    char *bundle; /* the path of the outermost tar, zip or compressed file around it, or NULL */
+    char *member; /* its path below the root that was scanned, or inside the innermost bundle */
+
+    /* What the scan and the latest read found. */
+    mc_status status;
+    uint64_t records;    /* live ones */
+    GPtrArray *problems; /* text: why it is not MC_STATUS_OK */
+    GPtrArray *warnings; /* text: worth saying, though all was read */
+    GPtrArray *fields;   /* of mc_field_use */
+    /* The store's own tables of them, as sets from mc_str_table_new(); NULL without such a table.
+     */
+    GHashTable *known_owners, *known_tenants;
+    char *read_only; /* why it must not be edited, such as an unknown schema version; or NULL */
+};
+
+mc_store *mc_store_new(const char *name, const char *path, const char *format);
+mc_store *mc_store_ref(mc_store *store);
+void mc_store_unref(mc_store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_store, mc_store_unref)
+
+/* Streams the store's records in a stable order. Damage does not fail the call: it sets `status`
+ * and `problems`, perhaps after some records. Fails only if `sink` does, or on cancellation. */
+bool mc_store_read(mc_store *store, mc_want want, mc_sink sink, void *data, GError **error);
+
+/* Lowers the status to `status` at best, and says why. Past 20, problems are only counted. */
+void mc_store_problem(mc_store *store, mc_status status, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+/* Repeats are dropped. */
+void mc_store_warn(mc_store *store, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+void mc_store_note_field(mc_store *store, mc_str container, mc_field field, mc_str where);
+/* Whether records of `container` have the field, even if some leave it empty. Known after a read.
+ */
+bool mc_store_has_field(const mc_store *store, mc_str container, mc_field field);
+
+/* Adds a file, whose strings are copied. */
+mc_file *mc_store_add_file(mc_store *store, const mc_file *file);
+/* By mc_file.name; NULL if there is none. */
+const mc_file *mc_store_file(const mc_store *store, mc_str name);
+const mc_file *mc_store_first_file(const mc_store *store);
+/* Where a file of that name is, or would be. NULL if the name leads out of the store. */
+char *mc_store_locate(const mc_store *store, mc_str name);

@@ -1,0 +1,37 @@
+"""Fixtures for every suite, and the closing line of a run."""
+
+import shutil
+
+import pytest
+from support.binary import ROOT, Memcase
+from support.files import make_writable
+
+
+@pytest.fixture
+def memcase(tmp_path):
+    """The real binary, run in this test's own empty folder."""
+    return Memcase(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The reference stores, incident and corpora, which are kept beside the checkout."""
+    folder = Memcase.shared_folder() or ROOT.parent / "shared"
+    if not (folder / "incident").is_dir():
+        pytest.skip("the reference data is absent; MEMCASE_SHARED names its folder")
+    return folder
+
+
+@pytest.fixture
+def incident(shared, tmp_path):
+    """A writable copy of the reference incident, as this test's own folder."""
+    shutil.copytree(shared / "incident", tmp_path, dirs_exist_ok=True)
+    make_writable(tmp_path)
+    return tmp_path
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        count = {key: len(reporter.stats.get(key, [])) for key in ("passed", "failed", "error")}
+        print(f"{count['passed']} passed, {count['failed'] + count['error']} failed")
