@@ -22,6 +22,7 @@ SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DMC_VERSION='"$(VERSION)"' \
 	-Ilib -I. -I$(BUILD)/gen $(SYSTEM_CFLAGS)
 LIBS = $(shell pkg-config --libs $(MODULES)) -lcsv -lm -pthread
 
+announce = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo "  $(1)")
 sources = $(sort $(shell find $(wildcard $(1)) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
 
@@ -45,21 +46,21 @@ $(BUILD)/packages.ok: .ci/packages
 
 $(BUILD)/%.o: %.c | $(BUILD)/packages.ok
 	@mkdir -p $(@D)
-	@echo "  CC $<"
+	@$(call announce,CC $<)
 	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 # The command table has a row for each file in cmd/commands.
 $(BUILD)/cmd/table.o: $(BUILD)/gen/commands.inc
 $(BUILD)/gen/commands.inc: FORCE
 	@mkdir -p $(@D)
-	@printf 'MC_COMMAND(%s)\n' $(COMMANDS) > $@.new
+	@echo '$(foreach name,$(COMMANDS),MC_COMMAND($(name)))' > $@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 $(BUILD)/libmemcase.a: $(CORE_OBJECTS)
 	@rm -f $@ && $(AR) qcsT $@ $^
 
 $(BUILD)/memcase: $(MAIN_OBJECTS) $(BUILD)/libmemcase.a
-	@echo "  LD $@"
+	@$(call announce,LD $@)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/libmemcase.a

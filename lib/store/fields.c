@@ -1,0 +1,428 @@
+#include "store/fields.h"
+#include "format/json.h"
+#include "store/names.h"
+#include "store/reader_state.h"
+
+enum {
+    DEEPEST_FIELD = 4,
+    /* A field one level down ranks behind every name for it on this level, */
+    DEPTH_RANK = 100,
+    /* and an empty one behind every filled one. */
+    EMPTY_RANK = 1000,
+    /* Words that a string under an unknown name needs to count as text, and as further text. */
+    TEXT_WORDS = 2,
+    OTHER_WORDS = 3,
+};
+
+typedef struct {
+    const mc_value *value;
+    mc_str parent; /* the name of the member around it */
+    int rank;
+} candidate;
+
+typedef struct prose {
+    const mc_value *value;
+    size_t words;
+    bool loose; /* inside something that is not known to be part of the record */
+    struct prose *next;
+} prose;
+
+typedef struct {
+    mc_reader *reader;
+    candidate best[MC_FIELD_COUNT];
+    prose *first, **tail;
+} search;
+
+mc_field mc_fields_classify(mc_str name)
+{
+    return mc_name_meaning(name)->field;
+}
+
+static const mc_field_name *meaning_of(mc_reader *reader, mc_str name)
+{
+    if (name.len < 2 || name.len > MC_CACHED_NAME_SIZE)
+        return mc_name_meaning(name);
+    const uint8_t *bytes = (const uint8_t *)name.ptr;
+    size_t slot = (name.len * 37 + bytes[0] * 11u + bytes[1] + bytes[name.len - 1] * 5u +
+                   bytes[name.len / 2] * 3u) %
+                  MC_NAME_CACHE_SIZE;
+    __typeof__(&reader->state->names[0]) cached = &reader->state->names[slot];
+    if (cached->len != name.len || memcmp(cached->name, name.ptr, name.len) != 0) {
+        memcpy(cached->name, name.ptr, name.len);
+        cached->len = (uint8_t)name.len;
+        cached->meaning = mc_name_meaning(name);
+    }
+    return cached->meaning;
+}
+
+/* Runs with a letter in them. Two characters of a script without spaces count as one. */
+static size_t count_words(mc_str text)
+{
+    size_t words = 0, wide = 0;
+    bool counted = false;
+    for (size_t i = 0; i < text.len; i++) {
+        uint8_t c = (uint8_t)text.ptr[i];
+        if (c == ' ' || c == '\n' || c == '\t') {
+            counted = false;
+        } else if (c < 0x09) {
+            return 0;
+        } else if (c >= 0xe0) {
+            wide++;
+        } else if (!counted && (c >= 0xc0 || g_ascii_isalpha(c))) {
+            counted = true;
+            words++;
+        }
+    }
+    return words + wide / 2;
+}
+
+bool mc_is_prose(mc_str text)
+{
+    return count_words((mc_str){text.ptr, MIN(text.len, 4096)}) >= TEXT_WORDS;
+}
+
+mc_str mc_fields_content(const mc_value *content, mc_arena *arena)
+{
+    if (!mc_value_is(content, MC_VALUE_ARRAY))
+        return mc_value_str(content);
+    g_autoptr(GString) joined = g_string_new(NULL);
+    mc_value_each (part, content) {
+        mc_str text = part->type == MC_VALUE_STRING ? part->text : mc_value_get_str(part, "text");
+        if (text.len)
+            mc_str_append(joined->len ? g_string_append_c(joined, '\n') : joined, text);
+    }
+    return joined->len ? mc_arena_copy(arena, mc_str_of_string(joined)) : MC_STR_NONE;
+}
+
+/* Spreadsheets and exports write these for a missing value. */
+static bool is_blank(mc_str text)
+{
+    if (text.len > 4)
+        return g_ascii_isspace(text.ptr[0]) && !mc_str_trim(text).len;
+    text = mc_str_trim(text);
+    return !text.len || mc_str_is(text, "NULL") || mc_str_is(text, "null") ||
+           mc_str_is(text, "None") || mc_str_is(text, "\\N");
+}
+
+static bool is_text(const mc_value *value)
+{
+    return value->type == MC_VALUE_STRING ||
+           (value->type == MC_VALUE_BYTES && !value->integer &&
+            g_utf8_validate_len(value->text.ptr, value->text.len, NULL));
+}
+
+static bool is_parts(const mc_value *value)
+{
+    return value->type == MC_VALUE_ARRAY && mc_str_is(value->name, "content") &&
+           (mc_value_is(value->first, MC_VALUE_STRING) || mc_value_get(value->first, "type"));
+}
+
+static bool suits(mc_field field, const mc_value *value)
+{
+    bool list = value->type == MC_VALUE_ARRAY || value->type == MC_VALUE_NUMBERS;
+    if (field == MC_FIELD_TEXT)
+        return is_text(value) || value->type == MC_VALUE_NULL || is_parts(value);
+    if (field == MC_FIELD_VECTOR)
+        return list || value->text.len || value->type == MC_VALUE_NULL;
+    return field == MC_FIELD_DERIVED_FROM || (!list && value->type != MC_VALUE_OBJECT);
+}
+
+static void offer(search *s, mc_field field, const mc_value *value, mc_str parent, int rank)
+{
+    if (value->type == MC_VALUE_NULL || (value->type == MC_VALUE_STRING && !value->text.len))
+        rank += EMPTY_RANK;
+    /* Of two members with one name, products see the last. */
+    candidate *best = &s->best[field];
+    if (!best->value || rank <= best->rank)
+        *best = (candidate){value, parent, rank};
+}
+
+static void add_prose(search *s, const mc_value *value, bool loose)
+{
+    prose *entry = mc_arena_alloc(s->reader->arena, sizeof *entry);
+    *entry = (prose){.value = value, .loose = loose};
+    *s->tail = entry;
+    s->tail = &entry->next;
+}
+
+/* Whatever the names in it, text must not hide in a nested value. */
+static void gather_prose(search *s, const mc_value *value)
+{
+    if (is_text(value))
+        add_prose(s, value, true);
+    mc_value_each (child, value)
+        gather_prose(s, child);
+}
+
+/* The object or array that `member` is or holds, under the member's name. */
+static const mc_value *opened(const mc_value *member, mc_arena *arena)
+{
+    if (!member->text.len || !strchr("{[ \n", member->text.ptr[0]))
+        return member;
+    mc_value *inner = (mc_value *)mc_json_open(member, arena);
+    inner->name = member->name;
+    return inner;
+}
+
+static void search_object(search *s, const mc_value *object, mc_str parent, int depth);
+
+static void search_member(search *s, const mc_value *member, mc_str parent, int depth)
+{
+    const mc_field_name *meaning = meaning_of(s->reader, member->name);
+    mc_field field = meaning->field;
+    int rank = meaning->rank + depth * DEPTH_RANK;
+    bool may_nest = field == MC_FIELD_TEXT || field == MC_FIELD_COUNT || meaning->wraps;
+    const mc_value *value = may_nest ? opened(member, s->reader->arena) : member;
+
+    if (value->type == MC_VALUE_OBJECT) {
+        const mc_value *id = mc_value_get(value, "id");
+        bool column = depth == 0 && value != member;
+        if ((meaning->wraps || column) && depth < DEEPEST_FIELD) {
+            search_object(s, value, member->name, depth + 1);
+        } else {
+            /* "user": {"id": 7} */
+            if (field >= MC_FIELD_TENANT && field <= MC_FIELD_SESSION && id)
+                offer(s, field, id, member->name, rank);
+            gather_prose(s, value);
+        }
+        /* Text that merely happens to be JSON is still text. */
+        if (field == MC_FIELD_TEXT && value != member && !meaning->wraps)
+            offer(s, field, member, parent, rank + DEEPEST_FIELD * DEPTH_RANK);
+    } else if (field != MC_FIELD_COUNT && suits(field, value)) {
+        offer(s, field, value, parent, rank);
+        if (field == MC_FIELD_TEXT && is_text(value))
+            add_prose(s, value, false);
+    } else if (is_text(value)) {
+        add_prose(s, value, false);
+    } else {
+        gather_prose(s, value);
+    }
+}
+
+static void search_object(search *s, const mc_value *object, mc_str parent, int depth)
+{
+    mc_value_each (member, object)
+        search_member(s, member, parent, depth);
+}
+
+static mc_str joined_ids(mc_reader *reader, const mc_value *value)
+{
+    value = mc_json_open(value, reader->arena);
+    g_autoptr(GString) ids = g_string_new(NULL);
+    if (mc_value_is(value, MC_VALUE_ARRAY)) {
+        mc_value_each (item, value)
+            g_string_append_c(mc_str_append(ids, mc_value_text(item, reader->arena)), '\n');
+    } else {
+        mc_str_append(ids, mc_value_is(value, MC_VALUE_NUMBERS)
+                               ? value->raw
+                               : mc_value_text(value, reader->arena));
+        g_strdelimit(ids->str, ",;|[]'\" ", '\n');
+    }
+    mc_str rest = mc_str_of_string(ids), id;
+    char *start = mc_arena_alloc(reader->arena, rest.len + 1), *out = start;
+    while (mc_str_next(&rest, '\n', &id)) {
+        if (!is_blank(id))
+            out = mempcpy(mempcpy(out, id.ptr, id.len), "\n", 1);
+    }
+    return out > start ? mc_str_between(start, out - 1) : MC_STR_NONE;
+}
+
+static mc_str vector_of(mc_reader *reader, const mc_value *value)
+{
+    value = mc_json_open(value, reader->arena);
+    if (mc_value_is(value, MC_VALUE_BYTES))
+        return value->text.len % sizeof(float) == 0 ? value->text : MC_STR_NONE;
+    return mc_value_vector(value, reader->arena);
+}
+
+static bool means_never(mc_str text)
+{
+    text = mc_str_trim(text);
+    static const char *const words[] = {"never",    "none", "n/a", "-",
+                                        "infinity", "0",    "-1",  "false"};
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        if (text.len == strlen(words[i]) && g_ascii_strncasecmp(text.ptr, words[i], text.len) == 0)
+            return true;
+    }
+    return is_blank(text);
+}
+
+/* An expiry that cannot be read leaves a check undone, so the store is then read only in part. */
+static void say_time_trouble(mc_reader *reader, mc_field field, mc_str name, mc_str text,
+                             const char *trouble)
+{
+    if (reader->state->said_time_trouble[field])
+        return;
+    reader->state->said_time_trouble[field] = true;
+    g_autofree char *message = g_strdup_printf("%.*s '%.*s' %s", MC_STR_ARG(name),
+                                               (int)MIN(text.len, 40), text.ptr, trouble);
+    if (field >= MC_FIELD_EXPIRES)
+        mc_reader_problem(reader, "%s", message);
+    else
+        mc_store_warn(reader->store, "%s", message);
+}
+
+static mc_time time_of(mc_reader *reader, mc_field field, const mc_value *value, mc_str name)
+{
+    if (mc_value_is(value, MC_VALUE_INTEGER) || mc_value_is(value, MC_VALUE_REAL)) {
+        mc_time time = mc_value_time(value);
+        return time ? time : MC_TIME_NONE;
+    }
+    mc_time time = MC_TIME_NONE;
+    mc_str text = mc_value_str(value);
+    mc_time_status status = text.len ? mc_time_read(text, reader->dates, &time) : MC_TIME_OK;
+    if (status == MC_TIME_AMBIGUOUS)
+        say_time_trouble(
+            reader, field, name, text,
+            "could have the day or the month first; give --map dates=dmy or dates=mdy");
+    else if (status == MC_TIME_INVALID && !means_never(text))
+        say_time_trouble(reader, field, name, text, "is not a time; --map can name another field");
+    return status == MC_TIME_OK ? time : MC_TIME_NONE;
+}
+
+/* Either field may hold a time or a duration. No lifetime is 30 years, and no expiry before 2001.
+ */
+static mc_time expiry_of(mc_reader *reader, const mc_record *record, const mc_value *value,
+                         mc_str name)
+{
+    const double longest = 1e9 * MC_SECOND;
+    int64_t unit = mc_name_ttl_unit(name), duration;
+    mc_str text = mc_value_text(value, reader->arena);
+    if (!text.len || means_never(text))
+        return MC_TIME_NONE;
+    if (mc_time_parse(text) != MC_TIME_NONE && text.len > 8 && !g_ascii_isdigit(text.ptr[4]))
+        return mc_time_parse(text);
+    if (!mc_duration_parse(text, unit, &duration) || (double)duration >= longest)
+        return time_of(reader, MC_FIELD_EXPIRES, value, name);
+    mc_time written = record->updated != MC_TIME_NONE ? record->updated : record->created;
+    if (written != MC_TIME_NONE)
+        return written + duration;
+    say_time_trouble(reader, MC_FIELD_TTL, name, text,
+                     "is a duration, but there is no time to count it from; --map created=WHERE "
+                     "names one, and --map ttl=none leaves it out");
+    return MC_TIME_NONE;
+}
+
+static mc_str *string_field(mc_record *record, mc_field field)
+{
+    mc_str *const fields[] = {&record->id,    &record->text,   &record->tenant,
+                              &record->owner, &record->agent,  &record->session,
+                              &record->kind,  &record->source, &record->approval};
+    return fields[field];
+}
+
+void mc_fields_set(mc_reader *reader, mc_record *record, mc_field field, const mc_value *value,
+                   mc_str name)
+{
+    bool filled = value && value->type != MC_VALUE_NULL;
+    switch (field) {
+    case MC_FIELD_TEXT:
+        record->text = mc_fields_content(value, reader->arena);
+        break;
+    case MC_FIELD_DERIVED_FROM:
+        record->derived_from = filled ? joined_ids(reader, value) : MC_STR_NONE;
+        break;
+    case MC_FIELD_CREATED:
+        record->created = time_of(reader, field, value, name);
+        break;
+    case MC_FIELD_UPDATED:
+        record->updated = time_of(reader, field, value, name);
+        break;
+    case MC_FIELD_EXPIRES:
+    case MC_FIELD_TTL:
+        record->expires = filled ? expiry_of(reader, record, value, name) : MC_TIME_NONE;
+        break;
+    case MC_FIELD_VECTOR:
+        record->vector = reader->want & MC_WANT_VECTOR ? vector_of(reader, value) : MC_STR_NONE;
+        break;
+    default: {
+        mc_str text = mc_value_text(value, reader->arena);
+        if (mc_value_is(value, MC_VALUE_BYTES) && !is_text(value))
+            text = mc_str_of(
+                mc_hex(text.ptr, text.len, mc_arena_alloc(reader->arena, 2 * text.len + 1)));
+        *string_field(record, field) = is_blank(text) ? MC_STR_NONE : mc_str_trim(text);
+    }
+    }
+}
+
+/* With no name to go by, the text is the wordiest string, or one where text was found before. */
+static const mc_value *guess_text(search *s)
+{
+    GHashTable *known = s->reader->state->text_names;
+    const prose *best = NULL;
+    for (prose *p = s->first; p; p = p->next) {
+        if (p->loose)
+            continue;
+        p->words = count_words(p->value->text);
+        bool possible = p->words >= TEXT_WORDS ||
+                        (p->value->text.len && g_hash_table_contains(known, &p->value->name));
+        if (possible && (!best || p->words > best->words))
+            best = p;
+    }
+    if (best && g_hash_table_size(known) < 64 && !g_hash_table_contains(known, &best->value->name))
+        g_hash_table_add(known, mc_str_key(best->value->name));
+    return best ? best->value : NULL;
+}
+
+static mc_str other_text(const search *s, const mc_value *text)
+{
+    g_autoptr(GString) joined = NULL;
+    for (const prose *p = s->first; p; p = p->next) {
+        mc_str found = p->value->text;
+        if (found.len < 2 * OTHER_WORDS || (text && mc_str_equal(found, text->text)) ||
+            count_words(found) < OTHER_WORDS)
+            continue;
+        joined =
+            mc_str_append(joined ? g_string_append_c(joined, '\n') : g_string_new(NULL), found);
+    }
+    return joined ? mc_arena_copy(s->reader->arena, mc_str_of_string(joined)) : MC_STR_NONE;
+}
+
+static void settle_text(search *s, const mc_value *value, mc_str container)
+{
+    candidate *text = &s->best[MC_FIELD_TEXT];
+    const mc_map_rule *rule = mc_reader_rule(s->reader, container, MC_FIELD_TEXT);
+    const mc_value *found = rule ? mc_reader_lookup(s->reader, rule, value) : NULL;
+    if (!found && (!text->value || text->rank >= EMPTY_RANK))
+        found = guess_text(s);
+    if (found)
+        *text = (candidate){.value = found};
+}
+
+static void note(mc_reader *reader, mc_str container, mc_field field, const candidate *found)
+{
+    const struct mc_reader_state *state = reader->state;
+    bool known = state->container_fields & 1u << field &&
+                 mc_str_equal(container, mc_str_of_string(state->container));
+    if (known)
+        return;
+    mc_str where = mc_arena_join(reader->arena, found->parent, '.', found->value->name);
+    mc_reader_note(reader, container, field, where.ptr ? where : MC_STR("value"));
+}
+
+const mc_value *mc_fields_take(mc_reader *reader, const mc_value *value, mc_record *record)
+{
+    search s = {.reader = reader};
+    s.tail = &s.first;
+    search_object(&s, value, MC_STR_NONE, 0);
+    settle_text(&s, value, record->container);
+
+    const mc_value *text = s.best[MC_FIELD_TEXT].value;
+    bool mapped = reader->store->map && reader->store->map->rules->len;
+    for (mc_field field = 0; field < MC_FIELD_COUNT; field++) {
+        const candidate *found = &s.best[field];
+        if (!found->value)
+            continue;
+        const mc_map_rule *rule = mapped ? mc_reader_rule(reader, record->container, field) : NULL;
+        /* mc_reader_emit() applies the rule. The id and the text make the identity even so. */
+        bool overridden = rule && (rule->where[0] == '@' || strcmp(rule->where, "none") == 0 ||
+                                   mc_reader_lookup(reader, rule, value));
+        if (!overridden)
+            note(reader, record->container, field, found);
+        bool outranked = field == MC_FIELD_TTL && record->expires != MC_TIME_NONE;
+        if ((!overridden || field <= MC_FIELD_TEXT) && found->rank < EMPTY_RANK && !outranked)
+            mc_fields_set(reader, record, field, found->value, found->value->name);
+    }
+    record->other_text = other_text(&s, text);
+    return text && record->text.len && s.best[MC_FIELD_TEXT].rank < EMPTY_RANK ? text : NULL;
+}

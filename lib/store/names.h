@@ -1,0 +1,22 @@
+/* What the names of columns and members mean, however they are spelled. */
+#pragma once
+#include "store/store.h"
+
+typedef struct mc_field_name {
+    mc_field field; /* MC_FIELD_COUNT for none */
+    int rank;       /* of two names for one field, the lower is the surer */
+    bool wraps;     /* an object of this name holds more of the same record */
+    bool lists;     /* an array of this name holds a record in each string */
+} mc_field_name;
+
+/* Letter case, spaces and punctuation do not count. Never NULL. */
+const mc_field_name *mc_name_meaning(mc_str name);
+
+/* Whether a table of this name lists the owners or the tenants; otherwise MC_FIELD_COUNT. */
+mc_field mc_name_of_roster(mc_str table);
+
+/* How long one of a `ttl` field's numbers is, by how its name ends. */
+int64_t mc_name_ttl_unit(mc_str name);
+
+/* The role that a file or table of this name is likely to have. */
+mc_role mc_name_role(mc_str name);

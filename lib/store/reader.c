@@ -1,0 +1,245 @@
+#include "base/limits.h"
+#include "base/progress.h"
+#include "format/json.h"
+#include "store/importer.h"
+#include "store/reader_state.h"
+
+enum { PROGRESS_BATCH = 4096, CONTENT_KEY_BYTES = 8 };
+
+mc_record mc_reader_record(const mc_reader *reader, const mc_file *file, mc_str container)
+{
+    mc_record record = mc_record_blank(reader->store);
+    record.file = mc_str_of(file->name);
+    record.path = mc_str_of(file->path);
+    record.container = container;
+    return record;
+}
+
+void mc_reader_note(mc_reader *reader, mc_str container, mc_field field, mc_str where)
+{
+    struct mc_reader_state *state = reader->state;
+    if (!mc_str_equal(container, mc_str_of_string(state->container))) {
+        mc_str_append(g_string_truncate(state->container, 0), container);
+        state->container_fields = 0;
+    }
+    if (state->container_fields & 1u << field)
+        return;
+    state->container_fields |= 1u << field;
+    if (mc_tally_add(state->noted, mc_hash(container) + field) == 1)
+        mc_store_note_field(reader->store, container, field, where);
+}
+
+void mc_reader_field(mc_reader *reader, mc_str container, mc_field field, const char *where)
+{
+    if (!mc_reader_rule(reader, container, field))
+        mc_reader_note(reader, container, field, mc_str_of(where));
+}
+
+static bool in_scope(const mc_map_rule *rule, const mc_store *store, mc_str container)
+{
+    return !rule->scope || strcmp(rule->scope, store->name) == 0 ||
+           mc_str_is(container, rule->scope);
+}
+
+const mc_map_rule *mc_reader_rule(const mc_reader *reader, mc_str container, mc_field field)
+{
+    const mc_map *map = reader->store->map;
+    for (guint i = map ? map->rules->len : 0; i-- > 0;) {
+        const mc_map_rule *rule = map->rules->pdata[i];
+        if (rule->field == field && in_scope(rule, reader->store, container))
+            return rule;
+    }
+    return NULL;
+}
+
+const mc_value *mc_reader_lookup(mc_reader *reader, const mc_map_rule *rule,
+                                 const mc_value *payload)
+{
+    const mc_value *value = mc_json_path(payload, rule->where, reader->arena);
+    if (value)
+        return value;
+    /* As a header is typed in a spreadsheet, its letter case is no part of its name. */
+    size_t len = strlen(rule->where);
+    mc_value_each (member, payload) {
+        mc_str name = mc_str_trim(member->name);
+        if (name.len == len && g_ascii_strncasecmp(name.ptr, rule->where, len) == 0)
+            return member;
+    }
+    return NULL;
+}
+
+static const mc_value *mapped_value(mc_reader *reader, const mc_map_rule *rule,
+                                    const mc_record *record, const mc_value *payload)
+{
+    const mc_value *value;
+    if (strcmp(rule->where, "@key") == 0)
+        value = mc_value_new_string(reader->arena, record->key);
+    else if (strcmp(rule->where, "@container") == 0)
+        value = mc_value_new_string(reader->arena, record->container);
+    else if (strcmp(rule->where, "@path") == 0)
+        value = mc_value_new_string(reader->arena, record->path);
+    else
+        value = mc_reader_lookup(reader, rule, payload);
+    if (!value || !rule->part)
+        return value;
+    mc_str whole = mc_value_text(value, reader->arena);
+    return mc_value_new_string(reader->arena, mc_map_part(whole, rule->part));
+}
+
+static void apply_map(mc_reader *reader, mc_record *record, const mc_value *payload)
+{
+    const GPtrArray *rules = reader->store->map->rules;
+    for (guint i = 0; i < rules->len; i++) {
+        const mc_map_rule *rule = rules->pdata[i];
+        if (rule != mc_reader_rule(reader, record->container, rule->field))
+            continue;
+        bool none = strcmp(rule->where, "none") == 0;
+        const mc_value *value = none ? NULL : mapped_value(reader, rule, record, payload);
+        reader->state->map_used[i] |= value || none;
+        if (value)
+            mc_reader_note(reader, record->container, rule->field,
+                           mc_str_of(strchr(rule->spec, '=') + 1));
+        /* A store that lacks the place keeps what was found by name. */
+        if (value || none || reader->state->map_used[i])
+            mc_fields_set(reader, record, rule->field, value, mc_str_of(rule->where));
+    }
+}
+
+static void complete_key(mc_reader *reader, mc_record *record)
+{
+    bool keyless = !record->key.ptr;
+    if (keyless) {
+        mc_digest digest = mc_sha256_of(record->text);
+        char *hex = mc_arena_alloc(reader->arena, 2 * CONTENT_KEY_BYTES + 1);
+        record->key = mc_str_of(mc_hex(digest.bytes, CONTENT_KEY_BYTES, hex));
+    } else if (reader->unique_keys) {
+        return;
+    }
+    /* Looping, since a store's own key may happen to end as ours do. */
+    for (mc_str base = record->key;;) {
+        uint64_t hash = mc_hash(record->container) * 31 + mc_hash(record->key);
+        uint32_t occurrence = mc_tally_add(reader->state->keys, hash);
+        if (occurrence == 1)
+            break;
+        record->key = mc_arena_join(reader->arena, base, '~',
+                                    mc_arena_printf(reader->arena, "%u", occurrence));
+        base = record->key;
+    }
+}
+
+static bool is_wanted(const mc_reader *reader, mc_state state)
+{
+    return state == MC_STATE_LIVE ||
+           reader->want & (state == MC_STATE_COPY ? MC_WANT_COPIES : MC_WANT_DELETED);
+}
+
+bool mc_reader_emit(mc_reader *reader, mc_record *record, const mc_value *payload, GError **error)
+{
+    struct mc_reader_state *state = reader->state;
+    if (record->text.len > MC_MAX_RECORD_SIZE) {
+        mc_reader_problem(reader, "a record is larger than the limit of %zu MiB",
+                          MC_MAX_RECORD_SIZE / MC_MIB);
+        return true;
+    }
+    if (!is_wanted(reader, record->state))
+        return true;
+    mc_str own_key = record->key;
+    complete_key(reader, record);
+    if (reader->store->map && reader->store->map->rules->len)
+        apply_map(reader, record, payload);
+    if (!record->id.ptr)
+        record->id = own_key.ptr ? own_key : record->key;
+
+    reader->store->records += record->state == MC_STATE_LIVE;
+    state->stopped =
+        !state->sink(record, state->data, error) ||
+        (++state->emitted % PROGRESS_BATCH == 0 && !mc_progress_add(PROGRESS_BATCH, error));
+    return !state->stopped;
+}
+
+/* Messages name the file as the user knows it, or not at all where that is the store. */
+static void note_failure(mc_store *store, mc_status status, const GError *error)
+{
+    g_autoptr(GString) message = g_string_new(error ? error->message : "cannot be read");
+    for (guint i = 0; i < store->files->len; i++) {
+        const mc_file *file = store->files->pdata[i];
+        g_autofree char *prefix = g_strconcat(file->location, ": ", NULL);
+        if (strcmp(file->path, store->path) == 0 && g_str_has_prefix(message->str, prefix))
+            g_string_erase(message, 0, (gssize)strlen(prefix));
+        g_string_replace(message, file->location, file->path, 0);
+    }
+    mc_store_problem(store, status, "%s", message->str);
+}
+
+static bool was_stopped(const mc_reader *reader, const GError *error)
+{
+    return reader->state->stopped || g_error_matches(error, MC_ERROR, MC_ERROR_CANCELLED);
+}
+
+bool mc_reader_survive(mc_reader *reader, GError **error)
+{
+    if (was_stopped(reader, *error))
+        return false;
+    note_failure(reader->store, MC_STATUS_PARTIAL, *error);
+    g_clear_error(error);
+    return true;
+}
+
+static void forget_last_read(mc_store *store)
+{
+    store->status = MC_STATUS_OK;
+    store->records = 0;
+    g_ptr_array_set_size(store->problems, 0);
+    g_ptr_array_set_size(store->warnings, 0);
+    g_ptr_array_set_size(store->fields, 0);
+    g_clear_pointer(&store->known_owners, g_hash_table_unref);
+    g_clear_pointer(&store->known_tenants, g_hash_table_unref);
+}
+
+static void warn_of_unused_rules(const mc_reader *reader)
+{
+    mc_store *store = reader->store;
+    for (guint i = 0; store->map && store->records && i < store->map->rules->len; i++) {
+        const mc_map_rule *rule = store->map->rules->pdata[i];
+        if (!reader->state->map_used[i] && rule == mc_reader_rule(reader, MC_STR_NONE, rule->field))
+            mc_store_warn(store, "--map %s: no record here has %s", rule->spec, rule->where);
+    }
+}
+
+bool mc_store_read(mc_store *store, mc_want want, mc_sink sink, void *data, GError **error)
+{
+    if (!store->importer)
+        return true;
+    forget_last_read(store);
+    mc_progress_step(0, "reading %s", store->path);
+
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(mc_tally) keys = mc_tally_new(), noted = mc_tally_new();
+    g_autoptr(GString) container = g_string_new(NULL);
+    g_autoptr(GHashTable) text_names = mc_str_table_new(NULL);
+    g_autofree bool *map_used = g_new0(bool, store->map ? store->map->rules->len : 0);
+    struct mc_reader_state state = {.sink = sink,
+                                    .data = data,
+                                    .keys = keys,
+                                    .noted = noted,
+                                    .container = container,
+                                    .text_names = text_names,
+                                    .map_used = map_used};
+    mc_reader reader = {.store = store,
+                        .want = want,
+                        .arena = arena,
+                        .dates = store->map ? store->map->dates : MC_DATES_UNKNOWN,
+                        .state = &state};
+
+    g_autoptr(GError) failure = NULL;
+    if (store->importer->read(&reader, &failure)) {
+        warn_of_unused_rules(&reader);
+    } else if (was_stopped(&reader, failure)) {
+        if (failure)
+            g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    } else {
+        note_failure(store, MC_STATUS_UNREADABLE, failure);
+    }
+    return mc_progress_add(0, error);
+}
