@@ -38,7 +38,7 @@ mc_field mc_fields_classify(mc_str name)
     return mc_name_meaning(name)->field;
 }
 
-static const mc_field_name *meaning_of(mc_reader *reader, mc_str name)
+static const mc_name_sense *meaning_of(mc_reader *reader, mc_str name)
 {
     if (name.len < 2 || name.len > MC_CACHED_NAME_SIZE)
         return mc_name_meaning(name);
@@ -168,7 +168,7 @@ static void search_object(search *s, const mc_value *object, mc_str parent, int 
 
 static void search_member(search *s, const mc_value *member, mc_str parent, int depth)
 {
-    const mc_field_name *meaning = meaning_of(s->reader, member->name);
+    const mc_name_sense *meaning = meaning_of(s->reader, member->name);
     mc_field field = meaning->field;
     int rank = meaning->rank + depth * DEPTH_RANK;
     bool may_nest = field == MC_FIELD_TEXT || field == MC_FIELD_COUNT || meaning->wraps;

@@ -55,12 +55,12 @@ static char *plain_name(mc_str name, char out[LONGEST_NAME + 1])
     return out;
 }
 
-static mc_field_name *meaning_for(GHashTable *meanings, mc_str name)
+static mc_name_sense *meaning_for(GHashTable *meanings, mc_str name)
 {
     g_autofree char *key = mc_str_dup(name);
-    mc_field_name *meaning = g_hash_table_lookup(meanings, key);
+    mc_name_sense *meaning = g_hash_table_lookup(meanings, key);
     if (!meaning) {
-        meaning = g_new0(mc_field_name, 1);
+        meaning = g_new0(mc_name_sense, 1);
         meaning->field = MC_FIELD_COUNT;
         g_hash_table_insert(meanings, g_steal_pointer(&key), meaning);
     }
@@ -74,7 +74,7 @@ static void *build_meanings(void *unused G_GNUC_UNUSED)
     for (mc_field field = 0; field < MC_FIELD_COUNT; field++) {
         rest = mc_str_of(field_names[field]);
         for (int rank = 0; mc_str_next(&rest, ' ', &name); rank++)
-            *meaning_for(meanings, name) = (mc_field_name){.field = field, .rank = rank};
+            *meaning_for(meanings, name) = (mc_name_sense){.field = field, .rank = rank};
     }
     for (rest = mc_str_of(wrapper_names); mc_str_next(&rest, ' ', &name);)
         meaning_for(meanings, name)->wraps = true;
@@ -91,16 +91,16 @@ static bool cut_suffix(char *name, const char *suffix)
     return ends;
 }
 
-const mc_field_name *mc_name_meaning(mc_str name)
+const mc_name_sense *mc_name_meaning(mc_str name)
 {
-    static const mc_field_name nothing = {.field = MC_FIELD_COUNT};
+    static const mc_name_sense nothing = {.field = MC_FIELD_COUNT};
     static GOnce once = G_ONCE_INIT;
     GHashTable *meanings = g_once(&once, build_meanings, NULL);
 
     /* A flattened export writes metadata.user_id. */
     const char *dot = name.len ? memrchr(name.ptr, '.', name.len - 1) : NULL;
     char plain[LONGEST_NAME + 1];
-    const mc_field_name *meaning = g_hash_table_lookup(meanings, plain_name(name, plain));
+    const mc_name_sense *meaning = g_hash_table_lookup(meanings, plain_name(name, plain));
     if (!meaning && dot && mc_name_meaning(mc_str_between(name.ptr, dot))->wraps)
         return mc_name_meaning(mc_str_between(dot + 1, mc_str_end(name)));
     if (meaning)

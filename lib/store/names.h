@@ -2,15 +2,15 @@
 #pragma once
 #include "store/store.h"
 
-typedef struct mc_field_name {
+typedef struct mc_name_sense {
     mc_field field; /* MC_FIELD_COUNT for none */
     int rank;       /* of two names for one field, the lower is the surer */
     bool wraps;     /* an object of this name holds more of the same record */
     bool lists;     /* an array of this name holds a record in each string */
-} mc_field_name;
+} mc_name_sense;
 
 /* Letter case, spaces and punctuation do not count. Never NULL. */
-const mc_field_name *mc_name_meaning(mc_str name);
+const mc_name_sense *mc_name_meaning(mc_str name);
 
 /* Whether a table of this name lists the owners or the tenants; otherwise MC_FIELD_COUNT. */
 mc_field mc_name_of_roster(mc_str table);

@@ -19,7 +19,7 @@ struct mc_reader_state {
     struct {
         char name[MC_CACHED_NAME_SIZE];
         uint8_t len;
-        const struct mc_field_name *meaning;
+        const struct mc_name_sense *meaning;
     } names[MC_NAME_CACHE_SIZE];
 };
 
