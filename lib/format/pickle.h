@@ -1,0 +1,27 @@
+/* Python pickles of protocols 2 to 5, read as data. Nothing is imported, called or built.
+ *
+ * Lists, tuples and sets become arrays; a dict's keys become text. An instance becomes an object
+ * with the members of its state, and with "args" if its class was given any. */
+#pragma once
+#include "base/error.h"
+#include "format/value.h"
+
+/* A long list of floats is bytes with this `integer`, holding little-endian float32. */
+enum { MC_PICKLE_VECTOR = 1 };
+
+/* The tree lives as long as both `pickle` and `arena`. A value that the pickle refers to again is
+ * copied, so the result is always a tree. Fails with MC_ERROR_CORRUPT or MC_ERROR_LIMIT. */
+mc_value *mc_pickle_parse(mc_str pickle, mc_arena *arena, GError **error);
+
+/* A list of numbers from a pickle as little-endian float32; otherwise unknown. */
+mc_str mc_pickle_vector(const mc_value *value, mc_arena *arena);
+
+typedef struct {
+    const mc_value *string; /* from mc_pickle_parse() of the same bytes */
+    mc_str text;
+} mc_pickle_edit;
+
+/* `pickle` with some strings replaced, wherever it refers to them. It loses its frames, which are
+ * optional; all other bytes are kept. Unknown on failure. */
+mc_str mc_pickle_replace(mc_str pickle, const mc_pickle_edit *edits, size_t count, mc_arena *arena,
+                         GError **error);

@@ -1,0 +1,46 @@
+/* Splits a SQL text dump into tokens. For sql_dump.c. */
+#pragma once
+#include "base/error.h"
+#include "base/str.h"
+
+#include <stdio.h>
+
+typedef enum { MC_SQL_STANDARD, MC_SQL_POSTGRES, MC_SQL_MYSQL } mc_sql_dialect;
+
+typedef enum {
+    MC_SQL_END, /* of the file, or after an error */
+    MC_SQL_WORD,
+    MC_SQL_NAME, /* a quoted identifier */
+    MC_SQL_NUMBER,
+    MC_SQL_STRING,
+    MC_SQL_BLOB,
+    MC_SQL_SYMBOL,
+} mc_sql_token;
+
+typedef struct {
+    FILE *file;
+    mc_sql_dialect dialect;
+    int ahead;       /* the next byte, or EOF */
+    uint64_t offset; /* of that byte */
+    mc_sql_token token;
+    GString *text; /* of the token, with quotes and escapes undone */
+    uint64_t start;
+    int unfinished; /* dumps whose opening comment has been seen, but not their closing one */
+    GError *error;
+} mc_sql_lexer;
+
+/* Starts from the beginning of `file`, before the first token. */
+void mc_sql_lexer_init(mc_sql_lexer *lexer, FILE *file);
+void mc_sql_lexer_clear(mc_sql_lexer *lexer);
+
+void mc_sql_advance(mc_sql_lexer *lexer);
+
+/* Takes the rest of the line as `text`, without its ending. False if the file ends first. */
+bool mc_sql_take_line(mc_sql_lexer *lexer);
+
+void mc_sql_stop(mc_sql_lexer *lexer, mc_error_code code, const char *why);
+
+/* Appends `text` with the backslash escapes of COPY, of E'' or of SQLite's unistr() undone. */
+void mc_sql_unescape(GString *out, mc_str text);
+/* Appends the bytes that hex digits stand for; false if they are not that. */
+bool mc_sql_unhex(GString *out, mc_str hex);
