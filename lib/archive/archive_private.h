@@ -1,0 +1,38 @@
+/* The inside of an open archive, for the files of this folder. */
+#pragma once
+#include "archive/archive.h"
+#include "archive/ledger.h"
+#include "archive/repo.h"
+
+#define MC_REF_LEDGER "refs/heads/ledger"
+#define MC_REF_SNAPSHOTS "refs/heads/main"
+#define MC_REF_BACKUPS "refs/heads/backups"
+#define MC_REF_SNAPSHOT_FORMAT "refs/tags/snapshot-%u"
+
+struct mc_archive {
+    char *path;
+    char *id;
+    bool clone; /* `path` is the repository itself */
+    int lock;   /* -1 for a reader */
+    mc_repo *repo;
+    GKeyFile *config;
+    mc_key *key;
+    mc_arena *arena;    /* lives as long as the archive */
+    GPtrArray *entries; /* mc_entry */
+    bool changing;      /* an mc_change is open */
+    /* What other files load on demand, by name. */
+    GData *parts;   /* kept until the archive closes */
+    GData *derived; /* dropped at each change */
+};
+
+/* The path of a member of the archive's folder. */
+char *mc_archive_file(const mc_archive *archive, const char *name);
+
+/* Reads the entries that `entries` does not hold yet. */
+bool mc_ledger_load(mc_archive *archive, GError **error);
+
+/* An erasure goes between these two. If it is cut short, the next writer does the second. */
+bool mc_archive_begin_purge(mc_archive *archive, GError **error);
+bool mc_archive_finish_purge(mc_archive *archive, GError **error);
+/* Whether erased bytes may still lie in the folder. */
+bool mc_archive_purge_is_due(const mc_archive *archive);

@@ -1,0 +1,37 @@
+/* Records through time, across snapshots and backups in order of `as_of`. */
+#pragma once
+#include "archive/snapshot.h"
+
+/* One state of a record, over the run of snapshots that held it. */
+typedef struct {
+    const mc_record *record; /* with vector and native bytes; NULL if it was erased */
+    const mc_snapshot *first, *last;
+    /* The last snapshot before `first` that read the whole store; NULL if there is none. */
+    const mc_snapshot *before;
+    /* The first one after `last` that shows the record gone; NULL if a next version follows at
+     * once, or if it is still there. */
+    const mc_snapshot *gone;
+    uint32_t line; /* its number in the store's sheet */
+} mc_version;
+
+/* Is given all the versions of one record, oldest first; they are lent for the call. */
+typedef bool (*mc_history_visitor)(const mc_version *versions, size_t count, void *data,
+                                   GError **error);
+
+typedef struct {
+    const char *store;        /* NULL for all */
+    const mc_snapshot *until; /* leaves out those after it; may be NULL */
+    /* Leaves out each record that is the same in every snapshot of its store. Far quicker. */
+    bool changed_only;
+} mc_history_options;
+
+/* Visits each record that any snapshot has held, copies included. `options` may be NULL. */
+bool mc_history_each(mc_archive *archive, const mc_history_options *options,
+                     mc_history_visitor visit, void *data, GError **error);
+
+/* Visits the records with this ref or id, found through the index. */
+bool mc_history_of(mc_archive *archive, const char *name, mc_history_visitor visit, void *data,
+                   GError **error);
+
+/* Whether two records are the same version: alike in all but `path` and `position`. */
+bool mc_same_version(const mc_record *a, const mc_record *b);

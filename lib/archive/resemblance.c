@@ -1,0 +1,260 @@
+#include "archive/resemblance.h"
+
+#include <stdlib.h>
+
+enum {
+    MIN_SHINGLES = 6,
+    FRAGMENT_SHINGLES = 9,
+    /* A text that holds enough of a set holds at least this many of its rarest shingles. */
+    RARE_HITS = 3,
+    FILTER_BITS = 1 << 22,
+    BUCKET_SHIFT = 14,
+    BUCKETS = 1 << (32 - BUCKET_SHIFT),
+};
+
+typedef struct {
+    const uint32_t *shingles;
+    uint32_t count, id;
+} set;
+
+/* Which sets have each shingle: a filter to turn most away, then sorted pairs. */
+typedef struct {
+    uint64_t *filter;
+    GArray *pairs; /* shingle << 32 | set number */
+    uint32_t *starts;
+} postings;
+
+struct mc_resemblance {
+    GArray *sets;
+    postings all, rare;
+};
+
+static int compare_u64(const void *a, const void *b)
+{
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
+}
+
+static int compare_u32(const void *a, const void *b)
+{
+    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return (x > y) - (x < y);
+}
+
+static void post(postings *table, uint32_t shingle, uint32_t number)
+{
+    uint64_t pair = (uint64_t)shingle << 32 | number;
+    g_array_append_val(table->pairs, pair);
+    table->filter[shingle % FILTER_BITS / 64] |= UINT64_C(1) << shingle % 64;
+}
+
+static void open_postings(postings *table)
+{
+    table->filter = g_new0(uint64_t, FILTER_BITS / 64);
+    table->pairs = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    table->starts = g_new0(uint32_t, BUCKETS + 1);
+}
+
+static void close_postings(postings *table)
+{
+    g_array_sort(table->pairs, compare_u64);
+    for (guint i = 0; i < table->pairs->len; i++)
+        table->starts[(g_array_index(table->pairs, uint64_t, i) >> (32 + BUCKET_SHIFT)) + 1]++;
+    for (size_t i = 0; i < BUCKETS; i++)
+        table->starts[i + 1] += table->starts[i];
+}
+
+static void clear_postings(postings *table)
+{
+    g_clear_pointer(&table->pairs, g_array_unref);
+    g_free(table->filter);
+    g_free(table->starts);
+}
+
+static inline bool may_hold(const postings *table, uint32_t shingle)
+{
+    return table->filter[shingle % FILTER_BITS / 64] >> shingle % 64 & 1;
+}
+
+typedef struct {
+    const uint64_t *first;
+    size_t count;
+} range;
+
+static const uint64_t *lower_bound(const uint64_t *first, const uint64_t *end, uint64_t pair)
+{
+    while (first < end) {
+        const uint64_t *middle = first + (end - first) / 2;
+        if (*middle < pair)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
+static range look_up(const postings *table, uint32_t shingle)
+{
+    const uint64_t *pairs = (const uint64_t *)(const void *)table->pairs->data;
+    const uint32_t *bucket = &table->starts[shingle >> BUCKET_SHIFT];
+    const uint64_t *first =
+        lower_bound(pairs + bucket[0], pairs + bucket[1], (uint64_t)shingle << 32);
+    const uint64_t *end =
+        lower_bound(first, pairs + bucket[1], (uint64_t)shingle << 32 | UINT32_MAX);
+    return (range){first, (size_t)(end - first)};
+}
+
+mc_resemblance *mc_resemblance_new(void)
+{
+    mc_resemblance *index = g_new0(mc_resemblance, 1);
+    index->sets = g_array_new(FALSE, FALSE, sizeof(set));
+    return index;
+}
+
+void mc_resemblance_free(mc_resemblance *index)
+{
+    if (!index)
+        return;
+    clear_postings(&index->all);
+    clear_postings(&index->rare);
+    g_array_unref(index->sets);
+    g_free(index);
+}
+
+void mc_resemblance_add(mc_resemblance *index, const uint32_t *shingles, size_t count, uint32_t id)
+{
+    set added = {shingles, (uint32_t)count, id};
+    if (count >= MIN_SHINGLES)
+        g_array_append_val(index->sets, added);
+}
+
+static size_t needed(const set *of)
+{
+    return ((size_t)of->count * 3 + 4) / 5;
+}
+
+/* A text may lack `count - needed` shingles, so it has RARE_HITS of any that many more. Taking the
+ * rarest keeps "of the" from naming every set. */
+static void post_rarest(mc_resemblance *index, uint32_t number, GArray *ranked)
+{
+    const set *own = &g_array_index(index->sets, set, number);
+    g_array_set_size(ranked, own->count);
+    for (uint32_t i = 0; i < own->count; i++)
+        g_array_index(ranked, uint64_t, i) =
+            (uint64_t)look_up(&index->all, own->shingles[i]).count << 32 | own->shingles[i];
+    g_array_sort(ranked, compare_u64);
+    for (size_t i = 0; i < own->count - needed(own) + RARE_HITS; i++)
+        post(&index->rare, (uint32_t)g_array_index(ranked, uint64_t, i), number);
+}
+
+void mc_resemblance_finish(mc_resemblance *index)
+{
+    if (index->sets->len == 0)
+        return;
+    open_postings(&index->all);
+    for (uint32_t number = 0; number < index->sets->len; number++) {
+        const set *own = &g_array_index(index->sets, set, number);
+        for (uint32_t i = 0; i < own->count; i++)
+            post(&index->all, own->shingles[i], number);
+    }
+    close_postings(&index->all);
+
+    g_autoptr(GArray) ranked = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    open_postings(&index->rare);
+    for (uint32_t number = 0; number < index->sets->len; number++)
+        post_rarest(index, number, ranked);
+    close_postings(&index->rare);
+}
+
+/* Fills `numbers` with a set's number for each of its rare shingles in `text`. Returns whether
+ * some set may have RARE_HITS of them. */
+static bool gather(const mc_resemblance *index, const mc_text *text, GArray *numbers)
+{
+    uint8_t tally[256] = {0};
+    bool enough = false;
+    for (size_t i = 0; i + 1 < text->count; i++) {
+        uint32_t shingle = mc_shingle(text, i);
+        if (G_LIKELY(!may_hold(&index->rare, shingle)))
+            continue;
+        range found = look_up(&index->rare, shingle);
+        for (size_t k = 0; k < found.count; k++) {
+            uint32_t number = (uint32_t)found.first[k];
+            enough |= ++tally[number % sizeof tally] >= RARE_HITS;
+            g_array_append_val(numbers, number);
+        }
+    }
+    return enough;
+}
+
+bool mc_resemblance_similar(const mc_resemblance *index, const mc_text *text, GArray *ids)
+{
+    ids->len = 0;
+    if (index->sets->len == 0 || !gather(index, text, ids)) {
+        ids->len = 0;
+        return false;
+    }
+
+    g_autoptr(GArray) shingles = NULL;
+    uint32_t *numbers = (uint32_t *)(void *)ids->data;
+    guint kept = 0;
+    qsort(numbers, ids->len, sizeof *numbers, compare_u32);
+    for (guint first = 0, end = 0; first < ids->len; first = end) {
+        const set *other = &g_array_index(index->sets, set, numbers[first]);
+        while (end < ids->len && numbers[end] == numbers[first])
+            end++;
+        if (end - first < RARE_HITS)
+            continue;
+        if (!shingles)
+            mc_fingerprint_shingles(text, shingles = g_array_new(FALSE, FALSE, sizeof(uint32_t)));
+        if (mc_shingles_shared((const uint32_t *)(void *)shingles->data, shingles->len,
+                               other->shingles, other->count) >= needed(other))
+            numbers[kept++] = other->id;
+    }
+    ids->len = kept;
+    return kept > 0;
+}
+
+static bool holds_stretch(const set *candidate, const uint32_t *stretch)
+{
+    for (size_t i = 0; i < FRAGMENT_SHINGLES; i++)
+        if (!bsearch(&stretch[i], candidate->shingles, candidate->count, sizeof *stretch,
+                     compare_u32))
+            return false;
+    return true;
+}
+
+/* Returns whether any set holds the stretch. */
+static bool find_holders(const mc_resemblance *index, const uint32_t *stretch, GArray *ids)
+{
+    range rarest = look_up(&index->all, stretch[0]);
+    for (size_t i = 1; i < FRAGMENT_SHINGLES && rarest.count > 1; i++) {
+        range found = look_up(&index->all, stretch[i]);
+        if (found.count < rarest.count)
+            rarest = found;
+    }
+    guint before = ids->len;
+    for (size_t i = 0; i < rarest.count; i++) {
+        const set *candidate = &g_array_index(index->sets, set, (uint32_t)rarest.first[i]);
+        if (holds_stretch(candidate, stretch))
+            g_array_append_val(ids, candidate->id);
+    }
+    return ids->len > before;
+}
+
+bool mc_resemblance_fragments(const mc_resemblance *index, const mc_text *text, GArray *ids)
+{
+    ids->len = 0;
+    /* Each stretch is tried from its end, so that one unknown shingle skips nearly a whole one. */
+    for (size_t first = 0; index->sets->len > 0 && first + FRAGMENT_SHINGLES < text->count;) {
+        uint32_t stretch[FRAGMENT_SHINGLES];
+        size_t left = FRAGMENT_SHINGLES;
+        while (left > 0 &&
+               may_hold(&index->all, stretch[left - 1] = mc_shingle(text, first + left - 1)))
+            left--;
+        if (left > 0)
+            first += left;
+        else
+            first += find_holders(index, stretch, ids) ? FRAGMENT_SHINGLES : 1;
+    }
+    return ids->len > 0;
+}
