@@ -125,6 +125,17 @@ static bool load_repository(mc_archive *archive, GError **error)
     return true;
 }
 
+bool mc_archive_has_moved_on(const mc_archive *archive)
+{
+    g_autofree char *path = mc_archive_file(archive, archive->clone ? NULL : REPOSITORY);
+    g_autoptr(mc_repo) now = mc_repo_open(path, NULL);
+    if (!now)
+        return false;
+    git_oid opened = mc_repo_ref(archive->repo, MC_REF_LEDGER),
+            tip = mc_repo_ref(now, MC_REF_LEDGER);
+    return !git_oid_equal(&opened, &tip);
+}
+
 const mc_key *mc_archive_key(mc_archive *archive, GError **error)
 {
     if (archive->key)

@@ -31,6 +31,14 @@ char *mc_archive_file(const mc_archive *archive, const char *name);
 /* Reads the entries that `entries` does not hold yet. */
 bool mc_ledger_load(mc_archive *archive, GError **error);
 
+/* Whether the ledger on disk is no longer the one that was opened. */
+bool mc_archive_has_moved_on(const mc_archive *archive);
+
+/* Checks an entry's sheets against its root, showing each tombstone to `visit` unless that is
+ * NULL. Fails with MC_ERROR_VERIFY. */
+bool mc_entry_check(mc_archive *archive, const mc_entry *entry, mc_line_visitor visit, void *data,
+                    GError **error);
+
 /* An erasure goes between these two. If it is cut short, the next writer does the second. */
 bool mc_archive_begin_purge(mc_archive *archive, GError **error);
 bool mc_archive_finish_purge(mc_archive *archive, GError **error);

@@ -29,9 +29,12 @@ typedef struct {
 bool mc_history_each(mc_archive *archive, const mc_history_options *options,
                      mc_history_visitor visit, void *data, GError **error);
 
-/* Visits the records with this ref or id, found through the index. */
-bool mc_history_of(mc_archive *archive, const char *name, mc_history_visitor visit, void *data,
-                   GError **error);
+/* Whether `snapshot` lies in the version's run. */
+bool mc_version_spans(const mc_version *version, const mc_snapshot *snapshot);
+
+/* Visits the records with these refs or ids, found through the index. `names` ends with NULL. */
+bool mc_history_of(mc_archive *archive, const char *const *names, mc_history_visitor visit,
+                   void *data, GError **error);
 
 /* Whether two records are the same version: alike in all but `path` and `position`. */
 bool mc_same_version(const mc_record *a, const mc_record *b);

@@ -177,6 +177,28 @@ bool mc_ledger_each(mc_archive *archive, const char *sheet, mc_entry_visitor vis
     return true;
 }
 
+bool mc_entry_check(mc_archive *archive, const mc_entry *entry, mc_line_visitor visit, void *data,
+                    GError **error)
+{
+    g_autoptr(GArray) nodes = mc_repo_list(archive->repo, &entry->sheets, error);
+    g_autoptr(GArray) sheets = g_array_new(FALSE, FALSE, sizeof(mc_sealed_sheet));
+    if (!nodes)
+        return false;
+    for (guint i = 0; i < nodes->len; i++) {
+        const mc_node *node = &g_array_index(nodes, mc_node, i);
+        mc_sealed_sheet sheet = {.tree = node->id};
+        g_strlcpy(sheet.name, node->name, sizeof sheet.name);
+        if (!mc_sheet_measure(archive->repo, &node->id, NULL, visit, data, &sheet.digest, error))
+            return false;
+        g_array_append_val(sheets, sheet);
+    }
+    mc_digest root = mc_root_digest(sheets), signed_root;
+    return (mc_value_get_digest(entry->value, "root", &signed_root) &&
+            mc_digest_equal(&root, &signed_root)) ||
+           mc_fail(error, MC_ERROR_VERIFY, "what ledger entry %u recorded has been altered",
+                   entry->number);
+}
+
 static bool take_reason(void *data, G_GNUC_UNUSED const mc_entry *entry,
                         G_GNUC_UNUSED const mc_line *line, const mc_value *value,
                         G_GNUC_UNUSED GError **error)

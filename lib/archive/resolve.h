@@ -20,7 +20,7 @@ bool mc_selector_offer(mc_selector *selector, const mc_record *record);
  * ambiguous, naming the refs, and with MC_ERROR_NOT_FOUND.
  *
  * With `archive`, NAME@N is taken from that snapshot, and a name that the stream lacked is looked
- * for among saved records and in snapshots, newest first. The store of such a record has no
+ * for in snapshots, newest first, and among saved records. The store of such a record has no
  * importer. */
 GPtrArray *mc_selector_finish(mc_selector *selector, mc_archive *archive, GError **error);
 

@@ -1,6 +1,7 @@
 #include "archive/sheet.h"
 
 #include "archive/pack.h"
+#include "base/progress.h"
 
 #include <string.h>
 
@@ -9,7 +10,7 @@
 #define ERASED ",\"erased\":\""
 #define LENGTH(literal) (sizeof literal - 1)
 
-enum { FOLDER_CHUNKS = 256, FOLDER_DIGITS = 6, FILE_DIGITS = 3, HEX_DIGITS = 64 };
+enum { FOLDER_DIGITS = 6, FILE_DIGITS = 3, HEX_DIGITS = 64 };
 
 void mc_append_number(GString *out, uint64_t number)
 {
@@ -223,10 +224,10 @@ static bool list_folder(mc_repo *repo, const mc_node *folder, GArray *chunks, GE
             file = &g_array_index(files, mc_node, ++i);
         }
         if (file->folder || !is_named(file->name, FILE_DIGITS, ".jsonl", &low) ||
-            low >= FOLDER_CHUNKS || (!git_oid_is_zero(&id.binary) && sidecar != low))
+            low >= MC_FOLDER_CHUNKS || (!git_oid_is_zero(&id.binary) && sidecar != low))
             return stray(file, error);
         id.json = file->id;
-        id.index = (uint32_t)(high * FOLDER_CHUNKS + low);
+        id.index = (uint32_t)(high * MC_FOLDER_CHUNKS + low);
         g_array_append_val(chunks, id);
     }
     return true;
@@ -249,24 +250,69 @@ typedef struct {
 static chunk_names name_chunk(uint32_t index)
 {
     chunk_names names;
-    g_snprintf(names.folder, sizeof names.folder, "%06u", index / FOLDER_CHUNKS);
-    g_snprintf(names.json, sizeof names.json, "%03u.jsonl", index % FOLDER_CHUNKS);
-    g_snprintf(names.binary, sizeof names.binary, "%03u.bin", index % FOLDER_CHUNKS);
+    g_snprintf(names.folder, sizeof names.folder, "%06u", index / MC_FOLDER_CHUNKS);
+    g_snprintf(names.json, sizeof names.json, "%03u.jsonl", index % MC_FOLDER_CHUNKS);
+    g_snprintf(names.binary, sizeof names.binary, "%03u.bin", index % MC_FOLDER_CHUNKS);
     return names;
 }
 
-bool mc_sheet_find(mc_repo *repo, const git_oid *tree, uint32_t index, mc_chunk_id *id,
-                   GError **error)
+GHashTable *mc_sheet_seen_new(void)
 {
-    chunk_names names = name_chunk(index);
-    git_oid folder;
-    if (!mc_repo_find(repo, tree, names.folder, &folder, error))
-        return false;
-    g_autoptr(GArray) files = mc_repo_list(repo, &folder, error);
-    if (files)
-        *id = (mc_chunk_id){mc_nodes_get(files, names.json), mc_nodes_get(files, names.binary),
-                            index};
-    return files != NULL;
+    return g_hash_table_new_full(mc_chunk_id_hash, mc_chunk_id_equal, g_free, NULL);
+}
+
+static bool is_unseen(GHashTable *seen, mc_chunk_id id)
+{
+    return !g_hash_table_contains(seen, &id) && g_hash_table_add(seen, g_memdup2(&id, sizeof id));
+}
+
+GArray *mc_sheet_unseen_chunks(mc_repo *repo, const git_oid *tree, GHashTable *seen, GError **error)
+{
+    g_autoptr(GArray) chunks = g_array_new(FALSE, FALSE, sizeof(mc_chunk_id));
+    g_autoptr(GArray) folders = mc_repo_list(repo, tree, error);
+    for (guint i = 0; folders && i < folders->len; i++) {
+        const mc_node *folder = &g_array_index(folders, mc_node, i);
+        if (is_unseen(seen, (mc_chunk_id){.json = folder->id}) &&
+            !list_folder(repo, folder, chunks, error))
+            return NULL;
+    }
+    guint kept = 0;
+    for (guint i = 0; i < chunks->len; i++)
+        if (is_unseen(seen, g_array_index(chunks, mc_chunk_id, i)))
+            g_array_index(chunks, mc_chunk_id, kept++) = g_array_index(chunks, mc_chunk_id, i);
+    g_array_set_size(chunks, kept);
+    return folders ? g_steal_pointer(&chunks) : NULL;
+}
+
+uint32_t mc_sheet_folder_count(const GArray *folders)
+{
+    uint64_t last;
+    if (folders->len == 0 ||
+        !is_named(g_array_index(folders, mc_node, folders->len - 1).name, FOLDER_DIGITS, "", &last))
+        return 0;
+    return (uint32_t)last + 1;
+}
+
+git_oid mc_sheet_folder(const GArray *folders, uint32_t number)
+{
+    return mc_nodes_get(folders, name_chunk(number * MC_FOLDER_CHUNKS).folder);
+}
+
+GArray *mc_sheet_folder_chunks(mc_repo *repo, const git_oid *folder, uint32_t number,
+                               GError **error)
+{
+    g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(mc_chunk_id));
+    mc_node node = {.id = *folder, .folder = true};
+    g_strlcpy(node.name, name_chunk(number * MC_FOLDER_CHUNKS).folder, sizeof node.name);
+    if (!list_folder(repo, &node, listed, error))
+        return NULL;
+    GArray *chunks =
+        g_array_set_size(g_array_new(FALSE, TRUE, sizeof(mc_chunk_id)), MC_FOLDER_CHUNKS);
+    for (guint i = 0; i < listed->len; i++) {
+        const mc_chunk_id *id = &g_array_index(listed, mc_chunk_id, i);
+        g_array_index(chunks, mc_chunk_id, id->index % MC_FOLDER_CHUNKS) = *id;
+    }
+    return chunks;
 }
 
 bool mc_sheet_each(mc_repo *repo, const git_oid *tree, mc_line_visitor visit, void *data,
@@ -301,6 +347,33 @@ mc_digest mc_sheet_digest(GArray *chunks)
         g_array_append_val(list, member);
     }
     return mc_digest_one("memcase sheet 1", (mc_str){list->data, list->len * sizeof(numbered)});
+}
+
+bool mc_sheet_measure(mc_repo *repo, const git_oid *tree, GHashTable *seen, mc_line_visitor visit,
+                      void *data, mc_digest *digest, GError **error)
+{
+    g_autoptr(GArray) chunks = mc_sheet_chunks(repo, tree, error);
+    g_autoptr(GArray) sealed = g_array_new(FALSE, FALSE, sizeof(mc_sealed_chunk));
+    g_auto(mc_chunk) chunk = {0};
+    for (guint i = 0; chunks && i < chunks->len; i++) {
+        const mc_chunk_id *id = &g_array_index(chunks, mc_chunk_id, i);
+        const mc_sealed_chunk *known = seen ? g_hash_table_lookup(seen, id) : NULL;
+        if (known) {
+            g_array_append_val(sealed, *known);
+            continue;
+        }
+        if (!mc_chunk_load(&chunk, repo, id, error) || !mc_progress_add(chunk.count, error))
+            return false;
+        for (unsigned k = 0; visit && k < chunk.count; k++)
+            if (chunk.lines[k].erased && !visit(data, &chunk.lines[k], error))
+                return false;
+        mc_sealed_chunk measured = {*id, mc_chunk_digest(&chunk)};
+        g_array_append_val(sealed, measured);
+        if (seen)
+            g_hash_table_add(seen, g_memdup2(&measured, sizeof measured));
+    }
+    *digest = mc_sheet_digest(sealed);
+    return chunks != NULL;
 }
 
 static int compare_sheets(const void *a, const void *b)
@@ -431,7 +504,7 @@ bool mc_sheet_writer_finish(mc_sheet_writer *writer, mc_sealed_sheet *sheet, GEr
         mc_nodes_add(files, names.binary, &chunk->id.binary, false);
         mc_nodes_add(files, names.json, &chunk->id.json, false);
         if (i + 1 < writer->chunks->len &&
-            chunk[1].id.index / FOLDER_CHUNKS == chunk->id.index / FOLDER_CHUNKS)
+            chunk[1].id.index / MC_FOLDER_CHUNKS == chunk->id.index / MC_FOLDER_CHUNKS)
             continue;
 
         git_oid folder;

@@ -9,6 +9,7 @@
 #include "base/str.h"
 
 #define MC_CHUNK_LINES 64u
+#define MC_FOLDER_CHUNKS 256u
 
 typedef struct {
     uint32_t number;
@@ -56,9 +57,18 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_chunk, mc_chunk_clear)
 /* Lists the mc_chunk_id of the sheet at `tree`, ascending. A file that has no place in a sheet is
  * MC_ERROR_CORRUPT. */
 GArray *mc_sheet_chunks(mc_repo *repo, const git_oid *tree, GError **error);
-/* Gives one chunk without listing the others; its `json` is zeros if the sheet has none there. */
-bool mc_sheet_find(mc_repo *repo, const git_oid *tree, uint32_t index, mc_chunk_id *id,
-                   GError **error);
+/* The same, less the folders and chunks that `seen`, from mc_sheet_seen_new(), has met before. */
+GArray *mc_sheet_unseen_chunks(mc_repo *repo, const git_oid *tree, GHashTable *seen,
+                               GError **error);
+GHashTable *mc_sheet_seen_new(void);
+
+/* For walking folder by folder. `folders` is mc_repo_list() of a sheet. */
+
+uint32_t mc_sheet_folder_count(const GArray *folders);
+git_oid mc_sheet_folder(const GArray *folders, uint32_t number);
+/* MC_FOLDER_CHUNKS of mc_chunk_id, with zeros where the folder has none. */
+GArray *mc_sheet_folder_chunks(mc_repo *repo, const git_oid *folder, uint32_t number,
+                               GError **error);
 
 /* Returns false, with `error` set, to stop. */
 typedef bool (*mc_line_visitor)(void *data, const mc_line *line, GError **error);
@@ -81,6 +91,10 @@ typedef struct {
 /* Both sort their array. Sheets without lines are no part of a root. */
 mc_digest mc_sheet_digest(GArray *sealed_chunks);
 mc_digest mc_root_digest(GArray *sealed_sheets);
+/* Works out the digest of the sheet at `tree` from its bytes, and shows each tombstone to `visit`
+ * unless that is NULL. Chunks are read only once for each `seen`, which may be NULL. */
+bool mc_sheet_measure(mc_repo *repo, const git_oid *tree, GHashTable *seen, mc_line_visitor visit,
+                      void *data, mc_digest *digest, GError **error);
 /* Puts the folder that holds these sheets. */
 bool mc_root_put(mc_repo *repo, const GArray *sealed_sheets, git_oid *tree, GError **error);
 

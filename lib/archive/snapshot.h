@@ -22,6 +22,9 @@ typedef struct {
     const mc_entry *entry;
 } mc_snapshot;
 
+/* By `as_of`, and then by number. */
+int mc_snapshot_compare(const mc_snapshot *a, const mc_snapshot *b);
+
 /* Every mc_snapshot in order of `as_of`. The array is lent until the archive's next change. */
 const GPtrArray *mc_snapshots(mc_archive *archive);
 /* NULL if there is none. */

@@ -1,0 +1,469 @@
+#include "archive/registry.h"
+#include "archive/archive_private.h"
+#include "archive/line.h"
+#include "format/json_out.h"
+
+#define SHEET "registry"
+
+/* A path that the user registered. */
+typedef struct {
+    const char *path, *location;
+    bool has_role;
+    mc_role role;
+    GPtrArray *map; /* specs */
+} source;
+
+typedef struct {
+    mc_archive *archive;
+    mc_arena *arena;
+    GPtrArray *sources, *stores;
+    GHashTable *by_name;
+    GPtrArray *forgotten; /* locations */
+} registry;
+
+static void free_source(gpointer data)
+{
+    g_ptr_array_unref(((source *)data)->map);
+}
+
+static void free_registry(registry *all)
+{
+    g_ptr_array_unref(all->sources);
+    g_ptr_array_unref(all->stores);
+    g_ptr_array_unref(all->forgotten);
+    g_hash_table_unref(all->by_name);
+    mc_arena_free(all->arena);
+    g_free(all);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(registry, free_registry)
+
+static char *keep(registry *all, const char *text)
+{
+    return (char *)mc_arena_copy(all->arena, mc_str_of(text)).ptr;
+}
+
+static bool is_within(const char *location, const char *folder)
+{
+    size_t len = strlen(folder);
+    return strncmp(location, folder, len) == 0 &&
+           (location[len] == '\0' || location[len] == '/' || len == 1);
+}
+
+/* When the folder around an archive is copied or moved, the stores in it go along. Otherwise a
+ * rehearsal on a copy would edit the originals. */
+static char *get_location(registry *all, const mc_value *line)
+{
+    const char *location = mc_line_get_text(line, "location", all->arena) ?: "";
+    const char *home = mc_line_get_text(line, "home", all->arena) ?: "";
+    g_autofree char *was = g_path_get_dirname(home), *is = g_path_get_dirname(all->archive->path);
+    if (all->archive->clone || strcmp(was, is) == 0 || !is_within(location, was))
+        return (char *)location;
+    const char *rest = location + strlen(was);
+    g_autofree char *first = g_strndup(rest, *rest ? 1 + strcspn(rest + 1, "/") : 0);
+    g_autofree char *top = g_build_filename(is, first, NULL);
+    g_autofree char *moved = g_build_filename(is, rest, NULL);
+    return g_file_test(top, G_FILE_TEST_EXISTS) ? keep(all, moved) : (char *)location;
+}
+
+static void put_location(GString *line, const registry *all, const char *location)
+{
+    mc_line_put_str(line, "location", mc_str_of(location));
+    mc_line_put_str(line, "home", mc_str_of(all->archive->path));
+}
+
+static void set_forgotten(registry *all, const char *location, bool forgotten)
+{
+    for (guint i = all->forgotten->len; i-- > 0;)
+        if (is_within(all->forgotten->pdata[i], location))
+            g_ptr_array_remove_index(all->forgotten, i);
+    for (guint i = 0; i < all->stores->len; i++) {
+        mc_registration *store = all->stores->pdata[i];
+        if (is_within(store->location, location))
+            store->forgotten = forgotten;
+    }
+    if (!forgotten)
+        return;
+    for (guint i = all->sources->len; i-- > 0;)
+        if (is_within(((source *)all->sources->pdata[i])->location, location))
+            g_ptr_array_remove_index(all->sources, i);
+    g_ptr_array_add(all->forgotten, keep(all, location));
+}
+
+static source *source_at(const registry *all, const char *location)
+{
+    for (guint i = 0; i < all->sources->len; i++)
+        if (strcmp(((source *)all->sources->pdata[i])->location, location) == 0)
+            return all->sources->pdata[i];
+    return NULL;
+}
+
+static source *add_source(registry *all, const char *path, const char *location)
+{
+    source *added = source_at(all, location);
+    set_forgotten(all, location, false);
+    if (added)
+        return added;
+    added = mc_arena_alloc(all->arena, sizeof *added);
+    *added = (source){keep(all, path), keep(all, location), .map = g_ptr_array_new()};
+    g_ptr_array_add(all->sources, added);
+    return added;
+}
+
+static mc_registration *add_store(registry *all, mc_registration store)
+{
+    mc_registration *added = mc_arena_alloc(all->arena, sizeof *added);
+    *added = store;
+    added->number = all->stores->len + 1;
+    g_ptr_array_add(all->stores, added);
+    g_hash_table_insert(all->by_name, added->name, added);
+    return added;
+}
+
+static bool load_line(void *data, const mc_entry *entry, const mc_line *line G_GNUC_UNUSED,
+                      const mc_value *value, GError **error)
+{
+    registry *all = data;
+    char *location = get_location(all, value);
+    char *name = (char *)mc_line_get_text(value, "name", all->arena);
+    const char *path = mc_line_get_text(value, "path", all->arena);
+    mc_role role = MC_ROLE_PRIMARY;
+    bool has_role = mc_role_parse(mc_line_get_text(value, "role", all->arena) ?: "", &role, NULL);
+
+    if (mc_value_get(value, "forget")) {
+        set_forgotten(all, location, true);
+    } else if (path) {
+        source *added = add_source(all, path, location);
+        added->has_role = has_role;
+        added->role = role;
+        g_ptr_array_set_size(added->map, 0);
+        mc_value_each (spec, mc_value_get(value, "map"))
+            g_ptr_array_add(added->map, (char *)mc_arena_copy(all->arena, spec->text).ptr);
+    } else if (name && mc_value_get_integer(value, "store", 0) == all->stores->len + 1) {
+        char *format = (char *)mc_line_get_text(value, "format", all->arena);
+        add_store(all,
+                  (mc_registration){0, name, location, format ?: MC_FORMAT_UNKNOWN, role, false});
+    } else {
+        return mc_fail(error, MC_ERROR_CORRUPT, "ledger entry %u registers a store wrongly",
+                       entry->number);
+    }
+    return true;
+}
+
+static registry *load(mc_archive *archive, GError **error)
+{
+    g_autoptr(registry) all = g_new(registry, 1);
+    *all = (registry){archive,
+                      mc_arena_new(),
+                      g_ptr_array_new_with_free_func(free_source),
+                      g_ptr_array_new(),
+                      g_hash_table_new(g_str_hash, g_str_equal),
+                      g_ptr_array_new()};
+    return mc_ledger_each(archive, SHEET, load_line, all, error) ? g_steal_pointer(&all) : NULL;
+}
+
+const GPtrArray *mc_registry_stores(mc_archive *archive, GError **error)
+{
+    registry *all = g_datalist_get_data(&archive->derived, "registry");
+    if (!all && (all = load(archive, error)))
+        g_datalist_set_data_full(&archive->derived, "registry", all, (GDestroyNotify)free_registry);
+    return all ? all->stores : NULL;
+}
+
+const mc_registration *mc_registry_find(const GPtrArray *registrations, const char *name)
+{
+    for (guint i = 0; i < registrations->len; i++)
+        if (strcmp(((const mc_registration *)registrations->pdata[i])->name, name) == 0)
+            return registrations->pdata[i];
+    return NULL;
+}
+
+static bool covers(const char *location, const mc_store *store)
+{
+    for (guint i = 0; i < store->files->len; i++)
+        if (is_within(((const mc_file *)store->files->pdata[i])->location, location))
+            return true;
+    return store->location && is_within(store->location, location);
+}
+
+static bool add_specs(mc_map *map, const GPtrArray *specs, GError **error)
+{
+    for (guint i = 0; i < specs->len; i++)
+        if (!mc_map_add(map, specs->pdata[i], error))
+            return false;
+    return true;
+}
+
+static int compare_depths(gconstpointer a, gconstpointer b)
+{
+    size_t left = strlen((*(source *const *)a)->location);
+    size_t right = strlen((*(source *const *)b)->location);
+    return (left > right) - (left < right);
+}
+
+/* The config's rules come first, then those of each path from the outside in, then `extra`. */
+static bool configure(const registry *all, const GPtrArray *by_depth, const mc_map *extra,
+                      mc_store *store, GError **error)
+{
+    g_autoptr(mc_map) map = mc_map_new();
+    g_auto(GStrv) rules =
+        g_key_file_get_string_list(all->archive->config, "map", "rules", NULL, NULL);
+    for (char **rule = rules; rule && *rule; rule++)
+        if (*g_strstrip(*rule) && !mc_map_add(map, *rule, error))
+            return mc_fail_in(error, "%s/config", all->archive->path);
+    for (guint i = 0; i < by_depth->len; i++) {
+        const source *from = by_depth->pdata[i];
+        if (!covers(from->location, store))
+            continue;
+        if (from->has_role)
+            store->role = from->role;
+        if (!add_specs(map, from->map, error))
+            return false;
+    }
+    if (extra && !add_specs(map, extra->specs, error))
+        return false;
+    mc_map_unref(store->map);
+    store->map = g_steal_pointer(&map);
+    return true;
+}
+
+/* As the user gave it, if that leads there from here. */
+static const char *path_to_scan(const source *from)
+{
+    g_autofree char *here = g_canonicalize_filename(from->path, NULL);
+    return strcmp(here, from->location) == 0 ? from->path : from->location;
+}
+
+static GPtrArray *paths_to_scan(const registry *all)
+{
+    GPtrArray *paths = g_ptr_array_new();
+    for (guint i = 0; i < all->sources->len; i++) {
+        const source *from = all->sources->pdata[i];
+        /* Backups are rotated, and what was recorded of them stays. */
+        bool skip = from->has_role && from->role == MC_ROLE_BACKUP &&
+                    !g_file_test(from->location, G_FILE_TEST_EXISTS);
+        for (guint k = 0; !skip && k < all->sources->len; k++)
+            skip =
+                k != i && is_within(from->location, ((source *)all->sources->pdata[k])->location);
+        if (!skip)
+            g_ptr_array_add(paths, (char *)path_to_scan(from));
+    }
+    g_ptr_array_add(paths, NULL);
+    return paths;
+}
+
+static bool is_forgotten(const registry *all, const mc_store *store)
+{
+    const mc_registration *known = g_hash_table_lookup(all->by_name, store->name);
+    if (known)
+        return known->forgotten;
+    for (guint i = 0; store->location && i < all->forgotten->len; i++)
+        if (is_within(store->location, all->forgotten->pdata[i]) &&
+            !source_at(all, store->location))
+            return true;
+    return false;
+}
+
+static mc_store *missing_store(const mc_registration *known)
+{
+    mc_store *store = mc_store_new(known->name, known->location, known->format);
+    store->location = g_strdup(known->location);
+    store->role = known->role;
+    mc_store_problem(store, MC_STATUS_UNREADABLE,
+                     "it is no longer there; if that is meant, run `memcase add --forget %s`",
+                     known->name);
+    return store;
+}
+
+static mc_estate *scan(const registry *all, mc_importers importers, const mc_map *map,
+                       GPtrArray *backups, GError **error)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < all->stores->len; i++) {
+        const mc_registration *known = all->stores->pdata[i];
+        g_hash_table_insert(names, known->location, known->name);
+    }
+    g_autoptr(GPtrArray) paths = paths_to_scan(all);
+    mc_scan_options options = {.importers = importers, .keep_packed = true, .names = names};
+    g_autoptr(mc_estate) estate =
+        mc_estate_scan((const char *const *)paths->pdata, &options, error);
+    if (!estate)
+        return NULL;
+
+    g_autoptr(GPtrArray) by_depth = g_ptr_array_new();
+    g_ptr_array_extend(by_depth, all->sources, NULL, NULL);
+    g_ptr_array_sort(by_depth, compare_depths);
+    for (guint i = 0; i < estate->stores->len;) {
+        mc_store *store = estate->stores->pdata[i];
+        if (!configure(all, by_depth, map, store, error))
+            return NULL;
+        g_hash_table_add(found, g_hash_table_lookup(all->by_name, store->name));
+        bool backup = store->role == MC_ROLE_BACKUP || strcmp(store->format, MC_FORMAT_BUNDLE) == 0;
+        bool forgotten = is_forgotten(all, store);
+        if (backup && backups && !forgotten)
+            g_ptr_array_add(backups, mc_store_ref(store));
+        if (backup || forgotten)
+            g_ptr_array_remove_index(estate->stores, i);
+        else
+            i++;
+    }
+    for (guint i = 0; i < all->stores->len; i++) {
+        const mc_registration *known = all->stores->pdata[i];
+        if (!known->forgotten && !g_hash_table_contains(found, known))
+            g_ptr_array_add(estate->stores, missing_store(known));
+    }
+    return g_steal_pointer(&estate);
+}
+
+mc_estate *mc_registry_scan(mc_archive *archive, mc_importers importers, const mc_map *map,
+                            GPtrArray *backups, GError **error)
+{
+    if (!mc_registry_stores(archive, error))
+        return NULL;
+    return scan(g_datalist_get_data(&archive->derived, "registry"), importers, map, backups, error);
+}
+
+mc_estate *mc_registry_estate(mc_archive *archive, mc_importers importers, const mc_map *map,
+                              GError **error)
+{
+    return mc_registry_scan(archive, importers, map, NULL, error);
+}
+
+static bool number_stores(registry *all, mc_change *change, const GPtrArray *stores,
+                          GArray *numbers, GError **error)
+{
+    for (guint i = 0; i < stores->len; i++) {
+        const mc_store *store = stores->pdata[i];
+        const mc_registration *known = g_hash_table_lookup(all->by_name, store->name);
+        if (!known && store->importer) {
+            known = add_store(all, (mc_registration){0, keep(all, store->name),
+                                                     keep(all, store->location),
+                                                     keep(all, store->format), store->role, false});
+            GString *line = mc_change_begin_line(change, SHEET);
+            mc_json_put_int(line, "store", known->number);
+            mc_line_put_str(line, "name", mc_str_of(store->name));
+            put_location(line, all, store->location);
+            mc_json_put_text(line, "format", store->format);
+            mc_json_put_text(line, "role", mc_role_name(store->role));
+            if (!mc_change_end_line(change, MC_STR_NONE, error))
+                return false;
+        }
+        if (numbers)
+            g_array_append_vals(numbers, &(unsigned){known ? known->number : 0}, 1);
+    }
+    return true;
+}
+
+bool mc_registry_number(mc_change *change, const GPtrArray *stores, GArray *numbers, GError **error)
+{
+    g_autoptr(registry) all = load(mc_change_archive(change), error);
+    return all && number_stores(all, change, stores, numbers, error);
+}
+
+static bool put_source(const registry *all, mc_change *change, const source *from, GError **error)
+{
+    GString *line = mc_change_begin_line(change, SHEET);
+    mc_line_put_str(line, "path", mc_str_of(from->path));
+    put_location(line, all, from->location);
+    mc_json_put_text(line, "role", from->has_role ? mc_role_name(from->role) : NULL);
+    mc_json_put_texts(line, "map", from->map);
+    return mc_change_end_line(change, MC_STR_NONE, error);
+}
+
+static source *request_source(registry *all, const char *path, const mc_registry_request *request,
+                              GError **error)
+{
+    struct stat info;
+    g_autofree char *location = g_canonicalize_filename(path, NULL);
+    if (stat(path, &info) < 0) {
+        mc_fail_errno(error, "cannot register %s", path);
+        return NULL;
+    }
+    source *added = add_source(all, path, location);
+    if (request->role) {
+        added->has_role = true;
+        added->role = *request->role;
+    }
+    for (guint i = 0; request->map && i < request->map->specs->len; i++)
+        g_ptr_array_add(added->map, keep(all, request->map->specs->pdata[i]));
+    return added;
+}
+
+static void keep_covered(GPtrArray *stores, const GPtrArray *sources)
+{
+    for (guint i = stores->len; i-- > 0;) {
+        bool covered = false;
+        for (guint k = 0; !covered && k < sources->len; k++)
+            covered = covers(((const source *)sources->pdata[k])->location, stores->pdata[i]);
+        if (!covered)
+            g_ptr_array_remove_index(stores, i);
+    }
+}
+
+mc_estate *mc_registry_add(mc_archive *archive, mc_importers importers,
+                           const mc_registry_request *request, GPtrArray *backups, GError **error)
+{
+    g_autoptr(registry) all = load(archive, error);
+    g_autoptr(GPtrArray) added = g_ptr_array_new();
+    g_autoptr(mc_change) change =
+        all ? mc_change_new(archive, request->action, request->reason, error) : NULL;
+    if (!change)
+        return NULL;
+    for (const char *const *path = request->paths; *path; path++) {
+        source *from = request_source(all, *path, request, error);
+        if (!from)
+            return NULL;
+        g_ptr_array_add(added, from);
+    }
+
+    g_autoptr(mc_estate) estate = scan(all, importers, NULL, backups, error);
+    if (!estate)
+        return NULL;
+    keep_covered(estate->stores, added);
+    keep_covered(backups, added);
+    for (guint i = 0; i < backups->len; i++) {
+        source *itself = source_at(all, ((const mc_store *)backups->pdata[i])->location);
+        if (itself) {
+            itself->has_role = true;
+            itself->role = MC_ROLE_BACKUP;
+        }
+    }
+    for (guint i = 0; i < added->len; i++)
+        if (!put_source(all, change, added->pdata[i], error))
+            return NULL;
+    mc_change_set_count(change, estate->stores->len);
+    if (!number_stores(all, change, estate->stores, NULL, error) ||
+        !mc_change_commit(change, error))
+        return NULL;
+    return g_steal_pointer(&estate);
+}
+
+bool mc_registry_forget(mc_archive *archive, const char *const *names, const char *reason,
+                        GError **error)
+{
+    g_autoptr(registry) all = load(archive, error);
+    g_autoptr(mc_change) change = all ? mc_change_new(archive, "forget", reason, error) : NULL;
+    if (!change)
+        return false;
+    mc_change_set_count(change, g_strv_length((char **)names));
+    for (; *names; names++) {
+        const mc_registration *known = g_hash_table_lookup(all->by_name, *names);
+        g_autofree char *location = g_canonicalize_filename(known ? known->location : *names, NULL);
+        bool followed = known != NULL;
+        for (guint i = 0; !followed && i < all->sources->len; i++) {
+            const source *from = all->sources->pdata[i];
+            followed =
+                is_within(from->location, location) ||
+                (is_within(location, from->location) && g_file_test(location, G_FILE_TEST_EXISTS));
+        }
+        if (!followed)
+            return mc_fail(error, MC_ERROR_NOT_FOUND, "%s is not registered; see `memcase status`",
+                           *names);
+        GString *line = mc_change_begin_line(change, SHEET);
+        mc_json_put_bool(line, "forget", true);
+        put_location(line, all, location);
+        if (!mc_change_end_line(change, MC_STR_NONE, error))
+            return false;
+    }
+    return mc_change_commit(change, error);
+}
