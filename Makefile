@@ -12,7 +12,7 @@ CC := $(shell command -v ccache) cc
 endif
 
 MODULES := glib-2.0 sqlite3 lmdb libarchive libgit2 msgpack libcmark libutf8proc libcrypto \
-	libdeflate libhs libxxhash liblzf
+	libdeflate libhs libxxhash liblzf zlib
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Werror
 # Deferred, so that `make test` sees the packages that it has just installed.

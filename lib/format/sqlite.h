@@ -22,17 +22,25 @@ typedef struct {
 mc_sqlite *mc_sqlite_open(const char *path, GError **error);
 
 /* Ends a read. A database that nobody had open is read without locks; if a writer came meanwhile,
- * this fails with MC_ERROR_CONFLICT and what was read cannot be trusted. */
+ * this fails with MC_ERROR_CONFLICT and what was read cannot be trusted. For a file that is cut
+ * short, whose first rows may have been readable, it fails with MC_ERROR_CORRUPT. */
 bool mc_sqlite_finish(mc_sqlite *sqlite, GError **error);
 
-/* Opens for writing, in a transaction, with secure_delete on and any freeze triggers lifted until
- * the commit. Closing without mc_sqlite_commit() changes nothing. The store's own triggers run
- * only where they keep a full-text index: others could copy the text, or rewrite times. */
+/* Opens for writing, in a transaction, with secure_delete on. Closing without mc_sqlite_commit()
+ * changes nothing. None of the store's triggers run, a freeze's included: they are its code, and
+ * could copy the text or rewrite times. Full-text indexes over another table's content are kept in
+ * step all the same; one that has its own content is edited like any table. */
 mc_sqlite *mc_sqlite_edit(const char *path, GError **error);
 bool mc_sqlite_commit(mc_sqlite *sqlite, GError **error);
 
 void mc_sqlite_close(mc_sqlite *sqlite);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_sqlite, mc_sqlite_close)
+
+/* Opens for writing as a client does: in no transaction, and with triggers on. */
+mc_sqlite *mc_sqlite_connect(const char *path, GError **error);
+
+/* The file of a database opened as evidence. Closing another descriptor would drop its locks. */
+int mc_sqlite_fd(const mc_sqlite *sqlite);
 
 /* Rebuilds every full-text index that can be, vacuums, and empties the WAL. */
 bool mc_sqlite_scrub(const char *path, GError **error);
@@ -57,6 +65,8 @@ bool mc_sqlite_has_column(mc_sqlite *sqlite, const char *table, const char *colu
 
 /* A column's bytes, until the next step; unknown for NULL. */
 mc_str mc_sqlite_str(sqlite3_stmt *statement, int column);
+/* The same as a value. */
+mc_value *mc_sqlite_value(sqlite3_stmt *statement, int column, mc_arena *arena);
 /* The current row from column `first` on, as an object; its strings last until the next step. */
 mc_value *mc_sqlite_row(sqlite3_stmt *statement, int first, mc_arena *arena);
 
@@ -70,17 +80,24 @@ typedef struct {
     GPtrArray *columns; /* the names of those that can be inserted, in order */
     GPtrArray *key;     /* the names of the primary key's columns; may be empty */
     const char *rowid;  /* how to select the rowid; NULL where there is none */
+    bool key_is_rowid;  /* its key is an INTEGER PRIMARY KEY */
     bool is_virtual;
+    char *module;      /* of a virtual table, in lower case; no columns are known if we lack it */
     bool is_fts;       /* FTS3, 4 or 5 */
     char *fts_content; /* of an FTS table: NULL if it has its own, else the table, or "" for none */
+    char *fts_rowid;   /* the column of that table which holds the index's rowid */
     bool is_shadow;    /* belongs to a virtual table */
 } mc_sqlite_table;
 
 /* All tables but SQLite's own, by name; lent by `sqlite`. */
 const GPtrArray *mc_sqlite_tables(mc_sqlite *sqlite, GError **error);
-/* Fails with MC_ERROR_NOT_FOUND. */
+/* In any letter case. Fails with MC_ERROR_NOT_FOUND. */
 const mc_sqlite_table *mc_sqlite_table_named(mc_sqlite *sqlite, mc_str name, GError **error);
 
 /* Selects the rowid, or -1, and then `columns`. `clause` is "" or such as "WHERE id = ?". */
 sqlite3_stmt *mc_sqlite_select(mc_sqlite *sqlite, const char *table, const char *clause,
                                GError **error);
+
+/* Appends each of `names` as `format` says, which is that of sqlite3_mprintf() with one "%w". */
+GString *mc_sqlite_append_names(GString *sql, const GPtrArray *names, const char *format,
+                                const char *separator);

@@ -8,7 +8,7 @@ GBytes *mc_text_sniff(mc_str head);
 
 typedef struct {
     mc_str text;         /* UTF-8 unless the file is in another 8-bit encoding; without the mark */
-    const char *newline; /* as its first line ends: "\n" or "\r\n" */
+    const char *newline; /* as its first line ends */
     mc_splices *splices; /* of `text` */
     struct mc_textfile_state *state;
 } mc_textfile;
@@ -35,3 +35,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_lines, mc_lines_free)
 /* The next line with its ending, lent until the next call, and its offset in mc_textfile.text.
  * False at the end, or with `error` set: MC_ERROR_LIMIT for a line past MC_MAX_RECORD_SIZE. */
 bool mc_lines_next(mc_lines *lines, mc_str *line, uint64_t *offset, GError **error);
+
+/* `line` without its ending. */
+mc_str mc_line_chomp(mc_str line);

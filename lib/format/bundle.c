@@ -1,0 +1,343 @@
+#include "format/bundle.h"
+#include "base/file.h"
+#include "base/limits.h"
+#include "base/progress.h"
+#include "format/inflow.h"
+
+#include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { TAR_MAGIC_AT = 257, BUFFER_SIZE = 128 * 1024, MOST_REFUSALS = 1000 };
+
+static bool is_zip(mc_str head)
+{
+    return mc_str_has_prefix(head, MC_STR("PK\3\4")) || mc_str_has_prefix(head, MC_STR("PK\5\6"));
+}
+
+bool mc_bundle_sniff(mc_str head)
+{
+    return is_zip(head) || mc_str_has_prefix(head, MC_STR("\x1f\x8b\x08")) ||
+           mc_str_has_prefix(head, MC_STR("\xfd"
+                                          "7zXZ\0")) ||
+           mc_str_has_prefix(head, MC_STR("\x28\xb5\x2f\xfd")) ||
+           mc_str_has_prefix(head, MC_STR("\x50\x2a\x4d\x18")) ||
+           (mc_str_has_prefix(head, MC_STR("BZh")) &&
+            mc_str_has_prefix(mc_str_skip(head, 4), MC_STR("1AY&SY"))) ||
+           mc_str_has_prefix(mc_str_skip(head, TAR_MAGIC_AT), MC_STR("ustar\0")) ||
+           mc_str_has_prefix(mc_str_skip(head, TAR_MAGIC_AT), MC_STR("ustar  \0"));
+}
+
+mc_bundle_budget mc_bundle_budget_for(uint64_t size)
+{
+    return (mc_bundle_budget){
+        MAX(MIN(size, UINT64_MAX / MC_MAX_EXPANSION) * MC_MAX_EXPANSION, MC_EXPANSION_FLOOR),
+        MC_MAX_BUNDLE_MEMBERS};
+}
+
+static void member_free(void *data)
+{
+    mc_member *member = data;
+    g_free(member->name);
+    g_free(member->target);
+    g_free(member);
+}
+
+void mc_bundle_free(mc_bundle *bundle)
+{
+    if (!bundle)
+        return;
+    g_array_unref(bundle->filters);
+    g_ptr_array_unref(bundle->members);
+    g_ptr_array_unref(bundle->refused);
+    g_free(bundle->damage);
+    g_free(bundle);
+}
+
+typedef struct {
+    mc_bundle *bundle;
+    struct archive *archive;
+    const char *folder, *name;
+    mc_bundle_budget *budget;
+    GHashTable *members; /* by name */
+    char *buffer;
+    bool stopped;
+} unpacking;
+
+G_GNUC_PRINTF(2, 3) static void note_damage(unpacking *u, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    if (!u->bundle->damage)
+        u->bundle->damage = g_strdup_vprintf(format, args);
+    va_end(args);
+}
+
+static void stop_damaged(unpacking *u, const char *cause)
+{
+    note_damage(u, "truncated or damaged: %s", cause ? cause : "it ends too soon");
+    u->stopped = true;
+}
+
+static void stop_expanding(unpacking *u)
+{
+    note_damage(u, "it unpacks to more than the limit of %d times its size", MC_MAX_EXPANSION);
+    u->stopped = true;
+}
+
+static void refuse(unpacking *u, const char *name, const char *why)
+{
+    if (u->bundle->refused->len < MOST_REFUSALS)
+        g_ptr_array_add(u->bundle->refused, g_strdup_printf("%s: %s", name, why));
+}
+
+/* `name` without its root, "." and "..". `tamed` says whether it could have led outside. */
+static char *inside_name(const char *name, bool *tamed)
+{
+    GString *inside = g_string_new(NULL);
+    *tamed = *name == '/';
+    mc_str rest = mc_str_of(name), part;
+    while (mc_str_next(&rest, '/', &part)) {
+        if (mc_str_is(part, ".."))
+            *tamed = true;
+        else if (part.len && !mc_str_is(part, "."))
+            mc_str_append(inside->len ? g_string_append_c(inside, '/') : inside, part);
+    }
+    return g_string_free(inside, FALSE);
+}
+
+/* A single compressed file is named as its tools would name it. */
+static char *uncompressed_name(const char *name)
+{
+    char *base = g_path_get_basename(name), *dot = strrchr(base, '.');
+    if (dot && dot > base &&
+        g_strv_contains((const char *[]){".gz", ".xz", ".zst", ".zstd", ".bz2", NULL}, dot))
+        *dot = '\0';
+    return base;
+}
+
+/* From the archive, or from the file `twin` if that is open. */
+static bool copy_content(unpacking *u, int twin, int out, GError **error)
+{
+    for (uint64_t at = 0;;) {
+        ssize_t got = twin >= 0 ? mc_read_at(twin, u->buffer, BUFFER_SIZE, at)
+                                : archive_read_data(u->archive, u->buffer, BUFFER_SIZE);
+        if (got < 0)
+            stop_damaged(u, archive_error_string(u->archive));
+        else if ((uint64_t)got > u->budget->bytes)
+            stop_expanding(u);
+        if (got <= 0 || u->stopped)
+            return true;
+        u->budget->bytes -= (uint64_t)got;
+        at += (uint64_t)got;
+        if (!mc_write_all(out, (mc_str){u->buffer, (size_t)got}))
+            return mc_fail_errno(error, "cannot unpack into %s", u->folder);
+        if (!mc_progress_add((uint64_t)got, error))
+            return false;
+    }
+}
+
+static int open_twin(const unpacking *u, const char *link)
+{
+    bool tamed;
+    g_autofree char *name = inside_name(link, &tamed);
+    g_autofree char *path = g_build_filename(u->folder, name, NULL);
+    return tamed ? -1 : mc_file_open(path, NULL, NULL);
+}
+
+static bool write_file(unpacking *u, struct archive_entry *entry, const mc_member *member,
+                       const char *path, bool *written, GError **error)
+{
+    const char *link = archive_entry_hardlink(entry);
+    g_auto(mc_fd) twin = link ? open_twin(u, link) : -1;
+    if (link && twin < 0) {
+        refuse(u, member->name, "a hard link to something that is not in the archive");
+        return true;
+    }
+    if (archive_entry_is_encrypted(entry)) {
+        note_damage(u, "%s is encrypted", member->name);
+        return true;
+    }
+    if (archive_entry_size(entry) > 0 && (uint64_t)archive_entry_size(entry) > u->budget->bytes) {
+        stop_expanding(u);
+        return true;
+    }
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_mkdir_with_parents(parent, 0700);
+    unlink(path);
+    g_auto(mc_fd) out = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (out < 0 && (errno == ENOSPC || errno == EDQUOT))
+        return mc_fail_errno(error, "cannot unpack into %s", u->folder);
+    if (out < 0) {
+        note_damage(u, "%s cannot be unpacked: %s", member->name, g_strerror(errno));
+        return true;
+    }
+    *written = true;
+    if (!copy_content(u, twin, out, error))
+        return false;
+    struct timespec when = {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)};
+    if (archive_entry_mtime_is_set(entry))
+        futimens(out, (struct timespec[]){when, when});
+    return true;
+}
+
+static mc_member *member_of(const unpacking *u, struct archive_entry *entry, const char *name,
+                            bool *tamed)
+{
+    mc_member *member = g_new0(mc_member, 1);
+    bool raw = u->bundle->format == ARCHIVE_FORMAT_RAW;
+    int64_t seconds = archive_entry_mtime(entry);
+    member->name = inside_name(name, tamed);
+    member->mode = raw ? 0600 : archive_entry_perm(entry);
+    member->uid = raw ? geteuid() : archive_entry_uid(entry);
+    member->gid = raw ? getegid() : archive_entry_gid(entry);
+    member->modified = archive_entry_mtime_is_set(entry) && seconds >= 0 && seconds >> 38 == 0
+                           ? seconds * MC_SECOND + archive_entry_mtime_nsec(entry) / 1000
+                           : MC_TIME_NONE;
+    return member;
+}
+
+static void keep(unpacking *u, mc_member *member)
+{
+    mc_member *earlier = g_hash_table_lookup(u->members, member->name);
+    if (!earlier) {
+        g_hash_table_insert(u->members, member->name, member);
+        g_ptr_array_add(u->bundle->members, member);
+        return;
+    }
+    if (earlier->type != MC_MEMBER_FOLDER || member->type != MC_MEMBER_FOLDER)
+        refuse(u, member->name, "an earlier member of this name gave way to the last");
+    mc_member replaced = *earlier;
+    *earlier = *member;
+    earlier->name = replaced.name;
+    member->target = replaced.target;
+    member_free(member);
+}
+
+static bool unpack_member(unpacking *u, struct archive_entry *entry, GError **error)
+{
+    g_autofree char *single =
+        u->bundle->format == ARCHIVE_FORMAT_RAW ? uncompressed_name(u->name) : NULL;
+    const char *name = single ? single : archive_entry_pathname(entry);
+    if (!name) {
+        note_damage(u, "a member's name cannot be decoded");
+        return true;
+    }
+    bool tamed, made = false, ok = true;
+    mc_member *member = member_of(u, entry, name, &tamed);
+    g_autofree char *path = g_build_filename(u->folder, member->name, NULL);
+    mode_t type = archive_entry_hardlink(entry) ? AE_IFREG : archive_entry_filetype(entry);
+    if (type == AE_IFREG) {
+        ok = write_file(u, entry, member, path, &made, error);
+    } else if (type == AE_IFDIR) {
+        member->type = MC_MEMBER_FOLDER;
+        made = *member->name && g_mkdir_with_parents(path, 0700) == 0;
+    } else if (type == AE_IFLNK && archive_entry_symlink(entry)) {
+        member->type = MC_MEMBER_SYMLINK;
+        member->target = g_strdup(archive_entry_symlink(entry));
+        made = *member->name && (unlink(path) == 0 || errno == ENOENT);
+    } else {
+        refuse(u, name, "a device, FIFO or socket");
+    }
+    if (made && tamed)
+        refuse(u, name, "a name that leads outside; it is kept inside");
+    if (made)
+        keep(u, member);
+    else
+        member_free(member);
+    return ok;
+}
+
+static bool unpack_members(unpacking *u, GError **error)
+{
+    while (!u->stopped) {
+        struct archive_entry *entry;
+        int status = archive_read_next_header(u->archive, &entry);
+        u->bundle->format = archive_format(u->archive);
+        if (status == ARCHIVE_EOF) {
+            /* libarchive lets a tar end without its closing blocks. */
+            if ((u->bundle->format & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR &&
+                archive_filter_bytes(u->archive, 0) == archive_read_header_position(u->archive))
+                stop_damaged(u, NULL);
+            break;
+        }
+        if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
+            stop_damaged(u, archive_error_string(u->archive));
+        } else if (!u->budget->members) {
+            note_damage(u, "it has more than the limit of %d members", MC_MAX_BUNDLE_MEMBERS);
+            u->stopped = true;
+        } else {
+            u->budget->members--;
+            if (!unpack_member(u, entry, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool unpack_zip(unpacking *u, int fd, GError **error)
+{
+    archive_read_support_format_zip_seekable(u->archive);
+    if (archive_read_open_fd(u->archive, fd, BUFFER_SIZE) == ARCHIVE_OK)
+        return unpack_members(u, error);
+    stop_damaged(u, "the zip's directory is missing");
+    return true;
+}
+
+/* A zip in a stream comes out as a single file, to be unpacked in its turn. */
+static bool unpack_stream(unpacking *u, int fd, bool is_file, GError **error)
+{
+    g_autoptr(mc_inflow) inflow = mc_inflow_new(fd, u->bundle->filters);
+    archive_read_support_format_tar(u->archive);
+    archive_read_support_format_raw(u->archive);
+    archive_read_support_format_empty(u->archive);
+    if (archive_read_open(u->archive, inflow, NULL, mc_inflow_read, NULL) != ARCHIVE_OK)
+        stop_damaged(u, archive_error_string(u->archive));
+    if (!unpack_members(u, error))
+        return false;
+    /* A checksum comes last. */
+    const void *block;
+    for (ssize_t got; !u->stopped && (got = mc_inflow_read(u->archive, inflow, &block));) {
+        if (got < 0)
+            stop_damaged(u, archive_error_string(u->archive));
+        else if ((uint64_t)got > u->budget->bytes)
+            stop_expanding(u);
+        else
+            u->budget->bytes -= (uint64_t)got;
+    }
+    bool plain = u->bundle->format == ARCHIVE_FORMAT_RAW && !u->bundle->filters->len;
+    if (plain && is_file && !u->stopped) {
+        stop_damaged(u, "its first header is not valid");
+        for (guint i = 0; i < u->bundle->members->len; i++) {
+            const mc_member *member = u->bundle->members->pdata[i];
+            g_autofree char *path = g_build_filename(u->folder, member->name, NULL);
+            unlink(path);
+        }
+        g_ptr_array_set_size(u->bundle->members, 0);
+    } else if (u->bundle->format == ARCHIVE_FORMAT_EMPTY) {
+        note_damage(u, "it is empty");
+    }
+    return true;
+}
+
+mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bundle_budget *budget,
+                            GError **error)
+{
+    g_autoptr(mc_bundle) bundle = g_new0(mc_bundle, 1);
+    bundle->filters = g_array_new(FALSE, FALSE, sizeof(int));
+    bundle->members = g_ptr_array_new_with_free_func(member_free);
+    bundle->refused = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) members = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree char *buffer = g_malloc(BUFFER_SIZE);
+    unpacking u = {bundle, archive_read_new(), folder, name, budget, members, buffer, false};
+
+    mc_progress_step(0, "unpacking %s", name);
+    char start[TAR_MAGIC_AT + 8];
+    ssize_t got = mc_read_at(fd, start, sizeof start, 0);
+    mc_str head = {start, (size_t)MAX(got, 0)};
+    bool ok = is_zip(head) ? unpack_zip(&u, fd, error)
+                           : unpack_stream(&u, fd, mc_bundle_sniff(head), error);
+    archive_read_free(u.archive);
+    return ok ? g_steal_pointer(&bundle) : NULL;
+}

@@ -1,0 +1,16 @@
+/* A stream with its compression taken off, which can be read to its very end so that its checksum
+ * is tested. gzip goes through zlib, since libarchive does not test gzip's. */
+#pragma once
+#include <archive.h>
+#include <glib.h>
+
+typedef struct mc_inflow mc_inflow;
+
+/* Reads from `fd` and leaves it open. Adds libarchive's code of each compression, innermost first,
+ * to the array of int `filters`. */
+mc_inflow *mc_inflow_new(int fd, GArray *filters);
+void mc_inflow_free(mc_inflow *inflow);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_inflow, mc_inflow_free)
+
+/* An archive_read_callback: a failure's cause is set on `reader`. */
+la_ssize_t mc_inflow_read(struct archive *reader, void *inflow, const void **block);
