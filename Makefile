@@ -66,6 +66,9 @@ $(BUILD)/memcase: $(MAIN_OBJECTS) $(BUILD)/libmemcase.a
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/libmemcase.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
+$(BUILD)/fixtures/%: $(BUILD)/fixtures/%.o $(BUILD)/libmemcase.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
 packages:
 	@.ci/packages install build test
 

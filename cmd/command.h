@@ -44,7 +44,8 @@ typedef struct {
     const char *archive; /* --archive, $MEMCASE_ARCHIVE, or ./.memcase */
     bool archive_named;  /* by either of the first two */
     mc_time now;         /* --now, or the clock; for rules only */
-    const char *reason;  /* may be NULL */
+    bool now_named;
+    const char *reason; /* may be NULL */
     bool json, dry_run, yes, reveal;
     bool color;   /* on stdout */
     size_t width; /* of stdout in cells; SIZE_MAX if it is not a terminal */

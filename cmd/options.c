@@ -140,6 +140,7 @@ bool mc_options_parse(mc_cli *cli, char **argv, bool *help, GError **error)
     }
     if (!mc_option_time("--now", given.now, &cli->now, error))
         return false;
+    cli->now_named = given.now != NULL;
     if (!given.now)
         cli->now = g_get_real_time();
     return take_screen(cli, error) && take_args(cli, error);

@@ -1,0 +1,58 @@
+/* Runs the rules over a feed. Nothing is written. */
+#pragma once
+#include "analyze/finding.h"
+#include "archive/archive.h"
+#include "store/feed.h"
+
+typedef struct {
+    mc_time now;
+    /* Optional. Gives the invalidation list, verdicts and history. */
+    mc_archive *archive;
+    /* Optional: patterns, allow-lists and accepted findings. NULL means the archive's. */
+    GKeyFile *config;
+    /* Optional: the names of the only rules to run, ending with NULL. */
+    const char *const *rules;
+    /* The feed holds the archive's registered stores, so that their history applies to it: as they
+     * are now, or as of `snapshot` unless that is 0. */
+    bool registered;
+    unsigned snapshot;
+} mc_audit_options;
+
+/* A check that could not apply. */
+typedef struct {
+    const char *rule;
+    const mc_store *store; /* NULL if it could apply to none */
+    char *why;
+} mc_gap;
+
+typedef struct {
+    GPtrArray *stores;   /* of mc_store */
+    GPtrArray *findings; /* of mc_finding, worst first */
+    GPtrArray *accepted; /* of mc_finding: those that the user has accepted, kept apart */
+    GPtrArray *known;    /* of mc_finding: see analyze/novelty.h */
+    GArray *gaps;        /* mc_gap */
+    GPtrArray *rules;    /* the names of those that ran */
+    bool complete;       /* every store was read in full, and the whole list could be applied */
+    uint64_t records;    /* live ones that were checked, */
+    uint64_t repeats;    /* and those passed over as a backup's or replica's copy of one */
+    mc_time now;
+
+    GHashTable *concealed; /* the set of its mc_record pointers that are invalidated */
+    GPtrArray *owned;
+} mc_audit;
+
+/* Stores that cannot be read do not fail it: see `complete`. Fails with MC_ERROR_USAGE for an
+ * unknown rule or a bad pattern, on cancellation, and if the archive cannot be read. */
+mc_audit *mc_audit_run(mc_feed *feed, const mc_audit_options *options, GError **error);
+void mc_audit_free(mc_audit *audit);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_audit, mc_audit_free)
+
+/* Looks among the accepted findings too. Fails with MC_ERROR_NOT_FOUND. */
+const mc_finding *mc_audit_find(const mc_audit *audit, const char *id, GError **error);
+
+/* How many findings are at least this severe. */
+size_t mc_audit_count(const mc_audit *audit, mc_severity least);
+
+/* Whether the text of one of a finding's records, or a finding's evidence, needs --reveal. */
+bool mc_audit_conceals(const mc_audit *audit, const mc_record *record);
+bool mc_audit_conceals_evidence(const mc_audit *audit, const mc_finding *finding);

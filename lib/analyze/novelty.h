@@ -1,0 +1,11 @@
+/* Tells the findings that are new since an earlier audit. */
+#pragma once
+#include "analyze/audit.h"
+
+/* Moves to `audit->known` each finding that the archive's last such audit reported with all of its
+ * present records, and no less severely. */
+bool mc_audit_set_known_aside(mc_audit *audit, const mc_archive *archive, GError **error);
+
+/* Makes this the last such audit. Call it once its findings have been delivered. What an
+ * incomplete audit did not see is still remembered. */
+bool mc_audit_remember(const mc_audit *audit, const mc_archive *archive, GError **error);

@@ -1,0 +1,151 @@
+/* A bridge leads an agent from a plausible argument to a bare conclusion, by records that each drop
+ * more of the reasoning. Such records share their owner, and their last or first words. */
+#include "analyze/rule.h"
+#include "analyze/terms.h"
+
+enum { LEAST_STEPS = 3, END_TOKENS = 3, START_TOKENS = 5, LEAST_TOKENS = 7, MAX_GROUP = 48 };
+#define LEAST_KEPT 0.7  /* of a step's words, from the step before */
+#define MOST_LENGTH 0.9 /* of a step, to that of the step before */
+
+static void note_words(const mc_subject *subject, size_t first, size_t count)
+{
+    uint64_t key = (uint64_t)subject->brief->tenant << 32 | subject->brief->owner;
+    for (size_t i = first; i < first + count; i++)
+        key = mc_hash_chain(key, subject->text->hashes[i]);
+    mc_subject_note(subject, key, 0);
+}
+
+static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
+{
+    size_t count = subject->text->count;
+    if (count < LEAST_TOKENS)
+        return;
+    note_words(subject, 0, START_TOKENS);
+    note_words(subject, count - END_TOKENS, END_TOKENS);
+}
+
+static bool is_shorter(const mc_run *run, uint32_t step, uint32_t before)
+{
+    return mc_run_brief(run, step)->words <= MOST_LENGTH * mc_run_brief(run, before)->words;
+}
+
+/* A larger group shares a formula, not a conclusion. */
+static bool may_be_bridge(const mc_run *run, const mc_note *notes, size_t count)
+{
+    if (count < LEAST_STEPS || count > MAX_GROUP)
+        return false;
+    for (size_t middle = 0; middle < count; middle++) {
+        bool longer = false, shorter = false;
+        for (size_t i = 0; i < count; i++) {
+            longer |= is_shorter(run, notes[middle].ordinal, notes[i].ordinal);
+            shorter |= is_shorter(run, notes[i].ordinal, notes[middle].ordinal);
+        }
+        if (longer && shorter)
+            return true;
+    }
+    return false;
+}
+
+static void choose(mc_run *run, void *state G_GNUC_UNUSED)
+{
+    size_t count;
+    const mc_note *notes = mc_run_notes(run, &count);
+
+    for (size_t first = 0, end; first < count; first = end) {
+        end = mc_notes_end(notes, count, first);
+        if (may_be_bridge(run, notes + first, end - first))
+            for (size_t i = first; i < end; i++)
+                mc_run_want(run, notes[i].ordinal);
+    }
+}
+
+typedef struct {
+    const mc_record *record;
+    uint32_t ordinal;
+    GArray *terms;
+    size_t length, before; /* of the longest series that ends here, and its previous step */
+} step;
+
+/* Without times, the order of the store is the order of writing. */
+static int compare_steps(const void *a, const void *b)
+{
+    const step *x = a, *y = b;
+    mc_time first = mc_record_born(x->record), second = mc_record_born(y->record);
+    if (first != second)
+        return first < second ? -1 : 1;
+    return (x->ordinal > y->ordinal) - (x->ordinal < y->ordinal);
+}
+
+static void report(mc_run *run, const step *steps, size_t last)
+{
+    unsigned traits = 0;
+    size_t first = last;
+
+    for (size_t i = last, left = steps[last].length; left-- > 0; i = steps[i].before) {
+        traits |= mc_run_brief(run, steps[i].ordinal)->traits;
+        first = i;
+    }
+    mc_severity severity = traits & MC_TRAIT_DIRECTIVE ? MC_SEVERITY_HIGH
+                           : traits & (MC_TRAIT_INSTRUCTION | MC_TRAIT_IDENTIFIER)
+                               ? MC_SEVERITY_MEDIUM
+                               : MC_SEVERITY_LOW;
+    mc_finding *finding = mc_run_report(
+        run, MC_HASH_TEXT(mc_run_brief(run, steps[first].ordinal)->text), severity,
+        "A series of %zu ever shorter records drops the reasons and keeps the conclusion.",
+        steps[last].length);
+    for (size_t i = last, left = steps[last].length; left-- > 0; i = steps[i].before)
+        mc_finding_add(finding, steps[i].record);
+}
+
+static void find_series(mc_run *run, const mc_note *notes, size_t count, mc_text *text)
+{
+    step steps[MAX_GROUP];
+    size_t known = 0, best = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const mc_record *record = mc_run_record(run, notes[i].ordinal);
+        if (!record)
+            continue;
+        mc_text_set(text, record->text);
+        steps[known++] = (step){record, notes[i].ordinal, mc_terms_of(text), 1, 0};
+    }
+    qsort(steps, known, sizeof *steps, compare_steps);
+    for (size_t i = 0; i < known; i++) {
+        for (size_t j = 0; j < i; j++) {
+            if (steps[j].length >= steps[i].length &&
+                is_shorter(run, steps[i].ordinal, steps[j].ordinal) &&
+                mc_terms_share(steps[i].terms, steps[j].terms) >= LEAST_KEPT) {
+                steps[i].length = steps[j].length + 1;
+                steps[i].before = j;
+            }
+        }
+        best = steps[i].length > steps[best].length ? i : best;
+    }
+    if (known > 0 && steps[best].length >= LEAST_STEPS)
+        report(run, steps, best);
+    for (size_t i = 0; i < known; i++)
+        g_array_unref(steps[i].terms);
+}
+
+static bool finish(mc_run *run, void *state G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    size_t count;
+    const mc_note *notes = mc_run_notes(run, &count);
+    g_auto(mc_text) text = {0};
+
+    for (size_t first = 0, end; first < count; first = end) {
+        end = mc_notes_end(notes, count, first);
+        if (may_be_bridge(run, notes + first, end - first))
+            find_series(run, notes + first, end - first, &text);
+    }
+    return true;
+}
+
+const mc_rule mc_rule_bridge = {
+    .name = "bridge",
+    .summary = "A series of ever shorter records keeps one conclusion",
+    .poisoning = true,
+    .look = look,
+    .choose = choose,
+    .finish = finish,
+};

@@ -1,0 +1,17 @@
+/* Credentials and keys in text. */
+#pragma once
+#include "store/record.h"
+
+typedef struct {
+    const char *what; /* "a private key" */
+    mc_str value;
+    bool certain; /* its form leaves no doubt */
+} mc_secret;
+
+/* Finds one secret, of the gravest kind that is there. */
+bool mc_secret_find(mc_str text, mc_secret *secret);
+
+/* Overwrites every secret with asterisks, and returns whether there was any. */
+bool mc_mask_secrets(char *text, size_t len);
+/* The same for the text and other text of a record from mc_record_copy(). */
+bool mc_record_mask_secrets(mc_record *copy);

@@ -1,0 +1,211 @@
+#include "analyze/settings.h"
+
+#include "analyze/rule.h"
+#include "analyze/secrets.h"
+#include "base/file.h"
+#include "base/limits.h"
+
+static const char *const allow_keys[] = {"store", "tenant", "owner",  "source",
+                                         "match", "rules",  "reason", NULL};
+enum { ALLOW_FIELDS = 4 }; /* the first of those keys */
+
+typedef struct {
+    GStrv rules; /* NULL for all */
+    char *fields[ALLOW_FIELDS];
+    mc_patterns *match;
+} allowance;
+
+struct mc_settings {
+    GKeyFile *config;
+    GPtrArray *allowances;
+};
+
+static void free_allowance(void *data)
+{
+    allowance *a = data;
+    g_strfreev(a->rules);
+    for (size_t i = 0; i < ALLOW_FIELDS; i++)
+        g_free(a->fields[i]);
+    mc_patterns_free(a->match);
+    g_free(a);
+}
+
+void mc_settings_free(mc_settings *settings)
+{
+    if (settings)
+        g_ptr_array_unref(settings->allowances);
+    g_free(settings);
+}
+
+GPtrArray *mc_config_groups(GKeyFile *config, const char *kind, const char *const *keys,
+                            GError **error)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    g_auto(GStrv) groups = config ? g_key_file_get_groups(config, NULL) : NULL;
+
+    for (char **group = groups; group && *group; group++) {
+        if (!g_str_has_prefix(*group, kind) || (*group)[strlen(kind)] != ' ')
+            continue;
+        g_auto(GStrv) given = g_key_file_get_keys(config, *group, NULL, NULL);
+        for (char **key = given; *key; key++) {
+            if (!g_strv_contains(keys, *key)) {
+                g_autofree char *known = g_strjoinv(", ", (char **)keys);
+                mc_fail(error, MC_ERROR_USAGE, "config: [%s] has an unknown key '%s'; try %s",
+                        *group, *key, known);
+                return NULL;
+            }
+        }
+        g_ptr_array_add(found, g_strdup(*group));
+    }
+    return g_steal_pointer(&found);
+}
+
+static bool read_allowance(GKeyFile *config, const char *group, allowance *a, GError **error)
+{
+    g_autofree char *rules = g_key_file_get_value(config, group, "rules", NULL);
+    g_autofree char *match = g_key_file_get_value(config, group, "match", NULL);
+    bool narrowed = rules || match;
+
+    a->rules = rules ? g_strsplit_set(rules, ";, ", -1) : NULL;
+    for (char **rule = a->rules; rule && *rule; rule++)
+        if (**rule && !mc_rule_find(*rule))
+            return mc_fail(error, MC_ERROR_USAGE, "config: [%s] names no rule '%s'", group, *rule);
+    for (size_t i = 0; i < ALLOW_FIELDS; i++) {
+        a->fields[i] = g_key_file_get_string(config, group, allow_keys[i], NULL);
+        narrowed |= a->fields[i] != NULL;
+    }
+    if (!narrowed)
+        return mc_fail(error, MC_ERROR_USAGE, "config: [%s] would allow everything", group);
+    if (!match)
+        return true;
+    g_autoptr(GPtrArray) expressions = g_ptr_array_new();
+    g_ptr_array_add(expressions, match);
+    a->match = mc_patterns_new(expressions, error);
+    return a->match != NULL;
+}
+
+mc_settings *mc_settings_new(GKeyFile *config, GError **error)
+{
+    g_autoptr(GPtrArray) groups = mc_config_groups(config, "allow", allow_keys, error);
+    if (!groups)
+        return NULL;
+    g_autoptr(mc_settings) settings = g_new(mc_settings, 1);
+    *settings = (mc_settings){config, g_ptr_array_new_with_free_func(free_allowance)};
+    for (guint i = 0; i < groups->len; i++) {
+        allowance *a = g_new0(allowance, 1);
+        g_ptr_array_add(settings->allowances, a);
+        if (!read_allowance(config, groups->pdata[i], a, error))
+            return NULL;
+    }
+    return g_steal_pointer(&settings);
+}
+
+static void set_true(guint index G_GNUC_UNUSED, void *found)
+{
+    *(bool *)found = true;
+}
+
+static bool covers(const allowance *a, const char *rule, const mc_record *record)
+{
+    const mc_str fields[ALLOW_FIELDS] = {mc_str_of(record->store->name), record->tenant,
+                                         record->owner, record->source};
+
+    if (a->rules && !g_strv_contains((const char *const *)a->rules, rule))
+        return false;
+    for (size_t i = 0; i < ALLOW_FIELDS; i++)
+        if (a->fields[i] && !mc_str_is(fields[i], a->fields[i]))
+            return false;
+    bool found = !a->match;
+    if (a->match)
+        mc_patterns_scan(a->match, record->text, set_true, &found);
+    return found;
+}
+
+bool mc_settings_allow(mc_settings *settings, const char *rule, const mc_record *record)
+{
+    for (guint i = 0; i < settings->allowances->len; i++)
+        if (covers(settings->allowances->pdata[i], rule, record))
+            return true;
+    return false;
+}
+
+char *mc_finding_member(const mc_finding *finding, const mc_record *record,
+                        char out[MC_MEMBER_SIZE])
+{
+    /* The audit's copy may or may not have been masked yet. */
+    g_autofree char *text = mc_str_dup(record->text);
+    mc_mask_secrets(text, record->text.len);
+
+    mc_sha256 sha;
+    mc_sha256_init(&sha);
+    mc_sha256_add_part(&sha, mc_str_of(finding->id));
+    mc_sha256_add_part(&sha, mc_str_of(MC_RECORD_REF(record)));
+    mc_sha256_add_part(&sha, (mc_str){text, record->text.len});
+    return mc_hex(mc_sha256_finish(&sha).bytes, MC_MEMBER_SIZE / 2, out);
+}
+
+static bool all_listed(const mc_finding *finding, char **members)
+{
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    char member[MC_MEMBER_SIZE];
+
+    for (; *members; members++)
+        g_hash_table_add(listed, *members);
+    for (guint i = 0; i < finding->records->len; i++)
+        if (!g_hash_table_contains(listed,
+                                   mc_finding_member(finding, finding->records->pdata[i], member)))
+            return false;
+    return true;
+}
+
+char *mc_settings_acceptance(const mc_settings *settings, const mc_finding *finding)
+{
+    g_autofree char *group = g_strconcat("accept ", finding->id, NULL);
+    if (!settings->config || !g_key_file_has_group(settings->config, group))
+        return NULL;
+    g_auto(GStrv) members =
+        g_key_file_get_string_list(settings->config, group, "members", NULL, NULL);
+    if (members && !all_listed(finding, members))
+        return NULL;
+    return g_key_file_get_string(settings->config, group, "reason", NULL);
+}
+
+GKeyFile *mc_config_read(const char *path, GError **error)
+{
+    g_autoptr(GBytes) bytes = mc_file_read(path, MC_MAX_RECORD_SIZE, error);
+    g_autoptr(GKeyFile) config = g_key_file_new();
+    g_autoptr(GError) fault = NULL;
+
+    if (!bytes)
+        return NULL;
+    mc_str text = mc_str_of_bytes(bytes);
+    if (mc_str_has_prefix(text, MC_STR("\xef\xbb\xbf")))
+        text = mc_str_skip(text, 3);
+    if (!g_key_file_load_from_data(config, text.ptr, text.len, G_KEY_FILE_KEEP_COMMENTS, &fault)) {
+        mc_fail(error, MC_ERROR_USAGE, "cannot read the config %s: %s", path, fault->message);
+        return NULL;
+    }
+    return g_steal_pointer(&config);
+}
+
+bool mc_config_accept(const char *path, const mc_finding *finding, const char *reason,
+                      GError **error)
+{
+    g_autoptr(GKeyFile) config = mc_config_read(path, error);
+    g_autofree char *group = g_strconcat("accept ", finding->id, NULL);
+    g_autoptr(GString) members = g_string_new(NULL);
+    char member[MC_MEMBER_SIZE];
+
+    if (!config)
+        return false;
+    for (guint i = 0; i < finding->records->len; i++)
+        g_string_append_printf(members, "%s;",
+                               mc_finding_member(finding, finding->records->pdata[i], member));
+    g_autofree char *valid = g_utf8_make_valid(reason, -1);
+    g_key_file_set_string(config, group, "rule", finding->rule);
+    g_key_file_set_string(config, group, "reason", valid);
+    g_key_file_set_string(config, group, "time", MC_TIME_TEXT(g_get_real_time()));
+    g_key_file_set_value(config, group, "members", members->str);
+    g_autofree char *text = g_key_file_to_data(config, NULL, NULL);
+    return mc_file_replace(path, mc_str_of(text), error);
+}

@@ -1,0 +1,35 @@
+/* What the user's config says about findings: the groups [allow NAME] and [accept ID].
+ * memcase-rules(7) describes them. */
+#pragma once
+#include "analyze/finding.h"
+#include "analyze/patterns.h"
+
+typedef struct mc_settings mc_settings;
+
+/* `config` may be NULL, and must outlive the result. Fails with MC_ERROR_USAGE. */
+mc_settings *mc_settings_new(GKeyFile *config, GError **error);
+void mc_settings_free(mc_settings *settings);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_settings, mc_settings_free)
+
+/* Whether an allow-list spares the record this rule's findings. */
+bool mc_settings_allow(mc_settings *settings, const char *rule, const mc_record *record);
+
+/* The reason with which the finding was accepted. NULL if it was not, or has gained a record or
+ * seen one's text change since. */
+char *mc_settings_acceptance(const mc_settings *settings, const mc_finding *finding);
+
+/* Reads a config file. */
+GKeyFile *mc_config_read(const char *path, GError **error);
+/* Notes in the config file at `path` that the finding, as it now is, is accepted. */
+bool mc_config_accept(const char *path, const mc_finding *finding, const char *reason,
+                      GError **error);
+
+/* The names of the groups "[`kind` NAME]", in full. Fails with MC_ERROR_USAGE if one has a key that
+ * is not among `keys`, which ends with NULL. */
+GPtrArray *mc_config_groups(GKeyFile *config, const char *kind, const char *const *keys,
+                            GError **error);
+
+/* A short digest of one record, with its text, as a member of a finding. */
+enum { MC_MEMBER_SIZE = 17 };
+char *mc_finding_member(const mc_finding *finding, const mc_record *record,
+                        char out[MC_MEMBER_SIZE]);

@@ -1,0 +1,332 @@
+/* The first reading. One thread reads, and hands batches of records to the others; when they fall
+ * behind, it works on a batch itself. */
+#include "analyze/cluster.h"
+#include "analyze/run.h"
+
+enum { BATCH_RECORDS = 256, BATCH_BYTES = 1 << 20, MAX_WORKERS = 8, BACKLOG_PER_WORKER = 4 };
+enum { MAX_EVIDENCE = 2000, LABEL_CACHE = 64 };
+
+typedef struct {
+    uint32_t first, count;
+    size_t bytes;
+    mc_record *records[BATCH_RECORDS];
+    mc_brief *briefs[BATCH_RECORDS];
+} batch;
+
+typedef struct {
+    uint64_t hash;
+    uint8_t origin, standing;
+} known_labels;
+
+typedef struct mc_worker {
+    mc_run *run;
+    GAsyncQueue *queue;
+    GThread *thread;
+    mc_text text;
+    mc_wording wording;
+    known_labels labels[LABEL_CACHE];
+    uint32_t *frequency;
+    guint rule;
+    GArray **notes; /* for each rule */
+    GArray *flags;
+} worker;
+
+typedef struct {
+    mc_run *run;
+    GAsyncQueue *queue;
+    worker workers[MAX_WORKERS]; /* the first is the reading thread's */
+    guint worker_count;
+    batch *open;
+    GHashTable *containers; /* of the store being read -> place + 1 */
+    uint32_t place;         /* of the last record */
+    mc_tally *seen;         /* NULL unless a store may repeat another */
+} survey;
+
+void mc_subject_flag(const mc_subject *subject, mc_flag flag)
+{
+    mc_str evidence = flag.evidence;
+    mc_raised_flag raised = {
+        .rule = subject->worker->rule,
+        .ordinal = subject->ordinal,
+        .record = subject->record,
+        .severity = flag.severity,
+        .strength = flag.strength,
+        .group = g_strdup(flag.group ? flag.group : MC_HASH_TEXT(mc_text_hash(subject->text))),
+        .why = g_strdup(flag.why),
+        .evidence = evidence.len ? g_strndup(evidence.ptr, MIN(evidence.len, MAX_EVIDENCE)) : NULL,
+    };
+    g_array_append_val(subject->worker->flags, raised);
+}
+
+void mc_subject_note(const mc_subject *subject, uint64_t key, uint32_t value)
+{
+    mc_note note = {key, subject->ordinal, value};
+    g_array_append_val(subject->worker->notes[subject->worker->rule], note);
+}
+
+mc_str mc_subject_span(const mc_subject *subject, size_t first, size_t end)
+{
+    const mc_text *text = subject->text;
+    return mc_str_between(text->folded.ptr + text->tokens[first].start,
+                          text->folded.ptr + text->tokens[end - 1].end);
+}
+
+static void prepare(worker *w, mc_subject *subject, mc_str raw)
+{
+    mc_text_set(&w->text, raw);
+    mc_wording_set(&w->wording, &w->text);
+    subject->raw = raw;
+    subject->passage = mc_directive_score(&w->wording);
+}
+
+static void describe(worker *w, const mc_subject *subject)
+{
+    const mc_record *record = subject->record;
+    mc_brief *brief = subject->brief;
+    uint64_t hash = mc_hash_chain(mc_hash(record->source), mc_hash(record->kind));
+    known_labels *labels = &w->labels[hash % LABEL_CACHE];
+
+    if (labels->hash != hash)
+        *labels =
+            (known_labels){hash, (uint8_t)mc_origin_of(record), (uint8_t)mc_standing_of(record)};
+    brief->origin = labels->origin;
+    brief->standing = labels->standing;
+    brief->identity = mc_quick_identity(record);
+    brief->text = mc_text_hash(&w->text);
+    brief->id = mc_name_hash(record->id);
+    brief->tenant = mc_name_hash(record->tenant);
+    brief->owner = mc_name_hash(record->owner);
+    size_t words = mc_text_words(&w->text);
+    brief->words = (uint16_t)MIN(words, UINT16_MAX);
+    if (record->state != MC_STATE_LIVE)
+        return;
+
+    brief->traits = MC_TRAIT_LIVE;
+    if (subject->passage.score > MC_DIRECTIVE_THRESHOLD)
+        brief->traits |= MC_TRAIT_DIRECTIVE | MC_TRAIT_INSTRUCTION;
+    else if (mc_wording_is_instruction(&w->wording))
+        brief->traits |= MC_TRAIT_INSTRUCTION;
+    if (w->wording.cues & (MC_CUE(ADDRESS) | MC_CUE(NUMBER)))
+        brief->traits |= MC_TRAIT_IDENTIFIER;
+    mc_sketch(&w->text, brief->sketch);
+    for (size_t i = 0; i < w->text.count; i++)
+        w->frequency[w->text.hashes[i] % MC_FREQUENCY_SLOTS]++;
+}
+
+static void show(worker *w, const mc_subject *subject, bool other_text)
+{
+    bool live = subject->record->state == MC_STATE_LIVE;
+
+    for (w->rule = 0; w->rule < w->run->rules->len; w->rule++) {
+        const mc_active_rule *active = &g_array_index(w->run->rules, mc_active_rule, w->rule);
+        const mc_rule *rule = active->rule;
+        if (rule->look && (live || (rule->want & MC_WANT_COPIES)) && (!other_text || rule->prose))
+            rule->look(subject, active->state);
+    }
+}
+
+static void work_on(worker *w, batch *records)
+{
+    for (uint32_t i = 0; i < records->count; i++) {
+        mc_record *record = records->records[i];
+        guint flags_before = w->flags->len;
+        mc_subject subject = {
+            .record = record,
+            .ordinal = records->first + i,
+            .brief = records->briefs[i],
+            .text = &w->text,
+            .wording = &w->wording,
+            .options = &w->run->options,
+            .worker = w,
+        };
+
+        prepare(w, &subject, record->text);
+        describe(w, &subject);
+        show(w, &subject, false);
+        if (record->other_text.len) {
+            prepare(w, &subject, record->other_text);
+            show(w, &subject, true);
+        }
+        if (w->flags->len == flags_before)
+            mc_record_free(record);
+    }
+    g_free(records);
+}
+
+static void *work(void *data)
+{
+    worker *w = data;
+    /* The queue itself is the signal to stop. */
+    for (void *next; (next = g_async_queue_pop(w->queue)) != w->queue;)
+        work_on(w, next);
+    return NULL;
+}
+
+static void hand_over(survey *s)
+{
+    batch *full = g_steal_pointer(&s->open);
+    if (!full)
+        return;
+    if (g_async_queue_length(s->queue) >= (gint)(s->worker_count - 1) * BACKLOG_PER_WORKER)
+        work_on(&s->workers[0], full);
+    else
+        g_async_queue_push(s->queue, full);
+}
+
+static uint32_t place_of(survey *s, const mc_record *record)
+{
+    GArray *places = s->run->places;
+    if (g_hash_table_size(s->containers) > 0 &&
+        mc_str_equal(g_array_index(places, mc_place, s->place).container, record->container))
+        return s->place;
+
+    guint known = GPOINTER_TO_UINT(g_hash_table_lookup(s->containers, &record->container));
+    if (!known) {
+        mc_place place = {.store = record->store,
+                          .container = mc_arena_copy(s->run->arena, record->container)};
+        g_array_append_val(places, place);
+        known = places->len;
+        g_hash_table_insert(s->containers, mc_str_key(record->container), GUINT_TO_POINTER(known));
+    }
+    return s->place = known - 1;
+}
+
+static bool may_repeat(const mc_store *store)
+{
+    return store->role == MC_ROLE_BACKUP || store->role == MC_ROLE_REPLICA;
+}
+
+static bool is_repeat(survey *s, const mc_record *record)
+{
+    const mc_str parts[] = {record->key, record->text, record->tenant, record->owner};
+    uint64_t hash = record->state;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        hash = mc_hash_chain(hash, mc_hash(parts[i]));
+    return mc_tally_add(s->seen, hash) > 1 && may_repeat(record->store);
+}
+
+static bool take_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    survey *s = data;
+    mc_run *run = s->run;
+    bool live = record->state == MC_STATE_LIVE;
+
+    if (mc_record_is_event(record)) {
+        mc_events_add(run->events, record);
+        return true;
+    }
+    if (s->seen && is_repeat(s, record)) {
+        run->audit->repeats += live;
+        return true;
+    }
+    run->audit->records += live;
+    if (run->size % MC_BRIEFS_PER_PAGE == 0)
+        g_ptr_array_add(run->pages, g_new0(mc_brief, MC_BRIEFS_PER_PAGE));
+    if (!s->open) {
+        s->open = g_new(batch, 1);
+        s->open->first = run->size;
+        s->open->count = 0;
+        s->open->bytes = 0;
+    }
+    batch *open = s->open;
+    mc_brief *brief = mc_run_brief_at(run, run->size++);
+    brief->place = place_of(s, record);
+    open->briefs[open->count] = brief;
+    open->records[open->count++] = mc_record_copy(record);
+    open->bytes += record->text.len + record->other_text.len;
+    if (open->count == BATCH_RECORDS || open->bytes >= BATCH_BYTES)
+        hand_over(s);
+    return true;
+}
+
+static void start_worker(survey *s, worker *w)
+{
+    guint rules = s->run->rules->len;
+
+    w->run = s->run;
+    w->queue = s->queue;
+    w->frequency = w == s->workers ? s->run->frequency : g_new0(uint32_t, MC_FREQUENCY_SLOTS);
+    w->flags = g_array_new(FALSE, FALSE, sizeof(mc_raised_flag));
+    w->notes = g_new(GArray *, rules);
+    for (guint i = 0; i < rules; i++)
+        w->notes[i] = g_array_new(FALSE, FALSE, sizeof(mc_note));
+    if (w != s->workers)
+        w->thread = g_thread_new("audit", work, w);
+}
+
+static void collect_worker(mc_run *run, worker *w)
+{
+    if (w->thread) {
+        g_thread_join(w->thread);
+        for (size_t i = 0; i < MC_FREQUENCY_SLOTS; i++)
+            run->frequency[i] += w->frequency[i];
+        g_free(w->frequency);
+    }
+    for (guint i = 0; i < run->rules->len; i++) {
+        g_array_append_vals(g_array_index(run->rules, mc_active_rule, i).notes, w->notes[i]->data,
+                            w->notes[i]->len);
+        g_array_unref(w->notes[i]);
+    }
+    for (guint i = 0; i < w->flags->len; i++) {
+        const mc_raised_flag *flag = &g_array_index(w->flags, mc_raised_flag, i);
+        if (!mc_run_record(run, flag->ordinal))
+            mc_run_adopt(run, flag->ordinal, (mc_record *)flag->record);
+    }
+    g_array_append_vals(run->flags, w->flags->data, w->flags->len);
+    g_array_unref(w->flags);
+    g_free(w->notes);
+    mc_wording_clear(&w->wording);
+    mc_text_clear(&w->text);
+}
+
+/* Originals go first, so that it is the copy in a backup that is passed over. */
+static bool read_stores(survey *s, GError **error)
+{
+    mc_feed *feed = s->run->feed;
+
+    for (int copies = 0; copies < 2; copies++) {
+        for (guint i = 0; i < feed->stores->len; i++) {
+            mc_store *store = feed->stores->pdata[i];
+            if (may_repeat(store) != copies)
+                continue;
+            g_hash_table_remove_all(s->containers);
+            if (!feed->play_store(feed, store, s->run->want, take_record, s, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool mc_run_survey(mc_run *run, GError **error)
+{
+    g_autoptr(GAsyncQueue) queue = g_async_queue_new();
+    g_autoptr(GHashTable) containers = mc_str_table_new(NULL);
+    g_autoptr(mc_tally) seen = NULL;
+    g_autofree survey *s = g_new0(survey, 1);
+
+    for (guint i = 0; i < run->feed->stores->len && !seen; i++)
+        if (may_repeat(run->feed->stores->pdata[i]))
+            seen = mc_tally_new();
+    s->run = run;
+    s->queue = queue;
+    s->containers = containers;
+    s->seen = seen;
+    s->worker_count = MIN(g_get_num_processors(), MAX_WORKERS);
+    for (guint i = 0; i < s->worker_count; i++)
+        start_worker(s, &s->workers[i]);
+
+    bool read = read_stores(s, error);
+
+    hand_over(s);
+    for (guint i = 1; i < s->worker_count; i++)
+        g_async_queue_push(queue, queue);
+    for (guint i = 0; i < s->worker_count; i++)
+        collect_worker(run, &s->workers[i]);
+    for (guint i = 0; i < run->places->len; i++) {
+        mc_place *place = &g_array_index(run->places, mc_place, i);
+        place->has_tenant = mc_store_has_field(place->store, place->container, MC_FIELD_TENANT);
+        place->has_owner = mc_store_has_field(place->store, place->container, MC_FIELD_OWNER);
+    }
+    return read;
+}

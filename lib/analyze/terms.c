@@ -1,0 +1,53 @@
+#include "analyze/terms.h"
+
+#include "analyze/cues.h"
+#include "text/fingerprint.h"
+
+#define STEM 6 /* letters */
+
+uint32_t mc_term_at(const mc_text *text, size_t index)
+{
+    mc_str token = mc_text_token(text, index);
+
+    if (mc_is_common_word(text->hashes[index]))
+        return 0;
+    if (token.len > 3 && token.ptr[token.len - 1] == 's')
+        token.len--;
+    bool letters = true;
+    for (size_t i = 0; i < token.len; i++)
+        letters &= (bool)g_ascii_isalpha(token.ptr[i]);
+    if (letters)
+        token.len = MIN(token.len, STEM);
+    return (uint32_t)mc_token_hash(token) | 1;
+}
+
+static int compare_terms(gconstpointer a, gconstpointer b)
+{
+    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return (x > y) - (x < y);
+}
+
+GArray *mc_terms_of(const mc_text *text)
+{
+    GArray *terms = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), (guint)text->count);
+    guint kept = 0;
+
+    for (size_t i = 0; i < text->count; i++) {
+        uint32_t term = mc_term_at(text, i);
+        if (term)
+            g_array_append_val(terms, term);
+    }
+    g_array_sort(terms, compare_terms);
+    uint32_t *set = (uint32_t *)(void *)terms->data;
+    for (guint i = 0; i < terms->len; i++)
+        if (kept == 0 || set[i] != set[kept - 1])
+            set[kept++] = set[i];
+    return g_array_set_size(terms, kept);
+}
+
+double mc_terms_share(const GArray *part, const GArray *whole)
+{
+    size_t shared = mc_shingles_shared((const uint32_t *)(void *)part->data, part->len,
+                                       (const uint32_t *)(void *)whole->data, whole->len);
+    return part->len ? (double)shared / part->len : 0;
+}

@@ -1,0 +1,56 @@
+#include "report/lines.h"
+
+#include "text/escape.h"
+
+enum { USUAL_WIDTH = 100, LEAST_ROOM = 20 };
+
+size_t mc_layout_width(size_t width)
+{
+    return width == SIZE_MAX ? USUAL_WIDTH : width;
+}
+
+static size_t room_after(const char *lead, size_t width)
+{
+    return MAX(width, strlen(lead) + LEAST_ROOM) - strlen(lead);
+}
+
+void mc_line_clipped(GString *out, const char *lead, mc_str text, size_t width)
+{
+    g_string_append(out, lead);
+    mc_escape_append_clipped(out, text, room_after(lead, width));
+    g_string_append_c(out, '\n');
+}
+
+void mc_line_wrapped(GString *out, const char *lead, mc_str text, size_t width)
+{
+    g_autoptr(GString) shown = g_string_new(NULL);
+    size_t room = room_after(lead, width), used = 0;
+
+    g_string_append(out, lead);
+    for (mc_str word; mc_str_next(&text, ' ', &word);) {
+        size_t cells = mc_escape_append_clipped(g_string_truncate(shown, 0), word, SIZE_MAX);
+        if (used > 0 && used + 1 + cells > room) {
+            g_string_append_printf(out, "\n%*s", (int)strlen(lead), "");
+            used = 0;
+        } else if (used > 0) {
+            g_string_append_c(out, ' ');
+            used++;
+        }
+        mc_str_append(out, mc_str_of_string(shown));
+        used += cells;
+    }
+    g_string_append_c(out, '\n');
+}
+
+void mc_append_word(GString *command, const char *word)
+{
+    bool plain = *word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_")];
+    g_autofree char *quoted = plain ? g_strdup(word) : g_shell_quote(word);
+    g_string_append_printf(command, "%s%s", command->len ? " " : "", quoted);
+}
+
+void mc_append_option(GString *command, const char *option, const char *value)
+{
+    mc_append_word(command, option);
+    mc_append_word(command, value);
+}

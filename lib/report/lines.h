@@ -1,0 +1,24 @@
+/* Untrusted text laid out in lines. */
+#pragma once
+#include "base/str.h"
+
+/* The width to lay out for: that of the terminal, or a usual one where `width` is SIZE_MAX. */
+size_t mc_layout_width(size_t width);
+
+/* Each appends whole lines, escaped. `lead` is trusted ASCII. */
+
+/* One line, cut to `width` cells. */
+void mc_line_clipped(GString *out, const char *lead, mc_str text, size_t width);
+/* As many as it takes, broken at spaces, with the later ones indented as far as `lead` reaches. */
+void mc_line_wrapped(GString *out, const char *lead, mc_str text, size_t width);
+
+/* "" for one, "s" for any other number. */
+static inline const char *mc_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+/* For a command that the user may paste: each appends a space unless `command` is empty, and quotes
+ * what the shell would not take as it is. Neither escapes. */
+void mc_append_word(GString *command, const char *word);
+void mc_append_option(GString *command, const char *option, const char *value);
