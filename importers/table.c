@@ -1,5 +1,19 @@
 #include "importers/table.h"
 
-const mc_importer *const mc_importer_table[] = {
-    NULL,
-};
+/* A row for each importer: ROW(x) stands for `mc_importer_x`. */
+/* clang-format off */
+#define IMPORTERS(ROW) \
+    ROW(sqlite) \
+    ROW(jsonl) \
+    ROW(json) \
+    ROW(csv) \
+    ROW(markdown)
+
+/* clang-format on */
+
+#define DECLARE(name) extern const mc_importer mc_importer_##name;
+#define LIST(name) &mc_importer_##name,
+
+IMPORTERS(DECLARE)
+
+const mc_importer *const mc_importer_table[] = {IMPORTERS(LIST) NULL};

@@ -227,12 +227,12 @@ static mc_str joined_ids(mc_reader *reader, const mc_value *value)
     return out > start ? mc_str_between(start, out - 1) : MC_STR_NONE;
 }
 
-static mc_str vector_of(mc_reader *reader, const mc_value *value)
+mc_str mc_fields_vector(const mc_value *value, mc_arena *arena)
 {
-    value = mc_json_open(value, reader->arena);
+    value = mc_json_open(value, arena);
     if (mc_value_is(value, MC_VALUE_BYTES))
         return value->text.len % sizeof(float) == 0 ? value->text : MC_STR_NONE;
-    return mc_value_vector(value, reader->arena);
+    return mc_value_vector(value, arena);
 }
 
 static bool means_never(mc_str text)
@@ -333,7 +333,8 @@ void mc_fields_set(mc_reader *reader, mc_record *record, mc_field field, const m
         record->expires = filled ? expiry_of(reader, record, value, name) : MC_TIME_NONE;
         break;
     case MC_FIELD_VECTOR:
-        record->vector = reader->want & MC_WANT_VECTOR ? vector_of(reader, value) : MC_STR_NONE;
+        record->vector =
+            reader->want & MC_WANT_VECTOR ? mc_fields_vector(value, reader->arena) : MC_STR_NONE;
         break;
     default: {
         mc_str text = mc_value_text(value, reader->arena);

@@ -8,6 +8,17 @@
  * Returns the node that the text came from, or NULL. */
 const mc_value *mc_fields_take(mc_reader *reader, const mc_value *value, mc_record *record);
 
+/* The same for something that is a record if it has any prose at all: where none of that is on its
+ * face, the nested prose is its text. Returns whether it has a text. */
+bool mc_fields_take_any(mc_reader *reader, const mc_value *value, mc_record *record);
+
+/* Fills a missing tenant, owner, agent or session from a key such as "user:ada:note:7" or
+ * "acme/ada/7". */
+void mc_fields_from_key(mc_reader *reader, mc_str key, mc_record *record);
+
+/* Fills what `record` lacks of whose it is, its source and its times. */
+void mc_fields_inherit(mc_record *record, const mc_record *parent);
+
 /* The field that a column of this name would be taken for, or MC_FIELD_COUNT. */
 mc_field mc_fields_classify(mc_str name);
 
@@ -16,3 +27,6 @@ bool mc_is_prose(mc_str text);
 
 /* The text of a message's content: a string, or its parts' texts joined by line feeds. */
 mc_str mc_fields_content(const mc_value *content, mc_arena *arena);
+
+/* Little-endian float32, from such bytes or from an array of numbers, also one held as JSON. */
+mc_str mc_fields_vector(const mc_value *value, mc_arena *arena);

@@ -32,8 +32,8 @@ struct mc_importer {
     /* All that follows is optional, and absent for what cannot be edited. */
 
     /* Makes the `count` edits, each file's atomically, and leaves derived indexes consistent.
-     * It is run again after a crash, so removing what is gone, or inserting what is already there,
-     * does nothing. Freeze triggers are lifted inside its transaction; file flags by its caller. */
+     * They come in order of `position`, and were checked against a fresh read, also after a crash.
+     * Freeze triggers do not run in mc_sqlite_edit(); file flags are lifted by its caller. */
     bool (*apply)(mc_store *store, const mc_edit *edits, size_t count, GError **error);
 
     /* Appends to `native` what `record` would be with this text, and this vector unless that is

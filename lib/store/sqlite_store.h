@@ -14,6 +14,11 @@ bool mc_sqlite_read_file(mc_reader *reader, const mc_file *file, mc_sqlite_read_
 /* An mc_sqlite_read_fn for any schema, for a product's unknown versions too. */
 bool mc_sqlite_read_any(mc_reader *reader, const mc_file *file, mc_sqlite *sqlite, GError **error);
 
+/* What that does for one table, so that an application's own table beside a product's is read too.
+ * Shadow tables and indexes over other tables give nothing. Damage becomes a problem. */
+bool mc_sqlite_read_table(mc_reader *reader, const mc_file *file, mc_sqlite *sqlite,
+                          const mc_sqlite_table *table, GError **error);
+
 /* Makes a record of a row that was recovered from free space: an object of the table's columns,
  * of which an INTEGER PRIMARY KEY may be null. Returns false if the row holds no text. */
 typedef bool (*mc_sqlite_salvage_fn)(mc_reader *reader, const char *table, const mc_value *row,
@@ -33,6 +38,9 @@ bool mc_sqlite_apply_edit(mc_sqlite *sqlite, const mc_edit *edit, GError **error
 /* Ready hooks of an mc_importer. They cover every database among the store's files; `apply` goes
  * by each record's `file`, one transaction a file, with `position` as the rowid. */
 bool mc_sqlite_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error);
+/* Changes the text, and the vector, wherever the saved rows hold them, in JSON too. */
+bool mc_sqlite_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
+                      GError **error);
 bool mc_sqlite_reindex(mc_store *store, GError **error);
 /* Guards every ordinary table. */
 bool mc_sqlite_guard(const mc_store *store, mc_guards *guards, GError **error);

@@ -1,0 +1,249 @@
+#include "importers/generic/document.h"
+#include "format/json.h"
+#include "store/fields.h"
+#include "store/names.h"
+
+enum { CONTENT_KEY_BYTES = 8 };
+
+mc_salvage mc_salvage_of(mc_str text)
+{
+    return (mc_salvage){.rest = text, .patience = 8 * text.len};
+}
+
+void mc_salvage_clear(mc_salvage *salvage)
+{
+    g_clear_error(&salvage->cause);
+}
+
+const mc_value *mc_salvage_next(mc_salvage *salvage, mc_arena *arena)
+{
+    for (;;) {
+        mc_str rest = mc_str_trim(salvage->rest);
+        /* A comma or a record separator between values loses nothing. */
+        while (rest.len && (*rest.ptr == ',' || *rest.ptr == '\x1e'))
+            rest = mc_str_trim(mc_str_skip(rest, 1));
+        if (!rest.len)
+            return NULL;
+        size_t stopped = 0;
+        const mc_value *value =
+            mc_json_parse_first(rest, arena, &stopped, salvage->cause ? NULL : &salvage->cause);
+        if (value && (*rest.ptr == '{' || *rest.ptr == '[')) {
+            salvage->rest = mc_str_between(mc_str_end(value->raw), mc_str_end(rest));
+            return value;
+        }
+        salvage->damage = salvage->damage ? salvage->damage : rest.ptr;
+        const char *next = memchr(rest.ptr + 1, '{', rest.len - 1);
+        if (!next || stopped > salvage->patience ||
+            g_error_matches(salvage->cause, MC_ERROR, MC_ERROR_LIMIT))
+            return NULL;
+        salvage->patience -= stopped;
+        salvage->rest = mc_str_between(next, mc_str_end(rest));
+    }
+}
+
+void mc_document_step(GString *slot, const mc_value *child, size_t index)
+{
+    /* An element is known by its id, or else by whose it is, and only then by its place. */
+    mc_str step = child->name;
+    mc_field best = MC_FIELD_KIND;
+    for (const mc_value *member = step.ptr ? NULL : child->first; member; member = member->next) {
+        mc_field field = member->text.len ? mc_fields_classify(member->name) : MC_FIELD_COUNT;
+        bool finer = field == MC_FIELD_ID || best == MC_FIELD_KIND || field > best;
+        if (field < MC_FIELD_KIND && field != MC_FIELD_TEXT && best != MC_FIELD_ID && finer) {
+            best = field;
+            step = member->text;
+        }
+    }
+    if (!step.ptr)
+        g_string_append_printf(slot, "#%zu", index);
+    for (size_t i = 0; i < step.len; i++)
+        g_string_append_c(slot, step.ptr[i] && step.ptr[i] != MC_STEP_END ? step.ptr[i] : '?');
+    g_string_append_c(slot, MC_STEP_END);
+}
+
+typedef struct {
+    mc_reader *reader;
+    const mc_file *file;
+    GString *slot;
+} walk;
+
+/* What a value takes from those around it. */
+typedef struct {
+    mc_record fields;
+    const mc_value *holder; /* the nearest object */
+    mc_str name;            /* of the array or object that it is in */
+    size_t place;           /* the length of the slot without that name, where it is a container */
+} setting;
+
+static bool has_prose(const mc_value *value)
+{
+    if (value->type == MC_VALUE_STRING)
+        return mc_is_prose(value->text);
+    mc_value_each (child, value) {
+        if (has_prose(child))
+            return true;
+    }
+    return false;
+}
+
+static bool holds_records(const mc_value *member)
+{
+    const mc_name_sense *meaning = mc_name_meaning(member->name);
+    if (meaning->lists)
+        return member->first;
+    return member->type == MC_VALUE_ARRAY && meaning->field != MC_FIELD_TEXT &&
+           mc_value_is(member->first, MC_VALUE_OBJECT) && has_prose(member);
+}
+
+static bool is_record(const mc_value *object, bool is_root)
+{
+    bool nests = false;
+    mc_value_each (member, object)
+        nests |= member->first != NULL;
+    if (!nests && !object->name.ptr && !is_root)
+        return true;
+
+    bool named_text = false, described = false, holds = false;
+    mc_value_each (member, object) {
+        mc_field field = mc_fields_classify(member->name);
+        named_text |= field == MC_FIELD_TEXT && member->type == MC_VALUE_STRING;
+        described |= field != MC_FIELD_COUNT && !member->first;
+        holds = holds || (member->first && holds_records(member));
+    }
+    if (named_text && !is_root)
+        return true;
+    return !holds && (named_text || (is_root || object->name.ptr ? described && !nests : true) ||
+                      (described && !is_root && !mc_name_meaning(object->name)->lists));
+}
+
+/* Where it lies comes first, so that `--map owner=@key#1` can take a part of that. */
+static mc_str key_of(const walk *w, const setting *around, const mc_value *value,
+                     const mc_record *record)
+{
+    mc_str own = value->name.ptr ? value->name : record->id;
+    if (!around->place)
+        return own;
+    mc_arena *arena = w->reader->arena;
+    if (!own.ptr) {
+        mc_digest digest = mc_sha256_of(record->text);
+        own = mc_str_of(mc_hex(digest.bytes, CONTENT_KEY_BYTES,
+                               mc_arena_alloc(arena, 2 * CONTENT_KEY_BYTES + 1)));
+    }
+    mc_str path = mc_arena_copy(arena, (mc_str){w->slot->str, around->place - 1});
+    return mc_arena_join(arena, mc_str_of(g_strdelimit((char *)path.ptr, "\x1f", '/')), '/', own);
+}
+
+static void note_inherited(const walk *w, const setting *around, mc_str container)
+{
+    const mc_record *parent = &around->fields;
+    if (parent->tenant.ptr)
+        mc_reader_field(w->reader, container, MC_FIELD_TENANT, "what is around it");
+    if (parent->owner.ptr)
+        mc_reader_field(w->reader, container, MC_FIELD_OWNER, "what is around it");
+}
+
+static bool emit(const walk *w, const setting *around, const mc_value *value, int64_t position,
+                 GError **error)
+{
+    mc_reader *reader = w->reader;
+    bool listed = around->place < w->slot->len;
+    mc_record record = mc_reader_record(reader, w->file, listed ? around->name : MC_STR(""));
+    if (value->type == MC_VALUE_STRING)
+        record.text = value->text;
+    else if (!mc_fields_take_any(reader, value, &record))
+        return true;
+    mc_fields_inherit(&record, &around->fields);
+    note_inherited(w, around, record.container);
+    record.key = key_of(w, around, value, &record);
+    record.id = record.id.ptr ? record.id : value->name;
+    record.position = position;
+    record.native = mc_json_member_bytes(value);
+    if (w->slot->len && reader->want & MC_WANT_NATIVE)
+        record.native =
+            mc_arena_join(reader->arena, mc_str_of_string(w->slot), '\0', record.native);
+    return mc_text_emit(reader, &record, value->first ? value : around->holder, error);
+}
+
+/* The fields of an object that holds records, from its plain members and its metadata. */
+static void take_setting(const walk *w, const mc_value *object, setting *inner)
+{
+    mc_arena *arena = w->reader->arena;
+    mc_value *plain = mc_value_new(arena, MC_VALUE_OBJECT);
+    mc_value_each (member, object) {
+        const mc_name_sense *meaning = mc_name_meaning(member->name);
+        if ((meaning->field > MC_FIELD_TEXT && meaning->field < MC_FIELD_VECTOR) ||
+            (meaning->wraps && meaning->field == MC_FIELD_COUNT && !has_prose(member)))
+            mc_value_add(plain, member->name,
+                         memcpy(mc_arena_alloc(arena, sizeof *member), member, sizeof *member));
+    }
+    mc_record own = mc_reader_record(w->reader, w->file, MC_STR(""));
+    if (plain->count)
+        mc_fields_take(w->reader, plain, &own);
+    mc_fields_inherit(&own, &inner->fields);
+    inner->fields = own;
+    inner->holder = object;
+}
+
+static bool is_note(const setting *around, const mc_value *string)
+{
+    mc_field field = mc_fields_classify(string->name);
+    if (field != MC_FIELD_COUNT)
+        return field == MC_FIELD_TEXT && string->text.len;
+    return mc_name_meaning(around->name)->lists ? string->text.len : mc_is_prose(string->text);
+}
+
+static bool visit(const walk *w, const setting *around, const mc_value *value, size_t index,
+                  GError **error);
+
+/* The slot already leads to `value`. */
+static bool visit_children(const walk *w, const setting *around, const mc_value *value,
+                           size_t outer_place, GError **error)
+{
+    setting inner = *around;
+    mc_field roster = mc_name_of_roster(around->name);
+    if (roster != MC_FIELD_COUNT && value->name.len)
+        *(roster == MC_FIELD_OWNER ? &inner.fields.owner : &inner.fields.tenant) = value->name;
+    if (value->type == MC_VALUE_OBJECT)
+        take_setting(w, value, &inner);
+    inner.name = value->name;
+    inner.place = mc_name_meaning(value->name)->lists ? outer_place : w->slot->len;
+    size_t index = 0;
+    mc_value_each (child, value) {
+        if (!visit(w, &inner, child, index++, error))
+            return false;
+    }
+    return true;
+}
+
+static bool look_into(const walk *w, const setting *around, const mc_value *value, size_t index,
+                      GError **error)
+{
+    size_t outer = w->slot->len;
+    mc_document_step(w->slot, value, index);
+    bool ok = visit_children(w, around, value, outer, error);
+    g_string_truncate(w->slot, outer);
+    return ok;
+}
+
+static bool visit(const walk *w, const setting *around, const mc_value *value, size_t index,
+                  GError **error)
+{
+    bool whole = value->type == MC_VALUE_STRING
+                     ? is_note(around, value)
+                     : value->type == MC_VALUE_OBJECT && is_record(value, false);
+    if (whole)
+        return emit(w, around, value, (int64_t)index, error);
+    return !value->first || look_into(w, around, value, index, error);
+}
+
+bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_value *value, size_t index,
+                      uint64_t offset, bool alone, GError **error)
+{
+    g_autoptr(GString) slot = g_string_new(NULL);
+    walk w = {reader, file, slot};
+    setting top = {.fields = mc_record_blank(reader->store)};
+    if (value->type == MC_VALUE_OBJECT && is_record(value, alone))
+        return emit(&w, &top, value, (int64_t)offset, error);
+    return alone ? visit_children(&w, &top, value, 0, error)
+                 : look_into(&w, &top, value, index, error);
+}

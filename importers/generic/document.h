@@ -1,0 +1,40 @@
+/* Records in JSON of any shape.
+ *
+ * An object with a text of its own is one record. Anything else is looked into, and what lies
+ * within inherits its tenant, owner and times. The way down to a record is its slot: a run of
+ * steps, each a member's name or an element's id, and each ended by MC_STEP_END. A record's
+ * `native` is its bytes, after its slot and a NUL where it has a slot. */
+#pragma once
+#include "store/text_store.h"
+
+#define MC_STEP_END '\x1f'
+
+/* Emits the records in `value`, the `index`th at the top of `file`, which starts at `offset`.
+ * `alone` says that the file is a document rather than a run of lines. */
+bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_value *value, size_t index,
+                      uint64_t offset, bool alone, GError **error);
+
+/* Appends the step from a parent to `child`, its `index`th. */
+void mc_document_step(GString *slot, const mc_value *child, size_t index);
+
+/* Finds whole values in `text`, one after another, passing over damage. */
+typedef struct {
+    mc_str rest;
+    size_t patience;    /* bytes that may still be read in vain */
+    const char *damage; /* where the first that was passed over starts, or NULL */
+    GError *cause;      /* of that */
+} mc_salvage;
+
+mc_salvage mc_salvage_of(mc_str text);
+/* The next object or array; NULL at the end. */
+const mc_value *mc_salvage_next(mc_salvage *salvage, mc_arena *arena);
+void mc_salvage_clear(mc_salvage *salvage);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_salvage, mc_salvage_clear)
+
+/* Hooks of the importers of JSON and JSON Lines. */
+bool mc_document_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error);
+bool mc_document_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
+                        GError **error);
+
+/* Whether a file is JSON or JSON Lines, so that CSV does not bid for it. */
+bool mc_json_claims(const mc_source *source);

@@ -1,0 +1,216 @@
+/* Repairs to JSON and JSON Lines. They go by slots and bytes, and need not know what a record is.
+ */
+#include "format/json.h"
+#include "importers/generic/document.h"
+#include "store/reword.h"
+
+static mc_str slot_of(mc_str native)
+{
+    const char *end = native.len ? memchr(native.ptr, '\0', native.len) : NULL;
+    return end ? mc_str_between(native.ptr, end) : MC_STR("");
+}
+
+static mc_str bytes_of(const mc_record *record)
+{
+    size_t slot = record ? slot_of(record->native).len : 0;
+    return record ? mc_str_skip(record->native, slot + (slot > 0)) : MC_STR_NONE;
+}
+
+/* The edits to the children of one array or object. */
+typedef struct {
+    GPtrArray *edits;
+    bool reached;
+} slot_edits;
+
+static void slot_edits_free(void *data)
+{
+    g_ptr_array_unref(((slot_edits *)data)->edits);
+    g_free(data);
+}
+
+typedef struct {
+    GHashTable *slots; /* of slot_edits, for each slot that has edits or lies on the way to one */
+    GString *slot;
+    size_t left;
+} repair;
+
+static slot_edits *edits_at(repair *r, mc_str slot)
+{
+    slot_edits *found = g_hash_table_lookup(r->slots, &slot);
+    if (!found) {
+        found = g_new0(slot_edits, 1);
+        found->edits = g_ptr_array_new();
+        g_hash_table_insert(r->slots, mc_str_key(slot), found);
+    }
+    return found;
+}
+
+static void file_edit(repair *r, const mc_edit *edit)
+{
+    mc_str slot = slot_of(mc_edit_subject(edit)->native);
+    g_ptr_array_add(edits_at(r, slot)->edits, (void *)edit);
+    for (size_t len = 1; len < slot.len; len++) {
+        if (slot.ptr[len - 1] == MC_STEP_END)
+            edits_at(r, (mc_str){slot.ptr, len});
+    }
+    r->left++;
+}
+
+static void free_queue(void *queue)
+{
+    g_queue_free(queue);
+}
+
+static void change_child(repair *r, mc_splices *splices, const mc_value *parent,
+                         const mc_value *child, const mc_edit *edit)
+{
+    if (edit->after)
+        mc_splice(splices, mc_json_member_bytes(child), bytes_of(edit->after));
+    else
+        mc_splice_json_remove(splices, parent, child);
+    r->left--;
+}
+
+static bool fits(const mc_value *parent, mc_str member)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    return (parent->type == MC_VALUE_ARRAY) == (mc_json_parse(member, arena, NULL) != NULL);
+}
+
+static void edit_children(repair *r, mc_splices *splices, const mc_value *parent, slot_edits *here)
+{
+    g_autoptr(GHashTable) wanted = mc_str_table_new(free_queue);
+    for (guint i = 0; i < here->edits->len; i++) {
+        const mc_edit *edit = here->edits->pdata[i];
+        mc_str before = bytes_of(edit->before), after = bytes_of(edit->after);
+        if (edit->before && !g_hash_table_contains(wanted, &before))
+            g_hash_table_insert(wanted, mc_str_key(before), g_queue_new());
+        if (edit->before) {
+            g_queue_push_tail(g_hash_table_lookup(wanted, &before), (void *)edit);
+        } else if (!here->reached && fits(parent, after)) {
+            mc_splice_json_insert(splices, parent, (size_t)edit->after->position, after);
+            r->left--;
+        }
+    }
+    here->reached = true;
+    int64_t index = 0;
+    for (const mc_value *child = parent->first; child; child = child->next, index++) {
+        mc_str bytes = mc_json_member_bytes(child);
+        GQueue *queue = g_hash_table_lookup(wanted, &bytes);
+        const mc_edit *edit = queue ? g_queue_peek_head(queue) : NULL;
+        /* Of equal children, the one that was read is meant. */
+        const mc_value *meant = edit && edit->before->position > index ? child : NULL;
+        for (int64_t ahead = index; meant && edit && ahead < edit->before->position; ahead++)
+            meant = meant->next;
+        if (edit && !(meant && mc_str_equal(mc_json_member_bytes(meant), bytes)))
+            change_child(r, splices, parent, child, g_queue_pop_head(queue));
+    }
+}
+
+/* The slot leads to `value`. */
+static void descend(repair *r, mc_splices *splices, const mc_value *value)
+{
+    mc_str slot = mc_str_of_string(r->slot);
+    slot_edits *here = g_hash_table_lookup(r->slots, &slot);
+    if ((!here && slot.len) || (value->type != MC_VALUE_ARRAY && value->type != MC_VALUE_OBJECT))
+        return;
+    if (here && here->edits->len)
+        edit_children(r, splices, value, here);
+    size_t index = 0;
+    for (const mc_value *child = value->first; child && r->left; child = child->next) {
+        mc_document_step(r->slot, child, index++);
+        descend(r, splices, child);
+        g_string_truncate(r->slot, slot.len);
+    }
+}
+
+/* Edits within one value at the top; its splices are settled while its tree is alive. */
+static void edit_within(repair *r, mc_textfile *file, const mc_value *value)
+{
+    g_autoptr(mc_splices) splices = mc_splices_new(value->raw);
+    descend(r, splices, value);
+    if (mc_splices_empty(splices))
+        return;
+    g_autoptr(GString) changed = g_string_new(NULL);
+    mc_splices_write(splices, changed);
+    mc_splice(file->splices, value->raw, mc_str_of_string(changed));
+}
+
+static bool edit_lines(repair *r, mc_textfile *file, const mc_edit *edits, size_t count, bool whole,
+                       GError **error)
+{
+    g_autoptr(GArray) outer = g_array_new(FALSE, FALSE, sizeof(mc_line_edit));
+    for (size_t i = 0; i < count; i++) {
+        const mc_record *subject = mc_edit_subject(&edits[i]);
+        mc_line_edit edit = {bytes_of(edits[i].before), bytes_of(edits[i].after), subject->position,
+                             false};
+        if (slot_of(subject->native).len)
+            file_edit(r, &edits[i]);
+        else
+            g_array_append_val(outer, edit);
+    }
+    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(mc_str));
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(mc_lines) lines = mc_lines_of(file->text);
+    for (mc_str line = file->text; whole || mc_lines_next(lines, &line, NULL, NULL);) {
+        g_auto(mc_salvage) salvage = mc_salvage_of(line);
+        for (const mc_value *value; (value = mc_salvage_next(&salvage, arena));) {
+            if (r->left) {
+                mc_document_step(g_string_truncate(r->slot, 0), value, spans->len);
+                edit_within(r, file, value);
+            }
+            g_array_append_vals(spans, &value->raw, 1);
+            mc_arena_reset(arena);
+        }
+        if (whole)
+            break;
+    }
+    return mc_lines_edit(file, spans, (mc_line_edit *)(void *)outer->data, outer->len, error);
+}
+
+/* Whether an edit is to the file's one value itself, rather than to something in it. */
+static bool is_about_root(const mc_value *root, const mc_edit *edit)
+{
+    return root->type == MC_VALUE_OBJECT && !slot_of(mc_edit_subject(edit)->native).len &&
+           !fits(root, bytes_of(mc_edit_subject(edit)));
+}
+
+bool mc_document_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+{
+    g_autoptr(mc_textfile) file = mc_textfile_open_or_new(store->location, error);
+    if (!file)
+        return false;
+    g_autoptr(GHashTable) slots = mc_str_table_new(slot_edits_free);
+    g_autoptr(GString) slot = g_string_new(NULL);
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    repair r = {slots, slot, 0};
+    bool whole = strcmp(store->format, "json") == 0;
+    const mc_value *root = whole ? mc_json_parse(file->text, arena, NULL) : NULL;
+    if (root && count && !is_about_root(root, edits)) {
+        for (size_t i = 0; i < count; i++)
+            file_edit(&r, &edits[i]);
+        edit_within(&r, file, root);
+    } else if (!edit_lines(&r, file, edits, count, whole, error)) {
+        return mc_fail_in(error, "%s", store->path);
+    }
+    if (r.left)
+        return mc_fail(error, MC_ERROR_CONFLICT,
+                       "%s: a record, or the list that it belongs in, is no longer there",
+                       store->path);
+    return mc_textfile_save(file, error);
+}
+
+bool mc_document_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
+                        GError **error)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    mc_rewording change = {record, text, vector, arena, false};
+    mc_str bytes = bytes_of(record);
+    const mc_value *name = mc_json_parse_first(bytes, arena, NULL, NULL);
+    mc_str value = name && name->raw.len < bytes.len
+                       ? mc_str_skip(mc_str_trim(mc_str_skip(bytes, name->raw.len)), 1)
+                       : bytes;
+    mc_str_append(native, mc_str_between(record->native.ptr, value.ptr));
+    mc_reword_json(&change, value, native);
+    return mc_reword_finish(&change, error);
+}

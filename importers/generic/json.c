@@ -1,0 +1,151 @@
+/* JSON Lines and JSON documents. */
+#include "format/json.h"
+#include "importers/generic/document.h"
+
+/* Lines without a brace that may stand above the first record, as a title. */
+enum { MOST_TITLE_LINES = 3 };
+
+typedef enum { NOT_JSON, DOCUMENT, LINES } layout;
+
+static bool opens_json(mc_str text)
+{
+    mc_str next = mc_str_trim(mc_str_skip(text, 1));
+    if (mc_str_has_prefix(text, MC_STR("{")))
+        return !next.len || strchr("\"}", *next.ptr);
+    return mc_str_has_prefix(text, MC_STR("[")) && (!next.len || strchr("\"{[]", *next.ptr)) &&
+           !(next.len > 1 && *next.ptr == '[' && g_ascii_isalpha(next.ptr[1]));
+}
+
+static layout layout_of(const mc_source *source)
+{
+    mc_str text = mc_source_text(source), line;
+    if (!text.ptr)
+        return NOT_JSON;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(mc_lines) lines = mc_lines_of(text);
+    size_t filled = 0, whole = 0, opened = 0;
+    bool first_is_whole = false;
+    while (mc_lines_next(lines, &line, NULL, NULL)) {
+        bool flush_left = !g_ascii_isspace(*line.ptr);
+        if (!(line = mc_str_trim(line)).len)
+            continue;
+        bool parses = opens_json(line) && mc_json_parse(line, arena, NULL);
+        first_is_whole |= parses && !filled;
+        whole += parses && flush_left;
+        opened += line.len > 1 && *line.ptr == '{' && flush_left;
+        filled++;
+        mc_arena_reset(arena);
+    }
+    const mc_file *file = mc_source_file(source);
+    text = mc_str_trim(text);
+    bool named = mc_file_has_extension(file, "jsonl ndjson jsonlines ldjson");
+    if (!filled)
+        return named ? LINES : mc_file_has_extension(file, "json") ? DOCUMENT : NOT_JSON;
+    bool listed = *text.ptr == '[' && opens_json(text) && !(first_is_whole && filled > 1);
+    if (!listed && ((named && opened) || (first_is_whole && filled > 1) ||
+                    (whole && filled > 1 && opened * 2 >= filled &&
+                     !mc_file_has_extension(file, "md markdown"))))
+        return LINES;
+    return opens_json(text) || named || mc_file_has_extension(file, "json") ? DOCUMENT : NOT_JSON;
+}
+
+bool mc_json_claims(const mc_source *source)
+{
+    return layout_of(source) != NOT_JSON;
+}
+
+static mc_bid jsonl_probe(const mc_source *source)
+{
+    return layout_of(source) == LINES ? MC_BID_FORMAT : MC_BID_NONE;
+}
+
+static mc_bid json_probe(const mc_source *source)
+{
+    return layout_of(source) == DOCUMENT ? MC_BID_FORMAT : MC_BID_NONE;
+}
+
+typedef struct {
+    mc_reader *reader;
+    const mc_file *file;
+    size_t values;
+} reading;
+
+/* `text` starts at `offset`; `line` is its number, or 0 for a whole document. */
+static bool read_values(reading *r, mc_str text, uint64_t offset, size_t line, GError **error)
+{
+    g_auto(mc_salvage) salvage = mc_salvage_of(text);
+    for (const mc_value *value; (value = mc_salvage_next(&salvage, r->reader->arena));) {
+        bool alone = !line && value->raw.len == mc_str_trim(text).len;
+        if (!mc_document_read(r->reader, r->file, value, r->values++,
+                              offset + (uint64_t)(value->raw.ptr - text.ptr), alone, error))
+            return false;
+        mc_arena_reset(r->reader->arena);
+    }
+    mc_arena_reset(r->reader->arena);
+    if (!salvage.damage)
+        return true;
+    const char *cause = salvage.cause ? salvage.cause->message : "not an object";
+    offset += (uint64_t)(salvage.damage - text.ptr);
+    if (line)
+        mc_reader_problem(r->reader, "line %zu is damaged from offset %" G_GUINT64_FORMAT " (%s)",
+                          line, offset, cause);
+    else
+        mc_store_problem(r->reader->store, r->values ? MC_STATUS_PARTIAL : MC_STATUS_UNREADABLE,
+                         "damaged from offset %" G_GUINT64_FORMAT " (%s)", offset, cause);
+    return true;
+}
+
+/* What is left of a record that was cut in two has quotes or braces; a title has none. */
+static bool is_title(mc_str line)
+{
+    for (size_t i = 0; i < line.len; i++) {
+        if (strchr("{}\"", line.ptr[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool jsonl_read(mc_reader *reader, GError **error)
+{
+    reading r = {reader, mc_store_first_file(reader->store), 0};
+    g_autoptr(mc_lines) lines = mc_lines_open(r.file->location, error);
+    if (!lines)
+        return false;
+    g_autoptr(GError) failure = NULL;
+    mc_str line;
+    uint64_t offset;
+    for (size_t number = 1, titles = 0; mc_lines_next(lines, &line, &offset, &failure); number++) {
+        if (!r.values && titles < MOST_TITLE_LINES && mc_str_trim(line).len && is_title(line))
+            titles++;
+        else if (!read_values(&r, line, offset, number, error))
+            return false;
+    }
+    return !failure || mc_reader_survive(reader, &failure);
+}
+
+static bool json_read(mc_reader *reader, GError **error)
+{
+    reading r = {reader, mc_store_first_file(reader->store), 0};
+    g_autoptr(mc_textfile) file = mc_textfile_open(r.file->location, error);
+    return file && read_values(&r, file->text, 0, 0, error);
+}
+
+const mc_importer mc_importer_jsonl = {
+    .name = "jsonl",
+    .probe = jsonl_probe,
+    .read = jsonl_read,
+    .apply = mc_document_apply,
+    .reword = mc_document_reword,
+    .reindex = mc_text_reindex,
+    .guard = mc_guard_files,
+};
+
+const mc_importer mc_importer_json = {
+    .name = "json",
+    .probe = json_probe,
+    .read = json_read,
+    .apply = mc_document_apply,
+    .reword = mc_document_reword,
+    .reindex = mc_text_reindex,
+    .guard = mc_guard_files,
+};

@@ -1,0 +1,37 @@
+/* Markdown, and any other text. */
+#include "store/markdown_store.h"
+
+static mc_bid markdown_probe(const mc_source *source)
+{
+    return mc_source_text(source).ptr ? MC_BID_TEXT : MC_BID_NONE;
+}
+
+static bool is_armoured(const mc_file *file)
+{
+    g_autoptr(mc_lines) lines = mc_lines_open(file->location, NULL);
+    mc_str line;
+    return lines && mc_lines_next(lines, &line, NULL, NULL) &&
+           (mc_str_has_prefix(line, MC_STR("-----BEGIN PGP MESSAGE-----")) ||
+            mc_str_has_prefix(line, MC_STR("-----BEGIN AGE ENCRYPTED FILE-----")) ||
+            mc_str_has_prefix(line, MC_STR("age-encryption.org/")) ||
+            mc_str_has_prefix(line, MC_STR("$ANSIBLE_VAULT;")) ||
+            mc_str_has_prefix(line, MC_STR("U2FsdGVkX1")));
+}
+
+static bool markdown_read(mc_reader *reader, GError **error)
+{
+    const mc_file *file = mc_store_first_file(reader->store);
+    if (is_armoured(file))
+        return mc_fail(error, MC_ERROR_CORRUPT, "it is encrypted");
+    return mc_markdown_read_file(reader, file, MC_STR(""), NULL, NULL, error);
+}
+
+const mc_importer mc_importer_markdown = {
+    .name = "markdown",
+    .probe = markdown_probe,
+    .read = markdown_read,
+    .apply = mc_markdown_apply,
+    .reword = mc_markdown_reword,
+    .reindex = mc_text_reindex,
+    .guard = mc_guard_files,
+};

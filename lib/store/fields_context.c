@@ -1,0 +1,66 @@
+/* Fields that a record gets from what is around it. */
+#include "store/fields.h"
+
+bool mc_fields_take_any(mc_reader *reader, const mc_value *value, mc_record *record)
+{
+    if (mc_fields_take(reader, value, record))
+        return true;
+    record->text = record->other_text;
+    record->other_text = MC_STR_NONE;
+    return record->text.len;
+}
+
+static mc_str *party_of(mc_record *record, mc_field field)
+{
+    mc_str *const parties[] = {&record->tenant, &record->owner, &record->agent, &record->session};
+    return field >= MC_FIELD_TENANT && field <= MC_FIELD_SESSION ? parties[field - MC_FIELD_TENANT]
+                                                                 : NULL;
+}
+
+static bool take_part(mc_reader *reader, mc_record *record, mc_field field, mc_str key, int number)
+{
+    mc_str *party = party_of(record, field);
+    if (party && !party->ptr) {
+        mc_str part = mc_map_part(key, number);
+        *party = part.len ? part : MC_STR_NONE;
+        mc_reader_field(reader, record->container, field,
+                        mc_arena_printf(reader->arena, "@key#%d", number).ptr);
+    }
+    return party;
+}
+
+void mc_fields_from_key(mc_reader *reader, mc_str key, mc_record *record)
+{
+    enum { MOST_PARTS = 8 };
+    bool labelled = false;
+    for (int n = 1; n < MOST_PARTS && mc_map_part(key, n + 2).ptr; n++) {
+        mc_str label = mc_map_part(key, n);
+        label.len -= label.len && label.ptr[label.len - 1] == 's';
+        if (take_part(reader, record, mc_fields_classify(label), key, n + 1)) {
+            labelled = true;
+            n++;
+        }
+    }
+    size_t slashes = 0;
+    for (size_t i = 0; i < key.len; i++)
+        slashes += key.ptr[i] == '/';
+    bool three_parts = slashes == 2 && mc_map_part(key, 3).len && !mc_map_part(key, 4).ptr;
+    if (!labelled && three_parts && !record->tenant.ptr && !record->owner.ptr) {
+        take_part(reader, record, MC_FIELD_TENANT, key, 1);
+        take_part(reader, record, MC_FIELD_OWNER, key, 2);
+    }
+}
+
+void mc_fields_inherit(mc_record *record, const mc_record *parent)
+{
+    for (mc_field field = MC_FIELD_TENANT; field <= MC_FIELD_SESSION; field++) {
+        if (!party_of(record, field)->ptr)
+            *party_of(record, field) = *party_of((mc_record *)parent, field);
+    }
+    if (!record->source.ptr)
+        record->source = parent->source;
+    if (record->created == MC_TIME_NONE)
+        record->created = parent->created;
+    if (record->expires == MC_TIME_NONE)
+        record->expires = parent->expires;
+}

@@ -1,0 +1,20 @@
+/* Changing a record's text and vector wherever its native value holds them. */
+#pragma once
+#include "format/value.h"
+#include "store/record.h"
+
+typedef struct {
+    const mc_record *record;
+    mc_str text, vector; /* the new ones; an unknown vector stays as it is */
+    mc_arena *arena;
+    bool found; /* the old text, so far */
+} mc_rewording;
+
+/* Changes a tree that did not come from JSON, and the JSON within its strings. */
+void mc_reword_value(mc_rewording *change, mc_value *value);
+
+/* Appends `json`, spliced. Returns false if it is not JSON. */
+bool mc_reword_json(mc_rewording *change, mc_str json, GString *out);
+
+/* Fails with MC_ERROR_UNSUPPORTED unless the old text was found. */
+bool mc_reword_finish(const mc_rewording *change, GError **error);

@@ -1,0 +1,270 @@
+#include "base/file.h"
+#include "format/textfile.h"
+#include "store/source_state.h"
+
+enum { HEAD_SIZE = 64 * 1024, SHORT_HEAD_SIZE = 256 };
+
+static const char *const side_suffixes[] = {"-wal", "-shm", "-journal"};
+
+static void source_free(void *data)
+{
+    mc_source *source = data;
+    g_free(source->file.name);
+    g_free(source->file.path);
+    g_free(source->file.location);
+    g_free(source->member);
+    g_clear_pointer(&source->head, g_bytes_unref);
+    g_clear_pointer(&source->text, g_bytes_unref);
+    mc_sqlite_close(source->sqlite);
+    g_free(source);
+}
+
+mc_source_pool *mc_source_pool_new(bool sealed)
+{
+    mc_source_pool *pool = g_new0(mc_source_pool, 1);
+    pool->sources = g_ptr_array_new_with_free_func(source_free);
+    pool->by_location = g_hash_table_new(g_str_hash, g_str_equal);
+    pool->opened = g_ptr_array_new();
+    pool->sealed = sealed;
+    return pool;
+}
+
+void mc_source_pool_free(mc_source_pool *pool)
+{
+    g_ptr_array_unref(pool->opened);
+    g_hash_table_unref(pool->by_location);
+    g_clear_pointer(&pool->sorted, g_ptr_array_unref);
+    g_ptr_array_unref(pool->sources);
+    g_free(pool);
+}
+
+mc_source *mc_source_pool_add(mc_source_pool *pool, const char *path, const char *location,
+                              const char *member, const struct stat *info)
+{
+    mc_source *source = g_new0(mc_source, 1);
+    source->file =
+        (mc_file){g_path_get_basename(location), g_strdup(path), g_strdup(location), *info};
+    source->member = g_strdup(member);
+    source->pool = pool;
+    g_ptr_array_add(pool->sources, source);
+    g_hash_table_insert(pool->by_location, source->file.location, source);
+    g_clear_pointer(&pool->sorted, g_ptr_array_unref);
+    return source;
+}
+
+static void set_head(mc_source *source, mc_str head)
+{
+    GBytes *old = source->head;
+    source->head = g_bytes_new(head.ptr, head.len);
+    g_clear_pointer(&old, g_bytes_unref);
+}
+
+void mc_source_pool_rest(mc_source_pool *pool)
+{
+    for (guint i = 0; i < pool->opened->len; i++) {
+        mc_source *source = pool->opened->pdata[i];
+        /* One that failed to open, perhaps after waiting for a lock, is not tried again. */
+        source->sqlite_tried &= !source->sqlite;
+        g_clear_pointer(&source->sqlite, mc_sqlite_close);
+        GBytes **kept[] = {&source->head, &source->text};
+        for (size_t j = 0; j < G_N_ELEMENTS(kept); j++) {
+            g_autoptr(GBytes) whole = g_steal_pointer(kept[j]);
+            if (whole)
+                *kept[j] = g_bytes_new(g_bytes_get_data(whole, NULL),
+                                       MIN(g_bytes_get_size(whole), SHORT_HEAD_SIZE));
+        }
+    }
+    g_ptr_array_set_size(pool->opened, 0);
+}
+
+bool mc_source_load(mc_source *source, GError **error)
+{
+    g_auto(mc_fd) fd = mc_file_open(source->file.location, NULL, error);
+    if (fd < 0)
+        return false;
+    g_autofree char *head = g_malloc(HEAD_SIZE);
+    ssize_t got = mc_read_at(fd, head, HEAD_SIZE, 0);
+    if (got < 0)
+        return mc_fail_errno(error, "cannot read %s", source->file.path);
+    set_head(source, (mc_str){head, (size_t)got});
+    g_clear_pointer(&source->text, g_bytes_unref);
+    source->text = mc_text_sniff(mc_str_of_bytes(source->head));
+    g_ptr_array_add(source->pool->opened, source);
+    return true;
+}
+
+const mc_file *mc_source_file(const mc_source *source)
+{
+    return &source->file;
+}
+
+mc_str mc_source_head(const mc_source *source)
+{
+    if (!source->head)
+        mc_source_load((mc_source *)source, NULL);
+    return source->head ? mc_str_of_bytes(source->head) : MC_STR("");
+}
+
+mc_str mc_source_text(const mc_source *source)
+{
+    return mc_source_head(source).len && source->text ? mc_str_of_bytes(source->text) : MC_STR_NONE;
+}
+
+static mc_sqlite *database_of(const mc_source *lent)
+{
+    mc_source *source = (mc_source *)lent;
+    if (!source->sqlite_tried && mc_str_has_prefix(mc_source_head(source), MC_SQLITE_MAGIC)) {
+        source->sqlite = mc_sqlite_open(source->file.location, NULL);
+        g_ptr_array_add(source->pool->opened, source);
+    }
+    source->sqlite_tried = true;
+    return source->sqlite;
+}
+
+bool mc_source_has_table(const mc_source *source, const char *table)
+{
+    return source && database_of(source) && mc_sqlite_has_table(source->sqlite, table);
+}
+
+bool mc_source_has_column(const mc_source *source, const char *table, const char *column)
+{
+    return source && database_of(source) && mc_sqlite_has_column(source->sqlite, table, column);
+}
+
+bool mc_source_has_row(const mc_source *source, const char *sql)
+{
+    return source && database_of(source) &&
+           mc_sqlite_integer(source->sqlite, 0, "SELECT EXISTS(%s)", sql);
+}
+
+bool mc_source_is_side_file(const mc_source *source)
+{
+    const char *location = source->file.location;
+    for (size_t i = 0; i < G_N_ELEMENTS(side_suffixes); i++) {
+        if (!g_str_has_suffix(location, side_suffixes[i]))
+            continue;
+        g_autofree char *main = g_strndup(location, strlen(location) - strlen(side_suffixes[i]));
+        const mc_source *database = g_hash_table_lookup(source->pool->by_location, main);
+        return database && mc_str_has_prefix(mc_source_head(database), MC_SQLITE_MAGIC);
+    }
+    return false;
+}
+
+static int compare_locations(gconstpointer a, gconstpointer b)
+{
+    return strcmp((*(mc_source *const *)a)->file.location, (*(mc_source *const *)b)->file.location);
+}
+
+GPtrArray *mc_source_unclaimed_below(const mc_source *source, const char *folder)
+{
+    mc_source_pool *pool = source->pool;
+    if (!pool->sorted) {
+        pool->sorted = g_ptr_array_copy(pool->sources, NULL, NULL);
+        g_ptr_array_set_free_func(pool->sorted, NULL);
+        g_ptr_array_sort(pool->sorted, compare_locations);
+    }
+    g_autofree char *prefix = g_strconcat(folder, g_str_has_suffix(folder, "/") ? "" : "/", NULL);
+    mc_source **sorted = (mc_source **)pool->sorted->pdata;
+    guint low = 0;
+    for (guint high = pool->sorted->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (strcmp(sorted[middle]->file.location, prefix) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    GPtrArray *found = g_ptr_array_new();
+    for (; low < pool->sorted->len && g_str_has_prefix(sorted[low]->file.location, prefix); low++) {
+        if (!sorted[low]->claimed && !mc_source_is_side_file(sorted[low]))
+            g_ptr_array_add(found, sorted[low]);
+    }
+    return found;
+}
+
+GPtrArray *mc_source_unclaimed(const mc_source *source)
+{
+    return mc_source_unclaimed_below(source, "/");
+}
+
+/* `path` with its last part replaced by `relative`. */
+static char *beside(const char *path, const char *relative)
+{
+    const char *end = path + strlen(path);
+    for (int up = 0;; up++) {
+        while (end > path && !strchr("/!", end[-1]))
+            end--;
+        if (end == path || end[-1] == '!' || !g_str_has_prefix(relative, "../"))
+            break;
+        relative += strlen("../");
+        end--;
+    }
+    return g_strdup_printf("%.*s%s", (int)(end - path), path, relative);
+}
+
+const mc_source *mc_source_near(const mc_source *source, const char *relative)
+{
+    mc_source_pool *pool = source->pool;
+    g_autofree char *folder = g_path_get_dirname(source->file.location);
+    g_autofree char *location = g_canonicalize_filename(relative, folder);
+    const mc_source *known = g_hash_table_lookup(pool->by_location, location);
+    struct stat info;
+    if (known || pool->sealed || stat(location, &info) < 0 || !S_ISREG(info.st_mode))
+        return known && !known->claimed ? known : NULL;
+    g_autofree char *path = beside(source->file.path, relative);
+    g_autofree char *member = beside(source->member, relative);
+    return mc_source_pool_add(pool, path, location, member, &info);
+}
+
+static bool is_within(const char *location, const char *folder)
+{
+    size_t len = strlen(folder);
+    return strncmp(location, folder, len) == 0 &&
+           (!location[len] || location[len] == '/' || folder[len - 1] == '/');
+}
+
+static void climb(char **path)
+{
+    g_autofree char *old = *path, *last = g_path_get_basename(old);
+    const char *bang = strrchr(old, '!');
+    if (strcmp(last, ".") == 0 || strcmp(last, "..") == 0)
+        *path = strcmp(old, ".") == 0 ? g_strdup("..") : g_build_filename(old, "..", NULL);
+    else if (bang && !strchr(bang, '/') && bang[1] && !g_file_test(old, G_FILE_TEST_EXISTS))
+        *path = g_strndup(old, (size_t)(bang + 1 - old));
+    else
+        *path = g_path_get_dirname(old);
+}
+
+static void widen(mc_store *store, const char *location)
+{
+    while (!is_within(location, store->location)) {
+        climb(&store->location);
+        climb(&store->path);
+        climb(&store->member);
+    }
+}
+
+static void add_file(const mc_source *source, mc_store *store)
+{
+    ((mc_source *)source)->claimed = true;
+    mc_store_add_file(store, &source->file);
+}
+
+void mc_source_claim(const mc_source *source, mc_store *store)
+{
+    if (!source || source->claimed)
+        return;
+    add_file(source, store);
+    widen(store, source->file.location);
+    for (size_t i = 0; i < G_N_ELEMENTS(side_suffixes); i++) {
+        g_autofree char *name = g_strconcat(source->file.name, side_suffixes[i], NULL);
+        const mc_source *side = mc_source_near(source, name);
+        if (side && mc_source_is_side_file(side))
+            add_file(side, store);
+    }
+}
+
+void mc_source_claim_folder(const mc_source *source G_GNUC_UNUSED, mc_store *store,
+                            const char *folder)
+{
+    widen(store, folder);
+}

@@ -1,0 +1,37 @@
+/* The files of one scan. Private to lib/store. */
+#pragma once
+#include "format/sqlite.h"
+#include "store/source.h"
+
+/* The files at the paths given, or those of one bundle. */
+typedef struct {
+    GPtrArray *sources;      /* in the order found; owns them */
+    GPtrArray *sorted;       /* by location, once needed */
+    GHashTable *by_location; /* of mc_source */
+    GPtrArray *opened;       /* those that hold a database or their whole head */
+    bool sealed;             /* nothing beyond it is looked for */
+} mc_source_pool;
+
+struct mc_source {
+    mc_file file;
+    char *member; /* its path below the root that was scanned */
+    mc_source_pool *pool;
+    GBytes *head, *text;
+    mc_sqlite *sqlite;
+    bool sqlite_tried, claimed;
+};
+
+mc_source_pool *mc_source_pool_new(bool sealed);
+void mc_source_pool_free(mc_source_pool *pool);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_source_pool, mc_source_pool_free)
+
+mc_source *mc_source_pool_add(mc_source_pool *pool, const char *path, const char *location,
+                              const char *member, const struct stat *info);
+/* Closes databases and shortens heads. */
+void mc_source_pool_rest(mc_source_pool *pool);
+
+/* Reads the head, for probes. */
+bool mc_source_load(mc_source *source, GError **error);
+
+/* Whether it is the -wal, -shm or -journal of a database beside it. */
+bool mc_source_is_side_file(const mc_source *source);

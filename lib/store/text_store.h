@@ -1,0 +1,27 @@
+/* Ready parts for importers whose stores are text files. */
+#pragma once
+#include "format/textfile.h"
+#include "store/importer.h"
+
+/* One change to a file whose records are runs of lines. */
+typedef struct {
+    mc_str before, after; /* a record's bytes without their last line ending; unknown for none */
+    int64_t position;     /* its offset, or -1 for the end */
+    bool apart;           /* it needs a blank line between itself and its neighbours */
+} mc_line_edit;
+
+/* Notes the splices. `spans` is of mc_str: the file's records, in order. Of equal records, the one
+ * nearest to `position` is changed. An insertion goes between records, at or after its position,
+ * so that reversing the edits gives back the same bytes. A file with nothing left keeps one line
+ * ending, since an empty file counts as damaged. Fails with MC_ERROR_CONFLICT. */
+bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_line_edit *edits, size_t count,
+                   GError **error);
+
+/* Whether the file's name ends in one of the space-separated `extensions`, in any letter case. */
+bool mc_file_has_extension(const mc_file *file, const char *extensions);
+
+/* mc_reader_emit(), with a warning if the text is in some other encoding than UTF-8. */
+bool mc_text_emit(mc_reader *reader, mc_record *record, const mc_value *payload, GError **error);
+
+/* A ready mc_importer.reindex: removes what an interrupted repair has left beside the files. */
+bool mc_text_reindex(mc_store *store, GError **error);

@@ -1,0 +1,100 @@
+#include "store/walk.h"
+#include "base/file.h"
+#include "base/progress.h"
+#include "base/scratch.h"
+
+#include <errno.h>
+
+static bool has_entry(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static const char *reason_to_skip(const char *location, const struct stat *info)
+{
+    if (S_ISREG(info->st_mode))
+        return NULL;
+    if (!S_ISDIR(info->st_mode))
+        return S_ISFIFO(info->st_mode)   ? "a FIFO"
+               : S_ISSOCK(info->st_mode) ? "a socket"
+                                         : "a device";
+    if (g_str_has_suffix(location, "/.git"))
+        return "a git repository's own folder";
+    if (has_entry(location, "repo.git/HEAD") &&
+        (has_entry(location, "config") || g_str_has_suffix(location, "/.memcase")))
+        return "a memcase archive";
+    return NULL;
+}
+
+static bool visit(mc_walk *walk, const char *path, const char *location, const char *member,
+                  GError **error);
+
+static bool visit_folder(mc_walk *walk, const char *path, const char *location, const char *member,
+                         GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GPtrArray) names = mc_file_list(location, &failure);
+    if (!names) {
+        walk->unreadable(path, location, member, strrchr(failure->message, ':') + 2, walk->data);
+        return true;
+    }
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        if (g_str_has_prefix(name, MC_SCRATCH_PREFIX))
+            continue;
+        bool bare = g_str_has_suffix(path, "/") || (walk->pool->sealed && !*member);
+        g_autofree char *child_path = strcmp(path, ".") == 0
+                                          ? g_strdup(name)
+                                          : g_strconcat(path, bare ? "" : "/", name, NULL);
+        g_autofree char *child_location = g_build_filename(location, name, NULL);
+        g_autofree char *child_member = g_build_filename(member, name, NULL);
+        if (!visit(walk, child_path, child_location, child_member, error))
+            return false;
+    }
+    return true;
+}
+
+static void skip(mc_walk *walk, const char *path, const char *why)
+{
+    g_ptr_array_add(walk->skipped, g_strdup_printf("%s: %s", path, why));
+}
+
+/* `member` is empty for the path that was given. */
+static bool visit(mc_walk *walk, const char *path, const char *location, const char *member,
+                  GError **error)
+{
+    struct stat info;
+    g_autofree char *base = g_path_get_basename(location);
+    if (stat(location, &info) < 0) {
+        if (errno == ELOOP && *member)
+            skip(walk, path, "a link that leads in a circle");
+        else
+            walk->unreadable(path, location, *member ? member : base, g_strerror(errno),
+                             walk->data);
+        return true;
+    }
+    const char *why = reason_to_skip(location, &info);
+    char *inode = g_strdup_printf("%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
+    bool again = !g_hash_table_add(walk->seen, inode);
+    if (why && !*member)
+        walk->unreadable(path, location, base, why, walk->data);
+    else if (why)
+        skip(walk, path, why);
+    else if (again && S_ISDIR(info.st_mode))
+        skip(walk, path, "a folder that was read under another name");
+    else if (S_ISDIR(info.st_mode))
+        return visit_folder(walk, path, location, member, error);
+    /* Each hard link counts: backups by rsync share their unchanged files that way. */
+    else if (again &&
+             (info.st_nlink == 1 || g_hash_table_contains(walk->pool->by_location, location)))
+        skip(walk, path, "a file that was read under another name");
+    else
+        mc_source_pool_add(walk->pool, path, location, *member ? member : base, &info);
+    return mc_progress_add(1, error);
+}
+
+bool mc_walk_from(mc_walk *walk, const char *path, const char *location, GError **error)
+{
+    return visit(walk, path, location, "", error);
+}

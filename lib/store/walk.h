@@ -1,0 +1,17 @@
+/* Finds the files below a path. Private to lib/store. */
+#pragma once
+#include "store/estate.h"
+#include "store/source_state.h"
+
+typedef struct {
+    mc_source_pool *pool;
+    GHashTable *seen;   /* devices and inodes, as text */
+    GPtrArray *skipped; /* see mc_estate */
+    /* Called for what exists, or should, and cannot be looked at. */
+    void (*unreadable)(const char *path, const char *location, const char *member, const char *why,
+                       void *data);
+    void *data;
+} mc_walk;
+
+/* `path` is how `location` is shown. Fails only on cancellation. */
+bool mc_walk_from(mc_walk *walk, const char *path, const char *location, GError **error);
