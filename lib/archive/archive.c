@@ -111,6 +111,15 @@ static bool save_config(mc_archive *archive, const char *key_path, GError **erro
     return mc_file_replace(path, mc_str_of(text), error);
 }
 
+/* For users to copy elsewhere; we go by the ledger. */
+static bool save_public_key(const mc_archive *archive, const mc_key *key, GError **error)
+{
+    g_autofree char *path = mc_archive_file(archive, "key.pub");
+    g_autofree char *public_key = mc_public_key_format(mc_key_public(key));
+    g_autofree char *line = g_strconcat(public_key, " memcase\n", NULL);
+    return mc_file_replace(path, mc_str_of(line), error);
+}
+
 static bool load_repository(mc_archive *archive, GError **error)
 {
     g_autofree char *path = mc_archive_file(archive, archive->clone ? NULL : REPOSITORY);
@@ -212,8 +221,18 @@ static bool check_chain(const mc_archive *archive, GError **error)
     return true;
 }
 
+/* Erased bytes should not wait for the next change, and removing them needs no key. */
+static void try_to_purge(const char *path)
+{
+    g_autoptr(mc_archive) writer = open_without_key(path, MC_ARCHIVE_WRITE, NULL);
+    if (writer)
+        mc_archive_finish_purge(writer, NULL);
+}
+
 mc_archive *mc_archive_open(const char *path, mc_archive_mode mode, GError **error)
 {
+    if (mode == MC_ARCHIVE_READ && holds(path, PURGE_MARK))
+        try_to_purge(path);
     g_autoptr(mc_archive) archive = open_without_key(path, mode, error);
     if (!archive || mode == MC_ARCHIVE_READ)
         return g_steal_pointer(&archive);
@@ -268,7 +287,8 @@ mc_archive *mc_archive_create(const char *path, const char *key_path, GError **e
     if (!take_lock(archive, error) || !mc_file_remove(draft, error) ||
         !mc_repo_create(draft, MC_REF_SNAPSHOTS, error) ||
         !(key_path || mc_key_save(archive->key, own_key, error)) ||
-        !save_config(archive, key_path, error) || !write_first_entry(archive, draft, error))
+        !save_public_key(archive, archive->key, error) || !save_config(archive, key_path, error) ||
+        !write_first_entry(archive, draft, error))
         return NULL;
 
     g_clear_pointer(&archive->repo, mc_repo_free);
@@ -300,7 +320,8 @@ bool mc_archive_change_key(const char *path, const char *key_path, bool *endorse
     if (!change)
         return false;
     mc_json_put_text(mc_change_members(change), "key", public_key);
-    return mc_change_commit(change, error) && save_config(archive, key_path, error);
+    return mc_change_commit(change, error) && save_config(archive, key_path, error) &&
+           save_public_key(archive, key ?: archive->key, error);
 }
 
 const char *mc_archive_path(const mc_archive *archive)

@@ -79,9 +79,9 @@ static point *point_at(const walk *w, guint i)
     return &g_array_index(w->points, point, i);
 }
 
-static bool load_points(walk *w, unsigned store, const mc_snapshot *until, GError **error)
+static bool load_points(walk *w, unsigned store, const GPtrArray *all, const mc_snapshot *until,
+                        GError **error)
 {
-    const GPtrArray *all = mc_snapshots(w->archive);
     const mc_coverage *shown = NULL;
     const mc_snapshot *before = NULL;
     bool live = false;
@@ -240,13 +240,18 @@ bool mc_history_each(mc_archive *archive, const mc_history_options *options,
     options = options ?: &everything;
     g_auto(walk) w = start_walk(archive, visit, data);
     w.changed_only = options->changed_only;
+    g_autoptr(GPtrArray) pair = g_ptr_array_new();
+    g_ptr_array_add(pair, (gpointer)options->between[0]);
+    g_ptr_array_add(pair, (gpointer)options->between[1]);
     const GPtrArray *stores = mc_registry_stores(archive, error);
     for (guint i = 0; stores && i < stores->len; i++) {
         const mc_registration *store = stores->pdata[i];
         if (options->store && strcmp(options->store, store->name) != 0)
             continue;
         mc_progress_step(0, "reading the history of %s", store->name);
-        if (!load_points(&w, store->number, options->until, error) || !walk_store(&w, error))
+        if (!load_points(&w, store->number, options->between[0] ? pair : mc_snapshots(archive),
+                         options->until, error) ||
+            !walk_store(&w, error))
             return false;
     }
     return stores != NULL;
@@ -282,8 +287,8 @@ bool mc_history_of(mc_archive *archive, const char *const *names, mc_history_vis
         g_array_set_size(lines, 0);
         for (const char *const *name = names; *name; name++)
             mc_index_lines_named(index, store, mc_str_of(*name), lines);
-        if (lines->len > 0 &&
-            !(load_points(&w, store, NULL, error) && walk_lines(&w, lines, error)))
+        if (lines->len > 0 && !(load_points(&w, store, mc_snapshots(archive), NULL, error) &&
+                                walk_lines(&w, lines, error)))
             return false;
     }
     return index != NULL;

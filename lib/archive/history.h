@@ -23,6 +23,8 @@ typedef struct {
     const mc_snapshot *until; /* leaves out those after it; may be NULL */
     /* Leaves out each record that is the same in every snapshot of its store. Far quicker. */
     bool changed_only;
+    /* Optional: looks at just these two snapshots, in this order whatever their times. */
+    const mc_snapshot *between[2];
 } mc_history_options;
 
 /* Visits each record that any snapshot has held, copies included. `options` may be NULL. */

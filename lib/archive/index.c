@@ -4,7 +4,6 @@
 #include "archive/index.h"
 #include "archive/archive_private.h"
 #include "archive/line.h"
-#include "archive/pack.h"
 #include "archive/snapshot_private.h"
 #include "base/fault.h"
 #include "base/file.h"

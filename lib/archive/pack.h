@@ -3,9 +3,7 @@
  * libgit2's own pack builder searches for deltas, which costs twenty times as much and finds
  * little in files that change a line at a time. */
 #pragma once
-#include "base/error.h"
-
-#include <git2.h>
+#include "archive/repo.h"
 
 typedef struct mc_pack mc_pack;
 
@@ -31,7 +29,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_pack, mc_pack_free)
 
 /* Lists the git_oid of each object in the pack whose index is at `path`. */
 GArray *mc_pack_list(const char *path, GError **error);
-
-/* For tables keyed by `git_oid *`. */
-guint mc_oid_hash(gconstpointer id);
-gboolean mc_oid_equal(gconstpointer a, gconstpointer b);

@@ -227,7 +227,8 @@ git_oid mc_repo_ref(const mc_repo *repo, const char *name)
 bool mc_repo_ref_tree(mc_repo *repo, const char *name, git_oid *tree, GError **error)
 {
     g_autoptr(git_commit) commit = NULL;
-    git_oid id = mc_repo_ref(repo, name);
+    const git_oid *staged = g_tree_lookup(repo->staged, name);
+    git_oid id = staged ? *staged : mc_repo_ref(repo, name);
 
     *tree = (git_oid){0};
     if (git_oid_is_zero(&id))
@@ -236,6 +237,16 @@ bool mc_repo_ref_tree(mc_repo *repo, const char *name, git_oid *tree, GError **e
         return mc_repo_unreadable(repo, &id, error);
     *tree = *git_commit_tree_id(commit);
     return true;
+}
+
+bool mc_repo_parent(mc_repo *repo, const git_oid *id, git_oid *parent, GError **error)
+{
+    g_autoptr(git_commit) commit = NULL;
+    if (git_commit_lookup(&commit, repo->git, id) < 0)
+        return mc_repo_unreadable(repo, id, error);
+    *parent = git_commit_parentcount(commit) ? *git_commit_parent_id(commit, 0) : (git_oid){0};
+    return git_commit_parentcount(commit) <= 1 ||
+           mc_fail(error, MC_ERROR_CORRUPT, "commit %s is a merge", git_oid_tostr_s(id));
 }
 
 bool mc_repo_put(mc_repo *repo, git_object_t type, const void *bytes, size_t size, git_oid *id,
@@ -334,6 +345,15 @@ static gboolean print_ref(gpointer name, gpointer id, gpointer text)
     return FALSE;
 }
 
+bool mc_repo_flush(mc_repo *repo, GError **error)
+{
+    g_autoptr(mc_pack) pack = g_steal_pointer(&repo->pack);
+    if (pack && !mc_pack_finish(pack, error))
+        return false;
+    git_odb_refresh(repo->objects);
+    return true;
+}
+
 bool mc_repo_publish(mc_repo *repo, GError **error)
 {
     g_autoptr(GTree) refs = new_ref_table();
@@ -343,13 +363,10 @@ bool mc_repo_publish(mc_repo *repo, GError **error)
     g_tree_foreach(repo->staged, copy_ref, refs);
     g_tree_foreach(refs, print_ref, text);
 
-    bool done = (!repo->pack || mc_pack_finish(repo->pack, error)) &&
-                pack_loose_refs(repo, error) &&
+    bool done = mc_repo_flush(repo, error) && pack_loose_refs(repo, error) &&
                 mc_file_replace(path, mc_str_of_string(text), error);
-    if (done) {
+    if (done)
         g_tree_foreach(repo->staged, copy_ref, repo->refs);
-        git_odb_refresh(repo->objects);
-    }
     mc_repo_abandon(repo);
     return done;
 }

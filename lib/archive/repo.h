@@ -35,6 +35,13 @@ git_oid mc_repo_ref(const mc_repo *repo, const char *name);
 /* Gives that commit's tree, or zeros. */
 bool mc_repo_ref_tree(mc_repo *repo, const char *name, git_oid *tree, GError **error);
 
+/* Gives the commit before `commit`, or zeros. Fails if it has several. */
+bool mc_repo_parent(mc_repo *repo, const git_oid *commit, git_oid *parent, GError **error);
+
+/* For tables keyed by `git_oid *`. */
+guint mc_oid_hash(gconstpointer id);
+gboolean mc_oid_equal(gconstpointer a, gconstpointer b);
+
 GArray *mc_nodes_new(void);
 /* Adds or replaces a member; an id of zeros removes it. */
 void mc_nodes_set(GArray *nodes, const char *name, const git_oid *id, bool folder);
@@ -54,6 +61,8 @@ bool mc_repo_put_commit(mc_repo *repo, const char *ref, const git_oid *tree, con
                         gint64 seconds, git_oid *id, GError **error);
 void mc_repo_put_ref(mc_repo *repo, const char *name, const git_oid *commit);
 
+/* Lets this process read what was put, and the trees of refs that will move. */
+bool mc_repo_flush(mc_repo *repo, GError **error);
 /* Makes all that was put durable, then moves every ref with one rename. */
 bool mc_repo_publish(mc_repo *repo, GError **error);
 /* Forgets all that was put. */

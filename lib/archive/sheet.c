@@ -1,6 +1,5 @@
 #include "archive/sheet.h"
 
-#include "archive/pack.h"
 #include "base/progress.h"
 
 #include <string.h>

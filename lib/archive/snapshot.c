@@ -63,6 +63,9 @@ static catalog *catalog_of(mc_archive *archive)
         snapshot->shown =
             (mc_snapshot){number, mc_value_time(mc_value_get(entry->value, "as_of")),
                           mc_value_get_integer(entry->value, "backup", 0) != 0, entry};
+        int64_t replaced = mc_value_get_integer(entry->value, "replaces", 0);
+        if (replaced > 0 && replaced <= all->by_number->len)
+            g_ptr_array_remove(all->by_time, all->by_number->pdata[replaced - 1]);
         g_ptr_array_add(all->by_number, snapshot);
         g_ptr_array_add(all->by_time, snapshot);
     }
@@ -73,6 +76,11 @@ static catalog *catalog_of(mc_archive *archive)
 const GPtrArray *mc_snapshots(mc_archive *archive)
 {
     return catalog_of(archive)->by_time;
+}
+
+unsigned mc_snapshot_count(mc_archive *archive)
+{
+    return catalog_of(archive)->by_number->len;
 }
 
 const mc_snapshot *mc_snapshot_numbered(mc_archive *archive, unsigned number)

@@ -27,6 +27,8 @@ int mc_snapshot_compare(const mc_snapshot *a, const mc_snapshot *b);
 
 /* Every mc_snapshot in order of `as_of`. The array is lent until the archive's next change. */
 const GPtrArray *mc_snapshots(mc_archive *archive);
+/* The highest number, which counts a backup that was recorded anew under both. */
+unsigned mc_snapshot_count(mc_archive *archive);
 /* NULL if there is none. */
 const mc_snapshot *mc_snapshot_numbered(mc_archive *archive, unsigned number);
 /* The newest that is not a backup, or NULL. */

@@ -18,6 +18,7 @@ struct mc_backup_origin {
     mc_time modified;
     mc_time as_of;
     const char *time_from;
+    unsigned replaces; /* an earlier snapshot of it, or 0 */
 };
 
 static inline bool mc_coverage_holds(const mc_coverage *coverage)

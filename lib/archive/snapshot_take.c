@@ -198,6 +198,8 @@ static bool take_store(taking *take, mc_store *store, unsigned number, GError **
 static bool put_origin(mc_change *change, const struct mc_backup_origin *backup, GError **error)
 {
     mc_json_put_bool(mc_change_members(change), "backup", true);
+    if (backup->replaces)
+        mc_json_put_int(mc_change_members(change), "replaces", backup->replaces);
     GString *json = mc_change_begin_line(change, MC_SHEET_BACKUP);
     mc_line_put_str(json, "path", mc_str_of(backup->path));
     mc_line_put_str(json, "location", mc_str_of(backup->location));
@@ -242,7 +244,7 @@ const mc_snapshot *mc_snapshot_take(mc_archive *archive, const GPtrArray *stores
     static const mc_snapshot_request plain;
     request = request ?: &plain;
     const char *branch = request->backup ? MC_REF_BACKUPS : MC_REF_SNAPSHOTS;
-    unsigned number = mc_snapshots(archive)->len + 1;
+    unsigned number = mc_snapshot_count(archive) + 1;
     git_oid tip;
 
     /* A store that this snapshot does not hold keeps its sheet, so that git shows no change. */
