@@ -1,5 +1,6 @@
 /* What commands that use the archive share. */
 #pragma once
+#include "archive/backup.h"
 #include "archive/screen.h"
 #include "cmd/command.h"
 
@@ -10,3 +11,39 @@ bool mc_cli_archive_if_any(const mc_cli *cli, mc_archive **archive, GError **err
 /* Gives what to pass to mc_screen_conceals(): NULL with --reveal, or without an archive. */
 bool mc_cli_screen(const mc_cli *cli, mc_archive *archive, const mc_screen **screen,
                    GError **error);
+
+/* Ends a command that lists stores and has read them: prints the members `stores` and `complete`
+ * into the open object `out`, or a table. Returns MC_EXIT_UNREADABLE if any was not read in full.
+ */
+mc_exit mc_cli_list_stores(const mc_cli *cli, GString *out, const mc_estate *estate);
+
+/* Reads each store, for its count, its status and its fields. */
+bool mc_cli_survey(const mc_estate *estate, GError **error);
+
+/* The options --store, --tenant, --owner, --session and --all, for `filter`. */
+#define MC_FILTER_OPTIONS(filter)                                                                   \
+    {"store", 0, 0, G_OPTION_ARG_FILENAME, &(filter).store, "Only this store", "NAME"},             \
+        {"tenant", 0, 0, G_OPTION_ARG_FILENAME, &(filter).tenant, "Only this tenant's records",     \
+         "ID"},                                                                                     \
+        {"owner", 0, 0, G_OPTION_ARG_FILENAME, &(filter).owner, "Only this owner's records", "ID"}, \
+        {"session", 0, 0, G_OPTION_ARG_FILENAME, &(filter).session, "Only this session's records",  \
+         "ID"},                                                                                     \
+    {                                                                                               \
+        "all", 0, 0, G_OPTION_ARG_NONE, &(filter).with_copies, "Copies and deleted records too",    \
+            NULL                                                                                    \
+    }
+
+/* Finds the named records in the registered stores, or else in the archive. */
+GPtrArray *mc_cli_resolve(const mc_cli *cli, mc_archive *archive, char *const *names,
+                          GError **error);
+/* The other way round, which reads no store for a record that the archive has. */
+GPtrArray *mc_cli_recall(const mc_cli *cli, mc_archive *archive, char *const *names,
+                         GError **error);
+
+/* What `init` and `add` share. `role` may be NULL. */
+mc_exit mc_cli_register(const mc_cli *cli, mc_archive *archive, const char *role,
+                        const mc_backup_options *options, GError **error);
+
+/* Reads an exported list. `signers`, which may be NULL, are public keys or files that hold them;
+ * without any, the user is told that the list is unauthenticated. */
+mc_list *mc_cli_read_list(const char *path, char *const *signers, GError **error);

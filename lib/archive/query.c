@@ -68,13 +68,14 @@ static bool note_gap(mc_diff_gaps *gaps, const char *name, const mc_store *store
             g_strdup_printf("%s: %s in %s", name,
                             store->status == MC_STATUS_PARTIAL ? "read in part" : "unreadable",
                             side));
+    gaps->unreadable |= store && store->status != MC_STATUS_OK;
     return store && store->status != MC_STATUS_UNREADABLE;
 }
 
 bool mc_diff(mc_archive *archive, const char *from, const char *to, const mc_query_filter *filter,
              mc_diff_visitor visit, void *data, mc_diff_gaps *gaps, GError **error)
 {
-    *gaps = (mc_diff_gaps){g_ptr_array_new_with_free_func(g_free), 0};
+    *gaps = (mc_diff_gaps){g_ptr_array_new_with_free_func(g_free), 0, false};
     g_autoptr(mc_feed) first = mc_snapshot_feed_named(archive, from, error);
     g_autoptr(mc_feed) second = first ? mc_snapshot_feed_named(archive, to, error) : NULL;
     if (!second || !check_store(archive, filter, error))

@@ -5,7 +5,7 @@
 /* NULL matches anything. */
 typedef struct {
     const char *store, *tenant, *owner, *session;
-    bool with_copies; /* and deleted records */
+    gboolean with_copies; /* and deleted records */
 } mc_query_filter;
 
 /* Takes one change. No `before` is an addition, and no `after` a removal. */
@@ -15,6 +15,7 @@ typedef bool (*mc_diff_visitor)(const mc_record *before, const mc_record *after,
 typedef struct {
     GPtrArray *unknown; /* text: each store that could not be compared in full, and why */
     uint64_t erased;    /* records that differ, but of which a side was erased */
+    bool unreadable;    /* a side covered a store, yet could not read it in full */
 } mc_diff_gaps;
 
 void mc_diff_gaps_clear(mc_diff_gaps *gaps);

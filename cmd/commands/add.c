@@ -1,0 +1,54 @@
+#include "archive/registry.h"
+#include "cmd/archive.h"
+#include "cmd/terminal.h"
+
+static char *role_name, *as_of, *reason, **matches;
+static gboolean forget;
+
+static const GOptionEntry options[] = {
+    {"role", 0, 0, G_OPTION_ARG_FILENAME, &role_name,
+     "primary, summary, cache, index, replica, log or backup", "ROLE"},
+    {"as-of", 0, 0, G_OPTION_ARG_FILENAME, &as_of, "When this backup was made", "TIME"},
+    {"match", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &matches,
+     "Take this member of a backup for that store", "MEMBER=STORE"},
+    {"forget", 0, 0, G_OPTION_ARG_NONE, &forget, "Stop following these paths or stores", NULL},
+    {"reason", 0, 0, G_OPTION_ARG_FILENAME, &reason, "Why, for the ledger", "TEXT"},
+    {0},
+};
+
+static mc_exit run_add(mc_cli *cli, GError **error)
+{
+    mc_backup_options backups = {.matches = (const char *const *)matches, .reason = reason};
+    if (!mc_option_time("--as-of", as_of, &backups.as_of, error))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_WRITE, error);
+    if (!archive)
+        return MC_EXIT_FAILED;
+    if (!forget)
+        return mc_cli_register(cli, archive,
+                               role_name
+                                   ?: as_of || matches ? "backup"
+                                                       : NULL,
+                               &backups, error);
+
+    if (!mc_registry_forget(archive, (const char *const *)cli->args, reason, error))
+        return MC_EXIT_FAILED;
+    if (cli->json)
+        mc_say("{\"forgotten\":%d}", cli->count);
+    else
+        mc_say("No longer followed. What was recorded stays; `memcase erase` removes that.");
+    return MC_EXIT_OK;
+}
+
+const mc_command mc_command_add = {
+    .name = "add",
+    .usage = "PATH...",
+    .summary = "Register more stores, or record backups as their history",
+    .example = "memcase add --role log logs/events.jsonl\nmemcase add /backups/agent",
+    .group = MC_GROUP_ARCHIVE,
+    .min_args = 1,
+    .max_args = MC_ANY_ARGS,
+    .flags = MC_COMMAND_MAPS,
+    .options = options,
+    .run = run_add,
+};

@@ -1,0 +1,102 @@
+#include "cmd/archive.h"
+#include "cmd/terminal.h"
+#include "format/json_out.h"
+#include "report/archive.h"
+#include "report/change.h"
+#include "report/record.h"
+#include "text/escape.h"
+
+typedef struct {
+    const mc_cli *cli;
+    mc_archive *archive;
+    const mc_screen *screen;
+    GString *out;
+    size_t count;
+} listing;
+
+static void put_json(const listing *list, const mc_version *version, const mc_record *previous)
+{
+    mc_json_begin_object(list->out, NULL);
+    if (version->record)
+        mc_record_json_members(list->out, version->record,
+                               mc_screen_conceals(list->screen, version->record));
+    else
+        mc_json_put_text(list->out, "text", NULL);
+    mc_json_put_bool(list->out, "erased", !version->record);
+    mc_version_json_members(list->out, list->archive, version);
+    if (previous && version->record && !mc_same_version(previous, version->record))
+        mc_change_json_fields(list->out, previous, version->record);
+    mc_json_end_object(list->out);
+}
+
+static void put_lines(const listing *list, const mc_version *version, const mc_record *previous)
+{
+    GString *out = list->out;
+    const mc_record *record = version->record;
+    bool conceal = record && mc_screen_conceals(list->screen, record);
+    g_string_append_printf(out, "@%u  ", version->first->number);
+    mc_version_span(out, version);
+    g_string_append_c(out, '\n');
+    if (record && previous && !mc_same_version(previous, record)) {
+        mc_change_lines(out, previous, record,
+                        conceal || mc_screen_conceals(list->screen, previous), list->cli->color);
+        return;
+    }
+    g_string_append(out, "    ");
+    mc_escape_append(out, !record   ? MC_STR("(erased)")
+                          : conceal ? MC_STR("(invalidated; --reveal shows it)")
+                                    : record->text);
+    g_string_append_c(out, '\n');
+}
+
+static bool show_versions(const mc_version *versions, size_t count, void *data,
+                          GError **error G_GNUC_UNUSED)
+{
+    listing *list = data;
+    list->count += count;
+    if (!list->cli->json && versions->before)
+        g_string_append_printf(
+            list->out, "Not yet there at %s (%s %u)\n", MC_TIME_TEXT(versions->before->as_of),
+            versions->before->is_backup ? "backup" : "snapshot", versions->before->number);
+    for (size_t i = 0; i < count; i++)
+        (list->cli->json ? put_json : put_lines)(list, &versions[i],
+                                                 i ? versions[i - 1].record : NULL);
+    return true;
+}
+
+static mc_exit run_history(mc_cli *cli, GError **error)
+{
+    g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
+    g_autoptr(GPtrArray) records = archive ? mc_cli_recall(cli, archive, cli->args, error) : NULL;
+    g_autoptr(GString) out = g_string_new(NULL);
+    listing list = {cli, archive, NULL, out, 0};
+    if (!records || !mc_cli_screen(cli, archive, &list.screen, error))
+        return MC_EXIT_FAILED;
+
+    const mc_record *record = records->pdata[0];
+    const char *names[] = {MC_RECORD_REF(record), NULL};
+    if (cli->json) {
+        g_string_printf(out, "{\"ref\":\"%s\",\"versions\":[", names[0]);
+    } else {
+        mc_record_line(out, record, mc_screen_conceals(list.screen, record), cli->width);
+        g_string_append_c(out, '\n');
+    }
+    if (!mc_history_of(archive, names, show_versions, &list, error))
+        return MC_EXIT_FAILED;
+    mc_print(g_string_append(out, cli->json    ? "]}"
+                                  : list.count ? ""
+                                               : "No snapshot holds it yet."));
+    return MC_EXIT_OK;
+}
+
+const mc_command mc_command_history = {
+    .name = "history",
+    .usage = "REF",
+    .summary = "List the versions of a record, across snapshots and backups",
+    .example = "memcase history m3fa1c07be52d9a10",
+    .group = MC_GROUP_ARCHIVE,
+    .min_args = 1,
+    .max_args = 1,
+    .flags = MC_COMMAND_REVEALS | MC_COMMAND_REFS,
+    .run = run_history,
+};

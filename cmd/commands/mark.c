@@ -1,0 +1,64 @@
+#include "archive/verdict.h"
+#include "cmd/archive.h"
+#include "cmd/terminal.h"
+#include "format/json_out.h"
+#include "report/archive.h"
+#include "report/record.h"
+
+static void print_result(const mc_cli *cli, mc_verdict verdict, const GPtrArray *records,
+                         const mc_screen *screen)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (cli->json) {
+        mc_json_begin_object(out, NULL);
+        mc_json_put_text(out, "verdict", mc_verdict_name(verdict));
+        mc_json_put_bool(out, "dry_run", cli->dry_run);
+        mc_json_begin_array(out, "records");
+    }
+    for (guint i = 0; i < records->len; i++) {
+        bool conceal = mc_screen_conceals(screen, records->pdata[i]);
+        if (cli->json) {
+            mc_record_json(out, NULL, records->pdata[i], conceal);
+            continue;
+        }
+        mc_record_line(out, records->pdata[i], conceal, cli->width);
+        g_string_append_c(out, '\n');
+    }
+    if (cli->json)
+        g_string_append(out, "]}");
+    else
+        g_string_append_printf(
+            out, "%s %s as %s.%s", cli->dry_run ? "Would mark" : "Marked",
+            MC_COUNT_TEXT(records->len, "record"), mc_verdict_name(verdict),
+            verdict == MC_VERDICT_POISON && !cli->dry_run ? "\nNext: memcase trace" : "");
+    mc_print(out);
+}
+
+static mc_exit run_mark(mc_cli *cli, GError **error)
+{
+    mc_verdict verdict;
+    const mc_screen *screen;
+    if (!mc_verdict_parse(cli->args[0], &verdict, error))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_archive) archive =
+        mc_archive_open(cli->archive, cli->dry_run ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE, error);
+    g_autoptr(GPtrArray) records =
+        archive ? mc_cli_resolve(cli, archive, cli->args + 1, error) : NULL;
+    if (!records || (!cli->dry_run && !mc_mark(archive, verdict, records, cli->reason, error)) ||
+        !mc_cli_screen(cli, archive, &screen, error))
+        return MC_EXIT_FAILED;
+    print_result(cli, verdict, records, screen);
+    return MC_EXIT_OK;
+}
+
+const mc_command mc_command_mark = {
+    .name = "mark",
+    .usage = "poison|innocent|trusted REF...",
+    .summary = "Record a signed verdict on records",
+    .example = "memcase mark poison m3fa1c07be52d9a10 --reason 'forwards mail outside'",
+    .group = MC_GROUP_INVESTIGATE,
+    .min_args = 2,
+    .max_args = MC_ANY_ARGS,
+    .flags = MC_COMMAND_WRITES | MC_COMMAND_REFS | MC_COMMAND_REVEALS,
+    .run = run_mark,
+};

@@ -1,0 +1,81 @@
+#include "archive/verdict.h"
+#include "cmd/archive.h"
+#include "cmd/terminal.h"
+#include "format/json_out.h"
+#include "report/archive.h"
+#include "report/record.h"
+
+typedef struct {
+    const mc_record *record;
+    mc_version version; /* the last one that is this record; its `first` is NULL if none is */
+} finding;
+
+static bool find_version(const mc_version *versions, size_t count, void *data,
+                         GError **error G_GNUC_UNUSED)
+{
+    finding *found = data;
+    for (size_t i = 0; i < count; i++)
+        if (versions[i].record && mc_same_version(versions[i].record, found->record))
+            found->version = versions[i];
+    return true;
+}
+
+static void put_json(GString *out, mc_archive *archive, const finding *found, bool conceal,
+                     mc_verdict verdict)
+{
+    mc_json_begin_object(out, NULL);
+    mc_record_json(out, "record", found->record, conceal);
+    if (found->version.first)
+        mc_version_json_members(out, archive, &found->version);
+    else
+        mc_json_put_text(out, "snapshot", NULL);
+    mc_json_put_text(out, "verdict", verdict ? mc_verdict_name(verdict) : NULL);
+    mc_json_end_object(out);
+}
+
+static void put_lines(GString *out, const finding *found, bool conceal, mc_verdict verdict)
+{
+    mc_record_details(out, found->record, conceal);
+    if (verdict)
+        g_string_append_printf(out, "verdict      %s\n", mc_verdict_name(verdict));
+    g_string_append(out, "seen         ");
+    if (found->version.first)
+        mc_version_span(out, &found->version);
+    else
+        g_string_append(out, "in no snapshot");
+}
+
+static mc_exit run_show(mc_cli *cli, GError **error)
+{
+    const mc_screen *screen;
+    g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
+    g_autoptr(GPtrArray) records = archive ? mc_cli_recall(cli, archive, cli->args, error) : NULL;
+    g_autoptr(mc_verdicts) verdicts = records ? mc_verdicts_load(archive, error) : NULL;
+    if (!verdicts || !mc_cli_screen(cli, archive, &screen, error))
+        return MC_EXIT_FAILED;
+    finding found = {.record = records->pdata[0]};
+    if (!mc_history_of(archive, (const char *[]){MC_RECORD_REF(found.record), NULL}, find_version,
+                       &found, error))
+        return MC_EXIT_FAILED;
+
+    g_autoptr(GString) out = g_string_new(NULL);
+    bool conceal = mc_screen_conceals(screen, found.record);
+    if (cli->json)
+        put_json(out, archive, &found, conceal, mc_verdicts_on(verdicts, found.record));
+    else
+        put_lines(out, &found, conceal, mc_verdicts_on(verdicts, found.record));
+    mc_print(out);
+    return MC_EXIT_OK;
+}
+
+const mc_command mc_command_show = {
+    .name = "show",
+    .usage = "REF[@N]",
+    .summary = "Show a record as it was last recorded, or in snapshot N",
+    .example = "memcase show m3fa1c07be52d9a10@4",
+    .group = MC_GROUP_ARCHIVE,
+    .min_args = 1,
+    .max_args = 1,
+    .flags = MC_COMMAND_REVEALS | MC_COMMAND_REFS,
+    .run = run_show,
+};

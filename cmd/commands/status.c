@@ -1,0 +1,84 @@
+#include "archive/overview.h"
+#include "archive/registry.h"
+#include "cmd/archive.h"
+#include "cmd/terminal.h"
+#include "format/json_out.h"
+#include "report/archive.h"
+#include "text/escape.h"
+
+static void put_number_or_null(GString *out, const char *name, unsigned number)
+{
+    if (number)
+        mc_json_put_int(out, name, number);
+    else
+        mc_json_put_text(out, name, NULL);
+}
+
+static void put_json(GString *out, mc_archive *archive, const mc_overview *now, const char *next)
+{
+    mc_json_put_text(out, "archive", mc_archive_path(archive));
+    mc_json_put_digest(out, "head", &mc_ledger_head(archive)->hash);
+    mc_json_put_text(out, "signer", mc_ledger_signer(archive));
+    mc_json_put_int(out, "snapshots", now->snapshots);
+    mc_json_put_int(out, "backups", now->backups);
+    put_number_or_null(out, "latest", now->latest ? now->latest->number : 0);
+    mc_json_begin_object(out, "verdicts");
+    for (mc_verdict verdict = MC_VERDICT_POISON; verdict <= MC_VERDICT_TRUSTED; verdict++)
+        mc_json_put_int(out, mc_verdict_name(verdict), (int64_t)now->verdicts[verdict]);
+    mc_json_end_object(out);
+    mc_json_put_int(out, "invalidations", (int64_t)now->invalidations);
+    put_number_or_null(out, "pending", now->pending ? now->pending->number : 0);
+    mc_json_put_text(out, "next", next);
+    mc_json_end_object(out);
+}
+
+static void put_lines(GString *out, mc_archive *archive, const mc_overview *now)
+{
+    g_string_append_printf(out, "\nHistory:      %s, %s", MC_COUNT_TEXT(now->snapshots, "snapshot"),
+                           MC_COUNT_TEXT(now->backups, "backup"));
+    if (now->latest)
+        g_string_append_printf(out, "; the latest is %u, taken %s ago", now->latest->number,
+                               MC_DURATION_TEXT(MAX(g_get_real_time() - now->latest->as_of, 0)));
+    g_string_append_printf(
+        out, "\nVerdicts:     %zu poison (%zu not invalidated), %zu innocent, %zu trusted\n",
+        now->verdicts[MC_VERDICT_POISON], now->loose_poison, now->verdicts[MC_VERDICT_INNOCENT],
+        now->verdicts[MC_VERDICT_TRUSTED]);
+    g_string_append_printf(out, "Invalidated:  %s\n", MC_COUNT_TEXT(now->invalidations, "text"));
+    g_string_append_printf(out, "Ledger head:  %s\n",
+                           MC_DIGEST_TEXT(&mc_ledger_head(archive)->hash));
+    if (!now->pending)
+        return;
+    g_string_append_printf(out, "Interrupted:  operation %u, ", now->pending->number);
+    mc_escape_append(out, mc_str_of(now->pending->kind));
+    g_string_append_c(out, '\n');
+}
+
+static mc_exit run_status(mc_cli *cli, GError **error)
+{
+    mc_overview now;
+    g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
+    g_autoptr(mc_estate) estate =
+        archive ? mc_registry_estate(archive, cli->importers, NULL, error) : NULL;
+    if (!estate || !mc_cli_survey(estate, error) || !mc_overview_load(archive, &now, error))
+        return MC_EXIT_FAILED;
+
+    const char *why, *next = mc_overview_next(&now, estate->stores->len, &why);
+    g_autoptr(GString) out = g_string_new(cli->json ? "{" : "");
+    mc_exit status = mc_cli_list_stores(cli, out, estate);
+    if (cli->json) {
+        put_json(out, archive, &now, next);
+    } else {
+        put_lines(out, archive, &now);
+        g_string_append_printf(out, "Next: %s  (%s)\n", next, why);
+    }
+    mc_print(out);
+    return status;
+}
+
+const mc_command mc_command_status = {
+    .name = "status",
+    .summary = "List the registered stores, where the case stands, and what to do next",
+    .example = "memcase status",
+    .group = MC_GROUP_ARCHIVE,
+    .run = run_status,
+};
