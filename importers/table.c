@@ -4,6 +4,7 @@
 /* clang-format off */
 #define IMPORTERS(ROW) \
     ROW(sqlite) \
+    ROW(lmdb) \
     ROW(jsonl) \
     ROW(json) \
     ROW(csv) \

@@ -3,8 +3,6 @@
 #include "store/fields.h"
 #include "store/names.h"
 
-enum { CONTENT_KEY_BYTES = 8 };
-
 mc_salvage mc_salvage_of(mc_str text)
 {
     return (mc_salvage){.rest = text, .patience = 8 * text.len};
@@ -124,11 +122,7 @@ static mc_str key_of(const walk *w, const setting *around, const mc_value *value
     if (!around->place)
         return own;
     mc_arena *arena = w->reader->arena;
-    if (!own.ptr) {
-        mc_digest digest = mc_sha256_of(record->text);
-        own = mc_str_of(mc_hex(digest.bytes, CONTENT_KEY_BYTES,
-                               mc_arena_alloc(arena, 2 * CONTENT_KEY_BYTES + 1)));
-    }
+    own = own.ptr ? own : mc_content_key(record->text, arena);
     mc_str path = mc_arena_copy(arena, (mc_str){w->slot->str, around->place - 1});
     return mc_arena_join(arena, mc_str_of(g_strdelimit((char *)path.ptr, "\x1f", '/')), '/', own);
 }

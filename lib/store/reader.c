@@ -105,13 +105,18 @@ static void apply_map(mc_reader *reader, mc_record *record, const mc_value *payl
     }
 }
 
+mc_str mc_content_key(mc_str text, mc_arena *arena)
+{
+    mc_digest digest = mc_sha256_of(text);
+    char *hex = mc_arena_alloc(arena, 2 * CONTENT_KEY_BYTES + 1);
+    return mc_str_of(mc_hex(digest.bytes, CONTENT_KEY_BYTES, hex));
+}
+
 static void complete_key(mc_reader *reader, mc_record *record)
 {
     bool keyless = !record->key.ptr;
     if (keyless) {
-        mc_digest digest = mc_sha256_of(record->text);
-        char *hex = mc_arena_alloc(reader->arena, 2 * CONTENT_KEY_BYTES + 1);
-        record->key = mc_str_of(mc_hex(digest.bytes, CONTENT_KEY_BYTES, hex));
+        record->key = mc_content_key(record->text, reader->arena);
     } else if (reader->unique_keys) {
         return;
     }
@@ -155,6 +160,18 @@ bool mc_reader_emit(mc_reader *reader, mc_record *record, const mc_value *payloa
         !state->sink(record, state->data, error) ||
         (++state->emitted % PROGRESS_BATCH == 0 && !mc_progress_add(PROGRESS_BATCH, error));
     return !state->stopped;
+}
+
+bool mc_reader_emit_deleted(mc_reader *reader, mc_record *record, const mc_value *payload,
+                            GError **error)
+{
+    mc_str hash = mc_content_key(record->text, reader->arena);
+    record->id = record->id.ptr ? record->id : record->key.ptr ? record->key : hash;
+    record->key = mc_arena_join(reader->arena, record->id, '~',
+                                mc_arena_join(reader->arena, MC_STR("deleted"), '-', hash));
+    record->state = MC_STATE_DELETED;
+    reader->unique_keys = false;
+    return mc_reader_emit(reader, record, payload, error);
 }
 
 /* Messages name the file as the user knows it, or not at all where that is the store. */

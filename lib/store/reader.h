@@ -27,6 +27,14 @@ mc_record mc_reader_record(const mc_reader *reader, const mc_file *file, mc_str 
  * id it gets its key. False means stop, and return false with `error` as it is. */
 bool mc_reader_emit(mc_reader *reader, mc_record *record, const mc_value *payload, GError **error);
 
+/* The same for a record recovered from free space. Its key, which a live record may have too,
+ * becomes its id and gains a hash of its text. */
+bool mc_reader_emit_deleted(mc_reader *reader, mc_record *record, const mc_value *payload,
+                            GError **error);
+
+/* The key of a record that has none of its own. */
+mc_str mc_content_key(mc_str text, mc_arena *arena);
+
 /* Says where the product keeps a field, for those not found by mc_fields_take(). Cheap to repeat.
  * `ownerless` applies only to containers that are known to have an owner or a tenant. */
 void mc_reader_field(mc_reader *reader, mc_str container, mc_field field, const char *where);

@@ -243,8 +243,10 @@ static void widen(mc_store *store, const char *location)
     }
 }
 
-static void add_file(const mc_source *source, mc_store *store)
+void mc_source_claim_beside(const mc_source *source, mc_store *store)
 {
+    if (!source || source->claimed)
+        return;
     ((mc_source *)source)->claimed = true;
     mc_store_add_file(store, &source->file);
 }
@@ -253,13 +255,13 @@ void mc_source_claim(const mc_source *source, mc_store *store)
 {
     if (!source || source->claimed)
         return;
-    add_file(source, store);
+    mc_source_claim_beside(source, store);
     widen(store, source->file.location);
     for (size_t i = 0; i < G_N_ELEMENTS(side_suffixes); i++) {
         g_autofree char *name = g_strconcat(source->file.name, side_suffixes[i], NULL);
         const mc_source *side = mc_source_near(source, name);
         if (side && mc_source_is_side_file(side))
-            add_file(side, store);
+            mc_source_claim_beside(side, store);
     }
 }
 

@@ -33,6 +33,9 @@ const mc_source *mc_source_near(const mc_source *source, const char *relative);
  * A store of several files becomes the deepest folder that holds them all. */
 void mc_source_claim(const mc_source *source, mc_store *store);
 
+/* The same for a lock or other side file, which leaves a store of one file named for that file. */
+void mc_source_claim_beside(const mc_source *source, mc_store *store);
+
 /* Makes `store` at least the absolute `folder`, so that its name and the names of its files stay
  * the same when files come and go. */
 void mc_source_claim_folder(const mc_source *source, mc_store *store, const char *folder);

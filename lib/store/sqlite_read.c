@@ -328,5 +328,5 @@ bool mc_sqlite_read_any(mc_reader *reader, const mc_file *file, mc_sqlite *sqlit
                 return false;
         }
     }
-    return true;
+    return mc_sqlite_read_deleted(reader, file, sqlite, NULL, error);
 }

@@ -1,0 +1,164 @@
+/* Repairs go through liblmdb, and only after our own reader has found the whole file sound. */
+#include "base/fault.h"
+#include "base/file.h"
+#include "format/lmdb_file.h"
+#include "format/msgpack.h"
+#include "importers/generic/lmdb.h"
+#include "store/reword.h"
+
+#include <lmdb.h>
+
+enum { MOST_DATABASES = 1024 };
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_env, mdb_env_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_txn, mdb_txn_abort)
+
+typedef struct {
+    mc_str database, key, value;
+} entry;
+
+static bool entry_of(const mc_record *record, mc_arena *arena, entry *found, GError **error)
+{
+    mc_str rest = record->native, *parts[] = {&found->database, &found->key, &found->value};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        const mc_value *part = mc_msgpack_take(&rest, arena, error);
+        if (!part)
+            return false;
+        *parts[i] = part->text;
+    }
+    return true;
+}
+
+static bool succeeded(int status, const char *path, GError **error)
+{
+    bool changed = status == MDB_NOTFOUND || status == MDB_KEYEXIST;
+    return !status ||
+           mc_fail(error, changed ? MC_ERROR_CONFLICT : MC_ERROR_IO, "%s: %s", path,
+                   changed ? "an entry has changed since it was read" : mdb_strerror(status));
+}
+
+static bool open_environment(const char *path, unsigned flags, MDB_env **env, GError **error)
+{
+    g_autoptr(mc_lmdb) trial = mc_lmdb_open(path, error);
+    if (!trial || !mc_lmdb_each(trial, NULL, NULL, error) || !mc_lmdb_finish(trial, error))
+        return false;
+    g_clear_pointer(&trial, mc_lmdb_close);
+    bool in_folder = mc_lmdb_in_folder(path);
+    g_autofree char *name = in_folder ? g_path_get_dirname(path) : g_strdup(path);
+    struct stat info;
+    return (stat(path, &info) == 0 || mc_fail_errno(error, "cannot open %s", path)) &&
+           succeeded(mdb_env_create(env), path, error) &&
+           succeeded(mdb_env_set_maxdbs(*env, MOST_DATABASES), path, error) &&
+           succeeded(mdb_env_open(*env, name, flags | (in_folder ? 0u : MDB_NOSUBDIR),
+                                  info.st_mode & ACCESSPERMS),
+                     path, error);
+}
+
+static int change_entry(MDB_txn *txn, const entry *e, bool adding)
+{
+    g_autofree char *name = e->database.len ? mc_str_dup(e->database) : NULL;
+    MDB_val key = {e->key.len, (void *)e->key.ptr}, value = {e->value.len, (void *)e->value.ptr},
+            now;
+    MDB_dbi dbi = 0;
+    unsigned flags = 0;
+    int status = mdb_dbi_open(txn, name, 0, &dbi);
+    status = status ? status : mdb_dbi_flags(txn, dbi, &flags);
+    if (status)
+        return status;
+    if (adding)
+        return mdb_put(txn, dbi, &key, &value,
+                       flags & MDB_DUPSORT ? MDB_NODUPDATA : MDB_NOOVERWRITE);
+    if (!(flags & MDB_DUPSORT) && (mdb_get(txn, dbi, &key, &now) != 0 ||
+                                   !mc_str_equal((mc_str){now.mv_data, now.mv_size}, e->value)))
+        return MDB_NOTFOUND;
+    return mdb_del(txn, dbi, &key, &value);
+}
+
+bool mc_lmdb_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+{
+    const char *path = mc_store_first_file(store)->location;
+    g_autoptr(MDB_env) env = NULL;
+    g_autoptr(MDB_txn) txn = NULL;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    if (!open_environment(path, 0, &env, error) ||
+        !succeeded(mdb_txn_begin(env, NULL, 0, &txn), path, error))
+        return false;
+    for (int adding = 0; adding <= 1; adding++) {
+        for (size_t i = 0; i < count; i++) {
+            const mc_record *record = adding ? edits[i].after : edits[i].before;
+            entry e;
+            if (record && (!entry_of(record, arena, &e, error) ||
+                           !succeeded(change_entry(txn, &e, adding), path, error)))
+                return false;
+        }
+    }
+    return mc_fault_point("commit to LMDB", error) &&
+           succeeded(mdb_txn_commit(g_steal_pointer(&txn)), path, error);
+}
+
+bool mc_lmdb_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
+                    GError **error)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GString) value = g_string_new(NULL);
+    mc_rewording change = {record, text, vector, arena, false};
+    entry e;
+    if (!entry_of(record, arena, &e, error))
+        return false;
+    mc_value *packed = mc_msgpack_parse(e.value, arena, NULL);
+    if (mc_str_equal(e.value, record->text)) {
+        change.found = true;
+        mc_str_append(value, text);
+    } else if (!mc_reword_json(&change, e.value, value) && packed) {
+        mc_reword_value(&change, packed);
+        mc_msgpack_append(value, packed);
+    }
+    mc_msgpack_append_str(native, e.database);
+    mc_msgpack_append_str(native, e.key);
+    mc_msgpack_append_str(native, mc_str_of_string(value));
+    return mc_reword_finish(&change, error);
+}
+
+static bool is_unused(const char *path, GError **error)
+{
+    return !mc_lmdb_in_use(path) ||
+           mc_fail(error, MC_ERROR_LOCKED,
+                   "%s is open in another program, whose writes would be lost; stop it first",
+                   path);
+}
+
+typedef struct {
+    uint64_t sum, count;
+} contents;
+
+static bool add_entry(const mc_lmdb_entry *e, void *data, GError **error G_GNUC_UNUSED)
+{
+    contents *c = data;
+    c->sum += (mc_hash(e->database) * 31 + mc_hash(e->key)) * (mc_hash(e->value) | 1);
+    c->count++;
+    return true;
+}
+
+static bool contents_of(const char *path, contents *c, GError **error)
+{
+    g_autoptr(mc_lmdb) lmdb = mc_lmdb_open(path, error);
+    return lmdb && mc_lmdb_each(lmdb, add_entry, c, error) && mc_lmdb_finish(lmdb, error);
+}
+
+bool mc_lmdb_reindex(mc_store *store, GError **error)
+{
+    const char *path = mc_store_first_file(store)->location;
+    g_autoptr(MDB_env) env = NULL;
+    g_autoptr(mc_draft) draft = NULL;
+    struct stat before;
+    contents old = {0}, new = {0};
+    if (!is_unused(path, error) || stat(path, &before) < 0 ||
+        !open_environment(path, MDB_RDONLY | MDB_NOLOCK, &env, error) ||
+        !(draft = mc_draft_new(path, error)) ||
+        !succeeded(mdb_env_copyfd2(env, draft->fd, MDB_CP_COMPACT), path, error) ||
+        !contents_of(path, &old, error) || !contents_of(draft->temporary, &new, error))
+        return false;
+    if (old.sum != new.sum || old.count != new.count)
+        return mc_fail(error, MC_ERROR_VERIFY, "%s: its compacted copy differs from it", path);
+    return is_unused(path, error) && mc_draft_commit(draft, &before, error);
+}
