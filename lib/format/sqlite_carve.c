@@ -64,10 +64,15 @@ static void walk_trees(carving *c, mc_sqlite *sqlite, void (*payload)(mc_str, vo
 static uint32_t intact_end(const mc_cell_search *search, const mc_cell *cell)
 {
     mc_cell inner;
-    for (uint32_t at = cell->payload + (uint32_t)cell->header_size; at < cell->end; at++) {
+    /* The next cell, with its rowid's length unknown, can seem to start a few bytes early. */
+    uint32_t next = !cell->cut && mc_cell_at(search, cell->end, &inner) ? inner.end : 0;
+    uint32_t from = cell->start + 1 +
+                    (cell->cut ? 0 : cell->payload - cell->start + (uint32_t)cell->header_size);
+    for (uint32_t at = from; at < cell->end; at++) {
         const uint8_t *bytes = search->page + at;
         bool prose = MIN(MIN(bytes[0], bytes[1]), MIN(bytes[2], MIN(bytes[3], bytes[4]))) >= ' ';
-        if (!prose && mc_cell_at(search, at, &inner) && inner.shape && inner.end >= cell->end)
+        if (!prose && mc_cell_at(search, at, &inner) && inner.shape && inner.end != next &&
+            (cell->cut || inner.end >= cell->end))
             return at;
     }
     return cell->end;
@@ -116,8 +121,8 @@ static bool take_cell(carving *c, const mc_cell_search *search, mc_cell *cell, G
                               ? mc_cell_row(cell, values, c->pages->encoding, c->arena)
                               : NULL;
     if (!row) {
-        cell->end = MAX(end, start);
-        keep_texts(c, cell, (mc_str){(const char *)search->page + start, cell->end - start});
+        cell->end = end;
+        keep_texts(c, cell, (mc_str){(const char *)search->page + start, MAX(end, start) - start});
         return true;
     }
     mc_tally_add(c->rows, mc_hash(values));

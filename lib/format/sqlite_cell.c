@@ -275,6 +275,7 @@ static bool freed_cell_of(const mc_cell_search *search, const mc_shape *shape, u
 
 static bool any_cell(const mc_cell_search *search, uint32_t at, mc_cell *cell)
 {
+    cell->start = at;
     if (whole_cell(search, at, false, cell) || whole_cell(search, at, true, cell))
         return true;
     if (free_block_end(search, at) <= at + 8)

@@ -28,9 +28,9 @@ typedef struct {
     int64_t rowid;
     uint64_t types[MC_MOST_COLUMNS];
     guint count;
-    uint64_t header_size, size; /* of the payload */
-    uint32_t payload, end;      /* offsets in the page; the payload's first bytes may be lost */
-    bool cut;                   /* what lay after `end` has been written over */
+    uint64_t header_size, size;   /* of the payload */
+    uint32_t start, payload, end; /* offsets in the page; the payload's first bytes may be lost */
+    bool cut;                     /* what lay after `end` has been written over */
 } mc_cell;
 
 typedef struct {
