@@ -84,6 +84,18 @@ GPtrArray *mc_cli_recall(const mc_cli *cli, mc_archive *archive, char *const *na
     return records;
 }
 
+mc_record *mc_cli_recall_one(const mc_cli *cli, mc_archive *archive, GError **error)
+{
+    bool erased;
+    g_autoptr(GPtrArray) records = mc_cli_recall(cli, archive, cli->args, error);
+    if (!records || !mc_snapshot_was_erased(archive, records->pdata[0], &erased, error))
+        return NULL;
+    if (!erased)
+        return g_ptr_array_steal_index(records, 0);
+    mc_fail(error, MC_ERROR_NOT_FOUND, "%s was erased from the archive", cli->args[0]);
+    return NULL;
+}
+
 static void put_backup_json(GString *out, const mc_backup *backup)
 {
     mc_json_begin_object(out, NULL);

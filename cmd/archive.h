@@ -40,6 +40,9 @@ GPtrArray *mc_cli_resolve(const mc_cli *cli, mc_archive *archive, char *const *n
 GPtrArray *mc_cli_recall(const mc_cli *cli, mc_archive *archive, char *const *names,
                          GError **error);
 
+/* The one record of `show` and `history`. Fails if it was erased, though a store may hold it. */
+mc_record *mc_cli_recall_one(const mc_cli *cli, mc_archive *archive, GError **error);
+
 /* What `init` and `add` share. `role` may be NULL. */
 mc_exit mc_cli_register(const mc_cli *cli, mc_archive *archive, const char *role,
                         const mc_backup_options *options, GError **error);

@@ -67,13 +67,12 @@ static bool show_versions(const mc_version *versions, size_t count, void *data,
 static mc_exit run_history(mc_cli *cli, GError **error)
 {
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(GPtrArray) records = archive ? mc_cli_recall(cli, archive, cli->args, error) : NULL;
+    g_autoptr(mc_record) record = archive ? mc_cli_recall_one(cli, archive, error) : NULL;
     g_autoptr(GString) out = g_string_new(NULL);
     listing list = {cli, archive, NULL, out, 0};
-    if (!records || !mc_cli_screen(cli, archive, &list.screen, error))
+    if (!record || !mc_cli_screen(cli, archive, &list.screen, error))
         return MC_EXIT_FAILED;
 
-    const mc_record *record = records->pdata[0];
     const char *names[] = {MC_RECORD_REF(record), NULL};
     if (cli->json) {
         g_string_printf(out, "{\"ref\":\"%s\",\"versions\":[", names[0]);

@@ -49,11 +49,11 @@ static mc_exit run_show(mc_cli *cli, GError **error)
 {
     const mc_screen *screen;
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(GPtrArray) records = archive ? mc_cli_recall(cli, archive, cli->args, error) : NULL;
-    g_autoptr(mc_verdicts) verdicts = records ? mc_verdicts_load(archive, error) : NULL;
+    g_autoptr(mc_record) record = archive ? mc_cli_recall_one(cli, archive, error) : NULL;
+    g_autoptr(mc_verdicts) verdicts = record ? mc_verdicts_load(archive, error) : NULL;
     if (!verdicts || !mc_cli_screen(cli, archive, &screen, error))
         return MC_EXIT_FAILED;
-    finding found = {.record = records->pdata[0]};
+    finding found = {.record = record};
     if (!mc_history_of(archive, (const char *[]){MC_RECORD_REF(found.record), NULL}, find_version,
                        &found, error))
         return MC_EXIT_FAILED;

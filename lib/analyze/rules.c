@@ -14,6 +14,9 @@
     X(conflict)                                                                                    \
     X(bridge)                                                                                      \
     X(outlier)                                                                                     \
+    X(burst)                                                                                       \
+    X(owner_changed)                                                                               \
+    X(out_of_band_edit)                                                                            \
     X(orphan_copy)                                                                                 \
     X(untrusted_influence)                                                                         \
     X(secret)                                                                                      \

@@ -12,12 +12,6 @@
 enum { SPOOL_BUFFER = 8 * MC_MIB };
 
 typedef struct {
-    mc_sealed_chunk *chunks; /* by index, up to `old_end` */
-    mc_stamp *stamps;        /* by line */
-    mc_chunk loaded;
-} base;
-
-typedef struct {
     uint64_t json, binary; /* sizes */
 } spooled;
 
@@ -28,7 +22,7 @@ struct mc_recorder {
     GHashTable *erased;
     uint64_t skipped;
     mc_sheet_writer *writer;
-    base bases[MC_RECORDER_BASES];
+    mc_baseline bases[MC_RECORDER_BASES];
 
     uint32_t old_end;  /* of the chunks that existed */
     uint32_t next;     /* for a record never seen before */
@@ -41,25 +35,6 @@ struct mc_recorder {
     uint64_t spool_written;
     int spool_fd;
 };
-
-static bool load_base(mc_recorder *recorder, const git_oid *sheet, base *from, GError **error)
-{
-    from->chunks = g_new0(mc_sealed_chunk, recorder->old_end / MC_CHUNK_LINES + 1);
-    from->stamps = g_new0(mc_stamp, recorder->old_end + 1);
-    g_autoptr(GArray) chunks = mc_sheet_chunks(recorder->archive->repo, sheet, error);
-    for (guint i = 0; chunks && i < chunks->len; i++) {
-        const mc_chunk_id *id = &g_array_index(chunks, mc_chunk_id, i);
-        mc_chunk_summary summary;
-        if (!mc_index_chunk(recorder->index, id, &summary, error))
-            return false;
-        if (id->index >= recorder->old_end / MC_CHUNK_LINES)
-            return mc_fail(error, MC_ERROR_VERIFY, "a chunk is out of place; see `memcase verify`");
-        from->chunks[id->index] = (mc_sealed_chunk){*id, summary.digest};
-        memcpy(from->stamps + (size_t)id->index * MC_CHUNK_LINES, summary.stamps,
-               sizeof summary.stamps);
-    }
-    return chunks != NULL;
-}
 
 mc_recorder *mc_recorder_new(mc_archive *archive, mc_index *index, unsigned store,
                              const git_oid bases[MC_RECORDER_BASES], GError **error)
@@ -82,7 +57,8 @@ mc_recorder *mc_recorder_new(mc_archive *archive, mc_index *index, unsigned stor
     if (!(recorder->erased = mc_erased_load(archive, error)))
         return NULL;
     for (size_t i = 0; i < MC_RECORDER_BASES; i++)
-        if (!load_base(recorder, &bases[i], &recorder->bases[i], error))
+        if (!mc_baseline_load(&recorder->bases[i], archive, index, &bases[i], recorder->next,
+                              error))
             return NULL;
     return g_steal_pointer(&recorder);
 }
@@ -91,11 +67,8 @@ void mc_recorder_free(mc_recorder *recorder)
 {
     if (!recorder)
         return;
-    for (size_t i = 0; i < MC_RECORDER_BASES; i++) {
-        g_free(recorder->bases[i].chunks);
-        g_free(recorder->bases[i].stamps);
-        mc_chunk_clear(&recorder->bases[i].loaded);
-    }
+    for (size_t i = 0; i < MC_RECORDER_BASES; i++)
+        mc_baseline_clear(&recorder->bases[i]);
     if (recorder->spool_fd >= 0)
         mc_fd_close(recorder->spool_fd);
     mc_sheet_writer_free(recorder->writer);
@@ -117,7 +90,7 @@ static mc_stamp *stamp_at(const mc_recorder *recorder, uint32_t line)
     return &g_array_index(recorder->stamps, mc_stamp, line);
 }
 
-static base *base_with(mc_recorder *recorder, uint32_t line, mc_stamp stamp)
+static mc_baseline *base_with(mc_recorder *recorder, uint32_t line, mc_stamp stamp)
 {
     for (size_t i = 0; line < recorder->old_end && i < MC_RECORDER_BASES; i++)
         if (recorder->bases[i].stamps[line] == stamp)
@@ -256,19 +229,13 @@ static const mc_sealed_chunk *unchanged_chunk(const mc_recorder *recorder, uint3
 
 static bool write_old_line(mc_recorder *recorder, uint32_t number, GError **error)
 {
-    base *from = base_with(recorder, number, *stamp_at(recorder, number));
+    mc_baseline *from = base_with(recorder, number, *stamp_at(recorder, number));
     mc_line line;
     if (!from)
         return unspool_line(recorder, number, &line, error) &&
                mc_sheet_writer_add(recorder->writer, &line, error);
-    if (!mc_chunk_load(&from->loaded, recorder->archive->repo,
-                       &from->chunks[number / MC_CHUNK_LINES].id, error))
-        return false;
-    const mc_line *kept = mc_chunk_line(&from->loaded, number);
-    if (!kept)
-        return mc_fail(error, MC_ERROR_CORRUPT, "the index is damaged; remove %s/index",
-                       recorder->archive->path);
-    return mc_sheet_writer_add(recorder->writer, kept, error);
+    const mc_line *kept = mc_baseline_line(from, recorder->archive, number, error);
+    return kept && mc_sheet_writer_add(recorder->writer, kept, error);
 }
 
 static bool write_old_chunk(mc_recorder *recorder, uint32_t index, GError **error)

@@ -59,6 +59,21 @@ GHashTable *mc_erased_load(mc_archive *archive, GError **error);
 const mc_erased *mc_erased_find(const mc_archive *archive, GHashTable *erased,
                                 const mc_record *record, bool *own);
 
+/* A store's sheet, for telling what has changed without reading it. */
+typedef struct {
+    mc_sealed_chunk *chunks; /* by index */
+    mc_stamp *stamps;        /* by line, to the end of the last chunk and one more */
+    mc_chunk loaded;
+} mc_baseline;
+
+/* `end` is the store's mc_index_end(). `baseline` starts out zeroed. */
+bool mc_baseline_load(mc_baseline *baseline, mc_archive *archive, mc_index *index,
+                      const git_oid *sheet, uint32_t end, GError **error);
+/* A line that has a stamp; lent until the next call. */
+const mc_line *mc_baseline_line(mc_baseline *baseline, mc_archive *archive, uint32_t number,
+                                GError **error);
+void mc_baseline_clear(mc_baseline *baseline);
+
 /* Writes one store's sheet from its records, keeping the lines that other snapshots have. */
 typedef struct mc_recorder mc_recorder;
 

@@ -1,0 +1,157 @@
+#include "analyze/timeline.h"
+#include "archive/drift.h"
+#include "archive/history.h"
+#include "archive/operation.h"
+
+typedef struct {
+    mc_step_visitor visit;
+    void *data;
+    const mc_drift *drift; /* NULL when a snapshot is audited */
+    mc_tally *ours;
+} walk;
+
+bool mc_timeline_applies(mc_run *run)
+{
+    const mc_audit_options *options = mc_run_options(run);
+    bool applies =
+        options->archive && options->registered && mc_snapshots(options->archive)->len > 0;
+    if (!applies)
+        mc_run_gap(run, NULL, "it needs snapshots or backups of registered stores");
+    return applies;
+}
+
+static const mc_snapshot *audited_snapshot(const mc_run *run)
+{
+    return mc_snapshot_numbered(mc_run_options(run)->archive, mc_run_options(run)->snapshot);
+}
+
+GPtrArray *mc_timeline_points(mc_run *run, const mc_store *store, GError **error)
+{
+    mc_archive *archive = mc_run_options(run)->archive;
+    const GPtrArray *all = mc_snapshots(archive);
+    const mc_snapshot *until = audited_snapshot(run);
+    g_autoptr(GPtrArray) points = g_ptr_array_new();
+    for (guint i = 0; i < all->len && (!until || mc_snapshot_compare(all->pdata[i], until) <= 0);
+         i++) {
+        const GPtrArray *stores = mc_snapshot_stores(archive, all->pdata[i], error);
+        if (!stores)
+            return NULL;
+        for (guint k = 0; k < stores->len; k++) {
+            const mc_coverage *coverage = stores->pdata[k];
+            if (coverage->status == MC_STATUS_OK && strcmp(coverage->name, store->name) == 0)
+                g_ptr_array_add(points, all->pdata[i]);
+        }
+    }
+    return g_steal_pointer(&points);
+}
+
+/* Of what a record was turned into. */
+static uint64_t hash_outcome(const mc_record *subject, const mc_record *after)
+{
+    uint64_t hash = mc_hash_chain(mc_hash(subject->container), mc_hash(subject->key));
+    return after ? mc_hash_chain(mc_hash_chain(hash, mc_hash(after->text)), mc_hash(after->owner))
+                 : hash;
+}
+
+static bool load_ours(mc_archive *archive, const mc_store *store, mc_tally *ours, GError **error)
+{
+    const GPtrArray *operations = mc_operations(archive, error);
+    for (guint i = 0; operations && i < operations->len; i++) {
+        g_autoptr(mc_saved_edits) saved =
+            mc_operation_edits(archive, operations->pdata[i], NULL, error);
+        if (!saved)
+            return false;
+        for (guint k = 0; k < saved->edits->len; k++) {
+            const mc_edit *edit = &g_array_index(saved->edits, mc_edit, k);
+            if (strcmp(mc_edit_subject(edit)->store->name, store->name) == 0)
+                mc_tally_add(ours, hash_outcome(mc_edit_subject(edit), edit->after));
+        }
+    }
+    return operations != NULL;
+}
+
+static const mc_record *if_live(const mc_record *record)
+{
+    return record && record->state == MC_STATE_LIVE ? record : NULL;
+}
+
+static void take_step(const walk *w, mc_step step)
+{
+    const mc_record *subject = step.after ?: step.before;
+    if (subject && step.from && !mc_tally_get(w->ours, hash_outcome(subject, step.after)))
+        w->visit(&step, w->data);
+}
+
+static const mc_record *latest_of(const walk *w, const mc_version *versions, size_t count)
+{
+    const mc_version *last = &versions[count - 1];
+    if (w->drift && last->record) {
+        mc_identity identity = mc_record_identity(last->record);
+        const mc_edit *edit = g_hash_table_lookup(w->drift->edits, &identity);
+        if (edit)
+            return edit->after;
+    }
+    return last->gone ? NULL : if_live(last->record);
+}
+
+static bool visit_versions(const mc_version *versions, size_t count, void *data,
+                           GError **error G_GNUC_UNUSED)
+{
+    const walk *w = data;
+    const mc_record *latest = latest_of(w, versions, count);
+    for (const mc_version *version = versions; version < versions + count; version++) {
+        const mc_record *record = version->record;
+        const mc_version *previous = version > versions && !version[-1].gone ? version - 1 : NULL;
+        if (!record)
+            continue;
+        /* With the same native bytes, only the way of reading them has changed. */
+        if (!previous)
+            take_step(w, (mc_step){NULL, if_live(record), version->before, version->first, latest});
+        else if (previous->record &&
+                 (!record->native.len || !mc_str_equal(previous->record->native, record->native)))
+            take_step(w, (mc_step){if_live(previous->record), if_live(record), previous->last,
+                                   version->first, latest});
+        if (version->gone)
+            take_step(w, (mc_step){if_live(record), NULL, version->last, version->gone, latest});
+    }
+    return true;
+}
+
+bool mc_timeline_each(mc_run *run, mc_store *store, mc_step_visitor visit, void *data,
+                      GError **error)
+{
+    mc_archive *archive = mc_run_options(run)->archive;
+    mc_history_options options = {
+        .store = store->name, .until = audited_snapshot(run), .changed_only = true};
+    g_autoptr(mc_tally) ours = mc_tally_new();
+    walk w = {visit, data, NULL, ours};
+    if (store->role == MC_ROLE_LOG || store->status == MC_STATUS_UNREADABLE)
+        return true;
+    if ((!options.until && !(w.drift = mc_drift_of(archive, store, error))) ||
+        !load_ours(archive, store, ours, error) ||
+        !mc_history_each(archive, &options, visit_versions, &w, error))
+        return false;
+    if (!w.drift)
+        return true;
+
+    if (!w.drift->since)
+        mc_run_gap(run, store, "no snapshot holds it");
+    if (w.drift->overflows)
+        mc_run_gap(run, store, "too much has changed since its last snapshot; take another");
+    GHashTableIter edits;
+    g_hash_table_iter_init(&edits, w.drift->edits);
+    for (gpointer value; g_hash_table_iter_next(&edits, NULL, &value);) {
+        const mc_edit *edit = value;
+        take_step(&w, (mc_step){edit->before, edit->after, w.drift->since, NULL, edit->after});
+    }
+    return true;
+}
+
+char *mc_timeline_span(const mc_snapshot *from, const mc_snapshot *to)
+{
+    const char *start = MC_TIME_TEXT(from->as_of / MC_SECOND * MC_SECOND);
+    if (!to)
+        return g_strdup_printf("since %s", start);
+    return g_strdup_printf("between %s and %s", start,
+                           MC_TIME_TEXT(to->as_of / MC_SECOND * MC_SECOND));
+}
