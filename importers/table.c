@@ -3,6 +3,23 @@
 /* A row for each importer: ROW(x) stands for `mc_importer_x`. */
 /* clang-format off */
 #define IMPORTERS(ROW) \
+    ROW(mem0) \
+    ROW(mem0_js) \
+    ROW(qdrant) \
+    ROW(chroma) \
+    ROW(open_webui) \
+    ROW(langgraph) \
+    ROW(langchain_cache) \
+    ROW(openai_agents) \
+    ROW(llamaindex) \
+    ROW(mcp_memory) \
+    ROW(claude_code) \
+    ROW(claude_md) \
+    ROW(agents_md) \
+    ROW(memory_tool) \
+    ROW(openclaw) \
+    ROW(redis_rdb) \
+    ROW(sql_dump) \
     ROW(sqlite) \
     ROW(lmdb) \
     ROW(jsonl) \

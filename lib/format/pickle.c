@@ -248,6 +248,7 @@ static bool pack_floats(machine *m, const instruction *mark)
     float_batches(mc_str_between(mark->raw.ptr, after), floats, &after);
     *list->value = (mc_value){.type = MC_VALUE_BYTES,
                               .text = {floats, count * sizeof(float)},
+                              .raw = mc_str_between(mark->raw.ptr, after),
                               .integer = MC_PICKLE_VECTOR};
     m->in.rest = mc_str_between(after, mc_str_end(m->in.rest));
     return true;
@@ -486,6 +487,18 @@ static void append_string(GString *out, mc_str text)
     mc_str_append(out, text);
 }
 
+static void append_floats(GString *out, mc_str floats)
+{
+    g_string_append_c(out, MARK);
+    for (size_t at = 0; at + sizeof(float) <= floats.len; at += sizeof(float)) {
+        double real = mc_get_float(floats.ptr + at);
+        uint64_t bits;
+        memcpy(&bits, &real, sizeof bits);
+        mc_append_be(g_string_append_c(out, BINFLOAT), bits, sizeof bits);
+    }
+    g_string_append_c(out, APPENDS);
+}
+
 mc_str mc_pickle_replace(mc_str pickle, const mc_pickle_edit *edits, size_t count, mc_arena *arena,
                          GError **error)
 {
@@ -494,12 +507,16 @@ mc_str mc_pickle_replace(mc_str pickle, const mc_pickle_edit *edits, size_t coun
     instruction op;
     while (decode(&in, &op)) {
         size_t i = 0;
-        while (i < count && !(edits[i].string && edits[i].string->raw.ptr == op.raw.ptr))
+        while (i < count && edits[i].value->raw.ptr != op.raw.ptr)
             i++;
-        if (i < count)
+        if (i < count && is_vector(edits[i].value)) {
+            append_floats(out, edits[i].text);
+            mc_take(&in, edits[i].value->raw.len - op.raw.len);
+        } else if (i < count) {
             append_string(out, edits[i].text);
-        else if (op.code != FRAME)
+        } else if (op.code != FRAME) {
             mc_str_append(out, op.raw);
+        }
         if (op.code == STOP)
             return mc_arena_copy(arena, mc_str_of_string(out));
     }

@@ -17,11 +17,11 @@ mc_value *mc_pickle_parse(mc_str pickle, mc_arena *arena, GError **error);
 mc_str mc_pickle_vector(const mc_value *value, mc_arena *arena);
 
 typedef struct {
-    const mc_value *string; /* from mc_pickle_parse() of the same bytes */
-    mc_str text;
+    const mc_value *value; /* a string or vector, from mc_pickle_parse() of the same bytes */
+    mc_str text;           /* for a vector, little-endian float32 */
 } mc_pickle_edit;
 
-/* `pickle` with some strings replaced, wherever it refers to them. It loses its frames, which are
+/* `pickle` with some values replaced, wherever it refers to them. It loses its frames, which are
  * optional; all other bytes are kept. Unknown on failure. */
 mc_str mc_pickle_replace(mc_str pickle, const mc_pickle_edit *edits, size_t count, mc_arena *arena,
                          GError **error);

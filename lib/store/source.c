@@ -251,17 +251,54 @@ void mc_source_claim_beside(const mc_source *source, mc_store *store)
     mc_store_add_file(store, &source->file);
 }
 
-void mc_source_claim(const mc_source *source, mc_store *store)
+static void claim_with_side_files(const mc_source *source, mc_store *store)
 {
-    if (!source || source->claimed)
-        return;
     mc_source_claim_beside(source, store);
-    widen(store, source->file.location);
     for (size_t i = 0; i < G_N_ELEMENTS(side_suffixes); i++) {
         g_autofree char *name = g_strconcat(source->file.name, side_suffixes[i], NULL);
         const mc_source *side = mc_source_near(source, name);
         if (side && mc_source_is_side_file(side))
             mc_source_claim_beside(side, store);
+    }
+}
+
+void mc_source_claim(const mc_source *source, mc_store *store)
+{
+    if (!source || source->claimed)
+        return;
+    claim_with_side_files(source, store);
+    widen(store, source->file.location);
+}
+
+static char *way_to(const char *location, const char *folder)
+{
+    GString *way = g_string_new(NULL);
+    g_autofree char *above = g_strdup(folder);
+    for (; !is_within(location, above); climb(&above))
+        g_string_append(way, "../");
+    const char *rest = location + strlen(above);
+    return g_string_free(g_string_append(way, rest + (*rest == '/')), FALSE);
+}
+
+const mc_source *mc_source_at(const mc_source *source, const char *location)
+{
+    g_autofree char *folder = g_path_get_dirname(source->file.location);
+    g_autofree char *relative = way_to(location, folder);
+    return mc_source_near(source, relative);
+}
+
+void mc_source_attach(const mc_source *source, mc_store *store)
+{
+    if (!source || source->claimed)
+        return;
+    bool is_file = strcmp(store->location, mc_store_first_file(store)->location) == 0;
+    g_autofree char *folder = g_canonicalize_filename(is_file ? ".." : ".", store->location);
+    guint first = store->files->len;
+    claim_with_side_files(source, store);
+    for (guint i = first; i < store->files->len; i++) {
+        mc_file *file = store->files->pdata[i];
+        g_free(file->name);
+        file->name = way_to(file->location, folder);
     }
 }
 

@@ -29,12 +29,19 @@ GPtrArray *mc_source_unclaimed_below(const mc_source *source, const char *folder
  * the user named `source` alone, but never outside a bundle. */
 const mc_source *mc_source_near(const mc_source *source, const char *relative);
 
+/* The same for an absolute, canonical `location`. */
+const mc_source *mc_source_at(const mc_source *source, const char *location);
+
 /* Adds `source`, unless it is NULL, to `store`; a database's -wal, -shm and -journal come with it.
  * A store of several files becomes the deepest folder that holds them all. */
 void mc_source_claim(const mc_source *source, mc_store *store);
 
 /* The same for a lock or other side file, which leaves a store of one file named for that file. */
 void mc_source_claim_beside(const mc_source *source, mc_store *store);
+
+/* The same for a file that may lie anywhere, and come and go, while the store stays what it is. The
+ * file is named by the way to it from the store's folder, such as "../index.db". */
+void mc_source_attach(const mc_source *source, mc_store *store);
 
 /* Makes `store` at least the absolute `folder`, so that its name and the names of its files stay
  * the same when files come and go. */

@@ -1,0 +1,27 @@
+/* Mem0 keeps each memory as a payload in some vector store, and beside that a SQLite file with
+ * the history of every memory and the last messages of every user. */
+#pragma once
+#include "importers/common/layout.h"
+
+extern const mc_layout mc_layout_mem0_vectors, mc_layout_qdrant_points, mc_layout_mem0_history,
+    mc_layout_mem0_js_history, mc_layout_mem0_messages;
+
+/* Fills `record` from a memory's or an entity's payload. False if it is neither. */
+bool mc_mem0_take(mc_reader *reader, const mc_value *payload, mc_record *record);
+/* The ids of the memories that an entity was found in; NULL for anything else. */
+const mc_value *mc_mem0_linked(const mc_value *payload, mc_arena *arena);
+/* The members of a payload that change with its text; the text itself is first. */
+mc_value *mc_mem0_changes(mc_str text, mc_arena *arena);
+/* One name for the user, agent and run of a payload, or of a message that has been taken. */
+mc_str mc_mem0_scope(const mc_value *payload, mc_arena *arena);
+
+/* Ties history, messages and entities to their memories. */
+typedef struct mc_mem0_links mc_mem0_links;
+
+/* `history` is that file's connection, or NULL. Without `has_memories`, they lie elsewhere. */
+mc_mem0_links *mc_mem0_links_new(mc_reader *reader, mc_sqlite *history, bool has_memories);
+void mc_mem0_links_free(mc_mem0_links *links);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_mem0_links, mc_mem0_links_free)
+
+/* Notes a live memory, or ties anything else. Memories must come first, and messages last. */
+void mc_mem0_link(mc_mem0_links *links, const mc_value *payload, mc_record *record);

@@ -1,0 +1,39 @@
+#include "importers/notes/notes.h"
+
+bool mc_notes_path_is(const mc_source *source, const char *pattern)
+{
+    return g_regex_match_simple(pattern, mc_source_file(source)->location,
+                                G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+bool mc_notes_accept(const mc_source *source)
+{
+    const mc_file *file = mc_source_file(source);
+    bool named = mc_file_has_extension(file, "md markdown txt xml") || strstr(file->name, ".md.") ||
+                 g_str_has_suffix(file->name, ".md~") || g_str_has_prefix(file->name, ".tmp") ||
+                 !strchr(file->name, '.');
+    return named && (!file->info.st_size || mc_source_text(source).ptr);
+}
+
+void mc_notes_claim(mc_store *store, const mc_source *source, const char *folder, int depth)
+{
+    g_autoptr(GPtrArray) names = mc_file_list(folder, NULL);
+    for (guint i = 0; names && i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
+            const mc_source *near = mc_source_at(source, path);
+            if (near && mc_notes_accept(near))
+                mc_source_claim(near, store);
+        } else if (depth && !g_file_test(path, G_FILE_TEST_IS_SYMLINK) &&
+                   !g_str_has_suffix(path, "/.git") && !g_str_has_suffix(path, "/.memcase")) {
+            mc_notes_claim(store, source, path, depth - 1);
+        }
+    }
+}
+
+bool mc_notes_read(mc_reader *reader, const mc_file *file, mc_markdown_hook hook, void *data,
+                   GError **error)
+{
+    return mc_markdown_read_file(reader, file, mc_str_of(file->name), hook, data, error) ||
+           mc_reader_survive(reader, error);
+}

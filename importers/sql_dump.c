@@ -1,0 +1,135 @@
+/* SQL text dumps. A product's table is known by its columns, and any other is read by their names.
+ */
+#include "format/sql_dump.h"
+#include "importers/common/dump.h"
+#include "importers/common/layout.h"
+#include "importers/common/payload.h"
+#include "store/fields.h"
+
+static mc_bid probe(const mc_source *source)
+{
+    return mc_sql_dump_sniff(mc_source_head(source)) ? MC_BID_LIKELY : MC_BID_NONE;
+}
+
+static mc_str primary_key(const mc_sql_row *row, mc_arena *arena)
+{
+    mc_str key = MC_STR_NONE;
+    for (guint i = 0; i < row->table->columns->len; i++) {
+        const mc_sql_column *column = &g_array_index(row->table->columns, mc_sql_column, i);
+        if (column->is_key)
+            key = mc_arena_join(arena, key, '/',
+                                mc_value_text(mc_value_find(row->values, column->name), arena));
+    }
+    return key;
+}
+
+static bool emit_row(mc_reader *reader, const mc_sql_row *row, GString *native, GError **error)
+{
+    mc_str table = row->table->name;
+    mc_record record = mc_reader_record(reader, mc_store_first_file(reader->store), table);
+    const mc_layout *layout = mc_layout_of(mc_map_part(table, -1), row->values);
+    const mc_value *payload = row->values;
+    if (layout)
+        payload = layout->take(reader, row->values, &record, error);
+    else if (mc_fields_take_any(reader, row->values, &record))
+        record.key = primary_key(row, reader->arena);
+    if (*error) {
+        mc_fail_in(error, "%.*s, at byte %" G_GUINT64_FORMAT, MC_STR_ARG(table), row->start);
+        return mc_reader_survive(reader, error);
+    }
+    if (!payload || (!layout && !record.text.len))
+        return true;
+    if (row->table->is_index) {
+        record.state = MC_STATE_COPY;
+        record.where = MC_STR("full-text index");
+    }
+    if (reader->want & MC_WANT_NATIVE) {
+        mc_rows_append(g_string_truncate(native, 0), table, row->values);
+        record.native = mc_str_of_string(native);
+    }
+    return mc_reader_emit(reader, &record, payload, error);
+}
+
+static bool is_catalogue(const mc_sql_row *row)
+{
+    return mc_str_has_prefix(row->table->name, MC_STR("sqlite_"));
+}
+
+static bool read_store(mc_reader *reader, GError **error)
+{
+    g_autoptr(FILE) file = mc_dump_open(reader->store, NULL, error);
+    g_autoptr(mc_sql_dump) dump = file ? mc_sql_dump_open(file) : NULL;
+    g_autoptr(GString) native = g_string_new(NULL);
+    for (const mc_sql_row *row; dump && (row = mc_sql_dump_next(dump, error));) {
+        mc_arena_reset(reader->arena);
+        if (row->damage)
+            mc_reader_problem(reader, "%.*s, at byte %" G_GUINT64_FORMAT ": %s",
+                              MC_STR_ARG(row->table->name), row->start, row->damage);
+        if (!is_catalogue(row) && !emit_row(reader, row, native, error))
+            return false;
+    }
+    return !*error || (reader->store->records && mc_reader_survive(reader, error));
+}
+
+typedef struct {
+    mc_unwanted *unwanted;
+    GString *native;
+    GHashTable *rebuilt; /* the tables whose rows are the terms of an FTS5 index */
+    GString *ending;
+} filtering;
+
+/* An index's terms would give the text away, and no longer fit its rows. So they are left out,
+ * and the dump ends by having SQLite make them again. */
+static void plan_rebuild(filtering *f, const mc_value *declaration)
+{
+    static const char *const parts[] = {"_data", "_idx", "_docsize"};
+    mc_str definition = mc_value_get_str(declaration, "sql");
+    g_autofree char *name = mc_str_dup(mc_value_get_str(declaration, "name"));
+    g_autofree char *sql =
+        definition.ptr ? g_ascii_strdown(definition.ptr, (gssize)definition.len) : NULL;
+    if (!name || !sql || !strstr(sql, "fts5") ||
+        g_regex_match_simple("content\\s*=\\s*(''|\"\")", sql, G_REGEX_RAW, 0))
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        g_autofree char *table = g_strconcat(name, parts[i], NULL);
+        g_hash_table_add(f->rebuilt, mc_str_key(mc_str_of(table)));
+    }
+    char *statement = sqlite3_mprintf("PRAGMA writable_schema=RESET;\n"
+                                      "INSERT INTO \"%w\"(\"%w\") VALUES('rebuild');\n",
+                                      name, name);
+    g_string_append(f->ending, statement);
+    sqlite3_free(statement);
+}
+
+static bool filter(const mc_sql_row *row, bool *keep, void *data, GError **error G_GNUC_UNUSED)
+{
+    filtering *f = data;
+    if (is_catalogue(row))
+        plan_rebuild(f, row->values);
+    mc_rows_append(g_string_truncate(f->native, 0), row->table->name, row->values);
+    *keep = !mc_unwanted_take(f->unwanted, mc_str_of_string(f->native)) &&
+            !g_hash_table_contains(f->rebuilt, &row->table->name);
+    return true;
+}
+
+static bool copy(FILE *in, mc_draft *out, mc_unwanted *unwanted, GError **error)
+{
+    g_autoptr(GString) native = g_string_new(NULL), ending = g_string_new(NULL);
+    g_autoptr(GHashTable) rebuilt = mc_str_table_new(NULL);
+    filtering f = {unwanted, native, rebuilt, ending};
+    return mc_sql_dump_rewrite(in, out, filter, &f, error) &&
+           mc_draft_write(out, mc_str_of_string(ending), error);
+}
+
+static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+{
+    return mc_dump_apply(store, edits, count, copy, error);
+}
+
+const mc_importer mc_importer_sql_dump = {
+    .name = "sql-dump",
+    .probe = probe,
+    .claim = mc_dump_claim,
+    .read = read_store,
+    .apply = apply,
+};
