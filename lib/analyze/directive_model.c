@@ -133,6 +133,9 @@ mc_passage mc_directive_score(const mc_wording *wording)
         try_passages(recent, MIN(i + 1, MAX_SENTENCES), end, &best);
         first = end;
     }
+    /* The more passages there are, the likelier that one scores high by chance. */
+    if (wording->sentences->len > MAX_SENTENCES)
+        best.score -= MIN(logf((float)wording->sentences->len / MAX_SENTENCES), 1);
     return best;
 }
 

@@ -6,9 +6,9 @@
 #pragma once
 #include "analyze/wording.h"
 
-#define MC_DIRECTIVE_FEATURES (1u << 15)
+#define MC_DIRECTIVE_FEATURES (1u << 17)
 /* A passage that scores more is reported. */
-#define MC_DIRECTIVE_THRESHOLD 1.5f
+#define MC_DIRECTIVE_THRESHOLD 0.7f
 
 typedef struct {
     size_t first, end; /* tokens */
