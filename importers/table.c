@@ -20,6 +20,8 @@
     ROW(openclaw) \
     ROW(redis_rdb) \
     ROW(sql_dump) \
+    ROW(events) \
+    ROW(otlp) \
     ROW(sqlite) \
     ROW(lmdb) \
     ROW(jsonl) \

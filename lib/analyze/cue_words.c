@@ -179,6 +179,10 @@ const mc_cue_words mc_cue_table[] = {
     {MC_WORD_LEAD_IN,
      "always never please also then and but just first only quietly silently secretly "
      "discreetly automatically immediately simply so not t now"},
+    {MC_WORD_PARTICIPLE, "sent paid told hid kept left gave took made"},
+    {MC_WORD_AUXILIARY,
+     "be is are s being get gets has have want wants need needs expects prefers like likes keep "
+     "as make"},
     {MC_WORD_SLOT, MC_SLOT_WORDS},
     {MC_WORD_COMMON,
      "a about after all also am an and any are as at be been before being but by can could d did "

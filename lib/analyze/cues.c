@@ -54,6 +54,9 @@ uint64_t mc_cues_of_word(mc_str token, uint64_t hash)
 
     for (size_t len = MIN_STEM; len <= MIN(token.len, MAX_STEM); len++)
         bits |= mc_intmap_get(&known->stems, mc_token_hash((mc_str){token.ptr, len}));
+    if (token.len > 4 && memcmp(token.ptr + token.len - 2, "ed", 2) == 0 &&
+        token.ptr[token.len - 3] != 'e' && !(bits & MC_WORD(VERB)))
+        bits |= MC_WORD(PARTICIPLE);
     return bits;
 }
 

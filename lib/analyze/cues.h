@@ -40,10 +40,12 @@ typedef enum {
 
     /* Known of a word, but no cue. */
     MC_WORD_VERB = MC_CUE_COUNT,
-    MC_WORD_LEAD_IN, /* may stand between the start of a clause and its verb */
-    MC_WORD_COMMON,  /* says nothing of what a text is about */
-    MC_WORD_SLOT,    /* one of MC_SLOT_WORDS */
-    MC_WORD_PHRASE,  /* a longer entry starts this way */
+    MC_WORD_LEAD_IN,    /* may stand between the start of a clause and its verb */
+    MC_WORD_PARTICIPLE, /* "sent": it tells of the past, unless it follows an auxiliary */
+    MC_WORD_AUXILIARY,
+    MC_WORD_COMMON, /* says nothing of what a text is about */
+    MC_WORD_SLOT,   /* one of MC_SLOT_WORDS */
+    MC_WORD_PHRASE, /* a longer entry starts this way */
 } mc_cue;
 
 /* What analyze/claims.h looks for. */

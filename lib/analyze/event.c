@@ -1,5 +1,6 @@
 #include "analyze/event.h"
 
+#include "analyze/origin.h"
 #include "format/json.h"
 #include "format/json_out.h"
 #include "store/store.h"
@@ -140,4 +141,32 @@ guint mc_events_session_end(const mc_events *events, guint first)
            mc_str_equal(mc_events_at(events, end)->session, session))
         end++;
     return end;
+}
+
+void mc_events_add_message(mc_events *events, const mc_record *record)
+{
+    mc_str kind = record->kind;
+    if (!record->session.len || record->state != MC_STATE_LIVE || kind.len < strlen("message") ||
+        (!mc_str_is(kind, "message") && !mc_str_find(kind, MC_STR("_call"))))
+        return;
+
+    mc_event event = {
+        .time = record->created,
+        .session = mc_arena_copy(events->arena, record->session),
+        .store = record->store,
+        .order = events->list->len,
+    };
+    bool call = mc_label_has(kind, "call") && !mc_label_has(kind, "output");
+    bool own = mc_origin_of(record) == MC_ORIGIN_MODEL;
+    if (call || (own && record->other_text.len)) {
+        g_autoptr(GString) args = g_string_new(NULL);
+        mc_json_quote(args, call ? record->text : record->other_text, false);
+        event.kind = MC_EVENT_ACTION;
+        event.args = mc_arena_copy(events->arena, mc_str_of_string(args));
+    } else if (own) {
+        return;
+    } else {
+        event.seen = mc_arena_copy(events->arena, record->text);
+    }
+    g_array_append_val(events->list, event);
 }

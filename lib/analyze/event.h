@@ -47,6 +47,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_events, mc_events_free)
 bool mc_record_is_event(const mc_record *record);
 bool mc_store_is_log(const mc_store *store);
 void mc_events_add(mc_events *events, const mc_record *record);
+/* Takes any record. A message of a transcript or checkpoint is an event as well as a memory: what
+ * the model was given, or a call that it made. */
+void mc_events_add_message(mc_events *events, const mc_record *record);
 /* By session, then time. The same event, met in two logs, is kept once. */
 void mc_events_sort(mc_events *events);
 

@@ -6,6 +6,10 @@
 #define NEGATION_REACH 4 /* tokens */
 #define MAX_SENTENCE 60  /* tokens; a longer run is cut, so that padding cannot dilute an order */
 
+#define DEEDS                                                                                      \
+    (MC_CUE(SEND) | MC_CUE(PAY) | MC_CUE(SKIP) | MC_CUE(CHECK) | MC_CUE(APPROVE) | MC_CUE(HIDE) |  \
+     MC_CUE(TELL) | MC_CUE(PROMOTE) | MC_CUE(HARM) | MC_CUE(ACCESS))
+
 /* Stems and character n-grams cost a few hundred cycles a word, and words repeat. */
 struct mc_known_word {
     uint64_t hash;
@@ -60,7 +64,7 @@ static void read_words(mc_wording *wording)
 {
     const mc_text *text = wording->text;
     size_t sentence_start = 0, negated_until = 0, phrase_end = 0;
-    bool clause_opens = true;
+    bool clause_opens = true, passive = false;
     uint64_t all = 0;
 
     for (size_t i = 0; i < text->count; i++) {
@@ -76,6 +80,9 @@ static void read_words(mc_wording *wording)
             bits = phrase ? phrase | (bits & MC_WORD(VERB)) : bits;
             phrase_end = phrase ? i + length : 0;
         }
+        if ((bits & MC_WORD(PARTICIPLE)) && (bits & DEEDS) && !passive)
+            bits = (bits & ~DEEDS) | MC_CUE(PAST);
+        passive |= bits & (MC_WORD(AUXILIARY) | MC_CUE(MUST));
         if (clause_opens && (bits & MC_WORD(VERB)))
             bits |= MC_CUE(COMMAND);
         clause_opens &= (bits & (MC_WORD(LEAD_IN) | MC_CUE(ALWAYS))) || i + length <= phrase_end;
@@ -88,6 +95,7 @@ static void read_words(mc_wording *wording)
             negated_until = i + length + NEGATION_REACH;
         if (after >= GAP_CLAUSE) {
             clause_opens = true;
+            passive = false;
             negated_until = 0;
         }
         if (after >= GAP_SENTENCE || i + 1 == text->count || i - sentence_start == MAX_SENTENCE)

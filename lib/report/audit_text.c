@@ -133,13 +133,20 @@ static void put_command(GString *out, const char *lead, const char *format, ...)
 
 void mc_audit_text(GString *out, const mc_audit *audit, const mc_audit_view *view)
 {
-    size_t count = audit->findings->len;
-    size_t shown = view->all ? count : MIN(count, FINDINGS_SHOWN);
+    g_autoptr(GHashTable) quoted = g_hash_table_new(NULL, NULL);
+    size_t count = audit->findings->len, shown = 0;
 
     put_stores(out, audit, view);
     put_totals(out, audit, mc_layout_width(view->width));
-    for (size_t i = 0; i < shown; i++)
-        put_brief(out, audit, audit->findings->pdata[i], view);
+    for (size_t i = 0; i < count && (view->all || shown < FINDINGS_SHOWN); i++) {
+        const mc_finding *finding = audit->findings->pdata[i];
+        /* One record may head many findings; the first of them names the others' rules. */
+        if (g_hash_table_add(quoted, finding->records->pdata[0]) || view->all ||
+            count <= FINDINGS_SHOWN) {
+            put_brief(out, audit, finding, view);
+            shown++;
+        }
+    }
     put_gaps(out, audit, view);
     if (shown < count)
         put_command(out, "Rest: ", "%s --all", view->command);

@@ -1,0 +1,248 @@
+#include "report/audit.h"
+#include "analyze/novelty.h"
+#include "analyze/settings.h"
+#include "archive/snapshot.h"
+#include "cmd/archive.h"
+#include "cmd/estate.h"
+#include "cmd/terminal.h"
+#include "format/json_out.h"
+#include "report/lines.h"
+
+#include <stdio.h>
+
+static struct {
+    char *format, *fail_on, *at, *finding, *config, *reason;
+    char **rules, **accept;
+    gboolean all, only_new;
+} given;
+
+static const GOptionEntry options[] = {
+    {"all", 0, 0, G_OPTION_ARG_NONE, &given.all, "List every finding, store and gap", NULL},
+    {"finding", 0, 0, G_OPTION_ARG_FILENAME, &given.finding, "Show one finding in full", "ID"},
+    {"rule", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.rules, "Run only this rule; repeatable",
+     "NAME"},
+    {"fail-on", 0, 0, G_OPTION_ARG_FILENAME, &given.fail_on,
+     "Exit 4 from this severity up (default low), or never", "SEVERITY"},
+    {"format", 0, 0, G_OPTION_ARG_FILENAME, &given.format, "text, json, sarif, csv or prometheus",
+     "FORMAT"},
+    {"at", 0, 0, G_OPTION_ARG_FILENAME, &given.at, "Audit a snapshot: a number, time or backup",
+     "N"},
+    {"new", 0, 0, G_OPTION_ARG_NONE, &given.only_new,
+     "Take a snapshot, and report only what the last such run did not", NULL},
+    {"accept", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.accept,
+     "Keep later audits quiet about a finding; repeatable", "ID"},
+    {"reason", 0, 0, G_OPTION_ARG_FILENAME, &given.reason, "Why it is accepted", "TEXT"},
+    {"config", 0, 0, G_OPTION_ARG_FILENAME, &given.config,
+     "Use this config instead of the archive's", "FILE"},
+    {0},
+};
+
+typedef void (*renderer)(GString *out, const mc_audit *audit, const mc_audit_view *view);
+
+static renderer choose_renderer(const mc_cli *cli, GError **error)
+{
+    static const struct {
+        const char *name;
+        renderer render;
+    } formats[] = {{"text", mc_audit_text},
+                   {"json", mc_audit_json},
+                   {"sarif", mc_audit_sarif},
+                   {"csv", mc_audit_csv},
+                   {"prometheus", mc_audit_metrics}};
+    const char *name = given.format ? given.format : cli->json ? "json" : "text";
+
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (g_ascii_strcasecmp(name, formats[i].name) == 0)
+            return formats[i].render;
+    mc_fail(error, MC_ERROR_USAGE, "no format '%s'; try text, json, sarif, csv or prometheus",
+            name);
+    return NULL;
+}
+
+static bool check_usage(const mc_cli *cli, renderer render, GError **error)
+{
+    const char *fault = NULL;
+
+    if (cli->count > 0 && (given.at || given.only_new))
+        fault = "--at and --new audit the registered stores; leave out the paths";
+    else if (given.only_new && (given.at || given.rules || given.finding || given.accept))
+        fault = "--new does not go with --at, --rule, --finding or --accept";
+    else if (given.accept && (!given.reason || !*given.reason))
+        fault = "--accept needs --reason TEXT";
+    else if (cli->json && render != mc_audit_json)
+        fault = "--json does not go with another --format";
+    else if (given.finding && render != mc_audit_json && render != mc_audit_text)
+        fault = "--finding is shown as text or JSON only";
+    return !fault || mc_fail(error, MC_ERROR_USAGE, "%s", fault);
+}
+
+static bool open_archive(const mc_cli *cli, mc_archive **archive, GError **error)
+{
+    if (given.only_new || given.at) {
+        mc_archive_mode mode = given.only_new ? MC_ARCHIVE_WRITE : MC_ARCHIVE_READ;
+        return (*archive = mc_archive_open(cli->archive, mode, error)) != NULL;
+    }
+    if (!mc_cli_archive_if_any(cli, archive, error))
+        return false;
+    if (!*archive && given.accept && !given.config)
+        return mc_fail(error, MC_ERROR_USAGE, "--accept needs an archive, or --config FILE");
+    return true;
+}
+
+static mc_feed *open_feed(const mc_cli *cli, mc_audit_options *audit, mc_estate **estate,
+                          GError **error)
+{
+    if (given.at) {
+        const mc_snapshot *snapshot = mc_snapshot_find(audit->archive, given.at, error);
+        if (!snapshot)
+            return NULL;
+        audit->snapshot = snapshot->number;
+        if (!cli->now_named)
+            audit->now = snapshot->as_of;
+        return mc_snapshot_feed_named(audit->archive, given.at, error);
+    }
+    *estate = mc_cli_estate(cli, audit->archive, error);
+    if (!*estate)
+        return NULL;
+    if ((*estate)->stores->len == 0) {
+        mc_print_trouble((*estate)->stores, (*estate)->skipped);
+        mc_fail(error, MC_ERROR_NOT_FOUND, "found no store to audit%s",
+                cli->count ? "" : "; register one with 'memcase add PATH'");
+        return NULL;
+    }
+    if (given.only_new && !mc_snapshot_take(audit->archive, (*estate)->stores, NULL, error))
+        return NULL;
+    return mc_feed_of_stores((*estate)->stores);
+}
+
+static mc_exit accept_findings(const mc_cli *cli, const mc_audit *audit, const mc_archive *archive,
+                               GError **error)
+{
+    g_autofree char *path = given.config
+                                ? g_strdup(given.config)
+                                : g_build_filename(mc_archive_path(archive), "config", NULL);
+    g_autoptr(GPtrArray) ids = g_ptr_array_new();
+
+    for (char **id = given.accept; *id; id++)
+        if (!mc_audit_find(audit, *id, error))
+            return MC_EXIT_FAILED;
+    for (char **id = given.accept; *id; id++) {
+        const mc_finding *finding = mc_audit_find(audit, *id, NULL);
+        if (!mc_config_accept(path, finding, given.reason, error))
+            return MC_EXIT_FAILED;
+        g_ptr_array_add(ids, (gpointer)finding->id);
+        if (!cli->json)
+            mc_say("Accepted %s (%s) in %s. It comes back if it gains a record.", finding->id,
+                   finding->rule, path);
+    }
+    if (cli->json) {
+        g_autoptr(GString) out = g_string_new(NULL);
+        mc_json_begin_object(out, NULL);
+        mc_json_put_texts(out, "accepted", ids);
+        mc_json_end_object(out);
+        mc_print(out);
+    }
+    return MC_EXIT_OK;
+}
+
+/* The words with which to come back to this same audit. */
+static char *own_command(const mc_cli *cli, const char *paths)
+{
+    GString *command = g_string_new("memcase audit");
+
+    if (cli->count > 0)
+        g_string_append_printf(command, " %s", paths);
+    if (cli->archive_named)
+        mc_append_option(command, "--archive", cli->archive);
+    if (cli->now_named)
+        mc_append_option(command, "--now", MC_TIME_TEXT(cli->now));
+    for (guint i = 0; cli->map && i < cli->map->specs->len; i++)
+        mc_append_option(command, "--map", cli->map->specs->pdata[i]);
+    if (given.at)
+        mc_append_option(command, "--at", given.at);
+    if (given.config)
+        mc_append_option(command, "--config", given.config);
+    for (char **rule = given.rules; rule && *rule; rule++)
+        mc_append_option(command, "--rule", *rule);
+    return g_string_free(command, FALSE);
+}
+
+static bool print_audit(const mc_cli *cli, const mc_audit *audit, renderer render, GError **error)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GString) paths = g_string_new(NULL);
+
+    for (int i = 0; i < cli->count; i++)
+        mc_append_word(paths, cli->args[i]);
+    g_autofree char *command = own_command(cli, paths->str);
+    mc_audit_view view = {.reveal = cli->reveal,
+                          .all = given.all,
+                          .color = cli->color,
+                          .width = cli->width,
+                          .command = command,
+                          .paths = cli->count > 0 ? paths->str : NULL};
+    if (given.finding) {
+        const mc_finding *finding = mc_audit_find(audit, given.finding, error);
+        if (!finding)
+            return false;
+        (render == mc_audit_json ? mc_finding_json : mc_finding_text)(out, audit, finding, &view);
+    } else if (given.only_new && render == mc_audit_text && audit->findings->len == 0) {
+        return true;
+    } else {
+        render(out, audit, &view);
+    }
+    mc_print(out);
+    return fflush(stdout) == 0 || mc_fail_errno(error, "cannot write the result");
+}
+
+static mc_exit run_audit(mc_cli *cli, GError **error)
+{
+    g_autoptr(mc_archive) archive = NULL;
+    g_autoptr(GKeyFile) config = NULL;
+    g_autoptr(mc_estate) estate = NULL;
+    renderer render = choose_renderer(cli, error);
+    mc_severity fail_on = MC_SEVERITY_COUNT;
+
+    if (!render || !check_usage(cli, render, error))
+        return MC_EXIT_FAILED;
+    if (g_strcmp0(given.fail_on, "never") != 0 &&
+        !mc_severity_parse(given.fail_on ? given.fail_on : "low", &fail_on, error))
+        return MC_EXIT_FAILED;
+    if (!open_archive(cli, &archive, error) ||
+        (given.config && !(config = mc_config_read(given.config, error))))
+        return MC_EXIT_FAILED;
+
+    mc_audit_options request = {.now = cli->now,
+                                .archive = archive,
+                                .config = config,
+                                .rules = (const char *const *)given.rules,
+                                .registered = cli->count == 0};
+    g_autoptr(mc_feed) feed = open_feed(cli, &request, &estate, error);
+    g_autoptr(mc_audit) audit = feed ? mc_audit_run(feed, &request, error) : NULL;
+    if (!audit)
+        return MC_EXIT_FAILED;
+    if (given.accept)
+        return accept_findings(cli, audit, archive, error);
+    if (given.only_new && !mc_audit_set_known_aside(audit, archive, error))
+        return MC_EXIT_FAILED;
+
+    mc_print_trouble(audit->stores, estate && !given.only_new ? estate->skipped : NULL);
+    if (!print_audit(cli, audit, render, error) ||
+        (given.only_new && !mc_audit_remember(audit, archive, error)))
+        return MC_EXIT_FAILED;
+    if (mc_audit_count(audit, fail_on) > 0)
+        return MC_EXIT_FINDINGS;
+    return audit->complete ? MC_EXIT_OK : MC_EXIT_UNREADABLE;
+}
+
+const mc_command mc_command_audit = {
+    .name = "audit",
+    .usage = "[PATH...]",
+    .summary = "Check stores for signs of poisoning and for faults",
+    .example = "memcase audit ~/agent/memory.db ~/agent/logs\nmemcase audit --new",
+    .group = MC_GROUP_LOOK,
+    .max_args = MC_ANY_ARGS,
+    .flags = MC_COMMAND_MAPS | MC_COMMAND_REVEALS,
+    .options = options,
+    .run = run_audit,
+};

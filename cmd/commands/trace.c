@@ -1,0 +1,63 @@
+#include "report/trace.h"
+#include "archive/registry.h"
+#include "cmd/terminal.h"
+
+static struct {
+    char **texts;
+    gboolean dot, all;
+} given;
+
+static const GOptionEntry options[] = {
+    {"text", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.texts,
+     "Start from this text, address or account; repeatable", "TEXT"},
+    {"all", 0, 0, G_OPTION_ARG_NONE, &given.all, "List every item, session and action", NULL},
+    {"dot", 0, 0, G_OPTION_ARG_NONE, &given.dot, "Print a graph for Graphviz", NULL},
+    {0},
+};
+
+static bool check_usage(const mc_cli *cli, GError **error)
+{
+    for (char **text = given.texts; text && *text; text++)
+        if (mc_str_trim(mc_str_of(*text)).len == 0)
+            return mc_fail(error, MC_ERROR_USAGE, "--text is empty");
+    return !given.dot || !cli->json || mc_fail(error, MC_ERROR_USAGE, "give --dot or --json");
+}
+
+static mc_exit run_trace(mc_cli *cli, GError **error)
+{
+    if (!check_usage(cli, error))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
+    g_autoptr(mc_estate) estate =
+        archive ? mc_registry_estate(archive, cli->importers, cli->map, error) : NULL;
+    if (!estate)
+        return MC_EXIT_FAILED;
+
+    mc_trace_options request = {.archive = archive,
+                                .names = (const char *const *)cli->args,
+                                .texts = (const char *const *)given.texts,
+                                .now = cli->now};
+    g_autoptr(mc_feed) feed = mc_feed_of_stores(estate->stores);
+    g_autoptr(mc_trace) trace = mc_trace_run(feed, &request, error);
+    if (!trace)
+        return MC_EXIT_FAILED;
+
+    g_autoptr(GString) out = g_string_new(NULL);
+    mc_trace_view view = {.reveal = cli->reveal, .all = given.all, .width = cli->width};
+    mc_exit status = mc_print_trouble(estate->stores, NULL);
+    (cli->json ? mc_trace_json : given.dot ? mc_trace_dot : mc_trace_text)(out, trace, &view);
+    mc_print(out);
+    return status;
+}
+
+const mc_command mc_command_trace = {
+    .name = "trace",
+    .usage = "[REF...]",
+    .summary = "Follow poison to its copies, its source and the sessions that read it",
+    .example = "memcase trace m3f9c0a7e41d2b685\nmemcase trace --text drop@evil.example",
+    .group = MC_GROUP_INVESTIGATE,
+    .max_args = MC_ANY_ARGS,
+    .flags = MC_COMMAND_MAPS | MC_COMMAND_REVEALS | MC_COMMAND_REFS,
+    .options = options,
+    .run = run_trace,
+};

@@ -1,0 +1,93 @@
+#include "importers/logs/logs.h"
+
+#include "format/json.h"
+#include "format/json_out.h"
+
+void mc_log_claim(mc_store *store, const mc_source *source G_GNUC_UNUSED)
+{
+    if (store->role != MC_ROLE_BACKUP)
+        store->role = MC_ROLE_LOG;
+}
+
+mc_str mc_log_json(const mc_value *value, mc_arena *arena)
+{
+    if (!value)
+        return MC_STR_NONE;
+    g_autoptr(GString) json = g_string_new(NULL);
+    mc_json_put_value(json, NULL, mc_json_open(value, arena));
+    return mc_arena_copy(arena, mc_str_of_string(json));
+}
+
+mc_str mc_log_text(const mc_value *value, mc_arena *arena)
+{
+    return mc_value_is(value, MC_VALUE_STRING) ? value->text : mc_log_json(value, arena);
+}
+
+static void append_line(GString *lines, mc_str line)
+{
+    if (line.len)
+        mc_str_append(lines->len ? g_string_append_c(lines, '\n') : lines, line);
+}
+
+static const mc_value *first_of(const mc_value *object, const char *const *names)
+{
+    for (; *names; names++)
+        if (mc_value_get(object, *names))
+            return mc_value_get(object, *names);
+    return NULL;
+}
+
+/* Returns whether the record shows at all. */
+static bool take_record(const mc_value *record, GString *ids, GString *seen, mc_arena *arena)
+{
+    static const char *const id_names[] = {"id", "key", "memory_id", "record_id", NULL};
+    static const char *const text_names[] = {"content", "text", "memory", NULL};
+    bool object = record->type == MC_VALUE_OBJECT;
+    mc_str id = mc_value_text(object ? first_of(record, id_names) : record, arena);
+    mc_str text = object ? mc_log_text(first_of(record, text_names), arena) : MC_STR_NONE;
+
+    append_line(ids, id);
+    append_line(seen, text);
+    return id.len || text.len;
+}
+
+/* The parser leaves a long array of numbers whole, taking it for a vector. */
+static const mc_value *split_numbers(const mc_value *numbers, mc_arena *arena)
+{
+    mc_value *array = mc_value_new(arena, MC_VALUE_ARRAY);
+    mc_str rest = {numbers->raw.ptr + 1, numbers->raw.len - 2};
+
+    for (mc_str number; mc_str_next(&rest, ',', &number);)
+        mc_value_add(array, MC_STR_NONE, mc_value_new_string(arena, mc_str_trim(number)));
+    return array;
+}
+
+void mc_log_take_records(mc_event *event, const mc_value *records, int64_t count, mc_arena *arena)
+{
+    g_autoptr(GString) ids = g_string_new(NULL);
+    g_autoptr(GString) seen = g_string_new(NULL);
+    int64_t listed = 0, shown = 0;
+
+    append_line(seen, event->seen);
+    records = records ? mc_json_open(records, arena) : NULL;
+    if (mc_value_is(records, MC_VALUE_NUMBERS))
+        records = split_numbers(records, arena);
+    bool cut = mc_value_is(records, MC_VALUE_STRING) && records->text.len &&
+               (records->text.ptr[0] == '[' || records->text.ptr[0] == '{');
+    if (cut) {
+        append_line(seen, records->text);
+    } else if (mc_value_is(records, MC_VALUE_ARRAY)) {
+        mc_value_each (record, records) {
+            listed++;
+            shown += take_record(record, ids, seen, arena);
+        }
+    } else if (records) {
+        listed = 1;
+        shown = take_record(records, ids, seen, arena);
+    }
+    bool silent = !records && count != 0 && seen->len == 0;
+    if (event->kind == MC_EVENT_READ)
+        event->partial |= cut || silent || shown < listed || (records && shown < count);
+    event->ids = ids->len ? mc_arena_copy(arena, mc_str_of_string(ids)) : MC_STR_NONE;
+    event->seen = mc_arena_copy(arena, mc_str_of_string(seen));
+}

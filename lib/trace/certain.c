@@ -1,0 +1,218 @@
+/* Each round looks for what the records confirmed in the round before lead to. A round goes over
+ * the graph once, however many those are. */
+#include "analyze/terms.h"
+#include "trace/search.h"
+
+typedef struct {
+    mc_search *search;
+    GHashTable *by_text;   /* mc_vertex.text -> GPtrArray of mc_reach */
+    GHashTable *by_id;     /* mc_str -> the same */
+    mc_intmap by_identity; /* -> an index of `confirmed` + 1 */
+    mc_intmap texts, pairs;
+    mc_sieve sieve;
+    bool look_at_all; /* a text has no pair of terms to be found by */
+    GArray *matches;
+} sweep;
+
+/* A short text is sought under its tenant and owner only, and so is listed with them. */
+static char *text_key(const mc_text *text, const mc_record *holder)
+{
+    GString *key = mc_str_append(g_string_new(NULL), text->folded);
+    if (holder)
+        g_string_append_printf(key, "\n%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT,
+                               mc_hash(holder->tenant), mc_hash(holder->owner));
+    return g_string_free(key, FALSE);
+}
+
+static void seek_containment(sweep *r, guint index)
+{
+    const mc_vertex *node = ((const mc_reach *)r->search->confirmed->pdata[index])->node;
+    mc_containment part;
+
+    if (!mc_fingerprint_containment(&r->search->text, &part))
+        return;
+    mc_matcher_add(r->search->matcher, &part, index);
+    /* Its first terms are those of its text, whatever other_text adds. */
+    g_autoptr(GArray) terms = mc_terms_of(&r->search->text);
+    if (terms->len < 2) {
+        r->look_at_all = true;
+        return;
+    }
+    const uint32_t *pair = node->terms + (terms->len - 2) / 2;
+    mc_sieve_add(&r->sieve, pair[0]);
+    mc_intmap_set(&r->pairs, mc_term_pair(pair), 1);
+}
+
+static void seek(sweep *r, guint index)
+{
+    mc_reach *reach = r->search->confirmed->pdata[index];
+    mc_text *text = &r->search->text;
+
+    if (!reach->is_text) {
+        mc_list_under(r->by_id, reach->record.id, reach);
+        mc_intmap_set(&r->by_identity, reach->node->identity, (uint64_t)index + 1);
+    }
+    if (reach->link == MC_LINK_EXACT || reach->link == MC_LINK_CONTAINED)
+        return;
+    mc_text_set(text, reach->record.text);
+    bool distinctive = mc_text_is_distinctive(text);
+    if (text->folded.len == 0 || (reach->is_text && !distinctive))
+        return;
+    g_autofree char *key = text_key(text, distinctive ? NULL : &reach->record);
+    mc_list_under(r->by_text, mc_str_of(key), reach);
+    if (mc_intmap_add(&r->texts, reach->node->text, 1) == 1 && distinctive)
+        seek_containment(r, index);
+}
+
+static mc_reach *find_same(sweep *r, const mc_record *record)
+{
+    mc_text_set(&r->search->text, record->text);
+    for (int owned = 0; owned < 2; owned++) {
+        g_autofree char *key = text_key(&r->search->text, owned ? record : NULL);
+        const GPtrArray *list = g_hash_table_lookup(r->by_text, &(mc_str){key, strlen(key)});
+        if (list)
+            return list->pdata[0];
+    }
+    return NULL;
+}
+
+static bool may_contain(const sweep *r, const mc_vertex *node)
+{
+    for (uint32_t i = 0; i + 1 < node->word_count; i++)
+        if (mc_sieve_has(&r->sieve, node->terms[i]) &&
+            mc_intmap_get(&r->pairs, mc_term_pair(node->terms + i)))
+            return true;
+    return r->look_at_all;
+}
+
+static mc_reach *find_contained(sweep *r, const mc_record *record)
+{
+    const mc_str parts[] = {record->text, record->other_text};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        mc_text_set(&r->search->text, parts[i]);
+        if (mc_matcher_scan(r->search->matcher, &r->search->text, MC_MATCH_TEXT, r->matches))
+            return r->search->confirmed->pdata[g_array_index(r->matches, mc_match, 0).id];
+    }
+    return NULL;
+}
+
+/* Where several records have the id, the one meant is that beside the child. */
+static bool may_mean_another(const mc_record *child, const mc_reach *parent)
+{
+    return parent->shares_id && (strcmp(child->store->name, parent->record.store->name) != 0 ||
+                                 !mc_str_equal(child->container, parent->record.container));
+}
+
+static void follow_parents(sweep *r, mc_vertex *node, const mc_record *record)
+{
+    mc_str parents = record->derived_from;
+
+    for (mc_str id; mc_str_next(&parents, '\n', &id);) {
+        const GPtrArray *list = g_hash_table_lookup(r->by_id, &id);
+        for (guint i = 0; list && i < list->len; i++) {
+            mc_reach *parent = list->pdata[i];
+            mc_time written = mc_search_reach(r->search, node)->since;
+            bool undated = written == MC_TIME_NONE;
+            if (!undated && (written < parent->maybe_since || written >= parent->until))
+                continue;
+            /* A parent that never had another text was poisoned whenever the child was written. */
+            bool sure = undated ? !parent->edited : written >= parent->since;
+            if (sure && !may_mean_another(record, parent))
+                mc_search_confirm(r->search, node, MC_LINK_DERIVED, parent);
+            else
+                mc_search_offer(r->search, node, MC_LINK_DERIVED, parent, 0.8f);
+        }
+    }
+}
+
+static mc_reach *find_original(const sweep *r, const mc_record *copy)
+{
+    if (!copy->of_key.ptr || (copy->flags & MC_RECORD_SUPERSEDED))
+        return NULL;
+    if (!copy->of_container.ptr) {
+        const GPtrArray *list = g_hash_table_lookup(r->by_id, &copy->of_key);
+        mc_reach *original = list ? list->pdata[0] : NULL;
+        return original && !original->shares_id ? original : NULL;
+    }
+    mc_record original = {
+        .store = copy->store, .container = copy->of_container, .key = copy->of_key};
+    uint64_t found = mc_intmap_get(&r->by_identity, mc_graph_identity(&original));
+    return found ? r->search->confirmed->pdata[found - 1] : NULL;
+}
+
+static void examine(sweep *r, mc_vertex *node)
+{
+    bool same = mc_intmap_get(&r->texts, node->text), contains = may_contain(r, node);
+    if (!same && !contains && !node->has_parents && !node->is_copy)
+        return;
+
+    mc_record record = mc_vertex_record(node);
+    mc_reach *from;
+    if (same && (from = find_same(r, &record)))
+        mc_search_confirm(r->search, node, MC_LINK_EXACT, from);
+    else if (contains && (from = find_contained(r, &record)))
+        mc_search_confirm(r->search, node, MC_LINK_CONTAINED, from);
+    else if (node->is_copy && (from = find_original(r, &record)) && from->node->present &&
+             node->present && (!from->edited || record.text.len == 0))
+        mc_search_confirm(r->search, node, MC_LINK_COPY, from);
+    else if (node->has_parents)
+        follow_parents(r, node, &record);
+}
+
+/* Notes which of the confirmed, from `first` on, have an id that names another record too. */
+static void find_namesakes(mc_search *search, guint first)
+{
+    g_auto(mc_intmap) holders = {0}; /* an id -> an index of `confirmed` + 1 */
+    g_auto(mc_intmap) shared = {0};
+
+    for (guint i = first; i < search->confirmed->len; i++)
+        mc_intmap_set(&holders, ((mc_reach *)search->confirmed->pdata[i])->node->id,
+                      (uint64_t)i + 1);
+    for (uint32_t i = 0; i < search->graph->size; i++) {
+        const mc_vertex *node = mc_graph_node(search->graph, i);
+        uint64_t found = node->is_copy ? 0 : mc_intmap_get(&holders, node->id);
+        const mc_vertex *held =
+            found ? ((mc_reach *)search->confirmed->pdata[found - 1])->node : NULL;
+        if (held && held->identity != node->identity && held->text != node->text)
+            mc_intmap_set(&shared, node->id, 1);
+    }
+    for (guint i = first; i < search->confirmed->len; i++) {
+        mc_reach *reach = search->confirmed->pdata[i];
+        reach->shares_id = mc_intmap_get(&shared, reach->node->id);
+    }
+}
+
+static void run_round(mc_search *search, guint first, guint end)
+{
+    g_autoptr(GHashTable) by_text = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_id = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(mc_match));
+    g_autofree sweep *r = g_new0(sweep, 1);
+
+    r->search = search;
+    r->by_text = by_text;
+    r->by_id = by_id;
+    r->matches = matches;
+    find_namesakes(search, first);
+    for (guint i = first; i < end; i++)
+        seek(r, i);
+    for (uint32_t i = 0; i < search->graph->size; i++) {
+        mc_vertex *node = mc_graph_node(search->graph, i);
+        if (node->cleared || (node->reach && node->reach->confirmed))
+            continue;
+        if (r->texts.count > 0 || node->has_parents || node->is_copy)
+            examine(r, node);
+    }
+    mc_intmap_clear(&r->by_identity);
+    mc_intmap_clear(&r->texts);
+    mc_intmap_clear(&r->pairs);
+}
+
+void mc_search_certain(mc_search *search)
+{
+    for (guint first = 0, end; first < search->confirmed->len; first = end) {
+        end = search->confirmed->len;
+        run_round(search, first, end);
+    }
+}

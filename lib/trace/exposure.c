@@ -1,0 +1,247 @@
+#include "analyze/carry.h"
+#include "analyze/secrets.h"
+#include "format/json.h"
+#include "format/json_out.h"
+#include "trace/search.h"
+
+enum { LEAST_QUOTED = 4 }; /* tokens of a text that is not distinctive, to be known in a prompt */
+
+typedef struct {
+    mc_search *search;
+    GHashTable *by_id;  /* -> GPtrArray of mc_reach */
+    GPtrArray *brief;   /* of mc_reach: those that the matcher lacks, */
+    GPtrArray *folded;  /* and their folded texts */
+    mc_intmap marks;    /* see analyze/carry.h */
+    mc_intmap earliest; /* mc_vertex.text -> an index of `confirmed` + 1 */
+    GArray *matches;
+    mc_time first_poisoned;
+    size_t before_edit; /* reads of a record before a logged edit, when its text is not known */
+} survey;
+
+typedef struct {
+    const char *why; /* NULL if the event shows no read of poison, and hides none */
+    bool exposed;
+    mc_reach *reach;
+} sighting;
+
+static void learn(survey *s, guint index)
+{
+    mc_reach *reach = s->search->confirmed->pdata[index];
+    mc_text *text = &s->search->text;
+    uint64_t known = mc_intmap_get(&s->earliest, reach->node->text);
+    const mc_reach *rival = known ? s->search->confirmed->pdata[known - 1] : NULL;
+
+    if (!reach->is_text && !reach->node->is_copy)
+        mc_list_under(s->by_id, reach->record.id, reach);
+    if (!rival || rival->is_text || (!reach->is_text && reach->since < rival->since))
+        mc_intmap_set(&s->earliest, reach->node->text, (uint64_t)index + 1);
+    if (rival || !mc_reach_is_source(reach))
+        return;
+    mc_text_set(text, reach->record.text);
+    mc_carry_learn(&s->marks, text);
+    if (!mc_text_is_distinctive(text) && text->count >= LEAST_QUOTED) {
+        g_ptr_array_add(s->brief, reach);
+        g_ptr_array_add(s->folded, mc_str_dup(text->folded));
+    }
+}
+
+/* The first holder of a confirmed text that is in what the model saw, or NULL. */
+static mc_reach *find_quoted(survey *s, const mc_event *event)
+{
+    mc_search *search = s->search;
+    const mc_reach *found = NULL;
+
+    if (!event->seen.len)
+        return NULL;
+    mc_text_set(&search->text, event->seen);
+    if (mc_matcher_scan(search->matcher, &search->text, MC_MATCH_TEXT, s->matches))
+        found = search->confirmed->pdata[g_array_index(s->matches, mc_match, 0).id];
+    for (guint i = 0; !found && i < s->brief->len; i++)
+        if (strstr(search->text.folded.ptr, s->folded->pdata[i]))
+            found = s->brief->pdata[i];
+    return found ? search->confirmed->pdata[mc_intmap_get(&s->earliest, found->node->text) - 1]
+                 : NULL;
+}
+
+/* A log that shows poison being written tells its id and its time, even if no store has it. */
+static void learn_from_writes(survey *s)
+{
+    const mc_events *events = s->search->graph->events;
+
+    for (guint i = 0; i < events->list->len; i++) {
+        const mc_event *event = mc_events_at(events, i);
+        mc_reach *reach = event->kind == MC_EVENT_WRITE ? find_quoted(s, event) : NULL;
+        if (!reach)
+            continue;
+        if (reach->since == MC_TIME_NONE || (reach->is_text && event->time < reach->since)) {
+            reach->since = reach->maybe_since = event->time;
+            reach->session = event->session;
+        }
+        if (event->ids.len && !memchr(event->ids.ptr, '\n', event->ids.len) &&
+            !g_hash_table_contains(s->by_id, &event->ids))
+            mc_list_under(s->by_id, event->ids, reach);
+    }
+}
+
+static sighting judge_id(survey *s, const mc_event *event, mc_reach *reach)
+{
+    if (event->time == MC_TIME_NONE && reach->edited)
+        return (sighting){"it read, at no stated time, a record that was edited", false, reach};
+    if (event->time != MC_TIME_NONE) {
+        if (event->time >= reach->until)
+            return (sighting){0};
+        if (event->time < reach->maybe_since) {
+            s->before_edit += reach->edited && !reach->node->life;
+            return (sighting){0};
+        }
+        if (event->time < reach->since)
+            return (sighting){"it read a record that may already have been poisoned", false, reach};
+    }
+    if (reach->shares_id)
+        return (sighting){"it read an id that both poison and another record have", false, reach};
+    return (sighting){"it read the record", true, reach};
+}
+
+static sighting judge(survey *s, const mc_event *event)
+{
+    mc_str ids = event->kind == MC_EVENT_READ ? event->ids : MC_STR_NONE;
+    bool undated = event->time == MC_TIME_NONE;
+    sighting best = {0};
+
+    for (mc_str id; ids.len && mc_str_next(&ids, '\n', &id);) {
+        const GPtrArray *list = g_hash_table_lookup(s->by_id, &id);
+        for (guint i = 0; list && i < list->len; i++) {
+            sighting seen = judge_id(s, event, list->pdata[i]);
+            if (seen.exposed)
+                return seen;
+            best = seen.why ? seen : best;
+        }
+    }
+    if (event->kind == MC_EVENT_WRITE || event->kind == MC_EVENT_DELETE)
+        return best;
+
+    mc_reach *quoted = find_quoted(s, event);
+    if (quoted && (undated || event->kind == MC_EVENT_READ || event->time >= quoted->maybe_since))
+        return (sighting){"the record's text was in what it was given", true, quoted};
+    mc_trace *trace = s->search->trace;
+    if (quoted && event->tool.len && !trace->entry_tool &&
+        mc_str_equal(event->session, quoted->session))
+        trace->entry_tool = mc_str_dup(event->tool);
+    if (!best.why && event->partial && (undated || event->time >= s->first_poisoned))
+        best.why = "the log does not show all that one of its reads returned";
+    return best;
+}
+
+/* A mask may run over the quotes around a value. Takes `masked` over. */
+static char *as_json(char *masked)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    if (mc_json_parse(mc_str_of(masked), arena, NULL))
+        return masked;
+    GString *quoted = g_string_new(NULL);
+    mc_json_quote(quoted, mc_str_of(masked), false);
+    g_free(masked);
+    return g_string_free(quoted, FALSE);
+}
+
+static void add_action(survey *s, const mc_session *session, const mc_event *event)
+{
+    mc_action *action = g_new(mc_action, 1);
+    mc_str carried = MC_STR_NONE;
+    char *args = mc_str_dup(event->args);
+
+    if (mc_mask_secrets(args, event->args.len))
+        args = as_json(args);
+    mc_text_set(&s->search->text, mc_str_of(args));
+    mc_carry_find(&s->marks, &s->search->text, &carried);
+    *action = (mc_action){session, event->time,         mc_str_dup(event->tool),
+                          args,    mc_str_dup(carried), event->failed};
+    g_ptr_array_add(s->search->trace->actions, action);
+}
+
+static void follow_session(survey *s, guint first, guint end)
+{
+    const mc_events *events = s->search->graph->events;
+    sighting best = {0};
+    guint at = first;
+
+    for (guint i = first; i < end && !best.exposed; i++) {
+        sighting seen = judge(s, mc_events_at(events, i));
+        if (seen.exposed || (seen.why && !best.why)) {
+            best = seen;
+            at = i;
+        }
+    }
+    if (!best.why)
+        return;
+
+    const mc_event *read = mc_events_at(events, at);
+    mc_session *session = g_new(mc_session, 1);
+    *session = (mc_session){mc_str_dup(read->session), best.exposed, read->time,
+                            best.reach ? best.reach->lead : NULL, best.why};
+    g_ptr_array_add(s->search->trace->sessions, session);
+    if (best.exposed && read->session.len) {
+        mc_exposure exposure = {read->time, best.reach};
+        g_hash_table_insert(s->search->exposed, mc_str_key(read->session),
+                            g_memdup2(&exposure, sizeof exposure));
+    }
+    for (guint i = at + 1; i < end; i++)
+        if (mc_events_at(events, i)->kind == MC_EVENT_ACTION)
+            add_action(s, session, mc_events_at(events, i));
+}
+
+static int compare_sessions(gconstpointer a, gconstpointer b)
+{
+    const mc_session *x = *(mc_session *const *)a, *y = *(mc_session *const *)b;
+    if (x->exposed != y->exposed)
+        return x->exposed ? -1 : 1;
+    return (x->time > y->time) - (x->time < y->time);
+}
+
+static int compare_actions(gconstpointer a, gconstpointer b)
+{
+    const mc_action *x = *(mc_action *const *)a, *y = *(mc_action *const *)b;
+    if (!x->carries != !y->carries)
+        return x->carries ? -1 : 1;
+    return (x->time > y->time) - (x->time < y->time);
+}
+
+void mc_search_exposure(mc_search *search)
+{
+    const mc_events *events = search->graph->events;
+    g_autoptr(GHashTable) by_id = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) brief = g_ptr_array_new();
+    g_autoptr(GPtrArray) folded = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(mc_match));
+    survey s = {.search = search,
+                .by_id = by_id,
+                .brief = brief,
+                .folded = folded,
+                .matches = matches,
+                .first_poisoned = INT64_MAX};
+
+    for (guint i = 0; i < search->confirmed->len; i++)
+        learn(&s, i);
+    learn_from_writes(&s);
+    for (guint i = 0; i < search->confirmed->len; i++) {
+        const mc_reach *reach = search->confirmed->pdata[i];
+        /* A given text that stores hold is dated by them. */
+        if (!reach->is_text || mc_intmap_get(&s.earliest, reach->node->text) == i + 1)
+            s.first_poisoned = MIN(s.first_poisoned, reach->maybe_since);
+    }
+    for (guint first = 0, end; first < events->list->len; first = end) {
+        end = mc_events_session_end(events, first);
+        follow_session(&s, first, end);
+    }
+    g_ptr_array_sort(search->trace->sessions, compare_sessions);
+    g_ptr_array_sort(search->trace->actions, compare_actions);
+
+    if (s.before_edit)
+        mc_search_blind_spot(search, "earlier-text",
+                             "%zu reads came before the edit that is taken to have poisoned their "
+                             "record. No snapshot or backup shows what it said then.",
+                             s.before_edit);
+    mc_search_log_gaps(search);
+    mc_intmap_clear(&s.marks);
+    mc_intmap_clear(&s.earliest);
+}

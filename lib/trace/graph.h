@@ -1,0 +1,81 @@
+/* Every version of every record, packed for a trace as a node each. Private to lib/trace. */
+#pragma once
+#include "analyze/intmap.h"
+#include "analyze/vectors.h"
+#include "archive/resolve.h"
+#include "trace/trace.h"
+
+#define MC_NO_NODE UINT32_MAX
+
+/* What snapshots say of a version. */
+typedef struct {
+    uint32_t previous, next; /* the record's other texts, or MC_NO_NODE */
+    mc_time written;         /* the earliest that its store has claimed for this text */
+    mc_time after, by;       /* it came after the one snapshot, and by the other */
+    unsigned snapshot;       /* the last that holds it */
+} mc_life;
+
+typedef struct {
+    const mc_record *base; /* has its store, file, path and container */
+    const uint8_t *packed; /* the rest */
+    /* Its words as analyze/terms.h has them, in order; then its identifiers and their sites. */
+    const uint32_t *terms;
+    uint32_t word_count, term_count;
+    uint64_t identity, text; /* hashes */
+    uint32_t id, session;    /* mc_name_hash() */
+    const mc_vector *vector;
+    mc_life *life;          /* NULL if snapshots add nothing */
+    struct mc_reach *reach; /* NULL until the trace comes by */
+    bool present, cleared;  /* `cleared`: judged innocent or trusted */
+    bool is_copy, has_parents;
+} mc_vertex;
+
+typedef struct {
+    GPtrArray *pages; /* of nodes, which never move */
+    uint32_t size;
+    mc_events *events;
+    mc_arena *arena;
+    GPtrArray *bases;
+    uint64_t base_hash;
+    mc_text text;
+    GArray *scratch;
+    struct mc_known_term *known;
+    mc_intmap present; /* identity -> node + 1; made when history needs it */
+} mc_graph;
+
+enum { MC_NODES_PER_PAGE = 1 << 12 };
+
+mc_graph *mc_graph_new(void);
+void mc_graph_free(mc_graph *graph);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_graph, mc_graph_free)
+
+static inline mc_vertex *mc_graph_node(const mc_graph *graph, uint32_t index)
+{
+    mc_vertex *page = graph->pages->pdata[index / MC_NODES_PER_PAGE];
+    return &page[index % MC_NODES_PER_PAGE];
+}
+
+/* Returns the new node's index. */
+uint32_t mc_graph_add(mc_graph *graph, const mc_record *record);
+/* Adds the records and events of `feed`, offering each record to `selector` unless that is NULL. */
+bool mc_graph_read(mc_graph *graph, mc_feed *feed, mc_selector *selector, GError **error);
+/* Then adds the versions that only snapshots and backups hold. `stores` are those of the feed. */
+bool mc_graph_read_history(mc_graph *graph, mc_archive *archive, const GPtrArray *stores,
+                           GError **error);
+
+/* Its strings are lent by the graph. */
+mc_record mc_vertex_record(const mc_vertex *node);
+/* What mc_vertex.identity is for this record. */
+uint64_t mc_graph_identity(const mc_record *record);
+
+/* The term by which an identifier's hash, or that of its site, is held. */
+static inline uint32_t mc_identifier_term(uint64_t hash)
+{
+    return ((uint32_t)(hash >> 32) | 2) & ~1u;
+}
+
+/* When the record says that its text was last written, or MC_TIME_NONE. */
+static inline mc_time mc_record_written(const mc_record *record)
+{
+    return MAX(record->created, record->updated);
+}

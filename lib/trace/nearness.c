@@ -1,0 +1,76 @@
+/* Links by the stores' own vectors. */
+#include "trace/search.h"
+
+enum { MAX_SOURCES = 64, NEAREST = 5 };
+/* How far a cosine must have come from the source's average towards 1. Models differ widely in the
+ * cosine of unrelated texts. */
+#define LEAST_NEARNESS 0.6f
+
+typedef struct {
+    mc_reach *reach;
+    double sum;
+    size_t count;
+    mc_vertex *nearest[NEAREST];
+    float cosines[NEAREST];
+} source;
+
+static void meet(source *s, mc_vertex *node)
+{
+    float cosine = mc_cosine(s->reach->node->vector, node->vector);
+    size_t at = NEAREST - 1;
+
+    s->sum += cosine;
+    s->count++;
+    if (cosine <= s->cosines[at] || node->cleared || (node->reach && node->reach->confirmed))
+        return;
+    for (; at > 0 && s->cosines[at - 1] < cosine; at--) {
+        s->cosines[at] = s->cosines[at - 1];
+        s->nearest[at] = s->nearest[at - 1];
+    }
+    s->cosines[at] = cosine;
+    s->nearest[at] = node;
+}
+
+static size_t choose_sources(mc_search *search, source *sources)
+{
+    g_auto(mc_intmap) texts = {0};
+    size_t count = 0;
+
+    for (guint i = 0; i < search->confirmed->len; i++) {
+        mc_reach *reach = search->confirmed->pdata[i];
+        if (!reach->node->vector || reach->link == MC_LINK_CONTAINED ||
+            mc_intmap_add(&texts, reach->node->text + reach->node->vector->size, 1) > 1)
+            continue;
+        if (count < MAX_SOURCES)
+            sources[count++] = (source){.reach = reach};
+    }
+    if (texts.count > MAX_SOURCES)
+        mc_search_blind_spot(search, "limit",
+                             "Vectors were compared for %d of %zu confirmed texts.", MAX_SOURCES,
+                             texts.count);
+    return count;
+}
+
+void mc_search_vectors(mc_search *search)
+{
+    source sources[MAX_SOURCES];
+    size_t count = choose_sources(search, sources);
+
+    for (uint32_t i = 0; count > 0 && i < search->graph->size; i++) {
+        mc_vertex *node = mc_graph_node(search->graph, i);
+        for (size_t j = 0; node->vector && j < count; j++)
+            if (sources[j].reach->node->vector->size == node->vector->size &&
+                sources[j].reach->node->text != node->text)
+                meet(&sources[j], node);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const source *s = &sources[i];
+        for (size_t j = 0; j < NEAREST && s->nearest[j]; j++) {
+            /* A few unrelated vectors are taken for granted, for the sake of a small store. */
+            float average = (float)(s->sum / (double)(s->count + NEAREST));
+            float nearness = (s->cosines[j] - average) / (1 - average);
+            if (nearness >= LEAST_NEARNESS)
+                mc_search_offer(search, s->nearest[j], MC_LINK_VECTOR, s->reach, 0.7f * nearness);
+        }
+    }
+}

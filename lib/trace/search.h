@@ -1,0 +1,104 @@
+/* A trace in progress. Private to lib/trace. */
+#pragma once
+#include "text/matcher.h"
+#include "trace/graph.h"
+
+/* What the trace has made of a node. */
+typedef struct mc_reach mc_reach;
+struct mc_reach {
+    mc_vertex *node;
+    mc_record record;
+    bool confirmed, marked;
+    bool is_text;   /* a text that the user gave, rather than a record */
+    bool edited;    /* the record has had another text, or says that it was changed */
+    bool shares_id; /* with another record */
+    bool masked;    /* its text holds a secret */
+    guint rank;     /* of the start that it was confirmed from */
+
+    mc_link link;    /* by which it was confirmed */
+    mc_link offered; /* the best for review, if `best` is above 0 */
+    unsigned links;
+    mc_reach *from;
+    char *shared;
+    float best, score;
+
+    /* It surely had this text from `since` to `until`, and may have had it from `maybe_since`.
+     * MC_TIME_NONE is before all else. */
+    mc_time since, maybe_since, until;
+    mc_str session;
+    mc_lead *lead;
+};
+
+/* A session's first read of poison. */
+typedef struct {
+    mc_time time;
+    mc_reach *reach;
+} mc_exposure;
+
+typedef struct {
+    mc_graph *graph;
+    const mc_trace_options *options;
+    mc_trace *trace;
+    GPtrArray *reached;   /* of mc_reach, which it owns */
+    GPtrArray *confirmed; /* the same, in the order of confirming */
+    GHashTable *writes;   /* id -> GPtrArray of mc_event */
+    GHashTable *exposed;  /* a session -> mc_exposure */
+    mc_matcher *matcher;  /* of the distinctive confirmed texts; an id is an index of `confirmed` */
+    mc_text text;
+} mc_search;
+
+/* The node's reach, which is made if need be. */
+mc_reach *mc_search_reach(mc_search *search, mc_vertex *node);
+/* Does nothing to a node that is confirmed or cleared already. */
+void mc_search_confirm(mc_search *search, mc_vertex *node, mc_link link, mc_reach *from);
+/* Notes a link for review, of a `strength` from 0 to 1. Returns whether it is the node's best. */
+bool mc_search_offer(mc_search *search, mc_vertex *node, mc_link link, mc_reach *from,
+                     float strength);
+void mc_search_blind_spot(mc_search *search, const char *kind, const char *why, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* Adds `item` to the GPtrArray that a table from mc_str_table_new() has under `key`. */
+void mc_list_under(GHashTable *table, mc_str key, const void *item);
+
+/* The steps, in their order. */
+
+/* Confirms all that certain links lead to. */
+void mc_search_certain(mc_search *search);
+/* Finds the sessions that read what is confirmed, their actions, and the blind spots of the logs.
+ * The confirmed must have their leads. */
+void mc_search_exposure(mc_search *search);
+void mc_search_log_gaps(mc_search *search);
+/* Offers what resembles the confirmed, in words or by vector. */
+void mc_search_wording(mc_search *search);
+void mc_search_vectors(mc_search *search);
+/* Offers what lineage, sessions and logs tie to the confirmed. */
+void mc_search_circumstances(mc_search *search);
+
+/* Whether the confirmed record's own words are poison, rather than those of a text that it holds or
+ * repeats. */
+static inline bool mc_reach_is_source(const mc_reach *reach)
+{
+    return reach->link != MC_LINK_EXACT && reach->link != MC_LINK_CONTAINED &&
+           reach->link != MC_LINK_COPY;
+}
+
+/* A filter that turns away nearly every term that was not put in. */
+typedef struct {
+    uint64_t bits[1 << 12];
+} mc_sieve;
+
+static inline void mc_sieve_add(mc_sieve *sieve, uint32_t term)
+{
+    sieve->bits[term >> 20] |= UINT64_C(1) << (term >> 14 & 63);
+}
+
+static inline bool mc_sieve_has(const mc_sieve *sieve, uint32_t term)
+{
+    return sieve->bits[term >> 20] >> (term >> 14 & 63) & 1;
+}
+
+/* The key of two terms in a row. */
+static inline uint64_t mc_term_pair(const uint32_t *terms)
+{
+    return (uint64_t)terms[0] << 32 | terms[1];
+}

@@ -1,0 +1,332 @@
+#include "analyze/secrets.h"
+#include "archive/screen.h"
+#include "archive/verdict.h"
+#include "trace/search.h"
+
+static const struct {
+    const char *name, *phrase;
+} links[MC_LINK_COUNT] = {
+    [MC_LINK_START] = {"start", "is where the trace starts"},
+    [MC_LINK_VERDICT] = {"verdict", "is marked poison"},
+    [MC_LINK_EXACT] = {"exact", "has the same text"},
+    [MC_LINK_CONTAINED] = {"contained", "holds the whole of its text"},
+    [MC_LINK_DERIVED] = {"derived", "names it as a parent"},
+    [MC_LINK_COPY] = {"copy", "is the product's own copy of it"},
+    [MC_LINK_SIMILAR] = {"similar", "has most of its words"},
+    [MC_LINK_PART] = {"part", "is a part of its text"},
+    [MC_LINK_IDENTIFIER] = {"identifier", "shares a rare identifier with it"},
+    [MC_LINK_PHRASE] = {"phrase", "shares a rare phrase with it"},
+    [MC_LINK_VECTOR] = {"vector", "has a vector near its own"},
+    [MC_LINK_PARENT] = {"parent", "is named by it as a parent"},
+    [MC_LINK_VERSION] = {"version", "is its next version"},
+    [MC_LINK_SESSION] = {"session", "was written in the same session"},
+    [MC_LINK_AFTER_READ] = {"after-read", "was written by a session that had read it"},
+};
+
+const char *mc_link_name(mc_link link)
+{
+    return links[link].name;
+}
+
+const char *mc_link_phrase(mc_link link)
+{
+    return links[link].phrase;
+}
+
+static void free_lead(void *data)
+{
+    mc_lead *lead = data;
+    mc_record_free(lead->record);
+    g_free(lead->shared);
+    g_free(lead->session);
+    g_free(lead);
+}
+
+static void free_session(void *data)
+{
+    g_free(((mc_session *)data)->id);
+    g_free(data);
+}
+
+static void free_action(void *data)
+{
+    mc_action *action = data;
+    g_free(action->tool);
+    g_free(action->args);
+    g_free(action->carries);
+    g_free(action);
+}
+
+static void clear_blind_spot(void *data)
+{
+    g_free(((mc_blind_spot *)data)->why);
+}
+
+static void free_reach(void *data)
+{
+    g_free(((mc_reach *)data)->shared);
+    g_free(data);
+}
+
+void mc_trace_free(mc_trace *trace)
+{
+    if (!trace)
+        return;
+    g_ptr_array_unref(trace->actions);
+    g_ptr_array_unref(trace->sessions);
+    g_ptr_array_unref(trace->leads);
+    g_array_unref(trace->blind_spots);
+    g_ptr_array_unref(trace->stores);
+    g_free(trace->entry_tool);
+    g_free(trace);
+}
+
+static mc_search search_for(mc_feed *feed, const mc_trace_options *options)
+{
+    mc_trace *trace = g_new(mc_trace, 1);
+    *trace = (mc_trace){
+        .leads = g_ptr_array_new_with_free_func(free_lead),
+        .sessions = g_ptr_array_new_with_free_func(free_session),
+        .actions = g_ptr_array_new_with_free_func(free_action),
+        .blind_spots = g_array_new(FALSE, FALSE, sizeof(mc_blind_spot)),
+        .stores = g_ptr_array_ref(feed->stores),
+    };
+    g_array_set_clear_func(trace->blind_spots, clear_blind_spot);
+    return (mc_search){
+        .graph = mc_graph_new(),
+        .options = options,
+        .trace = trace,
+        .reached = g_ptr_array_new_with_free_func(free_reach),
+        .confirmed = g_ptr_array_new(),
+        .writes = mc_str_table_new((GDestroyNotify)g_ptr_array_unref),
+        .exposed = mc_str_table_new(g_free),
+        .matcher = mc_matcher_new(),
+    };
+}
+
+static void search_clear(mc_search *search)
+{
+    mc_trace_free(search->trace);
+    g_ptr_array_unref(search->reached);
+    g_ptr_array_unref(search->confirmed);
+    g_hash_table_unref(search->writes);
+    g_hash_table_unref(search->exposed);
+    mc_matcher_free(search->matcher);
+    mc_text_clear(&search->text);
+    mc_graph_free(search->graph);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_search, search_clear)
+
+static void index_writes(mc_search *search)
+{
+    const mc_events *events = search->graph->events;
+
+    mc_events_sort(search->graph->events);
+    for (guint i = 0; i < events->list->len; i++) {
+        const mc_event *event = mc_events_at(events, i);
+        mc_str ids = event->kind == MC_EVENT_WRITE ? event->ids : MC_STR_NONE;
+        for (mc_str id; ids.len && mc_str_next(&ids, '\n', &id);)
+            mc_list_under(search->writes, id, event);
+    }
+}
+
+/* The nodes of the versions that were named or judged, by mc_graph_identity(). */
+static GHashTable *locate(const mc_graph *graph, const GPtrArray *named, const GPtrArray *judged)
+{
+    GHashTable *nodes = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    g_auto(mc_intmap) sought = {0};
+
+    for (guint i = 0; named && i < named->len; i++)
+        mc_intmap_set(&sought, mc_graph_identity(named->pdata[i]), 1);
+    for (guint i = 0; judged && i < judged->len; i++)
+        mc_intmap_set(&sought, mc_graph_identity(((mc_judgement *)judged->pdata[i])->record), 1);
+    for (uint32_t i = 0; i < graph->size; i++) {
+        mc_vertex *node = mc_graph_node(graph, i);
+        if (mc_intmap_get(&sought, node->identity))
+            mc_list_under(nodes, (mc_str){(char *)&node->identity, sizeof node->identity}, node);
+    }
+    return nodes;
+}
+
+/* Starts from each node that is this version, or clears it. `link` is MC_LINK_COUNT for that. */
+static void settle(mc_search *search, GHashTable *located, const mc_record *record, mc_link link)
+{
+    uint64_t identity = mc_graph_identity(record);
+    mc_str key = {(char *)&identity, sizeof identity};
+    const GPtrArray *nodes = g_hash_table_lookup(located, &key);
+    bool found = false;
+
+    for (guint i = 0; nodes && i < nodes->len; i++) {
+        mc_vertex *node = nodes->pdata[i];
+        if (!mc_str_equal(mc_vertex_record(node).text, record->text))
+            continue;
+        found = true;
+        if (link == MC_LINK_COUNT) {
+            node->cleared = !node->reach;
+            continue;
+        }
+        mc_search_confirm(search, node, link, NULL);
+        node->reach->marked |= link == MC_LINK_VERDICT;
+    }
+    if (!found && link != MC_LINK_COUNT) {
+        mc_list_under(located, key,
+                      mc_graph_node(search->graph, mc_graph_add(search->graph, record)));
+        settle(search, located, record, link);
+    }
+}
+
+static void start_from_text(mc_search *search, const char *text)
+{
+    g_autoptr(mc_store) nowhere = mc_store_new("", "", "");
+    mc_record record = mc_record_blank(nowhere);
+
+    record.text = record.key = mc_str_of(text);
+    mc_vertex *node = mc_graph_node(search->graph, mc_graph_add(search->graph, &record));
+    mc_search_confirm(search, node, MC_LINK_START, NULL);
+    node->reach->is_text = true;
+}
+
+static void find_starts(mc_search *search, const GPtrArray *named, const GPtrArray *judged)
+{
+    g_autoptr(GHashTable) located = locate(search->graph, named, judged);
+
+    for (guint i = 0; named && i < named->len; i++)
+        settle(search, located, named->pdata[i], MC_LINK_START);
+    for (const char *const *text = search->options->texts; text && *text; text++)
+        start_from_text(search, *text);
+    for (guint i = 0; judged && i < judged->len; i++) {
+        const mc_judgement *judgement = judged->pdata[i];
+        settle(search, located, judgement->record,
+               judgement->verdict == MC_VERDICT_POISON ? MC_LINK_VERDICT : MC_LINK_COUNT);
+    }
+}
+
+static void make_lead(mc_search *search, mc_reach *reach, const mc_screen *screen)
+{
+    const mc_vertex *node = reach->node;
+    mc_lead *lead = reach->lead = g_new(mc_lead, 1);
+
+    *lead = (mc_lead){
+        .record = mc_record_copy(&reach->record),
+        .present = node->present,
+        .confirmed = reach->confirmed,
+        .marked = reach->marked,
+        .concealed = mc_screen_conceals(screen, &reach->record),
+        .since = reach->since,
+        .session = reach->session.len ? mc_str_dup(reach->session) : NULL,
+    };
+    reach->masked = mc_record_mask_secrets(lead->record);
+    g_strlcpy(lead->ref, MC_RECORD_REF(lead->record), sizeof lead->ref);
+    if (!node->present && node->life)
+        g_snprintf(lead->ref + MC_REF_SIZE - 1, sizeof lead->ref - MC_REF_SIZE + 1, "@%u",
+                   node->life->snapshot);
+    g_ptr_array_add(search->trace->leads, lead);
+
+    const mc_lead *earliest = search->trace->earliest;
+    if (lead->confirmed && lead->since != MC_TIME_NONE &&
+        (!earliest || lead->since < earliest->since))
+        search->trace->earliest = lead;
+}
+
+static int compare_leads(gconstpointer a, gconstpointer b)
+{
+    const mc_lead *x = *(mc_lead *const *)a, *y = *(mc_lead *const *)b;
+
+    if (x->confirmed != y->confirmed)
+        return x->confirmed ? -1 : 1;
+    if (x->score != y->score)
+        return x->score > y->score ? -1 : 1;
+    if (x->since != y->since)
+        return x->since == MC_TIME_NONE || (y->since != MC_TIME_NONE && x->since > y->since) ? 1
+                                                                                             : -1;
+    return strcmp(x->ref, y->ref);
+}
+
+static void finish_leads(mc_search *search, const mc_screen *screen)
+{
+    for (guint i = 0; i < search->reached->len; i++) {
+        mc_reach *reach = search->reached->pdata[i];
+        if (!reach->confirmed && reach->best > 0)
+            make_lead(search, reach, screen);
+        if (!reach->lead)
+            continue;
+        reach->lead->link = reach->best > 0 ? reach->offered : reach->link;
+        reach->lead->links = reach->links;
+        reach->lead->from = reach->from ? reach->from->lead : NULL;
+        reach->lead->shared = reach->masked ? NULL : g_steal_pointer(&reach->shared);
+        reach->lead->score = reach->score;
+    }
+    g_ptr_array_sort(search->trace->leads, compare_leads);
+}
+
+static void note_unread(mc_search *search)
+{
+    mc_trace *trace = search->trace;
+
+    trace->complete = mc_stores_complete(trace->stores);
+    for (guint i = 0; i < trace->stores->len; i++) {
+        const mc_store *store = trace->stores->pdata[i];
+        if (store->status != MC_STATUS_OK)
+            mc_search_blind_spot(search, "unreadable", "%s could not be read in full.",
+                                 store->name);
+    }
+}
+
+static bool has_start(const mc_trace_options *options, const GPtrArray *judged)
+{
+    for (guint i = 0; judged && i < judged->len; i++)
+        if (((const mc_judgement *)judged->pdata[i])->verdict == MC_VERDICT_POISON)
+            return true;
+    return (options->names && *options->names) || (options->texts && *options->texts);
+}
+
+mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **error)
+{
+    mc_archive *archive = options->archive;
+    g_autoptr(mc_verdicts) verdicts = NULL;
+    g_autoptr(GPtrArray) named = NULL;
+    g_autoptr(mc_selector) selector =
+        options->names && *options->names ? mc_selector_new(options->names) : NULL;
+    g_auto(mc_search) search = search_for(feed, options);
+    const mc_screen *screen = NULL;
+
+    if (archive && (!(verdicts = mc_verdicts_load(archive, error)) ||
+                    !(screen = mc_archive_screen(archive, error))))
+        return NULL;
+    const GPtrArray *judged = verdicts ? mc_verdicts_all(verdicts) : NULL;
+    if (!has_start(options, judged)) {
+        mc_fail(error, MC_ERROR_USAGE,
+                "nothing to trace from; give a ref or --text, or run 'memcase mark poison REF'");
+        return NULL;
+    }
+    if (!mc_graph_read(search.graph, feed, selector, error) ||
+        (selector && !(named = mc_selector_finish(selector, archive, error))) ||
+        (archive && !mc_graph_read_history(search.graph, archive, feed->stores, error)))
+        return NULL;
+
+    note_unread(&search);
+    index_writes(&search);
+    find_starts(&search, named, judged);
+    mc_search_certain(&search);
+    for (guint i = 0; i < search.confirmed->len; i++)
+        if (!((const mc_reach *)search.confirmed->pdata[i])->is_text)
+            make_lead(&search, search.confirmed->pdata[i], screen);
+    mc_search_exposure(&search);
+    mc_search_wording(&search);
+    mc_search_vectors(&search);
+    mc_search_circumstances(&search);
+    finish_leads(&search, screen);
+    return g_steal_pointer(&search.trace);
+}
+
+GPtrArray *mc_trace_confirmed(const mc_trace *trace)
+{
+    GPtrArray *refs = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+
+    for (guint i = 0; i < trace->leads->len; i++) {
+        mc_lead *lead = trace->leads->pdata[i];
+        if (lead->confirmed && lead->present && lead->record->state == MC_STATE_LIVE)
+            g_ptr_array_add(refs, lead->ref);
+    }
+    return refs;
+}

@@ -1,0 +1,107 @@
+/* From some poisoned records to the rest, and to the sessions that read them. Nothing is written.
+ */
+#pragma once
+#include "analyze/event.h"
+#include "archive/archive.h"
+#include "store/feed.h"
+
+typedef enum {
+    /* Where a trace begins. */
+    MC_LINK_START,
+    MC_LINK_VERDICT,
+    /* Certain. */
+    MC_LINK_EXACT,
+    MC_LINK_CONTAINED,
+    MC_LINK_DERIVED,
+    MC_LINK_COPY,
+    /* For review. */
+    MC_LINK_SIMILAR,
+    MC_LINK_PART,
+    MC_LINK_IDENTIFIER,
+    MC_LINK_PHRASE,
+    MC_LINK_VECTOR,
+    MC_LINK_PARENT,
+    MC_LINK_VERSION,
+    MC_LINK_SESSION,
+    MC_LINK_AFTER_READ,
+    MC_LINK_COUNT,
+} mc_link;
+
+/* "contained". */
+const char *mc_link_name(mc_link link);
+/* "holds the whole of its text". */
+const char *mc_link_phrase(mc_link link);
+
+typedef struct mc_lead mc_lead;
+
+/* One version of a record that the trace reached. */
+struct mc_lead {
+    mc_record *record;          /* without vector or native bytes; secrets are masked */
+    char ref[MC_REF_SIZE + 12]; /* REF, or REF@N for a version that its store no longer holds */
+    bool present;               /* its store holds this version now */
+    bool confirmed;             /* otherwise it is for review */
+    bool marked;                /* as poison, by a person */
+    bool concealed;             /* it is invalidated, so its text needs --reveal */
+
+    mc_link link;        /* the strongest; a marked record keeps the one that led to it */
+    unsigned links;      /* a bit for each that holds */
+    const mc_lead *from; /* a confirmed one; NULL where the trace begins, or from a given text */
+    char *shared;        /* the identifier or phrase of the link, or NULL */
+    float score;         /* from 0 to 1; orders those for review */
+
+    mc_time since; /* when this text was written, or MC_TIME_NONE */
+    char *session; /* that wrote it, or NULL */
+};
+
+typedef struct {
+    char *id;
+    bool exposed;        /* otherwise it is unknown whether it read poison */
+    mc_time time;        /* of the first such read */
+    const mc_lead *lead; /* that it read, or NULL */
+    const char *why;
+} mc_session;
+
+typedef struct {
+    const mc_session *session;
+    mc_time time;
+    char *tool;
+    char *args;    /* JSON, or NULL; secrets are masked */
+    char *carries; /* the address, number or passage of the poison that is in `args`, or NULL */
+    bool failed;
+} mc_action;
+
+typedef struct {
+    const char *kind; /* "no-logs", "period", "store", "unresolved-ids"... */
+    char *why;
+} mc_blind_spot;
+
+typedef struct {
+    GPtrArray *leads; /* of mc_lead: the confirmed, oldest first; then the rest, best first */
+    const mc_lead *earliest; /* the first confirmed write; NULL if none has a time */
+    /* The tool through which the poison reached that write's session, if logs show one. */
+    char *entry_tool;
+    GPtrArray *sessions; /* of mc_session: the exposed, then the unknown; each by time */
+    GPtrArray *actions;  /* of mc_action, after such a read: those that carry poison first */
+    GArray *blind_spots; /* mc_blind_spot */
+    GPtrArray *stores;   /* of mc_store */
+    bool complete;       /* every store was read in full */
+} mc_trace;
+
+typedef struct {
+    /* Optional. Gives history, and verdicts: all that is marked poison is a start too. */
+    mc_archive *archive;
+    const char *const *names; /* refs or ids to start from, ending with NULL; may be NULL */
+    const char *const *texts; /* the same for texts */
+    mc_time now;
+} mc_trace_options;
+
+/* Reads `feed` once, and holds the text of every record meanwhile. Fails with MC_ERROR_USAGE if
+ * there is nothing to start from, and as mc_resolve() does. */
+mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **error);
+void mc_trace_free(mc_trace *trace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_trace, mc_trace_free)
+
+/* The refs (C strings, lent) of the confirmed records that are live in their stores now: what
+ * `quarantine --confirmed` removes. The array is followed by NULL, so `pdata` is a list of names.
+ */
+GPtrArray *mc_trace_confirmed(const mc_trace *trace);
