@@ -86,6 +86,7 @@ test-sanitize:
 		CFLAGS='$(SANITIZE)'
 
 test-interop: all
+	@.ci/packages install interop
 	@MEMCASE_BUILD=$(BUILD) tests/interop/run
 
 bench: all
@@ -95,7 +96,7 @@ bench: all
 FUZZ_SECONDS ?= 600
 fuzzers: $(FUZZERS)
 fuzz:
-	@.ci/packages install build fuzz
+	@.ci/packages install build test fuzz
 	@$(MAKE) --no-print-directory -j$(JOBS) fuzzers BUILD=$(BUILD)/fuzz CC=clang WARNINGS= \
 		CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' LDFLAGS=-fsanitize=fuzzer
 	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)

@@ -185,9 +185,8 @@ static bool edit_vector(repair *r, const mc_edit *edit, const mc_value *saved, G
     if (!edit->after)
         return true;
     mc_str id = mc_arena_join(r->arena, MC_STR("memcase-orphan"), '-', edit->after->key);
-    return g_hash_table_contains(r->view.queued, &id) ||
-           (enqueue(r, id, mc_value_get_str(saved, "vector"), error) &&
-            enqueue(r, id, MC_STR_NONE, error));
+    return enqueue(r, id, mc_value_get_str(saved, "vector"), error) &&
+           enqueue(r, id, MC_STR_NONE, error);
 }
 
 static bool edit_one(repair *r, const mc_edit *edit, GError **error)

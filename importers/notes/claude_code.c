@@ -114,7 +114,7 @@ static bool emit_topic(mc_reader *reader, const mc_file *file, const topic *t, c
         mc_value *row = mc_value_new(reader->arena, MC_VALUE_OBJECT);
         mc_value_set(row, "bytes", mc_str_of_bytes(bytes), reader->arena)->type = MC_VALUE_BYTES;
         mc_value_add(row, MC_STR("mode"), mc_value_new(reader->arena, MC_VALUE_INTEGER))->integer =
-            (file->info.st_mode & 0666) | S_IWUSR; /* a freeze must not make a new version */
+            (file->info.st_mode & 0444) | S_IWUSR; /* a freeze must not make a new version */
         mc_rows_append(native, MC_STR(TOPICS), row);
         record.native = mc_str_of_string(native);
     }

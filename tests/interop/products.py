@@ -28,7 +28,7 @@ class Product:
 PRODUCTS = [
     Product("mem0-qdrant", "mem0", "python", ("drive_mem0", "Mem0OnQdrant")),
     Product("mem0-chroma", "mem0", "python", ("drive_mem0", "Mem0OnChroma")),
-    Product("mem0-js", "mem0", "node", ("Mem0",)),
+    Product("mem0-js", "mem0-js", "node", ("Mem0",)),
     Product("chroma", "chroma", "python", ("drive_chroma", "Chroma")),
     Product("chroma-0.5", "chroma", "chroma-0.5", ("drive_chroma", "Chroma")),
     Product("chroma-0.4", "chroma", "chroma-0.4", ("drive_chroma", "Chroma")),

@@ -1,0 +1,192 @@
+"""memcase reads and repairs each product's store, and the product itself is the judge."""
+
+import contextlib
+import random
+import shutil
+import tarfile
+
+import pytest
+from products import ProductError, new_memory
+from support.files import digests, files_holding
+
+WHY = ("--reason", "interop", "--yes")
+
+
+def memories(memcase, *paths):
+    """Live records, less the names of the MCP graph's entities and relations."""
+    return [r for r in memcase.records(*paths) if r["kind"] not in ("entity", "relation")]
+
+
+def ref_of(memcase, memory):
+    (ref,) = [r["ref"] for r in memories(memcase) if r["text"] == memory["text"]]
+    return ref
+
+
+def marker(memory):
+    return memory["text"].split(":")[0]
+
+
+def victims(written):
+    """The first memory of each tenant and the last of all, which in Chroma have their vectors in
+    the index files, in a queue that was never flushed, and at the head of the queue."""
+    firsts = {memory["tenant"]: memory for memory in reversed(written.live[:-1])}
+    return [*firsts.values(), written.live[-1]]
+
+
+def without(listing, removed):
+    return [m for m in listing if m["text"] not in {memory["text"] for memory in removed}]
+
+
+def assert_serves(written, expected, absent, folder=None):
+    """The product lists just `expected`, finds each by search, and finds none of `absent`."""
+    texts = {memory["text"] for memory in expected}
+    assert written.listing(folder) == expected
+    with written.open(folder) as client:
+        for memory in written.live:
+            if memory["text"] in texts:
+                assert client.search(memory)[0] == memory["text"]
+        for memory in absent:
+            assert set(client.search(memory)) <= texts
+        if written.product.format == "chroma":
+            for memory in [*absent, *written.live]:
+                found = [memory["text"]] if memory["text"] in texts else []
+                assert client.search_words(memory) == found
+
+
+def assert_takes_writes(written, folder=None):
+    memory = new_memory(random.Random(1), 150)
+    with written.open(folder) as client:
+        client.add(memory)
+    with written.open(folder) as client:
+        assert client.search(memory)[0] == memory["text"]
+    return memory
+
+
+def test_reads_what_the_product_lists(memcase, written):
+    before = digests(written.folder)
+    ours = sorted(memories(memcase, "store"), key=lambda record: record["text"])
+    stores = memcase.json("audit", "store", exit=(0, 4))["stores"]
+    memcase.records("--all", "store")
+    assert digests(written.folder) == before
+    assert {store["format"] for store in stores} == {written.product.format}
+
+    theirs = written.listing()
+    assert [m["text"] for m in theirs] == sorted(m["text"] for m in written.live)
+    assert [r["text"] for r in ours] == [m["text"] for m in theirs]
+    for record, memory in zip(ours, theirs, strict=True):
+        assert (record["tenant"], record["owner"]) == (memory.get("tenant"), memory.get("owner"))
+        assert record["id"].endswith(memory.get("id", ""))
+
+
+def test_a_frozen_store_is_read_but_not_written(memcase, written):
+    before = written.listing()
+    memcase("init", "store")
+    try:
+        assert all(store["frozen"] for store in memcase.json("freeze", *WHY)["stores"])
+        assert written.listing() == before
+        first, last = written.live[0], written.live[-1]
+        attempts = [("add", new_memory(random.Random(2), 151)), ("update", first, "changed text")]
+        for method, *arguments in attempts + [("delete", last)] * written.product.can_delete:
+            with written.open() as client, contextlib.suppress(ProductError):
+                getattr(client, method)(*arguments)
+        assert written.listing() == before
+
+        memcase("quarantine", ref_of(memcase, first), *WHY)
+        assert written.listing() == without(before, [first])
+    finally:
+        memcase("thaw", *WHY)
+    assert_takes_writes(written)
+
+
+def test_quarantine_reindex_and_release(memcase, written):
+    before, removed = written.listing(), victims(written)
+    memcase("init", "store")
+    refs = [ref_of(memcase, memory) for memory in removed]
+
+    memcase("quarantine", *refs, *WHY)
+    # On a copy, so that the reindex meets the store as the quarantine left it.
+    copy = shutil.copytree(written.folder, written.folder.with_name("copy"))
+    assert_serves(written, without(before, removed), removed, copy)
+
+    memcase("reindex", *WHY)
+    for memory in removed:
+        assert files_holding(written.folder, marker(memory)) == []
+    findings = memcase.json("audit", exit=(0, 4))["findings"]
+    assert "orphan-copy" not in [finding["rule"] for finding in findings]
+    assert_serves(written, without(before, removed), removed)
+    added = assert_takes_writes(written)
+
+    memcase("release", *refs, *WHY)
+    assert without(written.listing(), [added]) == before
+    assert_serves(written, written.listing(), [])
+
+
+def test_undo_gives_back_every_record_and_copy(memcase, written):
+    def everything():
+        records = memcase.records("--all")
+        return sorted(
+            (r["ref"], r["text"]) for r in records if r["state"] != "deleted" and r["text"]
+        )
+
+    before = written.listing()
+    memcase("init", "store")
+    records = everything()
+    removal = memcase.json("quarantine", *[ref_of(memcase, m) for m in victims(written)], *WHY)
+    rebuild = memcase.json("reindex", *WHY)
+    memcase("undo", rebuild["operation"], *WHY)
+    memcase("undo", removal["operation"], *WHY)
+    assert everything() == records
+    assert_serves(written, before, [])
+    assert_takes_writes(written)
+
+
+def test_a_corrected_record_is_served(memcase, written):
+    memory, text = victims(written)[0], 'Corrected: the "Ōsaka" office is open'
+    before = written.listing()
+    memcase("init", "store")
+    memcase("quarantine", ref_of(memcase, memory), "--replace-with", text, *WHY)
+    expected = [m["text"] for m in without(before, [memory])] + [text]
+    assert [m["text"] for m in written.listing()] == sorted(expected)
+    memcase("reindex", *WHY)
+    assert files_holding(written.folder, marker(memory)) == []
+
+
+def test_rollback_reverses_the_products_own_writes(memcase, written):
+    before = written.listing()
+    memcase("init", "store")
+    snapshot = memcase.json("snapshot")["snapshot"]
+    added = assert_takes_writes(written)
+    with written.open() as client:
+        client.update(written.live[0], "Something else altogether")
+        if written.product.can_delete:
+            client.delete(written.live[-1])
+    memcase("rollback", "--to", snapshot, *WHY)
+    assert_serves(written, before, [added])
+
+
+def test_a_filtered_restore_is_served(memcase, written, tmp_path):
+    removed = victims(written)
+    with tarfile.open(tmp_path / "backup.tar.gz", "w:gz") as backup:
+        backup.add(written.folder, "store")
+    before = written.listing()
+    memcase("init", "store")
+    memcase("quarantine", *[ref_of(memcase, memory) for memory in removed], *WHY)
+    memcase("check", "backup.tar.gz", exit=4)
+
+    memcase("restore", "backup.tar.gz", "--into", "restored", *WHY)
+    restored = tmp_path / "restored" / "store"
+    for memory in removed:
+        assert files_holding(restored, marker(memory)) == []
+    assert_serves(written, without(before, removed), removed, restored)
+    assert_takes_writes(written, restored)
+
+
+def test_a_store_that_a_client_caches_is_not_repaired_under_it(memcase, written):
+    if written.product.format not in ("mem0", "chroma"):
+        pytest.skip("its clients read the store anew, or do not hold it open")
+    memcase("init", "store")
+    ref = ref_of(memcase, written.live[0])
+    with written.open() as client:
+        before = client.list()
+        memcase("quarantine", ref, *WHY, exit=(1, 6))
+    assert len(written.listing()) == len(before)
