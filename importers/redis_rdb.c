@@ -79,7 +79,8 @@ static bool emit_record(mc_reader *reader, const mc_rdb_key *key, size_t first, 
         mc_reader_record(reader, mc_store_first_file(reader->store),
                          mc_arena_printf(arena, "db%" G_GUINT64_FORMAT, key->database));
     const mc_value *payload = take_value(reader, key, first, count, &record);
-    if (!record.text.len)
+    double counter;
+    if (!record.text.len || mc_value_real(mc_value_new_string(arena, record.text), &counter))
         return true;
     bool element =
         key->kind == MC_RDB_LIST || key->kind == MC_RDB_SET || key->kind == MC_RDB_SORTED_SET;

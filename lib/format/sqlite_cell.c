@@ -176,13 +176,14 @@ static uint32_t free_block_end(const mc_cell_search *search, uint32_t at)
 }
 
 /* A freed cell ends with its block, or where the next one that was merged into it starts. */
-static bool ends_well(const mc_cell_search *search, uint32_t end, uint32_t block_end)
+static bool ends_well(const mc_cell_search *search, uint32_t end, uint32_t block_end,
+                      uint32_t slack)
 {
     if (end > block_end || end > search->end)
         return false;
     mc_cell next;
     next.cut = false;
-    for (uint32_t at = end; at <= end + MOST_FRAGMENTED; at++) {
+    for (uint32_t at = end; at <= end + slack; at++) {
         if (at == block_end || at == search->end || free_block_end(search, at) > at + 8)
             return true;
         mc_cell_search rest = *search;
@@ -253,9 +254,11 @@ static bool freed_cell(const mc_cell_search *search, const mc_shape *shape, uint
     cell->has_rowid = false;
     cell->end =
         cell->payload + (uint32_t)mc_payload_extent(search->pages, cell->size, shape->in_index);
+    /* A size that was guessed too small would shift every value, and look like a fragment. */
+    bool guessed = lost > (shape->alias == 0);
     return likeness(search, shape, cell, true) &&
            (cell->cut ? cell->end > block_end && block_end > at
-                      : ends_well(search, cell->end, block_end));
+                      : ends_well(search, cell->end, block_end, guessed ? 0 : MOST_FRAGMENTED));
 }
 
 static bool freed_cell_of(const mc_cell_search *search, const mc_shape *shape, uint32_t at,
