@@ -305,19 +305,27 @@ static bool load_arrays(mc_chroma *chroma, mc_chroma_entry *entry, mc_arena *are
     return !*error;
 }
 
+#define METADATA_FROM(boolean)                                                                     \
+    "SELECT key, string_value, int_value, float_value, " boolean ", id FROM embedding_metadata "   \
+    "WHERE id >= ? ORDER BY id, key"
+
 static bool load_tables(mc_chroma *chroma, mc_chroma_entry *entry, mc_arena *arena, GError **error)
 {
-    const char *sql = chroma->has_booleans
-                          ? "SELECT key, string_value, int_value, float_value, bool_value "
-                            "FROM embedding_metadata WHERE id = ? ORDER BY key"
-                          : "SELECT key, string_value, int_value, float_value, NULL "
-                            "FROM embedding_metadata WHERE id = ? ORDER BY key";
-    sqlite3_stmt *select = mc_query(&chroma->queries, error, sql, "i", entry->rowid);
+    enum { ID = 5 };
+    /* Entries are mostly read in order, so the last one's query is likely to be at this one. */
+    sqlite3_stmt *row = g_steal_pointer(&chroma->ahead);
+    if (!row || sqlite3_column_int64(row, ID) != entry->rowid)
+        row =
+            mc_query_row(&chroma->queries, error,
+                         chroma->has_booleans ? METADATA_FROM("bool_value") : METADATA_FROM("NULL"),
+                         "i", entry->rowid);
     entry->metadata = mc_value_new(arena, MC_VALUE_OBJECT);
-    while (select && mc_sqlite_step(chroma->queries.sqlite, select, error)) {
-        mc_str key = mc_arena_copy(arena, mc_sqlite_str(select, 0));
-        mc_value_add(entry->metadata, key, typed_value(select, arena));
+    while (row && sqlite3_column_int64(row, ID) == entry->rowid) {
+        mc_str key = mc_arena_copy(arena, mc_sqlite_str(row, 0));
+        mc_value_add(entry->metadata, key, typed_value(row, arena));
+        row = mc_sqlite_step(chroma->queries.sqlite, row, error) ? row : NULL;
     }
+    chroma->ahead = chroma->only_reading ? row : NULL;
     return !*error && (!chroma->has_arrays || load_arrays(chroma, entry, arena, error));
 }
 

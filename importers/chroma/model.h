@@ -44,6 +44,8 @@ typedef struct {
     bool has_arrays, has_booleans, seq_is_blob;
     int64_t last_seq; /* the greatest that any table knows of */
     GPtrArray *collections;
+    bool only_reading;   /* set by the caller */
+    sqlite3_stmt *ahead; /* stands at the metadata of the entry after the one last loaded */
     mc_arena *arena;
 } mc_chroma;
 

@@ -111,11 +111,13 @@ static bool read_entries(reading *r, GError **error)
 {
     mc_chroma_view *view = r->view;
     mc_queries *queries = &view->chroma->queries;
-    sqlite3_stmt *select =
-        mc_query(queries, error,
-                 "SELECT id, embedding_id, created_at FROM embeddings WHERE id IN "
-                 "(SELECT id FROM embeddings WHERE segment_id = ?) ORDER BY id",
-                 "t", view->collection->table_segment);
+    enum { FEW_COLLECTIONS = 3 }; /* for which a whole scan each costs less than the index */
+    const char *sql = view->chroma->collections->len <= FEW_COLLECTIONS
+                          ? "SELECT id, embedding_id, created_at FROM embeddings WHERE +segment_id "
+                            "= ? ORDER BY id"
+                          : "SELECT id, embedding_id, created_at FROM embeddings WHERE id IN "
+                            "(SELECT id FROM embeddings WHERE segment_id = ?) ORDER BY id";
+    sqlite3_stmt *select = mc_query(queries, error, sql, "t", view->collection->table_segment);
     while (select && mc_sqlite_step(queries->sqlite, select, error)) {
         mc_arena_reset(r->reader->arena);
         mc_chroma_entry entry = {.id = mc_sqlite_str(select, 1),
@@ -292,6 +294,9 @@ static bool read_database(reading *r, mc_sqlite *sqlite, GError **error)
     g_autoptr(mc_chroma) chroma = mc_chroma_open(sqlite, r->file, error);
     if (!chroma)
         return false;
+    chroma->only_reading = true;
+    chroma->has_arrays = mc_sqlite_integer(
+        sqlite, chroma->has_arrays, "SELECT EXISTS (SELECT 1 FROM embedding_metadata_array)");
     for (guint i = 0; i < chroma->collections->len; i++) {
         if (!read_collection(r, chroma, chroma->collections->pdata[i], error))
             return false;
