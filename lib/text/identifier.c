@@ -1,5 +1,7 @@
 #include "text/identifier.h"
 
+#include "text/block.h"
+
 #include <string.h>
 
 #define MIN_DIGITS 7
@@ -190,30 +192,36 @@ static bool find_code(const mc_text *text, size_t first, mc_identifier *found)
     return true;
 }
 
-/* Most tokens are a word and a space. Folded letters have bit 6 or 7 set, and digits neither. */
-static inline bool is_plain_word(const mc_text *text, size_t i)
+/* The offset of the first digit, "@" or dot within a word from `at` on, or the text's length.
+ * Every identifier has one, and most texts have few. */
+static size_t next_sign(mc_str folded, size_t at)
 {
-    mc_token token = text->tokens[i];
-    const char *bytes = text->folded.ptr;
-    uint64_t word, len = token.end - token.start;
-
-    memcpy(&word, bytes + token.start, sizeof word);
-    word = GUINT64_FROM_LE(word);
-    uint64_t digits = ~(word | word >> 1) & 0x4040404040404040;
-    if (len > 8)
-        return count_digits(mc_text_token(text, i)) == 0 && bytes[token.end] == ' ';
-    return (digits << (64 - 8 * len) == 0) & (bytes[token.end] == ' ');
+    for (; at < folded.len; at += sizeof(mc_block)) {
+        mc_block in = mc_block_load(folded.ptr + at), next = mc_block_load(folded.ptr + at + 1);
+        uint32_t signs = mc_block_bits(((in >= '0') & (in <= '9')) | (in == '@') |
+                                       ((in == '.') & (next != ' ') & (next != 0)));
+        if (signs)
+            return at + (size_t)__builtin_ctz(signs);
+    }
+    return folded.len;
 }
 
 bool mc_identifier_next(const mc_text *text, size_t *cursor, mc_identifier *found)
 {
-    for (size_t i = *cursor; i < text->count; i++) {
-        if (is_plain_word(text, i))
-            continue;
-        if (find_email(text, i, found) || find_host(text, i, found) ||
-            find_number(text, i, found) || find_code(text, i, found)) {
-            *cursor = found->end;
-            return true;
+    for (size_t i = *cursor; i < text->count;) {
+        size_t start = text->tokens[i].start, sign = next_sign(text->folded, start);
+        if (sign == text->folded.len)
+            break;
+        /* An identifier has no space before its first sign. */
+        const char *space = memrchr(text->folded.ptr + start, ' ', sign - start);
+        while (space && i < text->count && text->folded.ptr + text->tokens[i].start < space)
+            i++;
+        for (; i < text->count && text->tokens[i].start <= sign; i++) {
+            if (find_email(text, i, found) || find_host(text, i, found) ||
+                find_number(text, i, found) || find_code(text, i, found)) {
+                *cursor = found->end;
+                return true;
+            }
         }
     }
     *cursor = text->count;

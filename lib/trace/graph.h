@@ -34,7 +34,9 @@ typedef struct {
     GPtrArray *pages; /* of nodes, which never move */
     uint32_t size;
     mc_events *events;
-    mc_arena *arena;
+    GPtrArray *slabs; /* of memory, with `room` bytes left at `next` */
+    char *next;
+    size_t room;
     GPtrArray *bases;
     uint64_t base_hash;
     mc_text text;
@@ -43,7 +45,7 @@ typedef struct {
     mc_intmap present; /* identity -> node + 1; made when history needs it */
 } mc_graph;
 
-enum { MC_NODES_PER_PAGE = 1 << 12 };
+enum { MC_NODES_PER_PAGE = 1 << 10 };
 
 mc_graph *mc_graph_new(void);
 void mc_graph_free(mc_graph *graph);
