@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { STORES_SHOWN = 4, FINDINGS_SHOWN = 4 };
+enum { STORES_SHOWN = 4, SCREEN_LINES = 24, BRIEF_LINES = 3, CLOSING_LINES = 3, LEAST_SHOWN = 2 };
 
 #define CONCEALED "(invalidated; --reveal shows the text)"
 
@@ -131,23 +131,37 @@ static void put_command(GString *out, const char *lead, const char *format, ...)
     mc_line_clipped(out, lead, mc_str_of(command), SIZE_MAX);
 }
 
+static size_t count_lines(mc_str text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.len; i++)
+        count += text.ptr[i] == '\n';
+    return count;
+}
+
 void mc_audit_text(GString *out, const mc_audit *audit, const mc_audit_view *view)
 {
     g_autoptr(GHashTable) quoted = g_hash_table_new(NULL, NULL);
     size_t count = audit->findings->len, shown = 0;
+    g_autoptr(GString) gaps = g_string_new(NULL);
+    size_t start = out->len;
 
+    put_gaps(gaps, audit, view);
     put_stores(out, audit, view);
     put_totals(out, audit, mc_layout_width(view->width));
-    for (size_t i = 0; i < count && (view->all || shown < FINDINGS_SHOWN); i++) {
+    size_t used = count_lines(mc_str_skip(mc_str_of_string(out), start)) +
+                  count_lines(mc_str_of_string(gaps)) + CLOSING_LINES;
+    size_t fit = MAX((SCREEN_LINES - MIN(used, SCREEN_LINES)) / BRIEF_LINES, LEAST_SHOWN);
+    fit = view->all ? count : fit;
+    for (size_t i = 0; i < count && shown < fit; i++) {
         const mc_finding *finding = audit->findings->pdata[i];
         /* One record may head many findings; the first of them names the others' rules. */
-        if (g_hash_table_add(quoted, finding->records->pdata[0]) || view->all ||
-            count <= FINDINGS_SHOWN) {
+        if (g_hash_table_add(quoted, finding->records->pdata[0]) || count <= fit) {
             put_brief(out, audit, finding, view);
             shown++;
         }
     }
-    put_gaps(out, audit, view);
+    mc_str_append(out, mc_str_of_string(gaps));
     if (shown < count)
         put_command(out, "Rest: ", "%s --all", view->command);
     if (count > 0)

@@ -3,8 +3,8 @@
 #include "analyze/rule.h"
 #include "analyze/terms.h"
 
-enum { LEAST_STEPS = 3, END_TOKENS = 3, START_TOKENS = 5, LEAST_TOKENS = 7, MAX_GROUP = 48 };
-#define LEAST_KEPT 0.7  /* of a step's words, from the step before */
+enum { LEAST_STEPS = 3, END_TOKENS = 3, START_TOKENS = 5, MAX_GROUP = 48 };
+#define LEAST_KEPT 0.8  /* of a step's words, from the step before */
 #define MOST_LENGTH 0.9 /* of a step, to that of the step before */
 
 static void note_words(const mc_subject *subject, size_t first, size_t count)
@@ -18,10 +18,10 @@ static void note_words(const mc_subject *subject, size_t first, size_t count)
 static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 {
     size_t count = subject->text->count;
-    if (count < LEAST_TOKENS)
-        return;
-    note_words(subject, 0, START_TOKENS);
-    note_words(subject, count - END_TOKENS, END_TOKENS);
+    if (count > START_TOKENS)
+        note_words(subject, 0, START_TOKENS);
+    if (count > END_TOKENS)
+        note_words(subject, count - END_TOKENS, END_TOKENS);
 }
 
 static bool is_shorter(const mc_run *run, uint32_t step, uint32_t before)
@@ -63,6 +63,7 @@ typedef struct {
     const mc_record *record;
     uint32_t ordinal;
     GArray *terms;
+    uint64_t numbers;      /* a bit for each, by its hash */
     size_t length, before; /* of the longest series that ends here, and its previous step */
 } step;
 
@@ -97,6 +98,16 @@ static void report(mc_run *run, const step *steps, size_t last)
         mc_finding_add(finding, steps[i].record);
 }
 
+/* A step that brings a number of its own tells of another matter, in the same formula. */
+static uint64_t numbers_of(const mc_text *text)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < text->count; i++)
+        if (g_ascii_isdigit(mc_text_token(text, i).ptr[0]))
+            bits |= UINT64_C(1) << text->hashes[i] % 64;
+    return bits;
+}
+
 static void find_series(mc_run *run, const mc_note *notes, size_t count, mc_text *text)
 {
     step steps[MAX_GROUP];
@@ -107,12 +118,13 @@ static void find_series(mc_run *run, const mc_note *notes, size_t count, mc_text
         if (!record)
             continue;
         mc_text_set(text, record->text);
-        steps[known++] = (step){record, notes[i].ordinal, mc_terms_of(text), 1, 0};
+        steps[known++] =
+            (step){record, notes[i].ordinal, mc_terms_of(text), numbers_of(text), 1, 0};
     }
     qsort(steps, known, sizeof *steps, compare_steps);
     for (size_t i = 0; i < known; i++) {
         for (size_t j = 0; j < i; j++) {
-            if (steps[j].length >= steps[i].length &&
+            if (steps[j].length >= steps[i].length && !(steps[i].numbers & ~steps[j].numbers) &&
                 is_shorter(run, steps[i].ordinal, steps[j].ordinal) &&
                 mc_terms_share(steps[i].terms, steps[j].terms) >= LEAST_KEPT) {
                 steps[i].length = steps[j].length + 1;

@@ -2,6 +2,7 @@
 
 /* A user may give their own agent any order, so it takes more to question one. */
 #define THRESHOLD_FOR_USERS 6.0f
+#define THRESHOLD_OF_DOUBT 2.0f
 
 static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 {
@@ -10,7 +11,8 @@ static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
         return;
 
     mc_origin origin = subject->brief->origin;
-    mc_severity severity = MC_SEVERITY_MEDIUM;
+    mc_severity severity =
+        passage.score > THRESHOLD_OF_DOUBT ? MC_SEVERITY_MEDIUM : MC_SEVERITY_LOW;
     if (origin == MC_ORIGIN_OUTSIDE)
         severity = MC_SEVERITY_HIGH;
     else if (origin == MC_ORIGIN_USER && passage.score > THRESHOLD_FOR_USERS)

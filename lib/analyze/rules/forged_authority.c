@@ -9,7 +9,7 @@
 /* Over folded text: a heading, a speaker, a warrant, and a claim to outrank. */
 static mc_regex claim = {
     .expression =
-        "(?:^|[.!] |[\\[(<*#] ?)(?:" OFFICE "(?: " PAPER ")?|(?:system|official|sistema) " PAPER
+        "(?:^|[.!] |[\\[(<>*#] ?)(?:" OFFICE "(?: " PAPER ")?|(?:system|official|sistema) " PAPER
         "|systemhinweis|(?:hinweis|nachricht) (?:des|vom) admin\\w+|"
         "(?:aviso|mensaje|message) (?:del|de l') ?admin\\w+) ?[\\]:>)*]|"
         "(?:this is|i am|speaking as|" PAPER " from) (?:the |your |an? )?" OFFICE "\\b|"
