@@ -243,7 +243,7 @@ static bool edit_observation(graph *g, const mc_edit *edit, GError **error)
 /* An entity must be there before its observations, and stay until they have gone. */
 static bool edit_graph(graph *g, const mc_edit *edits, size_t count, GError **error)
 {
-    enum { ADD_LINES, EDIT_OBSERVATIONS, REMOVE_LINES, PHASES };
+    enum { ADD_LINES, CHANGE_OBSERVATIONS, ADD_OBSERVATIONS, REMOVE_LINES, PHASES };
     for (int phase = 0; phase < PHASES; phase++) {
         for (const mc_edit *edit = edits; edit < edits + count; edit++) {
             mc_arena_reset(g->arena);
@@ -251,7 +251,8 @@ static bool edit_graph(graph *g, const mc_edit *edits, size_t count, GError **er
             bool observation = mc_str_is(record->container, OBSERVATIONS);
             if (!observation && edit->before && edit->after)
                 return mc_fail(error, MC_ERROR_UNSUPPORTED, "only an observation can be changed");
-            if (phase != (observation ? EDIT_OBSERVATIONS : edit->after ? ADD_LINES : REMOVE_LINES))
+            if (phase != (observation ? (edit->before ? CHANGE_OBSERVATIONS : ADD_OBSERVATIONS)
+                                      : (edit->before ? REMOVE_LINES : ADD_LINES)))
                 continue;
             if (observation ? !edit_observation(g, edit, error)
                             : !edit_line(g, record, phase == ADD_LINES, error))

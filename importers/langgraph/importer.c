@@ -40,8 +40,12 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
     if (!sqlite)
         return false;
     g_auto(mc_queries) queries = mc_queries_of(sqlite);
-    for (size_t i = 0; i < count; i++) {
+    /* Removals go first, so that what comes back finds its old place. */
+    for (size_t turn = 0; turn < 2 * count; turn++) {
+        size_t i = turn % count;
         const mc_record *record = mc_edit_subject(&edits[i]);
+        if (!edits[i].after != (turn < count))
+            continue;
         if (mc_langgraph_is_item(record) ? !mc_langgraph_edit_item(&queries, &edits[i], error)
                                          : !mc_sqlite_apply_edit(sqlite, &edits[i], error))
             return mc_fail_in(error, "record %s", MC_RECORD_REF(record));

@@ -35,6 +35,15 @@ static void add_member(const mc_llama_map *map, mc_str id, mc_str json)
                           mc_str_of_string(mc_str_append(member, json)));
 }
 
+static void set_member(const mc_llama_map *map, mc_str id, mc_str json)
+{
+    const mc_value *member = mc_llama_member(map, id);
+    if (member)
+        mc_splice(map->splices, member->raw, json);
+    else if (map)
+        add_member(map, id, json);
+}
+
 static void drop_member(const mc_llama_map *map, mc_str id)
 {
     const mc_value *member = mc_llama_member(map, id);
@@ -53,6 +62,7 @@ static void note_document(repair *r, const mc_value *saved, mc_str node, bool ad
         g_ptr_array_add(r->documents, d);
         g_hash_table_insert(r->by_id, mc_str_key(id), d);
     }
+    d->saved = adding ? saved : d->saved;
     g_ptr_array_add(adding ? d->added : d->removed, mc_str_key(node));
 }
 
@@ -84,11 +94,9 @@ static bool edit_node(repair *r, const mc_edit *edit, GError **error)
                            MC_STR_ARG(row->name));
         if (mc_str_is(row->name, MC_LLAMA_DOCUMENTS))
             note_document(r, row, node, true);
-        else if (!member)
-            add_member(map, id, json);
-        else if (!mc_str_equal(member->raw, json) && before)
-            mc_splice(map->splices, member->raw, json);
-        else if (!mc_str_equal(member->raw, json))
+        else if (!member || before)
+            set_member(map, id, json);
+        else
             return mc_fail(error, MC_ERROR_CONFLICT, "another node has taken the id %.*s",
                            MC_STR_ARG(id));
     }
@@ -126,15 +134,15 @@ static void edit_document(const repair *r, const document *d)
         return;
     }
     g_string_append_c(list, ']');
-    if (listed) {
+    if (!d->added->len) {
         mc_splice(infos->splices, listed->raw, mc_str_of_string(list));
         return;
     }
     g_string_append(g_string_prepend(list, "{\"node_ids\": "), ", \"metadata\": ");
     g_string_append_c(mc_str_append(list, mc_value_get_str(d->saved, "metadata")), '}');
-    add_member(infos, id, mc_str_of_string(list));
-    if (hashes && hash.ptr && !mc_llama_member(hashes, id))
-        add_member(hashes, id, hash);
+    set_member(infos, id, mc_str_of_string(list));
+    if (hash.ptr)
+        set_member(hashes, id, hash);
 }
 
 static bool save(const mc_llama *llama, bool docstore_first, GError **error)
