@@ -14,13 +14,18 @@ endif
 MODULES := glib-2.0 sqlite3 lmdb libarchive libgit2 msgpack libcmark libutf8proc libcrypto \
 	libdeflate libhs libxxhash liblzf zlib
 
+# Each of these that is installed, and not named in WITHOUT, is used, and defines MC_HAVE_<module>.
+OPTIONAL_MODULES := $(filter-out $(WITHOUT),libcurl libpq hiredis)
+FOUND_MODULES = $(eval FOUND_MODULES := $(shell for module in $(OPTIONAL_MODULES); do \
+	pkg-config --exists $$module 2>/dev/null && echo $$module; done))$(FOUND_MODULES)
+
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Werror
 # Deferred, so that `make test` sees the packages that it has just installed.
 SYSTEM_CFLAGS = $(eval SYSTEM_CFLAGS := \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES))))$(SYSTEM_CFLAGS)
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) $(FOUND_MODULES))))$(SYSTEM_CFLAGS)
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DMC_VERSION='"$(VERSION)"' \
 	-Ilib -I. -I$(BUILD)/gen $(SYSTEM_CFLAGS)
-LIBS = $(shell pkg-config --libs $(MODULES)) -lcsv -lm -pthread
+LIBS = $(shell pkg-config --libs $(MODULES) $(FOUND_MODULES)) -lcsv -lm -pthread
 
 announce = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo "  $(1)")
 sources = $(sort $(shell find $(wildcard $(1)) -name '*.c'))
@@ -44,7 +49,14 @@ $(BUILD)/packages.ok: .ci/packages
 	@.ci/packages check build
 	@mkdir -p $(@D) && touch $@
 
-$(BUILD)/%.o: %.c | $(BUILD)/packages.ok
+keep_if_same = cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+$(BUILD)/gen/modules.h: FORCE
+	@mkdir -p $(@D) && for module in $(FOUND_MODULES); do \
+		echo "#define MC_HAVE_$$module"; done > $@.new
+	@$(keep_if_same)
+
+$(BUILD)/%.o: %.c | $(BUILD)/packages.ok $(BUILD)/gen/modules.h
 	@mkdir -p $(@D)
 	@$(call announce,CC $<)
 	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
@@ -54,7 +66,7 @@ $(BUILD)/cmd/table.o: $(BUILD)/gen/commands.inc
 $(BUILD)/gen/commands.inc: FORCE
 	@mkdir -p $(@D)
 	@echo '$(foreach name,$(COMMANDS),MC_COMMAND($(name)))' > $@.new
-	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+	@$(keep_if_same)
 
 $(BUILD)/libmemcase.a: $(CORE_OBJECTS)
 	@rm -f $@ && $(AR) qcsT $@ $^
@@ -101,7 +113,7 @@ fuzz:
 		CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' LDFLAGS=-fsanitize=fuzzer
 	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
-lint: $(BUILD)/gen/commands.inc
+lint: $(BUILD)/gen/commands.inc $(BUILD)/gen/modules.h
 	@.ci/packages install build lint
 	@.ci/lint $(SOURCE_FLAGS)
 

@@ -109,13 +109,15 @@ bool mc_lmdb_reword(const mc_record *record, mc_str text, mc_str vector, GString
     if (mc_str_equal(e.value, record->text)) {
         change.found = true;
         mc_str_append(value, text);
+    } else if (vector.len && mc_str_equal(e.value, record->vector)) {
+        mc_str_append(value, vector);
     } else if (!mc_reword_json(&change, e.value, value) && packed) {
         mc_reword_value(&change, packed);
         mc_msgpack_append(value, packed);
     }
     mc_msgpack_append_str(native, e.database);
     mc_msgpack_append_str(native, e.key);
-    mc_msgpack_append_str(native, mc_str_of_string(value));
+    mc_msgpack_append_str(native, value->len || change.found ? mc_str_of_string(value) : e.value);
     return mc_reword_finish(&change, error);
 }
 

@@ -103,7 +103,8 @@ const GPtrArray *mc_sqlite_tables(mc_sqlite *sqlite, GError **error)
     g_autoptr(sqlite3_stmt) rows =
         mc_sqlite_prepare(sqlite, error,
                           "SELECT name, sql, rootpage FROM sqlite_schema WHERE type = 'table' "
-                          "AND name NOT LIKE 'sqlite!_%%' ESCAPE '!' AND sql NOTNULL ORDER BY 1");
+                          "AND name NOT LIKE 'sqlite!_%%' ESCAPE '!' AND sql NOTNULL "
+                          "AND name NOT GLOB '" MC_FREEZE_TRIGGER "*' ORDER BY 1");
     if (!rows)
         return NULL;
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(table_free);

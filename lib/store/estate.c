@@ -334,3 +334,21 @@ mc_estate *mc_estate_scan(const char *const *paths, const mc_scan_options *optio
     name_apart(estate->stores, options->names);
     return g_steal_pointer(&estate);
 }
+
+mc_store *mc_store_rescan(mc_store *store, mc_importers importers, GError **error)
+{
+    if (!g_file_test(store->location, G_FILE_TEST_EXISTS))
+        return mc_store_ref(store);
+    mc_scan_options options = {.importers = importers, .map = store->map, .keep_packed = true};
+    g_autoptr(mc_estate) estate =
+        mc_estate_scan((const char *[]){store->location, NULL}, &options, error);
+    for (guint i = 0; estate && i < estate->stores->len; i++) {
+        mc_store *found = estate->stores->pdata[i];
+        if (found->importer == store->importer && strcmp(found->location, store->location) == 0) {
+            rename_store(found, g_strdup(store->name));
+            found->role = store->role;
+            return mc_store_ref(found);
+        }
+    }
+    return estate ? mc_store_ref(store) : NULL;
+}

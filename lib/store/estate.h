@@ -27,6 +27,10 @@ typedef struct {
 /* `paths` ends with NULL. Changes nothing, and fails only on cancellation. */
 mc_estate *mc_estate_scan(const char *const *paths, const mc_scan_options *options, GError **error);
 
+/* The same store with the files that it has now. Its importer is kept even if a repair has left
+ * too little to recognise. Fails only on cancellation. */
+mc_store *mc_store_rescan(mc_store *store, mc_importers importers, GError **error);
+
 /* An estate to fill by hand. */
 mc_estate *mc_estate_new(void);
 void mc_estate_free(mc_estate *estate);

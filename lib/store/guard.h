@@ -3,6 +3,9 @@
 #pragma once
 #include "store/store.h"
 
+/* How the name starts of a link that marks a frozen file, where no attribute can. */
+#define MC_FROZEN_PREFIX ".memcase-frozen"
+
 typedef enum {
     MC_WRITE_INSERT = 1 << 0,
     MC_WRITE_UPDATE = 1 << 1,

@@ -103,7 +103,7 @@ void mc_reword_value(mc_rewording *change, mc_value *value)
 
 bool mc_reword_finish(const mc_rewording *change, GError **error)
 {
-    return change->found ||
+    return change->found || mc_str_equal(change->text, change->record->text) ||
            mc_fail(error, MC_ERROR_UNSUPPORTED,
                    "the text of %s is put together from several values, so it cannot be changed in "
                    "place; quarantine the whole record",

@@ -14,7 +14,7 @@ static bool has_entry(const char *folder, const char *name)
 static const char *reason_to_skip(const char *location, const struct stat *info)
 {
     if (S_ISREG(info->st_mode))
-        return NULL;
+        return g_str_has_suffix(location, MC_DRAFT_SUFFIX) ? "left by an interrupted repair" : NULL;
     if (!S_ISDIR(info->st_mode))
         return S_ISFIFO(info->st_mode)   ? "a FIFO"
                : S_ISSOCK(info->st_mode) ? "a socket"
@@ -41,7 +41,7 @@ static bool visit_folder(mc_walk *walk, const char *path, const char *location, 
     }
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
-        if (g_str_has_prefix(name, MC_SCRATCH_PREFIX))
+        if (g_str_has_prefix(name, MC_SCRATCH_PREFIX) || g_str_has_prefix(name, MC_FROZEN_PREFIX))
             continue;
         bool bare = g_str_has_suffix(path, "/") || (walk->pool->sealed && !*member);
         g_autofree char *child_path = strcmp(path, ".") == 0

@@ -1,0 +1,169 @@
+#include "recover/excise.h"
+#include "text/text.h"
+
+enum { SHORTEST_PASSAGE = 4, LEAST_TOKENS_LEFT = 3 };
+
+struct mc_passages {
+    GHashTable *by_start; /* the hash of two tokens -> a GPtrArray of those that start so */
+    GPtrArray *all;       /* of GArray: token hashes */
+    GHashTable *pairs;    /* the hash of two tokens -> the fewest tokens of a text that has them */
+};
+
+/* The least that can be cut: a word, or a character of a script without spaces. */
+typedef struct {
+    mc_str raw;
+    guint first; /* of its tokens */
+    bool cut;
+} piece;
+
+static void free_array(void *array)
+{
+    g_array_unref(array);
+}
+
+static void free_pointers(void *array)
+{
+    g_ptr_array_unref(array);
+}
+
+mc_passages *mc_passages_new(void)
+{
+    mc_passages *passages = g_new(mc_passages, 1);
+    *passages =
+        (mc_passages){g_hash_table_new_full(NULL, NULL, NULL, free_pointers),
+                      g_ptr_array_new_with_free_func(free_array), g_hash_table_new(NULL, NULL)};
+    return passages;
+}
+
+void mc_passages_free(mc_passages *passages)
+{
+    g_hash_table_unref(passages->by_start);
+    g_hash_table_unref(passages->pairs);
+    g_ptr_array_unref(passages->all);
+    g_free(passages);
+}
+
+static bool is_wide(const char *at, const char *end)
+{
+    gunichar c = g_utf8_get_char_validated(at, end - at);
+    return c <= 0x10ffff && g_unichar_iswide(c);
+}
+
+/* Fills `tokens` with hashes, and `pieces` if that is not NULL. */
+static void take_apart(mc_str text, GArray *tokens, GArray *pieces)
+{
+    g_auto(mc_text) folded = {0};
+    for (const char *at = text.ptr, *end = mc_str_end(text); at < end;) {
+        const char *start = at;
+        bool wide = is_wide(at, end);
+        at = wide ? g_utf8_next_char(at) : at + 1;
+        if (g_ascii_isspace(*start))
+            continue;
+        while (!wide && at < end && !g_ascii_isspace(*at) && !is_wide(at, end))
+            at++;
+        piece next = {mc_str_between(start, at), tokens->len, false};
+        mc_text_set(&folded, next.raw);
+        g_array_append_vals(tokens, folded.hashes, (guint)folded.count);
+        if (pieces)
+            g_array_append_val(pieces, next);
+    }
+}
+
+static void *pair_at(const GArray *tokens, guint index)
+{
+    const uint64_t *hashes = &g_array_index(tokens, uint64_t, index);
+    return GSIZE_TO_POINTER(mc_hash_chain(hashes[0], hashes[1]));
+}
+
+void mc_passages_add(mc_passages *passages, mc_str text)
+{
+    GArray *tokens = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_ptr_array_add(passages->all, tokens);
+    take_apart(text, tokens, NULL);
+    if (tokens->len < SHORTEST_PASSAGE)
+        return;
+    GPtrArray *alike = g_hash_table_lookup(passages->by_start, pair_at(tokens, 0));
+    if (!alike)
+        g_hash_table_insert(passages->by_start, pair_at(tokens, 0), alike = g_ptr_array_new());
+    g_ptr_array_add(alike, tokens);
+    for (guint i = 0; i + 1 < tokens->len; i++) {
+        guint fewest = GPOINTER_TO_UINT(g_hash_table_lookup(passages->pairs, pair_at(tokens, i)));
+        if (!fewest || tokens->len < fewest)
+            g_hash_table_insert(passages->pairs, pair_at(tokens, i), GUINT_TO_POINTER(tokens->len));
+    }
+}
+
+static guint token_after(const GArray *pieces, guint index, const GArray *tokens)
+{
+    return index + 1 < pieces->len ? g_array_index(pieces, piece, index + 1).first : tokens->len;
+}
+
+static bool cut_whole_passages(const mc_passages *passages, const GArray *tokens, GArray *pieces)
+{
+    guint reach = 0; /* the end of the passages that have started so far */
+    for (guint i = 0; i < pieces->len; i++) {
+        piece *p = &g_array_index(pieces, piece, i);
+        for (guint t = p->first; t < token_after(pieces, i, tokens) && t + 1 < tokens->len; t++) {
+            const GPtrArray *alike = g_hash_table_lookup(passages->by_start, pair_at(tokens, t));
+            for (guint j = 0; alike && j < alike->len; j++) {
+                const GArray *passage = alike->pdata[j];
+                if (passage->len < tokens->len && t + passage->len <= tokens->len &&
+                    memcmp(passage->data, &g_array_index(tokens, uint64_t, t),
+                           passage->len * sizeof(uint64_t)) == 0)
+                    reach = MAX(reach, t + passage->len);
+            }
+        }
+        p->cut = p->first < reach;
+    }
+    return reach;
+}
+
+static bool ends_sentence(mc_str raw, mc_str text)
+{
+    const char *end = mc_str_end(raw);
+    return end == mc_str_end(text) || *end == '\n' || *end == '\r' || strchr(".!?;", end[-1]) ||
+           mc_str_is(raw, "\xe3\x80\x82");
+}
+
+static bool cut_sentences(const mc_passages *passages, mc_str text, const GArray *tokens,
+                          GArray *pieces)
+{
+    bool any = false;
+    for (guint start = 0, i = 0; i < pieces->len; i++) {
+        if (!ends_sentence(g_array_index(pieces, piece, i).raw, text))
+            continue;
+        guint first = g_array_index(pieces, piece, start).first,
+              end = token_after(pieces, i, tokens);
+        guint shared = 0;
+        for (guint t = first; t + 1 < end; t++) {
+            guint fewest =
+                GPOINTER_TO_UINT(g_hash_table_lookup(passages->pairs, pair_at(tokens, t)));
+            shared += fewest && fewest < tokens->len;
+        }
+        bool repeats = shared >= SHORTEST_PASSAGE - 1 && shared * 5 >= (end - first - 1) * 2;
+        for (any |= repeats; start <= i; start++)
+            g_array_index(pieces, piece, start).cut = repeats;
+    }
+    return any;
+}
+
+GString *mc_excise(const mc_passages *passages, mc_str text, bool loosely)
+{
+    g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(piece));
+    take_apart(text, tokens, pieces);
+    if (!cut_whole_passages(passages, tokens, pieces) &&
+        !(loosely && cut_sentences(passages, text, tokens, pieces)))
+        return NULL;
+    GString *rest = g_string_new(NULL);
+    guint left = 0;
+    for (guint i = 0; i < pieces->len; i++) {
+        const piece *p = &g_array_index(pieces, piece, i);
+        const char *from = rest->len ? mc_str_end(p[-1].raw) : p->raw.ptr;
+        if (!p->cut) {
+            mc_str_append(rest, mc_str_between(from, mc_str_end(p->raw)));
+            left += token_after(pieces, i, tokens) - p->first;
+        }
+    }
+    return left < LEAST_TOKENS_LEFT ? g_string_truncate(rest, 0) : rest;
+}

@@ -1,0 +1,305 @@
+#include "recover/quarantine.h"
+#include "archive/resolve.h"
+#include "archive/screen.h"
+#include "archive/verdict.h"
+#include "recover/excise.h"
+#include "recover/plan_private.h"
+#include "recover/targets.h"
+
+typedef struct {
+    mc_plan *plan;
+    const mc_quarantine_request *request;
+    mc_verdicts *verdicts;
+    GPtrArray *stores;
+
+    /* For one read. */
+    mc_targets *targets;
+    mc_screen *screen; /* of the entries that the targets would get */
+    mc_selector *selector;
+    GPtrArray *filtered; /* of mc_record: what the filter alone picks */
+} planning;
+
+static bool is_poison(const planning *p, const mc_record *record)
+{
+    return p->request->poison || mc_verdicts_on(p->verdicts, record) == MC_VERDICT_POISON;
+}
+
+static mc_scope scope_of(const planning *p, const mc_record *record)
+{
+    return p->request->scope ? *p->request->scope : mc_scope_default(record, is_poison(p, record));
+}
+
+static bool look_at(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    planning *p = data;
+    if (p->selector)
+        mc_selector_offer(p->selector, record);
+    else if (!p->request->records && record->state == MC_STATE_LIVE &&
+             mc_filter_matches(&p->request->filter, record))
+        g_ptr_array_add(p->filtered, mc_record_copy(record));
+    if (!mc_targets_offer(p->targets, record) && record->text.len &&
+        mc_hit_is_certain(mc_screen_record(p->screen, record, NULL)))
+        g_ptr_array_add(p->plan->matching, mc_plan_keep(p->plan, record));
+    return true;
+}
+
+static void add_targets(const planning *p, const GPtrArray *records)
+{
+    for (guint i = 0; records && i < records->len; i++) {
+        if (mc_filter_matches(&p->request->filter, records->pdata[i]))
+            mc_targets_add(p->targets, records->pdata[i]);
+    }
+}
+
+/* Reads the stores for `guess` with its copies and matches, and returns what the request picks in
+ * truth. */
+static GPtrArray *survey(planning *p, const GPtrArray *guess, GError **error)
+{
+    g_clear_pointer(&p->targets, mc_targets_free);
+    p->targets = mc_targets_new(p->plan);
+    add_targets(p, p->request->records);
+    add_targets(p, guess);
+    g_ptr_array_set_size(p->plan->matching, 0);
+
+    g_autoptr(mc_list) trial = mc_list_load(p->plan->context.archive, error);
+    if (!trial)
+        return NULL;
+    const GPtrArray *entries = mc_list_entries(trial);
+    for (guint i = 0; i < entries->len; i++) {
+        const mc_invalidation *entry = entries->pdata[i];
+        if (!entry->exception)
+            mc_list_revoke(trial, NULL, entry, NULL);
+    }
+    for (guint i = 0; i < p->targets->all->len; i++) {
+        const mc_record *record = ((const mc_target *)p->targets->all->pdata[i])->record;
+        mc_list_add(trial, NULL, record, &(mc_list_request){.scope = scope_of(p, record)}, NULL);
+    }
+    g_autoptr(mc_screen) screen = p->screen = mc_screen_new(trial);
+    g_autoptr(mc_selector) selector = p->selector =
+        p->request->names ? mc_selector_new(p->request->names) : NULL;
+    g_autoptr(GPtrArray) filtered = p->filtered = mc_record_array_new();
+    if (!mc_plan_survey(p->plan, p->stores, p->targets->all->len, look_at, p, error))
+        return NULL;
+    return selector ? mc_selector_finish(selector, p->plan->context.archive, error)
+                    : g_steal_pointer(&filtered);
+}
+
+static bool same_records(const GPtrArray *a, const GPtrArray *b)
+{
+    bool same = a->len == b->len;
+    for (guint i = 0; same && i < a->len; i++) {
+        const mc_record *x = a->pdata[i], *y = b->pdata[i];
+        same = mc_key_hash(x) == mc_key_hash(y) && mc_str_equal(x->key, y->key) &&
+               mc_str_equal(x->text, y->text) && mc_str_equal(x->tenant, y->tenant) &&
+               mc_str_equal(x->owner, y->owner);
+    }
+    return same;
+}
+
+/* Copies and matches can only be told once the records are known. The archive's index usually knows
+ * them, and then one read of the stores does it all. */
+static bool find_targets(planning *p, GError **error)
+{
+    const char *const *names = p->request->names;
+    g_autoptr(GPtrArray) guess =
+        names ? mc_resolve(p->plan->context.archive, NULL, MC_WANT_LIVE, names, NULL) : NULL;
+    if (!guess)
+        guess = mc_record_array_new();
+    g_autoptr(GPtrArray) picked = survey(p, guess, error);
+    if (!picked || same_records(guess, picked))
+        return picked;
+    g_autoptr(GPtrArray) again = survey(p, picked, error);
+    return again;
+}
+
+const mc_record *mc_plan_reword(mc_plan *plan, const mc_record *record, mc_str text, mc_str vector,
+                                GError **error)
+{
+    g_autoptr(GString) native = g_string_new(NULL);
+    if (!mc_store_editable(record->store, error))
+        return NULL;
+    if (!record->store->importer->reword) {
+        mc_fail(error, MC_ERROR_UNSUPPORTED,
+                "a record of %s cannot be changed in place; quarantine the whole of it",
+                record->store->name);
+        return NULL;
+    }
+    if (!record->store->importer->reword(record, text, vector, native, error))
+        return NULL;
+    mc_record after = *record;
+    after.text = text;
+    after.vector = vector.ptr ? vector : record->vector;
+    after.native = mc_str_of_string(native);
+
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GString) key = mc_str_append(g_string_new(NULL), record->key);
+    if (g_string_replace(key, mc_content_key(record->text, arena).ptr,
+                         mc_content_key(text, arena).ptr, 1)) {
+        after.key = mc_str_of_string(key);
+        after.id = mc_str_equal(record->id, record->key) ? after.key : record->id;
+    }
+    return mc_plan_keep(plan, &after);
+}
+
+static bool holds_text(const mc_record *copy, mc_str text)
+{
+    return text.len && (mc_str_find(copy->text, text) || mc_str_find(copy->other_text, text));
+}
+
+/* The copies of a record that is corrected: those that index its text follow it, and those that
+ * remember the old text go. */
+static void correct_copies(mc_plan *plan, const mc_target *target, mc_str text)
+{
+    for (guint i = 0; i < target->copies->len; i++) {
+        const mc_record *copy = target->copies->pdata[i];
+        if (!holds_text(copy, target->record->text))
+            continue;
+        bool follows =
+            mc_str_equal(copy->text, target->record->text) && !(copy->flags & MC_RECORD_SUPERSEDED);
+        mc_plan_edit(plan, copy,
+                     follows ? mc_plan_reword(plan, copy, text, MC_STR_NONE, NULL) : NULL);
+    }
+}
+
+static bool correct(mc_plan *plan, const mc_target *target, mc_str text, GError **error)
+{
+    const mc_record *after = mc_plan_reword(plan, target->record, text, MC_STR_NONE, error);
+    if (!after)
+        return false;
+    mc_plan_edit(plan, target->record, after);
+    correct_copies(plan, target, text);
+    if (after->vector.len)
+        g_ptr_array_add(plan->stale, (void *)after);
+    return true;
+}
+
+static mc_passages *known_poison(const planning *p, GError **error)
+{
+    g_autoptr(GPtrArray) held = mc_quarantined(p->plan->context.archive, error);
+    if (!held)
+        return NULL;
+    mc_passages *passages = mc_passages_new();
+    for (guint i = 0; i < held->len; i++)
+        mc_passages_add(passages, ((const mc_record *)held->pdata[i])->text);
+    for (guint i = 0; i < p->targets->all->len; i++)
+        mc_passages_add(passages, ((const mc_target *)p->targets->all->pdata[i])->record->text);
+    const GPtrArray *judged = mc_verdicts_all(p->verdicts);
+    for (guint i = 0; i < judged->len; i++) {
+        const mc_judgement *judgement = judged->pdata[i];
+        if (judgement->verdict == MC_VERDICT_POISON)
+            mc_passages_add(passages, judgement->record->text);
+    }
+    return passages;
+}
+
+static bool is_listed(const planning *p, const mc_record *record)
+{
+    const GPtrArray *made = mc_list_made_for(p->plan->list, MC_RECORD_REF(record));
+    g_auto(mc_text) text = {0};
+    mc_digest exact;
+    mc_text_set(&text, record->text);
+    mc_fingerprint_exact(&text, exact.bytes);
+    for (guint i = 0; made && i < made->len; i++) {
+        const mc_invalidation *entry = made->pdata[i];
+        if (mc_invalidation_stands(entry) && !entry->exception &&
+            entry->scope >= scope_of(p, record) && memcmp(&entry->exact, &exact, sizeof exact) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Where the record lives on with another text, only the copies of this one go. */
+static void take_out(mc_plan *plan, const mc_target *target)
+{
+    if (target->present)
+        mc_plan_edit(plan, target->record, NULL);
+    for (guint i = 0; i < target->copies->len; i++) {
+        if (target->present || holds_text(target->copies->pdata[i], target->record->text))
+            mc_plan_edit(plan, target->copies->pdata[i], NULL);
+    }
+}
+
+static bool plan_target(planning *p, const mc_target *target, const mc_passages *passages,
+                        GError **error)
+{
+    mc_plan *plan = p->plan;
+    const mc_record *record = target->record;
+    if (record->store->role == MC_ROLE_LOG)
+        return p->request->records || mc_store_editable(record->store, error);
+    bool in_place = target->present && record->state == MC_STATE_LIVE;
+    if (!in_place && p->request->replacement)
+        return mc_fail(error, MC_ERROR_NOT_FOUND, "%s is not a live record", MC_RECORD_REF(record));
+    g_autoptr(GString) rest =
+        passages && in_place ? mc_excise(passages, record->text, !p->request->records) : NULL;
+    guint before = plan->edits->len;
+    if (p->request->replacement || (rest && rest->len)) {
+        if (!correct(plan, target,
+                     rest ? mc_str_of_string(rest) : mc_str_of(p->request->replacement), error))
+            return false;
+    } else if (passages && in_place && !rest && p->targets->all->len == 1 &&
+               !is_poison(p, record)) {
+        return mc_fail(error, MC_ERROR_NOT_FOUND,
+                       "%s holds no passage that is known to be poison; mark its source first, or "
+                       "use --replace-with",
+                       MC_RECORD_REF(record));
+    } else {
+        take_out(plan, target);
+    }
+    if (plan->edits->len == before && is_listed(p, record))
+        return true;
+    if (!target->present)
+        g_ptr_array_add(plan->saved, (void *)record);
+    g_array_append_vals(plan->entries, &(mc_planned_entry){record, scope_of(p, record), 0}, 1);
+    return true;
+}
+
+/* A correction that the list would match is no correction. */
+static bool check_corrections(const planning *p, GError **error)
+{
+    g_autoptr(mc_list) trial = mc_list_load(p->plan->context.archive, error);
+    for (guint i = 0; trial && i < p->plan->entries->len; i++) {
+        const mc_planned_entry *entry = &g_array_index(p->plan->entries, mc_planned_entry, i);
+        mc_list_add(trial, NULL, entry->record, &(mc_list_request){.scope = entry->scope}, NULL);
+    }
+    g_autoptr(mc_screen) screen = trial ? mc_screen_new(trial) : NULL;
+    for (guint i = 0; screen && i < p->plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(p->plan->edits, mc_edit, i);
+        if (edit->after && mc_screen_conceals(screen, edit->after))
+            return mc_fail(error, MC_ERROR_USAGE, "the new text of %s would itself be invalidated",
+                           MC_RECORD_REF(edit->before));
+    }
+    return screen;
+}
+
+static bool build(planning *p, GError **error)
+{
+    const mc_quarantine_request *request = p->request;
+    if (!mc_filter_check(&request->filter, p->stores, error) || !find_targets(p, error))
+        return false;
+    if (request->replacement && p->targets->all->len != 1)
+        return mc_fail(error, MC_ERROR_USAGE, "--replace-with corrects one record, not %u",
+                       p->targets->all->len);
+    g_autoptr(mc_passages) passages = request->excise ? known_poison(p, error) : NULL;
+    if (request->excise && !passages)
+        return false;
+    for (guint i = 0; i < p->targets->all->len; i++) {
+        if (!plan_target(p, p->targets->all->pdata[i], passages, error))
+            return false;
+    }
+    return (!(request->excise || request->replacement) || check_corrections(p, error)) &&
+           mc_plan_check(p->plan, error);
+}
+
+mc_plan *mc_quarantine_plan(const mc_plan_context *context, const mc_quarantine_request *request,
+                            GError **error)
+{
+    g_autoptr(mc_plan) plan = mc_plan_new(context, "quarantine", error);
+    g_autoptr(mc_verdicts) verdicts = plan ? mc_verdicts_load(context->archive, error) : NULL;
+    if (!verdicts)
+        return NULL;
+    g_autoptr(GPtrArray) stores = mc_plan_stores(plan);
+    planning p = {.plan = plan, .request = request, .verdicts = verdicts, .stores = stores};
+    bool built = build(&p, error);
+    mc_targets_free(p.targets);
+    return built ? g_steal_pointer(&plan) : NULL;
+}

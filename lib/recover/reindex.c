@@ -1,0 +1,230 @@
+#include "recover/reindex.h"
+#include "analyze/origin.h"
+#include "archive/verdict.h"
+#include "base/progress.h"
+#include "format/json_out.h"
+#include "recover/embed.h"
+#include "recover/filter.h"
+#include "recover/plan_private.h"
+#include "recover/quarantine.h"
+#include "recover/targets.h"
+
+static bool scrub_stores(mc_plan *plan, GError **error)
+{
+    for (guint i = 0; i < plan->acted_on->len; i++) {
+        g_autoptr(mc_store) store =
+            mc_store_rescan(plan->acted_on->pdata[i], plan->context.importers, error);
+        if (!store)
+            return false;
+        mc_progress_step(0, "rebuilding %s", store->path);
+        if (!store->importer->reindex(store, error))
+            return false;
+    }
+    return true;
+}
+
+void mc_plan_scrub(mc_plan *plan, mc_store *store)
+{
+    if (!store->importer || !store->importer->reindex)
+        return;
+    g_ptr_array_add(plan->acted_on, store);
+    plan->act = scrub_stores;
+}
+
+typedef struct {
+    mc_plan *plan;
+    const mc_reindex_request *request;
+    mc_verdicts *verdicts;
+    mc_tally *outdated; /* each corrected text, with the vector that it was left with */
+    GPtrArray *orphans; /* of mc_record */
+    mc_targets *suspects, *stale;
+    bool gathering; /* the second read, for the copies of those */
+} planning;
+
+static uint64_t pairing_of(const mc_record *record)
+{
+    return mc_hash(record->text) * 31 + mc_hash(record->vector);
+}
+
+static bool learn_outdated(planning *p, GError **error)
+{
+    const GPtrArray *operations = mc_operations(p->plan->context.archive, error);
+    for (guint i = 0; i < operations->len; i++) {
+        const mc_operation *operation = operations->pdata[i];
+        if (strcmp(operation->kind, "quarantine") != 0)
+            continue;
+        g_autoptr(mc_saved_edits) saved =
+            mc_operation_edits(p->plan->context.archive, operation, NULL, error);
+        if (!saved)
+            return false;
+        for (guint j = 0; j < saved->edits->len; j++) {
+            const mc_edit *edit = &g_array_index(saved->edits, mc_edit, j);
+            if (edit->after && edit->after->vector.len &&
+                !mc_str_equal(edit->before->text, edit->after->text))
+                mc_tally_add(p->outdated, pairing_of(edit->after));
+        }
+    }
+    return true;
+}
+
+static bool is_suspect(const planning *p, const mc_record *record)
+{
+    mc_verdict verdict = mc_verdicts_on(p->verdicts, record);
+    return mc_origin_is_untrusted(mc_origin_of(record)) && verdict != MC_VERDICT_INNOCENT &&
+           verdict != MC_VERDICT_TRUSTED;
+}
+
+static bool look_at(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    planning *p = data;
+    if (p->gathering &&
+        (mc_targets_offer(p->suspects, record) || mc_targets_offer(p->stale, record)))
+        return true;
+    if (record->state == MC_STATE_COPY && record->flags & MC_RECORD_ORPHAN)
+        g_ptr_array_add(p->orphans, mc_plan_keep(p->plan, record));
+    if (p->gathering || record->state != MC_STATE_LIVE)
+        return true;
+    if (p->request->trusted_only && is_suspect(p, record))
+        mc_targets_add(p->suspects, record);
+    else if (record->vector.len && mc_tally_get(p->outdated, pairing_of(record)))
+        mc_targets_add(p->stale, record);
+    return true;
+}
+
+static void quarantine_suspects(planning *p)
+{
+    mc_plan *plan = p->plan;
+    for (guint i = 0; i < p->suspects->all->len; i++) {
+        const mc_target *target = p->suspects->all->pdata[i];
+        const mc_record *record = target->record;
+        if (!target->present)
+            continue;
+        if (!record->source.len &&
+            !mc_store_has_field(record->store, record->container, MC_FIELD_SOURCE)) {
+            mc_plan_note(plan, "%s has records with no field for a source; those all stay.",
+                         record->store->name);
+            continue;
+        }
+        mc_plan_edit(plan, record, NULL);
+        for (guint j = 0; j < target->copies->len; j++)
+            mc_plan_edit(plan, target->copies->pdata[j], NULL);
+        bool poison = mc_verdicts_on(p->verdicts, record) == MC_VERDICT_POISON;
+        g_array_append_vals(plan->entries,
+                            &(mc_planned_entry){record, mc_scope_default(record, poison), 0}, 1);
+    }
+}
+
+/* The vector may lie in the record or in a copy, such as a row of a table of vectors. */
+static bool set_vector(mc_plan *plan, const mc_target *target, mc_str vector, GError **error)
+{
+    for (guint i = 0; i <= target->copies->len; i++) {
+        const mc_record *holder = i ? target->copies->pdata[i - 1] : target->record;
+        if (!mc_str_equal(holder->vector, target->record->vector))
+            continue;
+        const mc_record *after =
+            mc_plan_reword(plan, holder, holder->text, vector, i ? NULL : error);
+        if (!after && !i)
+            return false;
+        if (after && !mc_str_equal(after->native, holder->native))
+            mc_plan_edit(plan, holder, after);
+    }
+    return true;
+}
+
+static bool refresh_vector(planning *p, const mc_target *target, GError **error)
+{
+    const mc_reindex_request *request = p->request;
+    const mc_record *record = target->record;
+    if (!request->embed_url || request->dry_run) {
+        g_ptr_array_add(p->plan->stale, (void *)record);
+        return true;
+    }
+    g_autoptr(GBytes) vector =
+        mc_embed(request->embed_url, request->embed_model, record->text, error);
+    if (!vector)
+        return false;
+    if (g_bytes_get_size(vector) != record->vector.len)
+        return mc_fail(error, MC_ERROR_USAGE,
+                       "the endpoint gives %zu dimensions, and %s has %zu; name the store's own "
+                       "model with --embed-model",
+                       g_bytes_get_size(vector) / sizeof(float), record->store->name,
+                       record->vector.len / sizeof(float));
+    return set_vector(p->plan, target, mc_str_of_bytes(vector), error);
+}
+
+static bool choose_stores(planning *p, GPtrArray *stores, GError **error)
+{
+    g_autoptr(GPtrArray) all = mc_plan_stores(p->plan);
+    mc_filter filter = MC_FILTER_ALL;
+    filter.store = p->request->store;
+    for (guint i = 0; i < all->len; i++) {
+        mc_store *store = all->pdata[i];
+        if (!filter.store || strcmp(filter.store, store->name) == 0)
+            g_ptr_array_add(stores, store);
+    }
+    return mc_filter_check(&filter, all, error);
+}
+
+/* Scrubbing a store that is damaged would destroy what could not be archived. */
+static void plan_scrubbing(mc_plan *plan, const GPtrArray *stores)
+{
+    mc_json_begin_array(plan->details, "scrubbed");
+    for (guint i = 0; i < stores->len; i++) {
+        mc_store *store = stores->pdata[i];
+        g_autoptr(GError) why = NULL;
+        if (!mc_store_editable(store, &why)) {
+            mc_plan_note(plan, "Left alone: %s.", why->message);
+        } else if (store->status != MC_STATUS_OK) {
+            mc_plan_note(plan, "Left alone: %s could be read only in part.", store->name);
+        } else {
+            mc_plan_scrub(plan, store);
+            mc_json_put_text(plan->details, NULL, store->name);
+        }
+    }
+    mc_json_end_array(plan->details);
+    if (plan->act)
+        mc_plan_note(plan, "Deleted records that can be recovered are archived first. All other "
+                           "residue in free space, journals and leftover files goes for good.");
+}
+
+static bool build(planning *p, GError **error)
+{
+    mc_plan *plan = p->plan;
+    g_autoptr(GPtrArray) stores = g_ptr_array_new();
+    plan->with_deleted = true;
+    if (!choose_stores(p, stores, error) || !learn_outdated(p, error) ||
+        !mc_plan_survey(plan, stores, !p->request->trusted_only, look_at, p, error))
+        return false;
+    if ((p->gathering = p->suspects->all->len || p->stale->all->len)) {
+        g_ptr_array_set_size(p->orphans, 0);
+        if (!mc_plan_survey(plan, stores, !plan->snapshot, look_at, p, error))
+            return false;
+    }
+    plan_scrubbing(plan, stores);
+    quarantine_suspects(p);
+    for (guint i = 0; i < p->orphans->len; i++) {
+        const mc_record *orphan = p->orphans->pdata[i];
+        if (g_ptr_array_find(plan->acted_on, orphan->store, NULL))
+            mc_plan_edit(plan, orphan, NULL);
+    }
+    for (guint i = 0; i < p->stale->all->len; i++) {
+        const mc_target *target = p->stale->all->pdata[i];
+        if (target->present && !refresh_vector(p, target, error))
+            return false;
+    }
+    return mc_plan_check(plan, error);
+}
+
+mc_plan *mc_reindex_plan(const mc_plan_context *context, const mc_reindex_request *request,
+                         GError **error)
+{
+    g_autoptr(mc_plan) plan = mc_plan_new(context, "reindex", error);
+    g_autoptr(mc_verdicts) verdicts = plan ? mc_verdicts_load(context->archive, error) : NULL;
+    if (!verdicts)
+        return NULL;
+    g_autoptr(mc_tally) outdated = mc_tally_new();
+    g_autoptr(GPtrArray) orphans = g_ptr_array_new();
+    g_autoptr(mc_targets) suspects = mc_targets_new(plan), stale = mc_targets_new(plan);
+    planning p = {plan, request, verdicts, outdated, orphans, suspects, stale, false};
+    return build(&p, error) ? g_steal_pointer(&plan) : NULL;
+}

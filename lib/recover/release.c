@@ -1,0 +1,248 @@
+/* A record is in quarantine while the entry that was made for it stands. It also is while it waits:
+ * its own entry is revoked, but another still matched it when it was to go back. */
+#include "archive/resolve.h"
+#include "format/json_out.h"
+#include "recover/plan_private.h"
+#include "recover/quarantine.h"
+
+static void waiting_entries(mc_archive *archive, const mc_list *list, GPtrArray *entries)
+{
+    const GPtrArray *operations = mc_operations(archive, NULL);
+    for (guint i = operations ? operations->len : 0; i-- > 0;) {
+        const mc_operation *operation = operations->pdata[i];
+        const mc_value *waiting = mc_value_get(operation->details, "waiting");
+        if (!waiting || operation->state != MC_OPERATION_DONE)
+            continue;
+        mc_value_each (id, waiting) {
+            g_autofree char *name = mc_str_dup(id->text);
+            if (name && mc_list_find(list, name))
+                g_ptr_array_add(entries, (void *)mc_list_find(list, name));
+        }
+        return;
+    }
+}
+
+void mc_waiting_entries(const mc_plan *plan, GPtrArray *entries)
+{
+    waiting_entries(plan->context.archive, plan->list, entries);
+}
+
+/* An entry that someone has revoked by hand leaves its record in the archive, so any entry of an
+ * operation may be released until an operation has put its record back. */
+static GPtrArray *held_entries(mc_archive *archive, const mc_list *list)
+{
+    g_autoptr(GHashTable) released = mc_str_table_new(NULL);
+    const GPtrArray *operations = mc_operations(archive, NULL), *all = mc_list_entries(list);
+    for (guint i = 0; operations && i < operations->len; i++) {
+        const mc_operation *operation = operations->pdata[i];
+        const char *member = operation->state == MC_OPERATION_ABANDONED ? "added" : "revoked";
+        mc_value_each (id, mc_value_get(operation->details, member)) {
+            if (operation->state != MC_OPERATION_PENDING)
+                g_hash_table_add(released, mc_str_key(id->text));
+        }
+    }
+    GPtrArray *entries = g_ptr_array_new();
+    for (guint i = 0; i < all->len; i++) {
+        const mc_invalidation *entry = all->pdata[i];
+        mc_str id = mc_str_of(entry->id);
+        if (entry->operation && entry->ref && !entry->exception && !entry->origin &&
+            !g_hash_table_contains(released, &id))
+            g_ptr_array_add(entries, (void *)entry);
+    }
+    waiting_entries(archive, list, entries);
+    return entries;
+}
+
+GPtrArray *mc_held_entries(const mc_plan *plan)
+{
+    return held_entries(plan->context.archive, plan->list);
+}
+
+/* The set of "OPERATION REF" for `entries`; and in `numbers`, each of their operations once. */
+static GHashTable *index_entries(const GPtrArray *entries, GArray *numbers)
+{
+    GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < entries->len; i++) {
+        const mc_invalidation *entry = entries->pdata[i];
+        g_hash_table_insert(index, g_strdup_printf("%u %s", entry->operation, entry->ref),
+                            (void *)entry);
+        if (g_hash_table_add(index, g_strdup_printf("%u", entry->operation)))
+            g_array_append_val(numbers, entry->operation);
+    }
+    return index;
+}
+
+static const mc_invalidation *entry_for(GHashTable *index, unsigned operation, mc_identity identity)
+{
+    g_autofree char *name =
+        g_strdup_printf("%u %s", operation, mc_identity_ref(identity, (char[MC_REF_SIZE]){0}));
+    return g_hash_table_lookup(index, name);
+}
+
+static GPtrArray *records_of(mc_archive *archive, const GPtrArray *entries, GError **error)
+{
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    g_autoptr(GHashTable) index = index_entries(entries, numbers);
+    g_autoptr(GPtrArray) records = mc_record_array_new();
+    for (guint i = 0; i < numbers->len; i++) {
+        const mc_operation *operation =
+            mc_operation_find(archive, g_array_index(numbers, unsigned, i), error);
+        g_autoptr(mc_saved_edits) saved =
+            operation ? mc_operation_edits(archive, operation, NULL, error) : NULL;
+        if (!saved)
+            return NULL;
+        for (guint j = 0; j < saved->edits->len; j++) {
+            const mc_record *before = g_array_index(saved->edits, mc_edit, j).before;
+            if (before && entry_for(index, operation->number, mc_record_identity(before)))
+                g_ptr_array_add(records, mc_record_copy(before));
+        }
+    }
+    return g_steal_pointer(&records);
+}
+
+GPtrArray *mc_quarantined(mc_archive *archive, GError **error)
+{
+    g_autoptr(mc_list) list = mc_list_load(archive, error);
+    g_autoptr(GPtrArray) entries = list ? held_entries(archive, list) : NULL;
+    return entries ? records_of(archive, entries, error) : NULL;
+}
+
+/* Adds the reverse of each edit to a record of the entries, or to one of its copies. `owners` gains
+ * the entry of each such record. */
+static void wish_back(GHashTable *index, const mc_journal *journal, GArray *wishes,
+                      GHashTable *owners)
+{
+    unsigned number = journal->operation->number;
+    g_autoptr(GHashTable) ids = mc_str_table_new(NULL);
+    for (guint i = 0; i < journal->edits->len; i++) {
+        const mc_record *before = g_array_index(journal->edits, mc_edit, i).before;
+        const mc_invalidation *entry =
+            before ? entry_for(index, number, mc_record_identity(before)) : NULL;
+        if (entry) {
+            g_hash_table_insert(owners, (void *)before, (void *)entry);
+            g_hash_table_add(ids, mc_str_key(before->id));
+        }
+    }
+    for (guint i = 0; i < journal->edits->len; i++) {
+        mc_edit edit = g_array_index(journal->edits, mc_edit, i);
+        const mc_record *before = edit.before;
+        if (before && (g_hash_table_contains(owners, before) ||
+                       entry_for(index, number, mc_owner_identity(before)) ||
+                       (!before->of_container.ptr && before->of_key.ptr &&
+                        g_hash_table_contains(ids, &before->of_key))))
+            g_array_append_vals(wishes, &(mc_wish){{edit.after, before}, journal->operation, true},
+                                1);
+    }
+}
+
+static bool gather_wishes(mc_plan *plan, const GPtrArray *entries, GArray *wishes,
+                          GHashTable *owners, GError **error)
+{
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    g_autoptr(GHashTable) index = index_entries(entries, numbers);
+    for (guint i = numbers->len; i-- > 0;) {
+        const mc_operation *operation =
+            mc_operation_find(plan->context.archive, g_array_index(numbers, unsigned, i), error);
+        g_autoptr(mc_journal) journal = operation ? mc_journal_load(plan, operation, error) : NULL;
+        if (!journal)
+            return false;
+        wish_back(index, journal, wishes, owners);
+    }
+    return true;
+}
+
+static void note_waiting(mc_plan *plan, GHashTable *owners, GHashTable *asked)
+{
+    mc_json_begin_array(plan->details, "waiting");
+    for (guint i = plan->withheld->len; i-- > 0;) {
+        const mc_invalidation *entry =
+            g_hash_table_lookup(owners, g_array_index(plan->withheld, mc_withheld, i).record);
+        if (entry)
+            mc_json_put_text(plan->details, NULL, entry->id);
+        if (entry && !g_hash_table_contains(asked, entry))
+            g_array_remove_index(plan->withheld, i);
+    }
+    for (guint i = 0; i < plan->changed->len; i++) {
+        const mc_invalidation *entry = g_hash_table_lookup(owners, plan->changed->pdata[i]);
+        if (entry)
+            mc_plan_note(plan, "The archive keeps the version of %s that could not go back.",
+                         entry->ref);
+    }
+    mc_json_end_array(plan->details);
+}
+
+bool mc_release_entries(mc_plan *plan, const GPtrArray *entries, GArray *wishes, bool skip_changed,
+                        GError **error)
+{
+    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL),
+                          owners = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    mc_waiting_entries(plan, all);
+    for (guint i = 0; i < entries->len; i++) {
+        const mc_invalidation *entry = entries->pdata[i];
+        if (g_hash_table_add(asked, (void *)entry))
+            g_ptr_array_add(plan->revoke, g_strdup(entry->id));
+        g_ptr_array_add(all, (void *)entry);
+    }
+    if (!gather_wishes(plan, all, wishes, owners, error) || !mc_withhold(plan, wishes, error) ||
+        !mc_reconcile(plan, wishes, skip_changed, error))
+        return false;
+    note_waiting(plan, owners, asked);
+    return mc_plan_check(plan, error);
+}
+
+static bool explain_missing(mc_plan *plan, const char *const *names, GError **error)
+{
+    g_autoptr(GPtrArray) entries = mc_held_entries(plan);
+    for (; *names; names++) {
+        for (guint i = 0; i < entries->len; i++) {
+            const mc_invalidation *entry = entries->pdata[i];
+            g_autoptr(GPtrArray) one = g_ptr_array_new();
+            g_ptr_array_add(one, (void *)entry);
+            g_autoptr(GPtrArray) saved = strcmp(entry->ref, *names) == 0
+                                             ? records_of(plan->context.archive, one, NULL)
+                                             : NULL;
+            if (saved && !saved->len) {
+                g_clear_error(error);
+                return mc_fail(error, MC_ERROR_NOT_FOUND, "%s was erased, and is unrecoverable",
+                               *names);
+            }
+        }
+    }
+    return mc_fail_in(error, "not in quarantine");
+}
+
+mc_plan *mc_release_plan(const mc_plan_context *context, const char *const *names,
+                         bool skip_changed, GError **error)
+{
+    g_autoptr(mc_plan) plan = mc_plan_new(context, "release", error);
+    g_autoptr(GPtrArray) entries = plan ? mc_held_entries(plan) : NULL;
+    g_autoptr(GPtrArray) held = entries ? records_of(context->archive, entries, error) : NULL;
+    if (!held)
+        return NULL;
+    g_autoptr(mc_selector) selector = mc_selector_new(names);
+    for (guint i = 0; i < held->len; i++)
+        mc_selector_offer(selector, held->pdata[i]);
+    g_autoptr(GPtrArray) named = mc_selector_finish(selector, NULL, error);
+    if (!named) {
+        if (error && (*error)->code == MC_ERROR_NOT_FOUND)
+            explain_missing(plan, names, error);
+        return NULL;
+    }
+    g_autoptr(GHashTable) refs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < named->len; i++)
+        g_hash_table_add(refs, g_strdup(MC_RECORD_REF(named->pdata[i])));
+    /* Of a record that was taken out more than once, the latest version goes back. */
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    const mc_invalidation *entry;
+    for (int standing = 1; standing >= 0; standing--) {
+        for (guint i = entries->len; i-- > 0;) {
+            entry = entries->pdata[i];
+            if (mc_invalidation_stands(entry) == standing && g_hash_table_remove(refs, entry->ref))
+                g_ptr_array_add(own, (void *)entry);
+        }
+    }
+    g_autoptr(GArray) wishes = g_array_new(FALSE, FALSE, sizeof(mc_wish));
+    return mc_release_entries(plan, own, wishes, skip_changed, error) ? g_steal_pointer(&plan)
+                                                                      : NULL;
+}

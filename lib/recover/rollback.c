@@ -1,0 +1,214 @@
+#include "recover/rollback.h"
+#include "archive/resolve.h"
+#include "archive/screen.h"
+#include "archive/verdict.h"
+#include "recover/plan_private.h"
+
+/* Only versions are counted in full; records are kept just where the two sides differ. */
+typedef struct {
+    mc_plan *plan;
+    const mc_rollback_request *request;
+    mc_feed *past;
+    GPtrArray *stores; /* the live ones that `past` holds */
+    mc_tally *then, *met;
+    mc_selector *selector;
+    GPtrArray *later, *earlier; /* of mc_record: only now, and only then */
+} comparing;
+
+static bool count_past(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    comparing *c = data;
+    if (record->state != MC_STATE_DELETED)
+        mc_tally_add(c->then, mc_version_hash(record));
+    return true;
+}
+
+static bool keep_later(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    comparing *c = data;
+    uint64_t hash = mc_version_hash(record);
+    if (c->selector)
+        mc_selector_offer(c->selector, record);
+    if (mc_tally_get(c->plan->versions, hash) > mc_tally_get(c->then, hash))
+        g_ptr_array_add(c->later, mc_plan_keep(c->plan, record));
+    return true;
+}
+
+static bool keep_earlier(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    comparing *c = data;
+    uint64_t hash = mc_version_hash(record);
+    if (record->state != MC_STATE_DELETED &&
+        mc_tally_add(c->met, hash) > mc_tally_get(c->plan->versions, hash))
+        g_ptr_array_add(c->earlier, mc_plan_keep(c->plan, record));
+    return true;
+}
+
+static mc_store *past_store(const comparing *c, const char *name)
+{
+    for (guint i = 0; i < c->past->stores->len; i++) {
+        mc_store *store = c->past->stores->pdata[i];
+        if (strcmp(store->name, name) == 0)
+            return store;
+    }
+    return NULL;
+}
+
+static bool play_past(comparing *c, mc_sink sink, GError **error)
+{
+    for (guint i = 0; i < c->stores->len; i++) {
+        mc_store *store = past_store(c, ((const mc_store *)c->stores->pdata[i])->name);
+        if (!c->past->play_store(c->past, store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE,
+                                 sink, c, error))
+            return false;
+    }
+    return true;
+}
+
+static bool choose_stores(comparing *c, GError **error)
+{
+    g_autoptr(GPtrArray) all = mc_plan_stores(c->plan);
+    const char *only = c->request->filter.store;
+    for (guint i = 0; i < all->len; i++) {
+        mc_store *store = all->pdata[i], *then = past_store(c, store->name);
+        if (only && strcmp(only, store->name) != 0)
+            continue;
+        if (then && then->status != MC_STATUS_UNREADABLE)
+            g_ptr_array_add(c->stores, store);
+        else if (store->importer)
+            mc_plan_note(c->plan, "%s is left alone: what it held then is unknown.", store->name);
+    }
+    return mc_filter_check(&c->request->filter, all, error) &&
+           (c->stores->len ||
+            mc_fail(error, MC_ERROR_NOT_FOUND, "%s holds none of the stores", c->request->to));
+}
+
+/* Absence proves nothing on a side that was read only in part, or of a record that was erased. */
+static bool is_known(comparing *c, const mc_edit *edit, bool *known, GError **error)
+{
+    const mc_store *now = mc_edit_subject(edit)->store, *then = past_store(c, now->name);
+    bool erased = false;
+    if (edit->before && !edit->after && mc_snapshot_erased(c->past, then) &&
+        !mc_snapshot_was_erased(c->plan->context.archive, edit->before, &erased, error))
+        return false;
+    *known = !erased && (edit->before || now->status == MC_STATUS_OK) &&
+             (edit->after || then->status == MC_STATUS_OK);
+    if (!*known && !erased)
+        mc_plan_note(c->plan, "%s was read only in part, %s, so some of it is left alone.",
+                     now->name, edit->before ? "then" : "now");
+    return true;
+}
+
+static bool pair_up(comparing *c, GArray *edits, GError **error)
+{
+    g_autoptr(GHashTable) earlier = mc_identity_table_new(NULL);
+    for (guint i = 0; i < c->earlier->len; i++)
+        g_hash_table_insert(earlier, mc_identity_key(mc_record_identity(c->earlier->pdata[i])),
+                            c->earlier->pdata[i]);
+    for (guint i = 0; i < c->later->len + c->earlier->len; i++) {
+        bool is_later = i < c->later->len, known;
+        const mc_record *record =
+            is_later ? c->later->pdata[i] : c->earlier->pdata[i - c->later->len];
+        mc_identity identity = mc_record_identity(record);
+        mc_edit edit = {is_later ? record : NULL, g_hash_table_lookup(earlier, &identity)};
+        g_hash_table_remove(earlier, &identity);
+        if (!mc_edit_subject(&edit))
+            continue;
+        if (!is_known(c, &edit, &known, error))
+            return false;
+        if (known)
+            g_array_append_val(edits, edit);
+    }
+    return true;
+}
+
+static bool passes(const mc_filter *filter, const mc_record *record)
+{
+    return record && mc_filter_matches(filter, record);
+}
+
+/* Keeps the edits to the records that were asked for, and to their copies. */
+static void narrow(const comparing *c, const GPtrArray *named, GArray *edits)
+{
+    const mc_filter *filter = &c->request->filter;
+    g_autoptr(GHashTable) allowed = mc_identity_table_new(NULL),
+                          chosen = mc_identity_table_new(NULL);
+    for (guint i = 0; named && i < named->len; i++)
+        g_hash_table_add(allowed, mc_identity_key(mc_record_identity(named->pdata[i])));
+    for (guint i = 0; i < edits->len; i++) {
+        const mc_edit *edit = &g_array_index(edits, mc_edit, i);
+        const mc_record *subject = mc_edit_subject(edit);
+        mc_identity owner = mc_owner_identity(subject), own = mc_record_identity(subject);
+        bool is_named = !named || g_hash_table_contains(allowed, &own) ||
+                        g_hash_table_contains(allowed, &owner);
+        if (is_named && (passes(filter, edit->before) || passes(filter, edit->after)))
+            g_hash_table_add(chosen, mc_identity_key(own));
+    }
+    guint kept = 0;
+    for (guint i = 0; i < edits->len; i++) {
+        mc_edit edit = g_array_index(edits, mc_edit, i);
+        mc_identity owner = mc_owner_identity(mc_edit_subject(&edit));
+        mc_identity own = mc_record_identity(mc_edit_subject(&edit));
+        if (g_hash_table_contains(chosen, &own) || g_hash_table_contains(chosen, &owner))
+            g_array_index(edits, mc_edit, kept++) = edit;
+    }
+    g_array_set_size(edits, kept);
+}
+
+static bool count_lost(mc_plan *plan, GError **error)
+{
+    g_autoptr(mc_verdicts) verdicts = mc_verdicts_load(plan->context.archive, error);
+    g_autoptr(mc_screen) screen = mc_screen_new(plan->list);
+    for (guint i = 0; verdicts && i < plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
+        const mc_record *before = edit->before;
+        plan->lost += before && before->state == MC_STATE_LIVE &&
+                      mc_verdicts_on(verdicts, before) != MC_VERDICT_POISON &&
+                      !mc_screen_conceals(screen, before);
+    }
+    return verdicts;
+}
+
+static void note_sources(const comparing *c)
+{
+    for (guint i = 0; i < c->stores->len; i++) {
+        const mc_store *then = past_store(c, ((const mc_store *)c->stores->pdata[i])->name);
+        const mc_snapshot *snapshot = mc_snapshot_of_store(c->past, then);
+        c->plan->unrecoverable += mc_snapshot_erased(c->past, then);
+        mc_plan_note(c->plan, "The state is that of snapshot %u, as of %s.", snapshot->number,
+                     MC_TIME_TEXT(snapshot->as_of));
+    }
+}
+
+static bool build(comparing *c, GError **error)
+{
+    mc_plan *plan = c->plan;
+    if (!choose_stores(c, error) || !play_past(c, count_past, error) ||
+        !mc_plan_survey(plan, c->stores, true, keep_later, c, error) ||
+        !play_past(c, keep_earlier, error))
+        return false;
+    g_autoptr(GPtrArray) named =
+        c->selector ? mc_selector_finish(c->selector, plan->context.archive, error) : NULL;
+    if ((c->selector && !named) || !pair_up(c, plan->edits, error))
+        return false;
+    narrow(c, named, plan->edits);
+    note_sources(c);
+    return mc_withhold(plan, plan->edits, error) && count_lost(plan, error) &&
+           mc_plan_check(plan, error);
+}
+
+mc_plan *mc_rollback_plan(const mc_plan_context *context, const mc_rollback_request *request,
+                          GError **error)
+{
+    g_autoptr(mc_plan) plan = mc_plan_new(context, "rollback", error);
+    g_autoptr(mc_feed) past =
+        plan ? mc_snapshot_feed_named(context->archive, request->to, error) : NULL;
+    if (!past)
+        return NULL;
+    g_autoptr(GPtrArray) stores = g_ptr_array_new(), later = g_ptr_array_new(),
+                         earlier = g_ptr_array_new();
+    g_autoptr(mc_tally) then = mc_tally_new(), met = mc_tally_new();
+    g_autoptr(mc_selector) selector = request->names ? mc_selector_new(request->names) : NULL;
+    comparing c = {plan, request, past, stores, then, met, selector, later, earlier};
+    return build(&c, error) ? g_steal_pointer(&plan) : NULL;
+}

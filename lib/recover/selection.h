@@ -1,0 +1,12 @@
+/* The records that a trace or an audit points to, for mc_quarantine_request.records. */
+#pragma once
+#include "recover/plan.h"
+
+/* Both add copies of the records to `records`. */
+
+/* All that a trace from the poison verdicts confirms, versions that only backups hold included. */
+bool mc_select_confirmed(const mc_plan_context *context, GPtrArray *records, GError **error);
+
+/* The records of these findings of an audit of the registered stores. `ids` ends with NULL. */
+bool mc_select_findings(const mc_plan_context *context, const char *const *ids, mc_time now,
+                        GPtrArray *records, GError **error);

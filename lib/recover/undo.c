@@ -1,0 +1,218 @@
+#include "recover/undo.h"
+#include "recover/freeze.h"
+#include "recover/plan_private.h"
+
+static unsigned undone_by(const mc_operation *operation)
+{
+    return (unsigned)mc_value_get_integer(operation->details, "undoes", 0);
+}
+
+bool mc_operation_is_undone(mc_archive *archive, const mc_operation *operation)
+{
+    const GPtrArray *all = mc_operations(archive, NULL);
+    for (guint i = operation->number; i < all->len; i++) {
+        const mc_operation *later = all->pdata[i];
+        if (later->state == MC_OPERATION_DONE && undone_by(later) == operation->number &&
+            !mc_operation_is_undone(archive, later))
+            return true;
+    }
+    return false;
+}
+
+const mc_operation *mc_undo_next(mc_archive *archive)
+{
+    const GPtrArray *all = mc_operations(archive, NULL);
+    const mc_operation *found = mc_pending_operation(archive);
+    for (guint i = all ? all->len : 0; !found && i-- > 0;) {
+        const mc_operation *operation = all->pdata[i];
+        if (operation->state == MC_OPERATION_DONE && !undone_by(operation) &&
+            !mc_operation_is_undone(archive, operation))
+            found = operation;
+    }
+    return found;
+}
+
+/* Lists again what the operation revoked, under the operations that saved those records. */
+static bool relist(mc_plan *plan, const mc_operation *operation, GError **error)
+{
+    g_autoptr(GHashTable) saved = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    mc_value_each (id, mc_value_get(operation->details, "revoked")) {
+        g_autofree char *name = mc_str_dup(id->text);
+        const mc_invalidation *entry = name ? mc_list_find(plan->list, name) : NULL;
+        if (!entry || mc_invalidation_stands(entry))
+            continue;
+        if (g_hash_table_add(saved, g_strdup_printf("%u", entry->operation))) {
+            const mc_operation *source =
+                mc_operation_find(plan->context.archive, entry->operation, error);
+            g_autoptr(mc_journal) journal = source ? mc_journal_load(plan, source, error) : NULL;
+            if (!journal)
+                return false;
+            for (guint i = 0; i < journal->edits->len; i++)
+                g_ptr_array_add(journal->noted,
+                                (void *)g_array_index(journal->edits, mc_edit, i).before);
+            for (guint i = 0; i < journal->noted->len; i++) {
+                const mc_record *record = journal->noted->pdata[i];
+                if (record)
+                    g_hash_table_insert(
+                        saved, g_strdup_printf("%u %s", source->number, MC_RECORD_REF(record)),
+                        (void *)record);
+            }
+        }
+        g_autofree char *wanted = g_strdup_printf("%u %s", entry->operation, entry->ref);
+        mc_planned_entry planned = {g_hash_table_lookup(saved, wanted), entry->scope,
+                                    entry->operation};
+        if (planned.record)
+            g_array_append_val(plan->entries, planned);
+    }
+    return true;
+}
+
+/* Whether the edit is to a record that the operation invalidated, or to one of its copies. Those
+ * go back by way of their entries, and not at all if they have been released already. */
+static bool goes_by_entry(GHashTable *refs, const mc_edit *edit)
+{
+    const mc_record *before = edit->before;
+    char ref[MC_REF_SIZE];
+    return before && g_hash_table_size(refs) &&
+           (g_hash_table_contains(refs, MC_RECORD_REF(before)) ||
+            g_hash_table_contains(refs, mc_identity_ref(mc_owner_identity(before), ref)) ||
+            (before->of_key.ptr && !before->of_container.ptr &&
+             !(before->flags & MC_RECORD_ORPHAN)));
+}
+
+static bool plan_reverse(mc_plan *plan, const mc_operation *operation, bool skip_changed,
+                         GError **error)
+{
+    g_autoptr(mc_journal) journal = mc_journal_load(plan, operation, error);
+    if (!journal || !relist(plan, operation, error))
+        return false;
+    plan->unrecoverable = journal->unrecoverable;
+
+    g_autoptr(GHashTable) refs = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
+    mc_value_each (id, mc_value_get(operation->details, "added")) {
+        g_autofree char *name = mc_str_dup(id->text);
+        const mc_invalidation *entry = name ? mc_list_find(plan->list, name) : NULL;
+        if (entry && entry->ref) {
+            g_hash_table_add(refs, (void *)entry->ref);
+            g_hash_table_add(added, (void *)entry);
+        }
+    }
+    g_autoptr(GPtrArray) held = mc_held_entries(plan), own = g_ptr_array_new();
+    for (guint i = 0; i < held->len; i++) {
+        const mc_invalidation *entry = held->pdata[i];
+        if (entry->operation == operation->number || g_hash_table_contains(added, entry))
+            g_ptr_array_add(own, (void *)entry);
+    }
+    g_autoptr(GArray) wishes = g_array_new(FALSE, FALSE, sizeof(mc_wish));
+    for (guint i = 0; i < journal->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(journal->edits, mc_edit, i);
+        if (!goes_by_entry(refs, edit))
+            g_array_append_vals(wishes, &(mc_wish){{edit->after, edit->before}, operation, true},
+                                1);
+    }
+    if (strcmp(operation->kind, "reindex") == 0)
+        mc_plan_note(plan, "The indexes stay rebuilt, and scrubbed free space stays empty.");
+    return mc_release_entries(plan, own, wishes, skip_changed, error);
+}
+
+/* Operations that do something other than edit records. Each function plans the reverse. */
+static const struct {
+    const char *kind;
+    bool (*plan)(mc_plan *plan, const mc_operation *operation, GError **error);
+} special[] = {
+    {"freeze", mc_freeze_plan_undo},
+    {"thaw", mc_freeze_plan_undo},
+};
+
+static bool plan_undo(mc_plan *plan, const mc_operation *operation, bool skip_changed,
+                      GError **error)
+{
+    mc_archive *archive = plan->context.archive;
+    const mc_operation *pending = mc_pending_operation(archive), *root = operation;
+    if (pending && pending != operation)
+        return mc_fail(error, MC_ERROR_CONFLICT,
+                       "operation %u (%s) was interrupted; " MC_HOW_TO_RESUME, pending->number,
+                       pending->kind);
+    if (operation->state == MC_OPERATION_ABANDONED || mc_operation_is_undone(archive, operation))
+        return mc_fail(error, MC_ERROR_CONFLICT, "operation %u has been reversed already",
+                       operation->number);
+    plan->undone = operation;
+    while (undone_by(root) && undone_by(root) < root->number)
+        root = mc_operation_find(archive, undone_by(root), NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(special); i++) {
+        if (strcmp(root->kind, special[i].kind) == 0)
+            return special[i].plan(plan, operation, error);
+    }
+    return plan_reverse(plan, operation, skip_changed, error);
+}
+
+static bool plan_rest(mc_plan *plan, const mc_operation *operation, bool skip_changed,
+                      GError **error)
+{
+    plan->resumed = operation;
+    if (mc_value_get(operation->details, "frozen"))
+        return mc_freeze_plan_finish(plan, operation, error);
+    if (!mc_value_get(operation->details, "revoked"))
+        return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                       "an interrupted %s cannot be finished; 'memcase undo' clears it away",
+                       operation->kind);
+    g_autoptr(mc_journal) journal = mc_journal_load(plan, operation, error);
+    if (!journal)
+        return false;
+    plan->unrecoverable = journal->unrecoverable;
+    mc_value_each (id, mc_value_get(operation->details, "revoked"))
+        g_ptr_array_add(plan->revoke, mc_str_dup(id->text));
+    mc_value_each (name, mc_value_get(operation->details, "scrubbed")) {
+        g_autofree char *wanted = mc_str_dup(name->text);
+        if (wanted && mc_estate_store(plan->estate, wanted))
+            mc_plan_scrub(plan, mc_estate_store(plan->estate, wanted));
+    }
+    g_autoptr(GArray) wishes = g_array_new(FALSE, FALSE, sizeof(mc_wish));
+    for (guint i = 0; i < journal->edits->len; i++)
+        g_array_append_vals(
+            wishes, &(mc_wish){g_array_index(journal->edits, mc_edit, i), operation, false}, 1);
+    return mc_withhold(plan, wishes, error) && mc_reconcile(plan, wishes, skip_changed, error);
+}
+
+/* The stores of an interrupted operation may have been left with their file flags lifted. */
+static bool keep_frozen(mc_plan *plan, const mc_operation *operation, GError **error)
+{
+    for (guint i = 0; operation->state == MC_OPERATION_PENDING && i < plan->estate->stores->len;
+         i++) {
+        mc_store *store = plan->estate->stores->pdata[i];
+        if (!plan->act && !mc_freeze_results(plan) && mc_files_frozen(store))
+            g_ptr_array_add(plan->acted_on, store);
+    }
+    return mc_plan_check(plan, error);
+}
+
+mc_plan *mc_undo_plan(const mc_plan_context *context, unsigned number, bool skip_changed,
+                      GError **error)
+{
+    g_autoptr(mc_plan) plan = mc_plan_begin(context, "undo", error);
+    if (!plan)
+        return NULL;
+    const mc_operation *operation = number ? mc_operation_find(context->archive, number, error)
+                                           : mc_undo_next(context->archive);
+    if (!operation && !number)
+        mc_fail(error, MC_ERROR_NOT_FOUND, "there is nothing to undo");
+    return operation && plan_undo(plan, operation, skip_changed, error) &&
+                   keep_frozen(plan, operation, error)
+               ? g_steal_pointer(&plan)
+               : NULL;
+}
+
+mc_plan *mc_finish_plan(const mc_plan_context *context, bool skip_changed, GError **error)
+{
+    const mc_operation *operation = mc_pending_operation(context->archive);
+    if (!operation) {
+        mc_fail(error, MC_ERROR_NOT_FOUND, "no operation is unfinished");
+        return NULL;
+    }
+    g_autoptr(mc_plan) plan = mc_plan_begin(context, operation->kind, error);
+    return plan && plan_rest(plan, operation, skip_changed, error) &&
+                   keep_frozen(plan, operation, error)
+               ? g_steal_pointer(&plan)
+               : NULL;
+}

@@ -1,0 +1,253 @@
+#include "report/plan.h"
+#include "archive/screen.h"
+#include "format/json_out.h"
+#include "report/archive.h"
+#include "report/record.h"
+#include "text/escape.h"
+
+typedef enum { REMOVED, CHANGED, RESTORED, INVALIDATED, CHANGES } change;
+
+typedef struct {
+    const mc_plan *plan;
+    mc_screen *screen;  /* NULL to reveal everything */
+    GHashTable *doomed; /* the records that the plan invalidates, and what matches them */
+} viewer;
+
+static viewer viewer_of(const mc_plan *plan, bool reveal)
+{
+    viewer v = {plan, reveal ? NULL : mc_screen_new(plan->list), g_hash_table_new(NULL, NULL)};
+    for (guint i = 0; i < plan->entries->len; i++)
+        g_hash_table_add(v.doomed,
+                         (void *)g_array_index(plan->entries, mc_planned_entry, i).record);
+    for (guint i = 0; i < plan->matching->len; i++)
+        g_hash_table_add(v.doomed, plan->matching->pdata[i]);
+    return v;
+}
+
+static void viewer_clear(viewer *v)
+{
+    g_clear_pointer(&v->screen, mc_screen_free);
+    g_hash_table_unref(v->doomed);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(viewer, viewer_clear)
+
+static bool conceals(const viewer *v, const mc_record *record)
+{
+    return v->screen && (g_hash_table_contains(v->doomed, record) ||
+                         (record->state == MC_STATE_COPY && v->plan->entries->len) ||
+                         mc_screen_conceals(v->screen, record));
+}
+
+static change change_of(const mc_edit *edit)
+{
+    return !edit->after ? REMOVED : edit->before ? CHANGED : RESTORED;
+}
+
+static void put_heading(GString *out, const char *heading, size_t records, size_t copies)
+{
+    g_string_append_printf(out, "%s %s", heading, MC_COUNT_TEXT(records, "record"));
+    if (copies)
+        g_string_append_printf(out, " and %s",
+                               mc_count_format(copies, "copy", "copies", (char[64]){0}));
+    g_string_append(out, records ? ":\n" : ".\n");
+}
+
+static void put_record(GString *out, const viewer *v, const mc_record *record,
+                       const mc_plan_style *style)
+{
+    mc_record_line(g_string_append(out, "  "), record, conceals(v, record),
+                   style->cells == SIZE_MAX ? 200 : style->cells - 2);
+    g_string_append_c(out, '\n');
+}
+
+static void put_records(GString *out, const viewer *v, const char *heading,
+                        const GPtrArray *records, size_t copies, const mc_plan_style *style)
+{
+    if (records->len || copies)
+        put_heading(out, heading, records->len, copies);
+    for (guint i = 0; i < MIN(records->len, style->most); i++)
+        put_record(out, v, records->pdata[i], style);
+    if (records->len > style->most)
+        g_string_append_printf(out, "  and %zu more; --json lists them all\n",
+                               records->len - style->most);
+}
+
+static void put_edits(GString *out, const viewer *v, change which, const mc_plan_style *style)
+{
+    static const char *const headings[] = {"Take out", "Change the text or fields of", "Put back"};
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    size_t copies = 0;
+    for (guint i = 0; i < v->plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(v->plan->edits, mc_edit, i);
+        const mc_record *shown = edit->after ? edit->after : edit->before;
+        if (change_of(edit) == which && shown->state == MC_STATE_LIVE)
+            g_ptr_array_add(records, (void *)shown);
+        else
+            copies += change_of(edit) == which;
+    }
+    put_records(out, v, headings[which], records, copies, style);
+}
+
+static void put_list_changes(GString *out, const mc_plan *plan)
+{
+    size_t by_scope[MC_SCOPE_EVERYWHERE + 1] = {0};
+    for (guint i = 0; i < plan->entries->len; i++)
+        by_scope[g_array_index(plan->entries, mc_planned_entry, i).scope]++;
+    for (mc_scope scope = MC_SCOPE_RECORD; scope <= MC_SCOPE_EVERYWHERE; scope++) {
+        if (by_scope[scope])
+            g_string_append_printf(out, "Invalidate %s, with the scope '%s'.\n",
+                                   MC_COUNT_TEXT(by_scope[scope], "text"), mc_scope_name(scope));
+    }
+    if (plan->revoke->len)
+        g_string_append_printf(
+            out, "Revoke %s of the invalidation list.\n",
+            mc_count_format(plan->revoke->len, "entry", "entries", (char[64]){0}));
+}
+
+static void put_withheld(GString *out, const viewer *v, const mc_plan_style *style)
+{
+    const GArray *withheld = v->plan->withheld;
+    if (withheld->len)
+        put_heading(out, "Still invalidated, so not put back:", withheld->len, 0);
+    for (guint i = 0; i < MIN(withheld->len, style->most); i++) {
+        const mc_withheld *one = &g_array_index(withheld, mc_withheld, i);
+        g_string_append_printf(out, "  %s  ", MC_RECORD_REF(one->record));
+        mc_escape_append(out, mc_str_of(one->record->store->name));
+        g_string_append(out, "  matches");
+        for (guint j = 0; j < one->entries->len; j++)
+            mc_escape_append(g_string_append_c(out, ' '), mc_str_of(one->entries->pdata[j]));
+        g_string_append_c(out, '\n');
+    }
+}
+
+static void put_scrubbed(GString *out, const mc_plan *plan)
+{
+    for (guint i = 0; plan->act && i < plan->acted_on->len; i++) {
+        g_string_append(out, i ? ", " : "Rebuild the indexes and scrub the free space of ");
+        mc_escape_append(out, mc_str_of(((const mc_store *)plan->acted_on->pdata[i])->name));
+        g_string_append(out, i + 1 == plan->acted_on->len ? ".\n" : "");
+    }
+}
+
+void mc_plan_lines(GString *out, const mc_plan *plan, const mc_plan_style *style)
+{
+    g_auto(viewer) v = viewer_of(plan, style->reveal);
+    const mc_operation *about = plan->undone ? plan->undone : plan->resumed;
+    if (about) {
+        g_string_append_printf(out, "%s operation %u (", plan->undone ? "Reverse" : "Finish",
+                               about->number);
+        mc_escape_append(out, mc_str_of(about->kind));
+        g_string_append(out, ").\n");
+    }
+    if (mc_freeze_results(plan))
+        mc_frost_lines(out, mc_freeze_results(plan), true);
+    for (change which = REMOVED; which <= RESTORED; which++)
+        put_edits(out, &v, which, style);
+    put_records(out, &v, "In no store now, so only invalidated:", plan->saved, 0, style);
+    put_list_changes(out, plan);
+    put_scrubbed(out, plan);
+    put_withheld(out, &v, style);
+    put_records(out, &v, "Also matching, and left in place:", plan->matching, 0, style);
+    put_records(out, &v, "Written since, so left alone:", plan->changed, 0, style);
+    put_records(out, &v, "Stale vector, until 'memcase reindex --embed-url URL':", plan->stale, 0,
+                style);
+    if (strcmp(plan->kind, "rollback") == 0)
+        g_string_append_printf(out, "Good records lost or reverted: %zu. The archive keeps them.\n",
+                               plan->lost);
+    if (plan->unrecoverable)
+        g_string_append_printf(out, "Erased, and so unrecoverable: %s.\n",
+                               MC_COUNT_TEXT(plan->unrecoverable, "record"));
+    for (guint i = 0; i < plan->notes->len; i++) {
+        mc_escape_append(out, mc_str_of(plan->notes->pdata[i]));
+        g_string_append_c(out, '\n');
+    }
+    if (mc_plan_is_empty(plan))
+        g_string_append(out, "Nothing to do.\n");
+}
+
+void mc_plan_outcome(GString *out, const mc_plan *plan)
+{
+    if (!plan->operation)
+        return;
+    g_string_append_printf(
+        out, "Operation %u is done%s. 'memcase undo %u' reverses it.\n", plan->operation,
+        plan->edits->len ? ", and the stores read back as planned" : "", plan->operation);
+    if (strcmp(plan->kind, "quarantine") == 0)
+        g_string_append(out, plan->matching->len
+                                 ? "Next: memcase trace  (other records match)\n"
+                                 : "Next: memcase reindex  (free space may still hold the text)\n");
+}
+
+static void put_json_records(GString *out, const viewer *v, const char *name,
+                             const GPtrArray *records)
+{
+    mc_json_begin_array(out, name);
+    for (guint i = 0; i < records->len; i++)
+        mc_record_json(out, NULL, records->pdata[i], conceals(v, records->pdata[i]));
+    mc_json_end_array(out);
+}
+
+static void put_json_change(GString *out, const viewer *v, const mc_edit *edit, change which)
+{
+    static const char *const names[CHANGES] = {"removed", "changed", "restored", "invalidated"};
+    mc_json_begin_object(out, NULL);
+    mc_record_json_members(out, mc_edit_subject(edit), conceals(v, mc_edit_subject(edit)));
+    mc_json_put_text(out, "change", names[which]);
+    if (which == CHANGED)
+        mc_record_json(out, "after", edit->after, conceals(v, edit->after));
+    mc_json_end_object(out);
+}
+
+static void put_json_edits(GString *out, const viewer *v, bool copies)
+{
+    const mc_plan *plan = v->plan;
+    mc_json_begin_array(out, copies ? "copies" : "records");
+    for (guint i = 0; i < plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
+        const mc_record *subject = mc_edit_subject(edit);
+        if ((subject->state != MC_STATE_LIVE && !g_hash_table_contains(v->doomed, subject)) ==
+            copies)
+            put_json_change(out, v, edit, change_of(edit));
+    }
+    for (guint i = 0; !copies && i < plan->saved->len; i++)
+        put_json_change(out, v, &(mc_edit){plan->saved->pdata[i], NULL}, INVALIDATED);
+    mc_json_end_array(out);
+}
+
+static void put_number(GString *out, const char *name, unsigned number)
+{
+    if (number)
+        mc_json_put_int(out, name, number);
+    else
+        mc_json_put_text(out, name, NULL);
+}
+
+void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
+{
+    g_auto(viewer) v = viewer_of(plan, reveal);
+    put_number(out, "operation", plan->operation);
+    mc_json_put_text(out, "kind", plan->kind);
+    put_number(out, "undoes", plan->undone ? plan->undone->number : 0);
+    put_number(out, "snapshot", plan->snapshot ? plan->snapshot->number : 0);
+    put_json_edits(out, &v, false);
+    put_json_edits(out, &v, true);
+    mc_json_put_int(out, "invalidated", plan->entries->len);
+    mc_json_put_texts(out, "revoked", plan->revoke);
+    mc_json_begin_array(out, "withheld");
+    for (guint i = 0; i < plan->withheld->len; i++) {
+        const mc_withheld *one = &g_array_index(plan->withheld, mc_withheld, i);
+        mc_json_begin_object(out, NULL);
+        mc_record_json_members(out, one->record, !reveal);
+        mc_json_put_texts(out, "entries", one->entries);
+        mc_json_end_object(out);
+    }
+    mc_json_end_array(out);
+    put_json_records(out, &v, "matching", plan->matching);
+    put_json_records(out, &v, "written_since", plan->changed);
+    put_json_records(out, &v, "stale_vectors", plan->stale);
+    mc_json_put_int(out, "lost", (int64_t)plan->lost);
+    mc_json_put_int(out, "unrecoverable", (int64_t)plan->unrecoverable);
+    mc_json_put_texts(out, "notes", plan->notes);
+    if (mc_freeze_results(plan))
+        mc_frost_json(out, mc_freeze_results(plan));
+}
