@@ -204,3 +204,9 @@ mc_list *mc_cli_read_list(const char *path, char *const *signers, GError **error
                      path, mc_list_signer(list));
     return list;
 }
+
+void mc_cli_say_each(const char *label, const GPtrArray *texts)
+{
+    for (guint i = 0; i < texts->len; i++)
+        mc_say_aside("%s: %s", label, (const char *)texts->pdata[i]);
+}

@@ -47,6 +47,9 @@ mc_record *mc_cli_recall_one(const mc_cli *cli, mc_archive *archive, GError **er
 mc_exit mc_cli_register(const mc_cli *cli, mc_archive *archive, const char *role,
                         const mc_backup_options *options, GError **error);
 
+/* A line on stderr for each of `texts`. */
+void mc_cli_say_each(const char *label, const GPtrArray *texts);
+
 /* Reads an exported list. `signers`, which may be NULL, are public keys or files that hold them;
  * without any, the user is told that the list is unauthenticated. */
 mc_list *mc_cli_read_list(const char *path, char *const *signers, GError **error);

@@ -75,8 +75,7 @@ static void print_end(listing *list, const mc_diff_gaps *gaps)
         g_string_append_printf(out, ", %" G_GUINT64_FORMAT " erased", gaps->erased);
     }
     mc_print(out);
-    for (guint i = 0; i < gaps->unknown->len; i++)
-        mc_say_aside("unknown: %s", (const char *)gaps->unknown->pdata[i]);
+    mc_cli_say_each("unknown", gaps->unknown);
 }
 
 /* Without arguments, the last two in time. */

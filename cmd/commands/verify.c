@@ -3,15 +3,18 @@
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
+#include "recover/receipt.h"
 #include "report/archive.h"
 
-static char *head_text, **signers;
+static char *head_text, *receipt_path, **signers;
 
 static const GOptionEntry options[] = {
     {"head", 0, 0, G_OPTION_ARG_FILENAME, &head_text,
      "The ledger must hold the entry with this hash", "HASH"},
     {"signer", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &signers,
      "It must be signed by this public key, or the one in this file", "KEY"},
+    {"receipt", 0, 0, G_OPTION_ARG_FILENAME, &receipt_path,
+     "Check this receipt of `memcase check` instead", "FILE"},
     {0},
 };
 
@@ -71,12 +74,68 @@ static mc_verification *verify(const mc_cli *cli, const mc_verify_options *given
     return result;
 }
 
+static void print_receipt_json(const mc_receipt *receipt, const char *signer, bool stale)
+{
+    g_autoptr(GString) out = g_string_new("{");
+    mc_json_put_bool(out, "ok", receipt->problems->len == 0);
+    mc_json_put_digest(out, "head", &receipt->list_head);
+    mc_json_put_texts(out, "problems", receipt->problems);
+    mc_json_put_text(out, "signer", signer);
+    mc_json_put_bool(out, "authenticated", receipt->authenticated);
+    mc_json_put_bool(out, "list_changed", stale);
+    mc_json_put_time(out, "time", receipt->time);
+    mc_json_begin_array(out, "results");
+    for (guint i = 0; i < receipt->items->len; i++) {
+        const mc_receipt_item *item = receipt->items->pdata[i];
+        mc_json_begin_object(out, NULL);
+        mc_json_put_text(out, "path", item->path);
+        mc_json_put_text(out, "verdict", item->verdict);
+        mc_json_put_text(out, "state", item->state);
+        mc_json_end_object(out);
+    }
+    mc_print(g_string_append(out, "]}"));
+}
+
+static void print_receipt_lines(const mc_receipt *receipt, const char *signer, bool stale)
+{
+    for (guint i = 0; i < receipt->items->len; i++) {
+        const mc_receipt_item *item = receipt->items->pdata[i];
+        mc_say("%-10s  %-9s  %s", item->verdict, item->state, item->path);
+    }
+    for (guint i = 0; i < receipt->problems->len; i++)
+        mc_say("problem: %s", (const char *)receipt->problems->pdata[i]);
+    mc_say("The receipt of %s %s.", MC_TIME_TEXT(receipt->time),
+           receipt->problems->len ? "does not hold" : "holds");
+    mc_say("Signer: %s%s", signer,
+           receipt->authenticated ? "" : " (unauthenticated; pin it with --signer)");
+    if (stale)
+        mc_say("The archive's list is not the one that it was checked against; check again.");
+}
+
+static mc_exit verify_receipt(const mc_cli *cli, const GArray *pinned, GError **error)
+{
+    g_autoptr(mc_archive) archive = NULL;
+    g_autoptr(mc_receipt) receipt = mc_cli_archive_if_any(cli, &archive, error)
+                                        ? mc_receipt_verify(receipt_path, pinned, error)
+                                        : NULL;
+    g_autoptr(mc_list) list = receipt && archive ? mc_list_load(archive, error) : NULL;
+    if (!receipt || (archive && !list))
+        return MC_EXIT_FAILED;
+    mc_digest head = list ? mc_list_head(list) : receipt->list_head;
+    g_autofree char *signer = mc_public_key_format(&receipt->signer);
+    (cli->json ? print_receipt_json : print_receipt_lines)(
+        receipt, signer, !mc_digest_equal(&head, &receipt->list_head));
+    return receipt->problems->len ? MC_EXIT_UNVERIFIED : MC_EXIT_OK;
+}
+
 static mc_exit run_verify(mc_cli *cli, GError **error)
 {
     mc_digest head;
     g_autoptr(GArray) pinned = mc_pinned_read(signers, error);
     if (!pinned)
         return MC_EXIT_FAILED;
+    if (receipt_path)
+        return verify_receipt(cli, pinned, error);
     if (head_text && !mc_unhex(mc_str_trim(mc_str_of(head_text)), &head, sizeof head)) {
         mc_fail(error, MC_ERROR_USAGE, "--head takes the 64 digits that `memcase verify` printed");
         return MC_EXIT_FAILED;

@@ -105,25 +105,28 @@ static pairing score_pair(mc_store *store, const mc_store *live)
     return pair;
 }
 
-static pairing pair_up(const recording *job, mc_store *store)
+static pairing closest_pair(mc_store *store, const mc_estate *registered)
 {
     pairing best = {store, NULL, 0, strlen(store->path)};
-    if (!store->importer)
-        return best;
-    for (const char *const *match = job->options->matches; match && *match; match++) {
-        const char *equals = strrchr(*match, '=');
-        if (ends_in(store->path, mc_str_between(*match, equals)))
-            return (pairing){store, mc_estate_store(job->live, equals + 1), BY_REQUEST,
-                             strlen(store->path) - (size_t)(equals - *match)};
-    }
-    for (guint i = 0; i < job->live->stores->len; i++) {
-        pairing pair = score_pair(store, job->live->stores->pdata[i]);
+    for (guint i = 0; store->importer && registered && i < registered->stores->len; i++) {
+        pairing pair = score_pair(store, registered->stores->pdata[i]);
         if (pair.score > best.score)
             best = pair;
         else if (pair.score == best.score)
             best.live = NULL;
     }
     return best;
+}
+
+static pairing pair_up(const recording *job, mc_store *store)
+{
+    for (const char *const *match = job->options->matches; match && *match; match++) {
+        const char *equals = strrchr(*match, '=');
+        if (store->importer && ends_in(store->path, mc_str_between(*match, equals)))
+            return (pairing){store, mc_estate_store(job->live, equals + 1), BY_REQUEST,
+                             strlen(store->path) - (size_t)(equals - *match)};
+    }
+    return closest_pair(store, job->live);
 }
 
 static void free_backup(gpointer data)
@@ -147,7 +150,7 @@ static mc_backup *new_backup(mc_str path)
 }
 
 /* Identities come from the store's name, so it is read as the store that it once was. */
-static void adopt(mc_backup *backup, const pairing *pair)
+static void adopt(const pairing *pair)
 {
     mc_store *store = pair->store;
     const mc_file *usual = mc_store_first_file(pair->live);
@@ -161,7 +164,17 @@ static void adopt(mc_backup *backup, const pairing *pair)
         g_free(file->name);
         file->name = g_strdup(usual->name);
     }
-    g_ptr_array_add(backup->stores, mc_store_ref(store));
+}
+
+void mc_backup_adopt(mc_store *store, const mc_estate *registered, const mc_map *map)
+{
+    pairing pair = closest_pair(store, registered);
+    if (pair.live) {
+        adopt(&pair);
+    } else if (map) {
+        mc_map_unref(store->map);
+        store->map = mc_map_ref((mc_map *)map);
+    }
 }
 
 static mc_backup *backup_at(GPtrArray *backups, GHashTable *by_path, mc_str path)
@@ -205,9 +218,8 @@ static GPtrArray *group(const recording *job, const GPtrArray *stores, const cha
             backup_at(backups, by_path,
                       apart ? (mc_str){pair->store->path, pair->prefix} : mc_str_of(bundle));
         if (taken)
-            adopt(backup, pair);
-        else
-            g_ptr_array_add(backup->others, mc_store_ref(pair->store));
+            adopt(pair);
+        g_ptr_array_add(taken ? backup->stores : backup->others, mc_store_ref(pair->store));
     }
     if (bundle && backups->len == 0)
         backup_at(backups, by_path, mc_str_of(bundle));

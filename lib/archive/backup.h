@@ -9,6 +9,10 @@ mc_time mc_backup_time(const char *path, mc_time newest, const char **time_from)
 /* The latest time at which a file of `stores` was modified, or MC_TIME_NONE. */
 mc_time mc_stores_modified(const GPtrArray *stores);
 
+/* Has `store` read as the one of `registered` that it is a copy of, under that one's name, role and
+ * map. If there is none, or `registered` is NULL, it gets just `map`, which may be NULL too. */
+void mc_backup_adopt(mc_store *store, const mc_estate *registered, const mc_map *map);
+
 typedef struct {
     mc_time as_of; /* MC_TIME_NONE to infer it */
     /* Optional: "MEMBER=STORE" takes the member whose path ends so for that registered store, and

@@ -182,7 +182,9 @@ static bool quotes(planning *job, mc_str bytes, mc_match_mode mode)
 
 static void widen(planning *job, const place *at, const mc_record *record)
 {
-    if (is_copy_of_chosen(job, record))
+    /* A restore saves what it withholds under the name that it had in the backup. */
+    if (is_copy_of_chosen(job, record) ||
+        (at->sheet && mc_tally_get(job->ids, hash_pair(record->id, record->text))))
         doom_record(job, at, record);
     else if (!is_asked_for(job, record) &&
              (quotes(job, record->text, MC_MATCH_TEXT) ||

@@ -11,7 +11,7 @@ struct mc_screen {
     GHashTable *exceptions; /* the same, under both of an exception's holders */
     mc_matcher *matcher;
     mc_resemblance *resemblance;
-    size_t longest;
+    size_t longest, unknown;
     mc_list *own_list; /* or NULL */
 };
 
@@ -81,6 +81,7 @@ mc_screen *mc_screen_new(const mc_list *list)
 {
     mc_screen *screen = g_new0(mc_screen, 1);
     screen->entries = mc_list_entries(list);
+    screen->unknown = mc_list_unknown(list);
     screen->texts = mc_digest_set_new();
     screen->exact = new_table();
     screen->exceptions = new_table();
@@ -241,6 +242,27 @@ void mc_screen_record_all(const mc_screen *screen, const mc_record *record, GArr
     trial test = {.screen = screen, .record = record, .hits = hits};
     mc_text_set(&space->text, record->text);
     find_certain(&test, &space->text, space, G_MAXUINT);
+}
+
+bool mc_screen_clears(const mc_screen *screen, const mc_record *record)
+{
+    workspace *space = get_workspace();
+    mc_digest exact, holder = mc_scope_holder(MC_SCOPE_OWNER, record);
+    mc_text_set(&space->text, record->text);
+    mc_fingerprint_exact(&space->text, exact.bytes);
+    return filed_under(screen->exceptions, &exact, &holder) != NULL;
+}
+
+bool mc_screen_covers(const mc_screen *screen, const mc_invalidation *entry,
+                      const mc_record *record)
+{
+    mc_digest holder = mc_scope_holder(entry->scope, record);
+    return mc_digest_equal(&holder, &entry->holder) && !mc_screen_clears(screen, record);
+}
+
+size_t mc_screen_unknown(const mc_screen *screen)
+{
+    return screen->unknown;
 }
 
 void mc_screen_bytes(const mc_screen *screen, const mc_text *text, bool raw, GArray *hits)

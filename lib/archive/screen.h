@@ -42,6 +42,14 @@ mc_hit mc_screen_record(const mc_screen *screen, const mc_record *record, const 
 /* Appends every certain match (mc_hit), for naming the entries that still hold a record. */
 void mc_screen_record_all(const mc_screen *screen, const mc_record *record, GArray *hits);
 
+/* Whether an exception clears `record` of quoting or following from any entry. */
+bool mc_screen_clears(const mc_screen *screen, const mc_record *record);
+/* Whether `record` is within the entry's scope, and not cleared. */
+bool mc_screen_covers(const mc_screen *screen, const mc_invalidation *entry,
+                      const mc_record *record);
+/* mc_list_unknown() of its list. */
+size_t mc_screen_unknown(const mc_screen *screen);
+
 /* Appends the entries (mc_hit) of which `text` holds the whole or a fragment, whatever their scope
  * and whatever exceptions there are. With `raw`, the text is a window of a file's bytes. */
 void mc_screen_bytes(const mc_screen *screen, const mc_text *text, bool raw, GArray *hits);

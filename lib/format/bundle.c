@@ -44,6 +44,15 @@ static void member_free(void *data)
     g_free(member);
 }
 
+mc_bundle *mc_bundle_new(void)
+{
+    mc_bundle *bundle = g_new0(mc_bundle, 1);
+    bundle->filters = g_array_new(FALSE, FALSE, sizeof(int));
+    bundle->members = g_ptr_array_new_with_free_func(member_free);
+    bundle->refused = g_ptr_array_new_with_free_func(g_free);
+    return bundle;
+}
+
 void mc_bundle_free(mc_bundle *bundle)
 {
     if (!bundle)
@@ -324,10 +333,7 @@ static bool unpack_stream(unpacking *u, int fd, bool is_file, GError **error)
 mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bundle_budget *budget,
                             GError **error)
 {
-    g_autoptr(mc_bundle) bundle = g_new0(mc_bundle, 1);
-    bundle->filters = g_array_new(FALSE, FALSE, sizeof(int));
-    bundle->members = g_ptr_array_new_with_free_func(member_free);
-    bundle->refused = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(mc_bundle) bundle = mc_bundle_new();
     g_autoptr(GHashTable) members = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *buffer = g_malloc(BUFFER_SIZE);
     unpacking u = {bundle, archive_read_new(), folder, name, budget, members, buffer, false};

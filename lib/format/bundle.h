@@ -42,5 +42,7 @@ typedef struct {
  * Damage is not a failure: it is in the result. Fails if `folder` cannot be written. */
 mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bundle_budget *budget,
                             GError **error);
+/* One to fill by hand. */
+mc_bundle *mc_bundle_new(void);
 void mc_bundle_free(mc_bundle *bundle);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_bundle, mc_bundle_free)

@@ -1,0 +1,113 @@
+#include "report/check.h"
+#include "archive/registry.h"
+#include "cmd/archive.h"
+#include "cmd/terminal.h"
+#include "recover/receipt.h"
+
+static char *list_path, *receipt_path, *key_path, **signers;
+static gboolean strict, details;
+
+static const GOptionEntry options[] = {
+    {"list", 0, 0, G_OPTION_ARG_FILENAME, &list_path,
+     "Use this exported list; no archive is needed", "FILE"},
+    {"signer", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &signers,
+     "Accept only a list signed by this public key", "KEY"},
+    {"strict", 0, 0, G_OPTION_ARG_NONE, &strict, "Count what is for review as a hit", NULL},
+    {"details", 0, 0, G_OPTION_ARG_NONE, &details, "List each hit and each item for review", NULL},
+    {"receipt", 0, 0, G_OPTION_ARG_FILENAME, &receipt_path,
+     "Write a signed statement of the result", "FILE"},
+    {"key", 0, 0, G_OPTION_ARG_FILENAME, &key_path,
+     "Sign the receipt with this key, not the archive's", "FILE"},
+    {0},
+};
+
+static mc_list *load_list(const mc_cli *cli, mc_archive *archive, GError **error)
+{
+    if (!archive && (!list_path || cli->count == 0))
+        mc_fail(error, MC_ERROR_USAGE,
+                "there is no archive here; give PATH... and --list FILE, or --archive DIR");
+    else if (signers && !list_path)
+        mc_fail(error, MC_ERROR_USAGE,
+                "--signer pins the key of --list; for the archive, use `memcase verify`");
+    else if (receipt_path && !key_path && !archive)
+        mc_fail(error, MC_ERROR_USAGE,
+                "a receipt is signed; give --key FILE, from `ssh-keygen -t ed25519`");
+    else
+        return list_path ? mc_cli_read_list(list_path, signers, error)
+                         : mc_list_load(archive, error);
+    return NULL;
+}
+
+static mc_check *run(const mc_cli *cli, mc_archive *archive, const mc_screen *screen,
+                     GError **error)
+{
+    g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref);
+    g_autoptr(mc_estate) registered =
+        archive ? mc_registry_scan(archive, cli->importers, cli->map, known, error) : NULL;
+    if (archive && !registered)
+        return NULL;
+    mc_check_options given = {cli->importers, cli->map, screen,
+                              registered,     strict,   receipt_path != NULL};
+    if (cli->count > 0 || !registered)
+        return mc_check_paths((const char *const *)cli->args, &given, error);
+    for (guint i = 0; i < registered->stores->len; i++)
+        g_ptr_array_add(known, mc_store_ref(registered->stores->pdata[i]));
+    if (known->len > 0)
+        return mc_check_stores(known, &given, error);
+    mc_fail(error, MC_ERROR_USAGE, "nothing is registered; name the backups to check");
+    return NULL;
+}
+
+static void print_result(const mc_cli *cli, const mc_check *check, const mc_list *list)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (cli->json)
+        mc_check_json(out, check, list, cli->reveal);
+    else
+        mc_check_lines(out, check, details, cli->reveal, cli->width);
+    mc_print(out);
+    for (guint i = 0; i < check->results->len; i++) {
+        const mc_check_result *result = check->results->pdata[i];
+        mc_cli_say_each("not checked", result->found->unread);
+        mc_cli_say_each("skipped", result->skipped);
+    }
+    mc_cli_say_each("skipped", check->skipped);
+}
+
+static mc_exit run_check(mc_cli *cli, GError **error)
+{
+    g_autoptr(mc_archive) archive = NULL;
+    g_autoptr(mc_list) list =
+        mc_cli_archive_if_any(cli, &archive, error) ? load_list(cli, archive, error) : NULL;
+    g_autoptr(mc_key) own_key = list && key_path ? mc_key_load(key_path, error) : NULL;
+    const mc_key *key =
+        list && receipt_path && !key_path ? mc_archive_key(archive, error) : own_key;
+    if (!list || ((receipt_path || key_path) && !key))
+        return MC_EXIT_FAILED;
+
+    g_autoptr(mc_screen) screen = mc_screen_new(list);
+    g_autoptr(mc_check) check = run(cli, archive, screen, error);
+    if (!check ||
+        (receipt_path && !mc_receipt_write(receipt_path, check, list, strict, key, error)))
+        return MC_EXIT_FAILED;
+    print_result(cli, check, list);
+    if (mc_screen_is_empty(screen) && !mc_list_unknown(list))
+        mc_say_aside("note: nothing is invalidated, so this shows only what can be read");
+    mc_check_verdict worst = check->results->len ? mc_check_worst(check) : MC_CHECK_UNREADABLE;
+    return worst == MC_CHECK_CLEAN        ? MC_EXIT_OK
+           : worst == MC_CHECK_UNREADABLE ? MC_EXIT_UNREADABLE
+                                          : MC_EXIT_FINDINGS;
+}
+
+const mc_command mc_command_check = {
+    .name = "check",
+    .usage = "[PATH...]",
+    .summary = "Look for invalidated content in backups or stores",
+    .example = "memcase check /backups/agent --receipt checked.txt\n"
+               "borg export-tar repo::monday - | memcase check - --list poison.list",
+    .group = MC_GROUP_BACKUPS,
+    .max_args = MC_ANY_ARGS,
+    .flags = MC_COMMAND_MAPS | MC_COMMAND_REVEALS,
+    .options = options,
+    .run = run_check,
+};

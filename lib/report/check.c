@@ -1,0 +1,172 @@
+#include "report/check.h"
+#include "format/json_out.h"
+#include "report/archive.h"
+#include "report/lines.h"
+#include "report/record.h"
+#include "text/escape.h"
+
+/* A rewording works on an agent as well as the original does. */
+static bool conceals(const mc_sighting *sighting, bool reveal)
+{
+    return !reveal && sighting->entry;
+}
+
+void mc_sightings_json(GString *out, const char *name, const GPtrArray *sightings, bool reveal)
+{
+    mc_json_begin_array(out, name);
+    for (guint i = 0; i < sightings->len; i++) {
+        const mc_sighting *sighting = sightings->pdata[i];
+        mc_json_begin_object(out, NULL);
+        if (sighting->record) {
+            mc_record_json_members(out, sighting->record, conceals(sighting, reveal));
+        } else {
+            static const char *const unknown[] = {"ref", "store", "id", "text"};
+            for (size_t k = 0; k < G_N_ELEMENTS(unknown); k++)
+                mc_json_put_text(out, unknown[k], NULL);
+            mc_json_put_text(out, "path", sighting->path);
+        }
+        mc_json_put_text(out, "match", sighting->match);
+        mc_json_put_text(out, "entry", sighting->entry ? sighting->entry->id : NULL);
+        if (sighting->why)
+            mc_json_put_text(out, "why", sighting->why);
+        if (sighting->terms)
+            mc_json_put_int(out, "term_count", (int64_t)sighting->term_count);
+        if (sighting->terms && reveal)
+            mc_json_put_texts(out, "terms", sighting->terms);
+        mc_json_end_object(out);
+    }
+    mc_json_end_array(out);
+}
+
+static void put_sighting(GString *out, const mc_sighting *sighting, bool reveal, size_t width)
+{
+    g_string_append_printf(out, "  %-11s ", sighting->match);
+    if (sighting->record) {
+        mc_record_line(out, sighting->record, conceals(sighting, reveal),
+                       width == SIZE_MAX ? width : width - 14);
+    } else if (sighting->terms) {
+        mc_escape_append(out, mc_str_of(sighting->path));
+        g_string_append_printf(out, ": %s that no record holds",
+                               MC_COUNT_TEXT(sighting->term_count, "word"));
+        for (guint i = 0; reveal && i < sighting->terms->len; i++)
+            mc_escape_append(g_string_append(out, i ? " " : ": "),
+                             mc_str_of(sighting->terms->pdata[i]));
+    } else {
+        mc_escape_append(out, mc_str_of(sighting->path));
+        mc_escape_append(g_string_append(out, ": raw bytes, entry "),
+                         mc_str_of(sighting->entry->id));
+    }
+    if (sighting->why)
+        g_string_append_printf(out, "  (%s)", sighting->why);
+    g_string_append_c(out, '\n');
+}
+
+void mc_sightings_lines(GString *out, const GPtrArray *sightings, uint64_t count, guint most,
+                        bool reveal, size_t width)
+{
+    guint shown = MIN(most, sightings->len);
+    for (guint i = 0; i < shown; i++)
+        put_sighting(out, sightings->pdata[i], reveal, width);
+    if (count > shown)
+        g_string_append_printf(out, "  and %" G_GUINT64_FORMAT " more\n", count - shown);
+}
+
+static void put_result_json(GString *out, const mc_check_result *result, bool reveal)
+{
+    const mc_inspection *found = result->found;
+    mc_json_begin_object(out, NULL);
+    mc_json_put_text(out, "path", result->path);
+    mc_json_put_text(out, "verdict", mc_check_verdict_name(found->verdict));
+    mc_json_put_time(out, "as_of", result->as_of);
+    mc_json_put_int(out, "records", (int64_t)found->records);
+    mc_json_put_int(out, "hit_count", (int64_t)(found->live + found->residue));
+    mc_json_put_int(out, "review_count", (int64_t)found->for_review);
+    mc_sightings_json(out, "hits", found->hits, reveal);
+    mc_sightings_json(out, "review", found->review, reveal);
+    mc_json_put_texts(out, "unread", found->unread);
+    mc_json_put_texts(out, "skipped", result->skipped);
+    mc_json_end_object(out);
+}
+
+void mc_check_json(GString *out, const mc_check *check, const mc_list *list, bool reveal)
+{
+    mc_digest head = mc_list_head(list);
+    mc_json_begin_object(out, NULL);
+    mc_json_begin_array(out, "results");
+    for (guint i = 0; i < check->results->len; i++)
+        put_result_json(out, check->results->pdata[i], reveal);
+    mc_json_end_array(out);
+    mc_json_put_text(out, "newest_clean", check->newest_clean ? check->newest_clean->path : NULL);
+    if (check->lost >= 0)
+        mc_json_put_int(out, "would_lose", check->lost);
+    else
+        mc_json_put_text(out, "would_lose", NULL);
+    mc_json_put_digest(out, "list_head", &head);
+    mc_json_put_bool(out, "list_authenticated", mc_list_is_authenticated(list));
+    mc_json_put_texts(out, "skipped", check->skipped);
+    mc_json_end_object(out);
+}
+
+static void put_row(GString *out, const mc_check_result *result)
+{
+    const mc_inspection *found = result->found;
+    g_string_append_printf(
+        out,
+        "%-10s %6" G_GUINT64_FORMAT " %7" G_GUINT64_FORMAT " %6" G_GUINT64_FORMAT "  %-10.10s  ",
+        mc_check_verdict_name(found->verdict), found->live, found->residue, found->for_review,
+        result->is_backup ? MC_TIME_TEXT(result->as_of) : "-");
+    mc_escape_append(out, mc_str_of(result->path));
+    g_string_append(out, found->unread->len && found->verdict != MC_CHECK_UNREADABLE
+                             ? "  (read in part)\n"
+                             : "\n");
+}
+
+static void put_details(GString *out, const mc_check_result *result, bool reveal, size_t width)
+{
+    const mc_inspection *found = result->found;
+    if (found->hits->len > 0) {
+        mc_escape_append(g_string_append(out, "\nHits in "), mc_str_of(result->path));
+        mc_sightings_lines(g_string_append(out, ":\n"), found->hits, found->live + found->residue,
+                           G_MAXUINT, reveal, width);
+    }
+    if (found->review->len > 0) {
+        mc_escape_append(g_string_append(out, "\nFor review in "), mc_str_of(result->path));
+        mc_sightings_lines(g_string_append(out, ":\n"), found->review, found->for_review, G_MAXUINT,
+                           reveal, width);
+    }
+}
+
+static void put_advice(GString *out, const mc_check *check, const mc_check_result *newest,
+                       size_t width)
+{
+    g_autoptr(GString) text = g_string_new("No backup is clean.");
+    if (check->newest_clean)
+        g_string_printf(text, "The newest clean backup is %s.", check->newest_clean->path);
+    if (check->lost >= 0)
+        g_string_append_printf(
+            text, " Restoring it would lose %s%s that %s.", check->lost_is_estimate ? "about " : "",
+            MC_COUNT_TEXT((uint64_t)check->lost, "good record"),
+            check->lost_against ? "the newest backup holds" : "the stores hold now");
+    mc_line_wrapped(g_string_append_c(out, '\n'), "", mc_str_of_string(text),
+                    mc_layout_width(width));
+    if (newest->found->verdict <= MC_CHECK_UNREADABLE || strcmp(newest->path, "-") == 0)
+        return;
+    mc_append_word(g_string_assign(text, "Next: memcase restore"), newest->path);
+    mc_escape_append(out, mc_str_of_string(g_string_append(text, " --into DIR")));
+    g_string_append_c(out, '\n');
+}
+
+void mc_check_lines(GString *out, const mc_check *check, bool details, bool reveal, size_t width)
+{
+    const mc_check_result *newest = NULL;
+    g_string_append(out, "VERDICT      LIVE RESIDUE REVIEW  AS OF       PATH\n");
+    for (guint i = 0; i < check->results->len; i++) {
+        const mc_check_result *result = check->results->pdata[i];
+        put_row(out, result);
+        newest = result->is_backup ? result : newest;
+    }
+    for (guint i = 0; details && i < check->results->len; i++)
+        put_details(out, check->results->pdata[i], reveal, width);
+    if (newest)
+        put_advice(out, check, newest, width);
+}
