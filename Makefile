@@ -128,8 +128,10 @@ install: all
 	install -D -m 755 $(BUILD)/memcase $(DESTDIR)$(PREFIX)/bin/memcase
 	for section in 1 5 7; do \
 		install -D -m 644 -t $(MANDIR)/man$$section man/*.$$section || exit; done
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/memcase/examples man/examples/*
 
 uninstall:
+	rm -rf $(DESTDIR)$(PREFIX)/share/doc/memcase/examples
 	rm -f $(DESTDIR)$(PREFIX)/bin/memcase
 	for page in $(notdir $(wildcard man/*)); do rm -f $(MANDIR)/man$${page##*.}/$$page; done
 

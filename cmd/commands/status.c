@@ -1,3 +1,4 @@
+#include "archive/held.h"
 #include "archive/overview.h"
 #include "archive/registry.h"
 #include "cmd/archive.h"
@@ -27,6 +28,11 @@ static void put_json(GString *out, mc_archive *archive, const mc_overview *now, 
         mc_json_put_int(out, mc_verdict_name(verdict), (int64_t)now->verdicts[verdict]);
     mc_json_end_object(out);
     mc_json_put_int(out, "invalidations", (int64_t)now->invalidations);
+    mc_gate_counts gate = mc_held_counts(archive);
+    mc_json_begin_object(out, "gate");
+    mc_json_put_int(out, "denied", gate.denied);
+    mc_json_put_int(out, "held", gate.held);
+    mc_json_end_object(out);
     put_number_or_null(out, "pending", now->pending ? now->pending->number : 0);
     mc_json_put_text(out, "next", next);
     mc_json_end_object(out);
@@ -44,6 +50,12 @@ static void put_lines(GString *out, mc_archive *archive, const mc_overview *now)
         now->verdicts[MC_VERDICT_POISON], now->loose_poison, now->verdicts[MC_VERDICT_INNOCENT],
         now->verdicts[MC_VERDICT_TRUSTED]);
     g_string_append_printf(out, "Invalidated:  %s\n", MC_COUNT_TEXT(now->invalidations, "text"));
+    mc_gate_counts gate = mc_held_counts(archive);
+    if (gate.denied || gate.held)
+        g_string_append_printf(out,
+                               "Gate:         %" G_GINT64_FORMAT " denied, %" G_GINT64_FORMAT
+                               " held (memcase gate --held)\n",
+                               gate.denied, gate.held);
     g_string_append_printf(out, "Ledger head:  %s\n",
                            MC_DIGEST_TEXT(&mc_ledger_head(archive)->hash));
     if (!now->pending)

@@ -76,6 +76,8 @@ static mc_run *run_new(mc_feed *feed, const mc_audit_options *options)
         .records = g_hash_table_new(NULL, NULL),
         .findings = g_hash_table_new(g_str_hash, g_str_equal),
     };
+    if (options->archive)
+        audit->gate = mc_held_counts(options->archive);
     if (!options->config && options->archive)
         run->options.config = mc_archive_config(options->archive);
     return run;

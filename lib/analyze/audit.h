@@ -1,7 +1,7 @@
 /* Runs the rules over a feed. Nothing is written. */
 #pragma once
 #include "analyze/finding.h"
-#include "archive/archive.h"
+#include "archive/held.h"
 #include "store/feed.h"
 
 typedef struct {
@@ -36,6 +36,7 @@ typedef struct {
     uint64_t records;    /* live ones that were checked, */
     uint64_t repeats;    /* and those passed over as a backup's or replica's copy of one */
     mc_time now;
+    mc_gate_counts gate; /* all that the archive has recorded */
 
     GHashTable *concealed; /* the set of its mc_record pointers that are invalidated */
     GPtrArray *owned;

@@ -307,7 +307,7 @@ static bool walk_ledger(planning *job, const char *first, const char *second, re
 {
     for (guint i = job->archive->entries->len; i-- > 0;)
         if (!walk_sheet(job, job->archive->entries->pdata[i], first, step, error) ||
-            !walk_sheet(job, job->archive->entries->pdata[i], second, step, error))
+            (second && !walk_sheet(job, job->archive->entries->pdata[i], second, step, error)))
             return false;
     return true;
 }
@@ -315,7 +315,8 @@ static bool walk_ledger(planning *job, const char *first, const char *second, re
 static bool walk_records(planning *job, record_step step, GError **error)
 {
     return walk_snapshots(job, step, error) &&
-           walk_ledger(job, MC_SHEET_EDITS, MC_SHEET_VERDICTS, step, error);
+           walk_ledger(job, MC_SHEET_EDITS, MC_SHEET_VERDICTS, step, error) &&
+           walk_ledger(job, MC_SHEET_HELD, NULL, step, error);
 }
 
 static bool see_live(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)

@@ -40,3 +40,4 @@ mc_record *mc_saved_record(const mc_line *line, mc_saved_stores *stores, GError 
 /* The sheets that hold saved records. */
 #define MC_SHEET_EDITS "edits"
 #define MC_SHEET_VERDICTS "verdicts"
+#define MC_SHEET_HELD "held"

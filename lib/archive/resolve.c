@@ -181,6 +181,7 @@ static bool search_archive(mc_selector *selector, mc_archive *archive, GError **
     saved_search search = {selector, {0}};
     bool done = !settle(selector) ||
                 (mc_ledger_each(archive, MC_SHEET_VERDICTS, offer_saved, &search, error) &&
+                 mc_ledger_each(archive, MC_SHEET_HELD, offer_saved, &search, error) &&
                  mc_ledger_each(archive, MC_SHEET_EDITS, offer_saved, &search, error));
     mc_saved_stores_clear(&search.stores);
     return done;

@@ -43,6 +43,12 @@ void mc_audit_metrics(GString *out, const mc_audit *audit, const mc_audit_view *
     put_gauge(out, "findings_new", "Findings above info that no earlier audit --new reported.",
               (int64_t)mc_audit_count(audit, MC_SEVERITY_LOW));
 
+    g_string_append_printf(out,
+                           "# HELP memcase_gate_stopped_total What the gate has stopped.\n"
+                           "# TYPE memcase_gate_stopped_total counter\n"
+                           "memcase_gate_stopped_total{decision=\"deny\"} %" PRId64 "\n"
+                           "memcase_gate_stopped_total{decision=\"hold\"} %" PRId64 "\n",
+                           audit->gate.denied, audit->gate.held);
     put_family(out, "findings", "Findings, new or not.");
     for (guint i = 0; i < audit->rules->len; i++) {
         const char *rule = audit->rules->pdata[i];

@@ -4,11 +4,13 @@
 
 static void put_message(GString *out, const char *name, const char *text)
 {
-    /* Brackets would make a link of a store's name. */
+    /* Brackets would make a link of a store's name, and braces a placeholder. */
     g_autoptr(GString) plain = g_string_new(text);
     g_string_replace(plain, "\\", "\\\\", 0);
     g_string_replace(plain, "[", "\\[", 0);
     g_string_replace(plain, "]", "\\]", 0);
+    g_string_replace(plain, "{", "{{", 0);
+    g_string_replace(plain, "}", "}}", 0);
     mc_json_begin_object(out, name);
     mc_json_put_text(out, "text", plain->str);
     mc_json_end_object(out);
