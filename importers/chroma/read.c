@@ -95,7 +95,8 @@ static bool emit_entry(reading *r, mc_chroma_entry *entry, GError **error)
         record.flags |= MC_RECORD_UNINDEXED;
 
     if (reader->want & (MC_WANT_VECTOR | MC_WANT_NATIVE)) {
-        record.vector = mc_chroma_vector(r->view, entry->id, reader->arena, error);
+        if (!collection->dropped) /* then the vector is an orphan of its own */
+            record.vector = mc_chroma_vector(r->view, entry->id, reader->arena, error);
         if (*error && !mc_reader_survive(reader, error))
             return false;
         mc_value *row = row_with_vector(r, record.vector);

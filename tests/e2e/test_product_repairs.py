@@ -45,6 +45,32 @@ def test_a_history_far_from_its_vectors_is_cleaned_too(memcase, tmp_path):
     assert sql(tmp_path / "home" / ".mem0" / "history.db", query, [text]) == []
 
 
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "DELETE FROM collections WHERE name LIKE 'acme%'",
+        "DELETE FROM segments WHERE collection IN (SELECT id FROM collections WHERE name < 'b');"
+        "DELETE FROM collections WHERE name < 'b'",
+        "DELETE FROM embedding_metadata WHERE id IN (SELECT id FROM embedding_metadata WHERE "
+        "string_value = 'acme'); DELETE FROM embeddings WHERE id NOT IN (SELECT id FROM "
+        "embedding_metadata)",
+    ],
+    ids=["collection", "segments", "entries"],
+)
+def test_what_a_partial_delete_leaves_in_chroma_is_swept_up(memcase, tmp_path, statements):
+    live = stores.fixture("chroma", tmp_path)["live"]
+    stores.script(tmp_path / "store" / "chroma.sqlite3", statements)
+    memcase("init", "store")
+    before = held(memcase)
+    assert {memory["text"] for memory in live} <= {text for _, text in before}
+    memcase("reindex", *WHY)
+    for memory in live:
+        left = files_holding(tmp_path / "store", memory["text"].split(":")[0])
+        assert bool(left) == (memory["tenant"] != "acme")
+    memcase("undo", *WHY)
+    assert held(memcase) == before
+
+
 def test_a_reindex_does_not_lose_vectors_that_it_cannot_read(memcase, tmp_path):
     stores.fixture("chroma", tmp_path)
     memcase("init", "store")

@@ -1,15 +1,38 @@
 """memcase reads and repairs each product's store, and the product itself is the judge."""
 
 import contextlib
+import http.server
+import json
 import random
 import shutil
 import tarfile
+import threading
 
 import pytest
+from drivers.embedding import embed
 from products import ProductError, new_memory
 from support.files import digests, files_holding
 
 WHY = ("--reason", "interop", "--yes")
+
+
+class Embeddings(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
+        text = asked if isinstance(asked, str) else asked[0]
+        body = json.dumps({"data": [{"index": 0, "embedding": embed(text)}]}).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.fixture(scope="session")
+def embed_url():
+    with http.server.HTTPServer(("127.0.0.1", 0), Embeddings) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/v1/embeddings"
+        server.shutdown()
 
 
 def memories(memcase, *paths):
@@ -140,15 +163,44 @@ def test_undo_gives_back_every_record_and_copy(memcase, written):
     assert_takes_writes(written)
 
 
-def test_a_corrected_record_is_served(memcase, written):
+def test_a_corrected_record_is_served(memcase, written, embed_url):
     memory, text = victims(written)[0], 'Corrected: the "Ōsaka" office is open'
     before = written.listing()
     memcase("init", "store")
     memcase("quarantine", ref_of(memcase, memory), "--replace-with", text, *WHY)
     expected = [m["text"] for m in without(before, [memory])] + [text]
     assert [m["text"] for m in written.listing()] == sorted(expected)
-    memcase("reindex", *WHY)
+    memcase("reindex", "--embed-url", embed_url, *WHY)
     assert files_holding(written.folder, marker(memory)) == []
+    with written.open() as client:
+        assert client.search(memory | {"text": text})[0] == text
+        for listed in client.list():
+            assert listed.get("vector") in (None, [round(x, 3) for x in embed(listed["text"])])
+
+
+def test_repairs_between_the_products_own_writes(memcase, written):
+    rng, live, held = random.Random(5), list(written.live), []
+    memcase("init", "store")
+    for step in range(14):
+        action = rng.choice(["write", "quarantine", "quarantine", "release", "release", "reindex"])
+        if action == "write":
+            with written.open() as client:
+                for number in range(100 + 4 * step, 104 + 4 * step):
+                    memory = new_memory(rng, number)
+                    live.append(memory | {"id": client.add(memory)})
+        elif action == "reindex":
+            memcase("reindex", *WHY)
+        elif action == "release" and held:
+            ref, memory = held.pop(rng.randrange(len(held)))
+            memcase("release", ref, *WHY)
+            live.append(memory)
+        else:
+            memory = live.pop(rng.randrange(len(live)))
+            held.append((ref_of(memcase, memory), memory))
+            memcase("quarantine", held[-1][0], *WHY)
+    written.live, listing = live, written.listing()
+    assert [memory["text"] for memory in listing] == sorted(memory["text"] for memory in live)
+    assert_serves(written, listing, [memory for _, memory in held])
 
 
 def test_rollback_reverses_the_products_own_writes(memcase, written):

@@ -23,6 +23,8 @@ class Chroma:
 
     def add(self, memory):
         metadata = {"tenant": memory["tenant"], "user_id": memory["owner"], "weight": 0.5}
+        if not chromadb.__version__.startswith("0."):
+            metadata |= {"tags": ["b", "a"], "counts": [3, 1, 2]}
         self.collection(memory["tenant"]).add(
             ids=[memory["key"]],
             documents=[memory["text"]],
