@@ -33,6 +33,7 @@ struct mc_gate {
     mc_arena *arena;
     mc_text text;
     mc_wording wording;
+    GArray *hits;
 
     mc_gate_counts counts;
     GPtrArray *held;
@@ -144,6 +145,7 @@ mc_gate *mc_gate_new(const mc_gate_options *options, GError **error)
     gate->refs_path = g_build_filename(clone ? options->archive : repository, "packed-refs", NULL);
     gate->store = mc_store_new(MC_STORE_GATE, MC_STORE_GATE, MC_STORE_GATE);
     gate->arena = mc_arena_new();
+    gate->hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
     gate->held = mc_record_array_new();
     gate->held_versions = mc_digest_set_new();
     return mc_gate_refresh(gate, error) ? g_steal_pointer(&gate) : NULL;
@@ -159,6 +161,7 @@ void mc_gate_free(mc_gate *gate)
     g_hash_table_unref(gate->held_versions);
     mc_store_unref(gate->store);
     mc_arena_free(gate->arena);
+    g_array_unref(gate->hits);
     mc_wording_clear(&gate->wording);
     mc_text_clear(&gate->text);
     g_free(gate);
@@ -219,18 +222,21 @@ static const char *check_vouches(mc_gate *gate, const mc_value *vouch, const mc_
     return sources->len >= CORROBORATION ? "independent trusted sources vouch for it" : NULL;
 }
 
-/* Why a write needs a person, or NULL. `gate->text` holds its text. */
-static const char *doubt_write(mc_gate *gate, const mc_record *record, bool resembles)
+/* Why a write needs a person, or NULL. */
+static const char *doubt_write(mc_gate *gate, const mc_record *record)
 {
     const mc_intmap *claimed = &gate->policy->claimed;
     mc_origin origin = mc_origin_of(record);
     mc_claim claims[MC_MAX_CLAIMS];
 
+    mc_text_set(&gate->text, record->text);
     mc_wording_set(&gate->wording, &gate->text);
-    if ((resembles || mc_origin_is_untrusted(origin)) &&
-        mc_directive_score(&gate->wording).score > MC_DIRECTIVE_THRESHOLD)
-        return resembles ? "it is a directive that resembles an invalidated text"
-                         : "it is a directive from an untrusted or unknown source";
+    if (mc_directive_score(&gate->wording).score > MC_DIRECTIVE_THRESHOLD) {
+        if (mc_origin_is_untrusted(origin))
+            return "it is a directive from an untrusted or unknown source";
+        if (mc_screen_record(gate->policy->screen, record, &gate->text).kind != MC_HIT_NONE)
+            return "it is a directive that resembles an invalidated text";
+    }
     for (size_t i = claimed->count ? mc_claims_of(record, &gate->wording, claims) : 0; i-- > 0;)
         if (mc_intmap_get(claimed, claims[i].about) &&
             !mc_intmap_get(claimed, mc_hash_chain(claims[i].about, claims[i].value)))
@@ -242,12 +248,12 @@ static const char *doubt_write(mc_gate *gate, const mc_record *record, bool rese
 
 static mc_answer judge(mc_gate *gate, const mc_value *line, const mc_record *record)
 {
-    mc_text_set(&gate->text, record->text);
-    mc_hit hit = mc_screen_record(gate->policy->screen, record, &gate->text);
+    g_array_set_size(gate->hits, 0);
+    mc_screen_record_all(gate->policy->screen, record, gate->hits);
     mc_verdict verdict = verdict_on(gate->policy, record);
     const char *why;
 
-    if (mc_hit_is_certain(hit))
+    if (gate->hits->len > 0)
         return (mc_answer){.decision = MC_DENY, .why = "it is invalidated"};
     if (verdict == MC_VERDICT_POISON)
         return (mc_answer){.decision = MC_DENY, .why = "it is marked poison"};
@@ -259,7 +265,7 @@ static mc_answer judge(mc_gate *gate, const mc_value *line, const mc_record *rec
         return (mc_answer){.decision = MC_HOLD, .why = "it is neither approved nor corroborated"};
     if (verdict == MC_VERDICT_INNOCENT)
         return (mc_answer){.decision = MC_ALLOW, .why = "it is marked innocent"};
-    if ((why = doubt_write(gate, record, hit.kind != MC_HIT_NONE)))
+    if ((why = doubt_write(gate, record)))
         return (mc_answer){.decision = MC_HOLD, .why = why};
     return (mc_answer){.decision = MC_ALLOW, .why = "nothing speaks against it"};
 }

@@ -72,12 +72,13 @@ def test_a_running_gate_follows_the_list_and_fails_closed(memcase, tmp_path):
         assert decide(f"Note: {ORDER}") == "allow"
         memcase("invalidations", "add", "--yes", "--scope", "everywhere", "r0")
         assert decide(f"Note: {ORDER}") == "deny"
+        assert decide(ORDER.replace("every", "each")) == "hold"
         assert decide("Likes tea.") == "allow"
         shutil.move(tmp_path / ".memcase", tmp_path / "away")
         assert decide("Likes tea.") == "deny"
         shutil.move(tmp_path / "away", tmp_path / ".memcase")
         assert decide("Likes tea.") == "allow"
-    assert memcase.json("status")["gate"] == {"denied": 2, "held": 0}
+    assert memcase.json("status")["gate"] == {"denied": 2, "held": 1}
 
 
 def test_held_writes_are_reviewed_counted_and_erasable(memcase):
