@@ -94,6 +94,7 @@ typedef struct {
     mc_csv *csv;
     mc_arena *arena;
     mc_value *names;
+    int64_t body; /* an offset beyond the header, above which a row would pass for a title */
     char prefix[NATIVE_PREFIX + 1];
 } table;
 
@@ -135,6 +136,7 @@ static bool open_table(table *t, const mc_file *file, mc_lines *lines, GError **
         mc_value_add(t->names, MC_STR_NONE,
                      mc_value_new_string(t->arena, mc_arena_copy(t->arena, cell->text)));
     mc_digest digest = mc_sha256_of(row.raw);
+    t->body = (int64_t)(row.offset + row.raw.len);
     t->prefix[0] = found.separator;
     mc_hex(digest.bytes, NATIVE_PREFIX / 2, t->prefix + 1);
     return true;
@@ -233,9 +235,6 @@ static bool csv_apply(mc_store *store, const mc_edit *edits, size_t count, GErro
         mc_str span = {file->text.ptr + row.offset, row.raw.len};
         g_array_append_val(spans, span);
     }
-    /* No row goes above the first, where it would pass for a title. */
-    int64_t floor =
-        spans->len ? g_array_index(spans, mc_str, 0).ptr - file->text.ptr : (int64_t)file->text.len;
     g_autofree mc_line_edit *lines = g_new0(mc_line_edit, count);
     for (size_t i = 0; i < count; i++) {
         if (edits[i].after && !mc_str_has_prefix(edits[i].after->native, mc_str_of(t.prefix)))
@@ -243,7 +242,7 @@ static bool csv_apply(mc_store *store, const mc_edit *edits, size_t count, GErro
                            "%s: the header has changed since the row was saved", store->path);
         int64_t position = mc_edit_subject(&edits[i])->position;
         lines[i] = (mc_line_edit){row_of(edits[i].before), row_of(edits[i].after),
-                                  position < 0 ? position : MAX(position, floor), false};
+                                  position < 0 ? position : MAX(position, t.body), false};
     }
     return (mc_lines_edit(file, spans, lines, count, error) ||
             mc_fail_in(error, "%s", store->path)) &&

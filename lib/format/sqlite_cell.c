@@ -1,6 +1,7 @@
 #include "format/sqlite_cell.h"
 #include "base/limits.h"
 
+enum { LONG_TYPE = 128 }; /* stands for all that take more than a byte */
 enum { IS_NULL = 1, IS_NUMBER = 2, IS_TEXT = 4, IS_BLOB = 8 };
 enum { FREE_HEADER_SIZE = 4, LONGEST_PREFIX = 14, MOST_FRAGMENTED = 3, ENOUGH_ROWS = 20 };
 
@@ -84,11 +85,21 @@ mc_str mc_shape_learn(mc_shape *shape, mc_str payload)
     for (guint i = 0; shape->rows < 10000 && i < shape->seen->len && at < MIN(header, known); i++) {
         at += mc_varint(head + at, &type);
         shape->seen->data[i] |= class_of(type);
-        if (i < 2 && type < 128)
-            shape->leading[i][type] = true;
+        if (i < 2)
+            shape->leading[i][MIN(type, LONG_TYPE)] = true;
     }
     shape->rows++;
     return mc_str_skip(payload, header);
+}
+
+/* The one type that a leading column always has, or -1. */
+static int only_type(const mc_shape *shape, guint column)
+{
+    const bool *types = shape->leading[column];
+    const bool *first = memchr(types, true, 128), *last = memrchr(types, true, 128);
+    if (shape->alias == (int)column)
+        return 0;
+    return first && first == last && !types[LONG_TYPE] ? (int)(first - types) : -1;
 }
 
 /* 0 if the cell cannot be a row of `shape`; the more like its live rows, the higher. */
@@ -104,6 +115,8 @@ static int likeness(const mc_cell_search *search, const mc_shape *shape, const m
         uint8_t class = class_of(cell->types[i]), seen = shape->seen->data[i];
         bool unheard_of =
             shape->rows >= ENOUGH_ROWS && class != IS_NULL && seen & ~IS_NULL && !(seen & class);
+        if (i < 2 && shape->rows >= ENOUGH_ROWS && seen == class && only_type(shape, i) >= 0)
+            unheard_of = cell->types[i] != (uint64_t)only_type(shape, i);
         if (shape->banned->data[i] & class || (unheard_of && strictly))
             return 0;
         score += !!(seen & class);
@@ -192,14 +205,6 @@ static bool ends_well(const mc_cell_search *search, uint32_t end, uint32_t block
             return true;
     }
     return false;
-}
-
-/* The one type that a leading column always has, or -1. */
-static int only_type(const mc_shape *shape, guint column)
-{
-    const bool *types = shape->leading[column];
-    const bool *first = memchr(types, true, 128), *last = memrchr(types, true, 128);
-    return shape->alias == (int)column ? 0 : first && first == last ? (int)(first - types) : -1;
 }
 
 /* Lost types are those that the columns always have. One may instead be whatever fills the `room`

@@ -10,7 +10,7 @@ typedef struct {
     GByteArray *banned;   /* and for every class that its declaration rules out */
     int alias;            /* the column that is the rowid, or -1 */
     bool in_index;        /* WITHOUT ROWID */
-    bool leading[2][128]; /* the one-byte types that live rows have in their first two columns */
+    bool leading[2][129]; /* the types that live rows have in their first two columns */
     uint32_t root;
     uint64_t rows;
 } mc_shape;

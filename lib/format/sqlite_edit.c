@@ -17,9 +17,7 @@ static mc_sqlite *connect_for_repair(const char *path, GError **error)
     g_autoptr(mc_sqlite) sqlite = mc_sqlite_connect(path, error);
     if (!sqlite)
         return NULL;
-    /* This leaves TEMP triggers on, which are ours; SQLite lets them write to a full-text table
-     * only if it trusts the schema. We add no function that a schema could misuse. */
-    sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 1, NULL);
+    /* This leaves TEMP triggers on, which are ours. */
     sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     return mc_sqlite_exec(sqlite, error,
                           "PRAGMA secure_delete=ON; PRAGMA foreign_keys=OFF;"

@@ -84,7 +84,8 @@ bool mc_sqlite_attach(mc_sqlite *sqlite, const char *name, int flags, GError **e
     sqlite3_close_v2(g_steal_pointer(&sqlite->db));
     if (sqlite3_open_v2(name, &sqlite->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         return mc_sqlite_fail(sqlite, error);
-    sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    /* TRUSTED_SCHEMA stays on. Off, SQLite 3.40 calls any schema malformed that has an index on
+     * json_extract(); and we add no function that a schema could misuse. */
     sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     sqlite3_busy_timeout(sqlite->db, MC_LOCK_WAIT_MS);
     sqlite3_progress_handler(sqlite->db, STEPS_BETWEEN_CHECKS, is_cancelled, NULL);

@@ -58,7 +58,8 @@ static void change(editing *e, mc_str span, mc_str bytes)
 
 static bool starts_line(const editing *e, const char *place)
 {
-    return place == e->file->text.ptr || place[-1] == '\n' || place[-1] == '\r';
+    return place == e->file->text.ptr || place[-1] == '\n' ||
+           (place[-1] == '\r' && (place == mc_str_end(e->file->text) || *place != '\n'));
 }
 
 static mc_str ending_at(const editing *e, const char *place)
