@@ -144,7 +144,8 @@ static bool scan_layer(mc_stage *stage, mc_layer *layer, GError **error)
     if (!holds_files(layer->bundle))
         return true;
 
-    mc_scan_options options = {.importers = stage->state->options->importers, .keep_packed = true};
+    mc_scan_options options = {
+        .importers = stage->state->options->importers, .keep_packed = true, .confined = true};
     g_autoptr(mc_estate) estate =
         mc_estate_scan((const char *[]){layer->folder, NULL}, &options, error);
     for (guint i = 0; estate && i < estate->skipped->len; i++) {

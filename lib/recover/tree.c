@@ -163,7 +163,7 @@ static mc_bundle *describe(const char *folder, const mc_bundle *bundle, GError *
                                                            : 0600;
         member->uid = from ? from->uid : member->uid;
         member->gid = from ? from->gid : member->gid;
-        if (is_folder && own && own->modified != MC_TIME_NONE)
+        if (own && own->modified != MC_TIME_NONE)
             member->modified = own->modified;
     }
     return now;

@@ -1,6 +1,7 @@
 #include "recover/undo.h"
 #include "recover/freeze.h"
 #include "recover/plan_private.h"
+#include "recover/restore.h"
 
 static unsigned undone_by(const mc_operation *operation)
 {
@@ -123,6 +124,7 @@ static const struct {
 } special[] = {
     {"freeze", mc_freeze_plan_undo},
     {"thaw", mc_freeze_plan_undo},
+    {"restore", mc_restore_plan_undo},
 };
 
 static bool plan_undo(mc_plan *plan, const mc_operation *operation, bool skip_changed,

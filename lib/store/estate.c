@@ -328,7 +328,7 @@ mc_estate *mc_estate_scan(const char *const *paths, const mc_scan_options *optio
 {
     g_autoptr(mc_estate) estate = mc_estate_new();
     scan s = {.estate = estate, .options = options, .prefix = ""};
-    if (!scan_paths(&s, paths, NULL, error))
+    if (!scan_paths(&s, paths, options->confined ? *paths : NULL, error))
         return NULL;
     g_ptr_array_sort(estate->stores, compare_paths);
     name_apart(estate->stores, options->names);

@@ -9,6 +9,8 @@ typedef struct {
      * records. Otherwise it is unpacked to a scratch folder that lasts as long as the estate, and
      * gives way to the stores in it, which have `bundle` set and the role "backup". */
     bool keep_packed;
+    /* The one path is a folder that stands for a bundle: no store reaches outside it. */
+    bool confined;
     /* Optional: names that stores already have, by mc_store.location. Others are named by their
      * path below the one given, and kept apart from these. */
     GHashTable *names;

@@ -1,0 +1,176 @@
+#include "recover/restore.h"
+#include "archive/registry.h"
+#include "cmd/archive.h"
+#include "cmd/terminal.h"
+#include "format/json_out.h"
+#include "report/archive.h"
+#include "report/check.h"
+#include "text/escape.h"
+
+static char *into, *output, *list_path, *withheld_path, **signers;
+static gboolean replace, strict, drop_expired, allow_unchecked;
+
+static const GOptionEntry options[] = {
+    {"into", 0, 0, G_OPTION_ARG_FILENAME, &into, "Unpack into this new or empty folder", "DIR"},
+    {"output", 0, 0, G_OPTION_ARG_FILENAME, &output, "Write a cleaned backup instead", "FILE"},
+    {"replace", 0, 0, G_OPTION_ARG_NONE, &replace, "Rename aside what is there already", NULL},
+    {"list", 0, 0, G_OPTION_ARG_FILENAME, &list_path,
+     "Apply this exported list; no archive is needed", "FILE"},
+    {"signer", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &signers,
+     "Accept only a list signed by this public key", "KEY"},
+    {"withheld", 0, 0, G_OPTION_ARG_FILENAME, &withheld_path,
+     "Write the records that are taken out to this new file", "FILE"},
+    {"strict", 0, 0, G_OPTION_ARG_NONE, &strict, "Also withhold what is for review", NULL},
+    {"drop-expired", 0, 0, G_OPTION_ARG_NONE, &drop_expired, "Also withhold what has expired",
+     NULL},
+    {"allow-unchecked", 0, 0, G_OPTION_ARG_NONE, &allow_unchecked,
+     "Go on past members that cannot be checked", NULL},
+    {0},
+};
+
+enum { MOST_LINES = 15 };
+
+static void put_plan(GString *out, const mc_cli *cli, const mc_restore *restore)
+{
+    const GPtrArray *withheld = restore->cleansing->withheld;
+    const mc_inspection *left = restore->cleansing->result;
+    guint most = cli->dry_run ? G_MAXUINT : MOST_LINES;
+    g_string_append_printf(out, "Kept: %s.\nWithheld, copies included: %u.\n",
+                           MC_COUNT_TEXT(left->records, "record"), withheld->len);
+    mc_sightings_lines(out, withheld, withheld->len, most, cli->reveal, cli->width);
+    if (left->for_review)
+        g_string_append_printf(out, "Kept, though for review: %" G_GUINT64_FORMAT ".\n",
+                               left->for_review);
+    mc_sightings_lines(out, left->review, left->for_review, most, cli->reveal, cli->width);
+    for (guint i = 0; i < left->unread->len; i++) {
+        mc_escape_append(g_string_append(out, "Not checked: "), mc_str_of(left->unread->pdata[i]));
+        g_string_append_c(out, '\n');
+    }
+    if (restore->aside) {
+        mc_escape_append(g_string_append(out, "What is there now goes to "),
+                         mc_str_of(restore->aside));
+        g_string_append(out, ".\n");
+    }
+}
+
+static void print_json(const mc_cli *cli, const mc_restore *restore)
+{
+    g_autoptr(GString) out = g_string_new("{");
+    if (restore->operation)
+        mc_json_put_int(out, "operation", restore->operation);
+    else
+        mc_json_put_text(out, "operation", NULL);
+    mc_json_put_bool(out, "dry_run", cli->dry_run);
+    mc_json_put_text(out, "target", restore->target);
+    mc_json_put_text(out, "aside", restore->aside);
+    mc_json_put_int(out, "kept", (int64_t)restore->cleansing->result->records);
+    mc_sightings_json(out, "withheld", restore->cleansing->withheld, cli->reveal);
+    mc_sightings_json(out, "review", restore->cleansing->result->review, cli->reveal);
+    mc_json_put_texts(out, "unchecked", restore->cleansing->result->unread);
+    mc_json_put_texts(out, "skipped", restore->stage->skipped);
+    mc_json_put_texts(out, "notes", restore->cleansing->notes);
+    mc_json_end_object(out);
+    mc_print(out);
+}
+
+static void print_outcome(const mc_cli *cli, const mc_restore *restore)
+{
+    mc_cli_say_each("skipped", restore->stage->skipped);
+    mc_cli_say_each("note", restore->cleansing->notes);
+    if (restore->holders)
+        mc_say_aside("note: restart %s, which has the old stores open", restore->holders);
+    if (!restore->request.archive && !withheld_path && restore->cleansing->withheld->len > 0)
+        mc_say_aside(
+            "note: without an archive or --withheld, only the backup keeps what is withheld");
+    if (cli->json)
+        print_json(cli, restore);
+    else if (cli->dry_run)
+        mc_say("Dry run: nothing was changed.");
+    else if (restore->operation)
+        mc_say("Restored to %s. To reverse it: memcase undo %u", into ?: output,
+               restore->operation);
+    else
+        mc_say("Restored to %s.", into ?: output);
+}
+
+static bool carry_out(const mc_cli *cli, mc_restore *restore, GError **error)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    put_plan(out, cli, restore);
+    if (!cli->json)
+        mc_print(out);
+    else if (!cli->yes && !cli->dry_run)
+        mc_print_aside(out);
+    if (!cli->dry_run && !(mc_confirm(cli, "Restore?", error) && mc_restore_apply(restore, error)))
+        return false;
+    print_outcome(cli, restore);
+    return true;
+}
+
+/* Whatever puts records back applies the archive's own list too. */
+static mc_list *load_list(mc_archive *archive, GError **error)
+{
+    mc_list_merge merge;
+    g_autoptr(mc_list) given = list_path ? mc_cli_read_list(list_path, signers, error) : NULL;
+    if (!archive || (list_path && !given))
+        return g_steal_pointer(&given);
+    g_autoptr(mc_list) list = mc_list_load(archive, error);
+    return list && (!given || mc_list_import(list, NULL, given, &merge, error))
+               ? g_steal_pointer(&list)
+               : NULL;
+}
+
+static mc_exit run_restore(mc_cli *cli, GError **error)
+{
+    bool has_archive = cli->archive_named || mc_archive_exists(cli->archive);
+    const char *mistake = !into == !output ? "give either --into DIR or --output FILE"
+                          : !has_archive && !list_path
+                              ? "there is no archive here; give --list FILE, or --archive DIR"
+                          : signers && !list_path ? "--signer pins the key of --list"
+                                                  : NULL;
+    if (mistake) {
+        mc_fail(error, MC_ERROR_USAGE, "%s", mistake);
+        return MC_EXIT_FAILED;
+    }
+    g_autoptr(mc_archive) archive =
+        has_archive ? mc_archive_open(cli->archive,
+                                      cli->dry_run ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE, error)
+                    : NULL;
+    g_autoptr(mc_estate) registered =
+        archive ? mc_registry_estate(archive, cli->importers, cli->map, error) : NULL;
+    g_autoptr(mc_list) list = !has_archive || registered ? load_list(archive, error) : NULL;
+    if (!list)
+        return MC_EXIT_FAILED;
+
+    g_autoptr(mc_screen) screen = mc_screen_new(list);
+    mc_restore_request request = {
+        cli->args[0],
+        into,
+        output,
+        replace,
+        cli->dry_run,
+        withheld_path,
+        cli->reason,
+        archive,
+        {cli->importers, cli->map, registered, NULL},
+        {screen, strict, allow_unchecked, drop_expired ? cli->now : MC_TIME_NONE}};
+    g_autoptr(mc_restore) restore = mc_restore_prepare(&request, error);
+    if (!restore)
+        return g_error_matches(*error, MC_ERROR, MC_ERROR_CORRUPT) ? MC_EXIT_UNREADABLE
+                                                                   : MC_EXIT_FAILED;
+    return carry_out(cli, restore, error) ? MC_EXIT_OK : MC_EXIT_FAILED;
+}
+
+const mc_command mc_command_restore = {
+    .name = "restore",
+    .usage = "BACKUP --into DIR",
+    .summary = "Unpack a backup, less what is invalidated",
+    .example = "memcase restore nightly.tar.gz --into /srv/agent --replace\n"
+               "memcase restore nightly.tar.gz --output clean.tar.gz --list poison.list",
+    .group = MC_GROUP_BACKUPS,
+    .min_args = 1,
+    .max_args = 1,
+    .flags = MC_COMMAND_WRITES | MC_COMMAND_MAPS | MC_COMMAND_REVEALS,
+    .options = options,
+    .run = run_restore,
+};
