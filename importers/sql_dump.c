@@ -94,9 +94,11 @@ static void plan_rebuild(filtering *f, const mc_value *declaration)
         g_autofree char *table = g_strconcat(name, parts[i], NULL);
         g_hash_table_add(f->rebuilt, mc_str_key(mc_str_of(table)));
     }
-    char *statement = sqlite3_mprintf("PRAGMA writable_schema=RESET;\n"
+    /* Row 10 is the structure of an empty index, without which SQLite will not open it. */
+    char *statement = sqlite3_mprintf("INSERT INTO \"%w_data\" VALUES(10,X'00000000000000');\n"
+                                      "PRAGMA writable_schema=RESET;\n"
                                       "INSERT INTO \"%w\"(\"%w\") VALUES('rebuild');\n",
-                                      name, name);
+                                      name, name, name);
     g_string_append(f->ending, statement);
     sqlite3_free(statement);
 }
@@ -107,7 +109,8 @@ static bool filter(const mc_sql_row *row, bool *keep, void *data, GError **error
     if (is_catalogue(row))
         plan_rebuild(f, row->values);
     mc_rows_append(g_string_truncate(f->native, 0), row->table->name, row->values);
-    *keep = !mc_unwanted_take(f->unwanted, mc_str_of_string(f->native)) &&
+    bool earlier_rebuild = row->table->is_index && mc_value_find(row->values, row->table->name);
+    *keep = !mc_unwanted_take(f->unwanted, mc_str_of_string(f->native)) && !earlier_rebuild &&
             !g_hash_table_contains(f->rebuilt, &row->table->name);
     return true;
 }

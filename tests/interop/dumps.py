@@ -46,7 +46,8 @@ def fill_postgres(server, database, memories):
         CREATE TABLE store (namespace_path text, key text, value jsonb, created_at timestamptz,
             updated_at timestamptz, expires_at timestamptz, PRIMARY KEY (namespace_path, key));
         CREATE TABLE store_vectors (namespace_path text, key text, field_path text,
-            text_content text, embedding real[], FOREIGN KEY (namespace_path, key) REFERENCES store);
+            text_content text, embedding real[],
+            FOREIGN KEY (namespace_path, key) REFERENCES store);
         CREATE SCHEMA app;
         CREATE TABLE app."My Notes" (id text PRIMARY KEY, tenant_id text, user_id text, body text);
         CREATE FUNCTION app.f() RETURNS void LANGUAGE sql
@@ -59,7 +60,8 @@ def fill_postgres(server, database, memories):
             script += f"""INSERT INTO app."My Notes" VALUES ({key}, {tenant}, {owner}, {text});"""
         else:
             script += f"""
-                INSERT INTO store VALUES ({where}, jsonb_build_object('text', {text}), now(), now());
+                INSERT INTO store
+                    VALUES ({where}, jsonb_build_object('text', {text}), now(), now());
                 INSERT INTO store_vectors VALUES ({where}, 'text', {text}, '{{0.5, 1}}');"""
     server.sql("postgres", f"CREATE DATABASE {database}")
     server.sql(database, script)

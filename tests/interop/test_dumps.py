@@ -40,7 +40,8 @@ def contents(redis):
     found = {}
     for key in redis("KEYS", "*"):
         command, *arguments = readers[redis("TYPE", key)]
-        found[key] = (redis(command, key, *arguments), redis("PEXPIRETIME", key))
+        value = redis(command, key, *arguments)
+        found[key] = (sorted(value) if command == "HGETALL" else value, redis("PEXPIRETIME", key))
     return found
 
 

@@ -41,7 +41,7 @@ def memories(memcase, *paths):
 
 
 def ref_of(memcase, memory):
-    (ref,) = [r["ref"] for r in memories(memcase) if r["text"] == memory["text"]]
+    (ref,) = (r["ref"] for r in memories(memcase) if r["text"] == memory["text"])
     return ref
 
 

@@ -72,12 +72,12 @@ def openclaw(folder, notes, current):
     path = folder / ("agents/main/agent/openclaw-agent.sqlite" if current else "memory/main.sqlite")
     chunks = "memory_index_chunks" if current else "chunks"
     sources = "memory_index_sources" if current else "files"
+    key = "chunk_rowid INTEGER PRIMARY KEY, id" if current else "id PRIMARY KEY"
     columns = "text, id, path, source, model, start_line, end_line"
     script(
         path,
         f"""CREATE TABLE {sources} (path TEXT PRIMARY KEY, source, hash);
-            CREATE TABLE {chunks} ({"chunk_rowid INTEGER PRIMARY KEY, id" if current else
-                "id PRIMARY KEY"}, path, source, start_line, end_line, hash, model, text, embedding);
+            CREATE TABLE {chunks} ({key}, path, source, start_line, end_line, hash, model, text);
             CREATE VIRTUAL TABLE {chunks}_fts USING fts5({columns});
             CREATE TABLE auth_profiles (secret);
             INSERT INTO auth_profiles VALUES ('a token that must stay where it is');""",

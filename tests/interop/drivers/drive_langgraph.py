@@ -36,7 +36,12 @@ class Store:
 
     def list(self):
         return [
-            {"id": i.key, "text": i.value["text"], "tenant": i.namespace[0], "owner": i.namespace[1]}
+            {
+                "id": i.key,
+                "text": i.value["text"],
+                "tenant": i.namespace[0],
+                "owner": i.namespace[1],
+            }
             for i in self.store.search((), limit=1000)
         ]
 
@@ -118,7 +123,9 @@ class Cache:
         self.cache.update(memory["key"], self.MODEL, [ChatGeneration(message=AIMessage(text))])
 
     def search(self, memory):
-        return [answer.message.content for answer in self.cache.lookup(memory["key"], self.MODEL) or []]
+        return [
+            answer.message.content for answer in self.cache.lookup(memory["key"], self.MODEL) or []
+        ]
 
     def list(self):
         return [{"text": text} for key in self.KEYS for text in self.search({"key": key})]

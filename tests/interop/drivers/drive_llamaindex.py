@@ -32,7 +32,10 @@ class Index:
     def document(memory, text):
         metadata = {"tenant": memory["tenant"], "user_id": memory["owner"]}
         return Document(
-            id_=memory["key"], text=text, metadata=metadata, excluded_embed_metadata_keys=[*metadata]
+            id_=memory["key"],
+            text=text,
+            metadata=metadata,
+            excluded_embed_metadata_keys=[*metadata],
         )
 
     def add(self, memory):
