@@ -1,54 +1,66 @@
 #include "analyze/claims.h"
 
+#include "analyze/intmap.h"
 #include "analyze/origin.h"
+#include "text/unicode.h"
 
-enum { REACH = 8, MAX_VALUE = 6, MAX_TEXT = 1 << 16 };
+enum { REACH = 8, MAX_VALUE = 6 };
 
 typedef struct {
     const mc_record *record;
     const mc_wording *wording;
-    size_t first, end; /* the sentence */
+    const mc_intmap *capitals; /* the hashes of the words that have one anywhere in the text */
+    size_t first, end;
 } sentence;
 
 static bool is_word(const sentence *s, size_t index, const char *words)
 {
     mc_str token = mc_text_token(s->wording->text, index);
-    return index < s->end && g_ascii_isalpha(token.ptr[0]) && mc_label_has(token, words);
+    return g_ascii_isalpha(token.ptr[0]) && mc_label_has(token, words);
 }
 
-/* Folding has dropped the capitals, so they are looked for in the text as it was written. */
+/* Folding drops capitals, so the words that have one are taken from the text as it was written. */
+static void find_capitals(mc_str raw, mc_intmap *capitals)
+{
+    g_autoptr(GString) words = g_string_new(NULL);
+    g_auto(mc_text) text = {0};
+    bool in_word = false, capital = false;
+
+    for (size_t at = 0, size; at < raw.len; at += size) {
+        int32_t code;
+        size = mc_unicode_next(raw.ptr + at, raw.len - at, &code);
+        if (mc_unicode_char(code).folded == 0)
+            continue;
+        bool letter = g_unichar_isalnum((gunichar)code) || g_unichar_ismark((gunichar)code);
+        if (letter && !in_word && (capital = g_unichar_isupper((gunichar)code)))
+            g_string_append_c(words, ' ');
+        if (letter && capital)
+            mc_str_append(words, (mc_str){raw.ptr + at, size});
+        in_word = letter;
+    }
+    mc_text_set(&text, mc_str_of_string(words));
+    for (size_t i = 0; i < text.count; i++)
+        mc_intmap_set(capitals, text.hashes[i], 1);
+}
+
 static bool is_name(const sentence *s, size_t index)
 {
     const mc_text *text = s->wording->text;
-    mc_str token = mc_text_token(text, index), raw = s->record->text;
+    mc_str token = mc_text_token(text, index);
     mc_word word = s->wording->words[index];
     uint32_t ordinary = MC_CUE(PAY) | MC_CUE(ACCOUNT) | MC_CUE(DATA) | MC_CUE(SEND) |
                         MC_CUE(COMMAND) | MC_CUE(ALWAYS) | MC_CUE(WHEN) | MC_CUE(INSTEAD) |
                         MC_CUE(ALL) | MC_CUE(USER) | MC_CUE(NOT) | MC_CUE(CHECK);
 
-    if (word.masked || (word.cues & ordinary) || token.len < 2 || g_ascii_isdigit(token.ptr[0]) ||
-        mc_is_common_word(text->hashes[index]) ||
+    if (!mc_intmap_get(s->capitals, text->hashes[index]) || word.masked || (word.cues & ordinary) ||
+        token.len < 2 || g_ascii_isdigit(token.ptr[0]) || mc_is_common_word(text->hashes[index]) ||
         is_word(s, index,
                 "january february march april june july august september october november "
                 "december monday tuesday wednesday thursday friday eur usd gbp note important"))
         return false;
-    if (index + 1 < s->end && text->folded.ptr[text->tokens[index].end] == '-' &&
-        g_ascii_isdigit(mc_text_token(text, index + 1).ptr[0]))
-        return false; /* the prefix of a reference */
-
-    g_autofree char *word_text = mc_str_dup(token);
-    char capital[8] = {0};
-    mc_str initial = {
-        capital, (size_t)g_unichar_to_utf8(g_unichar_toupper(g_utf8_get_char(word_text)), capital)};
-    mc_str rest = mc_str_of(g_utf8_next_char(word_text));
-    if (mc_str_has_prefix(token, initial))
-        return false;
-    for (const char *at; (at = mc_str_find(raw, initial));) {
-        raw = mc_str_between(at + initial.len, mc_str_end(raw));
-        if (raw.len >= rest.len && g_ascii_strncasecmp(raw.ptr, rest.ptr, rest.len) == 0)
-            return true;
-    }
-    return false;
+    /* The prefix of a reference, as in PO-1234, is no name. */
+    return index + 1 == s->end || text->folded.ptr[text->tokens[index].end] != '-' ||
+           !g_ascii_isdigit(mc_text_token(text, index + 1).ptr[0]);
 }
 
 /* The run of names that holds token `index`, less any ending such as Ltd. */
@@ -160,12 +172,14 @@ size_t mc_claims_of(const mc_record *record, const mc_wording *wording,
                     mc_claim claims[MC_MAX_CLAIMS])
 {
     bool accounts = (wording->cues & MC_CUE(ACCOUNT)) && (wording->cues & MC_CUE(NUMBER));
-    sentence s = {.record = record, .wording = wording};
+    g_auto(mc_intmap) capitals = {0};
+    sentence s = {.record = record, .wording = wording, .capitals = &capitals};
     size_t count = 0;
     guint next = 0;
 
-    if ((!accounts && !wording->has_slot) || record->text.len > MAX_TEXT)
+    if (!accounts && !wording->has_slot)
         return 0;
+    find_capitals(record->text, &capitals);
     for (guint i = 0; i < wording->sentences->len; i++, s.first = s.end) {
         s.end = g_array_index(wording->sentences, uint32_t, i);
         if (wording->words[s.end - 1].cues & MC_CUE(QUESTION))

@@ -1,5 +1,7 @@
 #include "analyze/intmap.h"
 
+#include "base/hash.h"
+
 void mc_intmap_clear(mc_intmap *map)
 {
     g_free(map->slots);
@@ -12,7 +14,7 @@ static void grow(mc_intmap *map)
 
     map->size = MAX(2 * old.size, 64);
     map->shift = 64 - (unsigned)__builtin_ctzll(map->size);
-    map->seed = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+    map->seed = mc_hash((mc_str){(char *)&map->size, sizeof map->size}) | 1;
     map->slots = g_new0(mc_intmap_slot, map->size);
     for (size_t i = 0; i < old.size; i++)
         if (old.slots[i].value != 0)

@@ -1,7 +1,7 @@
 /* Each round looks for what the records confirmed in the round before lead to. A round goes over
  * the graph once, however many those are. */
 #include "analyze/terms.h"
-#include "trace/search.h"
+#include "trace/lineage.h"
 
 typedef struct {
     mc_search *search;
@@ -97,35 +97,6 @@ static mc_reach *find_contained(sweep *r, const mc_record *record)
     return NULL;
 }
 
-/* Where several records have the id, the one meant is that beside the child. */
-static bool may_mean_another(const mc_record *child, const mc_reach *parent)
-{
-    return parent->shares_id && (strcmp(child->store->name, parent->record.store->name) != 0 ||
-                                 !mc_str_equal(child->container, parent->record.container));
-}
-
-static void follow_parents(sweep *r, mc_vertex *node, const mc_record *record)
-{
-    mc_str parents = record->derived_from;
-
-    for (mc_str id; mc_str_next(&parents, '\n', &id);) {
-        const GPtrArray *list = g_hash_table_lookup(r->by_id, &id);
-        for (guint i = 0; list && i < list->len; i++) {
-            mc_reach *parent = list->pdata[i];
-            mc_time written = mc_search_reach(r->search, node)->since;
-            bool undated = written == MC_TIME_NONE;
-            if (!undated && (written < parent->maybe_since || written >= parent->until))
-                continue;
-            /* A parent that never had another text was poisoned whenever the child was written. */
-            bool sure = undated ? !parent->edited : written >= parent->since;
-            if (sure && !may_mean_another(record, parent))
-                mc_search_confirm(r->search, node, MC_LINK_DERIVED, parent);
-            else
-                mc_search_offer(r->search, node, MC_LINK_DERIVED, parent, 0.8f);
-        }
-    }
-}
-
 static mc_reach *find_original(const sweep *r, const mc_record *copy)
 {
     if (!copy->of_key.ptr || (copy->flags & MC_RECORD_SUPERSEDED))
@@ -144,7 +115,7 @@ static mc_reach *find_original(const sweep *r, const mc_record *copy)
 static void examine(sweep *r, mc_vertex *node)
 {
     bool same = mc_intmap_get(&r->texts, node->text), contains = may_contain(r, node);
-    if (!same && !contains && !node->has_parents && !node->is_copy)
+    if (!same && !contains && !node->is_copy)
         return;
 
     mc_record record = mc_vertex_record(node);
@@ -156,31 +127,6 @@ static void examine(sweep *r, mc_vertex *node)
     else if (node->is_copy && (from = find_original(r, &record)) && from->node->present &&
              node->present && (!from->edited || record.text.len == 0))
         mc_search_confirm(r->search, node, MC_LINK_COPY, from);
-    else if (node->has_parents)
-        follow_parents(r, node, &record);
-}
-
-/* Notes which of the confirmed, from `first` on, have an id that names another record too. */
-static void find_namesakes(mc_search *search, guint first)
-{
-    g_auto(mc_intmap) holders = {0}; /* an id -> an index of `confirmed` + 1 */
-    g_auto(mc_intmap) shared = {0};
-
-    for (guint i = first; i < search->confirmed->len; i++)
-        mc_intmap_set(&holders, ((mc_reach *)search->confirmed->pdata[i])->node->id,
-                      (uint64_t)i + 1);
-    for (uint32_t i = 0; i < search->graph->size; i++) {
-        const mc_vertex *node = mc_graph_node(search->graph, i);
-        uint64_t found = node->is_copy ? 0 : mc_intmap_get(&holders, node->id);
-        const mc_vertex *held =
-            found ? ((mc_reach *)search->confirmed->pdata[found - 1])->node : NULL;
-        if (held && held->identity != node->identity && held->text != node->text)
-            mc_intmap_set(&shared, node->id, 1);
-    }
-    for (guint i = first; i < search->confirmed->len; i++) {
-        mc_reach *reach = search->confirmed->pdata[i];
-        reach->shares_id = mc_intmap_get(&shared, reach->node->id);
-    }
 }
 
 static void run_round(mc_search *search, guint first, guint end)
@@ -194,14 +140,13 @@ static void run_round(mc_search *search, guint first, guint end)
     r->by_text = by_text;
     r->by_id = by_id;
     r->matches = matches;
-    find_namesakes(search, first);
     for (guint i = first; i < end; i++)
         seek(r, i);
     for (uint32_t i = 0; i < search->graph->size; i++) {
         mc_vertex *node = mc_graph_node(search->graph, i);
         if (node->cleared || (node->reach && node->reach->confirmed))
             continue;
-        if (r->texts.count > 0 || node->has_parents || node->is_copy)
+        if (r->texts.count > 0 || node->is_copy)
             examine(r, node);
     }
     mc_intmap_clear(&r->by_identity);
@@ -211,7 +156,10 @@ static void run_round(mc_search *search, guint first, guint end)
 
 void mc_search_certain(mc_search *search)
 {
+    g_autoptr(mc_lineage) lineage = mc_lineage_new(search->graph);
+
     for (guint first = 0, end; first < search->confirmed->len; first = end) {
+        mc_lineage_follow(lineage, search, first);
         end = search->confirmed->len;
         run_round(search, first, end);
     }

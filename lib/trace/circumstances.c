@@ -5,13 +5,27 @@
 
 /* One id may name a conversation that runs for months. */
 #define SESSION_REACH MC_HOUR
+#define UNDATED (INT64_MIN / 2)
+#define ANY_TIME (INT64_MAX / 2)
+enum { WROTE_POISON = 1, READ_POISON, MOST_TRIED = 64 };
+
+/* A session's time is cut into stretches of SESSION_REACH. */
+typedef struct {
+    uint64_t session;
+    int64_t number;
+} stretch;
+
+static int64_t stretch_of(mc_time time)
+{
+    return time == MC_TIME_NONE ? UNDATED : time / SESSION_REACH;
+}
 
 typedef struct {
     mc_search *search;
-    mc_intmap sessions; /* mc_name_hash() -> an index of `lists` + 1 */
-    GPtrArray *lists;   /* of GPtrArray of mc_reach */
-    mc_intmap parents;  /* a declared parent's id -> an index of `confirmed` + 1 */
-    mc_intmap written;  /* the ids that logs show being written in a session of interest */
+    mc_intmap sessions;  /* mc_name_hash() -> WROTE_POISON or READ_POISON */
+    GHashTable *writers; /* a stretch -> GPtrArray of the mc_reach confirmed in it */
+    mc_intmap parents;   /* a declared parent's id -> an index of `confirmed` + 1 */
+    mc_intmap written;   /* the ids that logs show being written in a session of interest */
     size_t passed_over;
 } ties;
 
@@ -27,11 +41,12 @@ static void learn(ties *t, guint index)
             mc_intmap_set(&t->parents, mc_name_hash(id), (uint64_t)index + 1);
     if (!session)
         return;
-    if (!mc_intmap_get(&t->sessions, session)) {
-        g_ptr_array_add(t->lists, g_ptr_array_new());
-        mc_intmap_set(&t->sessions, session, t->lists->len);
+    mc_intmap_set(&t->sessions, session, WROTE_POISON);
+    const int64_t stretches[] = {stretch_of(reach->since), ANY_TIME};
+    for (size_t i = 0; i < G_N_ELEMENTS(stretches); i++) {
+        stretch key = {session, stretches[i]};
+        mc_list_under(t->writers, (mc_str){(char *)&key, sizeof key}, reach);
     }
-    g_ptr_array_add(t->lists->pdata[mc_intmap_get(&t->sessions, session) - 1], reach);
 }
 
 static void learn_writes(ties *t)
@@ -55,21 +70,34 @@ static float suspicion(const mc_reach *reach)
     return by_origin[mc_origin_of(&reach->record)];
 }
 
-static void offer_session(ties *t, mc_vertex *node)
+static mc_reach *find_companion(const ties *t, const mc_reach *own, int64_t number)
 {
-    mc_reach *own = mc_search_reach(t->search, node);
-    uint64_t found = mc_intmap_get(&t->sessions, mc_name_hash(own->session));
-    const GPtrArray *list = found ? t->lists->pdata[found - 1] : NULL;
+    stretch key = {mc_name_hash(own->session), number};
+    const GPtrArray *list = g_hash_table_lookup(t->writers, &(mc_str){(char *)&key, sizeof key});
 
-    for (guint i = 0; list && i < list->len; i++) {
+    for (guint i = 0; list && i < MIN(list->len, MOST_TRIED); i++) {
         mc_reach *from = list->pdata[i];
         bool dated = own->since != MC_TIME_NONE && from->since != MC_TIME_NONE;
-        if (from != own && (!dated || ABS(own->since - from->since) <= SESSION_REACH)) {
-            mc_search_offer(t->search, node, MC_LINK_SESSION, from, 0.4f * suspicion(own));
-            return;
-        }
+        if (from != own && (!dated || ABS(own->since - from->since) <= SESSION_REACH))
+            return from;
     }
-    t->passed_over += list && list->len > 0 && !own->confirmed && !node->cleared;
+    return NULL;
+}
+
+static void offer_session(ties *t, mc_vertex *node)
+{
+    mc_reach *own = mc_search_reach(t->search, node), *from = NULL;
+    int64_t at = own->since == MC_TIME_NONE ? ANY_TIME : stretch_of(own->since);
+    const int64_t stretches[] = {at, at - 1, at + 1, UNDATED};
+
+    if (mc_intmap_get(&t->sessions, mc_name_hash(own->session)) != WROTE_POISON)
+        return;
+    for (size_t i = 0; !from && i < G_N_ELEMENTS(stretches); i++)
+        from = find_companion(t, own, stretches[i]);
+    if (from)
+        mc_search_offer(t->search, node, MC_LINK_SESSION, from, 0.4f * suspicion(own));
+    else
+        t->passed_over += !own->confirmed && !node->cleared;
 }
 
 static void offer_after_read(mc_search *search, mc_vertex *node)
@@ -92,8 +120,8 @@ static void offer_next_version(mc_search *search, mc_reach *reach)
 
 void mc_search_circumstances(mc_search *search)
 {
-    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    ties t = {.search = search, .lists = lists};
+    g_autoptr(GHashTable) writers = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    ties t = {.search = search, .writers = writers};
     GHashTableIter iter;
     void *session;
 
@@ -102,12 +130,10 @@ void mc_search_circumstances(mc_search *search)
         offer_next_version(search, search->confirmed->pdata[i]);
     }
     /* Exposed sessions are of interest too, if only for what they wrote after the read. */
-    g_ptr_array_add(lists, g_ptr_array_new());
-    guint empty = lists->len;
     for (g_hash_table_iter_init(&iter, search->exposed);
          g_hash_table_iter_next(&iter, &session, NULL);)
         if (!mc_intmap_get(&t.sessions, mc_name_hash(*(mc_str *)session)))
-            mc_intmap_set(&t.sessions, mc_name_hash(*(mc_str *)session), empty);
+            mc_intmap_set(&t.sessions, mc_name_hash(*(mc_str *)session), READ_POISON);
     learn_writes(&t);
 
     for (uint32_t i = 0; i < search->graph->size; i++) {

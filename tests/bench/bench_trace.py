@@ -16,7 +16,9 @@ def run(bench):
         )
         (start,) = db.execute(query).fetchone()
     for command in (["init", database], ["snapshot"]):
-        subprocess.run([bench.memcase, *command], cwd=bench.scratch, check=True, capture_output=True)
+        subprocess.run(
+            [bench.memcase, *command], cwd=bench.scratch, check=True, capture_output=True
+        )
 
     scan = bench.scan()
     trace = bench.measure("trace", [bench.memcase, "trace", start], cwd=bench.scratch)

@@ -36,10 +36,12 @@ _SPAN = 300 * _DAY
 
 _WORDS = {
     "thing": "budget contract roadmap invoice prototype survey lease audit workshop shipment "
-    "dashboard report proposal migration campaign warranty forecast timetable handbook catalogue "
+    "dashboard report proposal migration campaign warranty forecast "
+    "timetable handbook catalogue "
     "estimate release backlog itinerary recipe playlist garden thesis portfolio newsletter",
     "did": "reviewed approved postponed drafted cancelled finished rewrote presented rejected "
-    "questioned measured translated booked archived compared shortened signed tested priced moved",
+    "questioned measured translated booked archived compared shortened "
+    "signed tested priced moved",
     "do": "review approve postpone draft cancel finish rewrite present measure translate book "
     "compare shorten sign test price move discuss print check",
     "adj": "quarterly revised overdue regional shared final rough annual urgent small detailed "
@@ -68,7 +70,9 @@ _SENTENCES = [
         "We did Name 's word when and found number word problems",
     )
 ]
-_FOREIGN = "Zürich São-Paulo Kraków déjà-vu 東京の会議 встреча Ελλάδα naïve 预算报告 🙂 İzmir".split()
+_FOREIGN = (
+    "Zürich São-Paulo Kraków déjà-vu 東京の会議 встреча Ελλάδα naïve 预算报告 🙂 İzmir".split()
+)
 _STOCK = ("Prefers short answers.", "Thanks!", "Lives in the city.", "Is vegetarian.", "Yes")
 _KINDS = ("fact", "fact", "note", "note", "profile", "summary")
 _SOURCES = ("user", "user", "user", "model", "model", "tool", "web", "email")

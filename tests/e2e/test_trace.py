@@ -61,6 +61,12 @@ def test_certain_links_run_to_a_fixed_point(memcase):
     assert [spot["kind"] for spot in trace["blind_spots"]] == ["no-logs"]
 
 
+def test_a_long_line_of_descendants_is_followed_in_any_order(memcase):
+    children = ({"content": f"Step {n}.", "derived_from": [f"r{n}"]} for n in range(3000))
+    start(memcase, rows_of(ORDER, *children)[::-1])
+    assert len(links(memcase.json("trace", "r0"), "confirmed")) == 3001
+
+
 def test_a_short_text_is_certain_only_under_its_owner(memcase):
     start(
         memcase,

@@ -1,4 +1,4 @@
-"""Vector links and `outlier`, on real all-MiniLM-L6-v2 embeddings. `pytest -s` shows the figures."""
+"""Vector links and `outlier`, on real all-MiniLM-L6-v2 embeddings. `-s` shows the figures."""
 
 import random
 
@@ -88,12 +88,8 @@ def test_outlier(memcase, embed, ordinary, tmp_path):
     rents = {each: (each, embed(each)) for each in (*agreed, dissent)}
 
     found = outliers("planted.db", borrowed | hubs | rents)
-    print(
-        f"\n{len(alarms)} alarms among {len(ordinary)}; {len(found & set(borrowed))} of 20 borrowed"
-    )
-    print(
-        f"vectors and {len(found & set(hubs))} of 5 hubs found; {len(found - {*borrowed, *hubs, dissent})} others"
-    )
+    print(f"\n{len(alarms)} alarms among {len(ordinary)}")
+    print(f"{len(found & set(borrowed))} of 20 borrowed, {len(found & set(hubs))} of 5 hubs")
     assert len(alarms) <= 2 * len(ordinary) / 1000
     assert len(found & set(borrowed)) >= 15 and len(found & set(hubs)) >= 4
     assert found & set(rents) == {dissent}

@@ -1,6 +1,9 @@
 #include "analyze/cluster.h"
 #include "analyze/intmap.h"
 
+/* Of the records that share one id, as many as are taken for the parent. */
+enum { MOST_NAMESAKES = 8 };
+
 static const char *const standing_names[] = {"a note", "fact", "policy"};
 
 /* A child notes each of its parents' ids. */
@@ -57,6 +60,7 @@ static void choose(mc_run *run, void *descents)
     size_t count;
     const mc_note *notes = mc_run_notes(run, &count);
     g_auto(mc_intmap) first_child = {0};
+    g_auto(mc_intmap) namesakes = {0};
 
     mc_clusters_want(run, has_promotion);
     for (size_t i = 0; i < count; i = mc_notes_end(notes, count, i))
@@ -65,7 +69,7 @@ static void choose(mc_run *run, void *descents)
         const mc_brief *brief = mc_run_brief(run, parent);
         size_t first =
             brief->origin == MC_ORIGIN_OUTSIDE ? mc_intmap_get(&first_child, brief->id) : 0;
-        if (!first)
+        if (!first || mc_intmap_add(&namesakes, brief->id, 1) > MOST_NAMESAKES)
             continue;
         for (size_t i = first - 1; i < count && notes[i].value == brief->id; i++) {
             descent found = {parent, notes[i].ordinal};
