@@ -155,31 +155,6 @@ static bool name_cells(const table *t, mc_value *cells)
     return repeats;
 }
 
-/* One date such as 25/12/2026 settles how all the others in the file are to be read. */
-static mc_date_order date_order_of(const mc_file *file)
-{
-    g_auto(table) t = {0};
-    if (!open_table(&t, file, mc_lines_open(file->location, NULL), NULL))
-        return MC_DATES_UNKNOWN;
-    bool dated = true;
-    for (mc_csv_row row; dated && mc_csv_next(t.csv, &row, NULL);) {
-        name_cells(&t, row.cells);
-        bool any = false, ambiguous = false;
-        mc_value_each (cell, row.cells) {
-            mc_field field = mc_fields_classify(cell->name);
-            if (field < MC_FIELD_CREATED || field > MC_FIELD_TTL || !cell->text.len)
-                continue;
-            if (mc_time_order(cell->text) != MC_DATES_UNKNOWN)
-                return mc_time_order(cell->text);
-            any = true;
-            ambiguous |=
-                mc_str_find(cell->text, MC_STR("/")) || mc_time_parse(cell->text) == MC_TIME_NONE;
-        }
-        dated = !any || ambiguous || row.line < SAMPLE_ROWS;
-    }
-    return MC_DATES_UNKNOWN;
-}
-
 static void check_shape(mc_reader *reader, const table *t, const mc_csv_row *row)
 {
     const mc_value *beyond = mc_value_at(row->cells, t->names->count);
@@ -200,8 +175,7 @@ static bool csv_read(mc_reader *reader, GError **error)
     g_auto(table) t = {0};
     if (!open_table(&t, file, mc_lines_open(file->location, error), error))
         return false;
-    if (reader->dates == MC_DATES_UNKNOWN)
-        reader->dates = date_order_of(file);
+    reader->rereadable = true;
     g_autoptr(GString) native = g_string_new(t.prefix);
     g_autoptr(GError) failure = NULL;
     for (mc_csv_row row; mc_csv_next(t.csv, &row, &failure); mc_arena_reset(reader->arena)) {

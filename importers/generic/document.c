@@ -22,6 +22,13 @@ const mc_value *mc_salvage_next(mc_salvage *salvage, mc_arena *arena)
             rest = mc_str_trim(mc_str_skip(rest, 1));
         if (!rest.len)
             return NULL;
+        /* Nor does the fence around JSON that was pasted from a chat. */
+        if (mc_str_has_prefix(rest, MC_STR("```"))) {
+            salvage->rest = mc_str_skip(rest, mc_str_has_prefix(rest, MC_STR("```json")) ? 7 : 3);
+            salvage->rest =
+                mc_str_skip(salvage->rest, mc_str_has_prefix(salvage->rest, MC_STR("l")));
+            continue;
+        }
         size_t stopped = 0;
         const mc_value *value =
             mc_json_parse_first(rest, arena, &stopped, salvage->cause ? NULL : &salvage->cause);

@@ -108,6 +108,7 @@ static bool is_title(mc_str line)
 static bool jsonl_read(mc_reader *reader, GError **error)
 {
     reading r = {reader, mc_store_first_file(reader->store), 0};
+    reader->rereadable = true;
     g_autoptr(mc_lines) lines = mc_lines_open(r.file->location, error);
     if (!lines)
         return false;
@@ -126,6 +127,7 @@ static bool jsonl_read(mc_reader *reader, GError **error)
 static bool json_read(mc_reader *reader, GError **error)
 {
     reading r = {reader, mc_store_first_file(reader->store), 0};
+    reader->rereadable = true;
     g_autoptr(mc_textfile) file = mc_textfile_open(r.file->location, error);
     return file && read_values(&r, file->text, 0, 0, error);
 }

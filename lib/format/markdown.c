@@ -29,6 +29,8 @@ static mc_str after_bullet(mc_str line)
         rest = mc_str_skip(rest, 1);
     else
         return MC_STR_NONE;
+    if (mc_str_has_prefix(rest, MC_STR("\xc2\xa0")))
+        return mc_str_skip(rest, 2);
     return !rest.len || g_ascii_isspace(*rest.ptr) ? skip_any(rest, " \t") : MC_STR_NONE;
 }
 

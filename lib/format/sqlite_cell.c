@@ -117,7 +117,8 @@ static int likeness(const mc_cell_search *search, const mc_shape *shape, const m
             shape->rows >= ENOUGH_ROWS && class != IS_NULL && seen & ~IS_NULL && !(seen & class);
         if (i < 2 && shape->rows >= ENOUGH_ROWS && seen == class && only_type(shape, i) >= 0)
             unheard_of = cell->types[i] != (uint64_t)only_type(shape, i);
-        if (shape->banned->data[i] & class || (unheard_of && strictly))
+        if (shape->banned->data[i] & class ||
+            (unheard_of && (strictly || short_row || shape->in_index)))
             return 0;
         score += !!(seen & class);
     }

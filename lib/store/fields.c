@@ -3,6 +3,8 @@
 #include "store/names.h"
 #include "store/reader_state.h"
 
+#include <math.h>
+
 enum {
     DEEPEST_FIELD = 4,
     /* A field one level down ranks behind every name for it on this level, */
@@ -262,15 +264,41 @@ static void say_time_trouble(mc_reader *reader, mc_field field, mc_str name, mc_
         mc_store_warn(reader->store, "%s", message);
 }
 
+/* A spreadsheet saves a date whose format was lost as days since 1899. As seconds since 1970, the
+ * same number would be no time that a memory has. */
+static mc_time spreadsheet_time(const mc_value *value)
+{
+    const double days_to_1970 = 25569, days_to_2100 = 73051;
+    double days = 0;
+    if (!value || value->text.len > 20 || (value->text.len > 5 && value->text.ptr[5] != '.') ||
+        !mc_value_real(value, &days) || !(days > days_to_1970 && days < days_to_2100))
+        return MC_TIME_NONE;
+    return llround((days - days_to_1970) * 86400) * MC_SECOND;
+}
+
+static mc_time_status read_time(mc_reader *reader, mc_str text, mc_time *time)
+{
+    struct mc_reader_state *state = reader->state;
+    if (state->sought_order && state->shown_order == MC_DATES_UNKNOWN)
+        state->shown_order = mc_time_order(text);
+    mc_time_status status = mc_time_read(text, reader->dates, time);
+    if (status != MC_TIME_AMBIGUOUS || !reader->rereadable || state->sought_order)
+        return status;
+    mc_reader_seek_date_order(reader);
+    return mc_time_read(text, reader->dates, time);
+}
+
 static mc_time time_of(mc_reader *reader, mc_field field, const mc_value *value, mc_str name)
 {
+    if (spreadsheet_time(value) != MC_TIME_NONE)
+        return spreadsheet_time(value);
     if (mc_value_is(value, MC_VALUE_INTEGER) || mc_value_is(value, MC_VALUE_REAL)) {
         mc_time time = mc_value_time(value);
         return time ? time : MC_TIME_NONE;
     }
     mc_time time = MC_TIME_NONE;
     mc_str text = mc_value_str(value);
-    mc_time_status status = text.len ? mc_time_read(text, reader->dates, &time) : MC_TIME_OK;
+    mc_time_status status = text.len ? read_time(reader, text, &time) : MC_TIME_OK;
     if (status == MC_TIME_AMBIGUOUS)
         say_time_trouble(
             reader, field, name, text,
@@ -290,8 +318,9 @@ static mc_time expiry_of(mc_reader *reader, const mc_record *record, const mc_va
     mc_str text = mc_value_text(value, reader->arena);
     if (!text.len || means_never(text))
         return MC_TIME_NONE;
-    if (mc_time_parse(text) != MC_TIME_NONE && text.len > 8 && !g_ascii_isdigit(text.ptr[4]))
-        return mc_time_parse(text);
+    if ((mc_time_parse(text) != MC_TIME_NONE && text.len > 8 && !g_ascii_isdigit(text.ptr[4])) ||
+        (spreadsheet_time(value) != MC_TIME_NONE && mc_fields_classify(name) == MC_FIELD_EXPIRES))
+        return time_of(reader, MC_FIELD_EXPIRES, value, name);
     if (!mc_duration_parse(text, unit, &duration) || (double)duration >= longest)
         return time_of(reader, MC_FIELD_EXPIRES, value, name);
     mc_time written = record->updated != MC_TIME_NONE ? record->updated : record->created;

@@ -223,20 +223,18 @@ static void warn_of_unused_rules(const mc_reader *reader)
     }
 }
 
-bool mc_store_read(mc_store *store, mc_want want, mc_sink sink, void *data, GError **error)
+/* With `order`, the read is only for that, and ends once it is known. */
+static bool read_store(mc_store *store, mc_want want, mc_sink sink, void *data,
+                       mc_date_order *order, GError **error)
 {
-    if (!store->importer)
-        return true;
-    forget_last_read(store);
-    mc_progress_step(0, "reading %s", store->path);
-
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_autoptr(mc_tally) keys = mc_tally_new(), noted = mc_tally_new();
     g_autoptr(GString) container = g_string_new(NULL);
     g_autoptr(GHashTable) text_names = mc_str_table_new(NULL);
     g_autofree bool *map_used = g_new0(bool, store->map ? store->map->rules->len : 0);
     struct mc_reader_state state = {.sink = sink,
-                                    .data = data,
+                                    .data = order ? &state : data,
+                                    .sought_order = order,
                                     .keys = keys,
                                     .noted = noted,
                                     .container = container,
@@ -249,7 +247,10 @@ bool mc_store_read(mc_store *store, mc_want want, mc_sink sink, void *data, GErr
                         .state = &state};
 
     g_autoptr(GError) failure = NULL;
-    if (store->importer->read(&reader, &failure)) {
+    bool whole = store->importer->read(&reader, &failure);
+    if (order)
+        *order = state.shown_order;
+    if (whole) {
         warn_of_unused_rules(&reader);
     } else if (was_stopped(&reader, failure)) {
         if (failure)
@@ -259,4 +260,33 @@ bool mc_store_read(mc_store *store, mc_want want, mc_sink sink, void *data, GErr
         note_failure(store, MC_STATUS_UNREADABLE, failure);
     }
     return mc_progress_add(0, error);
+}
+
+bool mc_store_read(mc_store *store, mc_want want, mc_sink sink, void *data, GError **error)
+{
+    if (!store->importer)
+        return true;
+    forget_last_read(store);
+    mc_progress_step(0, "reading %s", store->path);
+    return read_store(store, want, sink, data, NULL, error);
+}
+
+static bool until_order_is_shown(const mc_record *record G_GNUC_UNUSED, void *state,
+                                 GError **error G_GNUC_UNUSED)
+{
+    return ((const struct mc_reader_state *)state)->shown_order == MC_DATES_UNKNOWN;
+}
+
+void mc_reader_seek_date_order(mc_reader *reader)
+{
+    const mc_store *store = reader->store;
+    reader->state->sought_order = true;
+    g_autoptr(mc_store) twin = mc_store_new(store->name, store->path, store->format);
+    twin->importer = store->importer;
+    twin->location = g_strdup(store->location);
+    twin->map = store->map ? mc_map_ref(store->map) : NULL;
+    for (guint i = 0; i < store->files->len; i++)
+        mc_store_add_file(twin, store->files->pdata[i]);
+    g_autoptr(GError) ignored = NULL;
+    read_store(twin, MC_WANT_LIVE, until_order_is_shown, NULL, &reader->dates, &ignored);
 }

@@ -16,6 +16,9 @@ typedef struct {
     mc_date_order dates;
     /* Set while keys are certain to be unique, to spare the search for repeats. */
     bool unique_keys;
+    /* Set if a second read may run within this one, to find a date such as 25/12/2026 that settles
+     * how to read 01/02/2026. */
+    bool rereadable;
     struct mc_reader_state *state;
 } mc_reader;
 

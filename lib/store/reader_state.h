@@ -13,8 +13,10 @@ struct mc_reader_state {
     mc_tally *noted;    /* container, field and place, for store->fields */
     GString *container; /* the latest one noted, and which fields it has */
     unsigned container_fields;
-    GHashTable *text_names; /* unknown names that have held a record's text */
-    bool *map_used;         /* for each rule of the store's map */
+    GHashTable *text_names;    /* unknown names that have held a record's text */
+    bool *map_used;            /* for each rule of the store's map */
+    mc_date_order shown_order; /* by the first date that can be read only one way */
+    bool sought_order;
     bool said_time_trouble[MC_FIELD_COUNT];
     struct {
         char name[MC_CACHED_NAME_SIZE];
@@ -35,3 +37,6 @@ const mc_map_rule *mc_reader_rule(const mc_reader *reader, mc_str container, mc_
 /* What `rule` names in `payload`, before any part is taken. */
 const mc_value *mc_reader_lookup(mc_reader *reader, const mc_map_rule *rule,
                                  const mc_value *payload);
+
+/* Reads the store once more to learn the order of its dates, and sets `dates` if they show one. */
+void mc_reader_seek_date_order(mc_reader *reader);

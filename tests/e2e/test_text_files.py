@@ -72,6 +72,7 @@ def test_the_way_of_saving_makes_no_difference(memcase, content, saving):
         table(";", dates=["25.12.2026", "2.1.2027"]),
         table(dates=["12/25/2026", "01/02/2027"]),
         table(dates=["25/12/2026 00:00", "02/01/2027 00:00"]),
+        table(dates=[46381, "46389.0"]),
         table(dates=["Dec 25, 2026", "2 January 2027"]),
         table(dates=[1798156800, 1798848000 * 10**9]),
         "sep=;\nExport;;;\n;;;\n" + table(";") + ";;;\n",
@@ -79,6 +80,12 @@ def test_the_way_of_saving_makes_no_difference(memcase, content, saving):
 )
 def test_names_and_dates_as_people_write_them(memcase, content):
     assert essentials(read(memcase, "m.csv", content)) == EXPECTED
+
+
+def test_a_later_date_settles_how_an_earlier_one_is_read(memcase):
+    rows = [{"text": "a b", "created": date} for date in ("01/02/2026", "25/12/2026")]
+    records = read(memcase, "m.jsonl", "```json\n" + "\n".join(map(json.dumps, rows)) + "\n```\n")
+    assert [r["created"][:10] for r in records] == ["2026-02-01", "2026-12-25"]
 
 
 def test_ambiguous_dates_are_named_and_can_be_settled(memcase):
