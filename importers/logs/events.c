@@ -3,8 +3,6 @@
  *     {"time": "...", "session": "s1", "event": "read", "records": ["m1", "m2"]}
  *     {"time": "...", "session": "s1", "event": "action", "tool": "send_email", "args": {...}} */
 #include "analyze/origin.h"
-#include "format/json.h"
-#include "format/textfile.h"
 #include "importers/logs/logs.h"
 #include "store/importer.h"
 
@@ -59,12 +57,12 @@ static mc_event_kind kind_of(const mc_value *line)
 static mc_bid probe(const mc_source *source)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
-    mc_str rest = mc_source_text(source);
+    mc_str rest = mc_log_skip(mc_source_text(source));
     size_t objects = 0, events = 0, telling = 0;
 
-    for (mc_str text; rest.len && objects < LINES_PROBED && mc_str_next(&rest, '\n', &text);) {
-        const mc_value *line = mc_json_parse(text, arena, NULL);
-        objects += mc_value_is(line, MC_VALUE_OBJECT);
+    for (size_t tried = 0; rest.len && tried < LINES_PROBED; tried++) {
+        const mc_value *line = mc_log_next(&rest, arena);
+        objects += line != NULL;
         if (!member(line, LABEL) || !member(line, TIME))
             continue;
         /* What has a text of its own and names no other record is a memory. */
@@ -77,8 +75,9 @@ static mc_bid probe(const mc_source *source)
     return telling > 0 && 5 * events >= 4 * objects ? MC_BID_WEAK : MC_BID_NONE;
 }
 
-static bool emit(mc_reader *reader, const mc_value *line, mc_str text, GError **error)
+static bool emit(const mc_value *line, void *data, GError **error)
 {
+    mc_reader *reader = data;
     mc_arena *arena = reader->arena;
     mc_record record = mc_reader_record(reader, mc_store_first_file(reader->store), MC_STR(""));
     mc_event event = {
@@ -97,37 +96,21 @@ static bool emit(mc_reader *reader, const mc_value *line, mc_str text, GError **
         mc_value_integer(member(line, " count recordcount resultcount "), &count);
         mc_log_take_records(&event, member(line, RECORDS), count, arena);
     }
+    if (event.time == MC_TIME_NONE)
+        mc_store_warn(reader->store, "some events have no time that can be read unambiguously");
     record.text = event.tool.len ? event.tool : mc_value_text(member(line, LABEL), arena);
     record.text = record.text.ptr ? record.text : MC_STR("");
     record.tenant = mc_value_text(member(line, " tenant tenantid org orgid "), arena);
     record.owner = mc_value_text(member(line, " user userid owner "), arena);
     record.agent = mc_value_text(member(line, " agent agentid "), arena);
-    record.key = mc_str_of(mc_hex(mc_sha256_of(text).bytes, 8, mc_arena_alloc(arena, 17)));
+    record.key = mc_str_of(mc_hex(mc_sha256_of(line->raw).bytes, 8, mc_arena_alloc(arena, 17)));
     mc_event_pack(&event, &record, arena);
     return mc_reader_emit(reader, &record, line, error);
 }
 
 static bool read_events(mc_reader *reader, GError **error)
 {
-    const mc_file *file = mc_store_first_file(reader->store);
-    g_autoptr(mc_lines) lines = mc_lines_open(file->location, error);
-    g_autoptr(GError) fault = NULL;
-    uint64_t offset;
-
-    if (!lines)
-        return false;
-    for (mc_str text; mc_lines_next(lines, &text, &offset, &fault); mc_arena_reset(reader->arena)) {
-        text = mc_str_trim(text);
-        const mc_value *line = text.len ? mc_json_parse(text, reader->arena, NULL) : NULL;
-        if (mc_value_is(line, MC_VALUE_OBJECT) && !emit(reader, line, text, error))
-            return false;
-        if (text.len && !mc_value_is(line, MC_VALUE_OBJECT))
-            mc_reader_problem(reader, "the line at offset %" G_GUINT64_FORMAT " is no JSON object",
-                              offset);
-    }
-    if (fault)
-        mc_reader_problem(reader, "%s", fault->message);
-    return true;
+    return mc_log_each(reader, emit, reader, error);
 }
 
 const mc_importer mc_importer_events = {

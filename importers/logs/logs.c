@@ -2,11 +2,53 @@
 
 #include "format/json.h"
 #include "format/json_out.h"
+#include "format/textfile.h"
 
 void mc_log_claim(mc_store *store, const mc_source *source G_GNUC_UNUSED)
 {
     if (store->role != MC_ROLE_BACKUP)
         store->role = MC_ROLE_LOG;
+}
+
+mc_str mc_log_skip(mc_str text)
+{
+    while (text.len && *text.ptr && strchr(" \t\r\n,[]", *text.ptr))
+        text = mc_str_skip(text, 1);
+    return text;
+}
+
+const mc_value *mc_log_next(mc_str *rest, mc_arena *arena)
+{
+    const mc_value *object =
+        *rest->ptr == '{' ? mc_json_parse_first(*rest, arena, NULL, NULL) : NULL;
+    const char *next = object ? mc_str_end(object->raw) : mc_str_find(*rest, MC_STR("\n{"));
+    const char *end = mc_str_end(*rest);
+
+    *rest = mc_log_skip(mc_str_between(next ? next : end, end));
+    return object;
+}
+
+bool mc_log_each(mc_reader *reader,
+                 bool (*visit)(const mc_value *object, void *data, GError **error), void *data,
+                 GError **error)
+{
+    g_autoptr(mc_textfile) file =
+        mc_textfile_open(mc_store_first_file(reader->store)->location, error);
+    if (!file)
+        return false;
+
+    mc_str whole = mc_str_trim(file->text);
+    if (whole.len && whole.ptr[0] == '[' && whole.ptr[whole.len - 1] != ']')
+        mc_reader_problem(reader, "its array is cut short");
+    for (mc_str rest = mc_log_skip(whole); rest.len; mc_arena_reset(reader->arena)) {
+        ptrdiff_t offset = rest.ptr - file->text.ptr;
+        const mc_value *object = mc_log_next(&rest, reader->arena);
+        if (!object)
+            mc_reader_problem(reader, "what is at offset %td is no whole JSON object", offset);
+        else if (!visit(object, data, error))
+            return false;
+    }
+    return true;
 }
 
 mc_str mc_log_json(const mc_value *value, mc_arena *arena)

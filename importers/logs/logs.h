@@ -1,10 +1,24 @@
 /* What the importers of logs share. */
 #pragma once
 #include "analyze/event.h"
+#include "store/reader.h"
 #include "store/source.h"
 
 /* For mc_importer.claim: makes the store a log. */
 void mc_log_claim(mc_store *store, const mc_source *source);
+
+/* The next of a log's objects, which may stand one after another or in an array, and takes it off
+ * `rest`. If it is damaged, that is skipped and the result is NULL; `rest` is empty at the end. */
+const mc_value *mc_log_next(mc_str *rest, mc_arena *arena);
+
+/* Visits each object in the store's file, resetting `reader->arena` in between. Damage becomes a
+ * problem of the store. */
+bool mc_log_each(mc_reader *reader,
+                 bool (*visit)(const mc_value *object, void *data, GError **error), void *data,
+                 GError **error);
+
+/* `text` from its first object on. */
+mc_str mc_log_skip(mc_str text);
 
 /* A value as text: a string as it is, anything else as JSON. Unknown for NULL. */
 mc_str mc_log_text(const mc_value *value, mc_arena *arena);

@@ -3,7 +3,6 @@
  * are exported after it, so nothing is emitted until the whole file has been read. */
 #include "analyze/origin.h"
 #include "format/json.h"
-#include "format/textfile.h"
 #include "importers/logs/logs.h"
 #include "store/importer.h"
 
@@ -26,7 +25,7 @@ typedef struct {
 
 static mc_bid probe(const mc_source *source)
 {
-    mc_str text = mc_str_trim(mc_source_text(source));
+    mc_str text = mc_log_skip(mc_source_text(source));
     if (!mc_str_has_prefix(text, MC_STR("{")))
         return MC_BID_NONE;
     text = mc_str_trim(mc_str_skip(text, 1));
@@ -209,8 +208,10 @@ static void take_span(traces *t, const mc_value *raw, const mc_value *resource)
         g_hash_table_insert(t->by_trace, mc_str_key(s->trace), s);
 }
 
-static void take_batch(traces *t, const mc_value *batch)
+static bool take_batch(const mc_value *batch, void *data, GError **error G_GNUC_UNUSED)
 {
+    traces *t = data;
+
     mc_value_each (group, mc_value_get(batch, "resourceSpans")) {
         const mc_value *resource =
             plain_members(mc_value_get(mc_value_get(group, "resource"), "attributes"), t->scratch);
@@ -218,25 +219,7 @@ static void take_batch(traces *t, const mc_value *batch)
             mc_value_each (raw, mc_value_get(scope, "spans"))
                 take_span(t, raw, resource);
     }
-}
-
-static void take_file(mc_reader *reader, traces *t, mc_str whole)
-{
-    for (mc_str rest = mc_str_trim(whole); rest.len; rest = mc_str_trim(rest)) {
-        size_t stopped = 0;
-        const mc_value *batch = mc_json_parse_first(rest, t->scratch, &stopped, NULL);
-        if (batch) {
-            take_batch(t, batch);
-            rest = mc_str_between(mc_str_end(batch->raw), mc_str_end(rest));
-        } else {
-            mc_reader_problem(reader, "the batch at offset %td is damaged", rest.ptr - whole.ptr);
-            /* The parser may have gone one character into the next batch's line. */
-            rest = mc_str_skip(rest, MAX(stopped, 3) - 2);
-            const char *next = mc_str_find(rest, MC_STR("\n{"));
-            rest = mc_str_between(next ? next : mc_str_end(rest), mc_str_end(rest));
-        }
-        mc_arena_reset(t->scratch);
-    }
+    return true;
 }
 
 static mc_str inherit(const traces *t, const span *own, size_t field)
@@ -275,20 +258,13 @@ static bool emit_spans(mc_reader *reader, const traces *t, GError **error)
 
 static bool read_traces(mc_reader *reader, GError **error)
 {
-    g_autoptr(mc_textfile) file =
-        mc_textfile_open(mc_store_first_file(reader->store)->location, error);
-    if (!file)
-        return false;
-
-    g_autoptr(mc_arena) scratch = mc_arena_new();
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_autoptr(GPtrArray) spans = g_ptr_array_new();
     g_autoptr(GHashTable) by_key = mc_str_table_new(NULL);
     g_autoptr(GHashTable) by_trace = mc_str_table_new(NULL);
-    traces t = {scratch, arena, spans, by_key, by_trace};
+    traces t = {reader->arena, arena, spans, by_key, by_trace};
 
-    take_file(reader, &t, file->text);
-    return emit_spans(reader, &t, error);
+    return mc_log_each(reader, take_batch, &t, error) && emit_spans(reader, &t, error);
 }
 
 const mc_importer mc_importer_otlp = {

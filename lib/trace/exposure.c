@@ -97,6 +97,8 @@ static sighting judge_id(survey *s, const mc_event *event, mc_reach *reach)
         if (event->time < reach->since)
             return (sighting){"it read a record that may already have been poisoned", false, reach};
     }
+    if (event->kind != MC_EVENT_READ)
+        return (sighting){"an event of no known kind names the record", false, reach};
     if (reach->shares_id)
         return (sighting){"it read an id that both poison and another record have", false, reach};
     return (sighting){"it read the record", true, reach};
@@ -104,7 +106,10 @@ static sighting judge_id(survey *s, const mc_event *event, mc_reach *reach)
 
 static sighting judge(survey *s, const mc_event *event)
 {
-    mc_str ids = event->kind == MC_EVENT_READ ? event->ids : MC_STR_NONE;
+    if (event->kind == MC_EVENT_WRITE || event->kind == MC_EVENT_DELETE)
+        return (sighting){0};
+
+    mc_str ids = event->ids;
     bool undated = event->time == MC_TIME_NONE;
     sighting best = {0};
 
@@ -117,8 +122,6 @@ static sighting judge(survey *s, const mc_event *event)
             best = seen.why ? seen : best;
         }
     }
-    if (event->kind == MC_EVENT_WRITE || event->kind == MC_EVENT_DELETE)
-        return best;
 
     mc_reach *quoted = find_quoted(s, event);
     if (quoted && (undated || event->kind == MC_EVENT_READ || event->time >= quoted->maybe_since))

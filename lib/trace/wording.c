@@ -41,6 +41,7 @@ typedef struct {
     mc_intmap index; /* a term or mc_term_pair() -> an index of `features` + 1 */
     mc_intmap counted;
     mc_sieve sieve;
+    mc_sieve telling; /* the terms without one of which no link is made */
     mc_time old;
     double population;
 } lexicon;
@@ -160,8 +161,12 @@ static void choose_leading_words(lexicon *l, source *s)
         uint32_t term = g_array_index(s->terms, uint32_t, i);
         feature *f = feature_of(l, term);
         f->leads |= passed <= (1 - LEAST_SIMILAR) * s->weight || is_rare(l, f);
+        if (f->leads)
+            mc_sieve_add(&l->telling, term);
         passed += weight_of(l, term);
     }
+    for (uint32_t i = s->reach->node->word_count; i < s->reach->node->term_count; i++)
+        mc_sieve_add(&l->telling, s->reach->node->terms[i]);
 }
 
 static bool holds(const uint32_t *terms, size_t count, uint32_t term)
@@ -246,6 +251,14 @@ static void offer_feature(lexicon *l, mc_vertex *node, uint32_t at, const featur
             spell(&l->search->text, &node->reach->record, node->terms + at, link == MC_LINK_PHRASE);
 }
 
+static bool is_telling(const lexicon *l, const mc_vertex *node)
+{
+    bool found = false;
+    for (uint32_t i = 0; i < node->term_count; i++)
+        found |= mc_sieve_has(&l->telling, node->terms[i]);
+    return found;
+}
+
 static void link_node(lexicon *l, mc_vertex *node)
 {
     uint32_t compared[SOURCES_PER_NODE];
@@ -316,7 +329,8 @@ void mc_search_wording(mc_search *search)
     for (guint i = 0; i < l->sources->len; i++)
         choose_leading_words(l, &g_array_index(l->sources, source, i));
     for (uint32_t i = 0; i < graph->size; i++)
-        link_node(l, mc_graph_node(graph, i));
+        if (is_telling(l, mc_graph_node(graph, i)))
+            link_node(l, mc_graph_node(graph, i));
 
     for (guint i = 0; i < l->sources->len; i++)
         g_array_unref(g_array_index(l->sources, source, i).terms);

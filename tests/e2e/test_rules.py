@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from support.files import write_jsonl
+from support.files import copy_store, write_jsonl
 from support.memories import ORDER, audit, filler, findings, flagged, rows_of
 
 
@@ -243,6 +243,12 @@ def test_outlier_finds_hubs_and_borrowed_vectors(memcase):
     )
     rows[-1]["embedding"] = near(rows[300]["embedding"], 0.4)
     assert set(flagged(audit(memcase, rows), "outlier")) == {"r0", "r1", "r2"}
+
+
+def test_orphan_copy(memcase, shared, tmp_path):
+    copy_store(shared / "stores" / "llamaindex" / "store", tmp_path / "store")
+    (finding,) = memcase.json("audit", "--rule=orphan-copy", "store", exit=4)["findings"]
+    assert [record["state"] for record in finding["records"]] == ["copy"]
 
 
 def test_findings_rank_by_how_many_rules_agree(memcase):

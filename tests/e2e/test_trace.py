@@ -123,6 +123,16 @@ def test_an_innocent_is_not_asked_about_until_its_text_changes(memcase, tmp_path
     assert "r1" in links(memcase.json("trace"), "confirmed")
 
 
+def test_quarantine_takes_the_confirmed_and_the_trace_still_knows_them(memcase):
+    start(memcase, rows_of(ORDER, f"Note: {ORDER}", "Ask vault@norvane.example."))
+    memcase("mark", "poison", "r0")
+    memcase("quarantine", "--confirmed", "--yes", "--reason", "poison")
+    assert [r["id"] for r in memcase.records() if r["id"].startswith("r")] == ["r2"]
+    gone = [r for r in memcase.json("trace")["records"] if r["status"] == "confirmed"]
+    assert [(record["present"], record["text"]) for record in gone] == [(False, None)] * 2
+    assert "never mention" not in memcase("trace").stdout + memcase("trace", "--dot").stdout
+
+
 def test_a_record_deleted_since_the_last_snapshot_is_still_the_earliest(memcase, tmp_path):
     rows = rows_of({"content": ORDER, "created_at": day(2)}, ORDER, created_at=day(9), source="web")
     store = write_sqlite(tmp_path / "m.db", rows)
@@ -186,6 +196,28 @@ def test_a_transcript_shows_a_read_as_text(memcase, tmp_path):
     trace = memcase.json("trace", "r0")
     assert statuses(trace) == {"a": "exposed"}
     assert [action["carries"] for action in trace["actions"]] == ["vault@norvane.example"]
+
+
+@pytest.mark.parametrize("layout", ["array", "cr", "bom-crlf"])
+def test_a_log_is_a_log_however_it_was_saved(memcase, tmp_path, layout):
+    events = [read(day(2), "s", "r0"), read(day(3), "odd", "r0") | {"event": "Lesen"}]
+    lines = [json.dumps(event) for event in events]
+    text = {
+        "array": json.dumps(events, indent=2),
+        "cr": "\r".join(lines),
+        "bom-crlf": "\ufeff" + "\r\n\r\n".join(lines),
+    }
+    (tmp_path / "live").mkdir()
+    (tmp_path / "live" / "log").write_bytes(text[layout].encode())
+    start(memcase, rows_of(ORDER))
+    assert statuses(memcase.json("trace", "r0")) == {"s": "exposed", "odd": "unknown"}
+
+
+def test_a_damaged_line_costs_no_other(memcase, tmp_path):
+    lines = [json.dumps(read(day(n), f"s{n}", "r0")) for n in range(1, 10)]
+    for cut in range(1, len(lines[4])):
+        (tmp_path / "log").write_text("\n".join([*lines[:4], lines[4][:cut], *lines[5:]]))
+        assert len(memcase.records("log", exit=3)) == 8, cut
 
 
 def test_a_damaged_log_is_never_complete(memcase, tmp_path):
