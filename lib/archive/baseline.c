@@ -1,17 +1,17 @@
 #include "archive/archive_private.h"
 #include "archive/snapshot_private.h"
 
-bool mc_baseline_load(mc_baseline *baseline, mc_archive *archive, mc_index *index,
-                      const git_oid *sheet, uint32_t end, GError **error)
+bool mc_baseline_load(mc_baseline *baseline, mc_archive *archive, mc_index *index, unsigned store,
+                      const git_oid *sheet, GError **error)
 {
-    size_t count = ((size_t)end + MC_CHUNK_LINES - 1) / MC_CHUNK_LINES;
+    size_t count = ((size_t)mc_index_end(index, store) + MC_CHUNK_LINES - 1) / MC_CHUNK_LINES;
     baseline->chunks = g_new0(mc_sealed_chunk, count + 1);
     baseline->stamps = g_new0(mc_stamp, count * MC_CHUNK_LINES + 1);
     g_autoptr(GArray) chunks = mc_sheet_chunks(archive->repo, sheet, error);
     for (guint i = 0; chunks && i < chunks->len; i++) {
         const mc_chunk_id *id = &g_array_index(chunks, mc_chunk_id, i);
         mc_chunk_summary summary;
-        if (!mc_index_chunk(index, id, &summary, error))
+        if (!mc_index_chunk(index, store, id, &summary, error))
             return false;
         if (id->index >= count)
             return mc_fail(error, MC_ERROR_VERIFY, "a chunk is out of place; see `memcase verify`");

@@ -87,7 +87,7 @@ static bool compare(comparison *job, GError **error)
     git_oid sheet;
     uint32_t end = mc_index_end(job->index, job->number);
     if (!mc_snapshot_sheet(job->archive, job->drift->since, job->number, &sheet, error) ||
-        !mc_baseline_load(&job->baseline, job->archive, job->index, &sheet, end, error) ||
+        !mc_baseline_load(&job->baseline, job->archive, job->index, job->number, &sheet, error) ||
         !mc_store_read(job->store, MC_WANT_VECTOR | MC_WANT_NATIVE, compare_record, job, error))
         return false;
     for (uint32_t line = 0; job->store->status == MC_STATUS_OK && line < end; line++)

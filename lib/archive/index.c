@@ -1,6 +1,6 @@
-/* Keys: "m" for the state, "c" and two blob ids for a chunk's summary, "e" and a store for its end,
- * and "k" or "i", a store and a level for a sorted run of identities or ids. Runs are merged like
- * the digits of a counter, since random inserts into a B-tree would rewrite most of its pages. */
+/* Keys: "m" for the state, "s" and a serial number for a chunk's summary, "e" and a store for its
+ * end, and "k", "i" or "c", a store and a level for a sorted run of identities, ids or chunks. Runs
+ * are merged like the digits of a counter, since random inserts would rewrite most of a B-tree. */
 #include "archive/index.h"
 #include "archive/archive_private.h"
 #include "archive/line.h"
@@ -16,11 +16,12 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { LAYOUT = 1, KEY_BYTES = 12, MOST_RUNS = 40, SORT_BITS = 16, TIDY_AFTER = 1 << 22 };
-enum { BY_IDENTITY, BY_ID, KINDS };
+enum { LAYOUT = 2, KEY_BYTES = 12, MOST_RUNS = 40, SORT_BITS = 16, TIDY_AFTER = 1 << 22 };
+enum { BY_IDENTITY, BY_ID, BY_CHUNK, KINDS };
 
 typedef struct {
     uint32_t layout, erasures;
+    uint32_t summaries; /* how many it holds */
     uint32_t snapshots; /* how many it covers */
     mc_digest entry;    /* the hash of the last one's ledger entry, or of the first entry */
     uint8_t secret[XXH3_SECRET_SIZE_MIN + 56];
@@ -41,11 +42,6 @@ typedef struct {
     GArray *chunks; /* noted_chunk */
     size_t tidy;    /* how many items there were when repeats were last dropped */
 } notes;
-
-typedef struct __attribute__((packed)) {
-    char kind;
-    git_oid json, binary;
-} chunk_key;
 
 typedef struct {
     mc_chunk_id id;
@@ -106,7 +102,7 @@ static bool get_exactly(mc_index *index, MDB_val *key, void *value, size_t size)
 
 static store_key key_of_run(int kind, unsigned store, size_t level)
 {
-    return (store_key){kind == BY_ID ? 'i' : 'k', store, (uint8_t)level};
+    return (store_key){"kic"[kind], store, (uint8_t)level};
 }
 
 /* Largest first, and ended by an empty one. Returns their number. */
@@ -195,16 +191,34 @@ uint32_t mc_index_end(mc_index *index, unsigned store)
     return end;
 }
 
-static bool get_chunk(mc_index *index, const mc_chunk_id *id, mc_chunk_summary *summary)
+static store_key key_of_summary(uint32_t serial)
 {
-    chunk_key key = {'c', id->json, id->binary};
-    return get_exactly(index, VALUE_OF(key), summary, sizeof *summary);
+    return (store_key){'s', GUINT32_TO_BE(serial), 0};
 }
 
-bool mc_index_chunk(mc_index *index, const mc_chunk_id *id, mc_chunk_summary *summary,
-                    GError **error)
+static XXH128_hash_t hash_chunk(const mc_index *index, const mc_chunk_id *id)
 {
-    return get_chunk(index, id, summary) ||
+    return hash_id(index, (mc_str){(const char *)id, sizeof *id});
+}
+
+static bool get_chunk(mc_index *index, unsigned store, const mc_chunk_id *id,
+                      mc_chunk_summary *summary)
+{
+    run runs[MOST_RUNS];
+    XXH128_hash_t hash = hash_chunk(index, id);
+    for (size_t level = 0, count = get_runs(index, BY_CHUNK, store, runs); level < count; level++) {
+        run found = find_items(runs[level], &hash, KEY_BYTES);
+        store_key key = key_of_summary(found.count ? found.items->line : 0);
+        if (found.count)
+            return get_exactly(index, VALUE_OF(key), summary, sizeof *summary);
+    }
+    return false;
+}
+
+bool mc_index_chunk(mc_index *index, unsigned store, const mc_chunk_id *id,
+                    mc_chunk_summary *summary, GError **error)
+{
+    return get_chunk(index, store, id, summary) ||
            mc_fail(error, MC_ERROR_VERIFY,
                    "a snapshot has changed since it was recorded; see `memcase verify`");
 }
@@ -318,17 +332,20 @@ static int put_run(mc_index *index, int kind, unsigned store, GArray *items)
     return rc ? rc : mdb_put(index->txn, index->db, VALUE_OF(key), &value, 0);
 }
 
-static int put_notes(mc_index *index, unsigned store, notes *noted)
+static int put_notes(mc_index *index, unsigned store, notes *noted, uint32_t *serial)
 {
     uint32_t end = mc_index_end(index, store);
     int rc = 0;
+    g_array_set_size(noted->items[BY_CHUNK], 0);
     for (guint i = 0; rc == 0 && i < noted->chunks->len; i++) {
         const noted_chunk *chunk = &g_array_index(noted->chunks, noted_chunk, i);
-        chunk_key key = {'c', chunk->id.json, chunk->id.binary};
+        XXH128_hash_t hash = hash_chunk(index, &chunk->id);
+        store_key key = key_of_summary(*serial);
+        note_item(noted->items[BY_CHUNK], &hash, (*serial)++);
         for (uint32_t slot = 0; slot < MC_CHUNK_LINES; slot++)
             if (chunk->summary.stamps[slot] != MC_STAMP_ABSENT)
                 end = MAX(end, chunk->id.index * MC_CHUNK_LINES + slot + 1);
-        rc = mdb_put(index->txn, index->db, VALUE_OF(key), VALUE_OF(chunk->summary), 0);
+        rc = mdb_put(index->txn, index->db, VALUE_OF(key), VALUE_OF(chunk->summary), MDB_APPEND);
     }
     for (int kind = 0; rc == 0 && kind < KINDS; kind++)
         rc = put_run(index, kind, store, noted->items[kind]);
@@ -336,9 +353,10 @@ static int put_notes(mc_index *index, unsigned store, notes *noted)
     return rc ? rc : mdb_put(index->txn, index->db, VALUE_OF(key), VALUE_OF(end), 0);
 }
 
-static int put_all(mc_index *index, const state *reached)
+static int put_all(mc_index *index, state *reached)
 {
     state saved;
+    reached->summaries = 0;
     int rc = begin_txn(index, 0);
     if (rc == 0 && get_exactly(index, VALUE_OF("m"), &saved, sizeof saved)) {
         /* Another process got here first. */
@@ -346,11 +364,13 @@ static int put_all(mc_index *index, const state *reached)
             rc = mdb_drop(index->txn, index->db, 0);
         else if (saved.snapshots >= reached->snapshots)
             return 0;
+        else
+            reached->summaries = saved.summaries;
     }
     GHashTableIter stores;
     g_hash_table_iter_init(&stores, index->notes);
     for (gpointer store, noted; rc == 0 && g_hash_table_iter_next(&stores, &store, &noted);)
-        rc = put_notes(index, GPOINTER_TO_UINT(store), noted);
+        rc = put_notes(index, GPOINTER_TO_UINT(store), noted, &reached->summaries);
     if (rc == 0)
         rc = mdb_put(index->txn, index->db, VALUE_OF("m"), VALUE_OF(*reached), 0);
     return rc ? rc : mdb_txn_commit(g_steal_pointer(&index->txn));
@@ -423,7 +443,8 @@ static bool read_store(mc_index *index, const mc_snapshot *snapshot, const mc_co
     g_autoptr(GArray) chunks = mc_sheet_unseen_chunks(index->archive->repo, &sheet, seen, error);
     for (guint i = 0; chunks && i < chunks->len; i++) {
         const mc_chunk_id *id = &g_array_index(chunks, mc_chunk_id, i);
-        if (!get_chunk(index, id, &known) && !read_chunk(index, coverage->number, store, id, error))
+        if (!get_chunk(index, coverage->number, id, &known) &&
+            !read_chunk(index, coverage->number, store, id, error))
             return false;
     }
     return chunks != NULL;

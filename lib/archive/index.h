@@ -27,8 +27,8 @@ typedef struct {
     mc_stamp stamps[MC_CHUNK_LINES];
 } mc_chunk_summary;
 
-bool mc_index_chunk(mc_index *index, const mc_chunk_id *id, mc_chunk_summary *summary,
-                    GError **error);
+bool mc_index_chunk(mc_index *index, unsigned store, const mc_chunk_id *id,
+                    mc_chunk_summary *summary, GError **error);
 
 /* One more than the highest line number that the store has had. */
 uint32_t mc_index_end(mc_index *index, unsigned store);

@@ -39,10 +39,12 @@ enum {
 
 static void put_bytes(GString *json, mc_str text)
 {
-    if (mc_json_is_lossless(text)) {
-        mc_json_quote(json, text, false);
+    size_t start = json->len;
+    mc_json_quote(json, text, false);
+    /* Whatever is lost is replaced by an escape, which is longer. */
+    if (json->len == start + text.len + 2 || mc_json_is_lossless(text))
         return;
-    }
+    g_string_truncate(json, start);
     g_autofree char *encoded = g_base64_encode((const guchar *)text.ptr, text.len);
     g_string_append_printf(json, "{\"base64\":\"%s\"}", encoded);
 }

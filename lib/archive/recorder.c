@@ -57,8 +57,7 @@ mc_recorder *mc_recorder_new(mc_archive *archive, mc_index *index, unsigned stor
     if (!(recorder->erased = mc_erased_load(archive, error)))
         return NULL;
     for (size_t i = 0; i < MC_RECORDER_BASES; i++)
-        if (!mc_baseline_load(&recorder->bases[i], archive, index, &bases[i], recorder->next,
-                              error))
+        if (!mc_baseline_load(&recorder->bases[i], archive, index, store, &bases[i], error))
             return NULL;
     return g_steal_pointer(&recorder);
 }

@@ -7,6 +7,8 @@ enum {
     FRAGMENT_SHINGLES = 9,
     /* A text that holds enough of a set holds at least this many of its rarest shingles. */
     RARE_HITS = 3,
+    /* One that more sets share leads to none of them: it would cost more than all the rest. */
+    MOST_SHARED = 24,
     FILTER_BITS = 1 << 22,
     BUCKET_SHIFT = 14,
     BUCKETS = 1 << (32 - BUCKET_SHIFT),
@@ -144,7 +146,8 @@ static void post_rarest(mc_resemblance *index, uint32_t number, GArray *ranked)
             (uint64_t)look_up(&index->all, own->shingles[i]).count << 32 | own->shingles[i];
     g_array_sort(ranked, compare_u64);
     for (size_t i = 0; i < own->count - needed(own) + RARE_HITS; i++)
-        post(&index->rare, (uint32_t)g_array_index(ranked, uint64_t, i), number);
+        if (g_array_index(ranked, uint64_t, i) >> 32 <= MOST_SHARED)
+            post(&index->rare, (uint32_t)g_array_index(ranked, uint64_t, i), number);
 }
 
 void mc_resemblance_finish(mc_resemblance *index)

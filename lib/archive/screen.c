@@ -97,11 +97,12 @@ mc_screen *mc_screen_new(const mc_list *list)
             file_under(screen->exceptions, &entry->record, entry);
             continue;
         }
-        mc_digest_set_add(screen->texts, &entry->exact);
+        bool first = mc_digest_set_add(screen->texts, &entry->exact);
         file_under(screen->exact, &entry->holder, entry);
         if (entry->containment.tokens > 0)
             mc_matcher_add(screen->matcher, &entry->containment, i);
-        mc_resemblance_add(screen->resemblance, entry->shingles, entry->shingle_count, i);
+        if (first || entry->scope != MC_SCOPE_EVERYWHERE)
+            mc_resemblance_add(screen->resemblance, entry->shingles, entry->shingle_count, i);
         screen->longest = MAX(screen->longest, entry->containment.tokens);
     }
     mc_resemblance_finish(screen->resemblance);
@@ -274,6 +275,11 @@ void mc_screen_bytes(const mc_screen *screen, const mc_text *text, bool raw, GAr
                       screen->entries->pdata[g_array_index(space->matches, mc_match, i).id]};
         g_array_append_val(hits, hit);
     }
+}
+
+void mc_screen_fragments(const mc_screen *screen, const mc_text *text, GArray *hits)
+{
+    workspace *space = get_workspace();
     mc_resemblance_fragments(screen->resemblance, text, space->numbers);
     for (guint i = 0; i < space->numbers->len; i++) {
         mc_hit hit = {MC_HIT_FRAGMENT,

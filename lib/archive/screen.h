@@ -50,9 +50,12 @@ bool mc_screen_covers(const mc_screen *screen, const mc_invalidation *entry,
 /* mc_list_unknown() of its list. */
 size_t mc_screen_unknown(const mc_screen *screen);
 
-/* Appends the entries (mc_hit) of which `text` holds the whole or a fragment, whatever their scope
- * and whatever exceptions there are. With `raw`, the text is a window of a file's bytes. */
+/* Both append entries (mc_hit), whatever their scope and whatever exceptions there are. */
+
+/* Those of which `text` holds the whole. With `raw`, the text is a window of a file's bytes. */
 void mc_screen_bytes(const mc_screen *screen, const mc_text *text, bool raw, GArray *hits);
+/* Those of which it holds a stretch of ten words. */
+void mc_screen_fragments(const mc_screen *screen, const mc_text *text, GArray *hits);
 
 /* The most tokens that one entry has; windows must overlap by that many. */
 size_t mc_screen_longest(const mc_screen *screen);

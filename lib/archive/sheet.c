@@ -18,26 +18,26 @@ void mc_append_number(GString *out, uint64_t number)
     do
         digits[--at] = (char)('0' + number % 10);
     while ((number /= 10) > 0);
-    g_string_append_len(out, digits + at, (gssize)(sizeof digits - at));
+    mc_str_append(out, (mc_str){digits + at, sizeof digits - at});
 }
 
 void mc_line_open(GString *json, uint32_t number)
 {
-    g_string_assign(json, OPENING);
+    mc_str_append(g_string_truncate(json, 0), MC_STR(OPENING));
     mc_append_number(json, number);
 }
 
 void mc_line_add_salt(GString *json)
 {
-    g_string_append(json, ",\"salt\":\"");
-    g_string_append_len(json, mc_salt_new().text, MC_SALT_SIZE);
+    mc_salt salt = mc_salt_new();
+    mc_str_append(mc_str_append(json, MC_STR(",\"salt\":\"")), (mc_str){salt.text, MC_SALT_SIZE});
     g_string_append_c(json, '"');
 }
 
 void mc_line_close(GString *json, size_t binary_size)
 {
     if (binary_size > 0) {
-        g_string_append(json, BINARY);
+        mc_str_append(json, MC_STR(BINARY));
         mc_append_number(json, binary_size);
     }
     g_string_append_c(json, '}');
@@ -467,9 +467,9 @@ bool mc_sheet_writer_add(mc_sheet_writer *writer, const mc_line *line, GError **
     writer->index = index;
     writer->next = MAX(writer->next, line->number + 1);
     writer->lines[writer->count++] = number_digest(line->number, mc_line_digest(line));
-    g_string_append_len(writer->json, line->json.ptr, (gssize)line->json.len);
+    mc_str_append(writer->json, line->json);
     g_string_append_c(writer->json, '\n');
-    g_string_append_len(writer->binary, line->binary.ptr, (gssize)line->binary.len);
+    mc_str_append(writer->binary, line->binary);
     return true;
 }
 

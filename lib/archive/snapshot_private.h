@@ -66,9 +66,9 @@ typedef struct {
     mc_chunk loaded;
 } mc_baseline;
 
-/* `end` is the store's mc_index_end(). `baseline` starts out zeroed. */
-bool mc_baseline_load(mc_baseline *baseline, mc_archive *archive, mc_index *index,
-                      const git_oid *sheet, uint32_t end, GError **error);
+/* `baseline` starts out zeroed. */
+bool mc_baseline_load(mc_baseline *baseline, mc_archive *archive, mc_index *index, unsigned store,
+                      const git_oid *sheet, GError **error);
 /* A line that has a stamp; lent until the next call. */
 const mc_line *mc_baseline_line(mc_baseline *baseline, mc_archive *archive, uint32_t number,
                                 GError **error);

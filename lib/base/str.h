@@ -67,7 +67,13 @@ static inline bool mc_str_has_prefix(mc_str s, mc_str prefix)
 
 static inline GString *mc_str_append(GString *out, mc_str s)
 {
-    return s.len ? g_string_append_len(out, s.ptr, (gssize)s.len) : out;
+    /* GLib inlines this much only from 2.76 on. */
+    if (out->len + s.len >= out->allocated_len)
+        return g_string_append_len(out, s.ptr, (gssize)s.len);
+    if (s.len)
+        memcpy(out->str + out->len, s.ptr, s.len);
+    out->str[out->len += s.len] = '\0';
+    return out;
 }
 
 int mc_str_compare(mc_str a, mc_str b);

@@ -36,6 +36,8 @@ typedef struct {
     GHashTable *by_entry;
     GPtrArray *evidence; /* in order of discovery */
     GArray *hits;
+    /* SQLite's free space is carved for us, so its live bytes need no search for fragments. */
+    bool carved;
     mc_text text;
 } inspecting;
 
@@ -102,12 +104,31 @@ static evidence *evidence_of(inspecting *job, const mc_invalidation *entry)
     return known;
 }
 
-/* Notes what `job->text` accounts for, and returns an entry of which it holds the whole, if any. */
-static const mc_invalidation *account_for(inspecting *job, bool raw)
+/* Fills `job->hits` from `job->text`. */
+static void find_entries(inspecting *job, bool raw, bool fragments)
 {
-    const mc_invalidation *whole = NULL;
     job->hits->len = 0;
     mc_screen_bytes(job->options->screen, &job->text, raw, job->hits);
+    if (fragments)
+        mc_screen_fragments(job->options->screen, &job->text, job->hits);
+}
+
+static void note_raw(inspecting *job, const mc_file *file, bool fragments)
+{
+    find_entries(job, true, fragments);
+    for (guint i = 0; i < job->hits->len; i++) {
+        mc_hit hit = g_array_index(job->hits, mc_hit, i);
+        evidence *known = evidence_of(job, hit.entry);
+        known->file = known->flags & RAW ? known->file : file;
+        known->flags |= mc_hit_is_certain(hit) ? RAW : RAW_IN_PART;
+    }
+}
+
+/* Notes what `job->text` accounts for, and returns an entry of which it holds the whole, if any. */
+static const mc_invalidation *account_for(inspecting *job)
+{
+    const mc_invalidation *whole = NULL;
+    find_entries(job, false, !job->carved);
     for (guint i = 0; i < job->hits->len; i++) {
         mc_hit hit = g_array_index(job->hits, mc_hit, i);
         evidence_of(job, hit.entry)->flags |= mc_hit_is_certain(hit) ? HELD : HELD_IN_PART;
@@ -124,7 +145,10 @@ static mc_hit screen_text(inspecting *job, const mc_record *record, mc_str text,
     mc_text_set(&job->text, text);
     mc_hit hit = mc_screen_record(job->options->screen, &shown, &job->text);
     if (record->state != MC_STATE_DELETED || mc_hit_is_certain(hit))
-        *held = account_for(job, false) ?: *held;
+        *held = account_for(job) ?: *held;
+    else if (hit.kind == MC_HIT_NONE)
+        note_raw(job, mc_store_file(job->store, record->file) ?: mc_store_first_file(job->store),
+                 true);
     return hit;
 }
 
@@ -132,9 +156,13 @@ static bool inspect_record(const mc_record *record, void *data, GError **error)
 {
     inspecting *job = data;
     const mc_invalidation *held = NULL;
-    /* Loose text has lost its holder, by which it might be cleared; the raw bytes will tell. */
-    if (record->flags & MC_RECORD_FRAGMENT)
+    /* Loose text has lost its holder, by which it might be cleared, so it counts as raw bytes. */
+    if (record->flags & MC_RECORD_FRAGMENT) {
+        mc_text_set(&job->text, record->text);
+        note_raw(job, mc_store_file(job->store, record->file) ?: mc_store_first_file(job->store),
+                 true);
         return true;
+    }
     mc_hit hit = screen_text(job, record, record->text, &held);
     if (record->other_text.len) {
         mc_hit other = screen_text(job, record, record->other_text, &held);
@@ -172,14 +200,7 @@ static bool scan_file(inspecting *job, const mc_file *file, GError **error)
             break;
         }
         mc_text_set(&job->text, (mc_str){window, (size_t)got});
-        job->hits->len = 0;
-        mc_screen_bytes(job->options->screen, &job->text, true, job->hits);
-        for (guint i = 0; i < job->hits->len; i++) {
-            mc_hit hit = g_array_index(job->hits, mc_hit, i);
-            evidence *known = evidence_of(job, hit.entry);
-            known->file = known->flags & RAW ? known->file : file;
-            known->flags |= mc_hit_is_certain(hit) ? RAW : RAW_IN_PART;
-        }
+        note_raw(job, file, !job->carved);
         if (!mc_progress_add(size - overlap, error))
             return false;
     }
@@ -200,13 +221,12 @@ static bool inspect_native(const mc_record *record, void *data, GError **error G
     if (record->native.len > MC_MAX_RECORD_SIZE)
         return true;
     mc_text_set(&job->text, record->native);
-    job->hits->len = 0;
-    mc_screen_bytes(job->options->screen, &job->text, true, job->hits);
+    find_entries(job, true, false);
     bool reported = false;
     for (guint i = 0; i < job->hits->len; i++) {
         mc_hit hit = g_array_index(job->hits, mc_hit, i);
         evidence *known = evidence_of(job, hit.entry);
-        if (!mc_hit_is_certain(hit) || !is_unaccounted(known))
+        if (!is_unaccounted(known))
             continue;
         known->flags |= IN_FIELD;
         if (!reported && mc_screen_covers(job->options->screen, hit.entry, record))
@@ -257,6 +277,7 @@ static bool inspect_store(inspecting *job, GError **error)
     mc_store *store = job->store;
     bool deep = !job->options->records_only && store->role != MC_ROLE_LOG &&
                 !mc_screen_is_empty(job->options->screen);
+    job->carved = store->importer && mc_file_is_sqlite(mc_store_first_file(store));
     g_hash_table_remove_all(job->by_entry);
     g_ptr_array_set_size(job->evidence, 0);
     if (!mc_store_read(store, MC_WANT_COPIES | (deep ? MC_WANT_DELETED : 0), inspect_record, job,
@@ -290,7 +311,7 @@ mc_inspection *mc_inspect(const GPtrArray *stores, const mc_inspect_options *opt
     g_autoptr(GHashTable) by_entry = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
-    inspecting job = {options, result, NULL, by_entry, found, hits, {.count = 0}};
+    inspecting job = {options, result, NULL, by_entry, found, hits, false, {.count = 0}};
 
     bool done = true;
     for (guint i = 0; done && i < stores->len; i++) {

@@ -92,6 +92,26 @@ static mc_char_class class_at(mc_str folded, size_t at, size_t *size)
     return mc_unicode_char(code).class;
 }
 
+/* Cuts the ASCII that starts at `at`, up to 63 bytes of it, and returns its size. `in_word` says
+ * whether a word is open there, and then whether one is at its end. */
+static size_t cut_ascii_run(mc_text *text, size_t at, bool *in_word)
+{
+    const char *bytes = text->folded.ptr + at;
+    uint64_t others = UINT64_C(1) << MIN(text->folded.len - at, 63);
+    for (size_t i = 0; i < 64; i += sizeof(mc_block))
+        others |= (uint64_t)mc_block_bits(mc_block_load(bytes + i) < 0) << i;
+    size_t size = (size_t)__builtin_ctzll(others), ends = text->count - *in_word;
+    uint64_t word = word_bits(bytes) & ((UINT64_C(1) << size) - 1), before = word << 1 | *in_word;
+
+    reserve(text, text->count + 32);
+    for (uint64_t bits = word & ~before; bits; bits &= bits - 1)
+        text->tokens[text->count++].start = (uint32_t)at + (uint32_t)__builtin_ctzll(bits);
+    for (uint64_t bits = ~word & before; bits; bits &= bits - 1)
+        text->tokens[ends++].end = (uint32_t)at + (uint32_t)__builtin_ctzll(bits);
+    *in_word = word >> (size - 1);
+    return size;
+}
+
 static void cut_unicode(mc_text *text)
 {
     mc_char_class open = MC_CHAR_SEPARATOR;
@@ -99,6 +119,12 @@ static void cut_unicode(mc_text *text)
 
     text->count = 0;
     for (size_t at = 0; at < text->folded.len; at += size) {
+        if ((int8_t)text->folded.ptr[at] >= 0) {
+            bool in_word = open == MC_CHAR_WORD;
+            size = cut_ascii_run(text, at, &in_word);
+            open = in_word ? MC_CHAR_WORD : MC_CHAR_SEPARATOR;
+            continue;
+        }
         mc_char_class class = class_at(text->folded, at, &size);
         if (class == MC_CHAR_MARK && open == MC_CHAR_SEPARATOR)
             continue;

@@ -15,8 +15,8 @@ from pathlib import Path
 RECORDS = 10_000
 
 
-def install(folder):
-    pins = Path(__file__).with_suffix(".txt")
+def install(folder, name="rivals"):
+    pins = Path(__file__).with_name(f"{name}.txt")
     with tempfile.TemporaryDirectory() as tools:
         venv.create(tools, with_pip=True)
         command = [f"{tools}/bin/pip", "install", "--quiet", "--target", folder, "-r", pins]
