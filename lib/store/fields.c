@@ -49,6 +49,11 @@ static const mc_name_sense *meaning_of(mc_reader *reader, mc_str name)
                    bytes[name.len / 2] * 3u) %
                   MC_NAME_CACHE_SIZE;
     __typeof__(&reader->state->names[0]) cached = &reader->state->names[slot];
+    /* Two columns of one table would otherwise evict each other in every row. */
+    if (cached->len && (cached->len != name.len || memcmp(cached->name, name.ptr, name.len) != 0))
+        cached = &reader->state->names[slot ^ 1];
+    else if (cached->len)
+        return cached->meaning;
     if (cached->len != name.len || memcmp(cached->name, name.ptr, name.len) != 0) {
         memcpy(cached->name, name.ptr, name.len);
         cached->len = (uint8_t)name.len;
