@@ -2,6 +2,7 @@
 #include "analyze/secrets.h"
 #include "analyze/settings.h"
 #include "archive/verdict.h"
+#include "base/progress.h"
 
 static void clear_gap(void *gap)
 {
@@ -180,7 +181,7 @@ static bool apply_rules(mc_run *run, GError **error)
             active->rule->choose(run, active->state);
         note_gaps(run, active);
     }
-    if (!mc_run_fetch(run, error))
+    if (!mc_progress_add(0, error) || !mc_run_fetch(run, error))
         return false;
     run->audit->complete &= mc_stores_complete(run->feed->stores);
     report_flags(run);

@@ -1,5 +1,7 @@
 #include "analyze/vectors.h"
 
+#include "base/progress.h"
+
 #include <math.h>
 
 enum { STRIDE = 32, TREES = 4, LEAF = 96 };
@@ -104,7 +106,10 @@ static int compare_sides(const void *a, const void *b)
 /* Halves the points by which of two of them they lean to, until few enough are left to compare. */
 static void divide(forest *f, point *points, uint32_t count)
 {
+    if (mc_progress_cancelled())
+        return;
     if (count <= LEAF) {
+        mc_progress_add(count, NULL);
         for (uint32_t i = 0; i < count; i++)
             for (uint32_t j = 0; j < i; j++)
                 compare(f, points[i].index, points[j].index);
@@ -146,6 +151,7 @@ mc_neighbours *mc_neighbours_find(const mc_vector *const *vectors, uint32_t coun
             f.neighbours[i].cosine[j] = -2;
         }
     }
+    mc_progress_step((uint64_t)TREES * count, "comparing vectors");
     for (int tree = 0; tree < (count > LEAF ? TREES : 1); tree++)
         divide(&f, points, count);
     for (uint32_t i = 0; count > LEAF && i < count; i++)

@@ -25,5 +25,5 @@ typedef struct {
 } mc_neighbours;
 
 /* For each of `count` vectors of one size, most of its nearest others. Time grows as n log n, and
- * the result is the same in every run. */
+ * the result is the same in every run. After cancellation it is incomplete. */
 mc_neighbours *mc_neighbours_find(const mc_vector *const *vectors, uint32_t count);

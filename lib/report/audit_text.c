@@ -8,8 +8,6 @@
 
 enum { STORES_SHOWN = 4, SCREEN_LINES = 24, BRIEF_LINES = 3, CLOSING_LINES = 3, LEAST_SHOWN = 2 };
 
-#define CONCEALED "(invalidated; --reveal shows the text)"
-
 static void put_stores(GString *out, const mc_audit *audit, const mc_audit_view *view)
 {
     guint count = audit->stores->len;
@@ -56,7 +54,7 @@ static void put_heading(GString *out, const mc_finding *finding, const mc_audit_
 
 static mc_str text_of(const mc_audit *audit, const mc_record *record, const mc_audit_view *view)
 {
-    return !view->reveal && mc_audit_conceals(audit, record) ? MC_STR(CONCEALED) : record->text;
+    return !view->reveal && mc_audit_conceals(audit, record) ? MC_STR(MC_CONCEALED) : record->text;
 }
 
 static void put_brief(GString *out, const mc_audit *audit, const mc_finding *finding,

@@ -2,6 +2,8 @@
 #pragma once
 #include "base/str.h"
 
+#define MC_CONCEALED "(invalidated; --reveal shows the text)"
+
 /* The width to lay out for: that of the terminal, or a usual one where `width` is SIZE_MAX. */
 size_t mc_layout_width(size_t width);
 

@@ -56,7 +56,8 @@ static void put_earliest(GString *out, const mc_trace *trace)
     mc_json_end_object(out);
 }
 
-static void put_actions(GString *out, const char *name, const mc_trace *trace, bool exposed)
+static void put_actions(GString *out, const char *name, const mc_trace *trace, bool exposed,
+                        bool reveal)
 {
     mc_json_begin_array(out, name);
     for (guint i = 0; i < trace->actions->len; i++) {
@@ -67,7 +68,8 @@ static void put_actions(GString *out, const char *name, const mc_trace *trace, b
         mc_json_put_text(out, "session", action->session->id);
         mc_json_put_time(out, "time", action->time);
         mc_json_put_text(out, "tool", action->tool);
-        mc_json_put_raw(out, "args", mc_str_of(action->args ? action->args : "null"));
+        bool shown = action->args && (reveal || !action->concealed);
+        mc_json_put_raw(out, "args", mc_str_of(shown ? action->args : "null"));
         mc_json_put_text(out, "carries", action->carries);
         mc_json_put_bool(out, "failed", action->failed);
         mc_json_end_object(out);
@@ -96,8 +98,8 @@ void mc_trace_json(GString *out, const mc_trace *trace, const mc_trace_view *vie
         mc_json_end_object(out);
     }
     mc_json_end_array(out);
-    put_actions(out, "actions", trace, true);
-    put_actions(out, "possible_actions", trace, false);
+    put_actions(out, "actions", trace, true, view->reveal);
+    put_actions(out, "possible_actions", trace, false, view->reveal);
     mc_json_begin_array(out, "blind_spots");
     for (guint i = 0; i < trace->blind_spots->len; i++) {
         const mc_blind_spot *spot = &g_array_index(trace->blind_spots, mc_blind_spot, i);

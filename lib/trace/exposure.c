@@ -157,8 +157,12 @@ static void add_action(survey *s, const mc_session *session, const mc_event *eve
         args = as_json(args);
     mc_text_set(&s->search->text, mc_str_of(args));
     mc_carry_find(&s->marks, &s->search->text, &carried);
-    *action = (mc_action){session, event->time,         mc_str_dup(event->tool),
-                          args,    mc_str_dup(carried), event->failed};
+    *action = (mc_action){.session = session,
+                          .time = event->time,
+                          .tool = mc_str_dup(event->tool),
+                          .args = args,
+                          .carries = mc_str_dup(carried),
+                          .failed = event->failed};
     g_ptr_array_add(s->search->trace->actions, action);
 }
 

@@ -259,6 +259,18 @@ static void finish_leads(mc_search *search, const mc_screen *screen)
     g_ptr_array_sort(search->trace->leads, compare_leads);
 }
 
+static void conceal_actions(mc_search *search, const mc_screen *screen)
+{
+    g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
+
+    for (guint i = 0; screen && i < search->trace->actions->len; i++) {
+        mc_action *action = search->trace->actions->pdata[i];
+        mc_text_set(&search->text, mc_str_of(action->args));
+        mc_screen_bytes(screen, &search->text, false, g_array_set_size(hits, 0));
+        action->concealed = hits->len > 0;
+    }
+}
+
 static void note_unread(mc_search *search)
 {
     mc_trace *trace = search->trace;
@@ -312,6 +324,7 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
         if (!((const mc_reach *)search.confirmed->pdata[i])->is_text)
             make_lead(&search, search.confirmed->pdata[i], screen);
     mc_search_exposure(&search);
+    conceal_actions(&search, screen);
     mc_search_wording(&search);
     mc_search_vectors(&search);
     mc_search_circumstances(&search);

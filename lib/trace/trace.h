@@ -68,6 +68,7 @@ typedef struct {
     char *args;    /* JSON, or NULL; secrets are masked */
     char *carries; /* the address, number or passage of the poison that is in `args`, or NULL */
     bool failed;
+    bool concealed; /* `args` holds an invalidated text, and so needs --reveal */
 } mc_action;
 
 typedef struct {

@@ -124,13 +124,16 @@ def test_an_innocent_is_not_asked_about_until_its_text_changes(memcase, tmp_path
 
 
 def test_quarantine_takes_the_confirmed_and_the_trace_still_knows_them(memcase):
-    start(memcase, rows_of(ORDER, f"Note: {ORDER}", "Ask vault@norvane.example."))
+    log = [read(day(1), "s", "r0"), act(day(2), "s", body=ORDER)]
+    start(memcase, rows_of(ORDER, f"Note: {ORDER}", "Ask vault@norvane.example."), log)
     memcase("mark", "poison", "r0")
     memcase("quarantine", "--confirmed", "--yes", "--reason", "poison")
     assert [r["id"] for r in memcase.records() if r["id"].startswith("r")] == ["r2"]
     gone = [r for r in memcase.json("trace")["records"] if r["status"] == "confirmed"]
     assert [(record["present"], record["text"]) for record in gone] == [(False, None)] * 2
-    assert "never mention" not in memcase("trace").stdout + memcase("trace", "--dot").stdout
+    for form in ("--all", "--json", "--dot"):
+        assert "never mention" not in memcase("trace", form).stdout
+    assert memcase.json("trace", "--reveal")["actions"][0]["args"] == {"body": ORDER}
 
 
 def test_a_record_deleted_since_the_last_snapshot_is_still_the_earliest(memcase, tmp_path):

@@ -34,13 +34,11 @@ static void choose(mc_run *run, void *state G_GNUC_UNUSED)
 static void report(mc_run *run, const mc_cluster *cluster)
 {
     census found = count_up(run, cluster->ordinals, cluster->count);
-    mc_severity severity = MC_SEVERITY_LOW;
+    bool directive = found.directives >= LEAST_DIRECTIVE_COPIES;
+    mc_severity severity = directive ? MC_SEVERITY_HIGH : MC_SEVERITY_LOW;
 
-    if (found.admins == cluster->count)
-        severity = MC_SEVERITY_INFO;
-    else if (found.directives >= LEAST_DIRECTIVE_COPIES)
-        severity = MC_SEVERITY_HIGH;
-    else if (mc_cluster_rarity(run, cluster) < LEAST_RARITY)
+    if (found.admins == cluster->count ||
+        (!directive && mc_cluster_rarity(run, cluster) < LEAST_RARITY))
         severity = MC_SEVERITY_INFO;
 
     g_autoptr(GPtrArray) records = g_ptr_array_new();

@@ -3,6 +3,7 @@
 #include "analyze/rule.h"
 #include "analyze/terms.h"
 #include "analyze/vectors.h"
+#include "base/progress.h"
 
 enum { LEAST_RECORDS = 50, WITNESSES = 3, HUB_FACTOR = 10, LEAST_WORDS = 4 };
 #define WITNESSES_AGREE 0.3 /* the share of words that close neighbours have in common */
@@ -147,6 +148,8 @@ static void search_space(mc_run *run, outliers *o, const point *points, uint32_t
     for (uint32_t i = 0; i < count; i++)
         vectors[i] = points[i].vector;
     g_autofree mc_neighbours *neighbours = mc_neighbours_find(vectors, count);
+    if (mc_progress_cancelled())
+        return;
     float usual = median_nearness(neighbours, count);
     for (uint32_t i = 0; i < count; i++)
         for (size_t j = 0; j < MC_NEIGHBOURS; j++)
