@@ -197,8 +197,7 @@ static void index_text(mc_graph *graph, mc_vertex *node, const mc_record *record
             terms[count++] = mc_identifier_term(found.site);
     }
     node->term_count = (uint32_t)count;
-    node->terms =
-        memcpy(take(graph, count * sizeof *terms), terms, count * sizeof *terms);
+    node->terms = memcpy(take(graph, count * sizeof *terms), terms, count * sizeof *terms);
 }
 
 uint32_t mc_graph_add(mc_graph *graph, const mc_record *record)
