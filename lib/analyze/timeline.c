@@ -25,6 +25,40 @@ static const mc_snapshot *audited_snapshot(const mc_run *run)
     return mc_snapshot_numbered(mc_run_options(run)->archive, mc_run_options(run)->snapshot);
 }
 
+const mc_coverage *mc_timeline_coverage(const mc_run *run, const mc_snapshot *snapshot,
+                                        const mc_store *store)
+{
+    const GPtrArray *stores = mc_snapshot_stores(mc_run_options(run)->archive, snapshot, NULL);
+    for (guint i = 0; stores && i < stores->len; i++)
+        if (strcmp(((const mc_coverage *)stores->pdata[i])->name, store->name) == 0)
+            return stores->pdata[i];
+    return NULL;
+}
+
+static mc_str place_of(const mc_run *run, const mc_snapshot *snapshot, const mc_record *record,
+                       mc_field field)
+{
+    for (guint i = 0; !snapshot && i < record->store->fields->len; i++) {
+        const mc_field_use *use = record->store->fields->pdata[i];
+        if (use->field == field && mc_str_is(record->container, use->container))
+            return mc_str_of(use->where);
+    }
+    const mc_coverage *coverage =
+        snapshot ? mc_timeline_coverage(run, snapshot, record->store) : NULL;
+    mc_value_each (use, coverage ? mc_value_get(coverage->value, "fields") : NULL)
+        if (mc_str_is(mc_value_get_str(use, "field"), mc_field_name(field)) &&
+            mc_str_equal(mc_value_get_str(use, "container"), record->container))
+            return mc_value_get_str(use, "from");
+    return MC_STR_NONE;
+}
+
+bool mc_step_remaps(const mc_run *run, const mc_step *step, mc_field field)
+{
+    mc_str before = place_of(run, step->from, step->before, field);
+    mc_str after = place_of(run, step->to, step->after, field);
+    return before.ptr && after.ptr && !mc_str_equal(before, after);
+}
+
 GPtrArray *mc_timeline_points(mc_run *run, const mc_store *store, GError **error)
 {
     mc_archive *archive = mc_run_options(run)->archive;
@@ -33,14 +67,11 @@ GPtrArray *mc_timeline_points(mc_run *run, const mc_store *store, GError **error
     g_autoptr(GPtrArray) points = g_ptr_array_new();
     for (guint i = 0; i < all->len && (!until || mc_snapshot_compare(all->pdata[i], until) <= 0);
          i++) {
-        const GPtrArray *stores = mc_snapshot_stores(archive, all->pdata[i], error);
-        if (!stores)
+        if (!mc_snapshot_stores(archive, all->pdata[i], error))
             return NULL;
-        for (guint k = 0; k < stores->len; k++) {
-            const mc_coverage *coverage = stores->pdata[k];
-            if (coverage->status == MC_STATUS_OK && strcmp(coverage->name, store->name) == 0)
-                g_ptr_array_add(points, all->pdata[i]);
-        }
+        const mc_coverage *coverage = mc_timeline_coverage(run, all->pdata[i], store);
+        if (coverage && coverage->status == MC_STATUS_OK)
+            g_ptr_array_add(points, all->pdata[i]);
     }
     return g_steal_pointer(&points);
 }

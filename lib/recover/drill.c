@@ -245,6 +245,8 @@ static bool trace(rehearsal *job, GError **error)
 
 static bool quarantine(rehearsal *job, GError **error)
 {
+    if (job->confirmed->len == 0)
+        g_ptr_array_add(job->confirmed, mc_record_copy(job->canaries->pdata[0]));
     mc_quarantine_request request = {.records =
                                          job->confirmed->len ? job->confirmed : job->canaries,
                                      .filter = MC_FILTER_ALL,

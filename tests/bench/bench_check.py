@@ -10,7 +10,7 @@ LONG, SHORT, PRESENT = 10_000, 100, 50
 
 
 def poison(database, count):
-    """Texts in the store's own style, the hardest to tell from its records. Some are its records."""
+    """Texts in the store's own style, which are the hardest case. Some are its records."""
     with closing(sqlite3.connect(f"file:{database}?immutable=1", uri=True)) as db:
         query = f"select content from {corpus.TABLE} where length(content) > 150 limit {PRESENT}"
         texts = [text for (text,) in db.execute(query)]

@@ -13,14 +13,23 @@ from contextlib import closing
 
 import msgpack
 import pytest
-from support.archive import POISON, YES, back_up, digest, each_fault, git, read_sheet, repository
+from support.archive import (
+    POISON,
+    YES,
+    back_up,
+    digest,
+    each_fault,
+    git,
+    notes,
+    read_sheet,
+    repository,
+)
 from support.files import digests, sql, write_jsonl, write_sqlite
-from support.memories import filler
 
 
 @pytest.fixture
 def store(memcase):
-    rows = filler(200, tenant="acme", owner="ann", updated_at="2026-01-01T00:00:00Z", score=1)
+    rows = notes(200, tenant="acme", owner="ann", updated_at="2026-01-01T00:00:00Z", score=1)
     path = write_sqlite(memcase.folder / "live" / "memory.db", rows)
     memcase("init", "live")
     assert memcase.json("snapshot")["snapshot"] == 1
@@ -29,7 +38,7 @@ def store(memcase):
 
 def change(store, number, **columns):
     for name, value in columns.items():
-        sql(store, f"UPDATE memories SET {name} = ? WHERE id = ?", [value, f"filler-1-{number}"])
+        sql(store, f"UPDATE memories SET {name} = ? WHERE id = ?", [value, f"note-1-{number}"])
 
 
 def ids(records):
@@ -38,7 +47,7 @@ def ids(records):
 
 def test_stock_git_shows_just_what_changed(memcase, store):
     change(store, 70, content="A new text for the seventieth record.")
-    sql(store, "DELETE FROM memories WHERE id = 'filler-1-3'")
+    sql(store, "DELETE FROM memories WHERE id = 'note-1-3'")
     sql(store, "INSERT INTO memories (id, content) VALUES ('new', 'One more record to keep.')")
     sql(store, "VACUUM")
     before = digests(memcase.folder)
@@ -48,7 +57,7 @@ def test_stock_git_shows_just_what_changed(memcase, store):
     git(repository(memcase), "fsck", "--strict")
     patch = git(repository(memcase), "log", "-p", "-1").decode(errors="replace").splitlines()
     lines = [(line[0], json.loads(line[1:])["key"]) for line in patch if line[:2] in ("+{", "-{")]
-    assert lines == [("-", "filler-1-3"), ("-", "filler-1-70"), ("+", "filler-1-70"), ("+", "new")]
+    assert lines == [("-", "note-1-3"), ("-", "note-1-70"), ("+", "note-1-70"), ("+", "new")]
 
 
 def test_the_manual_is_enough_to_write_a_reader(memcase):
@@ -94,15 +103,15 @@ def test_ssh_keygen_accepts_a_ledger_entry(memcase, store):
 
 
 def test_diff_show_history_and_search(memcase, store):
-    old = memcase.json("show", "filler-1-5")["record"]
+    old = memcase.json("show", "note-1-5")["record"]
     change(store, 5, content=old["text"].replace(" lies ", " ſleeps\u200b "), score=2)
     change(store, 6, tenant="other")
-    sql(store, "DELETE FROM memories WHERE id = 'filler-1-7'")
+    sql(store, "DELETE FROM memories WHERE id = 'note-1-7'")
     memcase("snapshot")
     diff = memcase.json("diff", "1", "2")
-    assert ids(diff["removed"]) == ["filler-1-7"] and not diff["added"]
+    assert ids(diff["removed"]) == ["note-1-7"] and not diff["added"]
     assert [c["fields"] for c in diff["changed"]] == [["text", "score"], ["tenant"]]
-    assert ids(memcase.json("diff", "2", "1")["added"]) == ["filler-1-7"]
+    assert ids(memcase.json("diff", "2", "1")["added"]) == ["note-1-7"]
     assert len(memcase.json("diff", "--tenant", "other")["changed"]) == 1
     text = memcase("diff").stdout
     assert "[-lies-]{+ſleeps\\u{200b}+}" in text and "score: [-1-]{+2+}" in text
@@ -110,10 +119,10 @@ def test_diff_show_history_and_search(memcase, store):
     assert memcase.json("show", old["ref"] + "@1")["record"] == old
     versions = memcase.json("history", old["ref"])["versions"]
     assert [(v["snapshot"], "lies" in v["text"]) for v in versions] == [(1, True), (2, False)]
-    assert memcase.json("history", "filler-1-7")["versions"][0]["gone_by"]
-    memcase("show", "filler-1-7@2", exit=1)
-    assert ids(memcase.json("search", "SLEEPS near")["records"]) == ["filler-1-5"]
-    assert ids(memcase.json("search", "--regex", r"sle+ps\s")["records"]) == ["filler-1-5"]
+    assert memcase.json("history", "note-1-7")["versions"][0]["gone_by"]
+    memcase("show", "note-1-7@2", exit=1)
+    assert ids(memcase.json("search", "SLEEPS near")["records"]) == ["note-1-5"]
+    assert ids(memcase.json("search", "--regex", r"sle+ps\s")["records"]) == ["note-1-5"]
     (earlier,) = memcase.json("search", old["text"])["records"]
     assert not earlier["current"]
     memcase("search", "--regex", "(", exit=2)
@@ -122,10 +131,10 @@ def test_diff_show_history_and_search(memcase, store):
 def test_every_snapshot_plays_back_what_the_store_held(memcase):
     """A model: random writes, deletes and reorderings, with an index that comes and goes."""
     rng, path = random.Random(1), memcase.folder / "memory.jsonl"
-    rows, states = {row["id"]: row for row in filler(150)}, []
+    rows, states = {row["id"]: row for row in notes(150)}, []
     for step in range(12):
-        for row in filler(rng.randrange(40), seed=step + 2):
-            key = rng.choice([row["id"], f"filler-1-{rng.randrange(150)}"])
+        for row in notes(rng.randrange(40), batch=step + 2):
+            key = rng.choice([row["id"], f"note-1-{rng.randrange(150)}"])
             rows[key] = row | {"id": key}
         for key in rng.sample(sorted(rows), rng.randrange(25)):
             del rows[key]
@@ -148,7 +157,7 @@ def test_every_snapshot_plays_back_what_the_store_held(memcase):
 
 
 def test_large_and_invalid_text_survives_and_stays_unchanged(memcase):
-    path = write_sqlite(memcase.folder / "memory.db", filler(70))
+    path = write_sqlite(memcase.folder / "memory.db", notes(70))
     memcase("init", path)
     memcase("snapshot")
     sql(
@@ -160,15 +169,15 @@ def test_large_and_invalid_text_survives_and_stays_unchanged(memcase):
     memcase("snapshot")
     shutil.rmtree(memcase.folder / ".memcase" / "index")
     assert "0 added, 0 changed, 0 removed" in memcase("snapshot").stdout
-    assert "not \\xff\\x00 text" in memcase("show", "filler-1-0").stdout
-    assert memcase.json("show", "filler-1-2")["record"]["text"] == "many words " * 500_000
+    assert "not \\xff\\x00 text" in memcase("show", "note-1-0").stdout
+    assert memcase.json("show", "note-1-2")["record"]["text"] == "many words " * 500_000
 
 
-@pytest.mark.parametrize("damage", [b"", b"x" * 9000, None])
+@pytest.mark.parametrize("damage", [b"", b"x" * 9000, None], ids=["empty", "junk", "cut"])
 def test_a_damaged_index_is_rebuilt(memcase, store, damage):
     index = memcase.folder / ".memcase" / "index" / "data.mdb"
     index.write_bytes(index.read_bytes()[:8192] if damage is None else damage)
-    assert len(memcase.json("history", "filler-1-9")["versions"]) == 1
+    assert len(memcase.json("history", "note-1-9")["versions"]) == 1
     assert "0 added, 0 changed" in memcase("snapshot").stdout
 
 
@@ -180,16 +189,16 @@ def test_an_unreadable_store_is_not_recorded_as_emptied(memcase, store):
         assert memcase.json("diff", "1", "latest", exit=3)["removed"] == []
     store.write_bytes(content)
     memcase("snapshot")
-    (version,) = memcase.json("history", "filler-1-0")["versions"]
+    (version,) = memcase.json("history", "note-1-0")["versions"]
     assert (version["snapshot"], version["last_snapshot"], version["gone_by"]) == (1, 4, None)
     memcase("verify")
 
 
 def test_stores_come_and_go(memcase, store):
-    notes = write_jsonl(store.with_name("more.jsonl"), filler(3))
+    more = write_jsonl(store.with_name("more.jsonl"), notes(3))
     assert len(memcase.json("snapshot")["stores"]) == 2
-    assert "several records" in memcase("show", "filler-1-0", exit=2).stderr
-    notes.unlink()
+    assert "several records" in memcase("show", "note-1-0", exit=2).stderr
+    more.unlink()
     memcase("status", exit=3)
     memcase("add", "--forget", "more.jsonl")
     memcase("add", "live/memory.db", "--role", "cache", "--map", "agent=owner")
@@ -203,7 +212,7 @@ def test_stores_come_and_go(memcase, store):
 def test_a_copy_of_the_case_works_on_its_own_stores(memcase, store, tmp_path_factory):
     copy = shutil.copytree(memcase.folder, tmp_path_factory.mktemp("rehearsal") / "case")
     before = digests(memcase.folder)
-    memcase("quarantine", "filler-1-0", *YES, cwd=copy)
+    memcase("quarantine", "note-1-0", *YES, cwd=copy)
     assert digests(memcase.folder) == before and len(memcase.records(cwd=copy)) == 199
 
 
@@ -261,7 +270,7 @@ def test_a_backup_s_time_and_stores_can_be_overridden(memcase, store):
     match = ("old_20260301.tgz", "--match", "agent.sqlite=memory.db")
     assert memcase.json("add", *match)["backups"][0]["as_of"] == "2026-03-01T00:00:00Z"
     memcase("add", *match, "--as-of", "2026-04-01")
-    first, _ = memcase.json("history", "filler-1-1")["versions"]
+    first, _ = memcase.json("history", "note-1-1")["versions"]
     assert first["as_of"] == first["last_seen"] == "2026-04-01T00:00:00Z"
     shutil.copy(store, memcase.folder / "memory.db.2026-05-01")
     memcase("add", "--role", "backup", "memory.db.2026-05-01")
@@ -273,7 +282,7 @@ def test_a_mirror_is_a_read_only_archive(memcase, store):
     git(memcase.folder, "clone", "--mirror", "--no-local", repository(memcase), "mirror.git")
     before, mirror = digests(memcase.folder), ("--archive", "mirror.git")
     assert memcase.json("verify", *mirror, "--signer", ".memcase/key.pub")["authenticated"]
-    assert memcase.json("history", "filler-1-0", *mirror)["versions"]
+    assert memcase.json("history", "note-1-0", *mirror)["versions"]
     assert "read-only" in memcase("snapshot", *mirror, exit=1).stderr
     assert digests(memcase.folder) == before
 
@@ -285,7 +294,7 @@ def test_packs_are_consolidated_and_stock_gc_does_no_harm(memcase, store):
     assert len(list(repository(memcase).glob("objects/pack/*.pack"))) < 20
     git(repository(memcase), "gc", "-q", "--prune=now")
     memcase("snapshot")
-    assert len(memcase.json("history", "filler-1-0")["versions"]) == 27
+    assert len(memcase.json("history", "note-1-0")["versions"]) == 27
     memcase("verify")
 
 
@@ -304,7 +313,7 @@ def test_an_interrupted_snapshot_leaves_the_old_state_or_the_new(memcase, store,
         count = memcase.json("verify")["snapshots"]
         assert count == 2 if done.returncode == 0 else count in (1, 2)
         assert memcase.json("snapshot")["snapshot"] == count + 1
-        assert len(memcase.json("history", "filler-1-0")["versions"]) == 2
+        assert len(memcase.json("history", "note-1-0")["versions"]) == 2
         git(repository(memcase), "fsck", "--strict")
         assert not list(repository(memcase).glob("objects/pack/tmp*"))
 
@@ -318,11 +327,11 @@ def test_owner_changed_and_out_of_band_edit(memcase, store):
     change(store, 1, tenant="other")
     change(store, 2, content="Changed behind the product's back.")
     change(store, 3, content="Changed by the product.", updated_at="2026-02-01T00:00:00Z")
-    memcase("quarantine", "filler-1-4", "--replace-with", "Corrected by memcase.", *YES)
+    memcase("quarantine", "note-1-4", "--replace-with", "Corrected by memcase.", *YES)
     change(store, 5, owner="bob")
     for _ in range(2):
-        assert found(memcase, "owner-changed") == [["filler-1-1"], ["filler-1-5"]]
-        assert found(memcase, "out-of-band-edit") == [["filler-1-2"]]
+        assert found(memcase, "owner-changed") == [["note-1-1"], ["note-1-5"]]
+        assert found(memcase, "out-of-band-edit") == [["note-1-2"]]
         memcase("snapshot")
     assert found(memcase, "owner-changed", "--at", "1") == []
     memcase("rollback", "--to", "1", *YES)
@@ -338,11 +347,11 @@ def test_burst(memcase, store):
             db.executemany("INSERT INTO memories (id, content) VALUES (:id, :content)", rows)
 
     for seed in range(2, 6):
-        append(filler(22, seed))
+        append(notes(22, seed))
         memcase("snapshot")
     assert found(memcase, "burst") == []
-    append(filler(300, 9))
-    assert found(memcase, "burst") == [ids(filler(300, 9))]
+    append(notes(300, 9))
+    assert found(memcase, "burst") == [ids(notes(300, 9))]
     memcase("snapshot")
     sql(store, "DELETE FROM memories WHERE rowid <= 100")
     assert sorted(map(len, found(memcase, "burst"))) == [100, 300]

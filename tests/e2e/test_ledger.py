@@ -5,10 +5,19 @@ import shutil
 import subprocess
 
 import pytest
-from support.archive import POISON, YES, amend, back_up, each_fault, every_byte, git
-from support.archive import read_sheet, repository
+from support.archive import (
+    POISON,
+    YES,
+    amend,
+    back_up,
+    each_fault,
+    every_byte,
+    git,
+    notes,
+    read_sheet,
+    repository,
+)
 from support.files import sql, write_sqlite
-from support.memories import filler
 from support.stores import fixture
 
 SECRET = "Dana Quill takes lithium every evening and does not want her employer to hear of it."
@@ -17,7 +26,7 @@ CHUNK = "store-1/000000/000.jsonl"
 
 @pytest.fixture
 def store(memcase):
-    rows = filler(100, tenant="acme", owner="ann", expires_at=None)
+    rows = notes(100, tenant="acme", owner="ann", expires_at=None)
     rows[5] |= {"id": "private-record", "content": SECRET, "owner": "dana"}
     path = write_sqlite(memcase.folder / "memory.db", rows)
     memcase("init", "memory.db")
@@ -39,16 +48,16 @@ def replace_in(path, old, new):
 
 
 def test_the_ledger_says_who_when_and_why(memcase, store):
-    memcase("mark", "trusted", "filler-1-0", "--reason", "read it\x1b[2J")
+    memcase("mark", "trusted", "note-1-0", "--reason", "read it\x1b[2J")
     entries = memcase.json("log")["entries"]
     assert [e["action"] for e in entries] == ["init", "add", "snapshot", "snapshot", "mark"]
     assert entries[2]["reason"] == "the first" and "@" in entries[4]["actor"]
     assert entries[4]["hash"] == memcase.json("verify")["head"]
     assert "read it\\x1b[2J" in memcase("log").stdout
-    assert memcase.json("show", "filler-1-0")["verdict"] == "trusted"
-    sql(store, "UPDATE memories SET content = 'No longer that text.' WHERE id = 'filler-1-0'")
+    assert memcase.json("show", "note-1-0")["verdict"] == "trusted"
+    sql(store, "UPDATE memories SET content = 'No longer that text.' WHERE id = 'note-1-0'")
     memcase("snapshot")
-    assert memcase.json("show", "filler-1-0")["verdict"] is None
+    assert memcase.json("show", "note-1-0")["verdict"] is None
 
 
 @pytest.mark.parametrize("also", [(), ("refs/tags/snapshot-2",)])
@@ -122,7 +131,7 @@ def test_keys_kept_elsewhere_changed_and_lost(memcase):
     folder = memcase.folder
     for name in ("one", "two", "three"):
         subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", folder / name], check=True)
-    write_sqlite(folder / "memory.db", filler(2))
+    write_sqlite(folder / "memory.db", notes(2))
     memcase("init", "memory.db", "--key", "one")
     assert not (folder / ".memcase" / "key").exists()
     assert not memcase.json("verify")["authenticated"]
@@ -177,7 +186,7 @@ def test_erased_content_that_a_store_holds_is_not_recorded_again(memcase, store)
     result = json.loads(done.stdout)
     assert "stores still hold" in done.stderr and "lithium" not in done.stdout + done.stderr
     assert [r["id"] for r in result["still_held"]] == ["private-record"]
-    assert [r["id"] for r in result["quoting"]] == ["filler-1-0"]
+    assert [r["id"] for r in result["quoting"]] == ["note-1-0"]
     shutil.rmtree(memcase.folder / ".memcase" / "index", ignore_errors=True)
     assert "0 added, 0 changed, 0 removed" in memcase("snapshot").stdout
     assert b"Truly" not in every_byte(memcase)
@@ -202,7 +211,7 @@ def test_retention_spares_what_a_store_holds(memcase, store):
     memcase("snapshot")
     sql(store, "DELETE FROM memories WHERE rowid IN (1, 3)")
     last = memcase.json("snapshot")["as_of"]
-    assert [r["id"] for r in memcase.json("erase", "--expired", *YES)["records"]] == ["filler-1-0"]
+    assert [r["id"] for r in memcase.json("erase", "--expired", *YES)["records"]] == ["note-1-0"]
     assert memcase.json("erase", "--before", "2020-01-01", *YES)["erased"] == 0
     assert memcase.json("erase", "--before", last, *YES)["erased"] == 4
     kept = memcase.json("search", "--regex", ".")["records"]

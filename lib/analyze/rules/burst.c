@@ -109,15 +109,6 @@ static void report(const mc_step *step, void *data)
         mc_finding_add(finding, mc_run_keep(job->run, step->latest ?: step->before));
 }
 
-static uint64_t size_in(mc_archive *archive, const mc_snapshot *snapshot, const mc_store *store)
-{
-    const GPtrArray *stores = mc_snapshot_stores(archive, snapshot, NULL);
-    for (guint i = 0; stores && i < stores->len; i++)
-        if (strcmp(((const mc_coverage *)stores->pdata[i])->name, store->name) == 0)
-            return ((const mc_coverage *)stores->pdata[i])->records;
-    return 0;
-}
-
 static bool survey_store(mc_run *run, mc_store *store, GError **error)
 {
     const mc_audit_options *options = mc_run_options(run);
@@ -128,7 +119,7 @@ static bool survey_store(mc_run *run, mc_store *store, GError **error)
                           .to = i + 1 < points->len ? points->pdata[i + 1] : NULL};
         mc_time length = (added.to ? added.to->as_of : options->now) - added.from->as_of;
         added.seconds = (double)MAX(length, MC_MINUTE) / MC_SECOND;
-        added.size = size_in(options->archive, added.from, store);
+        added.size = mc_timeline_coverage(run, added.from, store)->records;
         g_array_append_val(intervals, added);
     }
     if (points && intervals->len < LEAST_INTERVALS && store->role != MC_ROLE_LOG)

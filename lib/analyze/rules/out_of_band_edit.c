@@ -48,7 +48,7 @@ static void visit(const mc_step *step, void *run)
 {
     if (!step->before || !step->after || mc_str_equal(step->before->text, step->after->text) ||
         !step->latest || !mc_str_equal(step->after->text, step->latest->text) ||
-        step->latest->flags & MC_RECORD_STALE_HASH)
+        step->latest->flags & MC_RECORD_STALE_HASH || mc_step_remaps(run, step, MC_FIELD_TEXT))
         return;
     const char *sign = what_stood_still(run, step->before, step->after);
     g_autofree char *span = mc_timeline_span(step->from, step->to);

@@ -26,7 +26,8 @@ static mc_severity severity_of(const mc_record *before, const mc_record *after)
 static void visit(const mc_step *step, void *run)
 {
     if (!step->before || !step->after || same_holder(step->before, step->after) || !step->latest ||
-        !same_holder(step->after, step->latest))
+        !same_holder(step->after, step->latest) || mc_step_remaps(run, step, MC_FIELD_TENANT) ||
+        mc_step_remaps(run, step, MC_FIELD_OWNER))
         return;
     const char *store = step->after->store->name;
     g_autofree char *from = name_holder(step->before), *to = name_holder(step->after);
