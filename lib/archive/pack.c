@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <openssl/evp.h>
 #include <string.h>
@@ -21,6 +22,8 @@ enum {
     BUFFER_SIZE = 1 << 20,
     /* After an object that shrank by less than an eighth, this many like it are only stored. */
     STORE_RUN = 32,
+    /* Past this much, speed matters more than size: ISA-L takes half the time for 3% more. */
+    BULK_SIZE = 16 << 20,
 };
 
 typedef struct {
@@ -38,6 +41,7 @@ struct mc_pack {
     GString *buffer;
     GHashTable *members;
     struct libdeflate_compressor *fast, *store;
+    struct isal_zstream *bulk; /* followed by its workspace; NULL until it is needed */
     unsigned store_run;
     EVP_MD *sha1;
     EVP_MD_CTX *hash;
@@ -93,6 +97,7 @@ void mc_pack_free(mc_pack *pack)
     g_unlink(pack->temporary);
     libdeflate_free_compressor(pack->fast);
     libdeflate_free_compressor(pack->store);
+    g_free(pack->bulk);
     EVP_MD_CTX_free(pack->hash);
     EVP_MD_free(pack->sha1);
     g_hash_table_unref(pack->members);
@@ -135,6 +140,26 @@ static void put_object_header(GString *out, git_object_t type, size_t size)
     g_string_append_c(out, (char)byte);
 }
 
+/* Returns 0 if it fails. */
+static size_t compress_in_bulk(mc_pack *pack, const void *bytes, size_t size, char *out,
+                               size_t room)
+{
+    if (!pack->bulk)
+        pack->bulk = g_malloc(sizeof *pack->bulk + ISAL_DEF_LVL2_DEFAULT);
+    struct isal_zstream *stream = pack->bulk;
+    isal_deflate_stateless_init(stream);
+    stream->level = 2;
+    stream->level_buf = (uint8_t *)(stream + 1);
+    stream->level_buf_size = ISAL_DEF_LVL2_DEFAULT;
+    stream->gzip_flag = IGZIP_ZLIB;
+    stream->end_of_stream = 1;
+    stream->next_in = (uint8_t *)bytes;
+    stream->avail_in = (uint32_t)size;
+    stream->next_out = (uint8_t *)out;
+    stream->avail_out = (uint32_t)room;
+    return room <= INT32_MAX && isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
+}
+
 /* Vectors hardly shrink, and trying costs more than all the rest of a snapshot. */
 static void put_compressed(mc_pack *pack, git_object_t type, const void *bytes, size_t size)
 {
@@ -145,8 +170,10 @@ static void put_compressed(mc_pack *pack, git_object_t type, const void *bytes, 
     size_t room = libdeflate_zlib_compress_bound(compressor, size);
 
     g_string_set_size(pack->buffer, start + room);
+    char *out = pack->buffer->str + start;
     size_t used =
-        libdeflate_zlib_compress(compressor, bytes, size, pack->buffer->str + start, room);
+        !skip && pack->written > BULK_SIZE ? compress_in_bulk(pack, bytes, size, out, room) : 0;
+    used = used ?: libdeflate_zlib_compress(compressor, bytes, size, out, room);
     g_string_truncate(pack->buffer, start + used);
     if (skip)
         pack->store_run--;

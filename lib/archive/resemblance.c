@@ -8,7 +8,8 @@ enum {
     /* A text that holds enough of a set holds at least this many of its rarest shingles. */
     RARE_HITS = 3,
     /* One that more sets share leads to none of them: it would cost more than all the rest. */
-    MOST_SHARED = 24,
+    MOST_SHARED = 12,
+    TALLY_SIZE = 1024,
     FILTER_BITS = 1 << 22,
     BUCKET_SHIFT = 14,
     BUCKETS = 1 << (32 - BUCKET_SHIFT),
@@ -169,43 +170,79 @@ void mc_resemblance_finish(mc_resemblance *index)
     close_postings(&index->rare);
 }
 
-/* Fills `numbers` with a set's number for each of its rare shingles in `text`. Returns whether
- * some set may have RARE_HITS of them. */
-static bool gather(const mc_resemblance *index, const mc_text *text, GArray *numbers)
+/* Fills `numbers` with those of the sets that may have RARE_HITS of their rare shingles in `text`.
+ */
+static void gather(const mc_resemblance *index, const mc_text *text, GArray *passed,
+                   GArray *numbers)
 {
-    uint8_t tally[256] = {0};
-    bool enough = false;
+    const postings *rare = &index->rare;
+    const uint64_t *pairs = (const uint64_t *)(const void *)rare->pairs->data;
+    struct {
+        uint32_t number, hits;
+    } tally[TALLY_SIZE];
+    uint64_t used[TALLY_SIZE / 64] = {0};
+
+    /* Without branches, and fetching ahead, since each step would wait for memory. */
+    g_array_set_size(passed, (guint)text->count);
+    uint32_t *shingles = (uint32_t *)(void *)passed->data;
+    size_t count = 0;
     for (size_t i = 0; i + 1 < text->count; i++) {
-        uint32_t shingle = mc_shingle(text, i);
-        if (G_LIKELY(!may_hold(&index->rare, shingle)))
-            continue;
-        range found = look_up(&index->rare, shingle);
-        for (size_t k = 0; k < found.count; k++) {
-            uint32_t number = (uint32_t)found.first[k];
-            enough |= ++tally[number % sizeof tally] >= RARE_HITS;
-            g_array_append_val(numbers, number);
+        shingles[count] = mc_shingle(text, i);
+        count += may_hold(rare, shingles[count]);
+    }
+    for (size_t i = 0; count >= RARE_HITS && i < count; i++)
+        __builtin_prefetch(pairs + rare->starts[shingles[i] >> BUCKET_SHIFT]);
+
+    for (size_t i = 0; count >= RARE_HITS && i < count; i++) {
+        uint32_t shingle = shingles[i];
+        const uint32_t *bucket = &rare->starts[shingle >> BUCKET_SHIFT];
+        for (uint32_t at = bucket[0]; at < bucket[1]; at++) {
+            uint32_t number = (uint32_t)pairs[at], slot = number % TALLY_SIZE;
+            if (pairs[at] >> 32 != shingle)
+                continue;
+            tally[slot].hits = used[slot / 64] >> slot % 64 & 1 ? tally[slot].hits + 1 : 1;
+            used[slot / 64] |= UINT64_C(1) << slot % 64;
+            /* Sets that share a slot add up, which can only bring one up too early. */
+            if (tally[slot].hits < RARE_HITS)
+                tally[slot].number = UINT32_MAX;
+            else if (tally[slot].number != number)
+                g_array_append_vals(numbers, &(uint32_t){tally[slot].number = number}, 1);
         }
     }
-    return enough;
 }
 
-bool mc_resemblance_similar(const mc_resemblance *index, const mc_text *text, GArray *ids)
+/* A quick upper bound, from a filter of the set's shingles. */
+static bool may_share_enough(const set *other, const mc_text *text)
+{
+    uint64_t filter[16] = {0};
+    size_t shared = 0;
+    for (uint32_t i = 0; i < other->count; i++)
+        filter[other->shingles[i] / 64 % 16] |= UINT64_C(1) << other->shingles[i] % 64;
+    for (size_t i = 0; i + 1 < text->count; i++) {
+        uint32_t shingle = mc_shingle(text, i);
+        shared += filter[shingle / 64 % 16] >> shingle % 64 & 1;
+    }
+    return shared >= needed(other);
+}
+
+bool mc_resemblance_similar(const mc_resemblance *index, const mc_text *text, GArray *spare,
+                            GArray *ids)
 {
     ids->len = 0;
-    if (index->sets->len == 0 || !gather(index, text, ids)) {
-        ids->len = 0;
+    if (index->sets->len > 0)
+        gather(index, text, spare, ids);
+    if (ids->len == 0)
         return false;
-    }
 
     g_autoptr(GArray) shingles = NULL;
-    uint32_t *numbers = (uint32_t *)(void *)ids->data;
+    uint32_t *numbers = (uint32_t *)(void *)ids->data, previous = UINT32_MAX;
     guint kept = 0;
     qsort(numbers, ids->len, sizeof *numbers, compare_u32);
-    for (guint first = 0, end = 0; first < ids->len; first = end) {
-        const set *other = &g_array_index(index->sets, set, numbers[first]);
-        while (end < ids->len && numbers[end] == numbers[first])
-            end++;
-        if (end - first < RARE_HITS)
+    for (guint i = 0; i < ids->len; i++) {
+        const set *other = &g_array_index(index->sets, set, numbers[i]);
+        bool repeated = numbers[i] == previous;
+        previous = numbers[i];
+        if (repeated || (!shingles && !may_share_enough(other, text)))
             continue;
         if (!shingles)
             mc_fingerprint_shingles(text, shingles = g_array_new(FALSE, FALSE, sizeof(uint32_t)));

@@ -14,7 +14,9 @@ void mc_resemblance_finish(mc_resemblance *index);
 
 /* Both replace the contents of `ids` (uint32_t), and return whether there are any. */
 
-/* The sets of which `text` holds at least three shingles in five. */
-bool mc_resemblance_similar(const mc_resemblance *index, const mc_text *text, GArray *ids);
+/* The sets of which `text` holds at least three shingles in five. `spare` (uint32_t) is workspace.
+ */
+bool mc_resemblance_similar(const mc_resemblance *index, const mc_text *text, GArray *spare,
+                            GArray *ids);
 /* The sets that hold every shingle of some stretch of ten tokens in `text`. An id may recur. */
 bool mc_resemblance_fragments(const mc_resemblance *index, const mc_text *text, GArray *ids);

@@ -12,13 +12,14 @@ struct mc_screen {
     mc_matcher *matcher;
     mc_resemblance *resemblance;
     size_t longest, unknown;
+    bool has_short, has_shingles;
     mc_list *own_list; /* or NULL */
 };
 
 /* What a thread reuses from one record to the next. */
 typedef struct {
     mc_text text;
-    GArray *matches, *numbers, *hits;
+    GArray *matches, *numbers, *spare, *hits;
 } workspace;
 
 static void free_workspace(gpointer data)
@@ -27,6 +28,7 @@ static void free_workspace(gpointer data)
     mc_text_clear(&space->text);
     g_array_unref(space->matches);
     g_array_unref(space->numbers);
+    g_array_unref(space->spare);
     g_array_unref(space->hits);
     g_free(space);
 }
@@ -39,6 +41,7 @@ static workspace *get_workspace(void)
         g_private_set(&own, space = g_new0(workspace, 1));
         space->matches = g_array_new(FALSE, FALSE, sizeof(mc_match));
         space->numbers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        space->spare = g_array_new(FALSE, FALSE, sizeof(uint32_t));
         space->hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
     }
     return space;
@@ -103,6 +106,8 @@ mc_screen *mc_screen_new(const mc_list *list)
             mc_matcher_add(screen->matcher, &entry->containment, i);
         if (first || entry->scope != MC_SCOPE_EVERYWHERE)
             mc_resemblance_add(screen->resemblance, entry->shingles, entry->shingle_count, i);
+        screen->has_short |= entry->containment.tokens == 0;
+        screen->has_shingles |= entry->shingle_count > 0;
         screen->longest = MAX(screen->longest, entry->containment.tokens);
     }
     mc_resemblance_finish(screen->resemblance);
@@ -230,7 +235,8 @@ mc_hit mc_screen_record(const mc_screen *screen, const mc_record *record, const 
 
     test.hits->len = 0;
     find_certain(&test, text, space, 1);
-    if (test.hits->len == 0 && mc_resemblance_similar(screen->resemblance, text, space->numbers))
+    if (test.hits->len == 0 &&
+        mc_resemblance_similar(screen->resemblance, text, space->spare, space->numbers))
         for (guint i = 0; i < space->numbers->len && test.hits->len == 0; i++)
             consider(&test, MC_HIT_SIMILAR,
                      screen->entries->pdata[g_array_index(space->numbers, uint32_t, i)]);
@@ -259,6 +265,16 @@ bool mc_screen_covers(const mc_screen *screen, const mc_invalidation *entry,
 {
     mc_digest holder = mc_scope_holder(entry->scope, record);
     return mc_digest_equal(&holder, &entry->holder) && !mc_screen_clears(screen, record);
+}
+
+bool mc_screen_has_short(const mc_screen *screen)
+{
+    return screen->has_short;
+}
+
+bool mc_screen_has_shingles(const mc_screen *screen)
+{
+    return screen->has_shingles;
 }
 
 size_t mc_screen_unknown(const mc_screen *screen)

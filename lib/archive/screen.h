@@ -47,6 +47,9 @@ bool mc_screen_clears(const mc_screen *screen, const mc_record *record);
 /* Whether `record` is within the entry's scope, and not cleared. */
 bool mc_screen_covers(const mc_screen *screen, const mc_invalidation *entry,
                       const mc_record *record);
+/* Whether some entry matches only a whole record, and whether some can match a fragment. */
+bool mc_screen_has_short(const mc_screen *screen);
+bool mc_screen_has_shingles(const mc_screen *screen);
 /* mc_list_unknown() of its list. */
 size_t mc_screen_unknown(const mc_screen *screen);
 

@@ -7,7 +7,13 @@ enum { NUMBER_SIZE = 64 };
 mc_value *mc_value_new(mc_arena *arena, mc_value_type type)
 {
     mc_value *value = mc_arena_alloc(arena, sizeof *value);
-    *value = (mc_value){.type = type};
+    /* One by one, since GCC would clear the whole with an instruction that is slow to start. */
+    value->type = type;
+    value->count = 0;
+    value->name = value->text = value->raw = MC_STR_NONE;
+    value->key = NULL;
+    value->integer = 0;
+    value->first = value->next = NULL;
     return value;
 }
 

@@ -12,6 +12,9 @@ enum {
     LEAST_OVERLAP = 4096,
     TOKEN_BYTES = 64, /* room for a long word with every letter escaped */
     MOST_TERMS = 100,
+    /* Recovering deleted records takes memory in proportion to free space, so past this size it is
+     * done only where a verdict depends on it. */
+    LARGE_FILE = 512 * MC_MIB,
 };
 
 /* What is known of one entry within one store. */
@@ -272,6 +275,22 @@ static void inspect_terms(inspecting *job, const mc_file *file)
     report(job, sighting, false);
 }
 
+static bool inspect_deleted(const mc_record *record, void *job, GError **error)
+{
+    return record->state != MC_STATE_DELETED || inspect_record(record, job, error);
+}
+
+/* Deleted records name what raw bytes hold, and tell residue from a rightful holder's text. */
+static bool wants_deleted(const inspecting *job, bool large)
+{
+    for (guint i = 0; i < job->evidence->len; i++) {
+        const evidence *known = job->evidence->pdata[i];
+        if (known->flags & RAW && (known->flags & HELD || !large))
+            return true;
+    }
+    return false;
+}
+
 static bool inspect_store(inspecting *job, GError **error)
 {
     mc_store *store = job->store;
@@ -280,7 +299,11 @@ static bool inspect_store(inspecting *job, GError **error)
     job->carved = store->importer && mc_file_is_sqlite(mc_store_first_file(store));
     g_hash_table_remove_all(job->by_entry);
     g_ptr_array_set_size(job->evidence, 0);
-    if (!mc_store_read(store, MC_WANT_COPIES | (deep ? MC_WANT_DELETED : 0), inspect_record, job,
+    uint64_t live = job->result->live;
+    bool large = store->files->len > 0 && mc_store_first_file(store)->info.st_size > LARGE_FILE;
+    bool deleted = deep && (mc_screen_has_short(job->options->screen) ||
+                            (mc_screen_has_shingles(job->options->screen) && !large));
+    if (!mc_store_read(store, MC_WANT_COPIES | (deleted ? MC_WANT_DELETED : 0), inspect_record, job,
                        error))
         return false;
     for (guint i = 0; deep && i < store->files->len; i++) {
@@ -289,6 +312,9 @@ static bool inspect_store(inspecting *job, GError **error)
             return false;
         inspect_terms(job, store->files->pdata[i]);
     }
+    if (deep && !deleted && job->result->live == live && wants_deleted(job, large) &&
+        !mc_store_read(store, MC_WANT_COPIES | MC_WANT_DELETED, inspect_deleted, job, error))
+        return false;
     if (deep && !judge_bytes(job, error))
         return false;
 

@@ -18,10 +18,10 @@ typedef enum {
 } mc_char_class;
 
 typedef struct {
-    mc_char_class class;
-    bool combines;  /* normalising may join it to, or move it among, the characters before it */
-    bool simple;    /* it does not combine, and folds to `folded` alone */
-    int32_t folded; /* 0 if it is invisible */
+    mc_char_class class : 8; /* all of it fits one register */
+    bool combines : 1; /* normalising may join it to, or move it among, the characters before it */
+    bool simple : 1;   /* it does not combine, and folds to `folded` alone */
+    int32_t folded;    /* 0 if it is invisible */
 } mc_char;
 
 /* Thread-safe, and quick after the first call for each character. */
