@@ -97,8 +97,9 @@ test-sanitize:
 	@G_SLICE=always-malloc $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize \
 		CFLAGS='$(SANITIZE)'
 
-test-interop: all
+test-interop: packages
 	@.ci/packages install interop
+	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@MEMCASE_BUILD=$(BUILD) tests/interop/run
 
 bench: all

@@ -4,6 +4,7 @@
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "importers/table.h"
+#include "store/url.h"
 
 #include <locale.h>
 #include <signal.h>
@@ -82,6 +83,10 @@ static mc_exit run(char **argv, GError **error)
     if (!argv[0]) {
         mc_fail(error, MC_ERROR_USAGE, "no command; try 'memcase audit PATH' or 'memcase --help'");
         return MC_EXIT_FAILED;
+    }
+    for (char **word = argv; *word; word++) {
+        if (!mc_url_check(*word, error))
+            return MC_EXIT_FAILED;
     }
     if (strcmp(argv[0], "--version") == 0) {
         mc_say("memcase %s", MC_VERSION);

@@ -20,6 +20,8 @@
     ROW(openclaw) \
     ROW(redis_rdb) \
     ROW(sql_dump) \
+    ROW(postgres) \
+    ROW(redis) \
     ROW(events) \
     ROW(otlp) \
     ROW(sqlite) \

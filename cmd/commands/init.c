@@ -1,5 +1,6 @@
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
+#include "store/url.h"
 
 static char *key_path, *role_name;
 
@@ -32,7 +33,7 @@ static bool check_request(const mc_cli *cli, GError **error)
     struct stat info;
     mc_role role;
     for (char **path = cli->args; *path; path++)
-        if (stat(*path, &info) < 0)
+        if (!mc_is_url(*path) && stat(*path, &info) < 0)
             return mc_fail_errno(error, "cannot register %s", *path);
     return !role_name || mc_role_parse(role_name, &role, error);
 }

@@ -2,6 +2,7 @@
 #include "archive/archive_private.h"
 #include "archive/line.h"
 #include "format/json_out.h"
+#include "store/url.h"
 
 #define SHEET "registry"
 
@@ -229,7 +230,7 @@ static bool configure(const registry *all, const GPtrArray *by_depth, const mc_m
 /* As the user gave it, if that leads there from here. */
 static const char *path_to_scan(const source *from)
 {
-    g_autofree char *here = g_canonicalize_filename(from->path, NULL);
+    g_autofree char *here = mc_location_of(from->path);
     return strcmp(here, from->location) == 0 ? from->path : from->location;
 }
 
@@ -374,8 +375,8 @@ static source *request_source(registry *all, const char *path, const mc_registry
                               GError **error)
 {
     struct stat info;
-    g_autofree char *location = g_canonicalize_filename(path, NULL);
-    if (stat(path, &info) < 0) {
+    g_autofree char *location = mc_location_of(path);
+    if (!mc_is_url(path) && stat(path, &info) < 0) {
         mc_fail_errno(error, "cannot register %s", path);
         return NULL;
     }
@@ -448,7 +449,7 @@ bool mc_registry_forget(mc_archive *archive, const char *const *names, const cha
     mc_change_set_count(change, g_strv_length((char **)names));
     for (; *names; names++) {
         const mc_registration *known = g_hash_table_lookup(all->by_name, *names);
-        g_autofree char *location = g_canonicalize_filename(known ? known->location : *names, NULL);
+        g_autofree char *location = mc_location_of(known ? known->location : *names);
         bool followed = known != NULL;
         for (guint i = 0; !followed && i < all->sources->len; i++) {
             const source *from = all->sources->pdata[i];

@@ -71,7 +71,10 @@ static bool copy_file(const rehearsal *job, const mc_file *file, GError **error)
 static bool copy_store(rehearsal *job, const mc_store *store, GError **error)
 {
     g_autoptr(GError) obstacle = NULL;
-    if (!mc_store_editable(store, &obstacle)) {
+    if (store->importer && store->importer->schemes)
+        mc_fail(&obstacle, MC_ERROR_UNSUPPORTED, "%s is in a server, and cannot be copied",
+                store->name);
+    if (obstacle || !mc_store_editable(store, &obstacle)) {
         g_ptr_array_add(job->drill->untested, g_strdup(obstacle->message));
         return true;
     }

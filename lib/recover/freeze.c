@@ -4,6 +4,7 @@
 #include "recover/holders.h"
 #include "recover/leaks.h"
 #include "recover/plan_private.h"
+#include "store/url.h"
 
 #include <unistd.h>
 
@@ -23,13 +24,26 @@ mc_guards *mc_guards_of(const mc_store *store, GError **error)
     return store->importer->guard(store, guards, error) ? g_steal_pointer(&guards) : NULL;
 }
 
+static const mc_server_freezer *freezer_of(const mc_store *store)
+{
+    return store->importer ? store->importer->freezer : NULL;
+}
+
+static bool is_frozen(const mc_store *store, int64_t *blocked)
+{
+    return freezer_of(store) ? freezer_of(store)->is_frozen(store, blocked)
+                             : mc_tables_frozen(store, blocked) || mc_files_frozen(store);
+}
+
 bool mc_store_frozen(const mc_store *store)
 {
-    return mc_files_frozen(store) || mc_tables_frozen(store, NULL);
+    return is_frozen(store, NULL);
 }
 
 bool mc_thaw_store(mc_store *store, GError **error)
 {
+    if (freezer_of(store))
+        return freezer_of(store)->thaw(store, error);
     return mc_files_thaw(store, error) && mc_tables_thaw(store, error);
 }
 
@@ -52,7 +66,7 @@ static mc_frost *add_frost(GPtrArray *results, mc_store *store)
                         .holders = mc_holders_of(store),
                         .blocked = -1,
                         .got_through = g_ptr_array_new()};
-    frost->frozen = mc_tables_frozen(store, &frost->blocked) || mc_files_frozen(store);
+    frost->frozen = is_frozen(store, &frost->blocked);
     g_ptr_array_add(results, frost);
     return frost;
 }
@@ -91,10 +105,16 @@ static const char *method_of(const mc_guards *guards, const char *for_files)
 /* Says in `frost` what a freeze would do. */
 static mc_guards *foresee(mc_frost *frost, bool force, GError **error)
 {
-    g_autoptr(mc_guards) guards = mc_guards_of(frost->store, error);
+    const mc_server_freezer *freezer = freezer_of(frost->store);
+    g_autoptr(mc_guards) guards = freezer ? mc_guards_new() : mc_guards_of(frost->store, error);
     if (!guards)
         return NULL;
     g_ptr_array_set_size(frost->caveats, 0);
+    if (freezer) {
+        g_ptr_array_add(frost->caveats, g_strdup(freezer->caveat));
+        frost->method = freezer->method;
+        return g_steal_pointer(&guards);
+    }
     for (guint i = 0; i < guards->caveats->len; i++)
         g_ptr_array_add(frost->caveats, g_strdup(guards->caveats->pdata[i]));
     if (guards->tables->len)
@@ -124,6 +144,8 @@ static bool freeze_one(mc_frost *frost, bool force, GError **error)
 {
     g_autoptr(mc_guards) guards = foresee(frost, force, error);
     const char *for_files;
+    if (freezer_of(frost->store))
+        return freezer_of(frost->store)->freeze(frost->store, error);
     if (!guards || !mc_tables_guard(guards, error) || !mc_tables_prove(guards, error) ||
         !mc_files_guard(guards, &for_files, error))
         return false;
@@ -210,7 +232,7 @@ static void finish(mc_plan *plan)
 
 static bool is_meant(const mc_store *store, const char *name)
 {
-    g_autofree char *location = g_canonicalize_filename(name, NULL);
+    g_autofree char *location = mc_location_of(name);
     g_autofree char *folder = g_strconcat(location, "/", NULL);
     return strcmp(store->name, name) == 0 || strcmp(store->location, location) == 0 ||
            g_str_has_prefix(store->location, folder);

@@ -252,6 +252,8 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
     if (file && !mc_files_frozen(store) &&
         faccessat(AT_FDCWD, file->location, W_OK, AT_EACCESS) < 0)
         return mc_fail_errno(error, "cannot change %s", file->path);
+    if (store->importer->out_of_reach)
+        mc_plan_note(plan, "In %s, %s.", store->name, store->importer->out_of_reach);
     if (!store->importer->clients_cache)
         return true;
     g_autofree char *holders = mc_holders_text(store, false);

@@ -4,6 +4,7 @@
 #include "base/scratch.h"
 #include "format/bundle.h"
 #include "store/names.h"
+#include "store/url.h"
 #include "store/walk.h"
 
 /* The files at the paths given, or in one bundle, on their way to becoming stores. */
@@ -141,7 +142,7 @@ static void gather_bids(const scan *s, offer *o)
         return;
     }
     for (mc_importers importer = s->options->importers; head.len && *importer; importer++) {
-        mc_bid bid = (*importer)->probe(o->source);
+        mc_bid bid = (*importer)->probe ? (*importer)->probe(o->source) : MC_BID_NONE;
         if (bid > o->bid)
             *o = (offer){o->source, *importer, NULL, bid, NULL};
         else if (bid && bid == o->bid)
@@ -260,6 +261,26 @@ static bool make_stores(const scan *s, mc_source_pool *pool, GError **error)
     return true;
 }
 
+/* Nothing is asked of the server until the store is read. */
+static void add_server(const scan *s, const char *url)
+{
+    g_autofree char *name = mc_url_name(url), *scheme = g_strndup(url, strcspn(url, ":"));
+    const mc_importer *found = NULL;
+    for (mc_importers importer = s->options->importers; *importer; importer++) {
+        g_auto(GStrv) schemes =
+            g_strsplit((*importer)->schemes ? (*importer)->schemes : "", " ", -1);
+        found = g_strv_contains((const char *const *)schemes, scheme) ? *importer : found;
+    }
+    if (!found) {
+        add_unreadable(url, url, name, "memcase reads only postgresql:// and redis:// servers",
+                       (scan *)s);
+        return;
+    }
+    mc_store *store = add_store(s, url, url, name, found->name);
+    store->importer = found;
+    settle(s, store);
+}
+
 /* `location` is that of a bundle's one path, and otherwise NULL. */
 static bool scan_paths(scan *s, const char *const *paths, const char *location, GError **error)
 {
@@ -267,6 +288,12 @@ static bool scan_paths(scan *s, const char *const *paths, const char *location, 
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     mc_walk walk = {pool, seen, s->estate->skipped, add_unreadable, s};
     for (; *paths; paths++) {
+        if (!location && mc_is_url(*paths)) {
+            if (!mc_url_check(*paths, error))
+                return false;
+            add_server(s, *paths);
+            continue;
+        }
         mc_progress_step(0, "looking through %s", *paths);
         g_autofree char *absolute = g_canonicalize_filename(location ? location : *paths, NULL);
         guint found = pool->sources->len + s->estate->stores->len + s->estate->skipped->len;
@@ -290,7 +317,9 @@ static void rename_store(mc_store *store, char *name)
 static void take_free_name(mc_store *store, GHashTable *taken)
 {
     g_autofree char *whole =
-        g_canonicalize_filename(store->bundle ? store->path : store->location, NULL);
+        mc_is_url(store->path)
+            ? g_strdup("")
+            : g_canonicalize_filename(store->bundle ? store->path : store->location, NULL);
     g_autofree char *first = g_strdup(store->name);
     const char *at = whole + strlen(whole);
     at -= g_str_has_suffix(whole, first) ? strlen(first) : 0;

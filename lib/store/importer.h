@@ -15,10 +15,26 @@ typedef enum {
     MC_BID_CERTAIN, /* Mem0 on Chroma */
 } mc_bid;
 
+/* How a store in a server is frozen. All that a thaw needs is kept in the server. */
+typedef struct {
+    const char *method, *caveat;
+    /* Also proves it, by a test write. */
+    bool (*freeze)(const mc_store *store, GError **error);
+    bool (*thaw)(const mc_store *store, GError **error);
+    /* `blocked`, which may be NULL, gets the number of refused writes where that is known. */
+    bool (*is_frozen)(const mc_store *store, int64_t *blocked);
+} mc_server_freezer;
+
 struct mc_importer {
     const char *name;
 
-    /* Only looks at one file. */
+    /* For a server, whose store has no files and a URL as its location: the URL's schemes, parted
+     * by spaces; its freezer, in place of `guard`; and what a repair cannot reach. */
+    const char *schemes;
+    const mc_server_freezer *freezer;
+    const char *out_of_reach;
+
+    /* Only looks at one file. NULL for a server. */
     mc_bid (*probe)(const mc_source *source);
 
     /* Optional. Called when `source` has become the first file of `store`, best bids first: takes

@@ -1,30 +1,15 @@
 """One store of each product, written by the product itself, and a fresh copy for each test."""
 
-from dataclasses import dataclass
-from pathlib import Path
+import http.server
+import json
+import threading
 
 import pytest
-from products import PRODUCTS, Product, Runner, fill
+from drivers.embedding import embed
+from products import PRODUCTS, Runner, Written, fill
 from support.files import copy_store
 
 SEED, STEPS = 7, 60
-
-
-@dataclass
-class Written:
-    product: Product
-    runner: Runner
-    folder: Path
-    live: list  # the memories that the product should serve
-    gone: list  # the texts that it has deleted or replaced
-
-    def open(self, folder=None):
-        return self.runner.open(folder or self.folder)
-
-    def listing(self, folder=None):
-        """What a newly started client lists, in an order of our own."""
-        with self.open(folder) as client:
-            return sorted(client.list(), key=lambda memory: memory["text"])
 
 
 @pytest.fixture(scope="session", params=PRODUCTS, ids=lambda product: product.name)
@@ -40,3 +25,22 @@ def original(request, tmp_path_factory):
 def written(original, tmp_path):
     folder = copy_store(original.folder, tmp_path / "store")
     return Written(original.product, original.runner, folder, original.live, original.gone)
+
+
+class Embeddings(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
+        text = asked if isinstance(asked, str) else asked[0]
+        body = json.dumps({"data": [{"index": 0, "embedding": embed(text)}]}).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+@pytest.fixture(scope="session")
+def embed_url():
+    with http.server.HTTPServer(("127.0.0.1", 0), Embeddings) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/v1/embeddings"
+        server.shutdown()

@@ -41,6 +41,13 @@ PRODUCTS = [
     Product("memory-tool", "memory-tool", "python", ("drive_memory_tool", "MemoryTool")),
 ]
 
+# These find their server's URL in a file named `url` in the store's folder.
+ON_SERVERS = [
+    Product("mem0-pgvector", "postgres", "python", ("drive_mem0", "Mem0OnPostgres")),
+    Product("langgraph-postgres", "postgres", "python", ("drive_servers", "Store")),
+    Product("langchain-redis", "redis", "python", ("drive_servers", "Histories")),
+]
+
 
 class Client:
     """One session of a product. Its methods are those of the driver."""
@@ -128,7 +135,7 @@ def fill(runner, folder, seed, steps):
     Returns the memories that should now be live, and the texts that should not."""
     rng = random.Random(seed)
     live, gone = [], []
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     with runner.open(folder) as client:
         for step in range(steps):
             action = rng.choices(["add", "update", "delete"], [7, 2, 1.5])[0] if live else "add"
@@ -144,3 +151,20 @@ def fill(runner, folder, seed, steps):
                 text = sentence(rng)
                 live.append(memory | {"id": client.update(memory, text), "text": text})
     return live, gone
+
+
+@dataclass
+class Written:
+    product: Product
+    runner: Runner
+    folder: Path
+    live: list  # the memories that the product should serve
+    gone: list  # the texts that it has deleted or replaced
+
+    def open(self, folder=None):
+        return self.runner.open(folder or self.folder)
+
+    def listing(self, folder=None):
+        """What a newly started client lists, in an order of our own."""
+        with self.open(folder) as client:
+            return sorted(client.list(), key=lambda memory: memory["text"])

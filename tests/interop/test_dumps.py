@@ -4,9 +4,8 @@ import json
 
 import pytest
 import servers
+from checks import WHY
 from dumps import fill_postgres, fill_redis, some_memories
-
-WHY = ("--reason", "interop", "--yes")
 
 
 @pytest.fixture(scope="module")

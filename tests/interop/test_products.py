@@ -1,88 +1,24 @@
 """memcase reads and repairs each product's store, and the product itself is the judge."""
 
 import contextlib
-import http.server
-import json
 import random
 import shutil
 import tarfile
-import threading
 
 import pytest
+from checks import (
+    WHY,
+    assert_serves,
+    assert_takes_writes,
+    marker,
+    memories,
+    ref_of,
+    victims,
+    without,
+)
 from drivers.embedding import embed
 from products import ProductError, new_memory
 from support.files import digests, files_holding
-
-WHY = ("--reason", "interop", "--yes")
-
-
-class Embeddings(http.server.BaseHTTPRequestHandler):
-    def do_POST(self):
-        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
-        text = asked if isinstance(asked, str) else asked[0]
-        body = json.dumps({"data": [{"index": 0, "embedding": embed(text)}]}).encode()
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-
-@pytest.fixture(scope="session")
-def embed_url():
-    with http.server.HTTPServer(("127.0.0.1", 0), Embeddings) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/v1/embeddings"
-        server.shutdown()
-
-
-def memories(memcase, *paths):
-    """Live records, less the names of the MCP graph's entities and relations."""
-    return [r for r in memcase.records(*paths) if r["kind"] not in ("entity", "relation")]
-
-
-def ref_of(memcase, memory):
-    (ref,) = (r["ref"] for r in memories(memcase) if r["text"] == memory["text"])
-    return ref
-
-
-def marker(memory):
-    return memory["text"].split(":")[0]
-
-
-def victims(written):
-    """The first memory of each tenant and the last of all, which in Chroma have their vectors in
-    the index files, in a queue that was never flushed, and at the head of the queue."""
-    firsts = {memory["tenant"]: memory for memory in reversed(written.live[:-1])}
-    return [*firsts.values(), written.live[-1]]
-
-
-def without(listing, removed):
-    return [m for m in listing if m["text"] not in {memory["text"] for memory in removed}]
-
-
-def assert_serves(written, expected, absent, folder=None):
-    """The product lists just `expected`, finds each by search, and finds none of `absent`."""
-    texts = {memory["text"] for memory in expected}
-    assert written.listing(folder) == expected
-    with written.open(folder) as client:
-        for memory in written.live:
-            if memory["text"] in texts:
-                assert client.search(memory)[0] == memory["text"]
-        for memory in absent:
-            assert set(client.search(memory)) <= texts
-        if written.product.format == "chroma":
-            for memory in [*absent, *written.live]:
-                found = [memory["text"]] if memory["text"] in texts else []
-                assert client.search_words(memory) == found
-
-
-def assert_takes_writes(written, folder=None):
-    memory = new_memory(random.Random(1), 150)
-    with written.open(folder) as client:
-        client.add(memory)
-    with written.open(folder) as client:
-        assert client.search(memory)[0] == memory["text"]
-    return memory
 
 
 def test_reads_what_the_product_lists(memcase, written):

@@ -88,3 +88,9 @@ class Mem0OnQdrant(Mem0):
 class Mem0OnChroma(Mem0):
     def vector_store(self, folder):
         return {"provider": "chroma", "config": {"path": str(folder / "chroma")}}
+
+
+class Mem0OnPostgres(Mem0):
+    def vector_store(self, folder):
+        config = {"connection_string": (folder / "url").read_text()}
+        return {"provider": "pgvector", "config": config | {"embedding_model_dims": DIMENSIONS}}

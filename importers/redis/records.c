@@ -1,22 +1,18 @@
-/* Redis and Valkey snapshots. A string, a hash or a stream's entry is one record, and so is each
- * element of a list or set. A key that has expired is read too: only a server drops it. */
+#include "importers/redis/records.h"
+
 #include "format/json.h"
 #include "format/msgpack.h"
 #include "format/pickle.h"
-#include "format/rdb.h"
-#include "format/rows.h"
-#include "importers/common/dump.h"
 #include "importers/common/payload.h"
 #include "importers/common/scope.h"
 #include "store/fields.h"
 
-static mc_bid probe(const mc_source *source)
+bool mc_redis_newest_first(const mc_value *element)
 {
-    return mc_rdb_sniff(mc_source_head(source)) ? MC_BID_CERTAIN : MC_BID_NONE;
+    return mc_value_get(element, "type") && mc_value_get(element, "data");
 }
 
-/* How many items, from `first` on, make up one record. */
-static size_t record_size(const mc_rdb_key *key, size_t first)
+size_t mc_redis_record_size(const mc_rdb_key *key, size_t first)
 {
     if (key->kind == MC_RDB_HASH || key->kind == MC_RDB_MODULE)
         return key->count;
@@ -27,12 +23,13 @@ static size_t record_size(const mc_rdb_key *key, size_t first)
     return end - first;
 }
 
-static void append_native(GString *native, const mc_rdb_key *key, size_t first, size_t count)
+void mc_redis_native(GString *native, const mc_rdb_key *key, size_t first, size_t count)
 {
-    mc_msgpack_begin_array(g_string_truncate(native, 0), 3 + 2 * count);
+    mc_msgpack_begin_array(g_string_truncate(native, 0), MC_REDIS_ITEMS + 2 * count);
     mc_msgpack_append(native,
                       &(mc_value){.type = MC_VALUE_INTEGER, .integer = (int64_t)key->database});
     mc_msgpack_append_str(native, key->name);
+    mc_msgpack_append(native, &(mc_value){.type = MC_VALUE_INTEGER, .integer = key->kind});
     mc_msgpack_append_str(native, key->items[first].entry);
     for (const mc_rdb_item *item = key->items + first; count--; item++) {
         mc_msgpack_append_str(native, item->field);
@@ -70,14 +67,13 @@ static const mc_value *take_value(mc_reader *reader, const mc_rdb_key *key, size
     return mc_value_is(only, MC_VALUE_OBJECT) ? only : row;
 }
 
-static bool emit_record(mc_reader *reader, const mc_rdb_key *key, size_t first, size_t count,
-                        GString *native, GError **error)
+static bool emit_record(mc_reader *reader, const mc_file *file, const mc_rdb_key *key, size_t first,
+                        size_t count, GString *native, GError **error)
 {
     mc_arena *arena = reader->arena;
     const mc_rdb_item *item = &key->items[first];
-    mc_record record =
-        mc_reader_record(reader, mc_store_first_file(reader->store),
-                         mc_arena_printf(arena, "db%" G_GUINT64_FORMAT, key->database));
+    mc_record record = mc_reader_record(
+        reader, file, mc_arena_printf(arena, "db%" G_GUINT64_FORMAT, key->database));
     const mc_value *payload = take_value(reader, key, first, count, &record);
     double counter;
     if (!record.text.len || mc_value_real(mc_value_new_string(arena, record.text), &counter))
@@ -89,6 +85,9 @@ static bool emit_record(mc_reader *reader, const mc_rdb_key *key, size_t first, 
     record.id = record.key = mc_arena_join(arena, key->name, '#', part);
     if (key->kind == MC_RDB_LIST && !record.session.ptr && mc_str_is(record.kind, "message"))
         record.session = key->name;
+    if (key->kind == MC_RDB_LIST)
+        record.position =
+            (int64_t)(mc_redis_newest_first(payload) ? key->count - 1 - first : first);
     mc_scope_take(reader, &record, key->name, ":/|", MC_SCOPE_KEY, "@key");
 
     mc_time expires = key->expires;
@@ -106,56 +105,21 @@ static bool emit_record(mc_reader *reader, const mc_rdb_key *key, size_t first, 
         record.where = MC_STR("a stream's node");
     }
     if (reader->want & MC_WANT_NATIVE) {
-        append_native(native, key, first, count);
+        mc_redis_native(native, key, first, count);
         record.native = mc_str_of_string(native);
     }
     return mc_reader_emit(reader, &record, payload, error);
 }
 
-static bool read_store(mc_reader *reader, GError **error)
-{
-    g_autoptr(FILE) file = mc_dump_open(reader->store, NULL, error);
-    g_autoptr(mc_rdb) rdb = file ? mc_rdb_open(file, error) : NULL;
-    g_autoptr(GString) native = g_string_new(NULL);
-    for (const mc_rdb_key *key; rdb && (key = mc_rdb_next(rdb, error));) {
-        if (key->damage)
-            mc_reader_problem(reader, "key %.*s: %s", MC_STR_ARG(key->name), key->damage);
-        for (size_t first = 0, count; first < key->count; first += count) {
-            mc_arena_reset(reader->arena);
-            count = record_size(key, first);
-            if (!emit_record(reader, key, first, count, native, error))
-                return false;
-        }
-    }
-    return !*error || (reader->store->records && mc_reader_survive(reader, error));
-}
-
-static bool filter(const mc_rdb_key *key, bool *keep, void *unwanted, GError **error G_GNUC_UNUSED)
+bool mc_redis_emit_key(mc_reader *reader, const mc_file *file, const mc_rdb_key *key,
+                       GError **error)
 {
     g_autoptr(GString) native = g_string_new(NULL);
     for (size_t first = 0, count; first < key->count; first += count) {
-        count = record_size(key, first);
-        append_native(native, key, first, count);
-        if (mc_unwanted_take(unwanted, mc_str_of_string(native)))
-            memset(keep + first, false, count);
+        mc_arena_reset(reader->arena);
+        count = mc_redis_record_size(key, first);
+        if (!emit_record(reader, file, key, first, count, native, error))
+            return false;
     }
     return true;
 }
-
-static bool copy(FILE *in, mc_draft *out, mc_unwanted *unwanted, GError **error)
-{
-    return mc_rdb_rewrite(in, out, filter, unwanted, error);
-}
-
-static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
-{
-    return mc_dump_apply(store, edits, count, copy, error);
-}
-
-const mc_importer mc_importer_redis_rdb = {
-    .name = "redis-rdb",
-    .probe = probe,
-    .claim = mc_dump_claim,
-    .read = read_store,
-    .apply = apply,
-};

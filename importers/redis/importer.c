@@ -1,0 +1,29 @@
+#include "store/importer.h"
+#include "modules.h"
+
+#define NAMES .name = "redis", .schemes = "redis rediss redis+unix valkey valkeys valkey+unix"
+
+#ifdef MC_HAVE_hiredis
+#include "importers/redis/server.h"
+
+const mc_importer mc_importer_redis = {
+    NAMES,
+    .read = mc_redis_read,
+    .apply = mc_redis_apply,
+    .reword = mc_redis_reword,
+    .reindex = mc_redis_reindex,
+    .freezer = &mc_redis_freezer,
+    .out_of_reach =
+        "old values stay in the server's dump.rdb and append-only file until a reindex, "
+        "and in those of its replicas until they write them anew",
+};
+#else
+static bool refuse(mc_reader *reader G_GNUC_UNUSED, GError **error)
+{
+    return mc_fail(
+        error, MC_ERROR_UNSUPPORTED,
+        "this memcase was built without hiredis; install libhiredis-dev and build it again");
+}
+
+const mc_importer mc_importer_redis = {NAMES, .read = refuse};
+#endif

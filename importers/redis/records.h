@@ -1,0 +1,19 @@
+/* The records in a Redis key, whether it comes from a snapshot or from a server. A string, a hash
+ * or a stream's entry is one record, and so is each element of a list or set. */
+#pragma once
+#include "format/rdb.h"
+#include "store/importer.h"
+
+bool mc_redis_emit_key(mc_reader *reader, const mc_file *file, const mc_rdb_key *key,
+                       GError **error);
+
+/* How many items, from `first` on, make up one record. */
+size_t mc_redis_record_size(const mc_rdb_key *key, size_t first);
+
+/* Sets `native` to a msgpack array of these, and then the field and the value of each item. */
+enum { MC_REDIS_DATABASE, MC_REDIS_NAME, MC_REDIS_KIND, MC_REDIS_ENTRY, MC_REDIS_ITEMS };
+void mc_redis_native(GString *native, const mc_rdb_key *key, size_t first, size_t count);
+
+/* Whether a list of such elements grows at its head, as LangChain's histories do. An element's
+ * `position` counts from the end that stays put. */
+bool mc_redis_newest_first(const mc_value *element);

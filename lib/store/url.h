@@ -1,0 +1,18 @@
+/* A store in a server is named by a URL wherever a path goes. */
+#pragma once
+#include "base/error.h"
+
+bool mc_is_url(const char *path);
+
+/* Fails with MC_ERROR_USAGE, without repeating it, if `path` is a URL with a password in it: it
+ * would go into the archive and into reports. */
+bool mc_url_check(const char *path, GError **error);
+
+/* A path made absolute, or a URL as it is. */
+char *mc_location_of(const char *path);
+
+/* A short name for the store: that of its database, or else the scheme. */
+char *mc_url_name(const char *url);
+
+/* How many seconds a server may stay silent: $MEMCASE_SERVER_TIMEOUT, or 60. */
+int mc_server_timeout(void);
