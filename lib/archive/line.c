@@ -119,11 +119,16 @@ static void put_run(GString *binary, mc_str literal, size_t code)
 static void put_native(GString *binary, mc_str native, const mc_str *values)
 {
     cut cuts[VALUES];
+    const char *after = native.ptr;
     size_t count = 0;
     for (size_t value = 0; value < VALUES; value++) {
-        const char *at = find_value(native, values[value]);
+        /* Values mostly lie in our order, so the search starts after the last one. */
+        mc_str rest = mc_str_between(after, mc_str_end(native));
+        const char *at = find_value(rest, values[value])
+                             ?: find_value(mc_str_between(native.ptr, after), values[value]);
         if (!at)
             continue;
+        after = at + values[value].len;
         size_t place = count++;
         for (; place > 0 && cuts[place - 1].at > at; place--)
             cuts[place] = cuts[place - 1];
@@ -160,7 +165,10 @@ void mc_line_put_record(GString *json, GString *binary, const mc_record *record)
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
         if (TIME_OF(record, i) == MC_TIME_NONE)
             continue;
-        values[FIRST_TIME + i] = mc_str_of(mc_time_format(TIME_OF(record, i), formatted[i]));
+        bool repeated = i > 0 && TIME_OF(record, i) == TIME_OF(record, i - 1);
+        values[FIRST_TIME + i] = repeated
+                                     ? values[FIRST_TIME + i - 1]
+                                     : mc_str_of(mc_time_format(TIME_OF(record, i), formatted[i]));
         g_string_append_c(mc_str_append(json, times[i].opening), '"');
         g_string_append_c(mc_str_append(json, values[FIRST_TIME + i]), '"');
     }

@@ -22,7 +22,7 @@ enum {
     BUFFER_SIZE = 1 << 20,
     /* After an object that shrank by less than an eighth, this many like it are only stored. */
     STORE_RUN = 32,
-    /* Past this much, speed matters more than size: ISA-L takes half the time for 3% more. */
+    /* Past this much, speed matters more than size: ISA-L takes half the time for 5% more. */
     BULK_SIZE = 16 << 20,
 };
 
@@ -145,12 +145,12 @@ static size_t compress_in_bulk(mc_pack *pack, const void *bytes, size_t size, ch
                                size_t room)
 {
     if (!pack->bulk)
-        pack->bulk = g_malloc(sizeof *pack->bulk + ISAL_DEF_LVL2_DEFAULT);
+        pack->bulk = g_malloc(sizeof *pack->bulk + ISAL_DEF_LVL1_DEFAULT);
     struct isal_zstream *stream = pack->bulk;
     isal_deflate_stateless_init(stream);
-    stream->level = 2;
+    stream->level = 1;
     stream->level_buf = (uint8_t *)(stream + 1);
-    stream->level_buf_size = ISAL_DEF_LVL2_DEFAULT;
+    stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
     stream->gzip_flag = IGZIP_ZLIB;
     stream->end_of_stream = 1;
     stream->next_in = (uint8_t *)bytes;

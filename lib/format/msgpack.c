@@ -154,7 +154,11 @@ void mc_msgpack_begin_map(GString *out, size_t count)
 
 void mc_msgpack_append_str(GString *out, mc_str text)
 {
-    msgpack_pack_str(PACKER(out), text.len);
+    /* Every column's name comes this way, in every row. */
+    if (text.len < 32)
+        g_string_append_c(out, (char)(0xa0 | text.len));
+    else
+        msgpack_pack_str(PACKER(out), text.len);
     mc_str_append(out, text);
 }
 
