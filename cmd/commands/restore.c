@@ -30,29 +30,6 @@ static const GOptionEntry options[] = {
 
 enum { MOST_LINES = 15 };
 
-static void put_plan(GString *out, const mc_cli *cli, const mc_restore *restore)
-{
-    const GPtrArray *withheld = restore->cleansing->withheld;
-    const mc_inspection *left = restore->cleansing->result;
-    guint most = cli->dry_run ? G_MAXUINT : MOST_LINES;
-    g_string_append_printf(out, "Kept: %s.\nWithheld, copies included: %u.\n",
-                           MC_COUNT_TEXT(left->records, "record"), withheld->len);
-    mc_sightings_lines(out, withheld, withheld->len, most, cli->reveal, cli->width);
-    if (left->for_review)
-        g_string_append_printf(out, "Kept, though for review: %" G_GUINT64_FORMAT ".\n",
-                               left->for_review);
-    mc_sightings_lines(out, left->review, left->for_review, most, cli->reveal, cli->width);
-    for (guint i = 0; i < left->unread->len; i++) {
-        mc_escape_append(g_string_append(out, "Not checked: "), mc_str_of(left->unread->pdata[i]));
-        g_string_append_c(out, '\n');
-    }
-    if (restore->aside) {
-        mc_escape_append(g_string_append(out, "What is there now goes to "),
-                         mc_str_of(restore->aside));
-        g_string_append(out, ".\n");
-    }
-}
-
 static void print_json(const mc_cli *cli, const mc_restore *restore)
 {
     g_autoptr(GString) out = g_string_new("{");
@@ -96,7 +73,7 @@ static void print_outcome(const mc_cli *cli, const mc_restore *restore)
 static bool carry_out(const mc_cli *cli, mc_restore *restore, GError **error)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    put_plan(out, cli, restore);
+    mc_restore_lines(out, restore, cli->dry_run ? G_MAXUINT : MOST_LINES, cli->reveal, cli->width);
     if (!cli->json)
         mc_print(out);
     else if (!cli->yes && !cli->dry_run)

@@ -34,8 +34,10 @@ struct mc_value {
     mc_value *first, *next; /* child, sibling */
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name being declared
 #define mc_value_each(child, parent)                                                               \
     for (const mc_value *child = mc_value_first(parent); child; child = child->next)
+// NOLINTEND(bugprone-macro-parentheses)
 
 mc_value *mc_value_new(mc_arena *arena, mc_value_type type);
 /* A string, or null where `text` is unknown. */

@@ -170,3 +170,26 @@ void mc_check_lines(GString *out, const mc_check *check, bool details, bool reve
     if (newest)
         put_advice(out, check, newest, width);
 }
+
+void mc_restore_lines(GString *out, const mc_restore *restore, guint most, bool reveal,
+                      size_t width)
+{
+    const GPtrArray *withheld = restore->cleansing->withheld;
+    const mc_inspection *left = restore->cleansing->result;
+    g_string_append_printf(out, "Kept: %s.\nWithheld, copies included: %u.\n",
+                           MC_COUNT_TEXT(left->records, "record"), withheld->len);
+    mc_sightings_lines(out, withheld, withheld->len, most, reveal, width);
+    if (left->for_review)
+        g_string_append_printf(out, "Kept, though for review: %" G_GUINT64_FORMAT ".\n",
+                               left->for_review);
+    mc_sightings_lines(out, left->review, left->for_review, most, reveal, width);
+    for (guint i = 0; i < left->unread->len; i++) {
+        mc_escape_append(g_string_append(out, "Not checked: "), mc_str_of(left->unread->pdata[i]));
+        g_string_append_c(out, '\n');
+    }
+    if (restore->aside) {
+        mc_escape_append(g_string_append(out, "What is there now goes to "),
+                         mc_str_of(restore->aside));
+        g_string_append(out, ".\n");
+    }
+}

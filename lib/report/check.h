@@ -1,6 +1,7 @@
 /* What a check or a restore found, as users see it. All text is escaped. */
 #pragma once
 #include "recover/check.h"
+#include "recover/restore.h"
 
 /* The member `name`. Without `reveal`, what is or may be invalidated has no text. */
 void mc_sightings_json(GString *out, const char *name, const GPtrArray *sightings, bool reveal);
@@ -11,3 +12,7 @@ void mc_sightings_lines(GString *out, const GPtrArray *sightings, uint64_t count
 void mc_check_json(GString *out, const mc_check *check, const mc_list *list, bool reveal);
 /* The table and what follows from it. With `details`, each hit and each item for review. */
 void mc_check_lines(GString *out, const mc_check *check, bool details, bool reveal, size_t width);
+
+/* What a prepared restore will do, with at most `most` records under each heading. */
+void mc_restore_lines(GString *out, const mc_restore *restore, guint most, bool reveal,
+                      size_t width);

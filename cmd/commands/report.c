@@ -1,0 +1,47 @@
+#include "cmd/terminal.h"
+#include "format/json_out.h"
+#include "report/incident.h"
+
+static char *format, *tenant;
+
+static const GOptionEntry options[] = {
+    {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, "markdown or html", "FORMAT"},
+    {"tenant", 0, 0, G_OPTION_ARG_FILENAME, &tenant, "An extract with nothing of any other tenant",
+     "ID"},
+    {0},
+};
+
+static mc_exit run_report(mc_cli *cli, GError **error)
+{
+    g_autoptr(GString) document = g_string_new(NULL);
+    mc_page page = {document, format && g_ascii_strcasecmp(format, "html") == 0};
+    if (format && !page.html && g_ascii_strcasecmp(format, "markdown") != 0) {
+        mc_fail(error, MC_ERROR_USAGE, "--format %s: give markdown or html", format);
+        return MC_EXIT_FAILED;
+    }
+    g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
+    g_autoptr(mc_case) c = archive ? mc_case_open(archive, cli->importers, cli->now, error) : NULL;
+    if (!c || (tenant && !mc_case_narrow(c, tenant, error)) || !mc_case_check(c, error) ||
+        !mc_case_trace(c, error) || !mc_case_audit(c, error))
+        return MC_EXIT_FAILED;
+    mc_incident_page(&page, c, cli->reveal);
+    g_autoptr(GString) json = g_string_new("{");
+    if (cli->json) {
+        mc_incident_json_members(json, c);
+        mc_json_put_text(json, "format", page.html ? "html" : "markdown");
+        mc_json_put_str(json, "document", mc_str_of_string(document));
+        mc_json_end_object(json);
+    }
+    mc_print(cli->json ? json : document);
+    return mc_print_trouble(c->estate->stores, NULL);
+}
+
+const mc_command mc_command_report = {
+    .name = "report",
+    .summary = "Print the report on the case, as Markdown or one HTML page",
+    .example = "memcase report --format html > incident.html\nmemcase report --tenant acme",
+    .group = MC_GROUP_INVESTIGATE,
+    .flags = MC_COMMAND_REVEALS,
+    .options = options,
+    .run = run_report,
+};

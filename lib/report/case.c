@@ -1,0 +1,250 @@
+#include "report/case.h"
+#include "archive/held.h"
+#include "archive/registry.h"
+#include "recover/freeze.h"
+#include "recover/quarantine.h"
+#include "recover/undo.h"
+
+mc_case *mc_case_open(mc_archive *archive, mc_importers importers, mc_time now, GError **error)
+{
+    g_autoptr(mc_case) c = g_new(mc_case, 1);
+    *c = (mc_case){.archive = archive,
+                   .importers = importers,
+                   .now = now,
+                   .backups = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref),
+                   .frozen = g_ptr_array_new()};
+    if (!mc_overview_load(archive, &c->overview, error) ||
+        !(c->estate = mc_registry_scan(archive, importers, NULL, c->backups, error)) ||
+        !(c->quarantined = mc_quarantined(archive, error)) ||
+        !(c->held = mc_held_queue(archive, error)) ||
+        !(c->screen = mc_archive_screen(archive, error)))
+        return NULL;
+    for (guint i = 0; i < c->estate->stores->len; i++) {
+        if (mc_store_frozen(c->estate->stores->pdata[i]))
+            g_ptr_array_add(c->frozen, c->estate->stores->pdata[i]);
+    }
+    return g_steal_pointer(&c);
+}
+
+void mc_case_free(mc_case *c)
+{
+    g_clear_pointer(&c->trace, mc_trace_free);
+    g_clear_pointer(&c->audit, mc_audit_free);
+    g_clear_pointer(&c->check, mc_check_free);
+    g_clear_pointer(&c->sessions, g_hash_table_unref);
+    g_clear_pointer(&c->stores, g_hash_table_unref);
+    g_clear_pointer(&c->quarantined, g_ptr_array_unref);
+    g_clear_pointer(&c->held, g_ptr_array_unref);
+    g_ptr_array_unref(c->backups);
+    g_ptr_array_unref(c->frozen);
+    mc_estate_free(c->estate);
+    g_free(c);
+}
+
+bool mc_case_trace(mc_case *c, GError **error)
+{
+    bool marked = c->overview.verdicts[MC_VERDICT_POISON];
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; !marked && i < c->quarantined->len; i++) {
+        const mc_record *record = c->quarantined->pdata[i];
+        if (record->text.len)
+            g_ptr_array_add(texts, mc_str_dup(record->text));
+    }
+    if (!marked && !texts->len)
+        return (c->traced = true);
+    g_ptr_array_add(texts, NULL);
+    g_autoptr(mc_feed) feed = mc_feed_of_stores(c->estate->stores);
+    mc_trace_options options = {.archive = c->archive,
+                                .texts = marked ? NULL : (const char *const *)texts->pdata,
+                                .now = c->now};
+    return (c->traced = (c->trace = mc_trace_run(feed, &options, error)));
+}
+
+bool mc_case_audit(mc_case *c, GError **error)
+{
+    g_autoptr(mc_feed) feed = mc_feed_of_stores(c->estate->stores);
+    mc_audit_options options = {.now = c->now, .archive = c->archive, .registered = true};
+    return (c->audit = mc_audit_run(feed, &options, error));
+}
+
+bool mc_case_check(mc_case *c, GError **error)
+{
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    g_ptr_array_extend(all, c->backups, NULL, NULL);
+    for (guint i = 0; !mc_screen_is_empty(c->screen) && i < c->estate->stores->len; i++)
+        g_ptr_array_add(all, c->estate->stores->pdata[i]);
+    mc_check_options options = {
+        .importers = c->importers, .screen = c->screen, .registered = c->estate};
+    return (c->checked = !all->len || (c->check = mc_check_stores(all, &options, error)));
+}
+
+static bool note_party(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    mc_case *c = data;
+    bool own = mc_case_has_record(c, record);
+    if (own)
+        g_hash_table_add(c->stores, g_strdup(record->store->name));
+    void *known = NULL;
+    if (!record->session.len || !record->tenant.len)
+        return true;
+    if (!g_hash_table_lookup_extended(c->sessions, &record->session, NULL, &known) ||
+        (known && !own))
+        g_hash_table_insert(c->sessions, mc_str_key(record->session), own ? c : NULL);
+    return true;
+}
+
+bool mc_case_narrow(mc_case *c, const char *tenant, GError **error)
+{
+    c->tenant = tenant;
+    c->sessions = mc_str_table_new(NULL);
+    c->stores = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < c->quarantined->len; i++)
+        note_party(c->quarantined->pdata[i], c, NULL);
+    g_autoptr(mc_feed) feed = mc_feed_of_stores(c->estate->stores);
+    return mc_feed_play(feed, MC_WANT_LIVE, note_party, c, error) &&
+           (g_hash_table_size(c->stores) ||
+            mc_fail(error, MC_ERROR_USAGE, "no record has the tenant '%s'", tenant));
+}
+
+bool mc_case_has_record(const mc_case *c, const mc_record *record)
+{
+    return !c->tenant || mc_str_is(record->tenant, c->tenant);
+}
+
+bool mc_case_has_session(const mc_case *c, const mc_session *session)
+{
+    mc_str id = mc_str_of(session->id);
+    return !c->tenant || (id.len && g_hash_table_lookup(c->sessions, &id));
+}
+
+bool mc_case_has_store(const mc_case *c, const mc_store *store)
+{
+    return !c->tenant || g_hash_table_contains(c->stores, store->name);
+}
+
+const char *mc_case_state_name(mc_case_state state)
+{
+    static const char *const names[] = {"quiet", "open", "unsure", "contained"};
+    return names[state];
+}
+
+static void add_retrievable(mc_case_summary *s, GHashTable *seen, const mc_record *record)
+{
+    if (record->state == MC_STATE_LIVE && record->store->role != MC_ROLE_LOG &&
+        g_hash_table_add(seen, mc_identity_key(mc_record_identity(record))))
+        g_ptr_array_add(s->retrievable, (void *)record);
+}
+
+static void count_leads(const mc_case *c, mc_case_summary *s, GHashTable *seen)
+{
+    for (guint i = 0; i < c->trace->leads->len; i++) {
+        const mc_lead *lead = c->trace->leads->pdata[i];
+        if (!mc_case_has_record(c, lead->record))
+            continue;
+        s->for_review += !lead->confirmed;
+        if (!lead->confirmed)
+            continue;
+        s->confirmed++;
+        if (lead->present)
+            add_retrievable(s, seen, lead->record);
+        if (lead->since != MC_TIME_NONE && (!s->earliest || lead->since < s->earliest->since))
+            s->earliest = lead;
+        g_autofree char *tenant = mc_str_dup(lead->record->tenant);
+        if (tenant && !g_ptr_array_find_with_equal_func(s->tenants, tenant, g_str_equal, NULL))
+            g_ptr_array_add(s->tenants, g_steal_pointer(&tenant));
+    }
+    g_ptr_array_sort(s->tenants, mc_compare_strings);
+}
+
+static void count_exposure(const mc_case *c, mc_case_summary *s)
+{
+    for (guint i = 0; i < c->trace->sessions->len; i++) {
+        const mc_session *session = c->trace->sessions->pdata[i];
+        *(session->exposed ? &s->exposed : &s->maybe_exposed) += mc_case_has_session(c, session);
+    }
+    for (guint i = 0; i < c->trace->actions->len; i++) {
+        const mc_action *action = c->trace->actions->pdata[i];
+        s->actions += mc_case_has_session(c, action->session);
+        s->carrying += mc_case_has_session(c, action->session) && action->carries;
+    }
+}
+
+static void find_times(const mc_case *c, mc_case_summary *s)
+{
+    const GPtrArray *entries = mc_ledger_entries(c->archive),
+                    *operations = mc_operations(c->archive, NULL);
+    for (guint i = 0; s->detected == MC_TIME_NONE && i < entries->len; i++) {
+        const mc_entry *entry = entries->pdata[i];
+        if (mc_str_is(mc_value_get_str(entry->value, "verdict"), "poison") ||
+            g_strv_contains((const char *[]){"freeze", "quarantine", NULL}, entry->action))
+            s->detected = entry->time;
+    }
+    for (guint i = 0; operations && i < operations->len; i++) {
+        const mc_operation *operation = operations->pdata[i];
+        if (operation->state == MC_OPERATION_DONE &&
+            !mc_operation_is_undone(c->archive, operation) &&
+            g_strv_contains((const char *[]){"quarantine", "rollback", NULL}, operation->kind))
+            s->contained = operation->ended->time;
+    }
+}
+
+mc_case_summary mc_case_summarise(const mc_case *c)
+{
+    mc_case_summary s = {.retrievable = g_ptr_array_new(),
+                         .tenants = g_ptr_array_new_with_free_func(g_free),
+                         .detected = MC_TIME_NONE,
+                         .contained = MC_TIME_NONE};
+    g_autoptr(GHashTable) seen = mc_identity_table_new(NULL);
+    if (c->trace) {
+        count_leads(c, &s, seen);
+        count_exposure(c, &s);
+    }
+    for (guint i = 0; c->audit && i < c->audit->findings->len; i++) {
+        const mc_finding *finding = c->audit->findings->pdata[i];
+        for (guint j = 0; strcmp(finding->rule, "invalidated") == 0 && j < finding->records->len;
+             j++) {
+            const mc_record *record = finding->records->pdata[j];
+            if (mc_audit_conceals(c->audit, record) && mc_case_has_record(c, record))
+                add_retrievable(&s, seen, record);
+        }
+    }
+    for (guint i = 0; i < c->held->len; i++)
+        s.for_review += mc_case_has_record(c, c->held->pdata[i]);
+    for (guint i = 0; i < c->estate->stores->len; i++)
+        s.unread += ((const mc_store *)c->estate->stores->pdata[i])->status != MC_STATUS_OK;
+    find_times(c, &s);
+    if (s.retrievable->len)
+        s.state = MC_CASE_OPEN;
+    else if (!s.confirmed && (c->tenant || !c->overview.invalidations))
+        s.state = MC_CASE_QUIET;
+    else
+        s.state =
+            s.for_review || s.unread || c->overview.pending ? MC_CASE_UNSURE : MC_CASE_CONTAINED;
+    return s;
+}
+
+void mc_case_summary_clear(mc_case_summary *summary)
+{
+    g_ptr_array_unref(summary->retrievable);
+    g_ptr_array_unref(summary->tenants);
+}
+
+GPtrArray *mc_count_by_place(const GPtrArray *records)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < records->len; i++) {
+        const mc_record *record = records->pdata[i];
+        mc_str tenant = record->tenant.len ? record->tenant : MC_STR("no tenant");
+        char *place = g_strdup_printf("%s, %.*s", record->store->name, MC_STR_ARG(tenant));
+        g_hash_table_insert(
+            counts, place,
+            GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(counts, place)) + 1));
+    }
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, counts);
+    for (void *place, *count; g_hash_table_iter_next(&each, &place, &count);)
+        g_ptr_array_add(lines, g_strdup_printf("%s: %zu", (char *)place, GPOINTER_TO_SIZE(count)));
+    g_ptr_array_sort(lines, mc_compare_strings);
+    return lines;
+}

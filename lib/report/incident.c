@@ -1,0 +1,300 @@
+#include "report/incident.h"
+#include "archive/held.h"
+#include "format/json_out.h"
+#include "report/answers.h"
+#include "report/archive.h"
+#include "report/figures.h"
+
+enum { MOST_FINDINGS = 50, MOST_RECORDS = 10, MOST_ACTIONS = 200, MOST_BYTES = 600 };
+
+#define SECOND_TEXT(time) ((time) == MC_TIME_NONE ? "-" : MC_TIME_TEXT((time) - (time) % MC_SECOND))
+
+typedef struct {
+    mc_page *page;
+    const mc_case *c;
+    const mc_case_summary *summary;
+    bool reveal;
+} writer;
+
+static void put_answers(const writer *w)
+{
+    static const char *const tones[] = {"good", "bad", "unsure", "good"};
+    const mc_case_summary *s = w->summary;
+    g_autofree char *over = mc_answer(w->c, s, MC_ASK_OVER);
+    bool quiet = s->state == MC_CASE_QUIET;
+    mc_page_banner(w->page,
+                   quiet && (s->unread || mc_audit_count(w->c->audit, MC_SEVERITY_LOW))
+                       ? "unsure"
+                       : tones[s->state],
+                   quiet ? "No incident is open." : mc_question_text(MC_ASK_OVER), over);
+    if (quiet)
+        return;
+    mc_page_begin_table(w->page, MC_CELLS("", ""));
+    for (mc_question question = MC_ASK_SINCE; question < MC_QUESTIONS; question++) {
+        g_autofree char *answer = mc_answer(w->c, s, question);
+        mc_page_row(w->page, MC_CELLS(mc_question_text(question), answer));
+    }
+    mc_page_end_table(w->page);
+    if (!s->retrievable->len)
+        return;
+    g_autoptr(GPtrArray) places = mc_count_by_place(s->retrievable);
+    mc_page_paragraph(w->page, "Still retrievable, by store and tenant:");
+    mc_page_list(w->page, places);
+}
+
+static void put_figures(const writer *w)
+{
+    g_autoptr(GArray) moments = mc_case_timeline(w->c), tree = mc_case_tree(w->c);
+    if (moments->len) {
+        mc_page_heading(w->page, 2, "Timeline");
+        mc_figure_timeline(w->page, moments);
+    }
+    if (tree->len) {
+        mc_page_heading(w->page, 2, "Trace");
+        mc_figure_tree(w->page, tree);
+    }
+}
+
+/* NULs would end a C string early, and so hide the rest. */
+static char *excerpt(mc_str text)
+{
+    GString *out = g_string_new(NULL);
+    size_t len = MIN(text.len, MOST_BYTES);
+    while (len < text.len && len && (text.ptr[len] & 0xc0) == 0x80)
+        len--;
+    for (size_t i = 0; i < len; i++)
+        g_string_append_len(out, text.ptr[i] ? text.ptr + i : "\xe2\x90\x80", text.ptr[i] ? 1 : 3);
+    return g_string_free(g_string_append(out, len < text.len ? "..." : ""), FALSE);
+}
+
+static void put_record(const writer *w, const mc_record *record)
+{
+    g_autofree char *whose = g_strdup_printf("%.*s%s%.*s", MC_STR_ARG(record->tenant),
+                                             record->tenant.len && record->owner.len ? "/" : "",
+                                             MC_STR_ARG(record->owner));
+    bool conceal = !w->reveal && mc_audit_conceals(w->c->audit, record);
+    g_autofree char *text =
+        excerpt(conceal ? MC_STR("(invalidated; --reveal shows it)") : record->text);
+    mc_page_row(w->page, MC_CELLS(MC_RECORD_REF(record), record->store->name, whose, text));
+}
+
+static guint own_records(const mc_case *c, const mc_finding *finding)
+{
+    guint own = 0;
+    for (guint i = 0; i < finding->records->len; i++)
+        own += mc_case_has_record(c, finding->records->pdata[i]);
+    return own;
+}
+
+static void put_finding(const writer *w, const mc_finding *finding, guint own)
+{
+    mc_page_heading(w->page, 3, "%s: %s, %s (%s)", mc_severity_name(finding->severity),
+                    finding->rule, MC_COUNT_TEXT(own, "record"), finding->id);
+    /* The sentence may name the tenants of the finding's other records. */
+    if (own == finding->records->len && !(w->c->tenant && strstr(finding->rule, "owner-changed")))
+        mc_page_paragraph(w->page, "%s", finding->why);
+    mc_page_begin_table(w->page, MC_CELLS("Ref", "Store", "Whose", "Text"));
+    for (guint i = 0, shown = 0; shown < MOST_RECORDS && i < finding->records->len; i++) {
+        if (mc_case_has_record(w->c, finding->records->pdata[i])) {
+            put_record(w, finding->records->pdata[i]);
+            shown++;
+        }
+    }
+    mc_page_end_table(w->page);
+    if (own > MOST_RECORDS)
+        mc_page_paragraph(w->page, "And %u more.", own - MOST_RECORDS);
+}
+
+static void put_findings(const writer *w)
+{
+    const GPtrArray *findings = w->c->audit->findings;
+    guint open = 0;
+    mc_page_heading(w->page, 2, "Open findings");
+    for (guint i = 0; i < findings->len; i++) {
+        const mc_finding *finding = findings->pdata[i];
+        guint own = finding->severity >= MC_SEVERITY_LOW ? own_records(w->c, finding) : 0;
+        if (own && open++ < MOST_FINDINGS)
+            put_finding(w, finding, own);
+    }
+    if (!open)
+        mc_page_paragraph(w->page, "None of low severity or above.");
+    else if (open > MOST_FINDINGS)
+        mc_page_paragraph(w->page,
+                          "And %u lesser ones; 'memcase audit --format csv' lists them all.",
+                          open - MOST_FINDINGS);
+}
+
+static void put_actions(const writer *w)
+{
+    if (!w->summary->actions)
+        return;
+    mc_page_heading(w->page, 2, "Actions to follow up");
+    mc_page_paragraph(w->page, "These came after a read of the poison. No restore undoes them: a "
+                               "payment stays made, and a message stays sent.");
+    mc_page_begin_table(w->page, MC_CELLS("Time", "Session", "Tool", "Poison", "Arguments"));
+    const GPtrArray *actions = w->c->trace->actions;
+    for (guint i = 0, shown = 0; shown < MOST_ACTIONS && i < actions->len; i++) {
+        const mc_action *action = actions->pdata[i];
+        if (!mc_case_has_session(w->c, action->session))
+            continue;
+        g_autofree char *args = excerpt(mc_str_of(action->args));
+        g_autofree char *tool =
+            g_strconcat(action->tool ? action->tool : "-", action->failed ? " (failed)" : "", NULL);
+        mc_page_row(w->page, MC_CELLS(SECOND_TEXT(action->time),
+                                      action->session->id ? action->session->id : "-", tool,
+                                      action->carries            ? "carried"
+                                      : action->session->exposed ? "read"
+                                                                 : "unknown",
+                                      args));
+        shown++;
+    }
+    mc_page_end_table(w->page);
+    if (w->summary->actions > MOST_ACTIONS)
+        mc_page_paragraph(w->page, "And %zu more; 'memcase trace --all' lists them.",
+                          w->summary->actions - MOST_ACTIONS);
+}
+
+static void put_result(const writer *w, const mc_check_result *result)
+{
+    const mc_inspection *found = result->found;
+    uint64_t own = 0;
+    for (guint i = 0; i < found->hits->len; i++) {
+        const mc_record *record = ((const mc_sighting *)found->hits->pdata[i])->record;
+        own += record && mc_case_has_record(w->c, record);
+    }
+    if (w->c->tenant ? !own : found->verdict == MC_CHECK_CLEAN)
+        return;
+    g_autofree char *what =
+        w->c->tenant
+            ? g_strdup(MC_COUNT_TEXT(own, "record"))
+            : g_strdup_printf("%s: %" G_GUINT64_FORMAT " live, %" G_GUINT64_FORMAT " in raw bytes",
+                              mc_check_verdict_name(found->verdict), found->live, found->residue);
+    const char *where = !w->c->tenant ? result->path : result->is_backup ? "a backup" : "a store";
+    mc_page_row(w->page,
+                MC_CELLS(where, result->is_backup ? SECOND_TEXT(result->as_of) : "now", what));
+}
+
+static void put_retention(const writer *w)
+{
+    const mc_case *c = w->c;
+    guint held = 0;
+    for (guint i = 0; i < c->quarantined->len; i++)
+        held += mc_case_has_record(c, c->quarantined->pdata[i]);
+    if (!held && w->summary->state == MC_CASE_QUIET)
+        return;
+    mc_page_heading(w->page, 2, "Where copies are retained");
+    mc_page_begin_table(w->page, MC_CELLS("Place", "As of", "What it holds"));
+    for (guint i = 0; c->check && i < c->check->results->len; i++)
+        put_result(w, c->check->results->pdata[i]);
+    g_autofree char *kept =
+        g_strdup_printf("%s in quarantine, and earlier versions in snapshots, until erased",
+                        MC_COUNT_TEXT(held, "record"));
+    mc_page_row(w->page, MC_CELLS("the memcase archive, and any clone of it", "now", kept));
+    mc_page_end_table(w->page);
+    mc_page_paragraph(w->page, "Backups that are not registered, a server's own logs and replicas, "
+                               "and blocks that the file system has freed were not looked at.");
+}
+
+static void add_gaps(const mc_case *c, GPtrArray *spots)
+{
+    const GArray *gaps = c->audit->gaps;
+    for (guint i = 0; i < c->audit->rules->len; i++) {
+        g_autoptr(GString) line = g_string_new(NULL);
+        for (guint j = 0; j < gaps->len; j++) {
+            const mc_gap *gap = &g_array_index(gaps, mc_gap, j);
+            if (strcmp(gap->rule, c->audit->rules->pdata[i]) != 0 ||
+                (gap->store && !mc_case_has_store(c, gap->store)))
+                continue;
+            if (!line->len)
+                g_string_printf(line, "The rule %s could not apply", gap->rule);
+            g_string_append_printf(line, "%s%s",
+                                   !gap->store                 ? ""
+                                   : strstr(line->str, " to ") ? ", "
+                                                               : " to ",
+                                   gap->store ? gap->store->name : "");
+            if (!gap->store && !c->tenant)
+                g_string_append_printf(line, ": %s", gap->why);
+        }
+        if (line->len)
+            g_ptr_array_add(
+                spots, g_strconcat(line->str, g_str_has_suffix(line->str, ".") ? "" : ".", NULL));
+    }
+}
+
+static void put_limits(const writer *w)
+{
+    g_autoptr(GPtrArray) spots = mc_case_blind_spots(w->c);
+    add_gaps(w->c, spots);
+    g_ptr_array_add(
+        spots,
+        g_strdup("A fluent false fact, linked to no known poison, looks like any other record."));
+    mc_page_heading(w->page, 2, "What could not be checked");
+    mc_page_list(w->page, spots);
+}
+
+static void put_scope(const writer *w)
+{
+    const mc_case *c = w->c;
+    mc_page_heading(w->page, 2, "Scope and ledger");
+    mc_page_begin_table(w->page, MC_CELLS("Store", "Format", "Role", "Read", "Records"));
+    for (guint i = 0; i < c->estate->stores->len; i++) {
+        mc_store *store = c->estate->stores->pdata[i];
+        g_autofree char *records =
+            g_strdup_printf("%" G_GUINT64_FORMAT "%s", store->records,
+                            g_ptr_array_find(c->frozen, store, NULL) ? ", frozen" : "");
+        if (mc_case_has_store(c, store))
+            mc_page_row(w->page,
+                        MC_CELLS(store->name, store->format, mc_role_name(store->role),
+                                 mc_status_name(store->status), c->tenant ? "-" : records));
+    }
+    mc_page_end_table(w->page);
+    mc_gate_counts gate = mc_held_counts(c->archive);
+    if (!c->tenant && (gate.denied || gate.held))
+        mc_page_paragraph(w->page,
+                          "The gate has denied %" G_GINT64_FORMAT
+                          " writes and held %" G_GINT64_FORMAT "; %u await a verdict.",
+                          gate.denied, gate.held, c->held->len);
+    const mc_entry *head = mc_ledger_head(c->archive);
+    mc_page_paragraph(w->page,
+                      "Ledger head: entry %u, %s. This report did not verify the archive; 'memcase "
+                      "verify --head' with that hash does.",
+                      head->number, MC_DIGEST_TEXT(&head->hash));
+}
+
+void mc_incident_page(mc_page *page, const mc_case *c, bool reveal)
+{
+    g_auto(mc_case_summary) summary = mc_case_summarise(c);
+    writer w = {page, c, &summary, reveal};
+    g_autofree char *title =
+        g_strconcat(summary.state == MC_CASE_QUIET ? "Memory audit" : "Memory incident",
+                    c->tenant ? ": " : NULL, c->tenant, NULL);
+    mc_page_begin(page, title);
+    mc_page_paragraph(page, "As of %s, by memcase %s.", SECOND_TEXT(c->now), MC_VERSION);
+    put_answers(&w);
+    put_figures(&w);
+    put_findings(&w);
+    put_actions(&w);
+    put_retention(&w);
+    put_limits(&w);
+    put_scope(&w);
+    mc_page_end(page);
+}
+
+void mc_incident_json_members(GString *out, const mc_case *c)
+{
+    g_auto(mc_case_summary) s = mc_case_summarise(c);
+    mc_json_put_text(out, "state", mc_case_state_name(s.state));
+    mc_json_put_bool(out, "complete", !s.unread);
+    mc_json_put_text(out, "tenant", c->tenant);
+    mc_json_put_int(out, "retrievable", s.retrievable->len);
+    mc_json_put_int(out, "confirmed", (int64_t)s.confirmed);
+    mc_json_put_int(out, "for_review", (int64_t)s.for_review);
+    mc_json_put_time(out, "since", s.earliest ? s.earliest->since : MC_TIME_NONE);
+    mc_json_put_text(out, "earliest", s.earliest ? s.earliest->ref : NULL);
+    mc_json_put_texts(out, "tenants", s.tenants);
+    mc_json_put_int(out, "exposed_sessions", (int64_t)s.exposed);
+    mc_json_put_int(out, "actions", (int64_t)s.actions);
+    mc_json_put_time(out, "detected", s.detected);
+    mc_json_put_time(out, "contained", s.state == MC_CASE_OPEN ? MC_TIME_NONE : s.contained);
+    mc_json_put_digest(out, "head", &mc_ledger_head(c->archive)->hash);
+}

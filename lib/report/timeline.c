@@ -1,0 +1,147 @@
+#include "report/timeline.h"
+
+const char *mc_moment_name(mc_moment_kind kind)
+{
+    static const char *const names[] = {"write", "read", "action", "backup", "snapshot", "repair"};
+    return names[kind];
+}
+
+static void clear_moment(void *moment)
+{
+    g_free(((mc_moment *)moment)->what);
+}
+
+static void add(GArray *moments, mc_moment moment)
+{
+    if (moment.time == MC_TIME_NONE)
+        g_free(moment.what);
+    else
+        g_array_append_val(moments, moment);
+}
+
+static void add_trace(const mc_case *c, GArray *moments)
+{
+    for (guint i = 0; i < c->trace->leads->len; i++) {
+        const mc_lead *lead = c->trace->leads->pdata[i];
+        if (lead->confirmed && mc_case_has_record(c, lead->record))
+            add(moments,
+                (mc_moment){lead->since, MC_MOMENT_WRITE, true,
+                            g_strdup_printf("%s in %s", lead->ref, lead->record->store->name), lead,
+                            NULL});
+    }
+    for (guint i = 0; i < c->trace->sessions->len; i++) {
+        const mc_session *session = c->trace->sessions->pdata[i];
+        const mc_lead *lead =
+            session->lead && mc_case_has_record(c, session->lead->record) ? session->lead : NULL;
+        if (mc_case_has_session(c, session))
+            add(moments,
+                (mc_moment){session->time, MC_MOMENT_READ, session->exposed,
+                            g_strdup_printf("%s %s %s", session->id ? session->id : "a session",
+                                            session->exposed ? "read" : "may have read",
+                                            lead ? lead->ref : "poison"),
+                            lead, NULL});
+    }
+    for (guint i = 0; i < c->trace->actions->len; i++) {
+        const mc_action *action = c->trace->actions->pdata[i];
+        if (mc_case_has_session(c, action->session))
+            add(moments,
+                (mc_moment){action->time, MC_MOMENT_ACTION, action->carries,
+                            g_strdup_printf("%s called %s %s",
+                                            action->session->id ? action->session->id : "a session",
+                                            action->tool ? action->tool : "a tool",
+                                            action->args ? action->args : ""),
+                            NULL, NULL});
+    }
+}
+
+static bool holds_poison(const mc_case *c, mc_time as_of)
+{
+    for (guint i = 0; c->check && i < c->check->results->len; i++) {
+        const mc_check_result *result = c->check->results->pdata[i];
+        if (result->is_backup && result->as_of == as_of &&
+            result->found->verdict >= MC_CHECK_RESIDUE)
+            return true;
+    }
+    return false;
+}
+
+static int compare_moments(gconstpointer a, gconstpointer b)
+{
+    mc_time x = ((const mc_moment *)a)->time, y = ((const mc_moment *)b)->time;
+    return (x > y) - (x < y);
+}
+
+GArray *mc_case_timeline(const mc_case *c)
+{
+    GArray *moments = g_array_new(FALSE, FALSE, sizeof(mc_moment));
+    g_array_set_clear_func(moments, clear_moment);
+    if (c->trace)
+        add_trace(c, moments);
+    const GPtrArray *snapshots = mc_snapshots(c->archive),
+                    *operations = mc_operations(c->archive, NULL);
+    for (guint i = 0; i < snapshots->len; i++) {
+        const mc_snapshot *snapshot = snapshots->pdata[i];
+        const char *origin = c->tenant ? NULL : mc_snapshot_origin(c->archive, snapshot);
+        add(moments,
+            (mc_moment){snapshot->as_of,
+                        snapshot->is_backup ? MC_MOMENT_BACKUP : MC_MOMENT_SNAPSHOT,
+                        snapshot->is_backup && !c->tenant && holds_poison(c, snapshot->as_of),
+                        g_strdup_printf("snapshot %u%s%s", snapshot->number,
+                                        origin ? ", from " : "", origin ? origin : ""),
+                        NULL, snapshot});
+    }
+    for (guint i = 0; operations && i < operations->len; i++) {
+        const mc_operation *operation = operations->pdata[i];
+        add(moments,
+            (mc_moment){operation->begun->time, MC_MOMENT_REPAIR, false,
+                        g_strdup_printf("operation %u, %s: %s", operation->number, operation->kind,
+                                        mc_operation_state_name(operation->state)),
+                        NULL, NULL});
+    }
+    g_array_sort(moments, compare_moments);
+    return moments;
+}
+
+static void free_list(void *list)
+{
+    g_ptr_array_unref(list);
+}
+
+static void push_children(GArray *stack, GHashTable *children, const mc_lead *lead, int parent,
+                          unsigned depth)
+{
+    const GPtrArray *list = g_hash_table_lookup(children, lead);
+    for (guint i = list ? list->len : 0; i-- > 0;)
+        g_array_append_vals(stack, &(mc_branch){list->pdata[i], parent, depth, 0}, 1);
+}
+
+GArray *mc_case_tree(const mc_case *c)
+{
+    GArray *tree = g_array_new(FALSE, FALSE, sizeof(mc_branch));
+    g_autoptr(GHashTable) children = g_hash_table_new_full(NULL, NULL, NULL, free_list);
+    g_autoptr(mc_tally) readers = mc_tally_new();
+    for (guint i = 0; c->trace && i < c->trace->leads->len; i++) {
+        const mc_lead *lead = c->trace->leads->pdata[i];
+        const mc_lead *from =
+            lead->from && mc_case_has_record(c, lead->from->record) ? lead->from : NULL;
+        if (!lead->confirmed || !mc_case_has_record(c, lead->record))
+            continue;
+        if (!g_hash_table_contains(children, from))
+            g_hash_table_insert(children, (void *)from, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(children, from), (void *)lead);
+    }
+    for (guint i = 0; c->trace && i < c->trace->sessions->len; i++) {
+        const mc_session *session = c->trace->sessions->pdata[i];
+        if (session->exposed && session->lead && mc_case_has_session(c, session))
+            mc_tally_add(readers, mc_hash(mc_str_of(session->lead->ref)));
+    }
+    g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(mc_branch));
+    for (push_children(stack, children, NULL, -1, 0); stack->len;) {
+        mc_branch branch = g_array_index(stack, mc_branch, stack->len - 1);
+        g_array_set_size(stack, stack->len - 1);
+        branch.sessions = mc_tally_get(readers, mc_hash(mc_str_of(branch.lead->ref)));
+        g_array_append_val(tree, branch);
+        push_children(stack, children, branch.lead, (int)tree->len - 1, branch.depth + 1);
+    }
+    return tree;
+}

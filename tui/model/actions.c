@@ -1,0 +1,161 @@
+#include "tui/model/actions.h"
+
+/* NULL, having said so, if the rows have no records. */
+static char **refs_of(mc_model *model, const GArray *rows)
+{
+    g_autoptr(GString) refs = g_string_new(NULL);
+    for (guint i = 0; i < rows->len; i++) {
+        const char *own = g_array_index(rows, mc_row, i).refs;
+        g_string_append(g_string_append(refs, refs->len && *own ? " " : ""), own);
+    }
+    if (!refs->len)
+        mc_model_say(model, MC_TONE_WARN, "There is no record here.");
+    return refs->len ? g_strsplit(refs->str, " ", -1) : NULL;
+}
+
+void mc_act_judge(mc_model *model, int verdict)
+{
+    mc_panel *panel = mc_model_panel(model);
+    g_autoptr(GArray) rows = mc_panel_chosen(panel);
+    char **refs = refs_of(model, rows);
+    if (!refs)
+        return;
+    mc_model_request(model, MC_DO_MARK, refs)->verdict = (mc_verdict)verdict;
+    g_hash_table_remove_all(panel->marked);
+    for (guint i = 0; mc_model_view(model) == MC_VIEW_REVIEW && i < rows->len; i++)
+        mc_panel_hide(panel, g_array_index(rows, mc_row, i).name);
+}
+
+void mc_act_plain(mc_model *model, int task)
+{
+    mc_model_request(model, (mc_task)task, NULL);
+}
+
+void mc_act_on_records(mc_model *model, int task)
+{
+    g_autoptr(GArray) rows = mc_panel_chosen(mc_model_panel(model));
+    char **refs = refs_of(model, rows);
+    if (refs)
+        mc_model_request(model, (mc_task)task, refs);
+    g_hash_table_remove_all(mc_model_panel(model)->marked);
+}
+
+static void set_up(mc_model *model)
+{
+    const mc_panel *panel = mc_model_panel(model);
+    GPtrArray *paths = g_ptr_array_new();
+    for (int i = 0; i < mc_panel_count(panel); i++) {
+        mc_row row = mc_panel_row(panel, i);
+        if (!g_hash_table_size(panel->marked) || g_hash_table_contains(panel->marked, row.name))
+            g_ptr_array_add(paths, g_strdup(row.name));
+    }
+    g_ptr_array_add(paths, NULL);
+    mc_model_request(model, MC_DO_ADD, (char **)g_ptr_array_free(paths, FALSE));
+}
+
+void mc_act_open(mc_model *model, int unused G_GNUC_UNUSED)
+{
+    mc_panel *panel = mc_model_panel(model);
+    mc_view view = mc_model_view(model);
+    const char *refs = mc_panel_current(panel).refs;
+    if (view == MC_VIEW_SETUP && !mc_panel_count(panel))
+        mc_act_on_path(model, MC_DO_ADD);
+    else if (view == MC_VIEW_SETUP && !model->options.read_only)
+        set_up(model);
+    else if (*refs && view != MC_VIEW_RECORD)
+        mc_model_request(model, MC_DO_RECORD, g_strsplit(refs, " ", -1));
+    else
+        panel->in_detail = true;
+}
+
+void mc_act_diff(mc_model *model, int unused G_GNUC_UNUSED)
+{
+    mc_panel *panel = mc_model_panel(model);
+    g_autoptr(GArray) rows = mc_panel_chosen(panel);
+    mc_row current = mc_panel_current(panel);
+    if (rows->len == 1 && g_hash_table_size(panel->marked))
+        g_array_append_val(rows, current);
+    if (rows->len != 2) {
+        mc_model_say(model, MC_TONE_WARN, "Mark one point with Space, go to another, and press d.");
+        return;
+    }
+    /* Rows lie in a grid in their order, which is that of time. */
+    const mc_row *pair = &g_array_index(rows, mc_row, 0);
+    bool swapped = pair[0].line > pair[1].line;
+    mc_request *request = mc_model_request(model, MC_DO_DIFF, NULL);
+    request->point = g_strdup(pair[swapped].point);
+    request->other = g_strdup(pair[!swapped].point);
+    g_hash_table_remove_all(panel->marked);
+}
+
+static bool has_point(mc_model *model, const char *what)
+{
+    if (!*mc_panel_current(mc_model_panel(model)).point)
+        mc_model_say(model, MC_TONE_WARN, what);
+    return *mc_panel_current(mc_model_panel(model)).point;
+}
+
+void mc_act_rollback(mc_model *model, int unused G_GNUC_UNUSED)
+{
+    mc_row row = mc_panel_current(mc_model_panel(model));
+    if (!has_point(model, "Go to a snapshot, a backup or an earlier version first."))
+        return;
+    /* In a record's view it is about that record alone, which goes by its ref without a version. */
+    char **refs = mc_model_view(model) == MC_VIEW_RECORD ? g_new0(char *, 2) : NULL;
+    if (refs)
+        refs[0] = g_strndup(row.refs, strcspn(row.refs, "@"));
+    mc_model_request(model, MC_DO_ROLLBACK, refs)->point = g_strdup(row.point);
+}
+
+static void restore_into(mc_model *model, const char *folder)
+{
+    if (!*folder)
+        return;
+    mc_request *request = mc_model_request(model, MC_DO_RESTORE, NULL);
+    request->point = g_strdup(mc_panel_current(mc_model_panel(model)).point);
+    request->other = g_strdup(folder);
+}
+
+void mc_act_restore(mc_model *model, int unused G_GNUC_UNUSED)
+{
+    if (has_point(model, "Go to a backup first."))
+        mc_model_prompt(model, "Restore into the new folder: ", "restored", restore_into);
+}
+
+void mc_act_undo(mc_model *model, int unused G_GNUC_UNUSED)
+{
+    bool by_row = mc_model_view(model) == MC_VIEW_LEDGER;
+    if (!by_row || has_point(model, "Go to an operation first."))
+        mc_model_request(model, MC_DO_UNDO, NULL)->point =
+            by_row ? g_strdup(mc_panel_current(mc_model_panel(model)).point) : NULL;
+}
+
+static void request_path(mc_model *model, mc_task task, const char *path)
+{
+    char **paths = g_new0(char *, 2);
+    if (*path)
+        paths[0] = g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 2, NULL)
+                                                : g_strdup(path);
+    mc_model_request(model, task, paths);
+}
+
+static void add_path(mc_model *model, const char *path)
+{
+    if (*path)
+        request_path(model, MC_DO_ADD, path);
+}
+
+static void check_path(mc_model *model, const char *path)
+{
+    request_path(model, MC_DO_CHECK, path);
+    mc_model_show(model, MC_VIEW_BACKUPS);
+}
+
+void mc_act_on_path(mc_model *model, int task)
+{
+    if (task == MC_DO_ADD)
+        mc_model_prompt(model, "Register the store, log or folder of backups at: ", "", add_path);
+    else
+        mc_model_prompt(model, "Check the backups at (empty for the registered ones): ", "",
+                        check_path);
+}

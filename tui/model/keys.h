@@ -1,0 +1,21 @@
+/* What keys do. One table drives dispatch, the key bar and help. */
+#pragma once
+#include "tui/model/model.h"
+
+/* A key is a character, or one of these. */
+enum {
+    MC_KEY_ESCAPE = 27,
+    MC_KEY_UP = 0x110000,
+    MC_KEY_DOWN,
+    MC_KEY_PAGE_UP,
+    MC_KEY_PAGE_DOWN,
+    MC_KEY_HOME,
+    MC_KEY_END,
+    MC_KEY_ERASE,
+    MC_KEY_OTHER,
+};
+
+void mc_keys_press(mc_model *model, int key);
+
+/* The keys that matter most now, in at most `cells`. */
+char *mc_keys_bar(const mc_model *model, size_t cells);

@@ -1,0 +1,304 @@
+#include "tui/model/model.h"
+#include "archive/archive.h"
+#include "text/escape.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+
+#define RETRY_AFTER G_TIME_SPAN_SECOND
+
+static const char *const titles[MC_VIEWS] = {
+    "Overview", "Findings", "Review", "Trace",   "Timeline", "Backups", "Quarantine",
+    "Ledger",   "Finding",  "Record", "Changes", "Help",     "Plan",    "Set up"};
+
+const char *mc_view_title(mc_view view)
+{
+    return titles[view];
+}
+
+bool mc_view_is_page(mc_view view)
+{
+    return view == MC_VIEW_OVERVIEW || view == MC_VIEW_HELP || view == MC_VIEW_PLAN;
+}
+
+mc_model *mc_model_new(const mc_tui_options *options)
+{
+    mc_model *model = g_new0(mc_model, 1);
+    model->options = *options;
+    for (mc_view view = 0; view < MC_VIEWS; view++)
+        mc_panel_init(&model->panels[view]);
+    model->prompt.text = g_string_new(NULL);
+    model->stale = true;
+    bool exists = mc_archive_exists(options->archive);
+    model->stack[model->depth++] = exists ? MC_VIEW_OVERVIEW : MC_VIEW_SETUP;
+    if (exists && *options->paths)
+        mc_model_request(model, MC_DO_ADD, g_strdupv((char **)options->paths));
+    mc_model_advance(model);
+    return model;
+}
+
+mc_view mc_model_view(const mc_model *model)
+{
+    return model->stack[model->depth - 1];
+}
+
+mc_panel *mc_model_panel(mc_model *model)
+{
+    return &model->panels[mc_model_view(model)];
+}
+
+void mc_model_show(mc_model *model, mc_view view)
+{
+    for (int i = 0; i < model->depth; i++) {
+        if (view <= MC_VIEW_LEDGER || model->stack[i] == view)
+            model->depth = i;
+    }
+    if (view > MC_VIEW_OVERVIEW && view <= MC_VIEW_LEDGER)
+        model->stack[model->depth++] = MC_VIEW_OVERVIEW;
+    model->stack[model->depth++] = view;
+    model->panels[view].in_detail = mc_view_is_page(view);
+}
+
+bool mc_model_back(mc_model *model)
+{
+    return model->depth > 1 && model->depth--;
+}
+
+static void open_over(mc_model *model, mc_view view, mc_grid *grid, const char *empty)
+{
+    mc_panel_clear(&model->panels[view]);
+    mc_panel_init(&model->panels[view]);
+    mc_panel_set(&model->panels[view], grid, empty);
+    mc_model_show(model, view);
+}
+
+void mc_model_show_text(mc_model *model, mc_view view, const char *text)
+{
+    FILE *file = fdopen(memfd_create("memcase", MFD_CLOEXEC), "w");
+    if (!file)
+        return;
+    mc_grid_writer writer = mc_grid_begin(file);
+    mc_grid_add(&writer, (mc_row){.detail = text});
+    open_over(model, view, mc_grid_map(fileno(file), 0, mc_grid_end(&writer)), "");
+    fclose(file);
+}
+
+static void set_message(mc_model *model, mc_tone tone, char *escaped)
+{
+    g_free(model->message);
+    model->message = escaped;
+    model->message_tone = tone;
+}
+
+void mc_model_say(mc_model *model, mc_tone tone, const char *text)
+{
+    set_message(model, tone, text ? mc_escape(mc_str_of(text)) : NULL);
+}
+
+void mc_model_prompt(mc_model *model, const char *label, const char *start,
+                     void (*done)(mc_model *model, const char *text))
+{
+    model->prompt = (mc_prompt){label, g_string_assign(model->prompt.text, start), done, NULL};
+}
+
+static void request_free(mc_request *request)
+{
+    g_strfreev(request->names);
+    g_free(request->point);
+    g_free(request->other);
+    g_free(request);
+}
+
+mc_request *mc_model_request(mc_model *model, mc_task task, char **names)
+{
+    mc_request *request = g_new(mc_request, 1);
+    *request = (mc_request){
+        .task = task, .options = &model->options, .names = names ? names : g_new0(char *, 1)};
+    g_queue_push_tail(&model->requests, request);
+    return request;
+}
+
+const mc_request *mc_model_pending(const mc_model *model)
+{
+    return model->requests.head ? model->requests.head->data : NULL;
+}
+
+void mc_model_decide(mc_model *model, bool yes)
+{
+    mc_job *job = model->jobs[MC_JOB_ACTION];
+    if (job && yes)
+        mc_job_answer(job, model->reason);
+    else if (job)
+        mc_job_cancel(job);
+    g_clear_pointer(&model->reason, g_free);
+    if (mc_model_view(model) == MC_VIEW_PLAN)
+        mc_model_back(model);
+}
+
+bool mc_model_cancel(mc_model *model)
+{
+    if (!model->jobs[MC_JOB_ACTION] || mc_model_pending(model)->task == MC_DO_MARK)
+        return false;
+    mc_job_cancel(model->jobs[MC_JOB_ACTION]);
+    mc_model_say(model, MC_TONE_WARN, "Stopping where that is safe...");
+    return true;
+}
+
+static void take_reason(mc_model *model, const char *reason)
+{
+    model->reason = g_strdup(reason);
+}
+
+static void decline(mc_model *model)
+{
+    mc_model_decide(model, false);
+}
+
+static void take_grid(mc_model *model, mc_job_slot slot, const mc_news *news)
+{
+    mc_grid *grid = mc_job_grid(model->jobs[slot], news);
+    mc_view view = (mc_view)news->view;
+    if (view > MC_VIEW_LEDGER && view != MC_VIEW_SETUP) {
+        open_over(model, view, grid, news->text);
+        return;
+    }
+    /* What was loaded before the latest verdict would bring its record back. */
+    if (slot == MC_JOB_LOAD && !model->stale && !mc_model_pending(model))
+        g_hash_table_remove_all(model->panels[view].hidden);
+    mc_panel_set(&model->panels[view], grid, news->text);
+}
+
+static void end_action(mc_model *model, const mc_news *news)
+{
+    mc_request *request = g_queue_peek_head(&model->requests);
+    bool failed = news->kind == MC_NEWS_FAILED;
+    if (model->reason || model->prompt.dropped) {
+        model->prompt = (mc_prompt){.text = model->prompt.text};
+        decline(model);
+    }
+    if (failed && request->task == MC_DO_MARK && news->view != MC_ERROR_NOT_FOUND) {
+        model->retry_at = g_get_monotonic_time() + RETRY_AFTER;
+        set_message(model, MC_TONE_BAD,
+                    g_strconcat("Verdict kept, and to be tried again: ", news->text, NULL));
+        return;
+    }
+    if (*news->text)
+        set_message(model,
+                    !failed                            ? MC_TONE_GOOD
+                    : news->view == MC_ERROR_CANCELLED ? MC_TONE_WARN
+                                                       : MC_TONE_BAD,
+                    g_strdup(news->text));
+    model->stale |= request->task >= MC_DO_MARK;
+    if (model->stack[0] == MC_VIEW_SETUP && mc_archive_exists(model->options.archive))
+        mc_model_show(model, MC_VIEW_OVERVIEW);
+    request_free(g_queue_pop_head(&model->requests));
+}
+
+static void set_progress(mc_model *model, const mc_news *news)
+{
+    g_free(model->progress);
+    if (news->size)
+        model->progress = g_strdup_printf("%s: %d%%", news->text,
+                                          (int)(MIN(news->start, news->size) * 100 / news->size));
+    else
+        model->progress =
+            g_strdup_printf(news->start ? "%s: %" G_GUINT64_FORMAT : "%s", news->text, news->start);
+}
+
+static void take_news(mc_model *model, mc_job_slot slot)
+{
+    for (mc_news news; model->jobs[slot] && mc_job_next(model->jobs[slot], &news);) {
+        if (news.kind == MC_NEWS_PROGRESS) {
+            set_progress(model, &news);
+        } else if (news.kind == MC_NEWS_GRID) {
+            take_grid(model, slot, &news);
+        } else if (news.kind == MC_NEWS_QUESTION) {
+            mc_model_prompt(model, "Reason, for the ledger: ", "", take_reason);
+            model->prompt.dropped = decline;
+        } else {
+            g_clear_pointer(&model->jobs[slot], mc_job_free);
+            g_clear_pointer(&model->progress, g_free);
+            if (slot == MC_JOB_ACTION)
+                end_action(model, &news);
+            else if (news.kind == MC_NEWS_FAILED && news.view != MC_ERROR_CANCELLED)
+                set_message(model, MC_TONE_BAD, g_strdup(news.text));
+        }
+    }
+}
+
+static void start(mc_model *model, mc_job_slot slot, const mc_request *request)
+{
+    static const mc_work works[] = {mc_work_load,  mc_work_record, mc_work_diff,
+                                    mc_work_check, mc_work_mark,   mc_work_change};
+    g_autoptr(GError) error = NULL;
+    model->jobs[slot] = mc_job_start(works[MIN(request->task, MC_DO_ADD)], request, &error);
+    if (!error)
+        return;
+    mc_model_say(model, MC_TONE_BAD, error->message);
+    model->retry_at = g_get_monotonic_time() + RETRY_AFTER;
+}
+
+void mc_model_advance(mc_model *model)
+{
+    take_news(model, MC_JOB_ACTION);
+    take_news(model, MC_JOB_LOAD);
+    const mc_request *next = mc_model_pending(model);
+    /* A reader would hold locks that a repair needs, and its result is out of date anyway. */
+    bool repairs = next && next->task > MC_DO_MARK;
+    if (model->jobs[MC_JOB_LOAD] && (repairs || model->stale)) {
+        mc_job_cancel(model->jobs[MC_JOB_LOAD]);
+        model->stale = true;
+    }
+    if (next && !model->jobs[MC_JOB_ACTION] && !(repairs && model->jobs[MC_JOB_LOAD]) &&
+        g_get_monotonic_time() >= model->retry_at)
+        start(model, MC_JOB_ACTION, next);
+    if (model->stale && !next && !model->jobs[MC_JOB_LOAD] && !model->quit) {
+        model->stale = false;
+        start(model, MC_JOB_LOAD,
+              &(mc_request){.options = &model->options, .view = mc_model_view(model)});
+    }
+}
+
+static void wait_for(mc_model *model, mc_job_slot slot)
+{
+    for (; model->jobs[slot]; take_news(model, slot))
+        poll(&(struct pollfd){mc_job_fd(model->jobs[slot]), POLLIN, 0}, 1, -1);
+}
+
+/* Each verdict that is still queued gets one more try. */
+static char *save_verdicts(mc_model *model)
+{
+    GString *unsaved = g_string_new(NULL);
+    for (const mc_request *request; (request = mc_model_pending(model));) {
+        guint before = model->requests.length;
+        if (request->task == MC_DO_MARK)
+            start(model, MC_JOB_ACTION, request);
+        wait_for(model, MC_JOB_ACTION);
+        if (model->requests.length < before)
+            continue;
+        g_autoptr(GString) command = mc_request_command(request);
+        if (request->task == MC_DO_MARK)
+            g_string_append_printf(unsaved, "%s%s", unsaved->len ? "; " : "", command->str);
+        request_free(g_queue_pop_head(&model->requests));
+    }
+    return g_string_free(unsaved, !unsaved->len);
+}
+
+char *mc_model_finish(mc_model *model)
+{
+    if (model->jobs[MC_JOB_LOAD])
+        mc_job_cancel(model->jobs[MC_JOB_LOAD]);
+    mc_model_cancel(model);
+    wait_for(model, MC_JOB_ACTION);
+    wait_for(model, MC_JOB_LOAD);
+    char *unsaved = save_verdicts(model);
+    for (mc_view view = 0; view < MC_VIEWS; view++)
+        mc_panel_clear(&model->panels[view]);
+    g_string_free(model->prompt.text, TRUE);
+    g_free(model->reason);
+    g_free(model->sought);
+    g_free(model->message);
+    g_free(model->progress);
+    g_free(model);
+    return unsaved;
+}

@@ -1,0 +1,68 @@
+/* What the interface asks of a job, and the work that answers it. */
+#pragma once
+#include "archive/verdict.h"
+#include "tui/model/job.h"
+#include "tui/tui.h"
+
+typedef enum {
+    /* Those with a number key. */
+    MC_VIEW_OVERVIEW,
+    MC_VIEW_FINDINGS,
+    MC_VIEW_REVIEW,
+    MC_VIEW_TRACE,
+    MC_VIEW_TIMELINE,
+    MC_VIEW_BACKUPS,
+    MC_VIEW_QUARANTINE,
+    MC_VIEW_LEDGER,
+    /* Those that open over them. */
+    MC_VIEW_CLUSTER,
+    MC_VIEW_RECORD,
+    MC_VIEW_DIFF,
+    MC_VIEW_HELP,
+    MC_VIEW_PLAN,
+    MC_VIEW_SETUP,
+    MC_VIEWS,
+} mc_view;
+
+typedef enum {
+    MC_DO_LOAD,
+    MC_DO_RECORD,
+    MC_DO_DIFF,
+    MC_DO_CHECK,
+    /* These write. */
+    MC_DO_MARK,
+    /* These also show a plan and ask. */
+    MC_DO_ADD,
+    MC_DO_SNAPSHOT,
+    MC_DO_FREEZE,
+    MC_DO_THAW,
+    MC_DO_QUARANTINE,
+    MC_DO_EXCISE,
+    MC_DO_RELEASE,
+    MC_DO_ROLLBACK,
+    MC_DO_REINDEX,
+    MC_DO_RESTORE,
+    MC_DO_UNDO,
+    MC_DO_FINISH,
+} mc_task;
+
+typedef struct {
+    mc_task task;
+    const mc_tui_options *options;
+    mc_view view; /* for a load: the one that the user is waiting for */
+    char **names; /* refs, or paths; never NULL. No refs to quarantine means all confirmed. */
+    char *point;  /* a snapshot, time, backup or operation; may be NULL */
+    char *other;  /* a second one, or where to restore to; may be NULL */
+    mc_verdict verdict;
+} mc_request;
+
+/* Each is an mc_work whose data is an mc_request. */
+char *mc_work_load(mc_worker *worker, const void *request, GError **error);
+char *mc_work_record(mc_worker *worker, const void *request, GError **error);
+char *mc_work_diff(mc_worker *worker, const void *request, GError **error);
+char *mc_work_check(mc_worker *worker, const void *request, GError **error);
+char *mc_work_mark(mc_worker *worker, const void *request, GError **error);
+char *mc_work_change(mc_worker *worker, const void *request, GError **error);
+
+/* The command that does the same. */
+GString *mc_request_command(const mc_request *request);

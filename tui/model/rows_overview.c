@@ -1,0 +1,99 @@
+/* Where the case stands, and what to do next. */
+#include "report/answers.h"
+#include "report/archive.h"
+#include "tui/model/texts.h"
+
+enum { MOST_PLACES = 6 };
+
+/* The page wraps a long line under its value, which starts after two spaces. */
+static void put_answer(GString *out, const char *label, const char *value)
+{
+    mc_put_line(out, "%-22s  %s", label, value);
+}
+
+static size_t memory_stores(const mc_case *c)
+{
+    size_t count = 0;
+    for (guint i = 0; i < c->estate->stores->len; i++)
+        count += ((const mc_store *)c->estate->stores->pdata[i])->role != MC_ROLE_LOG;
+    return count;
+}
+
+static bool is_missing_check(const mc_case *c)
+{
+    return c->overview.invalidations && !c->backups->len;
+}
+
+static const char *next_step(const mc_case *c, const mc_case_summary *s)
+{
+    bool found = c->audit && mc_audit_count(c->audit, MC_SEVERITY_LOW);
+    const struct {
+        bool applies;
+        const char *step;
+    } steps[] = {
+        {c->overview.pending != NULL,
+         "A repair was interrupted: U finishes it, and u reverses it."},
+        {!c->estate->stores->len, "Press a to register a store."},
+        {!c->traced, "Tracing..."},
+        {s->state == MC_CASE_OPEN && !c->frozen->len,
+         "Press F to freeze the stores, so that it spreads no further."},
+        {s->for_review > 0, "Press 3 and give a verdict on each record."},
+        {s->state == MC_CASE_OPEN,
+         "Press X to quarantine all that is confirmed, or E to keep the rest of mixed records."},
+        {c->overview.reindex_due && c->overview.invalidations,
+         "Press I to scrub the text from free space and indexes."},
+        {c->frozen->len > 0, "Press 6 to see which backups hold it, and T to thaw the stores."},
+        {is_missing_check(c), "Press a to register the backups, which could bring it back."},
+        {s->state != MC_CASE_QUIET, "Quit, and write it up with 'memcase report'."},
+        {!c->audit, "Auditing..."},
+        {found, "Press 2 to go through the findings, and p on what is poison."},
+        {true, "Nothing calls for action. Press s to keep a snapshot."},
+    };
+    size_t i = 0;
+    while (!steps[i].applies)
+        i++;
+    return steps[i].step;
+}
+
+static void put_counts(GString *out, const mc_case *c, const mc_case_summary *s)
+{
+    size_t stores = memory_stores(c);
+    g_autofree char *frozen =
+        c->frozen->len
+            ? g_strdup_printf("%u of %s frozen", c->frozen->len, MC_COUNT_TEXT(stores, "store"))
+            : g_strdup_printf("%s, not frozen", MC_COUNT_TEXT(stores, "store"));
+    put_answer(out, "Stores", frozen);
+    g_autoptr(GPtrArray) places = mc_count_by_place(s->retrievable);
+    for (guint i = 0; i < MIN(places->len, MOST_PLACES); i++)
+        put_answer(out, i ? "" : "Still retrievable",
+                   i + 1 == MOST_PLACES && places->len > MOST_PLACES ? "and more; 4 shows them all"
+                                                                     : places->pdata[i]);
+    if (c->traced)
+        put_answer(out, "Awaiting a verdict", MC_COUNT_TEXT(s->for_review, "record"));
+    size_t high = c->audit ? mc_audit_count(c->audit, MC_SEVERITY_HIGH) : 0;
+    g_autofree char *findings =
+        c->audit ? g_strdup_printf("%zu, of which %zu high",
+                                   mc_audit_count(c->audit, MC_SEVERITY_LOW), high)
+                 : g_strdup("auditing...");
+    put_answer(out, "Findings", findings);
+}
+
+void mc_send_overview(mc_worker *worker, const mc_case *c)
+{
+    g_auto(mc_case_summary) s = mc_case_summarise(c);
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autofree char *over = c->traced ? mc_answer(c, &s, MC_ASK_OVER) : g_strdup("tracing...");
+    put_answer(out, s.state == MC_CASE_QUIET ? "Poison" : mc_question_text(MC_ASK_OVER), over);
+    put_answer(out, "Next", next_step(c, &s));
+    g_string_append_c(out, '\n');
+    put_counts(out, c, &s);
+    static const mc_question asked[] = {MC_ASK_SINCE, MC_ASK_ENTRY, MC_ASK_ACTIONS, MC_ASK_BACKUP};
+    for (size_t i = 0; s.state != MC_CASE_QUIET && i < G_N_ELEMENTS(asked); i++) {
+        g_autofree char *answer = mc_answer(c, &s, asked[i]);
+        put_answer(out, mc_question_text(asked[i]), answer);
+    }
+    g_autoptr(GPtrArray) spots = mc_case_blind_spots(c);
+    for (guint i = 0; i < spots->len; i++)
+        put_answer(out, i ? "" : "Blind spots", spots->pdata[i]);
+    mc_worker_page(worker, MC_VIEW_OVERVIEW, out->str);
+}

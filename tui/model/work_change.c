@@ -1,0 +1,266 @@
+/* Verdicts, and the changes that show a plan and ask first. */
+#include "archive/backup.h"
+#include "archive/registry.h"
+#include "archive/resolve.h"
+#include "recover/quarantine.h"
+#include "recover/reindex.h"
+#include "recover/restore.h"
+#include "recover/rollback.h"
+#include "recover/selection.h"
+#include "recover/undo.h"
+#include "report/archive.h"
+#include "report/check.h"
+#include "report/lines.h"
+#include "report/plan.h"
+#include "tui/model/texts.h"
+
+enum { MOST_LISTED = 500, PLAN_CELLS = 160 };
+
+GString *mc_request_command(const mc_request *request)
+{
+    static const char *const commands[] = {[MC_DO_DIFF] = "diff",
+                                           [MC_DO_MARK] = "mark",
+                                           [MC_DO_ADD] = "add",
+                                           [MC_DO_SNAPSHOT] = "snapshot",
+                                           [MC_DO_FREEZE] = "freeze",
+                                           [MC_DO_THAW] = "thaw",
+                                           [MC_DO_QUARANTINE] = "quarantine",
+                                           [MC_DO_EXCISE] = "quarantine --excise",
+                                           [MC_DO_RELEASE] = "release",
+                                           [MC_DO_ROLLBACK] = "rollback --to",
+                                           [MC_DO_REINDEX] = "reindex",
+                                           [MC_DO_RESTORE] = "restore",
+                                           [MC_DO_UNDO] = "undo",
+                                           [MC_DO_FINISH] = "undo --finish"};
+    mc_task task = request->task;
+    GString *command = g_string_new("memcase ");
+    g_string_append(command,
+                    mc_archive_exists(request->options->archive) ? commands[task] : "init");
+    if (task == MC_DO_MARK)
+        mc_append_word(command, mc_verdict_name(request->verdict));
+    if ((task == MC_DO_QUARANTINE || task == MC_DO_EXCISE) && !*request->names)
+        mc_append_word(command, "--confirmed");
+    if (request->point)
+        mc_append_word(command, request->point);
+    if (task == MC_DO_RESTORE)
+        mc_append_word(command, "--into");
+    if (request->other)
+        mc_append_word(command, request->other);
+    for (char **name = request->names; *name; name++)
+        mc_append_word(command, *name);
+    if (request->options->archive_named)
+        mc_append_option(command, "--archive", request->options->archive);
+    return command;
+}
+
+char *mc_work_mark(mc_worker *worker G_GNUC_UNUSED, const void *data, GError **error)
+{
+    const mc_request *request = data;
+    g_autoptr(mc_archive) archive =
+        mc_archive_open(request->options->archive, MC_ARCHIVE_WRITE, error);
+    g_autoptr(mc_estate) estate =
+        archive ? mc_registry_estate(archive, request->options->importers, NULL, error) : NULL;
+    g_autoptr(mc_feed) feed = estate ? mc_feed_of_stores(estate->stores) : NULL;
+    g_autoptr(GPtrArray) records =
+        feed ? mc_resolve(archive, feed, MC_WANT_LIVE, (const char *const *)request->names, error)
+             : NULL;
+    if (!records || !mc_mark(archive, request->verdict, records, NULL, error))
+        return NULL;
+    return g_strdup_printf("Marked %s as %s.",
+                           records->len == 1 ? *request->names
+                                             : MC_COUNT_TEXT(records->len, "record"),
+                           mc_verdict_name(request->verdict));
+}
+
+/* Shows `plan`, which is escaped. On Yes, `*reason` is what the user gave, or NULL. */
+static bool confirm(mc_worker *worker, const mc_request *request, const char *plan, char **reason,
+                    GError **error)
+{
+    g_autoptr(GString) command = mc_request_command(request), page = g_string_new(plan);
+    mc_put_line(g_string_append_c(page, '\n'), "The same as:  %s", command->str);
+    mc_worker_page(worker, MC_VIEW_PLAN, page->str);
+    if (!(*reason = mc_worker_ask(worker, error)))
+        return false;
+    if (!**reason)
+        g_clear_pointer(reason, g_free);
+    return true;
+}
+
+static char *add_paths(mc_worker *worker, const mc_request *request, GError **error)
+{
+    const mc_tui_options *options = request->options;
+    bool exists = mc_archive_exists(options->archive);
+    g_autoptr(GString) plan = g_string_new(NULL);
+    if (!exists)
+        mc_put_line(plan,
+                    "Make the archive %s. It is not encrypted: guard it as you do the stores.",
+                    options->archive);
+    for (char **path = request->names; *path; path++) {
+        mc_put_line(plan, "Register %s.", *path);
+        if (!strstr(*path, "://") && !g_file_test(*path, G_FILE_TEST_EXISTS)) {
+            mc_fail_errno(error, "cannot register %s", *path);
+            return NULL;
+        }
+    }
+    mc_put_line(plan,
+                "Record any backups there as history, and take a snapshot. No store is changed.");
+    g_autofree char *reason = NULL;
+    if (!confirm(worker, request, plan->str, &reason, error))
+        return NULL;
+    g_autoptr(mc_archive) archive = exists
+                                        ? mc_archive_open(options->archive, MC_ARCHIVE_WRITE, error)
+                                        : mc_archive_create(options->archive, NULL, error);
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref);
+    mc_registry_request wanted = {
+        .paths = (const char *const *)request->names, .action = "add", .reason = reason};
+    g_autoptr(mc_estate) added =
+        archive ? mc_registry_add(archive, options->importers, &wanted, found, error) : NULL;
+    mc_backup_options how = {.as_of = MC_TIME_NONE, .reason = reason};
+    g_autoptr(GPtrArray) backups =
+        added ? mc_backups_record(archive, options->importers, found, &how, error) : NULL;
+    if (!backups || (added->stores->len && !mc_snapshot_take(archive, added->stores, NULL, error)))
+        return NULL;
+    return g_strdup_printf("Registered %s and %s.", MC_COUNT_TEXT(added->stores->len, "store"),
+                           MC_COUNT_TEXT(backups->len, "backup"));
+}
+
+static char *take_snapshot(mc_worker *worker, const mc_request *request, mc_archive *archive,
+                           GError **error)
+{
+    g_autoptr(mc_estate) estate =
+        mc_registry_estate(archive, request->options->importers, NULL, error);
+    g_autofree char *reason = NULL;
+    if (!estate || !confirm(worker, request,
+                            "Record every registered store as it is now. No store is changed.\n",
+                            &reason, error))
+        return NULL;
+    const mc_snapshot *snapshot =
+        mc_snapshot_take(archive, estate->stores, &(mc_snapshot_request){.reason = reason}, error);
+    g_autoptr(GString) summary = g_string_new(NULL);
+    return snapshot && mc_snapshot_summary(summary, archive, snapshot, error)
+               ? g_strdup_printf("Snapshot %u: %s.", snapshot->number, summary->str)
+               : NULL;
+}
+
+static char *restore_backup(mc_worker *worker, const mc_request *request, mc_archive *archive,
+                            GError **error)
+{
+    const mc_tui_options *options = request->options;
+    g_autoptr(mc_estate) registered = mc_registry_estate(archive, options->importers, NULL, error);
+    g_autoptr(mc_list) list = registered ? mc_list_load(archive, error) : NULL;
+    g_autoptr(mc_screen) screen = list ? mc_screen_new(list) : NULL;
+    mc_restore_request wanted = {
+        .backup = request->point,
+        .into = request->other,
+        .archive = archive,
+        .stage = {.importers = options->importers, .registered = registered},
+        .cleanse = {.screen = screen, .expired_by = MC_TIME_NONE}};
+    g_autoptr(mc_restore) restore = screen ? mc_restore_prepare(&wanted, error) : NULL;
+    if (!restore)
+        return NULL;
+    g_autoptr(GString) plan = g_string_new(NULL);
+    mc_put_line(plan, "Restore %s into %s.", request->point, restore->target);
+    mc_restore_lines(plan, restore, MOST_LISTED, options->reveal, PLAN_CELLS);
+    g_autofree char *reason = NULL;
+    if (!confirm(worker, request, plan->str, &reason, error))
+        return NULL;
+    restore->request.reason = reason;
+    return mc_restore_apply(restore, error) ? g_strdup_printf("Restored into %s, as operation %u.",
+                                                              request->other, restore->operation)
+                                            : NULL;
+}
+
+static mc_plan *plan_quarantine(const mc_request *request, const mc_plan_context *context,
+                                GError **error)
+{
+    bool confirmed = !*request->names;
+    g_autoptr(GPtrArray) records = confirmed ? mc_record_array_new() : NULL;
+    mc_quarantine_request wanted = {.names = confirmed ? NULL : (const char *const *)request->names,
+                                    .records = records,
+                                    .filter = MC_FILTER_ALL,
+                                    .poison = confirmed,
+                                    .excise = request->task == MC_DO_EXCISE};
+    return !confirmed || mc_select_confirmed(context, records, error)
+               ? mc_quarantine_plan(context, &wanted, error)
+               : NULL;
+}
+
+static mc_plan *plan_of(const mc_request *request, const mc_plan_context *context, GError **error)
+{
+    const char *const *names = *request->names ? (const char *const *)request->names : NULL;
+    switch (request->task) {
+    case MC_DO_FREEZE:
+    case MC_DO_THAW:
+        return mc_freeze_plan(context,
+                              &(mc_freeze_request){.freeze = request->task == MC_DO_FREEZE}, error);
+    case MC_DO_RELEASE:
+        return mc_release_plan(context, names, false, error);
+    case MC_DO_ROLLBACK:
+        return mc_rollback_plan(
+            context, &(mc_rollback_request){request->point, names, MC_FILTER_ALL}, error);
+    case MC_DO_REINDEX:
+        return mc_reindex_plan(context, &(mc_reindex_request){0}, error);
+    case MC_DO_UNDO:
+        return mc_undo_plan(
+            context, request->point ? (unsigned)g_ascii_strtoull(request->point, NULL, 10) : 0,
+            false, error);
+    case MC_DO_FINISH:
+        return mc_finish_plan(context, false, error);
+    default:
+        return plan_quarantine(request, context, error);
+    }
+}
+
+/* A freeze that does not hold is a failure, which its own page explains. */
+static bool check_frost(mc_worker *worker, const mc_plan *plan, GError **error)
+{
+    const GPtrArray *results = mc_freeze_results(plan);
+    for (guint i = 0; results && i < results->len; i++) {
+        const mc_frost *frost = results->pdata[i];
+        if (!frost->trouble)
+            continue;
+        g_autoptr(GString) page = g_string_new(NULL);
+        mc_frost_lines(page, results, false);
+        mc_worker_page(worker, MC_VIEW_PLAN, page->str);
+        return mc_fail(error, MC_ERROR_FAILED, "%s: %s", frost->store->name, frost->trouble);
+    }
+    return true;
+}
+
+static char *repair(mc_worker *worker, const mc_request *request, mc_archive *archive,
+                    GError **error)
+{
+    mc_plan_context context = {.archive = archive, .importers = request->options->importers};
+    g_autoptr(mc_plan) plan = plan_of(request, &context, error);
+    if (!plan)
+        return NULL;
+    g_autoptr(GString) page = g_string_new(NULL);
+    mc_plan_lines(page, plan, &(mc_plan_style){PLAN_CELLS, MOST_LISTED, request->options->reveal});
+    if (mc_plan_is_empty(plan)) {
+        mc_worker_page(worker, MC_VIEW_PLAN, page->str);
+        return g_strdup("Nothing to do.");
+    }
+    g_autofree char *reason = NULL;
+    if (!confirm(worker, request, page->str, &reason, error))
+        return NULL;
+    plan->context.reason = reason;
+    return mc_plan_apply(plan, error) && check_frost(worker, plan, error)
+               ? g_strdup_printf("Done: %s, as operation %u. The Ledger (8) can undo it.",
+                                 plan->kind, plan->operation)
+               : NULL;
+}
+
+char *mc_work_change(mc_worker *worker, const void *data, GError **error)
+{
+    const mc_request *request = data;
+    if (request->task == MC_DO_ADD)
+        return add_paths(worker, request, error);
+    g_autoptr(mc_archive) archive =
+        mc_archive_open(request->options->archive, MC_ARCHIVE_WRITE, error);
+    if (!archive)
+        return NULL;
+    if (request->task == MC_DO_SNAPSHOT)
+        return take_snapshot(worker, request, archive, error);
+    return (request->task == MC_DO_RESTORE ? restore_backup : repair)(worker, request, archive,
+                                                                      error);
+}

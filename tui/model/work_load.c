@@ -1,0 +1,110 @@
+/* Fills the views, the quick ones first. */
+#include "importers/places.h"
+#include "report/archive.h"
+#include "tui/model/texts.h"
+
+static void offer(mc_lister *l, const char *path, const char *what)
+{
+    mc_put(l->line, "%s  (%s)", path, what);
+    mc_put_line(
+        l->detail,
+        "There is no archive yet. Enter makes one and registers every path in this list, or "
+        "those marked with Space; a adds any other. That changes nothing in the stores.");
+    mc_lister_add(l, MC_TONE_PLAIN, path, NULL);
+}
+
+static bool offer_stores(mc_worker *worker, const mc_tui_options *options, GError **error)
+{
+    g_autoptr(mc_discovery) found =
+        *options->paths ? NULL : mc_discover(mc_places, options->importers, error);
+    if (!found && !*options->paths)
+        return false;
+    mc_lister l = mc_lister_begin(worker);
+    for (const char *const *path = options->paths; *path; path++)
+        offer(&l, *path, "given");
+    for (guint i = 0; found && i < found->paths->len; i++) {
+        const char *path = found->paths->pdata[i], *product = "found";
+        for (guint j = 0; j < found->stores->len; j++) {
+            if (g_str_has_prefix(((const mc_store *)found->stores->pdata[j])->path, path))
+                product = found->products->pdata[j];
+        }
+        offer(&l, path, product);
+    }
+    mc_lister_end(&l, MC_VIEW_SETUP,
+                  "There is no archive here, and no store in the usual places. Press a and give a "
+                  "store's path.");
+    return true;
+}
+
+static bool trace(mc_worker *worker, mc_case *c, bool reveal, GError **error)
+{
+    if (!mc_case_trace(c, error))
+        return false;
+    mc_send_review(worker, c, reveal);
+    mc_send_trace(worker, c, reveal);
+    mc_send_timeline(worker, c);
+    return true;
+}
+
+static bool audit(mc_worker *worker, mc_case *c, bool reveal, GError **error)
+{
+    if (!mc_case_audit(c, error))
+        return false;
+    mc_send_findings(worker, c, reveal);
+    return true;
+}
+
+static bool check(mc_worker *worker, mc_case *c, bool reveal, GError **error)
+{
+    if (!mc_case_check(c, error))
+        return false;
+    mc_send_backups(worker, c, c->check, reveal);
+    if (c->traced)
+        mc_send_timeline(worker, c);
+    return true;
+}
+
+char *mc_work_load(mc_worker *worker, const void *data, GError **error)
+{
+    const mc_request *request = data;
+    const mc_tui_options *options = request->options;
+    if (!mc_archive_exists(options->archive))
+        return offer_stores(worker, options, error) ? g_strdup("") : NULL;
+    g_autoptr(mc_archive) archive = mc_archive_open(options->archive, MC_ARCHIVE_READ, error);
+    g_autoptr(mc_case) c =
+        archive ? mc_case_open(archive, options->importers, options->now, error) : NULL;
+    if (!c)
+        return NULL;
+    mc_send_overview(worker, c);
+    mc_send_quarantine(worker, c, options->reveal);
+    mc_send_ledger(worker, c);
+
+    static bool (*const steps[])(mc_worker *, mc_case *, bool, GError **) = {trace, audit, check};
+    size_t first = request->view == MC_VIEW_FINDINGS ? 1 : request->view == MC_VIEW_BACKUPS ? 2 : 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        if (!steps[(first + i) % G_N_ELEMENTS(steps)](worker, c, options->reveal, error))
+            return NULL;
+        mc_send_overview(worker, c);
+    }
+    return g_strdup("");
+}
+
+char *mc_work_check(mc_worker *worker, const void *data, GError **error)
+{
+    const mc_request *request = data;
+    const mc_tui_options *options = request->options;
+    g_autoptr(mc_archive) archive = mc_archive_open(options->archive, MC_ARCHIVE_READ, error);
+    g_autoptr(mc_case) c =
+        archive ? mc_case_open(archive, options->importers, options->now, error) : NULL;
+    if (!c)
+        return NULL;
+    mc_check_options how = {
+        .importers = options->importers, .screen = c->screen, .registered = c->estate};
+    g_autoptr(mc_check) given =
+        *request->names ? mc_check_paths((const char *const *)request->names, &how, error) : NULL;
+    if (*request->names ? !given : !mc_case_check(c, error))
+        return NULL;
+    const mc_check *result = given ? given : c->check;
+    mc_send_backups(worker, c, result, options->reveal);
+    return g_strdup_printf("Checked %s.", MC_COUNT_TEXT(result ? result->results->len : 0, "path"));
+}
