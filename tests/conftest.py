@@ -1,6 +1,8 @@
 """Fixtures for every suite, and the closing line of a run."""
 
 import shutil
+import subprocess
+import sys
 
 import pytest
 from support.binary import ROOT, Memcase
@@ -28,6 +30,14 @@ def incident(shared, tmp_path):
     shutil.copytree(shared / "incident", tmp_path, dirs_exist_ok=True)
     make_writable(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def demo(tmp_path):
+    """The demo's poisoned estate, as this test's own folder."""
+    subprocess.run([sys.executable, ROOT / "fixtures" / "demo" / "estate.py", tmp_path], check=True)
+    yield tmp_path
+    subprocess.run(["chattr", "-R", "-i", tmp_path], capture_output=True)
 
 
 def pytest_unconfigure(config):

@@ -11,9 +11,14 @@ static char *answer_over(const mc_case *c, const mc_case_summary *s)
     if (s->state == MC_CASE_QUIET)
         return g_strdup_printf("No record is known as poison.%s",
                                s->unread ? " Not every store could be read." : "");
-    if (s->state == MC_CASE_CONTAINED)
-        return g_strdup("Contained, within what was checked: no confirmed or invalidated record is "
-                        "live in a registered store.");
+    if (s->state == MC_CASE_CONTAINED) {
+        size_t high = c->audit && !c->tenant ? mc_audit_count(c->audit, MC_SEVERITY_HIGH) : 0;
+        return g_strdup_printf(
+            "Contained, within what was checked: no confirmed or invalidated record is "
+            "live in a registered store.%s%s",
+            high ? " Still open, and perhaps another incident: " : "",
+            high ? mc_count_format(high, "high finding.", "high findings.", (char[64]){0}) : "");
+    }
     GString *why = g_string_new("Not known. No confirmed record is live, but");
     if (s->for_review)
         g_string_append_printf(why, " verdicts are due on %s;",

@@ -114,6 +114,7 @@ mc_request *mc_model_request(mc_model *model, mc_task task, char **names)
     mc_request *request = g_new(mc_request, 1);
     *request = (mc_request){
         .task = task, .options = &model->options, .names = names ? names : g_new0(char *, 1)};
+    request->cells = (size_t)MAX(model->columns, 80) - 1;
     g_queue_push_tail(&model->requests, request);
     return request;
 }
@@ -165,7 +166,11 @@ static void take_grid(mc_model *model, mc_job_slot slot, const mc_news *news)
     /* What was loaded before the latest verdict would bring its record back. */
     if (slot == MC_JOB_LOAD && !model->stale && !mc_model_pending(model))
         g_hash_table_remove_all(model->panels[view].hidden);
-    mc_panel_set(&model->panels[view], grid, news->text);
+    mc_panel *panel = &model->panels[view];
+    bool at_newest = view == MC_VIEW_LEDGER && panel->cursor == 0;
+    mc_panel_set(panel, grid, news->text);
+    if (at_newest)
+        panel->cursor = panel->top = 0;
 }
 
 static void end_action(mc_model *model, const mc_news *news)

@@ -20,6 +20,7 @@ struct mc_model {
     mc_panel panels[MC_VIEWS];
     mc_view stack[MC_VIEWS]; /* the last is on the screen */
     int depth;
+    int columns; /* of the screen */
 
     mc_job *jobs[MC_JOB_SLOTS];
     GQueue requests; /* of mc_request; the first is that of the running action, if there is one */

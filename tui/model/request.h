@@ -54,6 +54,7 @@ typedef struct {
     char *point;  /* a snapshot, time, backup or operation; may be NULL */
     char *other;  /* a second one, or where to restore to; may be NULL */
     mc_verdict verdict;
+    size_t cells; /* of a line of its plan */
 } mc_request;
 
 /* Each is an mc_work whose data is an mc_request. */

@@ -14,7 +14,7 @@
 #include "report/plan.h"
 #include "tui/model/texts.h"
 
-enum { MOST_LISTED = 500, PLAN_CELLS = 160 };
+enum { MOST_LISTED = 500 };
 
 GString *mc_request_command(const mc_request *request)
 {
@@ -160,7 +160,7 @@ static char *restore_backup(mc_worker *worker, const mc_request *request, mc_arc
         return NULL;
     g_autoptr(GString) plan = g_string_new(NULL);
     mc_put_line(plan, "Restore %s into %s.", request->point, restore->target);
-    mc_restore_lines(plan, restore, MOST_LISTED, options->reveal, PLAN_CELLS);
+    mc_restore_lines(plan, restore, MOST_LISTED, options->reveal, request->cells);
     g_autofree char *reason = NULL;
     if (!confirm(worker, request, plan->str, &reason, error))
         return NULL;
@@ -235,7 +235,8 @@ static char *repair(mc_worker *worker, const mc_request *request, mc_archive *ar
     if (!plan)
         return NULL;
     g_autoptr(GString) page = g_string_new(NULL);
-    mc_plan_lines(page, plan, &(mc_plan_style){PLAN_CELLS, MOST_LISTED, request->options->reveal});
+    mc_plan_lines(page, plan,
+                  &(mc_plan_style){request->cells, MOST_LISTED, request->options->reveal});
     if (mc_plan_is_empty(plan)) {
         mc_worker_page(worker, MC_VIEW_PLAN, page->str);
         return g_strdup("Nothing to do.");

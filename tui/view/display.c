@@ -159,6 +159,7 @@ static void draw_status(mc_model *model, mc_pane line, bool more)
 void mc_display_draw(mc_model *model)
 {
     erase();
+    model->columns = COLS;
     bool asking = model->prompt.label || model->reason;
     if (COLS < LEAST_COLUMNS || LINES < LEAST_LINES) {
         mc_pane_text((mc_pane){0, 0, LINES, MAX(COLS, 4)},

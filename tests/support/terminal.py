@@ -1,0 +1,64 @@
+"""Drives `memcase tui` in a tmux server of its own."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+import time
+
+from .binary import BINARY
+
+
+class Terminal:
+    def __init__(self, folder, *args, size=(80, 24), env=None):
+        self.sockets = tempfile.TemporaryDirectory()
+        self.env = {k: v for k, v in os.environ.items() if k not in ("MEMCASE_ARCHIVE", "TMUX")}
+        self.env |= {"LANG": "C.UTF-8", "SHELL": "/bin/sh"} | (env or {})
+        command = shlex.join([str(BINARY), "tui", *map(str, args)])
+        script = f'trap : INT; stty -g; {command}; echo "exit $?"; stty -g; echo over; sleep 600'
+        self.tmux("new", "-d", "-x", size[0], "-y", size[1], "-c", folder, script)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.tmux("kill-server")
+        self.sockets.cleanup()
+
+    def tmux(self, *args):
+        command = ["tmux", "-u", "-f", os.devnull, "-S", f"{self.sockets.name}/s", *map(str, args)]
+        return subprocess.run(
+            command, env=self.env, check=True, capture_output=True
+        ).stdout.decode()
+
+    def screen(self, *options):
+        return self.tmux("capture-pane", "-p", *options)
+
+    def wait(self, text="", *, idle=True):
+        """The screen, once it shows `text` and, unless told otherwise, no work is under way."""
+        deadline = time.monotonic() + 60
+        while True:
+            screen = self.screen()
+            if text in screen and screen.strip() and not (idle and "working " in screen):
+                return screen
+            assert time.monotonic() < deadline, f"no {text!r} in\n{screen}"
+            time.sleep(0.02)
+
+    def press(self, *keys, until="", idle=True):
+        self.tmux("send-keys", *keys)
+        return self.wait(until, idle=idle)
+
+    def approve(self, *keys, until, reason="why not"):
+        """Starts a change and says yes to it. Returns the screen with its plan."""
+        plan = self.press(*keys, until="Reason, for the ledger:")
+        self.press(reason, "Enter", until="Go ahead? [y/N]")
+        self.press("y", until=until)
+        return plan
+
+    def resize(self, columns, lines):
+        self.tmux("resize-window", "-x", columns, "-y", lines)
+
+    def pid(self):
+        shell = self.tmux("display", "-p", "#{pane_pid}").strip()
+        with open(f"/proc/{shell}/task/{shell}/children") as children:
+            return int(children.read().split()[0])
