@@ -1,6 +1,7 @@
 /* SQL text dumps. A product's table is known by its columns, and any other is read by their names.
  */
 #include "format/sql_dump.h"
+#include "format/textfile.h"
 #include "importers/common/dump.h"
 #include "importers/common/layout.h"
 #include "importers/common/payload.h"
@@ -129,10 +130,61 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
     return mc_dump_apply(store, edits, count, copy, error);
 }
 
+/* Appends what drops the trigger or function that `line` creates, if that is a freeze's. Any line
+ * of a record's text could look like one, so only names that begin as ours do can be dropped. */
+static void append_thaw(GString *ending, const GRegex *pattern, mc_str line)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!mc_str_has_prefix(line, MC_STR("CREATE ")) ||
+        !g_regex_match_full(pattern, line.ptr, (gssize)line.len, 0, 0, &match, NULL))
+        return;
+    g_autofree char *trigger = g_match_info_fetch(match, 1),
+                    *function = g_match_info_fetch(match, 2);
+    if (*trigger)
+        g_string_append_printf(ending, "DROP TRIGGER IF EXISTS %s;\n", trigger);
+    else
+        g_string_append_printf(
+            ending, "DROP FUNCTION IF EXISTS %s() CASCADE;\nDROP SEQUENCE IF EXISTS %s;\n",
+            function, function);
+}
+
+static bool keep_all(const mc_sql_row *row G_GNUC_UNUSED, bool *keep, void *data G_GNUC_UNUSED,
+                     GError **error G_GNUC_UNUSED)
+{
+    return *keep = true;
+}
+
+/* A dump that was taken during a freeze would load as a frozen store. */
+static bool thaw(mc_store *store, GError **error)
+{
+    const char *location = mc_store_first_file(store)->location;
+    g_autoptr(GRegex) pattern =
+        g_regex_new("^CREATE (?:TRIGGER (?:IF NOT EXISTS )?(\"" MC_FREEZE_TRIGGER "[\\w -]+\") |"
+                    "FUNCTION (\\w+\\.memcase_freeze)\\(\\))",
+                    G_REGEX_RAW, 0, NULL);
+    g_autoptr(GString) ending = g_string_new(NULL);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(mc_lines) lines = mc_lines_open(location, &failure);
+    for (mc_str line; lines && mc_lines_next(lines, &line, NULL, &failure);)
+        append_thaw(ending, pattern, line);
+    if (failure) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    if (!ending->len)
+        return true;
+    g_autoptr(FILE) in = mc_dump_open(store, NULL, error);
+    g_autoptr(mc_draft) out = in ? mc_draft_new(location, error) : NULL;
+    return out && mc_sql_dump_rewrite(in, out, keep_all, NULL, error) &&
+           mc_draft_write(out, mc_str_of_string(ending), error) &&
+           mc_draft_commit(out, NULL, error);
+}
+
 const mc_importer mc_importer_sql_dump = {
     .name = "sql-dump",
     .probe = probe,
     .claim = mc_dump_claim,
     .read = read_store,
     .apply = apply,
+    .reindex = thaw,
 };

@@ -278,11 +278,10 @@ static bool salvage(mc_reader *reader, const char *table, const mc_value *row, m
         mc_payload_take(reader, metadata, MC_CHROMA_DOCUMENT " data text_lemmatized",
                         text.ptr ? text : mc_value_get_str(metadata, "data"), "metadata", record);
         record->id = mc_value_get_str(row, "id");
-    } else if (mc_is_one_of(mc_value_get_str(row, "key"), MC_CHROMA_DOCUMENT " data")) {
-        record->text = mc_value_get_str(row, "string_value");
     } else if (strcmp(table, MC_CHROMA_FTS "_content") == 0) {
         record->text = mc_value_get_str(row, "c0");
-    } else if (mc_is_prose(mc_value_get_str(row, "string_value"))) {
+    } else if (mc_is_one_of(mc_value_get_str(row, "key"), MC_CHROMA_DOCUMENT " data") ||
+               mc_is_prose(mc_value_get_str(row, "string_value"))) {
         record->text = mc_value_get_str(row, "string_value");
     }
     return record->text.len;

@@ -63,11 +63,9 @@ void mc_scope_take(mc_reader *reader, mc_record *record, mc_str scope, const cha
     read_parts(&r, scope, separators);
     if (r.tenant.len) {
         r.owner = r.owner.len ? r.owner : r.names[0];
-    } else if (r.owner.len) {
+    } else if (r.owner.len || r.count == 2) {
         r.tenant = r.names[0];
-    } else if (r.count == 2) {
-        r.tenant = r.names[0];
-        r.owner = r.names[1];
+        r.owner = r.owner.len ? r.owner : r.names[1];
     } else if (r.of_memories) {
         r.owner = r.names[0];
     } else if (kind == MC_SCOPE_NAMESPACE) {

@@ -37,16 +37,22 @@ static guint add_value(statement *s, const mc_value *value)
     return s->values->len;
 }
 
-#define each_column(column, table)                                                                 \
-    for (const mc_pg_column *column = &g_array_index((table)->columns, mc_pg_column, 0);           \
-         column < &g_array_index((table)->columns, mc_pg_column, (table)->columns->len); column++)
+static const mc_pg_column *first_column(const mc_pg_table *table)
+{
+    return (const mc_pg_column *)table->columns->data;
+}
+
+static const mc_pg_column *columns_end(const mc_pg_table *table)
+{
+    return first_column(table) + table->columns->len;
+}
 
 /* One row with just these values. They are compared as text, since not every type has an "=". */
 static void add_where(statement *s, const mc_pg_table *table, const mc_value *row)
 {
     g_string_append_printf(s->sql, " WHERE ctid = (SELECT ctid FROM ONLY %s WHERE true",
                            table->quoted);
-    each_column (column, table) {
+    for (const mc_pg_column *column = first_column(table); column < columns_end(table); column++) {
         const mc_value *value = mc_value_get(row, column->name);
         if (column->is_key)
             g_string_append_printf(s->sql, " AND %s = $%u", column->quoted, add_value(s, value));
@@ -64,7 +70,7 @@ static void build_insert(statement *s, const mc_pg_table *table, const mc_value 
 {
     g_autoptr(GString) values = g_string_new(NULL);
     g_string_printf(s->sql, "INSERT INTO %s (", table->quoted);
-    each_column (column, table) {
+    for (const mc_pg_column *column = first_column(table); column < columns_end(table); column++) {
         const char *comma = values->len ? ", " : "";
         g_string_append_printf(s->sql, "%s%s", comma, column->quoted);
         g_string_append_printf(values, "%s$%u", comma,
@@ -82,7 +88,7 @@ static void build_update(statement *s, const mc_pg_table *table, const mc_value 
                          const mc_value *after)
 {
     g_string_printf(s->sql, "UPDATE ONLY %s SET ", table->quoted);
-    each_column (column, table) {
+    for (const mc_pg_column *column = first_column(table); column < columns_end(table); column++) {
         const mc_value *value = mc_value_get(after, column->name);
         const char *comma = s->values->len ? ", " : "";
         if (!same_cell(value, mc_value_get(before, column->name)))
@@ -231,7 +237,7 @@ bool mc_pg_reword(const mc_record *record, mc_str text, mc_str vector, GString *
     if (!table)
         return false;
     mc_vector_append_json(numbers, vector);
-    each_column (column, table) {
+    for (const mc_pg_column *column = first_column(table); column < columns_end(table); column++) {
         mc_value *value = (mc_value *)mc_value_get(after, column->name);
         if (value->type != MC_VALUE_STRING)
             continue;

@@ -365,17 +365,9 @@ static bool drop(machine *m, size_t count)
     return true;
 }
 
-static bool step(machine *m, const instruction *op)
+static bool push_plain(machine *m, const instruction *op)
 {
-    size_t count;
     switch (op->code) {
-    case PROTO:
-    case FRAME:
-        return true;
-    case MARK:
-        if (!pack_floats(m, op))
-            append_slot(m, &m->stack, (slot){0});
-        return true;
     case NONE:
     case GLOBAL:
         return push(m, MC_VALUE_NULL);
@@ -412,6 +404,22 @@ static bool step(machine *m, const instruction *op)
         return push(m, MC_VALUE_ARRAY);
     case EMPTY_DICT:
         return push(m, MC_VALUE_OBJECT);
+    default:
+        return false;
+    }
+}
+
+static bool step(machine *m, const instruction *op)
+{
+    size_t count;
+    switch (op->code) {
+    case PROTO:
+    case FRAME:
+        return true;
+    case MARK:
+        if (!pack_floats(m, op))
+            append_slot(m, &m->stack, (slot){0});
+        return true;
     case TUPLE1:
     case TUPLE2:
     case TUPLE3:
@@ -448,7 +456,7 @@ static bool step(machine *m, const instruction *op)
     case POP_MARK:
         return unmark(m, &count) && drop(m, count);
     default:
-        return false;
+        return push_plain(m, op);
     }
 }
 

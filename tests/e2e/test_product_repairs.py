@@ -158,3 +158,16 @@ def test_a_filtered_sqlite_dump_loads_with_a_working_index(memcase, tmp_path):
         assert db.execute("SELECT text FROM words('tea OR invoice')").fetchall() == [
             ("Likes green tea",)
         ]
+
+
+def test_a_dump_of_a_frozen_store_is_restored_thawed(memcase, tmp_path):
+    stores.fixture("openai-agents", tmp_path)
+    memcase("init", "store")
+    memcase("freeze", *WHY)
+    dump = subprocess.check_output(["sqlite3", tmp_path / "store" / "sessions.db", ".dump"])
+    assert b"memcase_freeze" in dump
+    (tmp_path / "dump.sql").write_bytes(dump)
+    memcase("restore", "dump.sql", "--into", "out", *WHY)
+    restored = (tmp_path / "out" / "dump.sql").read_bytes()
+    subprocess.run(["sqlite3", "-bail", tmp_path / "new.db"], input=restored, check=True)
+    assert sql(tmp_path / "new.db", "DELETE FROM agent_messages RETURNING id")

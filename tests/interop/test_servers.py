@@ -138,8 +138,8 @@ def test_correct_roll_back_and_undo(memcase, served, embed_url):
 def test_any_postgres_table_comes_back_exactly(memcase, postgres, database):
     postgres.sql(
         database,
-        """CREATE TABLE notes (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, body text, raw bytea,
-               tags text[], weight float8, extra json, seen bool, updated_at timestamptz,
+        """CREATE TABLE notes (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, body text,
+               raw bytea, tags text[], weight float8, extra json, seen bool, updated_at timestamptz,
                size int GENERATED ALWAYS AS (length(body)) STORED);
            CREATE TABLE vectors (note int REFERENCES notes ON DELETE CASCADE, embedding real[]);
            CREATE TABLE "odd ""name" ("the text" text, at date) PARTITION BY RANGE (at);
@@ -173,6 +173,17 @@ def test_any_postgres_table_comes_back_exactly(memcase, postgres, database):
     memcase("release", *refs, *WHY)
     assert memcase.json("thaw", *WHY)["stores"][0]["blocked"] == 2
     assert dump() == before
+
+
+def test_a_dump_of_a_frozen_database_is_restored_thawed(memcase, postgres, database, tmp_path):
+    postgres.sql(database, "CREATE TABLE notes AS SELECT 'Likes green tea'::text AS body")
+    memcase("init", postgres.url(database))
+    memcase("freeze", *WHY)
+    (tmp_path / "dump.sql").write_text(postgres.run("pg_dump", database))
+    memcase("restore", "dump.sql", "--into", "out", *WHY)
+    postgres.sql("postgres", f"CREATE DATABASE {database}_again")
+    postgres.sql(f"{database}_again", (tmp_path / "out" / "dump.sql").read_text())
+    assert "green tea" in postgres.sql(f"{database}_again", "DELETE FROM notes RETURNING body")
 
 
 def test_a_cascade_that_could_not_be_undone_is_refused(memcase, postgres, database):
@@ -213,7 +224,7 @@ def test_a_server_elsewhere_must_show_a_certificate(memcase, postgres, database)
 def test_a_killed_postgres_is_unreadable_and_loses_nothing(memcase, postgres, database):
     postgres.sql(
         database,
-        "CREATE TABLE notes AS SELECT n AS id, 'Note number ' || n || repeat(' and more', 30) AS body "
+        "CREATE TABLE notes AS SELECT n AS id, 'Note ' || n || repeat(' so', 90) AS body "
         "FROM generate_series(1, 100000) n; CREATE TABLE few AS SELECT * FROM notes LIMIT 3",
     )
     memcase("init", postgres.url(database) + "#few")
