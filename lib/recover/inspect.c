@@ -296,7 +296,8 @@ static bool inspect_store(inspecting *job, GError **error)
     mc_store *store = job->store;
     bool deep = !job->options->records_only && store->role != MC_ROLE_LOG &&
                 !mc_screen_is_empty(job->options->screen);
-    job->carved = store->importer && mc_file_is_sqlite(mc_store_first_file(store));
+    job->carved =
+        store->importer && store->files->len && mc_file_is_sqlite(mc_store_first_file(store));
     g_hash_table_remove_all(job->by_entry);
     g_ptr_array_set_size(job->evidence, 0);
     uint64_t live = job->result->live;
