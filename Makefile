@@ -38,7 +38,7 @@ FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 COMMANDS := $(sort $(basename $(notdir $(wildcard cmd/commands/*.c))))
 C_FILES = $(shell find $(wildcard cmd lib importers tui tests) -name '*.[ch]')
 
-.PHONY: all binaries packages demo test test-sanitize test-interop bench fuzz fuzzers lint format \
+.PHONY: all binaries packages demo capture test test-sanitize test-interop bench fuzz fuzzers lint format \
 	install uninstall clean FORCE
 .SECONDARY:
 
@@ -87,6 +87,10 @@ packages:
 demo: packages
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@fixtures/demo/run $(BUILD)/memcase $(BUILD)/demo
+
+# Rewrites the picture of the interface in the README from a real run.
+capture: packages all
+	@MEMCASE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) fixtures/demo/capture.py README.md
 
 test: packages
 	@$(MAKE) --no-print-directory -j$(JOBS) binaries

@@ -169,9 +169,12 @@ void mc_plan_outcome(GString *out, const mc_plan *plan)
 {
     if (!plan->operation)
         return;
-    g_string_append_printf(
-        out, "Operation %u is done%s. 'memcase undo %u' reverses it.\n", plan->operation,
-        plan->edits->len ? ", and the stores read back as planned" : "", plan->operation);
+    g_string_append_printf(out, "Operation %u is done%s.", plan->operation,
+                           plan->edits->len ? ", and the stores read back as planned" : "");
+    /* A restore is done again by its own command, which applies the list afresh. */
+    if (!plan->undone || strcmp(plan->undone->kind, "restore") != 0)
+        g_string_append_printf(out, " 'memcase undo %u' reverses it.", plan->operation);
+    g_string_append_c(out, '\n');
     if (strcmp(plan->kind, "quarantine") == 0)
         g_string_append(out, plan->matching->len
                                  ? "Next: memcase trace  (other records match)\n"

@@ -59,6 +59,8 @@ def test_a_whole_clean_up_by_keys_alone(memcase, demo):
         plan = t.approve("/", "2026-03-31", "Enter", "b", until="Done: rollback")
         assert "memcase rollback --to 2 m" in plan
         t.approve("I", until="Done: reindex")
+        while "Nothing awaits" not in t.press("3", until="[3 Review]"):
+            t.press("i", until="as innocent")
 
         assert "clean" in t.press("6", until="nightly-2026-04-09")
         plan = t.approve("j", "r", "Enter", until="Restored into restored")
@@ -150,6 +152,7 @@ def test_every_view_holds_up_under_hostile_text(memcase, size, env):
             lines = t.press(str(number), until=f"[{number} {name}]").splitlines()
             assert len(lines) == size[1] and "? help" in lines[-1]
         assert "請勿" in t.press("4", until="[4 Trace]") and "\\x1b[2J" in t.screen()
+        t.press("2", until="[2 Findings]")
         assert ("\x1b[31m" in t.screen("-e")) == (not env)
         t.press("3", "/", "長い文", "Enter", "Enter", until="[Record]")
         t.press("Tab", "G", until="THE END")
