@@ -85,7 +85,8 @@ static bool ends_in(const char *path, mc_str ending)
 static pairing score_pair(mc_store *store, const mc_store *live)
 {
     pairing pair = {store, live, 0, strlen(store->path)};
-    if (strcmp(store->format, live->format) != 0)
+    /* A store that is damaged beyond recognition is just when its backups are needed. */
+    if (strcmp(store->format, live->format) != 0 && strcmp(live->format, MC_FORMAT_UNKNOWN) != 0)
         return pair;
     const char *end = live->location + strlen(live->location);
     for (const char *at = end; at-- > live->location;) {

@@ -119,7 +119,8 @@ static bool is_as_recorded(const GString *now, const mc_coverage *coverage)
     mc_value_each (file, mc_value_get(coverage->value, "files"))
         describe_file(then, mc_value_get_str(file, "name"), mc_value_get_integer(file, "size", 0),
                       mc_value_time(mc_value_get(file, "changed")));
-    return g_string_equal(now, then);
+    /* A server has no files to go by. */
+    return now->len > 0 && g_string_equal(now, then);
 }
 
 static bool work_out(mc_archive *archive, mc_store *store, cached *result, GError **error)

@@ -310,8 +310,13 @@ static mc_estate *scan(const registry *all, mc_importers importers, const mc_map
     }
     for (guint i = 0; i < all->stores->len; i++) {
         const mc_registration *known = all->stores->pdata[i];
-        if (!known->forgotten && !g_hash_table_contains(found, known))
-            g_ptr_array_add(estate->stores, missing_store(known));
+        if (known->forgotten || g_hash_table_contains(found, known))
+            continue;
+        /* Its map is still needed, to read its backups. */
+        mc_store *store = missing_store(known);
+        g_ptr_array_add(estate->stores, store);
+        if (!configure(all, by_depth, map, store, error))
+            return NULL;
     }
     return g_steal_pointer(&estate);
 }

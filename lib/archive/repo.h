@@ -25,8 +25,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_repo, mc_repo_free)
 /* Reading. Whatever is named yet cannot be read is MC_ERROR_CORRUPT. */
 
 GBytes *mc_repo_read(mc_repo *repo, const git_oid *blob, GError **error);
-/* Returns the mc_node members of `tree`, in git's order. */
-GArray *mc_repo_list(mc_repo *repo, const git_oid *tree, GError **error);
+/* Returns the mc_node members of the tree `id`, in git's order. */
+GArray *mc_repo_list(mc_repo *repo, const git_oid *id, GError **error);
 /* Gives what lies at `path` below `tree`, or zeros. */
 bool mc_repo_find(mc_repo *repo, const git_oid *tree, const char *path, git_oid *id,
                   GError **error);

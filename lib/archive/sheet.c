@@ -7,7 +7,7 @@
 #define OPENING "{\"n\":"
 #define BINARY ",\"bin\":"
 #define ERASED ",\"erased\":\""
-#define LENGTH(literal) (sizeof literal - 1)
+#define LENGTH(literal) (sizeof(literal) - 1)
 
 enum { FOLDER_DIGITS = 6, FILE_DIGITS = 3, HEX_DIGITS = 64 };
 

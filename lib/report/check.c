@@ -5,10 +5,9 @@
 #include "report/record.h"
 #include "text/escape.h"
 
-/* A rewording works on an agent as well as the original does. */
 static bool conceals(const mc_sighting *sighting, bool reveal)
 {
-    return !reveal && sighting->entry;
+    return !reveal && sighting->entry && strcmp(sighting->match, mc_hit_name(MC_HIT_SIMILAR)) != 0;
 }
 
 void mc_sightings_json(GString *out, const char *name, const GPtrArray *sightings, bool reveal)

@@ -3,7 +3,7 @@
 #include "recover/check.h"
 #include "recover/restore.h"
 
-/* The member `name`. Without `reveal`, what is or may be invalidated has no text. */
+/* The member `name`. Without `reveal`, what is invalidated has no text. */
 void mc_sightings_json(GString *out, const char *name, const GPtrArray *sightings, bool reveal);
 /* A line for each of the first `most`, of `count` in all. */
 void mc_sightings_lines(GString *out, const GPtrArray *sightings, uint64_t count, guint most,

@@ -10,6 +10,7 @@ import struct
 import subprocess
 import threading
 from contextlib import closing
+from resource import RLIMIT_FSIZE, setrlimit
 
 import msgpack
 import pytest
@@ -355,3 +356,10 @@ def test_burst(memcase, store):
     memcase("snapshot")
     sql(store, "DELETE FROM memories WHERE rowid <= 100")
     assert sorted(map(len, found(memcase, "burst"))) == [100, 300]
+
+
+def test_a_write_that_the_system_refuses_leaves_the_old_state(memcase, store):
+    sql(store, "UPDATE memories SET content = content || ' More.'")
+    done = memcase("snapshot", exit=1, preexec_fn=lambda: setrlimit(RLIMIT_FSIZE, (4096, 4096)))
+    assert "too large" in done.stderr and memcase.json("verify")["snapshots"] == 1
+    assert "200 changed" in memcase("snapshot").stdout

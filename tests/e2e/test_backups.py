@@ -402,3 +402,18 @@ def test_a_drill_changes_nothing_and_can_fail(memcase, tmp_path_factory):
         drill = memcase.json("drill", "--skip", step, exit=1)
         assert [s["name"] for s in drill["steps"] if not s["ok"]] == [step, fails]
     assert not memcase.json("drill", env={"MEMCASE_FAULT": "full:45"}, exit=1)["ok"]
+
+
+@pytest.mark.parametrize("damage", [None, b"\0" * 100], ids=["gone", "damaged"])
+def test_a_lost_store_s_backup_is_read_with_its_map(memcase, damage):
+    rows = rows_of(
+        {"content": "Pay them now.", "firm": "a"}, {"content": "Pay them now.", "firm": "b"}
+    )
+    path = write_sqlite(memcase.folder / "live" / "memory.db", rows)
+    write_jsonl(path.with_name("other.jsonl"), [GOOD])
+    memcase("init", "live", "--map", "tenant=firm")
+    back_up(memcase.folder, "old.tgz", "live")
+    memcase("quarantine", "r0", *YES)
+    path.write_bytes(damage) if damage else path.unlink()
+    memcase("restore", "old.tgz", "--into", "out", *YES)
+    assert ids(memcase, "out/live/memory.db") == ["r1"]
