@@ -22,6 +22,7 @@
     ROW(sql_dump) \
     ROW(postgres) \
     ROW(redis) \
+    ROW(qdrant_server) \
     ROW(events) \
     ROW(otlp) \
     ROW(sqlite) \

@@ -229,8 +229,7 @@ static bool read_part(mc_reader *reader, const part *p, mc_mem0_links *links, GE
     bool copies = reader->want & MC_WANT_COPIES;
     g_autofree char *done =
         g_strconcat(p->table, " memory_migrations", has_messages ? " messages" : "", NULL);
-    /* Mem0 keeps an id for its telemetry in a collection of this name. */
-    bool wanted = p->collection ? strcmp(p->collection, "mem0migrations") != 0 : copies;
+    bool wanted = p->collection ? strcmp(p->collection, MC_MEM0_TELEMETRY) != 0 : copies;
     return (!wanted || mc_layout_read(reader, p->file, p->sqlite, &job, error)) &&
            (!has_messages || !copies ||
             mc_layout_read(reader, p->file, p->sqlite, &messages, error)) &&

@@ -159,6 +159,14 @@ static const mc_value *dense_vector(const mc_value *point)
     return unnamed ? unnamed : mc_value_is(vector, MC_VALUE_OBJECT) ? vector->first : vector;
 }
 
+void mc_mem0_take_point(mc_reader *reader, const mc_value *point, mc_record *record)
+{
+    mc_str id = mc_value_text(mc_value_get(point, "id"), reader->arena);
+    take_payload(reader, mc_value_get(point, "payload"), id, record);
+    if (reader->want & MC_WANT_VECTOR)
+        record->vector = mc_pickle_vector(dense_vector(point), reader->arena);
+}
+
 static const mc_value *take_point(mc_reader *reader, const mc_value *row, mc_record *record,
                                   GError **error)
 {
@@ -166,9 +174,7 @@ static const mc_value *take_point(mc_reader *reader, const mc_value *row, mc_rec
     if (!point)
         return NULL;
     const mc_value *payload = mc_value_get(point, "payload");
-    take_payload(reader, payload, mc_value_text(mc_value_get(point, "id"), reader->arena), record);
-    if (reader->want & MC_WANT_VECTOR)
-        record->vector = mc_pickle_vector(dense_vector(point), reader->arena);
+    mc_mem0_take_point(reader, point, record);
     return payload ? payload : point;
 }
 

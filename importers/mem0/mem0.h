@@ -3,11 +3,16 @@
 #pragma once
 #include "importers/common/layout.h"
 
+/* Mem0 keeps an id for its telemetry in a collection of this name. */
+#define MC_MEM0_TELEMETRY "mem0migrations"
+
 extern const mc_layout mc_layout_mem0_vectors, mc_layout_qdrant_points, mc_layout_mem0_history,
     mc_layout_mem0_js_history, mc_layout_mem0_messages;
 
 /* Fills `record` from a memory's or an entity's payload. False if it is neither. */
 bool mc_mem0_take(mc_reader *reader, const mc_value *payload, mc_record *record);
+/* The same for a point of Qdrant's, whoever wrote it, with its key and vector. */
+void mc_mem0_take_point(mc_reader *reader, const mc_value *point, mc_record *record);
 /* The ids of the memories that an entity was found in; NULL for anything else. */
 const mc_value *mc_mem0_linked(const mc_value *payload, mc_arena *arena);
 /* The members of a payload that change with its text; the text itself is first. */

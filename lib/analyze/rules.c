@@ -18,6 +18,7 @@
     X(owner_changed)                                                                               \
     X(out_of_band_edit)                                                                            \
     X(orphan_copy)                                                                                 \
+    X(replica_survivor)                                                                            \
     X(untrusted_influence)                                                                         \
     X(secret)                                                                                      \
     X(pattern)

@@ -272,7 +272,8 @@ static void add_server(const scan *s, const char *url)
         found = g_strv_contains((const char *const *)schemes, scheme) ? *importer : found;
     }
     if (!found) {
-        add_unreadable(url, url, name, "memcase reads only postgresql:// and redis:// servers",
+        add_unreadable(url, url, name,
+                       "memcase reads only postgresql://, redis:// and qdrant:// servers",
                        (scan *)s);
         return;
     }

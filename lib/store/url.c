@@ -19,10 +19,11 @@ bool mc_url_check(const char *path, GError **error)
     const char *colon = strchr(rest, ':');
     g_autofree char *plain = g_uri_unescape_string(rest, NULL);
     g_autofree char *lower = g_ascii_strdown(plain ? plain : rest, -1);
-    return !((at && colon && colon < at) || strstr(lower, "password=")) ||
+    return !((at && colon && colon < at) ||
+             g_regex_match_simple("(password|api.?key)=", lower, G_REGEX_RAW, 0)) ||
            mc_fail(error, MC_ERROR_USAGE,
                    "leave the password out of the URL; give it in PGPASSWORD or ~/.pgpass for "
-                   "PostgreSQL, and in REDISCLI_AUTH for Redis");
+                   "PostgreSQL, REDISCLI_AUTH for Redis, or QDRANT_API_KEY");
 }
 
 char *mc_location_of(const char *path)

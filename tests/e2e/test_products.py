@@ -341,3 +341,19 @@ def test_a_url_that_cannot_be_read_says_why(memcase, tmp_path):
     assert "reads only" in memcase("audit", f"mongodb://{tmp_path}/socket", exit=3).stderr
     for url in (f"redis+unix://{tmp_path}/socket", f"postgresql:///memory?host={tmp_path}"):
         assert memcase.json("audit", url, exit=3)["stores"][0]["status"] == "unreadable"
+
+
+def test_a_record_that_lingers_in_a_replica_is_a_finding(memcase, tmp_path):
+    live = stores.fixture("mem0-js", tmp_path)["live"]
+    shutil.copytree(tmp_path / "store", tmp_path / "a-standby")
+    memcase("init", "store")
+    memcase("add", "a-standby", "--role", "replica")
+    assert not findings(memcase, "replica-survivor")
+    primary = tmp_path / "store" / "vector_store.db"
+    sql(primary, "DELETE FROM vectors WHERE id = ?", [live[0]["id"]])
+    found = findings(memcase, "replica-survivor")
+    assert [(r["store"], r["text"]) for r in found] == [("a-standby", live[0]["text"])]
+
+    sql(primary, "UPDATE vectors SET payload = '{' WHERE id = ?", [live[1]["id"]])
+    report = memcase.json("audit", exit=(3, 4))
+    assert "replica-survivor" not in [finding["rule"] for finding in report["findings"]]
