@@ -39,7 +39,7 @@ COMMANDS := $(sort $(basename $(notdir $(wildcard cmd/commands/*.c))))
 C_FILES = $(shell find $(wildcard cmd lib importers tui tests) -name '*.[ch]')
 
 .PHONY: all binaries packages demo capture test test-sanitize test-interop bench fuzz fuzzers lint format \
-	install uninstall clean FORCE
+	install uninstall deb clean FORCE
 .SECONDARY:
 
 all: $(BUILD)/memcase
@@ -128,17 +128,31 @@ format:
 	$(if $(filter %.c %.h,$(FILES)),@clang-format -i $(filter %.c %.h,$(FILES)))
 	$(if $(filter %.py,$(FILES)),@ruff format -q $(filter %.py,$(FILES)))
 
-MANDIR = $(DESTDIR)$(PREFIX)/share/man
+SHARE = $(DESTDIR)$(PREFIX)/share
+COMPLETIONS := bash:bash-completion/completions/memcase zsh:zsh/vendor-completions/_memcase \
+	fish:fish/vendor_completions.d/memcase.fish
+
 install: all
 	install -D -m 755 $(BUILD)/memcase $(DESTDIR)$(PREFIX)/bin/memcase
 	for section in 1 5 7; do \
-		install -D -m 644 -t $(MANDIR)/man$$section man/*.$$section || exit; done
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/memcase/examples man/examples/*
+		install -D -m 644 -t $(SHARE)/man/man$$section man/*.$$section || exit; done
+	install -D -m 644 -t $(SHARE)/doc/memcase/examples man/examples/*
+	install -m 644 -t $(SHARE)/doc/memcase README.md LICENSE
+	for each in $(COMPLETIONS); do \
+		$(BUILD)/memcase completions $${each%%:*} > $(BUILD)/completions && \
+		install -D -m 644 $(BUILD)/completions $(SHARE)/$${each#*:} || exit; done
 
 uninstall:
-	rm -rf $(DESTDIR)$(PREFIX)/share/doc/memcase/examples
+	rm -rf $(SHARE)/doc/memcase
 	rm -f $(DESTDIR)$(PREFIX)/bin/memcase
-	for page in $(notdir $(wildcard man/*)); do rm -f $(MANDIR)/man$${page##*.}/$$page; done
+	for page in $(notdir $(wildcard man/*.[157])); do rm -f $(SHARE)/man/man$${page##*.}/$$page; done
+	for each in $(COMPLETIONS); do rm -f $(SHARE)/$${each#*:}; done
+
+deb: packages
+	@.ci/packages install deb
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) --no-print-directory -s -j$(JOBS) install PREFIX=/usr DESTDIR=$(BUILD)/deb/root
+	@.ci/deb $(BUILD)/deb $(VERSION)
 
 clean:
 	rm -rf $(BUILD)

@@ -29,6 +29,7 @@ typedef enum {
     MC_GROUP_INVESTIGATE,
     MC_GROUP_RECOVER,
     MC_GROUP_BACKUPS,
+    MC_GROUP_OTHER,
     MC_GROUP_COUNT,
 } mc_command_group;
 

@@ -9,8 +9,8 @@ static const char exit_codes[] =
 
 void mc_help_overview(GString *out)
 {
-    static const char *const titles[MC_GROUP_COUNT] = {"Look at stores", "Keep evidence",
-                                                       "Investigate", "Recover", "Keep it out"};
+    static const char *const titles[MC_GROUP_COUNT] = {
+        "Look at stores", "Keep evidence", "Investigate", "Recover", "Keep it out", "Other"};
     g_string_append(out, "Forensics and recovery for the long-term memory of AI agents.\n\n"
                          "Usage: memcase COMMAND [OPTION...] [ARGUMENT...]\n");
     for (mc_command_group group = 0; group < MC_GROUP_COUNT; group++) {

@@ -169,7 +169,7 @@ const mc_command mc_command_gate = {
     .example =
         "echo '{\"id\": \"1\", \"text\": \"Likes tea\", \"source\": \"user\"}' | memcase gate\n"
         "memcase gate --for action --app-key app.pub",
-    .group = MC_GROUP_RECOVER,
+    .group = MC_GROUP_BACKUPS,
     .flags = MC_COMMAND_REVEALS,
     .options = options,
     .run = run_gate,

@@ -214,9 +214,9 @@ bool mc_plan_read(mc_plan *plan, const GPtrArray *stores, bool snapshot, mc_sink
                                        .tee_data = &s};
         return (plan->snapshot = mc_snapshot_take(plan->context.archive, stores, &request, error));
     }
+    mc_want want = MC_WANT_COPIES | MC_WANT_NATIVE | (sink ? MC_WANT_VECTOR : 0);
     for (guint i = 0; i < stores->len; i++) {
-        if (!mc_store_read(stores->pdata[i], MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE,
-                           survey_record, &s, error))
+        if (!mc_store_read(stores->pdata[i], want, survey_record, &s, error))
             return false;
     }
     return true;

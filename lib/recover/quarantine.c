@@ -15,6 +15,7 @@ typedef struct {
     /* For one read. */
     mc_targets *targets;
     mc_screen *screen; /* of the entries that the targets would get */
+    GArray *hits;
     mc_selector *selector;
     GPtrArray *filtered; /* of mc_record: what the filter alone picks */
 } planning;
@@ -37,8 +38,10 @@ static bool look_at(const mc_record *record, void *data, GError **error G_GNUC_U
     else if (!p->request->records && record->state == MC_STATE_LIVE &&
              mc_filter_matches(&p->request->filter, record))
         g_ptr_array_add(p->filtered, mc_record_copy(record));
-    if (!mc_targets_offer(p->targets, record) && record->text.len &&
-        mc_hit_is_certain(mc_screen_record(p->screen, record, NULL)))
+    if (mc_targets_offer(p->targets, record) || !record->text.len || !p->targets->all->len)
+        return true;
+    mc_screen_record_all(p->screen, record, g_array_set_size(p->hits, 0));
+    if (p->hits->len)
         g_ptr_array_add(p->plan->matching, mc_plan_keep(p->plan, record));
     return true;
 }
@@ -77,6 +80,7 @@ static GPtrArray *survey(planning *p, const GPtrArray *guess, GError **error)
     g_autoptr(mc_screen) screen = p->screen = mc_screen_new(trial);
     g_autoptr(mc_selector) selector = p->selector =
         p->request->names ? mc_selector_new(p->request->names) : NULL;
+    g_autoptr(GArray) hits = p->hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
     g_autoptr(GPtrArray) filtered = p->filtered = mc_record_array_new();
     if (!mc_plan_survey(p->plan, p->stores, p->targets->all->len, look_at, p, error))
         return NULL;

@@ -92,9 +92,8 @@ def measure(bench, records):
     presses = [took for took in map(session.press, KEYS) if took]
     figures = min(firsts), statistics.median(presses), session.heap_mb()
     session.close()
-    print(
-        f"  {records} records, {findings} findings: first screen {figures[0] * 1000:.0f} ms, key {figures[1] * 1000:.2f} ms"
-    )
+    bench.note(f"first screen, {records} records", figures[0] * 1000, "ms")
+    bench.note(f"key press, {findings} findings", figures[1] * 1000, "ms")
     return figures
 
 

@@ -45,3 +45,56 @@ def test_the_demo_runs(tmp_path):
     subprocess.run([ROOT / "fixtures" / "demo" / "run", BINARY, tmp_path / "demo"], check=True)
     summaries = (tmp_path / "demo" / "live" / "summaries.jsonl").read_text()
     assert "Compared three freight quotes. Chose the second." in summaries
+
+
+def test_the_guides_commands_run(memcase, demo):
+    page = (ROOT / "man" / "memcase-guides.7").read_text()
+    commands = re.findall(
+        r"^memcase [a-z]+\b.*", "".join(re.findall(r"(?s)\.Bd .*?\.Ed", page)), re.M
+    )
+    env = memcase.env | {"PATH": f"{BINARY.parent}:{memcase.env['PATH']}"}
+    assert len(commands) > 15
+    for command in commands:
+        done = subprocess.run(
+            command, shell=True, cwd=demo, env=env, capture_output=True, text=True
+        )
+        finds = command.startswith(("memcase audit", "memcase check backups"))
+        cannot_freeze = "modes do not stop root" in done.stdout
+        assert done.returncode == 4 * finds or cannot_freeze, (command, done.stdout, done.stderr)
+
+
+def test_bash_completes_commands_and_their_options(memcase):
+    def complete(*words):
+        trial = f'COMP_WORDS=(memcase "$@"); COMP_CWORD={len(words)}; _memcase; echo "${{COMPREPLY[*]}}"'
+        script = memcase("completions", "bash").stdout + trial
+        return subprocess.run(
+            ["bash", "-c", script, "-", *words], capture_output=True, text=True
+        ).stdout
+
+    assert complete("ro") == "rollback\n"
+    assert complete("quarantine", "--ex") == "--excise\n"
+
+
+def test_it_installs_runs_from_there_and_uninstalls(memcase, demo):
+    root = demo / "root"
+    make = [
+        "make",
+        "-s",
+        "-C",
+        ROOT,
+        "-o",
+        "all",
+        f"BUILD={BINARY.parent}",
+        "PREFIX=/opt/m",
+        f"DESTDIR={root}",
+    ]
+    subprocess.run([*make, "install"], check=True)
+    assert (
+        subprocess.run(
+            [root / "opt/m/bin/memcase", "audit", "live"], cwd=demo, capture_output=True
+        ).returncode
+        == 4
+    )
+    assert (root / "opt/m/share/man/man5/memcase-archive.5").exists()
+    subprocess.run([*make, "uninstall"], check=True)
+    assert [path for path in root.rglob("*") if path.is_file()] == []

@@ -49,12 +49,14 @@ def test_a_correction_changes_only_the_text(memcase, kind):
 
 
 SAVED_FILES = {
-    "a.jsonl": '\ufeff{"id":1, "text":"one two"}\r\n\r\n{"id":2,"text":"three four"}\r\n{"id":3,"text":"x y"}',
+    "a.jsonl": '\ufeff{"id":1, "text":"one two"}\r\n\r\n'
+    '{"id":2,"text":"three four"}\r\n{"id":3,"text":"x y"}',
     "b.json": '[\n\t{"text": "one two"},\n\t{"text": "three four", "n": 1.50}\n]\n',
     "c.json": '{"users": {"ada": ["one two", "three four"], "bob": {"k": "five six"}}}',
-    "d.jsonl": '{"user_id":"a","facts":["one two","x y"]}\n{"user_id":"b","facts":["three four"]}\n',
+    "d.jsonl": '{"user_id":"a","facts":["one two","x y"]}\n{"user_id":"b","facts":["z z"]}\n',
     "e.csv": 'Export\r\n\r\nID;Text\r\n1;"one\r\ntwo"\r\n;\r\n2;three four',
-    "f.md": "# T\r\n\r\n* one two\r\n  more\r\n    - nested one\r\n\r\nA paragraph here.\r\n\r\nThe last one.",
+    "f.md": "# T\r\n\r\n* one two\r\n  more\r\n    - nested one\r\n\r\n"
+    "A paragraph here.\r\n\r\nThe last one.",
     "g.txt": "Likes tea.\nLikes tea.\nHates rain.\n",
     "h.jsonl": '{"id":"a","text":"first try"}\n{"id":"a","text":"second try"}\n',
 }
