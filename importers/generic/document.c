@@ -80,24 +80,13 @@ typedef struct {
     size_t place;           /* the length of the slot without that name, where it is a container */
 } setting;
 
-static bool has_prose(const mc_value *value)
-{
-    if (value->type == MC_VALUE_STRING)
-        return mc_is_prose(value->text);
-    mc_value_each (child, value) {
-        if (has_prose(child))
-            return true;
-    }
-    return false;
-}
-
 static bool holds_records(const mc_value *member)
 {
     const mc_name_sense *meaning = mc_name_meaning(member->name);
     if (meaning->lists)
         return member->first;
     return member->type == MC_VALUE_ARRAY && meaning->field != MC_FIELD_TEXT &&
-           mc_value_is(member->first, MC_VALUE_OBJECT) && has_prose(member);
+           mc_value_is(member->first, MC_VALUE_OBJECT) && mc_holds_prose(member);
 }
 
 static bool is_record(const mc_value *object, bool is_root)
@@ -173,7 +162,7 @@ static void take_setting(const walk *w, const mc_value *object, setting *inner)
     mc_value_each (member, object) {
         const mc_name_sense *meaning = mc_name_meaning(member->name);
         if ((meaning->field > MC_FIELD_TEXT && meaning->field < MC_FIELD_VECTOR) ||
-            (meaning->wraps && meaning->field == MC_FIELD_COUNT && !has_prose(member)))
+            (meaning->wraps && meaning->field == MC_FIELD_COUNT && !mc_holds_prose(member)))
             mc_value_add(plain, member->name,
                          memcpy(mc_arena_alloc(arena, sizeof *member), member, sizeof *member));
     }

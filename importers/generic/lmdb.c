@@ -3,6 +3,7 @@
 #include "format/lmdb_file.h"
 #include "format/msgpack.h"
 #include "store/fields.h"
+#include "store/items.h"
 
 static mc_bid lmdb_probe(const mc_source *source)
 {
@@ -39,6 +40,8 @@ typedef struct {
     GStringChunk *names;
     mc_tally *seen; /* keys with their values */
     GString *native;
+    const mc_lmdb_entry *entry; /* the one being emitted */
+    bool listed;                /* the latest one taken is JSON with a list of records */
 } reading;
 
 static bool is_text(mc_str bytes)
@@ -84,11 +87,14 @@ static bool take_record(reading *r, const mc_lmdb_entry *entry, const mc_value *
     *record = mc_reader_record(r->reader, mc_store_first_file(r->reader->store),
                                entry->database.ptr ? readable(entry->database, arena) : MC_STR(""));
     record->key = readable(entry->key, arena);
+    r->listed = false;
     if (mc_value_is(value, MC_VALUE_STRING)) {
         record->text = value->text;
         return mc_is_prose(value->text) || (!entry->duplicates && is_word(value->text));
     }
-    return value && mc_fields_take_any(r->reader, value, record);
+    r->listed =
+        value && mc_items_take(r->reader, value, record) && value->raw.ptr && !entry->duplicates;
+    return record->text.len || r->listed;
 }
 
 static key_facts *facts_of(const reading *r, mc_str key)
@@ -158,6 +164,22 @@ static uint32_t count_entry(const reading *r, const mc_lmdb_entry *entry)
     return mc_tally_add(r->seen, mc_hash(entry->key) * 31 + mc_hash(entry->value));
 }
 
+/* A whole entry is an item without a path. */
+static bool emit_item(mc_record *record, const mc_item *item, const mc_value *payload, void *data,
+                      GError **error)
+{
+    const reading *r = data;
+    if (r->reader->want & MC_WANT_NATIVE) {
+        mc_msgpack_append_str(g_string_truncate(r->native, 0), r->entry->database);
+        mc_msgpack_append_str(r->native, r->entry->key);
+        mc_msgpack_append_str(r->native, item->bytes);
+        if (item->path.len)
+            mc_msgpack_append_str(r->native, item->path);
+        record->native = mc_str_of_string(r->native);
+    }
+    return mc_reader_emit(r->reader, record, payload, error);
+}
+
 static bool emit_entry(const mc_lmdb_entry *entry, void *data, GError **error)
 {
     reading *r = data;
@@ -171,19 +193,16 @@ static bool emit_entry(const mc_lmdb_entry *entry, void *data, GError **error)
         mc_fields_from_key(reader, record.key, &record);
     else if (!take_copy(r, entry, &record))
         return true;
+    r->entry = entry;
+    if (r->listed)
+        return mc_items_each(reader, &record, value, emit_item, r, error);
     record.id = record.key;
     if (entry->duplicates)
         record.key = mc_arena_join(reader->arena, record.key, '~',
                                    mc_content_key(entry->value, reader->arena));
     if (reader->want & MC_WANT_VECTOR)
         add_vector(r, entry, &record);
-    if (reader->want & MC_WANT_NATIVE) {
-        mc_msgpack_append_str(g_string_truncate(r->native, 0), entry->database);
-        mc_msgpack_append_str(r->native, entry->key);
-        mc_msgpack_append_str(r->native, entry->value);
-        record.native = mc_str_of_string(r->native);
-    }
-    return mc_reader_emit(reader, &record, value, error);
+    return emit_item(&record, &(mc_item){.bytes = entry->value}, value, r, error);
 }
 
 static bool emit_freed(const mc_lmdb_entry *entry, void *data, GError **error)
@@ -213,7 +232,7 @@ static bool lmdb_read(mc_reader *reader, GError **error)
     g_autoptr(GStringChunk) names = g_string_chunk_new(256);
     g_autoptr(mc_tally) seen = mc_tally_new();
     g_autoptr(GString) native = g_string_new(NULL);
-    reading r = {reader, lmdb, keys, names, seen, native};
+    reading r = {reader, lmdb, keys, names, seen, native, NULL, false};
     if (reader->want & (MC_WANT_COPIES | MC_WANT_VECTOR))
         mc_lmdb_each(lmdb, learn_key, &r, NULL);
     if (!mc_lmdb_each(lmdb, emit_entry, &r, error) ||

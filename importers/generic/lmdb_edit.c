@@ -4,6 +4,7 @@
 #include "format/lmdb_file.h"
 #include "format/msgpack.h"
 #include "importers/generic/lmdb.h"
+#include "store/items.h"
 #include "store/reword.h"
 
 #include <lmdb.h>
@@ -15,6 +16,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_txn, mdb_txn_abort)
 
 typedef struct {
     mc_str database, key, value;
+    mc_str path; /* if `value` is only an item of the entry's (see store/items.h) */
 } entry;
 
 static bool entry_of(const mc_record *record, mc_arena *arena, entry *found, GError **error)
@@ -26,6 +28,7 @@ static bool entry_of(const mc_record *record, mc_arena *arena, entry *found, GEr
             return false;
         *parts[i] = part->text;
     }
+    found->path = rest.len ? mc_value_str(mc_msgpack_take(&rest, arena, NULL)) : MC_STR_NONE;
     return true;
 }
 
@@ -74,6 +77,22 @@ static int change_entry(MDB_txn *txn, const entry *e, bool adding)
     return mdb_del(txn, dbi, &key, &value);
 }
 
+static int change_item(MDB_txn *txn, const entry *e, bool adding, int64_t position)
+{
+    g_autofree char *name = e->database.len ? mc_str_dup(e->database) : NULL;
+    g_autoptr(GString) changed = g_string_new(NULL);
+    MDB_val key = {e->key.len, (void *)e->key.ptr}, now = {0};
+    mc_item item = {e->path, e->value};
+    MDB_dbi dbi = 0;
+    int status = mdb_dbi_open(txn, name, 0, &dbi);
+    if (status || ((status = mdb_get(txn, dbi, &key, &now)) && status != MDB_NOTFOUND))
+        return status;
+    if (!mc_items_edit((mc_str){now.mv_data, now.mv_size}, adding ? NULL : &item,
+                       adding ? &item : NULL, position, changed, NULL))
+        return MDB_NOTFOUND;
+    return mdb_put(txn, dbi, &key, &(MDB_val){changed->len, changed->str}, 0);
+}
+
 bool mc_lmdb_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
     const char *path = mc_store_first_file(store)->location;
@@ -87,8 +106,13 @@ bool mc_lmdb_apply(mc_store *store, const mc_edit *edits, size_t count, GError *
         for (size_t i = 0; i < count; i++) {
             const mc_record *record = adding ? edits[i].after : edits[i].before;
             entry e;
-            if (record && (!entry_of(record, arena, &e, error) ||
-                           !succeeded(change_entry(txn, &e, adding), path, error)))
+            if (!record)
+                continue;
+            if (!entry_of(record, arena, &e, error))
+                return false;
+            int status = e.path.len ? change_item(txn, &e, adding, record->position)
+                                    : change_entry(txn, &e, adding);
+            if (!succeeded(status, path, error))
                 return false;
         }
     }
@@ -118,6 +142,8 @@ bool mc_lmdb_reword(const mc_record *record, mc_str text, mc_str vector, GString
     mc_msgpack_append_str(native, e.database);
     mc_msgpack_append_str(native, e.key);
     mc_msgpack_append_str(native, value->len || change.found ? mc_str_of_string(value) : e.value);
+    if (e.path.len)
+        mc_msgpack_append_str(native, e.path);
     return mc_reword_finish(&change, error);
 }
 

@@ -158,6 +158,27 @@ static presence look(saved_row *saved, search by, GError **error)
     return found;
 }
 
+bool mc_rows_cell(mc_sqlite *sqlite, const mc_value *row, mc_str column, mc_arena *arena,
+                  mc_value **cell, GError **error)
+{
+    saved_row saved = {sqlite, mc_sqlite_table_named(sqlite, row->name, error), row, -1};
+    if (!saved.table)
+        return false;
+    g_autoptr(GString) sql = g_string_new("SELECT ");
+    append_name(sql, column);
+    append_name(g_string_append(sql, " FROM "), row->name);
+    append_condition(sql, &saved, BY_VALUES);
+    sqlite3_stmt *statement = bound(&saved, sql, -1, error);
+    if (!statement)
+        return false;
+    int status = sqlite3_step(statement);
+    if ((*cell = status == SQLITE_ROW ? mc_sqlite_value(statement, 0, arena) : NULL))
+        (*cell)->text = mc_arena_copy(arena, (*cell)->text);
+    bool ok = *cell || status == SQLITE_DONE || mc_sqlite_fail(sqlite, error);
+    sqlite3_reset(statement);
+    return ok;
+}
+
 static bool has_hint(const saved_row *saved)
 {
     return saved->rowid >= 0 && saved->table->rowid;

@@ -23,3 +23,8 @@ bool mc_rows_delete(mc_sqlite *sqlite, mc_str rows, int64_t rowid, GError **erro
 bool mc_rows_insert(mc_sqlite *sqlite, mc_str rows, int64_t rowid, GError **error);
 /* Turns `before` into `after`, updating in place where a row keeps its key. */
 bool mc_rows_replace(mc_sqlite *sqlite, mc_str before, mc_str after, int64_t rowid, GError **error);
+
+/* Sets `*cell` to `column` of the row that has the cells of `row`, one of mc_rows_parse(); to NULL
+ * if there is none. */
+bool mc_rows_cell(mc_sqlite *sqlite, const mc_value *row, mc_str column, mc_arena *arena,
+                  mc_value **cell, GError **error);

@@ -118,6 +118,20 @@ static bool is_text(const mc_value *value)
             g_utf8_validate_len(value->text.ptr, value->text.len, NULL));
 }
 
+bool mc_holds_prose(const mc_value *value)
+{
+    mc_value_each (child, value) {
+        if (mc_holds_prose(child))
+            return true;
+    }
+    return value->text.len && is_text(value) && mc_is_prose(value->text);
+}
+
+bool mc_fields_is_text(mc_reader *reader, const mc_value *member)
+{
+    return meaning_of(reader, member->name)->field == MC_FIELD_TEXT;
+}
+
 static bool is_parts(const mc_value *value)
 {
     return value->type == MC_VALUE_ARRAY && mc_str_is(value->name, "content") &&
@@ -161,8 +175,7 @@ static void gather_prose(search *s, const mc_value *value)
         gather_prose(s, child);
 }
 
-/* The object or array that `member` is or holds, under the member's name. */
-static const mc_value *opened(const mc_value *member, mc_arena *arena)
+const mc_value *mc_fields_open(const mc_value *member, mc_arena *arena)
 {
     if (!member->text.len || !strchr("{[ \n", member->text.ptr[0]))
         return member;
@@ -179,7 +192,7 @@ static void search_member(search *s, const mc_value *member, mc_str parent, int 
     mc_field field = meaning->field;
     int rank = meaning->rank + depth * DEPTH_RANK;
     bool may_nest = field == MC_FIELD_TEXT || field == MC_FIELD_COUNT || meaning->wraps;
-    const mc_value *value = may_nest ? opened(member, s->reader->arena) : member;
+    const mc_value *value = may_nest ? mc_fields_open(member, s->reader->arena) : member;
 
     if (value->type == MC_VALUE_OBJECT) {
         const mc_value *id = mc_value_get(value, "id");

@@ -25,6 +25,15 @@ mc_field mc_fields_classify(mc_str name);
 /* Whether `text` reads as words rather than as an identifier, a date or encoded data. */
 bool mc_is_prose(mc_str text);
 
+/* Whether `value` is prose, or has any at some depth. */
+bool mc_holds_prose(const mc_value *value);
+
+/* Whether the member's name is one for a record's text. */
+bool mc_fields_is_text(mc_reader *reader, const mc_value *member);
+
+/* The object or array that `member` is or holds as JSON, under the member's name; else `member`. */
+const mc_value *mc_fields_open(const mc_value *member, mc_arena *arena);
+
 /* The text of a message's content: a string, or its parts' texts joined by line feeds. */
 mc_str mc_fields_content(const mc_value *content, mc_arena *arena);
 

@@ -1,6 +1,8 @@
 /* Reading a database whose schema nobody has told us. */
 #include "store/fields.h"
+#include "store/items.h"
 #include "store/names.h"
+#include "store/sqlite_items.h"
 #include "store/sqlite_links.h"
 #include "store/sqlite_store.h"
 
@@ -26,6 +28,7 @@ typedef struct {
     bool repeats;          /* it is a full-text table over records of other tables */
     sqlite3_stmt *parents; /* finds a row of link.parent */
     sqlite3_stmt *vectors; /* finds a row's vector in another table */
+    GPtrArray *locators;   /* NULL until a row holds a list */
     int64_t rowid;
 } reading;
 
@@ -136,15 +139,27 @@ static mc_value *row_of(const reading *r, sqlite3_stmt *rows)
     return row;
 }
 
+static bool may_split(reading *r)
+{
+    if (r->table->is_virtual || (r->link.parent && r->link.is_history))
+        return false;
+    if (!r->locators)
+        r->locators = mc_sqlite_locators(r->sqlite, r->table);
+    return r->locators->len;
+}
+
 static bool emit_row(reading *r, sqlite3_stmt *rows, GError **error)
 {
     mc_reader *reader = r->reader;
     mc_arena_reset(reader->arena);
     mc_value *row = row_of(r, rows);
     mc_record record = mc_reader_record(reader, r->file, mc_str_of(r->table->name));
-    if (!tie(r, row, &record, mc_fields_take_any(reader, row, &record)))
+    bool listed = mc_items_take(reader, row, &record) && may_split(r);
+    if (!listed && !tie(r, row, &record, record.text.len))
         return true;
     record.key = key_of(r, row, &record);
+    if (listed)
+        return mc_sqlite_emit_items(reader, r->locators, row, &record, error);
     record.position = r->rowid;
     if (r->vectors && !record.vector.len)
         add_vector(r, row, &record);
@@ -296,6 +311,7 @@ static bool read_table(reading *r, const mc_sqlite_table *table, GError **error)
     g_autoptr(GError) failure = NULL;
     bool ok = emit_rows(r, &failure) || mc_reader_survive(r->reader, &failure);
     r->reader->unique_keys = false;
+    g_clear_pointer(&r->locators, g_ptr_array_unref);
     if (failure)
         g_propagate_error(error, g_steal_pointer(&failure));
     return ok;

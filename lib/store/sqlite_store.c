@@ -1,6 +1,7 @@
 #include "store/sqlite_store.h"
 #include "base/file.h"
 #include "store/reword.h"
+#include "store/sqlite_items.h"
 
 bool mc_sqlite_read_file(mc_reader *reader, const mc_file *file, mc_sqlite_read_fn read,
                          GError **error)
@@ -30,6 +31,8 @@ bool mc_file_is_sqlite(const mc_file *file)
 
 bool mc_sqlite_apply_edit(mc_sqlite *sqlite, const mc_edit *edit, GError **error)
 {
+    if (mc_sqlite_is_item(mc_edit_subject(edit)))
+        return mc_sqlite_edit_item(sqlite, edit, error);
     return mc_rows_replace(sqlite, edit->before ? edit->before->native : MC_STR_NONE,
                            edit->after ? edit->after->native : MC_STR_NONE,
                            mc_edit_subject(edit)->position, error);

@@ -1,0 +1,200 @@
+#include "store/items.h"
+#include "format/json.h"
+#include "format/json_out.h"
+#include "format/splice.h"
+#include "store/fields.h"
+#include "store/names.h"
+#include "store/reader_state.h"
+
+/* A path is a JSON array of names, and ends in null if it leads into a list, else in 0. That of a
+ * cell which is not JSON is empty. */
+
+static bool has_list(const mc_value *value, bool by_name_only)
+{
+    if (value->type == MC_VALUE_ARRAY) {
+        const mc_name_sense *meaning = mc_name_meaning(value->name);
+        bool plain = meaning->field == MC_FIELD_TEXT || !value->name.ptr;
+        return meaning->lists || (!by_name_only && mc_holds_prose(value) &&
+                                  (plain || value->first->type == MC_VALUE_OBJECT));
+    }
+    mc_value_each (member, value) {
+        if (has_list(member, by_name_only))
+            return true;
+    }
+    return false;
+}
+
+bool mc_items_take(mc_reader *reader, const mc_value *value, mc_record *whole)
+{
+    const mc_value *text = mc_fields_take(reader, value, whole);
+    if (!text) {
+        whole->text = whole->other_text;
+        whole->other_text = MC_STR_NONE;
+    }
+    if ((text && mc_fields_is_text(reader, text)) ||
+        mc_reader_rule(reader, whole->container, MC_FIELD_TEXT))
+        return false;
+    if (value->raw.ptr)
+        return has_list(value, text && value->type != MC_VALUE_ARRAY);
+    mc_value_each (cell, value) {
+        if (has_list(mc_fields_open(cell, reader->arena), text))
+            return true;
+    }
+    return false;
+}
+
+typedef struct {
+    mc_reader *reader;
+    const mc_record *whole;
+    mc_item_fn visit;
+    void *data;
+    GString *path; /* still open */
+} walk;
+
+static bool visit_item(const walk *w, const mc_value *value, int64_t index, GError **error)
+{
+    mc_arena *arena = w->reader->arena;
+    mc_record record = mc_record_blank(w->whole->store);
+    record.file = w->whole->file;
+    record.path = w->whole->path;
+    record.container = w->whole->container;
+    if (value->type == MC_VALUE_STRING || value->type == MC_VALUE_BYTES)
+        record.text = value->text;
+    else if (!mc_fields_take_any(w->reader, value, &record))
+        return true;
+    mc_fields_inherit(&record, w->whole);
+    mc_str own = record.id.len ? record.id : mc_content_key(record.text, arena);
+    record.key = mc_arena_join(arena, w->whole->key, '/', index < 0 ? value->name : own);
+    record.position = index;
+
+    mc_item item = {MC_STR(""), value->text};
+    if (value->raw.ptr) {
+        item.path = mc_arena_printf(arena, "%s%s]", w->path->str, index < 0 ? "0" : "null");
+        item.bytes = mc_arena_printf(arena, "[%.*s]", (int)value->raw.len, value->raw.ptr);
+    }
+    return w->visit(&record, &item, value, w->data, error);
+}
+
+static bool descend(const walk *w, const mc_value *value, GError **error)
+{
+    const mc_name_sense *meaning = mc_name_meaning(value->name);
+    bool in_list = value->type == MC_VALUE_ARRAY;
+    size_t outer = w->path->len;
+    int64_t index = 0;
+
+    /* A name or a label that the items inherit is no memory. */
+    if (!value->first)
+        return !mc_holds_prose(value) ||
+               (meaning->field != MC_FIELD_TEXT && meaning->field != MC_FIELD_COUNT) ||
+               visit_item(w, value, -1, error);
+    for (const mc_value *child = value->first; child; child = child->next, index++) {
+        if (in_list) {
+            bool note = child->type == MC_VALUE_STRING && child->text.len && meaning->lists;
+            if ((note || child->first || mc_holds_prose(child)) &&
+                !visit_item(w, child, index, error))
+                return false;
+            continue;
+        }
+        mc_json_quote(w->path, child->name, false);
+        g_string_append_c(w->path, ',');
+        if (!descend(w, child, error))
+            return false;
+        g_string_truncate(w->path, outer);
+    }
+    return true;
+}
+
+bool mc_items_each(mc_reader *reader, const mc_record *whole, const mc_value *cell,
+                   mc_item_fn visit, void *data, GError **error)
+{
+    g_autoptr(GString) path = g_string_new("[");
+    bool unique_keys = reader->unique_keys;
+
+    reader->unique_keys = false;
+    bool ok = descend(&(walk){reader, whole, visit, data, path}, cell, error);
+    reader->unique_keys = unique_keys;
+    return ok;
+}
+
+static mc_str json_of(const mc_item *item)
+{
+    if (!item || item->bytes.len < 2)
+        return MC_STR("\"\"");
+    return (mc_str){item->bytes.ptr + 1, item->bytes.len - 2};
+}
+
+/* Appends what `step` and those after it lead through, with nothing else in it. */
+static GString *append_anew(GString *out, const mc_value *step, mc_str json)
+{
+    if (step->type == MC_VALUE_NULL)
+        return g_string_append_c(mc_str_append(g_string_append_c(out, '['), json), ']');
+    if (!step->next)
+        return mc_str_append(out, json);
+    g_string_append(mc_str_append(g_string_append_c(out, '{'), step->raw), ": ");
+    return g_string_append_c(append_anew(out, step->next, json), '}');
+}
+
+static bool edit_list(mc_splices *splices, const mc_value *list, const mc_item *before,
+                      const mc_item *after, int64_t position)
+{
+    const mc_value *found = NULL;
+    int64_t index = 0;
+
+    if (!before) {
+        mc_splice_json_insert(splices, list, (size_t)position, json_of(after));
+        return true;
+    }
+    for (const mc_value *child = list->first; child; child = child->next, index++) {
+        if (mc_str_equal(child->raw, json_of(before)) && (!found || index <= position))
+            found = child;
+    }
+    if (found && after)
+        mc_splice(splices, found->raw, json_of(after));
+    else if (found)
+        mc_splice_json_remove(splices, list, found);
+    return found;
+}
+
+static bool edit_json(mc_splices *splices, const mc_value *value, const mc_value *step,
+                      const mc_item *before, const mc_item *after, int64_t position)
+{
+    for (; step->next; step = step->next) {
+        const mc_value *member = mc_value_find(value, step->text);
+        if (!member && !before && value->type == MC_VALUE_OBJECT) {
+            g_autoptr(GString) added = append_anew(g_string_new(NULL), step, json_of(after));
+            mc_splice_json_insert(splices, value, value->count,
+                                  (mc_str){added->str + 1, added->len - 2});
+            return true;
+        }
+        if (!(value = member))
+            return false;
+    }
+    if (step->type == MC_VALUE_NULL)
+        return value->type == MC_VALUE_ARRAY && edit_list(splices, value, before, after, position);
+    mc_splice(splices, value->raw, json_of(after));
+    return mc_str_equal(value->raw, json_of(before));
+}
+
+bool mc_items_edit(mc_str cell, const mc_item *before, const mc_item *after, int64_t position,
+                   GString *out, GError **error)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    const mc_value *step =
+        mc_value_first(mc_json_parse((before ? before : after)->path, arena, NULL));
+    bool ok;
+
+    if (!step) {
+        ok = mc_str_equal(cell, before ? before->bytes : MC_STR_NONE);
+        mc_str_append(out, after ? after->bytes : MC_STR_NONE);
+    } else if (!cell.len) {
+        ok = !before;
+        append_anew(out, step, json_of(after));
+    } else {
+        const mc_value *root = mc_json_parse(cell, arena, NULL);
+        g_autoptr(mc_splices) splices = mc_splices_new(cell);
+        if ((ok = root && edit_json(splices, root, step, before, after, position)))
+            mc_splices_write(splices, out);
+    }
+    return ok || mc_fail(error, MC_ERROR_CONFLICT,
+                         "a record, or the list that it belongs in, has changed since it was read");
+}
