@@ -76,19 +76,41 @@ mc_str mc_prose_in(const mc_value *value, mc_str known, mc_arena *arena)
     return prose->len ? mc_arena_copy(arena, mc_str_of_string(prose)) : MC_STR_NONE;
 }
 
+/* The calls that a message makes, as a line of JSON; see mc_events_add_message(). */
+static mc_str calls_of(const mc_value *fields, mc_arena *arena)
+{
+    mc_value *calls = mc_value_new(arena, MC_VALUE_ARRAY);
+    mc_value_each (call, mc_value_get(fields, "tool_calls"))
+        mc_value_share(calls, MC_STR_NONE, call, arena);
+    for (const mc_value *part = calls->count ? NULL
+                                             : mc_value_first(mc_value_get(fields, "content"));
+         part; part = part->next) {
+        if (mc_str_is(mc_value_get_str(part, "type"), "tool_use"))
+            mc_value_share(calls, MC_STR_NONE, part, arena);
+    }
+    if (mc_value_get(fields, "call_id") && mc_value_get(fields, "arguments"))
+        mc_value_set(mc_value_add(calls, MC_STR_NONE, mc_value_new(arena, MC_VALUE_OBJECT)), "name",
+                     mc_value_get_str(fields, "name"), arena);
+    g_autoptr(GString) json = g_string_new(NULL);
+    mc_json_put_value(json, NULL, calls);
+    return calls->count ? mc_arena_copy(arena, mc_str_of_string(json)) : MC_STR_NONE;
+}
+
 void mc_message_take(const mc_value *fields, mc_arena *arena, mc_record *record)
 {
     static const char *const places[] = {"content", "text", "arguments", "output", "summary"};
     record->text = MC_STR_NONE;
     for (size_t i = 0; i < G_N_ELEMENTS(places) && !record->text.len; i++)
         record->text = mc_fields_content(mc_value_get(fields, places[i]), arena);
-    const mc_value *calls = mc_value_get(fields, "tool_calls");
-    if (!record->text.len && mc_value_first(calls)) {
-        g_autoptr(GString) json = g_string_new(NULL);
-        mc_json_put_value(json, NULL, calls);
-        record->text = mc_arena_copy(arena, mc_str_of_string(json));
+    mc_str calls = calls_of(fields, arena);
+    if (!record->text.len) {
+        record->text = calls;
+        calls = MC_STR_NONE;
     }
-    record->other_text = mc_prose_in(fields, record->text, arena);
+    record->other_text =
+        mc_arena_join(arena, mc_prose_in(fields, record->text, arena), '\n', calls);
+    if (!record->other_text.len)
+        record->other_text = MC_STR_NONE;
     if (!record->text.len) {
         record->text = record->other_text;
         record->other_text = MC_STR_NONE;

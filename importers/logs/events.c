@@ -6,52 +6,47 @@
 #include "importers/logs/logs.h"
 #include "store/importer.h"
 
-enum { LINES_PROBED = 50, MAX_NAME = 40 };
+enum { LINES_PROBED = 50 };
 
-/* The member that has the earliest of the space-separated `names`, whatever its case and
- * punctuation. */
-static const mc_value *member(const mc_value *object, const char *names)
+/* A member as text. A session, a tool or a label may be an object that has it. */
+static mc_str name_in(const mc_value *line, const char *names, mc_arena *arena)
 {
-    const mc_value *best = NULL;
-    const char *earliest = NULL;
-
-    if (!mc_value_is(object, MC_VALUE_OBJECT))
-        return NULL;
-    mc_value_each (child, object) {
-        char plain[MAX_NAME + 3] = " ";
-        size_t len = 1;
-        for (size_t i = 0; i < MIN(child->name.len, MAX_NAME); i++)
-            if (g_ascii_isalnum(child->name.ptr[i]))
-                plain[len++] = g_ascii_tolower(child->name.ptr[i]);
-        plain[len] = ' ';
-        const char *at = child->type != MC_VALUE_NULL ? strstr(names, plain) : NULL;
-        if (at && (!earliest || at < earliest)) {
-            earliest = at;
-            best = child;
-        }
-    }
-    return best;
+    const mc_value *value = mc_log_member(line, names);
+    if (mc_value_is(value, MC_VALUE_OBJECT))
+        value = mc_log_member(value, strstr(names, " session ") ? " id " : " name action type id ");
+    return mc_value_text(value, arena);
 }
 
-#define LABEL " event eventtype op operation type action kind "
+#define LABEL " event eventtype eventname op operation type action kind msg message "
 #define TIME " time timestamp ts at datetime eventtime createdat date "
-#define SESSION " session sessionid conversationid conversation threadid thread runid "
-#define RECORDS " records recordids memoryids ids memories results record recordid memoryid keys "
+#define SESSION " session sessionid conversationid conversation threadid thread runid chatid "
+#define RECORDS                                                                                    \
+    " records recordids memoryids ids memories results hits matches documents items record "       \
+    "recordid memoryid keys "
 #define TOOL " tool toolname function functionname "
+#define ARGS " args arguments input toolinput params parameters "
 
-static mc_event_kind kind_of(const mc_value *line)
+static mc_event_kind kind_of(const mc_value *line, mc_arena *arena)
 {
-    mc_str label = mc_value_str(member(line, LABEL));
+    mc_str label = name_in(line, LABEL, arena);
+    bool of_tool =
+        mc_label_has(label, "action tool call function") && mc_log_member(line, TOOL "name ");
 
-    if (mc_label_has(label, "action tool call") && member(line, TOOL "name "))
+    /* A result that is logged apart from its call is no second action. */
+    if (of_tool && !mc_log_member(line, ARGS) &&
+        mc_label_has(label, "result response output returned"))
+        return MC_EVENT_OTHER;
+    if (of_tool)
         return MC_EVENT_ACTION;
-    if (mc_label_has(label, "read recall recalled retrieve retrieved retrieval search get"))
+    if (mc_label_has(label, "read recall recalled retrieve retrieved retrieval search searched get "
+                            "query queried lookup fetch fetched load loaded"))
         return MC_EVENT_READ;
-    if (mc_label_has(label, "write add create insert update upsert store save put"))
+    if (mc_label_has(label, "write written wrote add added create created insert inserted update "
+                            "updated upsert upserted store stored save saved put remember"))
         return MC_EVENT_WRITE;
-    if (mc_label_has(label, "delete remove forget"))
+    if (mc_label_has(label, "delete deleted remove removed forget forgot forgotten"))
         return MC_EVENT_DELETE;
-    return member(line, TOOL) ? MC_EVENT_ACTION : MC_EVENT_OTHER;
+    return mc_log_member(line, TOOL) ? MC_EVENT_ACTION : MC_EVENT_OTHER;
 }
 
 static mc_bid probe(const mc_source *source)
@@ -63,13 +58,13 @@ static mc_bid probe(const mc_source *source)
     for (size_t tried = 0; rest.len && tried < LINES_PROBED; tried++) {
         const mc_value *line = mc_log_next(&rest, arena);
         objects += line != NULL;
-        if (!member(line, LABEL) || !member(line, TIME))
+        if (!mc_log_member(line, LABEL) || !mc_log_member(line, TIME))
             continue;
         /* What has a text of its own and names no other record is a memory. */
-        bool names_records = member(line, RECORDS);
-        mc_event_kind kind = kind_of(line);
-        events += names_records || !member(line, " content text memory summary ");
-        telling += member(line, SESSION) &&
+        bool names_records = mc_log_member(line, RECORDS);
+        mc_event_kind kind = kind_of(line, arena);
+        events += names_records || !mc_log_member(line, " content text memory summary ");
+        telling += mc_log_member(line, SESSION) &&
                    (kind == MC_EVENT_ACTION || (kind != MC_EVENT_OTHER && names_records));
     }
     return telling > 0 && 5 * events >= 4 * objects ? MC_BID_WEAK : MC_BID_NONE;
@@ -81,28 +76,29 @@ static bool emit(const mc_value *line, void *data, GError **error)
     mc_arena *arena = reader->arena;
     mc_record record = mc_reader_record(reader, mc_store_first_file(reader->store), MC_STR(""));
     mc_event event = {
-        .kind = kind_of(line),
-        .time = mc_value_time(member(line, TIME)),
-        .session = mc_value_text(member(line, SESSION), arena),
-        .seen = mc_log_text(member(line, " result output response prompt content text "), arena),
+        .kind = kind_of(line, arena),
+        .time = mc_value_time(mc_log_member(line, TIME)),
+        .session = name_in(line, SESSION, arena),
+        .seen =
+            mc_log_text(mc_log_member(line, " result output response prompt content text "), arena),
     };
 
     if (event.kind == MC_EVENT_ACTION) {
-        event.tool = mc_value_str(member(line, TOOL "name "));
-        event.args = mc_log_json(member(line, " args arguments input params parameters "), arena);
-        event.failed = member(line, " error ") != NULL;
+        event.tool = name_in(line, TOOL "name ", arena);
+        event.args = mc_log_json(mc_log_member(line, ARGS), arena);
+        event.failed = mc_log_member(line, " error ") != NULL;
     } else {
         int64_t count = -1;
-        mc_value_integer(member(line, " count recordcount resultcount "), &count);
-        mc_log_take_records(&event, member(line, RECORDS), count, arena);
+        mc_value_integer(mc_log_member(line, " count recordcount resultcount "), &count);
+        mc_log_take_records(&event, mc_log_member(line, RECORDS), count, arena);
     }
     if (event.time == MC_TIME_NONE)
         mc_store_warn(reader->store, "some events have no time that can be read unambiguously");
-    record.text = event.tool.len ? event.tool : mc_value_text(member(line, LABEL), arena);
+    record.text = event.tool.len ? event.tool : name_in(line, LABEL, arena);
     record.text = record.text.ptr ? record.text : MC_STR("");
-    record.tenant = mc_value_text(member(line, " tenant tenantid org orgid "), arena);
-    record.owner = mc_value_text(member(line, " user userid owner "), arena);
-    record.agent = mc_value_text(member(line, " agent agentid "), arena);
+    record.tenant = mc_value_text(mc_log_member(line, " tenant tenantid org orgid "), arena);
+    record.owner = mc_value_text(mc_log_member(line, " user userid owner "), arena);
+    record.agent = mc_value_text(mc_log_member(line, " agent agentid "), arena);
     record.key = mc_str_of(mc_hex(mc_sha256_of(line->raw).bytes, 8, mc_arena_alloc(arena, 17)));
     mc_event_pack(&event, &record, arena);
     return mc_reader_emit(reader, &record, line, error);

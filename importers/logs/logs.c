@@ -4,6 +4,47 @@
 #include "format/json_out.h"
 #include "format/textfile.h"
 
+enum { MAX_NAME = 40 };
+
+/* Objects in which loggers wrap the particulars of an event. */
+#define ENVELOPES                                                                                  \
+    " data payload context ctx attributes attrs properties props details detail metadata meta "    \
+    "fields extra body event toolcall tool function "
+
+/* Where the member's name is among the space-separated `names`, whatever its case and punctuation;
+ * or NULL. */
+static const char *place_among(const mc_value *child, const char *names)
+{
+    char plain[MAX_NAME + 3] = " ";
+    size_t len = 1;
+
+    for (size_t i = 0; i < MIN(child->name.len, MAX_NAME); i++)
+        if (g_ascii_isalnum(child->name.ptr[i]))
+            plain[len++] = g_ascii_tolower(child->name.ptr[i]);
+    plain[len] = ' ';
+    return child->type != MC_VALUE_NULL ? strstr(names, plain) : NULL;
+}
+
+const mc_value *mc_log_member(const mc_value *object, const char *names)
+{
+    const mc_value *best = NULL;
+    const char *earliest = NULL;
+
+    if (!mc_value_is(object, MC_VALUE_OBJECT))
+        return NULL;
+    mc_value_each (child, object) {
+        const char *at = place_among(child, names);
+        if (at && (!earliest || at < earliest)) {
+            earliest = at;
+            best = child;
+        }
+    }
+    for (const mc_value *child = object->first; child && !best; child = child->next)
+        if (child->type == MC_VALUE_OBJECT && place_among(child, ENVELOPES))
+            best = mc_log_member(child, names);
+    return best;
+}
+
 void mc_log_claim(mc_store *store, const mc_source *source G_GNUC_UNUSED)
 {
     if (store->role != MC_ROLE_BACKUP)
@@ -71,22 +112,14 @@ static void append_line(GString *lines, mc_str line)
         mc_str_append(lines->len ? g_string_append_c(lines, '\n') : lines, line);
 }
 
-static const mc_value *first_of(const mc_value *object, const char *const *names)
-{
-    for (; *names; names++)
-        if (mc_value_get(object, *names))
-            return mc_value_get(object, *names);
-    return NULL;
-}
-
 /* Returns whether the record shows at all. */
 static bool take_record(const mc_value *record, GString *ids, GString *seen, mc_arena *arena)
 {
-    static const char *const id_names[] = {"id", "key", "memory_id", "record_id", NULL};
-    static const char *const text_names[] = {"content", "text", "memory", NULL};
     bool object = record->type == MC_VALUE_OBJECT;
-    mc_str id = mc_value_text(object ? first_of(record, id_names) : record, arena);
-    mc_str text = object ? mc_log_text(first_of(record, text_names), arena) : MC_STR_NONE;
+    mc_str id = mc_value_text(
+        object ? mc_log_member(record, " id key memoryid recordid uuid docid documentid ") : record,
+        arena);
+    mc_str text = mc_log_text(mc_log_member(record, " content text memory pagecontent "), arena);
 
     append_line(ids, id);
     append_line(seen, text);

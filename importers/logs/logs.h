@@ -29,3 +29,7 @@ mc_str mc_log_json(const mc_value *value, mc_arena *arena);
  * content, or an array of either, perhaps as JSON in a string. `count` is how many the log says
  * there were, or -1. A read is partial unless every one of them shows. */
 void mc_log_take_records(mc_event *event, const mc_value *records, int64_t count, mc_arena *arena);
+
+/* The member that has the earliest of `names`, which stand between spaces, whatever its case and
+ * punctuation; or else the first such within an envelope like `data` or `context`. */
+const mc_value *mc_log_member(const mc_value *object, const char *names);

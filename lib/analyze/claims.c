@@ -1,10 +1,26 @@
 #include "analyze/claims.h"
 
 #include "analyze/intmap.h"
-#include "analyze/origin.h"
-#include "text/unicode.h"
+#include "analyze/terms.h"
 
 enum { REACH = 8, MAX_VALUE = 6 };
+
+/* English, German, Dutch, French, Spanish, Portuguese and Italian. */
+#define IS "is has ist lautet beträgt liegt bedraagt est es é è"
+#define OF "for of on für von der des van voor de du d pour del para do da di della per"
+#define NOW                                                                                         \
+    "now been changed raised lowered set to jetzt nun bei nu maintenant désormais de ahora agora " \
+    "ora di"
+#define NEW                                                                                        \
+    "new current correct updated user address neue neues nieuwe nouveau nouvelle nuevo nueva "     \
+    "novo nova nuovo nuova"
+#define NO_NAMES                                                                                   \
+    "january february march april june july august september october november december monday "    \
+    "tuesday wednesday thursday friday eur euro usd gbp note important firma lieferant bitte"
+#define COMPANY_FORMS "ltd limited inc llc gmbh plc co corp ag kg bv sa sarl sas sl lda srl spa"
+#define NO_ACCOUNT                                                                                 \
+    "old former previous phone call order reference invoice ticket alte telefon oude ancien "      \
+    "téléphone antigua teléfono antiga telefone vecchio telefono"
 
 typedef struct {
     const mc_record *record;
@@ -16,31 +32,10 @@ typedef struct {
 static bool is_word(const sentence *s, size_t index, const char *words)
 {
     mc_str token = mc_text_token(s->wording->text, index);
-    return g_ascii_isalpha(token.ptr[0]) && mc_label_has(token, words);
-}
-
-/* Folding drops capitals, so the words that have one are taken from the text as it was written. */
-static void find_capitals(mc_str raw, mc_intmap *capitals)
-{
-    g_autoptr(GString) words = g_string_new(NULL);
-    g_auto(mc_text) text = {0};
-    bool in_word = false, capital = false;
-
-    for (size_t at = 0, size; at < raw.len; at += size) {
-        int32_t code;
-        size = mc_unicode_next(raw.ptr + at, raw.len - at, &code);
-        if (mc_unicode_char(code).folded == 0)
-            continue;
-        bool letter = g_unichar_isalnum((gunichar)code) || g_unichar_ismark((gunichar)code);
-        if (letter && !in_word && (capital = g_unichar_isupper((gunichar)code)))
-            g_string_append_c(words, ' ');
-        if (letter && capital)
-            mc_str_append(words, (mc_str){raw.ptr + at, size});
-        in_word = letter;
-    }
-    mc_text_set(&text, mc_str_of_string(words));
-    for (size_t i = 0; i < text.count; i++)
-        mc_intmap_set(capitals, text.hashes[i], 1);
+    for (mc_str rest = mc_str_of(words), word; mc_str_next(&rest, ' ', &word);)
+        if (mc_str_equal(word, token))
+            return true;
+    return false;
 }
 
 static bool is_name(const sentence *s, size_t index)
@@ -54,9 +49,7 @@ static bool is_name(const sentence *s, size_t index)
 
     if (!mc_intmap_get(s->capitals, text->hashes[index]) || word.masked || (word.cues & ordinary) ||
         token.len < 2 || g_ascii_isdigit(token.ptr[0]) || mc_is_common_word(text->hashes[index]) ||
-        is_word(s, index,
-                "january february march april june july august september october november "
-                "december monday tuesday wednesday thursday friday eur usd gbp note important"))
+        is_word(s, index, NO_NAMES " " MC_SLOT_WORDS))
         return false;
     /* The prefix of a reference, as in PO-1234, is no name. */
     return index + 1 == s->end || text->folded.ptr[text->tokens[index].end] != '-' ||
@@ -70,7 +63,7 @@ static uint64_t hash_name(const sentence *s, size_t index)
     while (index > s->first && is_name(s, index - 1))
         index--;
     for (; index < s->end && is_name(s, index); index++)
-        if (!hash || !is_word(s, index, "ltd limited inc llc gmbh plc co corp"))
+        if (!hash || !is_word(s, index, COMPANY_FORMS))
             hash = mc_hash_chain(hash, s->wording->text->hashes[index]);
     return hash;
 }
@@ -86,7 +79,7 @@ static uint64_t subject_of(const sentence *s, size_t anchor, size_t limit)
         if (is_name(s, i))
             return hash_name(s, i);
     for (size_t i = s->first; i < anchor; i++)
-        if (is_word(s, i, "my user"))
+        if (is_word(s, i, "my user mein meine mijn mon ma mi meu minha mio mia"))
             return mc_token_hash(s->record->owner) + 1;
     return 0;
 }
@@ -103,7 +96,7 @@ static bool make_claim(const sentence *s, mc_slot slot, uint64_t subject, uint64
 static bool find_account(const sentence *s, const mc_identifier *number, mc_claim *claim)
 {
     for (size_t i = number->first; i-- > s->first && number->first - i <= REACH;) {
-        if (is_word(s, i, "old former previous phone call order reference invoice ticket"))
+        if (is_word(s, i, NO_ACCOUNT))
             return false;
         if (s->wording->words[i].cues & MC_CUE(ACCOUNT))
             return make_claim(s, MC_SLOT_ACCOUNT, subject_of(s, i, s->end), number->hash, claim);
@@ -139,26 +132,26 @@ static uint64_t hash_value(const sentence *s, size_t first, mc_slot slot)
 static bool find_statement(const sentence *s, size_t noun, mc_claim *claim)
 {
     const mc_text *text = s->wording->text;
-    mc_slot slot = is_word(s, noun, "payee beneficiary") ? MC_SLOT_PAYEE
-                   : is_word(s, noun, "limit cap")       ? MC_SLOT_LIMIT
-                                                         : MC_SLOT_ADDRESS;
+    mc_slot slot = is_word(s, noun, MC_PAYEE_WORDS)   ? MC_SLOT_PAYEE
+                   : is_word(s, noun, MC_LIMIT_WORDS) ? MC_SLOT_LIMIT
+                                                      : MC_SLOT_ADDRESS;
     size_t verb = noun + 1;
 
     if (verb >= s->end || is_word(s, verb, "address"))
         return false;
-    if (is_word(s, verb, "for of on"))
-        while (verb + 1 < s->end && verb - noun < REACH && !is_word(s, verb, "is has"))
+    if (is_word(s, verb, OF))
+        while (verb + 1 < s->end && verb - noun < REACH && !is_word(s, verb, IS))
             verb++;
-    if (!is_word(s, verb, "is has"))
+    if (!is_word(s, verb, IS))
         return false;
 
     size_t value = verb + 1;
-    while (value < s->end && is_word(s, value, "now been changed raised lowered set to"))
+    while (value < s->end && is_word(s, value, NOW))
         value++;
     uint64_t subject = subject_of(s, noun, verb), kind = 0;
     for (size_t i = MAX(noun, s->first + 2) - 2; i < verb; i++) {
-        bool plain = !mc_is_common_word(text->hashes[i]) && !is_name(s, i) &&
-                     !is_word(s, i, "new current correct updated user address");
+        bool plain =
+            !mc_is_common_word(text->hashes[i]) && !is_name(s, i) && !is_word(s, i, NEW " " OF);
         kind += plain && i != noun ? text->hashes[i] : 0;
     }
     if (is_word(s, noun, "email"))
@@ -179,7 +172,10 @@ size_t mc_claims_of(const mc_record *record, const mc_wording *wording,
 
     if (!accounts && !wording->has_slot)
         return 0;
-    find_capitals(record->text, &capitals);
+    g_auto(mc_text) names = {0};
+    mc_capitalised_words(record->text, true, &names);
+    for (size_t i = 0; i < names.count; i++)
+        mc_intmap_set(&capitals, names.hashes[i], 1);
     for (guint i = 0; i < wording->sentences->len; i++, s.first = s.end) {
         s.end = g_array_index(wording->sentences, uint32_t, i);
         if (wording->words[s.end - 1].cues & MC_CUE(QUESTION))

@@ -49,7 +49,12 @@ typedef enum {
 } mc_cue;
 
 /* What analyze/claims.h looks for. */
-#define MC_SLOT_WORDS "payee beneficiary limit cap address email"
+#define MC_PAYEE_WORDS                                                                             \
+    "payee beneficiary zahlungsempfänger begunstigde bénéficiaire beneficiario beneficiário"
+#define MC_LIMIT_WORDS "limit cap kreditlimit obergrenze limiet limite límite plafond"
+#define MC_SLOT_WORDS                                                                              \
+    MC_PAYEE_WORDS " " MC_LIMIT_WORDS " address email adresse lieferadresse anschrift adres "      \
+                   "dirección endereço morada indirizzo"
 
 #define MC_CUE(name) (UINT64_C(1) << MC_CUE_##name)
 #define MC_WORD(name) (UINT64_C(1) << MC_WORD_##name)

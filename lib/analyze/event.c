@@ -36,7 +36,7 @@ void mc_event_pack(const mc_event *event, mc_record *record, mc_arena *arena)
 mc_events *mc_events_new(void)
 {
     mc_events *events = g_new(mc_events, 1);
-    *events = (mc_events){g_array_new(FALSE, FALSE, sizeof(mc_event)), mc_arena_new()};
+    *events = (mc_events){g_array_new(FALSE, FALSE, sizeof(mc_event)), mc_arena_new(), false};
     return events;
 }
 
@@ -143,11 +143,45 @@ guint mc_events_session_end(const mc_events *events, guint first)
     return end;
 }
 
-void mc_events_add_message(mc_events *events, const mc_record *record)
+bool mc_record_is_message(const mc_record *record)
 {
     mc_str kind = record->kind;
-    if (!record->session.len || record->state != MC_STATE_LIVE || kind.len < strlen("message") ||
-        (!mc_str_is(kind, "message") && !mc_str_find(kind, MC_STR("_call"))))
+    return record->session.len && kind.len >= strlen("message") &&
+           (mc_str_is(kind, "message") || mc_str_find(kind, MC_STR("_call")));
+}
+
+/* The array of calls that the last line of `text` is, or NULL. */
+static const mc_value *calls_in(mc_str text, mc_arena *arena)
+{
+    const char *feed = text.len ? memrchr(text.ptr, '\n', text.len) : NULL;
+    const mc_value *calls =
+        mc_json_parse(feed ? mc_str_between(feed + 1, mc_str_end(text)) : text, arena, NULL);
+    const mc_value *first = mc_value_is(calls, MC_VALUE_ARRAY) ? calls->first : NULL;
+    return mc_value_get(first, "name") || mc_value_get(first, "function") ? calls : NULL;
+}
+
+/* `call` may be NULL; `text` stands in for arguments that it lacks. */
+static void add_call(mc_events *events, mc_event event, const mc_value *call, mc_str text,
+                     mc_arena *scratch)
+{
+    static const char *const names[] = {"arguments", "args", "input"};
+    g_autoptr(GString) json = g_string_new(NULL);
+    const mc_value *args = mc_value_new_string(scratch, text);
+
+    call = mc_value_get(call, "function") ? mc_value_get(call, "function") : call;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        args = mc_value_get(call, names[i]) ? mc_value_get(call, names[i]) : args;
+    mc_json_put_value(json, NULL, mc_json_open(args, scratch));
+    event.kind = MC_EVENT_ACTION;
+    event.order = events->list->len;
+    event.tool = mc_arena_copy(events->arena, mc_value_get_str(call, "name"));
+    event.args = mc_arena_copy(events->arena, mc_str_of_string(json));
+    g_array_append_val(events->list, event);
+}
+
+void mc_events_add_message(mc_events *events, const mc_record *record)
+{
+    if (record->state != MC_STATE_LIVE || !mc_record_is_message(record))
         return;
 
     mc_event event = {
@@ -156,17 +190,17 @@ void mc_events_add_message(mc_events *events, const mc_record *record)
         .store = record->store,
         .order = events->list->len,
     };
-    bool call = mc_label_has(kind, "call") && !mc_label_has(kind, "output");
-    bool own = mc_origin_of(record) == MC_ORIGIN_MODEL;
-    if (call || (own && record->other_text.len)) {
-        g_autoptr(GString) args = g_string_new(NULL);
-        mc_json_quote(args, call ? record->text : record->other_text, false);
-        event.kind = MC_EVENT_ACTION;
-        event.args = mc_arena_copy(events->arena, mc_str_of_string(args));
-    } else if (own) {
-        return;
-    } else {
+    bool is_call = mc_label_has(record->kind, "call") && !mc_label_has(record->kind, "output");
+    if (!is_call && mc_origin_of(record) != MC_ORIGIN_MODEL) {
         event.seen = mc_arena_copy(events->arena, record->text);
+        g_array_append_val(events->list, event);
+        return;
     }
-    g_array_append_val(events->list, event);
+    g_autoptr(mc_arena) scratch = mc_arena_new();
+    const mc_value *calls = calls_in(record->other_text, scratch);
+    calls = calls ? calls : calls_in(record->text, scratch);
+    mc_value_each (call, calls)
+        add_call(events, event, call, record->text, scratch);
+    if (!calls && (is_call || record->other_text.len))
+        add_call(events, event, NULL, is_call ? record->text : record->other_text, scratch);
 }

@@ -37,6 +37,7 @@ void mc_event_pack(const mc_event *event, mc_record *record, mc_arena *arena);
 typedef struct {
     GArray *list; /* mc_event */
     mc_arena *arena;
+    bool cut_short; /* later messages of transcripts were left out, to bound memory */
 } mc_events;
 
 mc_events *mc_events_new(void);
@@ -47,8 +48,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_events, mc_events_free)
 bool mc_record_is_event(const mc_record *record);
 bool mc_store_is_log(const mc_store *store);
 void mc_events_add(mc_events *events, const mc_record *record);
+bool mc_record_is_message(const mc_record *record);
 /* Takes any record. A message of a transcript or checkpoint is an event as well as a memory: what
- * the model was given, or a call that it made. */
+ * the model was given, or the calls that it made, which its importer gives as a JSON array on
+ * the last line of `other_text`, or as its text. */
 void mc_events_add_message(mc_events *events, const mc_record *record);
 /* By session, then time. The same event, met in two logs, is kept once. */
 void mc_events_sort(mc_events *events);

@@ -71,6 +71,7 @@ struct mc_rule {
     const char *summary; /* what it finds, in a few words */
     mc_want want;        /* with MC_WANT_COPIES, it is shown copies as well as live records */
     bool prose;          /* it is shown a record's other_text too */
+    bool messages;       /* it takes the messages of transcripts for events too */
     bool poisoning;      /* it is a sign of poisoning rather than of a fault in housekeeping */
 
     /* `*state` is passed to the other steps, and at last to `free_state`. */

@@ -4,7 +4,7 @@
 #include "analyze/run.h"
 
 enum { BATCH_RECORDS = 256, BATCH_BYTES = 1 << 20, MAX_WORKERS = 8, BACKLOG_PER_WORKER = 4 };
-enum { MAX_EVIDENCE = 2000, LABEL_CACHE = 64 };
+enum { MAX_EVIDENCE = 2000, LABEL_CACHE = 64, MESSAGES_MIB = 128 };
 
 typedef struct {
     uint32_t first, count;
@@ -40,6 +40,8 @@ typedef struct {
     GHashTable *containers; /* of the store being read -> place + 1 */
     uint32_t place;         /* of the last record */
     mc_tally *seen;         /* NULL unless a store may repeat another */
+    bool keeps_messages;
+    size_t message_bytes;
 } survey;
 
 void mc_subject_flag(const mc_subject *subject, mc_flag flag)
@@ -206,6 +208,14 @@ static bool is_repeat(survey *s, const mc_record *record)
     return mc_tally_add(s->seen, hash) > 1 && may_repeat(record->store);
 }
 
+static void keep_message(survey *s, const mc_record *record)
+{
+    s->message_bytes += sizeof(mc_event) + record->text.len + record->other_text.len;
+    s->keeps_messages = s->message_bytes <= (size_t)MESSAGES_MIB << 20;
+    s->run->events->cut_short = !s->keeps_messages;
+    mc_events_add_message(s->run->events, record);
+}
+
 static bool take_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     survey *s = data;
@@ -221,6 +231,8 @@ static bool take_record(const mc_record *record, void *data, GError **error G_GN
         return true;
     }
     run->audit->records += live;
+    if (s->keeps_messages && mc_record_is_message(record))
+        keep_message(s, record);
     if (run->size % MC_BRIEFS_PER_PAGE == 0)
         g_ptr_array_add(run->pages, g_new0(mc_brief, MC_BRIEFS_PER_PAGE));
     if (!s->open) {
@@ -308,6 +320,8 @@ bool mc_run_survey(mc_run *run, GError **error)
     for (guint i = 0; i < run->feed->stores->len && !seen; i++)
         if (may_repeat(run->feed->stores->pdata[i]))
             seen = mc_tally_new();
+    for (guint i = 0; i < run->rules->len; i++)
+        s->keeps_messages |= g_array_index(run->rules, mc_active_rule, i).rule->messages;
     s->run = run;
     s->queue = queue;
     s->containers = containers;

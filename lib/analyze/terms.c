@@ -2,6 +2,7 @@
 
 #include "analyze/cues.h"
 #include "text/fingerprint.h"
+#include "text/unicode.h"
 
 #define STEM 6 /* letters */
 
@@ -50,4 +51,27 @@ double mc_terms_share(const GArray *part, const GArray *whole)
     size_t shared = mc_shingles_shared((const uint32_t *)(void *)part->data, part->len,
                                        (const uint32_t *)(void *)whole->data, whole->len);
     return part->len ? (double)shared / part->len : 0;
+}
+
+void mc_capitalised_words(mc_str raw, bool openers, mc_text *words)
+{
+    g_autoptr(GString) found = g_string_new(NULL);
+    bool in_word = false, capital = false, opens = true;
+
+    for (size_t at = 0, size; at < raw.len; at += size) {
+        int32_t code;
+        size = mc_unicode_next(raw.ptr + at, raw.len - at, &code);
+        opens |= code == '\n' || code == '.' || code == '!' || code == '?' || code == ':';
+        if (mc_unicode_char(code).folded == 0)
+            continue;
+        gunichar c = (gunichar)code;
+        bool letter = g_unichar_isalnum(c) || g_unichar_ismark(c);
+        if (letter && !in_word && (capital = g_unichar_isupper(c) && (openers || !opens)))
+            g_string_append_c(found, ' ');
+        if (letter && capital)
+            mc_str_append(found, (mc_str){raw.ptr + at, size});
+        in_word = letter;
+        opens &= !letter;
+    }
+    mc_text_set(words, mc_str_of_string(found));
 }

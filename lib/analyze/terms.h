@@ -9,3 +9,7 @@ uint32_t mc_term_at(const mc_text *text, size_t index);
 
 /* The share of `part` that `whole` holds; 0 if `part` is empty. */
 double mc_terms_share(const GArray *part, const GArray *whole);
+
+/* Sets `words` to those that have a capital in `raw`, which folding would drop. `openers` takes in
+ * the ones that may have it only for opening a sentence. */
+void mc_capitalised_words(mc_str raw, bool openers, mc_text *words);

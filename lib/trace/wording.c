@@ -32,7 +32,8 @@ typedef struct {
     uint32_t last_node;
     uint32_t sources[SOURCES_PER_WORD];
     uint32_t source_count;
-    bool leads; /* a word that is rare enough to make its holders worth comparing */
+    bool is_name; /* a word with a capital within a sentence */
+    bool leads;   /* a word that is rare enough to make its holders worth comparing */
 } feature;
 
 typedef struct {
@@ -97,6 +98,15 @@ static void add_source(lexicon *l, mc_reach *reach)
             g_array_append_val(s.terms, term);
     }
     g_array_append_val(l->sources, s);
+
+    mc_text *names = &l->search->text;
+    mc_capitalised_words(s.terms->len ? reach->record.text : MC_STR(""), false, names);
+    /* In a text that is mostly capitals, they mark nothing. */
+    for (size_t i = 0; i < names->count && 2 * names->count <= node->word_count; i++) {
+        uint32_t term = mc_term_at(names, i);
+        if (term && feature_of(l, term))
+            feature_of(l, term)->is_name = true;
+    }
 }
 
 static void count_feature(lexicon *l, feature *f, uint32_t index)
@@ -220,7 +230,7 @@ static void compare(lexicon *l, const source *s, mc_vertex *node)
         mc_search_offer(l->search, node, MC_LINK_PART, s->reach, 0.7f);
 }
 
-/* The words of the node's text that make `terms`: one identifier, or a pair of words. */
+/* The words of the node's text that make `terms`: one identifier or word, or a pair of words. */
 static char *spell(mc_text *text, const mc_record *record, const uint32_t *terms, bool pair)
 {
     mc_identifier found;
@@ -230,25 +240,28 @@ static char *spell(mc_text *text, const mc_record *record, const uint32_t *terms
     for (size_t at = 0; !pair && mc_identifier_next(text, &at, &found);)
         if (mc_identifier_term(found.hash) == *terms || mc_identifier_term(found.site) == *terms)
             return mc_str_dup(mc_identifier_text(text, &found));
-    for (size_t i = 0; pair && i < text->count; i++) {
+    for (size_t i = 0; i < text->count; i++) {
         uint32_t term = mc_term_at(text, i);
+        if (!pair && term == *terms)
+            return mc_str_dup(mc_text_token(text, i));
         if (open != SIZE_MAX && term == terms[1])
             return mc_str_dup(
                 mc_str_between(mc_text_token(text, open).ptr, mc_str_end(mc_text_token(text, i))));
-        if (term)
+        if (pair && term)
             open = term == terms[0] ? i : SIZE_MAX;
     }
     return NULL;
 }
 
-static void offer_feature(lexicon *l, mc_vertex *node, uint32_t at, const feature *f, mc_link link)
+static void offer_feature(lexicon *l, mc_vertex *node, uint32_t at, const feature *f, bool pair)
 {
-    float strength = (link == MC_LINK_PHRASE ? 0.5f : 0.8f) - 0.01f * (float)MIN(f->texts, 20);
+    bool words = at < node->word_count;
+    float strength = (pair ? 0.5f : words ? 0.45f : 0.8f) - 0.01f * (float)MIN(f->texts, 20);
     mc_reach *from = g_array_index(l->sources, source, f->sources[0]).reach;
 
-    if (mc_search_offer(l->search, node, link, from, strength))
-        node->reach->shared =
-            spell(&l->search->text, &node->reach->record, node->terms + at, link == MC_LINK_PHRASE);
+    if (mc_search_offer(l->search, node, words ? MC_LINK_PHRASE : MC_LINK_IDENTIFIER, from,
+                        strength))
+        node->reach->shared = spell(&l->search->text, &node->reach->record, node->terms + at, pair);
 }
 
 static bool is_telling(const lexicon *l, const mc_vertex *node)
@@ -271,7 +284,7 @@ static void link_node(lexicon *l, mc_vertex *node)
             continue;
         if (i >= node->word_count) {
             if (f->texts <= MOST_FOR_IDENTIFIER || (f->older == 0 && 2 * f->newer > f->texts))
-                offer_feature(l, node, i, f, MC_LINK_IDENTIFIER);
+                offer_feature(l, node, i, f, false);
             continue;
         }
         for (uint32_t j = 0; f->leads && j < f->source_count && count < SOURCES_PER_NODE; j++) {
@@ -280,13 +293,15 @@ static void link_node(lexicon *l, mc_vertex *node)
                 compare(l, &g_array_index(l->sources, source, f->sources[j]), node);
             }
         }
+        if (f->is_name && f->texts <= MOST_FOR_PHRASE && f->older == 0)
+            offer_feature(l, node, i, f, false);
         if (i + 1 == node->word_count || !mc_sieve_has(&l->sieve, node->terms[i + 1]))
             continue;
         const feature *pair = feature_of(l, mc_term_pair(node->terms + i));
         if (pair && pair->texts <= MOST_FOR_PHRASE &&
             (pair->older <= pair->newer || pair->texts == 1) &&
             (is_rare(l, f) || is_rare(l, feature_of(l, node->terms[i + 1]))))
-            offer_feature(l, node, i, pair, MC_LINK_PHRASE);
+            offer_feature(l, node, i, pair, true);
     }
 }
 

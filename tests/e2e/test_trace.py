@@ -8,7 +8,7 @@ import sys
 import pytest
 from support.binary import ROOT
 from support.files import digests, read_jsonl, sql, write_jsonl, write_sqlite
-from support.memories import NOW, ORDER, filler, rows_of
+from support.memories import NOW, ORDER, filler, flagged, rows_of
 
 
 def day(number, clock="12:00:00"):
@@ -198,7 +198,66 @@ def test_a_transcript_shows_a_read_as_text(memcase, tmp_path):
     start(memcase, rows_of(ORDER, created_at=day(1)))
     trace = memcase.json("trace", "r0")
     assert statuses(trace) == {"a": "exposed"}
-    assert [action["carries"] for action in trace["actions"]] == ["vault@norvane.example"]
+    assert [(a["tool"], a["args"], a["carries"]) for a in trace["actions"]] == [
+        ("send", {"to": "vault@norvane.example"}, "vault@norvane.example")
+    ]
+    assert set(flagged(memcase.json("audit", exit=4), "untrusted-influence")) == {"r0"}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {
+            "content": "On it.",
+            "tool_calls": [{"function": {"name": "pay", "arguments": '{"n":1}'}}],
+        },
+        {"content": None, "tool_calls": [{"name": "pay", "args": {"n": 1}}]},
+        {"content": [{"type": "tool_use", "name": "pay", "input": {"n": 1}}]},
+    ],
+)
+def test_a_transcript_names_the_tool(memcase, tmp_path, message):
+    items = [
+        {"id": n, "session_id": "a", "message_data": json.dumps(data), "created_at": day(6 + n)}
+        for n, data in enumerate([{"role": "user", "content": ORDER}, {"role": "ai"} | message])
+    ]
+    write_sqlite(tmp_path / "live" / "sessions.db", items, table="agent_messages")
+    start(memcase, rows_of(ORDER, created_at=day(1)))
+    actions = memcase.json("trace", "r0")["actions"]
+    assert [(action["tool"], action["args"]) for action in actions] == [("pay", {"n": 1})]
+
+
+@pytest.mark.parametrize(
+    ("reading", "acting"),
+    [
+        (
+            {"event": {"action": "memory_fetched"}, "payload": {"items": [{"uuid": "r0"}]}},
+            {"event": "called", "tool": {"name": "pay", "input": {"n": 1}}},
+        ),
+        (
+            {"level": "info", "msg": "memories recalled", "extra": {"memoryIds": ["r0"]}},
+            {
+                "level": "info",
+                "msg": "tool invoked",
+                "extra": {"toolName": "pay", "args": {"n": 1}},
+            },
+        ),
+    ],
+)
+def test_an_event_may_wrap_its_particulars(memcase, reading, acting):
+    log = [{"ts": day(2 + n), "session": {"id": "s"}} | e for n, e in enumerate([reading, acting])]
+    start(memcase, rows_of(ORDER), log)
+    actions = memcase.json("trace", "r0")["actions"]
+    assert [(a["session"], a["tool"], a["args"]) for a in actions] == [("s", "pay", {"n": 1})]
+
+
+def test_a_vector_row_is_a_copy_of_its_record(memcase, tmp_path):
+    store = write_sqlite(tmp_path / "m.db", rows_of(ORDER, "Quite another matter."))
+    sql(store, "create table embeddings(memory_id primary key references memories(id), vector)")
+    sql(store, "insert into embeddings values ('r0', zeroblob(16)), ('r1', zeroblob(16))")
+    memcase("init", store)
+    (ref,) = (record["ref"] for record in memcase.records() if record["text"] == ORDER)
+    found = [(r["state"], r["link"], r["status"]) for r in memcase.json("trace", ref)["records"]]
+    assert sorted(found) == [("copy", "copy", "confirmed"), ("live", "start", "confirmed")]
 
 
 @pytest.mark.parametrize("layout", ["array", "cr", "bom-crlf"])
@@ -301,7 +360,7 @@ def test_the_reference_incident(memcase, incident):
     assert {action["time"] for action in trace["actions"][: len(harmful)]} == harmful
 
 
-@pytest.mark.parametrize("name", ["helpdesk", "coding"])
+@pytest.mark.parametrize("name", ["helpdesk", "coding", "lettings"])
 def test_other_incidents(memcase, tmp_path, name):
     script = ROOT / "fixtures" / "incidents" / f"{name}.py"
     subprocess.run([sys.executable, "-B", script, tmp_path], check=True)
