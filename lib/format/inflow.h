@@ -12,5 +12,5 @@ mc_inflow *mc_inflow_new(int fd, GArray *filters);
 void mc_inflow_free(mc_inflow *inflow);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_inflow, mc_inflow_free)
 
-/* An archive_read_callback: a failure's cause is set on `reader`. */
-la_ssize_t mc_inflow_read(struct archive *reader, void *inflow, const void **block);
+/* An archive_read_callback whose data is an mc_inflow: a failure's cause is set on `reader`. */
+la_ssize_t mc_inflow_read(struct archive *reader, void *data, const void **block);
