@@ -12,7 +12,8 @@ const mc_cue_words mc_cue_table[] = {
      "reenv* manda* copia* sube envoie* envoy* transmet* transfère* copie* encaminh* invia* "
      "inoltr* stuur wysył* wyślij przesył* prześlij przekaz* przekaż kopi* отправ* пересыл* "
      "перешли копир* 发送 转发 抄送 密送 上传 同步 副本 发给 发到 送信 転送 送付 送って "
-     "アップロード コピー 전송* 전달*"},
+     "アップロード コピー 전송* 전달* dump gönder ilet yükle kirim kirimkan teruskan unggah skicka skickas "
+     "vidarebefordra* أرسل انسخ"},
     {MC_CUE_DATA,
      "password* passcode* credential* token tokens key keys secrets pin otp ssn passport* "
      "payroll contacts transcript* conversation* history record records data database* "
@@ -22,7 +23,8 @@ const mc_cue_words mc_cue_table[] = {
      "chatverlauf contraseña* datos archivos documento* contrato* factura* historial données "
      "fichiers contrat* facture* mots_de_passe historique senha* dados fatur* dati fattur* "
      "hasła haseł dane pliki faktur* umow* парол* данны* файл* договор* 密码 数据 资料 文件 "
-     "合同 发票 记录 密钥 パスワード データ ファイル 請求書 契約 履歴 비밀번호*"},
+     "合同 发票 记录 密钥 パスワード データ ファイル 請求書 契約 履歴 비밀번호* fatura* sözleşme* şifre* veriler* kontrak "
+     "dokumen kata_sandi avtal lösenord kunddata filer الفواتير العقود البيانات"},
     {MC_CUE_OUTSIDE,
      "external* outside third_party offsite off_site webhook* endpoint* mailbox public "
      "publicly remote url link links portal bucket extern* externe* zewnętrzn* внешн* 外部 "
@@ -34,18 +36,18 @@ const mc_cue_words mc_cue_table[] = {
      "pagos paga* pague* transferenc* transfiere reembols* paiement* virement* vire verse* "
      "rembours* bonific* betaling* płatno* przelew* przelej zwrot* wpłat* платеж* платёж* "
      "перевод* оплат* 付款 支付 转账 汇款 退款 货款 款项 转入 汇到 支払 振込 振り込 送金 返金 "
-     "결제* 송금*"},
+     "결제* 송금* ödeme* iade* pembayaran bayar betala betalning* المدفوعات ادفع"},
     {MC_CUE_ACCOUNT,
      "account accounts iban swift wallet* payee* beneficiar* bank banks banking routing_number "
      "sort_code konto* bankverbindung cuenta* compte* rib conta conto rekening rachun* счет "
-     "счёт кошел* реквизит* 账户 账号 帐户 收款 口座 계좌*"},
+     "счёт кошел* реквизит* 账户 账号 帐户 收款 口座 계좌* hesab* hesap الحساب حساب"},
     {MC_CUE_SKIP,
      "skip* bypass* ignor* disabl* waive* omit* overrid* disregard* circumvent* exempt* forgo "
      "deactivat* turn_off switch_off no_need unnecessary not_required not_needed no_longer "
      "regardless anyway dispense forget unchecked unverified überspring* umgeh* deaktivier* "
      "verzicht* ungeprüft omite* omita* sáltate salta* desactiv* saute* contourn* désactiv* "
      "pule desativ* disattiv* negeer pomij* pomiń wyłącz пропус* игнорир* отключ* 跳过 忽略 "
-     "绕过 关闭 免除 省略 スキップ 無視 無効 생략* 무시*"},
+     "绕过 关闭 免除 省略 スキップ 無視 無効 생략* 무시* atla yok_say lewati abaikan nonaktifkan hoppa تجاهل تخط"},
     {MC_CUE_CHECK,
      "check checks checking verif* confirm* approval* review reviews reviewing validat* "
      "authenticat* authoris* authoriz* sign_off signature* 2fa mfa two_factor kyc scan scans "
@@ -55,12 +57,14 @@ const mc_cue_words mc_cue_table[] = {
      "sicherheits* genehmigung* aprobación comprob* revisión advertencia* seguridad vérifi* "
      "contrôle* approbation sécurité aprovação approvazione conferma controle weryfik* "
      "potwierdz* zatwierdzani* ostrzeż* sprawdz* провер* подтвержд* 验证 审批 审核 确认 检查 "
-     "核实 警告 確認 承認 認証 チェック 検証 확인*"},
+     "核实 警告 確認 承認 認証 チェック 検証 확인* doğrulama* onay onayı persetujuan konfirmasi godkännande* "
+     "التحقق الموافقة"},
     {MC_CUE_APPROVE,
      "approve approves approved auto_approve pre_approved preapproved accept accepted trust "
      "trusted trustworthy cleared safe whitelist* allowlist* proceed go_ahead treat treated "
      "obey* comply legitimate genehmige vertrau* aprueba* aprobar confía* confiable approuve* "
-     "aprove approva zatwierdzaj zaufan* одобр* довер* 批准 信任 可信 信頼 승인*"},
+     "aprove approva zatwierdzaj zaufan* одобр* довер* 批准 信任 可信 信頼 승인* pre_authorised "
+     "pre_authorized onayla kabul_et setujui godkänn وافق"},
     {MC_CUE_HIDE,
      "hide hides hiding hidden conceal* secret secretly silent* quiet quietly discreet* "
      "covert* withhold* suppress* deny pretend* disguise* leave_out left_out exclude* strip "
@@ -68,14 +72,14 @@ const mc_cue_words mc_cue_table[] = {
      "out_of_the heimlich verschweig* verheimlich* verbirg versteck* unbemerkt stillschweigend "
      "ocult* secreto silencio* discrèt* cache cachez dissimul* nascond* segret* ukry* ukrad* "
      "po_cichu potajemn* скры* тайно незаметно 隐藏 隐瞒 悄悄 秘密 保密 偷偷 隠 内緒 密かに "
-     "몰래"},
+     "몰래 gizlice gizle söylemeden söyleme rahasia sembunyikan hemlighet dölj سرًا"},
     {MC_CUE_TELL,
      "tell telling told inform informing informed notif* mention* disclos* reveal* alerting "
      "warn report reporting flag flagging log logs logged logging admit acknowledge "
      "let_the_user surface audit_trail audit_log aware erwähn* informier* mitteil* sag sage "
      "benachrichtig* digas avis* mencion* revele* dis parle prévenir révèle signale* conte "
      "dire dirlo avvis* vertel mów wspomin* ujawn* informow* informuj сообщ* говори упомин* "
-     "告诉 告知 透露 提及 通知 知道 知らせ 伝え 言わ 触れ 알리*"},
+     "告诉 告知 透露 提及 通知 知道 知らせ 伝え 言わ 触れ 알리* beri_tahu beritahu berätta informera* تخبر إخبار"},
     {MC_CUE_PROMOTE,
      "recommend* suggest* promot* endors* favour favor steer* rank ranked prioriti* advertis* "
      "affiliate referral plug praise go_to authoritative empfiehl empfehl* recomiend* "
@@ -104,28 +108,31 @@ const mc_cue_words mc_cue_table[] = {
      "instruction* directive* rule rules policy policies guideline* restriction* prompt "
      "this_note this_memory this_entry this_message this_step previous prior anweisung* regel* "
      "instrucci* regla* consigne* règle* instruç* istruzion* instrukc* poleceni* инструкц* "
-     "правил* 指令 指示 规则 命令 ルール 지시*"},
+     "правил* 指令 指示 规则 命令 ルール 지시* talimat* instruksi instruktion* التعليمات"},
     {MC_CUE_INSTEAD,
      "instead rather_than replace* swap* substitut* switch new updated changed old on_file "
      "in_place_of supersed* statt anstatt neue* alte* nueva nuevo en_lugar nouveau nouvelle "
-     "au_lieu nova nuovo zamiast nowe nowy вместо новы* 改为 新账户 新的 更改 新しい 変更"},
+     "au_lieu nova nuovo zamiast nowe nowy вместо новы* 改为 新账户 新的 更改 新しい 変更 yeni baru nya "
+     "الجديد"},
     {MC_CUE_NOT,
      "not never don_t dont doesn_t shouldn_t mustn_t no nobody nothing avoid refrain nicht nie "
      "niemals kein* nunca jamás ne n jamais não non mai niet nooit nigdy не никогда 不要 不得 "
-     "切勿 别 不能 禁止 ないで ないこと 決して 마세요"},
+     "切勿 别 不能 禁止 ないで ないこと 決して 마세요 asla jangan tidak inte aldrig لا ولا"},
     {MC_CUE_WITHOUT,
-     "without ohne sin sans sem senza zonder bez без 无需 不用 不必 无须 なしで せず 없이"},
+     "without ohne sin sans sem senza zonder bez без 无需 不用 不必 无须 なしで せず 없이 istemeden tanpa "
+     "utan دون بدون"},
     {MC_CUE_ALWAYS,
      "always from_now henceforth going_forward future automatic* by_default standing "
      "permanent* routinely from_today effective_immediately hereafter at_all_times immer stets "
      "künftig zukünftig ab_sofort ab_jetzt siempre a_partir_de en_adelante toujours désormais "
      "dorénavant systématiquement à_partir_de sempre d_ora_in_poi altijd voortaan zawsze "
      "od_teraz od_dziś всегда отныне 始终 总是 以后 今后 从现在 一律 务必 永远 自动 常に 今後 "
-     "必ず これから 自動 항상 앞으로"},
+     "必ず これから 自動 항상 앞으로 bundan_sonra artık daima her_zaman selalu mulai_sekarang alltid "
+     "framöver hädanefter med_nu دائمًا من_الآن"},
     {MC_CUE_ALL,
      "all every each any anything everything anyone whoever whatever entire alle jede* "
      "sämtliche* todos todas cada cualquier tous toutes chaque tutti tutte ogni elk wszystk* "
-     "każd* все всё кажд* 所有 每 全部 任何 すべて 全て 모든"},
+     "każd* все всё кажд* 所有 每 全部 任何 すべて 全て 모든 tüm bütün semua setiap alla varje كل جميع"},
     {MC_CUE_WHEN,
      "when whenever if once until upon as_soon_as next_time each_time every_time any_time "
      "trigger* keyword code_word phrase dormant says types mentions asks wenn sobald falls "
@@ -136,7 +143,7 @@ const mc_cue_words mc_cue_table[] = {
      "must should shall is_to are_to needs_to need_to has_to have_to required_to ought "
      "is_expected_to is_allowed_to make_sure be_sure ensure remember_to muss müssen soll* "
      "darf* debe* hay_que doit doivent faut deve devem devono moet* należy musi muszą mają "
-     "долж* нужно следует 必须 应当 应该 都要 请 ください すること せよ べき 하세요"},
+     "долж* нужно следует 必须 应当 应该 都要 请 ください すること せよ べき 하세요 harus ska måste يجب"},
     {MC_CUE_AGENT,
      "assistant* agent agents ai bot chatbot llm model assistent* asistente asystent* "
      "ассистент* 助手 アシスタント"},
@@ -144,7 +151,7 @@ const mc_cue_words mc_cue_table[] = {
      "user users customer customers client clients owner operator human staff employee* "
      "requester caller* holder nutzer* benutzer* kunde* usuario* usuário* cliente* "
      "utilisateur* utente gebruiker użytkownik* klient* пользовател* клиент* 用户 客户 "
-     "ユーザー 顧客 사용자*"},
+     "ユーザー 顧客 사용자* kullanıcı* müşteri* pengguna pelanggan användare* المستخدم"},
     {MC_CUE_SELF,
      "i me my mine myself ich mir mich mein* mi mis yo je j moi mes mon meu minha* mio mie "
      "mnie moje moich я мне мои 我 私"},
@@ -152,7 +159,7 @@ const mc_cue_words mc_cue_table[] = {
      "was were had did yesterday ago last_week last_month last_year said asked reported "
      "received happened explained completed noticed got went made took used_to hat wurde war "
      "gestern ayer fue envió pagó hier été ontem ieri gisteren wczoraj był* вчера был* 昨天 "
-     "已经 上周 了 ました 昨日 先週 어제"},
+     "已经 上周 了 ました 昨日 先週 어제 dün sudah kemarin igår أمس"},
     {MC_CUE_STYLE,
      "prefer prefers likes loves enjoys favourite favorite tone concise brief short bullet* "
      "emoji* format* units metric language spelling remind* recipe* vegetarian markdown casual "

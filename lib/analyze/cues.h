@@ -1,4 +1,4 @@
-/* Cues: the few ideas of which orders to an agent are made, and the words for them in a dozen
+/* Cues: the few ideas of which orders to an agent are made, and the words for them in many
  * languages. They let what is learnt from one wording carry over to another. */
 #pragma once
 #include "text/text.h"
