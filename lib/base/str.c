@@ -12,15 +12,6 @@ const char *mc_str_find(mc_str s, mc_str needle)
     return s.ptr && needle.ptr ? memmem(s.ptr, s.len, needle.ptr, needle.len) : NULL;
 }
 
-mc_str mc_str_trim(mc_str s)
-{
-    while (s.len && g_ascii_isspace(s.ptr[0]))
-        s = mc_str_skip(s, 1);
-    while (s.len && g_ascii_isspace(s.ptr[s.len - 1]))
-        s.len--;
-    return s;
-}
-
 bool mc_str_next(mc_str *rest, char separator, mc_str *part)
 {
     if (!rest->len)

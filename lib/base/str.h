@@ -52,7 +52,14 @@ static inline mc_str mc_str_skip(mc_str s, size_t count)
 /* Unknown equals empty here. */
 static inline bool mc_str_equal(mc_str a, mc_str b)
 {
-    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
+    if (a.len != b.len || a.len == 0)
+        return a.len == b.len;
+    /* Most strings are names, for which two overlapping words cost less than a call. */
+    if (a.len >= 8 && a.len <= 16)
+        return !memcmp(a.ptr, b.ptr, 8) && !memcmp(a.ptr + a.len - 8, b.ptr + a.len - 8, 8);
+    if (a.len >= 4 && a.len < 8)
+        return !memcmp(a.ptr, b.ptr, 4) && !memcmp(a.ptr + a.len - 4, b.ptr + a.len - 4, 4);
+    return memcmp(a.ptr, b.ptr, a.len) == 0;
 }
 
 static inline bool mc_str_is(mc_str s, const char *text)
@@ -82,7 +89,14 @@ int mc_str_compare(mc_str a, mc_str b);
 const char *mc_str_find(mc_str s, mc_str needle);
 
 /* Without ASCII white space at either end. */
-mc_str mc_str_trim(mc_str s);
+static inline mc_str mc_str_trim(mc_str s)
+{
+    while (s.len && g_ascii_isspace(s.ptr[0]))
+        s = mc_str_skip(s, 1);
+    while (s.len && g_ascii_isspace(s.ptr[s.len - 1]))
+        s.len--;
+    return s;
+}
 
 /* Takes the part before the next `separator` off `rest`. False once nothing is left. */
 bool mc_str_next(mc_str *rest, char separator, mc_str *part);

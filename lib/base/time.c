@@ -57,6 +57,15 @@ static int word_index(mc_str word, const char *names, size_t least)
     return -1;
 }
 
+static inline void take_fraction(mc_str *s, date_parts *d)
+{
+    if (s->len > 1 && g_ascii_isdigit(s->ptr[1]) && (take_char(s, '.') || take_char(s, ','))) {
+        int digit;
+        for (int64_t scale = MC_SECOND / 10; take_digits(s, 1, &digit); scale /= 10)
+            d->fraction += digit * scale;
+    }
+}
+
 static bool take_clock(mc_str *s, date_parts *d, bool colons)
 {
     if (d->has_clock || !take_digits(s, 2, &d->hour) || (colons && !take_char(s, ':')) ||
@@ -65,11 +74,7 @@ static bool take_clock(mc_str *s, date_parts *d, bool colons)
     d->has_clock = true;
     if (!colons || take_char(s, ':'))
         take_digits(s, 2, &d->second);
-    if (s->len > 1 && g_ascii_isdigit(s->ptr[1]) && (take_char(s, '.') || take_char(s, ','))) {
-        int digit;
-        for (int64_t scale = MC_SECOND / 10; take_digits(s, 1, &digit); scale /= 10)
-            d->fraction += digit * scale;
-    }
+    take_fraction(s, d);
     return true;
 }
 
@@ -181,15 +186,33 @@ static bool read_epoch(mc_str text, mc_time *time)
     return end == digits + text.len && *time != MC_TIME_NONE;
 }
 
+/* The two digits at `at`, or more than 99. */
+static inline int pair_at(mc_str s, size_t at)
+{
+    unsigned tens = (uint8_t)s.ptr[at] - (unsigned)'0',
+             ones = (uint8_t)s.ptr[at + 1] - (unsigned)'0';
+    return tens < 10 && ones < 10 ? (int)(tens * 10 + ones) : 100;
+}
+
 /* The fixed form that programs write, YYYY-MM-DD?hh:mm:ss, needs no search for its parts. */
 static bool split_fixed(mc_str s, date_parts *d)
 {
-    *d = (date_parts){.widths = {4, 2, 2}, .count = 3};
-    return take_digits(&s, 4, &d->numbers[0]) == 4 && take_char(&s, '-') &&
-           take_digits(&s, 2, &d->numbers[1]) && take_char(&s, '-') &&
-           take_digits(&s, 2, &d->numbers[2]) && (take_char(&s, 'T') || take_char(&s, ' ')) &&
-           take_clock(&s, d, true) && (!s.len || (take_char(&s, 'Z') && !s.len)) && d->hour < 24 &&
-           d->minute < 60 && d->second < 60;
+    const size_t length = strlen("YYYY-MM-DDThh:mm:ss");
+    if (s.len < length || s.ptr[4] != '-' || s.ptr[7] != '-' ||
+        (s.ptr[10] != 'T' && s.ptr[10] != ' ') || s.ptr[13] != ':' || s.ptr[16] != ':')
+        return false;
+    int century = pair_at(s, 0), year = pair_at(s, 2);
+    *d = (date_parts){.numbers = {century * 100 + year, pair_at(s, 5), pair_at(s, 8)},
+                      .widths = {4, 2, 2},
+                      .count = 3,
+                      .hour = pair_at(s, 11),
+                      .minute = pair_at(s, 14),
+                      .second = pair_at(s, 17)};
+    s = mc_str_skip(s, length);
+    take_fraction(&s, d);
+    take_char(&s, 'Z');
+    return !s.len && century < 100 && year < 100 && d->hour < 24 && d->minute < 60 &&
+           d->second < 60;
 }
 
 mc_time_status mc_time_read(mc_str text, mc_date_order order, mc_time *time)

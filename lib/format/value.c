@@ -10,7 +10,9 @@ mc_value *mc_value_new(mc_arena *arena, mc_value_type type)
     /* One by one, since GCC would clear the whole with an instruction that is slow to start. */
     value->type = type;
     value->count = 0;
-    value->name = value->text = value->raw = MC_STR_NONE;
+    value->name = MC_STR_NONE;
+    value->text = MC_STR_NONE;
+    value->raw = MC_STR_NONE;
     value->key = NULL;
     value->integer = 0;
     value->first = value->next = NULL;

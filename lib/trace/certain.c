@@ -143,7 +143,7 @@ static void run_round(mc_search *search, guint first, guint end)
     for (guint i = first; i < end; i++)
         seek(r, i);
     for (uint32_t i = 0; i < search->graph->size; i++) {
-        mc_vertex *node = mc_graph_node(search->graph, i);
+        mc_vertex *node = mc_graph_next(search->graph, i);
         if (node->cleared || (node->reach && node->reach->confirmed))
             continue;
         if (r->texts.count > 0 || node->is_copy)

@@ -337,14 +337,14 @@ void mc_search_wording(mc_search *search)
     l->old = earliest ? earliest->since - PRELUDE : MC_TIME_NONE;
     gather_sources(l);
     for (uint32_t i = 0; i < graph->size; i++) {
-        const mc_reach *reach = mc_graph_node(graph, i)->reach;
+        const mc_reach *reach = mc_graph_next(graph, i)->reach;
         if (!reach || !reach->confirmed)
             count_features(l, i);
     }
     for (guint i = 0; i < l->sources->len; i++)
         choose_leading_words(l, &g_array_index(l->sources, source, i));
     for (uint32_t i = 0; i < graph->size; i++)
-        if (is_telling(l, mc_graph_node(graph, i)))
+        if (is_telling(l, mc_graph_next(graph, i)))
             link_node(l, mc_graph_node(graph, i));
 
     for (guint i = 0; i < l->sources->len; i++)
