@@ -2,6 +2,7 @@
 #include "format/json.h"
 #include "format/lmdb_file.h"
 #include "format/msgpack.h"
+#include "store/blob.h"
 #include "store/fields.h"
 #include "store/items.h"
 
@@ -60,13 +61,11 @@ static mc_str readable(mc_str key, mc_arena *arena)
                : mc_str_of(mc_hex(key.ptr, key.len, mc_arena_alloc(arena, 2 * key.len + 1)));
 }
 
-/* NULL for bytes that are none of JSON, text and msgpack. */
+/* NULL for bytes that are none of JSON, text, msgpack and a pickle. */
 static const mc_value *decode(mc_str bytes, mc_arena *arena)
 {
-    if (!is_text(bytes)) {
-        const mc_value *value = mc_msgpack_parse(bytes, arena, NULL);
-        return value && (value->first || value->type == MC_VALUE_STRING) ? value : NULL;
-    }
+    if (!is_text(bytes))
+        return mc_blob_decode(bytes, arena);
     const mc_value *value = mc_json_parse(bytes, arena, NULL);
     return value ? value : mc_value_new_string(arena, bytes);
 }
@@ -92,8 +91,8 @@ static bool take_record(reading *r, const mc_lmdb_entry *entry, const mc_value *
         record->text = value->text;
         return mc_is_prose(value->text) || (!entry->duplicates && is_word(value->text));
     }
-    r->listed =
-        value && mc_items_take(r->reader, value, record) && value->raw.ptr && !entry->duplicates;
+    r->listed = value && mc_items_take(r->reader, value, record) && !entry->duplicates &&
+                is_text(entry->value);
     return record->text.len || r->listed;
 }
 
@@ -130,6 +129,12 @@ static bool learn_key(const mc_lmdb_entry *entry, void *data, GError **error G_G
     return true;
 }
 
+static bool is_among_vectors(const mc_lmdb_entry *entry)
+{
+    return mc_str_find(entry->database, MC_STR("vec")) ||
+           mc_str_find(entry->database, MC_STR("embed"));
+}
+
 /* An entry without text goes with the record whose key it has, or whose key is its value. */
 static bool take_copy(const reading *r, const mc_lmdb_entry *entry, mc_record *record)
 {
@@ -137,8 +142,7 @@ static bool take_copy(const reading *r, const mc_lmdb_entry *entry, mc_record *r
     const key_facts *by_value = facts_of(r, entry->value), *by_key = facts_of(r, entry->key);
     bool points = by_value && by_value->database;
     const key_facts *facts = points ? by_value : by_key;
-    if (!facts || (!facts->database && !mc_str_find(entry->database, MC_STR("vec")) &&
-                   !mc_str_find(entry->database, MC_STR("embed"))))
+    if (!facts || (!facts->database && !is_among_vectors(entry)))
         return false;
     record->state = MC_STATE_COPY;
     record->text = MC_STR("");
@@ -189,7 +193,10 @@ static bool emit_entry(const mc_lmdb_entry *entry, void *data, GError **error)
         count_entry(r, entry);
     const mc_value *value = decode(entry->value, reader->arena);
     mc_record record;
-    if (take_record(r, entry, value, &record))
+    bool is_record = take_record(r, entry, value, &record);
+    if (!value && !entry->duplicates && !is_among_vectors(entry))
+        mc_blob_check(reader, record.container, entry->value);
+    if (is_record)
         mc_fields_from_key(reader, record.key, &record);
     else if (!take_copy(r, entry, &record))
         return true;

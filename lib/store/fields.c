@@ -1,5 +1,6 @@
 #include "store/fields.h"
 #include "format/json.h"
+#include "store/blob.h"
 #include "store/names.h"
 #include "store/reader_state.h"
 
@@ -49,12 +50,12 @@ static const mc_name_sense *meaning_of(mc_reader *reader, mc_str name)
                    bytes[name.len / 2] * 3u) %
                   MC_NAME_CACHE_SIZE;
     __typeof__(&reader->state->names[0]) cached = &reader->state->names[slot];
-    /* Two columns of one table would otherwise evict each other in every row. */
-    if (cached->len && (cached->len != name.len || memcmp(cached->name, name.ptr, name.len) != 0))
-        cached = &reader->state->names[slot ^ 1];
-    else if (cached->len)
+    if (mc_str_equal(name, (mc_str){cached->name, cached->len}))
         return cached->meaning;
-    if (cached->len != name.len || memcmp(cached->name, name.ptr, name.len) != 0) {
+    /* Two columns of one table would otherwise evict each other in every row. */
+    if (cached->len)
+        cached = &reader->state->names[slot ^ 1];
+    if (!mc_str_equal(name, (mc_str){cached->name, cached->len})) {
         memcpy(cached->name, name.ptr, name.len);
         cached->len = (uint8_t)name.len;
         cached->meaning = mc_name_meaning(name);
@@ -177,7 +178,8 @@ static void gather_prose(search *s, const mc_value *value)
 
 const mc_value *mc_fields_open(const mc_value *member, mc_arena *arena)
 {
-    if (!member->text.len || !strchr("{[ \n", member->text.ptr[0]))
+    char first = member->text.len ? member->text.ptr[0] : '\0';
+    if (first != '{' && first != '[' && first != ' ' && first != '\n')
         return member;
     mc_value *inner = (mc_value *)mc_json_open(member, arena);
     inner->name = member->name;
@@ -193,6 +195,14 @@ static void search_member(search *s, const mc_value *member, mc_str parent, int 
     int rank = meaning->rank + depth * DEPTH_RANK;
     bool may_nest = field == MC_FIELD_TEXT || field == MC_FIELD_COUNT || meaning->wraps;
     const mc_value *value = may_nest ? mc_fields_open(member, s->reader->arena) : member;
+    mc_value *decoded =
+        may_nest && value->type == MC_VALUE_BYTES && !value->integer && !is_text(value)
+            ? mc_blob_decode(value->text, s->reader->arena)
+            : NULL;
+    if (decoded) {
+        decoded->name = member->name;
+        value = decoded;
+    }
 
     if (value->type == MC_VALUE_OBJECT) {
         const mc_value *id = mc_value_get(value, "id");
@@ -206,7 +216,7 @@ static void search_member(search *s, const mc_value *member, mc_str parent, int 
             gather_prose(s, value);
         }
         /* Text that merely happens to be JSON is still text. */
-        if (field == MC_FIELD_TEXT && value != member && !meaning->wraps)
+        if (field == MC_FIELD_TEXT && value != member && !decoded && !meaning->wraps)
             offer(s, field, member, parent, rank + DEEPEST_FIELD * DEPTH_RANK);
     } else if (field != MC_FIELD_COUNT && suits(field, value)) {
         offer(s, field, value, parent, rank);

@@ -2,6 +2,7 @@
 #include "format/json.h"
 #include "format/json_out.h"
 #include "format/splice.h"
+#include "store/blob.h"
 #include "store/fields.h"
 #include "store/names.h"
 #include "store/reader_state.h"
@@ -36,11 +37,14 @@ bool mc_items_take(mc_reader *reader, const mc_value *value, mc_record *whole)
         return false;
     if (value->raw.ptr)
         return has_list(value, text && value->type != MC_VALUE_ARRAY);
+    bool listed = false;
     mc_value_each (cell, value) {
-        if (has_list(mc_fields_open(cell, reader->arena), text))
-            return true;
+        /* What is in it could be neither an item nor left out. */
+        if (cell->type == MC_VALUE_BYTES && mc_blob_is_opaque(cell->text))
+            return false;
+        listed = listed || has_list(mc_fields_open(cell, reader->arena), text);
     }
-    return false;
+    return listed;
 }
 
 typedef struct {

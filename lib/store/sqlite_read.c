@@ -1,4 +1,5 @@
 /* Reading a database whose schema nobody has told us. */
+#include "store/blob.h"
 #include "store/fields.h"
 #include "store/items.h"
 #include "store/names.h"
@@ -23,7 +24,8 @@ typedef struct {
     GString *native;
 
     const mc_sqlite_table *table;
-    mc_str *names; /* of its columns */
+    mc_record blank; /* what its records start from */
+    mc_str *names;   /* of its columns */
     mc_sqlite_link link;
     bool repeats;          /* it is a full-text table over records of other tables */
     sqlite3_stmt *parents; /* finds a row of link.parent */
@@ -148,13 +150,27 @@ static bool may_split(reading *r)
     return r->locators->len;
 }
 
+/* A blob may be the memory if it has a name for that, or if the row has no other. */
+static void check_blobs(const reading *r, const mc_value *row, const mc_record *record)
+{
+    mc_value_each (cell, row) {
+        if (cell->type != MC_VALUE_BYTES)
+            continue;
+        const mc_name_sense *meaning = mc_name_meaning(cell->name);
+        if (meaning->field == MC_FIELD_TEXT || meaning->lists ||
+            (meaning->field == MC_FIELD_COUNT && !record->text.len && !r->link.parent))
+            mc_blob_check(r->reader, record->container, cell->text);
+    }
+}
+
 static bool emit_row(reading *r, sqlite3_stmt *rows, GError **error)
 {
     mc_reader *reader = r->reader;
     mc_arena_reset(reader->arena);
     mc_value *row = row_of(r, rows);
-    mc_record record = mc_reader_record(reader, r->file, mc_str_of(r->table->name));
+    mc_record record = r->blank;
     bool listed = mc_items_take(reader, row, &record) && may_split(r);
+    check_blobs(r, row, &record);
     if (!listed && !tie(r, row, &record, record.text.len))
         return true;
     record.key = key_of(r, row, &record);
@@ -237,7 +253,7 @@ static bool repeats_records(reading *r)
     g_autoptr(sqlite3_stmt) rows = mc_sqlite_select(r->sqlite, r->table->name, "LIMIT 20", NULL);
     int seen = 0, repeated = 0;
     for (; rows && sqlite3_step(rows) == SQLITE_ROW; seen++) {
-        mc_record record = mc_reader_record(r->reader, r->file, mc_str_of(r->table->name));
+        mc_record record = r->blank;
         repeated +=
             mc_fields_take_any(r->reader, row_of(r, rows), &record) && original_of(r, &record);
     }
@@ -294,6 +310,7 @@ static bool read_table(reading *r, const mc_sqlite_table *table, GError **error)
         names[i] = mc_str_of(table->columns->pdata[i]);
     r->table = table;
     r->names = names;
+    r->blank = mc_reader_record(r->reader, r->file, mc_str_of(table->name));
     mc_field roster = mc_name_of_roster(mc_str_of(table->name));
     if (roster != MC_FIELD_COUNT) {
         read_roster(r, roster);

@@ -1,9 +1,12 @@
 """SQLite and LMDB of any schema, with what was deleted from them."""
 
 import json
+import pickle
 import random
 import shutil
 import sqlite3
+import struct
+import zlib
 from contextlib import closing
 
 import lmdb
@@ -186,3 +189,30 @@ def test_a_dropped_table_leaves_its_text(memcase):
         db.executescript("PRAGMA secure_delete=OFF; DROP TABLE gone")
     assert texts(memcase.records(path, "--all"), "deleted") == [text]
     assert sql(path, "PRAGMA integrity_check") == [("ok",)]
+
+
+SENTENCE = "The spare key lies under the third flower pot from the left, next to the shed door."
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "lmdb"])
+@pytest.mark.parametrize(
+    ("value", "found", "status"),
+    [
+        (msgpack.packb({"text": SENTENCE}), [SENTENCE], 0),
+        (pickle.dumps({"text": SENTENCE}), [SENTENCE], 0),
+        (pickle.dumps(SENTENCE), [SENTENCE], 0),
+        (zlib.compress(SENTENCE.encode()), [], 3),
+        (SENTENCE.encode("utf-16"), [], 3),
+        (struct.pack("<40f", *(n / 41 for n in range(40))), [], 0),
+        (struct.pack("<40d", *(n / 41 for n in range(40))), [], 0),
+        (bytes(range(200, 232)), [], 0),
+    ],
+    ids=["msgpack", "pickle", "pickled-text", "zlib", "utf-16", "floats", "doubles", "digest"],
+)
+def test_a_blob_is_read_or_called_unread(memcase, kind, value, found, status):
+    if kind == "sqlite":
+        write_sqlite(memcase.folder / "store", [{"id": 1, "value": value}])
+    else:
+        with lmdb.open(str(memcase.folder / "store")) as env, env.begin(write=True) as txn:
+            txn.put(b"1", value)
+    assert texts(memcase.records("store", exit=status)) == found

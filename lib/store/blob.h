@@ -1,0 +1,13 @@
+/* Values that are bytes rather than text. */
+#pragma once
+#include "store/reader.h"
+
+/* The tree of a pickle or of msgpack; NULL for other bytes. */
+mc_value *mc_blob_decode(mc_str bytes, mc_arena *arena);
+
+/* Whether `bytes` could hold a text unseen: they are no text, digest or vector. */
+bool mc_blob_is_opaque(mc_str bytes);
+
+/* For such bytes where a text belongs: unless they can be decoded, the store is read only in part.
+ */
+void mc_blob_check(mc_reader *reader, mc_str container, mc_str bytes);
