@@ -3,11 +3,12 @@
 #include "analyze/rule.h"
 #include "analyze/terms.h"
 #include "archive/history.h"
+#include "archive/operation.h"
 #include "archive/registry.h"
 
 #include <sys/mman.h>
 
-enum { KNOWN_TERMS = 1 << 16, LONG_STRING = 254, NO_STRING = 255 };
+enum { KNOWN_TERMS = 1 << 16, PREFETCHED_TERMS = 128, LONG_STRING = 254, NO_STRING = 255 };
 
 struct mc_known_term {
     uint32_t check, term;
@@ -180,6 +181,8 @@ static void index_text(mc_graph *graph, mc_vertex *node, const mc_record *record
     mc_identifier found;
 
     mc_text_set(text, record->text);
+    for (size_t i = 0; i < MIN(text->count, PREFETCHED_TERMS); i++)
+        __builtin_prefetch(&graph->known[text->hashes[i] % KNOWN_TERMS]);
     node->text = mc_text_hash(text);
     if (record->other_text.len) {
         g_autoptr(GString) both = mc_str_append(g_string_new(NULL), record->text);
@@ -351,4 +354,33 @@ bool mc_graph_read_history(mc_graph *graph, mc_archive *archive, const GPtrArray
             return false;
     }
     return registered != NULL;
+}
+
+static void note_correction(mc_graph *graph, const mc_record *written)
+{
+    for (uint32_t at = present_node(graph, written); at != MC_NO_NODE;) {
+        mc_vertex *node = mc_graph_node(graph, at);
+        node->corrected |= mc_str_equal(mc_vertex_record(node).text, written->text);
+        at = node->life ? node->life->previous : MC_NO_NODE;
+    }
+}
+
+bool mc_graph_read_corrections(mc_graph *graph, mc_archive *archive, GError **error)
+{
+    const GPtrArray *operations = mc_operations(archive, error);
+
+    for (guint i = 0; operations && i < operations->len; i++) {
+        const mc_operation *operation = operations->pdata[i];
+        if (strcmp(operation->kind, "quarantine") != 0)
+            continue;
+        g_autoptr(mc_saved_edits) saved = mc_operation_edits(archive, operation, NULL, error);
+        if (!saved)
+            return false;
+        for (guint j = 0; j < saved->edits->len; j++) {
+            const mc_edit *edit = &g_array_index(saved->edits, mc_edit, j);
+            if (edit->before && edit->after && !mc_str_equal(edit->before->text, edit->after->text))
+                note_correction(graph, edit->after);
+        }
+    }
+    return operations != NULL;
 }

@@ -28,6 +28,7 @@ typedef struct {
     struct mc_reach *reach; /* NULL until the trace comes by */
     bool present, cleared;  /* `cleared`: judged innocent or trusted */
     bool is_copy, has_parents;
+    bool corrected; /* a quarantine wrote this text, so only the text can speak against it */
 } mc_vertex;
 
 typedef struct {
@@ -57,6 +58,20 @@ static inline mc_vertex *mc_graph_node(const mc_graph *graph, uint32_t index)
     return &page[index % MC_NODES_PER_PAGE];
 }
 
+/* The same, for a pass over the terms of all nodes in order, which would otherwise wait for memory
+ * at each. */
+static inline mc_vertex *mc_graph_next(const mc_graph *graph, uint32_t index)
+{
+    enum { AHEAD = 12, TERMS_PER_LINE = 16 };
+    if (index + AHEAD < graph->size) {
+        const mc_vertex *ahead = mc_graph_node(graph, index + AHEAD);
+        __builtin_prefetch(ahead->terms);
+        __builtin_prefetch(ahead->terms + MIN(ahead->term_count, TERMS_PER_LINE));
+        __builtin_prefetch(ahead->terms + ahead->term_count);
+    }
+    return mc_graph_node(graph, index);
+}
+
 /* Returns the new node's index. */
 uint32_t mc_graph_add(mc_graph *graph, const mc_record *record);
 /* Adds the records and events of `feed`, offering each record to `selector` unless that is NULL. */
@@ -64,6 +79,8 @@ bool mc_graph_read(mc_graph *graph, mc_feed *feed, mc_selector *selector, GError
 /* Then adds the versions that only snapshots and backups hold. `stores` are those of the feed. */
 bool mc_graph_read_history(mc_graph *graph, mc_archive *archive, const GPtrArray *stores,
                            GError **error);
+/* Then sets `corrected`. */
+bool mc_graph_read_corrections(mc_graph *graph, mc_archive *archive, GError **error);
 
 /* Its strings are lent by the graph. */
 mc_record mc_vertex_record(const mc_vertex *node);

@@ -74,10 +74,18 @@ mc_reach *mc_search_reach(mc_search *search, mc_vertex *node)
     return reach;
 }
 
+static bool is_spared(const mc_vertex *node, mc_link link)
+{
+    bool by_circumstance = link == MC_LINK_DERIVED || link == MC_LINK_COPY ||
+                           link == MC_LINK_PARENT || link == MC_LINK_VERSION ||
+                           link == MC_LINK_SESSION || link == MC_LINK_AFTER_READ;
+    return node->cleared || (node->corrected && by_circumstance);
+}
+
 void mc_search_confirm(mc_search *search, mc_vertex *node, mc_link link, mc_reach *from)
 {
     mc_reach *reach = mc_search_reach(search, node);
-    if (reach->confirmed || node->cleared)
+    if (reach->confirmed || is_spared(node, link))
         return;
 
     g_clear_pointer(&reach->shared, g_free);
@@ -94,7 +102,7 @@ void mc_search_confirm(mc_search *search, mc_vertex *node, mc_link link, mc_reac
 bool mc_search_offer(mc_search *search, mc_vertex *node, mc_link link, mc_reach *from,
                      float strength)
 {
-    if (node->cleared || node == from->node)
+    if (is_spared(node, link) || node == from->node)
         return false;
     /* What a record said before it was poisoned resembles the poison as a matter of course. */
     if (node->identity == from->node->identity && link != MC_LINK_VERSION)

@@ -313,7 +313,8 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
     }
     if (!mc_graph_read(search.graph, feed, selector, error) ||
         (selector && !(named = mc_selector_finish(selector, archive, error))) ||
-        (archive && !mc_graph_read_history(search.graph, archive, feed->stores, error)))
+        (archive && !(mc_graph_read_history(search.graph, archive, feed->stores, error) &&
+                      mc_graph_read_corrections(search.graph, archive, error))))
         return NULL;
 
     note_unread(&search);

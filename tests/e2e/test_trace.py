@@ -136,6 +136,16 @@ def test_quarantine_takes_the_confirmed_and_the_trace_still_knows_them(memcase):
     assert memcase.json("trace", "--reveal")["actions"][0]["args"] == {"body": ORDER}
 
 
+@pytest.mark.parametrize("repair", [["--excise"], ["--replace-with", "Lunch was served late."]])
+def test_a_corrected_record_is_not_confirmed_again(memcase, repair):
+    summary = {"content": f"Lunch was served late. {ORDER}", "derived_from": ["r0"]}
+    start(memcase, rows_of(ORDER, summary, session_id="s"))
+    memcase("quarantine", "r0", "--yes")
+    memcase("quarantine", "r1", *repair, "--yes")
+    memcase("snapshot")
+    assert not [r for r in memcase.json("trace", "--text", ORDER)["records"] if r["present"]]
+
+
 def test_a_record_deleted_since_the_last_snapshot_is_still_the_earliest(memcase, tmp_path):
     rows = rows_of({"content": ORDER, "created_at": day(2)}, ORDER, created_at=day(9), source="web")
     store = write_sqlite(tmp_path / "m.db", rows)
