@@ -10,9 +10,11 @@ from products import PRODUCTS, Runner, Written, fill
 from support.files import copy_store
 
 SEED, STEPS = 7, 60
+# One worker runs all the tests of a product, so that its store is written once.
+GROUPED = [pytest.param(p, id=p.name, marks=pytest.mark.xdist_group(p.name)) for p in PRODUCTS]
 
 
-@pytest.fixture(scope="session", params=PRODUCTS, ids=lambda product: product.name)
+@pytest.fixture(scope="session", params=GROUPED)
 def original(request, tmp_path_factory):
     base = tmp_path_factory.mktemp(request.param.name)
     runner = Runner(request.param, base)

@@ -7,6 +7,8 @@ import servers
 from checks import WHY
 from dumps import fill_postgres, fill_redis, some_memories
 
+pytestmark = pytest.mark.xdist_group("dumps")
+
 
 @pytest.fixture(scope="module")
 def postgres():

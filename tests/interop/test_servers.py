@@ -18,6 +18,7 @@ from support.files import files_holding
 
 PGVECTOR = Path(os.environ["MEMCASE_INTEROP_DIR"]).resolve() / "postgres" / "bin"
 NUMBERS = itertools.count()
+pytestmark = pytest.mark.xdist_group("servers")
 
 
 def has_pgvector():
