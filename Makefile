@@ -94,12 +94,12 @@ capture: packages all
 
 test: packages
 	@$(MAKE) --no-print-directory -j$(JOBS) binaries
-	@MEMCASE_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) tests/unit tests/e2e
+	@MEMCASE_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) tests/unit tests/e2e $(TESTS)
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitize:
 	@G_SLICE=always-malloc $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize \
-		CFLAGS='$(SANITIZE)'
+		CFLAGS='$(SANITIZE)' TESTS="-m 'not sweep'"
 
 test-interop: packages
 	@.ci/packages install interop

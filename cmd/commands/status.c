@@ -4,6 +4,7 @@
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
+#include "recover/freeze.h"
 #include "report/archive.h"
 #include "text/escape.h"
 
@@ -65,6 +66,21 @@ static void put_lines(GString *out, mc_archive *archive, const mc_overview *now)
     g_string_append_c(out, '\n');
 }
 
+static void put_frozen(GString *out, const mc_estate *estate, bool json)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < estate->stores->len; i++) {
+        mc_store *store = estate->stores->pdata[i];
+        if (mc_store_frozen(store))
+            g_ptr_array_add(names, store->name);
+    }
+    if (json)
+        mc_json_put_texts(out, "frozen", names);
+    else if (names->len)
+        g_string_append_printf(out, "Frozen:       %s, until 'memcase thaw'\n",
+                               MC_COUNT_TEXT(names->len, "store"));
+}
+
 static mc_exit run_status(mc_cli *cli, GError **error)
 {
     mc_overview now;
@@ -78,9 +94,11 @@ static mc_exit run_status(mc_cli *cli, GError **error)
     g_autoptr(GString) out = g_string_new(cli->json ? "{" : "");
     mc_exit status = mc_cli_list_stores(cli, out, estate);
     if (cli->json) {
+        put_frozen(out, estate, true);
         put_json(out, archive, &now, next);
     } else {
         put_lines(out, archive, &now);
+        put_frozen(out, estate, false);
         g_string_append_printf(out, "Next: %s  (%s)\n", next, why);
     }
     mc_print(out);

@@ -1,5 +1,6 @@
 #include "recover/plan.h"
 #include "archive/registry.h"
+#include "format/textfile.h"
 #include "recover/freeze.h"
 #include "recover/holders.h"
 #include "recover/plan_private.h"
@@ -244,6 +245,25 @@ GPtrArray *mc_plan_touched(const mc_plan *plan)
     return stores;
 }
 
+/* A text file is repaired by putting a new one in its place. */
+static bool is_replaced(const mc_file *file)
+{
+    char head[256];
+    g_auto(mc_fd) fd = file ? mc_file_open(file->location, NULL, NULL) : -1;
+    ssize_t got = fd >= 0 ? mc_read_at(fd, head, sizeof head, 0) : -1;
+    g_autoptr(GBytes) text = got > 0 ? mc_text_sniff((mc_str){head, (size_t)got}) : NULL;
+    return text;
+}
+
+static bool is_edited(const mc_plan *plan, const mc_store *store)
+{
+    for (guint i = 0; i < plan->edits->len; i++) {
+        if (mc_edit_subject(&g_array_index(plan->edits, mc_edit, i))->store == store)
+            return true;
+    }
+    return false;
+}
+
 static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
 {
     if (!mc_store_editable(store, error))
@@ -254,6 +274,14 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
         return mc_fail_errno(error, "cannot change %s", file->path);
     if (store->importer->out_of_reach)
         mc_plan_note(plan, "In %s, %s.", store->name, store->importer->out_of_reach);
+    g_autofree char *writers =
+        is_replaced(file) && is_edited(plan, store) ? mc_holders_text(store, true) : NULL;
+    if (writers)
+        return mc_fail(
+            error, MC_ERROR_LOCKED,
+            "%s is open for writing in %s, whose later writes would be lost with the old "
+            "file; stop that first",
+            store->path, writers);
     if (!store->importer->clients_cache)
         return true;
     g_autofree char *holders = mc_holders_text(store, false);

@@ -351,7 +351,7 @@ def test_replace_and_undo(memcase, estate):
     memcase("verify")
 
 
-@pytest.mark.parametrize("kind", ["kill", "full"])
+@pytest.mark.parametrize("kind", [pytest.param("kill", marks=pytest.mark.sweep), "full"])
 def test_an_interrupted_restore_leaves_the_target_whole(memcase, estate, kind):
     before, command = (
         digests(estate),

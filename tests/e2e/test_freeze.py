@@ -30,6 +30,7 @@ def test_triggers_stop_writes_and_let_reads_and_repairs_through(memcase):
     store = registered(memcase, Sqlite, ROWS)
     schema = sql(store.path, "SELECT sql FROM sqlite_schema")
     assert freeze(memcase)["method"] == "triggers"
+    assert memcase.json("status")["frozen"] == ["memory.db"]
     for statement in [
         "DELETE FROM memories",
         "UPDATE memories SET text = 'x'",

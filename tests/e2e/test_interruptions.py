@@ -47,8 +47,14 @@ COMMANDS = {
 }
 
 
-@pytest.mark.parametrize("fault", ["kill", "full"])
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("fault", [pytest.param("kill", marks=pytest.mark.sweep), "full"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        name if name == "quarantine" else pytest.param(name, marks=pytest.mark.sweep)
+        for name in COMMANDS
+    ],
+)
 def test_no_record_is_lost_at_any_point(memcase, name, fault, record_property):
     case = Case(memcase)
     earlier, command = COMMANDS[name]

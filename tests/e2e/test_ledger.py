@@ -221,7 +221,7 @@ def test_retention_spares_what_a_store_holds(memcase, store):
     memcase("verify")
 
 
-@pytest.mark.parametrize("kind", ["kill", "full"])
+@pytest.mark.parametrize("kind", [pytest.param("kill", marks=pytest.mark.sweep), "full"])
 def test_an_interrupted_erasure_leaves_the_old_state_or_the_new(memcase, store, kind):
     sql(store, "UPDATE memories SET content = ? WHERE owner = 'dana'", [POISON])
     for done in each_fault(memcase, kind, "erase", "private-record", *YES):

@@ -234,3 +234,11 @@ def test_a_log_is_never_edited(memcase):
     memcase("add", "seen.jsonl", "--role", "log")
     memcase("snapshot")
     assert "evidence" in memcase("quarantine", "n2", "--yes", exit=1).stderr
+
+
+def test_a_file_is_not_replaced_under_its_writer(memcase):
+    store = registered(memcase, JsonLines, ROWS)
+    with store.path.open("a"):
+        assert f"pid {os.getpid()}" in memcase("quarantine", "n2", "--yes", exit=6).stderr
+    with store.path.open():
+        memcase("quarantine", "n2", "--yes")

@@ -101,7 +101,9 @@ class Model:
         self.live |= {text: row for text, row in removed.items() if text not in self.held}
 
 
-@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize(
+    "kind", [FORMATS[0], *(pytest.param(kind, marks=pytest.mark.sweep) for kind in FORMATS[1:])]
+)
 def test_random_sequences_agree_with_the_model(memcase, kind):
     store = registered(memcase, kind, ROWS)
     model = Model(memcase, store, FORMATS.index(kind))
