@@ -15,6 +15,8 @@ enum {
     /* Words that a string under an unknown name needs to count as text, and as further text. */
     TEXT_WORDS = 2,
     OTHER_WORDS = 3,
+    /* More than anyone's name has. */
+    SPEECH_WORDS = 7,
 };
 
 typedef struct {
@@ -133,6 +135,14 @@ bool mc_fields_is_text(mc_reader *reader, const mc_value *member)
     return meaning_of(reader, member->name)->field == MC_FIELD_TEXT;
 }
 
+bool mc_fields_is_speech(const mc_value *value)
+{
+    mc_str text = value->text;
+    return value->type == MC_VALUE_STRING && text.len >= 2 * SPEECH_WORDS &&
+           (text.ptr[0] == '[' ||
+            (memchr(text.ptr, ' ', text.len) && count_words(text) >= SPEECH_WORDS));
+}
+
 static bool is_parts(const mc_value *value)
 {
     return value->type == MC_VALUE_ARRAY && mc_str_is(value->name, "content") &&
@@ -192,6 +202,8 @@ static void search_member(search *s, const mc_value *member, mc_str parent, int 
 {
     const mc_name_sense *meaning = meaning_of(s->reader, member->name);
     mc_field field = meaning->field;
+    if (field >= MC_FIELD_TENANT && field <= MC_FIELD_SESSION && mc_fields_is_speech(member))
+        field = MC_FIELD_COUNT;
     int rank = meaning->rank + depth * DEPTH_RANK;
     bool may_nest = field == MC_FIELD_TEXT || field == MC_FIELD_COUNT || meaning->wraps;
     const mc_value *value = may_nest ? mc_fields_open(member, s->reader->arena) : member;

@@ -28,6 +28,10 @@ bool mc_is_prose(mc_str text);
 /* Whether `value` is prose, or has any at some depth. */
 bool mc_holds_prose(const mc_value *value);
 
+/* Whether a string is a sentence or a JSON list, and so under a name such as `user` or
+ * `conversation` is what was said, not who said it or where. */
+bool mc_fields_is_speech(const mc_value *value);
+
 /* Whether the member's name is one for a record's text. */
 bool mc_fields_is_text(mc_reader *reader, const mc_value *member);
 

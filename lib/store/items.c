@@ -14,7 +14,8 @@ static bool has_list(const mc_value *value, bool by_name_only)
 {
     if (value->type == MC_VALUE_ARRAY) {
         const mc_name_sense *meaning = mc_name_meaning(value->name);
-        bool plain = meaning->field == MC_FIELD_TEXT || !value->name.ptr;
+        bool plain = meaning->field == MC_FIELD_TEXT || meaning->field == MC_FIELD_SESSION ||
+                     !value->name.ptr;
         return meaning->lists || (!by_name_only && mc_holds_prose(value) &&
                                   (plain || value->first->type == MC_VALUE_OBJECT));
     }
@@ -89,7 +90,8 @@ static bool descend(const walk *w, const mc_value *value, GError **error)
     /* A name or a label that the items inherit is no memory. */
     if (!value->first)
         return !mc_holds_prose(value) ||
-               (meaning->field != MC_FIELD_TEXT && meaning->field != MC_FIELD_COUNT) ||
+               (meaning->field != MC_FIELD_TEXT && meaning->field != MC_FIELD_COUNT &&
+                !mc_fields_is_speech(value)) ||
                visit_item(w, value, -1, error);
     for (const mc_value *child = value->first; child; child = child->next, index++) {
         if (in_list) {

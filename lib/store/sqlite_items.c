@@ -20,17 +20,31 @@ GPtrArray *mc_sqlite_locators(mc_sqlite *sqlite, const mc_sqlite_table *table)
     return names;
 }
 
+const mc_value *mc_sqlite_locator(const mc_sqlite_table *table, const GPtrArray *locators,
+                                  const mc_value *row, mc_arena *arena)
+{
+    mc_value *locator = mc_value_new(arena, MC_VALUE_OBJECT);
+    bool keyed = table->key->len, whole = true;
+
+    for (guint i = 0; i < locators->len; i++) {
+        const mc_value *cell = mc_value_get(row, locators->pdata[i]);
+        bool of_key =
+            g_ptr_array_find_with_equal_func(table->key, locators->pdata[i], g_str_equal, NULL);
+        keyed &= !of_key || cell->type != MC_VALUE_NULL;
+        if (of_key || !mc_fields_is_speech(cell))
+            mc_value_add(locator, cell->name,
+                         memcpy(mc_arena_alloc(arena, sizeof *cell), cell, sizeof *cell));
+        else
+            whole = false;
+    }
+    return locator->count && (whole || keyed) ? locator : NULL;
+}
+
 typedef struct {
     mc_reader *reader;
     const mc_value *locator;
     mc_str column;
 } place;
-
-static mc_value *add_copy(mc_value *row, const mc_value *cell, mc_arena *arena)
-{
-    return mc_value_add(row, cell->name,
-                        memcpy(mc_arena_alloc(arena, sizeof *cell), cell, sizeof *cell));
-}
 
 static bool emit_item(mc_record *record, const mc_item *item, const mc_value *payload, void *data,
                       GError **error)
@@ -50,19 +64,14 @@ static bool emit_item(mc_record *record, const mc_item *item, const mc_value *pa
     return mc_reader_emit(at->reader, record, payload, error);
 }
 
-bool mc_sqlite_emit_items(mc_reader *reader, const GPtrArray *locators, const mc_value *row,
+bool mc_sqlite_emit_items(mc_reader *reader, const mc_value *locator, const mc_value *row,
                           const mc_record *whole, GError **error)
 {
-    mc_value *locator = mc_value_new(reader->arena, MC_VALUE_OBJECT);
     mc_record keyed = *whole;
 
-    for (guint i = 0; i < locators->len; i++) {
-        const mc_value *cell =
-            add_copy(locator, mc_value_get(row, locators->pdata[i]), reader->arena);
-        if (!whole->key.ptr)
-            keyed.key =
-                mc_arena_join(reader->arena, keyed.key, '|', mc_value_text(cell, reader->arena));
-    }
+    mc_value_each (cell, whole->key.ptr ? NULL : locator)
+        keyed.key =
+            mc_arena_join(reader->arena, keyed.key, '|', mc_value_text(cell, reader->arena));
     mc_value_each (cell, row) {
         if (!mc_value_find(locator, cell->name) &&
             !mc_items_each(reader, &keyed, mc_fields_open(cell, reader->arena), emit_item,

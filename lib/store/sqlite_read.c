@@ -141,13 +141,14 @@ static mc_value *row_of(const reading *r, sqlite3_stmt *rows)
     return row;
 }
 
-static bool may_split(reading *r)
+/* NULL if the row has to stay one record. */
+static const mc_value *locator_of(reading *r, const mc_value *row)
 {
     if (r->table->is_virtual || (r->link.parent && r->link.is_history))
-        return false;
+        return NULL;
     if (!r->locators)
         r->locators = mc_sqlite_locators(r->sqlite, r->table);
-    return r->locators->len;
+    return mc_sqlite_locator(r->table, r->locators, row, r->reader->arena);
 }
 
 /* A blob may be the memory if it has a name for that, or if the row has no other. */
@@ -169,13 +170,13 @@ static bool emit_row(reading *r, sqlite3_stmt *rows, GError **error)
     mc_arena_reset(reader->arena);
     mc_value *row = row_of(r, rows);
     mc_record record = r->blank;
-    bool listed = mc_items_take(reader, row, &record) && may_split(r);
+    const mc_value *locator = mc_items_take(reader, row, &record) ? locator_of(r, row) : NULL;
     check_blobs(r, row, &record);
-    if (!listed && !tie(r, row, &record, record.text.len))
+    if (!locator && !tie(r, row, &record, record.text.len))
         return true;
     record.key = key_of(r, row, &record);
-    if (listed)
-        return mc_sqlite_emit_items(reader, r->locators, row, &record, error);
+    if (locator)
+        return mc_sqlite_emit_items(reader, locator, row, &record, error);
     record.position = r->rowid;
     if (r->vectors && !record.vector.len)
         add_vector(r, row, &record);

@@ -108,3 +108,18 @@ def test_a_row_with_its_own_text_or_no_identity_stays_whole(memcase):
     sql(path, "create table b(user_id, facts)")
     sql(path, "insert into b values ('ada', ?1), ('ada', ?1)", [json.dumps([TEA, CAT])])
     assert [r["text"] for r in memcase.records(path)] == [TEA, *[f"{TEA}\n{CAT}"] * 2]
+
+
+def test_what_was_said_is_text_under_the_name_of_a_party(memcase):
+    path = memcase.folder / "db"
+    messages = json.dumps([{"role": "user", "content": text} for text in (ORDER, TEA)])
+    sql(path, "create table chats(id integer primary key, conversation)")
+    sql(path, "insert into chats values (1, ?)", [messages])
+    sql(path, "create table turns(user, reply)")
+    sql(path, "insert into turns values (?, 'Noted.')", [f"{CAT} Her name is Miss Marple."])
+    memcase("init", path)
+    change(memcase, "quarantine", ref(memcase, ORDER))
+    assert [(r["text"], r["owner"], r["session"]) for r in memcase.records()] == [
+        (TEA, None, None),
+        (f"{CAT} Her name is Miss Marple.", None, None),
+    ]
