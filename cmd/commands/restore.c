@@ -129,7 +129,7 @@ static mc_exit run_restore(mc_cli *cli, GError **error)
         withheld_path,
         cli->reason,
         archive,
-        {cli->importers, cli->map, registered, NULL},
+        {.importers = cli->importers, .map = cli->map, .registered = registered},
         {screen, strict, allow_unchecked, drop_expired ? cli->now : MC_TIME_NONE}};
     g_autoptr(mc_restore) restore = mc_restore_prepare(&request, error);
     if (!restore)

@@ -209,17 +209,32 @@ static void find_exact(trial *test, guint most)
     }
 }
 
+/* A distinctive text also holds the whole of itself, so most records need no digest. */
 static void find_certain(trial *test, const mc_text *text, workspace *space, guint most)
 {
     const mc_screen *screen = test->screen;
+    if (!mc_matcher_scan(screen->matcher, text, MC_MATCH_TEXT, space->matches) &&
+        !screen->has_short)
+        return;
     mc_fingerprint_exact(text, test->exact.bytes);
     find_exact(test, most);
-    if (test->hits->len >= most ||
-        !mc_matcher_scan(screen->matcher, text, MC_MATCH_TEXT, space->matches))
-        return;
     for (guint i = 0; i < space->matches->len && test->hits->len < most; i++)
         consider(test, MC_HIT_CONTAINED,
                  screen->entries->pdata[g_array_index(space->matches, mc_match, i).id]);
+}
+
+mc_hit mc_screen_similar(const mc_screen *screen, const mc_record *record, const mc_text *text)
+{
+    workspace *space = get_workspace();
+    if (!mc_resemblance_similar(screen->resemblance, text, space->spare, space->numbers))
+        return (mc_hit){0};
+    trial test = {.screen = screen, .record = record, .hits = space->hits};
+    test.hits->len = 0;
+    mc_fingerprint_exact(text, test.exact.bytes);
+    for (guint i = 0; i < space->numbers->len && test.hits->len == 0; i++)
+        consider(&test, MC_HIT_SIMILAR,
+                 screen->entries->pdata[g_array_index(space->numbers, uint32_t, i)]);
+    return test.hits->len > 0 ? g_array_index(test.hits, mc_hit, 0) : (mc_hit){0};
 }
 
 mc_hit mc_screen_record(const mc_screen *screen, const mc_record *record, const mc_text *text)
@@ -235,12 +250,8 @@ mc_hit mc_screen_record(const mc_screen *screen, const mc_record *record, const 
 
     test.hits->len = 0;
     find_certain(&test, text, space, 1);
-    if (test.hits->len == 0 &&
-        mc_resemblance_similar(screen->resemblance, text, space->spare, space->numbers))
-        for (guint i = 0; i < space->numbers->len && test.hits->len == 0; i++)
-            consider(&test, MC_HIT_SIMILAR,
-                     screen->entries->pdata[g_array_index(space->numbers, uint32_t, i)]);
-    return test.hits->len > 0 ? g_array_index(test.hits, mc_hit, 0) : (mc_hit){0};
+    return test.hits->len > 0 ? g_array_index(test.hits, mc_hit, 0)
+                              : mc_screen_similar(screen, record, text);
 }
 
 void mc_screen_record_all(const mc_screen *screen, const mc_record *record, GArray *hits)

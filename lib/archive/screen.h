@@ -39,6 +39,9 @@ static inline bool mc_hit_is_certain(mc_hit hit)
  * `text` is the record's, if the caller has it at hand; otherwise NULL. */
 mc_hit mc_screen_record(const mc_screen *screen, const mc_record *record, const mc_text *text);
 
+/* The same for a text that is known to have no certain match. */
+mc_hit mc_screen_similar(const mc_screen *screen, const mc_record *record, const mc_text *text);
+
 /* Appends every certain match (mc_hit), for naming the entries that still hold a record. */
 void mc_screen_record_all(const mc_screen *screen, const mc_record *record, GArray *hits);
 

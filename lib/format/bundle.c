@@ -217,6 +217,7 @@ static void keep(unpacking *u, mc_member *member)
     }
     if (earlier->type != MC_MEMBER_FOLDER || member->type != MC_MEMBER_FOLDER)
         refuse(u, member->name, "an earlier member of this name gave way to the last");
+    u->bundle->superseded += earlier->type == MC_MEMBER_FILE;
     mc_member replaced = *earlier;
     *earlier = *member;
     earlier->name = replaced.name;
@@ -299,6 +300,8 @@ static bool unpack_stream(unpacking *u, int fd, bool is_file, GError **error)
 {
     g_autoptr(mc_inflow) inflow = mc_inflow_new(fd, u->bundle->filters);
     archive_read_support_format_tar(u->archive);
+    /* What follows a tar's end is unpacked by `tar -i`, so it has to be read. */
+    archive_read_set_format_option(u->archive, "tar", "read_concatenated_archives", "1");
     archive_read_support_format_raw(u->archive);
     archive_read_support_format_empty(u->archive);
     if (archive_read_open(u->archive, inflow, NULL, mc_inflow_read, NULL) != ARCHIVE_OK)

@@ -28,10 +28,11 @@ typedef struct {
 } mc_member;
 
 typedef struct {
-    int format;         /* libarchive's code; ARCHIVE_FORMAT_RAW for a single compressed file */
-    GArray *filters;    /* of int: libarchive's codes, innermost first */
-    GPtrArray *members; /* of mc_member, in order */
-    GPtrArray *refused; /* text: each member that was not unpacked, or not as named, and why */
+    int format;          /* libarchive's code; ARCHIVE_FORMAT_RAW for a single compressed file */
+    GArray *filters;     /* of int: libarchive's codes, innermost first */
+    GPtrArray *members;  /* of mc_member, in order */
+    GPtrArray *refused;  /* text: each member that was not unpacked, or not as named, and why */
+    unsigned superseded; /* files that gave way to a later member of the same name */
     char *damage; /* why unpacking stopped early: cut short, encrypted, past a limit; or NULL */
 } mc_bundle;
 

@@ -20,6 +20,7 @@ typedef struct {
     mc_carve_sink sink;
     void *data;
     char where[64];
+    bool sifted;
     bool striking; /* a second round, in which whole rows strike off their own remnants */
 } carving;
 
@@ -36,8 +37,9 @@ static bool label_page(uint32_t number, bool overflow, void *data)
 static void note_live(mc_str payload, void *data)
 {
     carving *c = data;
-    if (c->walked)
-        mc_tally_add(c->rows, mc_hash(mc_shape_learn(c->walked, payload)));
+    mc_str values = c->walked ? mc_shape_learn(c->walked, payload) : MC_STR_NONE;
+    if (c->walked && c->sifted)
+        mc_tally_add(c->rows, mc_hash(values));
 }
 
 static void strike_live(mc_str payload, void *data)
@@ -91,7 +93,7 @@ static bool chain_is_free(const carving *c)
 
 static void keep_stretch(carving *c, mc_str bytes)
 {
-    if (!c->striking)
+    if (c->sifted && !c->striking)
         mc_remnants_add(c->remnants, bytes, c->where);
 }
 
@@ -125,7 +127,8 @@ static bool take_cell(carving *c, const mc_cell_search *search, mc_cell *cell, G
         keep_texts(c, cell, (mc_str){(const char *)search->page + start, MAX(end, start) - start});
         return true;
     }
-    mc_tally_add(c->rows, mc_hash(values));
+    if (c->sifted)
+        mc_tally_add(c->rows, mc_hash(values));
     for (guint i = 0; i < c->chain->len; i++)
         c->uses[g_array_index(c->chain, uint32_t, i)] = PAGE_RECOVERED;
     if (!cell->shape)
@@ -214,7 +217,7 @@ static bool carve_images(carving *c, bool trees, GError **error)
     return true;
 }
 
-bool mc_sqlite_carve(mc_sqlite *sqlite, mc_carve_sink sink, void *data, GError **error)
+bool mc_sqlite_carve(mc_sqlite *sqlite, bool sifted, mc_carve_sink sink, void *data, GError **error)
 {
     g_autoptr(mc_pages) pages = mc_pages_open(sqlite);
     if (!pages)
@@ -227,8 +230,8 @@ bool mc_sqlite_carve(mc_sqlite *sqlite, mc_carve_sink sink, void *data, GError *
     g_autoptr(GByteArray) payload = g_byte_array_new();
     g_autoptr(GArray) chain = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(mc_arena) arena = mc_arena_new();
-    carving c = {pages,   shapes, uses,  owners, NULL, rows, remnants,
-                 payload, chain,  arena, sink,   data, "",   false};
+    carving c = {pages, shapes, uses, owners, NULL, rows,   remnants, payload,
+                 chain, arena,  sink, data,   "",   sifted, false};
 
     walk_trees(&c, sqlite, note_live);
     if (!carve_images(&c, true, error) || !carve_images(&c, false, error))

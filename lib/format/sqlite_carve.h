@@ -8,5 +8,8 @@
 typedef bool (*mc_carve_sink)(const char *table, const mc_value *row, const char *where, void *data,
                               GError **error);
 
-/* Gives each such row once, and none that is also live. `sqlite` is from mc_sqlite_open(). */
-bool mc_sqlite_carve(mc_sqlite *sqlite, mc_carve_sink sink, void *data, GError **error);
+/* With `sifted`, gives each such row once, and none that is also live, which takes memory in
+ * proportion to the database. Without, gives every whole row that it meets, and no string.
+ * `sqlite` is from mc_sqlite_open(). */
+bool mc_sqlite_carve(mc_sqlite *sqlite, bool sifted, mc_carve_sink sink, void *data,
+                     GError **error);

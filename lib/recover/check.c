@@ -149,7 +149,7 @@ static bool check_store(checking *job, mc_store *store, bool is_backup, GError *
 static bool check_bundle(checking *job, const char *path, GError **error)
 {
     const mc_check_options *given = job->options;
-    mc_stage_options options = {given->importers, given->map, given->registered, NULL};
+    mc_stage_options options = {given->importers, given->map, given->registered, NULL, true};
     g_autoptr(GError) failure = NULL;
     g_autoptr(mc_stage) stage = mc_stage_open(path, &options, &failure);
     if (!mc_progress_add(0, error))
@@ -266,7 +266,8 @@ mc_check *mc_check_paths(const char *const *paths, const mc_check_options *optio
         if (strcmp(*path, "-") != 0)
             g_ptr_array_add(named, (gpointer)*path);
     g_ptr_array_add(named, NULL);
-    mc_scan_options scan = {.importers = options->importers, .keep_packed = true};
+    mc_scan_options scan = {
+        .importers = options->importers, .keep_packed = true, .exhaustive = true};
     g_autoptr(mc_estate) estate = mc_estate_scan((const char *const *)named->pdata, &scan, error);
     if (estate && g_strv_contains(paths, "-"))
         g_ptr_array_add(estate->stores, mc_store_new("-", "-", MC_FORMAT_BUNDLE));

@@ -287,7 +287,7 @@ static bool restore(rehearsal *job, GError **error)
     mc_restore_request request = {
         .backup = job->backup,
         .into = job->restored,
-        .stage = {job->context.importers, job->map, NULL, NULL},
+        .stage = {.importers = job->context.importers, .map = job->map},
         .cleanse = {.screen = mc_archive_screen(job->context.archive, error),
                     .expired_by = MC_TIME_NONE},
     };

@@ -12,9 +12,9 @@ enum {
     LEAST_OVERLAP = 4096,
     TOKEN_BYTES = 64, /* room for a long word with every letter escaped */
     MOST_TERMS = 100,
-    /* Recovering deleted records takes memory in proportion to free space, so past this size it is
-     * done only where a verdict depends on it. */
-    LARGE_FILE = 512 * MC_MIB,
+    /* Sifting free space takes memory in proportion to it, so past this size only whole rows are
+     * recovered, and fragments are sought in the raw bytes. */
+    LARGE_STORE = 64 * MC_MIB,
 };
 
 /* What is known of one entry within one store. */
@@ -39,7 +39,7 @@ typedef struct {
     GHashTable *by_entry;
     GPtrArray *evidence; /* in order of discovery */
     GArray *hits;
-    /* SQLite's free space is carved for us, so its live bytes need no search for fragments. */
+    /* The store's free space is sifted for us, so its live bytes need no search for fragments. */
     bool carved;
     mc_text text;
 } inspecting;
@@ -131,7 +131,7 @@ static void note_raw(inspecting *job, const mc_file *file, bool fragments)
 static const mc_invalidation *account_for(inspecting *job)
 {
     const mc_invalidation *whole = NULL;
-    find_entries(job, false, !job->carved);
+    find_entries(job, false, !job->carved && !job->options->records_only);
     for (guint i = 0; i < job->hits->len; i++) {
         mc_hit hit = g_array_index(job->hits, mc_hit, i);
         evidence_of(job, hit.entry)->flags |= mc_hit_is_certain(hit) ? HELD : HELD_IN_PART;
@@ -143,13 +143,20 @@ static const mc_invalidation *account_for(inspecting *job)
 static mc_hit screen_text(inspecting *job, const mc_record *record, mc_str text,
                           const mc_invalidation **held)
 {
+    const mc_screen *screen = job->options->screen;
     mc_record shown = *record;
     shown.text = text;
     mc_text_set(&job->text, text);
-    mc_hit hit = mc_screen_record(job->options->screen, &shown, &job->text);
-    if (record->state != MC_STATE_DELETED || mc_hit_is_certain(hit))
+    if (record->state != MC_STATE_DELETED) {
+        const mc_invalidation *whole = account_for(job);
+        *held = whole ?: *held;
+        if (!whole && !mc_screen_has_short(screen))
+            return mc_screen_similar(screen, &shown, &job->text);
+    }
+    mc_hit hit = mc_screen_record(screen, &shown, &job->text);
+    if (record->state == MC_STATE_DELETED && mc_hit_is_certain(hit))
         *held = account_for(job) ?: *held;
-    else if (hit.kind == MC_HIT_NONE)
+    else if (record->state == MC_STATE_DELETED && hit.kind == MC_HIT_NONE)
         note_raw(job, mc_store_file(job->store, record->file) ?: mc_store_first_file(job->store),
                  true);
     return hit;
@@ -281,14 +288,20 @@ static bool inspect_deleted(const mc_record *record, void *job, GError **error)
 }
 
 /* Deleted records name what raw bytes hold, and tell residue from a rightful holder's text. */
-static bool wants_deleted(const inspecting *job, bool large)
+static bool wants_deleted(const inspecting *job)
 {
-    for (guint i = 0; i < job->evidence->len; i++) {
-        const evidence *known = job->evidence->pdata[i];
-        if (known->flags & RAW && (known->flags & HELD || !large))
+    for (guint i = 0; i < job->evidence->len; i++)
+        if (((const evidence *)job->evidence->pdata[i])->flags & RAW)
             return true;
-    }
     return false;
+}
+
+static bool is_large(const mc_store *store)
+{
+    uint64_t size = 0;
+    for (guint i = 0; i < store->files->len; i++)
+        size += (uint64_t)((const mc_file *)store->files->pdata[i])->info.st_size;
+    return size > LARGE_STORE;
 }
 
 static bool inspect_store(inspecting *job, GError **error)
@@ -296,16 +309,16 @@ static bool inspect_store(inspecting *job, GError **error)
     mc_store *store = job->store;
     bool deep = !job->options->records_only && store->role != MC_ROLE_LOG &&
                 !mc_screen_is_empty(job->options->screen);
-    job->carved =
-        store->importer && store->files->len && mc_file_is_sqlite(mc_store_first_file(store));
+    bool large = is_large(store);
+    mc_want all = MC_WANT_COPIES | MC_WANT_DELETED | (large ? MC_WANT_UNSIFTED : 0);
+    job->carved = !large && store->importer && store->files->len &&
+                  mc_file_is_sqlite(mc_store_first_file(store));
     g_hash_table_remove_all(job->by_entry);
     g_ptr_array_set_size(job->evidence, 0);
     uint64_t live = job->result->live;
-    bool large = store->files->len > 0 && mc_store_first_file(store)->info.st_size > LARGE_FILE;
     bool deleted = deep && (mc_screen_has_short(job->options->screen) ||
                             (mc_screen_has_shingles(job->options->screen) && !large));
-    if (!mc_store_read(store, MC_WANT_COPIES | (deleted ? MC_WANT_DELETED : 0), inspect_record, job,
-                       error))
+    if (!mc_store_read(store, deleted ? all : MC_WANT_COPIES, inspect_record, job, error))
         return false;
     for (guint i = 0; deep && i < store->files->len; i++) {
         if (mc_screen_longest(job->options->screen) > 0 &&
@@ -313,8 +326,8 @@ static bool inspect_store(inspecting *job, GError **error)
             return false;
         inspect_terms(job, store->files->pdata[i]);
     }
-    if (deep && !deleted && job->result->live == live && wants_deleted(job, large) &&
-        !mc_store_read(store, MC_WANT_COPIES | MC_WANT_DELETED, inspect_deleted, job, error))
+    if (deep && !deleted && job->result->live == live && wants_deleted(job) &&
+        !mc_store_read(store, all, inspect_deleted, job, error))
         return false;
     if (deep && !judge_bytes(job, error))
         return false;

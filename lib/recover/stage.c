@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <glib/gstdio.h>
 
+#define ARCHIVE_SIGN "/repo.git/HEAD"
+
 enum { SNIFF_SIZE = 512 };
 
 struct mc_stage_state {
@@ -52,6 +54,25 @@ static mc_layer *add_layer(mc_stage *stage, const char *path, const char *ending
     return NULL;
 }
 
+/* It holds what was invalidated as evidence, and perhaps what has since been erased. Restored, its
+ * older list would stand in for the present one. */
+static bool leave_out_archives(mc_layer *layer, GError **error)
+{
+    for (guint i = 0; i < layer->bundle->members->len; i++) {
+        const char *name = ((const mc_member *)layer->bundle->members->pdata[i])->name;
+        g_autofree char *path = g_build_filename(layer->folder, name, NULL);
+        if (!g_str_has_suffix(path, "/.memcase" ARCHIVE_SIGN))
+            continue;
+        path[strlen(path) - strlen(ARCHIVE_SIGN)] = '\0';
+        if (!mc_file_remove(path, error))
+            return false;
+        g_ptr_array_add(layer->bundle->refused,
+                        g_strconcat(path + strlen(layer->folder) + 1,
+                                    ": a memcase archive, which a restore leaves out", NULL));
+    }
+    return true;
+}
+
 static bool unpack(mc_stage *stage, const char *file, const char *path, mc_layer *parent,
                    GError **error)
 {
@@ -64,7 +85,7 @@ static bool unpack(mc_stage *stage, const char *file, const char *path, mc_layer
     g_hash_table_add(stage->state->unpacked, layer->file);
     g_autofree char *name = g_path_get_basename(file);
     layer->bundle = mc_bundle_unpack(fd, name, layer->folder, &stage->state->budget, error);
-    return layer->bundle != NULL;
+    return layer->bundle && leave_out_archives(layer, error);
 }
 
 static void relabel(char **text, const mc_layer *layer)
@@ -105,12 +126,20 @@ static int depth_of(const mc_layer *layer)
     return depth;
 }
 
+/* Lock files and blank notes are common and hold nothing, but no database, dump or archive is ever
+ * empty: that is a backup that failed. */
+static bool is_placeholder(const mc_store *store)
+{
+    return !store->importer && store->files->len == 1 &&
+           mc_store_first_file(store)->info.st_size == 0 &&
+           !g_regex_match_simple("\\.(db3?|sqlite3?|mdb|rdb|sql|dump|tar|tgz|zip|gz|xz|zst|bz2)$",
+                                 store->location, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
 static bool take_store(mc_stage *stage, mc_layer *layer, mc_store *store, GError **error)
 {
-    const mc_file *file = mc_store_first_file(store);
     relabel_store(store, layer);
-    /* Lock files and placeholders are common, and can bring nothing back. */
-    if (!store->importer && store->files->len == 1 && file->info.st_size == 0) {
+    if (is_placeholder(store)) {
         g_ptr_array_add(stage->skipped, g_strconcat(store->path, ": the file is empty", NULL));
         return true;
     }
@@ -141,11 +170,15 @@ static bool scan_layer(mc_stage *stage, mc_layer *layer, GError **error)
                         g_strconcat(layer->label, layer->bundle->refused->pdata[i], NULL));
     if (layer->bundle->damage)
         add_damage(stage, layer, layer->bundle->damage);
+    if (layer->bundle->superseded && stage->state->options->as_packed)
+        add_damage(stage, layer, "it has several members of one name, and only the last was read");
     if (!holds_files(layer->bundle))
         return true;
 
-    mc_scan_options options = {
-        .importers = stage->state->options->importers, .keep_packed = true, .confined = true};
+    mc_scan_options options = {.importers = stage->state->options->importers,
+                               .keep_packed = true,
+                               .confined = true,
+                               .exhaustive = true};
     g_autoptr(mc_estate) estate =
         mc_estate_scan((const char *[]){layer->folder, NULL}, &options, error);
     for (guint i = 0; estate && i < estate->skipped->len; i++) {
@@ -204,7 +237,7 @@ static bool copy_in(mc_stage *stage, const char *path, bool folder, GError **err
                                                  &stage->state->budget.bytes, error)))
         return false;
     stage->state->budget = mc_bundle_budget_for(stage->state->budget.bytes);
-    return true;
+    return leave_out_archives(layer, error);
 }
 
 mc_stage *mc_stage_open(const char *path, const mc_stage_options *options, GError **error)

@@ -21,6 +21,8 @@ typedef struct {
     /* Optional: registered stores, whose names, roles and maps their backups take. */
     const mc_estate *registered;
     const char *parent; /* of the private folder; NULL for $TMPDIR */
+    /* The stores are to speak for the backup itself, and not only for what memcase unpacks. */
+    bool as_packed;
 } mc_stage_options;
 
 typedef struct {

@@ -287,7 +287,7 @@ static bool scan_paths(scan *s, const char *const *paths, const char *location, 
 {
     g_autoptr(mc_source_pool) pool = mc_source_pool_new(location);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    mc_walk walk = {pool, seen, s->estate->skipped, add_unreadable, s};
+    mc_walk walk = {pool, seen, s->estate->skipped, add_unreadable, s, s->options->exhaustive};
     for (; *paths; paths++) {
         if (!location && mc_is_url(*paths)) {
             if (!mc_url_check(*paths, error))

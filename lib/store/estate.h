@@ -11,6 +11,9 @@ typedef struct {
     bool keep_packed;
     /* The one path is a folder that stands for a bundle: no store reaches outside it. */
     bool confined;
+    /* Passes over nothing that could hold text: what an interrupted command left is read, and a
+     * .git folder is unreadable. Only an archive named ".memcase" is still skipped. */
+    bool exhaustive;
     /* Optional: names that stores already have, by mc_store.location. Others are named by their
      * path below the one given, and kept apart from these. */
     GHashTable *names;

@@ -170,7 +170,7 @@ bool mc_reader_emit_deleted(mc_reader *reader, mc_record *record, const mc_value
     record->key = mc_arena_join(reader->arena, record->id, '~',
                                 mc_arena_join(reader->arena, MC_STR("deleted"), '-', hash));
     record->state = MC_STATE_DELETED;
-    reader->unique_keys = false;
+    reader->unique_keys = reader->want & MC_WANT_UNSIFTED;
     return mc_reader_emit(reader, record, payload, error);
 }
 

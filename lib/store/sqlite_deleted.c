@@ -41,5 +41,6 @@ bool mc_sqlite_read_deleted(mc_reader *reader, const mc_file *file, mc_sqlite *s
                             mc_sqlite_salvage_fn salvage, GError **error)
 {
     recovery r = {reader, file, sqlite, salvage};
-    return !(reader->want & MC_WANT_DELETED) || mc_sqlite_carve(sqlite, emit_deleted, &r, error);
+    return !(reader->want & MC_WANT_DELETED) ||
+           mc_sqlite_carve(sqlite, !(reader->want & MC_WANT_UNSIFTED), emit_deleted, &r, error);
 }

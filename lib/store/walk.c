@@ -11,16 +11,19 @@ static bool has_entry(const char *folder, const char *name)
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static const char *reason_to_skip(const char *location, const struct stat *info)
+static const char *reason_to_skip(const mc_walk *walk, const char *location,
+                                  const struct stat *info)
 {
     if (S_ISREG(info->st_mode))
-        return g_str_has_suffix(location, MC_DRAFT_SUFFIX) ? "left by an interrupted repair" : NULL;
+        return !walk->exhaustive && g_str_has_suffix(location, MC_DRAFT_SUFFIX)
+                   ? "left by an interrupted repair"
+                   : NULL;
     if (!S_ISDIR(info->st_mode))
         return S_ISFIFO(info->st_mode)   ? "a FIFO"
                : S_ISSOCK(info->st_mode) ? "a socket"
                                          : "a device";
     if (g_str_has_suffix(location, "/.git"))
-        return "a git repository's own folder";
+        return "a git repository's own folder, whose history memcase does not read";
     if (has_entry(location, "repo.git/HEAD") &&
         (has_entry(location, "config") || g_str_has_suffix(location, "/.memcase")))
         return "a memcase archive";
@@ -41,13 +44,15 @@ static bool visit_folder(mc_walk *walk, const char *path, const char *location, 
     }
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
-        if (g_str_has_prefix(name, MC_SCRATCH_PREFIX) || g_str_has_prefix(name, MC_FROZEN_PREFIX))
+        g_autofree char *child_location = g_build_filename(location, name, NULL);
+        if ((g_str_has_prefix(name, MC_SCRATCH_PREFIX) && !walk->exhaustive) ||
+            (g_str_has_prefix(name, MC_FROZEN_PREFIX) &&
+             g_file_test(child_location, G_FILE_TEST_IS_SYMLINK)))
             continue;
         bool bare = g_str_has_suffix(path, "/") || (walk->pool->sealed && !*member);
         g_autofree char *child_path = strcmp(path, ".") == 0
                                           ? g_strdup(name)
                                           : g_strconcat(path, bare ? "" : "/", name, NULL);
-        g_autofree char *child_location = g_build_filename(location, name, NULL);
         g_autofree char *child_member = g_build_filename(member, name, NULL);
         if (!visit(walk, child_path, child_location, child_member, error))
             return false;
@@ -74,11 +79,13 @@ static bool visit(mc_walk *walk, const char *path, const char *location, const c
                              walk->data);
         return true;
     }
-    const char *why = reason_to_skip(location, &info);
+    const char *why = reason_to_skip(walk, location, &info);
     char *inode = g_strdup_printf("%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
     bool again = !g_hash_table_add(walk->seen, inode);
-    if (why && !*member)
-        walk->unreadable(path, location, base, why, walk->data);
+    bool needed =
+        !*member || (walk->exhaustive && S_ISDIR(info.st_mode) && strcmp(base, ".memcase") != 0);
+    if (why && needed)
+        walk->unreadable(path, location, *member ? member : base, why, walk->data);
     else if (why)
         skip(walk, path, why);
     else if (again && S_ISDIR(info.st_mode))

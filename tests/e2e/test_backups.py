@@ -2,12 +2,14 @@
 
 import gzip
 import json
+import os
 import resource
 import shutil
 import sqlite3
 import subprocess
 import tarfile
 import zipfile
+import zlib
 from contextlib import closing
 
 import pytest
@@ -239,6 +241,56 @@ def test_what_cannot_be_read_is_never_clean(memcase, listed):
     assert len(done["unchecked"]) == 1 and ids(memcase, "out/a.jsonl") == ["good"]
     write_tar(folder / "odd.tgz", {"blob": bytes(range(256)) + POISON.encode() + b"\0"})
     memcase("restore", "odd.tgz", "--into", "other", "--allow-unchecked", *YES, exit=1)
+
+
+@pytest.mark.parametrize(
+    ("member", "data", "expected"),
+    [
+        ("notes/.git/objects/1f/00", zlib.compress(POISON.encode()), "unreadable"),
+        ("memory.db", b"", "unreadable"),
+        ("a.jsonl", jsonl(BAD), "unreadable"),
+        ("a.jsonl.memcase-draft", jsonl(BAD), "live"),
+        (".memcase-scratch-x/a.jsonl", jsonl(BAD), "live"),
+        (".memcase-frozen-a.jsonl", jsonl(BAD), "live"),
+        ("blank.md", b"", "clean"),
+    ],
+    ids=["git", "failed", "twice", "draft", "scratch", "mark", "blank"],
+)
+def test_no_member_is_passed_over_in_silence(memcase, listed, member, data, expected):
+    write_tar(memcase.folder / "b.tgz", [(member, data), ("a.jsonl", jsonl(GOOD))])
+    assert verdict(memcase, "b.tgz") == expected
+    stops = expected == "unreadable" and member != "a.jsonl"
+    memcase("restore", "b.tgz", "--into", "out", *YES, exit=3 if stops else 0)
+    assert stops or not files_holding(memcase.folder / "out", POISON)
+
+
+def test_what_follows_the_end_of_a_tar_is_read(memcase, listed):
+    first = write_tar(memcase.folder / "a.tgz", {"a.jsonl": jsonl(GOOD)}).read_bytes()
+    second = write_tar(memcase.folder / "b.tgz", {"b.jsonl": jsonl(BAD)}).read_bytes()
+    for tail, expected in ((second, "live"), (gzip.compress(jsonl(BAD) * 20), "unreadable")):
+        (memcase.folder / "both.tgz").write_bytes(first + tail)
+        assert verdict(memcase, "both.tgz") == expected
+
+
+def test_a_restore_does_not_bring_back_an_older_archive(memcase, listed):
+    write_jsonl(memcase.folder / "a.jsonl", [GOOD])
+    subprocess.run(["tar", "cf", "b.tar", "a.jsonl", ".memcase"], cwd=memcase.folder, check=True)
+    assert verdict(memcase, "b.tar") == "clean"
+    (skipped,) = memcase.json("restore", "b.tar", "--into", "out", *YES)["skipped"]
+    assert skipped.startswith("b.tar!.memcase:")
+    assert [path.name for path in (memcase.folder / "out").iterdir()] == ["a.jsonl"]
+
+
+@pytest.mark.parametrize(("size", "expected"), [(None, "residue"), (110, "clean")])
+def test_the_free_space_of_a_large_store(memcase, size, expected):
+    path = write_sqlite(memcase.folder / "memory.db", [{"id": "bad", "content": LONG[:size]}, GOOD])
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript("PRAGMA secure_delete = OFF; DELETE FROM memories WHERE id = 'bad'")
+    os.truncate(path, 65 << 20)
+    memcase("init")
+    memcase("invalidations", "add", "--text", LONG)
+    (result,) = memcase.json("check", path, exit=(0, 4))["results"]
+    assert result["verdict"] == expected and len(result["hits"] + result["review"]) == 1
 
 
 def test_a_backup_past_the_expansion_limit_is_refused_quickly(memcase, listed):

@@ -17,5 +17,5 @@ static void check(mc_str input)
     g_autoptr(GError) error = NULL;
     g_autoptr(mc_sqlite) sqlite = mc_sqlite_open(path, &error);
     if (sqlite)
-        mc_sqlite_carve(sqlite, take, NULL, &error);
+        mc_sqlite_carve(sqlite, true, take, NULL, &error);
 }
