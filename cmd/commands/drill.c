@@ -38,7 +38,6 @@ static void print_json(const mc_drill *drill)
     else
         mc_json_put_text(out, "seconds_to_invalidation", NULL);
     mc_json_put_texts(out, "tested", drill->tested);
-    mc_json_put_texts(out, "planted", drill->planted);
     mc_json_put_texts(out, "untested", drill->untested);
     mc_json_end_object(out);
     mc_print(out);
@@ -59,7 +58,7 @@ static void print_lines(const mc_drill *drill)
                "tar backup.",
                MC_COUNT_TEXT(drill->tested->len, "store"));
     else
-        mc_say("Recovery did not hold.");
+        mc_say(drill->tested->len ? "Recovery did not hold." : "Recovery was not tested.");
     mc_cli_say_each("not tested", drill->untested);
 }
 

@@ -21,6 +21,7 @@ struct mc_recorder {
     unsigned store;
     GHashTable *erased;
     uint64_t skipped;
+    mc_roster *roster;
     mc_sheet_writer *writer;
     mc_baseline bases[MC_RECORDER_BASES];
 
@@ -43,6 +44,7 @@ mc_recorder *mc_recorder_new(mc_archive *archive, mc_index *index, unsigned stor
     recorder->archive = archive;
     recorder->index = index;
     recorder->store = store;
+    recorder->roster = mc_roster_new();
     recorder->writer = mc_sheet_writer_new(archive->repo, "");
     recorder->next = mc_index_end(index, store);
     recorder->old_end = (recorder->next + MC_CHUNK_LINES - 1) / MC_CHUNK_LINES * MC_CHUNK_LINES;
@@ -70,6 +72,7 @@ void mc_recorder_free(mc_recorder *recorder)
         mc_baseline_clear(&recorder->bases[i]);
     if (recorder->spool_fd >= 0)
         mc_fd_close(recorder->spool_fd);
+    mc_roster_free(recorder->roster);
     mc_sheet_writer_free(recorder->writer);
     g_array_unref(recorder->stamps);
     g_string_free(recorder->json, TRUE);
@@ -82,6 +85,11 @@ void mc_recorder_free(mc_recorder *recorder)
 uint64_t mc_recorder_skipped(const mc_recorder *recorder)
 {
     return recorder->skipped;
+}
+
+const mc_roster *mc_recorder_roster(const mc_recorder *recorder)
+{
+    return recorder->roster;
 }
 
 static mc_stamp *stamp_at(const mc_recorder *recorder, uint32_t line)
@@ -185,6 +193,7 @@ bool mc_recorder_add(mc_recorder *recorder, const mc_record *record, GError **er
     uint32_t line = recorder->expected;
     if (base_with(recorder, line, stamp) && is_free(recorder, line)) {
         settle(recorder, line, stamp);
+        mc_roster_add(recorder->roster, record, line);
         expect_after(recorder, line);
         return true;
     }
@@ -201,6 +210,7 @@ bool mc_recorder_add(mc_recorder *recorder, const mc_record *record, GError **er
     else
         line = recorder->next++;
     settle(recorder, line, stamp);
+    mc_roster_add(recorder->roster, record, line);
     if (base_with(recorder, line, stamp))
         return true;
 

@@ -314,7 +314,5 @@ mc_store *mc_coverage_store(const mc_coverage *coverage)
             if (mc_str_is(mc_value_get_str(use, "field"), mc_field_name(field)))
                 mc_store_note_field(store, mc_line_get_str(use, "container", arena), field,
                                     mc_value_get_str(use, "from"));
-    if (mc_value_get_integer(value, "rosters", 0))
-        mc_store_warn(store, "its own table of owners or tenants is not kept in snapshots");
     return store;
 }

@@ -16,6 +16,7 @@ typedef struct {
     mc_sink sink;
     void *data;
     mc_arena *arena;
+    mc_roster *roster; /* or NULL */
 } play;
 
 static source *source_of(const mc_feed *feed, const mc_store *store)
@@ -33,6 +34,8 @@ static bool play_chunk(const play *to, source *from, const mc_chunk *chunk, GErr
         mc_arena_reset(to->arena);
         if (!mc_line_get_record(line, to->store, to->want, to->arena, &record, error))
             return false;
+        if (to->roster)
+            mc_roster_add(to->roster, &record, line->number);
         bool wanted = record.state == MC_STATE_LIVE ||
                       to->want & (record.state == MC_STATE_COPY ? MC_WANT_COPIES : MC_WANT_DELETED);
         if (wanted && !to->sink(&record, to->data, error))
@@ -57,7 +60,9 @@ static bool play_store(mc_feed *feed, mc_store *store, mc_want want, mc_sink sin
     g_autoptr(GArray) sealed = g_array_new(FALSE, FALSE, sizeof(mc_sealed_chunk));
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_auto(mc_chunk) chunk = {0};
-    play to = {store, want, sink, data, arena};
+    const mc_value *unlisted = mc_value_get(from->coverage->value, "unlisted");
+    g_autoptr(mc_roster) roster = unlisted ? mc_roster_new() : NULL;
+    play to = {store, want, sink, data, arena, roster};
     mc_progress_step(store->records, "reading %s in snapshot %u", store->name,
                      from->snapshot->number);
     for (guint i = 0; chunks && i < chunks->len; i++) {
@@ -67,6 +72,8 @@ static bool play_store(mc_feed *feed, mc_store *store, mc_want want, mc_sink sin
         if (want & MC_WANT_NATIVE)
             g_array_append_vals(sealed, &(mc_sealed_chunk){chunk.id, mc_chunk_digest(&chunk)}, 1);
     }
+    if (roster)
+        mc_roster_restore(roster, unlisted, store);
     if (!chunks || !(want & MC_WANT_NATIVE))
         return chunks != NULL;
 

@@ -1,6 +1,7 @@
 /* How snapshots lie in the repository, for the files of this folder. */
 #pragma once
 #include "archive/index.h"
+#include "archive/roster.h"
 
 /* Sheets of a snapshot's ledger entry. */
 #define MC_SHEET_STORES "stores"
@@ -88,5 +89,6 @@ bool mc_recorder_finish(mc_recorder *recorder, git_oid *sheet, mc_coverage *cove
                         GError **error);
 /* How many records it left out as erased. */
 uint64_t mc_recorder_skipped(const mc_recorder *recorder);
+const mc_roster *mc_recorder_roster(const mc_recorder *recorder);
 void mc_recorder_free(mc_recorder *recorder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_recorder, mc_recorder_free)

@@ -122,8 +122,6 @@ static void put_fields(GString *json, const mc_store *store)
         mc_json_end_object(json);
     }
     mc_json_end_array(json);
-    if (store->known_owners || store->known_tenants)
-        mc_json_put_bool(json, "rosters", true);
 }
 
 static bool put_store(taking *take, const mc_store *store, const mc_coverage *coverage,
@@ -144,6 +142,7 @@ static bool put_store(taking *take, const mc_store *store, const mc_coverage *co
         mc_json_put_int(json, "changed", (int64_t)coverage->changed);
         mc_json_put_int(json, "removed", (int64_t)coverage->removed);
         put_fields(json, store);
+        mc_roster_put(mc_recorder_roster(take->recorder), store, json);
         take->records += (int64_t)store->records;
     }
     put_files(json, store, infos);
@@ -191,7 +190,6 @@ static bool take_store(taking *take, mc_store *store, unsigned number, GError **
     } else {
         mc_index_forget(take->index, number);
     }
-    g_clear_pointer(&take->recorder, mc_recorder_free);
     return put_store(take, store, &coverage, infos, error);
 }
 

@@ -14,8 +14,7 @@ typedef struct {
     GArray *steps; /* of mc_drill_step, up to the first that failed */
     int64_t
         to_invalidation; /* from the first report until the canary was listed; -1 if it never was */
-    GPtrArray *planted;  /* text: the stores that got a canary */
-    GPtrArray *tested;   /* text: all that were copied */
+    GPtrArray *tested;   /* text: the stores that got the canary or a copy of it */
     GPtrArray *untested; /* text: the others, and why */
 } mc_drill;
 

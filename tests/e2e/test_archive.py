@@ -342,6 +342,19 @@ def test_owner_changed_and_out_of_band_edit(memcase, store):
     assert found(memcase, "owner-changed") == []
 
 
+def test_a_snapshot_knows_which_owners_the_store_did_not_list(memcase, store):
+    write_sqlite(store, [{"id": "ann"}, {"id": "idle-user"}], table="users")
+    memcase("snapshot")
+    for number in (150, 7):
+        change(store, number, owner="ghost")
+    memcase("snapshot")
+    for at, expected in (("2", []), ("3", ["note-1-150", "note-1-7"])):
+        findings = memcase.json("audit", "--at", at, exit=(0, 4))["findings"]
+        found = [r["id"] for f in findings if f["rule"] == "ownerless" for r in f["records"]]
+        assert sorted(found) == expected
+    assert "idle-user" not in str(git(repository(memcase), "log", "-p", "--all"))
+
+
 def test_burst(memcase, store):
     def append(rows):
         with closing(sqlite3.connect(store)) as db, db:

@@ -456,6 +456,14 @@ def test_a_drill_changes_nothing_and_can_fail(memcase, tmp_path_factory):
     assert not memcase.json("drill", env={"MEMCASE_FAULT": "full:45"}, exit=1)["ok"]
 
 
+def test_a_drill_vouches_only_for_stores_that_got_the_canary(memcase):
+    sql(write_sqlite(memcase.folder / "none.db", [GOOD]), "DELETE FROM memories")
+    write_jsonl(memcase.folder / "one.jsonl", [GOOD])
+    assert memcase.json("drill", "none.db", exit=1)["tested"] == []
+    drill = memcase.json("drill", "none.db", "one.jsonl")
+    assert drill["tested"] == ["one.jsonl"] and drill["untested"][0].startswith("none.db")
+
+
 @pytest.mark.parametrize("damage", [None, b"\0" * 100], ids=["gone", "damaged"])
 def test_a_lost_store_s_backup_is_read_with_its_map(memcase, damage):
     rows = rows_of(

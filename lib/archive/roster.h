@@ -1,0 +1,19 @@
+/* A store's own tables of tenants and owners are not recorded, since no erasure would reach their
+ * names. A snapshot notes instead a line for each name that records have and the table lacks. */
+#pragma once
+#include "format/value.h"
+#include "store/store.h"
+
+/* The tenants and owners that one store's lines name. */
+typedef struct mc_roster mc_roster;
+
+mc_roster *mc_roster_new(void);
+void mc_roster_free(mc_roster *roster);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_roster, mc_roster_free)
+
+void mc_roster_add(mc_roster *roster, const mc_record *record, uint32_t line);
+
+/* Adds the member "unlisted", if `store` has such a table. */
+void mc_roster_put(const mc_roster *roster, const mc_store *store, GString *json);
+/* Gives `store` the tables that `unlisted` implies, once the same lines have been added. */
+void mc_roster_restore(const mc_roster *roster, const mc_value *unlisted, mc_store *store);
