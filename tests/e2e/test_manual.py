@@ -65,7 +65,7 @@ def test_the_guides_commands_run(memcase, demo):
 
 def test_bash_completes_commands_and_their_options(memcase):
     def complete(*words):
-        trial = f'COMP_WORDS=(memcase "$@"); COMP_CWORD={len(words)}; _memcase; echo "${{COMPREPLY[*]}}"'
+        trial = 'COMP_WORDS=(memcase "$@"); COMP_CWORD=$#; _memcase; echo "${COMPREPLY[*]}"'
         script = memcase("completions", "bash").stdout + trial
         return subprocess.run(
             ["bash", "-c", script, "-", *words], capture_output=True, text=True
