@@ -258,11 +258,13 @@ static bool write_old_chunk(mc_recorder *recorder, uint32_t index, GError **erro
     return true;
 }
 
-static void count_changes(const mc_recorder *recorder, mc_coverage *coverage)
+static void count_changes(const mc_recorder *recorder, bool after_partial, mc_coverage *coverage)
 {
     for (uint32_t line = 0; line < recorder->stamps->len; line++) {
         mc_stamp now = *stamp_at(recorder, line);
         mc_stamp then = line < recorder->old_end ? recorder->bases[0].stamps[line] : 0;
+        if (after_partial && line < recorder->old_end)
+            then = recorder->bases[1].stamps[line] ?: then;
         if (now == then || now == MC_STAMP_ERASED || then == MC_STAMP_ERASED)
             continue;
         if (now & MC_STAMP_LIVE)
@@ -272,7 +274,8 @@ static void count_changes(const mc_recorder *recorder, mc_coverage *coverage)
     }
 }
 
-bool mc_recorder_finish(mc_recorder *recorder, git_oid *tree, mc_coverage *coverage, GError **error)
+bool mc_recorder_finish(mc_recorder *recorder, bool after_partial, git_oid *tree,
+                        mc_coverage *coverage, GError **error)
 {
     mc_sealed_sheet sheet;
     for (uint32_t index = 0; index < recorder->old_end / MC_CHUNK_LINES; index++)
@@ -291,7 +294,7 @@ bool mc_recorder_finish(mc_recorder *recorder, git_oid *tree, mc_coverage *cover
                sizeof summary.stamps);
         mc_index_note_chunk(recorder->index, recorder->store, &chunk->id, &summary);
     }
-    count_changes(recorder, coverage);
+    count_changes(recorder, after_partial, coverage);
     coverage->digest = sheet.digest;
     *tree = sheet.tree;
     return true;

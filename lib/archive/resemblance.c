@@ -11,9 +11,28 @@ enum {
     MOST_SHARED = 12,
     TALLY_SIZE = 1024,
     FILTER_BITS = 1 << 22,
+    SIGNS = 1 << 18,
     BUCKET_SHIFT = 14,
     BUCKETS = 1 << (32 - BUCKET_SHIFT),
 };
+
+/* One bit for each of some shingles. */
+typedef struct {
+    uint64_t words[4];
+} sketch;
+
+static void sketch_add(sketch *bits, uint32_t shingle)
+{
+    bits->words[shingle / 64 % G_N_ELEMENTS(bits->words)] |= UINT64_C(1) << shingle % 64;
+}
+
+static bool sketch_covers(const sketch *whole, const sketch *part)
+{
+    uint64_t missing = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(part->words); i++)
+        missing |= part->words[i] & ~whole->words[i];
+    return !missing;
+}
 
 typedef struct {
     const uint32_t *shingles;
@@ -30,6 +49,10 @@ typedef struct {
 struct mc_resemblance {
     GArray *sets;
     postings all, rare;
+    /* By a shingle's low bits: sign_of() each set that has it. The shingles of a stretch may each
+     * be in some set, but seldom have a sign in common unless one set has them all. */
+    uint64_t *signs;
+    sketch *sketches; /* by set */
 };
 
 static int compare_u64(const void *a, const void *b)
@@ -42,6 +65,11 @@ static int compare_u32(const void *a, const void *b)
 {
     uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
     return (x > y) - (x < y);
+}
+
+static uint64_t sign_of(uint32_t number)
+{
+    return UINT64_C(1) << number % 64;
 }
 
 static void post(postings *table, uint32_t shingle, uint32_t number)
@@ -120,6 +148,8 @@ void mc_resemblance_free(mc_resemblance *index)
         return;
     clear_postings(&index->all);
     clear_postings(&index->rare);
+    g_free(index->signs);
+    g_free(index->sketches);
     g_array_unref(index->sets);
     g_free(index);
 }
@@ -156,10 +186,15 @@ void mc_resemblance_finish(mc_resemblance *index)
     if (index->sets->len == 0)
         return;
     open_postings(&index->all);
+    index->signs = g_new0(uint64_t, SIGNS);
+    index->sketches = g_new0(sketch, index->sets->len);
     for (uint32_t number = 0; number < index->sets->len; number++) {
         const set *own = &g_array_index(index->sets, set, number);
-        for (uint32_t i = 0; i < own->count; i++)
+        for (uint32_t i = 0; i < own->count; i++) {
             post(&index->all, own->shingles[i], number);
+            index->signs[own->shingles[i] % SIGNS] |= sign_of(number);
+            sketch_add(&index->sketches[number], own->shingles[i]);
+        }
     }
     close_postings(&index->all);
 
@@ -266,16 +301,20 @@ static bool holds_stretch(const set *candidate, const uint32_t *stretch)
 /* Returns whether any set holds the stretch. */
 static bool find_holders(const mc_resemblance *index, const uint32_t *stretch, GArray *ids)
 {
-    range rarest = look_up(&index->all, stretch[0]);
-    for (size_t i = 1; i < FRAGMENT_SHINGLES && rarest.count > 1; i++) {
-        range found = look_up(&index->all, stretch[i]);
-        if (found.count < rarest.count)
-            rarest = found;
+    sketch wanted = {{0}};
+    uint32_t rarest = 0, least = UINT32_MAX;
+    for (size_t i = 0; i < FRAGMENT_SHINGLES; i++) {
+        const uint32_t *bucket = &index->all.starts[stretch[i] >> BUCKET_SHIFT];
+        sketch_add(&wanted, stretch[i]);
+        rarest = bucket[1] - bucket[0] < least ? stretch[i] : rarest;
+        least = MIN(least, bucket[1] - bucket[0]);
     }
+    range holders = look_up(&index->all, rarest);
     guint before = ids->len;
-    for (size_t i = 0; i < rarest.count; i++) {
-        const set *candidate = &g_array_index(index->sets, set, (uint32_t)rarest.first[i]);
-        if (holds_stretch(candidate, stretch))
+    for (size_t i = 0; i < holders.count; i++) {
+        uint32_t number = (uint32_t)holders.first[i];
+        const set *candidate = &g_array_index(index->sets, set, number);
+        if (sketch_covers(&index->sketches[number], &wanted) && holds_stretch(candidate, stretch))
             g_array_append_val(ids, candidate->id);
     }
     return ids->len > before;
@@ -284,15 +323,15 @@ static bool find_holders(const mc_resemblance *index, const uint32_t *stretch, G
 bool mc_resemblance_fragments(const mc_resemblance *index, const mc_text *text, GArray *ids)
 {
     ids->len = 0;
-    /* Each stretch is tried from its end, so that one unknown shingle skips nearly a whole one. */
+    /* Each stretch is tried from its end, so that an early failure skips most of it. */
     for (size_t first = 0; index->sets->len > 0 && first + FRAGMENT_SHINGLES < text->count;) {
         uint32_t stretch[FRAGMENT_SHINGLES];
         size_t left = FRAGMENT_SHINGLES;
-        while (left > 0 &&
-               may_hold(&index->all, stretch[left - 1] = mc_shingle(text, first + left - 1)))
-            left--;
-        if (left > 0)
-            first += left;
+        uint64_t signs = UINT64_MAX;
+        while (signs && left-- > 0)
+            signs &= index->signs[(stretch[left] = mc_shingle(text, first + left)) % SIGNS];
+        if (!signs)
+            first += left + 1;
         else
             first += find_holders(index, stretch, ids) ? FRAGMENT_SHINGLES : 1;
     }

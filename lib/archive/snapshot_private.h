@@ -80,13 +80,14 @@ typedef struct mc_recorder mc_recorder;
 
 enum { MC_RECORDER_BASES = 2 };
 
-/* `bases` are sheets of that store, or zeros. Changes are counted against the first. */
+/* `bases` are sheets of that store, or zeros. */
 mc_recorder *mc_recorder_new(mc_archive *archive, mc_index *index, unsigned store,
                              const git_oid bases[MC_RECORDER_BASES], GError **error);
 bool mc_recorder_add(mc_recorder *recorder, const mc_record *record, GError **error);
-/* Fills in the counts and the digest of `coverage`. */
-bool mc_recorder_finish(mc_recorder *recorder, git_oid *sheet, mc_coverage *coverage,
-                        GError **error);
+/* Fills in the counts and the digest of `coverage`. Changes are counted against the first base,
+ * and with `after_partial` against the second where that has the line. */
+bool mc_recorder_finish(mc_recorder *recorder, bool after_partial, git_oid *sheet,
+                        mc_coverage *coverage, GError **error);
 /* How many records it left out as erased. */
 uint64_t mc_recorder_skipped(const mc_recorder *recorder);
 const mc_roster *mc_recorder_roster(const mc_recorder *recorder);

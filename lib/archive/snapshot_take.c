@@ -18,6 +18,7 @@ typedef struct {
     GArray *sheets; /* mc_node */
     mc_recorder *recorder;
     int64_t records;
+    bool after_partial; /* the recorder's second base is earlier */
 } taking;
 
 static bool take_record(const mc_record *record, void *data, GError **error)
@@ -29,7 +30,7 @@ static bool take_record(const mc_record *record, void *data, GError **error)
 
 /* The first base is the last whole reading before this one. The second is the next after it, for
  * a backup, or else a partial reading in between. */
-static bool find_bases(const taking *take, unsigned store, git_oid bases[MC_RECORDER_BASES],
+static bool find_bases(taking *take, unsigned store, git_oid bases[MC_RECORDER_BASES],
                        GError **error)
 {
     const GPtrArray *all = mc_snapshots(take->archive);
@@ -44,6 +45,7 @@ static bool find_bases(const taking *take, unsigned store, git_oid bases[MC_RECO
         else if (coverage && (snapshot->as_of > take->as_of || !found[1]))
             found[1] = snapshot;
     }
+    take->after_partial = found[1] && found[1]->as_of <= take->as_of;
     for (size_t i = 0; i < MC_RECORDER_BASES; i++) {
         bases[i] = (git_oid){0};
         if (found[i] && !mc_snapshot_sheet(take->archive, found[i], store, &bases[i], error))
@@ -180,7 +182,7 @@ static bool take_store(taking *take, mc_store *store, unsigned number, GError **
     if (mc_coverage_holds(&coverage)) {
         git_oid sheet;
         g_autofree char *name = g_strdup_printf(MC_STORE_SHEET_FORMAT, number);
-        if (!mc_recorder_finish(take->recorder, &sheet, &coverage, error))
+        if (!mc_recorder_finish(take->recorder, take->after_partial, &sheet, &coverage, error))
             return false;
         mc_nodes_set(take->sheets, name, &sheet, true);
         if (mc_recorder_skipped(take->recorder) > 0)
@@ -257,14 +259,12 @@ const mc_snapshot *mc_snapshot_take(mc_archive *archive, const GPtrArray *stores
     if (!change || !mc_registry_number(change, stores, numbers, error))
         return NULL;
 
-    taking take = {archive,
-                   request,
-                   change,
-                   index,
-                   request->backup ? request->backup->as_of : time_now(archive),
-                   sheets,
-                   NULL,
-                   0};
+    taking take = {.archive = archive,
+                   .request = request,
+                   .change = change,
+                   .index = index,
+                   .as_of = request->backup ? request->backup->as_of : time_now(archive),
+                   .sheets = sheets};
     bool done = true;
     for (guint i = 0; done && i < stores->len; i++)
         done = take_store(&take, stores->pdata[i], g_array_index(numbers, unsigned, i), error);

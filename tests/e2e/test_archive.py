@@ -195,6 +195,14 @@ def test_an_unreadable_store_is_not_recorded_as_emptied(memcase, store):
     memcase("verify")
 
 
+def test_a_store_that_stays_damaged_is_not_counted_as_new_each_time(memcase):
+    path = write_jsonl(memcase.folder / "memory.jsonl", notes(5))
+    path.write_text(path.read_text() + '{"id": "cut sh\n')
+    memcase("init", path, exit=3)
+    assert "5 added" in memcase("snapshot", exit=3).stdout
+    assert "0 added, 0 changed, 0 removed" in memcase("snapshot", exit=3).stdout
+
+
 def test_stores_come_and_go(memcase, store):
     more = write_jsonl(store.with_name("more.jsonl"), notes(3))
     assert len(memcase.json("snapshot")["stores"]) == 2
