@@ -295,6 +295,27 @@ static bool unpack_zip(unpacking *u, int fd, GError **error)
     return true;
 }
 
+typedef struct {
+    unpacking *u;
+    mc_inflow *inflow;
+    uint64_t allowed, read;
+} metering;
+
+/* Padding and what is skipped go into no file, and must not be endless either. */
+static la_ssize_t read_metered(struct archive *reader, void *data, const void **block)
+{
+    enum { HEADER_ALLOWANCE = 2048 };
+    metering *m = data;
+    if (m->read > m->allowed &&
+        (m->read - m->allowed) / HEADER_ALLOWANCE > m->u->bundle->members->len) {
+        stop_expanding(m->u);
+        return -1;
+    }
+    la_ssize_t got = mc_inflow_read(reader, m->inflow, block);
+    m->read += (uint64_t)MAX(got, 0);
+    return got;
+}
+
 /* A zip in a stream comes out as a single file, to be unpacked in its turn. */
 static bool unpack_stream(unpacking *u, int fd, bool is_file, GError **error)
 {
@@ -304,19 +325,16 @@ static bool unpack_stream(unpacking *u, int fd, bool is_file, GError **error)
     archive_read_set_format_option(u->archive, "tar", "read_concatenated_archives", "1");
     archive_read_support_format_raw(u->archive);
     archive_read_support_format_empty(u->archive);
-    if (archive_read_open(u->archive, inflow, NULL, mc_inflow_read, NULL) != ARCHIVE_OK)
+    metering meter = {u, inflow, u->budget->bytes, 0};
+    if (archive_read_open(u->archive, &meter, NULL, read_metered, NULL) != ARCHIVE_OK)
         stop_damaged(u, archive_error_string(u->archive));
     if (!unpack_members(u, error))
         return false;
     /* A checksum comes last. */
     const void *block;
-    for (ssize_t got; !u->stopped && (got = mc_inflow_read(u->archive, inflow, &block));) {
+    for (ssize_t got; !u->stopped && (got = read_metered(u->archive, &meter, &block));) {
         if (got < 0)
             stop_damaged(u, archive_error_string(u->archive));
-        else if ((uint64_t)got > u->budget->bytes)
-            stop_expanding(u);
-        else
-            u->budget->bytes -= (uint64_t)got;
     }
     bool plain = u->bundle->format == ARCHIVE_FORMAT_RAW && !u->bundle->filters->len;
     if (plain && is_file && !u->stopped) {
