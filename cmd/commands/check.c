@@ -1,5 +1,6 @@
 #include "report/check.h"
 #include "archive/registry.h"
+#include "archive/verify.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "recover/receipt.h"
@@ -32,9 +33,10 @@ static mc_list *load_list(const mc_cli *cli, mc_archive *archive, GError **error
     else if (receipt_path && !key_path && !archive)
         mc_fail(error, MC_ERROR_USAGE,
                 "a receipt is signed; give --key FILE, from `ssh-keygen -t ed25519`");
-    else
-        return list_path ? mc_cli_read_list(list_path, signers, error)
-                         : mc_list_load(archive, error);
+    else if (list_path)
+        return mc_cli_read_list(list_path, signers, error);
+    else if (mc_verify_ledger(archive, error))
+        return mc_list_load(archive, error);
     return NULL;
 }
 

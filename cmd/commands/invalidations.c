@@ -1,3 +1,4 @@
+#include "archive/verify.h"
 #include "base/file.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
@@ -132,7 +133,8 @@ static bool run_revoke(job *work, GError **error)
 static bool run_export(job *work, GError **error)
 {
     const char *path = work->cli->args[1];
-    const mc_key *key = mc_archive_key(work->archive, error);
+    const mc_key *key =
+        mc_verify_ledger(work->archive, error) ? mc_archive_key(work->archive, error) : NULL;
     g_autoptr(GString) file = key ? mc_list_export(work->list, key, with_similarity) : NULL;
     g_autofree char *signer = key ? mc_public_key_fingerprint(mc_key_public(key)) : NULL;
     if (!file || (!work->cli->dry_run && !mc_file_replace(path, mc_str_of_string(file), error)))

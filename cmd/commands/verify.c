@@ -140,8 +140,8 @@ static mc_exit run_verify(mc_cli *cli, GError **error)
         mc_fail(error, MC_ERROR_USAGE, "--head takes the 64 digits that `memcase verify` printed");
         return MC_EXIT_FAILED;
     }
-    g_autoptr(mc_verification) result =
-        verify(cli, &(mc_verify_options){pinned, head_text ? &head : NULL}, error);
+    g_autoptr(mc_verification) result = verify(
+        cli, &(mc_verify_options){.pinned = pinned, .head = head_text ? &head : NULL}, error);
     if (!result)
         return MC_EXIT_FAILED;
     (cli->json ? print_json : print_lines)(result);

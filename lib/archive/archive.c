@@ -145,6 +145,14 @@ bool mc_archive_has_moved_on(const mc_archive *archive)
     return !git_oid_equal(&opened, &tip);
 }
 
+/* Through the chain, a new signature vouches for every entry before it. */
+static bool signed_last(const mc_archive *archive, const mc_key *key)
+{
+    mc_public_key signer;
+    return mc_entry_signer(archive, mc_ledger_head(archive), &signer, NULL) &&
+           mc_public_key_equal(&signer, mc_key_public(key));
+}
+
 const mc_key *mc_archive_key(mc_archive *archive, GError **error)
 {
     if (archive->key)
@@ -166,6 +174,13 @@ const mc_key *mc_archive_key(mc_archive *archive, GError **error)
         !mc_public_key_equal(&expected, mc_key_public(key))) {
         mc_fail(error, MC_ERROR_VERIFY,
                 "%s is not this archive's key; `memcase init --key FILE` records a change of key",
+                path);
+        return NULL;
+    }
+    if (!signed_last(archive, key)) {
+        mc_fail(error, MC_ERROR_VERIFY,
+                "the ledger's last entry is not signed by %s; see `memcase verify`, and only if "
+                "the entry is yours, vouch for it with `memcase init --key FILE`",
                 path);
         return NULL;
     }
@@ -301,6 +316,14 @@ mc_archive *mc_archive_create(const char *path, const char *key_path, GError **e
     return g_steal_pointer(&archive);
 }
 
+static bool appoint(mc_archive *archive, const char *public_key, GError **error)
+{
+    g_autoptr(mc_change) change = mc_change_new(archive, "key", NULL, error);
+    if (change)
+        mc_json_put_text(mc_change_members(change), "key", public_key);
+    return change && mc_change_commit(change, error);
+}
+
 bool mc_archive_change_key(const char *path, const char *key_path, bool *endorsed, GError **error)
 {
     g_autoptr(mc_archive) archive = open_without_key(path, MC_ARCHIVE_WRITE, error);
@@ -309,19 +332,18 @@ bool mc_archive_change_key(const char *path, const char *key_path, bool *endorse
         return false;
 
     g_autofree char *public_key = mc_public_key_format(mc_key_public(key));
-    *endorsed = true;
-    if (strcmp(public_key, mc_ledger_signer(archive)) == 0) /* the key has only moved */
+    bool expected = strcmp(public_key, mc_ledger_signer(archive)) == 0;
+    *endorsed = expected || mc_archive_key(archive, NULL);
+    if (expected && signed_last(archive, key)) /* the key has only moved */
         return save_config(archive, key_path, error);
-    *endorsed = mc_archive_key(archive, NULL) != NULL;
-    if (!*endorsed)
-        archive->key = g_steal_pointer(&key);
-
-    g_autoptr(mc_change) change = mc_change_new(archive, "key", NULL, error);
-    if (!change)
+    if (archive->key && !appoint(archive, public_key, error))
         return false;
-    mc_json_put_text(mc_change_members(change), "key", public_key);
-    return mc_change_commit(change, error) && save_config(archive, key_path, error) &&
-           save_public_key(archive, key ?: archive->key, error);
+
+    /* The new key accepts in an entry of its own, since anyone can write one that appoints it. */
+    mc_key_free(archive->key);
+    archive->key = g_steal_pointer(&key);
+    return appoint(archive, public_key, error) && save_config(archive, key_path, error) &&
+           save_public_key(archive, archive->key, error);
 }
 
 const char *mc_archive_path(const mc_archive *archive)

@@ -39,7 +39,8 @@ const char *mc_archive_id(const mc_archive *archive);
 GKeyFile *mc_archive_config(const mc_archive *archive);
 
 /* The private key, read when first asked for: $MEMCASE_KEY, else the one that the config names,
- * else the archive's own. Fails unless it is the key that the ledger expects. */
+ * else the archive's own. Fails unless it is the key that the ledger expects, and has
+ * signed its last entry. */
 const mc_key *mc_archive_key(mc_archive *archive, GError **error);
 
 /* Records that the key at `key_path` signs from now on. The old key endorses the change if it is

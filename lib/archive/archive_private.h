@@ -44,3 +44,7 @@ bool mc_archive_begin_purge(mc_archive *archive, GError **error);
 bool mc_archive_finish_purge(mc_archive *archive, GError **error);
 /* Whether erased bytes may still lie in the folder. */
 bool mc_archive_purge_is_due(const mc_archive *archive);
+
+/* The key whose valid signature the entry bears. */
+bool mc_entry_signer(const mc_archive *archive, const mc_entry *entry, mc_public_key *signer,
+                     GError **error);

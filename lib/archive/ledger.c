@@ -177,6 +177,19 @@ bool mc_ledger_each(mc_archive *archive, const char *sheet, mc_entry_visitor vis
     return true;
 }
 
+bool mc_entry_signer(const mc_archive *archive, const mc_entry *entry, mc_public_key *signer,
+                     GError **error)
+{
+    mc_public_key claimed;
+    g_autoptr(GBytes) armour = mc_repo_read(archive->repo, &entry->signature, error);
+    if (!armour || !mc_signature_check(mc_str_of_bytes(armour), MC_NAMESPACE_LEDGER, entry->json,
+                                       signer, error))
+        return false;
+    return (mc_public_key_parse(entry->signer, &claimed) &&
+            mc_public_key_equal(&claimed, signer)) ||
+           mc_fail(error, MC_ERROR_VERIFY, "it is not signed by the key that it names");
+}
+
 bool mc_entry_check(mc_archive *archive, const mc_entry *entry, mc_line_visitor visit, void *data,
                     GError **error)
 {

@@ -25,18 +25,6 @@ static void G_GNUC_PRINTF(2, 3) complain(audit *run, const char *format, ...)
     va_end(args);
 }
 
-static bool read_signer(audit *run, const mc_entry *entry, mc_public_key *signer, GError **error)
-{
-    mc_public_key claimed;
-    g_autoptr(GBytes) armour = mc_repo_read(run->archive->repo, &entry->signature, error);
-    if (!armour || !mc_signature_check(mc_str_of_bytes(armour), MC_NAMESPACE_LEDGER, entry->json,
-                                       signer, error))
-        return false;
-    return (mc_public_key_parse(entry->signer, &claimed) &&
-            mc_public_key_equal(&claimed, signer)) ||
-           mc_fail(error, MC_ERROR_VERIFY, "it is not signed by the key that it names");
-}
-
 /* An entry is authentic if its key is pinned, or was appointed by an authentic entry. Through the
  * chain, the last entry vouches for all before it. */
 static void check_signatures(audit *run)
@@ -53,7 +41,7 @@ static void check_signatures(audit *run)
                      "entry %u does not follow from the one before: entries were dropped, "
                      "reordered or edited",
                      i + 1);
-        if (!read_signer(run, entry, &signer, &error)) {
+        if (!mc_entry_signer(run->archive, entry, &signer, &error)) {
             complain(run, "entry %u: %s", i + 1, error->message);
             continue;
         }
@@ -64,7 +52,7 @@ static void check_signatures(audit *run)
             expected = signer;
     }
     run->result->authenticated = authentic;
-    if (usurped)
+    if (usurped && !run->options->ledger_only)
         complain(run,
                  "entry %u is signed by a key that no earlier entry appointed; if the old key "
                  "was lost, vouch for the new one with --signer",
@@ -208,6 +196,8 @@ mc_verification *mc_verify(mc_archive *archive, const mc_verify_options *options
     if (options->head)
         check_head(&run);
     check_roots(&run);
+    if (options->ledger_only)
+        return g_steal_pointer(&result);
     check_branch(&run, MC_REF_SNAPSHOTS, false);
     check_branch(&run, MC_REF_BACKUPS, true);
     if (mc_archive_purge_is_due(archive))
@@ -215,6 +205,16 @@ mc_verification *mc_verify(mc_archive *archive, const mc_verify_options *options
                        "command that can write to the archive removes them");
     result->tombstones = g_hash_table_size(tombstones);
     return mc_progress_add(0, error) ? g_steal_pointer(&result) : NULL;
+}
+
+bool mc_verify_ledger(mc_archive *archive, GError **error)
+{
+    g_autoptr(mc_verification) result =
+        mc_verify(archive, &(mc_verify_options){.ledger_only = true}, error);
+    return result &&
+           (result->problems->len == 0 ||
+            mc_fail(error, MC_ERROR_VERIFY, "refusing the archive's list: %s; see `memcase verify`",
+                    (const char *)result->problems->pdata[0]));
 }
 
 void mc_verification_free(mc_verification *result)

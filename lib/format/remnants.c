@@ -24,21 +24,37 @@ struct mc_remnants {
     mc_tally *windows; /* counted twice or more once seen in live bytes */
 };
 
-mc_remnants *mc_remnants_new(void)
+static void fill(mc_remnants *remnants)
 {
-    mc_remnants *remnants = g_new(mc_remnants, 1);
     *remnants = (mc_remnants){g_array_new(FALSE, FALSE, sizeof(remnant)), mc_arena_new(),
                               mc_tally_new(), mc_tally_new()};
-    return remnants;
 }
 
-void mc_remnants_free(mc_remnants *remnants)
+static void release(mc_remnants *remnants)
 {
     g_array_unref(remnants->list);
     mc_arena_free(remnants->arena);
     mc_tally_free(remnants->texts);
     mc_tally_free(remnants->windows);
+}
+
+mc_remnants *mc_remnants_new(void)
+{
+    mc_remnants *remnants = g_new(mc_remnants, 1);
+    fill(remnants);
+    return remnants;
+}
+
+void mc_remnants_free(mc_remnants *remnants)
+{
+    release(remnants);
     g_free(remnants);
+}
+
+void mc_remnants_clear(mc_remnants *remnants)
+{
+    release(remnants);
+    fill(remnants);
 }
 
 static uint64_t window_of(mc_str text, bool at_end, size_t shift)

@@ -11,6 +11,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_remnants, mc_remnants_free)
 
 /* Keeps each stretch of prose in `bytes`, once. */
 void mc_remnants_add(mc_remnants *remnants, mc_str bytes, const char *where);
+void mc_remnants_clear(mc_remnants *remnants);
 bool mc_remnants_any(const mc_remnants *remnants);
 
 /* Strikes off those that are part of `live`. */

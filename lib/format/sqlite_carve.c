@@ -4,6 +4,8 @@
 #include "format/remnants.h"
 #include "format/sqlite_cell.h"
 
+enum { BATCH = 64 }; /* of pages */
+
 typedef enum { PAGE_FREE, PAGE_TREE, PAGE_OVERFLOW, PAGE_RECOVERED } page_use;
 
 typedef struct {
@@ -93,7 +95,7 @@ static bool chain_is_free(const carving *c)
 
 static void keep_stretch(carving *c, mc_str bytes)
 {
-    if (c->sifted && !c->striking)
+    if (!c->striking)
         mc_remnants_add(c->remnants, bytes, c->where);
 }
 
@@ -202,6 +204,18 @@ static bool carve_image(carving *c, mc_page_image image, bool trees, uint8_t *pa
     return carve_stretch(c, &search, is_tree ? header.gap : 4, c->pages->usable, error);
 }
 
+static bool give_remnants(carving *c, GError **error)
+{
+    mc_value string = {.type = MC_VALUE_STRING};
+    const char *where;
+    for (guint cursor = 0; mc_remnants_next(c->remnants, &cursor, &string.text, &where);) {
+        if (!c->sink(NULL, &string, where, c->data, error))
+            return false;
+    }
+    mc_remnants_clear(c->remnants);
+    return true;
+}
+
 static bool carve_images(carving *c, bool trees, GError **error)
 {
     g_autofree uint8_t *page = mc_pages_buffer(c->pages);
@@ -211,7 +225,8 @@ static bool carve_images(carving *c, bool trees, GError **error)
                                   ? mc_pages_stored(c->pages, i + 1)
                                   : g_array_index(side, mc_page_image, i - c->pages->count);
         if (!carve_image(c, image, trees, page, error) ||
-            (i % 1024 == 0 && !mc_progress_add(0, error)))
+            (i % BATCH == 0 &&
+             !(mc_progress_add(0, error) && (c->sifted || give_remnants(c, error)))))
             return false;
     }
     return true;
@@ -236,16 +251,10 @@ bool mc_sqlite_carve(mc_sqlite *sqlite, bool sifted, mc_carve_sink sink, void *d
     walk_trees(&c, sqlite, note_live);
     if (!carve_images(&c, true, error) || !carve_images(&c, false, error))
         return false;
-    if ((c.striking = mc_remnants_any(remnants))) {
+    if ((c.striking = sifted && mc_remnants_any(remnants))) {
         walk_trees(&c, sqlite, strike_live);
         if (!carve_images(&c, true, error))
             return false;
     }
-    mc_value string = {.type = MC_VALUE_STRING};
-    const char *where;
-    for (guint cursor = 0; mc_remnants_next(remnants, &cursor, &string.text, &where);) {
-        if (!sink(NULL, &string, where, data, error))
-            return false;
-    }
-    return true;
+    return give_remnants(&c, error);
 }

@@ -9,7 +9,7 @@ typedef bool (*mc_carve_sink)(const char *table, const mc_value *row, const char
                               GError **error);
 
 /* With `sifted`, gives each such row once, and none that is also live, which takes memory in
- * proportion to the database. Without, gives every whole row that it meets, and no string.
+ * proportion to the database. Without, gives all that it meets.
  * `sqlite` is from mc_sqlite_open(). */
 bool mc_sqlite_carve(mc_sqlite *sqlite, bool sifted, mc_carve_sink sink, void *data,
                      GError **error);

@@ -12,8 +12,7 @@ enum {
     LEAST_OVERLAP = 4096,
     TOKEN_BYTES = 64, /* room for a long word with every letter escaped */
     MOST_TERMS = 100,
-    /* Sifting free space takes memory in proportion to it, so past this size only whole rows are
-     * recovered, and fragments are sought in the raw bytes. */
+    /* Sifting free space takes memory in proportion to it, so past this size it is not done. */
     LARGE_STORE = 64 * MC_MIB,
 };
 
@@ -39,7 +38,7 @@ typedef struct {
     GHashTable *by_entry;
     GPtrArray *evidence; /* in order of discovery */
     GArray *hits;
-    /* The store's free space is sifted for us, so its live bytes need no search for fragments. */
+    /* SQLite's free space is carved for us, so its live bytes need no search for fragments. */
     bool carved;
     mc_text text;
 } inspecting;
@@ -309,15 +308,14 @@ static bool inspect_store(inspecting *job, GError **error)
     mc_store *store = job->store;
     bool deep = !job->options->records_only && store->role != MC_ROLE_LOG &&
                 !mc_screen_is_empty(job->options->screen);
-    bool large = is_large(store);
-    mc_want all = MC_WANT_COPIES | MC_WANT_DELETED | (large ? MC_WANT_UNSIFTED : 0);
-    job->carved = !large && store->importer && store->files->len &&
-                  mc_file_is_sqlite(mc_store_first_file(store));
+    mc_want all = MC_WANT_COPIES | MC_WANT_DELETED | (is_large(store) ? MC_WANT_UNSIFTED : 0);
+    job->carved =
+        store->importer && store->files->len && mc_file_is_sqlite(mc_store_first_file(store));
     g_hash_table_remove_all(job->by_entry);
     g_ptr_array_set_size(job->evidence, 0);
     uint64_t live = job->result->live;
     bool deleted = deep && (mc_screen_has_short(job->options->screen) ||
-                            (mc_screen_has_shingles(job->options->screen) && !large));
+                            mc_screen_has_shingles(job->options->screen));
     if (!mc_store_read(store, deleted ? all : MC_WANT_COPIES, inspect_record, job, error))
         return false;
     for (guint i = 0; deep && i < store->files->len; i++) {

@@ -96,6 +96,6 @@ typedef enum {
     MC_WANT_VECTOR = 1 << 2,
     MC_WANT_NATIVE = 1 << 3,
     /* With MC_WANT_DELETED, keeps memory from growing with the store: deleted records may come
-     * more than once, under one key, along with stale images of live ones, and no fragment does. */
+     * more than once, under one key, along with stale images and pieces of live ones. */
     MC_WANT_UNSIFTED = 1 << 4,
 } mc_want;

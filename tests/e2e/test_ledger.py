@@ -149,6 +149,32 @@ def test_keys_kept_elsewhere_changed_and_lost(memcase):
     memcase("verify", "--signer", (folder / "three.pub").read_text())
 
 
+def test_a_key_does_not_vouch_for_another_s_entries(memcase, store):
+    """A writer without the key revokes an entry, and then hands the ledger back."""
+    (entry,) = memcase.json("invalidations", "add", "--text", POISON)["entries"]
+    folder, archive = memcase.folder, memcase.folder / ".memcase"
+    for name in ("key", "key.pub"):
+        shutil.move(archive / name, folder / name)
+    subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", folder / "other"], check=True)
+    memcase("init", "--key", "other")
+    memcase("invalidations", "revoke", entry["id"])
+    memcase("init", "--key", "key")
+    git(repository(memcase), "update-ref", "refs/heads/ledger", "ledger~")
+    assert "last entry is not signed" in memcase("snapshot", exit=5).stderr
+    memcase("invalidations", "export", "poison.list", exit=5)
+    memcase("verify", "--signer", "key.pub", exit=5)
+    memcase("init", "--key", "key")
+    memcase("snapshot")
+
+
+def test_no_backup_is_judged_by_an_altered_list(memcase, store):
+    memcase("invalidations", "add", "--text", SECRET)
+    amend(memcase, "ledger", lambda work: shutil.rmtree(next(work.glob("000000/*/list"))))
+    assert "altered" in memcase("check", store, exit=5).stderr
+    memcase("restore", store, "--into", "out", *YES, exit=5)
+    memcase("invalidations", "export", "poison.list", exit=5)
+
+
 def test_a_newer_format_is_refused(memcase, store):
     amend(memcase, "ledger", lambda work: replace_in(work / "format", "1", "2"))
     assert "newer memcase" in memcase("log", exit=1).stderr
