@@ -125,9 +125,10 @@ static int likeness(const mc_cell_search *search, const mc_shape *shape, const m
     return score;
 }
 
-/* Reads types from `*at` until `limit` or until there are `count`; adds their sizes to `size`. */
+/* Reads types from `*at` until `limit` or until there are `count`; adds their sizes to `size`,
+ * and gives up once that passes `most`, as it soon does in prose. */
 static bool read_types(const uint8_t *page, uint32_t *at, uint32_t limit, guint count,
-                       mc_cell *cell)
+                       uint64_t most, mc_cell *cell)
 {
     bool has_text = false;
     while (*at < limit && cell->count < count) {
@@ -138,7 +139,8 @@ static bool read_types(const uint8_t *page, uint32_t *at, uint32_t limit, guint 
         if (type == 10 || type == 11 || size_of(type) > MC_MAX_RECORD_SIZE)
             return false;
         cell->types[cell->count++] = type;
-        cell->size += size_of(type);
+        if ((cell->size += size_of(type)) > most)
+            return false;
         has_text |= class_of(type) == IS_TEXT && size_of(type);
     }
     return has_text && *at <= limit;
@@ -160,7 +162,8 @@ static bool whole_cell(const mc_cell_search *search, uint32_t at, bool in_index,
     cell->count = 0;
     cell->size = cell->header_size;
     uint32_t values = cell->payload + (uint32_t)cell->header_size;
-    if (!read_types(page, &at, values, MC_MOST_COLUMNS, cell) || at != values || cell->size != size)
+    if (!read_types(page, &at, values, MC_MOST_COLUMNS, size, cell) || at != values ||
+        cell->size != size)
         return false;
     cell->end = cell->payload + (uint32_t)mc_payload_extent(search->pages, size, in_index);
     cell->has_rowid = !in_index;
@@ -240,7 +243,7 @@ static bool freed_cell(const mc_cell_search *search, const mc_shape *shape, uint
     guint lost = cell->count = at - types;
     cell->size = 0;
     if (shape->columns->len > MC_MOST_COLUMNS ||
-        !read_types(search->page, &at, search->end, shape->columns->len, cell) ||
+        !read_types(search->page, &at, search->end, shape->columns->len, UINT64_MAX, cell) ||
         cell->count != shape->columns->len ||
         !restore_types(shape, lost, cell, (int64_t)block_end - at - (int64_t)cell->size))
         return false;
