@@ -162,26 +162,34 @@ static void free_table(void *data)
     g_free(table);
 }
 
-/* A row for each column. Numbers, times and truths alone cannot be a memory. */
+/* A row for each column. Numbers, times and truths alone cannot be a memory, and nor can the tables
+ * in which frameworks note their schema's version. */
 static const char catalogue[] =
-    "WITH named AS (SELECT c.oid, c.relkind, n.nspname, c.relname, CASE n.nspname WHEN 'public' "
-    "THEN '' ELSE n.nspname || '.' END || c.relname AS name FROM pg_class c JOIN pg_namespace n "
-    "ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p', 'm') AND n.nspname !~ '^pg_' AND "
-    "n.nspname <> 'information_schema' AND c.relname !~ 'migrations$' AND (c.relkind <> 'm' OR "
-    "c.relispopulated) AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e' "
-    "AND classid = 'pg_class'::regclass) AND EXISTS (SELECT FROM pg_attribute JOIN pg_type t ON "
-    "t.oid = atttypid WHERE attrelid = c.oid AND attnum > 0 AND t.typcategory IN ('S', 'U', 'A'))) "
-    "SELECT t.name, format('%I.%I', t.nspname, t.relname), quote_ident(t.nspname), t.relkind, "
-    "parent.name, parent.key, a.attname, quote_ident(a.attname), format_type(atttypid, atttypmod), "
-    "EXISTS (SELECT FROM pg_constraint WHERE conrelid = t.oid AND contype = 'p' AND "
-    "a.attnum = ANY (conkey)), (SELECT typcategory FROM pg_type WHERE oid = atttypid) FROM named t "
-    "JOIN pg_attribute a ON a.attrelid = t.oid AND "
-    "a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = '' LEFT JOIN LATERAL (SELECT p.name, "
-    "(SELECT string_agg(attname, E'\\n' ORDER BY theirs) FROM unnest(f.conkey, f.confkey) AS k "
-    "(ours, "
-    "theirs) JOIN pg_attribute ON attrelid = t.oid AND attnum = ours) AS key FROM pg_constraint f "
-    "JOIN named p ON p.oid = f.confrelid WHERE f.conrelid = t.oid AND f.confdeltype = 'c' "
-    "ORDER BY f.conname LIMIT 1) parent ON true ORDER BY t.name COLLATE \"C\", a.attnum";
+    "WITH named AS ("
+    " SELECT c.oid, c.relkind, n.nspname, c.relname,"
+    "  CASE n.nspname WHEN 'public' THEN '' ELSE n.nspname || '.' END || c.relname AS name"
+    " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+    " WHERE c.relkind IN ('r', 'p', 'm') AND (c.relkind <> 'm' OR c.relispopulated)"
+    "  AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'"
+    "  AND c.relname !~ '^(_prisma_|django_|knex_|schema_|memory_|mem0_?)?migrations$'"
+    "  AND NOT EXISTS (SELECT FROM pg_depend"
+    "   WHERE objid = c.oid AND deptype = 'e' AND classid = 'pg_class'::regclass)"
+    "  AND EXISTS (SELECT FROM pg_attribute JOIN pg_type t ON t.oid = atttypid"
+    "   WHERE attrelid = c.oid AND attnum > 0 AND t.typcategory IN ('S', 'U', 'A', 'C')))"
+    "SELECT t.name, format('%I.%I', t.nspname, t.relname), quote_ident(t.nspname), t.relkind,"
+    " parent.name, parent.key, a.attname, quote_ident(a.attname), format_type(atttypid, atttypmod),"
+    " EXISTS (SELECT FROM pg_constraint"
+    "  WHERE conrelid = t.oid AND contype = 'p' AND a.attnum = ANY (conkey)),"
+    " (SELECT typcategory FROM pg_type WHERE oid = atttypid) "
+    "FROM named t JOIN pg_attribute a"
+    " ON a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = '' "
+    "LEFT JOIN LATERAL ("
+    " SELECT p.name, (SELECT string_agg(attname, E'\\n' ORDER BY theirs)"
+    "  FROM unnest(f.conkey, f.confkey) AS k (ours, theirs)"
+    "  JOIN pg_attribute ON attrelid = t.oid AND attnum = ours) AS key"
+    " FROM pg_constraint f JOIN named p ON p.oid = f.confrelid"
+    " WHERE f.conrelid = t.oid AND f.confdeltype = 'c' ORDER BY f.conname LIMIT 1) parent ON true "
+    "ORDER BY t.name COLLATE \"C\", a.attnum";
 
 static char *cell(const PGresult *result, int row, int column)
 {
@@ -223,7 +231,8 @@ static bool list_tables(mc_pg *pg, const char *fragment, GError **error)
 mc_pg *mc_pg_open(const mc_store *store, const char *begin, GError **error)
 {
     const char *fragment = strchr(store->location, '#');
-    g_autofree char *url = g_strndup(store->location, strcspn(store->location, "#"));
+    const char *rest = strchr(store->location, ':');
+    g_autofree char *url = g_strdup_printf("postgresql%.*s", (int)strcspn(rest, "#"), rest);
     g_autofree char *timeout = g_strdup_printf("%d", mc_server_timeout());
     const char *const keywords[] = {"sslmode",          "connect_timeout", "dbname",
                                     "application_name", "client_encoding", NULL};

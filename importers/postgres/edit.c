@@ -158,15 +158,14 @@ static bool lift_triggers(mc_pg *pg, const mc_edit *edits, size_t count, GString
         if (table)
             g_hash_table_add(edited, table->quoted);
     }
-    g_autoptr(PGresult) triggers = mc_pg_query(
-        pg,
-        "SELECT format('%I.%I', nspname, relname), quote_ident(tgname), CASE tgenabled WHEN 'A' "
-        "THEN "
-        "'ALWAYS' WHEN 'R' THEN 'REPLICA' ELSE '' END FROM pg_trigger JOIN pg_class c ON c.oid = "
-        "tgrelid JOIN pg_namespace n ON n.oid = relnamespace WHERE NOT tgisinternal AND tgenabled "
-        "<> "
-        "'D' AND relkind = 'r' ORDER BY 1, 2",
-        NULL, error);
+    g_autoptr(PGresult) triggers =
+        mc_pg_query(pg,
+                    "SELECT format('%I.%I', nspname, relname), quote_ident(tgname),"
+                    " CASE tgenabled WHEN 'A' THEN 'ALWAYS' WHEN 'R' THEN 'REPLICA' ELSE '' END "
+                    "FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid"
+                    " JOIN pg_namespace n ON n.oid = relnamespace "
+                    "WHERE NOT tgisinternal AND tgenabled <> 'D' AND relkind = 'r' ORDER BY 1, 2",
+                    NULL, error);
     for (int i = 0; triggers && i < PQntuples(triggers); i++) {
         const char *table = PQgetvalue(triggers, i, 0), *name = PQgetvalue(triggers, i, 1);
         if (!g_str_has_prefix(name, MC_PG_FREEZE) && !g_hash_table_contains(edited, table))
@@ -183,6 +182,18 @@ static int64_t rows_written(mc_pg *pg, GError **error)
 {
     return mc_pg_number(
         pg, "SELECT sum(n_tup_ins + n_tup_upd + n_tup_del) FROM pg_stat_xact_user_tables", error);
+}
+
+bool mc_pg_can_apply(const mc_store *store, const mc_edit *edits, size_t count, GError **error)
+{
+    g_autoptr(mc_pg) pg = mc_pg_open(store, NULL, error);
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    for (size_t i = 0; pg && i < count; i++, mc_arena_reset(arena)) {
+        const mc_record *record = edits[i].after ? edits[i].after : edits[i].before;
+        if (!table_for(pg, saved_row(record, arena), error))
+            return mc_fail_in(error, "record %s", MC_RECORD_REF(record));
+    }
+    return pg;
 }
 
 bool mc_pg_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)

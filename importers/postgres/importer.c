@@ -1,7 +1,10 @@
 #include "store/importer.h"
 #include "modules.h"
 
-#define NAMES .name = "postgres", .schemes = "postgresql postgres"
+/* SQLAlchemy's URLs name a driver too. */
+#define NAMES                                                                                      \
+    .name = "postgres",                                                                            \
+    .schemes = "postgresql postgres postgresql+psycopg postgresql+psycopg2 postgresql+asyncpg"
 
 #ifdef MC_HAVE_libpq
 #include "importers/postgres/postgres.h"
@@ -9,6 +12,7 @@
 const mc_importer mc_importer_postgres = {
     NAMES,
     .read = mc_pg_read,
+    .can_apply = mc_pg_can_apply,
     .apply = mc_pg_apply,
     .reword = mc_pg_reword,
     .reindex = mc_pg_reindex,

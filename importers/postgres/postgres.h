@@ -52,6 +52,7 @@ char *mc_pg_copy_line(mc_pg *pg, size_t *len, GError **error);
 #define MC_PG_FREEZE "memcase_freeze"
 
 bool mc_pg_read(mc_reader *reader, GError **error);
+bool mc_pg_can_apply(const mc_store *store, const mc_edit *edits, size_t count, GError **error);
 bool mc_pg_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error);
 bool mc_pg_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
                   GError **error);

@@ -3,6 +3,7 @@
 #include "format/sql_token.h"
 #include "importers/mem0/mem0.h"
 #include "importers/postgres/postgres.h"
+#include "store/blob.h"
 #include "store/fields.h"
 #include "store/names.h"
 
@@ -94,10 +95,13 @@ static bool emit_row(reading *r, mc_str line, GError **error)
                    (mc_fail_in(error, "%s", r->table->name), mc_reader_survive(reader, error));
         if (r->layout == &mc_layout_mem0_vectors)
             mc_mem0_link(r->links, payload, &record);
-    } else if (!mc_fields_take_any(reader, row, &record)) {
-        if (!r->table->parent)
+    } else {
+        bool has_text = mc_fields_take_any(reader, row, &record);
+        mc_blob_check_row(reader, row, &record, r->table->parent);
+        if (!has_text && !r->table->parent)
             return true;
-        tie_to_parent(r, row, &record);
+        if (!has_text)
+            tie_to_parent(r, row, &record);
     }
     return mc_reader_emit(reader, &record, payload, error);
 }

@@ -183,10 +183,10 @@ static bool group_by_key(const mc_edit *edits, size_t count, GPtrArray *changes,
         mc_str name = mc_value_at(first, MC_REDIS_NAME)->text;
         mc_rdb_kind kind = (mc_rdb_kind)mc_value_at(first, MC_REDIS_KIND)->integer;
         if (kind == MC_RDB_STREAM || kind == MC_RDB_MODULE)
-            return mc_fail(
-                error, MC_ERROR_UNSUPPORTED,
-                "key %.*s is a stream, to which an entry could not be put back; use XDEL",
-                MC_STR_ARG(name));
+            return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                           "key %.*s is a stream, to which an entry could not be put back; take a "
+                           "snapshot, remove the entry %.*s with XDEL, and try again",
+                           MC_STR_ARG(name), MC_STR_ARG(mc_value_at(first, MC_REDIS_ENTRY)->text));
         mc_str key = mc_arena_join(arena, mc_edit_subject(edit)->container, ' ', name);
         change *c = g_hash_table_lookup(by_key, &key);
         if (!c) {
@@ -202,6 +202,14 @@ static bool group_by_key(const mc_edit *edits, size_t count, GPtrArray *changes,
         g_ptr_array_add(c->edits, (void *)edit);
     }
     return true;
+}
+
+bool mc_redis_can_apply(const mc_store *store G_GNUC_UNUSED, const mc_edit *edits, size_t count,
+                        GError **error)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GPtrArray) changes = g_ptr_array_new_with_free_func(free_change);
+    return group_by_key(edits, count, changes, arena, error);
 }
 
 bool mc_redis_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)

@@ -9,6 +9,7 @@
 const mc_importer mc_importer_redis = {
     NAMES,
     .read = mc_redis_read,
+    .can_apply = mc_redis_can_apply,
     .apply = mc_redis_apply,
     .reword = mc_redis_reword,
     .reindex = mc_redis_reindex,

@@ -2,9 +2,9 @@
 
 #include "format/json.h"
 #include "format/msgpack.h"
-#include "format/pickle.h"
 #include "importers/common/payload.h"
 #include "importers/common/scope.h"
+#include "store/blob.h"
 #include "store/fields.h"
 
 bool mc_redis_newest_first(const mc_value *element)
@@ -43,10 +43,9 @@ static const mc_value *decoded(mc_str bytes, mc_arena *arena)
     mc_value *plain = mc_value_new_string(arena, bytes);
     if (g_utf8_validate_len(bytes.ptr, bytes.len, NULL))
         return mc_json_open(plain, arena);
-    const mc_value *value = bytes.ptr[0] == '\x80' ? mc_pickle_parse(bytes, arena, NULL)
-                                                   : mc_msgpack_parse(bytes, arena, NULL);
+    const mc_value *value = mc_blob_decode(bytes, arena);
     plain->type = MC_VALUE_BYTES;
-    return mc_value_first(value) || mc_value_is(value, MC_VALUE_STRING) ? value : plain;
+    return value ? value : plain;
 }
 
 static const mc_value *take_value(mc_reader *reader, const mc_rdb_key *key, size_t first,
@@ -64,6 +63,7 @@ static const mc_value *take_value(mc_reader *reader, const mc_rdb_key *key, size
         mc_message_take(message, arena, record);
     else
         mc_fields_take_any(reader, row, record);
+    mc_blob_check_row(reader, row, record, false);
     return mc_value_is(only, MC_VALUE_OBJECT) ? only : row;
 }
 

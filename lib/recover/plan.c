@@ -296,11 +296,27 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
     return true;
 }
 
+static bool check_edits(const mc_plan *plan, const mc_store *store, GError **error)
+{
+    if (!store->importer || !store->importer->can_apply)
+        return true;
+    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(mc_edit));
+    for (guint i = 0; i < plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
+        if (strcmp(mc_edit_subject(edit)->store->name, store->name) == 0)
+            g_array_append_vals(own, edit, 1);
+    }
+    return !own->len ||
+           store->importer->can_apply(store, (const mc_edit *)own->data, own->len, error) ||
+           mc_fail_in(error, "%s", store->name);
+}
+
 bool mc_plan_check(mc_plan *plan, GError **error)
 {
     g_autoptr(GPtrArray) stores = mc_plan_touched(plan);
     for (guint i = 0; i < stores->len; i++) {
-        if (!check_store(plan, stores->pdata[i], error))
+        if (!check_store(plan, stores->pdata[i], error) ||
+            !check_edits(plan, stores->pdata[i], error))
             return false;
     }
     return true;

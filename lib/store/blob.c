@@ -2,6 +2,7 @@
 #include "format/bytes.h"
 #include "format/msgpack.h"
 #include "format/pickle.h"
+#include "store/names.h"
 #include "store/reader_state.h"
 
 #include <math.h>
@@ -45,4 +46,18 @@ void mc_blob_check(mc_reader *reader, mc_str container, mc_str bytes)
                           "%.*s%ssome values are not UTF-8, JSON, msgpack or pickles, and were not "
                           "read; they may be compressed or encrypted",
                           MC_STR_ARG(container), container.len ? ": " : "");
+}
+
+/* A blob may be the memory if it has a name for that, or if the row has no other. */
+void mc_blob_check_row(mc_reader *reader, const mc_value *row, const mc_record *record,
+                       bool dependent)
+{
+    mc_value_each (cell, row) {
+        if (cell->type != MC_VALUE_BYTES)
+            continue;
+        const mc_name_sense *meaning = mc_name_meaning(cell->name);
+        if (meaning->field == MC_FIELD_TEXT || meaning->lists ||
+            (meaning->field == MC_FIELD_COUNT && !record->text.len && !dependent))
+            mc_blob_check(reader, record->container, cell->text);
+    }
 }

@@ -290,8 +290,6 @@ static bool scan_paths(scan *s, const char *const *paths, const char *location, 
     mc_walk walk = {pool, seen, s->estate->skipped, add_unreadable, s, s->options->exhaustive};
     for (; *paths; paths++) {
         if (!location && mc_is_url(*paths)) {
-            if (!mc_url_check(*paths, error))
-                return false;
             add_server(s, *paths);
             continue;
         }

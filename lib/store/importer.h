@@ -47,6 +47,9 @@ struct mc_importer {
 
     /* All that follows is optional, and absent for what cannot be edited. */
 
+    /* Optional. Refuses, while they are only planned, edits that `apply` is bound to refuse. */
+    bool (*can_apply)(const mc_store *store, const mc_edit *edits, size_t count, GError **error);
+
     /* Makes the `count` edits, each file's atomically, and leaves derived indexes consistent.
      * They come in order of `position`, and were checked against a fresh read, also after a crash.
      * Freeze triggers do not run in mc_sqlite_edit(); file flags are lifted by its caller. */

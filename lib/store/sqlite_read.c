@@ -151,19 +151,6 @@ static const mc_value *locator_of(reading *r, const mc_value *row)
     return mc_sqlite_locator(r->table, r->locators, row, r->reader->arena);
 }
 
-/* A blob may be the memory if it has a name for that, or if the row has no other. */
-static void check_blobs(const reading *r, const mc_value *row, const mc_record *record)
-{
-    mc_value_each (cell, row) {
-        if (cell->type != MC_VALUE_BYTES)
-            continue;
-        const mc_name_sense *meaning = mc_name_meaning(cell->name);
-        if (meaning->field == MC_FIELD_TEXT || meaning->lists ||
-            (meaning->field == MC_FIELD_COUNT && !record->text.len && !r->link.parent))
-            mc_blob_check(r->reader, record->container, cell->text);
-    }
-}
-
 static bool emit_row(reading *r, sqlite3_stmt *rows, GError **error)
 {
     mc_reader *reader = r->reader;
@@ -171,7 +158,7 @@ static bool emit_row(reading *r, sqlite3_stmt *rows, GError **error)
     mc_value *row = row_of(r, rows);
     mc_record record = r->blank;
     const mc_value *locator = mc_items_take(reader, row, &record) ? locator_of(r, row) : NULL;
-    check_blobs(r, row, &record);
+    mc_blob_check_row(r->reader, row, &record, r->link.parent);
     if (!locator && !tie(r, row, &record, record.text.len))
         return true;
     record.key = key_of(r, row, &record);

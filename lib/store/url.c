@@ -3,27 +3,42 @@
 #include <string.h>
 
 #define MARK "://"
+#define SCHEME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+"
 
 bool mc_is_url(const char *path)
 {
-    size_t scheme = strspn(path, G_CSET_a_2_z "+");
+    path += g_str_has_prefix(path, "jdbc:") ? strlen("jdbc:") : 0;
+    size_t scheme = strspn(path, SCHEME_CHARACTERS);
     return scheme && g_str_has_prefix(path + scheme, MARK);
 }
 
-bool mc_url_check(const char *path, GError **error)
+static bool matches(const char *pattern, const char *text)
 {
-    if (!mc_is_url(path))
-        return true;
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
+static bool has_password(const char *word)
+{
+    /* libpq's other spelling: "host=db password=secret". */
+    if (!mc_is_url(word))
+        return matches("^(host|hostaddr|dbname|user|port)=.*\\spassword=", word);
     /* People paste passwords with "/" and "#" unescaped, so this looks past the authority. */
-    const char *rest = strstr(path, MARK) + strlen(MARK), *at = strrchr(rest, '@');
+    const char *rest = strstr(word, MARK) + strlen(MARK), *at = strrchr(rest, '@');
     const char *colon = strchr(rest, ':');
     g_autofree char *plain = g_uri_unescape_string(rest, NULL);
-    g_autofree char *lower = g_ascii_strdown(plain ? plain : rest, -1);
-    return !((at && colon && colon < at) ||
-             g_regex_match_simple("(password|api.?key)=", lower, G_REGEX_RAW, 0)) ||
+    /* To redis-cli, a lone word before the "@" is the password. */
+    bool lone = matches("^(redis|valkey)[^/]*//[^/#]+@", word) && !g_getenv("REDISCLI_AUTH");
+    return lone || (at && colon && colon < at) ||
+           matches("(pass|password|pwd|api.?key)=", plain ? plain : rest);
+}
+
+bool mc_url_check(const char *word, GError **error)
+{
+    return !has_password(word) ||
            mc_fail(error, MC_ERROR_USAGE,
                    "leave the password out of the URL; give it in PGPASSWORD or ~/.pgpass for "
-                   "PostgreSQL, REDISCLI_AUTH for Redis, or QDRANT_API_KEY");
+                   "PostgreSQL, REDISCLI_AUTH for Redis (set it whenever the URL names a user), or "
+                   "QDRANT_API_KEY");
 }
 
 char *mc_location_of(const char *path)

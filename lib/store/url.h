@@ -4,9 +4,9 @@
 
 bool mc_is_url(const char *path);
 
-/* Fails with MC_ERROR_USAGE, without repeating it, if `path` is a URL with a password in it: it
- * would go into the archive and into reports. */
-bool mc_url_check(const char *path, GError **error);
+/* For whatever a user types. Fails with MC_ERROR_USAGE, without repeating it, if `word` is a
+ * server's address with a password in it: that would go into the archive and into reports. */
+bool mc_url_check(const char *word, GError **error);
 
 /* A path made absolute, or a URL as it is. */
 char *mc_location_of(const char *path);

@@ -1,4 +1,5 @@
 #include "tui/model/actions.h"
+#include "store/url.h"
 
 /* NULL, having said so, if the rows have no records. */
 static char **refs_of(mc_model *model, const GArray *rows)
@@ -132,6 +133,11 @@ void mc_act_undo(mc_model *model, int unused G_GNUC_UNUSED)
 
 static void request_path(mc_model *model, mc_task task, const char *path)
 {
+    g_autoptr(GError) error = NULL;
+    if (!mc_url_check(path, &error)) {
+        mc_model_say(model, MC_TONE_BAD, error->message);
+        return;
+    }
     char **paths = g_new0(char *, 2);
     if (*path)
         paths[0] = g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 2, NULL)

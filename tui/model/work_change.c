@@ -12,6 +12,7 @@
 #include "report/check.h"
 #include "report/lines.h"
 #include "report/plan.h"
+#include "store/url.h"
 #include "tui/model/texts.h"
 
 enum { MOST_LISTED = 500 };
@@ -97,7 +98,7 @@ static char *add_paths(mc_worker *worker, const mc_request *request, GError **er
                     options->archive);
     for (char **path = request->names; *path; path++) {
         mc_put_line(plan, "Register %s.", *path);
-        if (!strstr(*path, "://") && !g_file_test(*path, G_FILE_TEST_EXISTS)) {
+        if (!mc_is_url(*path) && !g_file_test(*path, G_FILE_TEST_EXISTS)) {
             mc_fail_errno(error, "cannot register %s", *path);
             return NULL;
         }
