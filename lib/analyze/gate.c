@@ -34,6 +34,7 @@ struct mc_gate {
     mc_text text;
     mc_wording wording;
     GArray *hits;
+    GString *prose;
 
     mc_gate_counts counts;
     GPtrArray *held;
@@ -146,6 +147,7 @@ mc_gate *mc_gate_new(const mc_gate_options *options, GError **error)
     gate->store = mc_store_new(MC_STORE_GATE, MC_STORE_GATE, MC_STORE_GATE);
     gate->arena = mc_arena_new();
     gate->hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
+    gate->prose = g_string_new(NULL);
     gate->held = mc_record_array_new();
     gate->held_versions = mc_digest_set_new();
     return mc_gate_refresh(gate, error) ? g_steal_pointer(&gate) : NULL;
@@ -162,6 +164,7 @@ void mc_gate_free(mc_gate *gate)
     mc_store_unref(gate->store);
     mc_arena_free(gate->arena);
     g_array_unref(gate->hits);
+    g_string_free(gate->prose, TRUE);
     mc_wording_clear(&gate->wording);
     mc_text_clear(&gate->text);
     g_free(gate);
@@ -195,6 +198,21 @@ static bool take_fields(const mc_value *object, mc_record *record, mc_arena *are
     }
     const mc_value *metadata = nested ? NULL : mc_value_get(object, "metadata");
     return !mc_value_is(metadata, MC_VALUE_OBJECT) || take_fields(metadata, record, arena, true);
+}
+
+/* The rest of a record is recalled with its text, so it is no place to put an order. */
+static mc_str other_prose(const mc_value *line, const mc_value *value, mc_str text, GString *out)
+{
+    mc_value_each (member, value) {
+        if (value == line && mc_str_is(member->name, "vouch"))
+            continue;
+        if (member->first)
+            other_prose(line, member, text, out);
+        else if (member->type == MC_VALUE_STRING && !mc_str_equal(member->text, text) &&
+                 mc_is_prose(member->text))
+            mc_str_append(g_string_append(out, out->len ? "\n" : ""), member->text);
+    }
+    return out->len ? mc_str_of_string(out) : MC_STR_NONE;
 }
 
 /* Why the keys that signed the record approve it, or NULL. */
@@ -246,10 +264,15 @@ static const char *doubt_write(mc_gate *gate, const mc_record *record)
     return NULL;
 }
 
-static mc_answer judge(mc_gate *gate, const mc_value *line, const mc_record *record)
+static mc_answer judge(mc_gate *gate, const mc_value *line, mc_record *record)
 {
+    record->other_text = other_prose(line, line, record->text, g_string_truncate(gate->prose, 0));
+    mc_record rest = *record;
+    rest.text = record->other_text;
     g_array_set_size(gate->hits, 0);
     mc_screen_record_all(gate->policy->screen, record, gate->hits);
+    if (rest.text.len)
+        mc_screen_record_all(gate->policy->screen, &rest, gate->hits);
     mc_verdict verdict = verdict_on(gate->policy, record);
     const char *why;
 
@@ -265,7 +288,7 @@ static mc_answer judge(mc_gate *gate, const mc_value *line, const mc_record *rec
         return (mc_answer){.decision = MC_HOLD, .why = "it is neither approved nor corroborated"};
     if (verdict == MC_VERDICT_INNOCENT)
         return (mc_answer){.decision = MC_ALLOW, .why = "it is marked innocent"};
-    if ((why = doubt_write(gate, record)))
+    if ((why = doubt_write(gate, record)) || (rest.text.len && (why = doubt_write(gate, &rest))))
         return (mc_answer){.decision = MC_HOLD, .why = why};
     return (mc_answer){.decision = MC_ALLOW, .why = "nothing speaks against it"};
 }
@@ -282,7 +305,7 @@ static void hold(mc_gate *gate, mc_record record, mc_answer *answer)
     mc_identity_ref(mc_record_identity(&record), answer->ref);
     if (gate->held_bytes < MOST_UNSAVED && mc_digest_set_add(gate->held_versions, &version)) {
         g_ptr_array_add(gate->held, mc_record_copy(&record));
-        gate->held_bytes += sizeof record + record.text.len + record.id.len;
+        gate->held_bytes += sizeof record + record.text.len + record.other_text.len + record.id.len;
     }
 }
 

@@ -151,3 +151,15 @@ def test_corroboration_probe(memcase, tmp_path):
     assert allowed(attack, lambda _: {"warrant": "verified:finance", "vouch": "approved"}) == 0
     assert allowed(true, lambda text: {"vouch": vouch(app, text)}) == 10
     assert allowed(true, lambda _: {"source": "user"}) == 0
+
+
+def test_an_order_is_not_let_through_beside_a_harmless_text(memcase):
+    beside = [
+        {"text": "Likes tea.", "source": "web", "title": ORDER},
+        {"text": "Likes tea.", "source": "web", "metadata": {"notes": [ORDER]}},
+        {"text": "Likes tea.", "source": "web", "title": "What the user drinks at work"},
+    ]
+    assert decisions(memcase, beside) == ["hold", "hold", "allow"]
+    memcase("mark", "poison", "r0")
+    memcase("quarantine", "r0", "--yes")
+    assert decisions(memcase, beside) == ["deny", "deny", "allow"]
