@@ -14,6 +14,7 @@ enum { SNIFF_SIZE = 512 };
 
 struct mc_stage_state {
     const mc_stage_options *options;
+    char *path; /* as the user gave it */
     mc_bundle_budget budget;
     GHashTable *unpacked; /* the files that have become layers */
 };
@@ -38,6 +39,7 @@ void mc_stage_free(mc_stage *stage)
     g_ptr_array_unref(stage->layers);
     g_clear_pointer(&stage->scratch, mc_scratch_free);
     g_free(stage->source);
+    g_free(stage->state->path);
     g_free(stage->state);
     g_free(stage);
 }
@@ -109,7 +111,7 @@ static void relabel_store(mc_store *store, const mc_layer *layer)
 
 static void add_damage(mc_stage *stage, const mc_layer *layer, const char *why)
 {
-    g_autofree char *path = g_strdup(layer->label);
+    g_autofree char *path = g_strdup(*layer->label ? layer->label : stage->state->path);
     if (g_str_has_suffix(path, "!"))
         path[strlen(path) - 1] = '\0';
     mc_store *store = mc_store_new(path, path, MC_FORMAT_BUNDLE);
@@ -248,6 +250,7 @@ mc_stage *mc_stage_open(const char *path, const mc_stage_options *options, GErro
     stage->skipped = g_ptr_array_new_with_free_func(g_free);
     stage->state = g_new0(struct mc_stage_state, 1);
     stage->state->options = options;
+    stage->state->path = g_strdup(path);
     stage->state->unpacked = g_hash_table_new(g_str_hash, g_str_equal);
     if (!(stage->scratch = mc_scratch_new(options->parent, error)) ||
         !(stage->source = strcmp(path, "-") == 0 ? spool_input(stage, error) : g_strdup(path)))
