@@ -2,6 +2,8 @@
 #include "base/fault.h"
 #include "format/sqlite_state.h"
 
+#define PIN "memcase_pin_"
+
 mc_sqlite *mc_sqlite_connect(const char *path, GError **error)
 {
     g_autoptr(mc_sqlite) sqlite = mc_sqlite_new(path);
@@ -150,35 +152,57 @@ static bool rebuild(mc_sqlite *sqlite, const mc_sqlite_table *index, GError **er
                           index->name, columns->str, columns->str, table->name);
 }
 
-/* VACUUM numbers the rows afresh in a table that has neither an integer key nor any index. */
-static bool is_renumbered(mc_sqlite *sqlite, const mc_sqlite_table *table)
+static bool rebuild_indexes(mc_sqlite *sqlite, const GPtrArray *tables, GError **error)
 {
-    return table && !table->key_is_rowid &&
-           !mc_sqlite_integer(sqlite, 0, "SELECT 1 FROM pragma_index_list(%Q)", table->name);
-}
-
-static bool rebuild_indexes(mc_sqlite *sqlite, bool renumbered_only, GError **error)
-{
-    const GPtrArray *tables = mc_sqlite_tables(sqlite, error);
-    if (!tables || !mc_sqlite_exec(sqlite, error, "BEGIN IMMEDIATE"))
+    if (!mc_sqlite_exec(sqlite, error, "BEGIN IMMEDIATE"))
         return false;
     for (guint i = 0; i < tables->len; i++) {
         const mc_sqlite_table *index = tables->pdata[i];
-        bool due = index->is_fts &&
-                   (!renumbered_only || is_renumbered(sqlite, indexed_table(sqlite, index)));
-        if (due && !rebuild(sqlite, index, error))
+        if (index->is_fts && !rebuild(sqlite, index, error))
             return false;
     }
     return mc_fault_point("rebuild full-text indexes", error) &&
            mc_sqlite_exec(sqlite, error, "COMMIT");
 }
 
+/* VACUUM numbers the rows afresh in a table that has neither an integer key nor any index, and
+ * whatever refers to them by rowid would then mean other rows. An empty index prevents that. */
+static bool pin_rowids(mc_sqlite *sqlite, const GPtrArray *tables, GError **error)
+{
+    for (guint i = 0; i < tables->len; i++) {
+        const mc_sqlite_table *table = tables->pdata[i];
+        bool loose =
+            !table->is_virtual && !table->key_is_rowid &&
+            !g_str_has_prefix(table->name, "sqlite_") &&
+            !mc_sqlite_integer(sqlite, 0, "SELECT 1 FROM pragma_index_list(%Q)", table->name);
+        if (loose &&
+            !mc_sqlite_exec(sqlite, error, "CREATE INDEX \"" PIN "%w\" ON \"%w\"(0) WHERE 0",
+                            table->name, table->name))
+            return false;
+    }
+    return true;
+}
+
+static bool unpin_rowids(mc_sqlite *sqlite, const GPtrArray *tables, GError **error)
+{
+    for (guint i = 0; i < tables->len; i++) {
+        if (!mc_sqlite_exec(sqlite, error, "DROP INDEX IF EXISTS \"" PIN "%w\"",
+                            ((const mc_sqlite_table *)tables->pdata[i])->name))
+            return false;
+    }
+    return true;
+}
+
 bool mc_sqlite_scrub(const char *path, GError **error)
 {
     g_autoptr(mc_sqlite) sqlite = connect_for_repair(path, error);
-    if (!sqlite || !rebuild_indexes(sqlite, false, error) ||
-        !mc_fault_point("vacuum a database", error) || !mc_sqlite_exec(sqlite, error, "VACUUM") ||
-        !rebuild_indexes(sqlite, true, error))
+    const GPtrArray *tables = sqlite ? mc_sqlite_tables(sqlite, error) : NULL;
+    if (!tables || !rebuild_indexes(sqlite, tables, error))
+        return false;
+    bool vacuumed = pin_rowids(sqlite, tables, error) &&
+                    mc_fault_point("vacuum a database", error) &&
+                    mc_sqlite_exec(sqlite, error, "VACUUM");
+    if (!unpin_rowids(sqlite, tables, vacuumed ? error : NULL) || !vacuumed)
         return false;
     return mc_sqlite_integer(sqlite, 1, "PRAGMA wal_checkpoint(TRUNCATE)") == 0 ||
            mc_fail(error, MC_ERROR_LOCKED,

@@ -35,12 +35,15 @@ def test_deleted_rows_are_archived_and_then_scrubbed(memcase):
     assert store.search("lamps") == [ROWS[0]["text"], ROWS[2]["text"]]
 
 
-def test_search_survives_the_renumbering_of_rows(memcase):
+def test_rows_keep_the_rowids_that_others_know_them_by(memcase):
     path = write_sqlite(memcase.folder / "m.db", [{"text": row["text"]} for row in ROWS])
     sql(path, "CREATE VIRTUAL TABLE search USING fts5(text, content='memories')")
     sql(path, "DELETE FROM memories WHERE rowid = 1")
+    rows, schema = "SELECT rowid, text FROM memories", "SELECT sql FROM sqlite_schema ORDER BY 1"
+    before = sql(path, rows), sql(path, schema)
     memcase("init", path)
     memcase("reindex", "--yes")
+    assert (sql(path, rows), sql(path, schema)) == before
     assert sql(path, "SELECT text FROM search('heliotrope')") == [(ROWS[1]["text"],)]
 
 
