@@ -2,6 +2,7 @@
 #include "base/limits.h"
 
 enum { LONG_TYPE = 128 }; /* stands for all that take more than a byte */
+enum { LONGEST_TYPE_SIZE = 5 };
 enum { IS_NULL = 1, IS_NUMBER = 2, IS_TEXT = 4, IS_BLOB = 8 };
 enum { FREE_HEADER_SIZE = 4, LONGEST_PREFIX = 14, MOST_FRAGMENTED = 3, ENOUGH_ROWS = 20 };
 
@@ -125,22 +126,21 @@ static int likeness(const mc_cell_search *search, const mc_shape *shape, const m
     return score;
 }
 
-/* Reads types from `*at` until `limit` or until there are `count`; adds their sizes to `size`,
- * and gives up once that passes `most`, as it soon does in prose. */
+/* Reads types from `*at` until `limit` or until there are `count`, and adds their sizes to `size`,
+ * which may reach `most`. This runs at every byte of free space, so it gives up early. */
 static bool read_types(const uint8_t *page, uint32_t *at, uint32_t limit, guint count,
                        uint64_t most, mc_cell *cell)
 {
     bool has_text = false;
     while (*at < limit && cell->count < count) {
-        uint64_t type;
-        if (page[*at] == 0x80)
+        uint64_t type = page[*at];
+        if (type == 0x80)
             return false;
-        *at += mc_varint(page + *at, &type);
-        if (type == 10 || type == 11 || size_of(type) > MC_MAX_RECORD_SIZE)
+        *at += type < 0x80 ? 1 : mc_varint(page + *at, &type);
+        cell->size += size_of(type);
+        if (type == 10 || type == 11 || cell->size > most)
             return false;
         cell->types[cell->count++] = type;
-        if ((cell->size += size_of(type)) > most)
-            return false;
         has_text |= class_of(type) == IS_TEXT && size_of(type);
     }
     return has_text && *at <= limit;
@@ -185,30 +185,44 @@ static bool whole_cell(const mc_cell_search *search, uint32_t at, bool in_index,
 /* The end of the free block whose header is at `at`, or 0. */
 static uint32_t free_block_end(const mc_cell_search *search, uint32_t at)
 {
-    uint64_t next = mc_big_endian(search->page + at, 2);
-    uint64_t end = at + mc_big_endian(search->page + at + 2, 2);
+    const uint8_t *header = search->page + at;
+    uint32_t next = header[0] * 256u + header[1], end = at + header[2] * 256u + header[3];
     bool plausible = end >= at + FREE_HEADER_SIZE && end <= search->pages->usable &&
                      (!next || (next >= end && next < search->pages->usable));
-    return plausible ? (uint32_t)end : 0;
+    return plausible ? end : 0;
+}
+
+static bool starts_cell(const mc_cell_search *search, uint32_t at)
+{
+    mc_cell next;
+    next.cut = false;
+    mc_cell_search rest = *search;
+    rest.end = search->pages->usable;
+    return whole_cell(&rest, at, false, &next) || whole_cell(&rest, at, true, &next);
 }
 
 /* A freed cell ends with its block, or where the next one that was merged into it starts. */
-static bool ends_well(const mc_cell_search *search, uint32_t end, uint32_t block_end,
-                      uint32_t slack)
+static bool ends_well(const mc_cell_search *search, uint32_t end, uint32_t block_end)
 {
-    if (end > block_end || end > search->end)
-        return false;
-    mc_cell next;
-    next.cut = false;
-    for (uint32_t at = end; at <= end + slack; at++) {
-        if (at == block_end || at == search->end || free_block_end(search, at) > at + 8)
-            return true;
-        mc_cell_search rest = *search;
-        rest.end = search->pages->usable;
-        if (whole_cell(&rest, at, false, &next) || whole_cell(&rest, at, true, &next))
+    for (uint32_t at = end; at <= end + MOST_FRAGMENTED; at++) {
+        if (at == block_end || at == search->end || free_block_end(search, at) > at + 8 ||
+            starts_cell(search, at))
             return true;
     }
     return false;
+}
+
+/* A size that was guessed wrongly would shift every value, and the bytes left over could pass for a
+ * fragment or for a free block's header. So the blocks that follow must add up to the byte. */
+static bool ends_exactly(const mc_cell_search *search, uint32_t end, uint32_t block_end)
+{
+    while (end < block_end && end != search->end && !starts_cell(search, end)) {
+        uint32_t next = free_block_end(search, end);
+        if (next <= end + 8)
+            return false;
+        end = next;
+    }
+    return end <= block_end;
 }
 
 /* Lost types are those that the columns always have. One may instead be whatever fills the `room`
@@ -243,7 +257,8 @@ static bool freed_cell(const mc_cell_search *search, const mc_shape *shape, uint
     guint lost = cell->count = at - types;
     cell->size = 0;
     if (shape->columns->len > MC_MOST_COLUMNS ||
-        !read_types(search->page, &at, search->end, shape->columns->len, UINT64_MAX, cell) ||
+        !read_types(search->page, &at, search->end, shape->columns->len, MC_MAX_RECORD_SIZE,
+                    cell) ||
         cell->count != shape->columns->len ||
         !restore_types(shape, lost, cell, (int64_t)block_end - at - (int64_t)cell->size))
         return false;
@@ -263,19 +278,25 @@ static bool freed_cell(const mc_cell_search *search, const mc_shape *shape, uint
     cell->has_rowid = false;
     cell->end =
         cell->payload + (uint32_t)mc_payload_extent(search->pages, cell->size, shape->in_index);
-    /* A size that was guessed too small would shift every value, and look like a fragment. */
+    if (!likeness(search, shape, cell, true))
+        return false;
+    if (cell->cut)
+        return cell->end > block_end && block_end > at;
     bool guessed = lost > (shape->alias == 0);
-    return likeness(search, shape, cell, true) &&
-           (cell->cut ? cell->end > block_end && block_end > at
-                      : ends_well(search, cell->end, block_end, guessed ? 0 : MOST_FRAGMENTED));
+    return cell->end <= MIN(block_end, search->end) &&
+           (guessed ? ends_exactly : ends_well)(search, cell->end, block_end);
 }
 
 static bool freed_cell_of(const mc_cell_search *search, const mc_shape *shape, uint32_t at,
                           mc_cell *cell)
 {
     /* Those that need no guess come first. */
+    guint columns = shape->columns->len, longest = 1 + columns * LONGEST_TYPE_SIZE;
     for (uint32_t prefix = FREE_HEADER_SIZE; prefix <= LONGEST_PREFIX; prefix++) {
-        if (freed_cell(search, shape, at, at + prefix, cell))
+        uint8_t header_size = search->page[at + prefix - 1];
+        bool misfit = prefix > FREE_HEADER_SIZE && longest < 0x80 &&
+                      (header_size <= columns || header_size > longest);
+        if (!misfit && freed_cell(search, shape, at, at + prefix, cell))
             return true;
     }
     for (uint32_t lost = 1; lost <= 2 && lost < shape->columns->len; lost++) {

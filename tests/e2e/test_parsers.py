@@ -165,7 +165,9 @@ def test_carving_finds_what_survives_and_invents_nothing(memcase, tmp_path, seed
     texts = some_texts(seed)
     write_deleted_rows(tmp_path / "m.db", texts, random.Random(seed))
     raw = (tmp_path / "m.db").read_bytes()
-    found = [r["text"] for r in memcase.records("--all", "m.db") if r["state"] == "deleted"]
+    deleted = [r for r in memcase.records("--all", "m.db") if r["state"] == "deleted"]
+    found = [r["text"] for r in deleted]
+    assert all(r["text"] == texts[int(r["id"][2:]) - 1] for r in deleted if r["id"][:2] == "id")
     surviving = {text for text in texts if text.encode() in raw}
     assert len(surviving & set(found)) >= 0.95 * len(surviving) > 0
     assert all(text.encode() in raw for text in found)
