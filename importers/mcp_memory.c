@@ -273,7 +273,8 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
     graph g = {lines, by_name, gone, arena};
     mc_str body = file->text;
     body.len -= body.len && body.ptr[body.len - 1] == '\n';
-    for (mc_str rest = body, text; mc_str_next(&rest, '\n', &text); mc_arena_reset(arena))
+    for (mc_str rest = body, text; body.len && mc_str_next(&rest, '\n', &text);
+         mc_arena_reset(arena))
         add_line(&g, text, SIZE_MAX);
     if (!edit_graph(&g, edits, count, error))
         return false;
@@ -283,6 +284,9 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
             mc_str_append(kept++ ? g_string_append_c(joined, '\n') : joined,
                           mc_str_of_string(lines->pdata[i]));
     }
+    /* A file of no bytes at all would count as damaged. */
+    if (!joined->len && body.len == file->text.len)
+        g_string_append_c(joined, '\n');
     mc_splice(file->splices, body, mc_str_of_string(joined));
     return mc_textfile_save(file, error);
 }
@@ -316,4 +320,5 @@ const mc_importer mc_importer_mcp_memory = {
     .reword = reword,
     .reindex = mc_text_reindex,
     .guard = guard,
+    .starts_blank = true,
 };

@@ -216,7 +216,7 @@ static bool csv_apply(mc_store *store, const mc_edit *edits, size_t count, GErro
                            "%s: the header has changed since the row was saved", store->path);
         int64_t position = mc_edit_subject(&edits[i])->position;
         lines[i] = (mc_line_edit){row_of(edits[i].before), row_of(edits[i].after),
-                                  position < 0 ? position : MAX(position, t.body), false};
+                                  position < 0 ? position : MAX(position, t.body), false, false};
     }
     return (mc_lines_edit(file, spans, lines, count, error) ||
             mc_fail_in(error, "%s", store->path)) &&

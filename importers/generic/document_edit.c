@@ -143,7 +143,7 @@ static bool edit_lines(repair *r, mc_textfile *file, const mc_edit *edits, size_
     for (size_t i = 0; i < count; i++) {
         const mc_record *subject = mc_edit_subject(&edits[i]);
         mc_line_edit edit = {bytes_of(edits[i].before), bytes_of(edits[i].after), subject->position,
-                             false};
+                             false, false};
         if (slot_of(subject->native).len)
             file_edit(r, &edits[i]);
         else

@@ -134,6 +134,7 @@ static bool json_read(mc_reader *reader, GError **error)
 
 const mc_importer mc_importer_jsonl = {
     .name = "jsonl",
+    .starts_blank = true,
     .probe = jsonl_probe,
     .read = jsonl_read,
     .apply = mc_document_apply,

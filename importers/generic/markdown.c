@@ -28,6 +28,7 @@ static bool markdown_read(mc_reader *reader, GError **error)
 
 const mc_importer mc_importer_markdown = {
     .name = "markdown",
+    .starts_blank = true,
     .probe = markdown_probe,
     .read = markdown_read,
     .apply = mc_markdown_apply,

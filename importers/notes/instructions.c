@@ -1,5 +1,6 @@
 /* Files of standing instructions, CLAUDE.md and AGENTS.md, with those that they pull in by @path.
  */
+#include "base/hash.h"
 #include "importers/notes/notes.h"
 
 enum { MOST_HOPS = 5 }; /* as Claude Code follows */
@@ -42,11 +43,11 @@ static void find_imports(mc_str text, const char *folder, GPtrArray *paths)
     }
 }
 
-static GPtrArray *imports_of(const mc_file *file)
+static GPtrArray *imports_of(const char *location)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *folder = g_path_get_dirname(file->location);
-    g_autoptr(mc_textfile) source = mc_textfile_open(file->location, NULL);
+    g_autofree char *folder = g_path_get_dirname(location);
+    g_autoptr(mc_textfile) source = mc_textfile_open(location, NULL);
     g_autoptr(GArray) blocks = mc_markdown_blocks(source ? source->text : MC_STR(""), false);
     for (guint i = 0; i < blocks->len; i++) {
         const mc_block *block = &g_array_index(blocks, mc_block, i);
@@ -70,7 +71,7 @@ static bool may_follow(const mc_store *store, const char *path)
 
 static void claim_imports(mc_store *store, const mc_source *source, int hops)
 {
-    g_autoptr(GPtrArray) paths = imports_of(mc_source_file(source));
+    g_autoptr(GPtrArray) paths = imports_of(mc_source_file(source)->location);
     for (guint i = 0; i < paths->len; i++) {
         const mc_source *near =
             may_follow(store, paths->pdata[i]) ? mc_source_at(source, paths->pdata[i]) : NULL;
@@ -92,7 +93,7 @@ static bool read_store(mc_reader *reader, GError **error)
     mc_store *store = reader->store;
     for (guint i = 0; i < store->files->len; i++) {
         const mc_file *file = store->files->pdata[i];
-        g_autoptr(GPtrArray) paths = imports_of(file);
+        g_autoptr(GPtrArray) paths = imports_of(file->location);
         for (guint p = 0; !store->bundle && p < paths->len; p++) {
             if (g_file_test(paths->pdata[p], G_FILE_TEST_IS_REGULAR) &&
                 !may_follow(store, paths->pdata[p]))
@@ -105,31 +106,67 @@ static bool read_store(mc_reader *reader, GError **error)
     return true;
 }
 
+/* The blocks that a file has; it was not read if it joins the store only now. */
+static mc_tally *blocks_in(const char *location)
+{
+    mc_tally *held = mc_tally_new();
+    g_autoptr(mc_textfile) source = mc_textfile_open(location, NULL);
+    g_autoptr(GArray) blocks = mc_markdown_blocks(source ? source->text : MC_STR(""), false);
+    for (guint i = 0; i < blocks->len; i++)
+        mc_tally_add(held, mc_hash(g_array_index(blocks, mc_block, i).span));
+    return held;
+}
+
+/* Makes those of `edits` that are for the file at `location`, and takes them out. */
+static bool apply_to_file(const mc_store *store, const char *location, bool joins, GArray *edits,
+                          GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(store->location);
+    g_autoptr(mc_tally) held = joins ? blocks_in(location) : mc_tally_new(), met = mc_tally_new();
+    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(mc_edit));
+    guint kept = 0;
+    for (guint i = 0; i < edits->len; i++) {
+        mc_edit edit = g_array_index(edits, mc_edit, i);
+        const mc_record *subject = mc_edit_subject(&edit);
+        g_autofree char *name = mc_str_dup(subject->file);
+        g_autofree char *meant = g_canonicalize_filename(name ? name : "", folder);
+        uint64_t hash = mc_hash(subject->native);
+        if (strcmp(meant, location) != 0)
+            g_array_index(edits, mc_edit, kept++) = edit;
+        else if (edit.before || mc_tally_add(met, hash) > mc_tally_get(held, hash))
+            g_array_append_val(own, edit);
+    }
+    g_array_set_size(edits, kept);
+    return !own->len ||
+           mc_markdown_apply_file(location, (mc_edit *)(void *)own->data, own->len, error);
+}
+
+/* An edit may put back the line that imports the file which the next edit is for. */
 static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
-    for (size_t i = 0; i < count; i++) {
-        mc_str name = mc_edit_subject(&edits[i])->file;
-        if (!mc_store_file(store, name))
-            return mc_fail(error, MC_ERROR_NOT_FOUND, "%s no longer imports %.*s", store->path,
-                           MC_STR_ARG(name));
-    }
-    for (guint f = 0; f < store->files->len; f++) {
-        const mc_file *file = store->files->pdata[f];
-        g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof *edits);
-        for (size_t i = 0; i < count; i++) {
-            if (mc_str_is(mc_edit_subject(&edits[i])->file, file->name))
-                g_array_append_val(own, edits[i]);
-        }
-        if (own->len &&
-            !mc_markdown_apply_file(file->location, (mc_edit *)own->data, own->len, error))
+    g_autoptr(GArray) left = g_array_new(FALSE, FALSE, sizeof *edits);
+    g_array_append_vals(left, edits, (guint)count);
+    g_autoptr(GPtrArray) locations = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < store->files->len; i++)
+        g_ptr_array_add(locations, g_strdup(((const mc_file *)store->files->pdata[i])->location));
+    for (guint i = 0; left->len && i < locations->len; i++) {
+        if (!apply_to_file(store, locations->pdata[i], i >= store->files->len, left, error))
             return false;
+        g_autoptr(GPtrArray) paths = imports_of(locations->pdata[i]);
+        for (guint p = 0; p < paths->len; p++) {
+            if (may_follow(store, paths->pdata[p]) &&
+                !g_ptr_array_find_with_equal_func(locations, paths->pdata[p], g_str_equal, NULL))
+                g_ptr_array_add(locations, g_strdup(paths->pdata[p]));
+        }
     }
-    return true;
+    return !left->len ||
+           mc_fail(error, MC_ERROR_NOT_FOUND, "%s no longer imports %.*s", store->path,
+                   MC_STR_ARG(mc_edit_subject(&g_array_index(left, mc_edit, 0))->file));
 }
 
 #define HOOKS                                                                                      \
     .claim = claim, .read = read_store, .apply = apply, .reword = mc_markdown_reword,              \
-    .reindex = mc_text_reindex, .guard = mc_guard_files
+    .reindex = mc_text_reindex, .guard = mc_guard_files, .starts_blank = true
 
 const mc_importer mc_importer_claude_md = {.name = "claude-md", .probe = probe_claude, HOOKS};
 const mc_importer mc_importer_agents_md = {.name = "agents-md", .probe = probe_agents, HOOKS};

@@ -48,6 +48,7 @@ typedef struct {
     const mc_sqlite_table *table;
     const mc_value *row;
     int64_t rowid; /* the hint, or -1 */
+    bool leads;    /* it is the record's own row, and not one that goes with it */
 } saved_row;
 
 static bool is_key(const saved_row *saved, const mc_value *cell)
@@ -161,7 +162,7 @@ static presence look(saved_row *saved, search by, GError **error)
 bool mc_rows_cell(mc_sqlite *sqlite, const mc_value *row, mc_str column, mc_arena *arena,
                   mc_value **cell, GError **error)
 {
-    saved_row saved = {sqlite, mc_sqlite_table_named(sqlite, row->name, error), row, -1};
+    saved_row saved = {sqlite, mc_sqlite_table_named(sqlite, row->name, error), row, -1, true};
     if (!saved.table)
         return false;
     g_autoptr(GString) sql = g_string_new("SELECT ");
@@ -216,8 +217,8 @@ static bool delete_row(saved_row *saved, GError **error)
 
 static bool insert_row(saved_row *saved, GError **error)
 {
-    /* With a hint, an equal row elsewhere in a table without a key is a twin, not this row. */
-    presence found = has_key(saved) || !has_hint(saved) ? find(saved, error) : ROW_ABSENT;
+    /* In a table without a key, a row that equals the record's own is its twin. */
+    presence found = has_key(saved) || !saved->leads ? find(saved, error) : ROW_ABSENT;
     if (found != ROW_ABSENT)
         return found == ROW_DIFFERENT ? fail_changed(saved, error) : found == ROW_SAME;
     bool placed = has_hint(saved) && !saved->table->key_is_rowid &&
@@ -254,7 +255,7 @@ static GArray *load(mc_sqlite *sqlite, mc_str rows, int64_t rowid, mc_arena *are
     g_autoptr(GArray) loaded = g_array_new(FALSE, FALSE, sizeof(saved_row));
     mc_value_each (row, all) {
         saved_row saved = {sqlite, mc_sqlite_table_named(sqlite, row->name, error), row,
-                           loaded->len ? -1 : rowid};
+                           loaded->len ? -1 : rowid, !loaded->len};
         if (!saved.table)
             return NULL;
         g_array_append_val(loaded, saved);

@@ -24,6 +24,35 @@ static void clear_withheld(void *data)
     g_ptr_array_unref(((mc_withheld *)data)->entries);
 }
 
+static bool is_blank(const mc_store *store)
+{
+    enum { MOST_BYTES = 16 };
+    const mc_file *file = store->files->len == 1 ? mc_store_first_file(store) : NULL;
+    g_autoptr(mc_textfile) source =
+        file && file->info.st_size <= MOST_BYTES ? mc_textfile_open(file->location, NULL) : NULL;
+    return source && !mc_str_trim(source->text).len;
+}
+
+/* A file that has lost all its records no longer shows its format, which they need to go back. */
+static void recognise_blanks(mc_plan *plan)
+{
+    const GPtrArray *registered = mc_registry_stores(plan->context.archive, NULL);
+    for (guint i = 0; i < plan->estate->stores->len; i++) {
+        mc_store *store = plan->estate->stores->pdata[i];
+        const mc_registration *known =
+            is_blank(store) ? mc_registry_find(registered, store->name) : NULL;
+        for (mc_importers importer = plan->context.importers; known && *importer; importer++) {
+            if (!(*importer)->starts_blank || strcmp((*importer)->name, known->format) != 0)
+                continue;
+            store->importer = *importer;
+            g_free(store->format);
+            store->format = g_strdup(known->format);
+            store->status = MC_STATUS_OK;
+            g_ptr_array_set_size(store->problems, 0);
+        }
+    }
+}
+
 mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError **error)
 {
     g_autoptr(mc_plan) plan = g_new(mc_plan, 1);
@@ -48,6 +77,8 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
         mc_operations(context->archive, error) &&
         (plan->list = mc_list_load(context->archive, error)) &&
         (plan->estate = mc_registry_estate(context->archive, context->importers, NULL, error));
+    if (ready)
+        recognise_blanks(plan);
     return ready ? g_steal_pointer(&plan) : NULL;
 }
 

@@ -73,6 +73,11 @@ static bool choose_stores(comparing *c, GError **error)
         mc_store *store = all->pdata[i], *then = past_store(c, store->name);
         if (only && strcmp(only, store->name) != 0)
             continue;
+        if (then && !store->importer)
+            mc_plan_note(c->plan,
+                         "%s is gone or unreadable, and cannot be rolled back. Put back its files "
+                         "with 'memcase restore', or as an empty store, and run this again.",
+                         store->name);
         if (then && then->status != MC_STATUS_UNREADABLE)
             g_ptr_array_add(c->stores, store);
         else if (store->importer)
@@ -93,7 +98,7 @@ static bool is_known(comparing *c, const mc_edit *edit, bool *known, GError **er
         return false;
     *known = !erased && (edit->before || now->status == MC_STATUS_OK) &&
              (edit->after || then->status == MC_STATUS_OK);
-    if (!*known && !erased)
+    if (!*known && !erased && now->importer)
         mc_plan_note(c->plan, "%s was read only in part, %s, so some of it is left alone.",
                      now->name, edit->before ? "then" : "now");
     return true;

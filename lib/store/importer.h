@@ -70,6 +70,9 @@ struct mc_importer {
     /* Its clients keep the store in memory: it is not repaired while one holds it open, and the
      * agent must be restarted afterwards. */
     bool clients_cache;
+
+    /* A blank file, which no probe can recognise, is a store of this format with no records. */
+    bool starts_blank;
 };
 
 /* A table of importers ends with NULL. */

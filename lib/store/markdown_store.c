@@ -1,4 +1,5 @@
 #include "store/markdown_store.h"
+#include "base/hash.h"
 #include "store/fields.h"
 
 /* A heading this long says something; a shorter one only labels. */
@@ -72,6 +73,25 @@ static mc_block block_of(mc_str native)
     return blocks->len ? g_array_index(blocks, mc_block, 0) : (mc_block){.body = native};
 }
 
+/* What a block is depends on its neighbours: with one gone, two others may run together. */
+static bool tiles_as_planned(const mc_textfile *file, const GArray *spans,
+                             const mc_line_edit *lines, size_t count, bool plain)
+{
+    g_autoptr(GString) text = g_string_sized_new(file->text.len);
+    mc_splices_write(file->splices, text);
+    g_autoptr(GArray) blocks = mc_markdown_blocks(mc_str_of_string(text), plain);
+    uint64_t balance = 0;
+    for (guint i = 0; i < spans->len; i++)
+        balance += mc_hash(g_array_index(spans, mc_str, i));
+    for (size_t i = 0; i < count; i++) {
+        balance += lines[i].after.ptr ? mc_hash(lines[i].after) : 0;
+        balance -= lines[i].before.ptr ? mc_hash(lines[i].before) : 0;
+    }
+    for (guint i = 0; i < blocks->len; i++)
+        balance -= mc_hash(g_array_index(blocks, mc_block, i).span);
+    return balance == 0;
+}
+
 bool mc_markdown_apply_file(const char *location, const mc_edit *edits, size_t count,
                             GError **error)
 {
@@ -85,15 +105,28 @@ bool mc_markdown_apply_file(const char *location, const mc_edit *edits, size_t c
         g_array_append_vals(spans, &g_array_index(blocks, mc_block, i).span, 1);
 
     g_autofree mc_line_edit *lines = g_new0(mc_line_edit, count);
-    for (size_t i = 0; i < count; i++) {
-        lines[i].position = mc_edit_subject(&edits[i])->position;
-        lines[i].before = edits[i].before ? edits[i].before->native : MC_STR_NONE;
-        lines[i].after = edits[i].after ? edits[i].after->native : MC_STR_NONE;
-        mc_block_type type = block_of(mc_edit_subject(&edits[i])->native).type;
-        lines[i].apart = type == MC_BLOCK_PARAGRAPH || type == MC_BLOCK_VERBATIM;
+    /* Blank lines are added only where the file would read differently without. */
+    for (int parting = 0; parting <= 1; parting++) {
+        for (size_t i = 0; i < count; i++) {
+            const mc_record *subject = mc_edit_subject(&edits[i]);
+            mc_block_type type = block_of(subject->native).type;
+            lines[i] = (mc_line_edit){
+                .before = edits[i].before ? edits[i].before->native : MC_STR_NONE,
+                .after = edits[i].after ? edits[i].after->native : MC_STR_NONE,
+                .position = subject->position,
+                .parting = parting,
+                .apart = parting || type == MC_BLOCK_PARAGRAPH || type == MC_BLOCK_VERBATIM};
+        }
+        if (!mc_lines_edit(file, spans, lines, count, error))
+            return mc_fail_in(error, "%s", location);
+        if (tiles_as_planned(file, spans, lines, count, plain))
+            return mc_textfile_save(file, error);
+        mc_splices_free(file->splices);
+        file->splices = mc_splices_new(file->text);
     }
-    return (mc_lines_edit(file, spans, lines, count, error) || mc_fail_in(error, "%s", location)) &&
-           mc_textfile_save(file, error);
+    return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                   "%s: that would change how the text around it is read; edit the file by hand",
+                   location);
 }
 
 static void free_array(void *array)
@@ -128,13 +161,21 @@ bool mc_markdown_apply(mc_store *store, const mc_edit *edits, size_t count, GErr
 }
 
 bool mc_markdown_reword(const mc_record *record, mc_str text, mc_str vector G_GNUC_UNUSED,
-                        GString *native, GError **error G_GNUC_UNUSED)
+                        GString *native, GError **error)
 {
     /* On one line, so that the new text cannot open a block of its own. */
     mc_str old = record->native;
     const char *found = mc_str_find(old, record->text);
     mc_str body = found ? (mc_str){found, record->text.len} : block_of(old).body;
-    mc_str_append(native, mc_str_between(old.ptr, body.ptr));
+    mc_str lead = mc_str_between(old.ptr, body.ptr);
+    if (block_of(old).type == MC_BLOCK_HEADING
+            ? text.len < TELLING_HEADING_BYTES
+            : mc_str_find(lead, MC_STR(":")) && !mc_is_prose(text))
+        return mc_fail(error, MC_ERROR_USAGE,
+                       "so short a heading or front matter value would no longer be a record; "
+                       "give %s a longer text, or quarantine the whole of it",
+                       MC_RECORD_REF(record));
+    mc_str_append(native, lead);
     for (size_t i = 0; i < text.len; i++)
         g_string_append_c(native, text.ptr[i] == '\n' || text.ptr[i] == '\r' ? ' ' : text.ptr[i]);
     if (found)

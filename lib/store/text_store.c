@@ -83,7 +83,7 @@ static void insert_at(editing *e, const char *place, const mc_line_edit *edit)
     /* It was a last line with no ending, and took the ending before it when it went. */
     bool unended = at_end && here > 0 &&
                    (!starts_line(e, place) || edit->position == here + (int64_t)strlen(newline));
-    bool moved = edit->position != here && !unended;
+    bool moved = edit->parting || (edit->position != here && !unended);
     g_autoptr(GString) bytes = g_string_new(unended ? newline : "");
     if (edit->apart && moved && !follows_blank_line(e, place))
         g_string_append(bytes, newline);
@@ -115,7 +115,10 @@ static void fill_gap(editing *e, const char *start, const char *end)
 static const char *remove_span(editing *e, guint index)
 {
     mc_str span = e->spans[index], ending = ending_at(e, mc_str_end(span));
-    if (starts_line(e, span.ptr))
+    bool parts = e->changes[index]->parting && !follows_blank_line(e, span.ptr) &&
+                 !ending_at(e, mc_str_end(ending)).len &&
+                 mc_str_end(ending) < mc_str_end(e->file->text);
+    if (starts_line(e, span.ptr) && !parts)
         span.len += ending.len;
     change(e, span, MC_STR(""));
     return mc_str_end(span);

@@ -7,7 +7,8 @@
 typedef struct {
     mc_str before, after; /* a record's bytes without their last line ending; unknown for none */
     int64_t position;     /* its offset, or -1 for the end */
-    bool apart;           /* it needs a blank line between itself and its neighbours */
+    bool apart;           /* away from its old place, it needs blank lines around it */
+    bool parting;         /* it needs them even there, and leaves one when it goes */
 } mc_line_edit;
 
 /* Notes the splices. `spans` is of mc_str: the file's records, in order. Of equal records, the one
