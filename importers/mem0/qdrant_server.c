@@ -3,6 +3,7 @@
 #include "format/json.h"
 #include "format/json_out.h"
 #include "importers/mem0/mem0.h"
+#include "store/url.h"
 
 enum { USUAL_PORT = 6333, PAGE_SIZE = 500 };
 
@@ -17,7 +18,7 @@ static const mc_value *ask(const reading *r, const char *path, const char *body,
                            GError **error)
 {
     g_autofree char *url = g_strconcat(r->base, path, NULL);
-    g_autoptr(GBytes) answer = mc_http_json(url, r->header, body, error);
+    g_autoptr(GBytes) answer = mc_http_json(url, r->header, body, mc_server_timeout(), error);
     if (!answer)
         return NULL;
     const mc_value *root =

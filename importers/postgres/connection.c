@@ -1,13 +1,7 @@
 #include "modules.h"
 #ifdef MC_HAVE_libpq
-#include "base/progress.h"
 #include "importers/postgres/postgres.h"
 #include "store/url.h"
-
-#include <errno.h>
-#include <poll.h>
-
-enum { POLL_MS = 200 };
 
 static bool fail_with(const mc_pg *pg, const PGresult *result, GError **error)
 {
@@ -26,17 +20,8 @@ static bool fail_with(const mc_pg *pg, const PGresult *result, GError **error)
 /* Waits for more from the server, and takes it in. */
 static bool await(mc_pg *pg, GError **error)
 {
-    struct pollfd socket = {.fd = PQsocket(pg->conn), .events = POLLIN};
-    for (int waited = 0, ready; socket.fd >= 0 && (ready = poll(&socket, 1, POLL_MS)) <= 0;) {
-        if (ready < 0 && errno != EINTR)
-            return mc_fail_errno(error, "cannot wait for the server");
-        if (!mc_progress_add(0, error))
-            return false;
-        if (!pg->patient && (waited += POLL_MS) >= mc_server_timeout() * 1000)
-            return mc_fail(error, MC_ERROR_IO, "the server has not answered for %d seconds",
-                           mc_server_timeout());
-    }
-    return PQconsumeInput(pg->conn) || fail_with(pg, NULL, error);
+    return mc_server_await(PQsocket(pg->conn), pg->patient, error) &&
+           (PQconsumeInput(pg->conn) || fail_with(pg, NULL, error));
 }
 
 static PGresult *last_result(mc_pg *pg, GError **error)

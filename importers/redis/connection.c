@@ -28,15 +28,31 @@ static bool flush(redisContext *node)
     return status == REDIS_OK;
 }
 
+static bool receive(redisContext *node, void **reply, GError **error)
+{
+    if (node->err || (*node->obuf && !flush(node)))
+        return fail_with(node, error);
+    while (redisGetReplyFromReader(node, reply) == REDIS_OK && !*reply) {
+        if (!mc_server_await(node->fd, false, error)) {
+            /* A late reply must not be taken for that to the next command. */
+            node->err = REDIS_ERR_OTHER;
+            g_strlcpy(node->errstr, "it was given up", sizeof node->errstr);
+            return false;
+        }
+        if (redisBufferRead(node) != REDIS_OK)
+            break;
+    }
+    return *reply || fail_with(node, error);
+}
+
 redisReply *mc_redis_reply(redisContext *node, GError **error)
 {
     g_autoptr(redisReply) reply = NULL;
-    if ((*node->obuf && !flush(node)) || redisGetReply(node, (void **)&reply) != REDIS_OK)
-        fail_with(node, error);
-    else if (reply->type == REDIS_REPLY_ERROR)
-        mc_fail(error, MC_ERROR_FAILED, "%s", reply->str);
-    else
+    if (!receive(node, (void **)&reply, error))
+        return NULL;
+    if (reply->type != REDIS_REPLY_ERROR)
         return g_steal_pointer(&reply);
+    mc_fail(error, MC_ERROR_FAILED, "%s", reply->str);
     return NULL;
 }
 

@@ -3,6 +3,8 @@
 #include "format/json.h"
 #include "format/json_out.h"
 
+enum { ANSWER_SECONDS = 120 };
+
 GBytes *mc_embed(const char *url, const char *model, mc_str text, GError **error)
 {
     g_autofree char *endpoint =
@@ -17,7 +19,7 @@ GBytes *mc_embed(const char *url, const char *model, mc_str text, GError **error
 
     const char *key = g_getenv("MEMCASE_EMBED_KEY");
     g_autofree char *header = key ? g_strconcat("Authorization: Bearer ", key, NULL) : NULL;
-    g_autoptr(GBytes) answer = mc_http_json(endpoint, header, body->str, error);
+    g_autoptr(GBytes) answer = mc_http_json(endpoint, header, body->str, ANSWER_SECONDS, error);
     if (!answer) {
         mc_fail_in(error, "the embeddings endpoint");
         return NULL;

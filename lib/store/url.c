@@ -1,5 +1,8 @@
 #include "store/url.h"
+#include "base/progress.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <string.h>
 
 #define MARK "://"
@@ -61,4 +64,20 @@ int mc_server_timeout(void)
     gint64 seconds;
     return set && g_ascii_string_to_signed(set, 10, 1, LONGEST, &seconds, NULL) ? (int)seconds
                                                                                 : USUAL;
+}
+
+bool mc_server_await(int socket, bool patient, GError **error)
+{
+    enum { POLL_MS = 200 };
+    struct pollfd wanted = {.fd = socket, .events = POLLIN};
+    for (int waited = 0, ready; socket >= 0 && (ready = poll(&wanted, 1, POLL_MS)) <= 0;) {
+        if (ready < 0 && errno != EINTR)
+            return mc_fail_errno(error, "cannot wait for the server");
+        if (!mc_progress_add(0, error))
+            return false;
+        if (!patient && (waited += POLL_MS) >= mc_server_timeout() * 1000)
+            return mc_fail(error, MC_ERROR_IO, "the server has not answered for %d seconds",
+                           mc_server_timeout());
+    }
+    return true;
 }

@@ -16,3 +16,7 @@ char *mc_url_name(const char *url);
 
 /* How many seconds a server may stay silent: $MEMCASE_SERVER_TIMEOUT, or 60. */
 int mc_server_timeout(void);
+
+/* Waits until a server's `socket` can be read. Fails if the work is cancelled meanwhile or, unless
+ * `patient`, after that time. */
+bool mc_server_await(int socket, bool patient, GError **error);
