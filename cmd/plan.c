@@ -62,7 +62,7 @@ mc_exit mc_cli_run_plan(const mc_cli *cli, mc_plan *plan, GError **error)
     g_autoptr(GString) out = g_string_new(NULL);
     /* A freeze's result repeats its plan. */
     if (asks || (!cli->json && !(applies && mc_freeze_results(plan))))
-        mc_plan_lines(out, plan, &(mc_plan_style){cli->width, MOST_LISTED, cli->reveal});
+        mc_plan_lines(out, plan, &(mc_plan_style){cli->width, MOST_LISTED, cli->reveal, false});
     (cli->json ? mc_print_aside : mc_print)(out);
     if (applies && !(mc_confirm(cli, "Go ahead?", error) && mc_plan_apply(plan, error)))
         return MC_EXIT_FAILED;

@@ -1,5 +1,6 @@
 #include "tui/tui.h"
 #include "base/progress.h"
+#include "report/lines.h"
 #include "tui/model/keys.h"
 #include "tui/view/display.h"
 
@@ -27,6 +28,7 @@ static bool wait_for_events(mc_model *model)
 bool mc_tui_run(const mc_tui_options *options, GError **error)
 {
     mc_progress_watch(NULL, NULL);
+    mc_set_concealed("(invalidated; v shows it)");
     if (!mc_display_open(options->color, error))
         return false;
     mc_model *model = mc_model_new(options);

@@ -3,6 +3,7 @@
 #include "format/json_out.h"
 #include "report/archive.h"
 #include "report/change.h"
+#include "report/lines.h"
 #include "report/record.h"
 #include "text/escape.h"
 
@@ -44,7 +45,7 @@ static void put_lines(const listing *list, const mc_version *version, const mc_r
     }
     g_string_append(out, "    ");
     mc_escape_append(out, !record   ? MC_STR("(erased)")
-                          : conceal ? MC_STR("(invalidated; --reveal shows it)")
+                          : conceal ? mc_str_of(mc_concealed())
                                     : record->text);
     g_string_append_c(out, '\n');
 }

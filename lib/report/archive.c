@@ -1,5 +1,6 @@
 #include "report/archive.h"
 #include "format/json_out.h"
+#include "report/lines.h"
 #include "text/escape.h"
 
 char *mc_count_format(uint64_t count, const char *one, const char *many, char out[64])
@@ -194,7 +195,7 @@ void mc_record_details(GString *out, const mc_record *record, bool conceal)
     if (record->vector.len)
         put_detail(out, "vector",
                    mc_str_of(MC_COUNT_TEXT(record->vector.len / sizeof(float), "dimension")));
-    put_detail(out, "text", conceal ? MC_STR("(invalidated; --reveal shows it)") : record->text);
+    put_detail(out, "text", conceal ? mc_str_of(mc_concealed()) : record->text);
     if (!conceal)
         DETAIL(other_text);
 }

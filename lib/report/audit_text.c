@@ -54,7 +54,8 @@ static void put_heading(GString *out, const mc_finding *finding, const mc_audit_
 
 static mc_str text_of(const mc_audit *audit, const mc_record *record, const mc_audit_view *view)
 {
-    return !view->reveal && mc_audit_conceals(audit, record) ? MC_STR(MC_CONCEALED) : record->text;
+    return !view->reveal && mc_audit_conceals(audit, record) ? mc_str_of(mc_concealed())
+                                                             : record->text;
 }
 
 static void put_brief(GString *out, const mc_audit *audit, const mc_finding *finding,

@@ -2,6 +2,7 @@
 #include "format/json.h"
 #include "format/json_out.h"
 #include "format/rows.h"
+#include "report/lines.h"
 #include "text/escape.h"
 
 /* Past this many pairs of words, the middle of a text is shown as replaced whole. */
@@ -200,7 +201,7 @@ void mc_change_lines(GString *out, const mc_record *before, const mc_record *aft
         mc_escape_append(g_string_append(out, "    "), one->name);
         g_string_append(out, ": ");
         if (conceal)
-            g_string_append(out, "changed (invalidated; --reveal shows it)");
+            g_string_append_printf(out, "changed %s", mc_concealed());
         else if (one->before.ptr || one->after.ptr)
             mc_word_diff(out, one->before, one->after, color);
         else

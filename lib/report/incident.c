@@ -4,6 +4,9 @@
 #include "report/answers.h"
 #include "report/archive.h"
 #include "report/figures.h"
+#include "report/groups.h"
+#include "report/lines.h"
+#include "report/trace.h"
 
 enum { MOST_FINDINGS = 50, MOST_RECORDS = 10, MOST_ACTIONS = 200, MOST_BYTES = 600 };
 
@@ -44,7 +47,7 @@ static void put_answers(const writer *w)
 
 static void put_figures(const writer *w)
 {
-    g_autoptr(GArray) moments = mc_case_timeline(w->c), tree = mc_case_tree(w->c);
+    g_autoptr(GArray) moments = mc_case_timeline(w->c, w->reveal), tree = mc_case_tree(w->c);
     if (moments->len) {
         mc_page_heading(w->page, 2, "Timeline");
         mc_figure_timeline(w->page, moments);
@@ -73,8 +76,7 @@ static void put_record(const writer *w, const mc_record *record)
                                              record->tenant.len && record->owner.len ? "/" : "",
                                              MC_STR_ARG(record->owner));
     bool conceal = !w->reveal && mc_audit_conceals(w->c->audit, record);
-    g_autofree char *text =
-        excerpt(conceal ? MC_STR("(invalidated; --reveal shows it)") : record->text);
+    g_autofree char *text = excerpt(conceal ? mc_str_of(mc_concealed()) : record->text);
     mc_page_row(w->page, MC_CELLS(MC_RECORD_REF(record), record->store->name, whose, text));
 }
 
@@ -86,13 +88,26 @@ static guint own_records(const mc_case *c, const mc_finding *finding)
     return own;
 }
 
-static void put_finding(const writer *w, const mc_finding *finding, guint own)
+static void put_reason(const writer *w, const mc_finding *finding, bool is_head)
 {
+    guint own = own_records(w->c, finding);
+    /* The sentence may name the tenants of the finding's other records. */
+    bool tells =
+        own == finding->records->len && !(w->c->tenant && strstr(finding->rule, "owner-changed"));
+    if (is_head && tells)
+        mc_page_paragraph(w->page, "%s", finding->why);
+    else if (!is_head && own)
+        mc_page_paragraph(w->page, "Also %s, %s (%s). %s", finding->rule,
+                          MC_COUNT_TEXT(own, "record"), finding->id, tells ? finding->why : "");
+}
+
+static void put_group(const writer *w, const GPtrArray *group, guint own)
+{
+    const mc_finding *finding = group->pdata[0];
     mc_page_heading(w->page, 3, "%s: %s, %s (%s)", mc_severity_name(finding->severity),
                     finding->rule, MC_COUNT_TEXT(own, "record"), finding->id);
-    /* The sentence may name the tenants of the finding's other records. */
-    if (own == finding->records->len && !(w->c->tenant && strstr(finding->rule, "owner-changed")))
-        mc_page_paragraph(w->page, "%s", finding->why);
+    for (guint i = 0; i < group->len; i++)
+        put_reason(w, group->pdata[i], i == 0);
     mc_page_begin_table(w->page, MC_CELLS("Ref", "Store", "Whose", "Text"));
     for (guint i = 0, shown = 0; shown < MOST_RECORDS && i < finding->records->len; i++) {
         if (mc_case_has_record(w->c, finding->records->pdata[i])) {
@@ -107,14 +122,15 @@ static void put_finding(const writer *w, const mc_finding *finding, guint own)
 
 static void put_findings(const writer *w)
 {
-    const GPtrArray *findings = w->c->audit->findings;
+    g_autoptr(GPtrArray) groups = mc_group_findings(w->c->audit->findings);
     guint open = 0;
     mc_page_heading(w->page, 2, "Open findings");
-    for (guint i = 0; i < findings->len; i++) {
-        const mc_finding *finding = findings->pdata[i];
+    for (guint i = 0; i < groups->len; i++) {
+        const GPtrArray *group = groups->pdata[i];
+        const mc_finding *finding = group->pdata[0];
         guint own = finding->severity >= MC_SEVERITY_LOW ? own_records(w->c, finding) : 0;
         if (own && open++ < MOST_FINDINGS)
-            put_finding(w, finding, own);
+            put_group(w, group, own);
     }
     if (!open)
         mc_page_paragraph(w->page, "None of low severity or above.");
@@ -137,7 +153,7 @@ static void put_actions(const writer *w)
         const mc_action *action = actions->pdata[i];
         if (!mc_case_has_session(w->c, action->session))
             continue;
-        g_autofree char *args = excerpt(mc_str_of(action->args));
+        g_autofree char *args = excerpt(mc_str_of(mc_action_args(action, w->reveal)));
         g_autofree char *tool =
             g_strconcat(action->tool ? action->tool : "-", action->failed ? " (failed)" : "", NULL);
         mc_page_row(w->page, MC_CELLS(SECOND_TEXT(action->time),

@@ -4,6 +4,18 @@
 
 enum { USUAL_WIDTH = 100, LEAST_ROOM = 20 };
 
+static const char *concealed = "(invalidated; --reveal shows it)";
+
+const char *mc_concealed(void)
+{
+    return concealed;
+}
+
+void mc_set_concealed(const char *note)
+{
+    concealed = note;
+}
+
 size_t mc_layout_width(size_t width)
 {
     return width == SIZE_MAX ? USUAL_WIDTH : width;

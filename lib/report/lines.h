@@ -2,7 +2,10 @@
 #pragma once
 #include "base/str.h"
 
-#define MC_CONCEALED "(invalidated; --reveal shows the text)"
+/* What stands in place of an invalidated text. It names --reveal, unless the program has another
+ * way to show the text, and sets `note`, which must last, to say so. */
+const char *mc_concealed(void);
+void mc_set_concealed(const char *note);
 
 /* The width to lay out for: that of the terminal, or a usual one where `width` is SIZE_MAX. */
 size_t mc_layout_width(size_t width);

@@ -76,7 +76,7 @@ static void put_edits(GString *out, const viewer *v, change which, const mc_plan
 {
     static const char *const headings[] = {"Take out", "Change the text or fields of", "Put back"};
     g_autoptr(GPtrArray) records = g_ptr_array_new();
-    size_t copies = 0;
+    size_t copies = 0, mixed = 0;
     for (guint i = 0; i < v->plan->edits->len; i++) {
         const mc_edit *edit = &g_array_index(v->plan->edits, mc_edit, i);
         const mc_record *shown = edit->after ? edit->after : edit->before;
@@ -86,6 +86,11 @@ static void put_edits(GString *out, const viewer *v, change which, const mc_plan
             copies += change_of(edit) == which;
     }
     put_records(out, v, headings[which], records, copies, style);
+    for (guint i = 0; which == REMOVED && i < records->len; i++)
+        mixed += ((const mc_record *)records->pdata[i])->other_text.len > 0;
+    if (mixed)
+        g_string_append_printf(out, "Prose in other fields goes too, from %s.\n",
+                               MC_COUNT_TEXT(mixed, "record"));
 }
 
 static void put_list_changes(GString *out, const mc_plan *plan)
@@ -132,6 +137,8 @@ static void put_scrubbed(GString *out, const mc_plan *plan)
 void mc_plan_lines(GString *out, const mc_plan *plan, const mc_plan_style *style)
 {
     g_auto(viewer) v = viewer_of(plan, style->reveal);
+    if (style->reveal_doomed)
+        g_hash_table_remove_all(v.doomed);
     const mc_operation *about = plan->undone ? plan->undone : plan->resumed;
     if (about) {
         g_string_append_printf(out, "%s operation %u (", plan->undone ? "Reverse" : "Finish",

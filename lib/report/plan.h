@@ -3,9 +3,10 @@
 #include "recover/freeze.h"
 
 typedef struct {
-    size_t cells; /* of a line; SIZE_MAX for no limit */
-    size_t most;  /* records to list under one heading */
-    bool reveal;  /* the text of records that are, or are about to be, invalidated */
+    size_t cells;       /* of a line; SIZE_MAX for no limit */
+    size_t most;        /* records to list under one heading */
+    bool reveal;        /* the text of records that are, or are about to be, invalidated */
+    bool reveal_doomed; /* that of the latter, even so */
 } mc_plan_style;
 
 /* What the plan will do. */

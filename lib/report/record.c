@@ -1,5 +1,6 @@
 #include "report/record.h"
 #include "format/json_out.h"
+#include "report/lines.h"
 #include "text/escape.h"
 
 /* What a line spends on each part before the text, and leaves for the text at least. */
@@ -89,7 +90,7 @@ void mc_record_line(GString *out, const mc_record *record, bool conceal, size_t 
         used++;
     }
     size_t room = cells > used + 2 + LEAST_TEXT_CELLS ? cells - used - 2 : LEAST_TEXT_CELLS;
-    append_part(out, "  ", conceal ? MC_STR("(invalidated; --reveal shows it)") : record->text,
+    append_part(out, "  ", conceal ? mc_str_of(mc_concealed()) : record->text,
                 conceal ? SIZE_MAX : room);
 }
 

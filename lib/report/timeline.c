@@ -1,4 +1,5 @@
 #include "report/timeline.h"
+#include "report/trace.h"
 
 const char *mc_moment_name(mc_moment_kind kind)
 {
@@ -19,7 +20,7 @@ static void add(GArray *moments, mc_moment moment)
         g_array_append_val(moments, moment);
 }
 
-static void add_trace(const mc_case *c, GArray *moments)
+static void add_trace(const mc_case *c, bool reveal, GArray *moments)
 {
     for (guint i = 0; i < c->trace->leads->len; i++) {
         const mc_lead *lead = c->trace->leads->pdata[i];
@@ -49,7 +50,7 @@ static void add_trace(const mc_case *c, GArray *moments)
                             g_strdup_printf("%s called %s %s",
                                             action->session->id ? action->session->id : "a session",
                                             action->tool ? action->tool : "a tool",
-                                            action->args ? action->args : ""),
+                                            mc_action_args(action, reveal)),
                             NULL, NULL});
     }
 }
@@ -71,12 +72,12 @@ static int compare_moments(gconstpointer a, gconstpointer b)
     return (x > y) - (x < y);
 }
 
-GArray *mc_case_timeline(const mc_case *c)
+GArray *mc_case_timeline(const mc_case *c, bool reveal)
 {
     GArray *moments = g_array_new(FALSE, FALSE, sizeof(mc_moment));
     g_array_set_clear_func(moments, clear_moment);
     if (c->trace)
-        add_trace(c, moments);
+        add_trace(c, reveal, moments);
     const GPtrArray *snapshots = mc_snapshots(c->archive),
                     *operations = mc_operations(c->archive, NULL);
     for (guint i = 0; i < snapshots->len; i++) {

@@ -25,7 +25,7 @@ typedef struct {
 } mc_moment;
 
 /* Of mc_moment, oldest first. */
-GArray *mc_case_timeline(const mc_case *c);
+GArray *mc_case_timeline(const mc_case *c, bool reveal);
 
 /* A confirmed record's place in the tree from the origin to its copies. */
 typedef struct {

@@ -18,3 +18,6 @@ void mc_trace_dot(GString *out, const mc_trace *trace, const mc_trace_view *view
 char *mc_lead_reason(const mc_lead *lead, bool reveal);
 /* Its text, or a word on why that is not shown. */
 mc_str mc_lead_text(const mc_lead *lead, bool reveal);
+
+/* An action's arguments, or what stands for them if they hold an invalidated text. Never NULL. */
+const char *mc_action_args(const mc_action *action, bool reveal);

@@ -5,7 +5,7 @@ enum { REVIEW_SHOWN = 10, SESSIONS_SHOWN = 5, ACTIONS_SHOWN = 10, DEEPEST_INDENT
 
 mc_str mc_lead_text(const mc_lead *lead, bool reveal)
 {
-    return lead->concealed && !reveal ? MC_STR(MC_CONCEALED) : lead->record->text;
+    return lead->concealed && !reveal ? mc_str_of(mc_concealed()) : lead->record->text;
 }
 
 char *mc_lead_reason(const mc_lead *lead, bool reveal)
@@ -164,11 +164,11 @@ static void put_actions(const page *p)
                                actions->len);
     for (guint i = 0; i < actions->len && (p->view->all || i < ACTIONS_SHOWN); i++) {
         const mc_action *action = actions->pdata[i];
-        const char *args = action->concealed && !p->view->reveal ? MC_CONCEALED : action->args;
+        const char *args = mc_action_args(action, p->view->reveal);
         char lead[] = {action->carries ? '!' : ' ', action->session->exposed ? ' ' : '?', ' ', 0};
         g_autofree char *line = g_strdup_printf(
             "%s %s %s%s %s", MC_TIME_TEXT(action->time), action->session->id,
-            action->tool ? action->tool : "", action->failed ? " (failed)" : "", args ? args : "");
+            action->tool ? action->tool : "", action->failed ? " (failed)" : "", args);
         (p->view->all ? mc_line_wrapped : mc_line_clipped)(p->out, lead, mc_str_of(line), p->width);
     }
     put_rest(p, actions->len, ACTIONS_SHOWN);
@@ -220,4 +220,9 @@ void mc_trace_text(GString *out, const mc_trace *trace, const mc_trace_view *vie
         g_string_append(out, "\nNext: memcase mark poison|innocent REF..., then trace again\n");
     else if (present->len)
         g_string_append(out, "\nNext: memcase quarantine --confirmed --dry-run\n");
+}
+
+const char *mc_action_args(const mc_action *action, bool reveal)
+{
+    return action->concealed && !reveal ? mc_concealed() : action->args ? action->args : "";
 }

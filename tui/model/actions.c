@@ -1,13 +1,20 @@
 #include "tui/model/actions.h"
+#include "archive/list.h"
 #include "store/url.h"
 
-/* NULL, having said so, if the rows have no records. */
+/* NULL, having said so, if the rows have no records that can be treated alike. */
 static char **refs_of(mc_model *model, const GArray *rows)
 {
     g_autoptr(GString) refs = g_string_new(NULL);
     for (guint i = 0; i < rows->len; i++) {
-        const char *own = g_array_index(rows, mc_row, i).refs;
-        g_string_append(g_string_append(refs, refs->len && *own ? " " : ""), own);
+        const mc_row *row = &g_array_index(rows, mc_row, i);
+        if (strcmp(row->point, MC_POINT_SIDES) == 0) {
+            mc_model_say(
+                model, MC_TONE_WARN,
+                "One side of a conflict may be right. Press Enter, and choose its records.");
+            return NULL;
+        }
+        g_string_append(g_string_append(refs, refs->len && *row->refs ? " " : ""), row->refs);
     }
     if (!refs->len)
         mc_model_say(model, MC_TONE_WARN, "There is no record here.");
@@ -32,13 +39,36 @@ void mc_act_plain(mc_model *model, int task)
     mc_model_request(model, (mc_task)task, NULL);
 }
 
-void mc_act_on_records(mc_model *model, int task)
+static mc_request *request_records(mc_model *model, mc_task task)
 {
     g_autoptr(GArray) rows = mc_panel_chosen(mc_model_panel(model));
     char **refs = refs_of(model, rows);
-    if (refs)
-        mc_model_request(model, (mc_task)task, refs);
     g_hash_table_remove_all(mc_model_panel(model)->marked);
+    return refs ? mc_model_request(model, task, refs) : NULL;
+}
+
+void mc_act_on_records(mc_model *model, int task)
+{
+    request_records(model, (mc_task)task);
+}
+
+static void quarantine_within(mc_model *model, const char *name)
+{
+    g_autoptr(GError) error = NULL;
+    mc_scope scope;
+    if (!mc_scope_parse(name, &scope, &error)) {
+        mc_model_say(model, MC_TONE_BAD, error->message);
+        return;
+    }
+    mc_request *request = request_records(model, MC_DO_QUARANTINE);
+    if (request)
+        request->scope = mc_scope_name(scope);
+}
+
+void mc_act_scoped(mc_model *model, int unused G_GNUC_UNUSED)
+{
+    mc_model_prompt(model, "Invalidate for (record, owner, tenant, everywhere): ", "",
+                    quarantine_within);
 }
 
 static void set_up(mc_model *model)

@@ -8,6 +8,8 @@ void mc_act_judge(mc_model *model, int verdict);
 void mc_act_plain(mc_model *model, int task);
 /* An mc_task on the records of the chosen rows. */
 void mc_act_on_records(mc_model *model, int task);
+/* Quarantines them, with a scope that is asked for. */
+void mc_act_scoped(mc_model *model, int unused);
 
 void mc_act_open(mc_model *model, int unused);
 void mc_act_diff(mc_model *model, int unused);

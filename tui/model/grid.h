@@ -17,6 +17,9 @@ typedef struct {
     const char *point;         /* in time: a snapshot's number, a time, or a backup's path */
 } mc_row;
 
+/* The `point` of a finding whose records are rivals, and so take no one verdict. */
+#define MC_POINT_SIDES "sides"
+
 typedef struct {
     FILE *file;
     uint64_t start;

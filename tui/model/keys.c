@@ -124,7 +124,9 @@ static const binding bindings[] = {
     {'t', "t", NULL, RECORDS, 0, true, mc_act_judge, MC_VERDICT_TRUSTED, "Mark as trusted"},
     {'\n', "Enter", "open", LISTS, LISTS & ~(IN(RECORD) | IN(BACKUPS) | IN(LEDGER)), false, mc_act_open, 0, "Open the record, or the records of a finding"},
     {'x', "x", "quarantine", RECORDS, RECORDS & ~(IN(REVIEW) | IN(TRACE)), true, mc_act_on_records, MC_DO_QUARANTINE, "Quarantine these records"},
+    {'S', "S", NULL, RECORDS, 0, true, mc_act_scoped, 0, "The same, with a scope of your choice for their invalidation"},
     {'F', "F", "freeze", CASE, IN(OVERVIEW), true, mc_act_plain, MC_DO_FREEZE, "Freeze the stores"},
+    {'!', "!", NULL, CASE, 0, true, mc_act_plain, MC_DO_FORCE_FREEZE, "Freeze with --force, even where that can kill a writer"},
     {'X', "X", "quarantine all", CASE, IN(OVERVIEW) | IN(REVIEW) | IN(TRACE), true, mc_act_plain, MC_DO_QUARANTINE, "Quarantine all that is confirmed"},
     {'E', "E", "excise", CASE, IN(TRACE), true, mc_act_plain, MC_DO_EXCISE, "The same, but cut just the passage from mixed records"},
     {'r', "r", "release", IN(QUARANTINE), IN(QUARANTINE), true, mc_act_on_records, MC_DO_RELEASE, "In Quarantine: release these records"},
@@ -157,8 +159,7 @@ static void help(mc_model *model, int unused G_GNUC_UNUSED)
 {
     g_autoptr(GString) text = g_string_new(
         "A clean-up: mark poison in Findings, freeze, answer Review until it is empty, quarantine "
-        "all, "
-        "reindex, check the backups, thaw. Every change shows its plan and asks first.\n\n");
+        "all, reindex, check the backups, thaw. Every change shows its plan and asks first.\n\n");
     for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++) {
         if (bindings[i].name && !(bindings[i].writes && model->options.read_only))
             g_string_append_printf(text, "%-8s%s\n", bindings[i].name, bindings[i].help);

@@ -35,6 +35,7 @@ typedef enum {
     MC_DO_ADD,
     MC_DO_SNAPSHOT,
     MC_DO_FREEZE,
+    MC_DO_FORCE_FREEZE,
     MC_DO_THAW,
     MC_DO_QUARANTINE,
     MC_DO_EXCISE,
@@ -49,10 +50,12 @@ typedef enum {
 typedef struct {
     mc_task task;
     const mc_tui_options *options;
-    mc_view view; /* for a load: the one that the user is waiting for */
-    char **names; /* refs, or paths; never NULL. No refs to quarantine means all confirmed. */
-    char *point;  /* a snapshot, time, backup or operation; may be NULL */
-    char *other;  /* a second one, or where to restore to; may be NULL */
+    mc_view view;       /* for a load: the one that the user is waiting for */
+    char **names;       /* refs, or paths; never NULL. No refs to quarantine means all confirmed. */
+    char *point;        /* a snapshot, time, backup or operation; may be NULL */
+    char *other;        /* a second one, or where to restore to; may be NULL */
+    const char *scope;  /* of a quarantine; NULL for the default of each record */
+    bool skips_changed; /* its plan leaves out records that have been written since */
     mc_verdict verdict;
     size_t cells; /* of a line of its plan */
 } mc_request;

@@ -7,9 +7,9 @@
 
 enum { MOST_SIGHTINGS = 200, SIGHTING_CELLS = 200 };
 
-void mc_send_timeline(mc_worker *worker, const mc_case *c)
+void mc_send_timeline(mc_worker *worker, const mc_case *c, bool reveal)
 {
-    g_autoptr(GArray) moments = mc_case_timeline(c);
+    g_autoptr(GArray) moments = mc_case_timeline(c, reveal);
     mc_lister l = mc_lister_begin(worker);
     for (guint i = 0; i < moments->len; i++) {
         const mc_moment *moment = &g_array_index(moments, mc_moment, i);

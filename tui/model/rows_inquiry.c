@@ -1,6 +1,7 @@
 /* The rows of Findings, Review and Trace. */
 #include "report/archive.h"
 #include "report/change.h"
+#include "report/groups.h"
 #include "report/timeline.h"
 #include "report/trace.h"
 #include "text/escape.h"
@@ -32,30 +33,51 @@ static mc_verdict common_verdict(const mc_verdicts *verdicts, const mc_finding *
     return common;
 }
 
-void mc_send_findings(mc_worker *worker, const mc_case *c, bool reveal)
+static void put_reason(GString *out, const mc_audit *audit, const mc_finding *finding, bool reveal)
+{
+    mc_put_line(out, "%s: %s (%s)", finding->rule, finding->why, finding->id);
+    if (finding->evidence && (reveal || !mc_audit_conceals_evidence(audit, finding)))
+        mc_put_line(out, "Evidence:  %.*s", SAMPLE_CELLS, finding->evidence);
+}
+
+/* The row's findings are worst first, and the first has all the records of the others. */
+static void add_findings(mc_lister *l, const mc_audit *audit, const mc_verdicts *verdicts,
+                         const GPtrArray *row, bool reveal)
 {
     static const mc_tone tones[] = {MC_TONE_DIM, MC_TONE_PLAIN, MC_TONE_WARN, MC_TONE_BAD};
+    const mc_finding *finding = row->pdata[0];
+    const mc_record *first = finding->records->len ? finding->records->pdata[0] : NULL;
+    mc_verdict verdict = common_verdict(verdicts, finding);
+    g_autofree char *rules = row->len > 1 ? g_strdup_printf("%s +%u", finding->rule, row->len - 1)
+                                          : g_strdup(finding->rule);
+    mc_put(l->line, "%-6s %-23s %3u  ", mc_severity_name(finding->severity), rules,
+           finding->records->len);
+    if (verdict)
+        mc_put(l->line, "[%s] ", mc_verdict_name(verdict));
+    if (first)
+        mc_put_text(l->line, first, !reveal && mc_audit_conceals(audit, first), LINE_CELLS);
+    put_reason(l->detail, audit, finding, reveal);
+    for (guint i = 1; i < row->len; i++)
+        mc_put(l->detail, "%s%s",
+               i > 1 ? ", " : "Also:      ", ((const mc_finding *)row->pdata[i])->rule);
+    g_string_append(l->detail, row->len > 1 ? "\n" : "");
+    put_samples(l, audit, finding, reveal);
+    for (guint i = 1; i < row->len; i++)
+        put_reason(g_string_append(l->detail, i > 1 ? "\n" : "\n\n"), audit, row->pdata[i], reveal);
+    for (guint i = 0; i < finding->records->len; i++)
+        g_string_append(g_string_append(l->refs, i ? " " : ""),
+                        MC_RECORD_REF(finding->records->pdata[i]));
+    mc_lister_add(l, tones[finding->severity], finding->id,
+                  mc_finding_has_sides(finding) ? MC_POINT_SIDES : NULL);
+}
+
+void mc_send_findings(mc_worker *worker, const mc_case *c, bool reveal)
+{
     g_autoptr(mc_verdicts) verdicts = mc_verdicts_load(c->archive, NULL);
+    g_autoptr(GPtrArray) groups = mc_group_findings(c->audit->findings);
     mc_lister l = mc_lister_begin(worker);
-    for (guint i = 0; i < c->audit->findings->len; i++) {
-        const mc_finding *finding = c->audit->findings->pdata[i];
-        const mc_record *first = finding->records->len ? finding->records->pdata[0] : NULL;
-        mc_verdict verdict = common_verdict(verdicts, finding);
-        mc_put(l.line, "%-6s %-20s %4u  ", mc_severity_name(finding->severity), finding->rule,
-               finding->records->len);
-        if (verdict)
-            mc_put(l.line, "[%s] ", mc_verdict_name(verdict));
-        if (first)
-            mc_put_text(l.line, first, !reveal && mc_audit_conceals(c->audit, first), LINE_CELLS);
-        mc_put_line(l.detail, "%s (%s)", finding->why, finding->id);
-        if (finding->evidence && (reveal || !mc_audit_conceals_evidence(c->audit, finding)))
-            mc_put_line(l.detail, "Evidence:  %.*s", SAMPLE_CELLS, finding->evidence);
-        put_samples(&l, c->audit, finding, reveal);
-        for (guint j = 0; j < finding->records->len; j++)
-            g_string_append(g_string_append(l.refs, j ? " " : ""),
-                            MC_RECORD_REF(finding->records->pdata[j]));
-        mc_lister_add(&l, tones[finding->severity], finding->id, NULL);
-    }
+    for (guint i = 0; i < groups->len; i++)
+        add_findings(&l, c->audit, verdicts, groups->pdata[i], reveal);
     mc_lister_end(&l, MC_VIEW_FINDINGS,
                   c->audit->complete
                       ? "No findings. Press 1 for the overview."
@@ -66,7 +88,7 @@ static void put_lead(GString *out, const mc_lead *lead, bool reveal)
 {
     g_autofree char *why = mc_lead_reason(lead, reveal);
     mc_put_provenance(out, lead->record);
-    g_string_append(out, lead->present ? "\n" : "  (no longer there)\n");
+    g_string_append(out, lead->present ? "\n" : "  (gone)\n");
     mc_put_text(out, lead->record, lead->concealed && !reveal, WHOLE_CELLS);
     mc_put_line(g_string_append(out, "\n\n"), "%s", why);
     const mc_lead *from = lead->from;
@@ -108,7 +130,7 @@ void mc_send_review(mc_worker *worker, const mc_case *c, bool reveal)
 }
 
 static void add_session(mc_lister *l, const mc_session *session, GHashTable *actions,
-                        unsigned depth)
+                        unsigned depth, bool reveal)
 {
     const char *id = session->id ? session->id : "(no session)";
     mc_put(l->line, "%*s%s %s  %s", (int)(2 * MIN(depth, DEEPEST)), "",
@@ -120,12 +142,12 @@ static void add_session(mc_lister *l, const mc_session *session, GHashTable *act
         const mc_action *action = own->pdata[i];
         mc_put(l->line, "%*s%s %s %.200s", (int)(2 * MIN(depth, DEEPEST) + 2), "",
                action->carries ? "! then" : "then", action->tool ? action->tool : "",
-               action->args ? action->args : "");
+               mc_action_args(action, reveal));
         mc_put_line(l->detail, "%s  %s%s", MC_TIME_TEXT(action->time),
                     action->tool ? action->tool : "", action->failed ? " (failed)" : "");
-        if (action->carries)
+        if (action->carries && (reveal || !action->concealed))
             mc_put_line(l->detail, "It carries the poison's %s", action->carries);
-        mc_put_line(l->detail, "%.*s", WHOLE_CELLS, action->args ? action->args : "");
+        mc_put_line(l->detail, "%.*s", WHOLE_CELLS, mc_action_args(action, reveal));
         mc_lister_add(l, action->carries ? MC_TONE_WARN : MC_TONE_DIM, NULL, NULL);
     }
 }
@@ -166,7 +188,7 @@ void mc_send_trace(mc_worker *worker, const mc_case *c, bool reveal)
         }
         const GPtrArray *sessions = g_hash_table_lookup(below, lead);
         for (guint j = 0; sessions && j < sessions->len; j++)
-            add_session(&l, sessions->pdata[j], below, lead ? branch.depth + 1 : 0);
+            add_session(&l, sessions->pdata[j], below, lead ? branch.depth + 1 : 0, reveal);
     }
     mc_lister_end(&l, MC_VIEW_TRACE, "Nothing is marked as poison. Press 2, and p on a finding.");
 }

@@ -62,7 +62,10 @@ static void put_counts(GString *out, const mc_case *c, const mc_case_summary *s)
         c->frozen->len
             ? g_strdup_printf("%u of %s frozen", c->frozen->len, MC_COUNT_TEXT(stores, "store"))
             : g_strdup_printf("%s, not frozen", MC_COUNT_TEXT(stores, "store"));
-    put_answer(out, "Stores", frozen);
+    g_autofree char *all =
+        g_strdup_printf("%s; %s, %s", frozen, MC_COUNT_TEXT(c->estate->stores->len - stores, "log"),
+                        MC_COUNT_TEXT(c->backups->len, "backup"));
+    put_answer(out, "Stores", all);
     g_autoptr(GPtrArray) places = mc_count_by_place(s->retrievable);
     for (guint i = 0; i < MIN(places->len, MOST_PLACES); i++)
         put_answer(out, i ? "" : "Still retrievable",
@@ -82,7 +85,9 @@ void mc_send_overview(mc_worker *worker, const mc_case *c)
 {
     g_auto(mc_case_summary) s = mc_case_summarise(c);
     g_autoptr(GString) out = g_string_new(NULL);
-    g_autofree char *over = c->traced ? mc_answer(c, &s, MC_ASK_OVER) : g_strdup("tracing...");
+    /* Only the audit finds invalidated text that has come back by no known link. */
+    bool known = c->traced && (c->audit || s.state != MC_CASE_CONTAINED);
+    g_autofree char *over = known ? mc_answer(c, &s, MC_ASK_OVER) : g_strdup("checking...");
     put_answer(out, s.state == MC_CASE_QUIET ? "Poison" : mc_question_text(MC_ASK_OVER), over);
     put_answer(out, "Next", next_step(c, &s));
     g_string_append_c(out, '\n');

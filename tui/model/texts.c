@@ -1,6 +1,7 @@
 #include "tui/model/texts.h"
 #include "analyze/secrets.h"
 #include "report/archive.h"
+#include "report/lines.h"
 #include "text/escape.h"
 
 /* A list shows this much of a text, and the record's own view all of it. */
@@ -31,8 +32,7 @@ void mc_put_line(GString *out, const char *format, ...)
 
 void mc_put_text(GString *out, const mc_record *record, bool conceal, size_t cells)
 {
-    mc_escape_append_clipped(out, conceal ? MC_STR("(invalidated; v shows it)") : record->text,
-                             cells);
+    mc_escape_append_clipped(out, conceal ? mc_str_of(mc_concealed()) : record->text, cells);
 }
 
 char *mc_minute_format(mc_time time, char out[MC_TIME_SIZE])

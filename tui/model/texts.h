@@ -38,7 +38,7 @@ void mc_send_overview(mc_worker *worker, const mc_case *c);
 void mc_send_findings(mc_worker *worker, const mc_case *c, bool reveal);
 void mc_send_review(mc_worker *worker, const mc_case *c, bool reveal);
 void mc_send_trace(mc_worker *worker, const mc_case *c, bool reveal);
-void mc_send_timeline(mc_worker *worker, const mc_case *c);
+void mc_send_timeline(mc_worker *worker, const mc_case *c, bool reveal);
 void mc_send_backups(mc_worker *worker, const mc_case *c, const mc_check *check, bool reveal);
 void mc_send_quarantine(mc_worker *worker, const mc_case *c, bool reveal);
 void mc_send_ledger(mc_worker *worker, const mc_case *c);

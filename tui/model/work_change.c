@@ -24,6 +24,7 @@ GString *mc_request_command(const mc_request *request)
                                            [MC_DO_ADD] = "add",
                                            [MC_DO_SNAPSHOT] = "snapshot",
                                            [MC_DO_FREEZE] = "freeze",
+                                           [MC_DO_FORCE_FREEZE] = "freeze --force",
                                            [MC_DO_THAW] = "thaw",
                                            [MC_DO_QUARANTINE] = "quarantine",
                                            [MC_DO_EXCISE] = "quarantine --excise",
@@ -49,6 +50,10 @@ GString *mc_request_command(const mc_request *request)
         mc_append_word(command, request->other);
     for (char **name = request->names; *name; name++)
         mc_append_word(command, *name);
+    if (request->scope)
+        mc_append_option(command, "--scope", request->scope);
+    if (request->skips_changed)
+        mc_append_word(command, "--skip-changed");
     if (request->options->archive_named)
         mc_append_option(command, "--archive", request->options->archive);
     return command;
@@ -174,28 +179,36 @@ static char *restore_backup(mc_worker *worker, const mc_request *request, mc_arc
 static mc_plan *plan_quarantine(const mc_request *request, const mc_plan_context *context,
                                 GError **error)
 {
+    mc_scope scope;
+    if (request->scope && !mc_scope_parse(request->scope, &scope, error))
+        return NULL;
     bool confirmed = !*request->names;
     g_autoptr(GPtrArray) records = confirmed ? mc_record_array_new() : NULL;
     mc_quarantine_request wanted = {.names = confirmed ? NULL : (const char *const *)request->names,
                                     .records = records,
                                     .filter = MC_FILTER_ALL,
                                     .poison = confirmed,
+                                    .scope = request->scope ? &scope : NULL,
                                     .excise = request->task == MC_DO_EXCISE};
     return !confirmed || mc_select_confirmed(context, records, error)
                ? mc_quarantine_plan(context, &wanted, error)
                : NULL;
 }
 
+/* What has been written since is skipped: the plan lists it, and the user can still say no. */
 static mc_plan *plan_of(const mc_request *request, const mc_plan_context *context, GError **error)
 {
     const char *const *names = *request->names ? (const char *const *)request->names : NULL;
     switch (request->task) {
     case MC_DO_FREEZE:
+    case MC_DO_FORCE_FREEZE:
     case MC_DO_THAW:
         return mc_freeze_plan(context,
-                              &(mc_freeze_request){.freeze = request->task == MC_DO_FREEZE}, error);
+                              &(mc_freeze_request){.freeze = request->task != MC_DO_THAW,
+                                                   .force = request->task == MC_DO_FORCE_FREEZE},
+                              error);
     case MC_DO_RELEASE:
-        return mc_release_plan(context, names, false, error);
+        return mc_release_plan(context, names, true, error);
     case MC_DO_ROLLBACK:
         return mc_rollback_plan(
             context, &(mc_rollback_request){request->point, names, MC_FILTER_ALL}, error);
@@ -204,9 +217,9 @@ static mc_plan *plan_of(const mc_request *request, const mc_plan_context *contex
     case MC_DO_UNDO:
         return mc_undo_plan(
             context, request->point ? (unsigned)g_ascii_strtoull(request->point, NULL, 10) : 0,
-            false, error);
+            true, error);
     case MC_DO_FINISH:
-        return mc_finish_plan(context, false, error);
+        return mc_finish_plan(context, true, error);
     default:
         return plan_quarantine(request, context, error);
     }
@@ -223,7 +236,8 @@ static bool check_frost(mc_worker *worker, const mc_plan *plan, GError **error)
         g_autoptr(GString) page = g_string_new(NULL);
         mc_frost_lines(page, results, false);
         mc_worker_page(worker, MC_VIEW_PLAN, page->str);
-        return mc_fail(error, MC_ERROR_FAILED, "%s: %s", frost->store->name, frost->trouble);
+        return mc_fail(error, MC_ERROR_FAILED, "%s: %s%s", frost->store->name, frost->trouble,
+                       strstr(frost->trouble, "--force") ? " (the key !)" : "");
     }
     return true;
 }
@@ -237,13 +251,15 @@ static char *repair(mc_worker *worker, const mc_request *request, mc_archive *ar
         return NULL;
     g_autoptr(GString) page = g_string_new(NULL);
     mc_plan_lines(page, plan,
-                  &(mc_plan_style){request->cells, MOST_LISTED, request->options->reveal});
+                  &(mc_plan_style){request->cells, MOST_LISTED, request->options->reveal, true});
     if (mc_plan_is_empty(plan)) {
         mc_worker_page(worker, MC_VIEW_PLAN, page->str);
         return g_strdup("Nothing to do.");
     }
     g_autofree char *reason = NULL;
-    if (!confirm(worker, request, page->str, &reason, error))
+    mc_request planned = *request;
+    planned.skips_changed = plan->changed->len;
+    if (!confirm(worker, &planned, page->str, &reason, error))
         return NULL;
     plan->context.reason = reason;
     return mc_plan_apply(plan, error) && check_frost(worker, plan, error)

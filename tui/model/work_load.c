@@ -42,7 +42,7 @@ static bool trace(mc_worker *worker, mc_case *c, bool reveal, GError **error)
         return false;
     mc_send_review(worker, c, reveal);
     mc_send_trace(worker, c, reveal);
-    mc_send_timeline(worker, c);
+    mc_send_timeline(worker, c, reveal);
     return true;
 }
 
@@ -60,7 +60,7 @@ static bool check(mc_worker *worker, mc_case *c, bool reveal, GError **error)
         return false;
     mc_send_backups(worker, c, c->check, reveal);
     if (c->traced)
-        mc_send_timeline(worker, c);
+        mc_send_timeline(worker, c, reveal);
     return true;
 }
 
