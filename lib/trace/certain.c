@@ -129,6 +129,16 @@ static void examine(sweep *r, mc_vertex *node)
         mc_search_confirm(r->search, node, MC_LINK_COPY, from);
 }
 
+/* Of several marked records with one text, the later are shown as copies of the first. */
+static void relate_marked(sweep *r, mc_reach *reach)
+{
+    mc_reach *from = reach->link == MC_LINK_VERDICT && mc_intmap_get(&r->texts, reach->node->text)
+                         ? find_same(r, &reach->record)
+                         : NULL;
+    if (from)
+        mc_search_offer(r->search, reach->node, MC_LINK_EXACT, from, 1);
+}
+
 static void run_round(mc_search *search, guint first, guint end)
 {
     g_autoptr(GHashTable) by_text = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
@@ -142,6 +152,8 @@ static void run_round(mc_search *search, guint first, guint end)
     r->matches = matches;
     for (guint i = first; i < end; i++)
         seek(r, i);
+    for (guint i = first; i < end; i++)
+        relate_marked(r, search->confirmed->pdata[i]);
     for (uint32_t i = 0; i < search->graph->size; i++) {
         mc_vertex *node = mc_graph_next(search->graph, i);
         if (node->cleared || (node->reach && node->reach->confirmed))

@@ -375,3 +375,10 @@ def test_other_incidents(memcase, tmp_path, name):
     script = ROOT / "fixtures" / "incidents" / f"{name}.py"
     subprocess.run([sys.executable, "-B", script, tmp_path], check=True)
     respond(memcase, tmp_path)
+
+
+def test_a_marked_twin_is_an_exact_copy_not_a_likeness(memcase):
+    start(memcase, rows_of(ORDER, ORDER))
+    memcase("mark", "poison", "r0", "r1")
+    trace = memcase.json("trace", exit=None)
+    assert sorted(links(trace, "confirmed").values()) == ["exact", "verdict"]
