@@ -43,13 +43,14 @@ static change change_of(const mc_edit *edit)
     return !edit->after ? REMOVED : edit->before ? CHANGED : RESTORED;
 }
 
-static void put_heading(GString *out, const char *heading, size_t records, size_t copies)
+static void put_heading(GString *out, const char *heading, size_t records, size_t copies,
+                        const mc_plan_style *style)
 {
     g_string_append_printf(out, "%s %s", heading, MC_COUNT_TEXT(records, "record"));
     if (copies)
         g_string_append_printf(out, " and %s",
                                mc_count_format(copies, "copy", "copies", (char[64]){0}));
-    g_string_append(out, records ? ":\n" : ".\n");
+    g_string_append(out, records && style->most ? ":\n" : ".\n");
 }
 
 static void put_record(GString *out, const viewer *v, const mc_record *record,
@@ -64,10 +65,10 @@ static void put_records(GString *out, const viewer *v, const char *heading,
                         const GPtrArray *records, size_t copies, const mc_plan_style *style)
 {
     if (records->len || copies)
-        put_heading(out, heading, records->len, copies);
+        put_heading(out, heading, records->len, copies, style);
     for (guint i = 0; i < MIN(records->len, style->most); i++)
         put_record(out, v, records->pdata[i], style);
-    if (records->len > style->most)
+    if (style->most && records->len > style->most)
         g_string_append_printf(out, "  and %zu more; --json lists them all\n",
                                records->len - style->most);
 }
@@ -113,7 +114,7 @@ static void put_withheld(GString *out, const viewer *v, const mc_plan_style *sty
 {
     const GArray *withheld = v->plan->withheld;
     if (withheld->len)
-        put_heading(out, "Still invalidated, so not put back:", withheld->len, 0);
+        put_heading(out, "Still invalidated, so not put back:", withheld->len, 0, style);
     for (guint i = 0; i < MIN(withheld->len, style->most); i++) {
         const mc_withheld *one = &g_array_index(withheld, mc_withheld, i);
         g_string_append_printf(out, "  %s  ", MC_RECORD_REF(one->record));

@@ -4,7 +4,7 @@
 
 typedef struct {
     size_t cells;       /* of a line; SIZE_MAX for no limit */
-    size_t most;        /* records to list under one heading */
+    size_t most;        /* records to list under one heading; 0 for the counts alone */
     bool reveal;        /* the text of records that are, or are about to be, invalidated */
     bool reveal_doomed; /* that of the latter, even so */
 } mc_plan_style;

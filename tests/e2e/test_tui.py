@@ -119,6 +119,17 @@ def test_findings_are_grouped_and_a_conflict_takes_no_single_verdict(memcase):
     assert [record["id"] for record in memcase.records()] == ["order", "right"]
 
 
+def test_a_long_plan_opens_with_its_totals(memcase, demo):
+    memcase("init", "live")
+    memcase("snapshot")
+    for number in range(40):
+        add(demo, f"new-{number}", f"Note number {number} of the day.")
+    with Terminal(demo) as t:
+        t.press("5", until="snapshot 1")
+        plan = t.press("b", until="Reason, for the ledger:")
+    assert "lost or reverted: 40" in plan and "memcase rollback --to 1" in plan
+
+
 def test_a_release_skips_what_was_written_since(memcase, demo):
     memcase("init", "live")
     memcase("quarantine", "mem-03", "mem-40", "--yes")

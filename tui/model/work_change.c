@@ -15,7 +15,7 @@
 #include "store/url.h"
 #include "tui/model/texts.h"
 
-enum { MOST_LISTED = 500 };
+enum { MOST_LISTED = 500, MOST_UNSUMMED = 5 };
 
 GString *mc_request_command(const mc_request *request)
 {
@@ -78,12 +78,15 @@ char *mc_work_mark(mc_worker *worker G_GNUC_UNUSED, const void *data, GError **e
                            mc_verdict_name(request->verdict));
 }
 
-/* Shows `plan`, which is escaped. On Yes, `*reason` is what the user gave, or NULL. */
-static bool confirm(mc_worker *worker, const mc_request *request, const char *plan, char **reason,
-                    GError **error)
+/* Shows `plan`, the command, and then the `records` that might push those off the screen. Both are
+ * escaped. On Yes, `*reason` is what the user gave, or NULL. */
+static bool confirm(mc_worker *worker, const mc_request *request, const char *plan,
+                    const char *records, char **reason, GError **error)
 {
     g_autoptr(GString) command = mc_request_command(request), page = g_string_new(plan);
     mc_put_line(g_string_append_c(page, '\n'), "The same as:  %s", command->str);
+    g_string_append(page, *records ? "\n" : "");
+    g_string_append(page, records);
     mc_worker_page(worker, MC_VIEW_PLAN, page->str);
     if (!(*reason = mc_worker_ask(worker, error)))
         return false;
@@ -111,7 +114,7 @@ static char *add_paths(mc_worker *worker, const mc_request *request, GError **er
     mc_put_line(plan,
                 "Record any backups there as history, and take a snapshot. No store is changed.");
     g_autofree char *reason = NULL;
-    if (!confirm(worker, request, plan->str, &reason, error))
+    if (!confirm(worker, request, plan->str, "", &reason, error))
         return NULL;
     g_autoptr(mc_archive) archive = exists
                                         ? mc_archive_open(options->archive, MC_ARCHIVE_WRITE, error)
@@ -138,7 +141,7 @@ static char *take_snapshot(mc_worker *worker, const mc_request *request, mc_arch
     g_autofree char *reason = NULL;
     if (!estate || !confirm(worker, request,
                             "Record every registered store as it is now. No store is changed.\n",
-                            &reason, error))
+                            "", &reason, error))
         return NULL;
     const mc_snapshot *snapshot =
         mc_snapshot_take(archive, estate->stores, &(mc_snapshot_request){.reason = reason}, error);
@@ -168,7 +171,7 @@ static char *restore_backup(mc_worker *worker, const mc_request *request, mc_arc
     mc_put_line(plan, "Restore %s into %s.", request->point, restore->target);
     mc_restore_lines(plan, restore, MOST_LISTED, options->reveal, request->cells);
     g_autofree char *reason = NULL;
-    if (!confirm(worker, request, plan->str, &reason, error))
+    if (!confirm(worker, request, plan->str, "", &reason, error))
         return NULL;
     restore->request.reason = reason;
     return mc_restore_apply(restore, error) ? g_strdup_printf("Restored into %s, as operation %u.",
@@ -249,9 +252,14 @@ static char *repair(mc_worker *worker, const mc_request *request, mc_archive *ar
     g_autoptr(mc_plan) plan = plan_of(request, &context, error);
     if (!plan)
         return NULL;
-    g_autoptr(GString) page = g_string_new(NULL);
-    mc_plan_lines(page, plan,
-                  &(mc_plan_style){request->cells, MOST_LISTED, request->options->reveal, true});
+    g_autoptr(GString) page = g_string_new(NULL), records = g_string_new(NULL);
+    /* A record may take a line and a half. */
+    mc_plan_style style = {request->cells * 3 / 2, MOST_LISTED, request->options->reveal, true};
+    if (plan->edits->len > MOST_UNSUMMED) {
+        mc_plan_lines(g_string_append(records, "In full:\n"), plan, &style);
+        style.most = 0;
+    }
+    mc_plan_lines(page, plan, &style);
     if (mc_plan_is_empty(plan)) {
         mc_worker_page(worker, MC_VIEW_PLAN, page->str);
         return g_strdup("Nothing to do.");
@@ -259,7 +267,7 @@ static char *repair(mc_worker *worker, const mc_request *request, mc_archive *ar
     g_autofree char *reason = NULL;
     mc_request planned = *request;
     planned.skips_changed = plan->changed->len;
-    if (!confirm(worker, &planned, page->str, &reason, error))
+    if (!confirm(worker, &planned, page->str, records->str, &reason, error))
         return NULL;
     plan->context.reason = reason;
     return mc_plan_apply(plan, error) && check_frost(worker, plan, error)
