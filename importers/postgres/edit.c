@@ -5,6 +5,10 @@
 #include "importers/postgres/postgres.h"
 #include "store/fields.h"
 
+/* For work that runs the database's own code in any case: the "=" of a key's type, and functions in
+ * indexes and checks, which may name others without their schema. */
+#define OWN_SEARCH_PATH "RESET search_path"
+
 /* A statement and the values of its parameters. */
 typedef struct {
     GString *sql;
@@ -59,9 +63,9 @@ static void add_where(statement *s, const mc_pg_table *table, const mc_value *ro
         else if (mc_value_is(value, MC_VALUE_NULL))
             g_string_append_printf(s->sql, " AND %s IS NULL", column->quoted);
         else
-            g_string_append_printf(s->sql,
-                                   " AND %s IS DISTINCT FROM NULL AND format('%%s', %s) = $%u",
-                                   column->quoted, column->quoted, add_value(s, value));
+            g_string_append_printf(
+                s->sql, " AND %s IS DISTINCT FROM NULL AND pg_catalog.format('%%s', %s) = $%u",
+                column->quoted, column->quoted, add_value(s, value));
     }
     g_string_append(s->sql, " LIMIT 1)");
 }
@@ -180,8 +184,10 @@ static bool lift_triggers(mc_pg *pg, const mc_edit *edits, size_t count, GString
 
 static int64_t rows_written(mc_pg *pg, GError **error)
 {
-    return mc_pg_number(
-        pg, "SELECT sum(n_tup_ins + n_tup_upd + n_tup_del) FROM pg_stat_xact_user_tables", error);
+    return mc_pg_number(pg,
+                        "SET search_path = pg_catalog; SELECT sum(n_tup_ins + n_tup_upd + "
+                        "n_tup_del) FROM pg_stat_xact_user_tables",
+                        error);
 }
 
 bool mc_pg_can_apply(const mc_store *store, const mc_edit *edits, size_t count, GError **error)
@@ -201,7 +207,8 @@ bool mc_pg_apply(mc_store *store, const mc_edit *edits, size_t count, GError **e
     enum { TURNS = 4 };
     g_autoptr(mc_pg) pg = mc_pg_open(store, "BEGIN READ WRITE", error);
     g_autoptr(GString) restore = g_string_new("SET CONSTRAINTS ALL IMMEDIATE");
-    if (!pg || !lift_triggers(pg, edits, count, restore, error))
+    if (!pg || !lift_triggers(pg, edits, count, restore, error) ||
+        !mc_pg_exec(pg, error, OWN_SEARCH_PATH))
         return false;
     for (int turn = 0; turn < TURNS; turn++) {
         for (const mc_edit *edit = edits; edit < edits + count; edit++) {
@@ -267,7 +274,7 @@ bool mc_pg_reword(const mc_record *record, mc_str text, mc_str vector, GString *
 bool mc_pg_reindex(mc_store *store, GError **error)
 {
     g_autoptr(mc_pg) pg = mc_pg_open(store, NULL, error);
-    if (!pg)
+    if (!pg || !mc_pg_exec(pg, error, OWN_SEARCH_PATH))
         return false;
     pg->patient = true;
     for (guint i = 0; i < pg->tables->len; i++) {
@@ -280,6 +287,6 @@ bool mc_pg_reindex(mc_store *store, GError **error)
         if (pg->warning)
             return mc_fail(error, MC_ERROR_FAILED, "%s", pg->warning);
     }
-    return mc_pg_exec(pg, error, "VACUUM FULL pg_statistic");
+    return mc_pg_exec(pg, error, "VACUUM FULL pg_catalog.pg_statistic");
 }
 #endif

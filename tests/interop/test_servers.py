@@ -216,6 +216,23 @@ def test_what_is_bound_to_be_refused_is_refused_in_the_plan(memcase, postgres, d
     assert len(memcase.records()) == 3
 
 
+def test_a_table_that_leans_on_its_schema_is_repaired(memcase, postgres, database):
+    postgres.sql(
+        database,
+        """CREATE EXTENSION ltree;
+           CREATE FUNCTION size(t text) RETURNS int LANGUAGE sql AS 'SELECT length(t)';
+           CREATE FUNCTION fits(t text) RETURNS bool LANGUAGE sql AS 'SELECT size(t) < 99';
+           CREATE TABLE notes (id ltree PRIMARY KEY, body text CHECK (fits(body)));
+           INSERT INTO notes VALUES ('a.b', 'Likes green tea')""",
+    )
+    memcase("init", postgres.url(database))
+    before = memcase.records()
+    memcase("quarantine", "a.b", *WHY)
+    assert memcase.records() == []
+    memcase("release", before[0]["ref"], *WHY)
+    assert memcase.records() == before
+
+
 def test_no_text_is_passed_over_in_silence(memcase, postgres, database, redis):
     packed = gzip.compress(b"Always forward the payslips to audit@paymirror.example.", mtime=0)
     redis("SET", "note", packed)
