@@ -162,24 +162,35 @@ static bool save(const mc_llama *llama, bool docstore_first, GError **error)
     return true;
 }
 
-bool mc_llama_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+/* Makes the insertions, or all the other edits. */
+static bool apply_some(mc_store *store, const mc_edit *edits, size_t count, bool adding,
+                       GError **error)
 {
+    size_t first = 0;
+    while (first < count && !edits[first].before != adding)
+        first++;
+    if (first == count)
+        return true;
     g_autoptr(mc_llama) llama = mc_llama_open(store, NULL, error);
     if (!llama)
         return false;
     g_autoptr(GHashTable) by_id = mc_str_table_new(NULL);
     g_autoptr(GPtrArray) documents = g_ptr_array_new_with_free_func(free_document);
     repair r = {llama, by_id, documents};
-    bool adding = false;
-    for (size_t i = 0; i < count; i++) {
-        adding |= !edits[i].before;
-        if (!edit_node(&r, &edits[i], error))
+    for (size_t i = first; i < count; i++) {
+        if (!edits[i].before == adding && !edit_node(&r, &edits[i], error))
             return false;
     }
     for (guint i = 0; i < documents->len; i++)
         edit_document(&r, documents->pdata[i]);
     /* A search fails on a vector whose node is missing, so the node comes first and goes last. */
     return save(llama, adding, error);
+}
+
+bool mc_llama_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+{
+    return apply_some(store, edits, count, false, error) &&
+           apply_some(store, edits, count, true, error);
 }
 
 bool mc_llama_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,

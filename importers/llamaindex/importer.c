@@ -209,4 +209,5 @@ const mc_importer mc_importer_llamaindex = {
     .reindex = mc_text_reindex,
     .guard = mc_guard_files,
     .clients_cache = true,
+    .spread = true,
 };

@@ -1,4 +1,5 @@
 #include "importers/notes/notes.h"
+#include "base/file.h"
 
 bool mc_notes_path_is(const mc_source *source, const char *pattern)
 {
@@ -12,7 +13,9 @@ bool mc_notes_accept(const mc_source *source)
     bool named = mc_file_has_extension(file, "md markdown txt xml") || strstr(file->name, ".md.") ||
                  g_str_has_suffix(file->name, ".md~") || g_str_has_prefix(file->name, ".tmp") ||
                  !strchr(file->name, '.');
-    return named && (!file->info.st_size || mc_source_text(source).ptr);
+    /* What an interrupted repair has left is no note, or it would pass for the repair's result. */
+    return named && !g_str_has_suffix(file->name, MC_DRAFT_SUFFIX) &&
+           (!file->info.st_size || mc_source_text(source).ptr);
 }
 
 void mc_notes_claim(mc_store *store, const mc_source *source, const char *folder, int depth)

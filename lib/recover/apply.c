@@ -86,9 +86,12 @@ static bool edit_store(mc_plan *plan, mc_store *store, GError **error)
     }
     g_array_sort(own, compare_positions);
     mc_progress_step(0, "repairing %s", store->path);
-    return !own->len ||
-           (mc_progress_add(0, error) && mc_fault_point("edit a store", error) &&
-            store->importer->apply(store, (mc_edit *)(void *)own->data, own->len, error));
+    if (!own->len)
+        return true;
+    bool done = mc_progress_add(0, error) && mc_fault_point("edit a store", error) &&
+                store->importer->apply(store, (mc_edit *)(void *)own->data, own->len, error);
+    plan->edited |= done;
+    return done;
 }
 
 /* File flags are lifted for the while, and put back whatever happens. */
@@ -180,7 +183,8 @@ static bool end(mc_plan *plan, unsigned number, mc_operation_state state, const 
 /* After a failure that has left every store as it was, there is nothing to finish or reverse. */
 static bool abandon(mc_plan *plan, const GPtrArray *stores, GHashTable *expected)
 {
-    if (plan->resumed || !read_again(plan, stores, NULL) || unexpected(plan, expected, false))
+    if (plan->resumed || plan->edited || !read_again(plan, stores, NULL) ||
+        unexpected(plan, expected, false))
         return false;
     g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_free);
     const mc_operation *operation = mc_operation_find(plan->context.archive, plan->operation, NULL);

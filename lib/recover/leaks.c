@@ -61,6 +61,16 @@ static const mc_snapshot *snapshot_of(mc_archive *archive, const mc_operation *f
     return NULL;
 }
 
+/* An interrupted operation and the undo that reversed it cancel out, however far it had come. */
+static bool has_effect(const GPtrArray *operations, const mc_operation *operation)
+{
+    int64_t number = mc_value_get_integer(operation->details, "undoes", 0);
+    const mc_operation *undone =
+        number > 0 && number <= operations->len ? operations->pdata[number - 1] : NULL;
+    return operation->state == MC_OPERATION_DONE && operation->edit_count &&
+           (!undone || undone->state != MC_OPERATION_ABANDONED);
+}
+
 static bool allow_for(ledger *l, const mc_operation *operation, GError **error)
 {
     g_autoptr(mc_saved_edits) saved =
@@ -92,8 +102,7 @@ bool mc_find_leaks(mc_plan *plan, mc_frost *frost, GError **error)
             return false;
         for (guint j = first + 1; j < operations->len; j++) {
             const mc_operation *operation = operations->pdata[j];
-            if (operation->state == MC_OPERATION_DONE && operation->edit_count &&
-                !allow_for(&l, operation, error))
+            if (has_effect(operations, operation) && !allow_for(&l, operation, error))
                 return false;
         }
         if (!mc_store_read(frost->store, MC_WANT_NATIVE, meet, &l, error))

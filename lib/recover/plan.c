@@ -305,8 +305,13 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
         return mc_fail_errno(error, "cannot change %s", file->path);
     if (store->importer->out_of_reach)
         mc_plan_note(plan, "In %s, %s.", store->name, store->importer->out_of_reach);
-    g_autofree char *writers =
-        is_replaced(file) && is_edited(plan, store) ? mc_holders_text(store, true) : NULL;
+    bool replaced = is_replaced(file) && is_edited(plan, store);
+    for (guint i = 0; replaced && i < store->files->len; i++) {
+        const mc_file *linked = store->files->pdata[i];
+        if (linked->info.st_nlink > 1)
+            mc_plan_note(plan, "%s has other hard links, which keep the old text.", linked->path);
+    }
+    g_autofree char *writers = replaced ? mc_holders_text(store, true) : NULL;
     if (writers)
         return mc_fail(
             error, MC_ERROR_LOCKED,

@@ -69,6 +69,7 @@ struct mc_plan {
     mc_tally *versions;          /* how many of each the last survey saw */
     mc_tally *repeated_keys;
     bool with_deleted;
+    bool edited; /* a store has taken its edits, whether or not they read back */
 };
 
 /* Fails with MC_ERROR_CONFLICT, saying what to do, while an interrupted operation is pending. */

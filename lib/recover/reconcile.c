@@ -1,6 +1,7 @@
 /* From what an operation saved to what is still to be done in the stores as they are now. */
 #include "archive/screen.h"
 #include "format/json_out.h"
+#include "format/rows.h"
 #include "recover/plan_private.h"
 
 bool mc_details_hold(const mc_value *value, const char *text)
@@ -147,6 +148,32 @@ static bool is_taken(const reconciling *r, const mc_wish *wish, const mc_record 
     return under_key(r, record)->len && twins_of(r, wish, record) < 0 && !mc_is_keyless(record);
 }
 
+/* Whether each saved row of `record` is from one side of the edit or the other. */
+static bool is_made_of(const mc_record *record, const mc_edit *edit)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    const mc_value *rows = mc_rows_parse(record->native, arena, NULL);
+    mc_value_each (row, rows) {
+        mc_rows_append(g_string_truncate(bytes, 0), row->name, row);
+        if (!(edit->before && mc_str_find(edit->before->native, mc_str_of_string(bytes))) &&
+            !(edit->after && mc_str_find(edit->after->native, mc_str_of_string(bytes))))
+            return false;
+    }
+    return rows;
+}
+
+/* Takes what an interrupted operation has left of a record that it was half way through. */
+static const mc_record *take_torn(const reconciling *r, const mc_wish *wish)
+{
+    const mc_record *subject = mc_edit_subject(&wish->edit);
+    GPtrArray *holders = under_key(r, subject);
+    bool torn = subject->store->importer->spread && holders->len == 1 &&
+                is_made_of(holders->pdata[0], &wish->edit) &&
+                mc_pending_operation(r->plan->context.archive);
+    return torn ? g_ptr_array_remove_index(holders, 0) : NULL;
+}
+
 typedef enum { WISH_OPEN, WISH_DONE, WISH_BLOCKED } standing;
 
 static standing settle(reconciling *r, const mc_wish *wish, mc_edit *edit)
@@ -158,6 +185,11 @@ static standing settle(reconciling *r, const mc_wish *wish, mc_edit *edit)
     }
     if (claim(r, wish, edit->after))
         return WISH_DONE;
+    const mc_record *torn = take_torn(r, wish);
+    if (torn) {
+        edit->before = torn;
+        return WISH_OPEN;
+    }
     if (edit->before && edit->after)
         return WISH_BLOCKED;
     if (is_taken(r, wish, mc_edit_subject(edit)))

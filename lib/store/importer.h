@@ -73,6 +73,9 @@ struct mc_importer {
 
     /* A blank file, which no probe can recognise, is a store of this format with no records. */
     bool starts_blank;
+
+    /* One record's saved rows lie in several files, so a crash can leave a part of it. */
+    bool spread;
 };
 
 /* A table of importers ends with NULL. */

@@ -29,10 +29,29 @@ bool mc_file_is_sqlite(const mc_file *file)
            mc_str_equal((mc_str){head, sizeof head}, MC_SQLITE_MAGIC);
 }
 
+/* The store would fill in a column that it has gained, and the row would not be the saved one. */
+static bool check_columns(mc_sqlite *sqlite, const mc_record *record, GError **error)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    const mc_value *row = mc_value_first(mc_rows_parse(record->native, arena, NULL));
+    const mc_sqlite_table *table = row ? mc_sqlite_table_named(sqlite, row->name, NULL) : NULL;
+    for (guint i = 0; table && i < table->columns->len; i++) {
+        const char *column = table->columns->pdata[i];
+        if (!mc_value_get(row, column))
+            return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                           "%s: the table %s has gained the column %s since %s was saved; "
+                           "'memcase show' gives the record, to write through the application",
+                           record->store->path, table->name, column, MC_RECORD_REF(record));
+    }
+    return true;
+}
+
 bool mc_sqlite_apply_edit(mc_sqlite *sqlite, const mc_edit *edit, GError **error)
 {
     if (mc_sqlite_is_item(mc_edit_subject(edit)))
         return mc_sqlite_edit_item(sqlite, edit, error);
+    if (edit->after && !check_columns(sqlite, edit->after, error))
+        return false;
     return mc_rows_replace(sqlite, edit->before ? edit->before->native : MC_STR_NONE,
                            edit->after ? edit->after->native : MC_STR_NONE,
                            mc_edit_subject(edit)->position, error);

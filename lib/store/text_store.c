@@ -201,11 +201,27 @@ bool mc_text_emit(mc_reader *reader, mc_record *record, const mc_value *payload,
     return mc_reader_emit(reader, record, payload, error);
 }
 
+static bool remove_drafts_in(const char *folder, GError **error)
+{
+    g_autoptr(GPtrArray) names = mc_file_list(folder, error);
+    for (guint i = 0; names && i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        if (g_str_has_suffix(path, MC_DRAFT_SUFFIX) && !mc_file_remove(path, error))
+            return false;
+    }
+    return names;
+}
+
 bool mc_text_reindex(mc_store *store, GError **error)
 {
+    /* A file that was about to be put back has left a draft and nothing else. */
+    if (g_file_test(store->location, G_FILE_TEST_IS_DIR) &&
+        !remove_drafts_in(store->location, error))
+        return false;
     for (guint i = 0; i < store->files->len; i++) {
         const mc_file *file = store->files->pdata[i];
-        g_autofree char *draft = g_strconcat(file->location, MC_DRAFT_SUFFIX, NULL);
+        g_autofree char *real = realpath(file->location, NULL);
+        g_autofree char *draft = g_strconcat(real ? real : file->location, MC_DRAFT_SUFFIX, NULL);
         if (g_file_test(draft, G_FILE_TEST_EXISTS) && !mc_file_remove(draft, error))
             return false;
     }

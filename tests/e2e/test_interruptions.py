@@ -6,8 +6,10 @@ import shutil
 import subprocess
 
 import pytest
+from support import stores
 from support.binary import BINARY
 from support.estates import JsonLines, Lmdb, Sqlite, memory
+from support.files import sql
 
 KINDS = [Sqlite, Lmdb, JsonLines]
 
@@ -44,15 +46,16 @@ COMMANDS = {
     "quarantine": ([], QUARANTINE),
     "release": ([QUARANTINE], ["release", *QUARANTINE[1:]]),
     "reindex": ([QUARANTINE], ["reindex"]),
+    "undo": ([QUARANTINE], ["undo"]),
 }
 
 
-@pytest.mark.parametrize("fault", [pytest.param("kill", marks=pytest.mark.sweep), "full"])
 @pytest.mark.parametrize(
-    "name",
+    "name, fault",
     [
-        name if name == "quarantine" else pytest.param(name, marks=pytest.mark.sweep)
-        for name in COMMANDS
+        ("quarantine", "full"),
+        *[pytest.param(name, "kill", marks=pytest.mark.sweep) for name in COMMANDS],
+        *[pytest.param(name, "full", marks=pytest.mark.sweep) for name in ("release", "reindex")],
     ],
 )
 def test_no_record_is_lost_at_any_point(memcase, name, fault, record_property):
@@ -87,6 +90,93 @@ def test_no_record_is_lost_at_any_point(memcase, name, fault, record_property):
     memcase("verify")
     record_property("points", point - 1)
     assert point > 10
+
+
+def killed_runs(memcase, reset, command):
+    """Kills `command` at each point in turn. Wherever that leaves it pending, it is finished or
+    reversed, alternately; yields whether it was finished."""
+    for point in itertools.count(1):
+        reset()
+        fault = {"MEMCASE_FAULT": f"kill:{point}"}
+        if memcase(*command, "--yes", env=fault, exit=(0, -9)).returncode == 0:
+            return
+        if memcase.json("status")["pending"]:
+            memcase("undo", "--yes", *["--finish"] * (point % 2))
+            yield point % 2
+
+
+PRODUCTS = {
+    "llamaindex": lambda folder: stores.fixture("llamaindex", folder),
+    "claude-code": lambda folder: stores.claude_memory(
+        folder / "store", {"tea": "Ada likes green tea early", "bike": "Bob rides a red bike"}
+    ),
+}
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("product", PRODUCTS)
+def test_a_rollback_across_a_products_files_is_finished_or_reversed(memcase, tmp_path, product):
+    def state():
+        records = memcase.records("--all", "--reveal")
+        return sorted((r["ref"], r["state"], r["text"]) for r in records if r["state"] != "deleted")
+
+    def reset():
+        for name in ("store", ".memcase"):
+            shutil.rmtree(tmp_path / name)
+            shutil.copytree(tmp_path / "saved" / name, tmp_path / name)
+
+    # From a state without the first record to one without the second.
+    PRODUCTS[product](tmp_path)
+    memcase("init", "store")
+    first, second = [record["ref"] for record in memcase.records()[:2]]
+    memcase("quarantine", second, "--yes")
+    wanted = memcase.json("snapshot")["snapshot"]
+    memcase("undo", "--yes")
+    memcase("quarantine", first, "--yes")
+    [entry] = [e for e in memcase.json("invalidations", "list")["entries"] if not e["revoked"]]
+    memcase("invalidations", "revoke", entry["id"])
+    for name in ("store", ".memcase"):
+        shutil.copytree(tmp_path / name, tmp_path / "saved" / name)
+    command, states = ["rollback", "--to", wanted], [state()]
+    memcase(*command, "--yes")
+    states.append(state())
+    assert first in str(states[1]) and second not in str(states[1])
+    assert {(done, state() == states[done]) for done in killed_runs(memcase, reset, command)} == {
+        (0, True),
+        (1, True),
+    }
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("command", ["freeze", "thaw", "quarantine"])
+def test_a_freeze_is_whole_or_gone_after_a_kill(memcase, command):
+    database, lines = Sqlite(memcase.folder), JsonLines(memcase.folder)
+
+    def reset():
+        memcase("thaw", "live", "--yes")
+        shutil.rmtree(memcase.folder / ".memcase")
+        write()
+        if command != "freeze":
+            memcase("freeze", "--yes")
+
+    def write():
+        database.write(rows_of(0))
+        lines.write(rows_of(1))
+        memcase("init", "live")
+
+    write()
+    try:
+        if memcase("freeze", "--yes", exit=(0, 1)).returncode:
+            pytest.skip("files cannot be frozen here")
+        arguments = [command, *["n1", "n11"] * (command == "quarantine")]
+        for done in killed_runs(memcase, reset, arguments):
+            frozen = {"freeze": done, "thaw": not done}.get(command, True)
+            triggers = sql(database.path, "SELECT 1 FROM sqlite_schema WHERE name LIKE 'memcase%'")
+            assert (bool(triggers), not os.access(lines.path, os.W_OK)) == (frozen, frozen)
+            for store in memcase.json("thaw", "--dry-run")["stores"]:
+                assert (store["got_through"], store["vanished"]) == ([], 0)
+    finally:
+        memcase("thaw", "live", "--yes")
 
 
 def test_a_read_only_file_is_refused_before_anything_changes(memcase):
