@@ -10,6 +10,8 @@ import pytest
         "POSTGRESQL://app:hunter2@127.0.0.1:1/db",
         "postgresql+psycopg2://app:hunter2@127.0.0.1:1/db",
         "jdbc:postgresql://127.0.0.1:1/db?password=hunter2",
+        "postgresql://127.0.0.1:1/db?pass%77ord=hunter2",
+        "redis+unix://:hunter2@/nowhere/socket",
         "host=127.0.0.1 port=1 password=hunter2",
         "redis://:hunter2@127.0.0.1:1",
         "redis://hunter2@127.0.0.1:1",

@@ -324,19 +324,6 @@ def test_discover_prints_a_command_that_registers_what_it_found(memcase, tmp_pat
     assert sorted(store["format"] for store in registered) == formats
 
 
-@pytest.mark.parametrize(
-    "url",
-    [
-        "postgresql://app:hunter2@/memory?host={}",
-        "postgresql:///memory?host={}&pass%77ord=hunter2",
-        "redis+unix://:hunter2@{}/socket",
-    ],
-)
-def test_a_password_in_a_url_is_refused_and_not_repeated(memcase, tmp_path, url):
-    done = memcase("init", url.format(tmp_path), exit=2)
-    assert "hunter2" not in done.stdout + done.stderr and not list(tmp_path.iterdir())
-
-
 def test_a_url_that_cannot_be_read_says_why(memcase, tmp_path):
     assert "reads only" in memcase("audit", f"mongodb://{tmp_path}/socket", exit=3).stderr
     for url in (f"redis+unix://{tmp_path}/socket", f"postgresql:///memory?host={tmp_path}"):
