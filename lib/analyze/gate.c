@@ -111,12 +111,17 @@ static void learn_verdicts(mc_gate *gate, policy *p, const GPtrArray *all)
     }
 }
 
+/* Every change to an archive replaces one file, whose state goes to `refs`. */
+static bool is_current(const mc_gate *gate, struct stat *refs)
+{
+    return stat(gate->refs_path, refs) == 0 && gate->policy &&
+           mc_file_unchanged(&gate->policy->refs, refs);
+}
+
 bool mc_gate_refresh(mc_gate *gate, GError **error)
 {
-    /* Every change to an archive replaces this one file. */
     struct stat refs = {0};
-    bool found = stat(gate->refs_path, &refs) == 0;
-    if (gate->policy && found && mc_file_unchanged(&gate->policy->refs, &refs))
+    if (is_current(gate, &refs))
         return true;
 
     g_clear_pointer(&gate->policy, policy_free);
@@ -345,8 +350,13 @@ bool mc_gate_has_unsaved(const mc_gate *gate)
 bool mc_gate_save(mc_gate *gate, GError **error)
 {
     g_autoptr(mc_archive) archive = mc_archive_open(gate->options.archive, MC_ARCHIVE_WRITE, error);
+    struct stat refs;
+    bool was_current = is_current(gate, &refs);
     if (!archive || !mc_held_record(archive, gate->counts, gate->held, error))
         return false;
+    /* We hold the lock, so the only change is ours, and no reason to load a long list again. */
+    if (was_current && stat(gate->refs_path, &refs) == 0)
+        gate->policy->refs = refs;
 
     gate->counts = (mc_gate_counts){0};
     gate->held_bytes = 0;
