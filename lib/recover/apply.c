@@ -51,13 +51,19 @@ static const mc_record *unexpected(const mc_plan *plan, GHashTable *expected, bo
 }
 
 /* Files come and go with a repair, so the stores are looked for afresh. */
-static bool read_again(mc_plan *plan, const GPtrArray *stores, GError **error)
+static bool read_again(mc_plan *plan, const GPtrArray *stores, GHashTable *expected, GError **error)
 {
+    g_autoptr(GPtrArray) sought = g_ptr_array_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, expected);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);)
+        g_ptr_array_add(sought, (void *)((const expectation *)value)->record);
     g_autoptr(GPtrArray) fresh = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref);
     for (guint i = 0; i < stores->len; i++) {
         mc_store *store = mc_store_rescan(stores->pdata[i], plan->context.importers, error);
         if (!store)
             return false;
+        store->sought = store != stores->pdata[i] ? sought : NULL;
         g_ptr_array_add(fresh, store);
     }
     if (!mc_plan_read(plan, fresh, false, NULL, NULL, error))
@@ -94,13 +100,35 @@ static bool edit_store(mc_plan *plan, mc_store *store, GError **error)
     return done;
 }
 
+/* `stores`, and any other that an edit reaches into: a file counts as a store of its own while the
+ * line that imports it is out. */
+static GPtrArray *written_stores(const mc_plan *plan, const GPtrArray *stores)
+{
+    GPtrArray *written = g_ptr_array_copy((GPtrArray *)stores, NULL, NULL);
+    for (guint i = 0; i < plan->edits->len; i++) {
+        const mc_record *record = mc_edit_subject(&g_array_index(plan->edits, mc_edit, i));
+        if (!record->store->files->len || mc_store_file(record->store, record->file))
+            continue;
+        g_autofree char *folder = g_path_get_dirname(record->store->location);
+        g_autofree char *name = mc_str_dup(record->file);
+        g_autofree char *location = g_canonicalize_filename(name ? name : "", folder);
+        for (guint j = 0; j < plan->estate->stores->len; j++) {
+            mc_store *other = plan->estate->stores->pdata[j];
+            if (g_strcmp0(other->location, location) == 0 &&
+                !g_ptr_array_find(written, other, NULL))
+                g_ptr_array_add(written, other);
+        }
+    }
+    return written;
+}
+
 /* File flags are lifted for the while, and put back whatever happens. */
 static bool change_stores(mc_plan *plan, const GPtrArray *stores, GError **error)
 {
-    g_autoptr(GPtrArray) lifted = g_ptr_array_new();
+    g_autoptr(GPtrArray) lifted = g_ptr_array_new(), written = written_stores(plan, stores);
     bool ok = true;
-    for (guint i = 0; ok && i < stores->len; i++) {
-        mc_store *store = stores->pdata[i];
+    for (guint i = 0; ok && i < written->len; i++) {
+        mc_store *store = written->pdata[i];
         if (mc_files_frozen(store)) {
             g_ptr_array_add(lifted, store);
             ok = mc_files_lift(store, error);
@@ -183,7 +211,7 @@ static bool end(mc_plan *plan, unsigned number, mc_operation_state state, const 
 /* After a failure that has left every store as it was, there is nothing to finish or reverse. */
 static bool abandon(mc_plan *plan, const GPtrArray *stores, GHashTable *expected)
 {
-    if (plan->resumed || plan->edited || !read_again(plan, stores, NULL) ||
+    if (plan->resumed || plan->edited || !read_again(plan, stores, expected, NULL) ||
         unexpected(plan, expected, false))
         return false;
     g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_free);
@@ -195,7 +223,7 @@ static bool abandon(mc_plan *plan, const GPtrArray *stores, GHashTable *expected
 
 static bool prove(mc_plan *plan, const GPtrArray *stores, GHashTable *expected, GError **error)
 {
-    if (!read_again(plan, stores, error))
+    if (!read_again(plan, stores, expected, error))
         return false;
     const mc_record *wrong = unexpected(plan, expected, true);
     return !wrong || mc_fail(error, MC_ERROR_VERIFY, "%s does not read back as planned in %s",

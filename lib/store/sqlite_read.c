@@ -22,6 +22,7 @@ typedef struct {
     mc_sqlite *sqlite;
     GHashTable *originals; /* by hashes of text; only if a full-text table has its own content */
     GString *native;
+    mc_tally *sought; /* hashes of the only saved rows that are of interest; NULL for all */
 
     const mc_sqlite_table *table;
     mc_record blank; /* what its records start from */
@@ -151,10 +152,20 @@ static const mc_value *locator_of(reading *r, const mc_value *row)
     return mc_sqlite_locator(r->table, r->locators, row, r->reader->arena);
 }
 
+static mc_str native_of(const reading *r, sqlite3_stmt *rows, mc_value *row)
+{
+    if (r->table->is_fts && r->table->rowid)
+        mc_value_add(row, mc_str_of(r->table->rowid), mc_sqlite_value(rows, 0, r->reader->arena));
+    mc_rows_append(g_string_truncate(r->native, 0), r->blank.container, row);
+    return mc_str_of_string(r->native);
+}
+
 static bool emit_row(reading *r, sqlite3_stmt *rows, GError **error)
 {
     mc_reader *reader = r->reader;
     mc_arena_reset(reader->arena);
+    if (r->sought && !mc_tally_get(r->sought, mc_hash(native_of(r, rows, row_of(r, rows)))))
+        return true;
     mc_value *row = row_of(r, rows);
     mc_record record = r->blank;
     const mc_value *locator = mc_items_take(reader, row, &record) ? locator_of(r, row) : NULL;
@@ -167,12 +178,8 @@ static bool emit_row(reading *r, sqlite3_stmt *rows, GError **error)
     record.position = r->rowid;
     if (r->vectors && !record.vector.len)
         add_vector(r, row, &record);
-    if (reader->want & MC_WANT_NATIVE) {
-        if (r->table->is_fts && r->table->rowid)
-            mc_value_add(row, mc_str_of(r->table->rowid), mc_sqlite_value(rows, 0, reader->arena));
-        mc_rows_append(g_string_truncate(r->native, 0), record.container, row);
-        record.native = mc_str_of_string(r->native);
-    }
+    if (reader->want & MC_WANT_NATIVE)
+        record.native = native_of(r, rows, row);
     if (!mc_reader_emit(reader, &record, row, error))
         return false;
     if (r->originals && !r->table->is_virtual && record.state == MC_STATE_LIVE)
@@ -330,6 +337,19 @@ bool mc_sqlite_read_table(mc_reader *reader, const mc_file *file, mc_sqlite *sql
     return read_table(&r, table, error);
 }
 
+/* An item of a list cannot be told from its row's bytes. */
+static mc_tally *sought_rows(const GPtrArray *records)
+{
+    g_autoptr(mc_tally) hashes = records ? mc_tally_new() : NULL;
+    for (guint i = 0; records && i < records->len; i++) {
+        const mc_record *record = records->pdata[i];
+        if (mc_sqlite_is_item(record))
+            return NULL;
+        mc_tally_add(hashes, mc_hash(record->native));
+    }
+    return g_steal_pointer(&hashes);
+}
+
 bool mc_sqlite_read_any(mc_reader *reader, const mc_file *file, mc_sqlite *sqlite, GError **error)
 {
     const GPtrArray *tables = mc_sqlite_tables(sqlite, error);
@@ -337,7 +357,9 @@ bool mc_sqlite_read_any(mc_reader *reader, const mc_file *file, mc_sqlite *sqlit
         return false;
     g_autoptr(GString) native = g_string_new(NULL);
     g_autoptr(GHashTable) originals = g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release);
-    reading r = {.reader = reader, .file = file, .sqlite = sqlite, .native = native};
+    g_autoptr(mc_tally) sought = sought_rows(reader->store->sought);
+    reading r = {
+        .reader = reader, .file = file, .sqlite = sqlite, .native = native, .sought = sought};
     for (guint i = 0; i < tables->len; i++) {
         const mc_sqlite_table *table = tables->pdata[i];
         r.originals = table->is_fts && !table->fts_content ? originals : r.originals;

@@ -52,6 +52,10 @@ struct mc_store {
     char *bundle; /* the path of the outermost tar, zip or compressed file around it, or NULL */
     char *member; /* its path below the root that was scanned, or inside the innermost bundle */
 
+    /* Of mc_record, lent; or NULL. A read may pass over records whose native bytes are not theirs.
+     */
+    const GPtrArray *sought;
+
     /* What the scan and the latest read found. */
     mc_status status;
     uint64_t records;    /* live ones */

@@ -52,8 +52,12 @@ IMPORTING = {"CLAUDE.md": "- Ada likes tea\n- See @docs/more.md\n", "docs/more.m
 def test_an_import_goes_back_together_with_what_it_imported(memcase):
     before = begin(memcase, IMPORTING)
     refs = [ref_of(memcase, text) for text in before[1:]]
-    memcase("quarantine", *refs, "--yes")
-    memcase("release", *refs, "--yes")
+    memcase("freeze", "--yes", exit=(0, 1))
+    try:
+        for command in (["quarantine", *refs], ["reindex"], ["release", *refs]):
+            memcase(*command, "--yes")
+    finally:
+        memcase("thaw", "--yes")
     assert {name: (memcase.folder / "live" / name).read_text() for name in IMPORTING} == IMPORTING
 
 
