@@ -128,7 +128,7 @@ def test_a_rollback_across_a_products_files_is_finished_or_reversed(memcase, tmp
     # From a state without the first record to one without the second.
     PRODUCTS[product](tmp_path)
     memcase("init", "store")
-    first, second = [record["ref"] for record in memcase.records()[:2]]
+    first, second = (record["ref"] for record in memcase.records()[:2])
     memcase("quarantine", second, "--yes")
     wanted = memcase.json("snapshot")["snapshot"]
     memcase("undo", "--yes")
