@@ -205,8 +205,9 @@ static bool edit_line(graph *g, const mc_record *record, bool adding, GError **e
     g_hash_table_add(g->gone, line);
     return !mc_value_first(mc_value_get(entity, OBSERVATIONS)) ||
            mc_fail(error, MC_ERROR_USAGE,
-                   "the entity %s can go only together with its observations",
-                   MC_RECORD_REF(record));
+                   "the entity %s can go only together with its observations; name them too: "
+                   "their ids start with %.*s#",
+                   MC_RECORD_REF(record), MC_STR_ARG(record->key));
 }
 
 static bool edit_observation(graph *g, const mc_edit *edit, GError **error)
@@ -262,11 +263,13 @@ static bool edit_graph(graph *g, const mc_edit *edits, size_t count, GError **er
     return true;
 }
 
-static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+/* The store's file with the edits made, not yet saved. */
+static mc_textfile *edited(const mc_store *store, const mc_edit *edits, size_t count,
+                           GError **error)
 {
     g_autoptr(mc_textfile) file = mc_textfile_open(mc_store_first_file(store)->location, error);
     if (!file)
-        return false;
+        return NULL;
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(free_line);
     g_autoptr(GHashTable) by_name = mc_str_table_new(NULL), gone = g_hash_table_new(NULL, NULL);
     g_autoptr(mc_arena) arena = mc_arena_new();
@@ -277,7 +280,7 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
          mc_arena_reset(arena))
         add_line(&g, text, SIZE_MAX);
     if (!edit_graph(&g, edits, count, error))
-        return false;
+        return NULL;
     g_autoptr(GString) joined = g_string_new(NULL);
     for (guint i = 0, kept = 0; i < lines->len; i++) {
         if (!g_hash_table_contains(gone, lines->pdata[i]))
@@ -288,7 +291,19 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
     if (!joined->len && body.len == file->text.len)
         g_string_append_c(joined, '\n');
     mc_splice(file->splices, body, mc_str_of_string(joined));
-    return mc_textfile_save(file, error);
+    return g_steal_pointer(&file);
+}
+
+static bool can_apply(const mc_store *store, const mc_edit *edits, size_t count, GError **error)
+{
+    g_autoptr(mc_textfile) file = edited(store, edits, count, error);
+    return file;
+}
+
+static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+{
+    g_autoptr(mc_textfile) file = edited(store, edits, count, error);
+    return file && mc_textfile_save(file, error);
 }
 
 static bool reword(const mc_record *record, mc_str text, mc_str vector G_GNUC_UNUSED,
@@ -316,6 +331,7 @@ const mc_importer mc_importer_mcp_memory = {
     .probe = probe,
     .claim = claim,
     .read = read_store,
+    .can_apply = can_apply,
     .apply = apply,
     .reword = reword,
     .reindex = mc_text_reindex,

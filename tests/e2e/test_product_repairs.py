@@ -171,3 +171,21 @@ def test_a_dump_of_a_frozen_store_is_restored_thawed(memcase, tmp_path):
     restored = (tmp_path / "out" / "dump.sql").read_bytes()
     subprocess.run(["sqlite3", "-bail", tmp_path / "new.db"], input=restored, check=True)
     assert sql(tmp_path / "new.db", "DELETE FROM agent_messages RETURNING id")
+
+
+def test_an_entity_is_refused_without_its_observations_before_anything_changes(memcase, tmp_path):
+    stores.fixture("mcp-memory", tmp_path)
+    (tmp_path / "store" / "a.md").write_text("- Takes the early train\n")
+    memcase("init", "store")
+    records = memcase.records()
+    named = [ref_of(memcase, "Takes the early train")]
+    named += [r["ref"] for r in records if r["id"] == "bob"]
+    before = digests(tmp_path / "store")
+
+    assert "bob#" in memcase("quarantine", *named, "--dry-run", exit=2).stderr
+    memcase("quarantine", *named, *WHY, exit=2)
+    assert digests(tmp_path / "store") == before
+
+    named += [r["ref"] for r in records if r["id"].startswith("bob#")]
+    memcase("quarantine", *named, *WHY)
+    assert not set(named) & {r["ref"] for r in memcase.records()}
