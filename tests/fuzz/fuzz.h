@@ -1,5 +1,6 @@
 /* For libFuzzer targets. Each also asserts what must hold of any input that is accepted. */
 #pragma once
+#include "base/file.h"
 #include "base/scratch.h"
 #include "base/str.h"
 
@@ -42,4 +43,12 @@ static inline char *scratch_file(const char *name, mc_str content)
     g_assert_true(g_file_set_contents_full(path, content.ptr, (gssize)content.len,
                                            G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     return path;
+}
+
+static inline mc_draft *scratch_draft(void)
+{
+    g_autofree char *path = g_build_filename(scratch_folder(), "rewritten", NULL);
+    mc_draft *draft = mc_draft_new(path, NULL);
+    g_assert_nonnull(draft);
+    return draft;
 }

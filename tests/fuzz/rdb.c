@@ -1,6 +1,14 @@
 #include "format/rdb.h"
 #include "tests/fuzz/fuzz.h"
 
+static bool drop_some(const mc_rdb_key *key, bool *keep, void *data G_GNUC_UNUSED,
+                      GError **error G_GNUC_UNUSED)
+{
+    for (size_t i = 0; i < key->count; i++)
+        keep[i] = key->items[i].value.len % 3 != 0;
+    return true;
+}
+
 static void check(mc_str input)
 {
     FILE *file = fmemopen((char *)input.ptr, input.len, "rb");
@@ -14,6 +22,10 @@ static void check(mc_str input)
         }
     }
     mc_rdb_free(rdb);
-    if (file)
-        fclose(file);
+    if (!file)
+        return;
+    rewind(file);
+    g_autoptr(mc_draft) draft = scratch_draft();
+    mc_rdb_rewrite(file, draft, drop_some, NULL, NULL);
+    fclose(file);
 }

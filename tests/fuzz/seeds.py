@@ -2,17 +2,31 @@
 
 import pickle
 import sqlite3
+import subprocess
 import sys
+import tarfile
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
 import lmdb
 
-STORES = Path(__file__).resolve().parents[2] / "fixtures" / "stores"
+FIXTURES = Path(__file__).resolve().parents[2] / "fixtures"
+STORES = FIXTURES / "stores"
 MARKDOWN = (
     "---\nname: a\n---\n# Title\n- one\n  two\n\n> quoted\n\n```\ncode\n```\n| a |\n|---|\n| b |\n"
 )
+CSV = 'Memories\r\nid;User ID;text;created;ttl\r\n1;u1;"a ""b""";13.02.2026 10:00;2d\r\n\r\n'
+TEXTS = [
+    "2026-02-03T04:05:06.789+01:00",
+    "Tue, 3 Feb 2026 4:05 PM GMT",
+    "03/02/26",
+    "1770091506123",
+    "P1DT2H",
+    "1.5 hours",
+    "cache.db:owner=@key#-2",
+    "Mail Ｚoë at zo\u200be@a.example or b[.]example, &amp;#x41; %C3%A9 \\u00e9 账户 12 3456 7890",
+]
 
 
 def files(*patterns):
@@ -42,11 +56,62 @@ def lmdb_file():
         return [(Path(folder) / "data.mdb").read_bytes()]
 
 
+def shrunk(database):
+    """With small pages and a few rows a table, so that a run is quick and a change lands in data."""
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(database)
+        with closing(sqlite3.connect(file.name, isolation_level=None)) as db:
+            db.executescript("PRAGMA journal_mode=DELETE; PRAGMA secure_delete=OFF")
+            tables = [
+                row[1] for row in db.execute("PRAGMA table_list") if row[2::2] == ("table", 0)
+            ]
+            for most, then in ((6, "PRAGMA page_size=512; VACUUM"), (4, "")):
+                for table in (name for name in tables if not name.startswith("sqlite_")):
+                    kept = f'SELECT rowid FROM "{table}" LIMIT {most}'
+                    db.execute(f'DELETE FROM "{table}" WHERE rowid NOT IN ({kept})')
+                db.executescript(then)
+        return Path(file.name).read_bytes()
+
+
+def incident_texts():
+    """The start of each text store and log that the incidents have."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("coding", "helpdesk", "lettings"):
+            script = FIXTURES / "incidents" / f"{name}.py"
+            subprocess.run([sys.executable, script, Path(folder) / name], check=True)
+        for path in sorted(Path(folder).rglob("*")):
+            if path.suffix in (".jsonl", ".json", ".csv", ".tsv", ".md"):
+                yield b"".join(path.read_bytes().splitlines(keepends=True)[:5])[:4000]
+
+
+def archive_parts():
+    with tempfile.TemporaryDirectory() as folder:
+        with tarfile.open(max(FIXTURES.glob("releases/*/case.tar.xz"))) as tar:
+            tar.extractall(folder)
+        case = Path(folder)
+
+        def git(*args):
+            return subprocess.check_output(["git", "--git-dir", case / ".memcase/repo.git", *args])
+
+        names = git("ls-tree", "-r", "--name-only", "main").decode().split()
+        for name in (name.removesuffix(".bin") for name in names if name.endswith("000.bin")):
+            line = git("show", f"main:{name}.jsonl").split(b"\n")[0]
+            yield b"\0" + line + b"\n" + git("show", f"main:{name}.bin")[:1500]
+        body, begin, rest = (case / "poison.list").read_bytes().partition(b"-----BEGIN")
+        signature, end, parts = rest.partition(b"-----END SSH SIGNATURE-----\n")
+        for key in (case / ".memcase/key", case / ".memcase/key.pub"):
+            yield b"\1" + key.read_bytes()
+        yield b"\1" + begin + signature + end
+        heads = body.splitlines(keepends=True)[:3]
+        own = [line for line in parts.splitlines(keepends=True) if line[:27] in b"".join(heads)]
+        yield b"\2" + b"".join(heads) + b"\0" + b"".join(own)
+
+
 def seeds():
     shared = [1.5] * 9
-    databases = files(
-        "mem0-[jq]*/**/*.db", "mem0-q*/**/*.sqlite", "lang*/**/*.db", "openai*/**/*.db"
-    )
+    patterns = ["mem0-[jq]*/**/*.db", "mem0-q*/**/*.sqlite", "lang*/**/*.db", "openai*/**/*.db"]
+    databases = [shrunk(database) for database in files(*patterns)]
+    chromas = files("chroma*/store/*.sqlite3", "mem0-chroma/**/*.sqlite3")
     return {
         "json": files("llamaindex/store/*.json") + [b'[1, {"a": "\\ud83d\\n", "a": NaN}, []]'],
         "csv": [b'id,text\r\n1,"a ""b""\nc"\r\n\r\n2;x\t|y\n'],
@@ -63,9 +128,15 @@ def seeds():
         "hnsw": list(hnsw_folders()),
         "sqlite_carve": databases,
         "lmdb": lmdb_file(),
-        "importers": databases
-        + files("chroma*/store/*.sqlite3", "mem0-chroma/**/*.sqlite3", "*/store/docstore.json")
-        + files("mcp-memory/store/*", "redis/store/*", "postgres/store/*"),
+        "database_stores": databases
+        + [shrunk(database) for database in chromas]
+        + files("redis/store/*", "postgres/store/*")
+        + lmdb_file(),
+        "text_stores": [b"\0" + text for text in [*incident_texts(), *files("mcp-memory/store/*")]]
+        + [b"\1" + CSV.encode(), b"\0" + CSV.encode("utf-16"), b"\2" + MARKDOWN.encode()]
+        + [b"\3" + text for text in files("*/store/docstore.json")],
+        "text": [text.encode() for text in TEXTS],
+        "archive": list(archive_parts()),
     }
 
 

@@ -1,6 +1,13 @@
 #include "format/sql_dump.h"
 #include "tests/fuzz/fuzz.h"
 
+static bool drop_some(const mc_sql_row *row, bool *keep, void *data G_GNUC_UNUSED,
+                      GError **error G_GNUC_UNUSED)
+{
+    *keep = row->end % 3 != 0;
+    return true;
+}
+
 static void check(mc_str input)
 {
     FILE *file = fmemopen((char *)input.ptr, input.len, "rb");
@@ -16,5 +23,8 @@ static void check(mc_str input)
         }
     }
     mc_sql_dump_free(dump);
+    rewind(file);
+    g_autoptr(mc_draft) draft = scratch_draft();
+    mc_sql_dump_rewrite(file, draft, drop_some, NULL, NULL);
     fclose(file);
 }
