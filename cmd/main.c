@@ -4,7 +4,7 @@
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "importers/table.h"
-#include "store/url.h"
+#include "store/server.h"
 
 #include <locale.h>
 #include <signal.h>
@@ -85,7 +85,7 @@ static mc_exit run(char **argv, GError **error)
         return MC_EXIT_FAILED;
     }
     for (char **word = argv; *word; word++) {
-        if (!mc_url_check(*word, error))
+        if (!mc_server_check_address(mc_importer_table, *word, error))
             return MC_EXIT_FAILED;
     }
     if (strcmp(argv[0], "--version") == 0) {

@@ -3,7 +3,7 @@
 #include "format/json.h"
 #include "format/json_out.h"
 #include "importers/mem0/mem0.h"
-#include "store/url.h"
+#include "store/server.h"
 
 enum { USUAL_PORT = 6333, PAGE_SIZE = 500 };
 
@@ -90,7 +90,7 @@ static bool list_collections(const reading *r, GPtrArray *names, GError **error)
 static bool read_store(mc_reader *reader, GError **error)
 {
     g_autoptr(GUri) uri = g_uri_parse(reader->store->location, G_URI_FLAGS_NONE, NULL);
-    const char *key = g_getenv("QDRANT_API_KEY");
+    const char *key = g_getenv(reader->store->importer->password_variable);
     if (!uri || !g_uri_get_host(uri) || g_uri_get_userinfo(uri) || g_uri_get_query(uri))
         return mc_fail(error, MC_ERROR_USAGE, "write it as qdrants://HOST[:PORT][/COLLECTION]");
     bool secure = strcmp(g_uri_get_scheme(uri), "qdrants") == 0;
@@ -116,5 +116,6 @@ static bool read_store(mc_reader *reader, GError **error)
 const mc_importer mc_importer_qdrant_server = {
     .name = "qdrant-server",
     .schemes = "qdrant qdrants",
+    .password_variable = "QDRANT_API_KEY",
     .read = read_store,
 };

@@ -1,7 +1,7 @@
 #include "modules.h"
 #ifdef MC_HAVE_libpq
 #include "importers/postgres/postgres.h"
-#include "store/url.h"
+#include "store/server.h"
 
 static bool fail_with(const mc_pg *pg, const PGresult *result, GError **error)
 {

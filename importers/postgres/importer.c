@@ -3,7 +3,7 @@
 
 /* SQLAlchemy's URLs name a driver too. */
 #define NAMES                                                                                      \
-    .name = "postgres",                                                                            \
+    .name = "postgres", .password_variable = "PGPASSWORD",                                         \
     .schemes = "postgresql postgres postgresql+psycopg postgresql+psycopg2 postgresql+asyncpg"
 
 #ifdef MC_HAVE_libpq

@@ -1,7 +1,7 @@
 #include "modules.h"
 #ifdef MC_HAVE_hiredis
 #include "importers/redis/server.h"
-#include "store/url.h"
+#include "store/server.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,7 +1,9 @@
 #include "store/importer.h"
 #include "modules.h"
 
-#define NAMES .name = "redis", .schemes = "redis rediss redis+unix valkey valkeys valkey+unix"
+#define NAMES                                                                                      \
+    .name = "redis", .password_variable = "REDISCLI_AUTH", .user_may_be_password = true,           \
+    .schemes = "redis rediss redis+unix valkey valkeys valkey+unix"
 
 #ifdef MC_HAVE_hiredis
 #include "importers/redis/server.h"

@@ -4,6 +4,7 @@
 #include "base/scratch.h"
 #include "format/bundle.h"
 #include "store/names.h"
+#include "store/server.h"
 #include "store/url.h"
 #include "store/walk.h"
 
@@ -264,17 +265,12 @@ static bool make_stores(const scan *s, mc_source_pool *pool, GError **error)
 /* Nothing is asked of the server until the store is read. */
 static void add_server(const scan *s, const char *url)
 {
-    g_autofree char *name = mc_url_name(url), *scheme = g_strndup(url, strcspn(url, ":"));
-    const mc_importer *found = NULL;
-    for (mc_importers importer = s->options->importers; *importer; importer++) {
-        g_auto(GStrv) schemes =
-            g_strsplit((*importer)->schemes ? (*importer)->schemes : "", " ", -1);
-        found = g_strv_contains((const char *const *)schemes, scheme) ? *importer : found;
-    }
+    g_autofree char *name = mc_url_name(url);
+    const mc_importer *found = mc_server_importer(s->options->importers, url);
     if (!found) {
-        add_unreadable(url, url, name,
-                       "memcase reads only postgresql://, redis:// and qdrant:// servers",
-                       (scan *)s);
+        g_autofree char *schemes = mc_server_schemes(s->options->importers);
+        g_autofree char *why = g_strconcat("of servers, memcase reads only ", schemes, NULL);
+        add_unreadable(url, url, name, why, (scan *)s);
         return;
     }
     mc_store *store = add_store(s, url, url, name, found->name);

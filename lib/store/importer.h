@@ -33,6 +33,10 @@ struct mc_importer {
     const char *schemes;
     const mc_server_freezer *freezer;
     const char *out_of_reach;
+    /* The environment variable that holds its password, and whether its own tools take a lone word
+     * before the "@" for one. */
+    const char *password_variable;
+    bool user_may_be_password;
 
     /* Only looks at one file. NULL for a server. */
     mc_bid (*probe)(const mc_source *source);

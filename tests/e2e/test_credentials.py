@@ -15,6 +15,7 @@ import pytest
         "host=127.0.0.1 port=1 password=hunter2",
         "redis://:hunter2@127.0.0.1:1",
         "redis://hunter2@127.0.0.1:1",
+        "REDIS+sentinel://hunter2@127.0.0.1:1",
         "redis://127.0.0.1:1?pass=hunter2",
         "qdrant://127.0.0.1:1?api-key=hunter2",
     ],

@@ -1,6 +1,6 @@
 #include "tui/model/actions.h"
 #include "archive/list.h"
-#include "store/url.h"
+#include "store/server.h"
 
 /* NULL, having said so, if the rows have no records that can be treated alike. */
 static char **refs_of(mc_model *model, const GArray *rows)
@@ -164,7 +164,7 @@ void mc_act_undo(mc_model *model, int unused G_GNUC_UNUSED)
 static void request_path(mc_model *model, mc_task task, const char *path)
 {
     g_autoptr(GError) error = NULL;
-    if (!mc_url_check(path, &error)) {
+    if (!mc_server_check_address(model->options.importers, path, &error)) {
         mc_model_say(model, MC_TONE_BAD, error->message);
         return;
     }
