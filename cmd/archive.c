@@ -100,10 +100,8 @@ static void put_backup_json(GString *out, const mc_backup *backup)
 {
     mc_json_begin_object(out, NULL);
     mc_json_put_text(out, "path", backup->path);
-    if (backup->snapshot)
-        mc_json_put_int(out, "snapshot", backup->snapshot->number);
-    else
-        mc_json_put_text(out, "snapshot", NULL);
+    mc_json_put_int_if(out, "snapshot", backup->snapshot,
+                       backup->snapshot ? backup->snapshot->number : 0);
     mc_json_put_time(out, "as_of", backup->snapshot ? backup->snapshot->as_of : MC_TIME_NONE);
     mc_json_put_text(out, "time_from", backup->time_from);
     mc_json_put_bool(out, "known", backup->known);

@@ -1,5 +1,5 @@
 #include "cmd/options.h"
-#include "cmd/terminal.h"
+#include "archive/archive.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -133,7 +133,7 @@ bool mc_options_parse(mc_cli *cli, char **argv, bool *help, GError **error)
     cli->reason = given.reason;
     const char *archive = given.archive ? given.archive : g_getenv("MEMCASE_ARCHIVE");
     cli->archive_named = archive && *archive;
-    cli->archive = cli->archive_named ? archive : ".memcase";
+    cli->archive = cli->archive_named ? archive : MC_ARCHIVE_DEFAULT;
     for (char **spec = given.maps; spec && *spec; spec++) {
         if (!mc_map_add(cli->map, *spec, error))
             return false;
@@ -150,4 +150,29 @@ void mc_options_clear(mc_cli *cli)
 {
     g_strfreev(cli->args);
     mc_map_unref(cli->map);
+}
+
+bool mc_option_time(const char *option, const char *text, mc_time *time, GError **error)
+{
+    *time = mc_time_parse(mc_str_of(text));
+    return !text || *time != MC_TIME_NONE ||
+           mc_fail(error, MC_ERROR_USAGE, "%s %s: give a time such as 2026-11-05 or %s", option,
+                   text, "2026-11-05T15:20:00Z");
+}
+
+int mc_option_format(const mc_cli *cli, const char *text, const char *const *formats,
+                     GError **error)
+{
+    bool json = cli->json && g_strv_contains(formats, "json");
+    const char *name = text ?: json ? "json" : formats[0];
+    if (json && g_ascii_strcasecmp(name, "json") != 0) {
+        mc_fail(error, MC_ERROR_USAGE, "--json does not go with another --format");
+        return -1;
+    }
+    for (int i = 0; formats[i]; i++)
+        if (g_ascii_strcasecmp(name, formats[i]) == 0)
+            return i;
+    g_autofree char *known = g_strjoinv(", ", (char **)formats);
+    mc_fail(error, MC_ERROR_USAGE, "no format '%s'; try one of %s", name, known);
+    return -1;
 }

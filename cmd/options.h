@@ -9,3 +9,11 @@ GArray *mc_options_of(const mc_command *command);
  * Fails with MC_ERROR_USAGE. Either way, `cli` must be cleared afterwards. */
 bool mc_options_parse(mc_cli *cli, char **argv, bool *help, GError **error);
 void mc_options_clear(mc_cli *cli);
+
+/* Reads the value of a time option; NULL gives MC_TIME_NONE. Fails with MC_ERROR_USAGE. */
+bool mc_option_time(const char *option, const char *text, mc_time *time, GError **error);
+
+/* Finds the value of --format among `formats`, whose first is the default unless --json picks one
+ * named "json". Gives its index, or -1 with MC_ERROR_USAGE. */
+int mc_option_format(const mc_cli *cli, const char *text, const char *const *formats,
+                     GError **error);

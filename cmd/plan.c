@@ -1,4 +1,5 @@
 #include "cmd/plan.h"
+#include "cmd/options.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "report/plan.h"

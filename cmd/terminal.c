@@ -113,11 +113,3 @@ bool mc_confirm(const mc_cli *cli, const char *question, GError **error)
     return mc_fail(error, mc_progress_cancelled() ? MC_ERROR_CANCELLED : MC_ERROR_FAILED,
                    "nothing was changed");
 }
-
-bool mc_option_time(const char *option, const char *text, mc_time *time, GError **error)
-{
-    *time = mc_time_parse(mc_str_of(text));
-    return !text || *time != MC_TIME_NONE ||
-           mc_fail(error, MC_ERROR_USAGE, "%s %s: give a time such as 2026-11-05 or %s", option,
-                   text, "2026-11-05T15:20:00Z");
-}

@@ -17,8 +17,5 @@ mc_exit mc_print_trouble(const GPtrArray *stores, const GPtrArray *skipped);
  * MC_ERROR_USAGE, and on No with MC_ERROR_FAILED. */
 bool mc_confirm(const mc_cli *cli, const char *question, GError **error);
 
-/* Reads the value of a time option; NULL gives MC_TIME_NONE. Fails with MC_ERROR_USAGE. */
-bool mc_option_time(const char *option, const char *text, mc_time *time, GError **error);
-
 /* Shows progress on stderr, if that is a terminal. */
 void mc_terminal_watch_progress(void);

@@ -1,5 +1,6 @@
 #include "archive/registry.h"
 #include "cmd/archive.h"
+#include "cmd/options.h"
 #include "cmd/terminal.h"
 
 static char *role_name, *as_of, *reason, **matches;

@@ -4,6 +4,7 @@
 #include "archive/snapshot.h"
 #include "cmd/archive.h"
 #include "cmd/estate.h"
+#include "cmd/options.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "report/lines.h"
@@ -41,22 +42,11 @@ typedef void (*renderer)(GString *out, const mc_audit *audit, const mc_audit_vie
 
 static renderer choose_renderer(const mc_cli *cli, GError **error)
 {
-    static const struct {
-        const char *name;
-        renderer render;
-    } formats[] = {{"text", mc_audit_text},
-                   {"json", mc_audit_json},
-                   {"sarif", mc_audit_sarif},
-                   {"csv", mc_audit_csv},
-                   {"prometheus", mc_audit_metrics}};
-    const char *name = given.format ? given.format : cli->json ? "json" : "text";
-
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (g_ascii_strcasecmp(name, formats[i].name) == 0)
-            return formats[i].render;
-    mc_fail(error, MC_ERROR_USAGE, "no format '%s'; try text, json, sarif, csv or prometheus",
-            name);
-    return NULL;
+    static const char *const names[] = {"text", "json", "sarif", "csv", "prometheus", NULL};
+    static const renderer renderers[] = {mc_audit_text, mc_audit_json, mc_audit_sarif, mc_audit_csv,
+                                         mc_audit_metrics};
+    int format = mc_option_format(cli, given.format, names, error);
+    return format < 0 ? NULL : renderers[format];
 }
 
 static bool check_usage(const mc_cli *cli, renderer render, GError **error)
@@ -69,8 +59,6 @@ static bool check_usage(const mc_cli *cli, renderer render, GError **error)
         fault = "--new does not go with --at, --rule, --finding or --accept";
     else if (given.accept && (!given.reason || !*given.reason))
         fault = "--accept needs --reason TEXT";
-    else if (cli->json && render != mc_audit_json)
-        fault = "--json does not go with another --format";
     else if (given.finding && render != mc_audit_json && render != mc_audit_text)
         fault = "--finding is shown as text or JSON only";
     return !fault || mc_fail(error, MC_ERROR_USAGE, "%s", fault);

@@ -6,7 +6,7 @@
 #include "recover/receipt.h"
 
 static char *list_path, *receipt_path, *key_path, **signers;
-static gboolean strict, details;
+static gboolean strict, all;
 
 static const GOptionEntry options[] = {
     {"list", 0, 0, G_OPTION_ARG_FILENAME, &list_path,
@@ -14,7 +14,7 @@ static const GOptionEntry options[] = {
     {"signer", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &signers,
      "Accept only a list signed by this public key", "KEY"},
     {"strict", 0, 0, G_OPTION_ARG_NONE, &strict, "Count what is for review as a hit", NULL},
-    {"details", 0, 0, G_OPTION_ARG_NONE, &details, "List each hit and each item for review", NULL},
+    {"all", 0, 0, G_OPTION_ARG_NONE, &all, "List each hit and each item for review", NULL},
     {"receipt", 0, 0, G_OPTION_ARG_FILENAME, &receipt_path,
      "Write a signed statement of the result", "FILE"},
     {"key", 0, 0, G_OPTION_ARG_FILENAME, &key_path,
@@ -66,7 +66,7 @@ static void print_result(const mc_cli *cli, const mc_check *check, const mc_list
     if (cli->json)
         mc_check_json(out, check, list, cli->reveal);
     else
-        mc_check_lines(out, check, details, cli->reveal, cli->width);
+        mc_check_lines(out, check, all, cli->reveal, cli->width);
     mc_print(out);
     for (guint i = 0; i < check->results->len; i++) {
         const mc_check_result *result = check->results->pdata[i];

@@ -3,11 +3,13 @@
 #include "importers/places.h"
 #include "report/lines.h"
 #include "report/record.h"
+#include "store/feed.h"
 #include "text/escape.h"
 
 static void append_json(GString *out, const mc_discovery *found, const char *command)
 {
     mc_json_begin_object(out, NULL);
+    mc_json_put_bool(out, "complete", mc_stores_complete(found->stores));
     mc_json_begin_array(out, "stores");
     for (guint i = 0; i < found->stores->len; i++) {
         mc_json_begin_object(out, NULL);

@@ -1,6 +1,7 @@
 #include "archive/erase.h"
 #include "archive/registry.h"
 #include "cmd/archive.h"
+#include "cmd/options.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "report/archive.h"

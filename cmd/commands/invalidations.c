@@ -197,7 +197,8 @@ static void print_result(const job *work)
     if (work->cli->json) {
         mc_digest head = mc_list_head(work->list);
         mc_json_end_array(out);
-        mc_json_put_digest(out, "head", &head);
+        mc_json_put_digest(out, "list_head", &head);
+        mc_json_put_bool(out, "dry_run", work->cli->dry_run);
         mc_json_end_object(out);
     } else {
         mc_escape_append(out, mc_str_of(work->cli->dry_run ? "Dry run: nothing was changed."

@@ -1,7 +1,9 @@
+#include "cmd/options.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "report/incident.h"
 
+static const char *const formats[] = {"markdown", "html", NULL};
 static char *format, *tenant;
 
 static const GOptionEntry options[] = {
@@ -13,12 +15,11 @@ static const GOptionEntry options[] = {
 
 static mc_exit run_report(mc_cli *cli, GError **error)
 {
-    g_autoptr(GString) document = g_string_new(NULL);
-    mc_page page = {document, format && g_ascii_strcasecmp(format, "html") == 0};
-    if (format && !page.html && g_ascii_strcasecmp(format, "markdown") != 0) {
-        mc_fail(error, MC_ERROR_USAGE, "--format %s: give markdown or html", format);
+    int chosen = mc_option_format(cli, format, formats, error);
+    if (chosen < 0)
         return MC_EXIT_FAILED;
-    }
+    g_autoptr(GString) document = g_string_new(NULL);
+    mc_page page = {.out = document, .html = chosen == 1};
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     g_autoptr(mc_case) c = archive ? mc_case_open(archive, cli->importers, cli->now, error) : NULL;
     if (!c || (tenant && !mc_case_narrow(c, tenant, error)) || !mc_case_check(c, error) ||
@@ -28,7 +29,7 @@ static mc_exit run_report(mc_cli *cli, GError **error)
     g_autoptr(GString) json = g_string_new("{");
     if (cli->json) {
         mc_incident_json_members(json, c);
-        mc_json_put_text(json, "format", page.html ? "html" : "markdown");
+        mc_json_put_text(json, "format", formats[chosen]);
         mc_json_put_str(json, "document", mc_str_of_string(document));
         mc_json_end_object(json);
     }

@@ -34,17 +34,14 @@ enum { MOST_LINES = 15 };
 static void print_json(const mc_cli *cli, const mc_restore *restore)
 {
     g_autoptr(GString) out = g_string_new("{");
-    if (restore->operation)
-        mc_json_put_int(out, "operation", restore->operation);
-    else
-        mc_json_put_text(out, "operation", NULL);
+    mc_json_put_int_if(out, "operation", restore->operation, restore->operation);
     mc_json_put_bool(out, "dry_run", cli->dry_run);
     mc_json_put_text(out, "target", restore->target);
     mc_json_put_text(out, "aside", restore->aside);
     mc_json_put_int(out, "kept", (int64_t)restore->cleansing->result->records);
     mc_sightings_json(out, "withheld", restore->cleansing->withheld, cli->reveal);
     mc_sightings_json(out, "review", restore->cleansing->result->review, cli->reveal);
-    mc_json_put_texts(out, "unchecked", restore->cleansing->result->unread);
+    mc_json_put_texts(out, "unread", restore->cleansing->result->unread);
     mc_json_put_texts(out, "skipped", restore->stage->skipped);
     mc_json_put_texts(out, "notes", restore->cleansing->notes);
     mc_json_end_object(out);

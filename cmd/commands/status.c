@@ -8,14 +8,6 @@
 #include "report/archive.h"
 #include "text/escape.h"
 
-static void put_number_or_null(GString *out, const char *name, unsigned number)
-{
-    if (number)
-        mc_json_put_int(out, name, number);
-    else
-        mc_json_put_text(out, name, NULL);
-}
-
 static void put_json(GString *out, mc_archive *archive, const mc_overview *now, const char *next)
 {
     mc_json_put_text(out, "archive", mc_archive_path(archive));
@@ -23,7 +15,7 @@ static void put_json(GString *out, mc_archive *archive, const mc_overview *now, 
     mc_json_put_text(out, "signer", mc_ledger_signer(archive));
     mc_json_put_int(out, "snapshots", now->snapshots);
     mc_json_put_int(out, "backups", now->backups);
-    put_number_or_null(out, "latest", now->latest ? now->latest->number : 0);
+    mc_json_put_int_if(out, "latest", now->latest, now->latest ? now->latest->number : 0);
     mc_json_begin_object(out, "verdicts");
     for (mc_verdict verdict = MC_VERDICT_POISON; verdict <= MC_VERDICT_TRUSTED; verdict++)
         mc_json_put_int(out, mc_verdict_name(verdict), (int64_t)now->verdicts[verdict]);
@@ -34,7 +26,7 @@ static void put_json(GString *out, mc_archive *archive, const mc_overview *now, 
     mc_json_put_int(out, "denied", gate.denied);
     mc_json_put_int(out, "held", gate.held);
     mc_json_end_object(out);
-    put_number_or_null(out, "pending", now->pending ? now->pending->number : 0);
+    mc_json_put_int_if(out, "pending", now->pending, now->pending ? now->pending->number : 0);
     mc_json_put_text(out, "next", next);
     mc_json_end_object(out);
 }

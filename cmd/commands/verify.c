@@ -78,7 +78,8 @@ static void print_receipt_json(const mc_receipt *receipt, const char *signer, bo
 {
     g_autoptr(GString) out = g_string_new("{");
     mc_json_put_bool(out, "ok", receipt->problems->len == 0);
-    mc_json_put_digest(out, "head", &receipt->list_head);
+    mc_json_put_text(out, "head", NULL);
+    mc_json_put_digest(out, "list_head", &receipt->list_head);
     mc_json_put_texts(out, "problems", receipt->problems);
     mc_json_put_text(out, "signer", signer);
     mc_json_put_bool(out, "authenticated", receipt->authenticated);

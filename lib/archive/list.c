@@ -54,10 +54,7 @@ void mc_invalidation_put_json(GString *out, const mc_invalidation *entry)
     mc_json_put_text(out, "ref", entry->ref);
     mc_json_put_text(out, "origin", entry->origin);
     mc_json_put_text(out, "reason", entry->reason);
-    if (entry->operation)
-        mc_json_put_int(out, "operation", entry->operation);
-    else
-        mc_json_put_text(out, "operation", NULL);
+    mc_json_put_int_if(out, "operation", entry->operation, entry->operation);
     mc_json_begin_array(out, "parts");
     for (mc_part part = 0; part < MC_PARTS; part++)
         if (entry->parts[part].ptr)

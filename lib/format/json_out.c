@@ -133,6 +133,14 @@ void mc_json_put_time(GString *out, const char *name, mc_time time)
     mc_json_put_text(out, name, time == MC_TIME_NONE ? NULL : MC_TIME_TEXT(time));
 }
 
+void mc_json_put_int_if(GString *out, const char *name, bool known, int64_t number)
+{
+    if (known)
+        mc_json_put_int(out, name, number);
+    else
+        mc_json_put_text(out, name, NULL);
+}
+
 void mc_json_put_int(GString *out, const char *name, int64_t number)
 {
     char digits[24];

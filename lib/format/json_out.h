@@ -17,6 +17,8 @@ void mc_json_put_str(GString *out, const char *name, mc_str text);
 void mc_json_put_text(GString *out, const char *name, const char *text);
 void mc_json_put_time(GString *out, const char *name, mc_time time);
 void mc_json_put_int(GString *out, const char *name, int64_t number);
+/* Null unless `known`. */
+void mc_json_put_int_if(GString *out, const char *name, bool known, int64_t number);
 void mc_json_put_real(GString *out, const char *name, double number);
 void mc_json_put_bool(GString *out, const char *name, bool truth);
 /* An array of C strings; NULL is an empty one. */

@@ -96,10 +96,7 @@ void mc_check_json(GString *out, const mc_check *check, const mc_list *list, boo
         put_result_json(out, check->results->pdata[i], reveal);
     mc_json_end_array(out);
     mc_json_put_text(out, "newest_clean", check->newest_clean ? check->newest_clean->path : NULL);
-    if (check->lost >= 0)
-        mc_json_put_int(out, "would_lose", check->lost);
-    else
-        mc_json_put_text(out, "would_lose", NULL);
+    mc_json_put_int_if(out, "would_lose", check->lost >= 0, check->lost);
     mc_json_put_digest(out, "list_head", &head);
     mc_json_put_bool(out, "list_authenticated", mc_list_is_authenticated(list));
     mc_json_put_texts(out, "skipped", check->skipped);

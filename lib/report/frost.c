@@ -70,10 +70,7 @@ void mc_frost_json(GString *out, const GPtrArray *results)
             mc_json_end_object(out);
         }
         mc_json_end_array(out);
-        if (frost->blocked >= 0)
-            mc_json_put_int(out, "blocked", frost->blocked);
-        else
-            mc_json_put_text(out, "blocked", NULL);
+        mc_json_put_int_if(out, "blocked", frost->blocked >= 0, frost->blocked);
         mc_json_begin_array(out, "got_through");
         for (guint j = 0; j < frost->got_through->len; j++)
             mc_record_json(out, NULL, frost->got_through->pdata[j], true);

@@ -306,7 +306,7 @@ void mc_incident_json_members(GString *out, const mc_case *c)
     mc_json_put_int(out, "confirmed", (int64_t)s.confirmed);
     mc_json_put_int(out, "for_review", (int64_t)s.for_review);
     mc_json_put_time(out, "since", s.earliest ? s.earliest->since : MC_TIME_NONE);
-    mc_json_put_text(out, "earliest", s.earliest ? s.earliest->ref : NULL);
+    mc_json_put_text(out, "earliest_ref", s.earliest ? s.earliest->ref : NULL);
     mc_json_put_texts(out, "tenants", s.tenants);
     mc_json_put_int(out, "exposed_sessions", (int64_t)s.exposed);
     mc_json_put_int(out, "actions", (int64_t)s.actions);

@@ -225,21 +225,14 @@ static void put_json_edits(GString *out, const viewer *v, bool copies)
     mc_json_end_array(out);
 }
 
-static void put_number(GString *out, const char *name, unsigned number)
-{
-    if (number)
-        mc_json_put_int(out, name, number);
-    else
-        mc_json_put_text(out, name, NULL);
-}
-
 void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
 {
     g_auto(viewer) v = viewer_of(plan, reveal);
-    put_number(out, "operation", plan->operation);
+    mc_json_put_int_if(out, "operation", plan->operation, plan->operation);
     mc_json_put_text(out, "kind", plan->kind);
-    put_number(out, "undoes", plan->undone ? plan->undone->number : 0);
-    put_number(out, "snapshot", plan->snapshot ? plan->snapshot->number : 0);
+    mc_json_put_int_if(out, "undoes", plan->undone, plan->undone ? plan->undone->number : 0);
+    mc_json_put_int_if(out, "snapshot", plan->snapshot,
+                       plan->snapshot ? plan->snapshot->number : 0);
     put_json_edits(out, &v, false);
     put_json_edits(out, &v, true);
     mc_json_put_int(out, "invalidated", plan->entries->len);

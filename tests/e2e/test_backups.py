@@ -201,7 +201,7 @@ def test_stale_index_terms_are_for_review(memcase, listed):
     sql(path, "INSERT INTO fts(fts, rowid, content) VALUES ('delete', 2, ?)", [POISON])
     sql(path, "DELETE FROM memories WHERE id = 'bad'")
     sql(path, "VACUUM")
-    assert "norvane" not in memcase("check", path, "--details").stdout
+    assert "norvane" not in memcase("check", path, "--all").stdout
     (item,) = memcase.json("check", path, "--reveal")["results"][0]["review"]
     assert "norvane" in item["terms"] and "office" not in item["terms"]
 
@@ -238,7 +238,7 @@ def test_what_cannot_be_read_is_never_clean(memcase, listed):
     assert "odd.tgz!blob" in memcase("restore", "odd.tgz", "--into", "out", *YES, exit=3).stderr
     assert not (folder / "out").exists()
     done = memcase.json("restore", "odd.tgz", "--into", "out", "--allow-unchecked", *YES)
-    assert len(done["unchecked"]) == 1 and ids(memcase, "out/a.jsonl") == ["good"]
+    assert len(done["unread"]) == 1 and ids(memcase, "out/a.jsonl") == ["good"]
     write_tar(folder / "odd.tgz", {"blob": bytes(range(256)) + POISON.encode() + b"\0"})
     memcase("restore", "odd.tgz", "--into", "other", "--allow-unchecked", *YES, exit=1)
 
@@ -429,7 +429,7 @@ def test_receipts(memcase, listed):
     command = ("verify", "--json", "--receipt", "receipt", "--signer", ".memcase/key.pub")
     result = json.loads(memcase(*command).stdout)
     assert [r["verdict"] for r in result["results"]] == ["clean", "live"]
-    assert result["head"] == report["list_head"] and not result["list_changed"]
+    assert result["list_head"] == report["list_head"] and not result["list_changed"]
 
     text = (folder / "receipt").read_text()
     (folder / "receipt").write_text(text.replace('"verdict":"live"', '"verdict":"clean"'))
