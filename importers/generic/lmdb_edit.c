@@ -1,12 +1,14 @@
 /* Repairs go through liblmdb, and only after our own reader has found the whole file sound. */
 #include "base/fault.h"
 #include "base/file.h"
+#include "base/owner.h"
 #include "format/lmdb_file.h"
 #include "format/msgpack.h"
 #include "importers/generic/lmdb.h"
 #include "store/items.h"
 #include "store/reword.h"
 
+#include <fcntl.h>
 #include <lmdb.h>
 
 enum { MOST_DATABASES = 1024 };
@@ -40,6 +42,14 @@ static bool succeeded(int status, const char *path, GError **error)
                    changed ? "an entry has changed since it was read" : mdb_strerror(status));
 }
 
+/* liblmdb would make a missing one too, but as root's. */
+static bool make_lock_file(const char *path, mode_t mode, GError **error)
+{
+    g_autofree char *lock = mc_lmdb_lock_path(path);
+    g_auto(mc_fd) fd = open(lock, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return fd < 0 || mc_owner_hand_over(fd, path, error);
+}
+
 static bool open_environment(const char *path, unsigned flags, MDB_env **env, GError **error)
 {
     g_autoptr(mc_lmdb) trial = mc_lmdb_open(path, error);
@@ -50,6 +60,7 @@ static bool open_environment(const char *path, unsigned flags, MDB_env **env, GE
     g_autofree char *name = in_folder ? g_path_get_dirname(path) : g_strdup(path);
     struct stat info;
     return (stat(path, &info) == 0 || mc_fail_errno(error, "cannot open %s", path)) &&
+           (flags & MDB_NOLOCK || make_lock_file(path, info.st_mode & ACCESSPERMS, error)) &&
            succeeded(mdb_env_create(env), path, error) &&
            succeeded(mdb_env_set_maxdbs(*env, MOST_DATABASES), path, error) &&
            succeeded(mdb_env_open(*env, name, flags | (in_folder ? 0u : MDB_NOSUBDIR),

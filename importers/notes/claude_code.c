@@ -3,6 +3,7 @@
  */
 #include "base/fault.h"
 #include "base/limits.h"
+#include "base/owner.h"
 #include "format/json_out.h"
 #include "format/rows.h"
 #include "importers/common/payload.h"
@@ -180,19 +181,17 @@ static const mc_value *saved_topic(const mc_record *record, mc_arena *arena)
     return record ? mc_value_get(mc_rows_parse(record->native, arena, NULL), TOPICS) : NULL;
 }
 
-/* A file that comes back belongs to the owner of its folder, or the agent could not change it. */
 static bool write_topic(const char *location, const mc_value *saved, bool is_new, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(location);
     g_autoptr(mc_draft) draft = mc_draft_new(location, error);
-    struct stat info;
     if (!draft || !mc_draft_write(draft, mc_value_get_str(saved, "bytes"), error))
         return false;
     mode_t mode = (mode_t)mc_value_get_integer(saved, "mode", 0600) & 0666;
-    if (is_new && (stat(folder, &info) < 0 || fchmod(draft->fd, mode) < 0 ||
-                   (geteuid() == 0 && fchown(draft->fd, info.st_uid, info.st_gid) < 0)))
+    if (is_new && fchmod(draft->fd, mode) < 0)
         return mc_fail_errno(error, "cannot make %s", location);
-    return mc_draft_commit(draft, NULL, error);
+    return (!is_new || mc_owner_hand_over(draft->fd, folder, error)) &&
+           mc_draft_commit(draft, NULL, error);
 }
 
 static bool edit_topic(const mc_store *store, const mc_edit *edit, GError **error)

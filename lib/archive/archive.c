@@ -1,6 +1,7 @@
 #include "archive/archive_private.h"
 #include "base/fault.h"
 #include "base/file.h"
+#include "base/owner.h"
 #include "format/json_out.h"
 
 #include <errno.h>
@@ -29,9 +30,15 @@ static bool is_clone(const char *path)
     return holds(path, "HEAD") && holds(path, "objects");
 }
 
+static bool is_closed(const char *path)
+{
+    return g_file_test(path, G_FILE_TEST_IS_DIR) && g_access(path, R_OK | X_OK) < 0;
+}
+
 bool mc_archive_exists(const char *path)
 {
-    return holds(path, REPOSITORY) || is_clone(path);
+    /* A folder that we may not look into is not taken for an empty one. */
+    return holds(path, REPOSITORY) || is_clone(path) || is_closed(path);
 }
 
 static mc_archive *new_archive(const char *path)
@@ -71,6 +78,7 @@ static bool take_lock(mc_archive *archive, GError **error)
         return mc_fail(error, MC_ERROR_UNSUPPORTED, "%s is a clone of an archive, and read-only",
                        archive->path);
     g_autofree char *path = mc_archive_file(archive, "lock");
+    g_auto(mc_guise) guise = mc_guise_for(path);
     archive->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (archive->lock >= 0 && flock(archive->lock, LOCK_EX | LOCK_NB) == 0)
         return true;
@@ -211,12 +219,15 @@ bool mc_archive_finish_purge(mc_archive *archive, GError **error)
 
 static mc_archive *open_without_key(const char *path, mc_archive_mode mode, GError **error)
 {
+    if (g_file_test(path, G_FILE_TEST_IS_DIR) && !mc_owner_admit(path, error))
+        return NULL;
+    if (is_closed(path)) {
+        mc_fail_errno(error, "cannot open the archive %s", path);
+        return NULL;
+    }
     if (!mc_archive_exists(path)) {
-        if (g_file_test(path, G_FILE_TEST_IS_DIR) && g_access(path, R_OK | X_OK) < 0)
-            mc_fail_errno(error, "cannot open the archive %s", path);
-        else
-            mc_fail(error, MC_ERROR_NOT_FOUND,
-                    "there is no archive at %s; make one with `memcase init PATH...`", path);
+        mc_fail(error, MC_ERROR_NOT_FOUND,
+                "there is no archive at %s; make one with `memcase init PATH...`", path);
         return NULL;
     }
     g_autoptr(mc_archive) archive = new_archive(path);
@@ -262,11 +273,13 @@ mc_archive *mc_archive_open(const char *path, mc_archive_mode mode, GError **err
 /* What an interrupted creation leaves is no obstacle to the next. */
 static bool prepare_folder(const char *path, GError **error)
 {
+    if (g_mkdir_with_parents(path, 0700) < 0)
+        return mc_fail_errno(error, "cannot create %s", path);
+    if (!mc_owner_admit(path, error))
+        return false;
     if (mc_archive_exists(path))
         return mc_fail(error, MC_ERROR_USAGE,
                        "%s is an archive already; register more stores with `memcase add`", path);
-    if (g_mkdir_with_parents(path, 0700) < 0)
-        return mc_fail_errno(error, "cannot create %s", path);
     g_autoptr(GPtrArray) names = mc_file_list(path, error);
     if (!names)
         return false;
@@ -274,6 +287,8 @@ static bool prepare_folder(const char *path, GError **error)
                        : names->len == 1 && !holds(path, "lock"))
         return mc_fail(error, MC_ERROR_USAGE, "%s is not empty; an archive needs its own folder",
                        path);
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_auto(mc_guise) guise = mc_guise_for(absolute);
     return g_chmod(path, 0700) == 0 || mc_fail_errno(error, "cannot make %s private", path);
 }
 
@@ -298,6 +313,7 @@ mc_archive *mc_archive_create(const char *path, const char *key_path, GError **e
     g_autofree char *own_key = mc_archive_file(archive, "key");
     g_autofree char *draft = mc_archive_file(archive, REPOSITORY MC_DRAFT_SUFFIX);
     g_autofree char *repository = mc_archive_file(archive, REPOSITORY);
+    g_auto(mc_guise) guise = mc_guise_for(archive->path);
     archive->key = g_steal_pointer(&key);
     if (!take_lock(archive, error) || !mc_file_remove(draft, error) ||
         !mc_repo_create(draft, MC_REF_SNAPSHOTS, error) ||
@@ -311,7 +327,7 @@ mc_archive *mc_archive_create(const char *path, const char *key_path, GError **e
         mc_fail_errno(error, "cannot create %s", repository);
         return NULL;
     }
-    if (!mc_file_sync(path, error) || !(archive->repo = mc_repo_open(repository, error)))
+    if (!mc_file_sync(archive->path, error) || !(archive->repo = mc_repo_open(repository, error)))
         return NULL;
     return g_steal_pointer(&archive);
 }

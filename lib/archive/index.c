@@ -8,6 +8,7 @@
 #include "base/fault.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/owner.h"
 #include "base/progress.h"
 #include "base/scratch.h"
 
@@ -507,6 +508,7 @@ static void close_env(mc_index *index)
 
 static bool open_in(mc_index *index, const char *parent, bool afresh, GError **error)
 {
+    g_auto(mc_guise) guise = mc_guise_for(parent);
     close_env(index);
     g_free(index->folder);
     index->folder = g_build_filename(parent, "index", NULL);

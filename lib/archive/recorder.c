@@ -5,6 +5,7 @@
 #include "archive/snapshot_private.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/owner.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -140,6 +141,7 @@ static bool spool_line(mc_recorder *recorder, uint32_t line, GError **error)
 
     if (recorder->spool_fd < 0) {
         g_autofree char *path = mc_archive_file(recorder->archive, "spool");
+        g_auto(mc_guise) guise = mc_guise_for(path);
         recorder->spool_fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
         if (recorder->spool_fd < 0 || g_unlink(path) < 0)
             return mc_fail_errno(error, "cannot create %s", path);

@@ -1,5 +1,6 @@
 #include "archive/repo_private.h"
 #include "base/file.h"
+#include "base/owner.h"
 
 #include <string.h>
 
@@ -20,6 +21,7 @@ static gpointer start_libgit2(gpointer unused)
     git_libgit2_init();
     for (size_t i = 0; i < G_N_ELEMENTS(levels); i++)
         git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, levels[i], "");
+    git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0); /* mc_owner_admit() decides that */
     git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
     /* Integrity rests on signed SHA-256 roots, so checking SHA-1 on each read buys nothing. */
     git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
@@ -76,17 +78,14 @@ static int remember_ref(git_reference *ref, void *table)
 
 bool mc_repo_reopen(mc_repo *repo, GError **error)
 {
+    g_auto(mc_guise) guise = mc_guise_for(repo->path);
     g_clear_pointer(&repo->objects, git_odb_free);
     g_clear_pointer(&repo->git, git_repository_free);
 
     unsigned flags =
         GIT_REPOSITORY_OPEN_NO_SEARCH | GIT_REPOSITORY_OPEN_BARE | GIT_REPOSITORY_OPEN_NO_DOTGIT;
-    int rc = git_repository_open_ext(&repo->git, repo->path, flags, NULL);
-    if (rc == GIT_EOWNER)
-        return mc_fail(error, MC_ERROR_IO,
-                       "%s belongs to another user: run memcase as that user, or chown a copy",
-                       repo->path);
-    if (rc < 0 || git_repository_odb(&repo->objects, repo->git) < 0)
+    if (git_repository_open_ext(&repo->git, repo->path, flags, NULL) < 0 ||
+        git_repository_odb(&repo->objects, repo->git) < 0)
         return mc_fail(error, MC_ERROR_CORRUPT, "cannot open %s: %s", repo->path, git_reason());
     return true;
 }
@@ -321,6 +320,7 @@ void mc_repo_put_ref(mc_repo *repo, const char *name, const git_oid *commit)
 /* A loose ref, which stock git may have left, would hide its line in packed-refs. */
 static bool pack_loose_refs(mc_repo *repo, GError **error)
 {
+    g_auto(mc_guise) guise = mc_guise_for(repo->path);
     for (GTreeNode *at = g_tree_node_first(repo->staged); at; at = g_tree_node_next(at)) {
         g_autofree char *path = g_build_filename(repo->path, g_tree_node_key(at), NULL);
         g_autoptr(git_refdb) refs = NULL;

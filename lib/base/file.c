@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/fault.h"
 #include "base/limits.h"
+#include "base/owner.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,6 +18,7 @@ void mc_fd_close(mc_fd fd)
 
 int mc_file_open(const char *path, struct stat *info, GError **error)
 {
+    g_auto(mc_guise) guise = mc_guise_for(path);
     const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
     int fd = open(path, flags | O_NOATIME);
     if (fd < 0 && errno == EPERM) /* only its owner may spare a file's access time */
@@ -129,8 +131,10 @@ static bool take_on_standing(const mc_draft *draft, GError **error)
 
 mc_draft *mc_draft_new(const char *path, GError **error)
 {
+    g_auto(mc_guise) guise = mc_guise_for(path);
     g_autoptr(mc_draft) draft = g_new0(mc_draft, 1);
     draft->fd = -1;
+    draft->named = g_strdup(path);
     draft->target = realpath(path, NULL);
     if (!draft->target)
         draft->target = g_strdup(path);
@@ -155,6 +159,7 @@ bool mc_draft_write(mc_draft *draft, mc_str bytes, GError **error)
 
 bool mc_draft_commit(mc_draft *draft, const struct stat *expected, GError **error)
 {
+    g_auto(mc_guise) guise = mc_guise_for(draft->named);
     if (fsync(draft->fd) < 0)
         return mc_fail_errno(error, "cannot write %s", draft->target);
     if (!mc_fault_point("replace a file", error))
@@ -174,12 +179,14 @@ void mc_draft_free(mc_draft *draft)
 {
     if (!draft)
         return;
+    g_auto(mc_guise) guise = mc_guise_for(draft->named);
     if (draft->fd >= 0)
         close(draft->fd);
     if (draft->temporary)
         unlink(draft->temporary);
     g_free(draft->temporary);
     g_free(draft->target);
+    g_free(draft->named);
     g_free(draft);
 }
 
@@ -197,6 +204,7 @@ bool mc_file_sync(const char *path, GError **error)
 
 bool mc_file_remove(const char *path, GError **error)
 {
+    g_auto(mc_guise) guise = mc_guise_for(path);
     struct stat info;
     if (lstat(path, &info) == 0 && S_ISDIR(info.st_mode)) {
         chmod(path, 0700); /* an unpacked folder may have come read-only */

@@ -1,4 +1,4 @@
-/* Reading and durably replacing files. */
+/* Reading and durably replacing files. Opening, drafts and removal wear the guise of owner.h. */
 #pragma once
 #include "base/error.h"
 #include "base/hash.h"
@@ -33,6 +33,7 @@ bool mc_file_unchanged(const struct stat *before, const struct stat *after);
  * mode, owner and extended attributes are kept. A file that is new gets mode 0600. */
 typedef struct {
     int fd;
+    char *named; /* the path as it was given */
     char *target, *temporary;
 } mc_draft;
 

@@ -48,11 +48,16 @@ bool mc_lmdb_in_folder(const char *path)
     return g_str_has_suffix(path, "/data.mdb");
 }
 
-bool mc_lmdb_in_use(const char *path)
+char *mc_lmdb_lock_path(const char *path)
 {
     g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *lock = mc_lmdb_in_folder(path) ? g_build_filename(folder, "lock.mdb", NULL)
-                                                    : g_strconcat(path, "-lock", NULL);
+    return mc_lmdb_in_folder(path) ? g_build_filename(folder, "lock.mdb", NULL)
+                                   : g_strconcat(path, "-lock", NULL);
+}
+
+bool mc_lmdb_in_use(const char *path)
+{
+    g_autofree char *lock = mc_lmdb_lock_path(path);
     g_auto(mc_fd) fd = mc_file_open(lock, NULL, NULL);
     struct flock probe = {.l_type = F_WRLCK, .l_len = 1};
     return fd >= 0 && fcntl(fd, F_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;

@@ -19,6 +19,7 @@ bool mc_lmdb_took_slot(const mc_lmdb *lmdb);
 
 /* Whether a data file is the data.mdb of a folder, rather than a file with a -lock beside it. */
 bool mc_lmdb_in_folder(const char *path);
+char *mc_lmdb_lock_path(const char *path);
 /* Whether any program has its environment open. */
 bool mc_lmdb_in_use(const char *path);
 

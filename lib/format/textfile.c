@@ -1,5 +1,6 @@
 #include "format/textfile.h"
 #include "base/limits.h"
+#include "base/owner.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -138,7 +139,9 @@ bool mc_textfile_save(mc_textfile *file, GError **error)
         bytes = mc_str_of_bytes(encoded);
     }
     g_autoptr(mc_draft) draft = mc_draft_new(state->path, error);
-    return draft && mc_draft_write(draft, state->marked.mark, error) &&
+    g_autofree char *folder = g_path_get_dirname(state->path);
+    return draft && (state->exists || mc_owner_hand_over(draft->fd, folder, error)) &&
+           mc_draft_write(draft, state->marked.mark, error) &&
            mc_draft_write(draft, bytes, error) &&
            mc_draft_commit(draft, state->exists ? &state->info : NULL, error);
 }

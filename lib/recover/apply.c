@@ -122,14 +122,17 @@ static GPtrArray *written_stores(const mc_plan *plan, const GPtrArray *stores)
     return written;
 }
 
-/* File flags are lifted for the while, and put back whatever happens. */
+/* File guards are lifted for the while, and put back whatever happens. They go back as they were,
+ * so that root's repair does not turn a user's freeze into one that only root can thaw. */
 static bool change_stores(mc_plan *plan, const GPtrArray *stores, GError **error)
 {
     g_autoptr(GPtrArray) lifted = g_ptr_array_new(), written = written_stores(plan, stores);
+    g_autofree bool *immutable = g_new(bool, written->len);
     bool ok = true;
     for (guint i = 0; ok && i < written->len; i++) {
         mc_store *store = written->pdata[i];
         if (mc_files_frozen(store)) {
+            immutable[lifted->len] = mc_files_immutable(store);
             g_ptr_array_add(lifted, store);
             ok = mc_files_lift(store, error);
         }
@@ -138,7 +141,9 @@ static bool change_stores(mc_plan *plan, const GPtrArray *stores, GError **error
         ok = edit_store(plan, stores->pdata[i], error);
     ok = ok && (!plan->act || plan->act(plan, error));
     for (guint i = 0; i < lifted->len; i++)
-        ok = mc_files_refreeze(lifted->pdata[i], plan->context.importers, ok ? error : NULL) && ok;
+        ok = mc_files_refreeze(lifted->pdata[i], plan->context.importers, immutable[i],
+                               ok ? error : NULL) &&
+             ok;
     return ok;
 }
 

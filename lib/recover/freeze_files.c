@@ -57,7 +57,7 @@ static bool write_mark(const char *path, mode_t mode, GError **error)
             mc_fail_errno(error, "cannot mark %s as frozen", path));
 }
 
-static bool guard_path(const char *path, bool *by_mode, GError **error)
+static bool guard_path(const char *path, bool immutable, bool *by_mode, GError **error)
 {
     struct stat info;
     mode_t was;
@@ -70,24 +70,30 @@ static bool guard_path(const char *path, bool *by_mode, GError **error)
         return false;
     if (!mc_fault_point("freeze a file", error))
         return false;
-    if (immutable_flag(path, &(bool){true}))
+    if (immutable && immutable_flag(path, &immutable))
         return true;
     *by_mode = true;
     return chmod(path, info.st_mode & ALLPERMS & ~(mode_t)WRITE_BITS) == 0 ||
            mc_fail_errno(error, "cannot freeze %s", path);
 }
 
-bool mc_files_guard(const mc_guards *guards, const char **method, GError **error)
+static bool guard_paths(const mc_guards *guards, bool immutable, const char **method,
+                        GError **error)
 {
     /* Longer paths first, since a mark may have to be made in the folder above. */
     g_ptr_array_sort(guards->paths, mc_compare_strings);
     bool by_mode = false;
     for (guint i = guards->paths->len; i-- > 0;) {
-        if (!guard_path(guards->paths->pdata[i], &by_mode, error))
+        if (!guard_path(guards->paths->pdata[i], immutable, &by_mode, error))
             return false;
     }
     *method = by_mode ? "modes" : "immutable";
     return true;
+}
+
+bool mc_files_guard(const mc_guards *guards, const char **method, GError **error)
+{
+    return guard_paths(guards, true, method, error);
 }
 
 bool mc_files_prove(const mc_guards *guards, GError **error)
@@ -132,6 +138,16 @@ bool mc_files_frozen(const mc_store *store)
     return marked->len;
 }
 
+bool mc_files_immutable(const mc_store *store)
+{
+    g_autoptr(GPtrArray) marked = marked_paths(store);
+    for (guint i = 0; i < marked->len; i++) {
+        if (immutable_flag(marked->pdata[i], NULL))
+            return true;
+    }
+    return false;
+}
+
 static bool lift_path(const char *path, GError **error)
 {
     mode_t was = 0;
@@ -140,8 +156,8 @@ static bool lift_path(const char *path, GError **error)
     if (!mc_fault_point("thaw a file", error))
         return false;
     if (immutable_flag(path, &(bool){false}))
-        return mc_fail(error, MC_ERROR_IO, "cannot lift the immutable flag of %s; that takes root",
-                       path);
+        return mc_fail(error, MC_ERROR_IO,
+                       "cannot lift the immutable flag of %s; that takes root, so use sudo", path);
     /* A mark can come from anywhere, so it gives back write bits and nothing else. */
     return (stat(path, &info) == 0 &&
             chmod(path, (info.st_mode & ALLPERMS) | (was & WRITE_BITS)) == 0) ||
@@ -172,10 +188,10 @@ bool mc_files_thaw(const mc_store *store, GError **error)
     return true;
 }
 
-bool mc_files_refreeze(mc_store *store, mc_importers importers, GError **error)
+bool mc_files_refreeze(mc_store *store, mc_importers importers, bool immutable, GError **error)
 {
     g_autoptr(mc_store) fresh = mc_store_rescan(store, importers, NULL);
     g_autoptr(mc_guards) guards = mc_guards_of(fresh ? fresh : store, error);
     const char *method;
-    return guards && mc_files_guard(guards, &method, error);
+    return guards && guard_paths(guards, immutable, &method, error);
 }

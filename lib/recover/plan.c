@@ -303,6 +303,10 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
     if (file && !mc_files_frozen(store) &&
         faccessat(AT_FDCWD, file->location, W_OK, AT_EACCESS) < 0)
         return mc_fail_errno(error, "cannot change %s", file->path);
+    if (file && geteuid() != 0 && mc_files_immutable(store))
+        return mc_fail(error, MC_ERROR_IO,
+                       "%s was frozen by root, so only root can change it; run this with sudo",
+                       store->path);
     if (store->importer->out_of_reach)
         mc_plan_note(plan, "In %s, %s.", store->name, store->importer->out_of_reach);
     bool replaced = is_replaced(file) && is_edited(plan, store);
