@@ -2,13 +2,33 @@
 #include "importers/common/dump.h"
 #include "importers/redis/records.h"
 
+/* It would pass for plain text, and a repair of that would break the lengths in it. */
+static bool is_append_only(mc_str head)
+{
+    mc_str stamp;
+    if (mc_str_has_prefix(head, MC_STR("#TS:")))
+        mc_str_next(&head, '\n', &stamp);
+    return mc_str_has_prefix(head, MC_STR("*2\r\n$6\r\nSELECT\r\n"));
+}
+
 static mc_bid probe(const mc_source *source)
 {
-    return mc_rdb_sniff(mc_source_head(source)) ? MC_BID_CERTAIN : MC_BID_NONE;
+    mc_str head = mc_source_head(source);
+    return mc_rdb_sniff(head) || is_append_only(head) ? MC_BID_CERTAIN : MC_BID_NONE;
+}
+
+static void claim(mc_store *store, const mc_source *source)
+{
+    mc_dump_claim(store, source);
+    if (is_append_only(mc_source_head(source)))
+        store->read_only = g_strdup("it is an append-only file of Redis, which memcase does not "
+                                    "read; name the server, or have it SAVE a snapshot");
 }
 
 static bool read_store(mc_reader *reader, GError **error)
 {
+    if (reader->store->read_only)
+        return mc_fail(error, MC_ERROR_UNSUPPORTED, "%s", reader->store->read_only);
     g_autoptr(FILE) file = mc_dump_open(reader->store, NULL, error);
     g_autoptr(mc_rdb) rdb = file ? mc_rdb_open(file, error) : NULL;
     for (const mc_rdb_key *key; rdb && (key = mc_rdb_next(rdb, error));) {
@@ -45,7 +65,7 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
 const mc_importer mc_importer_redis_rdb = {
     .name = "redis-rdb",
     .probe = probe,
-    .claim = mc_dump_claim,
+    .claim = claim,
     .read = read_store,
     .apply = apply,
 };

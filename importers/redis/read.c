@@ -179,6 +179,13 @@ bool mc_redis_read(mc_reader *reader, GError **error)
         g_autoptr(redisReply) info = mc_redis_call(redis->nodes->pdata[i], error, "INFO keyspace");
         if (!info)
             return false;
+        if (!mc_str_find(mc_redis_str(info), MC_STR("# Keyspace")))
+            return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                           "it lists no databases; if it is a sentinel or a proxy, name the "
+                           "server behind it");
+        if (redis->database >= 0 &&
+            !mc_redis_do(redis->nodes->pdata[i], error, "SELECT %d", redis->database))
+            return false;
         for (mc_str rest = mc_redis_str(info), line; mc_str_next(&rest, '\n', &line);) {
             if (!mc_str_has_prefix(line, MC_STR("db")))
                 continue;

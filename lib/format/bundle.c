@@ -7,6 +7,7 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <locale.h>
 #include <unistd.h>
 
 enum { TAR_MAGIC_AT = 257, BUFFER_SIZE = 128 * 1024, MOST_REFUSALS = 1000 };
@@ -72,6 +73,7 @@ typedef struct {
     GHashTable *members; /* by name */
     char *buffer;
     bool stopped;
+    locale_t naming; /* in which names are read; 0 for our own */
 } unpacking;
 
 G_GNUC_PRINTF(2, 3) static void note_damage(unpacking *u, const char *format, ...)
@@ -259,11 +261,21 @@ static bool unpack_member(unpacking *u, struct archive_entry *entry, GError **er
     return ok;
 }
 
+/* Where libarchive can decode a pax name, it also normalises it, and a restore would rename the
+ * file. In the C locale it hands the bytes over; a zip's names it would give up. */
+static int next_header(const unpacking *u, struct archive_entry **entry)
+{
+    locale_t former = uselocale(u->naming);
+    int status = archive_read_next_header(u->archive, entry);
+    uselocale(former);
+    return status;
+}
+
 static bool unpack_members(unpacking *u, GError **error)
 {
     while (!u->stopped) {
         struct archive_entry *entry;
-        int status = archive_read_next_header(u->archive, &entry);
+        int status = next_header(u, &entry);
         u->bundle->format = archive_format(u->archive);
         if (status == ARCHIVE_EOF) {
             /* libarchive lets a tar end without its closing blocks. */
@@ -357,14 +369,17 @@ mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bun
     g_autoptr(mc_bundle) bundle = mc_bundle_new();
     g_autoptr(GHashTable) members = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *buffer = g_malloc(BUFFER_SIZE);
-    unpacking u = {bundle, archive_read_new(), folder, name, budget, members, buffer, false};
+    unpacking u = {bundle, archive_read_new(), folder, name, budget, members,
+                   buffer, .stopped = false};
 
     mc_progress_step(0, "unpacking %s", name);
     char start[TAR_MAGIC_AT + 8];
     ssize_t got = mc_read_at(fd, start, sizeof start, 0);
     mc_str head = {start, (size_t)MAX(got, 0)};
+    u.naming = is_zip(head) ? (locale_t)0 : newlocale(LC_CTYPE_MASK, "C", (locale_t)0);
     bool ok = is_zip(head) ? unpack_zip(&u, fd, error)
                            : unpack_stream(&u, fd, mc_bundle_sniff(head), error);
     archive_read_free(u.archive);
+    g_clear_pointer(&u.naming, freelocale);
     return ok ? g_steal_pointer(&bundle) : NULL;
 }

@@ -1,5 +1,6 @@
 /* A stream with its compression taken off, which can be read to its very end so that its checksum
- * is tested. gzip goes through zlib, since libarchive does not test gzip's. */
+ * is tested, and anything that follows it is an error. gzip goes through zlib, since libarchive
+ * does not test gzip's checksum. */
 #pragma once
 #include <archive.h>
 #include <glib.h>

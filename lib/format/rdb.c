@@ -361,6 +361,9 @@ static void read_end(mc_rdb *rdb)
     uint64_t computed = rdb->checksum, stored = rdb->has_checksum ? read_le(rdb, 8) : 0;
     if (stored && stored != computed) /* 0 means that checksums were turned off */
         stop(rdb, MC_ERROR_CORRUPT, "the checksum is wrong");
+    if (!rdb->error && getc(rdb->file) != EOF)
+        stop(rdb, MC_ERROR_UNSUPPORTED,
+             "what follows the snapshot, as commands do in an append-only file, is not read");
     rdb->ended = true;
 }
 

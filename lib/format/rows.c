@@ -89,18 +89,26 @@ static GString *begin_sql(const saved_row *saved, const char *verb)
     return sql;
 }
 
-/* `"a" IS ?1 AND "b" IS ?2`, for the key or for every cell. */
+/* `("a","b") IS (?1,?2)`, for the key or for every cell. A chain of ANDs could have only 1,000. */
 static void append_pairs(GString *sql, const saved_row *saved, bool key_only, const char *between,
-                         const char *separator)
+                         const char *after_value)
 {
-    int index = 0, written = 0;
+    g_autoptr(GString) values = g_string_new(NULL);
+    int index = 0;
     mc_value_each (cell, saved->row) {
         index++;
         if (key_only && !is_key(saved, cell))
             continue;
-        append_name(g_string_append(sql, written++ ? separator : ""), cell->name);
-        g_string_append_printf(sql, "%s?%d", between, index);
+        append_name(g_string_append_c(sql, values->len ? ',' : '('), cell->name);
+        g_string_append_printf(values, "%s?%d%s", values->len ? "," : "", index, after_value);
     }
+    g_string_append_printf(sql, ") %s (%s)", between, values->str);
+}
+
+/* A column's own collation may take two texts for one, or be known only to the application. */
+static void append_sameness(GString *sql, const saved_row *saved)
+{
+    append_pairs(sql, saved, false, "IS", " COLLATE BINARY");
 }
 
 /* The cells are ?1 and so on; `rowid` follows them. */
@@ -132,14 +140,16 @@ static void append_condition(GString *sql, const saved_row *saved, search by)
     g_string_append(sql, " WHERE ");
     if (by == BY_ROWID)
         g_string_append_printf(sql, "%s = ?%u", saved->table->rowid, saved->row->count + 1);
+    else if (by == BY_KEY)
+        append_pairs(sql, saved, true, "=", "");
     else
-        append_pairs(sql, saved, by == BY_KEY, by == BY_KEY ? " = " : " IS ", " AND ");
+        append_sameness(sql, saved);
 }
 
 static presence look(saved_row *saved, search by, GError **error)
 {
     g_autoptr(GString) sql = g_string_new("SELECT ");
-    append_pairs(sql, saved, false, " IS ", " AND ");
+    append_sameness(sql, saved);
     g_string_append_printf(sql, ", %s FROM ", saved->table->rowid ? saved->table->rowid : "-1");
     append_name(sql, mc_str_of(saved->table->name));
     append_condition(sql, saved, by);
@@ -205,11 +215,38 @@ static search how_found(const saved_row *saved)
     return saved->table->rowid ? BY_ROWID : BY_KEY;
 }
 
+static GString *insertion(const saved_row *saved, bool with_rowid)
+{
+    /* The table's own ON CONFLICT REPLACE would drop another row in silence. */
+    GString *sql = begin_sql(saved, "INSERT OR ABORT INTO ");
+    mc_value_each (cell, saved->row)
+        append_name(g_string_append_c(sql, cell == saved->row->first ? '(' : ','), cell->name);
+    if (with_rowid)
+        g_string_append_printf(sql, ",%s", saved->table->rowid);
+    g_string_append(sql, ") VALUES(?");
+    for (uint32_t i = 1; i < saved->row->count + with_rowid; i++)
+        g_string_append(sql, ",?");
+    return g_string_append_c(sql, ')');
+}
+
+/* A check or a generated column may call a function that only the application has. */
+static bool can_go_back(const saved_row *saved, GError **error)
+{
+    if (!saved->table->rowid && !has_key(saved))
+        return mc_fail(error, MC_ERROR_UNSUPPORTED, "%s: %s has neither a key nor a rowid",
+                       saved->sqlite->path, saved->table->name);
+    g_autoptr(GString) sql = insertion(saved, false);
+    return mc_sqlite_cached(saved->sqlite, sql->str, error) ||
+           mc_fail_in(error, "a row of %s could not be put back", saved->table->name);
+}
+
 static bool delete_row(saved_row *saved, GError **error)
 {
     presence found = find(saved, error);
     if (found != ROW_SAME)
         return found == ROW_DIFFERENT ? fail_changed(saved, error) : found == ROW_ABSENT;
+    if (!can_go_back(saved, error))
+        return false;
     g_autoptr(GString) sql = begin_sql(saved, "DELETE FROM ");
     append_condition(sql, saved, how_found(saved));
     return run(saved, sql, saved->rowid, error);
@@ -224,17 +261,8 @@ static bool insert_row(saved_row *saved, GError **error)
     bool placed = has_hint(saved) && !saved->table->key_is_rowid &&
                   !mc_value_get(saved->row, saved->table->rowid) &&
                   look(saved, BY_ROWID, NULL) == ROW_ABSENT;
-
-    /* The table's own ON CONFLICT REPLACE would drop another row in silence. */
-    g_autoptr(GString) sql = begin_sql(saved, "INSERT OR ABORT INTO ");
-    mc_value_each (cell, saved->row)
-        append_name(g_string_append_c(sql, cell == saved->row->first ? '(' : ','), cell->name);
-    if (placed)
-        g_string_append_printf(sql, ",%s", saved->table->rowid);
-    g_string_append(sql, ") VALUES(?");
-    for (uint32_t i = 1; i < saved->row->count + placed; i++)
-        g_string_append(sql, ",?");
-    return run(saved, g_string_append_c(sql, ')'), saved->rowid, error);
+    g_autoptr(GString) sql = insertion(saved, placed);
+    return run(saved, sql, saved->rowid, error);
 }
 
 static bool update_row(saved_row *before, saved_row *after, GError **error)
@@ -243,7 +271,7 @@ static bool update_row(saved_row *before, saved_row *after, GError **error)
     if (found != ROW_SAME)
         return found != ROW_FAILED && insert_row(after, error);
     g_autoptr(GString) sql = g_string_append(begin_sql(after, "UPDATE OR ABORT "), " SET ");
-    append_pairs(sql, after, false, " = ", ", ");
+    append_pairs(sql, after, false, "=", "");
     append_condition(sql, after, how_found(after));
     return run(after, sql, before->rowid, error);
 }

@@ -4,14 +4,23 @@
 
 #define PIN "memcase_pin_"
 
+/* SQLite's checksum extension knows its files by this many reserved bytes in each page. */
+enum { CHECKSUM_SIZE = 8 };
+
 mc_sqlite *mc_sqlite_connect(const char *path, GError **error)
 {
     g_autoptr(mc_sqlite) sqlite = mc_sqlite_new(path);
     /* Absolute, since a name that starts with "file:" may be taken for a URI. */
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    return mc_sqlite_attach(sqlite, absolute, SQLITE_OPEN_READWRITE, error)
-               ? g_steal_pointer(&sqlite)
-               : NULL;
+    if (!mc_sqlite_attach(sqlite, absolute, SQLITE_OPEN_READWRITE, error))
+        return NULL;
+    int reserved = -1;
+    sqlite3_file_control(sqlite->db, "main", SQLITE_FCNTL_RESERVE_BYTES, &reserved);
+    if (reserved != CHECKSUM_SIZE)
+        return g_steal_pointer(&sqlite);
+    mc_fail(error, MC_ERROR_UNSUPPORTED,
+            "%s: its pages have checksums (cksumvfs), which a write by memcase would break", path);
+    return NULL;
 }
 
 static mc_sqlite *connect_for_repair(const char *path, GError **error)
@@ -165,6 +174,17 @@ static bool rebuild_indexes(mc_sqlite *sqlite, const GPtrArray *tables, GError *
            mc_sqlite_exec(sqlite, error, "COMMIT");
 }
 
+/* ANALYZE quotes whole index entries in these, in builds of SQLite that have them. */
+static bool forget_samples(mc_sqlite *sqlite, GError **error)
+{
+    for (int n = 2; n <= 4; n++) {
+        if (mc_sqlite_integer(sqlite, 0, "SELECT 1 FROM sqlite_stat%d", n) &&
+            !mc_sqlite_exec(sqlite, error, "DELETE FROM sqlite_stat%d", n))
+            return false;
+    }
+    return true;
+}
+
 /* VACUUM numbers the rows afresh in a table that has neither an integer key nor any index, and
  * whatever refers to them by rowid would then mean other rows. An empty index prevents that. */
 static bool pin_rowids(mc_sqlite *sqlite, const GPtrArray *tables, GError **error)
@@ -197,7 +217,7 @@ bool mc_sqlite_scrub(const char *path, GError **error)
 {
     g_autoptr(mc_sqlite) sqlite = connect_for_repair(path, error);
     const GPtrArray *tables = sqlite ? mc_sqlite_tables(sqlite, error) : NULL;
-    if (!tables || !rebuild_indexes(sqlite, tables, error))
+    if (!tables || !rebuild_indexes(sqlite, tables, error) || !forget_samples(sqlite, error))
         return false;
     bool vacuumed = pin_rowids(sqlite, tables, error) &&
                     mc_fault_point("vacuum a database", error) &&

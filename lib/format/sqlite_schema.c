@@ -61,9 +61,11 @@ static void read_columns(mc_sqlite *sqlite, mc_sqlite_table *table)
 {
     add_names(sqlite, table->columns, table->name, "hidden = 0");
     add_names(sqlite, table->key, table->name, "pk > 0 ORDER BY pk");
+    g_autoptr(GPtrArray) generated = g_ptr_array_new_with_free_func(g_free);
+    add_names(sqlite, generated, table->name, "hidden > 1");
     static const char *const aliases[] = {"rowid", "_rowid_", "oid"};
     for (size_t i = 0; !table->rowid && i < G_N_ELEMENTS(aliases); i++) {
-        if (!has_name(table->columns, aliases[i]))
+        if (!has_name(table->columns, aliases[i]) && !has_name(generated, aliases[i]))
             table->rowid = aliases[i];
     }
     g_autoptr(sqlite3_stmt) trial = mc_sqlite_prepare(
@@ -76,13 +78,28 @@ static void read_columns(mc_sqlite *sqlite, mc_sqlite_table *table)
                            table->name);
 }
 
-/* Those of FTS, R*Tree and sqlite-vec, but for the ones in which sqlite-vec keeps text. */
+/* The tables that each module keeps, but for those in which sqlite-vec keeps text. A name that is
+ * only like them is the application's, as is the content of an index that was told where it is. */
 static bool is_shadow_of(const mc_sqlite_table *table, const mc_sqlite_table *owner)
 {
-    return g_str_has_prefix(table->name, owner->name) &&
-           g_regex_match_simple("^_(data|idx|content|docsize|config|segments|segdir|stat|node|"
-                                "parent|rowids?|info|(vector_|metadata)?chunks\\d*)$",
-                                table->name + strlen(owner->name), G_REGEX_RAW, 0);
+    static const struct {
+        const char *module, *endings;
+    } kept[] = {
+        {"fts5", "^_(data|idx|content|docsize|config)$"},
+        {"fts", "^_(content|segments|segdir|docsize|stat)$"},
+        {"rtree", "^_(node|parent|rowid)$"},
+        {"vec0", "^_(info|rowids|(vector_|metadata)?chunks\\d*)$"},
+    };
+    if (!g_str_has_prefix(table->name, owner->name))
+        return false;
+    const char *ending = table->name + strlen(owner->name);
+    if (*ending != '_' || (owner->fts_content && strcmp(ending, "_content") == 0))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
+        if (g_str_has_prefix(owner->module, kept[i].module))
+            return g_regex_match_simple(kept[i].endings, ending, G_REGEX_RAW, 0);
+    }
+    return false;
 }
 
 static void mark_shadows(GPtrArray *tables)
@@ -103,8 +120,8 @@ const GPtrArray *mc_sqlite_tables(mc_sqlite *sqlite, GError **error)
     g_autoptr(sqlite3_stmt) rows =
         mc_sqlite_prepare(sqlite, error,
                           "SELECT name, sql, rootpage FROM sqlite_schema WHERE type = 'table' "
-                          "AND name NOT LIKE 'sqlite!_%%' ESCAPE '!' AND sql NOTNULL "
-                          "AND name NOT GLOB '" MC_FREEZE_TRIGGER "*' ORDER BY 1");
+                          "AND name NOT GLOB 'sqlite_stat[1-4]' AND sql NOTNULL AND name NOT IN "
+                          "('sqlite_sequence', '" MC_FREEZE_TRIGGER "blocked') ORDER BY 1");
     if (!rows)
         return NULL;
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(table_free);
