@@ -129,7 +129,9 @@ format:
 	$(if $(filter %.py,$(FILES)),@ruff format -q $(filter %.py,$(FILES)))
 
 SHARE = $(DESTDIR)$(PREFIX)/share
-COMPLETIONS := bash:bash-completion/completions/memcase zsh:zsh/vendor-completions/_memcase \
+# Debian's zsh looks in vendor-completions under /usr only.
+ZSH_FOLDER := $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
+COMPLETIONS := bash:bash-completion/completions/memcase zsh:zsh/$(ZSH_FOLDER)/_memcase \
 	fish:fish/vendor_completions.d/memcase.fish
 
 install: all
@@ -139,8 +141,8 @@ install: all
 	install -D -m 644 -t $(SHARE)/doc/memcase/examples man/examples/*
 	install -m 644 -t $(SHARE)/doc/memcase README.md LICENSE
 	for each in $(COMPLETIONS); do \
-		$(BUILD)/memcase completions $${each%%:*} > $(BUILD)/completions && \
-		install -D -m 644 $(BUILD)/completions $(SHARE)/$${each#*:} || exit; done
+		install -D -m 644 /dev/null $(SHARE)/$${each#*:} && \
+		$(BUILD)/memcase completions $${each%%:*} > $(SHARE)/$${each#*:} || exit; done
 
 uninstall:
 	rm -rf $(SHARE)/doc/memcase

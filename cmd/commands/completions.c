@@ -11,6 +11,19 @@ static void each_option(GString *out, const mc_command *command, option_writer w
         write(out, command, &g_array_index(entries, GOptionEntry, i));
 }
 
+/* The words that may follow the command's name, as its usage gives them: "a|b X" has a and b. */
+static char *verbs_of(const mc_command *command)
+{
+    g_auto(GStrv) choices = g_strsplit(command->usage ? command->usage : "", "|", -1);
+    GString *verbs = g_string_new(NULL);
+    for (char **choice = choices; *choice; choice++) {
+        int len = (int)strspn(g_strchug(*choice), G_CSET_a_2_z);
+        if (len)
+            g_string_append_printf(verbs, "%s%.*s", verbs->len ? " " : "", len, *choice);
+    }
+    return g_string_free(verbs, FALSE);
+}
+
 static void bash_option(GString *out, const mc_command *command G_GNUC_UNUSED,
                         const GOptionEntry *entry)
 {
@@ -28,6 +41,13 @@ static void write_bash(GString *out)
         g_string_append_printf(out, "        %s) words='", (*command)->name);
         each_option(out, *command, bash_option);
         g_string_append(out, "' ;;\n");
+    }
+    g_string_append(out, "        esac\n    elif [ \"$COMP_CWORD\" = 2 ]; then\n"
+                         "        case ${COMP_WORDS[1]} in\n");
+    for (const mc_command *const *command = mc_commands; *command; command++) {
+        g_autofree char *verbs = verbs_of(*command);
+        if (*verbs)
+            g_string_append_printf(out, "        %s) words='%s' ;;\n", (*command)->name, verbs);
     }
     g_string_append(
         out,
@@ -60,6 +80,9 @@ static void write_zsh(GString *out)
     for (const mc_command *const *command = mc_commands; *command; command++) {
         g_string_append_printf(out, "%s) _arguments", (*command)->name);
         each_option(out, *command, zsh_option);
+        g_autofree char *verbs = verbs_of(*command);
+        if (*verbs)
+            g_string_append_printf(out, " '1:word:(%s)'", verbs);
         g_string_append(out, " '*:file:_files' ;;\n");
     }
     g_string_append(out, "esac\n");
@@ -81,6 +104,12 @@ static void write_fish(GString *out)
                                (*command)->name);
         append_quoted(out, g_strdup((*command)->summary));
         each_option(g_string_append_c(out, '\n'), *command, fish_option);
+        g_autofree char *verbs = verbs_of(*command);
+        if (*verbs)
+            g_string_append_printf(out,
+                                   "complete -c memcase -f -n '__fish_seen_subcommand_from %s; "
+                                   "and not __fish_seen_subcommand_from %s' -a '%s'\n",
+                                   (*command)->name, verbs, verbs);
     }
 }
 

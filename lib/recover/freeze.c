@@ -80,7 +80,8 @@ static void set_trouble(mc_frost *frost, const GError *failure)
 static void thaw_one(mc_frost *frost)
 {
     g_autoptr(GError) failure = NULL;
-    frost->frozen = !mc_thaw_store(frost->store, &failure);
+    frost->thawed = mc_thaw_store(frost->store, &failure);
+    frost->frozen = !frost->thawed;
     set_trouble(frost, failure);
 }
 

@@ -7,6 +7,7 @@
 typedef struct {
     mc_store *store;
     bool frozen;        /* proved by a test write */
+    bool thawed;        /* it was frozen until now */
     const char *method; /* "triggers", "immutable", "modes", two of them joined by "+", or NULL */
     char *trouble;      /* why it is not as was asked, or NULL */
     GPtrArray *caveats; /* text: what the freeze cannot stop */

@@ -42,6 +42,8 @@ void mc_frost_lines(GString *out, const GPtrArray *results, bool foreseen)
         else if (frost->method)
             put_line(out, foreseen ? ": freeze by " : ": frozen, and a test write refused; by ",
                      frost->method);
+        else if (frost->thawed)
+            g_string_append(out, ": thawed\n");
         else
             g_string_append(out, foreseen && frost->frozen ? ": thaw\n" : ": not frozen\n");
         put_details(out, frost);

@@ -60,7 +60,8 @@ def test_a_file_stays_frozen_through_a_repair_and_thaws_without_the_archive(memc
     with pytest.raises(PermissionError):
         store.write(ROWS)
     shutil.rmtree(memcase.folder / ".memcase")
-    memcase("thaw", "live", "--yes")
+    assert f"{store.name}: thawed" in memcase("thaw", "live", "--yes").stdout
+    assert f"{store.name}: not frozen" in memcase("thaw", "live", "--yes").stdout
     assert store.path.stat().st_mode & 0o777 == 0o664
     assert os.listxattr(store.path) == [] and os.listdir(store.path.parent) == [store.name]
     store.write(ROWS)

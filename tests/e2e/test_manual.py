@@ -73,6 +73,7 @@ def test_bash_completes_commands_and_their_options(memcase):
 
     assert complete("ro") == "rollback\n"
     assert complete("quarantine", "--ex") == "--excise\n"
+    assert complete("invalidations", "") == "list add revoke export import\n"
 
 
 def test_it_installs_runs_from_there_and_uninstalls(memcase, demo):
