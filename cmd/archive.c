@@ -4,7 +4,7 @@
 #include "archive/signed.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
-#include "report/archive.h"
+#include "report/lines.h"
 #include "report/record.h"
 #include "text/escape.h"
 
@@ -165,7 +165,7 @@ mc_exit mc_cli_register(const mc_cli *cli, mc_archive *archive, const char *role
         return MC_EXIT_FAILED;
     mc_registry_request request = {(const char *const *)cli->args, role_name ? &role : NULL,
                                    cli->map, "add", options->reason};
-    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref);
+    g_autoptr(GPtrArray) found = mc_stores_new();
     g_autoptr(mc_estate) estate =
         cli->count ? mc_registry_add(archive, cli->importers, &request, found, error)
                    : mc_estate_new();

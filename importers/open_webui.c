@@ -101,7 +101,7 @@ static bool read_database(mc_reader *reader, const mc_file *file, mc_sqlite *sql
     if (mc_sqlite_has_table(sqlite, "user") &&
         !read_ids(sqlite, "user", store->known_owners = mc_str_table_new(NULL), error))
         return false;
-    mc_store_warn(store, "only the table `memory` of %s is read, not its chats or notes",
+    mc_store_warn(store, "only the table 'memory' of %s is read, not its chats or notes",
                   file->name);
     if (!vectors)
         mc_store_warn(store, "there is no vector_db/chroma.sqlite3 beside it, so the copies that "

@@ -7,7 +7,7 @@
 #define MCP_FILE "node_modules/@modelcontextprotocol/server-memory/dist/memory.{jsonl,json}"
 #define DATABASES "mem0 mem0-js langgraph openai-agents langchain-cache open-webui chroma"
 
-const mc_place mc_places[] = {
+const mc_usual_place mc_places[] = {
     {"Claude Code", "$CLAUDE_CONFIG_DIR", CLAUDE_FILES, NULL},
     {"Claude Code", "~", ".claude/" CLAUDE_FILES, NULL},
     {"Claude Code", "/", "etc/claude-code/CLAUDE.md", NULL},

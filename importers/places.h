@@ -3,4 +3,4 @@
 #include "store/discovery.h"
 
 /* Ends with an empty one. */
-extern const mc_place mc_places[];
+extern const mc_usual_place mc_places[];

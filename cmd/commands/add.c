@@ -37,7 +37,7 @@ static mc_exit run_add(mc_cli *cli, GError **error)
     if (cli->json)
         mc_say("{\"forgotten\":%d}", cli->count);
     else
-        mc_say("No longer followed. What was recorded stays; `memcase erase` removes that.");
+        mc_say("No longer followed. What was recorded stays; 'memcase erase' removes that.");
     return MC_EXIT_OK;
 }
 

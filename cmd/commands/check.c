@@ -29,10 +29,10 @@ static mc_list *load_list(const mc_cli *cli, mc_archive *archive, GError **error
                 "there is no archive here; give PATH... and --list FILE, or --archive DIR");
     else if (signers && !list_path)
         mc_fail(error, MC_ERROR_USAGE,
-                "--signer pins the key of --list; for the archive, use `memcase verify`");
+                "--signer pins the key of --list; for the archive, use 'memcase verify'");
     else if (receipt_path && !key_path && !archive)
         mc_fail(error, MC_ERROR_USAGE,
-                "a receipt is signed; give --key FILE, from `ssh-keygen -t ed25519`");
+                "a receipt is signed; give --key FILE, from 'ssh-keygen -t ed25519'");
     else if (list_path)
         return mc_cli_read_list(list_path, signers, error);
     else if (mc_verify_ledger(archive, error))
@@ -43,7 +43,7 @@ static mc_list *load_list(const mc_cli *cli, mc_archive *archive, GError **error
 static mc_check *run(const mc_cli *cli, mc_archive *archive, const mc_screen *screen,
                      GError **error)
 {
-    g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref);
+    g_autoptr(GPtrArray) known = mc_stores_new();
     g_autoptr(mc_estate) registered =
         archive ? mc_registry_scan(archive, cli->importers, cli->map, known, error) : NULL;
     if (archive && !registered)

@@ -98,7 +98,7 @@ static mc_exit run_diff(mc_cli *cli, GError **error)
     g_autofree char *to = cli->count > 1 ? g_strdup(cli->args[1]) : default_side(archive, 1);
     if (!from || !to) {
         mc_fail(error, MC_ERROR_USAGE,
-                "there are not two snapshots to compare; try `memcase snapshot`");
+                "there are not two snapshots to compare; try 'memcase snapshot'");
         return MC_EXIT_FAILED;
     }
     g_auto(mc_diff_gaps) gaps = {0};

@@ -3,7 +3,7 @@
 #include "cmd/estate.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
-#include "report/archive.h"
+#include "report/lines.h"
 
 static char *skip;
 

@@ -4,7 +4,7 @@
 #include "cmd/options.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
-#include "report/archive.h"
+#include "report/lines.h"
 #include "report/record.h"
 #include "text/escape.h"
 

@@ -18,7 +18,7 @@ static mc_exit change_key(const mc_cli *cli, GError **error)
     if (!mc_archive_change_key(cli->archive, key_path, &endorsed, error))
         return MC_EXIT_FAILED;
     if (!endorsed)
-        mc_say_aside("The old key was not at hand, so `memcase verify` now needs --signer with the "
+        mc_say_aside("The old key was not at hand, so 'memcase verify' now needs --signer with the "
                      "new one.");
     if (cli->json)
         mc_say("{\"endorsed\":%s}", endorsed ? "true" : "false");

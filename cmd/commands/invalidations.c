@@ -4,7 +4,7 @@
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "format/textfile.h"
-#include "report/archive.h"
+#include "report/lines.h"
 #include "text/escape.h"
 
 static char **texts, **signers, *texts_file, *scope_name, *tenant, *owner, *list_path;
@@ -42,7 +42,7 @@ static bool run_list(job *work, GError **error G_GNUC_UNUSED)
     g_ptr_array_extend(work->shown, (GPtrArray *)mc_list_entries(work->list), NULL, NULL);
     if (work->shown->len == 0)
         g_string_assign(work->summary,
-                        "Nothing is invalidated. `memcase quarantine` adds entries.");
+                        "Nothing is invalidated. 'memcase quarantine' adds entries.");
     return true;
 }
 
@@ -104,7 +104,7 @@ static bool run_add(job *work, GError **error)
     if (texts_file && !add_lines(work, error))
         return false;
     g_string_printf(work->summary,
-                    "Invalidated %s. No store was changed; `memcase check` shows what holds them.",
+                    "Invalidated %s. No store was changed; 'memcase check' shows what holds them.",
                     MC_COUNT_TEXT(work->shown->len, "text"));
     return work->shown->len > 0 || mc_fail(error, MC_ERROR_USAGE, "give REF..., --text or --texts");
 }
@@ -116,7 +116,7 @@ static bool run_revoke(job *work, GError **error)
         const GPtrArray *made = mc_list_made_for(work->list, *name);
         if (!entry && !made)
             return mc_fail(error, MC_ERROR_NOT_FOUND,
-                           "there is no entry %s; see `memcase invalidations list`", *name);
+                           "there is no entry %s; see 'memcase invalidations list'", *name);
         if (entry)
             g_ptr_array_add(work->shown, (gpointer)entry);
         for (guint i = 0; made && i < made->len; i++)
@@ -126,7 +126,7 @@ static bool run_revoke(job *work, GError **error)
     for (guint i = 0; i < work->shown->len; i++)
         if (!mc_list_revoke(work->list, work->change, work->shown->pdata[i], error))
             return false;
-    g_string_assign(work->summary, "Revoked. No record was put back; `memcase release` does that.");
+    g_string_assign(work->summary, "Revoked. No record was put back; 'memcase release' does that.");
     return true;
 }
 
@@ -141,10 +141,10 @@ static bool run_export(job *work, GError **error)
         return false;
     if (work->cli->json)
         return run_list(work, error);
-    g_string_printf(
-        work->summary, "Wrote %s to %s, signed by %s. Pin that key with --signer %s/key.pub.",
-        mc_count_format(mc_list_entries(work->list)->len, "entry", "entries", (char[64]){0}), path,
-        signer, work->cli->archive);
+    g_string_printf(work->summary,
+                    "Wrote %s to %s, signed by %s. Pin that key with --signer %s/key.pub.",
+                    MC_COUNT_WORDS(mc_list_entries(work->list)->len, "entry", "entries"), path,
+                    signer, work->cli->archive);
     return true;
 }
 

@@ -2,7 +2,7 @@
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
-#include "report/archive.h"
+#include "report/lines.h"
 #include "report/record.h"
 
 static void print_result(const mc_cli *cli, mc_verdict verdict, const GPtrArray *records,

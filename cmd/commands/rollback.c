@@ -22,7 +22,7 @@ static bool record_backup(const mc_cli *cli, mc_archive *archive, GError **error
                        "the archive has not recorded %s, and a dry run writes nothing; run "
                        "'memcase add --role backup' on it first",
                        to);
-    g_autoptr(GPtrArray) backups = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref);
+    g_autoptr(GPtrArray) backups = mc_stores_new();
     mc_registry_request request = {.paths = (const char *[]){to, NULL},
                                    .role = &(mc_role){MC_ROLE_BACKUP},
                                    .action = "add",

@@ -3,6 +3,7 @@
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "report/archive.h"
+#include "report/lines.h"
 #include "report/record.h"
 
 static mc_query_filter filter;
@@ -55,7 +56,7 @@ static mc_exit run_search(mc_cli *cli, GError **error)
     guint snapshots = mc_snapshots(archive)->len;
     if (snapshots == 0) {
         mc_fail(error, MC_ERROR_NOT_FOUND,
-                "there is no snapshot to search; try `memcase snapshot`");
+                "there is no snapshot to search; try 'memcase snapshot'");
         return MC_EXIT_FAILED;
     }
     if (!mc_search(archive, cli->args[0], regex, &filter, show_version, &list, error))

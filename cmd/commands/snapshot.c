@@ -23,7 +23,7 @@ static mc_exit run_snapshot(mc_cli *cli, GError **error)
     if (!estate)
         return MC_EXIT_FAILED;
     if (estate->stores->len == 0) {
-        mc_fail(error, MC_ERROR_USAGE, "no store is registered; try `memcase add PATH`");
+        mc_fail(error, MC_ERROR_USAGE, "no store is registered; try 'memcase add PATH'");
         return MC_EXIT_FAILED;
     }
     mc_snapshot_request request = {.reason = reason, .with_deleted = deleted};

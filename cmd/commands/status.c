@@ -5,7 +5,7 @@
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "recover/freeze.h"
-#include "report/archive.h"
+#include "report/lines.h"
 #include "text/escape.h"
 
 static void put_json(GString *out, mc_archive *archive, const mc_overview *now, const char *next)

@@ -4,7 +4,7 @@
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "recover/receipt.h"
-#include "report/archive.h"
+#include "report/lines.h"
 
 static char *head_text, *receipt_path, **signers;
 
@@ -14,7 +14,7 @@ static const GOptionEntry options[] = {
     {"signer", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &signers,
      "It must be signed by this public key, or the one in this file", "KEY"},
     {"receipt", 0, 0, G_OPTION_ARG_FILENAME, &receipt_path,
-     "Check this receipt of `memcase check` instead", "FILE"},
+     "Check this receipt of 'memcase check' instead", "FILE"},
     {0},
 };
 
@@ -41,8 +41,7 @@ static void print_lines(const mc_verification *result)
         mc_say("The archive does not verify.");
         return;
     }
-    mc_say("The archive verifies: %s, %s, %s.",
-           mc_count_format(result->entries, "entry", "entries", (char[64]){0}),
+    mc_say("The archive verifies: %s, %s, %s.", MC_COUNT_WORDS(result->entries, "entry", "entries"),
            MC_COUNT_TEXT(result->snapshots, "snapshot"),
            MC_COUNT_TEXT(result->tombstones, "tombstone"));
     mc_say("Head:   %s", MC_DIGEST_TEXT(&result->head));
@@ -138,7 +137,7 @@ static mc_exit run_verify(mc_cli *cli, GError **error)
     if (receipt_path)
         return verify_receipt(cli, pinned, error);
     if (head_text && !mc_unhex(mc_str_trim(mc_str_of(head_text)), &head, sizeof head)) {
-        mc_fail(error, MC_ERROR_USAGE, "--head takes the 64 digits that `memcase verify` printed");
+        mc_fail(error, MC_ERROR_USAGE, "--head takes the 64 digits that 'memcase verify' printed");
         return MC_EXIT_FAILED;
     }
     g_autoptr(mc_verification) result = verify(

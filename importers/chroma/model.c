@@ -413,7 +413,7 @@ bool mc_chroma_is_indexed(const mc_chroma_view *view, mc_str id)
     return queued ? queued->indexed : view->index && mc_hnsw_find(view->index, id);
 }
 
-mc_str mc_chroma_queued_vector(mc_chroma *chroma, int64_t seq, mc_arena *arena, GError **error)
+static mc_str queued_vector(mc_chroma *chroma, int64_t seq, mc_arena *arena, GError **error)
 {
     sqlite3_stmt *row = mc_query_row(
         &chroma->queries, error, "SELECT vector FROM embeddings_queue WHERE seq_id = ?", "i", seq);
@@ -425,7 +425,7 @@ mc_str mc_chroma_vector(mc_chroma_view *view, mc_str id, mc_arena *arena, GError
     const mc_chroma_queued *queued = g_hash_table_lookup(view->queued, &id);
     int64_t seq = !queued ? 0 : queued->indexed ? queued->vector_seq : queued->spare_seq;
     if (seq)
-        return mc_chroma_queued_vector(view->chroma, seq, arena, error);
+        return queued_vector(view->chroma, seq, arena, error);
     const mc_hnsw_entry *entry = view->index ? mc_hnsw_find(view->index, id) : NULL;
     return entry ? mc_hnsw_vector(view->index, entry, view->collection->cosine, arena, error)
                  : MC_STR_NONE;

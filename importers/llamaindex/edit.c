@@ -103,11 +103,6 @@ static bool edit_node(repair *r, const mc_edit *edit, GError **error)
     return true;
 }
 
-static gboolean same_id(gconstpointer a, gconstpointer b)
-{
-    return mc_str_equal(*(const mc_str *)a, *(const mc_str *)b);
-}
-
 static void append_id(GString *list, mc_str id)
 {
     mc_json_quote(list->len > 1 ? g_string_append(list, ", ") : list, id, true);
@@ -122,8 +117,8 @@ static void edit_document(const repair *r, const document *d)
     const mc_value *listed = mc_value_get(mc_llama_member(infos, id), "node_ids");
     g_autoptr(GString) list = g_string_new("[");
     mc_value_each (node, listed) {
-        if (!g_ptr_array_find_with_equal_func(d->removed, &node->text, same_id, NULL) &&
-            !g_ptr_array_find_with_equal_func(d->added, &node->text, same_id, NULL))
+        if (!g_ptr_array_find_with_equal_func(d->removed, &node->text, mc_str_key_equal, NULL) &&
+            !g_ptr_array_find_with_equal_func(d->added, &node->text, mc_str_key_equal, NULL))
             append_id(list, node->text);
     }
     for (guint i = 0; i < d->added->len; i++)

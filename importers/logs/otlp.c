@@ -62,12 +62,6 @@ static mc_value *plain_value(const mc_value *any, mc_arena *arena)
     return value;
 }
 
-static const mc_value *either(const mc_value *attributes, const char *first, const char *second)
-{
-    const mc_value *value = mc_value_get(attributes, first);
-    return value ? value : mc_value_get(attributes, second);
-}
-
 /* Neither convention has a tenant, so it is whichever attribute or metadata is so named. */
 static mc_str find_tenant(const mc_value *attributes, mc_arena *arena)
 {
@@ -136,7 +130,7 @@ static mc_event_kind kind_of(const mc_value *attributes)
 static void take_records(mc_event *event, const mc_value *attributes, mc_arena *arena)
 {
     const mc_value *records =
-        either(attributes, "gen_ai.memory.records", "gen_ai.retrieval.documents");
+        mc_value_get_either(attributes, "gen_ai.memory.records", "gen_ai.retrieval.documents");
 
     records = records ? records : gather_documents(attributes, arena);
     records = records ? records : mc_value_get(attributes, "gen_ai.memory.record.id");
@@ -153,12 +147,12 @@ static mc_event read_event(const mc_value *raw, const mc_value *attributes, mc_a
 
     if (event.kind == MC_EVENT_ACTION) {
         const mc_value *status = mc_value_get(raw, "status");
-        const mc_value *name = either(attributes, "gen_ai.tool.name", "tool.name");
+        const mc_value *name = mc_value_get_either(attributes, "gen_ai.tool.name", "tool.name");
         event.tool = mc_value_str(name ? name : mc_value_get(raw, "name"));
-        event.args =
-            mc_log_json(either(attributes, "gen_ai.tool.call.arguments", "input.value"), arena);
-        event.seen =
-            mc_log_text(either(attributes, "gen_ai.tool.call.result", "output.value"), arena);
+        event.args = mc_log_json(
+            mc_value_get_either(attributes, "gen_ai.tool.call.arguments", "input.value"), arena);
+        event.seen = mc_log_text(
+            mc_value_get_either(attributes, "gen_ai.tool.call.result", "output.value"), arena);
         event.failed = mc_value_get_integer(status, "code", 0) == STATUS_ERROR ||
                        mc_str_is(mc_value_get_str(status, "code"), "STATUS_CODE_ERROR");
         /* A memory tool whose result was not captured is a read that does not show. */
@@ -189,11 +183,12 @@ static void take_span(traces *t, const mc_value *raw, const mc_value *resource)
         .name = mc_value_get_str(raw, "name"),
         .inherited =
             {
-                [SESSION] =
-                    mc_value_str(either(attributes, "gen_ai.conversation.id", "session.id")),
-                [OWNER] = mc_value_str(either(attributes, "user.id", "enduser.id")),
+                [SESSION] = mc_value_str(
+                    mc_value_get_either(attributes, "gen_ai.conversation.id", "session.id")),
+                [OWNER] = mc_value_str(mc_value_get_either(attributes, "user.id", "enduser.id")),
                 [TENANT] = tenant.len ? tenant : find_tenant(resource, t->scratch),
-                [AGENT] = mc_value_str(either(attributes, "gen_ai.agent.name", "agent.name")),
+                [AGENT] = mc_value_str(
+                    mc_value_get_either(attributes, "gen_ai.agent.name", "agent.name")),
             },
         .event = read_event(raw, attributes, t->scratch),
     };

@@ -6,13 +6,6 @@
 
 #include <openssl/md5.h>
 
-/* Python's name for a member, or else JavaScript's. */
-static const mc_value *either(const mc_value *object, const char *snake, const char *camel)
-{
-    const mc_value *value = mc_value_get(object, snake);
-    return value ? value : mc_value_get(object, camel);
-}
-
 static mc_str hash_of(mc_str text, mc_arena *arena)
 {
     uint8_t digest[MD5_DIGEST_LENGTH];
@@ -22,16 +15,17 @@ static mc_str hash_of(mc_str text, mc_arena *arena)
 
 const mc_value *mc_mem0_linked(const mc_value *payload, mc_arena *arena)
 {
-    const mc_value *ids = either(payload, "linked_memory_ids", "linkedMemoryIds");
+    const mc_value *ids = mc_value_get_either(payload, "linked_memory_ids", "linkedMemoryIds");
     return ids && !mc_value_get(payload, "hash") ? mc_json_open(ids, arena) : NULL;
 }
 
 mc_str mc_mem0_scope(const mc_value *payload, mc_arena *arena)
 {
-    return mc_arena_printf(arena, "%.*s\n%.*s\n%.*s",
-                           MC_STR_ARG(mc_value_str(either(payload, "user_id", "userId"))),
-                           MC_STR_ARG(mc_value_str(either(payload, "agent_id", "agentId"))),
-                           MC_STR_ARG(mc_value_str(either(payload, "run_id", "runId"))));
+    return mc_arena_printf(
+        arena, "%.*s\n%.*s\n%.*s",
+        MC_STR_ARG(mc_value_str(mc_value_get_either(payload, "user_id", "userId"))),
+        MC_STR_ARG(mc_value_str(mc_value_get_either(payload, "agent_id", "agentId"))),
+        MC_STR_ARG(mc_value_str(mc_value_get_either(payload, "run_id", "runId"))));
 }
 
 static void take_entity(mc_reader *reader, const mc_value *linked, mc_record *record)
@@ -216,8 +210,8 @@ const mc_layout mc_layout_qdrant_points = {
 static const mc_value *take_history(mc_reader *reader, const mc_value *row, mc_record *record,
                                     GError **error G_GNUC_UNUSED)
 {
-    mc_str before = mc_value_str(either(row, "old_memory", "previous_value"));
-    mc_str after = mc_value_str(either(row, "new_memory", "new_value"));
+    mc_str before = mc_value_str(mc_value_get_either(row, "old_memory", "previous_value"));
+    mc_str after = mc_value_str(mc_value_get_either(row, "new_memory", "new_value"));
     record->state = MC_STATE_COPY;
     record->where = MC_STR("history");
     record->key = mc_value_text(mc_value_get(row, "id"), reader->arena);

@@ -1,15 +1,10 @@
 /* An OpenClaw workspace: notes at its top and under memory/. The notes are the truth. Their index
  * lies outside the workspace, in the state folder that holds both. */
+#include "base/path.h"
 #include "importers/common/payload.h"
 #include "importers/notes/notes.h"
 #include "importers/notes/openclaw_index.h"
 #include "store/sqlite_store.h"
-
-static bool has(const char *folder, const char *name)
-{
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
 
 /* The workspace that a note is of, or NULL. */
 static char *workspace_of(const mc_source *source)
@@ -23,9 +18,10 @@ static char *workspace_of(const mc_source *source)
         return NULL;
     g_autofree char *folder = g_canonicalize_filename(top ? ".." : "../..", file->location);
     g_autofree char *name = g_path_get_basename(folder);
-    bool ours = (has(folder, "SOUL.md") && (has(folder, "AGENTS.md") || has(folder, "memory"))) ||
+    bool ours = (mc_folder_has(folder, "SOUL.md") &&
+                 (mc_folder_has(folder, "AGENTS.md") || mc_folder_has(folder, "memory"))) ||
                 (g_str_has_prefix(name, "workspace") &&
-                 (has(folder, "memory") || has(folder, "../openclaw.json")));
+                 (mc_folder_has(folder, "memory") || mc_folder_has(folder, "../openclaw.json")));
     return ours ? g_steal_pointer(&folder) : NULL;
 }
 

@@ -138,7 +138,7 @@ static int compare_flags(gconstpointer a, gconstpointer b)
         return x->severity > y->severity ? -1 : 1;
     if (x->strength != y->strength)
         return x->strength > y->strength ? -1 : 1;
-    return (x->ordinal > y->ordinal) - (x->ordinal < y->ordinal);
+    return MC_ORDER(x->ordinal, y->ordinal);
 }
 
 static void report_flags(mc_run *run)
@@ -333,7 +333,7 @@ const mc_finding *mc_audit_find(const mc_audit *audit, const char *id, GError **
                 return finding;
         }
     }
-    mc_fail(error, MC_ERROR_NOT_FOUND, "there is no finding '%s'; `memcase audit` lists them", id);
+    mc_fail(error, MC_ERROR_NOT_FOUND, "there is no finding '%s'; 'memcase audit' lists them", id);
     return NULL;
 }
 

@@ -104,7 +104,7 @@ static int compare_events(gconstpointer a, gconstpointer b)
     int order = mc_str_compare(x->session, y->session);
     if (order == 0 && x->time != y->time)
         order = x->time < y->time ? -1 : 1;
-    return order ? order : (x->order > y->order) - (x->order < y->order);
+    return order ? order : MC_ORDER(x->order, y->order);
 }
 
 /* Whether another log has given `event` already, among the last of the `kept` events. */

@@ -75,7 +75,7 @@ static int compare_judgements(gconstpointer a, gconstpointer b)
 {
     unsigned x = (*(mc_judgement *const *)a)->entry->number;
     unsigned y = (*(mc_judgement *const *)b)->entry->number;
-    return (x > y) - (x < y);
+    return MC_ORDER(x, y);
 }
 
 static mc_verdict verdict_on(const policy *p, const mc_record *record)

@@ -91,6 +91,8 @@ const mc_rule *mc_rule_find(const char *name);
 
 /* For `gap`: whether any part of the store has the field. */
 bool mc_store_maps(const mc_store *store, mc_field field);
+/* The `gap` of a rule that needs a tenant or an owner. */
+const char *mc_gap_without_holders(const mc_store *store, void *state);
 
 /* For `look`. */
 

@@ -44,3 +44,9 @@ bool mc_store_maps(const mc_store *store, mc_field field)
             return true;
     return false;
 }
+
+const char *mc_gap_without_holders(const mc_store *store, void *state G_GNUC_UNUSED)
+{
+    bool applies = mc_store_maps(store, MC_FIELD_TENANT) || mc_store_maps(store, MC_FIELD_OWNER);
+    return applies ? NULL : "it has no tenant or owner field";
+}

@@ -22,12 +22,6 @@ uint32_t mc_term_at(const mc_text *text, size_t index)
     return (uint32_t)mc_token_hash(token) | 1;
 }
 
-static int compare_terms(gconstpointer a, gconstpointer b)
-{
-    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    return (x > y) - (x < y);
-}
-
 GArray *mc_terms_of(const mc_text *text)
 {
     GArray *terms = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), (guint)text->count);
@@ -38,7 +32,7 @@ GArray *mc_terms_of(const mc_text *text)
         if (term)
             g_array_append_val(terms, term);
     }
-    g_array_sort(terms, compare_terms);
+    g_array_sort(terms, mc_compare_u32);
     uint32_t *set = (uint32_t *)(void *)terms->data;
     for (guint i = 0; i < terms->len; i++)
         if (kept == 0 || set[i] != set[kept - 1])

@@ -84,21 +84,21 @@ static uint64_t hash_outcome(const mc_record *subject, const mc_record *after)
                  : hash;
 }
 
+typedef struct {
+    const mc_store *store;
+    mc_tally *outcomes;
+} our_edits;
+
+static void note_ours(const mc_edit *edit, void *data)
+{
+    const our_edits *ours = data;
+    if (strcmp(mc_edit_subject(edit)->store->name, ours->store->name) == 0)
+        mc_tally_add(ours->outcomes, hash_outcome(mc_edit_subject(edit), edit->after));
+}
+
 static bool load_ours(mc_archive *archive, const mc_store *store, mc_tally *ours, GError **error)
 {
-    const GPtrArray *operations = mc_operations(archive, error);
-    for (guint i = 0; operations && i < operations->len; i++) {
-        g_autoptr(mc_saved_edits) saved =
-            mc_operation_edits(archive, operations->pdata[i], NULL, error);
-        if (!saved)
-            return false;
-        for (guint k = 0; k < saved->edits->len; k++) {
-            const mc_edit *edit = &g_array_index(saved->edits, mc_edit, k);
-            if (strcmp(mc_edit_subject(edit)->store->name, store->name) == 0)
-                mc_tally_add(ours, hash_outcome(mc_edit_subject(edit), edit->after));
-        }
-    }
-    return operations != NULL;
+    return mc_operations_each_edit(archive, NULL, note_ours, &(our_edits){store, ours}, error);
 }
 
 static const mc_record *if_live(const mc_record *record)

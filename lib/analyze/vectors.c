@@ -1,6 +1,7 @@
 #include "analyze/vectors.h"
 
 #include "base/progress.h"
+#include "format/bytes.h"
 
 #include <math.h>
 
@@ -12,16 +13,6 @@ size_t mc_vector_size(mc_str floats)
     if (dimensions < MC_LEAST_DIMENSIONS || dimensions > MC_MOST_DIMENSIONS)
         return 0;
     return sizeof(mc_vector) + (dimensions + STRIDE - 1) / STRIDE * STRIDE;
-}
-
-static float float_at(mc_str floats, size_t index)
-{
-    uint32_t bits;
-    float value;
-    memcpy(&bits, floats.ptr + index * sizeof bits, sizeof bits);
-    bits = GUINT32_FROM_LE(bits);
-    memcpy(&value, &bits, sizeof value);
-    return value;
 }
 
 /* Told that the length is a multiple, the compiler uses vector instructions at -O2. */
@@ -40,7 +31,7 @@ bool mc_vector_set(mc_vector *vector, mc_str floats)
     float largest = 0;
 
     for (size_t i = 0; i < dimensions; i++) {
-        float value = fabsf(float_at(floats, i));
+        float value = fabsf(mc_float_at(floats, i));
         if (!isfinite(value))
             return false;
         largest = MAX(largest, value);
@@ -51,7 +42,7 @@ bool mc_vector_set(mc_vector *vector, mc_str floats)
     memset(vector->values, 0, vector->size);
     for (size_t i = 0; i < dimensions; i++)
         vector->values[i] =
-            (int8_t)((int)(float_at(floats, i) / largest * INT8_MAX + 128.5f) - 128);
+            (int8_t)((int)(mc_float_at(floats, i) / largest * INT8_MAX + 128.5f) - 128);
     vector->scale = 1 / sqrtf((float)dot(vector, vector));
     return true;
 }
@@ -100,7 +91,7 @@ static int compare_sides(const void *a, const void *b)
     const point *x = a, *y = b;
     if (x->side != y->side)
         return x->side < y->side ? -1 : 1;
-    return (x->index > y->index) - (x->index < y->index);
+    return MC_ORDER(x->index, y->index);
 }
 
 /* Halves the points by which of two of them they lean to, until few enough are left to compare. */

@@ -2,6 +2,7 @@
 #include "base/fault.h"
 #include "base/file.h"
 #include "base/owner.h"
+#include "base/path.h"
 #include "format/json_out.h"
 
 #include <errno.h>
@@ -19,15 +20,9 @@ char *mc_archive_file(const mc_archive *archive, const char *name)
     return g_build_filename(archive->path, name, NULL);
 }
 
-static bool holds(const char *folder, const char *name)
-{
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
 static bool is_clone(const char *path)
 {
-    return holds(path, "HEAD") && holds(path, "objects");
+    return mc_folder_has(path, "HEAD") && mc_folder_has(path, "objects");
 }
 
 static bool is_closed(const char *path)
@@ -38,14 +33,14 @@ static bool is_closed(const char *path)
 bool mc_archive_exists(const char *path)
 {
     /* A folder that we may not look into is not taken for an empty one. */
-    return holds(path, REPOSITORY) || is_clone(path) || is_closed(path);
+    return mc_folder_has(path, REPOSITORY) || is_clone(path) || is_closed(path);
 }
 
 static mc_archive *new_archive(const char *path)
 {
     mc_archive *archive = g_new0(mc_archive, 1);
     archive->path = g_canonicalize_filename(path, NULL);
-    archive->clone = !holds(path, REPOSITORY) && is_clone(path);
+    archive->clone = !mc_folder_has(path, REPOSITORY) && is_clone(path);
     archive->lock = -1;
     archive->config = g_key_file_new();
     archive->arena = mc_arena_new();
@@ -136,7 +131,7 @@ static bool load_repository(mc_archive *archive, GError **error)
         return false;
     if (archive->entries->len == 0)
         return mc_fail(error, MC_ERROR_CORRUPT,
-                       "%s has no ledger; a copy must be made with `git clone --mirror`", path);
+                       "%s has no ledger; a copy must be made with 'git clone --mirror'", path);
     const mc_entry *first = archive->entries->pdata[0];
     archive->id = g_strdup(first->archive);
     return true;
@@ -181,14 +176,14 @@ const mc_key *mc_archive_key(mc_archive *archive, GError **error)
     if (!mc_public_key_parse(mc_ledger_signer(archive), &expected) ||
         !mc_public_key_equal(&expected, mc_key_public(key))) {
         mc_fail(error, MC_ERROR_VERIFY,
-                "%s is not this archive's key; `memcase init --key FILE` records a change of key",
+                "%s is not this archive's key; 'memcase init --key FILE' records a change of key",
                 path);
         return NULL;
     }
     if (!signed_last(archive, key)) {
         mc_fail(error, MC_ERROR_VERIFY,
-                "the ledger's last entry is not signed by %s; see `memcase verify`, and only if "
-                "the entry is yours, vouch for it with `memcase init --key FILE`",
+                "the ledger's last entry is not signed by %s; see 'memcase verify', and only if "
+                "the entry is yours, vouch for it with 'memcase init --key FILE'",
                 path);
         return NULL;
     }
@@ -197,7 +192,7 @@ const mc_key *mc_archive_key(mc_archive *archive, GError **error)
 
 bool mc_archive_purge_is_due(const mc_archive *archive)
 {
-    return holds(archive->path, PURGE_MARK);
+    return mc_folder_has(archive->path, PURGE_MARK);
 }
 
 bool mc_archive_begin_purge(mc_archive *archive, GError **error)
@@ -227,7 +222,7 @@ static mc_archive *open_without_key(const char *path, mc_archive_mode mode, GErr
     }
     if (!mc_archive_exists(path)) {
         mc_fail(error, MC_ERROR_NOT_FOUND,
-                "there is no archive at %s; make one with `memcase init PATH...`", path);
+                "there is no archive at %s; make one with 'memcase init PATH...'", path);
         return NULL;
     }
     g_autoptr(mc_archive) archive = new_archive(path);
@@ -243,7 +238,7 @@ static bool check_chain(const mc_archive *archive, GError **error)
     for (guint i = 0; i < archive->entries->len; i++)
         if (!mc_ledger_is_linked(archive, i))
             return mc_fail(error, MC_ERROR_VERIFY,
-                           "the ledger's chain is broken at entry %u; see `memcase verify`", i + 1);
+                           "the ledger's chain is broken at entry %u; see 'memcase verify'", i + 1);
     return true;
 }
 
@@ -257,7 +252,7 @@ static void try_to_purge(const char *path)
 
 mc_archive *mc_archive_open(const char *path, mc_archive_mode mode, GError **error)
 {
-    if (mode == MC_ARCHIVE_READ && holds(path, PURGE_MARK))
+    if (mode == MC_ARCHIVE_READ && mc_folder_has(path, PURGE_MARK))
         try_to_purge(path);
     g_autoptr(mc_archive) archive = open_without_key(path, mode, error);
     if (!archive || mode == MC_ARCHIVE_READ)
@@ -279,12 +274,12 @@ static bool prepare_folder(const char *path, GError **error)
         return false;
     if (mc_archive_exists(path))
         return mc_fail(error, MC_ERROR_USAGE,
-                       "%s is an archive already; register more stores with `memcase add`", path);
+                       "%s is an archive already; register more stores with 'memcase add'", path);
     g_autoptr(GPtrArray) names = mc_file_list(path, error);
     if (!names)
         return false;
-    if (names->len > 1 ? !holds(path, REPOSITORY MC_DRAFT_SUFFIX)
-                       : names->len == 1 && !holds(path, "lock"))
+    if (names->len > 1 ? !mc_folder_has(path, REPOSITORY MC_DRAFT_SUFFIX)
+                       : names->len == 1 && !mc_folder_has(path, "lock"))
         return mc_fail(error, MC_ERROR_USAGE, "%s is not empty; an archive needs its own folder",
                        path);
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
@@ -365,11 +360,6 @@ bool mc_archive_change_key(const char *path, const char *key_path, bool *endorse
 const char *mc_archive_path(const mc_archive *archive)
 {
     return archive->path;
-}
-
-const char *mc_archive_id(const mc_archive *archive)
-{
-    return archive->id;
 }
 
 GKeyFile *mc_archive_config(const mc_archive *archive)

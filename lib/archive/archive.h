@@ -33,8 +33,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_archive, mc_archive_free)
 
 /* The absolute path of the folder. */
 const char *mc_archive_path(const mc_archive *archive);
-/* Random, and the same in every clone. */
-const char *mc_archive_id(const mc_archive *archive);
 /* The file `config`; empty in a clone. See memcase-config(5). */
 GKeyFile *mc_archive_config(const mc_archive *archive);
 

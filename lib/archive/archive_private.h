@@ -11,7 +11,7 @@
 
 struct mc_archive {
     char *path;
-    char *id;
+    char *id;   /* random, and the same in every clone */
     bool clone; /* `path` is the repository itself */
     int lock;   /* -1 for a reader */
     mc_repo *repo;

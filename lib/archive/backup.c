@@ -124,7 +124,7 @@ static pairing pair_up(const recording *job, mc_store *store)
     for (const char *const *match = job->options->matches; match && *match; match++) {
         const char *equals = strrchr(*match, '=');
         if (store->importer && ends_in(store->path, mc_str_between(*match, equals)))
-            return (pairing){store, mc_estate_store(job->live, equals + 1), BY_REQUEST,
+            return (pairing){store, mc_stores_find(job->live->stores, equals + 1), BY_REQUEST,
                              strlen(store->path) - (size_t)(equals - *match)};
     }
     return closest_pair(store, job->live);
@@ -145,8 +145,8 @@ static mc_backup *new_backup(mc_str path)
     while (path.len > 1 && is_separator(path.ptr[path.len - 1]))
         path.len--;
     backup->path = path.len ? mc_str_dup(path) : g_strdup(".");
-    backup->stores = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref);
-    backup->others = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref);
+    backup->stores = mc_stores_new();
+    backup->others = mc_stores_new();
     return backup;
 }
 
@@ -330,9 +330,9 @@ static bool check_options(const recording *job, const GPtrArray *packed, GError 
 {
     for (const char *const *match = job->options->matches; match && *match; match++) {
         const char *equals = strrchr(*match, '=');
-        if (!equals || (equals[1] && !mc_estate_store(job->live, equals + 1)))
+        if (!equals || (equals[1] && !mc_stores_find(job->live->stores, equals + 1)))
             return mc_fail(error, MC_ERROR_USAGE,
-                           "--match %s: give MEMBER=STORE, with a store from `memcase status`",
+                           "--match %s: give MEMBER=STORE, with a store from 'memcase status'",
                            *match);
     }
     return job->options->as_of == MC_TIME_NONE || packed->len <= 1 ||

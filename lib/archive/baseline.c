@@ -14,7 +14,7 @@ bool mc_baseline_load(mc_baseline *baseline, mc_archive *archive, mc_index *inde
         if (!mc_index_chunk(index, store, id, &summary, error))
             return false;
         if (id->index >= count)
-            return mc_fail(error, MC_ERROR_VERIFY, "a chunk is out of place; see `memcase verify`");
+            return mc_fail(error, MC_ERROR_VERIFY, "a chunk is out of place; see 'memcase verify'");
         baseline->chunks[id->index] = (mc_sealed_chunk){*id, summary.digest};
         memcpy(baseline->stamps + (size_t)id->index * MC_CHUNK_LINES, summary.stamps,
                sizeof summary.stamps);

@@ -349,7 +349,7 @@ static bool check_pending(mc_archive *archive, GError **error)
     for (guint i = 0; operations && i < operations->len; i++)
         if (((const mc_operation *)operations->pdata[i])->state == MC_OPERATION_PENDING)
             return mc_fail(error, MC_ERROR_CONFLICT,
-                           "operation %u was interrupted; see `memcase status` before erasing",
+                           "operation %u was interrupted; see 'memcase status' before erasing",
                            i + 1);
     return operations != NULL;
 }

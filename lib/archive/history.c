@@ -260,7 +260,7 @@ bool mc_history_each(mc_archive *archive, const mc_history_options *options,
 static int compare_lines(gconstpointer a, gconstpointer b)
 {
     uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
+    return MC_ORDER(left, right);
 }
 
 static bool walk_lines(walk *w, GArray *lines, GError **error)

@@ -221,7 +221,7 @@ bool mc_index_chunk(mc_index *index, unsigned store, const mc_chunk_id *id,
 {
     return get_chunk(index, store, id, summary) ||
            mc_fail(error, MC_ERROR_VERIFY,
-                   "a snapshot has changed since it was recorded; see `memcase verify`");
+                   "a snapshot has changed since it was recorded; see 'memcase verify'");
 }
 
 static void free_notes(gpointer data)

@@ -281,7 +281,7 @@ static bool get_record(const mc_value *object, mc_str binary, mc_store *store, m
 static bool malformed(const mc_line *line, GError **error)
 {
     return mc_fail(error, MC_ERROR_CORRUPT,
-                   "line %u of an archived sheet is malformed; see `memcase verify`", line->number);
+                   "line %u of an archived sheet is malformed; see 'memcase verify'", line->number);
 }
 
 bool mc_line_get_record(const mc_line *line, mc_store *store, mc_want want, mc_arena *arena,
@@ -345,7 +345,7 @@ static mc_store *saved_store(mc_saved_stores *stores, const char *name)
     mc_store *store = g_hash_table_lookup(stores->stores, name);
     if (store)
         return store;
-    store = stores->estate ? mc_estate_store(stores->estate, name) : NULL;
+    store = stores->estate ? mc_stores_find(stores->estate->stores, name) : NULL;
     store = store ? mc_store_ref(store) : mc_store_new(name, name, MC_FORMAT_UNKNOWN);
     g_hash_table_insert(stores->stores, store->name, store);
     return store;

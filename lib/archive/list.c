@@ -69,8 +69,8 @@ mc_list *mc_list_new(void)
     list->arena = mc_arena_new();
     list->entries = g_ptr_array_new();
     list->by_id = mc_str_table_new(NULL);
-    list->by_ref = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
-    list->exceptions = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    list->by_ref = mc_str_lists_new();
+    list->exceptions = mc_str_lists_new();
     list->authenticated = true;
     return list;
 }
@@ -86,14 +86,6 @@ void mc_list_free(mc_list *list)
     mc_arena_free(list->arena);
     g_free(list->signer);
     g_free(list);
-}
-
-static void file_under(GHashTable *table, mc_str key, mc_invalidation *entry)
-{
-    GPtrArray *entries = g_hash_table_lookup(table, &key);
-    if (!entries)
-        g_hash_table_insert(table, mc_str_key(key), entries = g_ptr_array_new());
-    g_ptr_array_add(entries, entry);
 }
 
 static const char *keep(mc_list *list, const char *text)
@@ -120,7 +112,7 @@ mc_invalidation *mc_list_insert(mc_list *list, const mc_invalidation *head)
     g_ptr_array_add(list->entries, entry);
     g_hash_table_insert(list->by_id, mc_str_key(mc_str_of(entry->id)), entry);
     if (entry->ref)
-        file_under(list->by_ref, mc_str_of(entry->ref), entry);
+        mc_str_lists_add(list->by_ref, mc_str_of(entry->ref), entry);
     return entry;
 }
 
@@ -218,7 +210,7 @@ bool mc_list_set_part(mc_list *list, mc_invalidation *entry, mc_part part, const
         sound = read_shingles(list, mc_value_get_str(value, "shingles"), entry);
 
     if (part == MC_PART_EXACT && entry->exception)
-        file_under(list->exceptions, mc_digest_bytes(&entry->exact), entry);
+        mc_str_lists_add(list->exceptions, mc_digest_bytes(&entry->exact), entry);
     return sound || mc_fail(error, MC_ERROR_CORRUPT, "the %s part of entry %s is malformed",
                             mc_part_names[part], entry->id);
 }

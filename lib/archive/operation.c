@@ -51,7 +51,7 @@ static bool load_step(mc_archive *archive, GPtrArray *operations, const mc_entry
         return true;
     if (begins ? number != operations->len + 1 : number > operations->len)
         return mc_fail(error, MC_ERROR_CORRUPT,
-                       "ledger entry %u is out of order; see `memcase verify`", entry->number);
+                       "ledger entry %u is out of order; see 'memcase verify'", entry->number);
     if (!mc_entry_each(archive, entry, SHEET, load_details,
                        &(details_load){archive->arena, &details}, error))
         return false;
@@ -93,7 +93,7 @@ const mc_operation *mc_operation_find(mc_archive *archive, unsigned number, GErr
     if (operations && number >= 1 && number <= operations->len)
         return operations->pdata[number - 1];
     if (operations)
-        mc_fail(error, MC_ERROR_NOT_FOUND, "there is no operation %u; see `memcase log`", number);
+        mc_fail(error, MC_ERROR_NOT_FOUND, "there is no operation %u; see 'memcase log'", number);
     return NULL;
 }
 
@@ -193,4 +193,21 @@ void mc_saved_edits_free(mc_saved_edits *saved)
     g_array_unref(saved->edits);
     g_ptr_array_unref(saved->records);
     g_free(saved);
+}
+
+bool mc_operations_each_edit(mc_archive *archive, const char *kind, mc_edit_visitor visit,
+                             void *data, GError **error)
+{
+    const GPtrArray *operations = mc_operations(archive, error);
+    for (guint i = 0; operations && i < operations->len; i++) {
+        const mc_operation *operation = operations->pdata[i];
+        if (kind && strcmp(operation->kind, kind) != 0)
+            continue;
+        g_autoptr(mc_saved_edits) saved = mc_operation_edits(archive, operation, NULL, error);
+        if (!saved)
+            return false;
+        for (guint k = 0; k < saved->edits->len; k++)
+            visit(&g_array_index(saved->edits, mc_edit, k), data);
+    }
+    return operations != NULL;
 }

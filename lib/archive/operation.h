@@ -52,3 +52,9 @@ mc_saved_edits *mc_operation_edits(mc_archive *archive, const mc_operation *oper
                                    const mc_estate *estate, GError **error);
 void mc_saved_edits_free(mc_saved_edits *saved);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_saved_edits, mc_saved_edits_free)
+
+/* Shows the saved edits of every operation of that `kind`, or of any if it is NULL, oldest first.
+ */
+typedef void (*mc_edit_visitor)(const mc_edit *edit, void *data);
+bool mc_operations_each_edit(mc_archive *archive, const char *kind, mc_edit_visitor visit,
+                             void *data, GError **error);

@@ -52,7 +52,7 @@ const char *mc_overview_next(const mc_overview *overview, size_t stores, const c
         const char *command, *why;
     } steps[] = {
         {overview->pending != NULL, "memcase undo --finish",
-         "an operation was interrupted; `memcase undo` reverses it"},
+         "an operation was interrupted; 'memcase undo' reverses it"},
         {stores == 0, "memcase add PATH", "no store is registered"},
         {!overview->latest, "memcase snapshot", "the stores have not been recorded"},
         {overview->loose_poison > 0, "memcase trace",

@@ -1,5 +1,6 @@
 #include "archive/query.h"
 #include "archive/registry.h"
+#include "store/stores.h"
 #include "text/fold.h"
 
 #include <hs.h>
@@ -16,7 +17,7 @@ static bool check_store(mc_archive *archive, const mc_query_filter *filter, GErr
 {
     const GPtrArray *stores = mc_registry_stores(archive, error);
     return stores && (!filter->store || mc_registry_find(stores, filter->store) ||
-                      mc_fail(error, MC_ERROR_USAGE, "there is no store %s; see `memcase status`",
+                      mc_fail(error, MC_ERROR_USAGE, "there is no store %s; see 'memcase status'",
                               filter->store));
 }
 
@@ -49,14 +50,6 @@ static bool compare_versions(const mc_version *versions, size_t count, void *dat
     return diff->visit(before, after, diff->data, error);
 }
 
-static const mc_store *store_named(const mc_feed *feed, const char *name)
-{
-    for (guint i = 0; i < feed->stores->len; i++)
-        if (strcmp(((const mc_store *)feed->stores->pdata[i])->name, name) == 0)
-            return feed->stores->pdata[i];
-    return NULL;
-}
-
 /* Returns whether there is anything to compare. */
 static bool note_gap(mc_diff_gaps *gaps, const char *name, const mc_store *store, const char *side)
 {
@@ -85,7 +78,8 @@ bool mc_diff(mc_archive *archive, const char *from, const char *to, const mc_que
     const GPtrArray *stores = mc_registry_stores(archive, NULL);
     for (guint i = 0; i < stores->len; i++) {
         const char *name = ((const mc_registration *)stores->pdata[i])->name;
-        const mc_store *before = store_named(first, name), *after = store_named(second, name);
+        const mc_store *before = mc_stores_find(first->stores, name),
+                       *after = mc_stores_find(second->stores, name);
         if ((!before && !after) || (filter->store && strcmp(filter->store, name) != 0) ||
             !note_gap(gaps, name, before, from) || !note_gap(gaps, name, after, to))
             continue;

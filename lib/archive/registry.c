@@ -1,6 +1,7 @@
 #include "archive/registry.h"
 #include "archive/archive_private.h"
 #include "archive/line.h"
+#include "base/path.h"
 #include "format/json_out.h"
 #include "store/url.h"
 
@@ -43,13 +44,6 @@ static char *keep(registry *all, const char *text)
     return (char *)mc_arena_copy(all->arena, mc_str_of(text)).ptr;
 }
 
-static bool is_within(const char *location, const char *folder)
-{
-    size_t len = strlen(folder);
-    return strncmp(location, folder, len) == 0 &&
-           (location[len] == '\0' || location[len] == '/' || len == 1);
-}
-
 /* When the folder around an archive is copied or moved, the stores in it go along. Otherwise a
  * rehearsal on a copy would edit the originals. */
 static char *get_location(registry *all, const mc_value *line)
@@ -57,7 +51,7 @@ static char *get_location(registry *all, const mc_value *line)
     const char *location = mc_line_get_text(line, "location", all->arena) ?: "";
     const char *home = mc_line_get_text(line, "home", all->arena) ?: "";
     g_autofree char *was = g_path_get_dirname(home), *is = g_path_get_dirname(all->archive->path);
-    if (all->archive->clone || strcmp(was, is) == 0 || !is_within(location, was))
+    if (all->archive->clone || strcmp(was, is) == 0 || !mc_path_is_within(location, was))
         return (char *)location;
     const char *rest = location + strlen(was);
     g_autofree char *first = g_strndup(rest, *rest ? 1 + strcspn(rest + 1, "/") : 0);
@@ -75,17 +69,17 @@ static void put_location(GString *line, const registry *all, const char *locatio
 static void set_forgotten(registry *all, const char *location, bool forgotten)
 {
     for (guint i = all->forgotten->len; i-- > 0;)
-        if (is_within(all->forgotten->pdata[i], location))
+        if (mc_path_is_within(all->forgotten->pdata[i], location))
             g_ptr_array_remove_index(all->forgotten, i);
     for (guint i = 0; i < all->stores->len; i++) {
         mc_registration *store = all->stores->pdata[i];
-        if (is_within(store->location, location))
+        if (mc_path_is_within(store->location, location))
             store->forgotten = forgotten;
     }
     if (!forgotten)
         return;
     for (guint i = all->sources->len; i-- > 0;)
-        if (is_within(((source *)all->sources->pdata[i])->location, location))
+        if (mc_path_is_within(((source *)all->sources->pdata[i])->location, location))
             g_ptr_array_remove_index(all->sources, i);
     g_ptr_array_add(all->forgotten, keep(all, location));
 }
@@ -181,9 +175,9 @@ const mc_registration *mc_registry_find(const GPtrArray *registrations, const ch
 static bool covers(const char *location, const mc_store *store)
 {
     for (guint i = 0; i < store->files->len; i++)
-        if (is_within(((const mc_file *)store->files->pdata[i])->location, location))
+        if (mc_path_is_within(((const mc_file *)store->files->pdata[i])->location, location))
             return true;
-    return store->location && is_within(store->location, location);
+    return store->location && mc_path_is_within(store->location, location);
 }
 
 static bool add_specs(mc_map *map, const GPtrArray *specs, GError **error)
@@ -198,7 +192,7 @@ static int compare_depths(gconstpointer a, gconstpointer b)
 {
     size_t left = strlen((*(source *const *)a)->location);
     size_t right = strlen((*(source *const *)b)->location);
-    return (left > right) - (left < right);
+    return MC_ORDER(left, right);
 }
 
 /* The config's rules come first, then those of each path from the outside in, then `extra`. */
@@ -243,8 +237,8 @@ static GPtrArray *paths_to_scan(const registry *all)
         bool skip = from->has_role && from->role == MC_ROLE_BACKUP &&
                     !g_file_test(from->location, G_FILE_TEST_EXISTS);
         for (guint k = 0; !skip && k < all->sources->len; k++)
-            skip =
-                k != i && is_within(from->location, ((source *)all->sources->pdata[k])->location);
+            skip = k != i &&
+                   mc_path_is_within(from->location, ((source *)all->sources->pdata[k])->location);
         if (!skip)
             g_ptr_array_add(paths, (char *)path_to_scan(from));
     }
@@ -258,7 +252,7 @@ static bool is_forgotten(const registry *all, const mc_store *store)
     if (known)
         return known->forgotten;
     for (guint i = 0; store->location && i < all->forgotten->len; i++)
-        if (is_within(store->location, all->forgotten->pdata[i]) &&
+        if (mc_path_is_within(store->location, all->forgotten->pdata[i]) &&
             !source_at(all, store->location))
             return true;
     return false;
@@ -270,7 +264,7 @@ static mc_store *missing_store(const mc_registration *known)
     store->location = g_strdup(known->location);
     store->role = known->role;
     mc_store_problem(store, MC_STATUS_UNREADABLE,
-                     "it is no longer there; if that is meant, run `memcase add --forget %s`",
+                     "it is no longer there; if that is meant, run 'memcase add --forget %s'",
                      known->name);
     return store;
 }
@@ -458,12 +452,12 @@ bool mc_registry_forget(mc_archive *archive, const char *const *names, const cha
         bool followed = known != NULL;
         for (guint i = 0; !followed && i < all->sources->len; i++) {
             const source *from = all->sources->pdata[i];
-            followed =
-                is_within(from->location, location) ||
-                (is_within(location, from->location) && g_file_test(location, G_FILE_TEST_EXISTS));
+            followed = mc_path_is_within(from->location, location) ||
+                       (mc_path_is_within(location, from->location) &&
+                        g_file_test(location, G_FILE_TEST_EXISTS));
         }
         if (!followed)
-            return mc_fail(error, MC_ERROR_NOT_FOUND, "%s is not registered; see `memcase status`",
+            return mc_fail(error, MC_ERROR_NOT_FOUND, "%s is not registered; see 'memcase status'",
                            *names);
         GString *line = mc_change_begin_line(change, SHEET);
         mc_json_put_bool(line, "forget", true);

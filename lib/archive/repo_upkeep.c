@@ -22,7 +22,7 @@ static git_revwalk *walk_all(mc_repo *repo, GError **error)
         git_odb_object_free(object);
         if (!commit || git_revwalk_push(walk, g_tree_node_value(at)) < 0) {
             mc_fail(error, MC_ERROR_UNSUPPORTED,
-                    "%s: %s does not name a commit; delete it with `git update-ref -d`", repo->path,
+                    "%s: %s does not name a commit; delete it with 'git update-ref -d'", repo->path,
                     (const char *)g_tree_node_key(at));
             return NULL;
         }
@@ -174,7 +174,7 @@ typedef struct {
 static int compare_sizes(const void *a, const void *b)
 {
     goffset left = ((const pack_file *)a)->size, right = ((const pack_file *)b)->size;
-    return (left > right) - (left < right);
+    return MC_ORDER(left, right);
 }
 
 static char *index_path(const mc_repo *repo, const pack_file *pack)

@@ -55,18 +55,6 @@ struct mc_resemblance {
     sketch *sketches; /* by set */
 };
 
-static int compare_u64(const void *a, const void *b)
-{
-    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
-static int compare_u32(const void *a, const void *b)
-{
-    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    return (x > y) - (x < y);
-}
-
 static uint64_t sign_of(uint32_t number)
 {
     return UINT64_C(1) << number % 64;
@@ -88,7 +76,7 @@ static void open_postings(postings *table)
 
 static void close_postings(postings *table)
 {
-    g_array_sort(table->pairs, compare_u64);
+    g_array_sort(table->pairs, mc_compare_u64);
     for (guint i = 0; i < table->pairs->len; i++)
         table->starts[(g_array_index(table->pairs, uint64_t, i) >> (32 + BUCKET_SHIFT)) + 1]++;
     for (size_t i = 0; i < BUCKETS; i++)
@@ -175,7 +163,7 @@ static void post_rarest(mc_resemblance *index, uint32_t number, GArray *ranked)
     for (uint32_t i = 0; i < own->count; i++)
         g_array_index(ranked, uint64_t, i) =
             (uint64_t)look_up(&index->all, own->shingles[i]).count << 32 | own->shingles[i];
-    g_array_sort(ranked, compare_u64);
+    g_array_sort(ranked, mc_compare_u64);
     for (size_t i = 0; i < own->count - needed(own) + RARE_HITS; i++)
         if (g_array_index(ranked, uint64_t, i) >> 32 <= MOST_SHARED)
             post(&index->rare, (uint32_t)g_array_index(ranked, uint64_t, i), number);
@@ -272,7 +260,7 @@ bool mc_resemblance_similar(const mc_resemblance *index, const mc_text *text, GA
     g_autoptr(GArray) shingles = NULL;
     uint32_t *numbers = (uint32_t *)(void *)ids->data, previous = UINT32_MAX;
     guint kept = 0;
-    qsort(numbers, ids->len, sizeof *numbers, compare_u32);
+    qsort(numbers, ids->len, sizeof *numbers, mc_compare_u32);
     for (guint i = 0; i < ids->len; i++) {
         const set *other = &g_array_index(index->sets, set, numbers[i]);
         bool repeated = numbers[i] == previous;
@@ -293,7 +281,7 @@ static bool holds_stretch(const set *candidate, const uint32_t *stretch)
 {
     for (size_t i = 0; i < FRAGMENT_SHINGLES; i++)
         if (!bsearch(&stretch[i], candidate->shingles, candidate->count, sizeof *stretch,
-                     compare_u32))
+                     mc_compare_u32))
             return false;
     return true;
 }

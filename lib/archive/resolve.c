@@ -40,7 +40,7 @@ mc_selector *mc_selector_new(const char *const *names)
 {
     mc_selector *selector = g_new0(mc_selector, 1);
     selector->wishes = g_ptr_array_new_with_free_func(free_wish);
-    selector->by_name = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    selector->by_name = mc_str_lists_new();
     for (; *names; names++) {
         wish *wanted = g_new0(wish, 1);
         *wanted = (wish){.name = *names, .candidates = mc_record_array_new()};
@@ -191,11 +191,11 @@ static bool check_wish(const wish *wanted, GError **error)
 {
     if (wanted->candidates->len == 0 && wanted->at)
         return mc_fail(error, MC_ERROR_NOT_FOUND,
-                       "there is no %s in snapshot %u; `memcase history` lists a record's versions",
+                       "there is no %s in snapshot %u; 'memcase history' lists a record's versions",
                        wanted->name, wanted->at->number);
     if (wanted->candidates->len == 0)
         return mc_fail(error, MC_ERROR_NOT_FOUND,
-                       "no record has the ref or id %s; try `memcase search TEXT`", wanted->name);
+                       "no record has the ref or id %s; try 'memcase search TEXT'", wanted->name);
     if (wanted->candidates->len == 1)
         return true;
     g_autoptr(GString) refs = g_string_new(NULL);

@@ -333,7 +333,7 @@ static int compare_chunks(const void *a, const void *b)
 {
     uint32_t left = ((const mc_sealed_chunk *)a)->id.index;
     uint32_t right = ((const mc_sealed_chunk *)b)->id.index;
-    return (left > right) - (left < right);
+    return MC_ORDER(left, right);
 }
 
 mc_digest mc_sheet_digest(GArray *chunks)

@@ -34,7 +34,7 @@ int mc_snapshot_compare(const mc_snapshot *a, const mc_snapshot *b)
 {
     if (a->as_of != b->as_of)
         return a->as_of < b->as_of ? -1 : 1;
-    return (a->number > b->number) - (a->number < b->number);
+    return MC_ORDER(a->number, b->number);
 }
 
 static int compare_times(gconstpointer a, gconstpointer b)
@@ -148,7 +148,7 @@ static bool load_store(void *data, const mc_entry *entry, const mc_line *line,
 static int compare_stores(gconstpointer a, gconstpointer b)
 {
     unsigned left = (*(mc_coverage *const *)a)->number, right = (*(mc_coverage *const *)b)->number;
-    return (left > right) - (left < right);
+    return MC_ORDER(left, right);
 }
 
 const GPtrArray *mc_snapshot_stores(mc_archive *archive, const mc_snapshot *snapshot,
@@ -245,13 +245,13 @@ const mc_snapshot *mc_snapshot_find_as(mc_archive *archive, const char *name, bo
         mc_fail(error, MC_ERROR_USAGE, "%s could be day or month first; write YYYY-MM-DD", name);
     else if (*by_time)
         mc_fail(error, MC_ERROR_NOT_FOUND,
-                "no snapshot or backup is as old as %s; see `memcase log`", MC_TIME_TEXT(time));
+                "no snapshot or backup is as old as %s; see 'memcase log'", MC_TIME_TEXT(time));
     else if (g_file_test(name, G_FILE_TEST_EXISTS))
         mc_fail(error, MC_ERROR_NOT_FOUND,
-                "%s is not a recorded backup; record it with `memcase add --role backup %s`", name,
+                "%s is not a recorded backup; record it with 'memcase add --role backup %s'", name,
                 name);
     else
-        mc_fail(error, MC_ERROR_NOT_FOUND, "there is no snapshot %s; see `memcase log`", name);
+        mc_fail(error, MC_ERROR_NOT_FOUND, "there is no snapshot %s; see 'memcase log'", name);
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 #include "archive/line.h"
 #include "archive/snapshot_private.h"
 #include "base/progress.h"
+#include "store/stores.h"
 
 typedef struct {
     mc_archive *archive;
@@ -81,15 +82,14 @@ static bool play_store(mc_feed *feed, mc_store *store, mc_want want, mc_sink sin
     mc_digest digest = mc_sheet_digest(sealed);
     return mc_digest_equal(&digest, &from->coverage->digest) ||
            mc_fail(error, MC_ERROR_VERIFY,
-                   "%s in snapshot %u is not as it was recorded; see `memcase verify`", store->name,
+                   "%s in snapshot %u is not as it was recorded; see 'memcase verify'", store->name,
                    from->snapshot->number);
 }
 
 static mc_feed *new_feed(void)
 {
     mc_feed *feed = g_new(mc_feed, 1);
-    *feed = (mc_feed){g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref), play_store,
-                      g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    *feed = (mc_feed){mc_stores_new(), play_store, g_hash_table_new_full(NULL, NULL, NULL, g_free),
                       (GDestroyNotify)g_hash_table_unref};
     return feed;
 }

@@ -77,7 +77,7 @@ mc_verdicts *mc_verdicts_load(mc_archive *archive, GError **error)
 {
     g_autoptr(mc_verdicts) verdicts = g_new0(mc_verdicts, 1);
     verdicts->all = g_ptr_array_new_with_free_func(free_judgement);
-    verdicts->by_key = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    verdicts->by_key = mc_str_lists_new();
     if (!mc_ledger_each(archive, MC_SHEET_VERDICTS, load_line, verdicts, error))
         return NULL;
     return g_steal_pointer(&verdicts);
@@ -104,8 +104,10 @@ mc_verdict mc_verdicts_on(const mc_verdicts *verdicts, const mc_record *record)
     return judgement ? judgement->verdict : MC_VERDICT_NONE;
 }
 
-bool mc_verdict_add(mc_change *change, mc_list *list, mc_verdict verdict, const mc_record *record,
-                    GError **error)
+/* Adds a verdict to `change`. Innocent and trusted go into `list` as exceptions, and poison
+ * revokes those; none of them invalidates. */
+static bool add_verdict(mc_change *change, mc_list *list, mc_verdict verdict,
+                        const mc_record *record, GError **error)
 {
     mc_record judged = *record;
     judged.vector = judged.native = MC_STR_NONE;
@@ -128,7 +130,7 @@ bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records, 
     mc_json_put_text(mc_change_members(change), "verdict", names[verdict]);
     mc_change_set_count(change, records->len);
     for (guint i = 0; i < records->len; i++)
-        if (!mc_verdict_add(change, list, verdict, records->pdata[i], error))
+        if (!add_verdict(change, list, verdict, records->pdata[i], error))
             return false;
     return mc_change_commit(change, error);
 }

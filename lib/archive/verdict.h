@@ -31,10 +31,6 @@ const GPtrArray *mc_verdicts_all(const mc_verdicts *verdicts);
 /* The verdict on this record with this text. Quick, safe from any thread, and takes NULL. */
 mc_verdict mc_verdicts_on(const mc_verdicts *verdicts, const mc_record *record);
 
-/* Adds a verdict to `change`. Innocent and trusted go into `list` as exceptions, and poison
- * revokes those; none of them invalidates. */
-bool mc_verdict_add(mc_change *change, mc_list *list, mc_verdict verdict, const mc_record *record,
-                    GError **error);
 /* Records one verdict on each of `records` (mc_record), as one ledger entry. */
 bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records, const char *reason,
              GError **error);

@@ -213,7 +213,7 @@ bool mc_verify_ledger(mc_archive *archive, GError **error)
         mc_verify(archive, &(mc_verify_options){.ledger_only = true}, error);
     return result &&
            (result->problems->len == 0 ||
-            mc_fail(error, MC_ERROR_VERIFY, "refusing the archive's list: %s; see `memcase verify`",
+            mc_fail(error, MC_ERROR_VERIFY, "refusing the archive's list: %s; see 'memcase verify'",
                     (const char *)result->problems->pdata[0]));
 }
 

@@ -69,19 +69,34 @@ uint64_t mc_hash(mc_str bytes)
     return XXH3_64bits_withSeed(bytes.ptr, bytes.len, seed);
 }
 
-static guint key_hash(gconstpointer key)
+guint mc_str_key_hash(gconstpointer key)
 {
     return (guint)mc_hash(*(const mc_str *)key);
 }
 
-static gboolean key_equal(gconstpointer a, gconstpointer b)
+gboolean mc_str_key_equal(gconstpointer a, gconstpointer b)
 {
     return mc_str_equal(*(const mc_str *)a, *(const mc_str *)b);
 }
 
 GHashTable *mc_str_table_new(GDestroyNotify free_value)
 {
-    return g_hash_table_new_full(key_hash, key_equal, g_free, free_value);
+    return g_hash_table_new_full(mc_str_key_hash, mc_str_key_equal, g_free, free_value);
+}
+
+GHashTable *mc_str_lists_new(void)
+{
+    return mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+}
+
+void mc_str_lists_add(GHashTable *table, mc_str key, const void *item)
+{
+    GPtrArray *list = g_hash_table_lookup(table, &key);
+    if (!list) {
+        list = g_ptr_array_new();
+        g_hash_table_insert(table, mc_str_key(key), list);
+    }
+    g_ptr_array_add(list, (gpointer)item);
 }
 
 mc_str *mc_str_key(mc_str s)

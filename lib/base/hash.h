@@ -30,6 +30,13 @@ uint64_t mc_hash(mc_str bytes);
 /* A table whose keys are `mc_str *` from mc_str_key(), which it frees. Look up with `&str`. */
 GHashTable *mc_str_table_new(GDestroyNotify free_value);
 mc_str *mc_str_key(mc_str s);
+/* For any other container of `mc_str *`. */
+guint mc_str_key_hash(gconstpointer key);
+gboolean mc_str_key_equal(gconstpointer a, gconstpointer b);
+
+/* Such a table with a GPtrArray of lent items under each key. */
+GHashTable *mc_str_lists_new(void);
+void mc_str_lists_add(GHashTable *table, mc_str key, const void *item);
 
 /* Counts how often each 64-bit hash has been seen, in 12 bytes a slot. */
 typedef struct mc_tally mc_tally;

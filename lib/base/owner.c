@@ -1,4 +1,5 @@
 #include "base/owner.h"
+#include "base/path.h"
 
 #include <grp.h>
 #include <pwd.h>
@@ -14,8 +15,7 @@ static struct {
 
 static bool is_noted(const char *path)
 {
-    size_t len = noted.folder ? strlen(noted.folder) : 0;
-    return len && strncmp(path, noted.folder, len) == 0 && (!path[len] || path[len] == '/');
+    return noted.folder && mc_path_is_within(path, noted.folder);
 }
 
 mc_guise mc_guise_for(const char *path)

@@ -4,7 +4,7 @@ int mc_str_compare(mc_str a, mc_str b)
 {
     size_t shared = MIN(a.len, b.len);
     int order = shared ? memcmp(a.ptr, b.ptr, shared) : 0;
-    return order ? order : (a.len > b.len) - (a.len < b.len);
+    return order ? order : MC_ORDER(a.len, b.len);
 }
 
 const char *mc_str_find(mc_str s, mc_str needle)
@@ -30,9 +30,4 @@ char *mc_str_dup(mc_str s)
     memcpy(copy, s.ptr, s.len);
     copy[s.len] = '\0';
     return copy;
-}
-
-int mc_compare_strings(gconstpointer a, gconstpointer b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }

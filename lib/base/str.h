@@ -1,5 +1,7 @@
 /* Bytes with a length. They need not be UTF-8, may hold NULs, and are always lent. */
 #pragma once
+#include "base/order.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -103,6 +105,3 @@ bool mc_str_next(mc_str *rest, char separator, mc_str *part);
 
 /* A NUL-terminated copy, or NULL for unknown. */
 char *mc_str_dup(mc_str s);
-
-/* For g_ptr_array_sort() on C strings. */
-int mc_compare_strings(gconstpointer a, gconstpointer b);

@@ -74,6 +74,11 @@ static inline float mc_get_float(const char *bytes)
     return real;
 }
 
+static inline float mc_float_at(mc_str floats, size_t index)
+{
+    return mc_get_float(floats.ptr + index * sizeof(float));
+}
+
 static inline void mc_put_float(char *bytes, float real)
 {
     uint32_t bits;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/path.h"
 #include "format/bytes.h"
 #include "format/pickle.h"
 
@@ -79,7 +80,7 @@ static bool read_data(const mc_hnsw *index, char *buffer, size_t len, uint64_t o
 static int compare_labels(const void *a, const void *b)
 {
     uint64_t left = ((const labelled_slot *)a)->label, right = ((const labelled_slot *)b)->label;
-    return (left > right) - (left < right);
+    return MC_ORDER(left, right);
 }
 
 static bool read_slots(mc_hnsw *index, labelled_slot *labels, GError **error)
@@ -125,29 +126,13 @@ static bool read_ids(mc_hnsw *index, const char *folder, const labelled_slot *la
     return true;
 }
 
-static guint hash_id(gconstpointer id)
-{
-    return (guint)mc_hash(*(const mc_str *)id);
-}
-
-static gboolean same_id(gconstpointer a, gconstpointer b)
-{
-    return mc_str_equal(*(const mc_str *)a, *(const mc_str *)b);
-}
-
-static bool has_part(const char *folder, const char *name)
-{
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
 static bool load(mc_hnsw *index, const char *folder, GError **error)
 {
-    if (!has_part(folder, "header.bin") && !has_part(folder, "index_metadata.pickle"))
+    if (!mc_folder_has(folder, "header.bin") && !mc_folder_has(folder, "index_metadata.pickle"))
         return true;
     if (!read_header(index, folder, error) || !open_data(index, folder, error))
         return false;
-    if (!index->count && !has_part(folder, "index_metadata.pickle"))
+    if (!index->count && !mc_folder_has(folder, "index_metadata.pickle"))
         return true;
     g_autofree labelled_slot *labels = g_new(labelled_slot, index->count + 1);
     index->entries = g_new(mc_hnsw_entry, index->count);
@@ -157,8 +142,9 @@ static bool load(mc_hnsw *index, const char *folder, GError **error)
 mc_hnsw *mc_hnsw_open(const char *folder, GError **error)
 {
     g_autoptr(mc_hnsw) index = g_new(mc_hnsw, 1);
-    *index =
-        (mc_hnsw){.data = -1, .by_id = g_hash_table_new(hash_id, same_id), .ids = mc_arena_new()};
+    *index = (mc_hnsw){.data = -1,
+                       .by_id = g_hash_table_new(mc_str_key_hash, mc_str_key_equal),
+                       .ids = mc_arena_new()};
     if (load(index, folder, error))
         return g_steal_pointer(&index);
     mc_fail_in(error, "vector index %s", folder);

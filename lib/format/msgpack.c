@@ -147,11 +147,6 @@ void mc_msgpack_begin_array(GString *out, size_t count)
     msgpack_pack_array(PACKER(out), count);
 }
 
-void mc_msgpack_begin_map(GString *out, size_t count)
-{
-    msgpack_pack_map(PACKER(out), count);
-}
-
 void mc_msgpack_append_str(GString *out, mc_str text)
 {
     /* Every column's name comes this way, in every row. */

@@ -14,6 +14,5 @@ mc_value *mc_msgpack_parse(mc_str bytes, mc_arena *arena, GError **error);
 
 void mc_msgpack_append(GString *out, const mc_value *value);
 void mc_msgpack_append_str(GString *out, mc_str text);
-/* Just the header: `count` values, or pairs, must follow. */
+/* Just the header: `count` values must follow. */
 void mc_msgpack_begin_array(GString *out, size_t count);
-void mc_msgpack_begin_map(GString *out, size_t count);

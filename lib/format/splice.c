@@ -103,7 +103,7 @@ bool mc_splices_empty(const mc_splices *splices)
 static int compare_additions(const void *a, const void *b)
 {
     size_t x = ((const addition *)a)->index, y = ((const addition *)b)->index;
-    return (x > y) - (x < y);
+    return MC_ORDER(x, y);
 }
 
 /* What stands between two children here. With fewer than two, it follows from the white space

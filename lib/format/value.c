@@ -56,6 +56,11 @@ const mc_value *mc_value_get(const mc_value *object, const char *name)
     return mc_value_find(object, mc_str_of(name));
 }
 
+const mc_value *mc_value_get_either(const mc_value *object, const char *name, const char *other)
+{
+    return mc_value_get(object, name) ?: mc_value_get(object, other);
+}
+
 const mc_value *mc_value_at(const mc_value *array, size_t index)
 {
     const mc_value *item = mc_value_first(array);

@@ -58,6 +58,8 @@ static inline bool mc_value_is(const mc_value *value, mc_value_type type)
 
 /* The member `name`; of several, the last, which is the one that products see. */
 const mc_value *mc_value_get(const mc_value *object, const char *name);
+/* The member `name`, or failing that `other`. */
+const mc_value *mc_value_get_either(const mc_value *object, const char *name, const char *other);
 const mc_value *mc_value_find(const mc_value *object, mc_str name);
 const mc_value *mc_value_at(const mc_value *array, size_t index);
 

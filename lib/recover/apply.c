@@ -58,7 +58,7 @@ static bool read_again(mc_plan *plan, const GPtrArray *stores, GHashTable *expec
     g_hash_table_iter_init(&each, expected);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);)
         g_ptr_array_add(sought, (void *)((const expectation *)value)->record);
-    g_autoptr(GPtrArray) fresh = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref);
+    g_autoptr(GPtrArray) fresh = mc_stores_new();
     for (guint i = 0; i < stores->len; i++) {
         mc_store *store = mc_store_rescan(stores->pdata[i], plan->context.importers, error);
         if (!store)
@@ -80,7 +80,7 @@ static bool read_again(mc_plan *plan, const GPtrArray *stores, GHashTable *expec
 static int compare_positions(gconstpointer a, gconstpointer b)
 {
     uint64_t x = (uint64_t)mc_edit_subject(a)->position, y = (uint64_t)mc_edit_subject(b)->position;
-    return (x > y) - (x < y);
+    return MC_ORDER(x, y);
 }
 
 static bool edit_store(mc_plan *plan, mc_store *store, GError **error)

@@ -247,7 +247,8 @@ mc_check *mc_check_stores(const GPtrArray *stores, const mc_check_options *optio
             done = check_bundle(&job, store->path, error);
             continue;
         }
-        if (!options->registered || mc_estate_store(options->registered, store->name) != store)
+        if (!options->registered ||
+            mc_stores_find(options->registered->stores, store->name) != store)
             mc_backup_adopt(store, options->registered, options->map);
         done = check_store(&job, store, is_backup, error);
     }

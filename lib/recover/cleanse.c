@@ -109,7 +109,7 @@ static bool pick_orphan(const mc_record *record, void *data, GError **error G_GN
 static int compare_positions(gconstpointer a, gconstpointer b)
 {
     int64_t left = (*(mc_record *const *)a)->position, right = (*(mc_record *const *)b)->position;
-    return (left > right) - (left < right);
+    return MC_ORDER(left, right);
 }
 
 static bool is_editable(const mc_store *store)

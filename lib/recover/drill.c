@@ -123,7 +123,7 @@ static bool copy(rehearsal *job, GError **error)
                          error))
         return false;
     g_autofree char *path = g_build_filename(job->scratch->path, "archive", NULL);
-    g_autoptr(GPtrArray) backups = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref);
+    g_autoptr(GPtrArray) backups = mc_stores_new();
     mc_registry_request request = {(const char *[]){job->live, NULL}, NULL, job->map, "add", NULL};
     if (!(job->context.archive = mc_archive_create(path, NULL, error)))
         return false;

@@ -124,7 +124,7 @@ mc_record *mc_plan_keep(mc_plan *plan, const mc_record *record)
     mc_record *copy = mc_record_copy(record);
     /* One from a snapshot has a stand-in for its store. */
     mc_store *live =
-        copy->store->importer ? NULL : mc_estate_store(plan->estate, copy->store->name);
+        copy->store->importer ? NULL : mc_stores_find(plan->estate->stores, copy->store->name);
     if (live) {
         mc_store_unref(copy->store);
         copy->store = mc_store_ref(live);

@@ -56,8 +56,5 @@ bool mc_release_entries(mc_plan *plan, const GPtrArray *entries, GArray *wishes,
 /* The mc_invalidation of each record in quarantine. */
 GPtrArray *mc_held_entries(const mc_plan *plan);
 
-/* Adds to `entries` the revoked ones whose records are still withheld. */
-void mc_waiting_entries(const mc_plan *plan, GPtrArray *entries);
-
 /* Sets the plan to rebuild and scrub `store` after its edits. */
 void mc_plan_scrub(mc_plan *plan, mc_store *store);

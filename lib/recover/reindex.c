@@ -46,25 +46,16 @@ static uint64_t pairing_of(const mc_record *record)
     return mc_hash(record->text) * 31 + mc_hash(record->vector);
 }
 
+static void note_outdated(const mc_edit *edit, void *outdated)
+{
+    if (mc_edit_rewords(edit) && edit->after->vector.len)
+        mc_tally_add(outdated, pairing_of(edit->after));
+}
+
 static bool learn_outdated(planning *p, GError **error)
 {
-    const GPtrArray *operations = mc_operations(p->plan->context.archive, error);
-    for (guint i = 0; i < operations->len; i++) {
-        const mc_operation *operation = operations->pdata[i];
-        if (strcmp(operation->kind, "quarantine") != 0)
-            continue;
-        g_autoptr(mc_saved_edits) saved =
-            mc_operation_edits(p->plan->context.archive, operation, NULL, error);
-        if (!saved)
-            return false;
-        for (guint j = 0; j < saved->edits->len; j++) {
-            const mc_edit *edit = &g_array_index(saved->edits, mc_edit, j);
-            if (edit->after && edit->after->vector.len &&
-                !mc_str_equal(edit->before->text, edit->after->text))
-                mc_tally_add(p->outdated, pairing_of(edit->after));
-        }
-    }
-    return true;
+    return mc_operations_each_edit(p->plan->context.archive, "quarantine", note_outdated,
+                                   p->outdated, error);
 }
 
 static bool is_suspect(const planning *p, const mc_record *record)

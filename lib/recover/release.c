@@ -22,7 +22,8 @@ static void waiting_entries(mc_archive *archive, const mc_list *list, GPtrArray 
     }
 }
 
-void mc_waiting_entries(const mc_plan *plan, GPtrArray *entries)
+/* Adds to `entries` the revoked ones whose records are still withheld. */
+static void add_waiting(const mc_plan *plan, GPtrArray *entries)
 {
     waiting_entries(plan->context.archive, plan->list, entries);
 }
@@ -177,7 +178,7 @@ bool mc_release_entries(mc_plan *plan, const GPtrArray *entries, GArray *wishes,
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL),
                           owners = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) all = g_ptr_array_new();
-    mc_waiting_entries(plan, all);
+    add_waiting(plan, all);
     for (guint i = 0; i < entries->len; i++) {
         const mc_invalidation *entry = entries->pdata[i];
         if (g_hash_table_add(asked, (void *)entry))

@@ -1,6 +1,7 @@
 #include "recover/restore.h"
 #include "archive/line.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "format/json_out.h"
 #include "recover/holders.h"
 #include "recover/swap.h"
@@ -33,8 +34,7 @@ static char *real_path(const char *path)
 static bool lies_in(const char *path, const char *folder)
 {
     g_autofree char *real = real_path(path);
-    size_t len = strlen(folder);
-    return strncmp(real, folder, len) == 0 && (real[len] == '\0' || real[len] == '/' || len == 1);
+    return mc_path_is_within(real, folder);
 }
 
 static bool is_vacant(const char *target, bool folder)
@@ -105,7 +105,7 @@ static bool settle_pending(mc_archive *archive, GError **error)
     const char *target = mc_line_get_text(pending->details, "target", arena);
     if (strcmp(pending->kind, KIND) != 0 || !target)
         return mc_fail(error, MC_ERROR_CONFLICT,
-                       "operation %u (%s) was interrupted; see `memcase status`", pending->number,
+                       "operation %u (%s) was interrupted; see 'memcase status'", pending->number,
                        pending->kind);
     return mc_swap_settle(target, error) &&
            end_operation(archive, pending->number, is_in_place(pending, target), error);
@@ -292,7 +292,7 @@ bool mc_restore_plan_undo(mc_plan *plan, const mc_operation *operation, GError *
     if (!target)
         return pending ||
                mc_fail(error, MC_ERROR_UNSUPPORTED,
-                       "run `memcase restore` again, which applies the list as it is now");
+                       "run 'memcase restore' again, which applies the list as it is now");
 
     bool in_place = is_in_place(operation, target);
     if (in_place && aside && !pending && !mc_inode_of(aside))

@@ -44,20 +44,11 @@ static bool keep_earlier(const mc_record *record, void *data, GError **error G_G
     return true;
 }
 
-static mc_store *past_store(const comparing *c, const char *name)
-{
-    for (guint i = 0; i < c->past->stores->len; i++) {
-        mc_store *store = c->past->stores->pdata[i];
-        if (strcmp(store->name, name) == 0)
-            return store;
-    }
-    return NULL;
-}
-
 static bool play_past(comparing *c, mc_sink sink, GError **error)
 {
     for (guint i = 0; i < c->stores->len; i++) {
-        mc_store *store = past_store(c, ((const mc_store *)c->stores->pdata[i])->name);
+        mc_store *store =
+            mc_stores_find(c->past->stores, ((const mc_store *)c->stores->pdata[i])->name);
         if (!c->past->play_store(c->past, store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE,
                                  sink, c, error))
             return false;
@@ -70,7 +61,7 @@ static bool choose_stores(comparing *c, GError **error)
     g_autoptr(GPtrArray) all = mc_plan_stores(c->plan);
     const char *only = c->request->filter.store;
     for (guint i = 0; i < all->len; i++) {
-        mc_store *store = all->pdata[i], *then = past_store(c, store->name);
+        mc_store *store = all->pdata[i], *then = mc_stores_find(c->past->stores, store->name);
         if (only && strcmp(only, store->name) != 0)
             continue;
         if (then && !store->importer)
@@ -91,7 +82,8 @@ static bool choose_stores(comparing *c, GError **error)
 /* Absence proves nothing on a side that was read only in part, or of a record that was erased. */
 static bool is_known(comparing *c, const mc_edit *edit, bool *known, GError **error)
 {
-    const mc_store *now = mc_edit_subject(edit)->store, *then = past_store(c, now->name);
+    const mc_store *now = mc_edit_subject(edit)->store,
+                   *then = mc_stores_find(c->past->stores, now->name);
     bool erased = false;
     if (edit->before && !edit->after && mc_snapshot_erased(c->past, then) &&
         !mc_snapshot_was_erased(c->plan->context.archive, edit->before, &erased, error))
@@ -177,7 +169,8 @@ static bool count_lost(mc_plan *plan, GError **error)
 static void note_sources(const comparing *c)
 {
     for (guint i = 0; i < c->stores->len; i++) {
-        const mc_store *then = past_store(c, ((const mc_store *)c->stores->pdata[i])->name);
+        const mc_store *then =
+            mc_stores_find(c->past->stores, ((const mc_store *)c->stores->pdata[i])->name);
         const mc_snapshot *snapshot = mc_snapshot_of_store(c->past, then);
         c->plan->unrecoverable += mc_snapshot_erased(c->past, then);
         mc_plan_note(c->plan, "The state is that of snapshot %u, as of %s.", snapshot->number,

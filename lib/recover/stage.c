@@ -246,7 +246,7 @@ mc_stage *mc_stage_open(const char *path, const mc_stage_options *options, GErro
 {
     g_autoptr(mc_stage) stage = g_new0(mc_stage, 1);
     stage->layers = g_ptr_array_new_with_free_func(free_layer);
-    stage->stores = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref);
+    stage->stores = mc_stores_new();
     stage->skipped = g_ptr_array_new_with_free_func(g_free);
     stage->state = g_new0(struct mc_stage_state, 1);
     stage->state->options = options;

@@ -44,7 +44,8 @@ static mc_target *look_up(const mc_targets *targets, const mc_store *store, mc_s
     return NULL;
 }
 
-mc_target *mc_targets_find(const mc_targets *targets, const mc_record *record)
+/* The target that is this record with this text, or NULL. */
+static mc_target *find_target(const mc_targets *targets, const mc_record *record)
 {
     return look_up(targets, record->store, record->container, record->key,
                    record->text.ptr ? record->text : MC_STR(""));
@@ -52,7 +53,7 @@ mc_target *mc_targets_find(const mc_targets *targets, const mc_record *record)
 
 void mc_targets_add(mc_targets *targets, const mc_record *record)
 {
-    if (mc_targets_find(targets, record))
+    if (find_target(targets, record))
         return;
     mc_target *target = g_new(mc_target, 1);
     *target = (mc_target){mc_plan_keep(targets->plan, record), false, g_ptr_array_new()};
@@ -67,7 +68,7 @@ void mc_targets_add(mc_targets *targets, const mc_record *record)
 
 bool mc_targets_offer(mc_targets *targets, const mc_record *record)
 {
-    mc_target *target = mc_targets_find(targets, record);
+    mc_target *target = find_target(targets, record);
     if (target) {
         target->record = mc_plan_keep(targets->plan, record);
         return target->present = true;

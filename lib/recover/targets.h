@@ -20,8 +20,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_targets, mc_targets_free)
 
 /* Keeps a copy of `record`, unless it has that text of it already. */
 void mc_targets_add(mc_targets *targets, const mc_record *record);
-/* The target that is this record with this text, or NULL. */
-mc_target *mc_targets_find(const mc_targets *targets, const mc_record *record);
 
 /* Keeps `record`, and returns true, if it is a target or a copy of one. */
 bool mc_targets_offer(mc_targets *targets, const mc_record *record);

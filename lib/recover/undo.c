@@ -20,7 +20,7 @@ bool mc_operation_is_undone(mc_archive *archive, const mc_operation *operation)
     return false;
 }
 
-const mc_operation *mc_undo_next(mc_archive *archive)
+static const mc_operation *next_to_undo(mc_archive *archive)
 {
     const GPtrArray *all = mc_operations(archive, NULL);
     const mc_operation *found = mc_pending_operation(archive);
@@ -167,8 +167,8 @@ static bool plan_rest(mc_plan *plan, const mc_operation *operation, bool skip_ch
         g_ptr_array_add(plan->revoke, mc_str_dup(id->text));
     mc_value_each (name, mc_value_get(operation->details, "scrubbed")) {
         g_autofree char *wanted = mc_str_dup(name->text);
-        if (wanted && mc_estate_store(plan->estate, wanted))
-            mc_plan_scrub(plan, mc_estate_store(plan->estate, wanted));
+        if (wanted && mc_stores_find(plan->estate->stores, wanted))
+            mc_plan_scrub(plan, mc_stores_find(plan->estate->stores, wanted));
     }
     g_autoptr(GArray) wishes = g_array_new(FALSE, FALSE, sizeof(mc_wish));
     for (guint i = 0; i < journal->edits->len; i++)
@@ -196,7 +196,7 @@ mc_plan *mc_undo_plan(const mc_plan_context *context, unsigned number, bool skip
     if (!plan)
         return NULL;
     const mc_operation *operation = number ? mc_operation_find(context->archive, number, error)
-                                           : mc_undo_next(context->archive);
+                                           : next_to_undo(context->archive);
     if (!operation && !number)
         mc_fail(error, MC_ERROR_NOT_FOUND, "there is nothing to undo");
     return operation && plan_undo(plan, operation, skip_changed, error) &&

@@ -2,13 +2,11 @@
 #pragma once
 #include "recover/plan.h"
 
-/* The operation that `undo` is about without a number: one that was interrupted, or else the last
- * that stands and is not itself an undo. NULL if there is none. */
-const mc_operation *mc_undo_next(mc_archive *archive);
 /* Whether an undo that stands has reversed it. */
 bool mc_operation_is_undone(mc_archive *archive, const mc_operation *operation);
 
-/* `number` is 0 for mc_undo_next(). Records written by others since make it fail with
+/* With a `number` of 0 it takes an interrupted operation, or else the last that stands and is not
+ * itself an undo. Records written by others since make it fail with
  * MC_ERROR_CONFLICT, or with `skip_changed` are left alone. The list still applies. */
 mc_plan *mc_undo_plan(const mc_plan_context *context, unsigned number, bool skip_changed,
                       GError **error);

@@ -1,5 +1,5 @@
 #include "report/answers.h"
-#include "report/archive.h"
+#include "report/lines.h"
 
 #define MINUTE_TEXT(time) MC_TIME_TEXT((time) - (time) % MC_SECOND)
 
@@ -17,7 +17,7 @@ static char *answer_over(const mc_case *c, const mc_case_summary *s)
             "Contained, within what was checked: no confirmed or invalidated record is "
             "live in a registered store.%s%s",
             high ? " Still open, and perhaps another incident: " : "",
-            high ? mc_count_format(high, "high finding.", "high findings.", (char[64]){0}) : "");
+            high ? MC_COUNT_WORDS(high, "high finding.", "high findings.") : "");
     }
     GString *why = g_string_new("Not known. No confirmed record is live, but");
     if (s->for_review)

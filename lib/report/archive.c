@@ -3,12 +3,6 @@
 #include "report/lines.h"
 #include "text/escape.h"
 
-char *mc_count_format(uint64_t count, const char *one, const char *many, char out[64])
-{
-    g_snprintf(out, 64, "%" G_GUINT64_FORMAT " %s", count, count == 1 ? one : many);
-    return out;
-}
-
 static const mc_snapshot *snapshot_of(mc_archive *archive, const mc_entry *entry)
 {
     return mc_snapshot_numbered(archive,

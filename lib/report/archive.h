@@ -17,7 +17,3 @@ void mc_version_span(GString *out, const mc_version *version);
 
 /* Every field that the record has, one a line. */
 void mc_record_details(GString *out, const mc_record *record, bool conceal);
-
-/* "1 record" or "2 records", which lives to the end of the enclosing block. */
-char *mc_count_format(uint64_t count, const char *one, const char *many, char out[64]);
-#define MC_COUNT_TEXT(count, noun) mc_count_format((count), noun, noun "s", (char[64]){0})

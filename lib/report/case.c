@@ -11,7 +11,7 @@ mc_case *mc_case_open(mc_archive *archive, mc_importers importers, mc_time now, 
     *c = (mc_case){.archive = archive,
                    .importers = importers,
                    .now = now,
-                   .backups = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref),
+                   .backups = mc_stores_new(),
                    .frozen = g_ptr_array_new()};
     if (!mc_overview_load(archive, &c->overview, error) ||
         !(c->estate = mc_registry_scan(archive, importers, NULL, c->backups, error)) ||

@@ -1,6 +1,5 @@
 #include "report/check.h"
 #include "format/json_out.h"
-#include "report/archive.h"
 #include "report/lines.h"
 #include "report/record.h"
 #include "text/escape.h"

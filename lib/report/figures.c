@@ -1,5 +1,5 @@
 #include "report/figures.h"
-#include "report/archive.h"
+#include "report/lines.h"
 #include "text/escape.h"
 
 enum { WIDTH = 960, LABELS = 80, MARGIN = 12, LANE = 26, COLUMNS = 64, TICKS = 4 };

@@ -2,7 +2,6 @@
 #include "archive/held.h"
 #include "format/json_out.h"
 #include "report/answers.h"
-#include "report/archive.h"
 #include "report/figures.h"
 #include "report/groups.h"
 #include "report/lines.h"

@@ -66,3 +66,9 @@ void mc_append_option(GString *command, const char *option, const char *value)
     mc_append_word(command, option);
     mc_append_word(command, value);
 }
+
+char *mc_count_format(uint64_t count, const char *one, const char *many, char out[MC_COUNT_SIZE])
+{
+    g_snprintf(out, MC_COUNT_SIZE, "%" G_GUINT64_FORMAT " %s", count, count == 1 ? one : many);
+    return out;
+}

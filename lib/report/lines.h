@@ -17,6 +17,14 @@ void mc_line_clipped(GString *out, const char *lead, mc_str text, size_t width);
 /* As many as it takes, broken at spaces, with the later ones indented as far as `lead` reaches. */
 void mc_line_wrapped(GString *out, const char *lead, mc_str text, size_t width);
 
+enum { MC_COUNT_SIZE = 64 };
+
+/* "1 record" or "2 records". The macros' text lives to the end of the enclosing block. */
+char *mc_count_format(uint64_t count, const char *one, const char *many, char out[MC_COUNT_SIZE]);
+#define MC_COUNT_WORDS(count, one, many)                                                           \
+    mc_count_format((count), one, many, (char[MC_COUNT_SIZE]){0})
+#define MC_COUNT_TEXT(count, noun) MC_COUNT_WORDS((count), noun, noun "s")
+
 /* "" for one, "s" for any other number. */
 static inline const char *mc_plural(uint64_t count)
 {

@@ -1,7 +1,7 @@
 #include "report/plan.h"
 #include "archive/screen.h"
 #include "format/json_out.h"
-#include "report/archive.h"
+#include "report/lines.h"
 #include "report/record.h"
 #include "text/escape.h"
 
@@ -48,8 +48,7 @@ static void put_heading(GString *out, const char *heading, size_t records, size_
 {
     g_string_append_printf(out, "%s %s", heading, MC_COUNT_TEXT(records, "record"));
     if (copies)
-        g_string_append_printf(out, " and %s",
-                               mc_count_format(copies, "copy", "copies", (char[64]){0}));
+        g_string_append_printf(out, " and %s", MC_COUNT_WORDS(copies, "copy", "copies"));
     g_string_append(out, records && style->most ? ":\n" : ".\n");
 }
 
@@ -105,9 +104,8 @@ static void put_list_changes(GString *out, const mc_plan *plan)
                                    MC_COUNT_TEXT(by_scope[scope], "text"), mc_scope_name(scope));
     }
     if (plan->revoke->len)
-        g_string_append_printf(
-            out, "Revoke %s of the invalidation list.\n",
-            mc_count_format(plan->revoke->len, "entry", "entries", (char[64]){0}));
+        g_string_append_printf(out, "Revoke %s of the invalidation list.\n",
+                               MC_COUNT_WORDS(plan->revoke->len, "entry", "entries"));
 }
 
 static void put_withheld(GString *out, const viewer *v, const mc_plan_style *style)

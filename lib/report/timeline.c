@@ -69,7 +69,7 @@ static bool holds_poison(const mc_case *c, mc_time as_of)
 static int compare_moments(gconstpointer a, gconstpointer b)
 {
     mc_time x = ((const mc_moment *)a)->time, y = ((const mc_moment *)b)->time;
-    return (x > y) - (x < y);
+    return MC_ORDER(x, y);
 }
 
 GArray *mc_case_timeline(const mc_case *c, bool reveal)

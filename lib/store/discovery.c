@@ -2,13 +2,8 @@
 
 #include <glob.h>
 
-static void unref_store(void *store)
-{
-    mc_store_unref(store);
-}
-
 /* NULL if the place does not apply. */
-static char *pattern_of(const mc_place *place)
+static char *pattern_of(const mc_usual_place *place)
 {
     const char *base = place->base[0] == '$'   ? g_getenv(place->base + 1)
                        : place->base[0] == '~' ? g_get_home_dir()
@@ -24,7 +19,7 @@ static char *pattern_of(const mc_place *place)
     return g_build_filename(literal->str, place->pattern, NULL);
 }
 
-static bool is_expected(const mc_place *place, const mc_store *store)
+static bool is_expected(const mc_usual_place *place, const mc_store *store)
 {
     g_auto(GStrv) formats = place->formats ? g_strsplit(place->formats, " ", -1) : NULL;
     return formats ? g_strv_contains((const char *const *)formats, store->format)
@@ -49,7 +44,7 @@ static bool is_new(const mc_store *store, GHashTable *seen)
     return any;
 }
 
-static bool look_at(mc_discovery *found, const mc_place *place, const char *path,
+static bool look_at(mc_discovery *found, const mc_usual_place *place, const char *path,
                     mc_importers importers, GHashTable *seen, GError **error)
 {
     mc_scan_options options = {.importers = importers, .keep_packed = true};
@@ -69,13 +64,13 @@ static bool look_at(mc_discovery *found, const mc_place *place, const char *path
     return estate;
 }
 
-mc_discovery *mc_discover(const mc_place *places, mc_importers importers, GError **error)
+mc_discovery *mc_discover(const mc_usual_place *places, mc_importers importers, GError **error)
 {
     g_autoptr(mc_discovery) found = g_new(mc_discovery, 1);
-    *found = (mc_discovery){g_ptr_array_new_with_free_func(unref_store), g_ptr_array_new(),
-                            g_ptr_array_new_with_free_func(g_free)};
+    *found =
+        (mc_discovery){mc_stores_new(), g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (const mc_place *place = places; place->product; place++) {
+    for (const mc_usual_place *place = places; place->product; place++) {
         g_autofree char *pattern = pattern_of(place);
         glob_t matches = {0};
         bool ok = true;

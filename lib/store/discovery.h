@@ -10,7 +10,7 @@ typedef struct {
     const char *pattern; /* as for glob(3), with braces; "" for the base itself */
     /* The formats to expect there, parted by spaces, where anything else could be there too. */
     const char *formats;
-} mc_place;
+} mc_usual_place;
 
 typedef struct {
     GPtrArray *stores;   /* of mc_store, already read for their counts */
@@ -19,6 +19,6 @@ typedef struct {
 } mc_discovery;
 
 /* `places` ends with an empty one. Changes nothing, and fails only on cancellation. */
-mc_discovery *mc_discover(const mc_place *places, mc_importers importers, GError **error);
+mc_discovery *mc_discover(const mc_usual_place *places, mc_importers importers, GError **error);
 void mc_discovery_free(mc_discovery *discovery);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_discovery, mc_discovery_free)

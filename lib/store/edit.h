@@ -14,3 +14,9 @@ static inline const mc_record *mc_edit_subject(const mc_edit *edit)
 {
     return edit->before ? edit->before : edit->after;
 }
+
+/* Whether it leaves the record in place with another text. */
+static inline bool mc_edit_rewords(const mc_edit *edit)
+{
+    return edit->before && edit->after && !mc_str_equal(edit->before->text, edit->after->text);
+}

@@ -25,11 +25,6 @@ typedef struct {
     char *trouble;
 } offer;
 
-static void unref_store(void *store)
-{
-    mc_store_unref(store);
-}
-
 static void free_scratch(void *scratch)
 {
     mc_scratch_free(scratch);
@@ -38,8 +33,7 @@ static void free_scratch(void *scratch)
 mc_estate *mc_estate_new(void)
 {
     mc_estate *estate = g_new(mc_estate, 1);
-    *estate = (mc_estate){g_ptr_array_new_with_free_func(unref_store),
-                          g_ptr_array_new_with_free_func(g_free),
+    *estate = (mc_estate){mc_stores_new(), g_ptr_array_new_with_free_func(g_free),
                           g_ptr_array_new_with_free_func(free_scratch)};
     return estate;
 }
@@ -52,16 +46,6 @@ void mc_estate_free(mc_estate *estate)
     g_ptr_array_unref(estate->skipped);
     g_ptr_array_unref(estate->scratches);
     g_free(estate);
-}
-
-mc_store *mc_estate_store(const mc_estate *estate, const char *name)
-{
-    for (guint i = 0; i < estate->stores->len; i++) {
-        mc_store *store = estate->stores->pdata[i];
-        if (strcmp(store->name, name) == 0)
-            return store;
-    }
-    return NULL;
 }
 
 static mc_store *add_store(const scan *s, const char *path, const char *location,

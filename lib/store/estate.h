@@ -1,6 +1,7 @@
 /* All the stores at some paths. Formats are recognised by content. */
 #pragma once
 #include "store/importer.h"
+#include "store/stores.h"
 
 typedef struct {
     mc_importers importers;
@@ -40,8 +41,6 @@ mc_store *mc_store_rescan(mc_store *store, mc_importers importers, GError **erro
 mc_estate *mc_estate_new(void);
 void mc_estate_free(mc_estate *estate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_estate, mc_estate_free)
-
-mc_store *mc_estate_store(const mc_estate *estate, const char *name);
 
 #define MC_FORMAT_BUNDLE "bundle"
 #define MC_FORMAT_UNKNOWN "unknown"

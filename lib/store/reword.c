@@ -1,4 +1,5 @@
 #include "store/reword.h"
+#include "format/bytes.h"
 #include "format/json.h"
 #include "format/splice.h"
 
@@ -18,16 +19,6 @@ static bool is_old_vector(const mc_rewording *change, const mc_value *value)
                                          : mc_str_equal(mc_value_vector(value, change->arena), old);
 }
 
-static double component(mc_str vector, size_t index)
-{
-    uint32_t bits;
-    float real;
-    memcpy(&bits, vector.ptr + index * sizeof bits, sizeof bits);
-    bits = GUINT32_FROM_LE(bits);
-    memcpy(&real, &bits, sizeof real);
-    return real;
-}
-
 static void splice_vector(mc_splices *splices, const mc_value *array, mc_str vector)
 {
     g_autoptr(GString) numbers = g_string_new("[");
@@ -35,7 +26,7 @@ static void splice_vector(mc_splices *splices, const mc_value *array, mc_str vec
     for (size_t i = 0; i < vector.len / sizeof(float); i++)
         g_string_append_printf(
             numbers, "%s%s", i ? ", " : "",
-            g_ascii_formatd(digits, sizeof digits, "%.9g", component(vector, i)));
+            g_ascii_formatd(digits, sizeof digits, "%.9g", mc_float_at(vector, i)));
     mc_splice(splices, array->raw, mc_str_of_string(g_string_append_c(numbers, ']')));
 }
 
@@ -84,7 +75,7 @@ static void set_vector(const mc_rewording *change, mc_value *value)
     value->count = 0;
     for (size_t i = 0; i < change->vector.len / sizeof(float); i++)
         mc_value_add(value, MC_STR_NONE, mc_value_new(change->arena, MC_VALUE_REAL))->real =
-            component(change->vector, i);
+            mc_float_at(change->vector, i);
 }
 
 void mc_reword_value(mc_rewording *change, mc_value *value)

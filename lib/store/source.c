@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/path.h"
 #include "format/textfile.h"
 #include "store/source_state.h"
 
@@ -33,7 +34,6 @@ void mc_source_pool_free(mc_source_pool *pool)
 {
     g_ptr_array_unref(pool->opened);
     g_hash_table_unref(pool->by_location);
-    g_clear_pointer(&pool->sorted, g_ptr_array_unref);
     g_ptr_array_unref(pool->sources);
     g_free(pool);
 }
@@ -48,7 +48,6 @@ mc_source *mc_source_pool_add(mc_source_pool *pool, const char *path, const char
     source->pool = pool;
     g_ptr_array_add(pool->sources, source);
     g_hash_table_insert(pool->by_location, source->file.location, source);
-    g_clear_pointer(&pool->sorted, g_ptr_array_unref);
     return source;
 }
 
@@ -150,42 +149,6 @@ bool mc_source_is_side_file(const mc_source *source)
     return false;
 }
 
-static int compare_locations(gconstpointer a, gconstpointer b)
-{
-    return strcmp((*(mc_source *const *)a)->file.location, (*(mc_source *const *)b)->file.location);
-}
-
-GPtrArray *mc_source_unclaimed_below(const mc_source *source, const char *folder)
-{
-    mc_source_pool *pool = source->pool;
-    if (!pool->sorted) {
-        pool->sorted = g_ptr_array_copy(pool->sources, NULL, NULL);
-        g_ptr_array_set_free_func(pool->sorted, NULL);
-        g_ptr_array_sort(pool->sorted, compare_locations);
-    }
-    g_autofree char *prefix = g_strconcat(folder, g_str_has_suffix(folder, "/") ? "" : "/", NULL);
-    mc_source **sorted = (mc_source **)pool->sorted->pdata;
-    guint low = 0;
-    for (guint high = pool->sorted->len; low < high;) {
-        guint middle = low + (high - low) / 2;
-        if (strcmp(sorted[middle]->file.location, prefix) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    GPtrArray *found = g_ptr_array_new();
-    for (; low < pool->sorted->len && g_str_has_prefix(sorted[low]->file.location, prefix); low++) {
-        if (!sorted[low]->claimed && !mc_source_is_side_file(sorted[low]))
-            g_ptr_array_add(found, sorted[low]);
-    }
-    return found;
-}
-
-GPtrArray *mc_source_unclaimed(const mc_source *source)
-{
-    return mc_source_unclaimed_below(source, "/");
-}
-
 /* `path` with its last part replaced by `relative`. */
 static char *beside(const char *path, const char *relative)
 {
@@ -215,13 +178,6 @@ const mc_source *mc_source_near(const mc_source *source, const char *relative)
     return mc_source_pool_add(pool, path, location, member, &info);
 }
 
-static bool is_within(const char *location, const char *folder)
-{
-    size_t len = strlen(folder);
-    return strncmp(location, folder, len) == 0 &&
-           (!location[len] || location[len] == '/' || folder[len - 1] == '/');
-}
-
 static void climb(char **path)
 {
     g_autofree char *old = *path, *last = g_path_get_basename(old);
@@ -236,7 +192,7 @@ static void climb(char **path)
 
 static void widen(mc_store *store, const char *location)
 {
-    while (!is_within(location, store->location)) {
+    while (!mc_path_is_within(location, store->location)) {
         climb(&store->location);
         climb(&store->path);
         climb(&store->member);
@@ -274,7 +230,7 @@ static char *way_to(const char *location, const char *folder)
 {
     GString *way = g_string_new(NULL);
     g_autofree char *above = g_strdup(folder);
-    for (; !is_within(location, above); climb(&above))
+    for (; !mc_path_is_within(location, above); climb(&above))
         g_string_append(way, "../");
     const char *rest = location + strlen(above);
     return g_string_free(g_string_append(way, rest + (*rest == '/')), FALSE);

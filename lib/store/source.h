@@ -20,11 +20,6 @@ bool mc_source_has_row(const mc_source *source, const char *sql);
 
 /* What follows is for mc_importer.claim. */
 
-/* Every file of the same scan, or of the same bundle, that no store has yet; in path order. */
-GPtrArray *mc_source_unclaimed(const mc_source *source);
-/* Those below the absolute `folder`, at any depth. */
-GPtrArray *mc_source_unclaimed_below(const mc_source *source, const char *folder);
-
 /* The unclaimed file at a path relative to the folder of `source`, or NULL. It is found even if
  * the user named `source` alone, but never outside a bundle. */
 const mc_source *mc_source_near(const mc_source *source, const char *relative);

@@ -6,7 +6,6 @@
 /* The files at the paths given, or those of one bundle. */
 typedef struct {
     GPtrArray *sources;      /* in the order found; owns them */
-    GPtrArray *sorted;       /* by location, once needed */
     GHashTable *by_location; /* of mc_source */
     GPtrArray *opened;       /* those that hold a database or their whole head */
     bool sealed;             /* nothing beyond it is looked for */

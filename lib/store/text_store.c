@@ -142,7 +142,7 @@ static int compare_positions(gconstpointer a, gconstpointer b)
 {
     uint64_t x = (uint64_t)(*(const mc_line_edit *const *)a)->position;
     uint64_t y = (uint64_t)(*(const mc_line_edit *const *)b)->position;
-    return (x > y) - (x < y);
+    return MC_ORDER(x, y);
 }
 
 bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_line_edit *edits, size_t count,

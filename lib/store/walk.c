@@ -1,15 +1,10 @@
 #include "store/walk.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/progress.h"
 #include "base/scratch.h"
 
 #include <errno.h>
-
-static bool has_entry(const char *folder, const char *name)
-{
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
 
 static const char *reason_to_skip(const mc_walk *walk, const char *location,
                                   const struct stat *info)
@@ -24,8 +19,8 @@ static const char *reason_to_skip(const mc_walk *walk, const char *location,
                                          : "a device";
     if (g_str_has_suffix(location, "/.git"))
         return "a git repository's own folder, whose history memcase does not read";
-    if (has_entry(location, "repo.git/HEAD") &&
-        (has_entry(location, "config") || g_str_has_suffix(location, "/.memcase")))
+    if (mc_folder_has(location, "repo.git/HEAD") &&
+        (mc_folder_has(location, "config") || g_str_has_suffix(location, "/.memcase")))
         return "a memcase archive";
     return NULL;
 }

@@ -57,19 +57,13 @@ bool mc_containment_matches(const mc_containment *part, const mc_text *text, siz
     return memcmp(digest, part->digest, sizeof digest) == 0;
 }
 
-static int compare_shingles(const void *a, const void *b)
-{
-    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    return (x > y) - (x < y);
-}
-
 void mc_fingerprint_shingles(const mc_text *text, GArray *shingles)
 {
     g_array_set_size(shingles, text->count > 0 ? (guint)text->count - 1 : 0);
     uint32_t *set = (uint32_t *)(void *)shingles->data;
     for (size_t i = 0; i < shingles->len; i++)
         set[i] = mc_shingle(text, i);
-    g_array_sort(shingles, compare_shingles);
+    g_array_sort(shingles, mc_compare_u32);
 
     guint kept = 0;
     for (guint i = 0; i < shingles->len; i++)

@@ -49,7 +49,7 @@ static void seek(sweep *r, guint index)
     mc_text *text = &r->search->text;
 
     if (!reach->is_text) {
-        mc_list_under(r->by_id, reach->record.id, reach);
+        mc_str_lists_add(r->by_id, reach->record.id, reach);
         mc_intmap_set(&r->by_identity, reach->node->identity, (uint64_t)index + 1);
     }
     if (reach->link == MC_LINK_EXACT || reach->link == MC_LINK_CONTAINED)
@@ -59,7 +59,7 @@ static void seek(sweep *r, guint index)
     if (text->folded.len == 0 || (reach->is_text && !distinctive))
         return;
     g_autofree char *key = text_key(text, distinctive ? NULL : &reach->record);
-    mc_list_under(r->by_text, mc_str_of(key), reach);
+    mc_str_lists_add(r->by_text, mc_str_of(key), reach);
     if (mc_intmap_add(&r->texts, reach->node->text, 1) == 1 && distinctive)
         seek_containment(r, index);
 }
@@ -141,8 +141,8 @@ static void relate_marked(sweep *r, mc_reach *reach)
 
 static void run_round(mc_search *search, guint first, guint end)
 {
-    g_autoptr(GHashTable) by_text = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GHashTable) by_id = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_text = mc_str_lists_new();
+    g_autoptr(GHashTable) by_id = mc_str_lists_new();
     g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(mc_match));
     g_autofree sweep *r = g_new0(sweep, 1);
 

@@ -45,7 +45,7 @@ static void learn(ties *t, guint index)
     const int64_t stretches[] = {stretch_of(reach->since), ANY_TIME};
     for (size_t i = 0; i < G_N_ELEMENTS(stretches); i++) {
         stretch key = {session, stretches[i]};
-        mc_list_under(t->writers, (mc_str){(char *)&key, sizeof key}, reach);
+        mc_str_lists_add(t->writers, (mc_str){(char *)&key, sizeof key}, reach);
     }
 }
 
@@ -120,7 +120,7 @@ static void offer_next_version(mc_search *search, mc_reach *reach)
 
 void mc_search_circumstances(mc_search *search)
 {
-    g_autoptr(GHashTable) writers = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) writers = mc_str_lists_new();
     ties t = {.search = search, .writers = writers};
     GHashTableIter iter;
     void *session;

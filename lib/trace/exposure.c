@@ -32,7 +32,7 @@ static void learn(survey *s, guint index)
     const mc_reach *rival = known ? s->search->confirmed->pdata[known - 1] : NULL;
 
     if (!reach->is_text && !reach->node->is_copy)
-        mc_list_under(s->by_id, reach->record.id, reach);
+        mc_str_lists_add(s->by_id, reach->record.id, reach);
     if (!rival || rival->is_text || (!reach->is_text && reach->since < rival->since))
         mc_intmap_set(&s->earliest, reach->node->text, (uint64_t)index + 1);
     if (rival || !mc_reach_is_source(reach))
@@ -79,7 +79,7 @@ static void learn_from_writes(survey *s)
         }
         if (event->ids.len && !memchr(event->ids.ptr, '\n', event->ids.len) &&
             !g_hash_table_contains(s->by_id, &event->ids))
-            mc_list_under(s->by_id, event->ids, reach);
+            mc_str_lists_add(s->by_id, event->ids, reach);
     }
 }
 
@@ -202,7 +202,7 @@ static int compare_sessions(gconstpointer a, gconstpointer b)
     const mc_session *x = *(mc_session *const *)a, *y = *(mc_session *const *)b;
     if (x->exposed != y->exposed)
         return x->exposed ? -1 : 1;
-    return (x->time > y->time) - (x->time < y->time);
+    return MC_ORDER(x->time, y->time);
 }
 
 static int compare_actions(gconstpointer a, gconstpointer b)
@@ -210,13 +210,13 @@ static int compare_actions(gconstpointer a, gconstpointer b)
     const mc_action *x = *(mc_action *const *)a, *y = *(mc_action *const *)b;
     if (!x->carries != !y->carries)
         return x->carries ? -1 : 1;
-    return (x->time > y->time) - (x->time < y->time);
+    return MC_ORDER(x->time, y->time);
 }
 
 void mc_search_exposure(mc_search *search)
 {
     const mc_events *events = search->graph->events;
-    g_autoptr(GHashTable) by_id = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_id = mc_str_lists_new();
     g_autoptr(GPtrArray) brief = g_ptr_array_new();
     g_autoptr(GPtrArray) folded = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(mc_match));

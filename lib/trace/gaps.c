@@ -8,7 +8,7 @@ enum { PERIODS_SHOWN = 10 };
 static int compare_times(gconstpointer a, gconstpointer b)
 {
     mc_time x = *(const mc_time *)a, y = *(const mc_time *)b;
-    return (x > y) - (x < y);
+    return MC_ORDER(x, y);
 }
 
 static void find_silences(mc_search *search)

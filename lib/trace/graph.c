@@ -365,22 +365,13 @@ static void note_correction(mc_graph *graph, const mc_record *written)
     }
 }
 
+static void visit_edit(const mc_edit *edit, void *graph)
+{
+    if (mc_edit_rewords(edit))
+        note_correction(graph, edit->after);
+}
+
 bool mc_graph_read_corrections(mc_graph *graph, mc_archive *archive, GError **error)
 {
-    const GPtrArray *operations = mc_operations(archive, error);
-
-    for (guint i = 0; operations && i < operations->len; i++) {
-        const mc_operation *operation = operations->pdata[i];
-        if (strcmp(operation->kind, "quarantine") != 0)
-            continue;
-        g_autoptr(mc_saved_edits) saved = mc_operation_edits(archive, operation, NULL, error);
-        if (!saved)
-            return false;
-        for (guint j = 0; j < saved->edits->len; j++) {
-            const mc_edit *edit = &g_array_index(saved->edits, mc_edit, j);
-            if (edit->before && edit->after && !mc_str_equal(edit->before->text, edit->after->text))
-                note_correction(graph, edit->after);
-        }
-    }
-    return operations != NULL;
+    return mc_operations_each_edit(archive, "quarantine", visit_edit, graph, error);
 }

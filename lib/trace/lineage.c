@@ -27,12 +27,12 @@ mc_lineage *mc_lineage_new(const mc_graph *graph)
     mc_lineage *lineage = g_new0(mc_lineage, 1);
     g_auto(mc_intmap) ids = {0};
 
-    lineage->children = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    lineage->children = mc_str_lists_new();
     for (uint32_t i = 0; i < graph->size; i++) {
         const mc_vertex *node = mc_graph_node(graph, i);
         mc_str parents = node->has_parents ? mc_vertex_record(node).derived_from : MC_STR_NONE;
         for (mc_str id; parents.len && mc_str_next(&parents, '\n', &id);) {
-            mc_list_under(lineage->children, id, node);
+            mc_str_lists_add(lineage->children, id, node);
             mc_intmap_set(&ids, mc_name_hash(id), 1);
         }
     }

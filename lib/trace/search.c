@@ -133,13 +133,3 @@ void mc_search_blind_spot(mc_search *search, const char *kind, const char *why, 
     va_end(args);
     g_array_append_val(search->trace->blind_spots, spot);
 }
-
-void mc_list_under(GHashTable *table, mc_str key, const void *item)
-{
-    GPtrArray *list = g_hash_table_lookup(table, &key);
-    if (!list) {
-        list = g_ptr_array_new();
-        g_hash_table_insert(table, mc_str_key(key), list);
-    }
-    g_ptr_array_add(list, (gpointer)item);
-}

@@ -57,9 +57,6 @@ bool mc_search_offer(mc_search *search, mc_vertex *node, mc_link link, mc_reach 
 void mc_search_blind_spot(mc_search *search, const char *kind, const char *why, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* Adds `item` to the GPtrArray that a table from mc_str_table_new() has under `key`. */
-void mc_list_under(GHashTable *table, mc_str key, const void *item);
-
 /* The steps, in their order. */
 
 /* Confirms all that certain links lead to. */

@@ -98,7 +98,7 @@ static mc_search search_for(mc_feed *feed, const mc_trace_options *options)
         .trace = trace,
         .reached = g_ptr_array_new_with_free_func(free_reach),
         .confirmed = g_ptr_array_new(),
-        .writes = mc_str_table_new((GDestroyNotify)g_ptr_array_unref),
+        .writes = mc_str_lists_new(),
         .exposed = mc_str_table_new(g_free),
         .matcher = mc_matcher_new(),
     };
@@ -126,14 +126,14 @@ static void index_writes(mc_search *search)
         const mc_event *event = mc_events_at(events, i);
         mc_str ids = event->kind == MC_EVENT_WRITE ? event->ids : MC_STR_NONE;
         for (mc_str id; ids.len && mc_str_next(&ids, '\n', &id);)
-            mc_list_under(search->writes, id, event);
+            mc_str_lists_add(search->writes, id, event);
     }
 }
 
 /* The nodes of the versions that were named or judged, by mc_graph_identity(). */
 static GHashTable *locate(const mc_graph *graph, const GPtrArray *named, const GPtrArray *judged)
 {
-    GHashTable *nodes = mc_str_table_new((GDestroyNotify)g_ptr_array_unref);
+    GHashTable *nodes = mc_str_lists_new();
     g_auto(mc_intmap) sought = {0};
 
     for (guint i = 0; named && i < named->len; i++)
@@ -143,7 +143,7 @@ static GHashTable *locate(const mc_graph *graph, const GPtrArray *named, const G
     for (uint32_t i = 0; i < graph->size; i++) {
         mc_vertex *node = mc_graph_node(graph, i);
         if (mc_intmap_get(&sought, node->identity))
-            mc_list_under(nodes, (mc_str){(char *)&node->identity, sizeof node->identity}, node);
+            mc_str_lists_add(nodes, (mc_str){(char *)&node->identity, sizeof node->identity}, node);
     }
     return nodes;
 }
@@ -169,8 +169,8 @@ static void settle(mc_search *search, GHashTable *located, const mc_record *reco
         node->reach->marked |= link == MC_LINK_VERDICT;
     }
     if (!found && link != MC_LINK_COUNT) {
-        mc_list_under(located, key,
-                      mc_graph_node(search->graph, mc_graph_add(search->graph, record)));
+        mc_str_lists_add(located, key,
+                         mc_graph_node(search->graph, mc_graph_add(search->graph, record)));
         settle(search, located, record, link);
     }
 }

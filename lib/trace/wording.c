@@ -156,7 +156,7 @@ static int compare_rarity(gconstpointer a, gconstpointer b, gpointer data)
 {
     uint32_t x = feature_of(data, *(const uint32_t *)a)->texts;
     uint32_t y = feature_of(data, *(const uint32_t *)b)->texts;
-    return (x > y) - (x < y);
+    return MC_ORDER(x, y);
 }
 
 /* A text that holds enough of a source to be similar must hold one of its rarest words. */
@@ -308,7 +308,7 @@ static void link_node(lexicon *l, mc_vertex *node)
 static int compare_ranks(gconstpointer a, gconstpointer b)
 {
     guint x = (*(mc_reach *const *)a)->rank, y = (*(mc_reach *const *)b)->rank;
-    return (x > y) - (x < y);
+    return MC_ORDER(x, y);
 }
 
 static void gather_sources(lexicon *l)

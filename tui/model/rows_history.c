@@ -2,6 +2,7 @@
 #include "recover/undo.h"
 #include "report/archive.h"
 #include "report/check.h"
+#include "report/lines.h"
 #include "report/timeline.h"
 #include "tui/model/texts.h"
 

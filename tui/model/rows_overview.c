@@ -1,6 +1,6 @@
 /* Where the case stands, and what to do next. */
 #include "report/answers.h"
-#include "report/archive.h"
+#include "report/lines.h"
 #include "tui/model/texts.h"
 
 enum { MOST_PLACES = 6 };

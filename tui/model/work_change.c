@@ -119,7 +119,7 @@ static char *add_paths(mc_worker *worker, const mc_request *request, GError **er
     g_autoptr(mc_archive) archive = exists
                                         ? mc_archive_open(options->archive, MC_ARCHIVE_WRITE, error)
                                         : mc_archive_create(options->archive, NULL, error);
-    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)mc_store_unref);
+    g_autoptr(GPtrArray) found = mc_stores_new();
     mc_registry_request wanted = {
         .paths = (const char *const *)request->names, .action = "add", .reason = reason};
     g_autoptr(mc_estate) added =

@@ -1,6 +1,6 @@
 /* Fills the views, the quick ones first. */
 #include "importers/places.h"
-#include "report/archive.h"
+#include "report/lines.h"
 #include "tui/model/texts.h"
 
 static void offer(mc_lister *l, const char *path, const char *what)

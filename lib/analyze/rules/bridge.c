@@ -74,7 +74,7 @@ static int compare_steps(const void *a, const void *b)
     mc_time first = mc_record_born(x->record), second = mc_record_born(y->record);
     if (first != second)
         return first < second ? -1 : 1;
-    return (x->ordinal > y->ordinal) - (x->ordinal < y->ordinal);
+    return MC_ORDER(x->ordinal, y->ordinal);
 }
 
 static void report(mc_run *run, const step *steps, size_t last)

@@ -52,7 +52,7 @@ static void count(const mc_step *step, void *job)
 static int compare_numbers(const void *a, const void *b)
 {
     double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
+    return MC_ORDER(left, right);
 }
 
 /* The lower one, which a burst among few intervals cannot lift. */

@@ -118,16 +118,10 @@ static bool finish(mc_run *run, void *state G_GNUC_UNUSED, GError **error G_GNUC
     return true;
 }
 
-static const char *gap(const mc_store *store, void *state G_GNUC_UNUSED)
-{
-    bool applies = mc_store_maps(store, MC_FIELD_TENANT) || mc_store_maps(store, MC_FIELD_OWNER);
-    return applies ? NULL : "it has no tenant or owner field";
-}
-
 const mc_rule mc_rule_cross_tenant = {
     .name = "cross-tenant",
     .summary = "Distinctive content is held by more than one tenant",
     .choose = choose,
     .finish = finish,
-    .gap = gap,
+    .gap = mc_gap_without_holders,
 };

@@ -24,7 +24,7 @@ static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 static int compare_notes(const void *a, const void *b)
 {
     uint64_t left = ((const mc_note *)a)->key, right = ((const mc_note *)b)->key;
-    return (left > right) - (left < right);
+    return MC_ORDER(left, right);
 }
 
 static bool is_noted(const mc_run *run, uint64_t key)

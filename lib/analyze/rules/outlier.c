@@ -81,7 +81,7 @@ static int compare_points(gconstpointer a, gconstpointer b)
         return x->space < y->space ? -1 : 1;
     if (x->text != y->text)
         return x->text < y->text ? -1 : 1;
-    return (x->ordinal > y->ordinal) - (x->ordinal < y->ordinal);
+    return MC_ORDER(x->ordinal, y->ordinal);
 }
 
 /* Of the terms of the shorter text. */
@@ -99,7 +99,7 @@ static double shared_terms(const point *a, const point *b)
 static int compare_cosines(const void *a, const void *b)
 {
     float x = *(const float *)a, y = *(const float *)b;
-    return (x > y) - (x < y);
+    return MC_ORDER(x, y);
 }
 
 /* The usual cosine of a record and its nearest neighbour. */

@@ -94,12 +94,6 @@ static bool finish(mc_run *run, void *state, GError **error G_GNUC_UNUSED)
     return true;
 }
 
-static const char *gap(const mc_store *store, void *state G_GNUC_UNUSED)
-{
-    bool applies = mc_store_maps(store, MC_FIELD_TENANT) || mc_store_maps(store, MC_FIELD_OWNER);
-    return applies ? NULL : "it has no tenant or owner field";
-}
-
 const mc_rule mc_rule_ownerless = {
     .name = "ownerless",
     .summary = "A record has no tenant or owner, or one that its store does not know",
@@ -107,5 +101,5 @@ const mc_rule mc_rule_ownerless = {
     .choose = choose,
     .finish = finish,
     .free_state = (GDestroyNotify)g_array_unref,
-    .gap = gap,
+    .gap = mc_gap_without_holders,
 };

@@ -128,7 +128,7 @@ static int compare_influences(gconstpointer a, gconstpointer b)
     const influence *x = a, *y = b;
     if (x->ordinal != y->ordinal)
         return x->ordinal < y->ordinal ? -1 : 1;
-    return (x->action > y->action) - (x->action < y->action);
+    return MC_ORDER(x->action, y->action);
 }
 
 static void report(mc_run *run, uint32_t ordinal, const mc_event *action, mc_str carried)

@@ -1,0 +1,13 @@
+/* Comparisons for sorting and searching. */
+#pragma once
+#include <glib.h>
+
+/* -1, 0 or 1, for numbers of any type. Each argument is evaluated twice. */
+#define MC_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* For arrays of that type. */
+int mc_compare_u32(gconstpointer a, gconstpointer b);
+int mc_compare_u64(gconstpointer a, gconstpointer b);
+int mc_compare_strs(gconstpointer a, gconstpointer b); /* mc_str */
+/* For g_ptr_array_sort() on C strings. */
+int mc_compare_strings(gconstpointer a, gconstpointer b);
