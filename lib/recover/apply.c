@@ -132,7 +132,7 @@ static bool change_stores(mc_plan *plan, const GPtrArray *stores, GError **error
     for (guint i = 0; ok && i < written->len; i++) {
         mc_store *store = written->pdata[i];
         if (mc_files_frozen(store)) {
-            immutable[lifted->len] = mc_files_immutable(store);
+            immutable[lifted->len] = mc_files_frozen_by_root(store);
             g_ptr_array_add(lifted, store);
             ok = mc_files_lift(store, error);
         }

@@ -44,9 +44,11 @@ bool mc_thaw_store(mc_store *store, GError **error);
 /* Whether any guard is on the store. */
 bool mc_store_frozen(const mc_store *store);
 
-/* For a repair: whether files of the store are guarded, and whether by the immutable flag; taking
- * their guards off but leaving the marks; and guarding the files that it has afterwards. */
+/* For a repair: whether files of the store are guarded, and whether by the immutable flag, now or
+ * before they were lifted; taking their guards off but leaving the marks; and guarding the files
+ * that it has afterwards. */
 bool mc_files_frozen(const mc_store *store);
 bool mc_files_immutable(const mc_store *store);
+bool mc_files_frozen_by_root(const mc_store *store);
 bool mc_files_lift(const mc_store *store, GError **error);
 bool mc_files_refreeze(mc_store *store, mc_importers importers, bool immutable, GError **error);

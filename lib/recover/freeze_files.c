@@ -1,5 +1,7 @@
 /* Files and folders are made immutable where we may, and otherwise read-only. Each first gets a
- * mark that holds its mode as it was: an extended attribute, or else a link beside it. */
+ * mark that holds its mode as it was: an extended attribute, or else a link beside it. The mark
+ * also says if the freeze is an ordinary user's, for a repair that was killed with the guards off.
+ */
 #include "base/fault.h"
 #include "base/file.h"
 #include "recover/freeze.h"
@@ -13,6 +15,7 @@
 #include <unistd.h>
 
 #define MARK_ATTRIBUTE "user.memcase.frozen"
+#define BY_USER " user"
 
 enum { WRITE_BITS = S_IWUSR | S_IWGRP | S_IWOTH, MARK_SIZE = 32 };
 
@@ -24,15 +27,20 @@ static char *mark_link(const char *path)
     return g_strdup_printf("%s/" MC_FROZEN_PREFIX "-%s", folder, name);
 }
 
-static bool read_mark(const char *path, mode_t *was)
+typedef struct {
+    bool exists, by_user;
+    mode_t was;
+} marking;
+
+static marking read_mark(const char *path)
 {
     char mark[MARK_SIZE] = "";
     g_autofree char *link = mark_link(path);
     if (getxattr(path, MARK_ATTRIBUTE, mark, sizeof mark - 1) <= 0 &&
         readlink(link, mark, sizeof mark - 1) <= 0)
-        return false;
-    *was = (mode_t)g_ascii_strtoull(mark, NULL, 8) & ALLPERMS;
-    return true;
+        return (marking){0};
+    return (marking){true, g_str_has_suffix(mark, BY_USER),
+                     (mode_t)g_ascii_strtoull(mark, NULL, 8) & ALLPERMS};
 }
 
 /* Reads the flag, or with `wanted` sets it. Returns what it is in the end. */
@@ -47,10 +55,10 @@ static bool immutable_flag(const char *path, const bool *wanted)
     return wanted && *wanted != is && ioctl(fd, FS_IOC_SETFLAGS, &flags) == 0 ? *wanted : is;
 }
 
-static bool write_mark(const char *path, mode_t mode, GError **error)
+static bool write_mark(const char *path, mode_t mode, bool by_user, GError **error)
 {
     char mark[MARK_SIZE];
-    int len = g_snprintf(mark, sizeof mark, "%o", mode);
+    int len = g_snprintf(mark, sizeof mark, "%o%s", mode, by_user ? BY_USER : "");
     g_autofree char *link = mark_link(path);
     return mc_fault_point("mark a file as frozen", error) &&
            (setxattr(path, MARK_ATTRIBUTE, mark, (size_t)len, 0) == 0 || symlink(mark, link) == 0 ||
@@ -60,13 +68,13 @@ static bool write_mark(const char *path, mode_t mode, GError **error)
 static bool guard_path(const char *path, bool immutable, bool *by_mode, GError **error)
 {
     struct stat info;
-    mode_t was;
     if (stat(path, &info) < 0)
         return errno == ENOENT || mc_fail_errno(error, "cannot freeze %s", path);
     /* What someone else has made immutable needs nothing from us, now or at the thaw. */
     if (immutable_flag(path, NULL))
         return true;
-    if (!read_mark(path, &was) && !write_mark(path, info.st_mode & ALLPERMS, error))
+    if (!read_mark(path).exists &&
+        !write_mark(path, info.st_mode & ALLPERMS, !immutable || geteuid() != 0, error))
         return false;
     if (!mc_fault_point("freeze a file", error))
         return false;
@@ -123,9 +131,8 @@ static GPtrArray *marked_paths(const mc_store *store)
         mc_guard_files(store, guards, NULL);
         mc_guard_path(guards, store->location);
     }
-    mode_t was;
     for (guint i = 0; i < guards->paths->len; i++) {
-        if (read_mark(guards->paths->pdata[i], &was))
+        if (read_mark(guards->paths->pdata[i]).exists)
             g_ptr_array_add(marked, g_strdup(guards->paths->pdata[i]));
     }
     g_ptr_array_sort(marked, mc_compare_strings);
@@ -148,11 +155,20 @@ bool mc_files_immutable(const mc_store *store)
     return false;
 }
 
+bool mc_files_frozen_by_root(const mc_store *store)
+{
+    g_autoptr(GPtrArray) marked = marked_paths(store);
+    for (guint i = 0; i < marked->len; i++) {
+        if (!read_mark(marked->pdata[i]).by_user || immutable_flag(marked->pdata[i], NULL))
+            return true;
+    }
+    return false;
+}
+
 static bool lift_path(const char *path, GError **error)
 {
-    mode_t was = 0;
+    mode_t was = read_mark(path).was;
     struct stat info;
-    read_mark(path, &was);
     if (!mc_fault_point("thaw a file", error))
         return false;
     if (immutable_flag(path, &(bool){false}))
