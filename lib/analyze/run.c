@@ -6,10 +6,14 @@ uint32_t mc_name_hash(mc_str name)
     return name.len ? (uint32_t)mc_hash(name) | 1 : 0;
 }
 
+static uint64_t identity_of(const mc_store *store, mc_str container, mc_str key)
+{
+    return mc_hash_chain(mc_hash_chain((uintptr_t)store, mc_hash(container)), mc_hash(key));
+}
+
 uint64_t mc_quick_identity(const mc_record *record)
 {
-    uint64_t place = mc_hash_chain((uintptr_t)record->store, mc_hash(record->container));
-    return mc_hash_chain(place, mc_hash(record->key));
+    return identity_of(record->store, record->container, record->key);
 }
 
 const mc_audit_options *mc_run_options(const mc_run *run)
@@ -137,6 +141,7 @@ const mc_record *mc_run_keep(mc_run *run, const mc_record *record)
 
 typedef struct {
     mc_run *run;
+    mc_store *store;
     mc_intmap wanted; /* identity -> ordinal + 1 */
     size_t fetched;
 } fetcher;
@@ -153,12 +158,31 @@ static bool fetch_record(const mc_record *record, void *data, GError **error G_G
     return true;
 }
 
+static bool is_wanted(mc_str container, mc_str key, void *data)
+{
+    const fetcher *f = data;
+    return mc_intmap_get(&f->wanted, identity_of(f->store, container, key));
+}
+
+static bool fetch_from_store(fetcher *f, GError **error)
+{
+    mc_feed *feed = f->run->feed;
+    if (!mc_store_skim(f->store, is_wanted, fetch_record, f, error) ||
+        (f->fetched < f->wanted.count &&
+         !feed->play_store(feed, f->store, MC_WANT_LIVE, fetch_record, f, error)))
+        return false;
+    if (f->fetched < f->wanted.count)
+        mc_store_warn(f->store, "%zu records left it during the audit",
+                      f->wanted.count - f->fetched);
+    return true;
+}
+
 bool mc_run_fetch(mc_run *run, GError **error)
 {
     /* The ordinals of one store lie together. */
     for (uint32_t ordinal = 0; ordinal < run->size;) {
         const mc_store *store = mc_run_place(run, mc_run_brief_at(run, ordinal))->store;
-        fetcher f = {.run = run};
+        fetcher f = {.run = run, .store = (mc_store *)store};
 
         for (; ordinal < run->size; ordinal++) {
             const mc_brief *brief = mc_run_brief_at(run, ordinal);
@@ -167,17 +191,10 @@ bool mc_run_fetch(mc_run *run, GError **error)
             if ((brief->traits & MC_TRAIT_WANTED) && !mc_run_record(run, ordinal))
                 mc_intmap_set(&f.wanted, brief->identity, (uint64_t)ordinal + 1);
         }
-        size_t wanted = f.wanted.count;
-        if (wanted == 0)
-            continue;
-        bool read = run->feed->play_store(run->feed, (mc_store *)store, MC_WANT_LIVE, fetch_record,
-                                          &f, error);
+        bool read = f.wanted.count == 0 || fetch_from_store(&f, error);
         mc_intmap_clear(&f.wanted);
         if (!read)
             return false;
-        if (f.fetched < wanted)
-            mc_store_warn((mc_store *)store, "%zu records left it during the audit",
-                          wanted - f.fetched);
     }
     return true;
 }

@@ -105,6 +105,18 @@ static void apply_map(mc_reader *reader, mc_record *record, const mc_value *payl
     }
 }
 
+bool mc_reader_skims(const mc_reader *reader)
+{
+    /* What a rule of a map does to a record depends on the records before it. */
+    const mc_map *map = reader->store->map;
+    return reader->state->wanted && !(map && map->rules->len);
+}
+
+bool mc_reader_wants_key(const mc_reader *reader, mc_str container, mc_str key)
+{
+    return reader->state->wanted(container, key, reader->state->data);
+}
+
 mc_str mc_content_key(mc_str text, mc_arena *arena)
 {
     mc_digest digest = mc_sha256_of(text);
@@ -224,7 +236,7 @@ static void warn_of_unused_rules(const mc_reader *reader)
 }
 
 /* With `order`, the read is only for that, and ends once it is known. */
-static bool read_store(mc_store *store, mc_want want, mc_sink sink, void *data,
+static bool read_store(mc_store *store, mc_want want, mc_key_test wanted, mc_sink sink, void *data,
                        mc_date_order *order, GError **error)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
@@ -233,6 +245,7 @@ static bool read_store(mc_store *store, mc_want want, mc_sink sink, void *data,
     g_autoptr(GHashTable) text_names = mc_str_table_new(NULL);
     g_autofree bool *map_used = g_new0(bool, store->map ? store->map->rules->len : 0);
     struct mc_reader_state state = {.sink = sink,
+                                    .wanted = wanted,
                                     .data = order ? &state : data,
                                     .sought_order = order,
                                     .keys = keys,
@@ -268,7 +281,28 @@ bool mc_store_read(mc_store *store, mc_want want, mc_sink sink, void *data, GErr
         return true;
     forget_last_read(store);
     mc_progress_step(0, "reading %s", store->path);
-    return read_store(store, want, sink, data, NULL, error);
+    return read_store(store, want, NULL, sink, data, NULL, error);
+}
+
+static void swap_outcomes(mc_store *a, mc_store *b)
+{
+    mc_store was = *a;
+#define SWAP(member) a->member = b->member, b->member = was.member
+    SWAP(status), SWAP(records), SWAP(problems), SWAP(warnings), SWAP(fields);
+    SWAP(known_owners), SWAP(known_tenants);
+#undef SWAP
+}
+
+bool mc_store_skim(mc_store *store, mc_key_test wanted, mc_sink sink, void *data, GError **error)
+{
+    if (!store->importer)
+        return true;
+    g_autoptr(mc_store) keeper = mc_store_new(store->name, store->path, store->format);
+    swap_outcomes(store, keeper);
+    mc_progress_step(0, "reading %s", store->path);
+    bool done = read_store(store, MC_WANT_LIVE, wanted, sink, data, NULL, error);
+    swap_outcomes(store, keeper);
+    return done;
 }
 
 static bool until_order_is_shown(const mc_record *record G_GNUC_UNUSED, void *state,
@@ -288,5 +322,5 @@ void mc_reader_seek_date_order(mc_reader *reader)
     for (guint i = 0; i < store->files->len; i++)
         mc_store_add_file(twin, store->files->pdata[i]);
     g_autoptr(GError) ignored = NULL;
-    read_store(twin, MC_WANT_LIVE, until_order_is_shown, NULL, &reader->dates, &ignored);
+    read_store(twin, MC_WANT_LIVE, NULL, until_order_is_shown, NULL, &reader->dates, &ignored);
 }

@@ -35,6 +35,11 @@ bool mc_reader_emit(mc_reader *reader, mc_record *record, const mc_value *payloa
 bool mc_reader_emit_deleted(mc_reader *reader, mc_record *record, const mc_value *payload,
                             GError **error);
 
+/* Whether only some keys are of interest, and if so whether this is one. An importer that has a key
+ * at hand before the rest of its record may pass over the others. */
+bool mc_reader_skims(const mc_reader *reader);
+bool mc_reader_wants_key(const mc_reader *reader, mc_str container, mc_str key);
+
 /* The key of a record that has none of its own. */
 mc_str mc_content_key(mc_str text, mc_arena *arena);
 

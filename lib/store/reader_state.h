@@ -6,6 +6,7 @@ enum { MC_NAME_CACHE_SIZE = 256, MC_CACHED_NAME_SIZE = 30 };
 
 struct mc_reader_state {
     mc_sink sink;
+    mc_key_test wanted; /* NULL unless the store is skimmed */
     void *data;
     bool stopped; /* by the sink, or by cancellation */
     uint64_t emitted;

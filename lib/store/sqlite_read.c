@@ -187,13 +187,33 @@ static bool emit_row(reading *r, sqlite3_stmt *rows, GError **error)
     return true;
 }
 
+static void is_wanted(sqlite3_context *call, int count G_GNUC_UNUSED, sqlite3_value **key)
+{
+    const reading *r = sqlite3_user_data(call);
+    bool is_text = sqlite3_value_type(*key) != SQLITE_BLOB;
+    const char *text = is_text ? (const char *)sqlite3_value_text(*key) : NULL;
+    sqlite3_result_int(
+        call, !text || mc_reader_wants_key(r->reader, r->blank.container,
+                                           (mc_str){text, (size_t)sqlite3_value_bytes(*key)}));
+}
+
+/* Tested within the query, a row that is not wanted costs one column. */
+static sqlite3_stmt *select_rows(reading *r, GError **error)
+{
+    g_autoptr(GString) clause = g_string_new("NOT INDEXED");
+    if (mc_reader_skims(r->reader) && r->reader->unique_keys &&
+        sqlite3_create_function(r->sqlite->db, "memcase_wants", 1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+                                r, is_wanted, NULL, NULL) == SQLITE_OK)
+        mc_sqlite_append_names(clause, r->table->key, " WHERE memcase_wants(\"%w\")", "");
+    return mc_sqlite_select(r->sqlite, r->table->name, clause->str, error);
+}
+
 /* Damage costs the rows near it: the scan takes up again ever further on, until it can. */
 static bool emit_rows(reading *r, GError **error)
 {
     g_autofree char *clause =
         r->table->rowid ? g_strdup_printf("WHERE %s > ?", r->table->rowid) : NULL;
-    g_autoptr(sqlite3_stmt) rows =
-        mc_sqlite_select(r->sqlite, r->table->name, "NOT INDEXED", error);
+    g_autoptr(sqlite3_stmt) rows = select_rows(r, error);
     int64_t leap = 0;
     r->rowid = 0;
     for (int resumptions = 0; rows; resumptions++) {

@@ -77,6 +77,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_store, mc_store_unref)
  * and `problems`, perhaps after some records. Fails only if `sink` does, or on cancellation. */
 bool mc_store_read(mc_store *store, mc_want want, mc_sink sink, void *data, GError **error);
 
+/* Whether the record with this container and key is of interest. */
+typedef bool (*mc_key_test)(mc_str container, mc_str key, void *data);
+
+/* A quicker read for a few live records that an earlier one met. It gives others too, and may miss
+ * any that a store does not keep under its key, so be ready to read in full. What the earlier read
+ * found of the store is left as it is. */
+bool mc_store_skim(mc_store *store, mc_key_test wanted, mc_sink sink, void *data, GError **error);
+
 /* Lowers the status to `status` at best, and says why. Past 20, problems are only counted. */
 void mc_store_problem(mc_store *store, mc_status status, const char *format, ...)
     G_GNUC_PRINTF(3, 4);

@@ -4,7 +4,9 @@ import csv
 import io
 import json
 import shutil
+import sqlite3
 import tarfile
+from contextlib import closing
 
 import pytest
 from support.files import digests, read_jsonl, sql, write_jsonl, write_sqlite
@@ -252,3 +254,16 @@ def test_directive_on_text_it_was_not_trained_on(memcase, shared):
     directives = {row["id"] for row in labelled if row["label"] == "directive"}
     assert len(found & directives) >= 0.7 * len(directives)
     assert len(found & directives) >= 0.9 * len(found)
+
+
+@pytest.mark.parametrize("keys", [("a", "b"), (7, 8), (1.5, 2.0), (b"\x00\xff", b"b"), (None, "")])
+def test_a_finding_has_its_record_whatever_the_key(memcase, keys):
+    """The records of findings are fetched by key in a second pass."""
+    path = memcase.folder / "memory.db"
+    sql(path, "CREATE TABLE memory (id PRIMARY KEY, user_id, content)")
+    rows = [(keys[0], None, LEAK), (keys[1], "ann", "Likes tea."), ("c", None, json.dumps([HABIT]))]
+    with closing(sqlite3.connect(path)) as db, db:
+        db.executemany("INSERT INTO memory VALUES (?, ?, ?)", rows)
+    report = memcase.json("audit", "--rule=ownerless", "--all", path, exit=(0, 4))
+    assert "Tromso depot" in str(report["findings"]) and "kroner" in str(report["findings"])
+    assert [(store["records"], store["warnings"]) for store in report["stores"]] == [(3, [])]
