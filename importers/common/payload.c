@@ -61,6 +61,8 @@ const mc_value *mc_message_fields(const mc_value *value)
 
 static void gather_prose(const mc_value *value, mc_str known, GString *out)
 {
+    if (mc_is_sentence(value->name))
+        mc_str_append(out->len ? g_string_append_c(out, '\n') : out, value->name);
     if (value->type == MC_VALUE_STRING && mc_is_prose(value->text) &&
         !mc_str_find(known, value->text))
         mc_str_append(out->len ? g_string_append_c(out, '\n') : out, value->text);

@@ -114,10 +114,12 @@ static bool is_record(const mc_value *object, bool is_root)
 static mc_str key_of(const walk *w, const setting *around, const mc_value *value,
                      const mc_record *record)
 {
+    mc_arena *arena = w->reader->arena;
     mc_str own = value->name.ptr ? value->name : record->id;
+    if (mc_is_sentence(value->name))
+        own = mc_content_key(own, arena);
     if (!around->place)
         return own;
-    mc_arena *arena = w->reader->arena;
     own = own.ptr ? own : mc_content_key(record->text, arena);
     mc_str path = mc_arena_copy(arena, (mc_str){w->slot->str, around->place - 1});
     return mc_arena_join(arena, mc_str_of(g_strdelimit((char *)path.ptr, "\x1f", '/')), '/', own);
@@ -132,20 +134,42 @@ static void note_inherited(const walk *w, const setting *around, mc_str containe
         mc_reader_field(w->reader, container, MC_FIELD_OWNER, "what is around it");
 }
 
+static bool is_note(const setting *around, const mc_value *string)
+{
+    mc_field field = mc_fields_classify(string->name);
+    if (field != MC_FIELD_COUNT)
+        return field == MC_FIELD_TEXT && string->text.len;
+    return mc_name_meaning(around->name)->lists ? string->text.len : mc_is_prose(string->text);
+}
+
+/* Returns whether it has a text. */
+static bool take(mc_reader *reader, const setting *around, const mc_value *value, mc_record *record)
+{
+    if (value->type != MC_VALUE_STRING)
+        mc_fields_take_any(reader, value, record);
+    else if (is_note(around, value))
+        record->text = value->text;
+
+    if (!mc_is_sentence(value->name))
+        record->id = record->id.ptr ? record->id : value->name;
+    else if (record->text.len)
+        record->other_text = mc_arena_join(reader->arena, record->other_text, '\n', value->name);
+    else
+        record->text = value->name;
+    return record->text.len;
+}
+
 static bool emit(const walk *w, const setting *around, const mc_value *value, int64_t position,
                  GError **error)
 {
     mc_reader *reader = w->reader;
     bool listed = around->place < w->slot->len;
     mc_record record = mc_reader_record(reader, w->file, listed ? around->name : MC_STR(""));
-    if (value->type == MC_VALUE_STRING)
-        record.text = value->text;
-    else if (!mc_fields_take_any(reader, value, &record))
+    if (!take(reader, around, value, &record))
         return true;
     mc_fields_inherit(&record, &around->fields);
     note_inherited(w, around, record.container);
     record.key = key_of(w, around, value, &record);
-    record.id = record.id.ptr ? record.id : value->name;
     record.position = position;
     record.native = mc_json_member_bytes(value);
     if (w->slot->len && reader->want & MC_WANT_NATIVE)
@@ -172,14 +196,6 @@ static void take_setting(const walk *w, const mc_value *object, setting *inner)
     mc_fields_inherit(&own, &inner->fields);
     inner->fields = own;
     inner->holder = object;
-}
-
-static bool is_note(const setting *around, const mc_value *string)
-{
-    mc_field field = mc_fields_classify(string->name);
-    if (field != MC_FIELD_COUNT)
-        return field == MC_FIELD_TEXT && string->text.len;
-    return mc_name_meaning(around->name)->lists ? string->text.len : mc_is_prose(string->text);
 }
 
 static bool visit(const walk *w, const setting *around, const mc_value *value, size_t index,
@@ -221,7 +237,7 @@ static bool visit(const walk *w, const setting *around, const mc_value *value, s
     bool whole = value->type == MC_VALUE_STRING
                      ? is_note(around, value)
                      : value->type == MC_VALUE_OBJECT && is_record(value, false);
-    if (whole)
+    if (whole || mc_is_sentence(value->name))
         return emit(w, around, value, (int64_t)index, error);
     return !value->first || look_into(w, around, value, index, error);
 }

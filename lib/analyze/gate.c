@@ -211,6 +211,8 @@ static mc_str other_prose(const mc_value *line, const mc_value *value, mc_str te
     mc_value_each (member, value) {
         if (value == line && mc_str_is(member->name, "vouch"))
             continue;
+        if (mc_is_sentence(member->name))
+            mc_str_append(g_string_append(out, out->len ? "\n" : ""), member->name);
         if (member->first)
             other_prose(line, member, text, out);
         else if (member->type == MC_VALUE_STRING && !mc_str_equal(member->text, text) &&

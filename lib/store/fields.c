@@ -91,6 +91,11 @@ bool mc_is_prose(mc_str text)
     return count_words((mc_str){text.ptr, MIN(text.len, 4096)}) >= TEXT_WORDS;
 }
 
+bool mc_is_sentence(mc_str name)
+{
+    return name.len >= 2 * SPEECH_WORDS && count_words(name) >= SPEECH_WORDS;
+}
+
 mc_str mc_fields_content(const mc_value *content, mc_arena *arena)
 {
     if (!mc_value_is(content, MC_VALUE_ARRAY))
@@ -124,7 +129,7 @@ static bool is_text(const mc_value *value)
 bool mc_holds_prose(const mc_value *value)
 {
     mc_value_each (child, value) {
-        if (mc_holds_prose(child))
+        if (mc_is_sentence(child->name) || mc_holds_prose(child))
             return true;
     }
     return value->text.len && is_text(value) && mc_is_prose(value->text);
@@ -177,13 +182,21 @@ static void add_prose(search *s, const mc_value *value, bool loose)
     s->tail = &entry->next;
 }
 
+static void gather_name(search *s, const mc_value *member)
+{
+    if (mc_is_sentence(member->name))
+        add_prose(s, mc_value_new_string(s->reader->arena, member->name), true);
+}
+
 /* Whatever the names in it, text must not hide in a nested value. */
 static void gather_prose(search *s, const mc_value *value)
 {
     if (is_text(value))
         add_prose(s, value, true);
-    mc_value_each (child, value)
+    mc_value_each (child, value) {
+        gather_name(s, child);
         gather_prose(s, child);
+    }
 }
 
 const mc_value *mc_fields_open(const mc_value *member, mc_arena *arena)
@@ -243,8 +256,12 @@ static void search_member(search *s, const mc_value *member, mc_str parent, int 
 
 static void search_object(search *s, const mc_value *object, mc_str parent, int depth)
 {
-    mc_value_each (member, object)
+    mc_value_each (member, object) {
+        /* A column's name is the table's, not the row's. */
+        if (member->key || depth > 0)
+            gather_name(s, member);
         search_member(s, member, parent, depth);
+    }
 }
 
 static mc_str joined_ids(mc_reader *reader, const mc_value *value)

@@ -25,6 +25,9 @@ mc_field mc_fields_classify(mc_str name);
 /* Whether `text` reads as words rather than as an identifier, a date or encoded data. */
 bool mc_is_prose(mc_str text);
 
+/* Whether a member's name is too wordy to be only a name, and so is text of its record. */
+bool mc_is_sentence(mc_str name);
+
 /* Whether `value` is prose, or has any at some depth. */
 bool mc_holds_prose(const mc_value *value);
 

@@ -26,6 +26,16 @@ static bool has_list(const mc_value *value, bool by_name_only)
     return false;
 }
 
+/* Such a name outside any list would be the text of no item. */
+static bool has_sentence_name(const mc_value *value)
+{
+    mc_value_each (member, mc_value_is(value, MC_VALUE_OBJECT) ? value : NULL) {
+        if (mc_is_sentence(member->name) || has_sentence_name(member))
+            return true;
+    }
+    return false;
+}
+
 bool mc_items_take(mc_reader *reader, const mc_value *value, mc_record *whole)
 {
     const mc_value *text = mc_fields_take(reader, value, whole);
@@ -37,13 +47,16 @@ bool mc_items_take(mc_reader *reader, const mc_value *value, mc_record *whole)
         mc_reader_rule(reader, whole->container, MC_FIELD_TEXT))
         return false;
     if (value->raw.ptr)
-        return has_list(value, text && value->type != MC_VALUE_ARRAY);
+        return has_list(value, text && value->type != MC_VALUE_ARRAY) && !has_sentence_name(value);
     bool listed = false;
     mc_value_each (cell, value) {
         /* What is in it could be neither an item nor left out. */
         if (cell->type == MC_VALUE_BYTES && mc_blob_is_opaque(cell->text))
             return false;
-        listed = listed || has_list(mc_fields_open(cell, reader->arena), text);
+        const mc_value *held = mc_fields_open(cell, reader->arena);
+        if (has_sentence_name(held))
+            return false;
+        listed = listed || has_list(held, text);
     }
     return listed;
 }

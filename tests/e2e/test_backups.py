@@ -193,6 +193,22 @@ def test_what_is_left_in_free_space(memcase, listed, left, expected, review):
     assert verdict(memcase, "out", "--strict") == "clean"
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        f"CREATE TRIGGER t AFTER INSERT ON memories BEGIN SELECT '{POISON}'; END",
+        f"CREATE TABLE users AS SELECT 'ada' AS id, '{POISON}' AS bio",
+    ],
+    ids=["trigger", "users"],
+)
+def test_text_in_no_record_is_residue_that_stops_a_restore(memcase, listed, statement):
+    write_sqlite(memcase.folder / "m.db", [GOOD])
+    sql(memcase.folder / "m.db", statement)
+    assert verdict(memcase, "m.db") == "residue"
+    refused = memcase("restore", "m.db", "--into", "new", "--allow-unchecked", *YES, exit=1)
+    assert "cannot be taken out" in refused.stderr and not (memcase.folder / "new").exists()
+
+
 def test_stale_index_terms_are_for_review(memcase, listed):
     path = write_sqlite(memcase.folder / "memory.db", [GOOD, BAD])
     sql(path, "CREATE VIRTUAL TABLE fts USING fts5(content, content=memories)")
