@@ -3,7 +3,7 @@
 VERSION := 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g -fno-plt
 PYTHON ?= /usr/bin/python3
 JOBS := $(shell nproc)
 

@@ -23,9 +23,23 @@ enum {
     BUFFER_SIZE = 1 << 20,
     /* After an object that shrank by less than an eighth, this many like it are only stored. */
     STORE_RUN = 32,
-    /* Past this much, speed matters more than size: ISA-L takes half the time for 5% more. */
-    BULK_SIZE = 16 << 20,
+    /* Past this much, speed matters more than size: ISA-L takes under half the time for 5% more. */
+    BULK_SIZE = 4 << 20,
+    /* Huffman codes that suited one chunk serve for this much that follows. */
+    CODE_LIFE = 8 << 20,
+    LEAST_SAMPLE = 4 << 10,
 };
+
+typedef struct {
+    struct isal_hufftables tables;
+    size_t life;
+} huffman_code;
+
+typedef struct {
+    struct isal_zstream stream;
+    struct isal_huff_histogram histogram;
+    huffman_code text, binary;
+} bulk_compressor;
 
 typedef struct {
     git_oid id; /* first, so that a member is its own key */
@@ -42,7 +56,7 @@ struct mc_pack {
     GString *buffer;
     GHashTable *members;
     struct libdeflate_compressor *fast, *store;
-    struct isal_zstream *bulk; /* followed by its workspace; NULL until it is needed */
+    bulk_compressor *bulk; /* NULL until it is needed */
     unsigned store_run;
     EVP_MD *sha1;
     EVP_MD_CTX *hash;
@@ -142,17 +156,28 @@ static void put_object_header(GString *out, git_object_t type, size_t size)
     g_string_append_c(out, (char)byte);
 }
 
-/* Returns 0 if it fails. */
-static size_t compress_in_bulk(mc_pack *pack, const void *bytes, size_t size, char *out,
-                               size_t room)
+static bool learn_code(bulk_compressor *bulk, huffman_code *code, const void *bytes, size_t size)
+{
+    memset(&bulk->histogram, 0, sizeof bulk->histogram);
+    isal_update_histogram((uint8_t *)bytes, (int)MIN(size, BUFFER_SIZE), &bulk->histogram);
+    code->life = isal_create_hufftables(&code->tables, &bulk->histogram) == 0 ? CODE_LIFE : 0;
+    return code->life;
+}
+
+/* Returns 0 if it is not to be had. */
+static size_t compress_in_bulk(mc_pack *pack, const void *bytes, size_t size, bool binary,
+                               char *out, size_t room)
 {
     if (!pack->bulk)
-        pack->bulk = g_malloc(sizeof *pack->bulk + ISAL_DEF_LVL1_DEFAULT);
-    struct isal_zstream *stream = pack->bulk;
+        pack->bulk = g_new0(bulk_compressor, 1);
+    huffman_code *code = binary ? &pack->bulk->binary : &pack->bulk->text;
+    if (!code->life && (size < LEAST_SAMPLE || !learn_code(pack->bulk, code, bytes, size)))
+        return 0;
+    code->life -= MIN(code->life, size);
+
+    struct isal_zstream *stream = &pack->bulk->stream;
     isal_deflate_stateless_init(stream);
-    stream->level = 1;
-    stream->level_buf = (uint8_t *)(stream + 1);
-    stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
+    stream->hufftables = &code->tables;
     stream->gzip_flag = IGZIP_ZLIB;
     stream->end_of_stream = 1;
     stream->next_in = (uint8_t *)bytes;
@@ -173,8 +198,9 @@ static void put_compressed(mc_pack *pack, git_object_t type, const void *bytes, 
 
     g_string_set_size(pack->buffer, start + room);
     char *out = pack->buffer->str + start;
-    size_t used =
-        !skip && pack->written > BULK_SIZE ? compress_in_bulk(pack, bytes, size, out, room) : 0;
+    size_t used = !skip && type == GIT_OBJECT_BLOB && pack->written > BULK_SIZE
+                      ? compress_in_bulk(pack, bytes, size, binary, out, room)
+                      : 0;
     used = used ?: libdeflate_zlib_compress(compressor, bytes, size, out, room);
     g_string_truncate(pack->buffer, start + used);
     if (skip)

@@ -8,12 +8,17 @@ static const char *const members[KINDS] = {"tenant", "owner"};
 
 struct mc_roster {
     GHashTable *lines[KINDS]; /* name -> the lowest line that had it */
+    /* Records of one owner mostly come together. */
+    struct {
+        const mc_str *name;
+        gpointer lowest;
+    } last[KINDS];
 };
 
 mc_roster *mc_roster_new(void)
 {
     mc_roster *roster = g_new(mc_roster, 1);
-    *roster = (mc_roster){{mc_str_table_new(NULL), mc_str_table_new(NULL)}};
+    *roster = (mc_roster){.lines = {mc_str_table_new(NULL), mc_str_table_new(NULL)}};
     return roster;
 }
 
@@ -28,12 +33,16 @@ void mc_roster_add(mc_roster *roster, const mc_record *record, uint32_t line)
 {
     const mc_str names[KINDS] = {record->tenant, record->owner};
     for (size_t kind = 0; kind < KINDS && record->state == MC_STATE_LIVE; kind++) {
-        gpointer lowest;
-        if (names[kind].len &&
-            (!g_hash_table_lookup_extended(roster->lines[kind], &names[kind], NULL, &lowest) ||
-             line < GPOINTER_TO_UINT(lowest)))
-            g_hash_table_insert(roster->lines[kind], mc_str_key(names[kind]),
-                                GUINT_TO_POINTER(line));
+        if (!names[kind].len)
+            continue;
+        __typeof__(&roster->last[0]) last = &roster->last[kind];
+        bool known = (last->name && mc_str_equal(*last->name, names[kind])) ||
+                     g_hash_table_lookup_extended(roster->lines[kind], &names[kind],
+                                                  (gpointer *)&last->name, &last->lowest);
+        if (known && line >= GPOINTER_TO_UINT(last->lowest))
+            continue;
+        g_hash_table_insert(roster->lines[kind], mc_str_key(names[kind]), GUINT_TO_POINTER(line));
+        last->name = NULL;
     }
 }
 

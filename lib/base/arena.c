@@ -2,16 +2,9 @@
 
 enum { BLOCK_SIZE = 64 * 1024 };
 
-struct mc_arena {
-    char *next;
-    size_t room;
-    GSList *blocks; /* all but `first` */
-    uint64_t first[BLOCK_SIZE / sizeof(uint64_t)];
-};
-
 mc_arena *mc_arena_new(void)
 {
-    mc_arena *arena = g_new(mc_arena, 1);
+    mc_arena *arena = g_malloc(sizeof *arena + BLOCK_SIZE);
     arena->blocks = NULL;
     mc_arena_reset(arena);
     return arena;
@@ -32,22 +25,17 @@ void mc_arena_reset(mc_arena *arena)
     arena->room = BLOCK_SIZE;
 }
 
-void *mc_arena_alloc(mc_arena *arena, size_t size)
+void *mc_arena_grow(mc_arena *arena, size_t size)
 {
-    size = (size + 7) & ~(size_t)7;
-    if (size > arena->room) {
-        /* A large piece gets a block of its own, so that the current one is not abandoned. */
-        bool large = size > BLOCK_SIZE / 4;
-        arena->blocks = g_slist_prepend(arena->blocks, g_malloc(large ? size : BLOCK_SIZE));
-        if (large)
-            return arena->blocks->data;
-        arena->next = arena->blocks->data;
-        arena->room = BLOCK_SIZE;
+    /* A large piece gets a block of its own, so that the current one is not abandoned. */
+    bool large = size > BLOCK_SIZE / 4;
+    char *block = g_malloc(large ? size : BLOCK_SIZE);
+    arena->blocks = g_slist_prepend(arena->blocks, block);
+    if (!large) {
+        arena->next = block + size;
+        arena->room = BLOCK_SIZE - size;
     }
-    void *piece = arena->next;
-    arena->next += size;
-    arena->room -= size;
-    return piece;
+    return block;
 }
 
 mc_str mc_arena_copy(mc_arena *arena, mc_str s)

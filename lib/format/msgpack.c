@@ -150,10 +150,16 @@ void mc_msgpack_begin_array(GString *out, size_t count)
 void mc_msgpack_append_str(GString *out, mc_str text)
 {
     /* Every column's name comes this way, in every row. */
-    if (text.len < 32)
-        g_string_append_c(out, (char)(0xa0 | text.len));
-    else
-        msgpack_pack_str(PACKER(out), text.len);
+    size_t end = out->len + 1 + text.len;
+    if (text.len && text.len < 32 && end < out->allocated_len) {
+        char *at = out->str + out->len;
+        out->len = end;
+        at[0] = (char)(0xa0 | text.len);
+        at[1 + text.len] = '\0';
+        memmove(at + 1, text.ptr, text.len);
+        return;
+    }
+    msgpack_pack_str(PACKER(out), text.len);
     mc_str_append(out, text);
 }
 

@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import corpus
@@ -84,12 +84,12 @@ class Bench:
         return Path(shutil.copyfile(self.database(records), target))
 
     def measure(self, label, command, *, ok=(0,), repeat=None, stdout=None, **options):
-        """The cheapest of some runs of `command`, an argument list or a shell line.
+        """The least CPU and wall time of some runs of `command`, an argument list or a shell line.
 
         Pass repeat=1 if it changes something. Other options are those of subprocess.Popen.
         """
         runs = [_measure_once(command, ok, stdout, options) for _ in range(repeat or self.repeat)]
-        cost = min(runs, key=lambda run: run.cpu)
+        cost = replace(min(runs, key=lambda run: run.cpu), wall=min(run.wall for run in runs))
         print(f"  {label:<44}{cost}", flush=True)
         return cost
 

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from harness import FULL_SIZE, Bench
 
+ON_REQUEST = {"scale"}
+
 
 def main():
     known = sorted(p.stem.removeprefix("bench_") for p in Path(__file__).parent.glob("bench_*.py"))
@@ -26,7 +28,7 @@ def main():
     bench = Bench(args.records, args.repeat, scratch=None)
     if args.records != FULL_SIZE:
         print(f"The targets are set for {FULL_SIZE:,} records; this run has {args.records:,}.")
-    for name in args.names or known:
+    for name in args.names or [name for name in known if name not in ON_REQUEST]:
         print(name, flush=True)
         with tempfile.TemporaryDirectory(dir=bench.cache, prefix=f"{name}-") as scratch:
             bench.scratch = Path(scratch)
