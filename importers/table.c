@@ -1,4 +1,5 @@
 #include "importers/table.h"
+#include "importers/common/layout.h"
 
 /* A row for each importer: ROW(x) stands for `mc_importer_x`. */
 /* clang-format off */
@@ -32,11 +33,30 @@
     ROW(csv) \
     ROW(markdown)
 
+/* A row for each layout of a table: ROW(x) stands for `mc_layout_x`. The first that fits wins. */
+#define LAYOUTS(ROW) \
+    ROW(mem0_vectors) \
+    ROW(mem0_history) \
+    ROW(mem0_js_history) \
+    ROW(mem0_messages) \
+    ROW(qdrant_points) \
+    ROW(langgraph_store) \
+    ROW(langgraph_js_store) \
+    ROW(langgraph_vectors) \
+    ROW(langgraph_js_vectors) \
+    ROW(langgraph_blobs) \
+    ROW(agent_messages) \
+    ROW(llm_cache) \
+    ROW(webui_memory)
 /* clang-format on */
 
-#define DECLARE(name) extern const mc_importer mc_importer_##name;
-#define LIST(name) &mc_importer_##name,
+#define DECLARE_IMPORTER(name) extern const mc_importer mc_importer_##name;
+#define DECLARE_LAYOUT(name) extern const mc_layout mc_layout_##name;
+#define IMPORTER(name) &mc_importer_##name,
+#define LAYOUT(name) &mc_layout_##name,
 
-IMPORTERS(DECLARE)
+IMPORTERS(DECLARE_IMPORTER)
+LAYOUTS(DECLARE_LAYOUT)
 
-const mc_importer *const mc_importer_table[] = {IMPORTERS(LIST) NULL};
+const mc_importer *const mc_importer_table[] = {IMPORTERS(IMPORTER) NULL};
+const mc_layout *const mc_layout_table[] = {LAYOUTS(LAYOUT) NULL};

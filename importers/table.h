@@ -1,4 +1,4 @@
-/* Every importer. A new product is one file here and one row in table.c. */
+/* Every importer. */
 #pragma once
 #include "store/importer.h"
 

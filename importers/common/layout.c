@@ -4,34 +4,9 @@
 #include "importers/common/payload.h"
 #include "store/fields.h"
 
-/* A row for each layout: ROW(x) stands for `mc_layout_x`. */
-/* clang-format off */
-#define LAYOUTS(ROW) \
-    ROW(mem0_vectors) \
-    ROW(mem0_history) \
-    ROW(mem0_js_history) \
-    ROW(mem0_messages) \
-    ROW(qdrant_points) \
-    ROW(langgraph_store) \
-    ROW(langgraph_js_store) \
-    ROW(langgraph_vectors) \
-    ROW(langgraph_js_vectors) \
-    ROW(langgraph_blobs) \
-    ROW(agent_messages) \
-    ROW(llm_cache) \
-    ROW(webui_memory)
-/* clang-format on */
-
-#define DECLARE(name) extern const mc_layout mc_layout_##name;
-#define LIST(name) &mc_layout_##name,
-
-LAYOUTS(DECLARE)
-
-static const mc_layout *const layouts[] = {LAYOUTS(LIST) NULL};
-
 const mc_layout *mc_layout_of(mc_str table, const mc_value *row)
 {
-    for (const mc_layout *const *layout = layouts; *layout; layout++) {
+    for (const mc_layout *const *layout = mc_layout_table; *layout; layout++) {
         bool fits = !(*layout)->table || mc_str_is(table, (*layout)->table);
         mc_str rest = mc_str_of((*layout)->columns), column;
         while (fits && mc_str_next(&rest, ' ', &column))

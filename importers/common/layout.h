@@ -19,6 +19,9 @@ typedef struct {
                    GString *native, GError **error);
 } mc_layout;
 
+/* Every layout, from importers/table.c. Ends with NULL. */
+extern const mc_layout *const mc_layout_table[];
+
 /* The layout of a table with the members of `row` as its columns, or NULL. */
 const mc_layout *mc_layout_of(mc_str table, const mc_value *row);
 
