@@ -6,9 +6,8 @@
 #include "archive/operation.h"
 #include "archive/registry.h"
 
-#include <sys/mman.h>
-
 enum { KNOWN_TERMS = 1 << 16, PREFETCHED_TERMS = 128, LONG_STRING = 254, NO_STRING = 255 };
+enum { STRINGS_IN_MEMORY = 512 << 20 };
 
 struct mc_known_term {
     uint32_t check, term;
@@ -32,25 +31,6 @@ typedef struct {
     bool id_is_key;
 } packed_head;
 
-/* A graph is hundreds of megabytes, written once: in huge pages, that costs far fewer faults. */
-static void *take(mc_graph *graph, size_t size)
-{
-    enum { HUGE_PAGE = 2 << 20 };
-
-    size = (size + 7) & ~(size_t)7;
-    if (size > graph->room || !graph->next) {
-        graph->room = (size / HUGE_PAGE + 1) * HUGE_PAGE;
-        graph->next = g_aligned_alloc(1, graph->room, HUGE_PAGE);
-        g_ptr_array_add(graph->slabs, graph->next);
-#ifdef MADV_HUGEPAGE
-        madvise(graph->next, graph->room, MADV_HUGEPAGE);
-#endif
-    }
-    graph->room -= size;
-    graph->next += size;
-    return graph->next - size;
-}
-
 static const uint8_t *pack(mc_graph *graph, const mc_record *given)
 {
     mc_record record = *given;
@@ -64,7 +44,7 @@ static const uint8_t *pack(mc_graph *graph, const mc_record *given)
         const mc_str *s = G_STRUCT_MEMBER_P(&record, packed_strings[i]);
         size += s->len + (s->len < LONG_STRING ? 1 : 1 + sizeof(uint32_t));
     }
-    head = take(graph, size);
+    head = mc_slabs_take(graph->strings, size);
     *head = (packed_head){record.created,        record.updated,        record.expires,
                           (uint8_t)record.state, (uint8_t)record.flags, id_is_key};
     uint8_t *at = (uint8_t *)head + head_size;
@@ -112,7 +92,8 @@ mc_graph *mc_graph_new(void)
     *graph = (mc_graph){
         .pages = g_ptr_array_new(),
         .events = mc_events_new(),
-        .slabs = g_ptr_array_new_with_free_func(g_aligned_free),
+        .slabs = mc_slabs_new(SIZE_MAX),
+        .strings = mc_slabs_new(STRINGS_IN_MEMORY),
         .bases = mc_record_array_new(),
         .scratch = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .known = g_new0(struct mc_known_term, KNOWN_TERMS),
@@ -124,7 +105,8 @@ void mc_graph_free(mc_graph *graph)
 {
     g_ptr_array_unref(graph->pages);
     mc_events_free(graph->events);
-    g_ptr_array_unref(graph->slabs);
+    mc_slabs_free(graph->slabs);
+    mc_slabs_free(graph->strings);
     g_ptr_array_unref(graph->bases);
     mc_text_clear(&graph->text);
     g_array_unref(graph->scratch);
@@ -200,13 +182,15 @@ static void index_text(mc_graph *graph, mc_vertex *node, const mc_record *record
             terms[count++] = mc_identifier_term(found.site);
     }
     node->term_count = (uint32_t)count;
-    node->terms = memcpy(take(graph, count * sizeof *terms), terms, count * sizeof *terms);
+    node->terms =
+        memcpy(mc_slabs_take(graph->slabs, count * sizeof *terms), terms, count * sizeof *terms);
 }
 
 uint32_t mc_graph_add(mc_graph *graph, const mc_record *record)
 {
     if (graph->size % MC_NODES_PER_PAGE == 0)
-        g_ptr_array_add(graph->pages, take(graph, MC_NODES_PER_PAGE * sizeof(mc_vertex)));
+        g_ptr_array_add(graph->pages,
+                        mc_slabs_take(graph->slabs, MC_NODES_PER_PAGE * sizeof(mc_vertex)));
     mc_vertex *node = mc_graph_node(graph, graph->size);
     const mc_record *base = base_for(graph, record);
 
@@ -221,7 +205,7 @@ uint32_t mc_graph_add(mc_graph *graph, const mc_record *record)
     };
     index_text(graph, node, record);
     size_t size = mc_vector_size(record->vector);
-    mc_vector *vector = size ? take(graph, size) : NULL;
+    mc_vector *vector = size ? mc_slabs_take(graph->slabs, size) : NULL;
     if (vector && mc_vector_set(vector, record->vector))
         node->vector = vector;
     return graph->size++;
@@ -263,7 +247,7 @@ static uint32_t present_node(mc_graph *graph, const mc_record *record)
 
 static mc_life *give_life(mc_graph *graph, uint32_t index, uint32_t previous)
 {
-    mc_life *life = mc_graph_node(graph, index)->life = take(graph, sizeof *life);
+    mc_life *life = mc_graph_node(graph, index)->life = mc_slabs_take(graph->slabs, sizeof *life);
     *life = (mc_life){previous, MC_NO_NODE, MC_TIME_NONE, MC_TIME_NONE, MC_TIME_NONE, 0};
     if (previous != MC_NO_NODE)
         mc_graph_node(graph, previous)->life->next = index;

@@ -3,6 +3,7 @@
 #include "analyze/intmap.h"
 #include "analyze/vectors.h"
 #include "archive/resolve.h"
+#include "base/slabs.h"
 #include "trace/trace.h"
 
 #define MC_NO_NODE UINT32_MAX
@@ -35,9 +36,8 @@ typedef struct {
     GPtrArray *pages; /* of nodes, which never move */
     uint32_t size;
     mc_events *events;
-    GPtrArray *slabs; /* of memory, with `room` bytes left at `next` */
-    char *next;
-    size_t room;
+    mc_slabs *slabs;
+    mc_slabs *strings; /* for `packed`, which few nodes are ever asked for */
     GPtrArray *bases;
     uint64_t base_hash;
     mc_text text;

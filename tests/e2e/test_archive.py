@@ -46,6 +46,18 @@ def ids(records):
     return sorted(record["id"] for record in records)
 
 
+def test_stock_git_reads_a_pack_large_enough_for_the_bulk_compressor(memcase):
+    rng = random.Random(1)
+    # Later texts have bytes that the first ones, from which its codes are learned, lack.
+    texts = [f"Order {rng.randbytes(1500).hex()} " + "ø東" * (n // 3500) for n in range(4000)]
+    write_sqlite(memcase.folder / "m.db", [{"id": n, "content": t} for n, t in enumerate(texts)])
+    memcase("init", "m.db")
+    memcase("snapshot")
+    assert sum(p.stat().st_size for p in repository(memcase).glob("objects/pack/*.pack")) > 6e6
+    git(repository(memcase), "fsck", "--strict")
+    memcase("verify")
+
+
 def test_stock_git_shows_just_what_changed(memcase, store):
     change(store, 70, content="A new text for the seventieth record.")
     sql(store, "DELETE FROM memories WHERE id = 'note-1-3'")
