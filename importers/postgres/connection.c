@@ -165,9 +165,12 @@ static const char catalogue[] =
     " parent.name, parent.key, a.attname, quote_ident(a.attname), format_type(atttypid, atttypmod),"
     " EXISTS (SELECT FROM pg_constraint"
     "  WHERE conrelid = t.oid AND contype = 'p' AND a.attnum = ANY (conkey)),"
-    " (SELECT typcategory FROM pg_type WHERE oid = atttypid) "
+    " y.typcategory, y.typoutput = 'byteaout'::regproc,"
+    " EXISTS (SELECT FROM pg_type e WHERE e.typoutput = 'byteaout'::regproc"
+    "  AND e.typarray IN (y.oid, y.typbasetype)) "
     "FROM named t JOIN pg_attribute a"
     " ON a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = '' "
+    "JOIN pg_type y ON y.oid = a.atttypid "
     "LEFT JOIN LATERAL ("
     " SELECT p.name, (SELECT string_agg(attname, E'\\n' ORDER BY theirs)"
     "  FROM unnest(f.conkey, f.confkey) AS k (ours, theirs)"
@@ -201,8 +204,13 @@ static bool list_tables(mc_pg *pg, const char *fragment, GError **error)
             g_array_set_clear_func(table->columns, clear_column);
             g_ptr_array_add(pg->tables, table);
         }
-        mc_pg_column column = {cell(rows, i, 6), cell(rows, i, 7), cell(rows, i, 8),
-                               *PQgetvalue(rows, i, 9) == 't', *PQgetvalue(rows, i, 10) == 'N'};
+        mc_pg_column column = {cell(rows, i, 6),
+                               cell(rows, i, 7),
+                               cell(rows, i, 8),
+                               *PQgetvalue(rows, i, 9) == 't',
+                               *PQgetvalue(rows, i, 10) == 'N',
+                               *PQgetvalue(rows, i, 11) == 't',
+                               *PQgetvalue(rows, i, 12) == 't'};
         g_array_append_val(table->columns, column);
     }
     for (char **name = wanted; rows && name && *name; name++) {
@@ -210,6 +218,7 @@ static bool list_tables(mc_pg *pg, const char *fragment, GError **error)
             return mc_fail(error, MC_ERROR_NOT_FOUND, "it has no table %s that could hold text",
                            *name);
     }
+    pg->narrowed = fragment;
     return rows;
 }
 
@@ -237,6 +246,7 @@ mc_pg *mc_pg_open(const mc_store *store, const char *begin, GError **error)
                    "SET search_path = pg_catalog; SET row_security = off; SET timezone = 'UTC'; "
                    "SET datestyle = ISO; SET intervalstyle = postgres; SET bytea_output = hex; "
                    "SET extra_float_digits = 3; SET synchronize_seqscans = off; SET jit = off; "
+                   "SET xmloption = content; SET array_nulls = on; "
                    "SET statement_timeout = 0; SET lock_timeout = '10s'; %s",
                    begin ? begin : "") &&
         list_tables(pg, fragment ? fragment + 1 : NULL, error);

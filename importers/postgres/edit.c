@@ -190,6 +190,15 @@ static int64_t rows_written(mc_pg *pg, GError **error)
                         error);
 }
 
+/* Those counts are how we see a cascade. */
+static bool check_counting(mc_pg *pg, GError **error)
+{
+    int64_t on = mc_pg_number(pg, "SELECT current_setting('track_counts')::bool::int", error);
+    return on > 0 || (on == 0 && mc_fail(error, MC_ERROR_UNSUPPORTED,
+                                         "track_counts is off, so a foreign key could remove rows "
+                                         "unseen; turn it on for this role"));
+}
+
 bool mc_pg_can_apply(const mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
     g_autoptr(mc_pg) pg = mc_pg_open(store, NULL, error);
@@ -199,7 +208,7 @@ bool mc_pg_can_apply(const mc_store *store, const mc_edit *edits, size_t count, 
         if (!table_for(pg, saved_row(record, arena), error))
             return mc_fail_in(error, "record %s", MC_RECORD_REF(record));
     }
-    return pg;
+    return pg && check_counting(pg, error);
 }
 
 bool mc_pg_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
@@ -287,6 +296,7 @@ bool mc_pg_reindex(mc_store *store, GError **error)
         if (pg->warning)
             return mc_fail(error, MC_ERROR_FAILED, "%s", pg->warning);
     }
-    return mc_pg_exec(pg, error, "VACUUM FULL pg_catalog.pg_statistic");
+    return mc_pg_exec(pg, error,
+                      "VACUUM FULL pg_catalog.pg_statistic, pg_catalog.pg_statistic_ext_data");
 }
 #endif

@@ -22,12 +22,14 @@ typedef struct {
 typedef struct {
     char *name, *quoted, *type;
     bool is_key, is_number;
+    bool is_bytes, is_bytes_array; /* bytea, or a domain over it */
 } mc_pg_column;
 
 typedef struct {
     PGconn *conn;
     GPtrArray *tables; /* of mc_pg_table, by name: those that could hold text or vectors */
     char *warning;     /* the last that the server gave */
+    bool narrowed;     /* the URL names the tables */
     bool patient;      /* the server may take as long as it likes */
 } mc_pg;
 

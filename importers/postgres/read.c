@@ -17,6 +17,7 @@ typedef struct {
     const mc_pg_table *table;
     const mc_layout *layout;
     GHashTable *roster; /* takes the keys, if it lists the owners or tenants */
+    bool has_said_unread;
 } reading;
 
 static mc_value *take_cell(reading *r, const mc_pg_column *column, mc_str text)
@@ -26,7 +27,12 @@ static mc_value *take_cell(reading *r, const mc_pg_column *column, mc_str text)
         return mc_value_new_string(arena, text);
     if (mc_str_is(text, "\\N"))
         return mc_value_new(arena, MC_VALUE_NULL);
-    bool is_bytes = strcmp(column->type, "bytea") == 0;
+    bool is_bytes = column->is_bytes;
+    if (column->is_bytes_array && !r->has_said_unread) {
+        r->has_said_unread = true;
+        mc_reader_problem(r->reader, "%s: the arrays of bytea in %s were not read", r->table->name,
+                          column->name);
+    }
     g_string_truncate(r->scratch, 0);
     if (is_bytes)
         mc_sql_unhex(r->scratch, mc_str_skip(text, strlen("\\\\x")));
@@ -126,6 +132,7 @@ static void learn_table(reading *r, const mc_pg_table *table, GString *names)
         *roster = mc_str_table_new(NULL);
     r->roster = roster ? *roster : NULL;
     r->table = table;
+    r->has_said_unread = false;
     r->layout = mc_layout_of(base, row);
     r->reader->unique_keys = keys == 1 && !r->layout;
 }
@@ -144,6 +151,20 @@ static void select_vector(const reading *r, GString *names)
             vectors->quoted, scope, scope);
 }
 
+/* TRUNCATE, REFRESH and some forms of ALTER TABLE give a table a new file, which looks empty to a
+ * transaction that began before them. The catalogue, as we see it, still names the old file. */
+static bool check_same_file(mc_pg *pg, const mc_pg_table *table, GError **error)
+{
+    g_autoptr(GPtrArray) name = g_ptr_array_new();
+    g_ptr_array_add(name, table->quoted);
+    g_autoptr(PGresult) same = mc_pg_query(
+        pg,
+        "SELECT FROM pg_class WHERE oid = $1::regclass AND relfilenode = pg_relation_filenode(oid)",
+        name, error);
+    return same && (PQntuples(same) || mc_fail(error, MC_ERROR_CONFLICT,
+                                               "it was rewritten while it was read; try again"));
+}
+
 static bool read_table(reading *r, const mc_pg_table *table, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
@@ -159,7 +180,7 @@ static bool read_table(reading *r, const mc_pg_table *table, GError **error)
         if (!emitted)
             return false;
     }
-    if (!*error)
+    if (!*error && check_same_file(r->pg, table, error))
         return true;
     /* A table that is barred to us costs that table; a lost connection costs the store. */
     mc_fail_in(error, "%s", table->name);
@@ -182,6 +203,13 @@ bool mc_pg_read(mc_reader *reader, GError **error)
         if (!table->partitioned && !read_table(&r, table, error))
             return false;
     }
-    return mc_pg_exec(pg, error, "COMMIT");
+    int64_t large =
+        pg->narrowed ? 0 : mc_pg_number(pg, "SELECT count(*) FROM pg_largeobject_metadata", error);
+    if (large > 0)
+        mc_reader_problem(reader,
+                          "its large objects (%" G_GINT64_FORMAT
+                          ") were not read; end the URL with #TABLE,TABLE to mean only those",
+                          large);
+    return large >= 0 && mc_pg_exec(pg, error, "COMMIT");
 }
 #endif

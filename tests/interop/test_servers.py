@@ -201,6 +201,64 @@ def test_a_cascade_that_could_not_be_undone_is_refused(memcase, postgres, databa
     assert postgres.sql(database, "SELECT count(*) FROM votes") == "1\n"
 
 
+def test_no_repair_is_made_where_a_cascade_could_not_be_seen(memcase, postgres, database):
+    postgres.sql(
+        database,
+        f"""CREATE TABLE notes (id int PRIMARY KEY, body text);
+            CREATE TABLE votes (note int REFERENCES notes ON DELETE CASCADE);
+            INSERT INTO notes VALUES (1, 'Likes green tea'); INSERT INTO votes VALUES (1);
+            ALTER DATABASE {database} SET track_counts = off""",
+    )
+    memcase("init", postgres.url(database))
+    assert "track_counts" in memcase("quarantine", "1", *WHY, exit=1).stderr
+    assert postgres.sql(database, "SELECT count(*) FROM votes") == "1\n"
+
+
+def test_a_row_comes_back_whatever_the_database_s_settings(memcase, postgres, database):
+    postgres.sql(
+        database,
+        f"""CREATE TABLE notes (id int PRIMARY KEY, body text, tags text[], page xml);
+            INSERT INTO notes VALUES (1, 'Likes green tea', '{{a,NULL}}', 'a <b/>');
+            ALTER DATABASE {database} SET array_nulls = off;
+            ALTER DATABASE {database} SET xmloption = document""",
+    )
+    memcase("init", postgres.url(database))
+    memcase("quarantine", "1", *WHY)
+    memcase("undo", *WHY)
+    assert postgres.sql(database, "SELECT tags[2] IS NULL, page FROM notes") == "t|a <b/>\n"
+
+
+@pytest.mark.parametrize(
+    ("value", "texts", "status"),
+    [
+        ("'Likes green tea'::bytea::packed", ["Likes green tea"], 0),
+        ("ARRAY['Likes green tea'::bytea]", None, 3),
+        ("lo_from_bytea(0, 'Likes green tea')", [], 3),
+    ],
+    ids=["domain", "array", "large object"],
+)
+def test_bytes_are_read_or_called_unread(memcase, postgres, database, value, texts, status):
+    postgres.sql(
+        database, f"CREATE DOMAIN packed AS bytea; CREATE TABLE notes AS SELECT {value} AS body"
+    )
+    records = memcase.records(postgres.url(database), exit=status)
+    assert texts in (None, [record["text"] for record in records])
+
+
+def test_a_table_that_is_rewritten_during_a_read_is_not_called_empty(memcase, postgres, database):
+    postgres.sql(
+        database,
+        """CREATE TABLE a AS SELECT 'The note numbered ' || generate_series(1, 20000) AS body;
+           CREATE TABLE b AS SELECT 'Likes green tea'::text AS body, 1 AS votes""",
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([BINARY, "records", postgres.url(database)], **pipes) as reader:
+        reader.stdout.read(1)
+        postgres.sql(database, "ALTER TABLE b ALTER votes TYPE bigint")
+        _, said = reader.communicate()
+    assert reader.returncode == 3 and b"rewritten" in said
+
+
 def test_what_is_bound_to_be_refused_is_refused_in_the_plan(memcase, postgres, database, redis):
     postgres.sql(
         database,
