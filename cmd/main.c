@@ -15,6 +15,15 @@ static void on_signal(int number G_GNUC_UNUSED)
     mc_progress_cancel(true);
 }
 
+static volatile sig_atomic_t pipe_broke;
+
+/* Dying on the spot would leave our slot in an LMDB, whose file then grows with every write. */
+static void on_broken_pipe(int number)
+{
+    pipe_broke = true;
+    on_signal(number);
+}
+
 /* The first signal lets the work stop where that is safe; a second ends the process. */
 static void catch_signals(void)
 {
@@ -22,6 +31,7 @@ static void catch_signals(void)
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGHUP, &action, NULL);
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_broken_pipe}, NULL);
     signal(SIGXFSZ, SIG_IGN);
 }
 
@@ -120,6 +130,9 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         mc_fail_errno(&error, "cannot write the result");
         status = MC_EXIT_FAILED;
     }
+    signal(SIGPIPE, SIG_DFL);
+    if (pipe_broke)
+        raise(SIGPIPE);
     if (error) {
         status = status > MC_EXIT_FAILED ? status : status_of(error);
         report(error, status, g_strv_contains((const char *const *)argv, "--json"));

@@ -1,6 +1,7 @@
 /* Repairs go through liblmdb, and only after our own reader has found the whole file sound. */
 #include "base/fault.h"
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/owner.h"
 #include "format/lmdb_file.h"
 #include "format/msgpack.h"
@@ -14,7 +15,6 @@
 enum { MOST_DATABASES = 1024 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_env, mdb_env_close)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MDB_txn, mdb_txn_abort)
 
 typedef struct {
     mc_str database, key, value;
@@ -56,16 +56,12 @@ static bool open_environment(const char *path, unsigned flags, MDB_env **env, GE
     if (!trial || !mc_lmdb_each(trial, NULL, NULL, error) || !mc_lmdb_finish(trial, error))
         return false;
     g_clear_pointer(&trial, mc_lmdb_close);
-    bool in_folder = mc_lmdb_in_folder(path);
-    g_autofree char *name = in_folder ? g_path_get_dirname(path) : g_strdup(path);
     struct stat info;
     return (stat(path, &info) == 0 || mc_fail_errno(error, "cannot open %s", path)) &&
            (flags & MDB_NOLOCK || make_lock_file(path, info.st_mode & ACCESSPERMS, error)) &&
            succeeded(mdb_env_create(env), path, error) &&
            succeeded(mdb_env_set_maxdbs(*env, MOST_DATABASES), path, error) &&
-           succeeded(mdb_env_open(*env, name, flags | (in_folder ? 0u : MDB_NOSUBDIR),
-                                  info.st_mode & ACCESSPERMS),
-                     path, error);
+           succeeded(mc_lmdb_open_env(*env, path, flags), path, error);
 }
 
 static int change_entry(MDB_txn *txn, const entry *e, bool adding)
@@ -104,22 +100,47 @@ static int change_item(MDB_txn *txn, const entry *e, bool adding, int64_t positi
     return mdb_put(txn, dbi, &key, &(MDB_val){changed->len, changed->str}, 0);
 }
 
-bool mc_lmdb_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+/* A program may sort a database by a function of its own, which the file does not record. We would
+ * then put an entry where that program never finds it. */
+static bool check_order(MDB_txn *txn, const entry *e, GHashTable *checked, const char *path,
+                        GError **error)
 {
-    const char *path = mc_store_first_file(store)->location;
-    g_autoptr(MDB_env) env = NULL;
-    g_autoptr(MDB_txn) txn = NULL;
-    g_autoptr(mc_arena) arena = mc_arena_new();
-    if (!open_environment(path, 0, &env, error) ||
-        !succeeded(mdb_txn_begin(env, NULL, 0, &txn), path, error))
+    if (!g_hash_table_add(checked, mc_str_key(e->database)))
+        return true;
+    g_autofree char *name = e->database.len ? mc_str_dup(e->database) : NULL;
+    MDB_dbi dbi;
+    MDB_cursor *cursor;
+    if (!succeeded(mdb_dbi_open(txn, name, 0, &dbi), path, error) ||
+        !succeeded(mdb_cursor_open(txn, dbi, &cursor), path, error))
         return false;
+    unsigned flags = 0;
+    mdb_dbi_flags(txn, dbi, &flags);
+    bool sorted = true;
+    MDB_val key, value, last_key = {0}, last_value = {0};
+    while (sorted && mdb_cursor_get(cursor, &key, &value, MDB_NEXT) == 0) {
+        int order = last_key.mv_data ? mdb_cmp(txn, dbi, &last_key, &key) : -1;
+        sorted = order < 0 ||
+                 (order == 0 && flags & MDB_DUPSORT && mdb_dcmp(txn, dbi, &last_value, &value) < 0);
+        last_key = key;
+        last_value = value;
+    }
+    mdb_cursor_close(cursor);
+    return sorted || mc_fail(error, MC_ERROR_UNSUPPORTED,
+                             "%s: its program keeps the keys in an order of its own", path);
+}
+
+static bool edit_entries(MDB_txn *txn, const char *path, const mc_edit *edits, size_t count,
+                         GError **error)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GHashTable) checked = mc_str_table_new(NULL);
     for (int adding = 0; adding <= 1; adding++) {
         for (size_t i = 0; i < count; i++) {
             const mc_record *record = adding ? edits[i].after : edits[i].before;
             entry e;
             if (!record)
                 continue;
-            if (!entry_of(record, arena, &e, error))
+            if (!entry_of(record, arena, &e, error) || !check_order(txn, &e, checked, path, error))
                 return false;
             int status = e.path.len ? change_item(txn, &e, adding, record->position)
                                     : change_entry(txn, &e, adding);
@@ -127,8 +148,62 @@ bool mc_lmdb_apply(mc_store *store, const mc_edit *edits, size_t count, GError *
                 return false;
         }
     }
-    return mc_fault_point("commit to LMDB", error) &&
-           succeeded(mdb_txn_commit(g_steal_pointer(&txn)), path, error);
+    return true;
+}
+
+/* liblmdb waits for the writers' lock without end, and a transaction belongs to the thread that
+ * began it. So a thread of its own does the repair, unless we have given up by its turn. */
+typedef struct {
+    MDB_env *env;
+    GAsyncQueue *turn, *answer;
+    /* Lent by the caller, and so only for use after GO_ON. */
+    const char *path;
+    const mc_edit *edits;
+    size_t count;
+    GError **error;
+} repair;
+
+enum { GO_ON = 1, GIVEN_UP };
+
+static void repair_clear(void *data)
+{
+    repair *r = data;
+    g_clear_pointer(&r->env, mdb_env_close);
+    g_async_queue_unref(r->turn);
+    g_async_queue_unref(r->answer);
+}
+
+static void *repair_in_turn(void *data)
+{
+    repair *r = data;
+    MDB_txn *txn = NULL;
+    int status = mdb_txn_begin(r->env, NULL, 0, &txn);
+    g_async_queue_push(r->turn, r);
+    bool done = g_async_queue_pop(r->answer) == GINT_TO_POINTER(GO_ON) &&
+                succeeded(status, r->path, r->error) &&
+                edit_entries(txn, r->path, r->edits, r->count, r->error) &&
+                mc_fault_point("commit to LMDB", r->error) &&
+                succeeded(mdb_txn_commit(g_steal_pointer(&txn)), r->path, r->error);
+    g_clear_pointer(&txn, mdb_txn_abort);
+    g_atomic_rc_box_release_full(r, repair_clear);
+    return GINT_TO_POINTER(done);
+}
+
+bool mc_lmdb_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+{
+    const char *path = mc_store_first_file(store)->location;
+    g_autoptr(MDB_env) env = NULL;
+    if (!open_environment(path, 0, &env, error))
+        return false;
+    repair *r = g_atomic_rc_box_new(repair);
+    *r = (repair){
+        g_steal_pointer(&env), g_async_queue_new(), g_async_queue_new(), path, edits, count, error};
+    g_autoptr(GThread) thread = g_thread_new("lmdb", repair_in_turn, g_atomic_rc_box_acquire(r));
+    bool in_time = g_async_queue_timeout_pop(r->turn, MC_LOCK_WAIT_MS * G_TIME_SPAN_MILLISECOND);
+    g_async_queue_push(r->answer, GINT_TO_POINTER(in_time ? GO_ON : GIVEN_UP));
+    g_atomic_rc_box_release_full(r, repair_clear);
+    return in_time ? g_thread_join(g_steal_pointer(&thread)) != NULL
+                   : mc_fail(error, MC_ERROR_LOCKED, "%s: locked by another program", path);
 }
 
 bool mc_lmdb_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,

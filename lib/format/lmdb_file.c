@@ -4,7 +4,6 @@
 #include "base/progress.h"
 
 #include <fcntl.h>
-#include <lmdb.h>
 #include <unistd.h>
 
 enum { PAGE_HEADER = 16, NODE_HEADER = 8, TREE_SIZE = 48, META_SIZE = 152, DEEPEST = 32 };
@@ -43,16 +42,40 @@ unsigned mc_lmdb_format(mc_str head)
     return 0;
 }
 
+/* A program that uses the file by its own name keeps "-lock" beside it, even for a data.mdb. */
 bool mc_lmdb_in_folder(const char *path)
 {
-    return g_str_has_suffix(path, "/data.mdb");
+    g_autofree char *own_lock = g_strconcat(path, "-lock", NULL);
+    return g_str_has_suffix(path, "/data.mdb") && !g_file_test(own_lock, G_FILE_TEST_EXISTS);
 }
 
-char *mc_lmdb_lock_path(const char *path)
+static char *lock_beside(const char *path)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     return mc_lmdb_in_folder(path) ? g_build_filename(folder, "lock.mdb", NULL)
                                    : g_strconcat(path, "-lock", NULL);
+}
+
+/* With any lock file but the other programs', we would write while they do. A link to the data is
+ * their name for it only if it has one. */
+static char *name_in_use(const char *path)
+{
+    g_autofree char *lock = lock_beside(path);
+    char *real = g_file_test(lock, G_FILE_TEST_EXISTS) ? NULL : realpath(path, NULL);
+    return real ? real : g_strdup(path);
+}
+
+char *mc_lmdb_lock_path(const char *path)
+{
+    g_autofree char *name = name_in_use(path);
+    return lock_beside(name);
+}
+
+int mc_lmdb_open_env(MDB_env *env, const char *path, unsigned flags)
+{
+    g_autofree char *name = name_in_use(path), *folder = g_path_get_dirname(name);
+    return mc_lmdb_in_folder(name) ? mdb_env_open(env, folder, flags, 0600)
+                                   : mdb_env_open(env, name, flags | MDB_NOSUBDIR, 0600);
 }
 
 bool mc_lmdb_in_use(const char *path)
@@ -87,12 +110,12 @@ static bool read_meta(mc_lmdb *lmdb, uint8_t newest[META_SIZE])
  * began before we read the meta page protects all that we go on to read. */
 static void take_slot(mc_lmdb *lmdb)
 {
-    bool in_folder = mc_lmdb_in_folder(lmdb->path);
-    g_autofree char *name = in_folder ? g_path_get_dirname(lmdb->path) : g_strdup(lmdb->path);
-    if (mdb_env_create(&lmdb->env) == 0 &&
-        mdb_env_open(lmdb->env, name, MDB_RDONLY | MDB_NOTLS | (in_folder ? 0u : MDB_NOSUBDIR),
-                     0) == 0)
-        mdb_txn_begin(lmdb->env, NULL, MDB_RDONLY, &lmdb->pin);
+    if (mdb_env_create(&lmdb->env) != 0 ||
+        mc_lmdb_open_env(lmdb->env, lmdb->path, MDB_RDONLY | MDB_NOTLS) != 0)
+        return;
+    /* A reader that was killed, as we may be, keeps its slot and makes the file grow for ever. */
+    mdb_reader_check(lmdb->env, NULL);
+    mdb_txn_begin(lmdb->env, NULL, MDB_RDONLY, &lmdb->pin);
 }
 
 mc_lmdb *mc_lmdb_open(const char *path, GError **error)

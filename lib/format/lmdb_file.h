@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/str.h"
 
+#include <lmdb.h>
+
 /* The data format of a file that starts with `head`; 0 if it is not LMDB. */
 unsigned mc_lmdb_format(mc_str head);
 
@@ -20,6 +22,8 @@ bool mc_lmdb_took_slot(const mc_lmdb *lmdb);
 /* Whether a data file is the data.mdb of a folder, rather than a file with a -lock beside it. */
 bool mc_lmdb_in_folder(const char *path);
 char *mc_lmdb_lock_path(const char *path);
+/* mdb_env_open() for a data file, under the name that leads to the lock file of its other users. */
+int mc_lmdb_open_env(MDB_env *env, const char *path, unsigned flags);
 /* Whether any program has its environment open. */
 bool mc_lmdb_in_use(const char *path);
 
