@@ -82,6 +82,10 @@ bool mc_repo_reopen(mc_repo *repo, GError **error)
     g_clear_pointer(&repo->objects, git_odb_free);
     g_clear_pointer(&repo->git, git_repository_free);
 
+    /* All refs are packed, so a copy that drops empty folders lacks one that git insists on. */
+    g_autofree char *refs = g_build_filename(repo->path, "refs", NULL);
+    mkdir(refs, 0700);
+
     unsigned flags =
         GIT_REPOSITORY_OPEN_NO_SEARCH | GIT_REPOSITORY_OPEN_BARE | GIT_REPOSITORY_OPEN_NO_DOTGIT;
     if (git_repository_open_ext(&repo->git, repo->path, flags, NULL) < 0 ||

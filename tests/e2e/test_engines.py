@@ -1,14 +1,17 @@
 """What SQLite, LMDB, archivers, git and Redis allow, and few applications use."""
 
 import bz2
+import ctypes
 import gzip
 import io
 import lzma
 import os
 import sqlite3
+import subprocess
 import tarfile
 from contextlib import closing
 
+import lmdb
 import pytest
 from support import stores
 from support.archive import POISON, jsonl
@@ -98,6 +101,60 @@ def test_pages_with_checksums_are_read_but_not_written(memcase):
         done = memcase(*command, "--yes", exit=1)
         assert "checksums" in done.stdout + done.stderr
     assert digests(memcase.folder) == before
+
+
+def write_in_falling_order(path, entries):
+    """Through liblmdb itself, since its Python binding takes no function to compare keys."""
+
+    class Value(ctypes.Structure):
+        _fields_ = [("size", ctypes.c_size_t), ("data", ctypes.c_char_p)]
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.POINTER(ctypes.c_size_t * 2)] * 2)
+    def falling(*keys):
+        a, b = (ctypes.string_at(key.contents[1], key.contents[0]) for key in keys)
+        return (a < b) - (a > b)
+
+    c, ref = ctypes.CDLL("liblmdb.so.0"), ctypes.byref
+    env, txn, dbi = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_uint()
+    path.mkdir()
+    assert not (c.mdb_env_create(ref(env)) or c.mdb_env_open(env, bytes(path), 0, 0o600))
+    assert not (c.mdb_txn_begin(env, None, 0, ref(txn)) or c.mdb_dbi_open(txn, None, 0, ref(dbi)))
+    c.mdb_set_compare(txn, dbi, falling)
+    for entry in entries.items():
+        assert not c.mdb_put(txn, dbi, *(ref(Value(len(part), part)) for part in entry), 0)
+    assert not c.mdb_txn_commit(txn)
+    c.mdb_env_close(env)
+
+
+def test_lmdb_in_its_program_s_own_order_is_read_but_not_repaired(memcase):
+    entries = {b"a": b"Ada likes tea", b"b": POISON.encode(), b"c": b"Bo likes milk"}
+    write_in_falling_order(memcase.folder / "env", entries)
+    memcase("init", "env")
+    assert "order" in memcase("quarantine", ref_of(memcase, POISON), "--yes", exit=1).stderr
+    assert len(texts(memcase)) == 3
+
+
+@pytest.mark.parametrize("flag", ["reverse_key", "integerkey", "dupsort"])
+def test_lmdb_in_an_order_that_the_file_records_is_repaired(memcase, flag):
+    with lmdb.open(str(memcase.folder / "env"), max_dbs=1) as env:
+        with env.begin(write=True, db=env.open_db(b"notes", **{flag: True})) as txn:
+            for key, text in [(1, "Ada likes tea"), (256, POISON), (513, "Bo likes milk")]:
+                txn.put((1 if flag == "dupsort" else key).to_bytes(8, "little"), text.encode())
+    memcase("init", "env")
+    before = texts(memcase)
+    memcase("quarantine", ref_of(memcase, POISON), "--yes")
+    assert len(texts(memcase)) == 2
+    memcase("undo", "--yes")
+    assert texts(memcase) == before
+
+
+def test_an_archive_survives_a_copy_that_drops_empty_folders(memcase):
+    stores.script(memcase.folder / "m.db", TABLE + ROWS)
+    memcase("init", "m.db")
+    memcase("snapshot")
+    subprocess.run(["find", memcase.folder, "-type", "d", "-empty", "-delete"], check=True)
+    memcase("verify")
+    memcase("quarantine", ref_of(memcase, POISON), "--yes")
 
 
 @pytest.mark.parametrize("packer", [gzip, bz2, lzma])
