@@ -7,7 +7,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <linux/magic.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -157,6 +160,55 @@ bool mc_draft_write(mc_draft *draft, mc_str bytes, GError **error)
     return mc_write_all(draft->fd, bytes) || mc_fail_errno(error, "cannot write %s", draft->target);
 }
 
+static bool is_as_seen(const char *path, const struct stat *seen)
+{
+    struct stat now;
+    return stat(path, &now) == 0 && mc_file_unchanged(seen, &now);
+}
+
+static bool move_in(const mc_draft *draft, GError **error)
+{
+    return rename(draft->temporary, draft->target) == 0 ||
+           mc_fail_errno(error, "cannot replace %s", draft->target);
+}
+
+static bool exchange(const mc_draft *draft)
+{
+    return renameat2(AT_FDCWD, draft->temporary, AT_FDCWD, draft->target, RENAME_EXCHANGE) == 0;
+}
+
+/* These refuse a lease as if for a writer whenever their server has not delegated the file. */
+static bool is_remote(int fd)
+{
+    struct statfs info;
+    return fstatfs(fd, &info) == 0 &&
+           (info.f_type == NFS_SUPER_MAGIC || info.f_type == CIFS_SUPER_MAGIC ||
+            info.f_type == SMB2_SUPER_MAGIC);
+}
+
+/* What a program goes on to write to the old file is lost. A read lease is granted only while
+ * nobody has that open for writing, and holds up whoever then opens it so; for such a latecomer we
+ * change the files back. It is announced by a signal, so we ask for one that is ignored. */
+static bool move_in_for(const mc_draft *draft, const struct stat *expected, GError **error)
+{
+    g_auto(mc_fd) old = mc_file_open(draft->target, NULL, NULL);
+    bool leased = fcntl(old, F_SETSIG, SIGURG) == 0 && fcntl(old, F_SETLEASE, F_RDLCK) == 0;
+    if (!leased && errno == EAGAIN && !is_remote(old))
+        return mc_fail(error, MC_ERROR_LOCKED,
+                       "%s is open for writing in another program; stop that first", draft->target);
+    if (is_as_seen(draft->target, expected)) {
+        if (!exchange(draft))
+            return move_in(draft, error);
+        if (is_as_seen(draft->temporary, expected) &&
+            (!leased || fcntl(old, F_GETLEASE) == F_RDLCK))
+            return unlink(draft->temporary) == 0 ||
+                   mc_fail_errno(error, "cannot remove %s", draft->temporary);
+        exchange(draft);
+    }
+    return mc_fail(error, MC_ERROR_CONFLICT, "%s was changed by another program meanwhile",
+                   draft->target);
+}
+
 bool mc_draft_commit(mc_draft *draft, const struct stat *expected, GError **error)
 {
     g_auto(mc_guise) guise = mc_guise_for(draft->named);
@@ -164,12 +216,8 @@ bool mc_draft_commit(mc_draft *draft, const struct stat *expected, GError **erro
         return mc_fail_errno(error, "cannot write %s", draft->target);
     if (!mc_fault_point("replace a file", error))
         return false;
-    struct stat now;
-    if (expected && (stat(draft->target, &now) < 0 || !mc_file_unchanged(expected, &now)))
-        return mc_fail(error, MC_ERROR_CONFLICT, "%s was changed by another program meanwhile",
-                       draft->target);
-    if (rename(draft->temporary, draft->target) < 0)
-        return mc_fail_errno(error, "cannot replace %s", draft->target);
+    if (!(expected ? move_in_for(draft, expected, error) : move_in(draft, error)))
+        return false;
     g_clear_pointer(&draft->temporary, g_free);
     g_autofree char *folder = g_path_get_dirname(draft->target);
     return mc_file_sync(folder, error);

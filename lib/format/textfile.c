@@ -69,12 +69,44 @@ struct mc_textfile_state {
     GBytes *content;
 };
 
+static uint64_t add_chunks(uint64_t hash, const void *bytes, size_t len)
+{
+    for (size_t at = 0; at < len; at += CHUNK_SIZE)
+        hash = hash * 31 + mc_hash((mc_str){(const char *)bytes + at, MIN(CHUNK_SIZE, len - at)});
+    return hash;
+}
+
+static bool was_left_alone(int fd, const struct stat *opened)
+{
+    struct stat now;
+    return fstat(fd, &now) == 0 && mc_file_unchanged(opened, &now);
+}
+
+/* For a file that changed while `len` bytes with this hash were read. What is added to its end
+ * spoils nothing; from one that is written anew we may have got parts of two versions. */
+static bool check_only_grown(int fd, const struct stat *opened, uint64_t len, uint64_t hash,
+                             GError **error)
+{
+    g_autofree char *chunk = g_malloc(CHUNK_SIZE);
+    uint64_t again = 0;
+    for (uint64_t at = 0; at < len; at += CHUNK_SIZE) {
+        ssize_t got = mc_read_at(fd, chunk, MIN(CHUNK_SIZE, len - at), at);
+        again = add_chunks(again, chunk, (size_t)MAX(got, 0));
+    }
+    return (len >= (uint64_t)opened->st_size && again == hash) ||
+           mc_fail(error, MC_ERROR_CONFLICT, "a writer came while it was read; try again");
+}
+
 static bool load(mc_textfile *file, GError **error)
 {
     struct mc_textfile_state *state = file->state;
-    if (!(state->content = mc_file_read(state->path, MC_MAX_DOCUMENT_SIZE, error)))
+    g_auto(mc_fd) fd = mc_file_open(state->path, &state->info, error);
+    if (fd < 0 || !(state->content = mc_file_read(state->path, MC_MAX_DOCUMENT_SIZE, error)))
         return false;
     mc_str bytes = mc_str_of_bytes(state->content);
+    if (!was_left_alone(fd, &state->info) &&
+        !check_only_grown(fd, &state->info, bytes.len, add_chunks(0, bytes.ptr, bytes.len), error))
+        return mc_fail_in(error, "%s", state->path);
     state->marked = marking_of(bytes);
     file->text = mc_str_skip(bytes, state->marked.mark.len);
     if (!state->marked.encoding)
@@ -152,7 +184,8 @@ struct mc_lines {
     char ending;
     /* Where the text is streamed. */
     int fd;
-    uint64_t read;
+    struct stat opened;
+    uint64_t read, hash;
     GByteArray *buffer;
     /* Where it had to be converted whole. */
     mc_textfile *file;
@@ -183,20 +216,22 @@ static bool refill(mc_lines *lines, GError **error)
     if (got < 0)
         return mc_fail_errno(error, "cannot read on from byte %" G_GUINT64_FORMAT, lines->read);
     lines->read += (uint64_t)got;
+    lines->hash = add_chunks(lines->hash, buffer->data + kept, (size_t)got);
     g_byte_array_set_size(buffer, kept + (guint)got);
     lines->rest = (mc_str){(const char *)buffer->data, buffer->len};
-    if (got < CHUNK_SIZE) {
-        close(lines->fd);
-        lines->fd = -1;
-    }
-    return true;
+    if (got == CHUNK_SIZE)
+        return true;
+    g_auto(mc_fd) fd = lines->fd;
+    lines->fd = -1;
+    return was_left_alone(fd, &lines->opened) ||
+           check_only_grown(fd, &lines->opened, lines->read, lines->hash, error);
 }
 
 mc_lines *mc_lines_open(const char *path, GError **error)
 {
     g_autoptr(mc_lines) lines = mc_lines_of(MC_STR(""));
     lines->buffer = g_byte_array_sized_new(CHUNK_SIZE);
-    if ((lines->fd = mc_file_open(path, NULL, error)) < 0 || !refill(lines, error))
+    if ((lines->fd = mc_file_open(path, &lines->opened, error)) < 0 || !refill(lines, error))
         return NULL;
     marking marked = marking_of(lines->rest);
     if (marked.encoding && !(lines->file = mc_textfile_open(path, error)))
