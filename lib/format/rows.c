@@ -331,13 +331,3 @@ bool mc_rows_replace(mc_sqlite *sqlite, mc_str before, mc_str after, int64_t row
     }
     return true;
 }
-
-bool mc_rows_delete(mc_sqlite *sqlite, mc_str rows, int64_t rowid, GError **error)
-{
-    return mc_rows_replace(sqlite, rows, MC_STR_NONE, rowid, error);
-}
-
-bool mc_rows_insert(mc_sqlite *sqlite, mc_str rows, int64_t rowid, GError **error)
-{
-    return mc_rows_replace(sqlite, MC_STR_NONE, rows, rowid, error);
-}

@@ -17,11 +17,8 @@ bool mc_rows_set(GString *out, mc_str rows, const char *table, const char *colum
 /* These take a connection from mc_sqlite_edit(). A row is known by its primary key, or else by
  * all its values. `rowid` is a hint for the first row, or -1. */
 
-/* Deletes the rows that are there, last first. */
-bool mc_rows_delete(mc_sqlite *sqlite, mc_str rows, int64_t rowid, GError **error);
-/* Inserts those that are not. Fails with MC_ERROR_CONFLICT if another row has taken the key. */
-bool mc_rows_insert(mc_sqlite *sqlite, mc_str rows, int64_t rowid, GError **error);
-/* Turns `before` into `after`, updating in place where a row keeps its key. */
+/* Turns `before` into `after`, either of which may be unknown, updating in place where a row keeps
+ * its key. Fails with MC_ERROR_CONFLICT if another row has taken a key. */
 bool mc_rows_replace(mc_sqlite *sqlite, mc_str before, mc_str after, int64_t rowid, GError **error);
 
 /* Sets `*cell` to `column` of the row that has the cells of `row`, one of mc_rows_parse(); to NULL
