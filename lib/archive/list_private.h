@@ -1,4 +1,4 @@
-/* What list.c, list_file.c and erasure share. In the ledger's sheets and in an export alike, an
+/* What the list's files and erasure share. In the ledger's sheets and in an export alike, an
  * entry is a head line and a line for each of its parts. */
 #pragma once
 #include "archive/list.h"
