@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from support.archive import POISON
 from support.binary import ROOT, Memcase
 from support.files import make_writable
 
@@ -13,6 +14,13 @@ from support.files import make_writable
 def memcase(tmp_path):
     """The real binary, run in this test's own empty folder."""
     return Memcase(tmp_path)
+
+
+@pytest.fixture
+def listed(memcase):
+    """An archive that has no stores, and whose list has POISON."""
+    memcase("init")
+    memcase("invalidations", "add", "--text", POISON)
 
 
 @pytest.fixture(scope="session")
