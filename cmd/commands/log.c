@@ -3,7 +3,7 @@
 #include "format/json_out.h"
 #include "report/archive.h"
 
-static int last;
+static int last = G_MAXINT;
 
 static const GOptionEntry options[] = {
     {"last", 0, 0, G_OPTION_ARG_INT, &last, "Only the last N entries", "N"},
@@ -12,13 +12,16 @@ static const GOptionEntry options[] = {
 
 static mc_exit run_log(mc_cli *cli, GError **error)
 {
+    if (last < 0) {
+        mc_fail(error, MC_ERROR_USAGE, "--last %d: give a number of entries, such as 10", last);
+        return MC_EXIT_FAILED;
+    }
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     if (!archive)
         return MC_EXIT_FAILED;
     const GPtrArray *entries = mc_ledger_entries(archive);
     g_autoptr(GString) out = g_string_new(cli->json ? "{\"entries\":[" : "");
-    for (guint i = last > 0 && (guint)last < entries->len ? entries->len - (guint)last : 0;
-         i < entries->len; i++)
+    for (guint i = entries->len - MIN((guint)last, entries->len); i < entries->len; i++)
         if (!(cli->json ? mc_entry_json : mc_entry_lines)(out, archive, entries->pdata[i], error))
             return MC_EXIT_FAILED;
     if (cli->json) {

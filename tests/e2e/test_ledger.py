@@ -257,3 +257,11 @@ def test_an_interrupted_erasure_leaves_the_old_state_or_the_new(memcase, store, 
         assert (b"lithium" in every_byte(memcase)) != erased
         memcase("snapshot")
         git(repository(memcase), "fsck", "--strict")
+
+
+def test_the_log_gives_as_many_entries_as_are_asked_for(memcase):
+    memcase("init")
+    memcase("invalidations", "add", "--text", "Anything at all.", "--owner", "ada")
+    counts = [len(memcase.json("log", "--last", n)["entries"]) for n in (0, 1, 99)]
+    assert counts == [0, 1, 2]
+    assert "--last -1" in memcase("log", "--last", -1, exit=2).stderr
