@@ -38,8 +38,8 @@ FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 COMMANDS := $(sort $(basename $(notdir $(wildcard cmd/commands/*.c))))
 C_FILES = $(shell find $(wildcard cmd lib importers tui tests) -name '*.[ch]')
 
-.PHONY: all binaries packages demo capture test test-sanitize test-interop bench fuzz fuzzers lint format \
-	install uninstall deb clean FORCE
+.PHONY: all binaries packages demo capture test test-sanitize test-threads test-interop bench fuzz \
+	fuzzers lint format install uninstall deb clean FORCE
 .SECONDARY:
 
 all: $(BUILD)/memcase
@@ -71,7 +71,7 @@ $(BUILD)/gen/commands.inc: FORCE
 $(BUILD)/libmemcase.a: $(CORE_OBJECTS)
 	@rm -f $@ && $(AR) qcsT $@ $^
 
-$(BUILD)/memcase: $(MAIN_OBJECTS) $(BUILD)/libmemcase.a
+$(BUILD)/memcase: $(MAIN_OBJECTS) $(EXTRA_OBJECTS) $(BUILD)/libmemcase.a
 	@$(call announce,LD $@)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
@@ -100,6 +100,11 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitize:
 	@G_SLICE=always-malloc $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize \
 		CFLAGS='$(SANITIZE)' TESTS="-m 'not sweep'"
+
+test-threads: packages
+	@$(MAKE) --no-print-directory -j$(JOBS) all BUILD=$(BUILD)/threads \
+		CFLAGS='-O1 -g -fsanitize=thread' EXTRA_OBJECTS=$(BUILD)/threads/tests/threads/glib.o
+	@MEMCASE_BUILD=$(BUILD)/threads $(PYTHON) -m pytest -q -n $(JOBS) tests/threads
 
 test-interop: packages
 	@.ci/packages install interop
