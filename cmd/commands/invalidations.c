@@ -114,14 +114,15 @@ static bool run_revoke(job *work, GError **error)
     for (char **name = work->cli->args + 1; *name; name++) {
         const mc_invalidation *entry = mc_list_find(work->list, *name);
         const GPtrArray *made = mc_list_made_for(work->list, *name);
-        if (!entry && !made)
-            return mc_fail(error, MC_ERROR_NOT_FOUND,
-                           "there is no entry %s; see 'memcase invalidations list'", *name);
+        guint before = work->shown->len;
         if (entry)
             g_ptr_array_add(work->shown, (gpointer)entry);
         for (guint i = 0; made && i < made->len; i++)
             if (!((const mc_invalidation *)made->pdata[i])->exception)
                 g_ptr_array_add(work->shown, made->pdata[i]);
+        if (work->shown->len == before)
+            return mc_fail(error, MC_ERROR_NOT_FOUND,
+                           "there is no entry %s; see 'memcase invalidations list'", *name);
     }
     for (guint i = 0; i < work->shown->len; i++)
         if (!mc_list_revoke(work->list, work->change, work->shown->pdata[i], error))
@@ -207,6 +208,25 @@ static void print_result(const job *work)
     mc_print(out);
 }
 
+/* Passed over, such an option would seem to have narrowed an export, or pinned a signer. */
+static bool check_options(const char *action, GError **error)
+{
+    const char *fault = NULL;
+
+    if (strcmp(action, "add") != 0 && (texts || texts_file || scope_name || tenant || owner))
+        fault = "--text, --texts, --scope, --tenant and --owner go with add only";
+    else if ((tenant || owner) && !texts && !texts_file)
+        fault = "--tenant and --owner describe --text and --texts; for a ref, give --scope";
+    else if (strcmp(action, "export") != 0 && with_similarity)
+        fault = "--with-similarity goes with export only";
+    else if (strcmp(action, "list") != 0 && list_path)
+        fault = "--list goes with list only";
+    else if (strcmp(action, "import") != 0 && signers && !list_path)
+        fault =
+            "--signer pins the key of --list or an import; for the archive, use 'memcase verify'";
+    return !fault || mc_fail(error, MC_ERROR_USAGE, "%s", fault);
+}
+
 static mc_exit run_invalidations(mc_cli *cli, GError **error)
 {
     size_t i = 0;
@@ -214,11 +234,13 @@ static mc_exit run_invalidations(mc_cli *cli, GError **error)
            strcmp(cli->args[0], actions[i].name) != 0)
         i++;
     if (i == G_N_ELEMENTS(actions) || MAX(cli->count, 1) < actions[i].least ||
-        cli->count > actions[i].most || (list_path && i > 0)) {
+        cli->count > actions[i].most) {
         mc_fail(error, MC_ERROR_USAGE, "usage: memcase invalidations %s",
                 i < G_N_ELEMENTS(actions) ? actions[i].usage : cli->command->usage);
         return MC_EXIT_FAILED;
     }
+    if (!check_options(actions[i].name, error))
+        return MC_EXIT_FAILED;
 
     bool writes = actions[i].action && !cli->dry_run;
     g_autoptr(mc_archive) archive =

@@ -134,6 +134,10 @@ static mc_exit run_verify(mc_cli *cli, GError **error)
     g_autoptr(GArray) pinned = mc_pinned_read(signers, error);
     if (!pinned)
         return MC_EXIT_FAILED;
+    if (receipt_path && head_text) {
+        mc_fail(error, MC_ERROR_USAGE, "--head is for the archive; check it without --receipt");
+        return MC_EXIT_FAILED;
+    }
     if (receipt_path)
         return verify_receipt(cli, pinned, error);
     if (head_text && !mc_unhex(mc_str_trim(mc_str_of(head_text)), &head, sizeof head)) {

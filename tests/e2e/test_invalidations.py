@@ -3,6 +3,7 @@
 import json
 import subprocess
 
+import pytest
 from support.archive import YES
 from support.backups import BAD, GOOD, hits, verdict
 from support.files import write_jsonl
@@ -77,3 +78,28 @@ def test_an_unknown_scheme_is_never_clean(memcase, listed):
     (memcase.folder / "list").write_bytes(body + signed.stdout)
     memcase("check", "memory.jsonl", "--list", "list", exit=3)
     memcase("restore", "memory.jsonl", "--into", "out", "--list", "list", *YES, exit=3)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["invalidations", "export", "out", "--tenant", "acme"],
+        ["invalidations", "add", "good", "--owner", "ada"],
+        ["invalidations", "list", "--signer", ".memcase/key.pub"],
+        ["invalidations", "list", "--with-similarity"],
+        ["invalidations", "export", "out", "--list", "other"],
+        ["verify", "--receipt", "receipt", "--head", "0" * 64],
+    ],
+    ids=lambda words: " ".join(words[:4]),
+)
+def test_an_option_that_would_have_no_effect_is_refused(memcase, listed, words):
+    option = next(word for word in reversed(words) if word.startswith("--"))
+    assert option in memcase(*words, exit=2).stderr
+    assert not (memcase.folder / "out").exists()
+
+
+def test_revoking_a_record_that_is_not_invalidated_fails(memcase):
+    write_jsonl(memcase.folder / "m.jsonl", [GOOD])
+    memcase("init", "m.jsonl")
+    (record,) = memcase.json("mark", "innocent", "good")["records"]
+    assert "no entry" in memcase("invalidations", "revoke", record["ref"], exit=1).stderr
