@@ -48,6 +48,29 @@ GArray *mc_options_of(const mc_command *command)
     return entries;
 }
 
+static bool is_empty(const GOptionEntry *entry)
+{
+    if (entry->arg == G_OPTION_ARG_FILENAME)
+        return g_strcmp0(*(char **)entry->arg_data, "") == 0;
+    const char *const *values =
+        entry->arg == G_OPTION_ARG_FILENAME_ARRAY ? *(const char ***)entry->arg_data : NULL;
+    return values && g_strv_contains(values, "");
+}
+
+/* A shell's unset variable would otherwise mean the working folder, or as a filter every record
+ * that lacks the field. */
+static bool check_filled(const GOptionEntry *entries, GError **error)
+{
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
+        if (!is_empty(entry) || strcmp(entry->long_name, "reason") == 0)
+            continue;
+        return *entry->long_name
+                   ? mc_fail(error, MC_ERROR_USAGE, "--%s is empty; give a value", entry->long_name)
+                   : mc_fail(error, MC_ERROR_USAGE, "an argument is empty; give a value");
+    }
+    return true;
+}
+
 static bool parse_entries(const mc_command *command, char **argv, GError **error)
 {
     g_autoptr(GArray) entries = mc_options_of(command);
@@ -59,7 +82,7 @@ static bool parse_entries(const mc_command *command, char **argv, GError **error
     g_auto(GStrv) words = g_strdupv(argv);
     g_autoptr(GError) mistake = NULL;
     if (g_option_context_parse_strv(context, &words, &mistake))
-        return true;
+        return check_filled(&g_array_index(entries, GOptionEntry, 0), error);
     mistake->message[0] = g_ascii_tolower(mistake->message[0]);
     return mc_fail(error, MC_ERROR_USAGE, "%s; try 'memcase %s --help'", mistake->message,
                    command->name);

@@ -41,6 +41,24 @@ def test_a_mistake_gets_one_line(memcase, mistake):
     assert done.stdout == "" and done.stderr.count("\n") == 1
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["erase", "--yes", "--owner"],
+        ["quarantine", "--yes", "--session"],
+        ["rollback", "--yes", "--to=1", "--tenant"],
+        ["restore", "backup.tar", "--yes", "--replace", "--into"],
+        ["add", "--forget"],
+    ],
+    ids=lambda words: words[0],
+)
+def test_an_unset_variable_does_not_mean_everything(memcase, words):
+    (memcase.folder / "m.md").write_text("- Likes green tea.\n")
+    memcase("init", "m.md")
+    memcase("snapshot")
+    assert "is empty" in memcase(*words, "", exit=2).stderr
+
+
 def test_the_demo_runs(tmp_path):
     subprocess.run([ROOT / "fixtures" / "demo" / "run", BINARY, tmp_path / "demo"], check=True)
     summaries = (tmp_path / "demo" / "live" / "summaries.jsonl").read_text()
