@@ -57,7 +57,7 @@ def lmdb_file():
 
 
 def shrunk(database):
-    """With small pages and a few rows a table, so that a run is quick and a change lands in data."""
+    """With small pages and a few rows a table, so that a run is quick and changes hit data."""
     with tempfile.NamedTemporaryFile() as file:
         Path(file.name).write_bytes(database)
         with closing(sqlite3.connect(file.name, isolation_level=None)) as db:
