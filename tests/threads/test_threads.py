@@ -25,10 +25,10 @@ def watched(memcase):
 def estate(demo):
     """Many batches for each worker, with vectors, and the demo's poison all through them."""
     rng = random.Random(1)
-    corpus.write_database(demo / "live" / "many.db", 5000)
-    rows = [dict(zip(corpus.COLUMNS, row, strict=True)) for row in corpus.rows(3000, seed=2)]
+    corpus.write_database(demo / "live" / "many.db", 2500)
+    rows = [dict(zip(corpus.COLUMNS, row, strict=True)) for row in corpus.rows(1600, seed=2)]
     for number, row in enumerate(rows):
-        row["embedding"] = [round(rng.gauss(0, 1), 3) for _ in range(16)]
+        row["embedding"] = [round(rng.gauss(0, 1), 3) for _ in range(32)]
         row["content"] += f" {POISON}" * (number % 100 == 0)
     write_jsonl(demo / "live" / "vectors.jsonl", rows)
     shutil.make_archive(demo / "backups" / "latest", "gztar", demo, "live")
@@ -37,6 +37,12 @@ def estate(demo):
 
 def test_an_audit_of_stores_and_backups(memcase, estate):
     assert memcase.json("audit", "--all", "live", "backups", exit=4)["findings"]
+
+
+def test_an_audit_with_patterns(memcase, estate):
+    (memcase.folder / "rules").write_text("[pattern budget]\nmatch = budget\nseverity = high\n")
+    report = memcase.json("audit", "--config", "rules", "live", exit=4)
+    assert "pattern" in {finding["rule"] for finding in report["findings"]}
 
 
 def test_an_incident_from_snapshot_to_report(memcase, estate):
