@@ -7,8 +7,10 @@ void mc_carry_learn(mc_intmap *marks, const mc_text *text)
 {
     mc_identifier found;
 
-    for (size_t at = 0; mc_identifier_next(text, &at, &found);)
-        mc_intmap_set(marks, found.hash, MC_CARRIES_IDENTIFIER);
+    for (size_t at = 0; mc_identifier_next(text, &at, &found);) {
+        bool phone = found.kind == MC_IDENTIFIER_NUMBER && found.site;
+        mc_intmap_set(marks, phone ? found.site : found.hash, MC_CARRIES_IDENTIFIER);
+    }
     for (size_t i = 0; i + MC_ANCHOR_TOKENS <= text->count; i++)
         mc_intmap_set(marks, mc_anchor(text->hashes + i), MC_CARRIES_PASSAGE);
 }

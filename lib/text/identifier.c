@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define MIN_DIGITS 7
+#define MAX_PHONE_DIGITS 15
 #define MIN_CODE 6
 #define MAX_PARTS 12 /* tokens in one identifier */
 
@@ -174,11 +175,16 @@ static bool find_number(const mc_text *text, size_t first, mc_identifier *found)
     if (digits < MIN_DIGITS || is_quantity(text, first, end))
         return false;
 
-    uint64_t hash = 0;
-    for (uint32_t at = text->tokens[first].start; at < text->tokens[end - 1].end; at++)
-        if (g_ascii_isalnum(text->folded.ptr[at]))
-            hash = mc_hash_chain(hash, (uint8_t)text->folded.ptr[at]);
-    *found = (mc_identifier){MC_IDENTIFIER_NUMBER, first, end, hash, 0};
+    bool phone = digits <= MAX_PHONE_DIGITS && g_ascii_isdigit(*mc_text_token(text, first).ptr);
+    *found = (mc_identifier){MC_IDENTIFIER_NUMBER, first, end, 0, 0};
+    for (uint32_t at = text->tokens[first].start; at < text->tokens[end - 1].end; at++) {
+        uint8_t c = (uint8_t)text->folded.ptr[at];
+        if (!g_ascii_isalnum(c))
+            continue;
+        found->hash = mc_hash_chain(found->hash, c);
+        if (phone && digits-- <= MIN_DIGITS)
+            found->site = mc_hash_chain(found->site, c);
+    }
     return true;
 }
 

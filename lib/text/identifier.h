@@ -13,7 +13,9 @@ typedef struct {
     mc_identifier_kind kind;
     size_t first, end; /* its tokens */
     uint64_t hash;     /* equal for the same identifier, however it is punctuated */
-    uint64_t site;     /* of an email or host: the hash of its domain without subdomains; else 0 */
+    /* Of an email or host: the hash of its domain without subdomains. Of what may be a telephone
+     * number: that of its last digits, which no country or area code changes. Else 0. */
+    uint64_t site;
 } mc_identifier;
 
 /* Finds the first identifier that starts at or after token `*cursor`, and moves the cursor on:

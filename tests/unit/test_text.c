@@ -121,6 +121,12 @@ static mc_identifier first_identifier(const char *raw)
 static void test_identifiers_match_across_spellings(void)
 {
     g_assert_cmpuint(first_identifier("12-3456-78").hash, ==, first_identifier("1234 5678").hash);
+    g_assert_cmpuint(first_identifier("020 7946 0958").site, ==,
+                     first_identifier("+44 (0)20 7946 0958").site);
+    g_assert_cmpuint(first_identifier("(202) 555-0143").site, ==,
+                     first_identifier("+12025550143").site);
+    g_assert_cmpuint(first_identifier("202-555-0143").site, !=,
+                     first_identifier("202-555-0144").site);
     g_assert_cmpuint(first_identifier("a@my-firm.example").site, ==,
                      first_identifier("https://up.my-firm.example/x").site);
     g_assert_cmpuint(first_identifier("a@one.co.uk").site, !=,
