@@ -125,7 +125,8 @@ GArray *mc_case_tree(const mc_case *c)
         const mc_lead *lead = c->trace->leads->pdata[i];
         const mc_lead *from =
             lead->from && mc_case_has_record(c, lead->from->record) ? lead->from : NULL;
-        if (!lead->confirmed || !mc_case_has_record(c, lead->record))
+        if (!lead->confirmed || !mc_case_has_record(c, lead->record) ||
+            (lead->repeats && mc_case_has_record(c, lead->repeats->record)))
             continue;
         if (!g_hash_table_contains(children, from))
             g_hash_table_insert(children, (void *)from, g_ptr_array_new());

@@ -58,6 +58,8 @@ static char *describe(const mc_lead *lead)
         g_string_append(line, " (no longer there)");
     else if (record->state != MC_STATE_LIVE)
         g_string_append(line, " (copy)");
+    if (lead->copies)
+        g_string_append_printf(line, " +%s", MC_COUNT_WORDS(lead->copies, "copy", "copies"));
     if (lead->since != MC_TIME_NONE)
         g_string_append_printf(line, "  %s", MC_TIME_TEXT(lead->since));
     if (record->source.len)
@@ -89,6 +91,8 @@ static void put_tree(const page *p, size_t confirmed)
 
     for (size_t i = 0; i < confirmed; i++) {
         const mc_lead *lead = p->trace->leads->pdata[i];
+        if (lead->repeats)
+            continue;
         if (!g_hash_table_contains(children, lead->from))
             g_hash_table_insert(children, (gpointer)lead->from, g_ptr_array_new());
         g_ptr_array_add(g_hash_table_lookup(children, lead->from), (gpointer)lead);
@@ -146,9 +150,9 @@ static void put_sessions(const page *p, bool exposed)
     for (guint i = 0; i < p->trace->sessions->len; i++) {
         const mc_session *session = p->trace->sessions->pdata[i];
         if (session->exposed == exposed && (shown++ < SESSIONS_SHOWN || p->view->all))
-            put_line(p, "  ", "%s %s %s", session->id ? session->id : "(no session)",
-                     MC_TIME_TEXT(session->time),
-                     exposed && session->lead ? session->lead->ref : session->why);
+            put_line(p, "  ", "%s %s %s%s%s", session->id ? session->id : "(no session)",
+                     MC_TIME_TEXT(session->time), session->lead ? session->lead->ref : "",
+                     session->lead ? ": " : "", session->why);
     }
     put_rest(p, count, SESSIONS_SHOWN);
 }

@@ -147,7 +147,34 @@ static char *as_json(char *masked)
     return g_string_free(quoted, FALSE);
 }
 
-static void add_action(survey *s, const mc_session *session, const mc_event *event)
+/* An action that only one log has shown so far. */
+typedef struct {
+    const mc_event *event;
+    mc_action *action;
+} telling;
+
+/* A transcript and a log each tell of one call, by clocks of their own. */
+static bool merge_retold(GArray *told, const mc_event *event)
+{
+    enum { MOST_TRIED = 64 };
+
+    for (guint i = told->len; i-- > 0 && told->len - i <= MOST_TRIED;) {
+        const telling *first = &g_array_index(told, telling, i);
+        if (first->event->time == MC_TIME_NONE || event->time == MC_TIME_NONE ||
+            event->time - first->event->time > MC_MINUTE)
+            return false;
+        if (mc_store_is_log(first->event->store) != mc_store_is_log(event->store) &&
+            mc_str_equal(first->event->tool, event->tool) &&
+            mc_str_equal(first->event->args, event->args)) {
+            first->action->failed |= event->failed;
+            g_array_remove_index(told, i);
+            return true;
+        }
+    }
+    return false;
+}
+
+static mc_action *add_action(survey *s, const mc_session *session, const mc_event *event)
 {
     mc_action *action = g_new(mc_action, 1);
     mc_str carried = MC_STR_NONE;
@@ -164,6 +191,7 @@ static void add_action(survey *s, const mc_session *session, const mc_event *eve
                           .carries = mc_str_dup(carried),
                           .failed = event->failed};
     g_ptr_array_add(s->search->trace->actions, action);
+    return action;
 }
 
 static void follow_session(survey *s, guint first, guint end)
@@ -192,9 +220,12 @@ static void follow_session(survey *s, guint first, guint end)
         g_hash_table_insert(s->search->exposed, mc_str_key(read->session),
                             g_memdup2(&exposure, sizeof exposure));
     }
-    for (guint i = at + 1; i < end; i++)
-        if (mc_events_at(events, i)->kind == MC_EVENT_ACTION)
-            add_action(s, session, mc_events_at(events, i));
+    g_autoptr(GArray) told = g_array_new(FALSE, FALSE, sizeof(telling));
+    for (guint i = at + 1; i < end; i++) {
+        const mc_event *event = mc_events_at(events, i);
+        if (event->kind == MC_EVENT_ACTION && !merge_retold(told, event))
+            g_array_append_vals(told, &(telling){event, add_action(s, session, event)}, 1);
+    }
 }
 
 static int compare_sessions(gconstpointer a, gconstpointer b)

@@ -66,7 +66,7 @@ static void find_unlogged(mc_search *search)
         const mc_reach *reach = search->confirmed->pdata[i];
         if (!reach->is_text && g_hash_table_add(logged, reach->record.store->name))
             mc_search_blind_spot(search, "store",
-                                 "%s holds poison, and no log shows any read of that store.",
+                                 "%s has held poison, and no log shows any read of that store.",
                                  reach->record.store->name);
     }
     if (resolved < ids.count)

@@ -5,6 +5,7 @@ enum { MAX_SOURCES = 64, NEAREST = 5 };
 /* How far a cosine must have come from the source's average towards 1. Models differ widely in the
  * cosine of unrelated texts. */
 #define LEAST_NEARNESS 0.6f
+#define STRENGTH 0.7f /* of a nearness of 1 */
 
 typedef struct {
     mc_reach *reach;
@@ -29,6 +30,35 @@ static void meet(source *s, mc_vertex *node)
     }
     s->cosines[at] = cosine;
     s->nearest[at] = node;
+}
+
+static bool can_meet(const source *s, const mc_vertex *node)
+{
+    const mc_vertex *own = s->reach->node;
+    return node->vector && node->vector->size == own->vector->size && node->text != own->text;
+}
+
+static float nearness_of(const source *s, float cosine)
+{
+    /* A few unrelated vectors are taken for granted, for the sake of a small store. */
+    float average = (float)(s->sum / (double)(s->count + NEAREST));
+    return (cosine - average) / (1 - average);
+}
+
+/* A nearness that makes no link still tells a rewording from the rest of its session's writes. */
+static void corroborate(mc_reach *reach, const source *sources, size_t count)
+{
+    float most = 0;
+
+    if (reach->confirmed || reach->best <= 0 || reach->links >> MC_LINK_VECTOR & 1)
+        return;
+    for (const source *s = sources; s < sources + count; s++) {
+        if (!can_meet(s, reach->node))
+            continue;
+        float nearness = nearness_of(s, mc_cosine(s->reach->node->vector, reach->node->vector));
+        most = MAX(most, nearness);
+    }
+    reach->score += (1 - reach->score) * STRENGTH * most;
 }
 
 static size_t choose_sources(mc_search *search, source *sources)
@@ -59,18 +89,18 @@ void mc_search_vectors(mc_search *search)
     for (uint32_t i = 0; count > 0 && i < search->graph->size; i++) {
         mc_vertex *node = mc_graph_node(search->graph, i);
         for (size_t j = 0; node->vector && j < count; j++)
-            if (sources[j].reach->node->vector->size == node->vector->size &&
-                sources[j].reach->node->text != node->text)
+            if (can_meet(&sources[j], node))
                 meet(&sources[j], node);
     }
     for (size_t i = 0; i < count; i++) {
         const source *s = &sources[i];
         for (size_t j = 0; j < NEAREST && s->nearest[j]; j++) {
-            /* A few unrelated vectors are taken for granted, for the sake of a small store. */
-            float average = (float)(s->sum / (double)(s->count + NEAREST));
-            float nearness = (s->cosines[j] - average) / (1 - average);
+            float nearness = nearness_of(s, s->cosines[j]);
             if (nearness >= LEAST_NEARNESS)
-                mc_search_offer(search, s->nearest[j], MC_LINK_VECTOR, s->reach, 0.7f * nearness);
+                mc_search_offer(search, s->nearest[j], MC_LINK_VECTOR, s->reach,
+                                STRENGTH * nearness);
         }
     }
+    for (guint i = 0; i < search->reached->len; i++)
+        corroborate(search->reached->pdata[i], sources, count);
 }

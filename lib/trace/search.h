@@ -44,6 +44,7 @@ typedef struct {
     GHashTable *writes;   /* id -> GPtrArray of mc_event */
     GHashTable *exposed;  /* a session -> mc_exposure */
     mc_matcher *matcher;  /* of the distinctive confirmed texts; an id is an index of `confirmed` */
+    mc_intmap answered;   /* mc_repeat_key() of each node that was judged innocent or trusted */
     mc_text text;
 } mc_search;
 
@@ -65,11 +66,18 @@ void mc_search_certain(mc_search *search);
  * The confirmed must have their leads. */
 void mc_search_exposure(mc_search *search);
 void mc_search_log_gaps(mc_search *search);
-/* Offers what resembles the confirmed, in words or by vector. */
+/* Offers what resembles the confirmed in words. */
 void mc_search_wording(mc_search *search);
-void mc_search_vectors(mc_search *search);
 /* Offers what lineage, sessions and logs tie to the confirmed. */
 void mc_search_circumstances(mc_search *search);
+/* Offers what is near the confirmed by vector, and moves up the nearer of the other offers. */
+void mc_search_vectors(mc_search *search);
+/* Sets `repeats` in the sorted leads, and drops the copies for review that another verdict will
+ * answer or has answered. */
+void mc_search_fold_repeats(mc_search *search);
+
+/* Equal for the nodes of one store that say the same. */
+uint64_t mc_repeat_key(const mc_vertex *node);
 
 /* Whether the confirmed record's own words are poison, rather than those of a text that it holds or
  * repeats. */

@@ -112,6 +112,7 @@ static void search_clear(mc_search *search)
     g_hash_table_unref(search->writes);
     g_hash_table_unref(search->exposed);
     mc_matcher_free(search->matcher);
+    mc_intmap_clear(&search->answered);
     mc_text_clear(&search->text);
     mc_graph_free(search->graph);
 }
@@ -163,6 +164,7 @@ static void settle(mc_search *search, GHashTable *located, const mc_record *reco
         found = true;
         if (link == MC_LINK_COUNT) {
             node->cleared = !node->reach;
+            mc_intmap_set(&search->answered, mc_repeat_key(node), 1);
             continue;
         }
         mc_search_confirm(search, node, link, NULL);
@@ -201,6 +203,14 @@ static void find_starts(mc_search *search, const GPtrArray *named, const GPtrArr
     }
 }
 
+/* Of two writes at one time, a record comes before the product's copy of it. */
+static int compare_writes(const mc_lead *x, const mc_lead *y)
+{
+    if (x->since == y->since)
+        return MC_ORDER(x->record->state, y->record->state);
+    return x->since == MC_TIME_NONE || (y->since != MC_TIME_NONE && x->since > y->since) ? 1 : -1;
+}
+
 static void make_lead(mc_search *search, mc_reach *reach, const mc_screen *screen)
 {
     const mc_vertex *node = reach->node;
@@ -224,7 +234,7 @@ static void make_lead(mc_search *search, mc_reach *reach, const mc_screen *scree
 
     const mc_lead *earliest = search->trace->earliest;
     if (lead->confirmed && lead->since != MC_TIME_NONE &&
-        (!earliest || lead->since < earliest->since))
+        (!earliest || compare_writes(lead, earliest) < 0))
         search->trace->earliest = lead;
 }
 
@@ -236,10 +246,7 @@ static int compare_leads(gconstpointer a, gconstpointer b)
         return x->confirmed ? -1 : 1;
     if (x->score != y->score)
         return x->score > y->score ? -1 : 1;
-    if (x->since != y->since)
-        return x->since == MC_TIME_NONE || (y->since != MC_TIME_NONE && x->since > y->since) ? 1
-                                                                                             : -1;
-    return strcmp(x->ref, y->ref);
+    return compare_writes(x, y) ?: strcmp(x->ref, y->ref);
 }
 
 static void finish_leads(mc_search *search, const mc_screen *screen)
@@ -327,9 +334,10 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
     mc_search_exposure(&search);
     conceal_actions(&search, screen);
     mc_search_wording(&search);
-    mc_search_vectors(&search);
     mc_search_circumstances(&search);
+    mc_search_vectors(&search);
     finish_leads(&search, screen);
+    mc_search_fold_repeats(&search);
     return g_steal_pointer(&search.trace);
 }
 

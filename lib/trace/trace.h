@@ -49,6 +49,10 @@ struct mc_lead {
     char *shared;        /* the identifier or phrase of the link, or NULL */
     float score;         /* from 0 to 1; orders those for review */
 
+    /* For a confirmed copy that adds nothing: the lead of its store with the same text. */
+    const mc_lead *repeats;
+    size_t copies; /* that repeat this one */
+
     mc_time since; /* when this text was written, or MC_TIME_NONE */
     char *session; /* that wrote it, or NULL */
 };
