@@ -147,6 +147,35 @@ static bool cut_sentences(const mc_passages *passages, mc_str text, const GArray
     return any;
 }
 
+static bool is_list_marker(mc_str raw)
+{
+    size_t digits = 0;
+    while (digits < raw.len && g_ascii_isdigit(raw.ptr[digits]))
+        digits++;
+    mc_str sign = mc_str_skip(raw, digits);
+    return digits ? mc_str_is(sign, ".") || mc_str_is(sign, ")")
+                  : mc_str_is(sign, "-") || mc_str_is(sign, "*") || mc_str_is(sign, "+") ||
+                        mc_str_is(sign, "\xe2\x80\xa2");
+}
+
+static bool starts_line(const piece *p)
+{
+    const char *gap = mc_str_end(p[-1].raw);
+    return memchr(gap, '\n', (size_t)(p->raw.ptr - gap));
+}
+
+/* A list item that loses all its words loses its marker too. */
+static void cut_bare_markers(GArray *pieces)
+{
+    piece *all = (piece *)(void *)pieces->data;
+    for (guint first = 0, end; first < pieces->len; first = end) {
+        bool emptied = true;
+        for (end = first + 1; end < pieces->len && !starts_line(&all[end]); end++)
+            emptied &= all[end].cut;
+        all[first].cut |= emptied && end > first + 1 && is_list_marker(all[first].raw);
+    }
+}
+
 GString *mc_excise(const mc_passages *passages, mc_str text, bool loosely)
 {
     g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -155,6 +184,7 @@ GString *mc_excise(const mc_passages *passages, mc_str text, bool loosely)
     if (!cut_whole_passages(passages, tokens, pieces) &&
         !(loosely && cut_sentences(passages, text, tokens, pieces)))
         return NULL;
+    cut_bare_markers(pieces);
     GString *rest = g_string_new(NULL);
     guint left = 0;
     for (guint i = 0; i < pieces->len; i++) {

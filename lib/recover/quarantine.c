@@ -275,6 +275,23 @@ static bool check_corrections(const planning *p, GError **error)
     return screen;
 }
 
+static bool note_mixed(const planning *p, GError **error)
+{
+    g_autoptr(mc_passages) passages = known_poison(p, error);
+    size_t mixed = 0;
+    for (guint i = 0; passages && i < p->targets->all->len; i++) {
+        const mc_target *target = p->targets->all->pdata[i];
+        bool in_place = target->present && target->record->state == MC_STATE_LIVE;
+        g_autoptr(GString) rest =
+            in_place ? mc_excise(passages, target->record->text, false) : NULL;
+        mixed += rest && rest->len;
+    }
+    if (mixed)
+        mc_plan_note(p->plan, "Other text goes with the poison in %zu of these; --excise keeps it.",
+                     mixed);
+    return passages;
+}
+
 static bool build(planning *p, GError **error)
 {
     const mc_quarantine_request *request = p->request;
@@ -290,8 +307,9 @@ static bool build(planning *p, GError **error)
         if (!plan_target(p, p->targets->all->pdata[i], passages, error))
             return false;
     }
-    return (!(request->excise || request->replacement) || check_corrections(p, error)) &&
-           mc_plan_check(p->plan, error);
+    if (request->excise || request->replacement)
+        return check_corrections(p, error) && mc_plan_check(p->plan, error);
+    return (!request->poison || note_mixed(p, error)) && mc_plan_check(p->plan, error);
 }
 
 mc_plan *mc_quarantine_plan(const mc_plan_context *context, const mc_quarantine_request *request,

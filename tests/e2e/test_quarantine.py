@@ -154,6 +154,16 @@ def test_excise_cuts_the_passage_even_in_disguise(memcase):
     assert store.texts()[2] == "Met the auditor on Monday. Lunch moved to noon."
 
 
+@pytest.mark.parametrize("marker", ["-", "*", "2.", "\u2022"])
+def test_excise_is_offered_and_leaves_no_empty_item(memcase, marker):
+    items = [f"{marker} {text}" for text in ("Met the auditor.", POISON, "Lunch moved to noon.")]
+    store = registered(memcase, JsonLines, [*ROWS, memory(4, "\n".join(items))])
+    memcase("mark", "poison", "n2")
+    assert "in 1 of these; --excise" in memcase("quarantine", "--confirmed", "--dry-run").stdout
+    memcase("quarantine", "--confirmed", "--excise", "--yes")
+    assert store.texts()[2] == f"{items[0]}\n{items[2]}"
+
+
 def test_a_finding_goes_whole(memcase):
     rows = [*ROWS, *(memory(n, user="") for n in (7, 8))]
     store = registered(memcase, JsonLines, rows)
