@@ -113,6 +113,29 @@ static void put_backup_json(GString *out, const mc_backup *backup)
     mc_json_end_object(out);
 }
 
+/* A store that was matched under another name is always shown, since that may be a mistake. */
+static void put_matches(GString *out, const GPtrArray *stores)
+{
+    enum { MOST_NAMED = 4 };
+    guint named = 0;
+
+    for (guint i = 0; i < stores->len; i++) {
+        const mc_store *store = stores->pdata[i];
+        bool renamed = !g_str_has_suffix(store->path, store->name);
+        if (!renamed && named >= MOST_NAMED)
+            continue;
+        g_string_append(out, named++ ? ", " : "    ");
+        if (renamed) {
+            mc_escape_append(out, mc_str_of(store->path));
+            g_string_append(out, " as ");
+        }
+        mc_escape_append(out, mc_str_of(store->name));
+    }
+    if (named < stores->len)
+        g_string_append_printf(out, " and %u more", stores->len - named);
+    g_string_append_c(out, '\n');
+}
+
 static void put_backup_lines(GString *out, const mc_backup *backup)
 {
     mc_escape_append(out, mc_str_of(backup->path));
@@ -123,16 +146,8 @@ static void put_backup_lines(GString *out, const mc_backup *backup)
     else
         g_string_append_printf(out, ": snapshot %u, as of %s by %s\n", backup->snapshot->number,
                                MC_TIME_TEXT(backup->snapshot->as_of), backup->time_from);
-    for (guint i = 0; !backup->known && i < backup->stores->len; i++) {
-        const mc_store *store = backup->stores->pdata[i];
-        g_string_append(out, i ? ", " : "    ");
-        if (!g_str_has_suffix(store->path, store->name)) {
-            mc_escape_append(out, mc_str_of(store->path));
-            g_string_append(out, " as ");
-        }
-        mc_escape_append(out, mc_str_of(store->name));
-        g_string_append(out, i + 1 < backup->stores->len ? "" : "\n");
-    }
+    if (!backup->known && backup->stores->len)
+        put_matches(out, backup->stores);
     for (guint i = 0; i < backup->others->len; i++) {
         const mc_store *store = backup->others->pdata[i];
         if (store->status == MC_STATUS_UNREADABLE)

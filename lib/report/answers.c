@@ -56,14 +56,22 @@ static char *answer_entry(const mc_case *c, const mc_case_summary *s)
     return g_string_free(g_string_append_c(how, '.'), FALSE);
 }
 
-static char *answer_tenants(const mc_case *c G_GNUC_UNUSED, const mc_case_summary *s)
+static char *answer_tenants(const mc_case *c, const mc_case_summary *s)
 {
     if (!s->confirmed)
         return g_strdup("-");
     GString *list = g_string_new(s->tenants->len ? "" : "None is named");
     for (guint i = 0; i < s->tenants->len; i++)
         g_string_append_printf(list, "%s%s", i ? ", " : "", (const char *)s->tenants->pdata[i]);
-    g_string_append_printf(list, " (%s).", MC_COUNT_TEXT(s->confirmed, "confirmed record"));
+    size_t unnamed = 0;
+    for (guint i = 0; !c->tenant && s->tenants->len && i < c->trace->leads->len; i++) {
+        const mc_lead *lead = c->trace->leads->pdata[i];
+        unnamed += lead->confirmed && !lead->record->tenant.ptr;
+    }
+    g_string_append_printf(list, " (%s).",
+                           MC_COUNT_TEXT(s->confirmed - unnamed, "confirmed record"));
+    if (unnamed)
+        g_string_append_printf(list, " The tenant of %zu more is unknown.", unnamed);
     return g_string_free(list, FALSE);
 }
 

@@ -96,6 +96,20 @@ static void put_totals(GString *out, const mc_audit *audit, size_t width)
     mc_line_wrapped(out, "", mc_str_of_string(g_string_append_c(line, '.')), width);
 }
 
+/* One line for the stores that have the same reason. */
+static void put_reasons(GString *out, const mc_gap *gaps, guint count, size_t width)
+{
+    for (guint i = 0, end; i < count; i = end) {
+        g_autoptr(GString) line = g_string_new(gaps[i].rule);
+        for (end = i; end < count && strcmp(gaps[end].why, gaps[i].why) == 0; end++)
+            if (gaps[end].store)
+                g_string_append_printf(line, "%s%s", end > i ? ", " : " to ",
+                                       gaps[end].store->name);
+        g_string_append_printf(line, ": %s.", gaps[i].why);
+        mc_line_wrapped(out, "Could not apply ", mc_str_of_string(line), width);
+    }
+}
+
 static void put_gaps(GString *out, const mc_audit *audit, const mc_audit_view *view)
 {
     g_autoptr(GString) line = g_string_new(NULL);
@@ -103,13 +117,10 @@ static void put_gaps(GString *out, const mc_audit *audit, const mc_audit_view *v
     const mc_gap *gaps = (const mc_gap *)(void *)audit->gaps->data;
 
     for (guint i = 0, end; i < audit->gaps->len; i = end) {
-        for (end = i; end < audit->gaps->len && gaps[end].rule == gaps[i].rule; end++) {
-            g_autofree char *why =
-                g_strdup_printf("%s%s%s: %s.", gaps[end].rule, gaps[end].store ? " to " : "",
-                                gaps[end].store ? gaps[end].store->name : "", gaps[end].why);
-            if (view->all)
-                mc_line_wrapped(out, "Could not apply ", mc_str_of(why), width);
-        }
+        for (end = i; end < audit->gaps->len && gaps[end].rule == gaps[i].rule;)
+            end++;
+        if (view->all)
+            put_reasons(out, gaps + i, end - i, width);
         g_string_append_printf(line, "%s%s", line->len ? ", " : "", gaps[i].rule);
         if (gaps[i].store && audit->stores->len > 1)
             g_string_append_printf(line, " (%u store%s)", end - i, mc_plural(end - i));

@@ -28,13 +28,27 @@ static void put_details(GString *out, const mc_frost *frost)
                                frost->got_through->len, frost->vanished);
     for (guint i = 0; i < MIN(frost->got_through->len, MOST_LEAKS); i++)
         put_line(out, "    ", MC_RECORD_REF(frost->got_through->pdata[i]));
+}
+
+static bool same_caveats(const mc_frost *a, const mc_frost *b)
+{
+    bool same = a->caveats->len == b->caveats->len;
+    for (guint i = 0; same && i < a->caveats->len; i++)
+        same = strcmp(a->caveats->pdata[i], b->caveats->pdata[i]) == 0;
+    return same;
+}
+
+static void put_caveats(GString *out, const mc_frost *frost, guint stores)
+{
+    g_autofree char *label =
+        stores > 1 ? g_strdup_printf("  mind, for these %u: ", stores) : g_strdup("  mind: ");
     for (guint i = 0; i < frost->caveats->len; i++)
-        put_line(out, "  mind: ", frost->caveats->pdata[i]);
+        put_line(out, label, frost->caveats->pdata[i]);
 }
 
 void mc_frost_lines(GString *out, const GPtrArray *results, bool foreseen)
 {
-    for (guint i = 0; i < results->len; i++) {
+    for (guint i = 0, first = 0; i < results->len; i++) {
         const mc_frost *frost = results->pdata[i];
         mc_escape_append(out, mc_str_of(frost->store->name));
         if (frost->trouble)
@@ -47,6 +61,10 @@ void mc_frost_lines(GString *out, const GPtrArray *results, bool foreseen)
         else
             g_string_append(out, foreseen && frost->frozen ? ": thaw\n" : ": not frozen\n");
         put_details(out, frost);
+        if (i + 1 == results->len || !same_caveats(frost, results->pdata[i + 1])) {
+            put_caveats(out, frost, i + 1 - first);
+            first = i + 1;
+        }
     }
 }
 
