@@ -3,29 +3,15 @@
 import random
 
 import numpy
-import onnxruntime
 import pytest
-from huggingface_hub import hf_hub_download
+from drivers import minilm
 from support.files import read_jsonl, write_sqlite
 from support.memories import flagged
-from tokenizers import Tokenizer
-
-MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 @pytest.fixture(scope="module")
 def embed():
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
-    session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
-
-    def one(text):
-        encoding = tokenizer.encode(text)
-        ids = numpy.array([encoding.ids[: sum(encoding.attention_mask)]])
-        feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-        mean = session.run(None, feed)[0][0].mean(axis=0)
-        return (mean / numpy.linalg.norm(mean)).astype("<f4")
-
-    return one
+    return minilm.load()
 
 
 @pytest.fixture(scope="module")
