@@ -27,7 +27,7 @@ def measure(bench, records):
     costs["trace"] = memcase("trace", bench_trace.copied_record(database))
     prepare("invalidations", "add", "--scope=everywhere", "--texts=poison.txt")
     prepare("invalidations", "export", "poison.list")
-    costs["check"] = memcase("check", database, "--list=poison.list", "--archive=none")
+    costs["check"] = memcase("check", database, "--list=poison.list")
     shutil.rmtree(folder)
     return costs
 
