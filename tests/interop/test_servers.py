@@ -259,6 +259,22 @@ def test_a_table_that_is_rewritten_during_a_read_is_not_called_empty(memcase, po
     assert reader.returncode == 3 and b"rewritten" in said
 
 
+def test_a_reindex_clears_the_text_from_extended_statistics(memcase, postgres, database):
+    postgres.sql(
+        database,
+        """CREATE TABLE notes (id int PRIMARY KEY, body text, kind text);
+           INSERT INTO notes VALUES (1, 'Likes green tea', 'a'), (2, 'Likes green tea', 'a'),
+               (3, 'Stays as it is', 'a'), (4, 'Stays as it is', 'a');
+           CREATE STATISTICS pairs (mcv) ON body, kind FROM notes; ANALYZE notes""",
+    )
+    memcase("init", postgres.url(database))
+    memcase("quarantine", "1", "2", *WHY)
+    memcase("reindex", *WHY)
+    where = "CHECKPOINT; SELECT pg_relation_filepath('pg_statistic_ext_data')"
+    held = (Path(postgres.folder) / "data" / postgres.sql(database, where).strip()).read_bytes()
+    assert b"Stays as it is" in held and b"Likes green tea" not in held
+
+
 def test_what_is_bound_to_be_refused_is_refused_in_the_plan(memcase, postgres, database, redis):
     postgres.sql(
         database,
