@@ -58,8 +58,11 @@ static bool read_collection(const reading *r, const char *name, GError **error)
         mc_json_put_bool(body, "with_vector", r->reader->want & (MC_WANT_VECTOR | MC_WANT_NATIVE));
         mc_json_end_object(body);
         const mc_value *result = ask(r, path, body->str, page, error);
-        if (!result)
-            return mc_fail_in(error, "collection %s", name);
+        /* A collection that is refused costs that collection; a lost connection, the store. */
+        if (!result) {
+            mc_fail_in(error, "collection %s", name);
+            return (*error)->code != MC_ERROR_IO && mc_reader_survive(r->reader, error);
+        }
         mc_value_each (point, mc_value_get(result, "points")) {
             if (!emit_point(r, name, point, error))
                 return false;

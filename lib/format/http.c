@@ -6,12 +6,12 @@
 #ifdef MC_HAVE_libcurl
 #include <curl/curl.h>
 
-enum { CONNECT_SECONDS = 10 };
+enum { CONNECT_SECONDS = 10, LARGEST_ANSWER_MIB = 256 };
 
 static size_t take_bytes(char *bytes, size_t size, size_t count, void *data)
 {
     GByteArray *answer = data;
-    if (answer->len + size * count > MC_MAX_DOCUMENT_SIZE / 4)
+    if (answer->len + size * count > LARGEST_ANSWER_MIB * MC_MIB)
         return 0;
     g_byte_array_append(answer, (const guint8 *)bytes, (guint)(size * count));
     return size * count;
@@ -52,10 +52,14 @@ GBytes *mc_http_json(const char *url, const char *header, const char *body, int 
         return g_byte_array_free_to_bytes(g_steal_pointer(&answer));
     if (!mc_progress_add(0, error))
         return NULL;
-    if (code != CURLE_OK)
+    if (code == CURLE_WRITE_ERROR)
+        mc_fail(error, MC_ERROR_LIMIT, "the answer is larger than the limit of %d MiB",
+                LARGEST_ANSWER_MIB);
+    else if (code != CURLE_OK)
         mc_fail(error, MC_ERROR_IO, "%s", curl_easy_strerror(code));
     else
-        mc_fail(error, status == 404 ? MC_ERROR_NOT_FOUND : MC_ERROR_IO, "HTTP status %ld", status);
+        mc_fail(error, status == 404 ? MC_ERROR_NOT_FOUND : MC_ERROR_FAILED, "HTTP status %ld",
+                status);
     return NULL;
 }
 #else

@@ -24,6 +24,7 @@ class Api(http.server.BaseHTTPRequestHandler):
         if self.server.answers_left < 0:
             return
         body = b'{"status": "ok", "time": 0.0, "result": %s}' % result.model_dump_json().encode()
+        body += b" " * self.server.padding
         self.send_response(200 if self.headers["api-key"] == KEY else 401)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -39,6 +40,8 @@ class Api(http.server.BaseHTTPRequestHandler):
         asked = models.ScrollRequest.model_validate_json(
             self.rfile.read(int(self.headers["Content-Length"]))
         )
+        if name in self.server.strict:
+            return self.send_error(400)
         options = {"with_payload": asked.with_payload, "with_vectors": asked.with_vector}
         points, offset = self.server.engine.scroll(
             name, limit=asked.limit, offset=asked.offset, **options
@@ -65,6 +68,7 @@ def server():
     engine.upsert("other notes", [models.PointStruct(id=7, **note)])
     with http.server.HTTPServer(("127.0.0.1", 0), Api) as server:
         server.engine, server.answers_left = engine, 1000
+        server.strict, server.padding = [], 0
         server.url = f"qdrant://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
@@ -91,3 +95,13 @@ def test_a_refusal_or_a_lost_connection_is_unreadable(memcase, server):
         memcase.json("audit", server.url, env=ENV, exit=(3, 4))["stores"][0]["status"]
         == "unreadable"
     )
+
+
+def test_a_collection_that_is_refused_costs_no_other(memcase, server):
+    server.strict = ["mem0"]
+    assert [r["text"] for r in memcase.records(server.url, env=ENV, exit=3)] == ["Not from Mem0"]
+
+
+def test_an_answer_beyond_the_limit_is_unreadable(memcase, server):
+    server.padding = 256 << 20
+    assert "limit of 256 MiB" in memcase("records", server.url, env=ENV, exit=3).stderr
