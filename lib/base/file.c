@@ -76,8 +76,8 @@ GBytes *mc_file_read(const char *path, size_t limit, GError **error)
                 limit / MC_MIB);
         return NULL;
     }
-    g_autofree char *content = g_malloc((size_t)info.st_size + 1);
-    ssize_t got = mc_read_at(fd, content, (size_t)info.st_size, 0);
+    g_autofree char *content = g_try_malloc((size_t)info.st_size + 1);
+    ssize_t got = content ? mc_read_at(fd, content, (size_t)info.st_size, 0) : -1;
     if (got < 0) {
         mc_fail_errno(error, "cannot read %s", path);
         return NULL;

@@ -1,5 +1,6 @@
 #include "recover/plan.h"
 #include "archive/registry.h"
+#include "base/limits.h"
 #include "format/textfile.h"
 #include "recover/freeze.h"
 #include "recover/holders.h"
@@ -310,6 +311,10 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
     if (store->importer->out_of_reach)
         mc_plan_note(plan, "In %s, %s.", store->name, store->importer->out_of_reach);
     bool replaced = is_replaced(file) && is_edited(plan, store);
+    if (replaced && store->files->len == 1 && (uint64_t)file->info.st_size > MC_MAX_DOCUMENT_SIZE)
+        return mc_fail(error, MC_ERROR_LIMIT,
+                       "%s is larger than the limit of %zu MiB for a repair; split it first",
+                       file->path, MC_MAX_DOCUMENT_SIZE / MC_MIB);
     for (guint i = 0; replaced && i < store->files->len; i++) {
         const mc_file *linked = store->files->pdata[i];
         if (linked->info.st_nlink > 1)

@@ -44,7 +44,7 @@ void mc_blob_check(mc_reader *reader, mc_str container, mc_str bytes)
         mc_tally_add(reader->state->noted, mc_hash(container) + MC_FIELD_COUNT) == 1)
         mc_reader_problem(reader,
                           "%.*s%ssome values are not UTF-8, JSON, msgpack or pickles, and were not "
-                          "read; they may be compressed or encrypted",
+                          "read; they may be compressed, encrypted or nested beyond the limit",
                           MC_STR_ARG(container), container.len ? ": " : "");
 }
 

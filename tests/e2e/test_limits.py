@@ -1,0 +1,114 @@
+"""Each limit in memcase(1), from just within and just beyond, with memory and processor capped."""
+
+import gzip
+import json
+import os
+import resource
+import shutil
+
+import lmdb
+import msgpack
+import pytest
+from support.archive import jsonl
+from support.files import write_sqlite
+
+MIB = 1 << 20
+NOTE = "the deepest note of all"
+
+
+@pytest.fixture
+def capped(memcase):
+    """Runs the binary within 512 MiB, unless it is built with ASan, which maps terabytes."""
+    sanitized = "AddressSanitizer" in memcase("--version", env={"ASAN_OPTIONS": "help=1"}).stderr
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+        if not sanitized:
+            resource.setrlimit(resource.RLIMIT_AS, (512 * MIB, 512 * MIB))
+
+    def run(*args, **options):
+        return memcase(*args, preexec_fn=cap, **options)
+
+    run.limits_memory = not sanitized
+    yield run
+    shutil.rmtree(memcase.folder)  # pytest would keep these large files
+
+
+def write_lmdb(path, value):
+    with lmdb.open(str(path), map_size=128 * MIB, sync=False) as env, env.begin(write=True) as txn:
+        txn.put(b"1", value)
+
+
+HOLDERS = {
+    "m.jsonl": lambda path, text: path.write_text(f'{{"text": "a b"}}\n{{"text": "{text}"}}\n'),
+    "m.csv": lambda path, text: path.write_text(f"id,text\n1,a b\n2,{text}\n"),
+    "m.md": lambda path, text: path.write_text(f"- a b\n- {text}\n"),
+    "m.db": lambda path, text: write_sqlite(path, [{"text": text}]),
+    "env": lambda path, text: write_lmdb(path, text.encode()),
+}
+
+
+@pytest.mark.parametrize("name", HOLDERS)
+@pytest.mark.parametrize(("beyond", "status"), [(-64, 0), (64, 3)])
+def test_the_size_of_a_record(memcase, capped, name, beyond, status):
+    HOLDERS[name](memcase.folder / name, "a long recollect" * ((64 * MIB + beyond) // 16))
+    done = capped("init", name, exit=status)
+    assert ("limit of 64 MiB" in done.stdout + done.stderr) == bool(status)
+
+
+def with_a_hole(path, head, size):
+    path.write_bytes(head)
+    os.truncate(path, size)
+
+
+HEADS = {"m.json": b"[\n" + b'{"text": "a b"},\n' * 9999, "m.md": b"- Ada likes tea\n" * 9999}
+
+
+@pytest.mark.parametrize("name", HEADS)
+def test_the_size_of_a_file_that_is_read_whole(memcase, capped, name):
+    with_a_hole(memcase.folder / name, HEADS[name], 1024 * MIB + 1)
+    assert "limit of 1024 MiB" in capped("audit", name, exit=3).stderr
+    if capped.limits_memory:
+        with_a_hole(memcase.folder / name, HEADS[name], 1024 * MIB)
+        assert "memory" in capped("audit", name, exit=3).stderr
+
+
+def test_a_file_too_large_to_repair_is_refused_in_the_plan(memcase, capped):
+    path = memcase.folder / "m.jsonl"
+    rows = jsonl(*({"id": f"n{n}", "text": f"The note numbered {n}"} for n in range(9999)))
+    path.write_bytes(rows)
+    memcase("init", path)
+    with_a_hole(path, rows, 1024 * MIB + 1)
+    assert "for a repair" in capped("quarantine", "n1", "--dry-run", exit=1).stderr
+
+
+def nested(depth):
+    return {"a": nested(depth - 1)} if depth > 1 else {"text": NOTE}
+
+
+def packed(depth):
+    return gzip.compress(packed(depth - 1)) if depth else jsonl({"text": NOTE})
+
+
+NESTINGS = {
+    "json": (200, lambda path, depth: path.write_text(json.dumps(nested(depth), indent=1))),
+    "msgpack": (32, lambda path, depth: write_lmdb(path, msgpack.packb(nested(depth)))),
+    "archives": (8, lambda path, depth: path.write_bytes(packed(depth))),
+}
+
+
+@pytest.mark.parametrize("name", NESTINGS)
+def test_the_depth_of_nesting(memcase, capped, name):
+    deepest, write = NESTINGS[name]
+    write(memcase.folder / "within", deepest)
+    write(memcase.folder / "beyond", deepest + 1)
+    assert json.loads(capped("records", "--json", "within").stdout)["text"] == NOTE
+    assert "limit" in capped("records", "beyond", exit=3).stderr
+
+
+@pytest.mark.parametrize(("mebibytes", "status"), [(256, 0), (257, 3)])
+def test_the_expansion_of_a_small_archive(memcase, capped, mebibytes, status):
+    line = jsonl({"text": NOTE})[:-1].ljust(4095) + b"\n"
+    (memcase.folder / "m.gz").write_bytes(gzip.compress(line * 256) * mebibytes)
+    done = capped("records", "m.gz", exit=status)
+    assert ("limit of 200 times" in done.stderr) == bool(status)
