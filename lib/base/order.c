@@ -1,5 +1,7 @@
 #include "base/order.h"
-#include "base/str.h"
+
+#include <stdint.h>
+#include <string.h>
 
 int mc_compare_u32(gconstpointer a, gconstpointer b)
 {
@@ -9,11 +11,6 @@ int mc_compare_u32(gconstpointer a, gconstpointer b)
 int mc_compare_u64(gconstpointer a, gconstpointer b)
 {
     return MC_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-int mc_compare_strs(gconstpointer a, gconstpointer b)
-{
-    return mc_str_compare(*(const mc_str *)a, *(const mc_str *)b);
 }
 
 int mc_compare_strings(gconstpointer a, gconstpointer b)

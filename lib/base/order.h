@@ -8,6 +8,5 @@
 /* For arrays of that type. */
 int mc_compare_u32(gconstpointer a, gconstpointer b);
 int mc_compare_u64(gconstpointer a, gconstpointer b);
-int mc_compare_strs(gconstpointer a, gconstpointer b); /* mc_str */
 /* For g_ptr_array_sort() on C strings. */
 int mc_compare_strings(gconstpointer a, gconstpointer b);
