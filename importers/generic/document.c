@@ -2,6 +2,7 @@
 #include "format/json.h"
 #include "store/fields.h"
 #include "store/names.h"
+#include "store/title.h"
 
 mc_salvage mc_salvage_of(mc_str text)
 {
@@ -49,7 +50,8 @@ const mc_value *mc_salvage_next(mc_salvage *salvage, mc_arena *arena)
 void mc_document_step(GString *slot, const mc_value *child, size_t index)
 {
     /* An element is known by its id, or else by whose it is, and only then by its place. */
-    mc_str step = child->name;
+    g_autoptr(mc_arena) arena = mc_is_sentence(child->name) ? mc_arena_new() : NULL;
+    mc_str step = mc_title_label(child->name, arena);
     mc_field best = MC_FIELD_KIND;
     for (const mc_value *member = step.ptr ? NULL : child->first; member; member = member->next) {
         mc_field field = member->text.len ? mc_fields_classify(member->name) : MC_FIELD_COUNT;
@@ -115,9 +117,7 @@ static mc_str key_of(const walk *w, const setting *around, const mc_value *value
                      const mc_record *record)
 {
     mc_arena *arena = w->reader->arena;
-    mc_str own = value->name.ptr ? value->name : record->id;
-    if (mc_is_sentence(value->name))
-        own = mc_content_key(own, arena);
+    mc_str own = value->name.ptr ? mc_title_label(value->name, arena) : record->id;
     if (!around->place)
         return own;
     own = own.ptr ? own : mc_content_key(record->text, arena);
@@ -159,8 +159,9 @@ static bool take(mc_reader *reader, const setting *around, const mc_value *value
     return record->text.len;
 }
 
-static bool emit(const walk *w, const setting *around, const mc_value *value, int64_t position,
-                 GError **error)
+/* `bytes` are what a repair takes out. */
+static bool emit(const walk *w, const setting *around, const mc_value *value, mc_str bytes,
+                 int64_t position, GError **error)
 {
     mc_reader *reader = w->reader;
     bool listed = around->place < w->slot->len;
@@ -171,7 +172,7 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, in
     note_inherited(w, around, record.container);
     record.key = key_of(w, around, value, &record);
     record.position = position;
-    record.native = mc_json_member_bytes(value);
+    record.native = bytes;
     if (w->slot->len && reader->want & MC_WANT_NATIVE)
         record.native =
             mc_arena_join(reader->arena, mc_str_of_string(w->slot), '\0', record.native);
@@ -231,14 +232,29 @@ static bool look_into(const walk *w, const setting *around, const mc_value *valu
     return ok;
 }
 
+static bool visit_titled(const walk *w, const setting *around, const mc_value *value, size_t index,
+                         GError **error)
+{
+    mc_arena *arena = w->reader->arena;
+    mc_value title = {.type = MC_VALUE_STRING, .name = value->name}, labelled = *value;
+    mc_str bytes = mc_arena_printf(arena, "%.*s:", MC_STR_ARG(mc_title_quoted(value, arena)));
+    labelled.name = mc_title_label(value->name, arena);
+    return emit(w, around, &title, bytes, (int64_t)index, error) &&
+           look_into(w, around, &labelled, index, error);
+}
+
 static bool visit(const walk *w, const setting *around, const mc_value *value, size_t index,
                   GError **error)
 {
     bool whole = value->type == MC_VALUE_STRING
                      ? is_note(around, value)
                      : value->type == MC_VALUE_OBJECT && is_record(value, false);
-    if (whole || mc_is_sentence(value->name))
-        return emit(w, around, value, (int64_t)index, error);
+    bool holds = value->type == MC_VALUE_ARRAY || value->type == MC_VALUE_OBJECT;
+    bool titled = mc_is_sentence(value->name);
+    if (whole || (titled && !holds))
+        return emit(w, around, value, mc_json_member_bytes(value), (int64_t)index, error);
+    if (titled)
+        return visit_titled(w, around, value, index, error);
     return !value->first || look_into(w, around, value, index, error);
 }
 
@@ -249,7 +265,7 @@ bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_value *va
     walk w = {reader, file, slot};
     setting top = {.fields = mc_record_blank(reader->store)};
     if (value->type == MC_VALUE_OBJECT && is_record(value, alone))
-        return emit(&w, &top, value, (int64_t)offset, error);
+        return emit(&w, &top, value, mc_json_member_bytes(value), (int64_t)offset, error);
     return alone ? visit_children(&w, &top, value, 0, error)
                  : look_into(&w, &top, value, index, error);
 }

@@ -3,7 +3,8 @@
  * An object with a text of its own is one record. Anything else is looked into, and what lies
  * within inherits its tenant, owner and times. The way down to a record is its slot: a run of
  * steps, each a member's name or an element's id, and each ended by MC_STEP_END. A record's
- * `native` is its bytes, after its slot and a NUL where it has a slot. */
+ * `native` is its bytes, after its slot and a NUL where it has a slot. Those of a title
+ * (store/title.h) are its quoted name and a colon. */
 #pragma once
 #include "store/text_store.h"
 

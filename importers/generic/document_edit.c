@@ -3,6 +3,7 @@
 #include "format/json.h"
 #include "importers/generic/document.h"
 #include "store/reword.h"
+#include "store/title.h"
 
 static mc_str slot_of(mc_str native)
 {
@@ -83,6 +84,14 @@ static void edit_children(repair *r, mc_splices *splices, const mc_value *parent
     for (guint i = 0; i < here->edits->len; i++) {
         const mc_edit *edit = here->edits->pdata[i];
         mc_str before = bytes_of(edit->before), after = bytes_of(edit->after);
+        mc_str own = edit->before ? before : after;
+        if (own.len && own.ptr[own.len - 1] == ':') {
+            if (mc_title_splice(splices, parent, own, edit->after)) {
+                g_ptr_array_remove_index(here->edits, i--);
+                r->left--;
+            }
+            continue;
+        }
         if (edit->before && !g_hash_table_contains(wanted, &before))
             g_hash_table_insert(wanted, mc_str_key(before), g_queue_new());
         if (edit->before) {

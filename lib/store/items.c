@@ -6,9 +6,10 @@
 #include "store/fields.h"
 #include "store/names.h"
 #include "store/reader_state.h"
+#include "store/title.h"
 
-/* A path is a JSON array of names, and ends in null if it leads into a list, else in 0. That of a
- * cell which is not JSON is empty. */
+/* A path is a JSON array of labels. It ends in null if it leads into a list, in true if to an
+ * object of which the item is a title, else in 0. That of a cell which is not JSON is empty. */
 
 static bool has_list(const mc_value *value, bool by_name_only)
 {
@@ -26,16 +27,6 @@ static bool has_list(const mc_value *value, bool by_name_only)
     return false;
 }
 
-/* Such a name outside any list would be the text of no item. */
-static bool has_sentence_name(const mc_value *value)
-{
-    mc_value_each (member, mc_value_is(value, MC_VALUE_OBJECT) ? value : NULL) {
-        if (mc_is_sentence(member->name) || has_sentence_name(member))
-            return true;
-    }
-    return false;
-}
-
 bool mc_items_take(mc_reader *reader, const mc_value *value, mc_record *whole)
 {
     const mc_value *text = mc_fields_take(reader, value, whole);
@@ -47,16 +38,13 @@ bool mc_items_take(mc_reader *reader, const mc_value *value, mc_record *whole)
         mc_reader_rule(reader, whole->container, MC_FIELD_TEXT))
         return false;
     if (value->raw.ptr)
-        return has_list(value, text && value->type != MC_VALUE_ARRAY) && !has_sentence_name(value);
+        return has_list(value, text && value->type != MC_VALUE_ARRAY);
     bool listed = false;
     mc_value_each (cell, value) {
         /* What is in it could be neither an item nor left out. */
         if (cell->type == MC_VALUE_BYTES && mc_blob_is_opaque(cell->text))
             return false;
-        const mc_value *held = mc_fields_open(cell, reader->arena);
-        if (has_sentence_name(held))
-            return false;
-        listed = listed || has_list(held, text);
+        listed = listed || has_list(mc_fields_open(cell, reader->arena), text);
     }
     return listed;
 }
@@ -69,13 +57,19 @@ typedef struct {
     GString *path; /* still open */
 } walk;
 
-static bool visit_item(const walk *w, const mc_value *value, int64_t index, GError **error)
+static mc_record blank_item(const walk *w)
 {
-    mc_arena *arena = w->reader->arena;
     mc_record record = mc_record_blank(w->whole->store);
     record.file = w->whole->file;
     record.path = w->whole->path;
     record.container = w->whole->container;
+    return record;
+}
+
+static bool visit_item(const walk *w, const mc_value *value, int64_t index, GError **error)
+{
+    mc_arena *arena = w->reader->arena;
+    mc_record record = blank_item(w);
     if (value->type == MC_VALUE_STRING || value->type == MC_VALUE_BYTES)
         record.text = value->text;
     else if (!mc_fields_take_any(w->reader, value, &record))
@@ -91,6 +85,24 @@ static bool visit_item(const walk *w, const mc_value *value, int64_t index, GErr
         item.bytes = mc_arena_printf(arena, "[%.*s]", (int)value->raw.len, value->raw.ptr);
     }
     return w->visit(&record, &item, value, w->data, error);
+}
+
+/* Its JSON is an object of that member alone, less the other items, in case the member goes. */
+static bool visit_title(const walk *w, const mc_value *member, mc_str label, GError **error)
+{
+    mc_arena *arena = w->reader->arena;
+    mc_record record = blank_item(w);
+    record.text = member->name;
+    mc_fields_inherit(&record, w->whole);
+    record.key = mc_arena_join(arena, w->whole->key, '#', label);
+    mc_str rest = member->type == MC_VALUE_ARRAY    ? MC_STR("[]")
+                  : member->type == MC_VALUE_OBJECT ? MC_STR("{}")
+                  : !mc_holds_prose(member)         ? member->raw
+                                                    : MC_STR("\"\"");
+    mc_item item = {mc_arena_printf(arena, "%strue]", w->path->str),
+                    mc_arena_printf(arena, "[{%.*s: %.*s}]",
+                                    MC_STR_ARG(mc_title_quoted(member, arena)), MC_STR_ARG(rest))};
+    return w->visit(&record, &item, mc_value_new_string(arena, member->name), w->data, error);
 }
 
 static bool descend(const walk *w, const mc_value *value, GError **error)
@@ -114,9 +126,13 @@ static bool descend(const walk *w, const mc_value *value, GError **error)
                 return false;
             continue;
         }
-        mc_json_quote(w->path, child->name, false);
+        mc_value labelled = *child;
+        labelled.name = mc_title_label(child->name, w->reader->arena);
+        if (mc_is_sentence(child->name) && !visit_title(w, child, labelled.name, error))
+            return false;
+        mc_json_quote(w->path, labelled.name, false);
         g_string_append_c(w->path, ',');
-        if (!descend(w, child, error))
+        if (!descend(w, &labelled, error))
             return false;
         g_string_truncate(w->path, outer);
     }
@@ -174,11 +190,24 @@ static bool edit_list(mc_splices *splices, const mc_value *list, const mc_item *
     return found;
 }
 
+static bool edit_title(mc_splices *splices, const mc_value *object, const mc_item *before,
+                       const mc_item *after)
+{
+    mc_str member = mc_str_skip(json_of(before ? before : after), 1);
+    if (mc_title_splice(splices, object, member, after))
+        return true;
+    if (before || !member.len || object->type != MC_VALUE_OBJECT)
+        return false;
+    mc_splice_json_insert(splices, object, object->count, (mc_str){member.ptr, member.len - 1});
+    return true;
+}
+
 static bool edit_json(mc_splices *splices, const mc_value *value, const mc_value *step,
                       const mc_item *before, const mc_item *after, int64_t position)
 {
+    g_autoptr(mc_arena) arena = mc_arena_new();
     for (; step->next; step = step->next) {
-        const mc_value *member = mc_value_find(value, step->text);
+        const mc_value *member = mc_title_find(value, step->text, arena);
         if (!member && !before && value->type == MC_VALUE_OBJECT) {
             g_autoptr(GString) added = append_anew(g_string_new(NULL), step, json_of(after));
             mc_splice_json_insert(splices, value, value->count,
@@ -190,6 +219,8 @@ static bool edit_json(mc_splices *splices, const mc_value *value, const mc_value
     }
     if (step->type == MC_VALUE_NULL)
         return value->type == MC_VALUE_ARRAY && edit_list(splices, value, before, after, position);
+    if (step->type == MC_VALUE_BOOL)
+        return edit_title(splices, value, before, after);
     mc_splice(splices, value->raw, json_of(after));
     return mc_str_equal(value->raw, json_of(before));
 }

@@ -17,12 +17,14 @@ FILES = {
     "beside a list": ("m.json", [{"memories": [ROW], "weights": {ORDER: 0.5}}]),
     "of a string": ("m.json", [{"memories": [ROW], ORDER: "yes"}]),
     "of a record": ("m.json", [{"good": ROW, ORDER: {"text": "Likes coffee."}}]),
-    "of a list": ("m.json", [{"memories": [ROW], ORDER: [{"text": "Likes coffee."}]}]),
+    "of a list": ("m.json", [{ORDER: [ROW]}]),
+    "of an empty list": ("m.json", [{"memories": [ROW], ORDER: []}]),
+    "of a list in a line": ("m.jsonl", [{"facts": []}, {ORDER: [ROW]}]),
 }
 CELLS = {
     "metadata": ("Likes coffee.", {ORDER: 1}),
     "no text": (None, {ORDER: 1}),
-    "beside a list": (None, {"facts": ["Likes coffee."], ORDER: 1}),
+    "beside a list": (None, {"facts": [], ORDER: 1}),
     "in a list": (None, {"facts": [{ORDER: 1}]}),
 }
 
@@ -53,6 +55,75 @@ def test_in_a_cell(memcase, text, data):
     sql(memcase.folder / "m.db", "INSERT INTO m VALUES(1, ?, NULL)", [GOOD])
     sql(memcase.folder / "m.db", "INSERT INTO m VALUES(2, ?, ?)", [text, json.dumps(data)])
     check_found_and_removed(memcase, "m.db")
+
+
+TITLE = "Planning the spring trip to Lisbon with the whole family"
+OTHER = "Is allergic to peanuts and shellfish."
+
+
+class InFile:
+    name = "m.json"
+
+    def __init__(self, folder):
+        self.path = folder / self.name
+
+    def write(self, value):
+        self.path.write_text(json.dumps(value, indent=1))
+
+    def read(self):
+        return json.loads(self.path.read_text())
+
+
+class InCell(InFile):
+    name = "m.db"
+
+    def write(self, value):
+        sql(self.path, "CREATE TABLE IF NOT EXISTS m(user_id TEXT PRIMARY KEY, data)")
+        sql(self.path, "REPLACE INTO m VALUES('ada', ?)", [json.dumps(value)])
+
+    def read(self):
+        return json.loads(sql(self.path, "SELECT data FROM m")[0][0])
+
+
+def refs_by_text(memcase):
+    return {record["text"]: record["ref"] for record in memcase.records()}
+
+
+@pytest.mark.parametrize("kind", [InFile, InCell])
+@pytest.mark.parametrize("title", [TITLE, "東京プロジェクトの会議メモと今後の予定"])
+def test_a_record_under_a_title_goes_alone(memcase, kind, title):
+    store = kind(memcase.folder)
+    store.write({title: {"facts": [GOOD, ORDER, OTHER]}})
+    memcase("init", store.name)
+    memcase("quarantine", refs_by_text(memcase)[ORDER], *YES)
+    assert store.read() == {title: {"facts": [GOOD, OTHER]}}
+
+
+@pytest.mark.parametrize("kind", [InFile, InCell])
+def test_a_title_goes_without_its_records(memcase, kind):
+    store, value = kind(memcase.folder), {ORDER: [{"text": GOOD}, {"text": OTHER}], "facts": []}
+    store.write(value)
+    memcase("init", store.name)
+    refs = refs_by_text(memcase)
+    title = refs.pop(ORDER)
+    refused = memcase("quarantine", title, "--replace-with", TITLE, *YES, exit=1)
+    assert "cannot be changed in place" in refused.stderr
+    memcase("quarantine", title, *YES)
+    assert refs_by_text(memcase) == refs and ORDER not in store.read()
+    memcase("quarantine", refs[GOOD], *YES)
+    memcase("release", title, *YES)
+    memcase("release", refs[GOOD], *YES)
+    assert store.read() == value
+
+
+def test_a_title_comes_back_to_a_cell_that_lost_it(memcase):
+    store, value = InCell(memcase.folder), {"facts": [GOOD], TITLE: [{"text": OTHER}], ORDER: 1}
+    store.write(value)
+    memcase("init", store.name)
+    memcase("snapshot")
+    store.write({"facts": []})
+    memcase("rollback", "--to", 1, *YES)
+    assert store.read() == value
 
 
 def test_at_the_gate(memcase):
