@@ -61,9 +61,11 @@ mc_exit mc_cli_run_plan(const mc_cli *cli, mc_plan *plan, GError **error)
         return MC_EXIT_FAILED;
     bool applies = !cli->dry_run && !mc_plan_is_empty(plan), asks = applies && !cli->yes;
     g_autoptr(GString) out = g_string_new(NULL);
+    /* Whoever has yet to approve must be able to read what goes. */
+    mc_plan_style style = {cli->width, MOST_LISTED, cli->reveal, asks || cli->dry_run};
     /* A freeze's result repeats its plan. */
     if (asks || (!cli->json && !(applies && mc_freeze_results(plan))))
-        mc_plan_lines(out, plan, &(mc_plan_style){cli->width, MOST_LISTED, cli->reveal, false});
+        mc_plan_lines(out, plan, &style);
     (cli->json ? mc_print_aside : mc_print)(out);
     if (applies && !(mc_confirm(cli, "Go ahead?", error) && mc_plan_apply(plan, error)))
         return MC_EXIT_FAILED;

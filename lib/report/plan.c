@@ -55,7 +55,11 @@ static void put_heading(GString *out, const char *heading, size_t records, size_
 static void put_record(GString *out, const viewer *v, const mc_record *record,
                        const mc_plan_style *style)
 {
-    mc_record_line(g_string_append(out, "  "), record, conceals(v, record),
+    mc_record shown = *record;
+    bool invalidated = v->screen && mc_screen_conceals(v->screen, record);
+    if (!invalidated && !style->reveal_doomed && conceals(v, record))
+        shown.text = MC_STR("(to be invalidated; --reveal shows it)");
+    mc_record_line(g_string_append(out, "  "), &shown, invalidated,
                    style->cells == SIZE_MAX ? 200 : style->cells - 2);
     g_string_append_c(out, '\n');
 }
@@ -136,8 +140,6 @@ static void put_scrubbed(GString *out, const mc_plan *plan)
 void mc_plan_lines(GString *out, const mc_plan *plan, const mc_plan_style *style)
 {
     g_auto(viewer) v = viewer_of(plan, style->reveal);
-    if (style->reveal_doomed)
-        g_hash_table_remove_all(v.doomed);
     const mc_operation *about = plan->undone ? plan->undone : plan->resumed;
     if (about) {
         g_string_append_printf(out, "%s operation %u (", plan->undone ? "Reverse" : "Finish",

@@ -19,6 +19,15 @@ def standing(memcase):
     return [e for e in memcase.json("invalidations", "list")["entries"] if not e["revoked"]]
 
 
+def test_a_plan_shows_its_text_until_it_is_approved(memcase):
+    registered(memcase, JsonLines, ROWS)
+    ref = ref_of(memcase, POISON)
+    assert POISON in memcase("quarantine", ref, "--dry-run").stdout
+    done = memcase("quarantine", ref, "--yes").stdout
+    assert "(to be invalidated;" in done and "copies.example" not in done
+    assert "copies.example" not in memcase("release", ref, "--dry-run").stdout
+
+
 @each_format
 def test_a_record_goes_and_comes_back(memcase, kind):
     store = registered(memcase, kind, ROWS)
