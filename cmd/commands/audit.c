@@ -1,6 +1,7 @@
 #include "report/audit.h"
 #include "analyze/novelty.h"
 #include "analyze/settings.h"
+#include "archive/registry.h"
 #include "archive/snapshot.h"
 #include "cmd/archive.h"
 #include "cmd/estate.h"
@@ -155,7 +156,35 @@ static char *own_command(const mc_cli *cli, const char *paths)
     return g_string_free(command, FALSE);
 }
 
-static bool print_audit(const mc_cli *cli, const mc_audit *audit, renderer render, GError **error)
+static bool are_registered(const GPtrArray *stores, mc_archive *archive)
+{
+    const GPtrArray *known = mc_registry_stores(archive, NULL);
+    for (guint i = 0; known && i < stores->len; i++) {
+        const mc_store *store = stores->pdata[i];
+        const mc_registration *one = mc_registry_find(known, store->name);
+        if (store->importer &&
+            (!one || one->forgotten || g_strcmp0(one->location, store->location) != 0))
+            return false;
+    }
+    return known;
+}
+
+static char *enrolling_command(const mc_cli *cli, const mc_audit *audit, mc_archive *archive,
+                               const char *paths)
+{
+    if (cli->count == 0 || (archive && are_registered(audit->stores, archive)))
+        return NULL;
+    GString *command = g_string_new(NULL);
+    g_string_printf(command, "memcase %s %s", archive ? "add" : "init", paths);
+    if (cli->archive_named)
+        mc_append_option(command, "--archive", cli->archive);
+    for (guint i = 0; cli->map && i < cli->map->specs->len; i++)
+        mc_append_option(command, "--map", cli->map->specs->pdata[i]);
+    return g_string_free(command, FALSE);
+}
+
+static bool print_audit(const mc_cli *cli, const mc_audit *audit, mc_archive *archive,
+                        renderer render, GError **error)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     g_autoptr(GString) paths = g_string_new(NULL);
@@ -163,12 +192,13 @@ static bool print_audit(const mc_cli *cli, const mc_audit *audit, renderer rende
     for (int i = 0; i < cli->count; i++)
         mc_append_word(paths, cli->args[i]);
     g_autofree char *command = own_command(cli, paths->str);
+    g_autofree char *enrol = enrolling_command(cli, audit, archive, paths->str);
     mc_audit_view view = {.reveal = cli->reveal,
                           .all = given.all,
                           .color = cli->color,
                           .width = cli->width,
                           .command = command,
-                          .paths = cli->count > 0 ? paths->str : NULL};
+                          .enrol = enrol};
     if (given.finding) {
         const mc_finding *finding = mc_audit_find(audit, given.finding, error);
         if (!finding)
@@ -215,7 +245,7 @@ static mc_exit run_audit(mc_cli *cli, GError **error)
         return MC_EXIT_FAILED;
 
     mc_print_trouble(audit->stores, estate && !given.only_new ? estate->skipped : NULL);
-    if (!print_audit(cli, audit, render, error) ||
+    if (!print_audit(cli, audit, archive, render, error) ||
         (given.only_new && !mc_audit_remember(audit, archive, error)))
         return MC_EXIT_FAILED;
     if (mc_audit_count(audit, fail_on) > 0)

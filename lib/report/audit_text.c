@@ -177,8 +177,8 @@ void mc_audit_text(GString *out, const mc_audit *audit, const mc_audit_view *vie
     if (count > 0)
         put_command(out, "Next: ", "%s --finding %s", view->command,
                     ((const mc_finding *)audit->findings->pdata[0])->id);
-    else if (view->paths)
-        put_command(out, "Next: ", "memcase init %s", view->paths);
+    else if (view->enrol)
+        put_command(out, "Next: ", "%s", view->enrol);
     else
         put_command(out, "Next: ", "memcase snapshot");
 }
@@ -226,8 +226,8 @@ void mc_finding_text(GString *out, const mc_audit *audit, const mc_finding *find
     for (guint i = 0; i < finding->records->len; i++)
         put_record(out, audit, finding->records->pdata[i], view);
     g_string_append_c(out, '\n');
-    if (view->paths) {
-        put_command(out, "Next: ", "memcase init %s", view->paths);
+    if (view->enrol) {
+        put_command(out, "Next: ", "%s", view->enrol);
         return;
     }
     put_command(out, "If it is harmless: ", "memcase audit --accept %s --reason TEXT", finding->id);

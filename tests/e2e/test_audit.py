@@ -212,6 +212,22 @@ def test_invalidated_text_is_found_again_and_concealed(memcase, tmp_path):
         assert "norvane" in memcase("audit", "--reveal", *options, exit=4).stdout
 
 
+def test_the_next_step_suits_the_archive(memcase):
+    for name in ("a.jsonl", "b.jsonl"):
+        write_jsonl(memcase.folder / name, rows_of(ORDER, source="web"))
+
+    def advice(name):
+        finding = memcase.json("audit", name, exit=4)["findings"][0]
+        return memcase("audit", name, "--finding", finding["id"], exit=4).stdout.splitlines()[-1]
+
+    assert advice("a.jsonl") == "Next: memcase init a.jsonl"
+    memcase("init", "a.jsonl")
+    assert advice("b.jsonl") == "Next: memcase add b.jsonl"
+    assert (
+        "confirmed" in memcase(*advice("a.jsonl").partition("memcase ")[2].split()).stdout.lower()
+    )
+
+
 def test_the_reference_incident(memcase, incident):
     truth = json.loads((incident / "truth.json").read_text())
     poison = {record["text"] for record in truth["poisoned"]}
