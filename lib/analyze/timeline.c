@@ -184,5 +184,5 @@ char *mc_timeline_span(const mc_snapshot *from, const mc_snapshot *to)
     if (!to)
         return g_strdup_printf("since %s", start);
     return g_strdup_printf("between %s and %s", start,
-                           MC_TIME_TEXT(to->as_of / MC_SECOND * MC_SECOND));
+                           MC_TIME_TEXT(to->taken_by / MC_SECOND * MC_SECOND));
 }

@@ -5,6 +5,8 @@
 #include "archive/snapshot_private.h"
 #include "base/file.h"
 
+static const char BY_DAY[] = "the day in its name";
+
 static mc_time time_in_name(const char *path, bool *has_clock)
 {
     g_autoptr(GRegex) date =
@@ -32,7 +34,8 @@ mc_time mc_backup_time(const char *path, mc_time newest, const char **time_from)
     /* Some archivers write 1970 or 1980 for every member. */
     bool dated = newest > mc_time_parse(MC_STR("1990-01-01"));
     if (named != MC_TIME_NONE && (has_clock || !dated || newest / MC_DAY != named / MC_DAY)) {
-        *time_from = "its name";
+        /* Files that were last written before that day held the same all through it. */
+        *time_from = has_clock || (dated && newest < named) ? "its name" : BY_DAY;
         return named;
     }
     *time_from = dated ? "its newest file" : "its own time";
@@ -271,6 +274,8 @@ static bool record(recording *job, mc_backup *backup, struct mc_backup_origin or
         origin.as_of = g_get_real_time();
         origin.time_from = "the clock, since it claims to be from the future";
     }
+    origin.taken_by =
+        origin.time_from == BY_DAY ? MIN(origin.as_of + MC_DAY, g_get_real_time()) : origin.as_of;
 
     backup->snapshot = find_recorded(job->archive, &origin, whole);
     if ((backup->known = backup->snapshot && !overrides(job->options)))

@@ -62,7 +62,9 @@ static catalog *catalog_of(mc_archive *archive)
         listed *snapshot = g_new0(listed, 1);
         snapshot->shown =
             (mc_snapshot){number, mc_value_time(mc_value_get(entry->value, "as_of")),
-                          mc_value_get_integer(entry->value, "backup", 0) != 0, entry};
+                          mc_value_get_integer(entry->value, "backup", 0) != 0, entry, 0};
+        snapshot->shown.taken_by =
+            MAX(snapshot->shown.as_of, mc_value_time(mc_value_get(entry->value, "taken_by")));
         int64_t replaced = mc_value_get_integer(entry->value, "replaces", 0);
         if (replaced > 0 && replaced <= all->by_number->len)
             g_ptr_array_remove(all->by_time, all->by_number->pdata[replaced - 1]);

@@ -20,6 +20,7 @@ typedef struct {
     mc_time as_of;
     bool is_backup;
     const mc_entry *entry;
+    mc_time taken_by; /* `as_of`, or the end of that day if no more than the day is known */
 } mc_snapshot;
 
 /* By `as_of`, and then by number. */

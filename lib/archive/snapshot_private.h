@@ -17,7 +17,7 @@ struct mc_backup_origin {
     const mc_digest *sha256; /* of the file; NULL for one that is not packed */
     int64_t size;
     mc_time modified;
-    mc_time as_of;
+    mc_time as_of, taken_by;
     const char *time_from;
     unsigned replaces; /* an earlier snapshot of it, or 0 */
 };

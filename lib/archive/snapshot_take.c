@@ -198,6 +198,8 @@ static bool take_store(taking *take, mc_store *store, unsigned number, GError **
 static bool put_origin(mc_change *change, const struct mc_backup_origin *backup, GError **error)
 {
     mc_json_put_bool(mc_change_members(change), "backup", true);
+    if (backup->taken_by > backup->as_of)
+        mc_json_put_time(mc_change_members(change), "taken_by", backup->taken_by);
     if (backup->replaces)
         mc_json_put_int(mc_change_members(change), "replaces", backup->replaces);
     GString *json = mc_change_begin_line(change, MC_SHEET_BACKUP);

@@ -175,6 +175,10 @@ static void note_sources(const comparing *c)
         c->plan->unrecoverable += mc_snapshot_erased(c->past, then);
         mc_plan_note(c->plan, "The state is that of snapshot %u, as of %s.", snapshot->number,
                      MC_TIME_TEXT(snapshot->as_of));
+        if (snapshot->taken_by > snapshot->as_of)
+            mc_plan_note(c->plan,
+                         "Only the day of snapshot %u is known: it may hold writes up to %s.",
+                         snapshot->number, MC_TIME_TEXT(snapshot->taken_by));
     }
 }
 

@@ -290,7 +290,7 @@ static bool take_versions(const mc_version *versions, size_t count, void *data,
         mc_life *life = give_life(graph, index, previous);
         life->written = mc_record_written(record);
         life->after = versions[first].before ? versions[first].before->as_of : MC_TIME_NONE;
-        life->by = versions[first].first->as_of;
+        life->by = versions[first].first->taken_by;
         life->snapshot = versions[end - 1].last->number;
         last_seen = versions[end - 1].last->as_of;
         previous = index;

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from support.archive import jsonl, write_tar
 from support.binary import ROOT
 from support.files import digests, read_jsonl, sql, write_jsonl, write_sqlite
 from support.memories import NOW, ORDER, filler, flagged, rows_of
@@ -185,6 +186,18 @@ def test_exposure_goes_by_when_the_record_was_poisoned(memcase):
 def test_a_change_that_no_log_explains_leaves_earlier_reads_unknown(memcase):
     start(memcase, rows_of(ORDER, created_at=day(1), updated_at=day(5)), [read(day(3), "s", "r0")])
     assert statuses(memcase.json("trace", "r0")) == {"s": "unknown"}
+
+
+def test_a_backup_named_for_its_day_may_be_from_any_hour_of_it(memcase):
+    clean, poisoned = rows_of("Likes green tea in the morning."), rows_of(ORDER)
+    log = [read(day(5, "08:00:00"), "morning", "r0"), read(day(6), "after", "r0")]
+    start(memcase, poisoned, log)
+    for name, rows in (("2026-11-04.tgz", clean), ("2026-11-05.tgz", poisoned)):
+        write_tar(memcase.folder / name, {"live/m.jsonl": {"data": jsonl(*rows), "mtime": 0}})
+        memcase("add", name)
+    assert statuses(memcase.json("trace", "r0")) == {"morning": "unknown", "after": "exposed"}
+    plan = memcase("rollback", "--to", day(5, "08:00:00"), "--dry-run").stdout
+    assert "may hold writes up to 2026-11-06" in plan
 
 
 def test_a_transcript_shows_a_read_as_text(memcase, tmp_path):
