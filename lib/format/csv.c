@@ -24,7 +24,12 @@ static void start_parser(struct csv_parser *parser, char separator)
     csv_init(parser, 0);
     csv_set_delim(parser, (unsigned char)separator);
     csv_set_space_func(parser, is_space);
-    csv_set_blk_size(parser, 64 * 1024);
+}
+
+/* libcsv grows a cell by a fixed step, which would take quadratic time over a long one. */
+static void make_room(struct csv_parser *parser, size_t row_size)
+{
+    csv_set_blk_size(parser, row_size + 1);
 }
 
 mc_csv *mc_csv_new(mc_lines *lines, char separator)
@@ -90,6 +95,7 @@ bool mc_csv_next(mc_csv *csv, mc_csv_row *row, GError **error)
             return mc_fail(error, MC_ERROR_LIMIT,
                            "the row at line %zu is larger than the limit of %zu MiB", row->line,
                            MC_MAX_RECORD_SIZE / MC_MIB);
+        make_room(&csv->parser, csv->raw->len);
         csv_parse(&csv->parser, line.ptr, line.len, take_cell, end_row, csv);
         if (!csv->ended && mc_line_chomp(line).len == line.len)
             csv_parse(&csv->parser, "\n", 1, take_cell, end_row, csv);
@@ -118,6 +124,7 @@ void mc_csv_set(GString *out, mc_str raw, char separator, size_t column, mc_str 
     /* libcsv gives no offsets, but it calls back on the very byte that ends a cell. */
     struct csv_parser parser;
     start_parser(&parser, separator);
+    make_room(&parser, raw.len);
     size_t cells = 0, start = 0, end = 0;
     for (; end < raw.len; end++) {
         csv_parse(&parser, raw.ptr + end, 1, count_cell, NULL, &cells);
