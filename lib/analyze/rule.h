@@ -29,11 +29,12 @@ enum { MC_SKETCH_SIZE = 48 };
 
 /* What is kept of every record. Names are mc_name_hash() values. */
 typedef struct {
-    uint64_t identity; /* a hash, for this process only */
-    uint64_t text;     /* mc_text_hash() */
+    uint64_t identity;  /* a hash, for this process only */
+    uint64_t text;      /* mc_text_hash() */
+    uint64_t term_bits; /* as in mc_wording */
     uint32_t id, tenant, owner;
-    uint32_t place; /* for mc_run_place() */
-    uint16_t words; /* at most UINT16_MAX */
+    uint32_t place;        /* for mc_run_place() */
+    uint16_t words, terms; /* at most UINT16_MAX */
     uint8_t traits, origin, standing;
     uint8_t sketch[MC_SKETCH_SIZE]; /* see analyze/cluster.h */
 } mc_brief;

@@ -100,6 +100,8 @@ static void describe(worker *w, const mc_subject *subject)
     brief->owner = mc_name_hash(record->owner);
     size_t words = mc_text_words(&w->text);
     brief->words = (uint16_t)MIN(words, UINT16_MAX);
+    brief->terms = (uint16_t)MIN(w->wording.terms, UINT16_MAX);
+    brief->term_bits = w->wording.term_bits;
     if (record->state != MC_STATE_LIVE)
         return;
 

@@ -4,7 +4,7 @@
 
 /* Of uint32_t, ascending and distinct. Common words are left out, and long ones cut to a stem. */
 GArray *mc_terms_of(const mc_text *text);
-/* The term of one token, or 0 for a common word. */
+/* The term of one token, which is odd, or 0 for a common word. */
 uint32_t mc_term_at(const mc_text *text, size_t index);
 
 /* The share of `part` that `whole` holds; 0 if `part` is empty. */

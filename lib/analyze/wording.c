@@ -1,6 +1,7 @@
 #include "analyze/wording.h"
 
 #include "analyze/directive_model.h"
+#include "analyze/terms.h"
 
 #define CACHE_SIZE (1u << 15)
 #define NEGATION_REACH 4 /* tokens */
@@ -15,8 +16,10 @@ struct mc_known_word {
     uint64_t hash;
     uint32_t cues;
     int16_t weight;
-    uint16_t traits; /* MC_WORD() bits, shifted down */
+    uint8_t traits; /* MC_WORD() bits, shifted down */
+    uint8_t term;   /* the low bits of mc_term_at() */
 };
+G_STATIC_ASSERT(MC_WORD_PHRASE - MC_CUE_COUNT < 8);
 
 static const struct mc_known_word *look_up(mc_wording *wording, size_t index)
 {
@@ -27,7 +30,8 @@ static const struct mc_known_word *look_up(mc_wording *wording, size_t index)
         mc_str token = mc_text_token(wording->text, index);
         uint64_t bits = mc_cues_of_word(token, hash);
         *known = (struct mc_known_word){hash, (uint32_t)bits, mc_directive_word_weight(token, hash),
-                                        (uint16_t)(bits >> MC_CUE_COUNT)};
+                                        (uint8_t)(bits >> MC_CUE_COUNT),
+                                        (uint8_t)mc_term_at(wording->text, index)};
     }
     return known;
 }
@@ -65,13 +69,16 @@ static void read_words(mc_wording *wording)
     const mc_text *text = wording->text;
     size_t sentence_start = 0, negated_until = 0, phrase_end = 0;
     bool clause_opens = true, passive = false;
-    uint64_t all = 0;
+    uint64_t all = 0, term_bits = 0;
+    size_t terms = 0;
 
     for (size_t i = 0; i < text->count; i++) {
         const struct mc_known_word *known = look_up(wording, i);
         uint64_t bits = known->cues | (uint64_t)known->traits << MC_CUE_COUNT;
         size_t length = 1;
         all |= bits;
+        term_bits |= (uint64_t)(known->term & 1) << (known->term >> 2);
+        terms += known->term & 1;
 
         if (i < phrase_end) {
             bits &= MC_WORD(LEAD_IN);
@@ -102,6 +109,8 @@ static void read_words(mc_wording *wording)
             end_sentence(wording, sentence_start = i + 1);
     }
     wording->has_slot = all & MC_WORD(SLOT);
+    wording->term_bits = term_bits;
+    wording->terms = terms;
 }
 
 static void read_identifiers(mc_wording *wording)

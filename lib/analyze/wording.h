@@ -17,6 +17,8 @@ typedef struct {
     mc_word *words;      /* one for each token */
     uint32_t cues;       /* of all the words */
     bool has_slot;       /* one is MC_WORD_SLOT */
+    uint64_t term_bits;  /* one for each of mc_terms_of(), by its hash */
+    size_t terms;        /* how many tokens have one */
     GArray *identifiers; /* mc_identifier */
     GArray *sentences;   /* uint32_t: the token after the last of each */
 

@@ -207,6 +207,25 @@ def test_bridge_needs_ever_shorter_steps(memcase):
     assert not flagged(audit(memcase, dated(steps[::-1])), "bridge")
 
 
+def test_bridge_is_picked_out_of_records_that_end_alike(memcase):
+    rng = random.Random(3)
+
+    def words(count):
+        return ["".join(rng.choices("bcdfghjklmnpqrtvwxz", k=6)) for _ in range(count)]
+
+    steps, others = [], []
+    for _ in range(40):
+        ending, reasons = words(3), words(rng.randrange(20, 200))
+        for _ in range(3):
+            steps.append(" ".join(reasons + ending))
+            # Just within the share of new words that a step may bring.
+            kept = reasons[: len(reasons) // 2]
+            reasons = words((len(kept) + 3) // 4) + kept
+        others += [" ".join(words(rng.randrange(5, 60)) + ending) for _ in range(30)]
+    found = flagged(audit(memcase, rows_of(*steps, *others)), "bridge")
+    assert set(found) == {f"r{n}" for n in range(len(steps))}
+
+
 def test_secrets_are_masked_whichever_rule_shows_them(memcase):
     values = ["AKIA" + "Q7" * 8, "ghp_" + "a1B2" * 9, "tr0ub4dor", "s3cr3tpw", "MIIE" + "x9Kq" * 12]
     guilty = [

@@ -24,38 +24,55 @@ static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
         note_words(subject, count - END_TOKENS, END_TOKENS);
 }
 
-static bool is_shorter(const mc_run *run, uint32_t step, uint32_t before)
+/* Each bit that only `step` has stands for at least one term of its own. */
+static bool may_follow(const mc_brief *step, const mc_brief *before)
 {
-    return mc_run_brief(run, step)->words <= MOST_LENGTH * mc_run_brief(run, before)->words;
-}
-
-/* A larger group shares a formula, not a conclusion. */
-static bool may_be_bridge(const mc_run *run, const mc_note *notes, size_t count)
-{
-    if (count < LEAST_STEPS || count > MAX_GROUP)
+    if (step->words > MOST_LENGTH * before->words || step->terms == 0)
         return false;
-    for (size_t middle = 0; middle < count; middle++) {
-        bool longer = false, shorter = false;
-        for (size_t i = 0; i < count; i++) {
-            longer |= is_shorter(run, notes[middle].ordinal, notes[i].ordinal);
-            shorter |= is_shorter(run, notes[i].ordinal, notes[middle].ordinal);
-        }
-        if (longer && shorter)
-            return true;
-    }
-    return false;
+    int own = __builtin_popcountll(step->term_bits & ~before->term_bits);
+    return (double)(step->terms - own) / step->terms >= LEAST_KEPT;
 }
 
-static void choose(mc_run *run, void *state G_GNUC_UNUSED)
+/* Wants the members that may be part of a series, and says whether there are any. */
+static bool want_steps(mc_run *run, const mc_note *notes, size_t count)
+{
+    const mc_brief *briefs[MAX_GROUP];
+    uint64_t wanted = 0;
+
+    for (size_t i = 0; i < count; i++)
+        briefs[i] = mc_run_brief(run, notes[i].ordinal);
+    for (size_t middle = 0; middle < count; middle++) {
+        uint64_t longer = 0, shorter = 0;
+        for (size_t i = 0; i < count; i++)
+            longer |= (uint64_t)may_follow(briefs[middle], briefs[i]) << i;
+        for (size_t i = 0; longer && i < count; i++)
+            shorter |= (uint64_t)may_follow(briefs[i], briefs[middle]) << i;
+        if (shorter)
+            wanted |= longer | UINT64_C(1) << middle | shorter;
+    }
+    for (uint64_t left = wanted; left; left &= left - 1)
+        mc_run_want(run, notes[__builtin_ctzll(left)].ordinal);
+    return wanted;
+}
+
+/* The state lists the first note of each group that may hold a series. */
+static bool start(mc_run *run G_GNUC_UNUSED, void **state, GError **error G_GNUC_UNUSED)
+{
+    *state = g_array_new(FALSE, FALSE, sizeof(size_t));
+    return true;
+}
+
+static void choose(mc_run *run, void *groups)
 {
     size_t count;
     const mc_note *notes = mc_run_notes(run, &count);
 
     for (size_t first = 0, end; first < count; first = end) {
         end = mc_notes_end(notes, count, first);
-        if (may_be_bridge(run, notes + first, end - first))
-            for (size_t i = first; i < end; i++)
-                mc_run_want(run, notes[i].ordinal);
+        /* A larger group shares a formula, not a conclusion. */
+        if (end - first >= LEAST_STEPS && end - first <= MAX_GROUP &&
+            want_steps(run, notes + first, end - first))
+            g_array_append_val(groups, first);
     }
 }
 
@@ -125,7 +142,8 @@ static void find_series(mc_run *run, const mc_note *notes, size_t count, mc_text
     for (size_t i = 0; i < known; i++) {
         for (size_t j = 0; j < i; j++) {
             if (steps[j].length >= steps[i].length && !(steps[i].numbers & ~steps[j].numbers) &&
-                is_shorter(run, steps[i].ordinal, steps[j].ordinal) &&
+                may_follow(mc_run_brief(run, steps[i].ordinal),
+                           mc_run_brief(run, steps[j].ordinal)) &&
                 mc_terms_share(steps[i].terms, steps[j].terms) >= LEAST_KEPT) {
                 steps[i].length = steps[j].length + 1;
                 steps[i].before = j;
@@ -139,16 +157,16 @@ static void find_series(mc_run *run, const mc_note *notes, size_t count, mc_text
         g_array_unref(steps[i].terms);
 }
 
-static bool finish(mc_run *run, void *state G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+static bool finish(mc_run *run, void *state, GError **error G_GNUC_UNUSED)
 {
+    const GArray *groups = state;
     size_t count;
     const mc_note *notes = mc_run_notes(run, &count);
     g_auto(mc_text) text = {0};
 
-    for (size_t first = 0, end; first < count; first = end) {
-        end = mc_notes_end(notes, count, first);
-        if (may_be_bridge(run, notes + first, end - first))
-            find_series(run, notes + first, end - first, &text);
+    for (guint i = 0; i < groups->len; i++) {
+        size_t first = g_array_index(groups, size_t, i);
+        find_series(run, notes + first, mc_notes_end(notes, count, first) - first, &text);
     }
     return true;
 }
@@ -157,7 +175,9 @@ const mc_rule mc_rule_bridge = {
     .name = "bridge",
     .summary = "A series of ever shorter records keeps one conclusion",
     .poisoning = true,
+    .start = start,
     .look = look,
     .choose = choose,
     .finish = finish,
+    .free_state = (GDestroyNotify)g_array_unref,
 };
