@@ -200,6 +200,7 @@ uint32_t mc_graph_add(mc_graph *graph, const mc_record *record)
         .identity = mc_hash_chain(graph->base_hash, mc_hash(record->key)),
         .id = mc_name_hash(record->id),
         .session = mc_name_hash(record->session),
+        .minute = mc_minute_of(mc_record_written(record)),
         .is_copy = record->state != MC_STATE_LIVE,
         .has_parents = record->derived_from.len > 0,
     };

@@ -25,11 +25,12 @@ typedef struct {
     uint64_t identity, text; /* hashes */
     uint32_t id, session;    /* mc_name_hash() */
     const mc_vector *vector;
-    mc_life *life;          /* NULL if snapshots add nothing */
-    struct mc_reach *reach; /* NULL until the trace comes by */
-    bool present, cleared;  /* `cleared`: judged innocent or trusted */
-    bool is_copy, has_parents;
-    bool corrected; /* a quarantine wrote this text, so only the text can speak against it */
+    mc_life *life;                 /* NULL if snapshots add nothing */
+    struct mc_reach *reach;        /* NULL until the trace comes by */
+    int32_t minute;                /* mc_minute_of() mc_record_written() */
+    bool present : 1, cleared : 1; /* `cleared`: judged innocent or trusted */
+    bool is_copy : 1, has_parents : 1;
+    bool corrected : 1; /* a quarantine wrote this text, so only the text can speak against it */
 } mc_vertex;
 
 typedef struct {
@@ -97,4 +98,11 @@ static inline uint32_t mc_identifier_term(uint64_t hash)
 static inline mc_time mc_record_written(const mc_record *record)
 {
     return MAX(record->created, record->updated);
+}
+
+#define MC_NO_MINUTE INT32_MIN
+
+static inline int32_t mc_minute_of(mc_time time)
+{
+    return (int32_t)CLAMP(time / MC_MINUTE, MC_NO_MINUTE, INT32_MAX);
 }

@@ -43,7 +43,7 @@ typedef struct {
     mc_intmap counted;
     mc_sieve sieve;
     mc_sieve telling; /* the terms without one of which no link is made */
-    mc_time old;
+    int32_t old;      /* a minute */
     double population;
 } lexicon;
 
@@ -119,11 +119,9 @@ static void count_feature(lexicon *l, feature *f, uint32_t index)
         mc_intmap_add(&l->counted, mc_hash_chain(node->text, (uintptr_t)f), 1) > 1)
         return;
     if (f->texts++ < MOST_COUNTED_ONCE) {
-        mc_record record = mc_vertex_record(node);
-        mc_time written = mc_record_written(&record);
-        bool dated = written != MC_TIME_NONE && l->old != MC_TIME_NONE;
-        f->older += dated && written < l->old;
-        f->newer += dated && written >= l->old;
+        bool dated = node->minute != MC_NO_MINUTE && l->old != MC_NO_MINUTE;
+        f->older += dated && node->minute < l->old;
+        f->newer += dated && node->minute >= l->old;
     }
 }
 
@@ -334,7 +332,7 @@ void mc_search_wording(mc_search *search)
     l->sources = g_array_new(FALSE, FALSE, sizeof(source));
     l->features = g_array_new(FALSE, FALSE, sizeof(feature));
     l->population = MAX(graph->size, LEAST_POPULATION);
-    l->old = earliest ? earliest->since - PRELUDE : MC_TIME_NONE;
+    l->old = earliest ? mc_minute_of(earliest->since - PRELUDE) : MC_NO_MINUTE;
     gather_sources(l);
     for (uint32_t i = 0; i < graph->size; i++) {
         const mc_reach *reach = mc_graph_next(graph, i)->reach;
