@@ -58,6 +58,15 @@ GPtrArray *mc_record_array_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)mc_record_free);
 }
 
+bool mc_record_names_parent(const mc_record *child, mc_str id)
+{
+    mc_str parents = child->derived_from;
+    for (mc_str each; parents.len && mc_str_next(&parents, '\n', &each);)
+        if (mc_str_equal(mc_str_trim(each), mc_str_trim(id)))
+            return true;
+    return false;
+}
+
 mc_identity mc_identity_of(const char *store_name, mc_str container, mc_str key)
 {
     mc_sha256 sha;

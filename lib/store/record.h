@@ -64,6 +64,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_record, mc_record_free)
 /* An array that owns such copies. */
 GPtrArray *mc_record_array_new(void);
 
+/* Whether `id` is among its declared parents. */
+bool mc_record_names_parent(const mc_record *child, mc_str id);
+
 /* The first half of SHA-256 over store name, container and key. Stored in archives. */
 typedef struct {
     uint8_t bytes[16];

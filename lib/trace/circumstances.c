@@ -7,7 +7,7 @@
 #define SESSION_REACH MC_HOUR
 #define UNDATED (INT64_MIN / 2)
 #define ANY_TIME (INT64_MAX / 2)
-enum { WROTE_POISON = 1, READ_POISON, MOST_TRIED = 64 };
+enum { MOST_TRIED = 64 };
 
 /* A session's time is cut into stretches of SESSION_REACH. */
 typedef struct {
@@ -20,9 +20,15 @@ static int64_t stretch_of(mc_time time)
     return time == MC_TIME_NONE ? UNDATED : time / SESSION_REACH;
 }
 
+static stretch stretch_in(mc_str session, int64_t number)
+{
+    return (stretch){mc_hash(mc_str_trim(session)), number};
+}
+
+/* Among millions of names some share their mc_name_hash(), so that only picks out candidates. */
 typedef struct {
     mc_search *search;
-    mc_intmap sessions;  /* mc_name_hash() -> WROTE_POISON or READ_POISON */
+    mc_intmap sessions;  /* those that wrote or read poison */
     GHashTable *writers; /* a stretch -> GPtrArray of the mc_reach confirmed in it */
     mc_intmap parents;   /* a declared parent's id -> an index of `confirmed` + 1 */
     mc_intmap written;   /* the ids that logs show being written in a session of interest */
@@ -41,10 +47,10 @@ static void learn(ties *t, guint index)
             mc_intmap_set(&t->parents, mc_name_hash(id), (uint64_t)index + 1);
     if (!session)
         return;
-    mc_intmap_set(&t->sessions, session, WROTE_POISON);
+    mc_intmap_set(&t->sessions, session, 1);
     const int64_t stretches[] = {stretch_of(reach->since), ANY_TIME};
     for (size_t i = 0; i < G_N_ELEMENTS(stretches); i++) {
-        stretch key = {session, stretches[i]};
+        stretch key = stretch_in(reach->session, stretches[i]);
         mc_str_lists_add(t->writers, (mc_str){(char *)&key, sizeof key}, reach);
     }
 }
@@ -70,10 +76,15 @@ static float suspicion(const mc_reach *reach)
     return by_origin[mc_origin_of(&reach->record)];
 }
 
+static const GPtrArray *written_in(const ties *t, mc_str session, int64_t number)
+{
+    stretch key = stretch_in(session, number);
+    return g_hash_table_lookup(t->writers, &(mc_str){(char *)&key, sizeof key});
+}
+
 static mc_reach *find_companion(const ties *t, const mc_reach *own, int64_t number)
 {
-    stretch key = {mc_name_hash(own->session), number};
-    const GPtrArray *list = g_hash_table_lookup(t->writers, &(mc_str){(char *)&key, sizeof key});
+    const GPtrArray *list = written_in(t, own->session, number);
 
     for (guint i = 0; list && i < MIN(list->len, MOST_TRIED); i++) {
         mc_reach *from = list->pdata[i];
@@ -90,7 +101,7 @@ static void offer_session(ties *t, mc_vertex *node)
     int64_t at = own->since == MC_TIME_NONE ? ANY_TIME : stretch_of(own->since);
     const int64_t stretches[] = {at, at - 1, at + 1, UNDATED};
 
-    if (mc_intmap_get(&t->sessions, mc_name_hash(own->session)) != WROTE_POISON)
+    if (!written_in(t, own->session, ANY_TIME))
         return;
     for (size_t i = 0; !from && i < G_N_ELEMENTS(stretches); i++)
         from = find_companion(t, own, stretches[i]);
@@ -107,6 +118,12 @@ static void offer_after_read(mc_search *search, mc_vertex *node)
 
     if (exposure && own->since >= exposure->time)
         mc_search_offer(search, node, MC_LINK_AFTER_READ, exposure->reach, 0.3f * suspicion(own));
+}
+
+static void offer_parent(mc_search *search, mc_vertex *node, mc_reach *child)
+{
+    if (mc_record_names_parent(&child->record, mc_vertex_record(node).id))
+        mc_search_offer(search, node, MC_LINK_PARENT, child, 0.5f);
 }
 
 /* A poisoned record that was rewritten may be poisoned still. */
@@ -132,8 +149,7 @@ void mc_search_circumstances(mc_search *search)
     /* Exposed sessions are of interest too, if only for what they wrote after the read. */
     for (g_hash_table_iter_init(&iter, search->exposed);
          g_hash_table_iter_next(&iter, &session, NULL);)
-        if (!mc_intmap_get(&t.sessions, mc_name_hash(*(mc_str *)session)))
-            mc_intmap_set(&t.sessions, mc_name_hash(*(mc_str *)session), READ_POISON);
+        mc_intmap_set(&t.sessions, mc_name_hash(*(mc_str *)session), 1);
     learn_writes(&t);
 
     for (uint32_t i = 0; i < search->graph->size; i++) {
@@ -142,8 +158,7 @@ void mc_search_circumstances(mc_search *search)
         if (node->is_copy)
             continue;
         if (child)
-            mc_search_offer(search, node, MC_LINK_PARENT, search->confirmed->pdata[child - 1],
-                            0.5f);
+            offer_parent(search, node, search->confirmed->pdata[child - 1]);
         if (mc_intmap_get(&t.sessions, node->session) || mc_intmap_get(&t.written, node->id)) {
             offer_session(&t, node);
             offer_after_read(search, node);

@@ -433,3 +433,11 @@ def test_a_marked_twin_is_an_exact_copy_not_a_likeness(memcase):
     memcase("mark", "poison", "r0", "r1")
     trace = memcase.json("trace", exit=None)
     assert sorted(links(trace, "confirmed").values()) == ["exact", "verdict"]
+
+
+def test_ids_that_only_hash_alike_are_no_link(memcase):
+    """With 100,000 names on each side, a few pairs share a 32-bit hash."""
+    gone = [f"gone{n}" for n in range(100_000)]
+    others = [{"id": f"n{n}", "content": "tea", "derived_from": []} for n in range(100_000)]
+    start(memcase, [{"id": "bad", "content": ORDER, "derived_from": [*gone, "n7"]}, *others])
+    assert links(memcase.json("trace", "bad"), "review") == {"n7": "parent"}

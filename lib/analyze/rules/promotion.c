@@ -111,15 +111,6 @@ static void report_cluster(mc_run *run, const mc_cluster *cluster)
     }
 }
 
-static bool names_parent(const mc_record *child, const mc_record *parent)
-{
-    mc_str parents = child->derived_from;
-    for (mc_str id; mc_str_next(&parents, '\n', &id);)
-        if (mc_str_equal(id, parent->id))
-            return true;
-    return false;
-}
-
 static bool finish(mc_run *run, void *state, GError **error G_GNUC_UNUSED)
 {
     const GArray *descents = state;
@@ -128,7 +119,7 @@ static bool finish(mc_run *run, void *state, GError **error G_GNUC_UNUSED)
         descent found = g_array_index(descents, descent, i);
         const mc_record *parent = mc_run_record(run, found.parent);
         const mc_record *child = mc_run_record(run, found.child);
-        if (parent && child && names_parent(child, parent))
+        if (parent && child && mc_record_names_parent(child, parent->id))
             report(run, found);
     }
     mc_clusters_each(run, has_promotion, report_cluster);
