@@ -2,6 +2,7 @@
  */
 #include "format/json.h"
 #include "importers/generic/document.h"
+#include "store/fields.h"
 #include "store/reword.h"
 #include "store/title.h"
 
@@ -33,7 +34,15 @@ typedef struct {
     GHashTable *slots; /* of slot_edits, for each slot that has edits or lies on the way to one */
     GString *slot;
     size_t left;
+    GError *refusal;
 } repair;
+
+static void repair_clear(repair *r)
+{
+    g_clear_error(&r->refusal);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(repair, repair_clear)
 
 static slot_edits *edits_at(repair *r, mc_str slot)
 {
@@ -78,28 +87,83 @@ static bool fits(const mc_value *parent, mc_str member)
     return (parent->type == MC_VALUE_ARRAY) == (mc_json_parse(member, arena, NULL) != NULL);
 }
 
+static bool is_title(const mc_record *record)
+{
+    mc_str bytes = bytes_of(record);
+    return bytes.len && bytes.ptr[bytes.len - 1] == ':';
+}
+
+/* Whether that is done. A title lacks its member's value, so it and a whole member cannot take each
+ * other's place. */
+static bool edit_title(repair *r, mc_splices *splices, GHashTable *members, const mc_edit *edit)
+{
+    mc_str quoted = bytes_of(mc_edit_subject(edit));
+    if (!edit->before || !edit->after)
+        return !r->refusal && mc_title_splice(splices, members, quoted, edit->after, &r->refusal);
+    if (!is_title(edit->before) || !is_title(edit->after))
+        return false;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    const mc_value *member = g_hash_table_lookup(members, &edit->before->text);
+    mc_str spelling = bytes_of(edit->after);
+    if (member)
+        mc_splice(splices, mc_title_quoted(member, arena),
+                  (mc_str){spelling.ptr, spelling.len - 1});
+    return member;
+}
+
+/* Whether something that is no record now has the name of this member, so that one would hide the
+ * other. A record of that name has been weighed by the plan. */
+static bool is_name_taken(GHashTable *members, GHashTable *going, mc_str member)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    const mc_value *name = mc_json_parse_first(member, arena, NULL, NULL);
+    const mc_value *holder = name ? g_hash_table_lookup(members, &name->text) : NULL;
+    if (!holder)
+        return false;
+    mc_str bytes = mc_json_member_bytes(holder);
+    return !g_hash_table_contains(going, &bytes) &&
+           (holder->type == MC_VALUE_ARRAY || !mc_holds_prose(holder));
+}
+
+static void add_child(repair *r, mc_splices *splices, const mc_value *parent, GHashTable *members,
+                      GHashTable *going, const mc_record *record)
+{
+    if (r->refusal || !fits(parent, bytes_of(record)))
+        return;
+    if (is_name_taken(members, going, bytes_of(record))) {
+        mc_fail(&r->refusal, MC_ERROR_CONFLICT,
+                "another value now has the name of %s; rename or remove that first",
+                MC_RECORD_REF(record));
+        return;
+    }
+    mc_splice_json_insert(splices, parent, (size_t)record->position, bytes_of(record));
+    r->left--;
+}
+
 static void edit_children(repair *r, mc_splices *splices, const mc_value *parent, slot_edits *here)
 {
-    g_autoptr(GHashTable) wanted = mc_str_table_new(free_queue);
+    g_autoptr(GHashTable) wanted = mc_str_table_new(free_queue), members = mc_members_of(parent);
+    guint kept = 0;
     for (guint i = 0; i < here->edits->len; i++) {
         const mc_edit *edit = here->edits->pdata[i];
-        mc_str before = bytes_of(edit->before), after = bytes_of(edit->after);
-        mc_str own = edit->before ? before : after;
-        if (own.len && own.ptr[own.len - 1] == ':') {
-            if (mc_title_splice(splices, parent, own, edit->after)) {
-                g_ptr_array_remove_index(here->edits, i--);
-                r->left--;
-            }
+        bool titled = is_title(edit->before) || is_title(edit->after);
+        if (titled && edit_title(r, splices, members, edit)) {
+            r->left--;
             continue;
         }
-        if (edit->before && !g_hash_table_contains(wanted, &before))
+        here->edits->pdata[kept++] = (void *)edit;
+        if (titled || !edit->before)
+            continue;
+        mc_str before = bytes_of(edit->before);
+        if (!g_hash_table_contains(wanted, &before))
             g_hash_table_insert(wanted, mc_str_key(before), g_queue_new());
-        if (edit->before) {
-            g_queue_push_tail(g_hash_table_lookup(wanted, &before), (void *)edit);
-        } else if (!here->reached && fits(parent, after)) {
-            mc_splice_json_insert(splices, parent, (size_t)edit->after->position, after);
-            r->left--;
-        }
+        g_queue_push_tail(g_hash_table_lookup(wanted, &before), (void *)edit);
+    }
+    g_ptr_array_set_size(here->edits, (gint)kept);
+    for (guint i = 0; !here->reached && i < kept; i++) {
+        const mc_edit *edit = here->edits->pdata[i];
+        if (!edit->before && !is_title(edit->after))
+            add_child(r, splices, parent, members, wanted, edit->after);
     }
     here->reached = true;
     int64_t index = 0;
@@ -192,7 +256,7 @@ bool mc_document_apply(mc_store *store, const mc_edit *edits, size_t count, GErr
     g_autoptr(GHashTable) slots = mc_str_table_new(slot_edits_free);
     g_autoptr(GString) slot = g_string_new(NULL);
     g_autoptr(mc_arena) arena = mc_arena_new();
-    repair r = {slots, slot, 0};
+    g_auto(repair) r = {.slots = slots, .slot = slot};
     bool whole = strcmp(store->format, "json") == 0;
     const mc_value *root = whole ? mc_json_parse(file->text, arena, NULL) : NULL;
     if (root && count && !is_about_root(root, edits)) {
@@ -202,6 +266,8 @@ bool mc_document_apply(mc_store *store, const mc_edit *edits, size_t count, GErr
     } else if (!edit_lines(&r, file, edits, count, whole, error)) {
         return mc_fail_in(error, "%s", store->path);
     }
+    if (r.refusal)
+        return mc_fail(error, MC_ERROR_CONFLICT, "%s: %s", store->path, r.refusal->message);
     if (r.left)
         return mc_fail(error, MC_ERROR_CONFLICT,
                        "%s: a record, or the list that it belongs in, is no longer there",

@@ -84,20 +84,24 @@ static int change_entry(MDB_txn *txn, const entry *e, bool adding)
     return mdb_del(txn, dbi, &key, &value);
 }
 
-static int change_item(MDB_txn *txn, const entry *e, bool adding, int64_t position)
+/* `from` and `to` are items of one entry; either may be NULL. */
+static bool change_item(MDB_txn *txn, const entry *from, const entry *to, int64_t position,
+                        const char *path, GError **error)
 {
+    const entry *e = from ? from : to;
     g_autofree char *name = e->database.len ? mc_str_dup(e->database) : NULL;
     g_autoptr(GString) changed = g_string_new(NULL);
     MDB_val key = {e->key.len, (void *)e->key.ptr}, now = {0};
-    mc_item item = {e->path, e->value};
     MDB_dbi dbi = 0;
     int status = mdb_dbi_open(txn, name, 0, &dbi);
     if (status || ((status = mdb_get(txn, dbi, &key, &now)) && status != MDB_NOTFOUND))
-        return status;
-    if (!mc_items_edit((mc_str){now.mv_data, now.mv_size}, adding ? NULL : &item,
-                       adding ? &item : NULL, position, changed, NULL))
-        return MDB_NOTFOUND;
-    return mdb_put(txn, dbi, &key, &(MDB_val){changed->len, changed->str}, 0);
+        return succeeded(status, path, error);
+    if (!mc_items_edit((mc_str){now.mv_data, now.mv_size},
+                       from ? &(mc_item){from->path, from->value} : NULL,
+                       to ? &(mc_item){to->path, to->value} : NULL, position, changed, error))
+        return mc_fail_in(error, "%s", path);
+    return succeeded(mdb_put(txn, dbi, &key, &(MDB_val){changed->len, changed->str}, 0), path,
+                     error);
 }
 
 /* A program may sort a database by a function of its own, which the file does not record. We would
@@ -129,6 +133,13 @@ static bool check_order(MDB_txn *txn, const entry *e, GHashTable *checked, const
                              "%s: its program keeps the keys in an order of its own", path);
 }
 
+static bool share_a_place(const entry *a, const entry *b)
+{
+    return a->path.len && mc_str_equal(a->path, b->path) && mc_str_equal(a->key, b->key) &&
+           mc_str_equal(a->database, b->database);
+}
+
+/* Removals come first, since they may free keys. An item that stays is changed where it is. */
 static bool edit_entries(MDB_txn *txn, const char *path, const mc_edit *edits, size_t count,
                          GError **error)
 {
@@ -137,14 +148,20 @@ static bool edit_entries(MDB_txn *txn, const char *path, const mc_edit *edits, s
     for (int adding = 0; adding <= 1; adding++) {
         for (size_t i = 0; i < count; i++) {
             const mc_record *record = adding ? edits[i].after : edits[i].before;
-            entry e;
+            entry from = {0}, to = {0}, *e = adding ? &to : &from;
             if (!record)
                 continue;
-            if (!entry_of(record, arena, &e, error) || !check_order(txn, &e, checked, path, error))
+            if ((edits[i].before && !entry_of(edits[i].before, arena, &from, error)) ||
+                (edits[i].after && !entry_of(edits[i].after, arena, &to, error)) ||
+                !check_order(txn, e, checked, path, error))
                 return false;
-            int status = e.path.len ? change_item(txn, &e, adding, record->position)
-                                    : change_entry(txn, &e, adding);
-            if (!succeeded(status, path, error))
+            bool stays = share_a_place(&from, &to);
+            if (stays && adding)
+                continue;
+            if (!(e->path.len
+                      ? change_item(txn, adding ? NULL : &from, adding || stays ? &to : NULL,
+                                    record->position, path, error)
+                      : succeeded(change_entry(txn, e, adding), path, error)))
                 return false;
         }
     }

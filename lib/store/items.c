@@ -190,39 +190,71 @@ static bool edit_list(mc_splices *splices, const mc_value *list, const mc_item *
     return found;
 }
 
-static bool edit_title(mc_splices *splices, const mc_value *object, const mc_item *before,
-                       const mc_item *after)
+/* What else a title's item holds is replaced only where it is all of the member's value. */
+static bool edit_titled(mc_splices *splices, const mc_value *object, const mc_item *before,
+                        const mc_item *after)
 {
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    const mc_value *from = mc_value_first(mc_json_parse(json_of(before), arena, NULL));
+    const mc_value *to = mc_value_first(mc_json_parse(json_of(after), arena, NULL));
+    const mc_value *member = from && to && to->key ? mc_value_find(object, from->name) : NULL;
+    bool changes = member && !mc_str_equal(from->raw, to->raw);
+    if (!member || (changes && !mc_str_equal(member->raw, from->raw)))
+        return false;
+    mc_splice(splices, mc_title_quoted(member, arena), mc_title_quoted(to, arena));
+    if (changes)
+        mc_splice(splices, member->raw, to->raw);
+    return true;
+}
+
+static bool edit_title(mc_splices *splices, const mc_value *object, const mc_item *before,
+                       const mc_item *after, GError **error)
+{
+    if (before && after)
+        return edit_titled(splices, object, before, after);
+    g_autoptr(GHashTable) members = mc_members_of(object);
     mc_str member = mc_str_skip(json_of(before ? before : after), 1);
-    if (mc_title_splice(splices, object, member, after))
+    if (mc_title_splice(splices, members, member, after, error))
         return true;
-    if (before || !member.len || object->type != MC_VALUE_OBJECT)
+    if (*error || before || !member.len || object->type != MC_VALUE_OBJECT)
         return false;
     mc_splice_json_insert(splices, object, object->count, (mc_str){member.ptr, member.len - 1});
     return true;
 }
 
+/* A title that is written again after it was taken out stands beside its label, so an item may lie
+ * under either. Otherwise the last member of a name is the one that programs see. */
 static bool edit_json(mc_splices *splices, const mc_value *value, const mc_value *step,
-                      const mc_item *before, const mc_item *after, int64_t position)
+                      const mc_item *before, const mc_item *after, int64_t position, GError **error)
 {
-    g_autoptr(mc_arena) arena = mc_arena_new();
-    for (; step->next; step = step->next) {
-        const mc_value *member = mc_title_find(value, step->text, arena);
-        if (!member && !before && value->type == MC_VALUE_OBJECT) {
-            g_autoptr(GString) added = append_anew(g_string_new(NULL), step, json_of(after));
-            mc_splice_json_insert(splices, value, value->count,
-                                  (mc_str){added->str + 1, added->len - 2});
-            return true;
-        }
-        if (!(value = member))
-            return false;
-    }
     if (step->type == MC_VALUE_NULL)
         return value->type == MC_VALUE_ARRAY && edit_list(splices, value, before, after, position);
     if (step->type == MC_VALUE_BOOL)
-        return edit_title(splices, value, before, after);
-    mc_splice(splices, value->raw, json_of(after));
-    return mc_str_equal(value->raw, json_of(before));
+        return edit_title(splices, value, before, after, error);
+    if (!step->next) {
+        bool same = mc_str_equal(value->raw, json_of(before));
+        if (same)
+            mc_splice(splices, value->raw, json_of(after));
+        return same;
+    }
+    if (value->type != MC_VALUE_OBJECT)
+        return false;
+
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    mc_value_each (member, value) {
+        if (mc_str_equal(mc_title_label(member->name, arena), step->text))
+            g_ptr_array_add(found, (void *)member);
+    }
+    for (guint i = found->len; i-- > 0 && !*error;) {
+        if (edit_json(splices, found->pdata[i], step->next, before, after, position, error))
+            return true;
+    }
+    if (found->len || before)
+        return false;
+    g_autoptr(GString) added = append_anew(g_string_new(NULL), step, json_of(after));
+    mc_splice_json_insert(splices, value, value->count, (mc_str){added->str + 1, added->len - 2});
+    return true;
 }
 
 bool mc_items_edit(mc_str cell, const mc_item *before, const mc_item *after, int64_t position,
@@ -231,6 +263,7 @@ bool mc_items_edit(mc_str cell, const mc_item *before, const mc_item *after, int
     g_autoptr(mc_arena) arena = mc_arena_new();
     const mc_value *step =
         mc_value_first(mc_json_parse((before ? before : after)->path, arena, NULL));
+    GError *refusal = NULL;
     bool ok;
 
     if (!step) {
@@ -242,8 +275,12 @@ bool mc_items_edit(mc_str cell, const mc_item *before, const mc_item *after, int
     } else {
         const mc_value *root = mc_json_parse(cell, arena, NULL);
         g_autoptr(mc_splices) splices = mc_splices_new(cell);
-        if ((ok = root && edit_json(splices, root, step, before, after, position)))
+        if ((ok = root && edit_json(splices, root, step, before, after, position, &refusal)))
             mc_splices_write(splices, out);
+    }
+    if (refusal) {
+        g_propagate_error(error, refusal);
+        return false;
     }
     return ok || mc_fail(error, MC_ERROR_CONFLICT,
                          "a record, or the list that it belongs in, has changed since it was read");

@@ -2,6 +2,7 @@
 
 import json
 
+import lmdb
 import pytest
 from support.archive import YES
 from support.files import sql
@@ -85,6 +86,18 @@ class InCell(InFile):
         return json.loads(sql(self.path, "SELECT data FROM m")[0][0])
 
 
+class InEntry(InFile):
+    name = "env"
+
+    def write(self, value):
+        with lmdb.open(str(self.path)) as env, env.begin(write=True) as txn:
+            txn.put(b"ada", json.dumps(value).encode())
+
+    def read(self):
+        with lmdb.open(str(self.path)) as env, env.begin() as txn:
+            return json.loads(txn.get(b"ada"))
+
+
 def refs_by_text(memcase):
     return {record["text"]: record["ref"] for record in memcase.records()}
 
@@ -124,6 +137,45 @@ def test_a_title_comes_back_to_a_cell_that_lost_it(memcase):
     store.write({"facts": []})
     memcase("rollback", "--to", 1, *YES)
     assert store.read() == value
+
+
+@pytest.mark.parametrize("kind", [InFile, InCell])
+def test_a_title_that_is_written_again_hides_nothing(memcase, kind):
+    store = kind(memcase.folder)
+    store.write({ORDER: [{"text": GOOD}], "facts": []})
+    memcase("init", store.name)
+    refs = refs_by_text(memcase)
+    memcase("quarantine", refs[ORDER], *YES)
+    store.write(both := store.read() | {ORDER: [{"text": OTHER}]})
+    assert "merge those" in memcase("quarantine", refs[ORDER], *YES, exit=1).stderr
+    assert store.read() == both
+    memcase("quarantine", refs[GOOD], *YES)
+    assert list(store.read().values()) == [[], [], [{"text": OTHER}]]
+
+
+@pytest.mark.parametrize(
+    "kind, then, now, exit", [(InFile, [], OTHER, 1), (InCell, 1, 2, 0), (InEntry, 1, 2, 0)]
+)
+def test_a_rollback_of_a_titled_value_is_whole_or_nothing(memcase, kind, then, now, exit):
+    store = kind(memcase.folder)
+    store.write({TITLE: then, "facts": [GOOD]})
+    memcase("init", store.name)
+    memcase("snapshot")
+    store.write({TITLE: now, "facts": [GOOD]})
+    memcase("rollback", "--to", 1, *YES, exit=exit)
+    assert store.read() == {TITLE: now if exit else then, "facts": [GOOD]}
+
+
+def test_no_member_comes_back_beside_one_of_its_name(memcase):
+    store = InFile(memcase.folder)
+    store.write({"profile": {"drink": GOOD, "food": OTHER}})
+    memcase("init", store.name)
+    ref = refs_by_text(memcase)[GOOD]
+    memcase("quarantine", ref, *YES)
+    store.write({"profile": {"drink": "tea", "food": OTHER}})
+    written = store.path.read_text()
+    assert "rename or remove" in memcase("release", ref, *YES, exit=1).stderr
+    assert store.path.read_text() == written
 
 
 def test_at_the_gate(memcase):
