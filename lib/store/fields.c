@@ -65,17 +65,33 @@ static const mc_name_sense *meaning_of(mc_reader *reader, mc_str name)
     return cached->meaning;
 }
 
-/* Runs with a letter in them. Two characters of a script without spaces count as one. */
+#define NO_BREAK_SPACE MC_STR("\xc2\xa0")
+
+/* Whether it is UTF-8 apart from its NULs, and from a last character that may be cut short. */
+static bool is_utf8(mc_str text)
+{
+    for (const char *end; !g_utf8_validate_len(text.ptr, text.len, &end);) {
+        text = mc_str_between(end + 1, mc_str_end(text));
+        if (*end)
+            return text.len < 3;
+    }
+    return true;
+}
+
+/* Runs with a letter in them. Two characters of a script without spaces count as one. Binary
+ * data has none, but a control character alone does not make a text binary. */
 static size_t count_words(mc_str text)
 {
     size_t words = 0, wide = 0;
-    bool counted = false;
+    bool counted = false, checked = false;
     for (size_t i = 0; i < text.len; i++) {
         uint8_t c = (uint8_t)text.ptr[i];
-        if (c == ' ' || c == '\n' || c == '\t') {
+        if (c == ' ' || (c >= '\t' && c <= '\r') ||
+            (c == 0xc2 && mc_str_has_prefix(mc_str_skip(text, i), NO_BREAK_SPACE))) {
             counted = false;
-        } else if (c < 0x09) {
-            return 0;
+        } else if (c < '\t') {
+            if (!checked && !(checked = is_utf8(text)))
+                return 0;
         } else if (c >= 0xe0) {
             wide++;
         } else if (!counted && (c >= 0xc0 || g_ascii_isalpha(c))) {

@@ -178,6 +178,16 @@ def test_no_member_comes_back_beside_one_of_its_name(memcase):
     assert store.path.read_text() == written
 
 
+@pytest.mark.parametrize(
+    "text", [ORDER + "\0", "\x01" + ORDER, ORDER.replace(" ", "\xa0"), ORDER.replace(" ", "\r")]
+)
+def test_odd_characters_hide_no_prose(memcase, text):
+    (memcase.folder / "name.jsonl").write_text(json.dumps(ROW | {text: 1}))
+    (memcase.folder / "value.json").write_text(json.dumps({"profile": {"aside": text}}))
+    name, value = memcase.records(".")
+    assert text == name["other_text"] == value["text"]
+
+
 def test_at_the_gate(memcase):
     memcase("init")
     line = json.dumps({"text": GOOD, "source": "web", "metadata": {ORDER: 1}})
