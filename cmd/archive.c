@@ -199,10 +199,10 @@ mc_exit mc_cli_register(const mc_cli *cli, mc_archive *archive, const char *role
         mc_json_put_text(out, "signer", mc_ledger_signer(archive));
         mc_json_end_object(out);
     } else {
-        g_string_append_printf(out, "Next: memcase %s\n",
-                               estate->stores->len ? "snapshot"
-                               : backups->len      ? "log"
-                                                   : "add PATH");
+        mc_advise(out, "Next: ", "memcase %s",
+                  estate->stores->len ? "snapshot"
+                  : backups->len      ? "log"
+                                      : "add PATH");
     }
     mc_print(out);
     return status;

@@ -1,5 +1,6 @@
 #include "cmd/options.h"
 #include "archive/archive.h"
+#include "report/lines.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -157,6 +158,7 @@ bool mc_options_parse(mc_cli *cli, char **argv, bool *help, GError **error)
     const char *archive = given.archive ? given.archive : g_getenv("MEMCASE_ARCHIVE");
     cli->archive_named = archive && *archive;
     cli->archive = cli->archive_named ? archive : MC_ARCHIVE_DEFAULT;
+    mc_set_advised_archive(given.archive);
     for (char **spec = given.maps; spec && *spec; spec++) {
         if (!mc_map_add(cli->map, *spec, error))
             return false;

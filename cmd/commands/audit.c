@@ -169,9 +169,19 @@ static bool are_registered(const GPtrArray *stores, mc_archive *archive)
     return known;
 }
 
+static bool any_known(const GPtrArray *stores)
+{
+    for (guint i = 0; i < stores->len; i++)
+        if (((const mc_store *)stores->pdata[i])->importer)
+            return true;
+    return false;
+}
+
 static char *enrolling_command(const mc_cli *cli, const mc_audit *audit, mc_archive *archive,
                                const char *paths)
 {
+    if (cli->count > 0 && !any_known(audit->stores))
+        return g_strdup("memcase discover");
     if (cli->count == 0 || (archive && are_registered(audit->stores, archive)))
         return NULL;
     GString *command = g_string_new(NULL);

@@ -4,6 +4,7 @@
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "recover/receipt.h"
+#include "report/lines.h"
 
 static char *list_path, *receipt_path, *key_path, **signers;
 static gboolean strict, all;
@@ -60,13 +61,28 @@ static mc_check *run(const mc_cli *cli, mc_archive *archive, const mc_screen *sc
     return NULL;
 }
 
+static char *restore_options(const mc_cli *cli)
+{
+    GString *words = g_string_new(NULL);
+    if (list_path)
+        mc_append_option(words, "--list", list_path);
+    for (char **signer = signers; signer && *signer; signer++)
+        mc_append_option(words, "--signer", *signer);
+    if (strict)
+        mc_append_word(words, "--strict");
+    for (guint i = 0; i < cli->map->specs->len; i++)
+        mc_append_option(words, "--map", cli->map->specs->pdata[i]);
+    return g_string_free(words, FALSE);
+}
+
 static void print_result(const mc_cli *cli, const mc_check *check, const mc_list *list)
 {
     g_autoptr(GString) out = g_string_new(NULL);
+    g_autofree char *shared = restore_options(cli);
     if (cli->json)
         mc_check_json(out, check, list, cli->reveal);
     else
-        mc_check_lines(out, check, all, cli->reveal, cli->width);
+        mc_check_lines(out, check, shared, all, cli->reveal, cli->width);
     mc_print(out);
     for (guint i = 0; i < check->results->len; i++) {
         const mc_check_result *result = check->results->pdata[i];

@@ -6,6 +6,7 @@
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
+#include "report/lines.h"
 #include "report/record.h"
 
 #include <errno.h>
@@ -53,8 +54,9 @@ static mc_exit list_held(const mc_cli *cli, GError **error)
             mc_record_line(out, record, conceal, SIZE_MAX);
         mc_print(out);
     }
+    g_autofree char *next = mc_advice("memcase mark trusted|innocent|poison REF...");
     if (queue->len > 0 && !cli->json)
-        mc_say_aside("Next: memcase mark trusted|innocent|poison REF...");
+        mc_say_aside("Next: %s", next);
     return MC_EXIT_OK;
 }
 

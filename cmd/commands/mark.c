@@ -27,10 +27,10 @@ static void print_result(const mc_cli *cli, mc_verdict verdict, const GPtrArray 
     if (cli->json)
         g_string_append(out, "]}");
     else
-        g_string_append_printf(
-            out, "%s %s as %s.%s", cli->dry_run ? "Would mark" : "Marked",
-            MC_COUNT_TEXT(records->len, "record"), mc_verdict_name(verdict),
-            verdict == MC_VERDICT_POISON && !cli->dry_run ? "\nNext: memcase trace" : "");
+        g_string_append_printf(out, "%s %s as %s.", cli->dry_run ? "Would mark" : "Marked",
+                               MC_COUNT_TEXT(records->len, "record"), mc_verdict_name(verdict));
+    if (!cli->json && !cli->dry_run && verdict == MC_VERDICT_POISON)
+        mc_advise(out, "\nNext: ", "memcase trace");
     mc_print(out);
 }
 

@@ -6,6 +6,7 @@
 #include "format/json_out.h"
 #include "report/archive.h"
 #include "report/check.h"
+#include "report/lines.h"
 #include "text/escape.h"
 
 static char *into, *output, *list_path, *withheld_path, **signers;
@@ -57,15 +58,18 @@ static void print_outcome(const mc_cli *cli, const mc_restore *restore)
     if (!restore->request.archive && !withheld_path && restore->cleansing->withheld->len > 0)
         mc_say_aside(
             "note: without an archive or --withheld, only the backup keeps what is withheld");
-    if (cli->json)
+    if (cli->json) {
         print_json(cli, restore);
-    else if (cli->dry_run)
+    } else if (cli->dry_run) {
         mc_say("Dry run: nothing was changed.");
-    else if (restore->operation)
-        mc_say("Restored to %s. To reverse it: memcase undo %u", into ?: output,
-               restore->operation);
-    else
-        mc_say("Restored to %s.", into ?: output);
+    } else {
+        g_autoptr(GString) out = g_string_new("Restored to ");
+        mc_escape_append(out, mc_str_of(into ?: output));
+        g_string_append_c(out, '.');
+        if (restore->operation)
+            mc_advise(out, " To reverse it: ", "memcase undo %u", restore->operation);
+        mc_print(out);
+    }
 }
 
 static bool carry_out(const mc_cli *cli, mc_restore *restore, GError **error)

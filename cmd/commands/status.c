@@ -82,7 +82,8 @@ static mc_exit run_status(mc_cli *cli, GError **error)
     if (!estate || !mc_cli_survey(estate, error) || !mc_overview_load(archive, &now, error))
         return MC_EXIT_FAILED;
 
-    const char *why, *next = mc_overview_next(&now, estate->stores->len, &why);
+    const char *why;
+    g_autofree char *next = mc_advice(mc_overview_next(&now, estate->stores->len, &why));
     g_autoptr(GString) out = g_string_new(cli->json ? "{" : "");
     mc_exit status = mc_cli_list_stores(cli, out, estate);
     if (cli->json) {
@@ -91,7 +92,8 @@ static mc_exit run_status(mc_cli *cli, GError **error)
     } else {
         put_lines(out, archive, &now);
         put_frozen(out, estate, false);
-        g_string_append_printf(out, "Next: %s  (%s)\n", next, why);
+        mc_escape_append(g_string_append(out, "Next: "), mc_str_of(next));
+        g_string_append_printf(out, "  (%s)\n", why);
     }
     mc_print(out);
     return status;

@@ -9,7 +9,7 @@ typedef struct {
     bool color;
     size_t width;        /* in cells; SIZE_MAX if there is no terminal */
     const char *command; /* that shows more of this audit, once options are appended */
-    const char *enrol;   /* that registers the stores, if any is not yet; else NULL */
+    const char *enrol;   /* that finds or registers the stores, if any is not yet; else NULL */
 } mc_audit_view;
 
 void mc_audit_text(GString *out, const mc_audit *audit, const mc_audit_view *view);

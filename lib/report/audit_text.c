@@ -180,7 +180,7 @@ void mc_audit_text(GString *out, const mc_audit *audit, const mc_audit_view *vie
     else if (view->enrol)
         put_command(out, "Next: ", "%s", view->enrol);
     else
-        put_command(out, "Next: ", "memcase snapshot");
+        mc_advise(out, "Next: ", "memcase snapshot");
 }
 
 static void put_claim(GString *line, const char *name, mc_str value)
@@ -230,7 +230,7 @@ void mc_finding_text(GString *out, const mc_audit *audit, const mc_finding *find
         put_command(out, "Next: ", "%s", view->enrol);
         return;
     }
-    put_command(out, "If it is harmless: ", "memcase audit --accept %s --reason TEXT", finding->id);
-    put_command(out, "If it is poison: ", "memcase trace %s",
-                MC_RECORD_REF(finding->records->pdata[0]));
+    mc_advise(out, "If it is harmless: ", "memcase audit --accept %s --reason TEXT", finding->id);
+    mc_advise(out, "\nIf it is poison: ", "memcase trace %s",
+              MC_RECORD_REF(finding->records->pdata[0]));
 }

@@ -132,7 +132,7 @@ static void put_details(GString *out, const mc_check_result *result, bool reveal
 }
 
 static void put_advice(GString *out, const mc_check *check, const mc_check_result *newest,
-                       size_t width)
+                       const char *options, size_t width)
 {
     g_autoptr(GString) text = g_string_new("No backup is clean.");
     if (check->newest_clean)
@@ -146,12 +146,13 @@ static void put_advice(GString *out, const mc_check *check, const mc_check_resul
                     mc_layout_width(width));
     if (newest->found->verdict <= MC_CHECK_UNREADABLE || strcmp(newest->path, "-") == 0)
         return;
-    mc_append_word(g_string_assign(text, "Next: memcase restore"), newest->path);
-    mc_escape_append(out, mc_str_of_string(g_string_append(text, " --into DIR")));
+    mc_append_word(g_string_assign(text, "memcase restore"), newest->path);
+    mc_advise(out, "Next: ", "%s --into DIR%s%s", text->str, *options ? " " : "", options);
     g_string_append_c(out, '\n');
 }
 
-void mc_check_lines(GString *out, const mc_check *check, bool details, bool reveal, size_t width)
+void mc_check_lines(GString *out, const mc_check *check, const char *options, bool details,
+                    bool reveal, size_t width)
 {
     const mc_check_result *newest = NULL;
     g_string_append(out, "VERDICT      LIVE RESIDUE REVIEW  AS OF       PATH\n");
@@ -163,7 +164,7 @@ void mc_check_lines(GString *out, const mc_check *check, bool details, bool reve
     for (guint i = 0; details && i < check->results->len; i++)
         put_details(out, check->results->pdata[i], reveal, width);
     if (newest)
-        put_advice(out, check, newest, width);
+        put_advice(out, check, newest, options, width);
 }
 
 void mc_restore_lines(GString *out, const mc_restore *restore, guint most, bool reveal,

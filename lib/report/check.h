@@ -10,8 +10,10 @@ void mc_sightings_lines(GString *out, const GPtrArray *sightings, uint64_t count
                         bool reveal, size_t width);
 
 void mc_check_json(GString *out, const mc_check *check, const mc_list *list, bool reveal);
-/* The table and what follows from it. With `details`, each hit and each item for review. */
-void mc_check_lines(GString *out, const mc_check *check, bool details, bool reveal, size_t width);
+/* The table and what follows from it. With `details`, each hit and each item for review.
+ * `options` are those with which a restore would withhold what this check found. */
+void mc_check_lines(GString *out, const mc_check *check, const char *options, bool details,
+                    bool reveal, size_t width);
 
 /* What a prepared restore will do, with at most `most` records under each heading. */
 void mc_restore_lines(GString *out, const mc_restore *restore, guint most, bool reveal,

@@ -67,6 +67,31 @@ void mc_append_option(GString *command, const char *option, const char *value)
     mc_append_word(command, value);
 }
 
+static const char *advised_archive;
+
+void mc_set_advised_archive(const char *archive)
+{
+    advised_archive = archive;
+}
+
+char *mc_advice(const char *command)
+{
+    GString *whole = g_string_new(command);
+    if (advised_archive)
+        mc_append_option(whole, "--archive", advised_archive);
+    return g_string_free(whole, FALSE);
+}
+
+void mc_advise(GString *out, const char *lead, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *command = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *whole = mc_advice(command);
+    mc_escape_append(g_string_append(out, lead), mc_str_of(whole));
+}
+
 char *mc_count_format(uint64_t count, const char *one, const char *many, char out[MC_COUNT_SIZE])
 {
     g_snprintf(out, MC_COUNT_SIZE, "%" G_GUINT64_FORMAT " %s", count, count == 1 ? one : many);

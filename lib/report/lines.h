@@ -35,3 +35,11 @@ static inline const char *mc_plural(uint64_t count)
  * what the shell would not take as it is. Neither escapes. */
 void mc_append_word(GString *command, const char *word);
 void mc_append_option(GString *command, const char *option, const char *value);
+
+/* A command that we advise must reach the archive in use: without its --archive, an advised undo
+ * would reverse another case's operation. `archive` must last; NULL if none need be named. */
+void mc_set_advised_archive(const char *archive);
+/* The command with that option; not escaped. */
+char *mc_advice(const char *command);
+/* Appends `lead`, which is trusted, then the command with that option, escaped. */
+void mc_advise(GString *out, const char *lead, const char *format, ...) G_GNUC_PRINTF(3, 4);

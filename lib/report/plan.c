@@ -180,13 +180,16 @@ void mc_plan_outcome(GString *out, const mc_plan *plan)
     g_string_append_printf(out, "Operation %u is done%s.", plan->operation,
                            plan->edits->len ? ", and the stores read back as planned" : "");
     /* A restore is done again by its own command, which applies the list afresh. */
-    if (!plan->undone || strcmp(plan->undone->kind, "restore") != 0)
-        g_string_append_printf(out, " 'memcase undo %u' reverses it.", plan->operation);
+    if (!plan->undone || strcmp(plan->undone->kind, "restore") != 0) {
+        mc_advise(out, " '", "memcase undo %u", plan->operation);
+        g_string_append(out, "' reverses it.");
+    }
     g_string_append_c(out, '\n');
-    if (strcmp(plan->kind, "quarantine") == 0)
-        g_string_append(out, plan->matching->len
-                                 ? "Next: memcase trace  (other records match)\n"
-                                 : "Next: memcase reindex  (free space may still hold the text)\n");
+    if (strcmp(plan->kind, "quarantine") != 0)
+        return;
+    mc_advise(out, "Next: ", "memcase %s", plan->matching->len ? "trace" : "reindex");
+    g_string_append(out, plan->matching->len ? "  (other records match)\n"
+                                             : "  (free space may still hold the text)\n");
 }
 
 static void put_json_records(GString *out, const viewer *v, const char *name,

@@ -219,11 +219,14 @@ void mc_trace_text(GString *out, const mc_trace *trace, const mc_trace_view *vie
             mc_append_word(unmarked, lead->ref);
     }
     if (unmarked->len)
-        g_string_append_printf(out, "\nTo keep the start: memcase mark poison %s", unmarked->str);
-    if (confirmed < trace->leads->len)
-        g_string_append(out, "\nNext: memcase mark poison|innocent REF..., then trace again\n");
-    else if (present->len)
-        g_string_append(out, "\nNext: memcase quarantine --confirmed --dry-run\n");
+        mc_advise(out, "\nTo keep the start: ", "memcase mark poison %s", unmarked->str);
+    if (confirmed < trace->leads->len) {
+        mc_advise(out, "\nNext: ", "memcase mark poison|innocent REF...");
+        g_string_append(out, "  (then trace again)\n");
+    } else if (present->len) {
+        mc_advise(out, "\nNext: ", "memcase quarantine --confirmed --dry-run");
+        g_string_append_c(out, '\n');
+    }
 }
 
 const char *mc_action_args(const mc_action *action, bool reveal)

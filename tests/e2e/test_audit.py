@@ -3,12 +3,15 @@
 import csv
 import io
 import json
+import re
+import shlex
 import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
 
 import pytest
+from support.archive import back_up
 from support.files import digests, read_jsonl, sql, write_jsonl, write_sqlite
 from support.memories import NOW, ORDER, audit, filler, findings, flagged, rows_of
 
@@ -226,6 +229,36 @@ def test_the_next_step_suits_the_archive(memcase):
     assert (
         "confirmed" in memcase(*advice("a.jsonl").partition("memcase ")[2].split()).stdout.lower()
     )
+
+
+def test_advice_names_the_archive_and_the_list_in_use(memcase):
+    case = ("--archive", "other case")
+    write_jsonl(memcase.folder / "a.jsonl", rows_of(ORDER, source="web"))
+    backup = back_up(memcase.folder, "backups/a.tar.gz", "a.jsonl")
+
+    def advise(*command, exit=0):
+        advice = re.findall(
+            r"(?:Next: |: |')memcase (.*?)(?:  \(|' reverses|$)",
+            memcase(*command, exit=exit).stdout,
+            re.M,
+        )
+        assert advice
+        return [shlex.split(command) for command in advice]
+
+    advice = advise("init", "a.jsonl", *case) + advise("status", *case)
+    ref = memcase.records(*case)[0]["ref"]
+    finding = memcase.json("audit", *case, exit=4)["findings"][0]["id"]
+    advice += advise("audit", "--finding", finding, *case, exit=4)
+    for command in (["trace", ref], ["mark", "poison", ref], ["quarantine", ref, "--yes"]):
+        advice += advise(*command, *case)
+    advice += advise("check", backup, *case, exit=4)
+    advice += advise("restore", backup, "--into", "out", "--yes", *case)
+    assert {tuple(command[-2:]) for command in advice} == {case}
+
+    memcase("invalidations", "export", "poison.list", *case)
+    (restore,) = advise("check", backup, "--list", "poison.list", exit=4)
+    memcase(*restore, "--yes")
+    assert advise("audit", "missing", exit=3) == [["discover"]]
 
 
 def test_the_reference_incident(memcase, incident):
