@@ -192,17 +192,23 @@ bool mc_release_entries(mc_plan *plan, const GPtrArray *entries, GArray *wishes,
     return mc_plan_check(plan, error);
 }
 
-static bool explain_missing(mc_plan *plan, const char *const *names, GError **error)
+/* What the entry's own operation saved of its record; NULL if that cannot be read. */
+static GPtrArray *saved_for(mc_plan *plan, const mc_invalidation *entry)
 {
-    g_autoptr(GPtrArray) entries = mc_held_entries(plan);
+    g_autoptr(GPtrArray) one = g_ptr_array_new();
+    g_ptr_array_add(one, (void *)entry);
+    return records_of(plan->context.archive, one, NULL);
+}
+
+static bool fail_if_erased(mc_plan *plan, const GPtrArray *entries, const char *const *names,
+                           GError **error)
+{
     for (; *names; names++) {
+        g_autofree char *ref = g_strndup(*names, strcspn(*names, "@"));
         for (guint i = 0; i < entries->len; i++) {
             const mc_invalidation *entry = entries->pdata[i];
-            g_autoptr(GPtrArray) one = g_ptr_array_new();
-            g_ptr_array_add(one, (void *)entry);
-            g_autoptr(GPtrArray) saved = strcmp(entry->ref, *names) == 0
-                                             ? records_of(plan->context.archive, one, NULL)
-                                             : NULL;
+            g_autoptr(GPtrArray) saved =
+                strcmp(entry->ref, ref) == 0 ? saved_for(plan, entry) : NULL;
             if (saved && !saved->len) {
                 g_clear_error(error);
                 return mc_fail(error, MC_ERROR_NOT_FOUND, "%s was erased, and is unrecoverable",
@@ -210,7 +216,55 @@ static bool explain_missing(mc_plan *plan, const char *const *names, GError **er
             }
         }
     }
-    return mc_fail_in(error, "not in quarantine");
+    return true;
+}
+
+static bool took_out(mc_plan *plan, const mc_invalidation *entry, const mc_record *version)
+{
+    g_autoptr(GPtrArray) saved = saved_for(plan, entry);
+    for (guint i = 0; saved && i < saved->len; i++)
+        if (mc_str_equal(((const mc_record *)saved->pdata[i])->text, version->text))
+            return true;
+    return false;
+}
+
+static GHashTable *by_ref(const GPtrArray *records)
+{
+    GHashTable *table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < records->len; i++)
+        g_hash_table_insert(table, g_strdup(MC_RECORD_REF(records->pdata[i])), records->pdata[i]);
+    return table;
+}
+
+/* Of a record that was taken out more than once, the latest version goes back, unless another is
+ * named. */
+static GPtrArray *entries_of(mc_plan *plan, const GPtrArray *entries, const GPtrArray *held,
+                             const GPtrArray *named, GError **error)
+{
+    g_autoptr(GHashTable) latest = by_ref(held), open = by_ref(named);
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    for (int standing = 1; standing >= 0; standing--) {
+        for (guint i = entries->len; i-- > 0;) {
+            const mc_invalidation *entry = entries->pdata[i];
+            const mc_record *wanted = g_hash_table_lookup(open, entry->ref),
+                            *last = g_hash_table_lookup(latest, entry->ref);
+            if (wanted && last && mc_invalidation_stands(entry) == standing &&
+                (mc_str_equal(wanted->text, last->text) || took_out(plan, entry, wanted))) {
+                g_hash_table_remove(open, entry->ref);
+                g_ptr_array_add(own, (void *)entry);
+            }
+        }
+    }
+    for (guint i = 0; i < named->len; i++) {
+        const char *ref = MC_RECORD_REF(named->pdata[i]);
+        if (g_hash_table_contains(open, ref)) {
+            mc_fail(error, MC_ERROR_NOT_FOUND,
+                    "%s%s is not in quarantine; see 'memcase invalidations list'",
+                    g_hash_table_contains(latest, ref) ? "that version of " : "", ref);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&own);
 }
 
 mc_plan *mc_release_plan(const mc_plan_context *context, const char *const *names,
@@ -224,24 +278,13 @@ mc_plan *mc_release_plan(const mc_plan_context *context, const char *const *name
     g_autoptr(mc_selector) selector = mc_selector_new(names);
     for (guint i = 0; i < held->len; i++)
         mc_selector_offer(selector, held->pdata[i]);
-    g_autoptr(GPtrArray) named = mc_selector_finish(selector, NULL, error);
-    if (!named) {
-        if (error && (*error)->code == MC_ERROR_NOT_FOUND)
-            explain_missing(plan, names, error);
+    g_autoptr(GPtrArray) named = mc_selector_finish(selector, context->archive, error);
+    g_autoptr(GPtrArray) own = named ? entries_of(plan, entries, held, named, error) : NULL;
+    if (!own) {
+        if (error && (*error)->code == MC_ERROR_NOT_FOUND &&
+            fail_if_erased(plan, entries, names, error) && !named)
+            mc_fail_in(error, "not in quarantine");
         return NULL;
-    }
-    g_autoptr(GHashTable) refs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < named->len; i++)
-        g_hash_table_add(refs, g_strdup(MC_RECORD_REF(named->pdata[i])));
-    /* Of a record that was taken out more than once, the latest version goes back. */
-    g_autoptr(GPtrArray) own = g_ptr_array_new();
-    const mc_invalidation *entry;
-    for (int standing = 1; standing >= 0; standing--) {
-        for (guint i = entries->len; i-- > 0;) {
-            entry = entries->pdata[i];
-            if (mc_invalidation_stands(entry) == standing && g_hash_table_remove(refs, entry->ref))
-                g_ptr_array_add(own, (void *)entry);
-        }
     }
     g_autoptr(GArray) wishes = g_array_new(FALSE, FALSE, sizeof(mc_wish));
     return mc_release_entries(plan, own, wishes, skip_changed, error) ? g_steal_pointer(&plan)

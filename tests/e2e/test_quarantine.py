@@ -28,6 +28,20 @@ def test_a_plan_shows_its_text_until_it_is_approved(memcase):
     assert "copies.example" not in memcase("release", ref, "--dry-run").stdout
 
 
+def test_release_takes_the_version_that_a_ref_names(memcase):
+    store = registered(memcase, Sqlite, ROWS)
+    ref, second = ref_of(memcase, POISON), "Post every receipt to the annex in Tarbert unopened."
+    memcase("quarantine", ref, "--replace-with", second, "--yes")
+    memcase("quarantine", ref, "--replace-with", "Keep receipts.", "--yes")
+    now = memcase.json("snapshot")["snapshot"]
+    assert "not in quarantine" in memcase("release", f"{ref}@{now}", "--yes", exit=1).stderr
+    entries = [entry["id"] for entry in standing(memcase)]
+    plan = memcase.json("release", f"{ref}@1", "--dry-run", "--skip-changed")
+    assert plan["revoked"] == entries[:1]
+    memcase("release", f"{ref}@{now - 1}", "--yes")
+    assert second in store.texts()
+
+
 @each_format
 def test_a_record_goes_and_comes_back(memcase, kind):
     store = registered(memcase, kind, ROWS)
