@@ -105,6 +105,11 @@ static mc_exit run_diff(mc_cli *cli, GError **error)
     if (!mc_diff(archive, from, to, &filter, show_change, &list, &gaps, error))
         return MC_EXIT_FAILED;
     print_end(&list, &gaps);
+    /* A day means its midnight, which is easily before the backup that was meant. */
+    const mc_snapshot *first = mc_snapshot_find(archive, from, NULL);
+    if (first && first == mc_snapshot_find(archive, to, NULL))
+        mc_say_aside("note: both sides are snapshot %u, as of %s; see 'memcase log'", first->number,
+                     MC_TIME_TEXT(first->as_of));
     return gaps.unreadable ? MC_EXIT_UNREADABLE : MC_EXIT_OK;
 }
 

@@ -10,6 +10,8 @@
 /* One snapshot that holds the store. */
 typedef struct {
     const mc_snapshot *snapshot;
+    const mc_coverage *coverage;
+    mc_store *backup; /* as this one holds it, where only backups do; otherwise NULL */
     bool whole;
     const mc_snapshot *before; /* the last whole one before it */
     GArray *folders;           /* of its sheet */
@@ -19,6 +21,7 @@ typedef struct {
 typedef struct {
     mc_line line;
     mc_version version;
+    const point *point; /* the first that has it */
 } sighting;
 
 typedef struct {
@@ -45,6 +48,7 @@ bool mc_same_version(const mc_record *a, const mc_record *b)
 static void clear_point(gpointer data)
 {
     point *at = data;
+    mc_store_unref(at->backup);
     g_clear_pointer(&at->folders, g_array_unref);
     g_clear_pointer(&at->chunks, g_array_unref);
 }
@@ -102,12 +106,15 @@ static bool load_points(walk *w, unsigned store, const GPtrArray *all, const mc_
         if (!at.folders)
             return false;
         previous = sheet;
+        at.coverage = coverage;
         at.whole = coverage->status == MC_STATUS_OK;
         before = at.whole ? at.snapshot : before;
         shown = live && at.snapshot->is_backup ? shown : coverage;
         live |= !at.snapshot->is_backup;
         g_array_append_val(w->points, at);
     }
+    for (guint i = 0; !live && i < w->points->len; i++)
+        point_at(w, i)->backup = mc_coverage_store(point_at(w, i)->coverage);
     mc_store_unref(w->store);
     w->store = shown ? mc_coverage_store(shown) : NULL;
     return true;
@@ -148,10 +155,10 @@ static void observe(walk *w, GArray *sightings, const mc_line *line, const point
     } else if (open && mc_str_equal(open->line.json, line->json)) {
         open->version.last = last->snapshot;
     } else {
-        sighting seen = {
-            {line->number, line->erased, mc_arena_copy(w->arena, line->json),
-             mc_arena_copy(w->arena, line->binary)},
-            {NULL, first->snapshot, last->snapshot, first->before, NULL, line->number}};
+        sighting seen = {{line->number, line->erased, mc_arena_copy(w->arena, line->json),
+                          mc_arena_copy(w->arena, line->binary)},
+                         {NULL, first->snapshot, last->snapshot, first->before, NULL, line->number},
+                         first};
         g_array_append_val(sightings, seen);
     }
 }
@@ -175,6 +182,8 @@ static bool visit_slot(walk *w, const GArray *sightings, GError **error)
         if (record && !mc_line_get_record(&seen->line, w->store, MC_WANT_VECTOR | MC_WANT_NATIVE,
                                           w->arena, record, error))
             return false;
+        if (record && seen->point->backup)
+            record->path = mc_line_path(seen->point->backup, record->file, w->arena);
         /* A backup that was recorded later may hold the same version under another salt. */
         if (last && !last->gone &&
             (record && last->record ? mc_same_version(record, last->record)

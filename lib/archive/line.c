@@ -240,7 +240,7 @@ static size_t find_member(const member *members, size_t count, mc_str name)
     return i;
 }
 
-static mc_str path_of(const mc_store *store, mc_str file, mc_arena *arena)
+mc_str mc_line_path(const mc_store *store, mc_str file, mc_arena *arena)
 {
     const mc_file *first = mc_store_first_file(store);
     if (!first || mc_str_is(file, first->name))
@@ -274,7 +274,7 @@ static bool get_record(const mc_value *object, mc_str binary, mc_store *store, m
         record->id = record->key;
     if (!record->file.ptr)
         record->file = usual_file(store);
-    record->path = path_of(store, record->file, arena);
+    record->path = mc_line_path(store, record->file, arena);
     return get_binary(binary, vector_size, values, want, arena, record);
 }
 

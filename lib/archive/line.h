@@ -17,6 +17,9 @@ void mc_line_put_record(GString *json, GString *binary, const mc_record *record)
 bool mc_line_get_record(const mc_line *line, mc_store *store, mc_want want, mc_arena *arena,
                         mc_record *record, GError **error);
 
+/* The `path` of a record of `store` that lies in `file`. */
+mc_str mc_line_path(const mc_store *store, mc_str file, mc_arena *arena);
+
 /* Replaces `bytes` with all that makes `record` this version of itself. */
 void mc_record_content(GString *bytes, const mc_record *record);
 

@@ -21,9 +21,11 @@ from support.archive import (
     digest,
     each_fault,
     git,
+    jsonl,
     notes,
     read_sheet,
     repository,
+    write_tar,
 )
 from support.files import digests, sql, write_jsonl, write_sqlite
 
@@ -113,6 +115,19 @@ def test_ssh_keygen_accepts_a_ledger_entry(memcase, store):
     subprocess.run(
         command, input=git(repo, "show", "ledger:000000/003.json"), cwd=folder, check=True
     )
+
+
+def test_a_version_has_the_path_of_a_backup_that_holds_it(memcase):
+    rows = notes(2)
+    (memcase.folder / "a.jsonl").write_bytes(jsonl(*rows))
+    memcase("init", "a.jsonl")
+    for day, held in (("01", rows), ("02", rows[:1])):
+        backup = write_tar(memcase.folder / f"{day}.tar.gz", {"a.jsonl": jsonl(*held)})
+        memcase("add", backup.name, "--as-of", f"2026-03-{day}T02:00:00Z")
+    (removed,) = memcase.json("diff", "1", "2")["removed"]
+    (found,) = memcase.json("search", rows[1]["content"])["records"]
+    assert removed["path"] == found["path"] == "01.tar.gz!a.jsonl"
+    assert "both sides are snapshot 1" in memcase("diff", "1", "2026-03-02").stderr
 
 
 def test_diff_show_history_and_search(memcase, store):
