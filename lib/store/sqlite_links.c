@@ -49,6 +49,33 @@ static const char *column_to(mc_sqlite *sqlite, const mc_sqlite_table *table,
     return NULL;
 }
 
+/* Owners are judged by one list for the whole store, so a table that only some name will not do. */
+static bool all_refer_to(mc_sqlite *sqlite, const mc_sqlite_table *roster, mc_field field)
+{
+    const GPtrArray *tables = mc_sqlite_tables(sqlite, NULL);
+    g_autofree char *stem = stem_of(roster->name);
+    bool any = false;
+    for (guint i = 0; tables && i < tables->len; i++) {
+        const mc_sqlite_table *table = tables->pdata[i];
+        const char *column = mc_sqlite_column_for(table, (int)field);
+        if (!column || table == roster || table->is_virtual || table->is_shadow)
+            continue;
+        if (column != column_to(sqlite, table, roster, stem))
+            return false;
+        any = true;
+    }
+    return any;
+}
+
+int mc_sqlite_roster_by_link(mc_sqlite *sqlite, const mc_sqlite_table *table)
+{
+    if (table->key->len != 1)
+        return MC_FIELD_COUNT;
+    if (all_refer_to(sqlite, table, MC_FIELD_OWNER))
+        return MC_FIELD_OWNER;
+    return all_refer_to(sqlite, table, MC_FIELD_TENANT) ? MC_FIELD_TENANT : MC_FIELD_COUNT;
+}
+
 mc_sqlite_link mc_sqlite_link_of(mc_sqlite *sqlite, const mc_sqlite_table *table)
 {
     const GPtrArray *tables = mc_sqlite_tables(sqlite, NULL);

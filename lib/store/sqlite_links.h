@@ -13,5 +13,9 @@ typedef struct {
 /* By a foreign key, or by a column named for the parent, such as memory_id. */
 mc_sqlite_link mc_sqlite_link_of(mc_sqlite *sqlite, const mc_sqlite_table *table);
 
+/* The mc_field, owner or tenant, whose columns all refer to `table` in one of those ways; otherwise
+ * MC_FIELD_COUNT. */
+int mc_sqlite_roster_by_link(mc_sqlite *sqlite, const mc_sqlite_table *table);
+
 /* The first column that would be taken for `field`, which is an mc_field; or NULL. */
 const char *mc_sqlite_column_for(const mc_sqlite_table *table, int field);

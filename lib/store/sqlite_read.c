@@ -331,6 +331,8 @@ static bool read_table(reading *r, const mc_sqlite_table *table, GError **error)
         read_roster(r, roster);
         if (!mc_sqlite_column_for(table, MC_FIELD_TEXT))
             return true;
+    } else if ((roster = (mc_field)mc_sqlite_roster_by_link(r->sqlite, table)) != MC_FIELD_COUNT) {
+        read_roster(r, roster);
     }
     r->link = mc_sqlite_link_of(r->sqlite, table);
     r->repeats = table->is_fts && r->originals && repeats_records(r);

@@ -33,6 +33,25 @@ def test_ownerless_needs_the_field_and_counts_blanks(memcase):
     }
 
 
+@pytest.mark.parametrize(
+    "roster, column, other, expected",
+    [
+        ("people", "user_id REFERENCES people", "", {"2": "low"}),
+        ("customers", "customer_id", "", {"2": "low"}),
+        ("companies", "company_id", "", {"2": "low"}),
+        ("customers", "user_id", "CREATE TABLE orders(customer_id REFERENCES customers);", {}),
+    ],
+)
+def test_a_table_of_owners_is_known_by_what_refers_to_it(memcase, roster, column, other, expected):
+    with closing(sqlite3.connect(memcase.folder / "m.db")) as db:
+        db.executescript(
+            f"CREATE TABLE {roster}(id TEXT PRIMARY KEY); INSERT INTO {roster} VALUES('a'); {other}"
+            f"CREATE TABLE facts(id INTEGER PRIMARY KEY, {column}, content);"
+            "INSERT INTO facts VALUES(1, 'a', 'Likes tea.'), (2, 'b', 'Likes rain.');"
+        )
+    assert flagged(memcase.json("audit", "m.db", exit=(0, 4)), "ownerless") == expected
+
+
 def test_an_owner_missing_from_the_stores_own_table_is_ownerless(memcase, tmp_path):
     rows = rows_of("Likes green tea.", {"content": "Likes rain.", "user_id": "gone"}, user_id="ann")
     write_sqlite(tmp_path / "m.db", rows)
