@@ -337,16 +337,21 @@ static void say_time_trouble(mc_reader *reader, mc_field field, mc_str name, mc_
         mc_store_warn(reader->store, "%s", message);
 }
 
-/* A spreadsheet saves a date whose format was lost as days since 1899. As seconds since 1970, the
- * same number would be no time that a memory has. */
-static mc_time spreadsheet_time(const mc_value *value)
+/* A spreadsheet saves a date whose format was lost as days since 1899, and SQLite's julianday()
+ * counts days too. As seconds since 1970, such a number would be no time that a memory has. */
+static mc_time day_number_time(const mc_value *value)
 {
-    const double days_to_1970 = 25569, days_to_2100 = 73051;
+    static const double days_to_1970[] = {25569, 2440587.5};
+    const double days_on_to_2100 = 47482;
     double days = 0;
-    if (!value || value->text.len > 20 || (value->text.len > 5 && value->text.ptr[5] != '.') ||
-        !mc_value_real(value, &days) || !(days > days_to_1970 && days < days_to_2100))
+    if (!value || value->text.len > 20 ||
+        (value->text.len > 7 && value->text.ptr[5] != '.' && value->text.ptr[7] != '.') ||
+        !mc_value_real(value, &days))
         return MC_TIME_NONE;
-    return llround((days - days_to_1970) * 86400) * MC_SECOND;
+    for (size_t i = 0; i < G_N_ELEMENTS(days_to_1970); i++)
+        if (days > days_to_1970[i] && days < days_to_1970[i] + days_on_to_2100)
+            return llround((days - days_to_1970[i]) * 86400) * MC_SECOND;
+    return MC_TIME_NONE;
 }
 
 static mc_time_status read_time(mc_reader *reader, mc_str text, mc_time *time)
@@ -363,8 +368,8 @@ static mc_time_status read_time(mc_reader *reader, mc_str text, mc_time *time)
 
 static mc_time time_of(mc_reader *reader, mc_field field, const mc_value *value, mc_str name)
 {
-    if (spreadsheet_time(value) != MC_TIME_NONE)
-        return spreadsheet_time(value);
+    if (day_number_time(value) != MC_TIME_NONE)
+        return day_number_time(value);
     if (mc_value_is(value, MC_VALUE_INTEGER) || mc_value_is(value, MC_VALUE_REAL)) {
         mc_time time = mc_value_time(value);
         return time ? time : MC_TIME_NONE;
@@ -392,16 +397,18 @@ static mc_time expiry_of(mc_reader *reader, const mc_record *record, const mc_va
     if (!text.len || means_never(text))
         return MC_TIME_NONE;
     if ((mc_time_parse(text) != MC_TIME_NONE && text.len > 8 && !g_ascii_isdigit(text.ptr[4])) ||
-        (spreadsheet_time(value) != MC_TIME_NONE && mc_fields_classify(name) == MC_FIELD_EXPIRES))
+        (day_number_time(value) != MC_TIME_NONE && mc_fields_classify(name) == MC_FIELD_EXPIRES))
         return time_of(reader, MC_FIELD_EXPIRES, value, name);
     if (!mc_duration_parse(text, unit, &duration) || (double)duration >= longest)
         return time_of(reader, MC_FIELD_EXPIRES, value, name);
     mc_time written = record->updated != MC_TIME_NONE ? record->updated : record->created;
     if (written != MC_TIME_NONE)
         return written + duration;
-    say_time_trouble(reader, MC_FIELD_TTL, name, text,
-                     "is a duration, but there is no time to count it from; --map created=WHERE "
-                     "names one, and --map ttl=none leaves it out");
+    g_autofree char *trouble = g_strdup_printf(
+        "is a duration, but there is no time to count it from; --map created=WHERE names one, and "
+        "--map %s=none leaves it out",
+        mc_fields_classify(name) == MC_FIELD_EXPIRES ? "expires" : "ttl");
+    say_time_trouble(reader, MC_FIELD_TTL, name, text, trouble);
     return MC_TIME_NONE;
 }
 

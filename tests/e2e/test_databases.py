@@ -23,6 +23,26 @@ def texts(records, state="live"):
     return sorted(record["text"] for record in records if record["state"] == state)
 
 
+def test_julian_days_are_times_and_not_seconds(memcase):
+    sql(
+        memcase.folder / "m.db",
+        "CREATE TABLE m AS SELECT 'Likes tea.' AS content, "
+        "julianday('2026-03-01 09:30') AS created_at, julianday('2026-09-01 12:00') AS expires_at",
+    )
+    (record,) = memcase.records("m.db")
+    assert (record["created"], record["expires"]) == (
+        "2026-03-01T09:30:00Z",
+        "2026-09-01T12:00:00Z",
+    )
+
+
+@pytest.mark.parametrize("column", ["ttl", "expires"])
+def test_the_advice_on_a_duration_without_a_start_works(memcase, column):
+    write_sqlite(memcase.folder / "m.db", [{"id": "a", "content": "Likes tea.", column: 3600}])
+    assert f"--map {column}=none" in memcase("records", "m.db", exit=3).stderr
+    memcase("records", "m.db", "--map", f"{column}=none")
+
+
 def test_text_in_columns_json_and_tables_without_rowid_but_not_in_indexes(memcase):
     with closing(sqlite3.connect(memcase.folder / "any")) as db:
         db.executescript("""
