@@ -14,7 +14,11 @@ char *mc_lead_reason(const mc_lead *lead, bool reveal)
 
     if (lead->link > MC_LINK_VERDICT)
         g_string_printf(why, "From %s: ", lead->from ? lead->from->ref : "the given text");
-    g_string_append_printf(why, "%s %s", why->len ? "this" : "This", mc_link_phrase(lead->link));
+    /* A given text is often one address, which a record holds whole. */
+    g_string_append_printf(why, "%s %s", why->len ? "this" : "This",
+                           lead->link == MC_LINK_SIMILAR && !lead->from
+                               ? "holds it, or most of its words"
+                               : mc_link_phrase(lead->link));
     if (lead->shared && (reveal || !lead->concealed))
         g_string_append_printf(why, " (%s)", lead->shared);
     if (lead->marked && lead->link != MC_LINK_VERDICT)
