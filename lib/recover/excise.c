@@ -158,10 +158,14 @@ static bool is_list_marker(mc_str raw)
                         mc_str_is(sign, "\xe2\x80\xa2");
 }
 
+static mc_str gap_before(const piece *p)
+{
+    return mc_str_between(mc_str_end(p[-1].raw), p->raw.ptr);
+}
+
 static bool starts_line(const piece *p)
 {
-    const char *gap = mc_str_end(p[-1].raw);
-    return memchr(gap, '\n', (size_t)(p->raw.ptr - gap));
+    return mc_str_find(gap_before(p), MC_STR("\n"));
 }
 
 /* A list item that loses all its words loses its marker too. */
@@ -187,13 +191,18 @@ GString *mc_excise(const mc_passages *passages, mc_str text, bool loosely)
     cut_bare_markers(pieces);
     GString *rest = g_string_new(NULL);
     guint left = 0;
+    const piece *last = NULL;
     for (guint i = 0; i < pieces->len; i++) {
         const piece *p = &g_array_index(pieces, piece, i);
-        const char *from = rest->len ? mc_str_end(p[-1].raw) : p->raw.ptr;
-        if (!p->cut) {
-            mc_str_append(rest, mc_str_between(from, mc_str_end(p->raw)));
-            left += token_after(pieces, i, tokens) - p->first;
-        }
+        if (p->cut)
+            continue;
+        /* What is left of a line whose start is cut does not join the line above. */
+        if (last)
+            mc_str_append(rest,
+                          gap_before(!starts_line(p) && starts_line(last + 1) ? last + 1 : p));
+        mc_str_append(rest, p->raw);
+        left += token_after(pieces, i, tokens) - p->first;
+        last = p;
     }
     return left < LEAST_TOKENS_LEFT ? g_string_truncate(rest, 0) : rest;
 }

@@ -187,6 +187,13 @@ def test_excise_is_offered_and_leaves_no_empty_item(memcase, marker):
     assert store.texts()[2] == f"{items[0]}\n{items[2]}"
 
 
+def test_excise_joins_no_lines(memcase):
+    store = registered(memcase, JsonLines, [*ROWS, memory(4, f"# Monday\n{POISON} Lunch at noon.")])
+    memcase("mark", "poison", "n2")
+    memcase("quarantine", "--confirmed", "--excise", "--yes")
+    assert store.texts()[2] == "# Monday\nLunch at noon."
+
+
 def test_a_finding_goes_whole(memcase):
     rows = [*ROWS, *(memory(n, user="") for n in (7, 8))]
     store = registered(memcase, JsonLines, rows)
