@@ -138,12 +138,16 @@ typedef enum { BY_KEY, BY_ROWID, BY_VALUES } search;
 static void append_condition(GString *sql, const saved_row *saved, search by)
 {
     g_string_append(sql, " WHERE ");
-    if (by == BY_ROWID)
+    if (by == BY_ROWID) {
         g_string_append_printf(sql, "%s = ?%u", saved->table->rowid, saved->row->count + 1);
-    else if (by == BY_KEY)
+        return;
+    }
+    /* The key's index serves only a comparison in the key's own collation. */
+    bool keyed = by == BY_KEY || has_key(saved);
+    if (keyed)
         append_pairs(sql, saved, true, "=", "");
-    else
-        append_sameness(sql, saved);
+    if (by == BY_VALUES)
+        append_sameness(g_string_append(sql, keyed ? " AND " : ""), saved);
 }
 
 static presence look(saved_row *saved, search by, GError **error)

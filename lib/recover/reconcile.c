@@ -300,9 +300,10 @@ bool mc_withhold(mc_plan *plan, GArray *edits, GError **error)
         g_hash_table_add(revoked, plan->revoke->pdata[i]);
     g_autoptr(GHashTable) held_back = mc_identity_table_new(NULL);
     g_autofree bool *matched = g_new0(bool, edits->len + 1);
+    bool unknown = mc_list_unknown(plan->list);
     for (guint i = 0; i < edits->len; i++) {
         const mc_record *after = edit_at(edits, i)->after;
-        if (after && mc_list_unknown(plan->list))
+        if (after && unknown)
             return mc_fail(error, MC_ERROR_UNSUPPORTED,
                            "the invalidation list has entries of a newer memcase, so nothing can "
                            "safely be put back");
