@@ -16,7 +16,8 @@ static void put_stores(GString *out, const mc_audit *audit, const mc_audit_view 
     g_string_append_printf(out, "Checked %" PRIu64 " record%s in %u store%s", audit->records,
                            mc_plural(audit->records), count, mc_plural(count));
     if (audit->repeats)
-        g_string_append_printf(out, ", less %" PRIu64 " copies in backups", audit->repeats);
+        g_string_append_printf(out, ", less %s in backups or replicas",
+                               MC_COUNT_WORDS(audit->repeats, "copy", "copies"));
     g_string_append(out, audit->complete ? ".\n" : ". INCOMPLETE: what was not read is unknown.\n");
     for (guint i = 0; each && i < count; i++) {
         const mc_store *store = audit->stores->pdata[i];
