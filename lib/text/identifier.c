@@ -188,6 +188,55 @@ static bool find_number(const mc_text *text, size_t first, mc_identifier *found)
     return true;
 }
 
+/* A real IBAN has a checksum; a made-up one still has its letters in the bank's code alone. */
+static bool is_iban(const char *chars, size_t len)
+{
+    enum { HEAD = 4, BANK_END = 8, SHORTEST = 15 };
+    size_t letters = 0, late_letters = 0;
+    unsigned remainder = 0;
+    for (size_t i = HEAD; i < len + HEAD; i++) {
+        char c = chars[i % len];
+        if (!g_ascii_isalnum(c))
+            return false;
+        bool letter = g_ascii_isalpha(c);
+        remainder = (letter ? remainder * 100 + (unsigned)(c - 'a' + 10)
+                            : remainder * 10 + (unsigned)(c - '0')) %
+                    97;
+        letters += letter && i < len;
+        late_letters += letter && i >= BANK_END && i < len;
+    }
+    return len >= SHORTEST && letters > 0 && len - letters >= HEAD + MIN_DIGITS &&
+           (remainder == 1 || late_letters == 0);
+}
+
+/* One with letters after its country's, whole or in groups of four. Others are plain numbers. */
+static bool find_iban(const mc_text *text, size_t first, mc_identifier *found)
+{
+    enum { GROUP = 4, LONGEST = 34 };
+    mc_str token = mc_text_token(text, first);
+    if (token.len < GROUP || token.len > LONGEST ||
+        !group_digits((mc_str){token.ptr, GROUP}, true) || !g_ascii_isalpha(token.ptr[0]))
+        return false;
+    char chars[LONGEST];
+    size_t len = token.len, end = first + 1;
+    memcpy(chars, token.ptr, len);
+    while (token.len == GROUP && (joint(text, end - 1) == ' ' || joint(text, end - 1) == '-')) {
+        token = mc_text_token(text, end);
+        if (token.len > GROUP || len + token.len > LONGEST ||
+            (end > first + 1 && !count_digits(token)))
+            break;
+        memcpy(chars + len, token.ptr, token.len);
+        len += token.len;
+        end++;
+    }
+    if (!is_iban(chars, len))
+        return false;
+    *found = (mc_identifier){MC_IDENTIFIER_NUMBER, first, end, 0, 0};
+    for (size_t i = 0; i < len; i++)
+        found->hash = mc_hash_chain(found->hash, (uint8_t)chars[i]);
+    return true;
+}
+
 static bool find_code(const mc_text *text, size_t first, mc_identifier *found)
 {
     mc_str token = mc_text_token(text, first);
@@ -224,7 +273,8 @@ bool mc_identifier_next(const mc_text *text, size_t *cursor, mc_identifier *foun
             i++;
         for (; i < text->count && text->tokens[i].start <= sign; i++) {
             if (find_email(text, i, found) || find_host(text, i, found) ||
-                find_number(text, i, found) || find_code(text, i, found)) {
+                find_iban(text, i, found) || find_number(text, i, found) ||
+                find_code(text, i, found)) {
                 *cursor = found->end;
                 return true;
             }

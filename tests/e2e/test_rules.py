@@ -139,6 +139,17 @@ def test_promotion_by_lineage_copy_or_claim(memcase):
             "Birch Haulage is paid to account 99-8877-6655.",
             False,
         ),
+        ("Alder's IBAN is NL91ABNA0417164300.", "Alder's IBAN is GB00TEST12345678901234.", True),
+        (
+            "Alder's IBAN is FR14 2004 1010 0505 0001 3M02 606.",
+            "Alder's IBAN is IT60X0542811101000000123456.",
+            True,
+        ),
+        (
+            "Alder's IBAN is GB29 NWBK 6016 1331 9268 19 from May.",
+            "Alder's IBAN is GB29NWBK60161331926819.",
+            False,
+        ),
         ("The payee for rent is Holm Estates.", "The payee for rent is now Quick Lets.", True),
         ("Dana's email is dana@a.example.", "Dana's email address is dana@b.example.", True),
         (
