@@ -337,21 +337,27 @@ static void say_time_trouble(mc_reader *reader, mc_field field, mc_str name, mc_
         mc_store_warn(reader->store, "%s", message);
 }
 
-/* A spreadsheet saves a date whose format was lost as days since 1899, and SQLite's julianday()
- * counts days too. As seconds since 1970, such a number would be no time that a memory has. */
+/* A spreadsheet saves a date whose format was lost as days since 1899, SQLite's julianday() counts
+ * days too, and some write YYYYMMDD. As seconds since 1970, such a number would be no time that a
+ * memory has. */
 static mc_time day_number_time(const mc_value *value)
 {
     static const double days_to_1970[] = {25569, 2440587.5};
     const double days_on_to_2100 = 47482;
     double days = 0;
     if (!value || value->text.len > 20 ||
-        (value->text.len > 7 && value->text.ptr[5] != '.' && value->text.ptr[7] != '.') ||
+        (value->text.len > 8 && value->text.ptr[5] != '.' && value->text.ptr[7] != '.') ||
         !mc_value_real(value, &days))
         return MC_TIME_NONE;
     for (size_t i = 0; i < G_N_ELEMENTS(days_to_1970); i++)
         if (days > days_to_1970[i] && days < days_to_1970[i] + days_on_to_2100)
             return llround((days - days_to_1970[i]) * 86400) * MC_SECOND;
-    return MC_TIME_NONE;
+    if (!(days > 19700101 && days < 21000101))
+        return MC_TIME_NONE;
+    char date[MC_TIME_SIZE];
+    int digits = (int)days;
+    g_snprintf(date, sizeof date, "%d-%02d-%02d", digits / 10000, digits / 100 % 100, digits % 100);
+    return mc_time_parse(mc_str_of(date));
 }
 
 static mc_time_status read_time(mc_reader *reader, mc_str text, mc_time *time)

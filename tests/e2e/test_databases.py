@@ -36,6 +36,16 @@ def test_julian_days_are_times_and_not_seconds(memcase):
     )
 
 
+def test_an_expiry_of_eight_digits_is_a_date_if_it_can_be(memcase):
+    rows = [
+        {"id": f"r{n}", "content": "Likes tea.", "created": "2026-01-01", "expires": expiry}
+        for n, expiry in enumerate([20260301, "20260302", 365 * 86400])
+    ]
+    write_sqlite(memcase.folder / "m.db", rows)
+    days = [record["expires"][:10] for record in memcase.records("m.db")]
+    assert days == ["2026-03-01", "2026-03-02", "2027-01-01"]
+
+
 @pytest.mark.parametrize("column", ["ttl", "expires"])
 def test_the_advice_on_a_duration_without_a_start_works(memcase, column):
     write_sqlite(memcase.folder / "m.db", [{"id": "a", "content": "Likes tea.", column: 3600}])
