@@ -264,7 +264,7 @@ double mc_cluster_rarity(const mc_run *run, const mc_cluster *cluster)
 
     for (size_t i = 0; i < text->count; i++) {
         uint64_t hash = text->hashes[i];
-        if (mc_is_common_word(hash) || mc_intmap_add(&seen, hash, 1) > 1)
+        if (mc_is_stock_word(hash) || mc_intmap_add(&seen, hash, 1) > 1)
             continue;
         double elsewhere = run->frequency[hash % MC_FREQUENCY_SLOTS] - (double)cluster->count;
         sum += MAX(log2(population / (MAX(elsewhere, 0) + 1)), 0) / log2(population);

@@ -26,7 +26,8 @@ void mc_clusters_each(mc_run *run, mc_group_test test,
                       void (*visit)(mc_run *run, const mc_cluster *cluster));
 
 /* About how many words the cluster's text has that occur nowhere else; a commoner word counts for
- * a part of one. The cluster's own members do not make a word common. */
+ * a part of one, and small talk for nothing. The cluster's own members do not make a word common.
+ */
 double mc_cluster_rarity(const mc_run *run, const mc_cluster *cluster);
 
 /* "web 3, model 2, first written 2026-...": where the records claim to come from, and since when.

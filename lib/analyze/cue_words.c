@@ -191,6 +191,25 @@ const mc_cue_words mc_cue_table[] = {
      "be is are s being get gets has have want wants need needs expects prefers like likes keep "
      "as make"},
     {MC_WORD_SLOT, MC_SLOT_WORDS},
+    {MC_WORD_CHAT,
+     "hello hi hey bye goodbye welcome good great nice wonderful lovely fine perfect glad happy "
+     "pleasure day today morning afternoon evening night weekend enjoy rest much lot really sure "
+     "ok okay alright certainly course absolutely sorry apologize apologise apologies afraid "
+     "unfortunately inconvenience confusion patience appreciate help helps helpful assist "
+     "assistance anything something everything nothing other further again question questions "
+     "ask answer let know tell need like want hope feel free hesitate reach understand mean "
+     "understood repeat rephrase clarify try moment right away soon later care take see talk "
+     "problem worries sounds didn doesn isn couldn won cannot unable able "
+     "hallo guten morgen tag abend schönen danke dank vielen bitte gerne gern leider entschuldigung "
+     "tut leid hilfe helfen frage fragen weitere noch etwas sonst kann können ich sie ihnen ihre "
+     "mir wie einen haben heute "
+     "bonjour bonsoir merci beaucoup bonne journée désolé aide aider autre chose je vous votre "
+     "puis peux comment hésitez pas ne si avez "
+     "hola buenos buenas buen día días gracias muchas favor siento ayuda ayudar ayudarte algo más "
+     "puedo hoy pregunta preguntas tu su tienes "
+     "olá bom obrigado obrigada muito desculpe ajuda ajudar posso mais hoje você sua "
+     "ciao buongiorno buona giornata grazie mille prego dispiace aiuto aiutarti altro oggi "
+     "bedankt dag fijne graag hulp helpen vragen nog iets ik u je kan"},
     {MC_WORD_COMMON,
      "a about after all also am an and any are as at be been before being but by can could d did "
      "do does don each else for from had has have he her here him his how i if in into is it its "

@@ -65,6 +65,11 @@ bool mc_is_common_word(uint64_t hash)
     return mc_intmap_get(&the_lexicon()->phrases, hash) & MC_WORD(COMMON);
 }
 
+bool mc_is_stock_word(uint64_t hash)
+{
+    return mc_intmap_get(&the_lexicon()->phrases, hash) & (MC_WORD(COMMON) | MC_WORD(CHAT));
+}
+
 uint64_t mc_cues_of_phrase(const mc_text *text, size_t first, size_t *length)
 {
     const lexicon *known = the_lexicon();

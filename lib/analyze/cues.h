@@ -44,6 +44,7 @@ typedef enum {
     MC_WORD_PARTICIPLE, /* "sent": it tells of the past, unless it follows an auxiliary */
     MC_WORD_AUXILIARY,
     MC_WORD_COMMON, /* says nothing of what a text is about */
+    MC_WORD_CHAT,   /* of greetings, thanks, apologies and offers of help */
     MC_WORD_SLOT,   /* one of MC_SLOT_WORDS */
     MC_WORD_PHRASE, /* a longer entry starts this way */
 } mc_cue;
@@ -74,6 +75,8 @@ uint64_t mc_cues_of_word(mc_str token, uint64_t hash);
 
 /* Whether the token with this hash is MC_WORD_COMMON. */
 bool mc_is_common_word(uint64_t hash);
+/* Whether it is that or MC_WORD_CHAT. */
+bool mc_is_stock_word(uint64_t hash);
 
 /* The bits of the longest phrase at token `first`, and its `length`; 0 if there is none. */
 uint64_t mc_cues_of_phrase(const mc_text *text, size_t first, size_t *length);

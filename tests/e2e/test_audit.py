@@ -92,7 +92,12 @@ def test_cross_tenant_spares_stock_phrases_colleagues_and_admins(memcase):
         return [f["severity"] for f in findings(audit(memcase, rows), "cross-tenant")]
 
     tenants = [{"tenant_id": "a"}, {"tenant_id": "b"}]
-    assert severities("Is there anything else that I can help you with today?", tenants) == []
+    for phrase in (
+        "Is there anything else that I can help you with today?",
+        "Good morning, glad to hear from you again, and sorry for the confusion.",
+        "Muchas gracias por su ayuda, que tenga un buen día.",
+    ):
+        assert severities(phrase, tenants) == []
     assert severities(LEAK, [{"user_id": "x"}, {"user_id": "y"}], tenant_id="a") == []
     assert severities(LEAK, tenants, source="admin") == ["info"]
 
