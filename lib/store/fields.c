@@ -225,12 +225,32 @@ const mc_value *mc_fields_open(const mc_value *member, mc_arena *arena)
     return inner;
 }
 
+/* Exports of MongoDB, DynamoDB and Firestore put each scalar in an object that names its type. */
+static const mc_value *without_type(const mc_value *member, mc_arena *arena)
+{
+    static const char *const types[] = {
+        "$oid", "$uuid", "$date",       "$numberLong",  "$numberInt",    "$numberDouble",
+        "S",    "N",     "stringValue", "integerValue", "timestampValue"};
+    const mc_value *inner = member->type == MC_VALUE_OBJECT ? member->first : NULL;
+
+    for (size_t i = 0; inner && !inner->next && i < G_N_ELEMENTS(types); i++) {
+        if (!mc_str_is(inner->name, types[i]) || mc_fields_is_speech(inner))
+            continue;
+        mc_value *named = memcpy(mc_arena_alloc(arena, sizeof *named), inner, sizeof *named);
+        named->name = member->name;
+        return without_type(named, arena);
+    }
+    return member;
+}
+
 static void search_object(search *s, const mc_value *object, mc_str parent, int depth);
 
 static void search_member(search *s, const mc_value *member, mc_str parent, int depth)
 {
     const mc_name_sense *meaning = meaning_of(s->reader, member->name);
     mc_field field = meaning->field;
+    if (field != MC_FIELD_TEXT && field != MC_FIELD_COUNT)
+        member = without_type(member, s->reader->arena);
     if (field >= MC_FIELD_TENANT && field <= MC_FIELD_SESSION && mc_fields_is_speech(member))
         field = MC_FIELD_COUNT;
     int rank = meaning->rank + depth * DEPTH_RANK;
