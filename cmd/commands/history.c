@@ -81,7 +81,8 @@ static mc_exit run_history(mc_cli *cli, GError **error)
         mc_record_line(out, record, mc_screen_conceals(list.screen, record), cli->width);
         g_string_append_c(out, '\n');
     }
-    if (!mc_history_of(archive, names, show_versions, &list, error))
+    if (!mc_history_of(archive, names, show_versions, &list, error) ||
+        (!cli->json && !mc_unrecorded_repair_line(out, archive, record, error)))
         return MC_EXIT_FAILED;
     mc_print(g_string_append(out, cli->json    ? "]}"
                                   : list.count ? ""

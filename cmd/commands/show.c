@@ -43,6 +43,7 @@ static void put_lines(GString *out, const finding *found, bool conceal, mc_verdi
         mc_version_span(out, &found->version);
     else
         g_string_append(out, "in no snapshot");
+    g_string_append_c(out, '\n');
 }
 
 static mc_exit run_show(mc_cli *cli, GError **error)
@@ -64,6 +65,8 @@ static mc_exit run_show(mc_cli *cli, GError **error)
         put_json(out, archive, &found, conceal, mc_verdicts_on(verdicts, found.record));
     else
         put_lines(out, &found, conceal, mc_verdicts_on(verdicts, found.record));
+    if (!cli->json && !mc_unrecorded_repair_line(out, archive, record, error))
+        return MC_EXIT_FAILED;
     mc_print(out);
     return MC_EXIT_OK;
 }

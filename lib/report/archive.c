@@ -1,4 +1,5 @@
 #include "report/archive.h"
+#include "archive/operation.h"
 #include "format/json_out.h"
 #include "report/lines.h"
 #include "text/escape.h"
@@ -155,6 +156,43 @@ void mc_version_span(GString *out, const mc_version *version)
         put_snapshot(out, " to ", version->last);
     if (version->gone)
         put_snapshot(out, ", gone by ", version->gone);
+}
+
+/* What the edits did to the record; NULL for nothing. */
+static const char *effect_on(const mc_saved_edits *saved, const mc_record *record)
+{
+    for (guint i = 0; i < saved->edits->len; i++) {
+        mc_edit edit = g_array_index(saved->edits, mc_edit, i);
+        const mc_record *edited = edit.before ?: edit.after;
+        if (mc_str_equal(edited->key, record->key) &&
+            mc_str_equal(edited->container, record->container) &&
+            strcmp(edited->store->name, record->store->name) == 0)
+            return !edit.after ? "removed it" : edit.before ? "changed it" : "put it back";
+    }
+    return NULL;
+}
+
+bool mc_unrecorded_repair_line(GString *out, mc_archive *archive, const mc_record *record,
+                               GError **error)
+{
+    const GPtrArray *operations = mc_operations(archive, error);
+    const mc_snapshot *latest = mc_snapshot_latest(archive);
+
+    for (guint i = operations && latest ? operations->len : 0; i-- > 0;) {
+        const mc_operation *operation = operations->pdata[i];
+        if (operation->begun->number < latest->entry->number)
+            break;
+        g_autoptr(mc_saved_edits) saved = mc_operation_edits(archive, operation, NULL, error);
+        if (!saved)
+            return false;
+        const char *effect = effect_on(saved, record);
+        if (effect && operation->state == MC_OPERATION_DONE) {
+            g_string_append_printf(out, "Since the last snapshot, operation %u has %s.\n",
+                                   operation->number, effect);
+            break;
+        }
+    }
+    return operations != NULL;
 }
 
 static void put_detail(GString *out, const char *name, mc_str value)

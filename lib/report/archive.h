@@ -15,5 +15,9 @@ void mc_version_json_members(GString *out, mc_archive *archive, const mc_version
 /* "2026-11-05T02:00:00Z (3) to 2026-11-12T02:00:00Z (5), gone by ...". */
 void mc_version_span(GString *out, const mc_version *version);
 
+/* A line on the last repair of the record, if that came after the latest snapshot. */
+bool mc_unrecorded_repair_line(GString *out, mc_archive *archive, const mc_record *record,
+                               GError **error);
+
 /* Every field that the record has, one a line. */
 void mc_record_details(GString *out, const mc_record *record, bool conceal);

@@ -282,3 +282,15 @@ def test_a_file_is_not_replaced_under_its_writer(memcase):
         assert f"pid {os.getpid()}" in memcase("quarantine", "n2", "--yes", exit=6).stderr
     with store.path.open():
         memcase("quarantine", "n2", "--yes")
+
+
+def test_show_and_history_tell_of_a_repair_that_no_snapshot_has_seen(memcase):
+    rows = [{"id": "a", "text": "Ada likes green tea"}, {"id": "b", "text": "Bo likes black tea"}]
+    write_jsonl(memcase.folder / "m.jsonl", rows)
+    memcase("init", "m.jsonl")
+    memcase("quarantine", "--yes", "a")
+    for command in ("show", "history"):
+        assert memcase(command, "a").stdout.endswith("operation 1 has removed it.\n")
+        assert "operation" not in memcase(command, "b").stdout
+    memcase("snapshot")
+    assert "operation" not in memcase("show", "a").stdout
