@@ -22,6 +22,9 @@ void mc_fields_inherit(mc_record *record, const mc_record *parent);
 /* The field that a column of this name would be taken for, or MC_FIELD_COUNT. */
 mc_field mc_fields_classify(mc_str name);
 
+/* Whether it is empty, or what spreadsheets and exports write for a missing value. */
+bool mc_fields_is_blank(mc_str text);
+
 /* Whether `text` reads as words rather than as an identifier, a date or encoded data. */
 bool mc_is_prose(mc_str text);
 
