@@ -38,8 +38,8 @@ FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 COMMANDS := $(sort $(basename $(notdir $(wildcard cmd/commands/*.c))))
 C_FILES = $(shell find $(wildcard cmd lib importers tui tests) -name '*.[ch]')
 
-.PHONY: all binaries packages demo capture test test-sanitize test-threads test-interop bench fuzz \
-	fuzzers lint format install uninstall deb clean FORCE
+.PHONY: all binaries packages demo capture test test-sweep test-sanitize test-threads test-interop \
+	bench fuzz fuzzers lint format install uninstall deb clean FORCE
 .SECONDARY:
 
 all: $(BUILD)/memcase
@@ -92,14 +92,18 @@ demo: packages
 capture: packages all
 	@MEMCASE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) fixtures/demo/capture.py README.md
 
+MARKS ?= not sweep
 test: packages
 	@$(MAKE) --no-print-directory -j$(JOBS) binaries
-	@MEMCASE_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) tests/unit tests/e2e $(TESTS)
+	@MEMCASE_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) -m '$(MARKS)' tests/unit tests/e2e $(TESTS)
+
+test-sweep:
+	@$(MAKE) --no-print-directory test MARKS=sweep
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 test-sanitize:
 	@G_SLICE=always-malloc $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize \
-		CFLAGS='$(SANITIZE)' TESTS="-m 'not sweep'"
+		CFLAGS='$(SANITIZE)'
 
 test-threads: packages
 	@$(MAKE) --no-print-directory -j$(JOBS) all BUILD=$(BUILD)/threads \
