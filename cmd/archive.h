@@ -1,7 +1,7 @@
 /* What commands that use the archive share. */
 #pragma once
-#include "archive/backup.h"
-#include "archive/screen.h"
+#include "archive/list/matcher.h"
+#include "archive/snapshot/backup.h"
 #include "cmd/command.h"
 
 /* For commands that also work without one: `*archive` is NULL if there is none at the default

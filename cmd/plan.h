@@ -1,8 +1,8 @@
 /* What commands that change stores share. */
 #pragma once
 #include "cmd/command.h"
-#include "recover/filter.h"
-#include "recover/plan.h"
+#include "recover/plan/plan.h"
+#include "store/filter.h"
 
 /* Opens the archive as --dry-run requires, and fills `context`. Without a terminal and without
  * --yes it fails at once, before any store is read. */

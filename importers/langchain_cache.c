@@ -1,8 +1,8 @@
 /* LangChain's SQLiteCache: a model's answers by prompt. The answer is what is served again; the
  * prompt, into which memories are pasted, is further text of the same record. */
 #include "format/json.h"
-#include "importers/common/layout.h"
-#include "importers/common/payload.h"
+#include "importers/kit/layout.h"
+#include "importers/kit/payload.h"
 
 static const mc_value *take_answer(mc_reader *reader, const mc_value *row, mc_record *record,
                                    GError **error G_GNUC_UNUSED)

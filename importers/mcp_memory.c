@@ -4,8 +4,8 @@
 #include "format/json_out.h"
 #include "format/rows.h"
 #include "format/textfile.h"
-#include "importers/common/payload.h"
-#include "store/text_store.h"
+#include "importers/kit/payload.h"
+#include "importers/kit/text_store.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 /* Open WebUI: the table `memory` of webui.db, and in Chroma a collection for each user with a copy
  * of each memory. Its listing reads the table, but its recall searches the copies. */
 #include "importers/chroma/chroma.h"
-#include "importers/common/layout.h"
-#include "importers/common/payload.h"
+#include "importers/kit/layout.h"
+#include "importers/kit/payload.h"
 
 #define MEMORY "memory"
 #define VECTORS "vector_db/chroma.sqlite3"

@@ -1,8 +1,8 @@
 /* The OpenAI Agents SDK's SQLiteSession: one JSON item a row, in the order of their ids. */
 #include "format/json.h"
-#include "importers/common/layout.h"
-#include "importers/common/payload.h"
-#include "importers/common/scope.h"
+#include "importers/kit/layout.h"
+#include "importers/kit/payload.h"
+#include "importers/kit/scope.h"
 
 static const mc_value *take_item(mc_reader *reader, const mc_value *row, mc_record *record,
                                  GError **error)

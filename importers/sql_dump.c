@@ -1,10 +1,10 @@
 /* SQL text dumps. A product's table is known by its columns, and any other is read by their names.
  */
-#include "format/sql_dump.h"
+#include "format/sqldump/dump.h"
 #include "format/textfile.h"
-#include "importers/common/dump.h"
-#include "importers/common/layout.h"
-#include "importers/common/payload.h"
+#include "importers/kit/dump.h"
+#include "importers/kit/layout.h"
+#include "importers/kit/payload.h"
 #include "store/fields.h"
 
 static mc_bid probe(const mc_source *source)

@@ -1,5 +1,5 @@
 #include "importers/table.h"
-#include "importers/common/layout.h"
+#include "importers/kit/layout.h"
 
 /* A row for each importer: ROW(x) stands for `mc_importer_x`. */
 /* clang-format off */

@@ -2,7 +2,7 @@
 #include "analyze/novelty.h"
 #include "analyze/settings.h"
 #include "archive/registry.h"
-#include "archive/snapshot.h"
+#include "archive/snapshot/snapshot.h"
 #include "cmd/archive.h"
 #include "cmd/estate.h"
 #include "cmd/options.h"

@@ -3,7 +3,7 @@
 #include "archive/verify.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
-#include "recover/receipt.h"
+#include "recover/backup/receipt.h"
 #include "report/lines.h"
 
 static char *list_path, *receipt_path, *key_path, **signers;

@@ -1,4 +1,4 @@
-#include "archive/erase.h"
+#include "archive/erase/erase.h"
 #include "archive/registry.h"
 #include "cmd/archive.h"
 #include "cmd/options.h"

@@ -1,4 +1,4 @@
-#include "recover/freeze.h"
+#include "recover/freeze/freeze.h"
 #include "cmd/plan.h"
 
 static gboolean force;

@@ -1,6 +1,6 @@
 #include "analyze/gate.h"
 #include "analyze/secrets.h"
-#include "archive/signed.h"
+#include "archive/ledger/signed.h"
 #include "base/limits.h"
 #include "base/progress.h"
 #include "cmd/archive.h"

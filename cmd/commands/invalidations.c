@@ -1,9 +1,9 @@
 #include "archive/verify.h"
-#include "base/file.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "format/textfile.h"
+#include "os/file.h"
 #include "report/lines.h"
 #include "text/escape.h"
 

@@ -1,4 +1,4 @@
-#include "archive/verdict.h"
+#include "archive/list/verdict.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"

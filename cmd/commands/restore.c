@@ -1,4 +1,4 @@
-#include "recover/restore.h"
+#include "recover/backup/restore.h"
 #include "archive/registry.h"
 #include "archive/verify.h"
 #include "cmd/archive.h"

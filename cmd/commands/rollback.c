@@ -1,6 +1,6 @@
 #include "recover/rollback.h"
-#include "archive/backup.h"
 #include "archive/registry.h"
+#include "archive/snapshot/backup.h"
 #include "cmd/plan.h"
 
 static mc_typed_filter typed;

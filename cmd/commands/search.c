@@ -1,4 +1,4 @@
-#include "archive/query.h"
+#include "archive/snapshot/query.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"

@@ -1,10 +1,10 @@
-#include "archive/held.h"
+#include "archive/list/gate_queue.h"
 #include "archive/overview.h"
 #include "archive/registry.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
-#include "recover/freeze.h"
+#include "recover/freeze/freeze.h"
 #include "report/lines.h"
 #include "text/escape.h"
 

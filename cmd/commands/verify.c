@@ -1,9 +1,9 @@
 #include "archive/verify.h"
-#include "archive/signed.h"
+#include "archive/ledger/signed.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
-#include "recover/receipt.h"
+#include "recover/backup/receipt.h"
 #include "report/lines.h"
 
 static char *head_text, *receipt_path, **signers;

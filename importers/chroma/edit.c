@@ -3,10 +3,10 @@
  * That also keeps the queue's greatest number from falling, after which Chroma would lose writes.
  */
 #include "base/fault.h"
-#include "base/file.h"
 #include "format/bytes.h"
 #include "importers/chroma/model.h"
-#include "importers/common/payload.h"
+#include "importers/kit/payload.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <stdio.h>

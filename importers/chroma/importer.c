@@ -1,7 +1,7 @@
 /* Chroma's PersistentClient, from 0.4 on. */
-#include "base/file.h"
 #include "importers/chroma/chroma.h"
-#include "importers/common/payload.h"
+#include "importers/kit/payload.h"
+#include "os/file.h"
 
 static const char database_name[] = "chroma.sqlite3";
 

@@ -2,7 +2,7 @@
 
 #include "format/bytes.h"
 #include "format/json.h"
-#include "importers/common/payload.h"
+#include "importers/kit/payload.h"
 
 enum { FIRST_WITH_INTEGER_SEQ = 5 };
 

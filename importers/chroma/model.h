@@ -6,7 +6,7 @@
 #pragma once
 #include "format/hnsw.h"
 #include "importers/chroma/chroma.h"
-#include "importers/common/queries.h"
+#include "importers/kit/queries.h"
 
 /* The tables that saved rows are named for. An entry and a vector are not saved as they lie, since
  * they move between the queue, the tables and the index while they stay the same. */

@@ -1,7 +1,7 @@
 #include "format/json.h"
 #include "importers/chroma/model.h"
-#include "importers/common/layout.h"
-#include "importers/common/payload.h"
+#include "importers/kit/layout.h"
+#include "importers/kit/payload.h"
 #include "store/fields.h"
 
 typedef struct {

@@ -6,7 +6,7 @@
  * `native` is its bytes, after its slot and a NUL where it has a slot. Those of a title
  * (store/title.h) are its quoted name and a colon. */
 #pragma once
-#include "store/text_store.h"
+#include "importers/kit/text_store.h"
 
 #define MC_STEP_END '\x1f'
 

@@ -1,11 +1,11 @@
 /* Repairs go through liblmdb, and only after our own reader has found the whole file sound. */
 #include "base/fault.h"
-#include "base/file.h"
 #include "base/limits.h"
-#include "base/owner.h"
 #include "format/lmdb_file.h"
 #include "format/msgpack.h"
 #include "importers/generic/lmdb.h"
+#include "os/file.h"
+#include "os/owner.h"
 #include "store/items.h"
 #include "store/reword.h"
 

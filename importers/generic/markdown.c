@@ -1,5 +1,5 @@
 /* Markdown, and any other text. */
-#include "store/markdown_store.h"
+#include "importers/kit/markdown_store.h"
 
 static mc_bid markdown_probe(const mc_source *source)
 {

@@ -2,8 +2,8 @@
  * value in its place, since the graph's code expects the channel to be there. */
 #include "format/json_out.h"
 #include "format/msgpack_tree.h"
-#include "importers/common/payload.h"
-#include "importers/common/queries.h"
+#include "importers/kit/payload.h"
+#include "importers/kit/queries.h"
 #include "importers/langgraph/langgraph.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* What a checkpoint's or a write's blob holds. */
 #include "format/json.h"
 #include "format/msgpack_tree.h"
-#include "importers/common/payload.h"
+#include "importers/kit/payload.h"
 #include "importers/langgraph/langgraph.h"
 #include "store/fields.h"
 

@@ -1,7 +1,7 @@
 /* LangGraph's SQLite store and checkpointer, which may share one file. */
 #pragma once
-#include "importers/common/layout.h"
-#include "importers/common/queries.h"
+#include "importers/kit/layout.h"
+#include "importers/kit/queries.h"
 
 /* A whole row of checkpoints or writes, from any of its savers. */
 extern const mc_layout mc_layout_langgraph_blobs;

@@ -1,8 +1,8 @@
 /* The store: JSON values under a namespace and a key, and a vector for each indexed field. */
 #include "format/json.h"
-#include "importers/common/payload.h"
-#include "importers/common/queries.h"
-#include "importers/common/scope.h"
+#include "importers/kit/payload.h"
+#include "importers/kit/queries.h"
+#include "importers/kit/scope.h"
 #include "importers/langgraph/langgraph.h"
 #include "store/fields.h"
 

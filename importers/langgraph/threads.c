@@ -1,8 +1,8 @@
 /* Every checkpoint repeats the whole state, so an item of a thread's latest is live, and each of
  * its appearances in earlier checkpoints and in writes is a copy. */
 #include "format/json.h"
-#include "importers/common/payload.h"
-#include "importers/common/queries.h"
+#include "importers/kit/payload.h"
+#include "importers/kit/queries.h"
 #include "importers/langgraph/langgraph.h"
 
 #define LIVE MC_STR("threads")

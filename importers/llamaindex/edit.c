@@ -1,7 +1,7 @@
 #include "format/json.h"
 #include "format/json_out.h"
 #include "format/rows.h"
-#include "importers/common/payload.h"
+#include "importers/kit/payload.h"
 #include "importers/llamaindex/llamaindex.h"
 
 /* How the list of one document's nodes is to change. */

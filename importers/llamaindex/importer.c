@@ -1,9 +1,9 @@
-#include "base/file.h"
 #include "format/json.h"
 #include "format/rows.h"
-#include "importers/common/payload.h"
+#include "importers/kit/payload.h"
+#include "importers/kit/text_store.h"
 #include "importers/llamaindex/llamaindex.h"
-#include "store/text_store.h"
+#include "os/file.h"
 
 /* LlamaIndex's own codes. */
 #define SOURCE_RELATION "1"

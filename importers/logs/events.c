@@ -2,9 +2,9 @@
  *
  *     {"time": "...", "session": "s1", "event": "read", "records": ["m1", "m2"]}
  *     {"time": "...", "session": "s1", "event": "action", "tool": "send_email", "args": {...}} */
-#include "analyze/origin.h"
 #include "importers/logs/logs.h"
 #include "store/importer.h"
+#include "store/origin.h"
 
 enum { LINES_PROBED = 50 };
 

@@ -1,6 +1,6 @@
 /* What the importers of logs share. */
 #pragma once
-#include "analyze/event.h"
+#include "store/event.h"
 #include "store/reader.h"
 #include "store/source.h"
 

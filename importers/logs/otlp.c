@@ -1,10 +1,10 @@
 /* OpenTelemetry traces in OTLP's JSON, with the GenAI or the OpenInference conventions.
  * Each span is one event. A span takes its conversation, user and tenant from its ancestors, which
  * are exported after it, so nothing is emitted until the whole file has been read. */
-#include "analyze/origin.h"
 #include "format/json.h"
 #include "importers/logs/logs.h"
 #include "store/importer.h"
+#include "store/origin.h"
 
 enum { SESSION, OWNER, TENANT, AGENT, INHERITED };
 enum { STATUS_ERROR = 2, MAX_ANCESTORS = 100 };

@@ -1,9 +1,9 @@
 /* Mem0 for Python, on local Qdrant or Chroma, and for JavaScript, on its own SQLite store. Local
  * Qdrant without Mem0 is read by the same code. */
-#include "base/file.h"
 #include "importers/chroma/chroma.h"
-#include "importers/common/payload.h"
+#include "importers/kit/payload.h"
 #include "importers/mem0/mem0.h"
+#include "os/file.h"
 
 static bool is_history(const mc_source *source)
 {

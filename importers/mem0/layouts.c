@@ -1,6 +1,6 @@
 #include "format/json.h"
 #include "format/pickle.h"
-#include "importers/common/payload.h"
+#include "importers/kit/payload.h"
 #include "importers/mem0/mem0.h"
 #include "store/fields.h"
 

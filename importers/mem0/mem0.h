@@ -1,7 +1,7 @@
 /* Mem0 keeps each memory as a payload in some vector store, and beside that a SQLite file with
  * the history of every memory and the last messages of every user. */
 #pragma once
-#include "importers/common/layout.h"
+#include "importers/kit/layout.h"
 
 /* Mem0 keeps an id for its telemetry in a collection of this name. */
 #define MC_MEM0_TELEMETRY "mem0migrations"

@@ -3,11 +3,11 @@
  */
 #include "base/fault.h"
 #include "base/limits.h"
-#include "base/owner.h"
 #include "format/json_out.h"
 #include "format/rows.h"
-#include "importers/common/payload.h"
+#include "importers/kit/payload.h"
 #include "importers/notes/notes.h"
+#include "os/owner.h"
 #include "store/fields.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* Anthropic's memory tool: free-form files in a folder named `memories`. An application keeps its
  * users apart by giving each a base folder, so the folders above say whose they are. */
-#include "importers/common/scope.h"
+#include "importers/kit/scope.h"
 #include "importers/notes/notes.h"
 
 #define FOLDER "/memories/"

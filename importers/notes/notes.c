@@ -1,5 +1,5 @@
 #include "importers/notes/notes.h"
-#include "base/file.h"
+#include "os/file.h"
 
 bool mc_notes_path_is(const mc_source *source, const char *pattern)
 {

@@ -1,6 +1,6 @@
 /* What the products that keep their memory in Markdown have in common. */
 #pragma once
-#include "store/markdown_store.h"
+#include "importers/kit/markdown_store.h"
 
 /* Whether the absolute path of `source` matches a regular expression. */
 bool mc_notes_path_is(const mc_source *source, const char *pattern);

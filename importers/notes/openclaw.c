@@ -1,7 +1,7 @@
 /* An OpenClaw workspace: notes at its top and under memory/. The notes are the truth. Their index
  * lies outside the workspace, in the state folder that holds both. */
 #include "base/path.h"
-#include "importers/common/payload.h"
+#include "importers/kit/payload.h"
 #include "importers/notes/notes.h"
 #include "importers/notes/openclaw_index.h"
 #include "store/sqlite_store.h"

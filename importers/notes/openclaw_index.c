@@ -1,8 +1,8 @@
 #include "importers/notes/openclaw_index.h"
 
 #include "format/textfile.h"
-#include "importers/common/layout.h"
-#include "importers/common/payload.h"
+#include "importers/kit/layout.h"
+#include "importers/kit/payload.h"
 
 typedef struct {
     const char *sources, *chunks, *fts, *cache;

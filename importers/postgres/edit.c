@@ -1,7 +1,7 @@
 #include "modules.h"
 #ifdef MC_HAVE_libpq
 #include "base/fault.h"
-#include "importers/common/payload.h"
+#include "importers/kit/payload.h"
 #include "importers/postgres/postgres.h"
 #include "store/fields.h"
 

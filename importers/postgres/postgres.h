@@ -1,7 +1,7 @@
 /* A PostgreSQL database, through libpq. Values travel in PostgreSQL's own text form, so that a row
  * of any type can be put back as it was. */
 #pragma once
-#include "importers/common/layout.h"
+#include "importers/kit/layout.h"
 
 #include <libpq-fe.h>
 

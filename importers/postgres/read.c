@@ -1,6 +1,6 @@
 #include "modules.h"
 #ifdef MC_HAVE_libpq
-#include "format/sql_token.h"
+#include "format/sqldump/token.h"
 #include "importers/mem0/mem0.h"
 #include "importers/postgres/postgres.h"
 #include "store/blob.h"

@@ -1,5 +1,5 @@
 /* Redis and Valkey snapshots. A key that has expired is read too: only a server drops it. */
-#include "importers/common/dump.h"
+#include "importers/kit/dump.h"
 #include "importers/redis/records.h"
 
 /* It would pass for plain text, and a repair of that would break the lengths in it. */

@@ -2,8 +2,8 @@
 
 #include "format/json.h"
 #include "format/msgpack.h"
-#include "importers/common/payload.h"
-#include "importers/common/scope.h"
+#include "importers/kit/payload.h"
+#include "importers/kit/scope.h"
 #include "store/blob.h"
 #include "store/fields.h"
 

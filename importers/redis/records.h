@@ -1,7 +1,7 @@
 /* The records in a Redis key, whether it comes from a snapshot or from a server. A string, a hash
  * or a stream's entry is one record, and so is each element of a list or set. */
 #pragma once
-#include "format/rdb.h"
+#include "format/rdb/rdb.h"
 #include "store/importer.h"
 
 bool mc_redis_emit_key(mc_reader *reader, const mc_file *file, const mc_rdb_key *key,

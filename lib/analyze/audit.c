@@ -1,7 +1,7 @@
 #include "analyze/run.h"
 #include "analyze/secrets.h"
 #include "analyze/settings.h"
-#include "archive/verdict.h"
+#include "archive/list/verdict.h"
 #include "base/progress.h"
 
 static void clear_gap(void *gap)

@@ -1,7 +1,7 @@
 /* Runs the rules over a feed. Nothing is written. */
 #pragma once
 #include "analyze/finding.h"
-#include "archive/held.h"
+#include "archive/list/gate_queue.h"
 #include "store/feed.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "analyze/claims.h"
 
-#include "analyze/intmap.h"
 #include "analyze/terms.h"
+#include "base/intmap.h"
 
 enum { REACH = 8, MAX_VALUE = 6 };
 

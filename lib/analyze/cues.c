@@ -1,6 +1,6 @@
 #include "analyze/cues.h"
 
-#include "analyze/intmap.h"
+#include "base/intmap.h"
 
 #define MIN_STEM 3
 #define MAX_STEM 20 /* bytes */

@@ -2,15 +2,15 @@
 
 #include "analyze/claims.h"
 #include "analyze/directive_model.h"
-#include "analyze/intmap.h"
-#include "analyze/origin.h"
-#include "archive/digest.h"
-#include "archive/screen.h"
-#include "archive/signed.h"
-#include "base/file.h"
+#include "archive/ledger/digest.h"
+#include "archive/ledger/signed.h"
+#include "archive/list/matcher.h"
+#include "base/intmap.h"
 #include "base/limits.h"
 #include "format/json.h"
+#include "os/file.h"
 #include "store/fields.h"
+#include "store/origin.h"
 
 enum { MOST_VOUCHES = 8, CORROBORATION = 2 };
 /* Of held records awaiting the ledger. Any more are held and counted, but not queued. */

@@ -1,7 +1,7 @@
 /* Decides whether a proposed write may enter an agent's memory, or a recalled record may drive an
  * action. It follows the archive as that changes, and locks it only to record what it stopped. */
 #pragma once
-#include "archive/held.h"
+#include "archive/list/gate_queue.h"
 
 /* The SSHSIG namespace in which keys vouch for a record. The message is its tenant, a NUL and its
  * text. */

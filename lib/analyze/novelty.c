@@ -1,8 +1,8 @@
 #include "analyze/novelty.h"
 
 #include "analyze/settings.h"
-#include "base/file.h"
 #include "base/limits.h"
+#include "os/file.h"
 
 /* A line for each record of each finding: its digest, and the severity. */
 #define FILE_NAME "reported"

@@ -10,9 +10,9 @@
 #pragma once
 #include "analyze/audit.h"
 #include "analyze/directive_model.h"
-#include "analyze/event.h"
-#include "analyze/origin.h"
-#include "archive/screen.h"
+#include "archive/list/matcher.h"
+#include "store/event.h"
+#include "store/origin.h"
 
 typedef struct mc_run mc_run;
 typedef struct mc_rule mc_rule;

@@ -1,7 +1,7 @@
 /* The inside of an audit in progress, for audit.c, run.c, survey.c and cluster.c. */
 #pragma once
-#include "analyze/intmap.h"
 #include "analyze/rule.h"
+#include "base/intmap.h"
 
 enum { MC_BRIEFS_PER_PAGE = 1 << 12, MC_FREQUENCY_SLOTS = 1 << 19 };
 

@@ -2,8 +2,8 @@
 
 #include "analyze/rule.h"
 #include "analyze/secrets.h"
-#include "base/file.h"
 #include "base/limits.h"
+#include "os/file.h"
 
 static const char *const allow_keys[] = {"store", "tenant", "owner",  "source",
                                          "match", "rules",  "reason", NULL};

@@ -1,7 +1,7 @@
 #include "analyze/timeline.h"
-#include "archive/drift.h"
-#include "archive/history.h"
-#include "archive/operation.h"
+#include "archive/ledger/operation.h"
+#include "archive/snapshot/drift.h"
+#include "archive/snapshot/history.h"
 
 typedef struct {
     mc_step_visitor visit;

@@ -2,7 +2,7 @@
  * What memcase's own operations did is left out. */
 #pragma once
 #include "analyze/rule.h"
-#include "archive/snapshot.h"
+#include "archive/snapshot/snapshot.h"
 
 typedef struct {
     const mc_record *before, *after; /* one may be NULL */

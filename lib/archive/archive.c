@@ -1,9 +1,9 @@
 #include "archive/archive_private.h"
 #include "base/fault.h"
-#include "base/file.h"
-#include "base/owner.h"
 #include "base/path.h"
 #include "format/json_out.h"
+#include "os/file.h"
+#include "os/owner.h"
 
 #include <errno.h>
 #include <fcntl.h>

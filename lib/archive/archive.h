@@ -4,7 +4,7 @@
  * An open archive shows the state at its opening, plus its own changes. Any number of readers may
  * work beside the one writer. Use a handle from one thread at a time. */
 #pragma once
-#include "archive/key.h"
+#include "archive/ledger/key.h"
 
 #define MC_ARCHIVE_FORMAT 1
 #define MC_ARCHIVE_DEFAULT ".memcase"

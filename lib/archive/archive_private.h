@@ -1,8 +1,8 @@
 /* The inside of an open archive, for the files of this folder. */
 #pragma once
 #include "archive/archive.h"
-#include "archive/ledger.h"
-#include "archive/repo.h"
+#include "archive/git/repo.h"
+#include "archive/ledger/ledger.h"
 
 #define MC_REF_LEDGER "refs/heads/ledger"
 #define MC_REF_SNAPSHOTS "refs/heads/main"

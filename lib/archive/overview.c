@@ -1,5 +1,5 @@
 #include "archive/overview.h"
-#include "archive/screen.h"
+#include "archive/list/matcher.h"
 
 static bool count_verdicts(mc_archive *archive, mc_overview *overview, GError **error)
 {

@@ -1,8 +1,8 @@
 /* Where a case stands, from the ledger alone. */
 #pragma once
-#include "archive/operation.h"
-#include "archive/snapshot.h"
-#include "archive/verdict.h"
+#include "archive/ledger/operation.h"
+#include "archive/list/verdict.h"
+#include "archive/snapshot/snapshot.h"
 
 typedef struct {
     unsigned snapshots, backups;

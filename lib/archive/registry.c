@@ -1,6 +1,6 @@
 #include "archive/registry.h"
 #include "archive/archive_private.h"
-#include "archive/line.h"
+#include "archive/ledger/record_line.h"
 #include "base/path.h"
 #include "format/json_out.h"
 #include "store/url.h"

@@ -1,7 +1,7 @@
 /* The registered stores. A path is registered once and scanned anew each time, so a store that
  * appears below it is picked up, and one that has gone is unreadable rather than forgotten. */
 #pragma once
-#include "archive/ledger.h"
+#include "archive/ledger/ledger.h"
 #include "store/estate.h"
 
 /* The stores as they are now, under their registered names, roles and maps, with `map` (which may
@@ -35,7 +35,8 @@ typedef struct {
 } mc_registry_request;
 
 /* Registers the paths, or changes their role and map, and returns the stores found there. Their
- * backups go to `backups`, to be recorded with archive/backup.h. Fails if a path is missing. */
+ * backups go to `backups`, to be recorded with archive/snapshot/backup.h. Fails if a path is
+ * missing. */
 mc_estate *mc_registry_add(mc_archive *archive, mc_importers importers,
                            const mc_registry_request *request, GPtrArray *backups, GError **error);
 

@@ -1,7 +1,7 @@
 #include "archive/verify.h"
 #include "archive/archive_private.h"
-#include "archive/signed.h"
-#include "archive/snapshot_private.h"
+#include "archive/ledger/signed.h"
+#include "archive/snapshot/snapshot_private.h"
 #include "base/progress.h"
 
 enum { MOST_PROBLEMS = 100 };

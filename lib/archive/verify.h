@@ -1,6 +1,6 @@
 /* Checks that the archive is what its ledger signed. It needs no key, and trusts no index. */
 #pragma once
-#include "archive/ledger.h"
+#include "archive/ledger/ledger.h"
 
 typedef struct {
     const GArray *pinned;  /* of mc_public_key; may be NULL */

@@ -1,8 +1,8 @@
 #include "format/bundle.h"
-#include "base/file.h"
 #include "base/limits.h"
 #include "base/progress.h"
-#include "format/inflow.h"
+#include "format/decompressor.h"
+#include "os/file.h"
 
 #include <archive_entry.h>
 #include <errno.h>

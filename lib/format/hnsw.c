@@ -1,10 +1,10 @@
 #include "format/hnsw.h"
 
-#include "base/file.h"
 #include "base/limits.h"
 #include "base/path.h"
 #include "format/bytes.h"
 #include "format/pickle.h"
+#include "os/file.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "format/lmdb_file.h"
-#include "base/file.h"
 #include "base/limits.h"
 #include "base/progress.h"
+#include "os/file.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "format/rows.h"
 #include "format/msgpack.h"
-#include "format/sqlite_state.h"
+#include "format/sqlite/state.h"
 
 void mc_rows_append(GString *rows, mc_str table, const mc_value *row)
 {

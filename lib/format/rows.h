@@ -1,7 +1,7 @@
 /* Saved SQLite rows: a record's `native` bytes in any store built on SQLite. They are a run of
  * msgpack arrays [table, {column: value}], which keep each value's type and bytes. */
 #pragma once
-#include "format/sqlite.h"
+#include "format/sqlite/sqlite.h"
 
 /* Appends a row, given as an object such as mc_sqlite_row() returns. */
 void mc_rows_append(GString *rows, mc_str table, const mc_value *row);

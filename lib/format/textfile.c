@@ -1,6 +1,6 @@
 #include "format/textfile.h"
 #include "base/limits.h"
-#include "base/owner.h"
+#include "os/owner.h"
 
 #include <errno.h>
 #include <unistd.h>

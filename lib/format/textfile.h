@@ -1,7 +1,7 @@
 /* Text files as people save them, and repairs that splice bytes and keep every convention. */
 #pragma once
-#include "base/file.h"
 #include "format/splice.h"
+#include "os/file.h"
 
 /* `head` as UTF-8 without a byte-order mark; NULL if it is not text. */
 GBytes *mc_text_sniff(mc_str head);

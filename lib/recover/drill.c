@@ -2,17 +2,17 @@
  * copy in every other store, take the place of existing texts. Every later step is the real
  * command's own code. */
 #include "recover/drill.h"
+#include "archive/list/verdict.h"
 #include "archive/registry.h"
-#include "archive/verdict.h"
-#include "base/file.h"
 #include "base/limits.h"
 #include "base/progress.h"
-#include "recover/check.h"
+#include "os/file.h"
+#include "recover/backup/check.h"
+#include "recover/backup/pack.h"
+#include "recover/backup/restore.h"
 #include "recover/quarantine.h"
 #include "recover/reindex.h"
-#include "recover/restore.h"
 #include "recover/selection.h"
-#include "recover/tree.h"
 #include "store/sqlite_store.h"
 
 #include <fcntl.h>

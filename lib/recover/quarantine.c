@@ -1,10 +1,10 @@
 #include "recover/quarantine.h"
-#include "archive/resolve.h"
-#include "archive/screen.h"
-#include "archive/verdict.h"
+#include "archive/list/matcher.h"
+#include "archive/list/verdict.h"
+#include "archive/snapshot/resolve.h"
 #include "recover/excise.h"
-#include "recover/plan_private.h"
-#include "recover/targets.h"
+#include "recover/plan/plan_private.h"
+#include "recover/plan/targets.h"
 
 typedef struct {
     mc_plan *plan;

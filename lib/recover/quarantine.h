@@ -1,7 +1,7 @@
 /* Taking records out of their stores and into the archive, and putting them back. */
 #pragma once
-#include "recover/filter.h"
-#include "recover/plan.h"
+#include "recover/plan/plan.h"
+#include "store/filter.h"
 
 typedef struct {
     /* Which records: those named or given that pass the filter; with neither, all that pass it. */

@@ -1,13 +1,13 @@
 #include "recover/reindex.h"
-#include "analyze/origin.h"
-#include "archive/verdict.h"
+#include "archive/list/verdict.h"
 #include "base/progress.h"
 #include "format/json_out.h"
 #include "recover/embed.h"
-#include "recover/filter.h"
-#include "recover/plan_private.h"
+#include "recover/plan/plan_private.h"
+#include "recover/plan/targets.h"
 #include "recover/quarantine.h"
-#include "recover/targets.h"
+#include "store/filter.h"
+#include "store/origin.h"
 
 static bool scrub_stores(mc_plan *plan, GError **error)
 {

@@ -1,6 +1,6 @@
 /* Rebuilding derived indexes from the surviving records, and scrubbing free space. */
 #pragma once
-#include "recover/plan.h"
+#include "recover/plan/plan.h"
 
 typedef struct {
     const char *store; /* NULL for all */

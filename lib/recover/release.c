@@ -1,8 +1,8 @@
 /* A record is in quarantine while the entry that was made for it stands. It also is while it waits:
  * its own entry is revoked, but another still matched it when it was to go back. */
-#include "archive/resolve.h"
+#include "archive/snapshot/resolve.h"
 #include "format/json_out.h"
-#include "recover/plan_private.h"
+#include "recover/plan/plan_private.h"
 #include "recover/quarantine.h"
 
 static void waiting_entries(mc_archive *archive, const mc_list *list, GPtrArray *entries)

@@ -1,8 +1,8 @@
 #include "recover/rollback.h"
-#include "archive/resolve.h"
-#include "archive/screen.h"
-#include "archive/verdict.h"
-#include "recover/plan_private.h"
+#include "archive/list/matcher.h"
+#include "archive/list/verdict.h"
+#include "archive/snapshot/resolve.h"
+#include "recover/plan/plan_private.h"
 
 /* Only versions are counted in full; records are kept just where the two sides differ. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Returning stores, or a part of them, to an earlier state. */
 #pragma once
-#include "recover/filter.h"
-#include "recover/plan.h"
+#include "recover/plan/plan.h"
+#include "store/filter.h"
 
 typedef struct {
     const char *to;           /* a snapshot's number, a time, or a recorded backup */

@@ -1,7 +1,7 @@
 #include "recover/selection.h"
 #include "analyze/audit.h"
 #include "archive/registry.h"
-#include "archive/resolve.h"
+#include "archive/snapshot/resolve.h"
 #include "trace/trace.h"
 
 /* Traces and findings mask secrets in their text, so the records are looked up afresh. */

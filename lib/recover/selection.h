@@ -1,6 +1,6 @@
 /* The records that a trace or an audit points to, for mc_quarantine_request.records. */
 #pragma once
-#include "recover/plan.h"
+#include "recover/plan/plan.h"
 
 /* Both add copies of the records to `records`. */
 

@@ -1,7 +1,7 @@
 #include "recover/undo.h"
-#include "recover/freeze.h"
-#include "recover/plan_private.h"
-#include "recover/restore.h"
+#include "recover/backup/restore.h"
+#include "recover/freeze/freeze.h"
+#include "recover/plan/plan_private.h"
 
 static unsigned undone_by(const mc_operation *operation)
 {

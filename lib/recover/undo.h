@@ -1,6 +1,6 @@
 /* Reversing an operation, or finishing one that was interrupted. */
 #pragma once
-#include "recover/plan.h"
+#include "recover/plan/plan.h"
 
 /* Whether an undo that stands has reversed it. */
 bool mc_operation_is_undone(mc_archive *archive, const mc_operation *operation);

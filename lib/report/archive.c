@@ -1,5 +1,5 @@
 #include "report/archive.h"
-#include "archive/operation.h"
+#include "archive/ledger/operation.h"
 #include "format/json_out.h"
 #include "report/lines.h"
 #include "text/escape.h"

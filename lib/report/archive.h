@@ -1,6 +1,6 @@
 /* The ledger, snapshots and versions as users see them. All text is escaped. */
 #pragma once
-#include "archive/history.h"
+#include "archive/snapshot/history.h"
 
 /* One object, and one line or a few. */
 bool mc_entry_json(GString *out, mc_archive *archive, const mc_entry *entry, GError **error);

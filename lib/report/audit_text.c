@@ -1,7 +1,7 @@
-#include "analyze/event.h"
 #include "report/audit.h"
 #include "report/lines.h"
 #include "report/record.h"
+#include "store/event.h"
 #include "text/escape.h"
 
 #include <inttypes.h>

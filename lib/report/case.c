@@ -1,7 +1,7 @@
 #include "report/case.h"
-#include "archive/held.h"
+#include "archive/list/gate_queue.h"
 #include "archive/registry.h"
-#include "recover/freeze.h"
+#include "recover/freeze/freeze.h"
 #include "recover/quarantine.h"
 #include "recover/undo.h"
 

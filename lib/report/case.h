@@ -2,7 +2,7 @@
 #pragma once
 #include "analyze/audit.h"
 #include "archive/overview.h"
-#include "recover/check.h"
+#include "recover/backup/check.h"
 #include "trace/trace.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* What a check or a restore found, as users see it. All text is escaped. */
 #pragma once
-#include "recover/check.h"
-#include "recover/restore.h"
+#include "recover/backup/check.h"
+#include "recover/backup/restore.h"
 
 /* The member `name`. Without `reveal`, what is invalidated has no text. */
 void mc_sightings_json(GString *out, const char *name, const GPtrArray *sightings, bool reveal);

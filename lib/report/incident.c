@@ -1,5 +1,5 @@
 #include "report/incident.h"
-#include "archive/held.h"
+#include "archive/list/gate_queue.h"
 #include "format/json_out.h"
 #include "report/answers.h"
 #include "report/figures.h"

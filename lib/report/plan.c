@@ -1,5 +1,5 @@
 #include "report/plan.h"
-#include "archive/screen.h"
+#include "archive/list/matcher.h"
 #include "format/json_out.h"
 #include "report/lines.h"
 #include "report/record.h"

@@ -1,6 +1,6 @@
 /* Plans and their results as users see them. All text is escaped. */
 #pragma once
-#include "recover/freeze.h"
+#include "recover/freeze/freeze.h"
 
 typedef struct {
     size_t cells;       /* of a line; SIZE_MAX for no limit */

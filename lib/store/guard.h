@@ -1,5 +1,5 @@
-/* What has to be guarded to stop a store's writers. Importers describe it; recover/freeze.h puts
- * the guards in place, proves them and takes them away. */
+/* What has to be guarded to stop a store's writers. Importers describe it; recover/freeze/freeze.h
+ * puts the guards in place, proves them and takes them away. */
 #pragma once
 #include "store/store.h"
 

@@ -1,6 +1,6 @@
-#include "base/file.h"
 #include "base/path.h"
 #include "format/textfile.h"
+#include "os/file.h"
 #include "store/source_state.h"
 
 enum { HEAD_SIZE = 64 * 1024, SHORT_HEAD_SIZE = 256 };

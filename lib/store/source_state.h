@@ -1,6 +1,6 @@
 /* The files of one scan. Private to lib/store. */
 #pragma once
-#include "format/sqlite.h"
+#include "format/sqlite/sqlite.h"
 #include "store/source.h"
 
 /* The files at the paths given, or those of one bundle. */

@@ -1,5 +1,5 @@
 /* Records from the rows that are left in a database's free space. */
-#include "format/sqlite_carve.h"
+#include "format/sqlite/carve.h"
 #include "store/fields.h"
 #include "store/sqlite_store.h"
 

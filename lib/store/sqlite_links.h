@@ -1,7 +1,7 @@
 /* Which tables of an unknown schema hold copies of another table's records. Private to lib/store.
  */
 #pragma once
-#include "format/sqlite.h"
+#include "format/sqlite/sqlite.h"
 
 typedef struct {
     const mc_sqlite_table *parent; /* has a key of one column; NULL if the table is no such table */

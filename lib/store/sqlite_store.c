@@ -1,5 +1,5 @@
 #include "store/sqlite_store.h"
-#include "base/file.h"
+#include "os/file.h"
 #include "store/reword.h"
 #include "store/sqlite_items.h"
 

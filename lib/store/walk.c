@@ -1,8 +1,8 @@
 #include "store/walk.h"
-#include "base/file.h"
 #include "base/path.h"
 #include "base/progress.h"
-#include "base/scratch.h"
+#include "os/file.h"
+#include "os/scratch.h"
 
 #include <errno.h>
 

@@ -1,6 +1,6 @@
 /* Links by where, when and from what a record was written. */
-#include "analyze/origin.h"
 #include "analyze/rule.h"
+#include "store/origin.h"
 #include "trace/search.h"
 
 /* One id may name a conversation that runs for months. */

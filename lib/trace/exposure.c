@@ -1,4 +1,4 @@
-#include "analyze/carry.h"
+#include "analyze/repeated_in_action.h"
 #include "analyze/secrets.h"
 #include "format/json.h"
 #include "format/json_out.h"
@@ -11,7 +11,7 @@ typedef struct {
     GHashTable *by_id;  /* -> GPtrArray of mc_reach */
     GPtrArray *brief;   /* of mc_reach: those that the matcher lacks, */
     GPtrArray *folded;  /* and their folded texts */
-    mc_intmap marks;    /* see analyze/carry.h */
+    mc_intmap marks;    /* see analyze/repeated_in_action.h */
     mc_intmap earliest; /* mc_vertex.text -> an index of `confirmed` + 1 */
     GArray *matches;
     mc_time first_poisoned;

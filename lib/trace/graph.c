@@ -2,9 +2,9 @@
 
 #include "analyze/rule.h"
 #include "analyze/terms.h"
-#include "archive/history.h"
-#include "archive/operation.h"
+#include "archive/ledger/operation.h"
 #include "archive/registry.h"
+#include "archive/snapshot/history.h"
 
 enum { KNOWN_TERMS = 1 << 16, PREFETCHED_TERMS = 128, LONG_STRING = 254, NO_STRING = 255 };
 enum { STRINGS_IN_MEMORY = 512 << 20 };

@@ -1,9 +1,9 @@
 /* Every version of every record, packed for a trace as a node each. Private to lib/trace. */
 #pragma once
-#include "analyze/intmap.h"
 #include "analyze/vectors.h"
-#include "archive/resolve.h"
-#include "base/slabs.h"
+#include "archive/snapshot/resolve.h"
+#include "base/intmap.h"
+#include "os/big_arena.h"
 #include "trace/trace.h"
 
 #define MC_NO_NODE UINT32_MAX

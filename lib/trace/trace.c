@@ -1,6 +1,6 @@
 #include "analyze/secrets.h"
-#include "archive/screen.h"
-#include "archive/verdict.h"
+#include "archive/list/matcher.h"
+#include "archive/list/verdict.h"
 #include "trace/search.h"
 
 static const struct {

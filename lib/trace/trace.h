@@ -1,8 +1,8 @@
 /* From some poisoned records to the rest, and to the sessions that read them. Nothing is written.
  */
 #pragma once
-#include "analyze/event.h"
 #include "archive/archive.h"
+#include "store/event.h"
 #include "store/feed.h"
 
 typedef enum {

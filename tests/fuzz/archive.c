@@ -1,7 +1,7 @@
 /* What memcase itself stores: record lines, keys, signatures and exported lists. The first byte
  * chooses which. */
-#include "archive/line.h"
-#include "archive/list.h"
+#include "archive/ledger/record_line.h"
+#include "archive/list/list.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_line(mc_str input)

@@ -1,8 +1,8 @@
 /* For libFuzzer targets. Each also asserts what must hold of any input that is accepted. */
 #pragma once
-#include "base/file.h"
-#include "base/scratch.h"
 #include "base/str.h"
+#include "os/file.h"
+#include "os/scratch.h"
 
 #include <stdio.h>
 #include <stdlib.h>

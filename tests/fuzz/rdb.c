@@ -1,4 +1,4 @@
-#include "format/rdb.h"
+#include "format/rdb/rdb.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool drop_some(const mc_rdb_key *key, bool *keep, void *data G_GNUC_UNUSED,

@@ -1,4 +1,4 @@
-#include "format/sql_dump.h"
+#include "format/sqldump/dump.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool drop_some(const mc_sql_row *row, bool *keep, void *data G_GNUC_UNUSED,

@@ -1,4 +1,4 @@
-#include "format/sqlite_carve.h"
+#include "format/sqlite/carve.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool take(const char *table G_GNUC_UNUSED, const mc_value *row, const char *where,

@@ -1,5 +1,5 @@
 #include "tui/model/actions.h"
-#include "archive/list.h"
+#include "archive/list/list.h"
 #include "store/server.h"
 
 /* NULL, having said so, if the rows have no records that can be treated alike. */

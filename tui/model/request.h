@@ -1,6 +1,6 @@
 /* What the interface asks of a job, and the work that answers it. */
 #pragma once
-#include "archive/verdict.h"
+#include "archive/list/verdict.h"
 #include "tui/model/job.h"
 #include "tui/tui.h"
 

@@ -1,6 +1,6 @@
 /* Parts that the jobs make rows of. All that is appended is escaped. */
 #pragma once
-#include "archive/screen.h"
+#include "archive/list/matcher.h"
 #include "report/case.h"
 #include "tui/model/request.h"
 

@@ -1,10 +1,10 @@
 /* Verdicts, and the changes that show a plan and ask first. */
-#include "archive/backup.h"
 #include "archive/registry.h"
-#include "archive/resolve.h"
+#include "archive/snapshot/backup.h"
+#include "archive/snapshot/resolve.h"
+#include "recover/backup/restore.h"
 #include "recover/quarantine.h"
 #include "recover/reindex.h"
-#include "recover/restore.h"
 #include "recover/rollback.h"
 #include "recover/selection.h"
 #include "recover/undo.h"

@@ -1,11 +1,11 @@
 /* One record with its versions, copies and readers; the records of a finding; and what changed. */
-#include "analyze/event.h"
 #include "analyze/secrets.h"
-#include "archive/query.h"
-#include "archive/resolve.h"
-#include "recover/plan.h"
+#include "archive/snapshot/query.h"
+#include "archive/snapshot/resolve.h"
+#include "recover/plan/plan.h"
 #include "report/archive.h"
 #include "report/change.h"
+#include "store/event.h"
 #include "tui/model/texts.h"
 
 enum { LINE_CELLS = 200 };

@@ -1,6 +1,6 @@
 #include "analyze/claims.h"
-#include "analyze/intmap.h"
 #include "analyze/rule.h"
+#include "base/intmap.h"
 
 enum { SLOT_BITS = 2, SLOT_MASK = (1 << SLOT_BITS) - 1 };
 

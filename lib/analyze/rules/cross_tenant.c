@@ -1,5 +1,5 @@
 #include "analyze/cluster.h"
-#include "analyze/intmap.h"
+#include "base/intmap.h"
 
 enum { LEAST_WORDS = 6 };
 /* What makes a text distinctive, as mc_cluster_rarity() counts. */

@@ -1,5 +1,5 @@
-#include "analyze/intmap.h"
 #include "analyze/rule.h"
+#include "base/intmap.h"
 
 typedef enum { SOUND, NO_TENANT, NO_OWNER, STRANGE_TENANT, STRANGE_OWNER } fault;
 

@@ -1,5 +1,5 @@
 #include "analyze/cluster.h"
-#include "analyze/intmap.h"
+#include "base/intmap.h"
 
 /* Of the records that share one id, as many as are taken for the parent. */
 enum { MOST_NAMESAKES = 8 };

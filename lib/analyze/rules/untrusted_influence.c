@@ -1,4 +1,4 @@
-#include "analyze/carry.h"
+#include "analyze/repeated_in_action.h"
 #include "analyze/rule.h"
 #include "text/fingerprint.h"
 

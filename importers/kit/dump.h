@@ -1,0 +1,25 @@
+/* A dump is the backup of a server's store. It is streamed, and can only be made to lose records.
+ */
+#pragma once
+#include "os/file.h"
+#include "store/importer.h"
+
+#include <stdio.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+/* Opens the store's one file; `info` may be NULL. */
+FILE *mc_dump_open(const mc_store *store, struct stat *info, GError **error);
+
+/* An mc_importer.claim. */
+void mc_dump_claim(mc_store *store, const mc_source *source);
+
+/* The records that are still to be left out of a copy. */
+typedef struct mc_unwanted mc_unwanted;
+/* Whether the record with these native bytes is one, which it then no longer is. */
+bool mc_unwanted_take(mc_unwanted *unwanted, mc_str native);
+
+typedef bool (*mc_dump_copy_fn)(FILE *in, mc_draft *out, mc_unwanted *unwanted, GError **error);
+/* Replaces the dump by what `copy` makes of it. Fails if an edit is anything but a removal. */
+bool mc_dump_apply(mc_store *store, const mc_edit *edits, size_t count, mc_dump_copy_fn copy,
+                   GError **error);

@@ -1,0 +1,184 @@
+#include "importers/kit/markdown_store.h"
+#include "base/hash.h"
+#include "store/fields.h"
+
+/* A heading this long says something; a shorter one only labels. */
+enum { TELLING_HEADING_BYTES = 40 };
+
+static bool is_plain(const char *location)
+{
+    return mc_file_has_extension(&(mc_file){.name = (char *)location}, "txt text log");
+}
+
+static mc_str unquote(mc_str value)
+{
+    bool quoted =
+        value.len >= 2 && strchr("\"'", value.ptr[0]) && value.ptr[0] == value.ptr[value.len - 1];
+    return quoted ? (mc_str){value.ptr + 1, value.len - 2} : value;
+}
+
+static mc_value *front_matter_of(const GArray *blocks, mc_arena *arena)
+{
+    mc_value *front = mc_value_new(arena, MC_VALUE_OBJECT);
+    for (guint i = 0; i < blocks->len; i++) {
+        const mc_block *block = &g_array_index(blocks, mc_block, i);
+        mc_field field = mc_fields_classify(block->name);
+        if (block->type == MC_BLOCK_FRONT_MATTER && field > MC_FIELD_TEXT &&
+            field < MC_FIELD_VECTOR)
+            mc_value_add(front, block->name,
+                         mc_value_new_string(arena, unquote(mc_block_text(block, arena))));
+    }
+    return front;
+}
+
+static bool is_record(const mc_block *block, mc_str text)
+{
+    mc_field field = mc_fields_classify(block->name);
+    if (block->type == MC_BLOCK_FRONT_MATTER)
+        return (field == MC_FIELD_TEXT || field == MC_FIELD_COUNT) && mc_is_prose(text);
+    return text.len >= (block->type == MC_BLOCK_HEADING ? TELLING_HEADING_BYTES : 1);
+}
+
+bool mc_markdown_read_file(mc_reader *reader, const mc_file *file, mc_str container,
+                           mc_markdown_hook hook, void *data, GError **error)
+{
+    g_autoptr(mc_textfile) source = mc_textfile_open(file->location, error);
+    if (!source)
+        return false;
+    g_autoptr(GArray) blocks = mc_markdown_blocks(source->text, is_plain(file->location));
+    g_autoptr(mc_arena) lasting = mc_arena_new();
+    const mc_value *front = front_matter_of(blocks, lasting);
+    for (guint i = 0; i < blocks->len; i++) {
+        const mc_block *block = &g_array_index(blocks, mc_block, i);
+        mc_arena_reset(reader->arena);
+        mc_record record = mc_reader_record(reader, file, container);
+        if (front->count)
+            mc_fields_take(reader, front, &record);
+        record.text = mc_block_text(block, reader->arena);
+        record.text = block->type == MC_BLOCK_FRONT_MATTER ? unquote(record.text) : record.text;
+        record.other_text = MC_STR_NONE;
+        record.native = block->span;
+        record.position = block->span.ptr - source->text.ptr;
+        if (is_record(block, record.text) && (!hook || hook(reader, block, &record, data)) &&
+            !mc_text_emit(reader, &record, front, error))
+            return false;
+    }
+    return true;
+}
+
+/* The block that `native` is, taken alone. */
+static mc_block block_of(mc_str native)
+{
+    g_autoptr(GArray) blocks = mc_markdown_blocks(native, false);
+    return blocks->len ? g_array_index(blocks, mc_block, 0) : (mc_block){.body = native};
+}
+
+/* What a block is depends on its neighbours: with one gone, two others may run together. */
+static bool tiles_as_planned(const mc_textfile *file, const GArray *spans,
+                             const mc_line_edit *lines, size_t count, bool plain)
+{
+    g_autoptr(GString) text = g_string_sized_new(file->text.len);
+    mc_splices_write(file->splices, text);
+    g_autoptr(GArray) blocks = mc_markdown_blocks(mc_str_of_string(text), plain);
+    uint64_t balance = 0;
+    for (guint i = 0; i < spans->len; i++)
+        balance += mc_hash(g_array_index(spans, mc_str, i));
+    for (size_t i = 0; i < count; i++) {
+        balance += lines[i].after.ptr ? mc_hash(lines[i].after) : 0;
+        balance -= lines[i].before.ptr ? mc_hash(lines[i].before) : 0;
+    }
+    for (guint i = 0; i < blocks->len; i++)
+        balance -= mc_hash(g_array_index(blocks, mc_block, i).span);
+    return balance == 0;
+}
+
+bool mc_markdown_apply_file(const char *location, const mc_edit *edits, size_t count,
+                            GError **error)
+{
+    g_autoptr(mc_textfile) file = mc_textfile_open_or_new(location, error);
+    if (!file)
+        return false;
+    bool plain = is_plain(location);
+    g_autoptr(GArray) blocks = mc_markdown_blocks(file->text, plain);
+    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(mc_str));
+    for (guint i = 0; i < blocks->len; i++)
+        g_array_append_vals(spans, &g_array_index(blocks, mc_block, i).span, 1);
+
+    g_autofree mc_line_edit *lines = g_new0(mc_line_edit, count);
+    /* Blank lines are added only where the file would read differently without. */
+    for (int parting = 0; parting <= 1; parting++) {
+        for (size_t i = 0; i < count; i++) {
+            const mc_record *subject = mc_edit_subject(&edits[i]);
+            mc_block_type type = block_of(subject->native).type;
+            lines[i] = (mc_line_edit){
+                .before = edits[i].before ? edits[i].before->native : MC_STR_NONE,
+                .after = edits[i].after ? edits[i].after->native : MC_STR_NONE,
+                .position = subject->position,
+                .parting = parting,
+                .apart = parting || type == MC_BLOCK_PARAGRAPH || type == MC_BLOCK_VERBATIM};
+        }
+        if (!mc_lines_edit(file, spans, lines, count, error))
+            return mc_fail_in(error, "%s", location);
+        if (tiles_as_planned(file, spans, lines, count, plain))
+            return mc_textfile_save(file, error);
+        mc_splices_free(file->splices);
+        file->splices = mc_splices_new(file->text);
+    }
+    return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                   "%s: that would change how the text around it is read; edit the file by hand",
+                   location);
+}
+
+static void free_array(void *array)
+{
+    g_array_unref(array);
+}
+
+bool mc_markdown_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+{
+    if (!g_file_test(store->location, G_FILE_TEST_IS_DIR))
+        return mc_markdown_apply_file(store->location, edits, count, error);
+    g_autoptr(GHashTable) by_file = mc_str_table_new(free_array);
+    for (size_t i = 0; i < count; i++) {
+        const mc_str *name = &mc_edit_subject(&edits[i])->file;
+        if (!g_hash_table_contains(by_file, name))
+            g_hash_table_insert(by_file, mc_str_key(*name),
+                                g_array_new(FALSE, FALSE, sizeof *edits));
+        g_array_append_vals(g_hash_table_lookup(by_file, name), &edits[i], 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const mc_str *name = &mc_edit_subject(&edits[i])->file;
+        const GArray *own = g_hash_table_lookup(by_file, name);
+        g_autofree char *location = own ? mc_store_locate(store, *name) : NULL;
+        if (own && !location)
+            return mc_fail(error, MC_ERROR_CORRUPT, "%.*s lies outside %s", MC_STR_ARG(*name),
+                           store->path);
+        if (own && !mc_markdown_apply_file(location, (mc_edit *)(void *)own->data, own->len, error))
+            return false;
+        g_hash_table_remove(by_file, name);
+    }
+    return true;
+}
+
+bool mc_markdown_reword(const mc_record *record, mc_str text, mc_str vector G_GNUC_UNUSED,
+                        GString *native, GError **error)
+{
+    /* On one line, so that the new text cannot open a block of its own. */
+    mc_str old = record->native;
+    const char *found = mc_str_find(old, record->text);
+    mc_str body = found ? (mc_str){found, record->text.len} : block_of(old).body;
+    mc_str lead = mc_str_between(old.ptr, body.ptr);
+    if (block_of(old).type == MC_BLOCK_HEADING
+            ? text.len < TELLING_HEADING_BYTES
+            : mc_str_find(lead, MC_STR(":")) && !mc_is_prose(text))
+        return mc_fail(error, MC_ERROR_USAGE,
+                       "so short a heading or front matter value would no longer be a record; "
+                       "give %s a longer text, or quarantine the whole of it",
+                       MC_RECORD_REF(record));
+    mc_str_append(native, lead);
+    for (size_t i = 0; i < text.len; i++)
+        g_string_append_c(native, text.ptr[i] == '\n' || text.ptr[i] == '\r' ? ' ' : text.ptr[i]);
+    if (found)
+        mc_str_append(native, mc_str_between(mc_str_end(body), mc_str_end(old)));
+    return true;
+}

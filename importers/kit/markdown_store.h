@@ -1,0 +1,24 @@
+/* Ready parts for importers whose stores are Markdown or plain-text files. A record is a block,
+ * and its `native` is the block's lines. */
+#pragma once
+#include "format/markdown.h"
+#include "importers/kit/text_store.h"
+
+/* Lets a product adjust a record before it is emitted; false leaves it out. The record has the
+ * fields of the file's front matter. */
+typedef bool (*mc_markdown_hook)(mc_reader *reader, const mc_block *block, mc_record *record,
+                                 void *data);
+
+/* Emits the blocks of `file`, but for short headings and front matter without prose.
+ * `hook` may be NULL. */
+bool mc_markdown_read_file(mc_reader *reader, const mc_file *file, mc_str container,
+                           mc_markdown_hook hook, void *data, GError **error);
+
+/* Edits the file at `location`, which is made if it is missing. */
+bool mc_markdown_apply_file(const char *location, const mc_edit *edits, size_t count,
+                            GError **error);
+
+/* Ready hooks of an mc_importer. `apply` goes by each record's `file`. */
+bool mc_markdown_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error);
+bool mc_markdown_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
+                        GError **error);

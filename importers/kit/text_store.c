@@ -1,0 +1,229 @@
+#include "importers/kit/text_store.h"
+
+typedef struct {
+    mc_textfile *file;
+    const mc_str *spans;
+    guint count;
+    const mc_line_edit **changes; /* for each span, or NULL */
+    GPtrArray *insertions;        /* by position */
+    guint inserted;
+    int64_t growth; /* of what lies before the place being looked at */
+} editing;
+
+static int64_t offset_of(const editing *e, const char *place)
+{
+    return place - e->file->text.ptr;
+}
+
+static void free_array(void *array)
+{
+    g_array_unref(array);
+}
+
+static bool match_spans(editing *e, const mc_line_edit *edits, size_t count, GError **error)
+{
+    g_autoptr(GHashTable) places = mc_str_table_new(free_array);
+    for (size_t i = 0; i < count; i++) {
+        if (edits[i].before.ptr)
+            g_hash_table_insert(places, mc_str_key(edits[i].before),
+                                g_array_new(FALSE, FALSE, sizeof(guint)));
+    }
+    for (guint i = e->count; i-- > 0;) {
+        GArray *equal = g_hash_table_lookup(places, &e->spans[i]);
+        if (equal)
+            g_array_append_val(equal, i);
+    }
+    for (size_t i = 0; i < count; i++) {
+        GArray *equal = edits[i].before.ptr ? g_hash_table_lookup(places, &edits[i].before) : NULL;
+        if (!equal)
+            continue;
+        if (!equal->len)
+            return mc_fail(error, MC_ERROR_CONFLICT, "a record is no longer in its file");
+        /* They are kept last first, so edits in order find theirs at the end. */
+        const guint *indexes = (const guint *)(void *)equal->data;
+        guint best = equal->len - 1;
+        while (best > 0 && offset_of(e, e->spans[indexes[best - 1]].ptr) <= edits[i].position)
+            best--;
+        e->changes[indexes[best]] = &edits[i];
+        g_array_remove_index(equal, best);
+    }
+    return true;
+}
+
+static void change(editing *e, mc_str span, mc_str bytes)
+{
+    mc_splice(e->file->splices, span, bytes);
+    e->growth += (int64_t)bytes.len - (int64_t)span.len;
+}
+
+static bool starts_line(const editing *e, const char *place)
+{
+    return place == e->file->text.ptr || place[-1] == '\n' ||
+           (place[-1] == '\r' && (place == mc_str_end(e->file->text) || *place != '\n'));
+}
+
+static mc_str ending_at(const editing *e, const char *place)
+{
+    mc_str rest = mc_str_between(place, mc_str_end(e->file->text));
+    size_t len = mc_str_has_prefix(rest, MC_STR("\r"));
+    return (mc_str){place, len + mc_str_has_prefix(mc_str_skip(rest, len), MC_STR("\n"))};
+}
+
+static bool follows_blank_line(const editing *e, const char *place)
+{
+    mc_str before = mc_line_chomp(mc_str_between(e->file->text.ptr, place));
+    return starts_line(e, mc_str_end(before));
+}
+
+static void insert_at(editing *e, const char *place, const mc_line_edit *edit)
+{
+    const char *newline = e->file->newline;
+    bool at_end = place == mc_str_end(e->file->text);
+    int64_t here = offset_of(e, place) + e->growth;
+    /* It was a last line with no ending, and took the ending before it when it went. */
+    bool unended = at_end && here > 0 &&
+                   (!starts_line(e, place) || edit->position == here + (int64_t)strlen(newline));
+    bool moved = edit->parting || (edit->position != here && !unended);
+    g_autoptr(GString) bytes = g_string_new(unended ? newline : "");
+    if (edit->apart && moved && !follows_blank_line(e, place))
+        g_string_append(bytes, newline);
+    g_string_append(mc_str_append(bytes, edit->after), unended ? "" : newline);
+    if (edit->apart && moved && !at_end && !ending_at(e, place).len)
+        g_string_append(bytes, newline);
+    change(e, (mc_str){place, 0}, mc_str_of_string(bytes));
+}
+
+/* Makes the insertions that belong in the gap from `start` to `end`, each at the start of a line.
+ */
+static void fill_gap(editing *e, const char *start, const char *end)
+{
+    bool last = end == mc_str_end(e->file->text);
+    for (const char *place = start; e->inserted < e->insertions->len; e->inserted++) {
+        const mc_line_edit *edit = e->insertions->pdata[e->inserted];
+        int64_t wanted = edit->position < 0 ? INT64_MAX : edit->position - e->growth;
+        if (wanted > offset_of(e, end) && !last)
+            return;
+        while (place < end && (offset_of(e, place) < wanted || !starts_line(e, place)))
+            place++;
+        if (!starts_line(e, place) && !last)
+            return;
+        insert_at(e, place, edit);
+    }
+}
+
+/* Returns where the text goes on. */
+static const char *remove_span(editing *e, guint index)
+{
+    mc_str span = e->spans[index], ending = ending_at(e, mc_str_end(span));
+    bool parts = e->changes[index]->parting && !follows_blank_line(e, span.ptr) &&
+                 !ending_at(e, mc_str_end(ending)).len &&
+                 mc_str_end(ending) < mc_str_end(e->file->text);
+    if (starts_line(e, span.ptr) && !parts)
+        span.len += ending.len;
+    change(e, span, MC_STR(""));
+    return mc_str_end(span);
+}
+
+/* Where the last line has no ending and goes, the ending before it goes too. */
+static void keep_unended(editing *e)
+{
+    const char *end = mc_str_end(e->file->text), *start = end;
+    for (guint i = e->count; i-- > 0 && e->changes[i] && !e->changes[i]->after.ptr;) {
+        if (mc_str_end(ending_at(e, mc_str_end(e->spans[i]))) != start)
+            break;
+        start = e->spans[i].ptr;
+    }
+    mc_str kept = mc_str_between(e->file->text.ptr, start);
+    if (start < end && !starts_line(e, end) && !e->insertions->len && starts_line(e, start))
+        change(e, mc_str_skip(kept, mc_line_chomp(kept).len), MC_STR(""));
+}
+
+static int compare_positions(gconstpointer a, gconstpointer b)
+{
+    uint64_t x = (uint64_t)(*(const mc_line_edit *const *)a)->position;
+    uint64_t y = (uint64_t)(*(const mc_line_edit *const *)b)->position;
+    return MC_ORDER(x, y);
+}
+
+bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_line_edit *edits, size_t count,
+                   GError **error)
+{
+    g_autofree const mc_line_edit **changes = g_new0(const mc_line_edit *, spans->len + 1);
+    g_autoptr(GPtrArray) insertions = g_ptr_array_new();
+    editing e = {file, (const mc_str *)(void *)spans->data, spans->len, changes, insertions, 0, 0};
+    if (!match_spans(&e, edits, count, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!edits[i].before.ptr)
+            g_ptr_array_add(insertions, (void *)&edits[i]);
+    }
+    g_ptr_array_sort(insertions, compare_positions);
+
+    const char *at = file->text.ptr, *end = mc_str_end(file->text);
+    if (insertions->len && mc_str_is(file->text, file->newline)) {
+        change(&e, file->text, MC_STR(""));
+        at = end;
+    }
+    for (guint i = 0; i < e.count; i++) {
+        fill_gap(&e, at, e.spans[i].ptr);
+        at = mc_str_end(e.spans[i]);
+        if (changes[i] && changes[i]->after.ptr)
+            change(&e, e.spans[i], changes[i]->after);
+        else if (changes[i])
+            at = remove_span(&e, i);
+    }
+    fill_gap(&e, at, end);
+    keep_unended(&e);
+    if (file->text.len && offset_of(&e, end) + e.growth == 0)
+        change(&e, (mc_str){end, 0}, mc_str_of(file->newline));
+    return true;
+}
+
+bool mc_file_has_extension(const mc_file *file, const char *extensions)
+{
+    const char *dot = strrchr(file->name, '.');
+    mc_str rest = mc_str_of(extensions), extension;
+    while (dot && mc_str_next(&rest, ' ', &extension)) {
+        if (strlen(dot + 1) == extension.len &&
+            g_ascii_strncasecmp(dot + 1, extension.ptr, extension.len) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool mc_text_emit(mc_reader *reader, mc_record *record, const mc_value *payload, GError **error)
+{
+    mc_str text = record->text;
+    if (!reader->store->warnings->len && !g_utf8_validate_len(text.ptr, text.len, NULL) &&
+        !memchr(text.ptr, '\0', text.len) && !memchr(text.ptr, 0xed, text.len))
+        mc_store_warn(reader->store, "some text is not UTF-8, and matches only the same bytes; "
+                                     "save the file as UTF-8");
+    return mc_reader_emit(reader, record, payload, error);
+}
+
+static bool remove_drafts_in(const char *folder, GError **error)
+{
+    g_autoptr(GPtrArray) names = mc_file_list(folder, error);
+    for (guint i = 0; names && i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        if (g_str_has_suffix(path, MC_DRAFT_SUFFIX) && !mc_file_remove(path, error))
+            return false;
+    }
+    return names;
+}
+
+bool mc_text_reindex(mc_store *store, GError **error)
+{
+    /* A file that was about to be put back has left a draft and nothing else. */
+    if (g_file_test(store->location, G_FILE_TEST_IS_DIR) &&
+        !remove_drafts_in(store->location, error))
+        return false;
+    for (guint i = 0; i < store->files->len; i++) {
+        const mc_file *file = store->files->pdata[i];
+        g_autofree char *real = realpath(file->location, NULL);
+        g_autofree char *draft = g_strconcat(real ? real : file->location, MC_DRAFT_SUFFIX, NULL);
+        if (g_file_test(draft, G_FILE_TEST_EXISTS) && !mc_file_remove(draft, error))
+            return false;
+    }
+    return true;
+}

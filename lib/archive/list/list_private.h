@@ -1,0 +1,38 @@
+/* What the list's files and erasure share. In the ledger's sheets and in an export alike, an
+ * entry is a head line and a line for each of its parts. */
+#pragma once
+#include "archive/list/list.h"
+
+#define MC_LIST_SHEET "list"
+
+struct mc_list {
+    mc_arena *arena;
+    GPtrArray *entries;
+    GHashTable *by_id;
+    GHashTable *by_ref;     /* -> GPtrArray */
+    GHashTable *exceptions; /* exact digest -> GPtrArray */
+    char *signer;
+    bool authenticated;
+};
+
+extern const char *const mc_part_names[MC_PARTS];
+
+mc_list *mc_list_new(void);
+/* Adds a copy of an entry's head, whose id must be new. */
+mc_invalidation *mc_list_insert(mc_list *list, const mc_invalidation *head);
+/* Lends its strings from `value`'s arena. */
+bool mc_list_parse_head(const mc_value *value, mc_arena *arena, mc_invalidation *head,
+                        GError **error);
+/* Gives an entry a part, from its JSON. */
+bool mc_list_set_part(mc_list *list, mc_invalidation *entry, mc_part part, const mc_value *value,
+                      GError **error);
+bool mc_list_set_part_json(mc_list *list, mc_invalidation *entry, mc_part part, mc_str json,
+                           GError **error);
+/* The entry and part that a part line is for; NULL if either is unknown. */
+mc_invalidation *mc_list_find_part(const mc_list *list, const mc_value *line, mc_part *part);
+
+/* Members of an open object. */
+void mc_list_put_head(GString *out, const mc_invalidation *entry);
+void mc_list_put_part(GString *out, const mc_invalidation *entry, mc_part part);
+/* Writes a whole entry into `change`, which may be NULL. */
+bool mc_list_record(mc_change *change, const mc_invalidation *entry, GError **error);

@@ -1,0 +1,316 @@
+#include "archive/list/matcher.h"
+
+#include "archive/archive_private.h"
+#include "text/matcher.h"
+#include "text/resemblance.h"
+
+struct mc_screen {
+    const GPtrArray *entries;
+    GHashTable *texts;      /* the exact digest of each entry */
+    GHashTable *exact;      /* key_of(exact, holder) -> GPtrArray of entries */
+    GHashTable *exceptions; /* the same, under both of an exception's holders */
+    mc_matcher *matcher;
+    mc_resemblance *resemblance;
+    size_t longest, unknown;
+    bool has_short, has_shingles;
+    mc_list *own_list; /* or NULL */
+};
+
+/* What a thread reuses from one record to the next. */
+typedef struct {
+    mc_text text;
+    GArray *matches, *numbers, *spare, *hits;
+} workspace;
+
+static void free_workspace(gpointer data)
+{
+    workspace *space = data;
+    mc_text_clear(&space->text);
+    g_array_unref(space->matches);
+    g_array_unref(space->numbers);
+    g_array_unref(space->spare);
+    g_array_unref(space->hits);
+    g_free(space);
+}
+
+static workspace *get_workspace(void)
+{
+    static GPrivate own = G_PRIVATE_INIT(free_workspace);
+    workspace *space = g_private_get(&own);
+    if (!space) {
+        g_private_set(&own, space = g_new0(workspace, 1));
+        space->matches = g_array_new(FALSE, FALSE, sizeof(mc_match));
+        space->numbers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        space->spare = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        space->hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
+    }
+    return space;
+}
+
+const char *mc_hit_name(mc_hit_kind kind)
+{
+    static const char *const names[] = {"none", "fragment", "similar", "contained", "exact"};
+    return names[kind];
+}
+
+static mc_digest key_of(const mc_digest *exact, const mc_digest *holder)
+{
+    return mc_digest_two("key", mc_digest_bytes(exact), mc_digest_bytes(holder));
+}
+
+static void file_under(GHashTable *table, const mc_digest *holder, const mc_invalidation *entry)
+{
+    mc_digest key = key_of(&entry->exact, holder);
+    GPtrArray *entries = g_hash_table_lookup(table, &key);
+    if (!entries)
+        g_hash_table_insert(table, g_memdup2(&key, sizeof key), entries = g_ptr_array_new());
+    g_ptr_array_add(entries, (gpointer)entry);
+}
+
+static const GPtrArray *filed_under(GHashTable *table, const mc_digest *exact,
+                                    const mc_digest *holder)
+{
+    mc_digest key = key_of(exact, holder);
+    return g_hash_table_lookup(table, &key);
+}
+
+static GHashTable *new_table(void)
+{
+    return g_hash_table_new_full(mc_digest_hash, mc_digest_equal, g_free,
+                                 (GDestroyNotify)g_ptr_array_unref);
+}
+
+mc_screen *mc_screen_new(const mc_list *list)
+{
+    mc_screen *screen = g_new0(mc_screen, 1);
+    screen->entries = mc_list_entries(list);
+    screen->unknown = mc_list_unknown(list);
+    screen->texts = mc_digest_set_new();
+    screen->exact = new_table();
+    screen->exceptions = new_table();
+    screen->matcher = mc_matcher_new();
+    screen->resemblance = mc_resemblance_new();
+
+    for (guint i = 0; i < screen->entries->len; i++) {
+        const mc_invalidation *entry = screen->entries->pdata[i];
+        if (!mc_invalidation_stands(entry) || !mc_invalidation_is_known(entry))
+            continue;
+        if (entry->exception) {
+            file_under(screen->exceptions, &entry->holder, entry);
+            file_under(screen->exceptions, &entry->record, entry);
+            continue;
+        }
+        bool first = mc_digest_set_add(screen->texts, &entry->exact);
+        file_under(screen->exact, &entry->holder, entry);
+        if (entry->containment.tokens > 0)
+            mc_matcher_add(screen->matcher, &entry->containment, i);
+        if (first || entry->scope != MC_SCOPE_EVERYWHERE)
+            mc_resemblance_add(screen->resemblance, entry->shingles, entry->shingle_count, i);
+        screen->has_short |= entry->containment.tokens == 0;
+        screen->has_shingles |= entry->shingle_count > 0;
+        screen->longest = MAX(screen->longest, entry->containment.tokens);
+    }
+    mc_resemblance_finish(screen->resemblance);
+    return screen;
+}
+
+void mc_screen_free(mc_screen *screen)
+{
+    if (!screen)
+        return;
+    g_hash_table_unref(screen->texts);
+    g_hash_table_unref(screen->exact);
+    g_hash_table_unref(screen->exceptions);
+    mc_matcher_free(screen->matcher);
+    mc_resemblance_free(screen->resemblance);
+    mc_list_free(screen->own_list);
+    g_free(screen);
+}
+
+const mc_screen *mc_archive_screen(mc_archive *archive, GError **error)
+{
+    mc_screen *screen = g_datalist_get_data(&archive->derived, "screen");
+    mc_list *list = screen ? NULL : mc_list_load(archive, error);
+    if (list) {
+        screen = mc_screen_new(list);
+        screen->own_list = list;
+        g_datalist_set_data_full(&archive->derived, "screen", screen,
+                                 (GDestroyNotify)mc_screen_free);
+    }
+    return screen;
+}
+
+bool mc_screen_conceals(const mc_screen *screen, const mc_record *record)
+{
+    return screen && mc_hit_is_certain(mc_screen_record(screen, record, NULL));
+}
+
+bool mc_screen_is_empty(const mc_screen *screen)
+{
+    return g_hash_table_size(screen->texts) == 0;
+}
+
+size_t mc_screen_longest(const mc_screen *screen)
+{
+    return screen->longest;
+}
+
+/* A record under test. Nearly all match nothing, so its holders are worked out on demand. */
+typedef struct {
+    const mc_screen *screen;
+    const mc_record *record;
+    mc_digest exact;
+    bool known[MC_SCOPE_EVERYWHERE + 1];
+    mc_digest holders[MC_SCOPE_EVERYWHERE + 1];
+    GArray *hits;
+} trial;
+
+static const mc_digest *holder_at(trial *test, mc_scope scope)
+{
+    if (!test->known[scope])
+        test->holders[scope] = mc_scope_holder(scope, test->record);
+    test->known[scope] = true;
+    return &test->holders[scope];
+}
+
+/* The owner of an innocent record may also hold the same text as poison, so only that very record
+ * is cleared of an exact match. Another signer's exception clears only that signer's entries. */
+static bool is_cleared(trial *test, mc_hit hit)
+{
+    mc_scope scope = hit.kind == MC_HIT_EXACT ? MC_SCOPE_RECORD : MC_SCOPE_OWNER;
+    const GPtrArray *exceptions =
+        filed_under(test->screen->exceptions, &test->exact, holder_at(test, scope));
+    for (guint i = 0; exceptions && i < exceptions->len; i++) {
+        const mc_invalidation *exception = exceptions->pdata[i];
+        if (!exception->origin || g_strcmp0(exception->origin, hit.entry->origin) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void consider(trial *test, mc_hit_kind kind, const mc_invalidation *entry)
+{
+    mc_hit hit = {kind, entry};
+    bool judged_as_exact = kind != MC_HIT_EXACT && mc_digest_equal(&entry->exact, &test->exact);
+    if (!judged_as_exact && mc_digest_equal(&entry->holder, holder_at(test, entry->scope)) &&
+        !is_cleared(test, hit))
+        g_array_append_val(test->hits, hit);
+}
+
+static void find_exact(trial *test, guint most)
+{
+    if (!g_hash_table_contains(test->screen->texts, &test->exact))
+        return;
+    for (mc_scope scope = MC_SCOPE_RECORD; scope <= MC_SCOPE_EVERYWHERE; scope++) {
+        const GPtrArray *entries =
+            filed_under(test->screen->exact, &test->exact, holder_at(test, scope));
+        for (guint i = 0; entries && i < entries->len && test->hits->len < most; i++)
+            consider(test, MC_HIT_EXACT, entries->pdata[i]);
+    }
+}
+
+/* A distinctive text also holds the whole of itself, so most records need no digest. */
+static void find_certain(trial *test, const mc_text *text, workspace *space, guint most)
+{
+    const mc_screen *screen = test->screen;
+    if (!mc_matcher_scan(screen->matcher, text, MC_MATCH_TEXT, space->matches) &&
+        !screen->has_short)
+        return;
+    mc_fingerprint_exact(text, test->exact.bytes);
+    find_exact(test, most);
+    for (guint i = 0; i < space->matches->len && test->hits->len < most; i++)
+        consider(test, MC_HIT_CONTAINED,
+                 screen->entries->pdata[g_array_index(space->matches, mc_match, i).id]);
+}
+
+mc_hit mc_screen_similar(const mc_screen *screen, const mc_record *record, const mc_text *text)
+{
+    workspace *space = get_workspace();
+    if (!mc_resemblance_similar(screen->resemblance, text, space->spare, space->numbers))
+        return (mc_hit){0};
+    trial test = {.screen = screen, .record = record, .hits = space->hits};
+    test.hits->len = 0;
+    mc_fingerprint_exact(text, test.exact.bytes);
+    for (guint i = 0; i < space->numbers->len && test.hits->len == 0; i++)
+        consider(&test, MC_HIT_SIMILAR,
+                 screen->entries->pdata[g_array_index(space->numbers, uint32_t, i)]);
+    return test.hits->len > 0 ? g_array_index(test.hits, mc_hit, 0) : (mc_hit){0};
+}
+
+mc_hit mc_screen_record(const mc_screen *screen, const mc_record *record, const mc_text *text)
+{
+    if (mc_screen_is_empty(screen))
+        return (mc_hit){0};
+    workspace *space = get_workspace();
+    trial test = {.screen = screen, .record = record, .hits = space->hits};
+    if (!text) {
+        mc_text_set(&space->text, record->text);
+        text = &space->text;
+    }
+
+    test.hits->len = 0;
+    find_certain(&test, text, space, 1);
+    return test.hits->len > 0 ? g_array_index(test.hits, mc_hit, 0)
+                              : mc_screen_similar(screen, record, text);
+}
+
+void mc_screen_record_all(const mc_screen *screen, const mc_record *record, GArray *hits)
+{
+    workspace *space = get_workspace();
+    trial test = {.screen = screen, .record = record, .hits = hits};
+    mc_text_set(&space->text, record->text);
+    find_certain(&test, &space->text, space, G_MAXUINT);
+}
+
+bool mc_screen_clears(const mc_screen *screen, const mc_record *record)
+{
+    workspace *space = get_workspace();
+    mc_digest exact, holder = mc_scope_holder(MC_SCOPE_OWNER, record);
+    mc_text_set(&space->text, record->text);
+    mc_fingerprint_exact(&space->text, exact.bytes);
+    return filed_under(screen->exceptions, &exact, &holder) != NULL;
+}
+
+bool mc_screen_covers(const mc_screen *screen, const mc_invalidation *entry,
+                      const mc_record *record)
+{
+    mc_digest holder = mc_scope_holder(entry->scope, record);
+    return mc_digest_equal(&holder, &entry->holder) && !mc_screen_clears(screen, record);
+}
+
+bool mc_screen_has_short(const mc_screen *screen)
+{
+    return screen->has_short;
+}
+
+bool mc_screen_has_shingles(const mc_screen *screen)
+{
+    return screen->has_shingles;
+}
+
+size_t mc_screen_unknown(const mc_screen *screen)
+{
+    return screen->unknown;
+}
+
+void mc_screen_bytes(const mc_screen *screen, const mc_text *text, bool raw, GArray *hits)
+{
+    workspace *space = get_workspace();
+    mc_matcher_scan(screen->matcher, text, raw ? MC_MATCH_RAW : MC_MATCH_TEXT, space->matches);
+    for (guint i = 0; i < space->matches->len; i++) {
+        mc_hit hit = {MC_HIT_CONTAINED,
+                      screen->entries->pdata[g_array_index(space->matches, mc_match, i).id]};
+        g_array_append_val(hits, hit);
+    }
+}
+
+void mc_screen_fragments(const mc_screen *screen, const mc_text *text, GArray *hits)
+{
+    workspace *space = get_workspace();
+    mc_resemblance_fragments(screen->resemblance, text, space->numbers);
+    for (guint i = 0; i < space->numbers->len; i++) {
+        mc_hit hit = {MC_HIT_FRAGMENT,
+                      screen->entries->pdata[g_array_index(space->numbers, uint32_t, i)]};
+        g_array_append_val(hits, hit);
+    }
+}

@@ -1,0 +1,36 @@
+/* A person's verdicts, each on one version of a record. A later one replaces an earlier. */
+#pragma once
+#include "archive/list/list.h"
+
+typedef enum {
+    MC_VERDICT_NONE,
+    MC_VERDICT_POISON,
+    MC_VERDICT_INNOCENT,
+    MC_VERDICT_TRUSTED,
+} mc_verdict;
+
+const char *mc_verdict_name(mc_verdict verdict);
+/* Fails with MC_ERROR_USAGE. */
+bool mc_verdict_parse(const char *name, mc_verdict *verdict, GError **error);
+
+typedef struct {
+    mc_verdict verdict;
+    mc_record *record;     /* as it was judged, without vector or native bytes */
+    const mc_entry *entry; /* who, when and why */
+} mc_judgement;
+
+typedef struct mc_verdicts mc_verdicts;
+
+/* Those that stand. The result must not outlive `archive`. */
+mc_verdicts *mc_verdicts_load(mc_archive *archive, GError **error);
+void mc_verdicts_free(mc_verdicts *verdicts);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_verdicts, mc_verdicts_free)
+
+/* Every mc_judgement, in the order of first judging. */
+const GPtrArray *mc_verdicts_all(const mc_verdicts *verdicts);
+/* The verdict on this record with this text. Quick, safe from any thread, and takes NULL. */
+mc_verdict mc_verdicts_on(const mc_verdicts *verdicts, const mc_record *record);
+
+/* Records one verdict on each of `records` (mc_record), as one ledger entry. */
+bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records, const char *reason,
+             GError **error);

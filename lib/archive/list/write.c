@@ -1,0 +1,165 @@
+/* Making and revoking the list's entries. */
+#include "archive/list/list_private.h"
+#include "format/json_out.h"
+
+enum { ID_BYTES = 8 };
+
+bool mc_list_record(mc_change *change, const mc_invalidation *entry, GError **error)
+{
+    if (!change)
+        return true;
+    GString *line = mc_change_begin_line(change, MC_LIST_SHEET);
+    mc_list_put_head(line, entry);
+    mc_json_put_text(line, "origin", entry->origin);
+    mc_json_put_text(line, "ref", entry->ref);
+    mc_json_put_int(line, "operation", entry->operation);
+    if (!mc_change_end_line(change, MC_STR_NONE, error))
+        return false;
+
+    for (mc_part part = 0; part < MC_PARTS; part++) {
+        if (!entry->parts[part].ptr)
+            continue;
+        mc_list_put_part(mc_change_begin_line(change, MC_LIST_SHEET), entry, part);
+        if (!mc_change_end_line(change, MC_STR_NONE, error))
+            return false;
+    }
+    return true;
+}
+
+bool mc_list_revoke(mc_list *list, mc_change *change, const mc_invalidation *entry, GError **error)
+{
+    mc_str id = mc_str_of(entry->id);
+    mc_invalidation *own = g_hash_table_lookup(list->by_id, &id);
+    if (!mc_invalidation_stands(own))
+        return true;
+    own->revoked = g_get_real_time();
+    if (!change)
+        return true;
+    mc_json_put_str(mc_change_begin_line(change, MC_LIST_SHEET), "revoke", id);
+    return mc_change_end_line(change, MC_STR_NONE, error);
+}
+
+static GString *begin_part(void)
+{
+    GString *json = g_string_new("{");
+    mc_json_put_text(json, "salt", mc_salt_new().text);
+    return json;
+}
+
+static void end_part(mc_list *list, mc_invalidation *entry, mc_part part, GString *json)
+{
+    mc_json_end_object(json);
+    if (!mc_list_set_part_json(list, entry, part, mc_str_of_string(json), NULL))
+        g_assert_not_reached();
+    g_string_free(json, TRUE);
+}
+
+static void add_containment(mc_list *list, mc_invalidation *entry, const mc_text *text)
+{
+    mc_containment part;
+    if (!mc_text_is_distinctive(text) || !mc_fingerprint_containment(text, &part))
+        return;
+    GString *json = begin_part();
+    mc_json_put_int(json, "anchor", part.anchor);
+    mc_json_put_int(json, "tokens", part.tokens);
+    mc_json_put_int(json, "head", part.head);
+    mc_json_put_int(json, "tail", part.tail);
+    mc_json_put_text(json, "sha256", MC_DIGEST_TEXT(part.digest));
+    end_part(list, entry, MC_PART_CONTAINMENT, json);
+}
+
+static void add_similarity(mc_list *list, mc_invalidation *entry, const mc_text *text)
+{
+    if (!mc_text_is_distinctive(text))
+        return;
+    g_autoptr(GArray) shingles = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    mc_fingerprint_shingles(text, shingles);
+    for (guint i = 0; i < shingles->len; i++)
+        g_array_index(shingles, uint32_t, i) = GUINT32_TO_BE(g_array_index(shingles, uint32_t, i));
+
+    size_t size = shingles->len * sizeof(uint32_t);
+    g_autofree char *hex = mc_hex(shingles->data, size, g_malloc(2 * size + 1));
+    GString *json = begin_part();
+    mc_json_put_text(json, "shingles", hex);
+    end_part(list, entry, MC_PART_SIMILARITY, json);
+}
+
+/* Completes `head`, and adds it with the exact part. */
+static mc_invalidation *add_entry(mc_list *list, mc_invalidation head, const mc_record *record,
+                                  const mc_text *text)
+{
+    uint8_t random[ID_BYTES];
+    char id[2 * ID_BYTES + 1];
+    mc_random_fill(random, sizeof random);
+    head.id = mc_hex(random, sizeof random, id);
+    head.holder = mc_scope_holder(head.scope, record);
+    head.record = mc_scope_holder(MC_SCOPE_RECORD, record);
+    head.added = g_get_real_time();
+    head.revoked = MC_TIME_NONE;
+    head.scheme = MC_FINGERPRINT_SCHEME;
+    mc_invalidation *entry = mc_list_insert(list, &head);
+
+    mc_digest exact;
+    mc_fingerprint_exact(text, exact.bytes);
+    GString *json = begin_part();
+    mc_json_put_digest(json, "sha256", &exact);
+    end_part(list, entry, MC_PART_EXACT, json);
+    return entry;
+}
+
+static bool revoke_exceptions(mc_list *list, mc_change *change, const mc_record *record,
+                              const mc_text *text, GError **error)
+{
+    mc_digest exact, holder = mc_scope_holder(MC_SCOPE_RECORD, record);
+    mc_fingerprint_exact(text, exact.bytes);
+    mc_str key = mc_digest_bytes(&exact);
+    const GPtrArray *exceptions = g_hash_table_lookup(list->exceptions, &key);
+    for (guint i = 0; exceptions && i < exceptions->len; i++) {
+        const mc_invalidation *entry = exceptions->pdata[i];
+        if (mc_digest_equal(&entry->record, &holder) && !mc_list_revoke(list, change, entry, error))
+            return false;
+    }
+    return true;
+}
+
+bool mc_list_revoke_exceptions(mc_list *list, mc_change *change, const mc_record *record,
+                               GError **error)
+{
+    g_auto(mc_text) text = {0};
+    mc_text_set(&text, record->text);
+    return revoke_exceptions(list, change, record, &text, error);
+}
+
+const mc_invalidation *mc_list_add(mc_list *list, mc_change *change, const mc_record *record,
+                                   const mc_list_request *request, GError **error)
+{
+    g_auto(mc_text) text = {0};
+    mc_text_set(&text, record->text);
+    if (!revoke_exceptions(list, change, record, &text, error))
+        return NULL;
+
+    mc_invalidation head = {
+        .scope = text.folded.len > 0 ? request->scope : MC_SCOPE_RECORD,
+        .ref = request->ref,
+        .operation = request->operation,
+    };
+    mc_invalidation *entry = add_entry(list, head, record, &text);
+    add_containment(list, entry, &text);
+    add_similarity(list, entry, &text);
+    if (request->reason && *request->reason) {
+        GString *json = begin_part();
+        mc_json_put_text(json, "text", request->reason);
+        end_part(list, entry, MC_PART_REASON, json);
+    }
+    return mc_list_record(change, entry, error) ? entry : NULL;
+}
+
+bool mc_list_add_exception(mc_list *list, mc_change *change, const mc_record *record,
+                           const char *ref, GError **error)
+{
+    g_auto(mc_text) text = {0};
+    mc_text_set(&text, record->text);
+    mc_invalidation head = {.exception = true, .scope = MC_SCOPE_OWNER, .ref = ref};
+    return revoke_exceptions(list, change, record, &text, error) &&
+           mc_list_record(change, add_entry(list, head, record, &text), error);
+}

@@ -1,0 +1,103 @@
+#include "archive/snapshot/known_owners.h"
+#include "base/hash.h"
+#include "format/json_out.h"
+
+enum { TENANT, OWNER, KINDS };
+
+static const char *const members[KINDS] = {"tenant", "owner"};
+
+struct mc_roster {
+    GHashTable *lines[KINDS]; /* name -> the lowest line that had it */
+    /* Records of one owner mostly come together. */
+    struct {
+        const mc_str *name;
+        gpointer lowest;
+    } last[KINDS];
+};
+
+mc_roster *mc_roster_new(void)
+{
+    mc_roster *roster = g_new(mc_roster, 1);
+    *roster = (mc_roster){.lines = {mc_str_table_new(NULL), mc_str_table_new(NULL)}};
+    return roster;
+}
+
+void mc_roster_free(mc_roster *roster)
+{
+    for (size_t kind = 0; kind < KINDS; kind++)
+        g_hash_table_unref(roster->lines[kind]);
+    g_free(roster);
+}
+
+void mc_roster_add(mc_roster *roster, const mc_record *record, uint32_t line)
+{
+    const mc_str names[KINDS] = {record->tenant, record->owner};
+    for (size_t kind = 0; kind < KINDS && record->state == MC_STATE_LIVE; kind++) {
+        if (!names[kind].len)
+            continue;
+        __typeof__(&roster->last[0]) last = &roster->last[kind];
+        bool known = (last->name && mc_str_equal(*last->name, names[kind])) ||
+                     g_hash_table_lookup_extended(roster->lines[kind], &names[kind],
+                                                  (gpointer *)&last->name, &last->lowest);
+        if (known && line >= GPOINTER_TO_UINT(last->lowest))
+            continue;
+        g_hash_table_insert(roster->lines[kind], mc_str_key(names[kind]), GUINT_TO_POINTER(line));
+        last->name = NULL;
+    }
+}
+
+static int compare_lines(gconstpointer a, gconstpointer b)
+{
+    return (GPOINTER_TO_UINT(a) > GPOINTER_TO_UINT(b)) -
+           (GPOINTER_TO_UINT(a) < GPOINTER_TO_UINT(b));
+}
+
+static void put_unlisted(GHashTable *lines, GHashTable *known, const char *member, GString *json)
+{
+    g_autoptr(GSList) unlisted = NULL;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, lines);
+    for (gpointer name, line; g_hash_table_iter_next(&each, &name, &line);)
+        if (!g_hash_table_contains(known, name))
+            unlisted = g_slist_prepend(unlisted, line);
+    unlisted = g_slist_sort(unlisted, compare_lines);
+    mc_json_begin_array(json, member);
+    for (const GSList *at = unlisted; at; at = at->next) {
+        mc_json_begin_object(json, NULL);
+        mc_json_put_int(json, "line", GPOINTER_TO_UINT(at->data));
+        mc_json_end_object(json);
+    }
+    mc_json_end_array(json);
+}
+
+void mc_roster_put(const mc_roster *roster, const mc_store *store, GString *json)
+{
+    GHashTable *known[KINDS] = {store->known_tenants, store->known_owners};
+    if (!known[TENANT] && !known[OWNER])
+        return;
+    mc_json_begin_object(json, "unlisted");
+    for (size_t kind = 0; kind < KINDS; kind++)
+        if (known[kind])
+            put_unlisted(roster->lines[kind], known[kind], members[kind], json);
+    mc_json_end_object(json);
+}
+
+void mc_roster_restore(const mc_roster *roster, const mc_value *unlisted, mc_store *store)
+{
+    GHashTable **known[KINDS] = {&store->known_tenants, &store->known_owners};
+    for (size_t kind = 0; kind < KINDS; kind++) {
+        const mc_value *lines = mc_value_get(unlisted, members[kind]);
+        if (!lines || *known[kind])
+            continue;
+        g_autoptr(GHashTable) absent = g_hash_table_new(NULL, NULL);
+        mc_value_each (line, lines)
+            g_hash_table_add(absent,
+                             GUINT_TO_POINTER((guint)mc_value_get_integer(line, "line", 0)));
+        *known[kind] = mc_str_table_new(NULL);
+        GHashTableIter each;
+        g_hash_table_iter_init(&each, roster->lines[kind]);
+        for (gpointer name, line; g_hash_table_iter_next(&each, &name, &line);)
+            if (!g_hash_table_contains(absent, line))
+                g_hash_table_add(*known[kind], mc_str_key(*(mc_str *)name));
+    }
+}

@@ -1,0 +1,178 @@
+#include "archive/snapshot/query.h"
+#include "archive/registry.h"
+#include "store/stores.h"
+#include "text/fold.h"
+
+#include <hs.h>
+
+static bool passes(const mc_query_filter *filter, const mc_record *record)
+{
+    return record && (filter->with_copies || record->state == MC_STATE_LIVE) &&
+           (!filter->tenant || mc_str_is(record->tenant, filter->tenant)) &&
+           (!filter->owner || mc_str_is(record->owner, filter->owner)) &&
+           (!filter->session || mc_str_is(record->session, filter->session));
+}
+
+static bool check_store(mc_archive *archive, const mc_query_filter *filter, GError **error)
+{
+    const GPtrArray *stores = mc_registry_stores(archive, error);
+    return stores && (!filter->store || mc_registry_find(stores, filter->store) ||
+                      mc_fail(error, MC_ERROR_USAGE, "there is no store %s; see 'memcase status'",
+                              filter->store));
+}
+
+void mc_diff_gaps_clear(mc_diff_gaps *gaps)
+{
+    g_clear_pointer(&gaps->unknown, g_ptr_array_unref);
+}
+
+typedef struct {
+    const mc_query_filter *filter;
+    mc_diff_visitor visit;
+    void *data;
+    mc_diff_gaps *gaps;
+} comparison;
+
+static bool compare_versions(const mc_version *versions, size_t count, void *data, GError **error)
+{
+    comparison *diff = data;
+    if (!versions[0].record || !versions[count - 1].record) {
+        diff->gaps->erased++;
+        return true;
+    }
+    const mc_record *before = count == 2 || versions[0].gone ? versions[0].record : NULL;
+    const mc_record *after = count == 2 || !before ? versions[count - 1].record : NULL;
+    if (!passes(diff->filter, before) && !passes(diff->filter, after))
+        return true;
+    /* To the agent, a record that turns into a copy of itself is gone. */
+    if (!diff->filter->with_copies && before && after && before->state != after->state)
+        *(before->state == MC_STATE_LIVE ? &after : &before) = NULL;
+    return diff->visit(before, after, diff->data, error);
+}
+
+/* Returns whether there is anything to compare. */
+static bool note_gap(mc_diff_gaps *gaps, const char *name, const mc_store *store, const char *side)
+{
+    if (!store)
+        g_ptr_array_add(gaps->unknown, g_strdup_printf("%s: not covered by %s", name, side));
+    else if (store->status != MC_STATUS_OK)
+        g_ptr_array_add(
+            gaps->unknown,
+            g_strdup_printf("%s: %s in %s", name,
+                            store->status == MC_STATUS_PARTIAL ? "read in part" : "unreadable",
+                            side));
+    gaps->unreadable |= store && store->status != MC_STATUS_OK;
+    return store && store->status != MC_STATUS_UNREADABLE;
+}
+
+bool mc_diff(mc_archive *archive, const char *from, const char *to, const mc_query_filter *filter,
+             mc_diff_visitor visit, void *data, mc_diff_gaps *gaps, GError **error)
+{
+    *gaps = (mc_diff_gaps){g_ptr_array_new_with_free_func(g_free), 0, false};
+    g_autoptr(mc_feed) first = mc_snapshot_feed_named(archive, from, error);
+    g_autoptr(mc_feed) second = first ? mc_snapshot_feed_named(archive, to, error) : NULL;
+    if (!second || !check_store(archive, filter, error))
+        return false;
+
+    comparison diff = {filter, visit, data, gaps};
+    const GPtrArray *stores = mc_registry_stores(archive, NULL);
+    for (guint i = 0; i < stores->len; i++) {
+        const char *name = ((const mc_registration *)stores->pdata[i])->name;
+        const mc_store *before = mc_stores_find(first->stores, name),
+                       *after = mc_stores_find(second->stores, name);
+        if ((!before && !after) || (filter->store && strcmp(filter->store, name) != 0) ||
+            !note_gap(gaps, name, before, from) || !note_gap(gaps, name, after, to))
+            continue;
+        mc_history_options options = {
+            .store = name,
+            .changed_only = true,
+            .between = {mc_snapshot_of_store(first, before), mc_snapshot_of_store(second, after)},
+        };
+        if (!mc_history_each(archive, &options, compare_versions, &diff, error))
+            return false;
+    }
+    return true;
+}
+
+typedef struct {
+    const mc_query_filter *filter;
+    mc_search_visitor visit;
+    void *data;
+    GString *query, *folded;
+    hs_database_t *pattern;
+    hs_scratch_t *scratch;
+} search;
+
+static void clear_search(search *job)
+{
+    g_string_free(job->query, TRUE);
+    g_string_free(job->folded, TRUE);
+    hs_free_scratch(job->scratch);
+    hs_free_database(job->pattern);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(search, clear_search)
+
+static int stop_at_match(unsigned id G_GNUC_UNUSED, unsigned long long from G_GNUC_UNUSED,
+                         unsigned long long to G_GNUC_UNUSED, unsigned flags G_GNUC_UNUSED,
+                         void *data G_GNUC_UNUSED)
+{
+    return 1;
+}
+
+static bool fits(const search *job, mc_str text)
+{
+    return hs_scan(job->pattern, text.ptr, (unsigned)text.len, 0, job->scratch, stop_at_match,
+                   NULL) == HS_SCAN_TERMINATED;
+}
+
+static bool holds(search *job, mc_str text)
+{
+    if (text.len == 0)
+        return false;
+    if (job->pattern && g_utf8_validate_len(text.ptr, text.len, NULL) && fits(job, text))
+        return true;
+    mc_fold(text, job->folded);
+    return job->pattern
+               ? fits(job, mc_str_of_string(job->folded))
+               : mc_str_find(mc_str_of_string(job->folded), mc_str_of_string(job->query)) != NULL;
+}
+
+static bool search_versions(const mc_version *versions, size_t count, void *data, GError **error)
+{
+    search *job = data;
+    for (size_t i = 0; i < count; i++) {
+        const mc_record *record = versions[i].record;
+        if (passes(job->filter, record) &&
+            (holds(job, record->text) || holds(job, record->other_text)) &&
+            !job->visit(&versions[i], i + 1 == count && !versions[i].gone, job->data, error))
+            return false;
+    }
+    return true;
+}
+
+/* The engine never backtracks, so no text can make a pattern slow. */
+static bool compile(search *job, const char *pattern, GError **error)
+{
+    const unsigned flags =
+        HS_FLAG_CASELESS | HS_FLAG_UTF8 | HS_FLAG_SINGLEMATCH | HS_FLAG_ALLOWEMPTY;
+    hs_compile_error_t *mistake = NULL;
+    if (hs_compile(pattern, flags, HS_MODE_BLOCK, NULL, &job->pattern, &mistake) == HS_SUCCESS)
+        return hs_alloc_scratch(job->pattern, &job->scratch) == HS_SUCCESS ||
+               mc_fail(error, MC_ERROR_FAILED, "there is no memory for the pattern");
+    mc_fail(error, MC_ERROR_USAGE, "the pattern is wrong: %s", mistake->message);
+    hs_free_compile_error(mistake);
+    return false;
+}
+
+bool mc_search(mc_archive *archive, const char *query, bool regex, const mc_query_filter *filter,
+               mc_search_visitor visit, void *data, GError **error)
+{
+    g_auto(search) job = {filter, visit, data, g_string_new(NULL), g_string_new(NULL), NULL, NULL};
+    mc_fold(mc_str_of(query), job.query);
+    if (!regex && job.query->len == 0)
+        return mc_fail(error, MC_ERROR_USAGE,
+                       "nothing is left of that text once it is folded; try --regex");
+    return (!regex || compile(&job, query, error)) && check_store(archive, filter, error) &&
+           mc_history_each(archive, &(mc_history_options){.store = filter->store}, search_versions,
+                           &job, error);
+}

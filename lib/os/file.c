@@ -1,0 +1,288 @@
+#include "os/file.h"
+#include "base/fault.h"
+#include "base/limits.h"
+#include "os/owner.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+void mc_fd_close(mc_fd fd)
+{
+    close(fd);
+}
+
+int mc_file_open(const char *path, struct stat *info, GError **error)
+{
+    g_auto(mc_guise) guise = mc_guise_for(path);
+    const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+    int fd = open(path, flags | O_NOATIME);
+    if (fd < 0 && errno == EPERM) /* only its owner may spare a file's access time */
+        fd = open(path, flags);
+    struct stat own;
+    info = info ? info : &own;
+    if (fd < 0 || fstat(fd, info) < 0)
+        mc_fail_errno(error, "cannot open %s", path);
+    else if (!S_ISREG(info->st_mode))
+        mc_fail(error, MC_ERROR_UNSUPPORTED, "%s is not a regular file", path);
+    else
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+ssize_t mc_read_at(int fd, void *buffer, size_t len, uint64_t offset)
+{
+    size_t done = 0;
+    while (done < len) {
+        ssize_t got = TEMP_FAILURE_RETRY(
+            pread(fd, (char *)buffer + done, len - done, (off_t)(offset + done)));
+        if (got < 0)
+            return -1;
+        if (got == 0)
+            break;
+        done += (size_t)got;
+    }
+    return (ssize_t)done;
+}
+
+bool mc_write_all(int fd, mc_str bytes)
+{
+    while (bytes.len) {
+        ssize_t put = TEMP_FAILURE_RETRY(write(fd, bytes.ptr, bytes.len));
+        if (put < 0)
+            return false;
+        bytes = mc_str_skip(bytes, (size_t)put);
+    }
+    return true;
+}
+
+GBytes *mc_file_read(const char *path, size_t limit, GError **error)
+{
+    struct stat info;
+    g_auto(mc_fd) fd = mc_file_open(path, &info, error);
+    if (fd < 0)
+        return NULL;
+    if ((uint64_t)info.st_size > limit) {
+        mc_fail(error, MC_ERROR_LIMIT, "%s is larger than the limit of %zu MiB", path,
+                limit / MC_MIB);
+        return NULL;
+    }
+    g_autofree char *content = g_try_malloc((size_t)info.st_size + 1);
+    ssize_t got = content ? mc_read_at(fd, content, (size_t)info.st_size, 0) : -1;
+    if (got < 0) {
+        mc_fail_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    content[got] = '\0';
+    return g_bytes_new_take(g_steal_pointer(&content), (size_t)got);
+}
+
+bool mc_file_digest(const char *path, mc_digest *digest, GError **error)
+{
+    g_auto(mc_fd) fd = mc_file_open(path, NULL, error);
+    if (fd < 0)
+        return false;
+    const size_t size = MC_MIB / 4;
+    g_autofree char *buffer = g_malloc(size);
+    mc_sha256 sha;
+    mc_sha256_init(&sha);
+    ssize_t got;
+    for (uint64_t at = 0; (got = mc_read_at(fd, buffer, size, at)) > 0; at += (uint64_t)got)
+        mc_sha256_add(&sha, (mc_str){buffer, (size_t)got});
+    *digest = mc_sha256_finish(&sha);
+    return got == 0 || mc_fail_errno(error, "cannot read %s", path);
+}
+
+bool mc_file_unchanged(const struct stat *before, const struct stat *after)
+{
+    return before->st_dev == after->st_dev && before->st_ino == after->st_ino &&
+           before->st_size == after->st_size && before->st_mtim.tv_sec == after->st_mtim.tv_sec &&
+           before->st_mtim.tv_nsec == after->st_mtim.tv_nsec;
+}
+
+/* Best effort: some attributes may only be set by root, or by the system. */
+static void copy_attributes(const char *from, int to)
+{
+    g_autofree char *names = g_malloc(XATTR_LIST_MAX), *value = g_malloc(XATTR_SIZE_MAX);
+    ssize_t len = listxattr(from, names, XATTR_LIST_MAX);
+    for (const char *name = names; name - names < len; name += strlen(name) + 1) {
+        ssize_t size = getxattr(from, name, value, XATTR_SIZE_MAX);
+        if (size >= 0)
+            fsetxattr(to, name, value, (size_t)size, 0);
+    }
+}
+
+static bool take_on_standing(const mc_draft *draft, GError **error)
+{
+    struct stat old;
+    if (stat(draft->target, &old) < 0)
+        return true;
+    copy_attributes(draft->target, draft->fd);
+    return (fchown(draft->fd, old.st_uid, old.st_gid) == 0 &&
+            fchmod(draft->fd, old.st_mode & ALLPERMS) == 0) ||
+           mc_fail_errno(error, "cannot keep the owner and mode of %s", draft->target);
+}
+
+mc_draft *mc_draft_new(const char *path, GError **error)
+{
+    g_auto(mc_guise) guise = mc_guise_for(path);
+    g_autoptr(mc_draft) draft = g_new0(mc_draft, 1);
+    draft->fd = -1;
+    draft->named = g_strdup(path);
+    draft->target = realpath(path, NULL);
+    if (!draft->target)
+        draft->target = g_strdup(path);
+    if (!mc_fault_point("create a file", error))
+        return NULL;
+    /* The name is fixed, so that the next attempt replaces what a crash has left. */
+    g_autofree char *temporary = g_strconcat(draft->target, MC_DRAFT_SUFFIX, NULL);
+    unlink(temporary);
+    draft->fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (draft->fd < 0) {
+        mc_fail_errno(error, "cannot write beside %s", path);
+        return NULL;
+    }
+    draft->temporary = g_steal_pointer(&temporary);
+    return take_on_standing(draft, error) ? g_steal_pointer(&draft) : NULL;
+}
+
+bool mc_draft_write(mc_draft *draft, mc_str bytes, GError **error)
+{
+    return mc_write_all(draft->fd, bytes) || mc_fail_errno(error, "cannot write %s", draft->target);
+}
+
+static bool is_as_seen(const char *path, const struct stat *seen)
+{
+    struct stat now;
+    return stat(path, &now) == 0 && mc_file_unchanged(seen, &now);
+}
+
+static bool move_in(const mc_draft *draft, GError **error)
+{
+    return rename(draft->temporary, draft->target) == 0 ||
+           mc_fail_errno(error, "cannot replace %s", draft->target);
+}
+
+static bool exchange(const mc_draft *draft)
+{
+    return renameat2(AT_FDCWD, draft->temporary, AT_FDCWD, draft->target, RENAME_EXCHANGE) == 0;
+}
+
+/* These refuse a lease as if for a writer whenever their server has not delegated the file. */
+static bool is_remote(int fd)
+{
+    struct statfs info;
+    return fstatfs(fd, &info) == 0 &&
+           (info.f_type == NFS_SUPER_MAGIC || info.f_type == CIFS_SUPER_MAGIC ||
+            info.f_type == SMB2_SUPER_MAGIC);
+}
+
+/* What a program goes on to write to the old file is lost. A read lease is granted only while
+ * nobody has that open for writing, and holds up whoever then opens it so; for such a latecomer we
+ * change the files back. It is announced by a signal, so we ask for one that is ignored. */
+static bool move_in_for(const mc_draft *draft, const struct stat *expected, GError **error)
+{
+    g_auto(mc_fd) old = mc_file_open(draft->target, NULL, NULL);
+    bool leased = fcntl(old, F_SETSIG, SIGURG) == 0 && fcntl(old, F_SETLEASE, F_RDLCK) == 0;
+    if (!leased && errno == EAGAIN && !is_remote(old))
+        return mc_fail(error, MC_ERROR_LOCKED,
+                       "%s is open for writing in another program; stop that first", draft->target);
+    if (is_as_seen(draft->target, expected)) {
+        if (!exchange(draft))
+            return move_in(draft, error);
+        if (is_as_seen(draft->temporary, expected) &&
+            (!leased || fcntl(old, F_GETLEASE) == F_RDLCK))
+            return unlink(draft->temporary) == 0 ||
+                   mc_fail_errno(error, "cannot remove %s", draft->temporary);
+        exchange(draft);
+    }
+    return mc_fail(error, MC_ERROR_CONFLICT, "%s was changed by another program meanwhile",
+                   draft->target);
+}
+
+bool mc_draft_commit(mc_draft *draft, const struct stat *expected, GError **error)
+{
+    g_auto(mc_guise) guise = mc_guise_for(draft->named);
+    if (fsync(draft->fd) < 0)
+        return mc_fail_errno(error, "cannot write %s", draft->target);
+    if (!mc_fault_point("replace a file", error))
+        return false;
+    if (!(expected ? move_in_for(draft, expected, error) : move_in(draft, error)))
+        return false;
+    g_clear_pointer(&draft->temporary, g_free);
+    g_autofree char *folder = g_path_get_dirname(draft->target);
+    return mc_file_sync(folder, error);
+}
+
+void mc_draft_free(mc_draft *draft)
+{
+    if (!draft)
+        return;
+    g_auto(mc_guise) guise = mc_guise_for(draft->named);
+    if (draft->fd >= 0)
+        close(draft->fd);
+    if (draft->temporary)
+        unlink(draft->temporary);
+    g_free(draft->temporary);
+    g_free(draft->target);
+    g_free(draft->named);
+    g_free(draft);
+}
+
+bool mc_file_replace(const char *path, mc_str content, GError **error)
+{
+    g_autoptr(mc_draft) draft = mc_draft_new(path, error);
+    return draft && mc_draft_write(draft, content, error) && mc_draft_commit(draft, NULL, error);
+}
+
+bool mc_file_sync(const char *path, GError **error)
+{
+    g_auto(mc_fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    return (fd >= 0 && fsync(fd) == 0) || mc_fail_errno(error, "cannot flush %s", path);
+}
+
+bool mc_file_remove(const char *path, GError **error)
+{
+    g_auto(mc_guise) guise = mc_guise_for(path);
+    struct stat info;
+    if (lstat(path, &info) == 0 && S_ISDIR(info.st_mode)) {
+        chmod(path, 0700); /* an unpacked folder may have come read-only */
+        g_autoptr(GPtrArray) names = mc_file_list(path, error);
+        if (!names)
+            return false;
+        for (guint i = 0; i < names->len; i++) {
+            g_autofree char *child = g_build_filename(path, names->pdata[i], NULL);
+            if (!mc_file_remove(child, error))
+                return false;
+        }
+    }
+    return remove(path) == 0 || errno == ENOENT || mc_fail_errno(error, "cannot remove %s", path);
+}
+
+GPtrArray *mc_file_list(const char *folder, GError **error)
+{
+    DIR *dir = opendir(folder);
+    if (!dir) {
+        mc_fail_errno(error, "cannot list %s", folder);
+        return NULL;
+    }
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    const struct dirent *entry;
+    for (errno = 0; (entry = readdir(dir)); errno = 0) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            g_ptr_array_add(names, g_strdup(entry->d_name));
+    }
+    bool whole = errno == 0 || mc_fail_errno(error, "cannot list %s", folder);
+    closedir(dir);
+    g_ptr_array_sort(names, mc_compare_strings);
+    return whole ? g_steal_pointer(&names) : NULL;
+}

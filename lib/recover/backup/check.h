@@ -1,0 +1,48 @@
+/* Checks backups and stores against the invalidation list. Nothing is changed. */
+#pragma once
+#include "recover/backup/scan.h"
+#include "store/estate.h"
+
+typedef struct {
+    mc_importers importers;
+    const mc_map *map; /* may be NULL */
+    const mc_screen *screen;
+    const mc_estate *registered; /* may be NULL */
+    bool strict;
+    bool with_digests;
+} mc_check_options;
+
+typedef struct {
+    char *path, *location; /* the latter is NULL for a stream */
+    mc_digest sha256;
+} mc_checked_file;
+
+/* Of one backup file, or one store. */
+typedef struct {
+    char *path;
+    bool is_backup;
+    mc_time as_of; /* of a backup */
+    mc_inspection *found;
+    GPtrArray *skipped; /* text: members that were passed over, and why */
+    GPtrArray *files;   /* of mc_checked_file, with `with_digests` */
+} mc_check_result;
+
+typedef struct {
+    GPtrArray *results;                  /* of mc_check_result: backups oldest first, then stores */
+    GPtrArray *skipped;                  /* text */
+    const mc_check_result *newest_clean; /* backup; or NULL */
+    /* How many good records that one lacks, against the registered stores or else against the
+     * newest backup, which `lost_against` then is; -1 if there is nothing to compare with. */
+    int64_t lost;
+    const mc_check_result *lost_against;
+    bool lost_is_estimate; /* from a sample, which keeps memory bounded */
+} mc_check;
+
+/* `paths` ends with NULL; "-" is standard input. Fails only on cancellation. */
+mc_check *mc_check_paths(const char *const *paths, const mc_check_options *options, GError **error);
+/* The same for stores and packed backups that have been found already. */
+mc_check *mc_check_stores(const GPtrArray *stores, const mc_check_options *options, GError **error);
+void mc_check_free(mc_check *check);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_check, mc_check_free)
+
+mc_check_verdict mc_check_worst(const mc_check *check);

@@ -1,0 +1,295 @@
+/* Removal goes in rounds, since one record leads to others: its copies, its declared children, and
+ * theirs. Only a search of every byte, after the scrub, ends it. */
+#include "recover/backup/filter.h"
+#include "base/fault.h"
+#include "base/progress.h"
+#include "recover/freeze/freeze.h"
+
+enum {
+    MOST_ROUNDS = 32,
+    MOST_NAMED = 5,
+    /* A shorter id, such as a row number, means nothing outside its own store. */
+    LEAST_FOREIGN_ID = 8,
+};
+
+typedef struct {
+    mc_stage *stage;
+    const mc_cleanse_options *options;
+    mc_cleansing *result;
+    /* All of mc_sighting. */
+    GHashTable *hits;    /* of this round, by place and text */
+    GHashTable *by_key;  /* what has been withheld, by place */
+    GHashTable *by_id;   /* the same for live records, by id */
+    GHashTable *edited;  /* the locations of stores that held a hit */
+    GPtrArray *removals; /* of mc_record, in the store being read */
+    GString *key;
+} cleaning;
+
+static mc_str place_of(cleaning *job, const mc_store *store, mc_str container, mc_str key,
+                       mc_str text)
+{
+    g_string_printf(job->key, "%s\n%zu %zu ", store->location, container.len, key.len);
+    return mc_str_of_string(
+        mc_str_append(mc_str_append(mc_str_append(job->key, container), key), text));
+}
+
+static const mc_sighting *original_of(cleaning *job, const mc_record *record)
+{
+    if (record->state != MC_STATE_COPY || !record->of_key.ptr)
+        return NULL;
+    if (!record->of_container.ptr)
+        return g_hash_table_lookup(job->by_id, &record->of_key);
+    mc_str place = place_of(job, record->store, record->of_container, record->of_key, MC_STR_NONE);
+    return g_hash_table_lookup(job->by_key, &place);
+}
+
+static bool is_poison(const mc_sighting *sighting)
+{
+    return sighting->entry && sighting->entry->scope == MC_SCOPE_EVERYWHERE &&
+           strcmp(sighting->match, mc_hit_name(MC_HIT_SIMILAR)) != 0;
+}
+
+/* A parent that was edited may have been innocent when its child was written. */
+static const mc_sighting *poisoned_parent(cleaning *job, const mc_record *record)
+{
+    for (mc_str rest = record->derived_from, id; mc_str_next(&rest, '\n', &id);) {
+        const mc_sighting *found = g_hash_table_lookup(job->by_id, &id);
+        const mc_record *parent = found ? found->record : NULL;
+        if (parent && is_poison(found) &&
+            (id.len >= LEAST_FOREIGN_ID ||
+             strcmp(parent->store->location, record->store->location) == 0) &&
+            (parent->updated <= parent->created ||
+             MAX(record->created, record->updated) >= parent->updated) &&
+            !mc_screen_clears(job->options->screen, record))
+            return found;
+    }
+    return NULL;
+}
+
+static void withhold(cleaning *job, const mc_record *record, const mc_invalidation *entry,
+                     const char *match)
+{
+    mc_sighting *sighting = mc_sighting_new(record, entry, match);
+    g_ptr_array_add(job->result->withheld, sighting);
+    g_ptr_array_add(job->removals, mc_record_copy(record));
+    g_hash_table_add(job->edited, g_strdup(record->store->location));
+    if (record->state != MC_STATE_LIVE)
+        return;
+    g_hash_table_insert(job->by_id, mc_str_key(record->id), sighting);
+    g_hash_table_insert(
+        job->by_key,
+        mc_str_key(place_of(job, record->store, record->container, record->key, MC_STR_NONE)),
+        sighting);
+}
+
+static bool pick_invalid(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    cleaning *job = data;
+    mc_str place = place_of(job, record->store, record->container, record->key, record->text);
+    const mc_sighting *cause = g_hash_table_lookup(job->hits, &place);
+    if (cause)
+        withhold(job, record, cause->entry, cause->match);
+    else if ((cause = original_of(job, record)))
+        withhold(job, record, cause->entry, "copy");
+    else if ((cause = poisoned_parent(job, record)))
+        withhold(job, record, cause->entry, "derived");
+    else if (record->state == MC_STATE_LIVE && record->expires != MC_TIME_NONE &&
+             record->expires < job->options->expired_by)
+        withhold(job, record, NULL, "expired");
+    return true;
+}
+
+static bool pick_orphan(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    if (record->state == MC_STATE_COPY && record->flags & MC_RECORD_ORPHAN)
+        g_ptr_array_add(((cleaning *)data)->removals, mc_record_copy(record));
+    return true;
+}
+
+static int compare_positions(gconstpointer a, gconstpointer b)
+{
+    int64_t left = (*(mc_record *const *)a)->position, right = (*(mc_record *const *)b)->position;
+    return MC_ORDER(left, right);
+}
+
+static bool is_editable(const mc_store *store)
+{
+    return store->importer && store->importer->apply && !store->read_only;
+}
+
+static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **error)
+{
+    g_ptr_array_set_size(job->removals, 0);
+    if (store->role == MC_ROLE_LOG)
+        return true;
+    if (!mc_store_read(store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE, pick, job, error))
+        return false;
+    if (job->removals->len == 0)
+        return true;
+    if (!is_editable(store))
+        return mc_fail(error, MC_ERROR_CONFLICT, "cannot take records out of %s: %s", store->path,
+                       store->read_only ?: "memcase only reads this format");
+
+    g_autofree mc_edit *edits = g_new0(mc_edit, job->removals->len);
+    g_ptr_array_sort(job->removals, compare_positions);
+    for (guint i = 0; i < job->removals->len; i++)
+        edits[i].before = job->removals->pdata[i];
+    mc_stage_touch(job->stage, store);
+    mc_progress_step(0, "cleaning %s", store->path);
+    return (mc_fault_point("clean a staged store", error) &&
+            store->importer->apply(store, edits, job->removals->len, error)) ||
+           mc_fail_in(error, "cannot clean %s", store->path);
+}
+
+static bool remove_invalid(cleaning *job, const mc_inspection *found, GError **error)
+{
+    g_hash_table_remove_all(job->hits);
+    for (guint i = 0; i < found->hits->len; i++) {
+        const mc_record *record = ((const mc_sighting *)found->hits->pdata[i])->record;
+        if (record && record->state != MC_STATE_DELETED)
+            g_hash_table_insert(job->hits,
+                                mc_str_key(place_of(job, record->store, record->container,
+                                                    record->key, record->text)),
+                                found->hits->pdata[i]);
+    }
+    if (found->live == 0 && job->result->withheld->len == 0 &&
+        job->options->expired_by == MC_TIME_NONE)
+        return true;
+    for (guint i = 0; i < job->stage->stores->len; i++)
+        if (!remove_from(job, job->stage->stores->pdata[i], pick_invalid, error))
+            return false;
+    return true;
+}
+
+static bool is_scrubbed(const cleaning *job, const mc_store *store)
+{
+    return is_editable(store) && store->role != MC_ROLE_LOG &&
+           (store->status == MC_STATUS_OK || g_hash_table_contains(job->edited, store->location));
+}
+
+static bool scrub_store(cleaning *job, mc_store *store, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (mc_store_frozen(store)) {
+        mc_stage_touch(job->stage, store);
+        if (!mc_thaw_store(store, error))
+            return false;
+        g_ptr_array_add(
+            job->result->notes,
+            g_strconcat(store->path, " was backed up while frozen, and has been thawed", NULL));
+    }
+    if (!store->importer->reindex)
+        return true;
+    mc_stage_touch(job->stage, store);
+    mc_progress_step(0, "rebuilding %s", store->path);
+    if (store->importer->reindex(store, &failure))
+        return true;
+    /* Where nothing was taken out, the closing check tells whether it matters. */
+    if (failure->code != MC_ERROR_UNSUPPORTED ||
+        g_hash_table_contains(job->edited, store->location))
+        return mc_fail(error, MC_ERROR_FAILED, "cannot rebuild %s: %s", store->path,
+                       failure->message);
+    g_ptr_array_add(job->result->notes,
+                    g_strconcat(store->path, " was not rebuilt: ", failure->message, NULL));
+    return true;
+}
+
+static bool scrub(cleaning *job, GError **error)
+{
+    const GPtrArray *stores = job->stage->stores;
+    g_autoptr(GHashTable) due = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < stores->len; i++) {
+        mc_store *store = stores->pdata[i];
+        if (!is_scrubbed(job, store))
+            continue;
+        g_hash_table_add(due, g_strdup(store->location));
+        if (!remove_from(job, store, pick_orphan, error))
+            return false;
+    }
+    if (!mc_stage_rescan(job->stage, error))
+        return false;
+    for (guint i = 0; i < stores->len; i++) {
+        mc_store *store = stores->pdata[i];
+        if (store->importer && g_hash_table_contains(due, store->location) &&
+            !scrub_store(job, store, error))
+            return false;
+    }
+    return true;
+}
+
+static bool refuse_unchecked(const GPtrArray *unread, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < MIN(unread->len, MOST_NAMED); i++)
+        g_string_append_printf(names, "%s; ", (const char *)unread->pdata[i]);
+    if (unread->len > MOST_NAMED)
+        g_string_append_printf(names, "and %u more; ", unread->len - MOST_NAMED);
+    return mc_fail(error, MC_ERROR_CORRUPT, "cannot check %s--allow-unchecked goes on regardless",
+                   names->str);
+}
+
+static bool refuse_remainder(const mc_inspection *found, GError **error)
+{
+    const mc_sighting *first = found->hits->pdata[0];
+    return mc_fail(error, MC_ERROR_CONFLICT,
+                   "%s holds invalidated content that cannot be taken out of it", first->path);
+}
+
+static bool run_rounds(cleaning *job, GError **error)
+{
+    bool scrubbed = false;
+    for (int round = 0;; round++) {
+        mc_inspect_options options = {.screen = job->options->screen,
+                                      .strict = job->options->strict,
+                                      .records_only = !scrubbed,
+                                      .unlimited = true};
+        g_autoptr(mc_inspection) found = mc_inspect(job->stage->stores, &options, error);
+        if (!found)
+            return false;
+        if (found->unread->len > 0 && !job->options->allow_unchecked)
+            return refuse_unchecked(found->unread, error);
+        if (scrubbed && found->hits->len == 0) {
+            job->result->result = g_steal_pointer(&found);
+            return true;
+        }
+        if (found->hits->len > 0 && ((scrubbed && found->live == 0) || round >= MOST_ROUNDS))
+            return refuse_remainder(found, error);
+
+        guint before = job->result->withheld->len;
+        if (!remove_invalid(job, found, error))
+            return false;
+        scrubbed = job->result->withheld->len == before;
+        if ((scrubbed && !scrub(job, error)) || !mc_stage_rescan(job->stage, error))
+            return false;
+    }
+}
+
+mc_cleansing *mc_cleanse(mc_stage *stage, const mc_cleanse_options *options, GError **error)
+{
+    g_autoptr(mc_cleansing) result = g_new0(mc_cleansing, 1);
+    result->withheld = mc_sightings_new();
+    result->notes = g_ptr_array_new_with_free_func(g_free);
+    if (mc_screen_unknown(options->screen) > 0) {
+        mc_fail(error, MC_ERROR_CORRUPT,
+                "the list has entries of a fingerprint scheme that this memcase does not know; "
+                "upgrade");
+        return NULL;
+    }
+    g_autoptr(GHashTable) hits = mc_str_table_new(NULL), by_key = mc_str_table_new(NULL);
+    g_autoptr(GHashTable) by_id = mc_str_table_new(NULL);
+    g_autoptr(GHashTable) edited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) removals = mc_record_array_new();
+    g_autoptr(GString) key = g_string_new(NULL);
+    cleaning job = {stage, options, result, hits, by_key, by_id, edited, removals, key};
+    return run_rounds(&job, error) ? g_steal_pointer(&result) : NULL;
+}
+
+void mc_cleansing_free(mc_cleansing *cleansing)
+{
+    if (!cleansing)
+        return;
+    g_ptr_array_unref(cleansing->withheld);
+    g_ptr_array_unref(cleansing->notes);
+    mc_inspection_free(cleansing->result);
+    g_free(cleansing);
+}

@@ -1,0 +1,336 @@
+#include "recover/backup/pack.h"
+#include "base/fault.h"
+#include "base/progress.h"
+#include "os/file.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+
+enum { BUFFER_SIZE = 128 * 1024 };
+
+typedef struct archive packer;
+typedef struct archive_entry packed_entry;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(packer, archive_write_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(packed_entry, archive_entry_free)
+
+bool mc_tree_copy_content(int fd, const char *path, GError **error)
+{
+    g_autofree char *buffer = g_malloc(BUFFER_SIZE);
+    g_auto(mc_fd) out = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    for (ssize_t got; out >= 0 && (got = read(fd, buffer, BUFFER_SIZE)) != 0;) {
+        if (!mc_progress_add((uint64_t)MAX(got, 0), error))
+            return false;
+        if (got < 0 ? errno != EINTR : !mc_write_all(out, (mc_str){buffer, (size_t)got}))
+            return mc_fail_errno(error, "cannot copy to %s", path);
+    }
+    return out >= 0 || mc_fail_errno(error, "cannot create %s", path);
+}
+
+static mc_member *new_member(const char *name, const struct stat *info)
+{
+    mc_member *member = g_new0(mc_member, 1);
+    *member = (mc_member){g_strdup(name),
+                          S_ISDIR(info->st_mode)   ? MC_MEMBER_FOLDER
+                          : S_ISLNK(info->st_mode) ? MC_MEMBER_SYMLINK
+                                                   : MC_MEMBER_FILE,
+                          NULL,
+                          info->st_mode & 07777,
+                          info->st_uid,
+                          info->st_gid,
+                          info->st_mtim.tv_sec * MC_SECOND + info->st_mtim.tv_nsec / 1000};
+    return member;
+}
+
+static bool add_member(mc_bundle *found, const char *root, const char *name, GError **error)
+{
+    struct stat info;
+    g_autofree char *path = g_build_filename(root, name, NULL);
+    if (lstat(path, &info) < 0)
+        return mc_fail_errno(error, "cannot read %s", path);
+    if (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode) && !S_ISLNK(info.st_mode)) {
+        g_ptr_array_add(found->refused, g_strconcat(name, ": a device, FIFO or socket", NULL));
+        return true;
+    }
+    mc_member *member = new_member(name, &info);
+    member->target = S_ISLNK(info.st_mode) ? g_file_read_link(path, NULL) : NULL;
+    g_ptr_array_add(found->members, member);
+    return true;
+}
+
+static bool add_folder(mc_bundle *found, const char *root, const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(root, folder, NULL);
+    g_autoptr(GPtrArray) names = mc_file_list(path, error);
+    for (guint i = 0; names && i < names->len; i++) {
+        g_autofree char *name = g_build_filename(folder, names->pdata[i], NULL);
+        if (!add_member(found, root, name, error))
+            return false;
+    }
+    return names != NULL;
+}
+
+/* Each folder comes before what is in it. */
+static mc_bundle *list_tree(const char *root, GError **error)
+{
+    g_autoptr(mc_bundle) found = mc_bundle_new();
+    if (!add_folder(found, root, "", error))
+        return NULL;
+    for (guint i = 0; i < found->members->len; i++) {
+        const mc_member *member = found->members->pdata[i];
+        if (member->type == MC_MEMBER_FOLDER && !add_folder(found, root, member->name, error))
+            return NULL;
+    }
+    return g_steal_pointer(&found);
+}
+
+static mc_bundle *list_file(const char *root, const char *base, GError **error)
+{
+    static const char *const endings[] = {"", "-wal", "-journal"};
+    g_autoptr(mc_bundle) found = mc_bundle_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+        g_autofree char *name = g_strconcat(base, endings[i], NULL);
+        g_autofree char *path = g_build_filename(root, name, NULL);
+        if (g_file_test(path, G_FILE_TEST_EXISTS) && !add_member(found, root, name, error))
+            return NULL;
+    }
+    return g_steal_pointer(&found);
+}
+
+static bool copy_member(const mc_member *member, const char *root, const char *folder,
+                        uint64_t *bytes, GError **error)
+{
+    struct stat info;
+    g_autofree char *from = g_build_filename(root, member->name, NULL);
+    g_autofree char *to = g_build_filename(folder, member->name, NULL);
+    if (member->type != MC_MEMBER_FILE)
+        return member->type == MC_MEMBER_SYMLINK || g_mkdir(to, 0700) == 0 ||
+               mc_fail_errno(error, "cannot create %s", to);
+    g_auto(mc_fd) fd = mc_file_open(from, &info, error);
+    if (fd < 0 || !mc_tree_copy_content(fd, to, error))
+        return false;
+    *bytes += (uint64_t)info.st_size;
+    utimensat(AT_FDCWD, to, (struct timespec[]){info.st_mtim, info.st_mtim}, 0);
+    return true;
+}
+
+mc_bundle *mc_tree_copy(const char *source, const char *folder, uint64_t *bytes, GError **error)
+{
+    g_autofree char *real = realpath(source, NULL);
+    if (!real) {
+        mc_fail_errno(error, "cannot read %s", source);
+        return NULL;
+    }
+    bool whole = g_file_test(real, G_FILE_TEST_IS_DIR);
+    g_autofree char *root = whole ? g_strdup(real) : g_path_get_dirname(real);
+    g_autofree char *base = g_path_get_basename(real);
+    g_autoptr(mc_bundle) found = whole ? list_tree(root, error) : list_file(root, base, error);
+    mc_progress_step(0, "copying %s", source);
+    for (guint i = 0; found && i < found->members->len; i++)
+        if (!copy_member(found->members->pdata[i], root, folder, bytes, error))
+            return NULL;
+    return g_steal_pointer(&found);
+}
+
+static mode_t usual_mode(mode_t most)
+{
+    mode_t mask = umask(077);
+    umask(mask);
+    return most & ~mask;
+}
+
+/* What the folder holds now, as `bundle` describes it. A folder that it only implies, or a file
+ * that re-indexing has made, takes after its first file. */
+static mc_bundle *describe(const char *folder, const mc_bundle *bundle, GError **error)
+{
+    mc_bundle *now = list_tree(folder, error);
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    const mc_member *model = NULL;
+    for (guint i = 0; i < bundle->members->len; i++) {
+        mc_member *member = bundle->members->pdata[i];
+        g_hash_table_insert(listed, member->name, member);
+        model = model ?: member->type == MC_MEMBER_FILE ? member : NULL;
+    }
+    for (guint i = 0; now && i < now->members->len; i++) {
+        mc_member *member = now->members->pdata[i];
+        const mc_member *own = g_hash_table_lookup(listed, member->name);
+        const mc_member *from = own && own->type == member->type ? own : model;
+        bool is_folder = member->type == MC_MEMBER_FOLDER;
+        member->mode = is_folder && (!from || from != own) ? usual_mode(0777)
+                       : from                              ? from->mode & 0777
+                                                           : 0600;
+        member->uid = from ? from->uid : member->uid;
+        member->gid = from ? from->gid : member->gid;
+        if (own && own->modified != MC_TIME_NONE)
+            member->modified = own->modified;
+    }
+    return now;
+}
+
+static void set_format(packer *out, const mc_bundle *bundle, const char *name)
+{
+    static const struct {
+        const char *ending;
+        int filter;
+    } tars[] = {{".tar", ARCHIVE_FILTER_NONE},     {".tar.gz", ARCHIVE_FILTER_GZIP},
+                {".tgz", ARCHIVE_FILTER_GZIP},     {".tar.xz", ARCHIVE_FILTER_XZ},
+                {".tar.zst", ARCHIVE_FILTER_ZSTD}, {".tar.bz2", ARCHIVE_FILTER_BZIP2}};
+    archive_write_set_bytes_in_last_block(out, 1);
+    for (size_t i = 0; name && i < G_N_ELEMENTS(tars); i++) {
+        if (g_str_has_suffix(name, tars[i].ending)) {
+            archive_write_set_format_pax_restricted(out);
+            archive_write_add_filter(out, tars[i].filter);
+            return;
+        }
+    }
+    int format = bundle->format & ARCHIVE_FORMAT_BASE_MASK;
+    if (name && g_str_has_suffix(name, ".zip")) {
+        archive_write_set_format_zip(out);
+        return;
+    }
+    archive_write_set_format(out, format == ARCHIVE_FORMAT_ZIP || format == ARCHIVE_FORMAT_RAW
+                                      ? format
+                                      : ARCHIVE_FORMAT_TAR_PAX_RESTRICTED);
+    for (guint i = 0; i < bundle->filters->len; i++)
+        archive_write_add_filter(out, g_array_index(bundle->filters, int, i));
+}
+
+static bool fail_packing(packer *out, GError **error)
+{
+    return mc_fail(error, MC_ERROR_IO, "cannot write an archive: %s",
+                   archive_error_string(out) ?: "failed");
+}
+
+static bool pack_member(packer *out, const char *folder, const mc_member *member, GError **error)
+{
+    static const unsigned types[] = {
+        [MC_MEMBER_FILE] = AE_IFREG, [MC_MEMBER_FOLDER] = AE_IFDIR, [MC_MEMBER_SYMLINK] = AE_IFLNK};
+    struct stat info = {0};
+    g_autofree char *path = g_build_filename(folder, member->name, NULL);
+    g_auto(mc_fd) fd = member->type == MC_MEMBER_FILE ? mc_file_open(path, &info, error) : -1;
+    if (member->type == MC_MEMBER_FILE && fd < 0)
+        return false;
+    g_autoptr(packed_entry) entry = archive_entry_new();
+    archive_entry_copy_pathname(entry, member->name);
+    archive_entry_set_filetype(entry, types[member->type]);
+    archive_entry_set_perm(entry, member->mode);
+    archive_entry_set_uid(entry, member->uid);
+    archive_entry_set_gid(entry, member->gid);
+    archive_entry_set_size(entry, info.st_size);
+    archive_entry_copy_symlink(entry, member->target);
+    if (member->modified != MC_TIME_NONE)
+        archive_entry_set_mtime(entry, member->modified / MC_SECOND, 0);
+    if (archive_write_header(out, entry) < ARCHIVE_WARN)
+        return fail_packing(out, error);
+
+    g_autofree char *buffer = g_malloc(BUFFER_SIZE);
+    for (off_t at = 0; at < info.st_size;) {
+        ssize_t got = mc_read_at(fd, buffer, BUFFER_SIZE, (uint64_t)at);
+        if (got <= 0)
+            return mc_fail_errno(error, "cannot read %s", path);
+        if (archive_write_data(out, buffer, (size_t)got) != got)
+            return fail_packing(out, error);
+        if (!mc_progress_add((uint64_t)got, error))
+            return false;
+        at += got;
+    }
+    return true;
+}
+
+/* Past a link, ".." would climb from wherever that leads, so it is allowed only at the start. */
+static bool is_inner_link(const mc_member *member)
+{
+    int depth = 0;
+    bool descending = false;
+    if (member->type != MC_MEMBER_SYMLINK || !member->target || *member->target == '/')
+        return false;
+    for (const char *at = member->name; (at = strchr(at, '/')); at++)
+        depth++;
+    for (mc_str rest = mc_str_of(member->target), part; mc_str_next(&rest, '/', &part);) {
+        if (mc_str_is(part, "..") && (descending || depth-- == 0))
+            return false;
+        descending |= part.len && !mc_str_is(part, ".") && !mc_str_is(part, "..");
+    }
+    return true;
+}
+
+bool mc_tree_pack(const char *folder, const mc_bundle *bundle, const char *name, int fd,
+                  GError **error)
+{
+    g_autoptr(mc_bundle) now = describe(folder, bundle, error);
+    g_autoptr(packer) out = archive_write_new();
+    if (!now)
+        return false;
+    set_format(out, bundle, name);
+    mc_progress_step(0, "packing %s", name ?: "an inner archive");
+    if (archive_write_open_fd(out, fd) != ARCHIVE_OK)
+        return fail_packing(out, error);
+    for (guint i = 0; i < now->members->len; i++)
+        if (!pack_member(out, folder, now->members->pdata[i], error))
+            return false;
+    for (guint i = 0; i < bundle->members->len; i++)
+        if (is_inner_link(bundle->members->pdata[i]) &&
+            !pack_member(out, folder, bundle->members->pdata[i], error))
+            return false;
+    return archive_write_close(out) == ARCHIVE_OK || fail_packing(out, error);
+}
+
+/* Every link's folder is made before any link, so none is made through another. */
+static void make_folders_of_links(const char *folder, const mc_bundle *bundle)
+{
+    for (guint i = 0; i < bundle->members->len; i++) {
+        const mc_member *member = bundle->members->pdata[i];
+        g_autofree char *path = g_build_filename(folder, member->name, NULL);
+        g_autofree char *parent = g_path_get_dirname(path);
+        if (is_inner_link(member))
+            g_mkdir_with_parents(parent, 0700);
+    }
+}
+
+static void make_links(const char *folder, const mc_bundle *bundle, GPtrArray *skipped)
+{
+    for (guint i = 0; i < bundle->members->len; i++) {
+        const mc_member *member = bundle->members->pdata[i];
+        g_autofree char *path = g_build_filename(folder, member->name, NULL);
+        if (member->type != MC_MEMBER_SYMLINK)
+            continue;
+        if (!is_inner_link(member))
+            g_ptr_array_add(skipped,
+                            g_strconcat(member->name, ": a link that may lead outside", NULL));
+        else if (symlink(member->target, path) < 0)
+            g_ptr_array_add(skipped,
+                            g_strconcat(member->name, ": a link: ", g_strerror(errno), NULL));
+    }
+}
+
+static bool finish_member(const char *folder, const mc_member *member, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, member->name, NULL);
+    g_auto(mc_fd) fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    struct timespec time = {member->modified / MC_SECOND, member->modified % MC_SECOND * 1000};
+    if (fd >= 0 && member->type == MC_MEMBER_FOLDER)
+        futimens(fd, (struct timespec[]){time, time});
+    /* As with tar, only root gives files away. */
+    bool owned = fd < 0 || geteuid() != 0 ||
+                 fchown(fd, (uid_t)member->uid, (gid_t)member->gid) == 0 || errno == EPERM ||
+                 errno == EINVAL;
+    return (fd >= 0 && owned && fchmod(fd, member->mode) == 0 && fsync(fd) == 0) ||
+           mc_fail_errno(error, "cannot finish %s", member->name);
+}
+
+bool mc_tree_finish(const char *folder, const mc_bundle *bundle, GPtrArray *skipped, GError **error)
+{
+    make_folders_of_links(folder, bundle);
+    g_autoptr(mc_bundle) now = describe(folder, bundle, error);
+    if (!now || !mc_fault_point("finish restored files", error))
+        return false;
+    make_links(folder, bundle, skipped);
+    for (guint i = now->members->len; i-- > 0;)
+        if (!finish_member(folder, now->members->pdata[i], error))
+            return false;
+    return (g_chmod(folder, usual_mode(0777)) == 0 ||
+            mc_fail_errno(error, "cannot finish %s", folder)) &&
+           mc_file_sync(folder, error);
+}

@@ -1,0 +1,380 @@
+/* A file's bytes also hold its records, among them rightful copies and cleared quotations. So text
+ * that is found there is residue only if no record of the store accounts for it. */
+#include "recover/backup/scan.h"
+#include "base/limits.h"
+#include "base/progress.h"
+#include "format/sqlite/fts_terms.h"
+#include "os/file.h"
+#include "store/sqlite_store.h"
+
+enum {
+    WINDOW = 256 * 1024,
+    LEAST_OVERLAP = 4096,
+    TOKEN_BYTES = 64, /* room for a long word with every letter escaped */
+    MOST_TERMS = 100,
+    /* Sifting free space takes memory in proportion to it, so past this size it is not done. */
+    LARGE_STORE = 64 * MC_MIB,
+};
+
+/* What is known of one entry within one store. */
+enum {
+    HELD = 1 << 0, /* by the text of a record */
+    HELD_IN_PART = 1 << 1,
+    IN_FIELD = 1 << 2, /* by another field of one */
+    RAW = 1 << 3,
+    RAW_IN_PART = 1 << 4,
+};
+
+typedef struct {
+    const mc_invalidation *entry;
+    unsigned flags;
+    const mc_file *file; /* where its raw bytes were seen */
+} evidence;
+
+typedef struct {
+    const mc_inspect_options *options;
+    mc_inspection *result;
+    mc_store *store;
+    GHashTable *by_entry;
+    GPtrArray *evidence; /* in order of discovery */
+    GArray *hits;
+    /* SQLite's free space is carved for us, so its live bytes need no search for fragments. */
+    bool carved;
+    mc_text text;
+} inspecting;
+
+const char *mc_check_verdict_name(mc_check_verdict verdict)
+{
+    static const char *const names[] = {"clean", "unreadable", "residue", "live"};
+    return names[verdict];
+}
+
+mc_sighting *mc_sighting_new(const mc_record *record, const mc_invalidation *entry,
+                             const char *match)
+{
+    mc_sighting *sighting = g_new0(mc_sighting, 1);
+    sighting->record = record ? mc_record_copy(record) : NULL;
+    sighting->path = record ? mc_str_dup(record->path) : NULL;
+    sighting->entry = entry;
+    sighting->match = match;
+    return sighting;
+}
+
+static void free_sighting(gpointer data)
+{
+    mc_sighting *sighting = data;
+    mc_record_free(sighting->record);
+    g_clear_pointer(&sighting->terms, g_ptr_array_unref);
+    g_free(sighting->path);
+    g_free(sighting);
+}
+
+GPtrArray *mc_sightings_new(void)
+{
+    return g_ptr_array_new_with_free_func(free_sighting);
+}
+
+/* Takes `sighting`, and returns whether it counts as a hit. */
+static bool report(inspecting *job, mc_sighting *sighting, bool certain)
+{
+    mc_inspection *result = job->result;
+    bool served = sighting->record && sighting->record->state != MC_STATE_DELETED;
+    if (job->store->role == MC_ROLE_LOG)
+        sighting->why = "a log is evidence, and is never edited";
+    bool hit =
+        job->store->role != MC_ROLE_LOG && (job->options->strict || (certain && !sighting->why));
+    ++*(!hit ? &result->for_review : served ? &result->live : &result->residue);
+    if (hit)
+        result->verdict = MAX(result->verdict, served ? MC_CHECK_LIVE : MC_CHECK_RESIDUE);
+    GPtrArray *list = hit ? result->hits : result->review;
+    if (job->options->unlimited || list->len < MC_INSPECTION_LISTED)
+        g_ptr_array_add(list, sighting);
+    else
+        free_sighting(sighting);
+    return hit;
+}
+
+static evidence *evidence_of(inspecting *job, const mc_invalidation *entry)
+{
+    evidence *known = g_hash_table_lookup(job->by_entry, entry);
+    if (!known) {
+        known = g_new0(evidence, 1);
+        known->entry = entry;
+        g_hash_table_insert(job->by_entry, (gpointer)entry, known);
+        g_ptr_array_add(job->evidence, known);
+    }
+    return known;
+}
+
+/* Fills `job->hits` from `job->text`. */
+static void find_entries(inspecting *job, bool raw, bool fragments)
+{
+    job->hits->len = 0;
+    mc_screen_bytes(job->options->screen, &job->text, raw, job->hits);
+    if (fragments)
+        mc_screen_fragments(job->options->screen, &job->text, job->hits);
+}
+
+static void note_raw(inspecting *job, const mc_file *file, bool fragments)
+{
+    find_entries(job, true, fragments);
+    for (guint i = 0; i < job->hits->len; i++) {
+        mc_hit hit = g_array_index(job->hits, mc_hit, i);
+        evidence *known = evidence_of(job, hit.entry);
+        known->file = known->flags & RAW ? known->file : file;
+        known->flags |= mc_hit_is_certain(hit) ? RAW : RAW_IN_PART;
+    }
+}
+
+/* Notes what `job->text` accounts for, and returns an entry of which it holds the whole, if any. */
+static const mc_invalidation *account_for(inspecting *job)
+{
+    const mc_invalidation *whole = NULL;
+    find_entries(job, false, !job->carved && !job->options->records_only);
+    for (guint i = 0; i < job->hits->len; i++) {
+        mc_hit hit = g_array_index(job->hits, mc_hit, i);
+        evidence_of(job, hit.entry)->flags |= mc_hit_is_certain(hit) ? HELD : HELD_IN_PART;
+        whole = whole ?: mc_hit_is_certain(hit) ? hit.entry : NULL;
+    }
+    return whole;
+}
+
+static mc_hit screen_text(inspecting *job, const mc_record *record, mc_str text,
+                          const mc_invalidation **held)
+{
+    const mc_screen *screen = job->options->screen;
+    mc_record shown = *record;
+    shown.text = text;
+    mc_text_set(&job->text, text);
+    if (record->state != MC_STATE_DELETED) {
+        const mc_invalidation *whole = account_for(job);
+        *held = whole ?: *held;
+        if (!whole && !mc_screen_has_short(screen))
+            return mc_screen_similar(screen, &shown, &job->text);
+    }
+    mc_hit hit = mc_screen_record(screen, &shown, &job->text);
+    if (record->state == MC_STATE_DELETED && mc_hit_is_certain(hit))
+        *held = account_for(job) ?: *held;
+    else if (record->state == MC_STATE_DELETED && hit.kind == MC_HIT_NONE)
+        note_raw(job, mc_store_file(job->store, record->file) ?: mc_store_first_file(job->store),
+                 true);
+    return hit;
+}
+
+static bool inspect_record(const mc_record *record, void *data, GError **error)
+{
+    inspecting *job = data;
+    const mc_invalidation *held = NULL;
+    /* Loose text has lost its holder, by which it might be cleared, so it counts as raw bytes. */
+    if (record->flags & MC_RECORD_FRAGMENT) {
+        mc_text_set(&job->text, record->text);
+        note_raw(job, mc_store_file(job->store, record->file) ?: mc_store_first_file(job->store),
+                 true);
+        return true;
+    }
+    mc_hit hit = screen_text(job, record, record->text, &held);
+    if (record->other_text.len) {
+        mc_hit other = screen_text(job, record, record->other_text, &held);
+        if (other.kind > hit.kind && !mc_screen_clears(job->options->screen, record))
+            hit = other;
+    }
+
+    bool counted = false;
+    if (hit.kind != MC_HIT_NONE) {
+        counted = report(job, mc_sighting_new(record, hit.entry, mc_hit_name(hit.kind)),
+                         mc_hit_is_certain(hit));
+    } else if (held && held->scope != MC_SCOPE_EVERYWHERE && record->state == MC_STATE_COPY &&
+               !record->tenant.ptr && !record->owner.ptr) {
+        mc_sighting *sighting = mc_sighting_new(record, held, mc_hit_name(MC_HIT_CONTAINED));
+        sighting->why = "the entry covers one holder, and this copy names none";
+        report(job, sighting, false);
+    }
+    return counted || record->state != MC_STATE_LIVE || !job->options->good ||
+           job->options->good(record, job->options->good_data, error);
+}
+
+static bool scan_file(inspecting *job, const mc_file *file, GError **error)
+{
+    size_t overlap =
+        CLAMP(mc_screen_longest(job->options->screen) * TOKEN_BYTES, LEAST_OVERLAP, 8 * MC_MIB);
+    size_t size = MAX(WINDOW, 4 * overlap);
+    g_autofree char *window = g_malloc(size);
+    g_autoptr(GError) failure = NULL;
+    g_auto(mc_fd) fd = mc_file_open(file->location, NULL, &failure);
+    mc_progress_step((uint64_t)file->info.st_size, "searching the bytes of %s", file->path);
+    ssize_t got = (ssize_t)size;
+    for (uint64_t at = 0; fd >= 0 && got == (ssize_t)size; at += size - overlap) {
+        if ((got = mc_read_at(fd, window, size, at)) < 0) {
+            mc_fail_errno(&failure, "cannot read %s", file->path);
+            break;
+        }
+        mc_text_set(&job->text, (mc_str){window, (size_t)got});
+        note_raw(job, file, !job->carved);
+        if (!mc_progress_add(size - overlap, error))
+            return false;
+    }
+    if (failure && job->store->status == MC_STATUS_OK)
+        mc_store_problem(job->store, MC_STATUS_PARTIAL, "%s", failure->message);
+    return true;
+}
+
+static bool is_unaccounted(const evidence *known)
+{
+    return (known->flags & (RAW | HELD)) == RAW;
+}
+
+/* The text may be in a field that is not taken for prose. */
+static bool inspect_native(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    inspecting *job = data;
+    if (record->native.len > MC_MAX_RECORD_SIZE)
+        return true;
+    mc_text_set(&job->text, record->native);
+    find_entries(job, true, false);
+    bool reported = false;
+    for (guint i = 0; i < job->hits->len; i++) {
+        mc_hit hit = g_array_index(job->hits, mc_hit, i);
+        evidence *known = evidence_of(job, hit.entry);
+        if (!is_unaccounted(known))
+            continue;
+        known->flags |= IN_FIELD;
+        if (!reported && mc_screen_covers(job->options->screen, hit.entry, record))
+            reported = report(job, mc_sighting_new(record, hit.entry, mc_hit_name(hit.kind)), true);
+    }
+    return true;
+}
+
+static bool judge_bytes(inspecting *job, GError **error)
+{
+    bool open = false;
+    for (guint i = 0; i < job->evidence->len; i++)
+        open |= is_unaccounted(job->evidence->pdata[i]);
+    if (open &&
+        !mc_store_read(job->store, MC_WANT_COPIES | MC_WANT_NATIVE, inspect_native, job, error))
+        return false;
+
+    for (guint i = 0; i < job->evidence->len; i++) {
+        const evidence *known = job->evidence->pdata[i];
+        bool whole = is_unaccounted(known) && !(known->flags & IN_FIELD);
+        if (!whole && known->flags != RAW_IN_PART)
+            continue;
+        mc_sighting *sighting = mc_sighting_new(
+            NULL, known->entry, mc_hit_name(whole ? MC_HIT_CONTAINED : MC_HIT_FRAGMENT));
+        sighting->path = g_strdup(known->file->path);
+        report(job, sighting, whole);
+    }
+    return true;
+}
+
+static void inspect_terms(inspecting *job, const mc_file *file)
+{
+    g_autoptr(GPtrArray) terms = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(mc_sqlite) sqlite =
+        mc_file_is_sqlite(file) ? mc_sqlite_open(file->location, NULL) : NULL;
+    uint64_t count = sqlite ? mc_fts_stale_terms(sqlite, terms, MOST_TERMS) : 0;
+    if (count == 0)
+        return;
+    mc_sighting *sighting = mc_sighting_new(NULL, NULL, "index-terms");
+    sighting->path = g_strdup(file->path);
+    sighting->terms = g_steal_pointer(&terms);
+    sighting->term_count = count;
+    report(job, sighting, false);
+}
+
+static bool inspect_deleted(const mc_record *record, void *job, GError **error)
+{
+    return record->state != MC_STATE_DELETED || inspect_record(record, job, error);
+}
+
+/* Deleted records name what raw bytes hold, and tell residue from a rightful holder's text. */
+static bool wants_deleted(const inspecting *job)
+{
+    for (guint i = 0; i < job->evidence->len; i++)
+        if (((const evidence *)job->evidence->pdata[i])->flags & RAW)
+            return true;
+    return false;
+}
+
+static bool is_large(const mc_store *store)
+{
+    uint64_t size = 0;
+    for (guint i = 0; i < store->files->len; i++)
+        size += (uint64_t)((const mc_file *)store->files->pdata[i])->info.st_size;
+    return size > LARGE_STORE;
+}
+
+static bool inspect_store(inspecting *job, GError **error)
+{
+    mc_store *store = job->store;
+    bool deep = !job->options->records_only && store->role != MC_ROLE_LOG &&
+                !mc_screen_is_empty(job->options->screen);
+    mc_want all = MC_WANT_COPIES | MC_WANT_DELETED | (is_large(store) ? MC_WANT_UNSIFTED : 0);
+    job->carved =
+        store->importer && store->files->len && mc_file_is_sqlite(mc_store_first_file(store));
+    g_hash_table_remove_all(job->by_entry);
+    g_ptr_array_set_size(job->evidence, 0);
+    uint64_t live = job->result->live;
+    bool deleted = deep && (mc_screen_has_short(job->options->screen) ||
+                            mc_screen_has_shingles(job->options->screen));
+    if (!mc_store_read(store, deleted ? all : MC_WANT_COPIES, inspect_record, job, error))
+        return false;
+    for (guint i = 0; deep && i < store->files->len; i++) {
+        if (mc_screen_longest(job->options->screen) > 0 &&
+            !scan_file(job, store->files->pdata[i], error))
+            return false;
+        inspect_terms(job, store->files->pdata[i]);
+    }
+    if (deep && !deleted && job->result->live == live && wants_deleted(job) &&
+        !mc_store_read(store, all, inspect_deleted, job, error))
+        return false;
+    if (deep && !judge_bytes(job, error))
+        return false;
+
+    job->result->records += store->records;
+    if (store->status != MC_STATUS_OK)
+        job->result->verdict = MAX(job->result->verdict, MC_CHECK_UNREADABLE);
+    for (guint i = 0; i < store->problems->len; i++)
+        g_ptr_array_add(job->result->unread,
+                        g_strconcat(store->path, ": ", store->problems->pdata[i], NULL));
+    return true;
+}
+
+mc_inspection *mc_inspect(const GPtrArray *stores, const mc_inspect_options *options,
+                          GError **error)
+{
+    g_autoptr(mc_inspection) result = g_new0(mc_inspection, 1);
+    result->hits = mc_sightings_new();
+    result->review = mc_sightings_new();
+    result->unread = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) by_entry = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
+    inspecting job = {options, result, NULL, by_entry, found, hits, false, {.count = 0}};
+
+    bool done = true;
+    for (guint i = 0; done && i < stores->len; i++) {
+        job.store = stores->pdata[i];
+        done = inspect_store(&job, error);
+    }
+    mc_text_clear(&job.text);
+    size_t unknown = mc_screen_unknown(options->screen);
+    if (unknown > 0) {
+        result->verdict = MAX(result->verdict, MC_CHECK_UNREADABLE);
+        g_ptr_array_add(
+            result->unread,
+            g_strdup_printf("the list: %zu of its entries have a fingerprint scheme that "
+                            "this memcase does not know; upgrade",
+                            unknown));
+    }
+    return done ? g_steal_pointer(&result) : NULL;
+}
+
+void mc_inspection_free(mc_inspection *inspection)
+{
+    if (!inspection)
+        return;
+    g_ptr_array_unref(inspection->hits);
+    g_ptr_array_unref(inspection->review);
+    g_ptr_array_unref(inspection->unread);
+    g_free(inspection);
+}

@@ -1,0 +1,54 @@
+/* Looks for invalidated content in stores: in their records, and in every byte of their files. */
+#pragma once
+#include "archive/list/matcher.h"
+#include "store/store.h"
+
+/* Worst last. */
+typedef enum {
+    MC_CHECK_CLEAN,
+    MC_CHECK_UNREADABLE,
+    MC_CHECK_RESIDUE, /* only in free space or other raw bytes */
+    MC_CHECK_LIVE,    /* a restore would serve it */
+} mc_check_verdict;
+
+const char *mc_check_verdict_name(mc_check_verdict verdict);
+
+typedef struct {
+    mc_record *record;            /* NULL where it is in no record */
+    char *path;                   /* of the file */
+    const mc_invalidation *entry; /* NULL for index terms */
+    const char *match; /* an mc_hit_name(), "index-terms", "derived", "copy" or "expired" */
+    const char *why;   /* why a certain match is only for review; or NULL */
+    GPtrArray *terms;  /* for "index-terms": some of them, as text */
+    uint64_t term_count;
+} mc_sighting;
+
+mc_sighting *mc_sighting_new(const mc_record *record, const mc_invalidation *entry,
+                             const char *match);
+/* An array that owns them. */
+GPtrArray *mc_sightings_new(void);
+
+enum { MC_INSPECTION_LISTED = 10000 };
+
+typedef struct {
+    const mc_screen *screen;
+    bool strict;       /* what would be for review is a hit */
+    bool records_only; /* spares raw bytes and free space */
+    bool unlimited;    /* lists more than MC_INSPECTION_LISTED */
+    mc_sink good;      /* optional: is given each live record that is no hit */
+    void *good_data;
+} mc_inspect_options;
+
+typedef struct {
+    mc_check_verdict verdict;
+    GPtrArray *hits, *review;           /* of mc_sighting */
+    uint64_t live, residue, for_review; /* counts, listed or not */
+    uint64_t records;
+    GPtrArray *unread; /* text: each path that could not be checked in full, and why */
+} mc_inspection;
+
+/* Fails only on cancellation. */
+mc_inspection *mc_inspect(const GPtrArray *stores, const mc_inspect_options *options,
+                          GError **error);
+void mc_inspection_free(mc_inspection *inspection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_inspection, mc_inspection_free)

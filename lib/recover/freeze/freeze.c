@@ -1,0 +1,297 @@
+#include "recover/freeze/freeze.h"
+#include "format/json_out.h"
+#include "recover/freeze/guards.h"
+#include "recover/freeze/late_writes.h"
+#include "recover/freeze/open_files.h"
+#include "recover/plan/plan_private.h"
+#include "store/url.h"
+
+#include <unistd.h>
+
+typedef struct {
+    GPtrArray *results; /* of mc_frost */
+    GPtrArray *to_freeze, *to_thaw;
+    bool force;
+} freezing;
+
+mc_guards *mc_guards_of(const mc_store *store, GError **error)
+{
+    if (!store->importer || !store->importer->guard) {
+        mc_fail(error, MC_ERROR_UNSUPPORTED, "memcase has no way to freeze it");
+        return NULL;
+    }
+    g_autoptr(mc_guards) guards = mc_guards_new();
+    return store->importer->guard(store, guards, error) ? g_steal_pointer(&guards) : NULL;
+}
+
+static const mc_server_freezer *freezer_of(const mc_store *store)
+{
+    return store->importer ? store->importer->freezer : NULL;
+}
+
+static bool is_frozen(const mc_store *store, int64_t *blocked)
+{
+    return freezer_of(store) ? freezer_of(store)->is_frozen(store, blocked)
+                             : mc_tables_frozen(store, blocked) || mc_files_frozen(store);
+}
+
+bool mc_store_frozen(const mc_store *store)
+{
+    return is_frozen(store, NULL);
+}
+
+bool mc_thaw_store(mc_store *store, GError **error)
+{
+    if (freezer_of(store))
+        return freezer_of(store)->thaw(store, error);
+    return mc_files_thaw(store, error) && mc_tables_thaw(store, error);
+}
+
+static void frost_free(void *data)
+{
+    mc_frost *frost = data;
+    mc_store_unref(frost->store);
+    g_free(frost->trouble);
+    g_ptr_array_unref(frost->caveats);
+    g_array_unref(frost->holders);
+    g_ptr_array_unref(frost->got_through);
+    g_free(frost);
+}
+
+static mc_frost *add_frost(GPtrArray *results, mc_store *store)
+{
+    mc_frost *frost = g_new(mc_frost, 1);
+    *frost = (mc_frost){.store = mc_store_ref(store),
+                        .caveats = g_ptr_array_new_with_free_func(g_free),
+                        .holders = mc_holders_of(store),
+                        .blocked = -1,
+                        .got_through = g_ptr_array_new()};
+    frost->frozen = is_frozen(store, &frost->blocked);
+    g_ptr_array_add(results, frost);
+    return frost;
+}
+
+static void set_trouble(mc_frost *frost, const GError *failure)
+{
+    g_free(frost->trouble);
+    frost->trouble = failure ? g_strdup(failure->message) : NULL;
+}
+
+static void thaw_one(mc_frost *frost)
+{
+    g_autoptr(GError) failure = NULL;
+    frost->thawed = mc_thaw_store(frost->store, &failure);
+    frost->frozen = !frost->thawed;
+    set_trouble(frost, failure);
+}
+
+GPtrArray *mc_thaw_stores(const GPtrArray *stores, bool dry_run)
+{
+    GPtrArray *results = g_ptr_array_new_with_free_func(frost_free);
+    for (guint i = 0; i < stores->len; i++) {
+        mc_frost *frost = add_frost(results, stores->pdata[i]);
+        if (frost->frozen && !dry_run)
+            thaw_one(frost);
+    }
+    return results;
+}
+
+static const char *method_of(const mc_guards *guards, const char *for_files)
+{
+    if (!guards->tables->len || !guards->paths->len)
+        return guards->tables->len ? "triggers" : for_files;
+    return strcmp(for_files, "modes") == 0 ? "triggers+modes" : "triggers+immutable";
+}
+
+/* Says in `frost` what a freeze would do. */
+static mc_guards *foresee(mc_frost *frost, bool force, GError **error)
+{
+    const mc_server_freezer *freezer = freezer_of(frost->store);
+    g_autoptr(mc_guards) guards = freezer ? mc_guards_new() : mc_guards_of(frost->store, error);
+    if (!guards)
+        return NULL;
+    g_ptr_array_set_size(frost->caveats, 0);
+    if (freezer) {
+        g_ptr_array_add(frost->caveats, g_strdup(freezer->caveat));
+        frost->method = freezer->method;
+        return g_steal_pointer(&guards);
+    }
+    for (guint i = 0; i < guards->caveats->len; i++)
+        g_ptr_array_add(frost->caveats, g_strdup(guards->caveats->pdata[i]));
+    if (guards->tables->len)
+        g_ptr_array_add(
+            frost->caveats,
+            g_strdup("a client can still make new tables, drop the triggers or replace the file"));
+    bool dangerous = guards->danger && geteuid() == 0 && !force && !frost->frozen;
+    if (dangerous)
+        mc_fail(error, MC_ERROR_FAILED, "%s; stop the writer or add --force", guards->danger);
+    else
+        frost->method = method_of(guards, geteuid() == 0 ? "immutable" : "modes");
+    return dangerous ? NULL : g_steal_pointer(&guards);
+}
+
+static bool check_modes(mc_frost *frost, GError **error)
+{
+    g_ptr_array_add(
+        frost->caveats,
+        g_strdup("modes do not stop root, or a writer that replaces the file by a rename "
+                 "in a folder that is not frozen; as root, the immutable flag is used"));
+    g_autofree char *writers = mc_holders_text(frost->store, true);
+    return !writers || mc_fail(error, MC_ERROR_FAILED,
+                               "%s has it open for writing, which modes do not stop", writers);
+}
+
+static bool freeze_one(mc_frost *frost, bool force, GError **error)
+{
+    g_autoptr(mc_guards) guards = foresee(frost, force, error);
+    const char *for_files;
+    if (freezer_of(frost->store))
+        return freezer_of(frost->store)->freeze(frost->store, error);
+    if (!guards || !mc_tables_guard(guards, error) || !mc_tables_prove(guards, error) ||
+        !mc_files_guard(guards, &for_files, error))
+        return false;
+    frost->method = method_of(guards, for_files);
+    bool by_modes_alone = !guards->tables->len && strcmp(for_files, "modes") == 0;
+    return mc_files_prove(guards, error) && (!by_modes_alone || check_modes(frost, error));
+}
+
+/* One store's trouble does not keep the others from being frozen. */
+static bool act(mc_plan *plan, GError **error)
+{
+    const freezing *f = plan->act_data;
+    g_autoptr(GPtrArray) stores = g_ptr_array_new();
+    for (guint i = 0; i < f->to_thaw->len; i++)
+        thaw_one(f->to_thaw->pdata[i]);
+    for (guint i = 0; i < f->to_freeze->len; i++) {
+        mc_frost *frost = f->to_freeze->pdata[i];
+        g_autoptr(GError) failure = NULL;
+        frost->frozen = freeze_one(frost, f->force, &failure);
+        set_trouble(frost, failure);
+        g_ptr_array_add(stores, frost->store);
+    }
+    /* After the guards, so that whatever differs from it later has got through them. */
+    mc_snapshot_request request = {.reason = "frozen"};
+    return !stores->len ||
+           (plan->snapshot = mc_snapshot_take(plan->context.archive, stores, &request, error));
+}
+
+static void freezing_free(void *data)
+{
+    freezing *f = data;
+    g_ptr_array_unref(f->to_freeze);
+    g_ptr_array_unref(f->to_thaw);
+    g_ptr_array_unref(f->results);
+    g_free(f);
+}
+
+static freezing *begin(mc_plan *plan, bool force)
+{
+    freezing *f = plan->act_data = g_new(freezing, 1);
+    *f = (freezing){g_ptr_array_new_with_free_func(frost_free), g_ptr_array_new(),
+                    g_ptr_array_new(), force};
+    plan->free_act_data = freezing_free;
+    return f;
+}
+
+const GPtrArray *mc_freeze_results(const mc_plan *plan)
+{
+    return plan->free_act_data == freezing_free ? ((const freezing *)plan->act_data)->results
+                                                : NULL;
+}
+
+static bool add_store(mc_plan *plan, mc_store *store, bool freeze, GError **error)
+{
+    freezing *f = plan->act_data;
+    mc_frost *frost = add_frost(f->results, store);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(mc_guards) guards = freeze ? foresee(frost, f->force, &failure) : NULL;
+    set_trouble(frost, failure);
+    if (freeze ? guards != NULL : frost->frozen)
+        g_ptr_array_add(freeze ? f->to_freeze : f->to_thaw, frost);
+    return !frost->frozen || mc_find_leaks(plan, frost, error);
+}
+
+static void put_names(GString *details, const char *member, const GPtrArray *frosts, bool only_new)
+{
+    mc_json_begin_array(details, member);
+    for (guint i = 0; i < frosts->len; i++) {
+        const mc_frost *frost = frosts->pdata[i];
+        if (!only_new || !frost->frozen)
+            mc_json_put_text(details, NULL, frost->store->name);
+    }
+    mc_json_end_array(details);
+}
+
+static void finish(mc_plan *plan)
+{
+    const freezing *f = plan->act_data;
+    put_names(plan->details, "frozen", f->to_freeze, false);
+    put_names(plan->details, "newly_frozen", f->to_freeze, true);
+    put_names(plan->details, "thawed", f->to_thaw, false);
+    plan->act = f->to_freeze->len || f->to_thaw->len ? act : NULL;
+}
+
+static bool is_meant(const mc_store *store, const char *name)
+{
+    g_autofree char *location = mc_location_of(name);
+    g_autofree char *folder = g_strconcat(location, "/", NULL);
+    return strcmp(store->name, name) == 0 || strcmp(store->location, location) == 0 ||
+           g_str_has_prefix(store->location, folder);
+}
+
+mc_plan *mc_freeze_plan(const mc_plan_context *context, const mc_freeze_request *request,
+                        GError **error)
+{
+    g_autoptr(mc_plan) plan = mc_plan_begin(context, request->freeze ? "freeze" : "thaw", error);
+    if (!plan)
+        return NULL;
+    begin(plan, request->force);
+    g_autoptr(GPtrArray) stores = mc_plan_stores(plan);
+    g_autofree bool *meant = g_new0(bool, stores->len + 1);
+    for (const char *const *name = request->names; name && *name; name++) {
+        bool any = false;
+        for (guint i = 0; i < stores->len; i++) {
+            any |= is_meant(stores->pdata[i], *name);
+            meant[i] |= is_meant(stores->pdata[i], *name);
+        }
+        if (!any) {
+            mc_fail(error, MC_ERROR_USAGE, "%s is no registered store; see 'memcase status'",
+                    *name);
+            return NULL;
+        }
+    }
+    for (guint i = 0; i < stores->len; i++) {
+        if ((meant[i] || !request->names) &&
+            !add_store(plan, stores->pdata[i], request->freeze, error))
+            return NULL;
+    }
+    finish(plan);
+    return g_steal_pointer(&plan);
+}
+
+static bool plan_listed(mc_plan *plan, const mc_value *to_freeze, const mc_value *to_thaw,
+                        GError **error)
+{
+    begin(plan, true);
+    for (guint i = 0; i < plan->estate->stores->len; i++) {
+        mc_store *store = plan->estate->stores->pdata[i];
+        bool freeze = mc_details_hold(to_freeze, store->name);
+        if ((freeze || mc_details_hold(to_thaw, store->name)) &&
+            !add_store(plan, store, freeze, error))
+            return false;
+    }
+    finish(plan);
+    return true;
+}
+
+bool mc_freeze_plan_undo(mc_plan *plan, const mc_operation *operation, GError **error)
+{
+    return plan_listed(plan, mc_value_get(operation->details, "thawed"),
+                       mc_value_get(operation->details, "newly_frozen"), error);
+}
+
+bool mc_freeze_plan_finish(mc_plan *plan, const mc_operation *operation, GError **error)
+{
+    return plan_listed(plan, mc_value_get(operation->details, "frozen"),
+                       mc_value_get(operation->details, "thawed"), error);
+}

@@ -1,0 +1,113 @@
+#include "recover/freeze/late_writes.h"
+#include "recover/plan/plan_private.h"
+
+typedef struct {
+    mc_plan *plan;
+    mc_frost *frost;
+    GHashTable *expected; /* how many of each version there should be */
+    int64_t total;
+} ledger;
+
+static int64_t add(ledger *l, const mc_record *record, int change)
+{
+    if (!record || record->state != MC_STATE_LIVE ||
+        strcmp(record->store->name, l->frost->store->name) != 0)
+        return 0;
+    void *hash = GSIZE_TO_POINTER(mc_version_hash(record));
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(l->expected, hash));
+    if (count + change >= 0) {
+        g_hash_table_insert(l->expected, hash, GINT_TO_POINTER(count + change));
+        l->total += change;
+    }
+    return count + change;
+}
+
+static bool expect(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    add(data, record, 1);
+    return true;
+}
+
+static bool meet(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    ledger *l = data;
+    if (add(l, record, -1) < 0)
+        g_ptr_array_add(l->frost->got_through, mc_plan_keep(l->plan, record));
+    return true;
+}
+
+/* The index of the operation that froze the store, or of none. */
+static guint last_freeze(const GPtrArray *operations, const char *name)
+{
+    for (guint i = operations->len; i-- > 0;) {
+        const mc_operation *operation = operations->pdata[i];
+        if (operation->state == MC_OPERATION_DONE &&
+            mc_details_hold(mc_value_get(operation->details, "frozen"), name))
+            return i;
+    }
+    return operations->len;
+}
+
+/* The freeze took its snapshot once the guards stood, which is the first after it began. */
+static const mc_snapshot *snapshot_of(mc_archive *archive, const mc_operation *freeze)
+{
+    const GPtrArray *snapshots = mc_snapshots(archive);
+    for (guint i = 0; i < snapshots->len; i++) {
+        const mc_snapshot *snapshot = snapshots->pdata[i];
+        if (snapshot->entry->number > freeze->begun->number &&
+            snapshot->entry->number < freeze->ended->number)
+            return snapshot;
+    }
+    return NULL;
+}
+
+/* An interrupted operation and the undo that reversed it cancel out, however far it had come. */
+static bool has_effect(const GPtrArray *operations, const mc_operation *operation)
+{
+    int64_t number = mc_value_get_integer(operation->details, "undoes", 0);
+    const mc_operation *undone =
+        number > 0 && number <= operations->len ? operations->pdata[number - 1] : NULL;
+    return operation->state == MC_OPERATION_DONE && operation->edit_count &&
+           (!undone || undone->state != MC_OPERATION_ABANDONED);
+}
+
+static bool allow_for(ledger *l, const mc_operation *operation, GError **error)
+{
+    g_autoptr(mc_saved_edits) saved =
+        mc_operation_edits(l->plan->context.archive, operation, NULL, error);
+    for (guint i = 0; saved && i < saved->edits->len; i++) {
+        add(l, g_array_index(saved->edits, mc_edit, i).after, 1);
+        add(l, g_array_index(saved->edits, mc_edit, i).before, -1);
+    }
+    return saved;
+}
+
+bool mc_find_leaks(mc_plan *plan, mc_frost *frost, GError **error)
+{
+    mc_archive *archive = plan->context.archive;
+    const GPtrArray *operations = mc_operations(archive, error);
+    guint first = last_freeze(operations, frost->store->name);
+    const mc_snapshot *snapshot =
+        first < operations->len ? snapshot_of(archive, operations->pdata[first]) : NULL;
+    if (!snapshot)
+        return true;
+    g_autoptr(mc_feed) feed = mc_snapshot_feed(archive, snapshot, error);
+    g_autoptr(GHashTable) expected = g_hash_table_new(NULL, NULL);
+    ledger l = {plan, frost, expected, 0};
+    for (guint i = 0; feed && i < feed->stores->len; i++) {
+        mc_store *then = feed->stores->pdata[i];
+        if (strcmp(then->name, frost->store->name) != 0 || then->status != MC_STATUS_OK)
+            continue;
+        if (!feed->play_store(feed, then, MC_WANT_NATIVE, expect, &l, error))
+            return false;
+        for (guint j = first + 1; j < operations->len; j++) {
+            const mc_operation *operation = operations->pdata[j];
+            if (has_effect(operations, operation) && !allow_for(&l, operation, error))
+                return false;
+        }
+        if (!mc_store_read(frost->store, MC_WANT_NATIVE, meet, &l, error))
+            return false;
+        frost->vanished = frost->store->status == MC_STATUS_OK ? (size_t)l.total : 0;
+    }
+    return feed;
+}

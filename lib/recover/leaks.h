@@ -1,7 +1,0 @@
-/* Writes that got through a freeze. Private to lib/recover. */
-#pragma once
-#include "recover/freeze.h"
-
-/* Compares the frozen store with the snapshot that its freeze took, allowing for memcase's own
- * repairs since, and fills `got_through` and `vanished`. */
-bool mc_find_leaks(mc_plan *plan, mc_frost *frost, GError **error);
