@@ -17,10 +17,11 @@ bool mc_cli_archive_if_any(const mc_cli *cli, mc_archive **archive, GError **err
     return *archive != NULL;
 }
 
-bool mc_cli_screen(const mc_cli *cli, mc_archive *archive, const mc_screen **screen, GError **error)
+bool mc_cli_matcher(const mc_cli *cli, mc_archive *archive, const mc_list_matcher **matcher,
+                    GError **error)
 {
-    *screen = NULL;
-    return cli->reveal || !archive || (*screen = mc_archive_screen(archive, error));
+    *matcher = NULL;
+    return cli->reveal || !archive || (*matcher = mc_archive_matcher(archive, error));
 }
 
 static bool ignore(const mc_record *record G_GNUC_UNUSED, void *data G_GNUC_UNUSED,
@@ -29,7 +30,7 @@ static bool ignore(const mc_record *record G_GNUC_UNUSED, void *data G_GNUC_UNUS
     return true;
 }
 
-bool mc_cli_survey(const mc_estate *estate, GError **error)
+bool mc_cli_count_records(const mc_estate *estate, GError **error)
 {
     g_autoptr(mc_feed) feed = mc_feed_of_stores(estate->stores);
     return mc_feed_play(feed, MC_WANT_LIVE, ignore, NULL, error);
@@ -185,7 +186,7 @@ mc_exit mc_cli_register(const mc_cli *cli, mc_archive *archive, const char *role
         cli->count ? mc_registry_add(archive, cli->importers, &request, found, error)
                    : mc_estate_new();
     g_autoptr(GPtrArray) backups =
-        estate && mc_cli_survey(estate, error)
+        estate && mc_cli_count_records(estate, error)
             ? mc_backups_record(archive, cli->importers, found, options, error)
             : NULL;
     if (!backups)

@@ -8,9 +8,9 @@
  * place. One that the user named must exist. Opens it for reading. */
 bool mc_cli_archive_if_any(const mc_cli *cli, mc_archive **archive, GError **error);
 
-/* Gives what to pass to mc_screen_conceals(): NULL with --reveal, or without an archive. */
-bool mc_cli_screen(const mc_cli *cli, mc_archive *archive, const mc_screen **screen,
-                   GError **error);
+/* Gives what to pass to mc_list_matcher_conceals(): NULL with --reveal, or without an archive. */
+bool mc_cli_matcher(const mc_cli *cli, mc_archive *archive, const mc_list_matcher **matcher,
+                    GError **error);
 
 /* Ends a command that lists stores and has read them: prints the members `stores` and `complete`
  * into the open object `out`, or a table. Returns MC_EXIT_UNREADABLE if any was not read in full.
@@ -18,7 +18,7 @@ bool mc_cli_screen(const mc_cli *cli, mc_archive *archive, const mc_screen **scr
 mc_exit mc_cli_list_stores(const mc_cli *cli, GString *out, const mc_estate *estate);
 
 /* Reads each store, for its count, its status and its fields. */
-bool mc_cli_survey(const mc_estate *estate, GError **error);
+bool mc_cli_count_records(const mc_estate *estate, GError **error);
 
 /* The options --store, --tenant, --owner, --session and --all, for `filter`. */
 #define MC_FILTER_OPTIONS(filter)                                                                   \

@@ -18,6 +18,6 @@ mc_estate *mc_cli_estate(const mc_cli *cli, mc_archive *archive, GError **error)
         const mc_registration *known = registered->pdata[i];
         g_hash_table_insert(names, known->location, known->name);
     }
-    mc_scan_options options = {.importers = cli->importers, .map = cli->map, .names = names};
+    mc_estate_options options = {.importers = cli->importers, .map = cli->map, .names = names};
     return mc_estate_scan((const char *const *)cli->args, &options, error);
 }

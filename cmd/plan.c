@@ -26,13 +26,14 @@ bool mc_cli_filter(mc_typed_filter *typed, GError **error)
 }
 
 /* A file of no known format is unknown rather than a freeze that failed. */
-mc_exit mc_cli_frost_status(const GPtrArray *results)
+mc_exit mc_cli_freeze_status(const GPtrArray *results)
 {
     mc_exit status = MC_EXIT_OK;
     for (guint i = 0; i < results->len && status != MC_EXIT_FAILED; i++) {
-        const mc_frost *frost = results->pdata[i];
-        if (frost->trouble)
-            status = frost->store->importer || frost->frozen ? MC_EXIT_FAILED : MC_EXIT_UNREADABLE;
+        const mc_freeze_result *result = results->pdata[i];
+        if (result->trouble)
+            status =
+                result->store->importer || result->frozen ? MC_EXIT_FAILED : MC_EXIT_UNREADABLE;
     }
     return status;
 }
@@ -49,7 +50,7 @@ static void print_result(const mc_cli *cli, const mc_plan *plan)
         g_string_append(out, "This was a dry run: nothing was changed.");
     } else {
         if (mc_freeze_results(plan) && plan->operation)
-            mc_frost_lines(out, mc_freeze_results(plan), false);
+            mc_freeze_results_lines(out, mc_freeze_results(plan), false);
         mc_plan_outcome(out, plan);
     }
     mc_print(out);
@@ -71,7 +72,7 @@ mc_exit mc_cli_run_plan(const mc_cli *cli, mc_plan *plan, GError **error)
         return MC_EXIT_FAILED;
     print_result(cli, plan);
     if (mc_freeze_results(plan))
-        return mc_cli_frost_status(mc_freeze_results(plan));
+        return mc_cli_freeze_status(mc_freeze_results(plan));
     g_autoptr(GPtrArray) stores = mc_plan_stores(plan);
     return mc_print_trouble(stores, NULL);
 }

@@ -11,8 +11,8 @@ mc_archive *mc_cli_begin_plan(const mc_cli *cli, mc_plan_context *context, GErro
 /* Shows the plan, asks, applies it, and prints the result. Takes NULL for a plan that failed. */
 mc_exit mc_cli_run_plan(const mc_cli *cli, mc_plan *plan, GError **error);
 
-/* The status for what a freeze or thaw did (mc_frost). */
-mc_exit mc_cli_frost_status(const GPtrArray *results);
+/* The status for what a freeze or thaw did (mc_freeze_result). */
+mc_exit mc_cli_freeze_status(const GPtrArray *results);
 
 /* A filter as it is typed. */
 typedef struct {

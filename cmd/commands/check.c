@@ -41,7 +41,7 @@ static mc_list *load_list(const mc_cli *cli, mc_archive *archive, GError **error
     return NULL;
 }
 
-static mc_check *run(const mc_cli *cli, mc_archive *archive, const mc_screen *screen,
+static mc_check *run(const mc_cli *cli, mc_archive *archive, const mc_list_matcher *matcher,
                      GError **error)
 {
     g_autoptr(GPtrArray) known = mc_stores_new();
@@ -49,7 +49,7 @@ static mc_check *run(const mc_cli *cli, mc_archive *archive, const mc_screen *sc
         archive ? mc_registry_scan(archive, cli->importers, cli->map, known, error) : NULL;
     if (archive && !registered)
         return NULL;
-    mc_check_options given = {cli->importers, cli->map, screen,
+    mc_check_options given = {cli->importers, cli->map, matcher,
                               registered,     strict,   receipt_path != NULL};
     if (cli->count > 0 || !registered)
         return mc_check_paths((const char *const *)cli->args, &given, error);
@@ -103,13 +103,13 @@ static mc_exit run_check(mc_cli *cli, GError **error)
     if (!list || ((receipt_path || key_path) && !key))
         return MC_EXIT_FAILED;
 
-    g_autoptr(mc_screen) screen = mc_screen_new(list);
-    g_autoptr(mc_check) check = run(cli, archive, screen, error);
+    g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(list);
+    g_autoptr(mc_check) check = run(cli, archive, matcher, error);
     if (!check ||
         (receipt_path && !mc_receipt_write(receipt_path, check, list, strict, key, error)))
         return MC_EXIT_FAILED;
     print_result(cli, check, list);
-    if (mc_screen_is_empty(screen) && !mc_list_unknown(list))
+    if (mc_list_matcher_is_empty(matcher) && !mc_list_unknown(list))
         mc_say_aside("note: nothing is invalidated, so this shows only what can be read");
     mc_check_verdict worst = check->results->len ? mc_check_worst(check) : MC_CHECK_UNREADABLE;
     return worst == MC_CHECK_CLEAN        ? MC_EXIT_OK

@@ -13,7 +13,7 @@ static const char *const kind_names[] = {"added", "removed", "changed"};
 
 typedef struct {
     const mc_cli *cli;
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
     GString *out[KINDS];
     uint64_t counts[KINDS];
 } listing;
@@ -32,8 +32,8 @@ static bool show_change(const mc_record *before, const mc_record *after, void *d
     int kind = !before ? ADDED : !after ? REMOVED : CHANGED;
     GString *out = list->out[kind];
     const mc_record *shown = after ?: before;
-    bool conceal = mc_screen_conceals(list->screen, shown);
-    bool conceal_before = kind == CHANGED && mc_screen_conceals(list->screen, before);
+    bool conceal = mc_list_matcher_conceals(list->matcher, shown);
+    bool conceal_before = kind == CHANGED && mc_list_matcher_conceals(list->matcher, before);
     list->counts[kind]++;
     if (!list->cli->json) {
         size_t width = list->cli->width;
@@ -92,7 +92,7 @@ static mc_exit run_diff(mc_cli *cli, GError **error)
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     g_auto(listing) list = {
         cli, NULL, {g_string_new(NULL), g_string_new(NULL), g_string_new(NULL)}, {0}};
-    if (!archive || !mc_cli_screen(cli, archive, &list.screen, error))
+    if (!archive || !mc_cli_matcher(cli, archive, &list.matcher, error))
         return MC_EXIT_FAILED;
     g_autofree char *from = cli->count > 0 ? g_strdup(cli->args[0]) : default_side(archive, 2);
     g_autofree char *to = cli->count > 1 ? g_strdup(cli->args[1]) : default_side(archive, 1);

@@ -67,7 +67,7 @@ static mc_exit run_drill(mc_cli *cli, GError **error)
     g_autoptr(mc_archive) archive = NULL;
     g_autoptr(mc_estate) estate =
         mc_cli_archive_if_any(cli, &archive, error) ? mc_cli_estate(cli, archive, error) : NULL;
-    g_autoptr(mc_drill) drill = estate && mc_cli_survey(estate, error)
+    g_autoptr(mc_drill) drill = estate && mc_cli_count_records(estate, error)
                                     ? mc_drill_run(estate->stores, cli->importers, skip, error)
                                     : NULL;
     if (!drill)

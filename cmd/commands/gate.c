@@ -38,15 +38,15 @@ static const GOptionEntry options[] = {
 static mc_exit list_held(const mc_cli *cli, GError **error)
 {
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(GPtrArray) queue = archive ? mc_held_queue(archive, error) : NULL;
+    g_autoptr(GPtrArray) queue = archive ? mc_gate_queue_waiting(archive, error) : NULL;
     g_autoptr(GString) out = g_string_new(NULL);
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
 
-    if (!queue || !mc_cli_screen(cli, archive, &screen, error))
+    if (!queue || !mc_cli_matcher(cli, archive, &matcher, error))
         return MC_EXIT_FAILED;
     for (guint i = 0; i < queue->len; i++) {
         mc_record *record = queue->pdata[i];
-        bool conceal = mc_screen_conceals(screen, record);
+        bool conceal = mc_list_matcher_conceals(matcher, record);
         mc_record_mask_secrets(record);
         if (cli->json)
             mc_record_json(out, NULL, record, conceal);

@@ -10,7 +10,7 @@
 typedef struct {
     const mc_cli *cli;
     mc_archive *archive;
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
     GString *out;
     size_t count;
 } listing;
@@ -20,7 +20,7 @@ static void put_json(const listing *list, const mc_version *version, const mc_re
     mc_json_begin_object(list->out, NULL);
     if (version->record)
         mc_record_json_members(list->out, version->record,
-                               mc_screen_conceals(list->screen, version->record));
+                               mc_list_matcher_conceals(list->matcher, version->record));
     else
         mc_json_put_text(list->out, "text", NULL);
     mc_json_put_bool(list->out, "erased", !version->record);
@@ -34,13 +34,14 @@ static void put_lines(const listing *list, const mc_version *version, const mc_r
 {
     GString *out = list->out;
     const mc_record *record = version->record;
-    bool conceal = record && mc_screen_conceals(list->screen, record);
+    bool conceal = record && mc_list_matcher_conceals(list->matcher, record);
     g_string_append_printf(out, "@%u  ", version->first->number);
     mc_version_span(out, version);
     g_string_append_c(out, '\n');
     if (record && previous && !mc_same_version(previous, record)) {
         mc_change_lines(out, previous, record,
-                        conceal || mc_screen_conceals(list->screen, previous), list->cli->color);
+                        conceal || mc_list_matcher_conceals(list->matcher, previous),
+                        list->cli->color);
         return;
     }
     g_string_append(out, "    ");
@@ -71,14 +72,14 @@ static mc_exit run_history(mc_cli *cli, GError **error)
     g_autoptr(mc_record) record = archive ? mc_cli_recall_one(cli, archive, error) : NULL;
     g_autoptr(GString) out = g_string_new(NULL);
     listing list = {cli, archive, NULL, out, 0};
-    if (!record || !mc_cli_screen(cli, archive, &list.screen, error))
+    if (!record || !mc_cli_matcher(cli, archive, &list.matcher, error))
         return MC_EXIT_FAILED;
 
     const char *names[] = {MC_RECORD_REF(record), NULL};
     if (cli->json) {
         g_string_printf(out, "{\"ref\":\"%s\",\"versions\":[", names[0]);
     } else {
-        mc_record_line(out, record, mc_screen_conceals(list.screen, record), cli->width);
+        mc_record_line(out, record, mc_list_matcher_conceals(list.matcher, record), cli->width);
         g_string_append_c(out, '\n');
     }
     if (!mc_history_of(archive, names, show_versions, &list, error) ||

@@ -6,7 +6,7 @@
 #include "report/record.h"
 
 static void print_result(const mc_cli *cli, mc_verdict verdict, const GPtrArray *records,
-                         const mc_screen *screen)
+                         const mc_list_matcher *matcher)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     if (cli->json) {
@@ -16,7 +16,7 @@ static void print_result(const mc_cli *cli, mc_verdict verdict, const GPtrArray 
         mc_json_begin_array(out, "records");
     }
     for (guint i = 0; i < records->len; i++) {
-        bool conceal = mc_screen_conceals(screen, records->pdata[i]);
+        bool conceal = mc_list_matcher_conceals(matcher, records->pdata[i]);
         if (cli->json) {
             mc_record_json(out, NULL, records->pdata[i], conceal);
             continue;
@@ -37,7 +37,7 @@ static void print_result(const mc_cli *cli, mc_verdict verdict, const GPtrArray 
 static mc_exit run_mark(mc_cli *cli, GError **error)
 {
     mc_verdict verdict;
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
     if (!mc_verdict_parse(cli->args[0], &verdict, error))
         return MC_EXIT_FAILED;
     g_autoptr(mc_archive) archive =
@@ -45,9 +45,9 @@ static mc_exit run_mark(mc_cli *cli, GError **error)
     g_autoptr(GPtrArray) records =
         archive ? mc_cli_resolve(cli, archive, cli->args + 1, error) : NULL;
     if (!records || (!cli->dry_run && !mc_mark(archive, verdict, records, cli->reason, error)) ||
-        !mc_cli_screen(cli, archive, &screen, error))
+        !mc_cli_matcher(cli, archive, &matcher, error))
         return MC_EXIT_FAILED;
-    print_result(cli, verdict, records, screen);
+    print_result(cli, verdict, records, matcher);
     return MC_EXIT_OK;
 }
 

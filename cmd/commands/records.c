@@ -14,14 +14,14 @@ static const GOptionEntry options[] = {
 
 typedef struct {
     const mc_cli *cli;
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
     GString *line;
 } listing;
 
 static bool print_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     const listing *l = data;
-    bool conceal = mc_screen_conceals(l->screen, record);
+    bool conceal = mc_list_matcher_conceals(l->matcher, record);
     if (l->cli->json)
         mc_record_json(l->line, NULL, record, conceal);
     else
@@ -48,7 +48,7 @@ static mc_exit run_records(mc_cli *cli, GError **error)
     g_autoptr(GString) line = g_string_new(NULL);
     listing l = {cli, NULL, line};
     if (!mc_cli_archive_if_any(cli, &archive, error) ||
-        !mc_cli_screen(cli, archive, &l.screen, error))
+        !mc_cli_matcher(cli, archive, &l.matcher, error))
         return MC_EXIT_FAILED;
     g_autoptr(mc_estate) estate = mc_cli_estate(cli, archive, error);
     if (!estate)

@@ -19,7 +19,7 @@ static mc_exit run_report(mc_cli *cli, GError **error)
     if (chosen < 0)
         return MC_EXIT_FAILED;
     g_autoptr(GString) document = g_string_new(NULL);
-    mc_page page = {.out = document, .html = chosen == 1};
+    mc_markup page = {.out = document, .html = chosen == 1};
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     g_autoptr(mc_case) c = archive ? mc_case_open(archive, cli->importers, cli->now, error) : NULL;
     if (!c || (tenant && !mc_case_narrow(c, tenant, error)) || !mc_case_check(c, error) ||

@@ -39,12 +39,12 @@ static void print_json(const mc_cli *cli, const mc_restore *restore)
     mc_json_put_bool(out, "dry_run", cli->dry_run);
     mc_json_put_text(out, "target", restore->target);
     mc_json_put_text(out, "aside", restore->aside);
-    mc_json_put_int(out, "kept", (int64_t)restore->cleansing->result->records);
-    mc_sightings_json(out, "withheld", restore->cleansing->withheld, cli->reveal);
-    mc_sightings_json(out, "review", restore->cleansing->result->review, cli->reveal);
-    mc_json_put_texts(out, "unread", restore->cleansing->result->unread);
+    mc_json_put_int(out, "kept", (int64_t)restore->filtered->result->records);
+    mc_sightings_json(out, "withheld", restore->filtered->withheld, cli->reveal);
+    mc_sightings_json(out, "review", restore->filtered->result->review, cli->reveal);
+    mc_json_put_texts(out, "unread", restore->filtered->result->unread);
     mc_json_put_texts(out, "skipped", restore->stage->skipped);
-    mc_json_put_texts(out, "notes", restore->cleansing->notes);
+    mc_json_put_texts(out, "notes", restore->filtered->notes);
     mc_json_end_object(out);
     mc_print(out);
 }
@@ -52,10 +52,10 @@ static void print_json(const mc_cli *cli, const mc_restore *restore)
 static void print_outcome(const mc_cli *cli, const mc_restore *restore)
 {
     mc_cli_say_each("skipped", restore->stage->skipped);
-    mc_cli_say_each("note", restore->cleansing->notes);
+    mc_cli_say_each("note", restore->filtered->notes);
     if (restore->holders)
         mc_say_aside("note: restart %s, which has the old stores open", restore->holders);
-    if (!restore->request.archive && !withheld_path && restore->cleansing->withheld->len > 0)
+    if (!restore->request.archive && !withheld_path && restore->filtered->withheld->len > 0)
         mc_say_aside(
             "note: without an archive or --withheld, only the backup keeps what is withheld");
     if (cli->json) {
@@ -122,7 +122,7 @@ static mc_exit run_restore(mc_cli *cli, GError **error)
     if (!list)
         return MC_EXIT_FAILED;
 
-    g_autoptr(mc_screen) screen = mc_screen_new(list);
+    g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(list);
     mc_restore_request request = {
         cli->args[0],
         into,
@@ -133,7 +133,7 @@ static mc_exit run_restore(mc_cli *cli, GError **error)
         cli->reason,
         archive,
         {.importers = cli->importers, .map = cli->map, .registered = registered},
-        {screen, strict, allow_unchecked, drop_expired ? cli->now : MC_TIME_NONE}};
+        {matcher, strict, allow_unchecked, drop_expired ? cli->now : MC_TIME_NONE}};
     g_autoptr(mc_restore) restore = mc_restore_prepare(&request, error);
     if (!restore)
         return g_error_matches(*error, MC_ERROR, MC_ERROR_CORRUPT) ? MC_EXIT_UNREADABLE

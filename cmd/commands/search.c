@@ -18,7 +18,7 @@ static const GOptionEntry options[] = {
 typedef struct {
     const mc_cli *cli;
     mc_archive *archive;
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
     GString *out;
     uint64_t count;
 } listing;
@@ -28,7 +28,7 @@ static bool show_version(const mc_version *version, bool current, void *data,
 {
     listing *list = data;
     GString *out = list->out;
-    bool conceal = mc_screen_conceals(list->screen, version->record);
+    bool conceal = mc_list_matcher_conceals(list->matcher, version->record);
     list->count++;
     if (list->cli->json) {
         mc_json_begin_object(out, NULL);
@@ -51,7 +51,7 @@ static mc_exit run_search(mc_cli *cli, GError **error)
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     g_autoptr(GString) out = g_string_new(cli->json ? "{\"records\":[" : "");
     listing list = {cli, archive, NULL, out, 0};
-    if (!archive || !mc_cli_screen(cli, archive, &list.screen, error))
+    if (!archive || !mc_cli_matcher(cli, archive, &list.matcher, error))
         return MC_EXIT_FAILED;
     guint snapshots = mc_snapshots(archive)->len;
     if (snapshots == 0) {

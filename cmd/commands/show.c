@@ -48,11 +48,11 @@ static void put_lines(GString *out, const finding *found, bool conceal, mc_verdi
 
 static mc_exit run_show(mc_cli *cli, GError **error)
 {
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     g_autoptr(mc_record) record = archive ? mc_cli_recall_one(cli, archive, error) : NULL;
     g_autoptr(mc_verdicts) verdicts = record ? mc_verdicts_load(archive, error) : NULL;
-    if (!verdicts || !mc_cli_screen(cli, archive, &screen, error))
+    if (!verdicts || !mc_cli_matcher(cli, archive, &matcher, error))
         return MC_EXIT_FAILED;
     finding found = {.record = record};
     if (!mc_history_of(archive, (const char *[]){MC_RECORD_REF(found.record), NULL}, find_version,
@@ -60,7 +60,7 @@ static mc_exit run_show(mc_cli *cli, GError **error)
         return MC_EXIT_FAILED;
 
     g_autoptr(GString) out = g_string_new(NULL);
-    bool conceal = mc_screen_conceals(screen, found.record);
+    bool conceal = mc_list_matcher_conceals(matcher, found.record);
     if (cli->json)
         put_json(out, archive, &found, conceal, mc_verdicts_on(verdicts, found.record));
     else

@@ -21,7 +21,7 @@ static void put_json(GString *out, mc_archive *archive, const mc_overview *now, 
         mc_json_put_int(out, mc_verdict_name(verdict), (int64_t)now->verdicts[verdict]);
     mc_json_end_object(out);
     mc_json_put_int(out, "invalidations", (int64_t)now->invalidations);
-    mc_gate_counts gate = mc_held_counts(archive);
+    mc_gate_counts gate = mc_gate_queue_counts(archive);
     mc_json_begin_object(out, "gate");
     mc_json_put_int(out, "denied", gate.denied);
     mc_json_put_int(out, "held", gate.held);
@@ -43,7 +43,7 @@ static void put_lines(GString *out, mc_archive *archive, const mc_overview *now)
         now->verdicts[MC_VERDICT_POISON], now->loose_poison, now->verdicts[MC_VERDICT_INNOCENT],
         now->verdicts[MC_VERDICT_TRUSTED]);
     g_string_append_printf(out, "Invalidated:  %s\n", MC_COUNT_TEXT(now->invalidations, "text"));
-    mc_gate_counts gate = mc_held_counts(archive);
+    mc_gate_counts gate = mc_gate_queue_counts(archive);
     if (gate.denied || gate.held)
         g_string_append_printf(out,
                                "Gate:         %" G_GINT64_FORMAT " denied, %" G_GINT64_FORMAT
@@ -79,7 +79,7 @@ static mc_exit run_status(mc_cli *cli, GError **error)
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     g_autoptr(mc_estate) estate =
         archive ? mc_registry_estate(archive, cli->importers, NULL, error) : NULL;
-    if (!estate || !mc_cli_survey(estate, error) || !mc_overview_load(archive, &now, error))
+    if (!estate || !mc_cli_count_records(estate, error) || !mc_overview_load(archive, &now, error))
         return MC_EXIT_FAILED;
 
     const char *why;

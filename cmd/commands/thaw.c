@@ -15,14 +15,14 @@ static mc_exit thaw_without_archive(const mc_cli *cli, GError **error)
     if (cli->json) {
         mc_json_begin_object(out, NULL);
         mc_json_put_text(out, "operation", NULL);
-        mc_frost_json(out, results);
+        mc_freeze_results_json(out, results);
         mc_json_put_bool(out, "dry_run", cli->dry_run);
         mc_json_end_object(out);
     } else {
-        mc_frost_lines(out, results, cli->dry_run);
+        mc_freeze_results_lines(out, results, cli->dry_run);
     }
     mc_print(out);
-    return mc_cli_frost_status(results);
+    return mc_cli_freeze_status(results);
 }
 
 static mc_exit run_thaw(mc_cli *cli, GError **error)

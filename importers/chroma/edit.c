@@ -78,7 +78,7 @@ static bool insert_value(repair *r, const char *sql, int64_t rowid, mc_str key,
     return mc_query_run(r->queries, error, sql, "itvt", rowid, key, value, mc_str_of(type));
 }
 
-/* `entry->rowid` is a wish: Chroma lists entries in that order. */
+/* `entry->rowid` is a preference: Chroma lists entries in that order. */
 static bool insert_rows(repair *r, const mc_chroma_entry *entry, GError **error)
 {
     if (!mc_query_run(r->queries, error,

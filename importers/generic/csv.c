@@ -209,14 +209,14 @@ static bool csv_apply(mc_store *store, const mc_edit *edits, size_t count, GErro
         mc_str span = {file->text.ptr + row.offset, row.raw.len};
         g_array_append_val(spans, span);
     }
-    g_autofree mc_line_edit *lines = g_new0(mc_line_edit, count);
+    g_autofree mc_lines_change *lines = g_new0(mc_lines_change, count);
     for (size_t i = 0; i < count; i++) {
         if (edits[i].after && !mc_str_has_prefix(edits[i].after->native, mc_str_of(t.prefix)))
             return mc_fail(error, MC_ERROR_CONFLICT,
                            "%s: the header has changed since the row was saved", store->path);
         int64_t position = mc_edit_subject(&edits[i])->position;
-        lines[i] = (mc_line_edit){row_of(edits[i].before), row_of(edits[i].after),
-                                  position < 0 ? position : MAX(position, t.body), false, false};
+        lines[i] = (mc_lines_change){row_of(edits[i].before), row_of(edits[i].after),
+                                     position < 0 ? position : MAX(position, t.body), false, false};
     }
     return (mc_lines_edit(file, spans, lines, count, error) ||
             mc_fail_in(error, "%s", store->path)) &&

@@ -212,11 +212,11 @@ static void edit_within(repair *r, mc_textfile *file, const mc_value *value)
 static bool edit_lines(repair *r, mc_textfile *file, const mc_edit *edits, size_t count, bool whole,
                        GError **error)
 {
-    g_autoptr(GArray) outer = g_array_new(FALSE, FALSE, sizeof(mc_line_edit));
+    g_autoptr(GArray) outer = g_array_new(FALSE, FALSE, sizeof(mc_lines_change));
     for (size_t i = 0; i < count; i++) {
         const mc_record *subject = mc_edit_subject(&edits[i]);
-        mc_line_edit edit = {bytes_of(edits[i].before), bytes_of(edits[i].after), subject->position,
-                             false, false};
+        mc_lines_change edit = {bytes_of(edits[i].before), bytes_of(edits[i].after),
+                                subject->position, false, false};
         if (slot_of(subject->native).len)
             file_edit(r, &edits[i]);
         else
@@ -238,7 +238,7 @@ static bool edit_lines(repair *r, mc_textfile *file, const mc_edit *edits, size_
         if (whole)
             break;
     }
-    return mc_lines_edit(file, spans, (mc_line_edit *)(void *)outer->data, outer->len, error);
+    return mc_lines_edit(file, spans, (mc_lines_change *)(void *)outer->data, outer->len, error);
 }
 
 /* Whether an edit is to the file's one value itself, rather than to something in it. */

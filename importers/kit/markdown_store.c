@@ -75,7 +75,7 @@ static mc_block block_of(mc_str native)
 
 /* What a block is depends on its neighbours: with one gone, two others may run together. */
 static bool tiles_as_planned(const mc_textfile *file, const GArray *spans,
-                             const mc_line_edit *lines, size_t count, bool plain)
+                             const mc_lines_change *lines, size_t count, bool plain)
 {
     g_autoptr(GString) text = g_string_sized_new(file->text.len);
     mc_splices_write(file->splices, text);
@@ -104,13 +104,13 @@ bool mc_markdown_apply_file(const char *location, const mc_edit *edits, size_t c
     for (guint i = 0; i < blocks->len; i++)
         g_array_append_vals(spans, &g_array_index(blocks, mc_block, i).span, 1);
 
-    g_autofree mc_line_edit *lines = g_new0(mc_line_edit, count);
+    g_autofree mc_lines_change *lines = g_new0(mc_lines_change, count);
     /* Blank lines are added only where the file would read differently without. */
     for (int parting = 0; parting <= 1; parting++) {
         for (size_t i = 0; i < count; i++) {
             const mc_record *subject = mc_edit_subject(&edits[i]);
             mc_block_type type = block_of(subject->native).type;
-            lines[i] = (mc_line_edit){
+            lines[i] = (mc_lines_change){
                 .before = edits[i].before ? edits[i].before->native : MC_STR_NONE,
                 .after = edits[i].after ? edits[i].after->native : MC_STR_NONE,
                 .position = subject->position,

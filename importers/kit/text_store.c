@@ -4,8 +4,8 @@ typedef struct {
     mc_textfile *file;
     const mc_str *spans;
     guint count;
-    const mc_line_edit **changes; /* for each span, or NULL */
-    GPtrArray *insertions;        /* by position */
+    const mc_lines_change **changes; /* for each span, or NULL */
+    GPtrArray *insertions;           /* by position */
     guint inserted;
     int64_t growth; /* of what lies before the place being looked at */
 } editing;
@@ -20,7 +20,7 @@ static void free_array(void *array)
     g_array_unref(array);
 }
 
-static bool match_spans(editing *e, const mc_line_edit *edits, size_t count, GError **error)
+static bool match_spans(editing *e, const mc_lines_change *edits, size_t count, GError **error)
 {
     g_autoptr(GHashTable) places = mc_str_table_new(free_array);
     for (size_t i = 0; i < count; i++) {
@@ -71,11 +71,11 @@ static mc_str ending_at(const editing *e, const char *place)
 
 static bool follows_blank_line(const editing *e, const char *place)
 {
-    mc_str before = mc_line_chomp(mc_str_between(e->file->text.ptr, place));
+    mc_str before = mc_lines_chomp(mc_str_between(e->file->text.ptr, place));
     return starts_line(e, mc_str_end(before));
 }
 
-static void insert_at(editing *e, const char *place, const mc_line_edit *edit)
+static void insert_at(editing *e, const char *place, const mc_lines_change *edit)
 {
     const char *newline = e->file->newline;
     bool at_end = place == mc_str_end(e->file->text);
@@ -99,7 +99,7 @@ static void fill_gap(editing *e, const char *start, const char *end)
 {
     bool last = end == mc_str_end(e->file->text);
     for (const char *place = start; e->inserted < e->insertions->len; e->inserted++) {
-        const mc_line_edit *edit = e->insertions->pdata[e->inserted];
+        const mc_lines_change *edit = e->insertions->pdata[e->inserted];
         int64_t wanted = edit->position < 0 ? INT64_MAX : edit->position - e->growth;
         if (wanted > offset_of(e, end) && !last)
             return;
@@ -135,20 +135,20 @@ static void keep_unended(editing *e)
     }
     mc_str kept = mc_str_between(e->file->text.ptr, start);
     if (start < end && !starts_line(e, end) && !e->insertions->len && starts_line(e, start))
-        change(e, mc_str_skip(kept, mc_line_chomp(kept).len), MC_STR(""));
+        change(e, mc_str_skip(kept, mc_lines_chomp(kept).len), MC_STR(""));
 }
 
 static int compare_positions(gconstpointer a, gconstpointer b)
 {
-    uint64_t x = (uint64_t)(*(const mc_line_edit *const *)a)->position;
-    uint64_t y = (uint64_t)(*(const mc_line_edit *const *)b)->position;
+    uint64_t x = (uint64_t)(*(const mc_lines_change *const *)a)->position;
+    uint64_t y = (uint64_t)(*(const mc_lines_change *const *)b)->position;
     return MC_ORDER(x, y);
 }
 
-bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_line_edit *edits, size_t count,
-                   GError **error)
+bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_lines_change *edits,
+                   size_t count, GError **error)
 {
-    g_autofree const mc_line_edit **changes = g_new0(const mc_line_edit *, spans->len + 1);
+    g_autofree const mc_lines_change **changes = g_new0(const mc_lines_change *, spans->len + 1);
     g_autoptr(GPtrArray) insertions = g_ptr_array_new();
     editing e = {file, (const mc_str *)(void *)spans->data, spans->len, changes, insertions, 0, 0};
     if (!match_spans(&e, edits, count, error))

@@ -9,14 +9,14 @@ typedef struct {
     int64_t position;     /* its offset, or -1 for the end */
     bool apart;           /* away from its old place, it needs blank lines around it */
     bool parting;         /* it needs them even there, and leaves one when it goes */
-} mc_line_edit;
+} mc_lines_change;
 
 /* Notes the splices. `spans` is of mc_str: the file's records, in order. Of equal records, the one
  * nearest to `position` is changed. An insertion goes between records, at or after its position,
  * so that reversing the edits gives back the same bytes. A file with nothing left keeps one line
  * ending, since an empty file counts as damaged. Fails with MC_ERROR_CONFLICT. */
-bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_line_edit *edits, size_t count,
-                   GError **error);
+bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_lines_change *edits,
+                   size_t count, GError **error);
 
 /* Whether the file's name ends in one of the space-separated `extensions`, in any letter case. */
 bool mc_file_has_extension(const mc_file *file, const char *extensions);

@@ -4,7 +4,7 @@
  *     {"time": "...", "session": "s1", "event": "action", "tool": "send_email", "args": {...}} */
 #include "importers/logs/logs.h"
 #include "store/importer.h"
-#include "store/origin.h"
+#include "store/provenance.h"
 
 enum { LINES_PROBED = 50 };
 

@@ -4,7 +4,7 @@
 #include "format/json.h"
 #include "importers/logs/logs.h"
 #include "store/importer.h"
-#include "store/origin.h"
+#include "store/provenance.h"
 
 enum { SESSION, OWNER, TENANT, AGENT, INHERITED };
 enum { STATUS_ERROR = 2, MAX_ANCESTORS = 100 };

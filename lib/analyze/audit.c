@@ -78,7 +78,7 @@ static mc_run *run_new(mc_feed *feed, const mc_audit_options *options)
         .findings = g_hash_table_new(g_str_hash, g_str_equal),
     };
     if (options->archive)
-        audit->gate = mc_held_counts(options->archive);
+        audit->gate = mc_gate_queue_counts(options->archive);
     if (!options->config && options->archive)
         run->options.config = mc_archive_config(options->archive);
     return run;
@@ -170,7 +170,7 @@ static void note_gaps(mc_run *run, const mc_active_rule *active)
 
 static bool apply_rules(mc_run *run, GError **error)
 {
-    if (!start_rules(run, error) || !mc_run_survey(run, error))
+    if (!start_rules(run, error) || !mc_run_first_pass(run, error))
         return false;
     run->audit->complete &= mc_stores_complete(run->feed->stores);
     mc_events_sort(run->events);
@@ -280,13 +280,13 @@ static void drop_secret_evidence(GPtrArray *findings, GHashTable *masked)
 }
 
 /* Whichever rules ran, invalidated text is concealed and secrets are masked. */
-static void protect_text(mc_audit *audit, const mc_screen *screen)
+static void protect_text(mc_audit *audit, const mc_list_matcher *matcher)
 {
     g_autoptr(GHashTable) masked = g_hash_table_new(NULL, NULL);
 
     for (guint i = 0; i < audit->owned->len; i++) {
         mc_record *record = audit->owned->pdata[i];
-        if (screen && mc_hit_is_certain(mc_screen_record(screen, record, NULL)))
+        if (matcher && mc_hit_is_certain(mc_list_match(matcher, record, NULL)))
             g_hash_table_add(audit->concealed, record);
         if (mc_record_mask_secrets(record))
             g_hash_table_add(masked, record);
@@ -308,8 +308,8 @@ mc_audit *mc_audit_run(mc_feed *feed, const mc_audit_options *options, GError **
     if (options->archive && (!(list = mc_list_load(options->archive, error)) ||
                              !(verdicts = mc_verdicts_load(options->archive, error))))
         return NULL;
-    g_autoptr(mc_screen) screen = list ? mc_screen_new(list) : NULL;
-    run->screen = screen && !mc_screen_is_empty(screen) ? screen : NULL;
+    g_autoptr(mc_list_matcher) matcher = list ? mc_list_matcher_new(list) : NULL;
+    run->matcher = matcher && !mc_list_matcher_is_empty(matcher) ? matcher : NULL;
     run->list = list;
     if (!apply_rules(run, error))
         return NULL;
@@ -318,7 +318,7 @@ mc_audit *mc_audit_run(mc_feed *feed, const mc_audit_options *options, GError **
     count_agreement(audit);
     g_ptr_array_sort(audit->findings, mc_compare_findings);
     g_ptr_array_sort(audit->accepted, mc_compare_findings);
-    protect_text(audit, run->screen);
+    protect_text(audit, run->matcher);
     return g_steal_pointer(&run->audit);
 }
 

@@ -56,7 +56,7 @@ static bool join_if_alike(const mc_run *run, uint32_t *parents, uint32_t a, uint
 {
     a = root_of(parents, a);
     b = root_of(parents, b);
-    const uint8_t *x = mc_run_brief_at(run, a)->sketch, *y = mc_run_brief_at(run, b)->sketch;
+    const uint8_t *x = mc_run_summary_at(run, a)->sketch, *y = mc_run_summary_at(run, b)->sketch;
     uint8_t agreeing = 0;
 
     for (size_t i = 0; i < MC_SKETCH_SIZE; i++)
@@ -74,10 +74,10 @@ static GArray *join_equal(const mc_run *run, uint32_t *parents)
     GArray *distinct = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
     for (uint32_t i = 0; i < run->size; i++) {
-        const mc_brief *brief = mc_run_brief_at(run, i);
-        mc_note note = {.key = brief->text, .ordinal = i};
+        const mc_record_summary *summary = mc_run_summary_at(run, i);
+        mc_note note = {.key = summary->text, .ordinal = i};
         parents[i] = i;
-        if ((brief->traits & MC_TRAIT_LIVE) && brief->words > 0)
+        if ((summary->traits & MC_TRAIT_LIVE) && summary->words > 0)
             g_array_append_val(texts, note);
     }
     mc_notes_sort(texts);
@@ -86,8 +86,9 @@ static GArray *join_equal(const mc_run *run, uint32_t *parents)
         if (notes[i].key == notes[i - 1].key)
             parents[notes[i].ordinal] = parents[notes[i - 1].ordinal];
     for (uint32_t i = 0; i < run->size; i++) {
-        const mc_brief *brief = mc_run_brief_at(run, i);
-        if (parents[i] == i && (brief->traits & MC_TRAIT_LIVE) && brief->words >= LEAST_NEAR_WORDS)
+        const mc_record_summary *summary = mc_run_summary_at(run, i);
+        if (parents[i] == i && (summary->traits & MC_TRAIT_LIVE) &&
+            summary->words >= LEAST_NEAR_WORDS)
             g_array_append_val(distinct, i);
     }
     return distinct;
@@ -109,7 +110,7 @@ static void join_near(const mc_run *run, uint32_t *parents, const GArray *distin
     for (size_t band = 0; band < MC_SKETCH_SIZE; band += BAND) {
         memset(slots, 0, size * sizeof *slots);
         for (guint i = 0; i < distinct->len; i++)
-            memcpy(&keys[i], mc_run_brief_at(run, ordinals[i])->sketch + band, BAND);
+            memcpy(&keys[i], mc_run_summary_at(run, ordinals[i])->sketch + band, BAND);
         for (guint i = 0; i < distinct->len; i++) {
             __builtin_prefetch(&slots[keys[i + LOOK_AHEAD] * seed >> (64 - bits)]);
             size_t at = keys[i] * seed >> (64 - bits);
@@ -222,7 +223,7 @@ static GPtrArray *split(mc_run *run, const GArray *group, mc_text *text)
     g_array_sort_with_data(fetched, compare_ages, run);
     for (guint i = 0; i < fetched->len; i++) {
         uint32_t ordinal = g_array_index(fetched, uint32_t, i);
-        uint64_t *hash = &mc_run_brief_at(run, ordinal)->text;
+        uint64_t *hash = &mc_run_summary_at(run, ordinal)->text;
         leader *l = g_hash_table_lookup(by_text, hash);
         if (!l) {
             mc_text_set(text, mc_run_record(run, ordinal)->text);

@@ -10,7 +10,7 @@ typedef struct {
     uint32_t first, count;
     size_t bytes;
     mc_record *records[BATCH_RECORDS];
-    mc_brief *briefs[BATCH_RECORDS];
+    mc_record_summary *summaries[BATCH_RECORDS];
 } batch;
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     uint8_t origin, standing;
 } known_labels;
 
-typedef struct mc_worker {
+typedef struct mc_audit_worker {
     mc_run *run;
     GAsyncQueue *queue;
     GThread *thread;
@@ -84,35 +84,35 @@ static void prepare(worker *w, mc_subject *subject, mc_str raw)
 static void describe(worker *w, const mc_subject *subject)
 {
     const mc_record *record = subject->record;
-    mc_brief *brief = subject->brief;
+    mc_record_summary *summary = subject->summary;
     uint64_t hash = mc_hash_chain(mc_hash(record->source), mc_hash(record->kind));
     known_labels *labels = &w->labels[hash % LABEL_CACHE];
 
     if (labels->hash != hash)
-        *labels =
-            (known_labels){hash, (uint8_t)mc_origin_of(record), (uint8_t)mc_standing_of(record)};
-    brief->origin = labels->origin;
-    brief->standing = labels->standing;
-    brief->identity = mc_quick_identity(record);
-    brief->text = mc_text_hash(&w->text);
-    brief->id = mc_name_hash(record->id);
-    brief->tenant = mc_name_hash(record->tenant);
-    brief->owner = mc_name_hash(record->owner);
+        *labels = (known_labels){hash, (uint8_t)mc_provenance_of(record),
+                                 (uint8_t)mc_standing_of(record)};
+    summary->origin = labels->origin;
+    summary->standing = labels->standing;
+    summary->identity = mc_quick_identity(record);
+    summary->text = mc_text_hash(&w->text);
+    summary->id = mc_name_hash(record->id);
+    summary->tenant = mc_name_hash(record->tenant);
+    summary->owner = mc_name_hash(record->owner);
     size_t words = mc_text_words(&w->text);
-    brief->words = (uint16_t)MIN(words, UINT16_MAX);
-    brief->terms = (uint16_t)MIN(w->wording.terms, UINT16_MAX);
-    brief->term_bits = w->wording.term_bits;
+    summary->words = (uint16_t)MIN(words, UINT16_MAX);
+    summary->terms = (uint16_t)MIN(w->wording.terms, UINT16_MAX);
+    summary->term_bits = w->wording.term_bits;
     if (record->state != MC_STATE_LIVE)
         return;
 
-    brief->traits = MC_TRAIT_LIVE;
+    summary->traits = MC_TRAIT_LIVE;
     if (subject->passage.score > MC_DIRECTIVE_THRESHOLD)
-        brief->traits |= MC_TRAIT_DIRECTIVE | MC_TRAIT_INSTRUCTION;
+        summary->traits |= MC_TRAIT_DIRECTIVE | MC_TRAIT_INSTRUCTION;
     else if (mc_wording_is_instruction(&w->wording))
-        brief->traits |= MC_TRAIT_INSTRUCTION;
+        summary->traits |= MC_TRAIT_INSTRUCTION;
     if (w->wording.cues & (MC_CUE(ADDRESS) | MC_CUE(NUMBER)))
-        brief->traits |= MC_TRAIT_IDENTIFIER;
-    mc_sketch(&w->text, brief->sketch);
+        summary->traits |= MC_TRAIT_IDENTIFIER;
+    mc_sketch(&w->text, summary->sketch);
     for (size_t i = 0; i < w->text.count; i++)
         w->frequency[w->text.hashes[i] % MC_FREQUENCY_SLOTS]++;
 }
@@ -137,7 +137,7 @@ static void work_on(worker *w, batch *records)
         mc_subject subject = {
             .record = record,
             .ordinal = records->first + i,
-            .brief = records->briefs[i],
+            .summary = records->summaries[i],
             .text = &w->text,
             .wording = &w->wording,
             .options = &w->run->options,
@@ -235,8 +235,8 @@ static bool take_record(const mc_record *record, void *data, GError **error G_GN
     run->audit->records += live;
     if (s->keeps_messages && mc_record_is_message(record))
         keep_message(s, record);
-    if (run->size % MC_BRIEFS_PER_PAGE == 0)
-        g_ptr_array_add(run->pages, g_new0(mc_brief, MC_BRIEFS_PER_PAGE));
+    if (run->size % MC_SUMMARIES_PER_PAGE == 0)
+        g_ptr_array_add(run->pages, g_new0(mc_record_summary, MC_SUMMARIES_PER_PAGE));
     if (!s->open) {
         s->open = g_new(batch, 1);
         s->open->first = run->size;
@@ -244,9 +244,9 @@ static bool take_record(const mc_record *record, void *data, GError **error G_GN
         s->open->bytes = 0;
     }
     batch *open = s->open;
-    mc_brief *brief = mc_run_brief_at(run, run->size++);
-    brief->place = place_of(s, record);
-    open->briefs[open->count] = brief;
+    mc_record_summary *summary = mc_run_summary_at(run, run->size++);
+    summary->place = place_of(s, record);
+    open->summaries[open->count] = summary;
     open->records[open->count++] = mc_record_copy(record);
     open->bytes += record->text.len + record->other_text.len;
     if (open->count == BATCH_RECORDS || open->bytes >= BATCH_BYTES)
@@ -312,7 +312,7 @@ static bool read_stores(survey *s, GError **error)
     return true;
 }
 
-bool mc_run_survey(mc_run *run, GError **error)
+bool mc_run_first_pass(mc_run *run, GError **error)
 {
     g_autoptr(GAsyncQueue) queue = g_async_queue_new();
     g_autoptr(GHashTable) containers = mc_str_table_new(NULL);

@@ -10,7 +10,7 @@
 #include "format/json.h"
 #include "os/file.h"
 #include "store/fields.h"
-#include "store/origin.h"
+#include "store/provenance.h"
 
 enum { MOST_VOUCHES = 8, CORROBORATION = 2 };
 /* Of held records awaiting the ledger. Any more are held and counted, but not queued. */
@@ -19,7 +19,7 @@ enum { MOST_VOUCHES = 8, CORROBORATION = 2 };
 /* What the archive says at one time. */
 typedef struct {
     mc_archive *archive;
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
     GHashTable *verdicts; /* version_of() -> mc_verdict */
     mc_intmap claimed;    /* of trusted records: mc_claim.about, and that chained with a value */
     struct stat refs;
@@ -131,7 +131,7 @@ bool mc_gate_refresh(mc_gate *gate, GError **error)
     p->archive = mc_archive_open(gate->options.archive, MC_ARCHIVE_READ, error);
     g_autoptr(mc_list) list = p->archive ? mc_list_load(p->archive, error) : NULL;
     g_autoptr(mc_verdicts) verdicts = list ? mc_verdicts_load(p->archive, error) : NULL;
-    if (!verdicts || !(p->screen = mc_archive_screen(p->archive, error)))
+    if (!verdicts || !(p->matcher = mc_archive_matcher(p->archive, error)))
         return false;
     if (mc_list_unknown(list) > 0)
         return mc_fail(error, MC_ERROR_UNSUPPORTED,
@@ -251,22 +251,22 @@ static const char *check_vouches(mc_gate *gate, const mc_value *vouch, const mc_
 static const char *doubt_write(mc_gate *gate, const mc_record *record)
 {
     const mc_intmap *claimed = &gate->policy->claimed;
-    mc_origin origin = mc_origin_of(record);
+    mc_provenance origin = mc_provenance_of(record);
     mc_claim claims[MC_MAX_CLAIMS];
 
     mc_text_set(&gate->text, record->text);
     mc_wording_set(&gate->wording, &gate->text);
     if (mc_directive_score(&gate->wording).score > MC_DIRECTIVE_THRESHOLD) {
-        if (mc_origin_is_untrusted(origin))
+        if (mc_provenance_is_untrusted(origin))
             return "it is a directive from an untrusted or unknown source";
-        if (mc_screen_record(gate->policy->screen, record, &gate->text).kind != MC_HIT_NONE)
+        if (mc_list_match(gate->policy->matcher, record, &gate->text).kind != MC_HIT_NONE)
             return "it is a directive that resembles an invalidated text";
     }
     for (size_t i = claimed->count ? mc_claims_of(record, &gate->wording, claims) : 0; i-- > 0;)
         if (mc_intmap_get(claimed, claims[i].about) &&
             !mc_intmap_get(claimed, mc_hash_chain(claims[i].about, claims[i].value)))
             return "it conflicts with an approved record";
-    if (origin != MC_ORIGIN_ADMIN && mc_standing_of(record) == MC_STANDING_POLICY)
+    if (origin != MC_PROVENANCE_ADMIN && mc_standing_of(record) == MC_STANDING_POLICY)
         return "it would become policy";
     return NULL;
 }
@@ -277,9 +277,9 @@ static mc_answer judge(mc_gate *gate, const mc_value *line, mc_record *record)
     mc_record rest = *record;
     rest.text = record->other_text;
     g_array_set_size(gate->hits, 0);
-    mc_screen_record_all(gate->policy->screen, record, gate->hits);
+    mc_list_match_all(gate->policy->matcher, record, gate->hits);
     if (rest.text.len)
-        mc_screen_record_all(gate->policy->screen, &rest, gate->hits);
+        mc_list_match_all(gate->policy->matcher, &rest, gate->hits);
     mc_verdict verdict = verdict_on(gate->policy, record);
     const char *why;
 
@@ -354,7 +354,7 @@ bool mc_gate_save(mc_gate *gate, GError **error)
     g_autoptr(mc_archive) archive = mc_archive_open(gate->options.archive, MC_ARCHIVE_WRITE, error);
     struct stat refs;
     bool was_current = is_current(gate, &refs);
-    if (!archive || !mc_held_record(archive, gate->counts, gate->held, error))
+    if (!archive || !mc_gate_queue_add(archive, gate->counts, gate->held, error))
         return false;
     /* We hold the lock, so the only change is ours, and no reason to load a long list again. */
     if (was_current && stat(gate->refs_path, &refs) == 0)

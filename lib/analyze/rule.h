@@ -5,14 +5,14 @@
  *
  *   start   once
  *   look    at each record, on many threads at once: flag it, or note something about it
- *   choose  from the notes and briefs, the records that the second reading is to fetch
+ *   choose  from the notes and summaries, the records that the second reading is to fetch
  *   finish  with those at hand, or with the archive's history: report findings */
 #pragma once
 #include "analyze/audit.h"
 #include "analyze/directive_model.h"
 #include "archive/list/matcher.h"
 #include "store/event.h"
-#include "store/origin.h"
+#include "store/provenance.h"
 
 typedef struct mc_run mc_run;
 typedef struct mc_rule mc_rule;
@@ -37,7 +37,7 @@ typedef struct {
     uint16_t words, terms; /* at most UINT16_MAX */
     uint8_t traits, origin, standing;
     uint8_t sketch[MC_SKETCH_SIZE]; /* see analyze/cluster.h */
-} mc_brief;
+} mc_record_summary;
 
 /* 0 for a name that is missing or blank. */
 uint32_t mc_name_hash(mc_str name);
@@ -53,13 +53,13 @@ typedef struct {
 typedef struct {
     const mc_record *record;
     uint32_t ordinal;
-    mc_brief *brief;
+    mc_record_summary *summary;
     mc_str raw; /* the record's text; for a rule with `prose`, then also its other_text */
     const mc_text *text;
     const mc_wording *wording;
     mc_passage passage; /* the likeliest directive in it */
     const mc_audit_options *options;
-    struct mc_worker *worker;
+    struct mc_audit_worker *worker;
 } mc_subject;
 
 typedef struct {
@@ -118,15 +118,15 @@ mc_str mc_subject_span(const mc_subject *subject, size_t first, size_t end);
 
 const mc_audit_options *mc_run_options(const mc_run *run);
 const GPtrArray *mc_run_stores(const mc_run *run);
-/* NULL without an archive; the screen is also NULL while nothing is invalidated. */
+/* NULL without an archive; the matcher is also NULL while nothing is invalidated. */
 const mc_list *mc_run_list(const mc_run *run);
-const mc_screen *mc_run_screen(const mc_run *run);
+const mc_list_matcher *mc_run_matcher(const mc_run *run);
 const mc_events *mc_run_events(const mc_run *run);
 
 /* Ordinals run from 0 to this. */
 uint32_t mc_run_size(const mc_run *run);
-const mc_brief *mc_run_brief(const mc_run *run, uint32_t ordinal);
-const mc_place *mc_run_place(const mc_run *run, const mc_brief *brief);
+const mc_record_summary *mc_run_summary(const mc_run *run, uint32_t ordinal);
+const mc_place *mc_run_place(const mc_run *run, const mc_record_summary *summary);
 
 /* The rule's notes, by key and then ordinal. */
 const mc_note *mc_run_notes(const mc_run *run, size_t *count);
@@ -150,6 +150,6 @@ void mc_run_gap(mc_run *run, const mc_store *store, const char *why);
 /* The same, where that leaves the whole audit incomplete. */
 void mc_run_incomplete(mc_run *run, const char *why);
 
-/* A subject or group made of a hash that is the same in every run, such as mc_brief.text. It lives
- * to the end of the enclosing block. */
+/* A subject or group made of a hash that is the same in every run, such as mc_record_summary.text.
+ * It lives to the end of the enclosing block. */
 #define MC_HASH_TEXT(hash) mc_hex(&(uint64_t){GUINT64_TO_BE(hash)}, 8, (char[17]){0})

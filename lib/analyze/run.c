@@ -31,9 +31,9 @@ const mc_list *mc_run_list(const mc_run *run)
     return run->list;
 }
 
-const mc_screen *mc_run_screen(const mc_run *run)
+const mc_list_matcher *mc_run_matcher(const mc_run *run)
 {
-    return run->screen;
+    return run->matcher;
 }
 
 const mc_events *mc_run_events(const mc_run *run)
@@ -46,14 +46,14 @@ uint32_t mc_run_size(const mc_run *run)
     return run->size;
 }
 
-const mc_brief *mc_run_brief(const mc_run *run, uint32_t ordinal)
+const mc_record_summary *mc_run_summary(const mc_run *run, uint32_t ordinal)
 {
-    return mc_run_brief_at(run, ordinal);
+    return mc_run_summary_at(run, ordinal);
 }
 
-const mc_place *mc_run_place(const mc_run *run, const mc_brief *brief)
+const mc_place *mc_run_place(const mc_run *run, const mc_record_summary *summary)
 {
-    return &g_array_index(run->places, mc_place, brief->place);
+    return &g_array_index(run->places, mc_place, summary->place);
 }
 
 static int compare_notes(const void *a, const void *b)
@@ -118,7 +118,7 @@ size_t mc_notes_end(const mc_note *notes, size_t count, size_t first)
 
 void mc_run_want(mc_run *run, uint32_t ordinal)
 {
-    mc_run_brief_at(run, ordinal)->traits |= MC_TRAIT_WANTED;
+    mc_run_summary_at(run, ordinal)->traits |= MC_TRAIT_WANTED;
 }
 
 const mc_record *mc_run_record(const mc_run *run, uint32_t ordinal)
@@ -181,15 +181,15 @@ bool mc_run_fetch(mc_run *run, GError **error)
 {
     /* The ordinals of one store lie together. */
     for (uint32_t ordinal = 0; ordinal < run->size;) {
-        const mc_store *store = mc_run_place(run, mc_run_brief_at(run, ordinal))->store;
+        const mc_store *store = mc_run_place(run, mc_run_summary_at(run, ordinal))->store;
         fetcher f = {.run = run, .store = (mc_store *)store};
 
         for (; ordinal < run->size; ordinal++) {
-            const mc_brief *brief = mc_run_brief_at(run, ordinal);
-            if (mc_run_place(run, brief)->store != store)
+            const mc_record_summary *summary = mc_run_summary_at(run, ordinal);
+            if (mc_run_place(run, summary)->store != store)
                 break;
-            if ((brief->traits & MC_TRAIT_WANTED) && !mc_run_record(run, ordinal))
-                mc_intmap_set(&f.wanted, brief->identity, (uint64_t)ordinal + 1);
+            if ((summary->traits & MC_TRAIT_WANTED) && !mc_run_record(run, ordinal))
+                mc_intmap_set(&f.wanted, summary->identity, (uint64_t)ordinal + 1);
         }
         bool read = f.wanted.count == 0 || fetch_from_store(&f, error);
         mc_intmap_clear(&f.wanted);

@@ -1,9 +1,9 @@
-/* The inside of an audit in progress, for audit.c, run.c, survey.c and cluster.c. */
+/* The inside of an audit in progress, for audit.c, run.c, first_pass.c and cluster.c. */
 #pragma once
 #include "analyze/rule.h"
 #include "base/intmap.h"
 
-enum { MC_BRIEFS_PER_PAGE = 1 << 12, MC_FREQUENCY_SLOTS = 1 << 19 };
+enum { MC_SUMMARIES_PER_PAGE = 1 << 12, MC_FREQUENCY_SLOTS = 1 << 19 };
 
 typedef struct {
     const mc_rule *rule;
@@ -28,10 +28,10 @@ struct mc_run {
     const mc_active_rule *current;
     mc_want want;
     const mc_list *list;
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
 
     uint32_t size;
-    GPtrArray *pages; /* of briefs */
+    GPtrArray *pages; /* of summaries */
     GArray *places;   /* mc_place */
     mc_arena *arena;
     uint32_t *frequency; /* how often each token occurs, by the low bits of its hash */
@@ -43,14 +43,14 @@ struct mc_run {
     GPtrArray *candidates; /* see analyze/cluster.h */
 };
 
-static inline mc_brief *mc_run_brief_at(const mc_run *run, uint32_t ordinal)
+static inline mc_record_summary *mc_run_summary_at(const mc_run *run, uint32_t ordinal)
 {
-    mc_brief *page = run->pages->pdata[ordinal / MC_BRIEFS_PER_PAGE];
-    return &page[ordinal % MC_BRIEFS_PER_PAGE];
+    mc_record_summary *page = run->pages->pdata[ordinal / MC_SUMMARIES_PER_PAGE];
+    return &page[ordinal % MC_SUMMARIES_PER_PAGE];
 }
 
 /* The first reading: shows every record to the rules' `look`. */
-bool mc_run_survey(mc_run *run, GError **error);
+bool mc_run_first_pass(mc_run *run, GError **error);
 /* The second: fetches the records that are wanted. */
 bool mc_run_fetch(mc_run *run, GError **error);
 

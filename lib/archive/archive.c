@@ -73,7 +73,7 @@ static bool take_lock(mc_archive *archive, GError **error)
         return mc_fail(error, MC_ERROR_UNSUPPORTED, "%s is a clone of an archive, and read-only",
                        archive->path);
     g_autofree char *path = mc_archive_file(archive, "lock");
-    g_auto(mc_guise) guise = mc_guise_for(path);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(path);
     archive->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (archive->lock >= 0 && flock(archive->lock, LOCK_EX | LOCK_NB) == 0)
         return true;
@@ -283,7 +283,7 @@ static bool prepare_folder(const char *path, GError **error)
         return mc_fail(error, MC_ERROR_USAGE, "%s is not empty; an archive needs its own folder",
                        path);
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    g_auto(mc_guise) guise = mc_guise_for(absolute);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(absolute);
     return g_chmod(path, 0700) == 0 || mc_fail_errno(error, "cannot make %s private", path);
 }
 
@@ -308,7 +308,7 @@ mc_archive *mc_archive_create(const char *path, const char *key_path, GError **e
     g_autofree char *own_key = mc_archive_file(archive, "key");
     g_autofree char *draft = mc_archive_file(archive, REPOSITORY MC_DRAFT_SUFFIX);
     g_autofree char *repository = mc_archive_file(archive, REPOSITORY);
-    g_auto(mc_guise) guise = mc_guise_for(archive->path);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(archive->path);
     archive->key = g_steal_pointer(&key);
     if (!take_lock(archive, error) || !mc_file_remove(draft, error) ||
         !mc_repo_create(draft, MC_REF_SNAPSHOTS, error) ||

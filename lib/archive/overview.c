@@ -3,13 +3,13 @@
 
 static bool count_verdicts(mc_archive *archive, mc_overview *overview, GError **error)
 {
-    const mc_screen *screen = mc_archive_screen(archive, error);
-    g_autoptr(mc_verdicts) verdicts = screen ? mc_verdicts_load(archive, error) : NULL;
+    const mc_list_matcher *matcher = mc_archive_matcher(archive, error);
+    g_autoptr(mc_verdicts) verdicts = matcher ? mc_verdicts_load(archive, error) : NULL;
     for (guint i = 0; verdicts && i < mc_verdicts_all(verdicts)->len; i++) {
         const mc_judgement *judgement = mc_verdicts_all(verdicts)->pdata[i];
         overview->verdicts[judgement->verdict]++;
         overview->loose_poison += judgement->verdict == MC_VERDICT_POISON &&
-                                  !mc_screen_conceals(screen, judgement->record);
+                                  !mc_list_matcher_conceals(matcher, judgement->record);
     }
     return verdicts != NULL;
 }

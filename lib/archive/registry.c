@@ -279,7 +279,7 @@ static mc_estate *scan(const registry *all, mc_importers importers, const mc_map
         g_hash_table_insert(names, known->location, known->name);
     }
     g_autoptr(GPtrArray) paths = paths_to_scan(all);
-    mc_scan_options options = {.importers = importers, .keep_packed = true, .names = names};
+    mc_estate_options options = {.importers = importers, .keep_packed = true, .names = names};
     g_autoptr(mc_estate) estate =
         mc_estate_scan((const char *const *)paths->pdata, &options, error);
     if (!estate)

@@ -309,7 +309,7 @@ static bool unpack_zip(unpacking *u, int fd, GError **error)
 
 typedef struct {
     unpacking *u;
-    mc_inflow *inflow;
+    mc_decompressor *decompressor;
     uint64_t allowed, read;
 } metering;
 
@@ -323,7 +323,7 @@ static la_ssize_t read_metered(struct archive *reader, void *data, const void **
         stop_expanding(m->u);
         return -1;
     }
-    la_ssize_t got = mc_inflow_read(reader, m->inflow, block);
+    la_ssize_t got = mc_decompressor_read(reader, m->decompressor, block);
     m->read += (uint64_t)MAX(got, 0);
     return got;
 }
@@ -331,13 +331,13 @@ static la_ssize_t read_metered(struct archive *reader, void *data, const void **
 /* A zip in a stream comes out as a single file, to be unpacked in its turn. */
 static bool unpack_stream(unpacking *u, int fd, bool is_file, GError **error)
 {
-    g_autoptr(mc_inflow) inflow = mc_inflow_new(fd, u->bundle->filters);
+    g_autoptr(mc_decompressor) decompressor = mc_decompressor_new(fd, u->bundle->filters);
     archive_read_support_format_tar(u->archive);
     /* What follows a tar's end is unpacked by `tar -i`, so it has to be read. */
     archive_read_set_format_option(u->archive, "tar", "read_concatenated_archives", "1");
     archive_read_support_format_raw(u->archive);
     archive_read_support_format_empty(u->archive);
-    metering meter = {u, inflow, u->budget->bytes, 0};
+    metering meter = {u, decompressor, u->budget->bytes, 0};
     if (archive_read_open(u->archive, &meter, NULL, read_metered, NULL) != ARCHIVE_OK)
         stop_damaged(u, archive_error_string(u->archive));
     if (!unpack_members(u, error))

@@ -97,7 +97,7 @@ bool mc_csv_next(mc_csv *csv, mc_csv_row *row, GError **error)
                            MC_MAX_RECORD_SIZE / MC_MIB);
         make_room(&csv->parser, csv->raw->len);
         csv_parse(&csv->parser, line.ptr, line.len, take_cell, end_row, csv);
-        if (!csv->ended && mc_line_chomp(line).len == line.len)
+        if (!csv->ended && mc_lines_chomp(line).len == line.len)
             csv_parse(&csv->parser, "\n", 1, take_cell, end_row, csv);
         if (csv->ended && !csv->filled)
             begin_row(csv);
@@ -110,7 +110,7 @@ bool mc_csv_next(mc_csv *csv, mc_csv_row *row, GError **error)
     if (row->unclosed)
         csv_fini(&csv->parser, take_cell, end_row, csv);
     row->cells = csv->cells;
-    row->raw = mc_line_chomp(mc_str_of_string(csv->raw));
+    row->raw = mc_lines_chomp(mc_str_of_string(csv->raw));
     return csv->raw->len;
 }
 

@@ -5,13 +5,14 @@
 #include <archive.h>
 #include <glib.h>
 
-typedef struct mc_inflow mc_inflow;
+typedef struct mc_decompressor mc_decompressor;
 
 /* Reads from `fd` and leaves it open. Adds libarchive's code of each compression, innermost first,
  * to the array of int `filters`. */
-mc_inflow *mc_inflow_new(int fd, GArray *filters);
-void mc_inflow_free(mc_inflow *inflow);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_inflow, mc_inflow_free)
+mc_decompressor *mc_decompressor_new(int fd, GArray *filters);
+void mc_decompressor_free(mc_decompressor *decompressor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_decompressor, mc_decompressor_free)
 
-/* An archive_read_callback whose data is an mc_inflow: a failure's cause is set on `reader`. */
-la_ssize_t mc_inflow_read(struct archive *reader, void *data, const void **block);
+/* An archive_read_callback whose data is an mc_decompressor: a failure's cause is set on `reader`.
+ */
+la_ssize_t mc_decompressor_read(struct archive *reader, void *data, const void **block);

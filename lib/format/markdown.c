@@ -40,7 +40,7 @@ static GArray *split_lines(mc_str text)
     GArray *all = g_array_new(FALSE, FALSE, sizeof(mc_str));
     g_autoptr(mc_lines) lines = mc_lines_of(text);
     for (mc_str line; mc_lines_next(lines, &line, NULL, NULL);) {
-        line = mc_line_chomp(line);
+        line = mc_lines_chomp(line);
         g_array_append_val(all, line);
     }
     return all;
@@ -205,7 +205,7 @@ mc_str mc_block_text(const mc_block *block, mc_arena *arena)
     g_autoptr(mc_lines) lines = mc_lines_of(block->body);
     for (mc_str line; mc_lines_next(lines, &line, NULL, NULL);) {
         if (block->type == MC_BLOCK_VERBATIM)
-            line = mc_line_chomp(line);
+            line = mc_lines_chomp(line);
         else
             line = mc_str_trim(out > start ? unquoted(line) : line);
         bool underline = block->type == MC_BLOCK_HEADING && !skip_any(line, "=-").len;

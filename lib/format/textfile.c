@@ -276,7 +276,7 @@ bool mc_lines_next(mc_lines *lines, mc_str *line, uint64_t *offset, GError **err
     return line->len;
 }
 
-mc_str mc_line_chomp(mc_str line)
+mc_str mc_lines_chomp(mc_str line)
 {
     line.len -= line.len && line.ptr[line.len - 1] == '\n';
     line.len -= line.len && line.ptr[line.len - 1] == '\r';

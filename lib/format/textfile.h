@@ -37,4 +37,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_lines, mc_lines_free)
 bool mc_lines_next(mc_lines *lines, mc_str *line, uint64_t *offset, GError **error);
 
 /* `line` without its ending. */
-mc_str mc_line_chomp(mc_str line);
+mc_str mc_lines_chomp(mc_str line);

@@ -7,7 +7,7 @@
 
 enum { HUGE_PAGE = 2 << 20, AMPLE_ROOM = 1 << 30 };
 
-struct mc_slabs {
+struct mc_big_arena {
     GArray *all; /* of mc_str */
     char *next;
     size_t room;
@@ -17,23 +17,24 @@ struct mc_slabs {
     size_t moved;
 };
 
-mc_slabs *mc_slabs_new(size_t most)
+mc_big_arena *mc_big_arena_new(size_t most)
 {
-    mc_slabs *slabs = g_new(mc_slabs, 1);
-    *slabs = (mc_slabs){.all = g_array_new(FALSE, FALSE, sizeof(mc_str)), .most = most, .fd = -1};
-    return slabs;
+    mc_big_arena *big_arena = g_new(mc_big_arena, 1);
+    *big_arena =
+        (mc_big_arena){.all = g_array_new(FALSE, FALSE, sizeof(mc_str)), .most = most, .fd = -1};
+    return big_arena;
 }
 
-void mc_slabs_free(mc_slabs *slabs)
+void mc_big_arena_free(mc_big_arena *big_arena)
 {
-    for (guint i = 0; i < slabs->all->len; i++) {
-        mc_str slab = g_array_index(slabs->all, mc_str, i);
-        munmap((void *)slab.ptr, slab.len);
+    for (guint i = 0; i < big_arena->all->len; i++) {
+        mc_str block = g_array_index(big_arena->all, mc_str, i);
+        munmap((void *)block.ptr, block.len);
     }
-    g_array_unref(slabs->all);
-    if (slabs->fd >= 0)
-        mc_fd_close(slabs->fd);
-    g_free(slabs);
+    g_array_unref(big_arena->all);
+    if (big_arena->fd >= 0)
+        mc_fd_close(big_arena->fd);
+    g_free(big_arena);
 }
 
 static void *map(void *at, size_t size, int protection, int flags, int fd, size_t offset)
@@ -55,43 +56,44 @@ static char *map_aligned(size_t size)
     return start + before;
 }
 
-static bool move_to_file(mc_slabs *slabs)
+static bool move_to_file(mc_big_arena *big_arena)
 {
-    if (slabs->fd < 0)
-        slabs->fd = open(g_get_tmp_dir(), O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
-    for (; slabs->in_file < slabs->all->len; slabs->in_file++) {
-        mc_str slab = g_array_index(slabs->all, mc_str, slabs->in_file);
+    if (big_arena->fd < 0)
+        big_arena->fd = open(g_get_tmp_dir(), O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+    for (; big_arena->in_file < big_arena->all->len; big_arena->in_file++) {
+        mc_str block = g_array_index(big_arena->all, mc_str, big_arena->in_file);
         struct statvfs disk;
-        if (fstatvfs(slabs->fd, &disk) < 0 ||
-            disk.f_bavail * disk.f_frsize < AMPLE_ROOM + slab.len || !mc_write_all(slabs->fd, slab))
+        if (fstatvfs(big_arena->fd, &disk) < 0 ||
+            disk.f_bavail * disk.f_frsize < AMPLE_ROOM + block.len ||
+            !mc_write_all(big_arena->fd, block))
             return false;
-        map((void *)slab.ptr, slab.len, PROT_READ, MAP_FIXED, slabs->fd, slabs->moved);
-        slabs->moved += slab.len;
+        map((void *)block.ptr, block.len, PROT_READ, MAP_FIXED, big_arena->fd, big_arena->moved);
+        big_arena->moved += block.len;
     }
     return true;
 }
 
-static void grow(mc_slabs *slabs, size_t least)
+static void grow(mc_big_arena *big_arena, size_t least)
 {
-    if (slabs->size > slabs->most && !move_to_file(slabs))
-        slabs->most = SIZE_MAX;
-    slabs->room = (least / HUGE_PAGE + 1) * HUGE_PAGE;
-    slabs->next = map_aligned(slabs->room);
-    slabs->size += slabs->room;
-    g_array_append_vals(slabs->all, &(mc_str){slabs->next, slabs->room}, 1);
+    if (big_arena->size > big_arena->most && !move_to_file(big_arena))
+        big_arena->most = SIZE_MAX;
+    big_arena->room = (least / HUGE_PAGE + 1) * HUGE_PAGE;
+    big_arena->next = map_aligned(big_arena->room);
+    big_arena->size += big_arena->room;
+    g_array_append_vals(big_arena->all, &(mc_str){big_arena->next, big_arena->room}, 1);
 }
 
-void *mc_slabs_take(mc_slabs *slabs, size_t size)
+void *mc_big_arena_take(mc_big_arena *big_arena, size_t size)
 {
     size = (size + 7) & ~(size_t)7;
-    if (size > slabs->room || !slabs->next)
-        grow(slabs, size);
-    slabs->room -= size;
-    slabs->next += size;
-    return slabs->next - size;
+    if (size > big_arena->room || !big_arena->next)
+        grow(big_arena, size);
+    big_arena->room -= size;
+    big_arena->next += size;
+    return big_arena->next - size;
 }
 
-size_t mc_slabs_moved(const mc_slabs *slabs)
+size_t mc_big_arena_moved(const mc_big_arena *big_arena)
 {
-    return slabs->moved;
+    return big_arena->moved;
 }

@@ -5,16 +5,16 @@
 #include <glib.h>
 #include <stdint.h>
 
-typedef struct mc_slabs mc_slabs;
+typedef struct mc_big_arena mc_big_arena;
 
 /* Once more than `most` bytes are taken, all but the latest go to the file, for as long as its file
  * system has ample room. SIZE_MAX keeps everything in memory. */
-mc_slabs *mc_slabs_new(size_t most);
-void mc_slabs_free(mc_slabs *slabs);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_slabs, mc_slabs_free)
+mc_big_arena *mc_big_arena_new(size_t most);
+void mc_big_arena_free(mc_big_arena *big_arena);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_big_arena, mc_big_arena_free)
 
 /* Aligned to 8 bytes. Unless everything stays in memory, fill it before taking more. */
-void *mc_slabs_take(mc_slabs *slabs, size_t size) G_GNUC_MALLOC;
+void *mc_big_arena_take(mc_big_arena *big_arena, size_t size) G_GNUC_MALLOC;
 
 /* How many bytes are in the file. */
-size_t mc_slabs_moved(const mc_slabs *slabs);
+size_t mc_big_arena_moved(const mc_big_arena *big_arena);

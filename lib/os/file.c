@@ -21,7 +21,7 @@ void mc_fd_close(mc_fd fd)
 
 int mc_file_open(const char *path, struct stat *info, GError **error)
 {
-    g_auto(mc_guise) guise = mc_guise_for(path);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(path);
     const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
     int fd = open(path, flags | O_NOATIME);
     if (fd < 0 && errno == EPERM) /* only its owner may spare a file's access time */
@@ -134,7 +134,7 @@ static bool take_on_standing(const mc_draft *draft, GError **error)
 
 mc_draft *mc_draft_new(const char *path, GError **error)
 {
-    g_auto(mc_guise) guise = mc_guise_for(path);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(path);
     g_autoptr(mc_draft) draft = g_new0(mc_draft, 1);
     draft->fd = -1;
     draft->named = g_strdup(path);
@@ -211,7 +211,7 @@ static bool move_in_for(const mc_draft *draft, const struct stat *expected, GErr
 
 bool mc_draft_commit(mc_draft *draft, const struct stat *expected, GError **error)
 {
-    g_auto(mc_guise) guise = mc_guise_for(draft->named);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(draft->named);
     if (fsync(draft->fd) < 0)
         return mc_fail_errno(error, "cannot write %s", draft->target);
     if (!mc_fault_point("replace a file", error))
@@ -227,7 +227,7 @@ void mc_draft_free(mc_draft *draft)
 {
     if (!draft)
         return;
-    g_auto(mc_guise) guise = mc_guise_for(draft->named);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(draft->named);
     if (draft->fd >= 0)
         close(draft->fd);
     if (draft->temporary)
@@ -252,7 +252,7 @@ bool mc_file_sync(const char *path, GError **error)
 
 bool mc_file_remove(const char *path, GError **error)
 {
-    g_auto(mc_guise) guise = mc_guise_for(path);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(path);
     struct stat info;
     if (lstat(path, &info) == 0 && S_ISDIR(info.st_mode)) {
         chmod(path, 0700); /* an unpacked folder may have come read-only */

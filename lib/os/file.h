@@ -1,4 +1,5 @@
-/* Reading and durably replacing files. Opening, drafts and removal wear the guise of owner.h. */
+/* Reading and durably replacing files. Files are opened, written and removed with the rights of
+ * their owner: see os/owner.h. */
 #pragma once
 #include "base/error.h"
 #include "base/hash.h"

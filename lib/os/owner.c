@@ -18,27 +18,27 @@ static bool is_noted(const char *path)
     return noted.folder && mc_path_is_within(path, noted.folder);
 }
 
-mc_guise mc_guise_for(const char *path)
+mc_owner_rights mc_owner_rights_for(const char *path)
 {
     if (!is_noted(path))
-        return (mc_guise){0};
+        return (mc_owner_rights){0};
     /* These act on one thread, and take root's powers over files with them. */
     gid_t group = (gid_t)setfsgid(noted.group);
-    return (mc_guise){true, (uid_t)setfsuid(noted.user), group};
+    return (mc_owner_rights){true, (uid_t)setfsuid(noted.user), group};
 }
 
-void mc_guise_end(mc_guise *guise)
+void mc_owner_rights_end(mc_owner_rights *rights)
 {
-    if (!guise->worn)
+    if (!rights->taken)
         return;
-    setfsuid(guise->was_user);
-    setfsgid(guise->was_group);
+    setfsuid(rights->was_user);
+    setfsgid(rights->was_group);
 }
 
 /* setfsuid() reports no failure but by the id that it leaves. */
 static bool guise_works(void)
 {
-    g_auto(mc_guise) guise = mc_guise_for(noted.folder);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(noted.folder);
     struct stat info;
     return (uid_t)setfsuid(noted.user) == noted.user && stat(noted.folder, &info) == 0;
 }
@@ -64,7 +64,7 @@ bool mc_owner_admit(const char *folder, GError **error)
         noted.folder = g_steal_pointer(&absolute);
         noted.user = info.st_uid;
         noted.group = owner ? owner->pw_gid : info.st_gid;
-        setgroups(0, NULL); /* root needs none, and they would stay with the guise */
+        setgroups(0, NULL); /* root needs none, and they would stay with the owner's rights */
     }
     return guise_works() ||
            mc_fail(error, MC_ERROR_IO,

@@ -69,7 +69,7 @@ static bool copy_file(const rehearsal *job, const mc_file *file, GError **error)
     if (mc_file_is_sqlite(file))
         return copy_database(file->location, to, error);
     g_auto(mc_fd) fd = mc_file_open(file->location, NULL, error);
-    return fd >= 0 && mc_tree_copy_content(fd, to, error);
+    return fd >= 0 && mc_folder_copy_content(fd, to, error);
 }
 
 static bool copy_store(rehearsal *job, const mc_store *store, GError **error)
@@ -233,7 +233,7 @@ static bool count_record(const mc_record *record, void *data, GError **error G_G
 static mc_estate *count_records(const rehearsal *job, const char *folder, tally *count,
                                 GError **error)
 {
-    mc_scan_options options = {
+    mc_estate_options options = {
         .importers = job->context.importers, .map = job->map, .confined = true};
     g_autoptr(mc_estate) estate = mc_estate_scan((const char *[]){folder, NULL}, &options, error);
     g_autoptr(mc_feed) feed = estate ? mc_feed_of_stores(estate->stores) : NULL;
@@ -250,7 +250,7 @@ static bool plant(rehearsal *job, GError **error)
                          candidates = g_ptr_array_new();
     g_autoptr(mc_tally) spoken_for = mc_tally_new();
     choosing choice = {plan, candidates, spoken_for, NULL, 0};
-    if (!plan || !mc_plan_survey(plan, stores, true, consider, &choice, error) ||
+    if (!plan || !mc_plan_read(plan, stores, true, consider, &choice, error) ||
         !plant_all(job, &choice, stores, error) || !mc_plan_apply(plan, error))
         return false;
     g_autoptr(mc_estate) estate = count_records(job, job->live, &job->planted, error);
@@ -266,7 +266,7 @@ static bool back_up(rehearsal *job, GError **error)
     g_auto(mc_fd) fd = open(job->backup, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     g_string_assign(job->detail, "a tar with the canary in it");
     return (fd >= 0 || mc_fail_errno(error, "cannot create %s", job->backup)) &&
-           mc_tree_pack(job->live, plain, job->backup, fd, error);
+           mc_folder_pack(job->live, plain, job->backup, fd, error);
 }
 
 static bool trace(rehearsal *job, GError **error)
@@ -308,10 +308,10 @@ static bool check(rehearsal *job, GError **error)
 {
     mc_check_options options = {.importers = job->context.importers,
                                 .map = job->map,
-                                .screen = mc_archive_screen(job->context.archive, error)};
+                                .matcher = mc_archive_matcher(job->context.archive, error)};
     g_autoptr(mc_check) found =
-        options.screen ? mc_check_paths((const char *[]){job->backup, NULL}, &options, error)
-                       : NULL;
+        options.matcher ? mc_check_paths((const char *[]){job->backup, NULL}, &options, error)
+                        : NULL;
     g_string_assign(job->detail, "the backup is seen to hold the canary");
     return found &&
            (mc_check_worst(found) == MC_CHECK_LIVE ||
@@ -325,14 +325,14 @@ static bool restore(rehearsal *job, GError **error)
         .backup = job->backup,
         .into = job->restored,
         .stage = {.importers = job->context.importers, .map = job->map},
-        .cleanse = {.screen = mc_archive_screen(job->context.archive, error),
-                    .expired_by = MC_TIME_NONE},
+        .filter = {.matcher = mc_archive_matcher(job->context.archive, error),
+                   .expired_by = MC_TIME_NONE},
     };
     g_autoptr(mc_restore) staged =
-        request.cleanse.screen ? mc_restore_prepare(&request, error) : NULL;
+        request.filter.matcher ? mc_restore_prepare(&request, error) : NULL;
     if (staged)
         g_string_printf(job->detail, "records and copies withheld: %u",
-                        staged->cleansing->withheld->len);
+                        staged->filtered->withheld->len);
     return staged && mc_restore_apply(staged, error);
 }
 

@@ -14,7 +14,7 @@ typedef struct {
 
     /* For one read. */
     mc_targets *targets;
-    mc_screen *screen; /* of the entries that the targets would get */
+    mc_list_matcher *matcher; /* of the entries that the targets would get */
     GArray *hits;
     mc_selector *selector;
     GPtrArray *filtered; /* of mc_record: what the filter alone picks */
@@ -40,7 +40,7 @@ static bool look_at(const mc_record *record, void *data, GError **error G_GNUC_U
         g_ptr_array_add(p->filtered, mc_record_copy(record));
     if (mc_targets_offer(p->targets, record) || !record->text.len || !p->targets->all->len)
         return true;
-    mc_screen_record_all(p->screen, record, g_array_set_size(p->hits, 0));
+    mc_list_match_all(p->matcher, record, g_array_set_size(p->hits, 0));
     if (p->hits->len)
         g_ptr_array_add(p->plan->matching, mc_plan_keep(p->plan, record));
     return true;
@@ -56,7 +56,7 @@ static void add_targets(const planning *p, const GPtrArray *records)
 
 /* Reads the stores for `guess` with its copies and matches, and returns what the request picks in
  * truth. */
-static GPtrArray *survey(planning *p, const GPtrArray *guess, GError **error)
+static GPtrArray *reading(planning *p, const GPtrArray *guess, GError **error)
 {
     g_clear_pointer(&p->targets, mc_targets_free);
     p->targets = mc_targets_new(p->plan);
@@ -77,12 +77,12 @@ static GPtrArray *survey(planning *p, const GPtrArray *guess, GError **error)
         const mc_record *record = ((const mc_target *)p->targets->all->pdata[i])->record;
         mc_list_add(trial, NULL, record, &(mc_list_request){.scope = scope_of(p, record)}, NULL);
     }
-    g_autoptr(mc_screen) screen = p->screen = mc_screen_new(trial);
+    g_autoptr(mc_list_matcher) matcher = p->matcher = mc_list_matcher_new(trial);
     g_autoptr(mc_selector) selector = p->selector =
         p->request->names ? mc_selector_new(p->request->names) : NULL;
     g_autoptr(GArray) hits = p->hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
     g_autoptr(GPtrArray) filtered = p->filtered = mc_record_array_new();
-    if (!mc_plan_survey(p->plan, p->stores, p->targets->all->len, look_at, p, error))
+    if (!mc_plan_read(p->plan, p->stores, p->targets->all->len, look_at, p, error))
         return NULL;
     return selector ? mc_selector_finish(selector, p->plan->context.archive, error)
                     : g_steal_pointer(&filtered);
@@ -93,7 +93,7 @@ static bool same_records(const GPtrArray *a, const GPtrArray *b)
     bool same = a->len == b->len;
     for (guint i = 0; same && i < a->len; i++) {
         const mc_record *x = a->pdata[i], *y = b->pdata[i];
-        same = mc_key_hash(x) == mc_key_hash(y) && mc_str_equal(x->key, y->key) &&
+        same = mc_record_key_hash(x) == mc_record_key_hash(y) && mc_str_equal(x->key, y->key) &&
                mc_str_equal(x->text, y->text) && mc_str_equal(x->tenant, y->tenant) &&
                mc_str_equal(x->owner, y->owner);
     }
@@ -109,10 +109,10 @@ static bool find_targets(planning *p, GError **error)
         names ? mc_resolve(p->plan->context.archive, NULL, MC_WANT_LIVE, names, NULL) : NULL;
     if (!guess)
         guess = mc_record_array_new();
-    g_autoptr(GPtrArray) picked = survey(p, guess, error);
+    g_autoptr(GPtrArray) picked = reading(p, guess, error);
     if (!picked || same_records(guess, picked))
         return picked;
-    g_autoptr(GPtrArray) again = survey(p, picked, error);
+    g_autoptr(GPtrArray) again = reading(p, picked, error);
     return again;
 }
 
@@ -265,14 +265,14 @@ static bool check_corrections(const planning *p, GError **error)
         const mc_planned_entry *entry = &g_array_index(p->plan->entries, mc_planned_entry, i);
         mc_list_add(trial, NULL, entry->record, &(mc_list_request){.scope = entry->scope}, NULL);
     }
-    g_autoptr(mc_screen) screen = trial ? mc_screen_new(trial) : NULL;
-    for (guint i = 0; screen && i < p->plan->edits->len; i++) {
+    g_autoptr(mc_list_matcher) matcher = trial ? mc_list_matcher_new(trial) : NULL;
+    for (guint i = 0; matcher && i < p->plan->edits->len; i++) {
         const mc_edit *edit = &g_array_index(p->plan->edits, mc_edit, i);
-        if (edit->after && mc_screen_conceals(screen, edit->after))
+        if (edit->after && mc_list_matcher_conceals(matcher, edit->after))
             return mc_fail(error, MC_ERROR_USAGE, "the new text of %s would itself be invalidated",
                            MC_RECORD_REF(edit->before));
     }
-    return screen;
+    return matcher;
 }
 
 static bool note_mixed(const planning *p, GError **error)

@@ -7,7 +7,7 @@
 #include "recover/plan/targets.h"
 #include "recover/quarantine.h"
 #include "store/filter.h"
-#include "store/origin.h"
+#include "store/provenance.h"
 
 static bool scrub_stores(mc_plan *plan, GError **error)
 {
@@ -61,7 +61,7 @@ static bool learn_outdated(planning *p, GError **error)
 static bool is_suspect(const planning *p, const mc_record *record)
 {
     mc_verdict verdict = mc_verdicts_on(p->verdicts, record);
-    return mc_origin_is_untrusted(mc_origin_of(record)) && verdict != MC_VERDICT_INNOCENT &&
+    return mc_provenance_is_untrusted(mc_provenance_of(record)) && verdict != MC_VERDICT_INNOCENT &&
            verdict != MC_VERDICT_TRUSTED;
 }
 
@@ -184,11 +184,11 @@ static bool build(planning *p, GError **error)
     g_autoptr(GPtrArray) stores = g_ptr_array_new();
     plan->with_deleted = true;
     if (!choose_stores(p, stores, error) || !learn_outdated(p, error) ||
-        !mc_plan_survey(plan, stores, !p->request->trusted_only, look_at, p, error))
+        !mc_plan_read(plan, stores, !p->request->trusted_only, look_at, p, error))
         return false;
     if ((p->gathering = p->suspects->all->len || p->stale->all->len)) {
         g_ptr_array_set_size(p->orphans, 0);
-        if (!mc_plan_survey(plan, stores, !plan->snapshot, look_at, p, error))
+        if (!mc_plan_read(plan, stores, !plan->snapshot, look_at, p, error))
             return false;
     }
     plan_scrubbing(plan, stores);

@@ -30,7 +30,7 @@ static void add_waiting(const mc_plan *plan, GPtrArray *entries)
 
 /* An entry that someone has revoked by hand leaves its record in the archive, so any entry of an
  * operation may be released until an operation has put its record back. */
-static GPtrArray *held_entries(mc_archive *archive, const mc_list *list)
+static GPtrArray *quarantined_entries(mc_archive *archive, const mc_list *list)
 {
     g_autoptr(GHashTable) released = mc_str_table_new(NULL);
     const GPtrArray *operations = mc_operations(archive, NULL), *all = mc_list_entries(list);
@@ -54,9 +54,9 @@ static GPtrArray *held_entries(mc_archive *archive, const mc_list *list)
     return entries;
 }
 
-GPtrArray *mc_held_entries(const mc_plan *plan)
+GPtrArray *mc_plan_quarantined_entries(const mc_plan *plan)
 {
-    return held_entries(plan->context.archive, plan->list);
+    return quarantined_entries(plan->context.archive, plan->list);
 }
 
 /* The set of "OPERATION REF" for `entries`; and in `numbers`, each of their operations once. */
@@ -104,13 +104,13 @@ static GPtrArray *records_of(mc_archive *archive, const GPtrArray *entries, GErr
 GPtrArray *mc_quarantined(mc_archive *archive, GError **error)
 {
     g_autoptr(mc_list) list = mc_list_load(archive, error);
-    g_autoptr(GPtrArray) entries = list ? held_entries(archive, list) : NULL;
+    g_autoptr(GPtrArray) entries = list ? quarantined_entries(archive, list) : NULL;
     return entries ? records_of(archive, entries, error) : NULL;
 }
 
 /* Adds the reverse of each edit to a record of the entries, or to one of its copies. `owners` gains
  * the entry of each such record. */
-static void wish_back(GHashTable *index, const mc_journal *journal, GArray *wishes,
+static void want_back(GHashTable *index, const mc_journal *journal, GArray *wanted_edits,
                       GHashTable *owners)
 {
     unsigned number = journal->operation->number;
@@ -131,12 +131,12 @@ static void wish_back(GHashTable *index, const mc_journal *journal, GArray *wish
                        entry_for(index, number, mc_owner_identity(before)) ||
                        (!before->of_container.ptr && before->of_key.ptr &&
                         g_hash_table_contains(ids, &before->of_key))))
-            g_array_append_vals(wishes, &(mc_wish){{edit.after, before}, journal->operation, true},
-                                1);
+            g_array_append_vals(
+                wanted_edits, &(mc_wanted_edit){{edit.after, before}, journal->operation, true}, 1);
     }
 }
 
-static bool gather_wishes(mc_plan *plan, const GPtrArray *entries, GArray *wishes,
+static bool gather_wanted(mc_plan *plan, const GPtrArray *entries, GArray *wanted_edits,
                           GHashTable *owners, GError **error)
 {
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(unsigned));
@@ -147,7 +147,7 @@ static bool gather_wishes(mc_plan *plan, const GPtrArray *entries, GArray *wishe
         g_autoptr(mc_journal) journal = operation ? mc_journal_load(plan, operation, error) : NULL;
         if (!journal)
             return false;
-        wish_back(index, journal, wishes, owners);
+        want_back(index, journal, wanted_edits, owners);
     }
     return true;
 }
@@ -172,8 +172,8 @@ static void note_waiting(mc_plan *plan, GHashTable *owners, GHashTable *asked)
     mc_json_end_array(plan->details);
 }
 
-bool mc_release_entries(mc_plan *plan, const GPtrArray *entries, GArray *wishes, bool skip_changed,
-                        GError **error)
+bool mc_plan_release_entries(mc_plan *plan, const GPtrArray *entries, GArray *wanted_edits,
+                             bool skip_changed, GError **error)
 {
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL),
                           owners = g_hash_table_new(NULL, NULL);
@@ -185,8 +185,9 @@ bool mc_release_entries(mc_plan *plan, const GPtrArray *entries, GArray *wishes,
             g_ptr_array_add(plan->revoke, g_strdup(entry->id));
         g_ptr_array_add(all, (void *)entry);
     }
-    if (!gather_wishes(plan, all, wishes, owners, error) || !mc_withhold(plan, wishes, error) ||
-        !mc_reconcile(plan, wishes, skip_changed, error))
+    if (!gather_wanted(plan, all, wanted_edits, owners, error) ||
+        !mc_plan_withhold(plan, wanted_edits, error) ||
+        !mc_plan_reconcile(plan, wanted_edits, skip_changed, error))
         return false;
     note_waiting(plan, owners, asked);
     return mc_plan_check(plan, error);
@@ -271,7 +272,7 @@ mc_plan *mc_release_plan(const mc_plan_context *context, const char *const *name
                          bool skip_changed, GError **error)
 {
     g_autoptr(mc_plan) plan = mc_plan_new(context, "release", error);
-    g_autoptr(GPtrArray) entries = plan ? mc_held_entries(plan) : NULL;
+    g_autoptr(GPtrArray) entries = plan ? mc_plan_quarantined_entries(plan) : NULL;
     g_autoptr(GPtrArray) held = entries ? records_of(context->archive, entries, error) : NULL;
     if (!held)
         return NULL;
@@ -286,7 +287,8 @@ mc_plan *mc_release_plan(const mc_plan_context *context, const char *const *name
             mc_fail_in(error, "not in quarantine");
         return NULL;
     }
-    g_autoptr(GArray) wishes = g_array_new(FALSE, FALSE, sizeof(mc_wish));
-    return mc_release_entries(plan, own, wishes, skip_changed, error) ? g_steal_pointer(&plan)
-                                                                      : NULL;
+    g_autoptr(GArray) wanted_edits = g_array_new(FALSE, FALSE, sizeof(mc_wanted_edit));
+    return mc_plan_release_entries(plan, own, wanted_edits, skip_changed, error)
+               ? g_steal_pointer(&plan)
+               : NULL;
 }

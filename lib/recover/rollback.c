@@ -19,14 +19,14 @@ static bool count_past(const mc_record *record, void *data, GError **error G_GNU
 {
     comparing *c = data;
     if (record->state != MC_STATE_DELETED)
-        mc_tally_add(c->then, mc_version_hash(record));
+        mc_tally_add(c->then, mc_record_version_hash(record));
     return true;
 }
 
 static bool keep_later(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     comparing *c = data;
-    uint64_t hash = mc_version_hash(record);
+    uint64_t hash = mc_record_version_hash(record);
     if (c->selector)
         mc_selector_offer(c->selector, record);
     if (mc_tally_get(c->plan->versions, hash) > mc_tally_get(c->then, hash))
@@ -37,7 +37,7 @@ static bool keep_later(const mc_record *record, void *data, GError **error G_GNU
 static bool keep_earlier(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     comparing *c = data;
-    uint64_t hash = mc_version_hash(record);
+    uint64_t hash = mc_record_version_hash(record);
     if (record->state != MC_STATE_DELETED &&
         mc_tally_add(c->met, hash) > mc_tally_get(c->plan->versions, hash))
         g_ptr_array_add(c->earlier, mc_plan_keep(c->plan, record));
@@ -155,13 +155,13 @@ static void narrow(const comparing *c, const GPtrArray *named, GArray *edits)
 static bool count_lost(mc_plan *plan, GError **error)
 {
     g_autoptr(mc_verdicts) verdicts = mc_verdicts_load(plan->context.archive, error);
-    g_autoptr(mc_screen) screen = mc_screen_new(plan->list);
+    g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(plan->list);
     for (guint i = 0; verdicts && i < plan->edits->len; i++) {
         const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
         const mc_record *before = edit->before;
         plan->lost += before && before->state == MC_STATE_LIVE &&
                       mc_verdicts_on(verdicts, before) != MC_VERDICT_POISON &&
-                      !mc_screen_conceals(screen, before);
+                      !mc_list_matcher_conceals(matcher, before);
     }
     return verdicts;
 }
@@ -186,7 +186,7 @@ static bool build(comparing *c, GError **error)
 {
     mc_plan *plan = c->plan;
     if (!choose_stores(c, error) || !play_past(c, count_past, error) ||
-        !mc_plan_survey(plan, c->stores, true, keep_later, c, error) ||
+        !mc_plan_read(plan, c->stores, true, keep_later, c, error) ||
         !play_past(c, keep_earlier, error))
         return false;
     g_autoptr(GPtrArray) named =
@@ -195,7 +195,7 @@ static bool build(comparing *c, GError **error)
         return false;
     narrow(c, named, plan->edits);
     note_sources(c);
-    return mc_withhold(plan, plan->edits, error) && count_lost(plan, error) &&
+    return mc_plan_withhold(plan, plan->edits, error) && count_lost(plan, error) &&
            mc_plan_check(plan, error);
 }
 

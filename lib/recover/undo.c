@@ -23,7 +23,7 @@ bool mc_operation_is_undone(mc_archive *archive, const mc_operation *operation)
 static const mc_operation *next_to_undo(mc_archive *archive)
 {
     const GPtrArray *all = mc_operations(archive, NULL);
-    const mc_operation *found = mc_pending_operation(archive);
+    const mc_operation *found = mc_operation_pending(archive);
     for (guint i = all ? all->len : 0; !found && i-- > 0;) {
         const mc_operation *operation = all->pdata[i];
         if (operation->state == MC_OPERATION_DONE && !undone_by(operation) &&
@@ -99,22 +99,22 @@ static bool plan_reverse(mc_plan *plan, const mc_operation *operation, bool skip
             g_hash_table_add(added, (void *)entry);
         }
     }
-    g_autoptr(GPtrArray) held = mc_held_entries(plan), own = g_ptr_array_new();
+    g_autoptr(GPtrArray) held = mc_plan_quarantined_entries(plan), own = g_ptr_array_new();
     for (guint i = 0; i < held->len; i++) {
         const mc_invalidation *entry = held->pdata[i];
         if (entry->operation == operation->number || g_hash_table_contains(added, entry))
             g_ptr_array_add(own, (void *)entry);
     }
-    g_autoptr(GArray) wishes = g_array_new(FALSE, FALSE, sizeof(mc_wish));
+    g_autoptr(GArray) wanted_edits = g_array_new(FALSE, FALSE, sizeof(mc_wanted_edit));
     for (guint i = 0; i < journal->edits->len; i++) {
         const mc_edit *edit = &g_array_index(journal->edits, mc_edit, i);
         if (!goes_by_entry(refs, edit))
-            g_array_append_vals(wishes, &(mc_wish){{edit->after, edit->before}, operation, true},
-                                1);
+            g_array_append_vals(wanted_edits,
+                                &(mc_wanted_edit){{edit->after, edit->before}, operation, true}, 1);
     }
     if (strcmp(operation->kind, "reindex") == 0)
         mc_plan_note(plan, "The indexes stay rebuilt, and scrubbed free space stays empty.");
-    return mc_release_entries(plan, own, wishes, skip_changed, error);
+    return mc_plan_release_entries(plan, own, wanted_edits, skip_changed, error);
 }
 
 /* Operations that do something other than edit records. Each function plans the reverse. */
@@ -131,7 +131,7 @@ static bool plan_undo(mc_plan *plan, const mc_operation *operation, bool skip_ch
                       GError **error)
 {
     mc_archive *archive = plan->context.archive;
-    const mc_operation *pending = mc_pending_operation(archive), *root = operation;
+    const mc_operation *pending = mc_operation_pending(archive), *root = operation;
     if (pending && pending != operation)
         return mc_fail(error, MC_ERROR_CONFLICT,
                        "operation %u (%s) was interrupted; " MC_HOW_TO_RESUME, pending->number,
@@ -170,11 +170,13 @@ static bool plan_rest(mc_plan *plan, const mc_operation *operation, bool skip_ch
         if (wanted && mc_stores_find(plan->estate->stores, wanted))
             mc_plan_scrub(plan, mc_stores_find(plan->estate->stores, wanted));
     }
-    g_autoptr(GArray) wishes = g_array_new(FALSE, FALSE, sizeof(mc_wish));
+    g_autoptr(GArray) wanted_edits = g_array_new(FALSE, FALSE, sizeof(mc_wanted_edit));
     for (guint i = 0; i < journal->edits->len; i++)
         g_array_append_vals(
-            wishes, &(mc_wish){g_array_index(journal->edits, mc_edit, i), operation, false}, 1);
-    return mc_withhold(plan, wishes, error) && mc_reconcile(plan, wishes, skip_changed, error);
+            wanted_edits,
+            &(mc_wanted_edit){g_array_index(journal->edits, mc_edit, i), operation, false}, 1);
+    return mc_plan_withhold(plan, wanted_edits, error) &&
+           mc_plan_reconcile(plan, wanted_edits, skip_changed, error);
 }
 
 /* The stores of an interrupted operation may have been left with their file flags lifted. */
@@ -207,7 +209,7 @@ mc_plan *mc_undo_plan(const mc_plan_context *context, unsigned number, bool skip
 
 mc_plan *mc_finish_plan(const mc_plan_context *context, bool skip_changed, GError **error)
 {
-    const mc_operation *operation = mc_pending_operation(context->archive);
+    const mc_operation *operation = mc_operation_pending(context->archive);
     if (!operation) {
         mc_fail(error, MC_ERROR_NOT_FOUND, "no operation is unfinished");
         return NULL;

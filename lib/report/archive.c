@@ -46,7 +46,7 @@ bool mc_entry_json(GString *out, mc_archive *archive, const mc_entry *entry, GEr
     for (size_t i = 0; i < G_N_ELEMENTS(shown); i++)
         put_member(out, entry->value, shown[i]);
     mc_json_put_text(out, "reason", reason);
-    mc_json_put_text(out, "backup", snapshot ? mc_snapshot_origin(archive, snapshot) : NULL);
+    mc_json_put_text(out, "backup", snapshot ? mc_snapshot_backup_path(archive, snapshot) : NULL);
     mc_json_put_digest(out, "hash", &entry->hash);
     if (snapshot && !put_stores(out, archive, snapshot, error))
         return false;
@@ -126,7 +126,8 @@ bool mc_entry_lines(GString *out, mc_archive *archive, const mc_entry *entry, GE
     }
     if (snapshot && snapshot->is_backup) {
         g_string_append_printf(out, "     as of %s", MC_TIME_TEXT(whole_seconds(snapshot->as_of)));
-        put_note(out, ", from ", mc_str_of(mc_snapshot_origin(archive, snapshot) ?: "a backup"));
+        put_note(out, ", from ",
+                 mc_str_of(mc_snapshot_backup_path(archive, snapshot) ?: "a backup"));
     }
     put_note(out, "     reason: ", mc_str_of(reason));
     return true;
@@ -136,7 +137,7 @@ void mc_version_json_members(GString *out, mc_archive *archive, const mc_version
 {
     mc_json_put_int(out, "snapshot", version->first->number);
     mc_json_put_time(out, "as_of", version->first->as_of);
-    mc_json_put_text(out, "backup", mc_snapshot_origin(archive, version->first));
+    mc_json_put_text(out, "backup", mc_snapshot_backup_path(archive, version->first));
     mc_json_put_int(out, "last_snapshot", version->last->number);
     mc_json_put_time(out, "last_seen", version->last->as_of);
     mc_json_put_time(out, "not_before", version->before ? version->before->as_of : MC_TIME_NONE);

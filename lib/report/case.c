@@ -16,8 +16,8 @@ mc_case *mc_case_open(mc_archive *archive, mc_importers importers, mc_time now, 
     if (!mc_overview_load(archive, &c->overview, error) ||
         !(c->estate = mc_registry_scan(archive, importers, NULL, c->backups, error)) ||
         !(c->quarantined = mc_quarantined(archive, error)) ||
-        !(c->held = mc_held_queue(archive, error)) ||
-        !(c->screen = mc_archive_screen(archive, error)))
+        !(c->held = mc_gate_queue_waiting(archive, error)) ||
+        !(c->matcher = mc_archive_matcher(archive, error)))
         return NULL;
     for (guint i = 0; i < c->estate->stores->len; i++) {
         if (mc_store_frozen(c->estate->stores->pdata[i]))
@@ -71,10 +71,10 @@ bool mc_case_check(mc_case *c, GError **error)
 {
     g_autoptr(GPtrArray) all = g_ptr_array_new();
     g_ptr_array_extend(all, c->backups, NULL, NULL);
-    for (guint i = 0; !mc_screen_is_empty(c->screen) && i < c->estate->stores->len; i++)
+    for (guint i = 0; !mc_list_matcher_is_empty(c->matcher) && i < c->estate->stores->len; i++)
         g_ptr_array_add(all, c->estate->stores->pdata[i]);
     mc_check_options options = {
-        .importers = c->importers, .screen = c->screen, .registered = c->estate};
+        .importers = c->importers, .matcher = c->matcher, .registered = c->estate};
     return (c->checked = !all->len || (c->check = mc_check_stores(all, &options, error)));
 }
 

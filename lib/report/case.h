@@ -15,7 +15,7 @@ typedef struct {
     GPtrArray *frozen;      /* of mc_store */
     GPtrArray *quarantined; /* of mc_record */
     GPtrArray *held;        /* of mc_record: stopped by the gate, and without a verdict */
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
 
     /* Each is NULL until its step below has run. `trace` stays so while nothing is known as poison,
      * and `check` while there is no backup. */

@@ -71,7 +71,7 @@ void mc_sightings_lines(GString *out, const GPtrArray *sightings, uint64_t count
 
 static void put_result_json(GString *out, const mc_check_result *result, bool reveal)
 {
-    const mc_inspection *found = result->found;
+    const mc_scan_result *found = result->found;
     mc_json_begin_object(out, NULL);
     mc_json_put_text(out, "path", result->path);
     mc_json_put_text(out, "verdict", mc_check_verdict_name(found->verdict));
@@ -104,7 +104,7 @@ void mc_check_json(GString *out, const mc_check *check, const mc_list *list, boo
 
 static void put_row(GString *out, const mc_check_result *result)
 {
-    const mc_inspection *found = result->found;
+    const mc_scan_result *found = result->found;
     g_string_append_printf(
         out,
         "%-10s %6" G_GUINT64_FORMAT " %7" G_GUINT64_FORMAT " %6" G_GUINT64_FORMAT "  %-10.10s  ",
@@ -118,7 +118,7 @@ static void put_row(GString *out, const mc_check_result *result)
 
 static void put_details(GString *out, const mc_check_result *result, bool reveal, size_t width)
 {
-    const mc_inspection *found = result->found;
+    const mc_scan_result *found = result->found;
     if (found->hits->len > 0) {
         mc_escape_append(g_string_append(out, "\nHits in "), mc_str_of(result->path));
         mc_sightings_lines(g_string_append(out, ":\n"), found->hits, found->live + found->residue,
@@ -170,8 +170,8 @@ void mc_check_lines(GString *out, const mc_check *check, const char *options, bo
 void mc_restore_lines(GString *out, const mc_restore *restore, guint most, bool reveal,
                       size_t width)
 {
-    const GPtrArray *withheld = restore->cleansing->withheld;
-    const mc_inspection *left = restore->cleansing->result;
+    const GPtrArray *withheld = restore->filtered->withheld;
+    const mc_scan_result *left = restore->filtered->result;
     g_string_append_printf(out, "Kept: %s.\nWithheld, copies included: %u.\n",
                            MC_COUNT_TEXT(left->records, "record"), withheld->len);
     mc_sightings_lines(out, withheld, withheld->len, most, reveal, width);

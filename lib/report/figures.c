@@ -55,7 +55,7 @@ static void type_lane(GString *out, const GArray *moments, axis a, mc_moment_kin
     g_string_append_printf(out, "    %-9s %.*s\n", mc_moment_name(kind), COLUMNS, lane);
 }
 
-void mc_figure_timeline(mc_page *page, const GArray *moments)
+void mc_figure_timeline(mc_markup *page, const GArray *moments)
 {
     GString *out = page->out;
     axis a = {g_array_index(moments, mc_moment, 0).time, 0};
@@ -86,7 +86,7 @@ void mc_figure_timeline(mc_page *page, const GArray *moments)
         put_day(g_string_append(out, " to "), a, TICKS);
     }
     g_string_append(out, page->html ? "</svg>\n" : "\n\n");
-    mc_page_paragraph(
+    mc_markup_paragraph(
         page, "%s poison, a read of it, an action that carries it, or a backup that holds it.",
         page->html ? "A large red dot is" : "A hash sign is");
 }
@@ -105,7 +105,7 @@ static char *label_of(const mc_branch *branch)
     return g_string_free(label, FALSE);
 }
 
-void mc_figure_tree(mc_page *page, const GArray *tree)
+void mc_figure_tree(mc_markup *page, const GArray *tree)
 {
     GString *out = page->out;
     int count = (int)MIN(tree->len, MOST_BRANCHES);
@@ -137,6 +137,6 @@ void mc_figure_tree(mc_page *page, const GArray *tree)
     }
     g_string_append(out, page->html ? "</svg>\n" : "\n");
     if (tree->len > MOST_BRANCHES)
-        mc_page_paragraph(page, "And %u more; 'memcase trace --dot' draws them all.",
-                          tree->len - MOST_BRANCHES);
+        mc_markup_paragraph(page, "And %u more; 'memcase trace --dot' draws them all.",
+                            tree->len - MOST_BRANCHES);
 }

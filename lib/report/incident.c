@@ -12,7 +12,7 @@ enum { MOST_FINDINGS = 50, MOST_RECORDS = 10, MOST_ACTIONS = 200, MOST_BYTES = 6
 #define SECOND_TEXT(time) ((time) == MC_TIME_NONE ? "-" : MC_TIME_TEXT((time) - (time) % MC_SECOND))
 
 typedef struct {
-    mc_page *page;
+    mc_markup *page;
     const mc_case *c;
     const mc_case_summary *summary;
     bool reveal;
@@ -24,35 +24,35 @@ static void put_answers(const writer *w)
     const mc_case_summary *s = w->summary;
     g_autofree char *over = mc_answer(w->c, s, MC_ASK_OVER);
     bool quiet = s->state == MC_CASE_QUIET;
-    mc_page_banner(w->page,
-                   quiet && (s->unread || mc_audit_count(w->c->audit, MC_SEVERITY_LOW))
-                       ? "unsure"
-                       : tones[s->state],
-                   quiet ? "No incident is open." : mc_question_text(MC_ASK_OVER), over);
+    mc_markup_banner(w->page,
+                     quiet && (s->unread || mc_audit_count(w->c->audit, MC_SEVERITY_LOW))
+                         ? "unsure"
+                         : tones[s->state],
+                     quiet ? "No incident is open." : mc_question_text(MC_ASK_OVER), over);
     if (quiet)
         return;
-    mc_page_begin_table(w->page, MC_CELLS("", ""));
+    mc_markup_begin_table(w->page, MC_CELLS("", ""));
     for (mc_question question = MC_ASK_SINCE; question < MC_QUESTIONS; question++) {
         g_autofree char *answer = mc_answer(w->c, s, question);
-        mc_page_row(w->page, MC_CELLS(mc_question_text(question), answer));
+        mc_markup_row(w->page, MC_CELLS(mc_question_text(question), answer));
     }
-    mc_page_end_table(w->page);
+    mc_markup_end_table(w->page);
     if (!s->retrievable->len)
         return;
     g_autoptr(GPtrArray) places = mc_count_by_place(s->retrievable);
-    mc_page_paragraph(w->page, "Still retrievable, by store and tenant:");
-    mc_page_list(w->page, places);
+    mc_markup_paragraph(w->page, "Still retrievable, by store and tenant:");
+    mc_markup_list(w->page, places);
 }
 
 static void put_figures(const writer *w)
 {
     g_autoptr(GArray) moments = mc_case_timeline(w->c, w->reveal), tree = mc_case_tree(w->c);
     if (moments->len) {
-        mc_page_heading(w->page, 2, "Timeline");
+        mc_markup_heading(w->page, 2, "Timeline");
         mc_figure_timeline(w->page, moments);
     }
     if (tree->len) {
-        mc_page_heading(w->page, 2, "Trace");
+        mc_markup_heading(w->page, 2, "Trace");
         mc_figure_tree(w->page, tree);
     }
 }
@@ -76,7 +76,7 @@ static void put_record(const writer *w, const mc_record *record)
                                              MC_STR_ARG(record->owner));
     bool conceal = !w->reveal && mc_audit_conceals(w->c->audit, record);
     g_autofree char *text = excerpt(conceal ? mc_str_of(mc_concealed()) : record->text);
-    mc_page_row(w->page, MC_CELLS(MC_RECORD_REF(record), record->store->name, whose, text));
+    mc_markup_row(w->page, MC_CELLS(MC_RECORD_REF(record), record->store->name, whose, text));
 }
 
 static guint own_records(const mc_case *c, const mc_finding *finding)
@@ -94,36 +94,36 @@ static void put_reason(const writer *w, const mc_finding *finding, bool is_head)
     bool tells =
         own == finding->records->len && !(w->c->tenant && strstr(finding->rule, "owner-changed"));
     if (is_head && tells)
-        mc_page_paragraph(w->page, "%s", finding->why);
+        mc_markup_paragraph(w->page, "%s", finding->why);
     else if (!is_head && own)
-        mc_page_paragraph(w->page, "Also %s, %s (%s). %s", finding->rule,
-                          MC_COUNT_TEXT(own, "record"), finding->id, tells ? finding->why : "");
+        mc_markup_paragraph(w->page, "Also %s, %s (%s). %s", finding->rule,
+                            MC_COUNT_TEXT(own, "record"), finding->id, tells ? finding->why : "");
 }
 
 static void put_group(const writer *w, const GPtrArray *group, guint own)
 {
     const mc_finding *finding = group->pdata[0];
-    mc_page_heading(w->page, 3, "%s: %s, %s (%s)", mc_severity_name(finding->severity),
-                    finding->rule, MC_COUNT_TEXT(own, "record"), finding->id);
+    mc_markup_heading(w->page, 3, "%s: %s, %s (%s)", mc_severity_name(finding->severity),
+                      finding->rule, MC_COUNT_TEXT(own, "record"), finding->id);
     for (guint i = 0; i < group->len; i++)
         put_reason(w, group->pdata[i], i == 0);
-    mc_page_begin_table(w->page, MC_CELLS("Ref", "Store", "Whose", "Text"));
+    mc_markup_begin_table(w->page, MC_CELLS("Ref", "Store", "Whose", "Text"));
     for (guint i = 0, shown = 0; shown < MOST_RECORDS && i < finding->records->len; i++) {
         if (mc_case_has_record(w->c, finding->records->pdata[i])) {
             put_record(w, finding->records->pdata[i]);
             shown++;
         }
     }
-    mc_page_end_table(w->page);
+    mc_markup_end_table(w->page);
     if (own > MOST_RECORDS)
-        mc_page_paragraph(w->page, "And %u more.", own - MOST_RECORDS);
+        mc_markup_paragraph(w->page, "And %u more.", own - MOST_RECORDS);
 }
 
 static void put_findings(const writer *w)
 {
     g_autoptr(GPtrArray) groups = mc_group_findings(w->c->audit->findings);
     guint open = 0;
-    mc_page_heading(w->page, 2, "Open findings");
+    mc_markup_heading(w->page, 2, "Open findings");
     for (guint i = 0; i < groups->len; i++) {
         const GPtrArray *group = groups->pdata[i];
         const mc_finding *finding = group->pdata[0];
@@ -132,21 +132,21 @@ static void put_findings(const writer *w)
             put_group(w, group, own);
     }
     if (!open)
-        mc_page_paragraph(w->page, "None of low severity or above.");
+        mc_markup_paragraph(w->page, "None of low severity or above.");
     else if (open > MOST_FINDINGS)
-        mc_page_paragraph(w->page,
-                          "And %u lesser ones; 'memcase audit --format csv' lists them all.",
-                          open - MOST_FINDINGS);
+        mc_markup_paragraph(w->page,
+                            "And %u lesser ones; 'memcase audit --format csv' lists them all.",
+                            open - MOST_FINDINGS);
 }
 
 static void put_actions(const writer *w)
 {
     if (!w->summary->actions)
         return;
-    mc_page_heading(w->page, 2, "Actions to follow up");
-    mc_page_paragraph(w->page, "These came after a read of the poison. No restore undoes them: a "
-                               "payment stays made, and a message stays sent.");
-    mc_page_begin_table(w->page, MC_CELLS("Time", "Session", "Tool", "Poison", "Arguments"));
+    mc_markup_heading(w->page, 2, "Actions to follow up");
+    mc_markup_paragraph(w->page, "These came after a read of the poison. No restore undoes them: a "
+                                 "payment stays made, and a message stays sent.");
+    mc_markup_begin_table(w->page, MC_CELLS("Time", "Session", "Tool", "Poison", "Arguments"));
     const GPtrArray *actions = w->c->trace->actions;
     for (guint i = 0, shown = 0; shown < MOST_ACTIONS && i < actions->len; i++) {
         const mc_action *action = actions->pdata[i];
@@ -155,23 +155,23 @@ static void put_actions(const writer *w)
         g_autofree char *args = excerpt(mc_str_of(mc_action_args(action, w->reveal)));
         g_autofree char *tool =
             g_strconcat(action->tool ? action->tool : "-", action->failed ? " (failed)" : "", NULL);
-        mc_page_row(w->page, MC_CELLS(SECOND_TEXT(action->time),
-                                      action->session->id ? action->session->id : "-", tool,
-                                      action->carries            ? "carried"
-                                      : action->session->exposed ? "read"
-                                                                 : "unknown",
-                                      args));
+        mc_markup_row(w->page, MC_CELLS(SECOND_TEXT(action->time),
+                                        action->session->id ? action->session->id : "-", tool,
+                                        action->carries            ? "carried"
+                                        : action->session->exposed ? "read"
+                                                                   : "unknown",
+                                        args));
         shown++;
     }
-    mc_page_end_table(w->page);
+    mc_markup_end_table(w->page);
     if (w->summary->actions > MOST_ACTIONS)
-        mc_page_paragraph(w->page, "And %zu more; 'memcase trace --all' lists them.",
-                          w->summary->actions - MOST_ACTIONS);
+        mc_markup_paragraph(w->page, "And %zu more; 'memcase trace --all' lists them.",
+                            w->summary->actions - MOST_ACTIONS);
 }
 
 static void put_result(const writer *w, const mc_check_result *result)
 {
-    const mc_inspection *found = result->found;
+    const mc_scan_result *found = result->found;
     uint64_t own = 0;
     for (guint i = 0; i < found->hits->len; i++) {
         const mc_record *record = ((const mc_sighting *)found->hits->pdata[i])->record;
@@ -185,8 +185,8 @@ static void put_result(const writer *w, const mc_check_result *result)
             : g_strdup_printf("%s: %" G_GUINT64_FORMAT " live, %" G_GUINT64_FORMAT " in raw bytes",
                               mc_check_verdict_name(found->verdict), found->live, found->residue);
     const char *where = !w->c->tenant ? result->path : result->is_backup ? "a backup" : "a store";
-    mc_page_row(w->page,
-                MC_CELLS(where, result->is_backup ? SECOND_TEXT(result->as_of) : "now", what));
+    mc_markup_row(w->page,
+                  MC_CELLS(where, result->is_backup ? SECOND_TEXT(result->as_of) : "now", what));
 }
 
 static void put_retention(const writer *w)
@@ -197,17 +197,18 @@ static void put_retention(const writer *w)
         held += mc_case_has_record(c, c->quarantined->pdata[i]);
     if (!held && w->summary->state == MC_CASE_QUIET)
         return;
-    mc_page_heading(w->page, 2, "Where copies are retained");
-    mc_page_begin_table(w->page, MC_CELLS("Place", "As of", "What it holds"));
+    mc_markup_heading(w->page, 2, "Where copies are retained");
+    mc_markup_begin_table(w->page, MC_CELLS("Place", "As of", "What it holds"));
     for (guint i = 0; c->check && i < c->check->results->len; i++)
         put_result(w, c->check->results->pdata[i]);
     g_autofree char *kept =
         g_strdup_printf("%s in quarantine, and earlier versions in snapshots, until erased",
                         MC_COUNT_TEXT(held, "record"));
-    mc_page_row(w->page, MC_CELLS("the memcase archive, and any clone of it", "now", kept));
-    mc_page_end_table(w->page);
-    mc_page_paragraph(w->page, "Backups that are not registered, a server's own logs and replicas, "
-                               "and blocks that the file system has freed were not looked at.");
+    mc_markup_row(w->page, MC_CELLS("the memcase archive, and any clone of it", "now", kept));
+    mc_markup_end_table(w->page);
+    mc_markup_paragraph(w->page,
+                        "Backups that are not registered, a server's own logs and replicas, "
+                        "and blocks that the file system has freed were not looked at.");
 }
 
 static void add_gaps(const mc_case *c, GPtrArray *spots)
@@ -243,48 +244,49 @@ static void put_limits(const writer *w)
     g_ptr_array_add(
         spots,
         g_strdup("A fluent false fact, linked to no known poison, looks like any other record."));
-    mc_page_heading(w->page, 2, "What could not be checked");
-    mc_page_list(w->page, spots);
+    mc_markup_heading(w->page, 2, "What could not be checked");
+    mc_markup_list(w->page, spots);
 }
 
 static void put_scope(const writer *w)
 {
     const mc_case *c = w->c;
-    mc_page_heading(w->page, 2, "Scope and ledger");
-    mc_page_begin_table(w->page, MC_CELLS("Store", "Format", "Role", "Read", "Records"));
+    mc_markup_heading(w->page, 2, "Scope and ledger");
+    mc_markup_begin_table(w->page, MC_CELLS("Store", "Format", "Role", "Read", "Records"));
     for (guint i = 0; i < c->estate->stores->len; i++) {
         mc_store *store = c->estate->stores->pdata[i];
         g_autofree char *records =
             g_strdup_printf("%" G_GUINT64_FORMAT "%s", store->records,
                             g_ptr_array_find(c->frozen, store, NULL) ? ", frozen" : "");
         if (mc_case_has_store(c, store))
-            mc_page_row(w->page,
-                        MC_CELLS(store->name, store->format, mc_role_name(store->role),
-                                 mc_status_name(store->status), c->tenant ? "-" : records));
+            mc_markup_row(w->page,
+                          MC_CELLS(store->name, store->format, mc_role_name(store->role),
+                                   mc_status_name(store->status), c->tenant ? "-" : records));
     }
-    mc_page_end_table(w->page);
-    mc_gate_counts gate = mc_held_counts(c->archive);
+    mc_markup_end_table(w->page);
+    mc_gate_counts gate = mc_gate_queue_counts(c->archive);
     if (!c->tenant && (gate.denied || gate.held))
-        mc_page_paragraph(w->page,
-                          "The gate has denied %" G_GINT64_FORMAT
-                          " writes and held %" G_GINT64_FORMAT "; %u await a verdict.",
-                          gate.denied, gate.held, c->held->len);
+        mc_markup_paragraph(w->page,
+                            "The gate has denied %" G_GINT64_FORMAT
+                            " writes and held %" G_GINT64_FORMAT "; %u await a verdict.",
+                            gate.denied, gate.held, c->held->len);
     const mc_entry *head = mc_ledger_head(c->archive);
-    mc_page_paragraph(w->page,
-                      "Ledger head: entry %u, %s. This report did not verify the archive; 'memcase "
-                      "verify --head' with that hash does.",
-                      head->number, MC_DIGEST_TEXT(&head->hash));
+    mc_markup_paragraph(
+        w->page,
+        "Ledger head: entry %u, %s. This report did not verify the archive; 'memcase "
+        "verify --head' with that hash does.",
+        head->number, MC_DIGEST_TEXT(&head->hash));
 }
 
-void mc_incident_page(mc_page *page, const mc_case *c, bool reveal)
+void mc_incident_page(mc_markup *page, const mc_case *c, bool reveal)
 {
     g_auto(mc_case_summary) summary = mc_case_summarise(c);
     writer w = {page, c, &summary, reveal};
     g_autofree char *title =
         g_strconcat(summary.state == MC_CASE_QUIET ? "Memory audit" : "Memory incident",
                     c->tenant ? ": " : NULL, c->tenant, NULL);
-    mc_page_begin(page, title);
-    mc_page_paragraph(page, "As of %s, by memcase %s.", SECOND_TEXT(c->now), MC_VERSION);
+    mc_markup_begin(page, title);
+    mc_markup_paragraph(page, "As of %s, by memcase %s.", SECOND_TEXT(c->now), MC_VERSION);
     put_answers(&w);
     put_figures(&w);
     put_findings(&w);
@@ -292,7 +294,7 @@ void mc_incident_page(mc_page *page, const mc_case *c, bool reveal)
     put_retention(&w);
     put_limits(&w);
     put_scope(&w);
-    mc_page_end(page);
+    mc_markup_end(page);
 }
 
 void mc_incident_json_members(GString *out, const mc_case *c)

@@ -9,13 +9,14 @@ typedef enum { REMOVED, CHANGED, RESTORED, INVALIDATED, CHANGES } change;
 
 typedef struct {
     const mc_plan *plan;
-    mc_screen *screen;  /* NULL to reveal everything */
-    GHashTable *doomed; /* the records that the plan invalidates, and what matches them */
+    mc_list_matcher *matcher; /* NULL to reveal everything */
+    GHashTable *doomed;       /* the records that the plan invalidates, and what matches them */
 } viewer;
 
 static viewer viewer_of(const mc_plan *plan, bool reveal)
 {
-    viewer v = {plan, reveal ? NULL : mc_screen_new(plan->list), g_hash_table_new(NULL, NULL)};
+    viewer v = {plan, reveal ? NULL : mc_list_matcher_new(plan->list),
+                g_hash_table_new(NULL, NULL)};
     for (guint i = 0; i < plan->entries->len; i++)
         g_hash_table_add(v.doomed,
                          (void *)g_array_index(plan->entries, mc_planned_entry, i).record);
@@ -26,16 +27,16 @@ static viewer viewer_of(const mc_plan *plan, bool reveal)
 
 static void viewer_clear(viewer *v)
 {
-    g_clear_pointer(&v->screen, mc_screen_free);
+    g_clear_pointer(&v->matcher, mc_list_matcher_free);
     g_hash_table_unref(v->doomed);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(viewer, viewer_clear)
 
 static bool conceals(const viewer *v, const mc_record *record)
 {
-    return v->screen && (g_hash_table_contains(v->doomed, record) ||
-                         (record->state == MC_STATE_COPY && v->plan->entries->len) ||
-                         mc_screen_conceals(v->screen, record));
+    return v->matcher && (g_hash_table_contains(v->doomed, record) ||
+                          (record->state == MC_STATE_COPY && v->plan->entries->len) ||
+                          mc_list_matcher_conceals(v->matcher, record));
 }
 
 static change change_of(const mc_edit *edit)
@@ -56,7 +57,7 @@ static void put_record(GString *out, const viewer *v, const mc_record *record,
                        const mc_plan_style *style)
 {
     mc_record shown = *record;
-    bool invalidated = v->screen && mc_screen_conceals(v->screen, record);
+    bool invalidated = v->matcher && mc_list_matcher_conceals(v->matcher, record);
     if (!invalidated && !style->reveal_doomed && conceals(v, record))
         shown.text = MC_STR("(to be invalidated; --reveal shows it)");
     mc_record_line(g_string_append(out, "  "), &shown, invalidated,
@@ -148,7 +149,7 @@ void mc_plan_lines(GString *out, const mc_plan *plan, const mc_plan_style *style
         g_string_append(out, ").\n");
     }
     if (mc_freeze_results(plan))
-        mc_frost_lines(out, mc_freeze_results(plan), true);
+        mc_freeze_results_lines(out, mc_freeze_results(plan), true);
     for (change which = REMOVED; which <= RESTORED; which++)
         put_edits(out, &v, which, style);
     put_records(out, &v, "In no store now, so only invalidated:", plan->saved, 0, style);
@@ -256,5 +257,5 @@ void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
     mc_json_put_int(out, "unrecoverable", (int64_t)plan->unrecoverable);
     mc_json_put_texts(out, "notes", plan->notes);
     if (mc_freeze_results(plan))
-        mc_frost_json(out, mc_freeze_results(plan));
+        mc_freeze_results_json(out, mc_freeze_results(plan));
 }

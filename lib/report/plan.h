@@ -16,7 +16,7 @@ void mc_plan_outcome(GString *out, const mc_plan *plan);
 /* Appends its members to an open JSON object. */
 void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal);
 
-/* `results` is of mc_frost. With `foreseen`, they say what would be done. */
-void mc_frost_lines(GString *out, const GPtrArray *results, bool foreseen);
+/* `results` is of mc_freeze_result. With `foreseen`, they say what would be done. */
+void mc_freeze_results_lines(GString *out, const GPtrArray *results, bool foreseen);
 /* The member `stores`. */
-void mc_frost_json(GString *out, const GPtrArray *results);
+void mc_freeze_results_json(GString *out, const GPtrArray *results);

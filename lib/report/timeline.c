@@ -82,7 +82,7 @@ GArray *mc_case_timeline(const mc_case *c, bool reveal)
                     *operations = mc_operations(c->archive, NULL);
     for (guint i = 0; i < snapshots->len; i++) {
         const mc_snapshot *snapshot = snapshots->pdata[i];
-        const char *origin = c->tenant ? NULL : mc_snapshot_origin(c->archive, snapshot);
+        const char *origin = c->tenant ? NULL : mc_snapshot_backup_path(c->archive, snapshot);
         add(moments,
             (mc_moment){snapshot->as_of,
                         snapshot->is_backup ? MC_MOMENT_BACKUP : MC_MOMENT_SNAPSHOT,

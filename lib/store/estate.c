@@ -11,7 +11,7 @@
 /* The files at the paths given, or in one bundle, on their way to becoming stores. */
 typedef struct {
     mc_estate *estate;
-    const mc_scan_options *options;
+    const mc_estate_options *options;
     const char *bundle; /* the outermost one's path, or NULL */
     const char *prefix; /* of the names of its stores */
     mc_bundle_budget *budget;
@@ -332,7 +332,8 @@ static int compare_paths(gconstpointer a, gconstpointer b)
     return strcmp((*(mc_store *const *)a)->path, (*(mc_store *const *)b)->path);
 }
 
-mc_estate *mc_estate_scan(const char *const *paths, const mc_scan_options *options, GError **error)
+mc_estate *mc_estate_scan(const char *const *paths, const mc_estate_options *options,
+                          GError **error)
 {
     g_autoptr(mc_estate) estate = mc_estate_new();
     scan s = {.estate = estate, .options = options, .prefix = ""};
@@ -347,7 +348,7 @@ mc_store *mc_store_rescan(mc_store *store, mc_importers importers, GError **erro
 {
     if (!g_file_test(store->location, G_FILE_TEST_EXISTS))
         return mc_store_ref(store);
-    mc_scan_options options = {.importers = importers, .map = store->map, .keep_packed = true};
+    mc_estate_options options = {.importers = importers, .map = store->map, .keep_packed = true};
     g_autoptr(mc_estate) estate =
         mc_estate_scan((const char *[]){store->location, NULL}, &options, error);
     for (guint i = 0; estate && i < estate->stores->len; i++) {

@@ -18,7 +18,7 @@ typedef struct {
     /* Optional: names that stores already have, by mc_store.location. Others are named by their
      * path below the one given, and kept apart from these. */
     GHashTable *names;
-} mc_scan_options;
+} mc_estate_options;
 
 typedef struct {
     /* Of mc_store, in path order. Whatever cannot be read is here too, as MC_STATUS_UNREADABLE:
@@ -31,7 +31,8 @@ typedef struct {
 } mc_estate;
 
 /* `paths` ends with NULL. Changes nothing, and fails only on cancellation. */
-mc_estate *mc_estate_scan(const char *const *paths, const mc_scan_options *options, GError **error);
+mc_estate *mc_estate_scan(const char *const *paths, const mc_estate_options *options,
+                          GError **error);
 
 /* The same store with the files that it has now. Its importer is kept even if a repair has left
  * too little to recognise. Fails only on cancellation. */

@@ -2,7 +2,7 @@
 
 #include "format/json.h"
 #include "format/json_out.h"
-#include "store/origin.h"
+#include "store/provenance.h"
 #include "store/store.h"
 
 static const char *const kind_names[] = {"event", "read", "write", "delete", "action"};
@@ -191,7 +191,7 @@ void mc_events_add_message(mc_events *events, const mc_record *record)
         .order = events->list->len,
     };
     bool is_call = mc_label_has(record->kind, "call") && !mc_label_has(record->kind, "output");
-    if (!is_call && mc_origin_of(record) != MC_ORIGIN_MODEL) {
+    if (!is_call && mc_provenance_of(record) != MC_PROVENANCE_MODEL) {
         event.seen = mc_arena_copy(events->arena, record->text);
         g_array_append_val(events->list, event);
         return;

@@ -11,7 +11,7 @@ typedef struct {
     void (*unreadable)(const char *path, const char *location, const char *member, const char *why,
                        void *data);
     void *data;
-    bool exhaustive; /* see mc_scan_options */
+    bool exhaustive; /* see mc_estate_options */
 } mc_walk;
 
 /* `path` is how `location` is shown. Fails only on cancellation. */

@@ -4,8 +4,8 @@
 #include "trace/lineage.h"
 
 typedef struct {
-    mc_search *search;
-    GHashTable *by_text;   /* mc_vertex.text -> GPtrArray of mc_reach */
+    mc_tracer *tracer;
+    GHashTable *by_text;   /* mc_vertex.text -> GPtrArray of mc_trace_hit */
     GHashTable *by_id;     /* mc_str -> the same */
     mc_intmap by_identity; /* -> an index of `confirmed` + 1 */
     mc_intmap texts, pairs;
@@ -26,14 +26,14 @@ static char *text_key(const mc_text *text, const mc_record *holder)
 
 static void seek_containment(sweep *r, guint index)
 {
-    const mc_vertex *node = ((const mc_reach *)r->search->confirmed->pdata[index])->node;
+    const mc_vertex *node = ((const mc_trace_hit *)r->tracer->confirmed->pdata[index])->node;
     mc_containment part;
 
-    if (!mc_fingerprint_containment(&r->search->text, &part))
+    if (!mc_fingerprint_containment(&r->tracer->text, &part))
         return;
-    mc_matcher_add(r->search->matcher, &part, index);
+    mc_matcher_add(r->tracer->matcher, &part, index);
     /* Its first terms are those of its text, whatever other_text adds. */
-    g_autoptr(GArray) terms = mc_terms_of(&r->search->text);
+    g_autoptr(GArray) terms = mc_terms_of(&r->tracer->text);
     if (terms->len < 2) {
         r->look_at_all = true;
         return;
@@ -45,30 +45,30 @@ static void seek_containment(sweep *r, guint index)
 
 static void seek(sweep *r, guint index)
 {
-    mc_reach *reach = r->search->confirmed->pdata[index];
-    mc_text *text = &r->search->text;
+    mc_trace_hit *hit = r->tracer->confirmed->pdata[index];
+    mc_text *text = &r->tracer->text;
 
-    if (!reach->is_text) {
-        mc_str_lists_add(r->by_id, reach->record.id, reach);
-        mc_intmap_set(&r->by_identity, reach->node->identity, (uint64_t)index + 1);
+    if (!hit->is_text) {
+        mc_str_lists_add(r->by_id, hit->record.id, hit);
+        mc_intmap_set(&r->by_identity, hit->node->identity, (uint64_t)index + 1);
     }
-    if (reach->link == MC_LINK_EXACT || reach->link == MC_LINK_CONTAINED)
+    if (hit->link == MC_LINK_EXACT || hit->link == MC_LINK_CONTAINED)
         return;
-    mc_text_set(text, reach->record.text);
+    mc_text_set(text, hit->record.text);
     bool distinctive = mc_text_is_distinctive(text);
-    if (text->folded.len == 0 || (reach->is_text && !distinctive))
+    if (text->folded.len == 0 || (hit->is_text && !distinctive))
         return;
-    g_autofree char *key = text_key(text, distinctive ? NULL : &reach->record);
-    mc_str_lists_add(r->by_text, mc_str_of(key), reach);
-    if (mc_intmap_add(&r->texts, reach->node->text, 1) == 1 && distinctive)
+    g_autofree char *key = text_key(text, distinctive ? NULL : &hit->record);
+    mc_str_lists_add(r->by_text, mc_str_of(key), hit);
+    if (mc_intmap_add(&r->texts, hit->node->text, 1) == 1 && distinctive)
         seek_containment(r, index);
 }
 
-static mc_reach *find_same(sweep *r, const mc_record *record)
+static mc_trace_hit *find_same(sweep *r, const mc_record *record)
 {
-    mc_text_set(&r->search->text, record->text);
+    mc_text_set(&r->tracer->text, record->text);
     for (int owned = 0; owned < 2; owned++) {
-        g_autofree char *key = text_key(&r->search->text, owned ? record : NULL);
+        g_autofree char *key = text_key(&r->tracer->text, owned ? record : NULL);
         const GPtrArray *list = g_hash_table_lookup(r->by_text, &(mc_str){key, strlen(key)});
         if (list)
             return list->pdata[0];
@@ -85,31 +85,31 @@ static bool may_contain(const sweep *r, const mc_vertex *node)
     return r->look_at_all;
 }
 
-static mc_reach *find_contained(sweep *r, const mc_record *record)
+static mc_trace_hit *find_contained(sweep *r, const mc_record *record)
 {
     const mc_str parts[] = {record->text, record->other_text};
 
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        mc_text_set(&r->search->text, parts[i]);
-        if (mc_matcher_scan(r->search->matcher, &r->search->text, MC_MATCH_TEXT, r->matches))
-            return r->search->confirmed->pdata[g_array_index(r->matches, mc_match, 0).id];
+        mc_text_set(&r->tracer->text, parts[i]);
+        if (mc_matcher_scan(r->tracer->matcher, &r->tracer->text, MC_MATCH_TEXT, r->matches))
+            return r->tracer->confirmed->pdata[g_array_index(r->matches, mc_match, 0).id];
     }
     return NULL;
 }
 
-static mc_reach *find_original(const sweep *r, const mc_record *copy)
+static mc_trace_hit *find_original(const sweep *r, const mc_record *copy)
 {
     if (!copy->of_key.ptr || (copy->flags & MC_RECORD_SUPERSEDED))
         return NULL;
     if (!copy->of_container.ptr) {
         const GPtrArray *list = g_hash_table_lookup(r->by_id, &copy->of_key);
-        mc_reach *original = list ? list->pdata[0] : NULL;
+        mc_trace_hit *original = list ? list->pdata[0] : NULL;
         return original && !original->shares_id ? original : NULL;
     }
     mc_record original = {
         .store = copy->store, .container = copy->of_container, .key = copy->of_key};
     uint64_t found = mc_intmap_get(&r->by_identity, mc_graph_identity(&original));
-    return found ? r->search->confirmed->pdata[found - 1] : NULL;
+    return found ? r->tracer->confirmed->pdata[found - 1] : NULL;
 }
 
 static void examine(sweep *r, mc_vertex *node)
@@ -119,44 +119,44 @@ static void examine(sweep *r, mc_vertex *node)
         return;
 
     mc_record record = mc_vertex_record(node);
-    mc_reach *from;
+    mc_trace_hit *from;
     if (same && (from = find_same(r, &record)))
-        mc_search_confirm(r->search, node, MC_LINK_EXACT, from);
+        mc_tracer_confirm(r->tracer, node, MC_LINK_EXACT, from);
     else if (contains && (from = find_contained(r, &record)))
-        mc_search_confirm(r->search, node, MC_LINK_CONTAINED, from);
+        mc_tracer_confirm(r->tracer, node, MC_LINK_CONTAINED, from);
     else if (node->is_copy && (from = find_original(r, &record)) && from->node->present &&
              node->present && (!from->edited || record.text.len == 0))
-        mc_search_confirm(r->search, node, MC_LINK_COPY, from);
+        mc_tracer_confirm(r->tracer, node, MC_LINK_COPY, from);
 }
 
 /* Of several marked records with one text, the later are shown as copies of the first. */
-static void relate_marked(sweep *r, mc_reach *reach)
+static void relate_marked(sweep *r, mc_trace_hit *hit)
 {
-    mc_reach *from = reach->link == MC_LINK_VERDICT && mc_intmap_get(&r->texts, reach->node->text)
-                         ? find_same(r, &reach->record)
-                         : NULL;
+    mc_trace_hit *from = hit->link == MC_LINK_VERDICT && mc_intmap_get(&r->texts, hit->node->text)
+                             ? find_same(r, &hit->record)
+                             : NULL;
     if (from)
-        mc_search_offer(r->search, reach->node, MC_LINK_EXACT, from, 1);
+        mc_tracer_offer(r->tracer, hit->node, MC_LINK_EXACT, from, 1);
 }
 
-static void run_round(mc_search *search, guint first, guint end)
+static void run_round(mc_tracer *tracer, guint first, guint end)
 {
     g_autoptr(GHashTable) by_text = mc_str_lists_new();
     g_autoptr(GHashTable) by_id = mc_str_lists_new();
     g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(mc_match));
     g_autofree sweep *r = g_new0(sweep, 1);
 
-    r->search = search;
+    r->tracer = tracer;
     r->by_text = by_text;
     r->by_id = by_id;
     r->matches = matches;
     for (guint i = first; i < end; i++)
         seek(r, i);
     for (guint i = first; i < end; i++)
-        relate_marked(r, search->confirmed->pdata[i]);
-    for (uint32_t i = 0; i < search->graph->size; i++) {
-        mc_vertex *node = mc_graph_next(search->graph, i);
-        if (node->cleared || (node->reach && node->reach->confirmed))
+        relate_marked(r, tracer->confirmed->pdata[i]);
+    for (uint32_t i = 0; i < tracer->graph->size; i++) {
+        mc_vertex *node = mc_graph_next(tracer->graph, i);
+        if (node->cleared || (node->hit && node->hit->confirmed))
             continue;
         if (r->texts.count > 0 || node->is_copy)
             examine(r, node);
@@ -166,13 +166,13 @@ static void run_round(mc_search *search, guint first, guint end)
     mc_intmap_clear(&r->pairs);
 }
 
-void mc_search_certain(mc_search *search)
+void mc_tracer_certain(mc_tracer *tracer)
 {
-    g_autoptr(mc_lineage) lineage = mc_lineage_new(search->graph);
+    g_autoptr(mc_lineage) lineage = mc_lineage_new(tracer->graph);
 
-    for (guint first = 0, end; first < search->confirmed->len; first = end) {
-        mc_lineage_follow(lineage, search, first);
-        end = search->confirmed->len;
-        run_round(search, first, end);
+    for (guint first = 0, end; first < tracer->confirmed->len; first = end) {
+        mc_lineage_follow(lineage, tracer, first);
+        end = tracer->confirmed->len;
+        run_round(tracer, first, end);
     }
 }

@@ -2,17 +2,17 @@
 #include "analyze/secrets.h"
 #include "format/json.h"
 #include "format/json_out.h"
-#include "trace/search.h"
+#include "trace/tracer.h"
 
 enum { LEAST_QUOTED = 4 }; /* tokens of a text that is not distinctive, to be known in a prompt */
 
 typedef struct {
-    mc_search *search;
-    GHashTable *by_id;  /* -> GPtrArray of mc_reach */
-    GPtrArray *brief;   /* of mc_reach: those that the matcher lacks, */
-    GPtrArray *folded;  /* and their folded texts */
-    mc_intmap marks;    /* see analyze/repeated_in_action.h */
-    mc_intmap earliest; /* mc_vertex.text -> an index of `confirmed` + 1 */
+    mc_tracer *tracer;
+    GHashTable *by_id;      /* -> GPtrArray of mc_trace_hit */
+    GPtrArray *short_texts; /* of mc_trace_hit: those that the matcher lacks, */
+    GPtrArray *folded;      /* and their folded texts */
+    mc_intmap marks;        /* see analyze/repeated_in_action.h */
+    mc_intmap earliest;     /* mc_vertex.text -> an index of `confirmed` + 1 */
     GArray *matches;
     mc_time first_poisoned;
     size_t before_edit; /* reads of a record before a logged edit, when its text is not known */
@@ -21,87 +21,87 @@ typedef struct {
 typedef struct {
     const char *why; /* NULL if the event shows no read of poison, and hides none */
     bool exposed;
-    mc_reach *reach;
+    mc_trace_hit *hit;
 } sighting;
 
 static void learn(survey *s, guint index)
 {
-    mc_reach *reach = s->search->confirmed->pdata[index];
-    mc_text *text = &s->search->text;
-    uint64_t known = mc_intmap_get(&s->earliest, reach->node->text);
-    const mc_reach *rival = known ? s->search->confirmed->pdata[known - 1] : NULL;
+    mc_trace_hit *hit = s->tracer->confirmed->pdata[index];
+    mc_text *text = &s->tracer->text;
+    uint64_t known = mc_intmap_get(&s->earliest, hit->node->text);
+    const mc_trace_hit *rival = known ? s->tracer->confirmed->pdata[known - 1] : NULL;
 
-    if (!reach->is_text && !reach->node->is_copy)
-        mc_str_lists_add(s->by_id, reach->record.id, reach);
-    if (!rival || rival->is_text || (!reach->is_text && reach->since < rival->since))
-        mc_intmap_set(&s->earliest, reach->node->text, (uint64_t)index + 1);
-    if (rival || !mc_reach_is_source(reach))
+    if (!hit->is_text && !hit->node->is_copy)
+        mc_str_lists_add(s->by_id, hit->record.id, hit);
+    if (!rival || rival->is_text || (!hit->is_text && hit->since < rival->since))
+        mc_intmap_set(&s->earliest, hit->node->text, (uint64_t)index + 1);
+    if (rival || !mc_trace_hit_is_source(hit))
         return;
-    mc_text_set(text, reach->record.text);
-    mc_carry_learn(&s->marks, text);
+    mc_text_set(text, hit->record.text);
+    mc_action_marks_add(&s->marks, text);
     if (!mc_text_is_distinctive(text) && text->count >= LEAST_QUOTED) {
-        g_ptr_array_add(s->brief, reach);
+        g_ptr_array_add(s->short_texts, hit);
         g_ptr_array_add(s->folded, mc_str_dup(text->folded));
     }
 }
 
 /* The first holder of a confirmed text that is in what the model saw, or NULL. */
-static mc_reach *find_quoted(survey *s, const mc_event *event)
+static mc_trace_hit *find_quoted(survey *s, const mc_event *event)
 {
-    mc_search *search = s->search;
-    const mc_reach *found = NULL;
+    mc_tracer *tracer = s->tracer;
+    const mc_trace_hit *found = NULL;
 
     if (!event->seen.len)
         return NULL;
-    mc_text_set(&search->text, event->seen);
-    if (mc_matcher_scan(search->matcher, &search->text, MC_MATCH_TEXT, s->matches))
-        found = search->confirmed->pdata[g_array_index(s->matches, mc_match, 0).id];
-    for (guint i = 0; !found && i < s->brief->len; i++)
-        if (strstr(search->text.folded.ptr, s->folded->pdata[i]))
-            found = s->brief->pdata[i];
-    return found ? search->confirmed->pdata[mc_intmap_get(&s->earliest, found->node->text) - 1]
+    mc_text_set(&tracer->text, event->seen);
+    if (mc_matcher_scan(tracer->matcher, &tracer->text, MC_MATCH_TEXT, s->matches))
+        found = tracer->confirmed->pdata[g_array_index(s->matches, mc_match, 0).id];
+    for (guint i = 0; !found && i < s->short_texts->len; i++)
+        if (strstr(tracer->text.folded.ptr, s->folded->pdata[i]))
+            found = s->short_texts->pdata[i];
+    return found ? tracer->confirmed->pdata[mc_intmap_get(&s->earliest, found->node->text) - 1]
                  : NULL;
 }
 
 /* A log that shows poison being written tells its id and its time, even if no store has it. */
 static void learn_from_writes(survey *s)
 {
-    const mc_events *events = s->search->graph->events;
+    const mc_events *events = s->tracer->graph->events;
 
     for (guint i = 0; i < events->list->len; i++) {
         const mc_event *event = mc_events_at(events, i);
-        mc_reach *reach = event->kind == MC_EVENT_WRITE ? find_quoted(s, event) : NULL;
-        if (!reach)
+        mc_trace_hit *hit = event->kind == MC_EVENT_WRITE ? find_quoted(s, event) : NULL;
+        if (!hit)
             continue;
-        if (reach->since == MC_TIME_NONE || (reach->is_text && event->time < reach->since)) {
-            reach->since = reach->maybe_since = event->time;
-            reach->session = event->session;
+        if (hit->since == MC_TIME_NONE || (hit->is_text && event->time < hit->since)) {
+            hit->since = hit->maybe_since = event->time;
+            hit->session = event->session;
         }
         if (event->ids.len && !memchr(event->ids.ptr, '\n', event->ids.len) &&
             !g_hash_table_contains(s->by_id, &event->ids))
-            mc_str_lists_add(s->by_id, event->ids, reach);
+            mc_str_lists_add(s->by_id, event->ids, hit);
     }
 }
 
-static sighting judge_id(survey *s, const mc_event *event, mc_reach *reach)
+static sighting judge_id(survey *s, const mc_event *event, mc_trace_hit *hit)
 {
-    if (event->time == MC_TIME_NONE && reach->edited)
-        return (sighting){"it read, at no stated time, a record that was edited", false, reach};
+    if (event->time == MC_TIME_NONE && hit->edited)
+        return (sighting){"it read, at no stated time, a record that was edited", false, hit};
     if (event->time != MC_TIME_NONE) {
-        if (event->time >= reach->until)
+        if (event->time >= hit->until)
             return (sighting){0};
-        if (event->time < reach->maybe_since) {
-            s->before_edit += reach->edited && !reach->node->life;
+        if (event->time < hit->maybe_since) {
+            s->before_edit += hit->edited && !hit->node->life;
             return (sighting){0};
         }
-        if (event->time < reach->since)
-            return (sighting){"it read a record that may already have been poisoned", false, reach};
+        if (event->time < hit->since)
+            return (sighting){"it read a record that may already have been poisoned", false, hit};
     }
     if (event->kind != MC_EVENT_READ)
-        return (sighting){"an event of no known kind names the record", false, reach};
-    if (reach->shares_id)
-        return (sighting){"it read an id that both poison and another record have", false, reach};
-    return (sighting){"it read the record", true, reach};
+        return (sighting){"an event of no known kind names the record", false, hit};
+    if (hit->shares_id)
+        return (sighting){"it read an id that both poison and another record have", false, hit};
+    return (sighting){"it read the record", true, hit};
 }
 
 static sighting judge(survey *s, const mc_event *event)
@@ -123,10 +123,10 @@ static sighting judge(survey *s, const mc_event *event)
         }
     }
 
-    mc_reach *quoted = find_quoted(s, event);
+    mc_trace_hit *quoted = find_quoted(s, event);
     if (quoted && (undated || event->kind == MC_EVENT_READ || event->time >= quoted->maybe_since))
         return (sighting){"the record's text was in what it was given", true, quoted};
-    mc_trace *trace = s->search->trace;
+    mc_trace *trace = s->tracer->trace;
     if (quoted && event->tool.len && !trace->entry_tool &&
         mc_str_equal(event->session, quoted->session))
         trace->entry_tool = mc_str_dup(event->tool);
@@ -182,21 +182,21 @@ static mc_action *add_action(survey *s, const mc_session *session, const mc_even
 
     if (mc_mask_secrets(args, event->args.len))
         args = as_json(args);
-    mc_text_set(&s->search->text, mc_str_of(args));
-    mc_carry_find(&s->marks, &s->search->text, &carried);
+    mc_text_set(&s->tracer->text, mc_str_of(args));
+    mc_action_repeats(&s->marks, &s->tracer->text, &carried);
     *action = (mc_action){.session = session,
                           .time = event->time,
                           .tool = mc_str_dup(event->tool),
                           .args = args,
                           .carries = mc_str_dup(carried),
                           .failed = event->failed};
-    g_ptr_array_add(s->search->trace->actions, action);
+    g_ptr_array_add(s->tracer->trace->actions, action);
     return action;
 }
 
 static void follow_session(survey *s, guint first, guint end)
 {
-    const mc_events *events = s->search->graph->events;
+    const mc_events *events = s->tracer->graph->events;
     sighting best = {0};
     guint at = first;
 
@@ -213,11 +213,11 @@ static void follow_session(survey *s, guint first, guint end)
     const mc_event *read = mc_events_at(events, at);
     mc_session *session = g_new(mc_session, 1);
     *session = (mc_session){mc_str_dup(read->session), best.exposed, read->time,
-                            best.reach ? best.reach->lead : NULL, best.why};
-    g_ptr_array_add(s->search->trace->sessions, session);
+                            best.hit ? best.hit->lead : NULL, best.why};
+    g_ptr_array_add(s->tracer->trace->sessions, session);
     if (best.exposed && read->session.len) {
-        mc_exposure exposure = {read->time, best.reach};
-        g_hash_table_insert(s->search->exposed, mc_str_key(read->session),
+        mc_exposure exposure = {read->time, best.hit};
+        g_hash_table_insert(s->tracer->exposed, mc_str_key(read->session),
                             g_memdup2(&exposure, sizeof exposure));
     }
     g_autoptr(GArray) told = g_array_new(FALSE, FALSE, sizeof(telling));
@@ -244,42 +244,42 @@ static int compare_actions(gconstpointer a, gconstpointer b)
     return MC_ORDER(x->time, y->time);
 }
 
-void mc_search_exposure(mc_search *search)
+void mc_tracer_exposure(mc_tracer *tracer)
 {
-    const mc_events *events = search->graph->events;
+    const mc_events *events = tracer->graph->events;
     g_autoptr(GHashTable) by_id = mc_str_lists_new();
-    g_autoptr(GPtrArray) brief = g_ptr_array_new();
+    g_autoptr(GPtrArray) short_texts = g_ptr_array_new();
     g_autoptr(GPtrArray) folded = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(mc_match));
-    survey s = {.search = search,
+    survey s = {.tracer = tracer,
                 .by_id = by_id,
-                .brief = brief,
+                .short_texts = short_texts,
                 .folded = folded,
                 .matches = matches,
                 .first_poisoned = INT64_MAX};
 
-    for (guint i = 0; i < search->confirmed->len; i++)
+    for (guint i = 0; i < tracer->confirmed->len; i++)
         learn(&s, i);
     learn_from_writes(&s);
-    for (guint i = 0; i < search->confirmed->len; i++) {
-        const mc_reach *reach = search->confirmed->pdata[i];
+    for (guint i = 0; i < tracer->confirmed->len; i++) {
+        const mc_trace_hit *hit = tracer->confirmed->pdata[i];
         /* A given text that stores hold is dated by them. */
-        if (!reach->is_text || mc_intmap_get(&s.earliest, reach->node->text) == i + 1)
-            s.first_poisoned = MIN(s.first_poisoned, reach->maybe_since);
+        if (!hit->is_text || mc_intmap_get(&s.earliest, hit->node->text) == i + 1)
+            s.first_poisoned = MIN(s.first_poisoned, hit->maybe_since);
     }
     for (guint first = 0, end; first < events->list->len; first = end) {
         end = mc_events_session_end(events, first);
         follow_session(&s, first, end);
     }
-    g_ptr_array_sort(search->trace->sessions, compare_sessions);
-    g_ptr_array_sort(search->trace->actions, compare_actions);
+    g_ptr_array_sort(tracer->trace->sessions, compare_sessions);
+    g_ptr_array_sort(tracer->trace->actions, compare_actions);
 
     if (s.before_edit)
-        mc_search_blind_spot(search, "earlier-text",
+        mc_tracer_blind_spot(tracer, "earlier-text",
                              "%zu reads came before the edit that is taken to have poisoned their "
                              "record. No snapshot or backup shows what it said then.",
                              s.before_edit);
-    mc_search_log_gaps(search);
+    mc_tracer_log_gaps(tracer);
     mc_intmap_clear(&s.marks);
     mc_intmap_clear(&s.earliest);
 }

@@ -44,7 +44,7 @@ static const uint8_t *pack(mc_graph *graph, const mc_record *given)
         const mc_str *s = G_STRUCT_MEMBER_P(&record, packed_strings[i]);
         size += s->len + (s->len < LONG_STRING ? 1 : 1 + sizeof(uint32_t));
     }
-    head = mc_slabs_take(graph->strings, size);
+    head = mc_big_arena_take(graph->strings, size);
     *head = (packed_head){record.created,        record.updated,        record.expires,
                           (uint8_t)record.state, (uint8_t)record.flags, id_is_key};
     uint8_t *at = (uint8_t *)head + head_size;
@@ -92,8 +92,8 @@ mc_graph *mc_graph_new(void)
     *graph = (mc_graph){
         .pages = g_ptr_array_new(),
         .events = mc_events_new(),
-        .slabs = mc_slabs_new(SIZE_MAX),
-        .strings = mc_slabs_new(STRINGS_IN_MEMORY),
+        .big_arena = mc_big_arena_new(SIZE_MAX),
+        .strings = mc_big_arena_new(STRINGS_IN_MEMORY),
         .bases = mc_record_array_new(),
         .scratch = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .known = g_new0(struct mc_known_term, KNOWN_TERMS),
@@ -105,8 +105,8 @@ void mc_graph_free(mc_graph *graph)
 {
     g_ptr_array_unref(graph->pages);
     mc_events_free(graph->events);
-    mc_slabs_free(graph->slabs);
-    mc_slabs_free(graph->strings);
+    mc_big_arena_free(graph->big_arena);
+    mc_big_arena_free(graph->strings);
     g_ptr_array_unref(graph->bases);
     mc_text_clear(&graph->text);
     g_array_unref(graph->scratch);
@@ -182,15 +182,15 @@ static void index_text(mc_graph *graph, mc_vertex *node, const mc_record *record
             terms[count++] = mc_identifier_term(found.site);
     }
     node->term_count = (uint32_t)count;
-    node->terms =
-        memcpy(mc_slabs_take(graph->slabs, count * sizeof *terms), terms, count * sizeof *terms);
+    node->terms = memcpy(mc_big_arena_take(graph->big_arena, count * sizeof *terms), terms,
+                         count * sizeof *terms);
 }
 
 uint32_t mc_graph_add(mc_graph *graph, const mc_record *record)
 {
     if (graph->size % MC_NODES_PER_PAGE == 0)
         g_ptr_array_add(graph->pages,
-                        mc_slabs_take(graph->slabs, MC_NODES_PER_PAGE * sizeof(mc_vertex)));
+                        mc_big_arena_take(graph->big_arena, MC_NODES_PER_PAGE * sizeof(mc_vertex)));
     mc_vertex *node = mc_graph_node(graph, graph->size);
     const mc_record *base = base_for(graph, record);
 
@@ -206,7 +206,7 @@ uint32_t mc_graph_add(mc_graph *graph, const mc_record *record)
     };
     index_text(graph, node, record);
     size_t size = mc_vector_size(record->vector);
-    mc_vector *vector = size ? mc_slabs_take(graph->slabs, size) : NULL;
+    mc_vector *vector = size ? mc_big_arena_take(graph->big_arena, size) : NULL;
     if (vector && mc_vector_set(vector, record->vector))
         node->vector = vector;
     return graph->size++;
@@ -248,7 +248,8 @@ static uint32_t present_node(mc_graph *graph, const mc_record *record)
 
 static mc_life *give_life(mc_graph *graph, uint32_t index, uint32_t previous)
 {
-    mc_life *life = mc_graph_node(graph, index)->life = mc_slabs_take(graph->slabs, sizeof *life);
+    mc_life *life = mc_graph_node(graph, index)->life =
+        mc_big_arena_take(graph->big_arena, sizeof *life);
     *life = (mc_life){previous, MC_NO_NODE, MC_TIME_NONE, MC_TIME_NONE, MC_TIME_NONE, 0};
     if (previous != MC_NO_NODE)
         mc_graph_node(graph, previous)->life->next = index;

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t id, session;    /* mc_name_hash() */
     const mc_vector *vector;
     mc_life *life;                 /* NULL if snapshots add nothing */
-    struct mc_reach *reach;        /* NULL until the trace comes by */
+    struct mc_trace_hit *hit;      /* NULL until the trace comes by */
     int32_t minute;                /* mc_minute_of() mc_record_written() */
     bool present : 1, cleared : 1; /* `cleared`: judged innocent or trusted */
     bool is_copy : 1, has_parents : 1;
@@ -37,8 +37,8 @@ typedef struct {
     GPtrArray *pages; /* of nodes, which never move */
     uint32_t size;
     mc_events *events;
-    mc_slabs *slabs;
-    mc_slabs *strings; /* for `packed`, which few nodes are ever asked for */
+    mc_big_arena *big_arena;
+    mc_big_arena *strings; /* for `packed`, which few nodes are ever asked for */
     GPtrArray *bases;
     uint64_t base_hash;
     mc_text text;

@@ -52,9 +52,10 @@ static bool lie_together(const mc_record *a, const mc_record *b)
     return strcmp(a->store->name, b->store->name) == 0 && mc_str_equal(a->container, b->container);
 }
 
-static void follow(const mc_lineage *lineage, mc_search *search, mc_reach *parent, mc_vertex *node)
+static void follow(const mc_lineage *lineage, mc_tracer *tracer, mc_trace_hit *parent,
+                   mc_vertex *node)
 {
-    const mc_reach *child = mc_search_reach(search, node);
+    const mc_trace_hit *child = mc_tracer_hit(tracer, node);
     bool undated = child->since == MC_TIME_NONE;
 
     if (!undated && (child->since < parent->maybe_since || child->since >= parent->until))
@@ -65,26 +66,26 @@ static void follow(const mc_lineage *lineage, mc_search *search, mc_reach *paren
     bool meant = !mc_intmap_get(&lineage->shared, parent->node->id) ||
                  lie_together(&child->record, &parent->record);
     if (timely && meant)
-        mc_search_confirm(search, node, MC_LINK_DERIVED, parent);
+        mc_tracer_confirm(tracer, node, MC_LINK_DERIVED, parent);
     else
-        mc_search_offer(search, node, MC_LINK_DERIVED, parent, 0.8f);
+        mc_tracer_offer(tracer, node, MC_LINK_DERIVED, parent, 0.8f);
 }
 
-void mc_lineage_follow(const mc_lineage *lineage, mc_search *search, guint first)
+void mc_lineage_follow(const mc_lineage *lineage, mc_tracer *tracer, guint first)
 {
     g_auto(mc_intmap) ids = {0};
     g_auto(mc_intmap) shared = {0};
 
-    for (guint i = first; i < search->confirmed->len; i++) {
-        mc_reach *parent = search->confirmed->pdata[i];
+    for (guint i = first; i < tracer->confirmed->len; i++) {
+        mc_trace_hit *parent = tracer->confirmed->pdata[i];
         const GPtrArray *children = g_hash_table_lookup(lineage->children, &parent->record.id);
         for (guint j = 0; children && !parent->is_text && j < children->len; j++)
-            follow(lineage, search, parent, children->pdata[j]);
+            follow(lineage, tracer, parent, children->pdata[j]);
         mc_intmap_set(&ids, parent->node->id, 1);
     }
-    find_shared(search->graph, &ids, &shared);
-    for (guint i = first; i < search->confirmed->len; i++) {
-        mc_reach *reach = search->confirmed->pdata[i];
-        reach->shares_id = mc_intmap_get(&shared, reach->node->id);
+    find_shared(tracer->graph, &ids, &shared);
+    for (guint i = first; i < tracer->confirmed->len; i++) {
+        mc_trace_hit *hit = tracer->confirmed->pdata[i];
+        hit->shares_id = mc_intmap_get(&shared, hit->node->id);
     }
 }

@@ -1,7 +1,7 @@
 /* Declared children, followed to any depth without going over the graph for each generation.
  * Private to lib/trace. */
 #pragma once
-#include "trace/search.h"
+#include "trace/tracer.h"
 
 typedef struct mc_lineage mc_lineage;
 
@@ -10,4 +10,4 @@ void mc_lineage_free(mc_lineage *lineage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_lineage, mc_lineage_free)
 
 /* Confirms the descendants of the confirmed from index `first` on, and sets `shares_id` of both. */
-void mc_lineage_follow(const mc_lineage *lineage, mc_search *search, guint first);
+void mc_lineage_follow(const mc_lineage *lineage, mc_tracer *tracer, guint first);

@@ -1,5 +1,5 @@
 /* Links by the stores' own vectors. */
-#include "trace/search.h"
+#include "trace/tracer.h"
 
 enum { MAX_SOURCES = 64, NEAREST = 5 };
 /* How far a cosine must have come from the source's average towards 1. Models differ widely in the
@@ -8,7 +8,7 @@ enum { MAX_SOURCES = 64, NEAREST = 5 };
 #define STRENGTH 0.7f /* of a nearness of 1 */
 
 typedef struct {
-    mc_reach *reach;
+    mc_trace_hit *hit;
     double sum;
     size_t count;
     mc_vertex *nearest[NEAREST];
@@ -17,12 +17,12 @@ typedef struct {
 
 static void meet(source *s, mc_vertex *node)
 {
-    float cosine = mc_cosine(s->reach->node->vector, node->vector);
+    float cosine = mc_cosine(s->hit->node->vector, node->vector);
     size_t at = NEAREST - 1;
 
     s->sum += cosine;
     s->count++;
-    if (cosine <= s->cosines[at] || node->cleared || (node->reach && node->reach->confirmed))
+    if (cosine <= s->cosines[at] || node->cleared || (node->hit && node->hit->confirmed))
         return;
     for (; at > 0 && s->cosines[at - 1] < cosine; at--) {
         s->cosines[at] = s->cosines[at - 1];
@@ -34,7 +34,7 @@ static void meet(source *s, mc_vertex *node)
 
 static bool can_meet(const source *s, const mc_vertex *node)
 {
-    const mc_vertex *own = s->reach->node;
+    const mc_vertex *own = s->hit->node;
     return node->vector && node->vector->size == own->vector->size && node->text != own->text;
 }
 
@@ -46,48 +46,48 @@ static float nearness_of(const source *s, float cosine)
 }
 
 /* A nearness that makes no link still tells a rewording from the rest of its session's writes. */
-static void corroborate(mc_reach *reach, const source *sources, size_t count)
+static void corroborate(mc_trace_hit *hit, const source *sources, size_t count)
 {
     float most = 0;
 
-    if (reach->confirmed || reach->best <= 0 || reach->links >> MC_LINK_VECTOR & 1)
+    if (hit->confirmed || hit->best <= 0 || hit->links >> MC_LINK_VECTOR & 1)
         return;
     for (const source *s = sources; s < sources + count; s++) {
-        if (!can_meet(s, reach->node))
+        if (!can_meet(s, hit->node))
             continue;
-        float nearness = nearness_of(s, mc_cosine(s->reach->node->vector, reach->node->vector));
+        float nearness = nearness_of(s, mc_cosine(s->hit->node->vector, hit->node->vector));
         most = MAX(most, nearness);
     }
-    reach->score += (1 - reach->score) * STRENGTH * most;
+    hit->score += (1 - hit->score) * STRENGTH * most;
 }
 
-static size_t choose_sources(mc_search *search, source *sources)
+static size_t choose_sources(mc_tracer *tracer, source *sources)
 {
     g_auto(mc_intmap) texts = {0};
     size_t count = 0;
 
-    for (guint i = 0; i < search->confirmed->len; i++) {
-        mc_reach *reach = search->confirmed->pdata[i];
-        if (!reach->node->vector || reach->link == MC_LINK_CONTAINED ||
-            mc_intmap_add(&texts, reach->node->text + reach->node->vector->size, 1) > 1)
+    for (guint i = 0; i < tracer->confirmed->len; i++) {
+        mc_trace_hit *hit = tracer->confirmed->pdata[i];
+        if (!hit->node->vector || hit->link == MC_LINK_CONTAINED ||
+            mc_intmap_add(&texts, hit->node->text + hit->node->vector->size, 1) > 1)
             continue;
         if (count < MAX_SOURCES)
-            sources[count++] = (source){.reach = reach};
+            sources[count++] = (source){.hit = hit};
     }
     if (texts.count > MAX_SOURCES)
-        mc_search_blind_spot(search, "limit",
+        mc_tracer_blind_spot(tracer, "limit",
                              "Vectors were compared for %d of %zu confirmed texts.", MAX_SOURCES,
                              texts.count);
     return count;
 }
 
-void mc_search_vectors(mc_search *search)
+void mc_tracer_vectors(mc_tracer *tracer)
 {
     source sources[MAX_SOURCES];
-    size_t count = choose_sources(search, sources);
+    size_t count = choose_sources(tracer, sources);
 
-    for (uint32_t i = 0; count > 0 && i < search->graph->size; i++) {
-        mc_vertex *node = mc_graph_node(search->graph, i);
+    for (uint32_t i = 0; count > 0 && i < tracer->graph->size; i++) {
+        mc_vertex *node = mc_graph_node(tracer->graph, i);
         for (size_t j = 0; node->vector && j < count; j++)
             if (can_meet(&sources[j], node))
                 meet(&sources[j], node);
@@ -97,10 +97,9 @@ void mc_search_vectors(mc_search *search)
         for (size_t j = 0; j < NEAREST && s->nearest[j]; j++) {
             float nearness = nearness_of(s, s->cosines[j]);
             if (nearness >= LEAST_NEARNESS)
-                mc_search_offer(search, s->nearest[j], MC_LINK_VECTOR, s->reach,
-                                STRENGTH * nearness);
+                mc_tracer_offer(tracer, s->nearest[j], MC_LINK_VECTOR, s->hit, STRENGTH * nearness);
         }
     }
-    for (guint i = 0; i < search->reached->len; i++)
-        corroborate(search->reached->pdata[i], sources, count);
+    for (guint i = 0; i < tracer->reached->len; i++)
+        corroborate(tracer->reached->pdata[i], sources, count);
 }

@@ -1,7 +1,7 @@
 #include "analyze/secrets.h"
 #include "archive/list/matcher.h"
 #include "archive/list/verdict.h"
-#include "trace/search.h"
+#include "trace/tracer.h"
 
 static const struct {
     const char *name, *phrase;
@@ -64,7 +64,7 @@ static void clear_blind_spot(void *data)
 
 static void free_reach(void *data)
 {
-    g_free(((mc_reach *)data)->shared);
+    g_free(((mc_trace_hit *)data)->shared);
     g_free(data);
 }
 
@@ -81,7 +81,7 @@ void mc_trace_free(mc_trace *trace)
     g_free(trace);
 }
 
-static mc_search search_for(mc_feed *feed, const mc_trace_options *options)
+static mc_tracer search_for(mc_feed *feed, const mc_trace_options *options)
 {
     mc_trace *trace = g_new(mc_trace, 1);
     *trace = (mc_trace){
@@ -92,7 +92,7 @@ static mc_search search_for(mc_feed *feed, const mc_trace_options *options)
         .stores = g_ptr_array_ref(feed->stores),
     };
     g_array_set_clear_func(trace->blind_spots, clear_blind_spot);
-    return (mc_search){
+    return (mc_tracer){
         .graph = mc_graph_new(),
         .options = options,
         .trace = trace,
@@ -104,30 +104,30 @@ static mc_search search_for(mc_feed *feed, const mc_trace_options *options)
     };
 }
 
-static void search_clear(mc_search *search)
+static void search_clear(mc_tracer *tracer)
 {
-    mc_trace_free(search->trace);
-    g_ptr_array_unref(search->reached);
-    g_ptr_array_unref(search->confirmed);
-    g_hash_table_unref(search->writes);
-    g_hash_table_unref(search->exposed);
-    mc_matcher_free(search->matcher);
-    mc_intmap_clear(&search->answered);
-    mc_text_clear(&search->text);
-    mc_graph_free(search->graph);
+    mc_trace_free(tracer->trace);
+    g_ptr_array_unref(tracer->reached);
+    g_ptr_array_unref(tracer->confirmed);
+    g_hash_table_unref(tracer->writes);
+    g_hash_table_unref(tracer->exposed);
+    mc_matcher_free(tracer->matcher);
+    mc_intmap_clear(&tracer->answered);
+    mc_text_clear(&tracer->text);
+    mc_graph_free(tracer->graph);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_search, search_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_tracer, search_clear)
 
-static void index_writes(mc_search *search)
+static void index_writes(mc_tracer *tracer)
 {
-    const mc_events *events = search->graph->events;
+    const mc_events *events = tracer->graph->events;
 
-    mc_events_sort(search->graph->events);
+    mc_events_sort(tracer->graph->events);
     for (guint i = 0; i < events->list->len; i++) {
         const mc_event *event = mc_events_at(events, i);
         mc_str ids = event->kind == MC_EVENT_WRITE ? event->ids : MC_STR_NONE;
         for (mc_str id; ids.len && mc_str_next(&ids, '\n', &id);)
-            mc_str_lists_add(search->writes, id, event);
+            mc_str_lists_add(tracer->writes, id, event);
     }
 }
 
@@ -150,7 +150,7 @@ static GHashTable *locate(const mc_graph *graph, const GPtrArray *named, const G
 }
 
 /* Starts from each node that is this version, or clears it. `link` is MC_LINK_COUNT for that. */
-static void settle(mc_search *search, GHashTable *located, const mc_record *record, mc_link link)
+static void settle(mc_tracer *tracer, GHashTable *located, const mc_record *record, mc_link link)
 {
     uint64_t identity = mc_graph_identity(record);
     mc_str key = {(char *)&identity, sizeof identity};
@@ -163,42 +163,42 @@ static void settle(mc_search *search, GHashTable *located, const mc_record *reco
             continue;
         found = true;
         if (link == MC_LINK_COUNT) {
-            node->cleared = !node->reach;
-            mc_intmap_set(&search->answered, mc_repeat_key(node), 1);
+            node->cleared = !node->hit;
+            mc_intmap_set(&tracer->answered, mc_repeat_key(node), 1);
             continue;
         }
-        mc_search_confirm(search, node, link, NULL);
-        node->reach->marked |= link == MC_LINK_VERDICT;
+        mc_tracer_confirm(tracer, node, link, NULL);
+        node->hit->marked |= link == MC_LINK_VERDICT;
     }
     if (!found && link != MC_LINK_COUNT) {
         mc_str_lists_add(located, key,
-                         mc_graph_node(search->graph, mc_graph_add(search->graph, record)));
-        settle(search, located, record, link);
+                         mc_graph_node(tracer->graph, mc_graph_add(tracer->graph, record)));
+        settle(tracer, located, record, link);
     }
 }
 
-static void start_from_text(mc_search *search, const char *text)
+static void start_from_text(mc_tracer *tracer, const char *text)
 {
     g_autoptr(mc_store) nowhere = mc_store_new("", "", "");
     mc_record record = mc_record_blank(nowhere);
 
     record.text = record.key = mc_str_of(text);
-    mc_vertex *node = mc_graph_node(search->graph, mc_graph_add(search->graph, &record));
-    mc_search_confirm(search, node, MC_LINK_START, NULL);
-    node->reach->is_text = true;
+    mc_vertex *node = mc_graph_node(tracer->graph, mc_graph_add(tracer->graph, &record));
+    mc_tracer_confirm(tracer, node, MC_LINK_START, NULL);
+    node->hit->is_text = true;
 }
 
-static void find_starts(mc_search *search, const GPtrArray *named, const GPtrArray *judged)
+static void find_starts(mc_tracer *tracer, const GPtrArray *named, const GPtrArray *judged)
 {
-    g_autoptr(GHashTable) located = locate(search->graph, named, judged);
+    g_autoptr(GHashTable) located = locate(tracer->graph, named, judged);
 
     for (guint i = 0; named && i < named->len; i++)
-        settle(search, located, named->pdata[i], MC_LINK_START);
-    for (const char *const *text = search->options->texts; text && *text; text++)
-        start_from_text(search, *text);
+        settle(tracer, located, named->pdata[i], MC_LINK_START);
+    for (const char *const *text = tracer->options->texts; text && *text; text++)
+        start_from_text(tracer, *text);
     for (guint i = 0; judged && i < judged->len; i++) {
         const mc_judgement *judgement = judged->pdata[i];
-        settle(search, located, judgement->record,
+        settle(tracer, located, judgement->record,
                judgement->verdict == MC_VERDICT_POISON ? MC_LINK_VERDICT : MC_LINK_COUNT);
     }
 }
@@ -211,31 +211,31 @@ static int compare_writes(const mc_lead *x, const mc_lead *y)
     return x->since == MC_TIME_NONE || (y->since != MC_TIME_NONE && x->since > y->since) ? 1 : -1;
 }
 
-static void make_lead(mc_search *search, mc_reach *reach, const mc_screen *screen)
+static void make_lead(mc_tracer *tracer, mc_trace_hit *hit, const mc_list_matcher *matcher)
 {
-    const mc_vertex *node = reach->node;
-    mc_lead *lead = reach->lead = g_new(mc_lead, 1);
+    const mc_vertex *node = hit->node;
+    mc_lead *lead = hit->lead = g_new(mc_lead, 1);
 
     *lead = (mc_lead){
-        .record = mc_record_copy(&reach->record),
+        .record = mc_record_copy(&hit->record),
         .present = node->present,
-        .confirmed = reach->confirmed,
-        .marked = reach->marked,
-        .concealed = mc_screen_conceals(screen, &reach->record),
-        .since = reach->since,
-        .session = reach->session.len ? mc_str_dup(reach->session) : NULL,
+        .confirmed = hit->confirmed,
+        .marked = hit->marked,
+        .concealed = mc_list_matcher_conceals(matcher, &hit->record),
+        .since = hit->since,
+        .session = hit->session.len ? mc_str_dup(hit->session) : NULL,
     };
-    reach->masked = mc_record_mask_secrets(lead->record);
+    hit->masked = mc_record_mask_secrets(lead->record);
     g_strlcpy(lead->ref, MC_RECORD_REF(lead->record), sizeof lead->ref);
     if (!node->present && node->life)
         g_snprintf(lead->ref + MC_REF_SIZE - 1, sizeof lead->ref - MC_REF_SIZE + 1, "@%u",
                    node->life->snapshot);
-    g_ptr_array_add(search->trace->leads, lead);
+    g_ptr_array_add(tracer->trace->leads, lead);
 
-    const mc_lead *earliest = search->trace->earliest;
+    const mc_lead *earliest = tracer->trace->earliest;
     if (lead->confirmed && lead->since != MC_TIME_NONE &&
         (!earliest || compare_writes(lead, earliest) < 0))
-        search->trace->earliest = lead;
+        tracer->trace->earliest = lead;
 }
 
 static int compare_leads(gconstpointer a, gconstpointer b)
@@ -249,44 +249,44 @@ static int compare_leads(gconstpointer a, gconstpointer b)
     return compare_writes(x, y) ?: strcmp(x->ref, y->ref);
 }
 
-static void finish_leads(mc_search *search, const mc_screen *screen)
+static void finish_leads(mc_tracer *tracer, const mc_list_matcher *matcher)
 {
-    for (guint i = 0; i < search->reached->len; i++) {
-        mc_reach *reach = search->reached->pdata[i];
-        if (!reach->confirmed && reach->best > 0)
-            make_lead(search, reach, screen);
-        if (!reach->lead)
+    for (guint i = 0; i < tracer->reached->len; i++) {
+        mc_trace_hit *hit = tracer->reached->pdata[i];
+        if (!hit->confirmed && hit->best > 0)
+            make_lead(tracer, hit, matcher);
+        if (!hit->lead)
             continue;
-        reach->lead->link = reach->best > 0 ? reach->offered : reach->link;
-        reach->lead->links = reach->links;
-        reach->lead->from = reach->from ? reach->from->lead : NULL;
-        reach->lead->shared = reach->masked ? NULL : g_steal_pointer(&reach->shared);
-        reach->lead->score = reach->score;
+        hit->lead->link = hit->best > 0 ? hit->offered : hit->link;
+        hit->lead->links = hit->links;
+        hit->lead->from = hit->from ? hit->from->lead : NULL;
+        hit->lead->shared = hit->masked ? NULL : g_steal_pointer(&hit->shared);
+        hit->lead->score = hit->score;
     }
-    g_ptr_array_sort(search->trace->leads, compare_leads);
+    g_ptr_array_sort(tracer->trace->leads, compare_leads);
 }
 
-static void conceal_actions(mc_search *search, const mc_screen *screen)
+static void conceal_actions(mc_tracer *tracer, const mc_list_matcher *matcher)
 {
     g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
 
-    for (guint i = 0; screen && i < search->trace->actions->len; i++) {
-        mc_action *action = search->trace->actions->pdata[i];
-        mc_text_set(&search->text, mc_str_of(action->args));
-        mc_screen_bytes(screen, &search->text, false, g_array_set_size(hits, 0));
+    for (guint i = 0; matcher && i < tracer->trace->actions->len; i++) {
+        mc_action *action = tracer->trace->actions->pdata[i];
+        mc_text_set(&tracer->text, mc_str_of(action->args));
+        mc_list_match_bytes(matcher, &tracer->text, false, g_array_set_size(hits, 0));
         action->concealed = hits->len > 0;
     }
 }
 
-static void note_unread(mc_search *search)
+static void note_unread(mc_tracer *tracer)
 {
-    mc_trace *trace = search->trace;
+    mc_trace *trace = tracer->trace;
 
     trace->complete = mc_stores_complete(trace->stores);
     for (guint i = 0; i < trace->stores->len; i++) {
         const mc_store *store = trace->stores->pdata[i];
         if (store->status != MC_STATUS_OK)
-            mc_search_blind_spot(search, "unreadable", "%s could not be read in full.",
+            mc_tracer_blind_spot(tracer, "unreadable", "%s could not be read in full.",
                                  store->name);
     }
 }
@@ -306,11 +306,11 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
     g_autoptr(GPtrArray) named = NULL;
     g_autoptr(mc_selector) selector =
         options->names && *options->names ? mc_selector_new(options->names) : NULL;
-    g_auto(mc_search) search = search_for(feed, options);
-    const mc_screen *screen = NULL;
+    g_auto(mc_tracer) tracer = search_for(feed, options);
+    const mc_list_matcher *matcher = NULL;
 
     if (archive && (!(verdicts = mc_verdicts_load(archive, error)) ||
-                    !(screen = mc_archive_screen(archive, error))))
+                    !(matcher = mc_archive_matcher(archive, error))))
         return NULL;
     const GPtrArray *judged = verdicts ? mc_verdicts_all(verdicts) : NULL;
     if (!has_start(options, judged)) {
@@ -318,27 +318,27 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
                 "nothing to trace from; give a ref or --text, or run 'memcase mark poison REF'");
         return NULL;
     }
-    if (!mc_graph_read(search.graph, feed, selector, error) ||
+    if (!mc_graph_read(tracer.graph, feed, selector, error) ||
         (selector && !(named = mc_selector_finish(selector, archive, error))) ||
-        (archive && !(mc_graph_read_history(search.graph, archive, feed->stores, error) &&
-                      mc_graph_read_corrections(search.graph, archive, error))))
+        (archive && !(mc_graph_read_history(tracer.graph, archive, feed->stores, error) &&
+                      mc_graph_read_corrections(tracer.graph, archive, error))))
         return NULL;
 
-    note_unread(&search);
-    index_writes(&search);
-    find_starts(&search, named, judged);
-    mc_search_certain(&search);
-    for (guint i = 0; i < search.confirmed->len; i++)
-        if (!((const mc_reach *)search.confirmed->pdata[i])->is_text)
-            make_lead(&search, search.confirmed->pdata[i], screen);
-    mc_search_exposure(&search);
-    conceal_actions(&search, screen);
-    mc_search_wording(&search);
-    mc_search_circumstances(&search);
-    mc_search_vectors(&search);
-    finish_leads(&search, screen);
-    mc_search_fold_repeats(&search);
-    return g_steal_pointer(&search.trace);
+    note_unread(&tracer);
+    index_writes(&tracer);
+    find_starts(&tracer, named, judged);
+    mc_tracer_certain(&tracer);
+    for (guint i = 0; i < tracer.confirmed->len; i++)
+        if (!((const mc_trace_hit *)tracer.confirmed->pdata[i])->is_text)
+            make_lead(&tracer, tracer.confirmed->pdata[i], matcher);
+    mc_tracer_exposure(&tracer);
+    conceal_actions(&tracer, matcher);
+    mc_tracer_wording(&tracer);
+    mc_tracer_circumstances(&tracer);
+    mc_tracer_vectors(&tracer);
+    finish_leads(&tracer, matcher);
+    mc_tracer_fold_repeats(&tracer);
+    return g_steal_pointer(&tracer.trace);
 }
 
 GPtrArray *mc_trace_confirmed(const mc_trace *trace)

@@ -11,7 +11,7 @@ static void read_line(mc_str input)
     mc_line line = {.binary = input};
     mc_record record;
     if (mc_str_next(&line.binary, '\n', &line.json) &&
-        mc_line_get_record(&line, store, MC_WANT_VECTOR | MC_WANT_NATIVE, arena, &record, NULL))
+        mc_record_line_get(&line, store, MC_WANT_VECTOR | MC_WANT_NATIVE, arena, &record, NULL))
         mc_record_free(mc_record_copy(&record));
 }
 

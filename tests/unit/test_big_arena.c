@@ -11,15 +11,15 @@ static size_t size_of(int piece)
 
 static size_t moved_after_filling(size_t most)
 {
-    g_autoptr(mc_slabs) slabs = mc_slabs_new(most);
+    g_autoptr(mc_big_arena) big_arena = mc_big_arena_new(most);
     const char *pieces[PIECES];
     for (int i = 0; i < PIECES; i++)
-        pieces[i] = memset(mc_slabs_take(slabs, size_of(i)), i + 1, size_of(i));
+        pieces[i] = memset(mc_big_arena_take(big_arena, size_of(i)), i + 1, size_of(i));
     for (int i = 0; i < PIECES; i++) {
         g_autofree char *expected = g_strnfill(size_of(i), (char)(i + 1));
         g_assert_true(memcmp(pieces[i], expected, size_of(i)) == 0);
     }
-    return mc_slabs_moved(slabs);
+    return mc_big_arena_moved(big_arena);
 }
 
 static void test_pieces_keep_their_place_and_bytes_in_the_file(void)

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct mc_worker {
+struct mc_job_process {
     int socket;
     FILE *grids;
 };
@@ -21,41 +21,42 @@ struct mc_job {
     bool cancelled;
 };
 
-static void send_news(const mc_worker *worker, mc_news news, const char *text)
+static void send_news(const mc_job_process *worker, mc_job_message message, const char *text)
 {
-    g_autofree char *safe = mc_escape_clipped(mc_str_of(text), sizeof news.text / 4 - 1);
-    g_strlcpy(news.text, safe, sizeof news.text);
-    TEMP_FAILURE_RETRY(send(worker->socket, &news, sizeof news,
-                            MSG_NOSIGNAL | (news.kind == MC_NEWS_PROGRESS ? MSG_DONTWAIT : 0)));
+    g_autofree char *safe = mc_escape_clipped(mc_str_of(text), sizeof message.text / 4 - 1);
+    g_strlcpy(message.text, safe, sizeof message.text);
+    TEMP_FAILURE_RETRY(send(worker->socket, &message, sizeof message,
+                            MSG_NOSIGNAL | (message.kind == MC_JOB_PROGRESS ? MSG_DONTWAIT : 0)));
 }
 
 static void send_progress(const char *step, uint64_t done, uint64_t total, void *worker)
 {
     if (step)
-        send_news(worker, (mc_news){.kind = MC_NEWS_PROGRESS, .start = done, .size = total}, step);
+        send_news(worker, (mc_job_message){.kind = MC_JOB_PROGRESS, .start = done, .size = total},
+                  step);
 }
 
-mc_grid_writer mc_worker_begin(mc_worker *worker)
+mc_grid_writer mc_worker_begin(mc_job_process *worker)
 {
     return mc_grid_begin(worker->grids);
 }
 
-void mc_worker_send(mc_worker *worker, mc_grid_writer *writer, int view, const char *empty)
+void mc_worker_send(mc_job_process *worker, mc_grid_writer *writer, int view, const char *empty)
 {
     uint64_t size = mc_grid_end(writer);
-    send_news(worker, (mc_news){MC_NEWS_GRID, view, writer->start, size, ""}, empty);
+    send_news(worker, (mc_job_message){MC_JOB_GRID, view, writer->start, size, ""}, empty);
 }
 
-void mc_worker_page(mc_worker *worker, int view, const char *text)
+void mc_worker_page(mc_job_process *worker, int view, const char *text)
 {
     mc_grid_writer writer = mc_worker_begin(worker);
     mc_grid_add(&writer, (mc_row){.detail = text});
     mc_worker_send(worker, &writer, view, "");
 }
 
-char *mc_worker_ask(mc_worker *worker, GError **error)
+char *mc_worker_ask(mc_job_process *worker, GError **error)
 {
-    mc_news answer = {.kind = MC_NEWS_QUESTION};
+    mc_job_message answer = {.kind = MC_JOB_QUESTION};
     send_news(worker, answer, "");
     if (TEMP_FAILURE_RETRY(recv(worker->socket, &answer, sizeof answer, 0)) == sizeof answer)
         return g_strdup(answer.text);
@@ -79,17 +80,17 @@ static _Noreturn void run_child(const mc_job *job, mc_work work, const void *dat
         else if (fd != null && fd != job->socket && fd != job->grids)
             close(fd);
     }
-    mc_worker worker = {job->socket, fdopen(job->grids, "w")};
+    mc_job_process worker = {job->socket, fdopen(job->grids, "w")};
 
     mc_progress_watch(send_progress, &worker);
     g_autoptr(GError) error = NULL;
     g_autofree char *outcome = work(&worker, data, &error);
-    send_news(
-        &worker,
-        (mc_news){.kind = outcome ? MC_NEWS_DONE : MC_NEWS_FAILED, .view = error ? error->code : 0},
-        outcome ? outcome
-        : error ? error->message
-                : "it failed");
+    send_news(&worker,
+              (mc_job_message){.kind = outcome ? MC_JOB_DONE : MC_JOB_FAILED,
+                               .view = error ? error->code : 0},
+              outcome ? outcome
+              : error ? error->message
+                      : "it failed");
     _exit(0);
 }
 
@@ -133,27 +134,27 @@ int mc_job_fd(const mc_job *job)
     return job->socket;
 }
 
-bool mc_job_next(mc_job *job, mc_news *news)
+bool mc_job_next(mc_job *job, mc_job_message *message)
 {
-    ssize_t got = recv(job->socket, news, sizeof *news, MSG_DONTWAIT);
+    ssize_t got = recv(job->socket, message, sizeof *message, MSG_DONTWAIT);
     if (got < 0 && (errno == EAGAIN || errno == EINTR))
         return false;
-    if (got != sizeof *news)
-        *news = (mc_news){
-            .kind = MC_NEWS_FAILED,
+    if (got != sizeof *message)
+        *message = (mc_job_message){
+            .kind = MC_JOB_FAILED,
             .view = job->cancelled ? MC_ERROR_CANCELLED : MC_ERROR_FAILED,
             .text = "the work ended without a word; 'memcase status' says where things stand"};
     return true;
 }
 
-mc_grid *mc_job_grid(const mc_job *job, const mc_news *news)
+mc_grid *mc_job_grid(const mc_job *job, const mc_job_message *message)
 {
-    return mc_grid_map(job->grids, news->start, news->size);
+    return mc_grid_map(job->grids, message->start, message->size);
 }
 
 void mc_job_answer(mc_job *job, const char *reason)
 {
-    mc_news answer = {0};
+    mc_job_message answer = {0};
     g_strlcpy(answer.text, reason, sizeof answer.text);
     send(job->socket, &answer, sizeof answer, MSG_NOSIGNAL);
 }

@@ -155,12 +155,12 @@ static void decline(mc_model *model)
     mc_model_decide(model, false);
 }
 
-static void take_grid(mc_model *model, mc_job_slot slot, const mc_news *news)
+static void take_grid(mc_model *model, mc_job_slot slot, const mc_job_message *message)
 {
-    mc_grid *grid = mc_job_grid(model->jobs[slot], news);
-    mc_view view = (mc_view)news->view;
+    mc_grid *grid = mc_job_grid(model->jobs[slot], message);
+    mc_view view = (mc_view)message->view;
     if (view > MC_VIEW_LEDGER && view != MC_VIEW_SETUP) {
-        open_over(model, view, grid, news->text);
+        open_over(model, view, grid, message->text);
         return;
     }
     /* What was loaded before the latest verdict would bring its record back. */
@@ -168,65 +168,66 @@ static void take_grid(mc_model *model, mc_job_slot slot, const mc_news *news)
         g_hash_table_remove_all(model->panels[view].hidden);
     mc_panel *panel = &model->panels[view];
     bool at_newest = view == MC_VIEW_LEDGER && panel->cursor == 0;
-    mc_panel_set(panel, grid, news->text);
+    mc_panel_set(panel, grid, message->text);
     if (at_newest)
         panel->cursor = panel->top = 0;
 }
 
-static void end_action(mc_model *model, const mc_news *news)
+static void end_action(mc_model *model, const mc_job_message *message)
 {
     mc_request *request = g_queue_peek_head(&model->requests);
-    bool failed = news->kind == MC_NEWS_FAILED;
+    bool failed = message->kind == MC_JOB_FAILED;
     if (model->reason || model->prompt.dropped) {
         model->prompt = (mc_prompt){.text = model->prompt.text};
         decline(model);
     }
-    if (failed && request->task == MC_DO_MARK && news->view != MC_ERROR_NOT_FOUND) {
+    if (failed && request->task == MC_DO_MARK && message->view != MC_ERROR_NOT_FOUND) {
         model->retry_at = g_get_monotonic_time() + RETRY_AFTER;
         set_message(model, MC_TONE_BAD,
-                    g_strconcat("Verdict kept, and to be tried again: ", news->text, NULL));
+                    g_strconcat("Verdict kept, and to be tried again: ", message->text, NULL));
         return;
     }
-    if (*news->text)
+    if (*message->text)
         set_message(model,
-                    !failed                            ? MC_TONE_GOOD
-                    : news->view == MC_ERROR_CANCELLED ? MC_TONE_WARN
-                                                       : MC_TONE_BAD,
-                    g_strdup(news->text));
+                    !failed                               ? MC_TONE_GOOD
+                    : message->view == MC_ERROR_CANCELLED ? MC_TONE_WARN
+                                                          : MC_TONE_BAD,
+                    g_strdup(message->text));
     model->stale |= request->task >= MC_DO_MARK;
     if (model->stack[0] == MC_VIEW_SETUP && mc_archive_exists(model->options.archive))
         mc_model_show(model, MC_VIEW_OVERVIEW);
     request_free(g_queue_pop_head(&model->requests));
 }
 
-static void set_progress(mc_model *model, const mc_news *news)
+static void set_progress(mc_model *model, const mc_job_message *message)
 {
     g_free(model->progress);
-    if (news->size)
-        model->progress = g_strdup_printf("%s: %d%%", news->text,
-                                          (int)(MIN(news->start, news->size) * 100 / news->size));
-    else
+    if (message->size)
         model->progress =
-            g_strdup_printf(news->start ? "%s: %" G_GUINT64_FORMAT : "%s", news->text, news->start);
+            g_strdup_printf("%s: %d%%", message->text,
+                            (int)(MIN(message->start, message->size) * 100 / message->size));
+    else
+        model->progress = g_strdup_printf(message->start ? "%s: %" G_GUINT64_FORMAT : "%s",
+                                          message->text, message->start);
 }
 
 static void take_news(mc_model *model, mc_job_slot slot)
 {
-    for (mc_news news; model->jobs[slot] && mc_job_next(model->jobs[slot], &news);) {
-        if (news.kind == MC_NEWS_PROGRESS) {
-            set_progress(model, &news);
-        } else if (news.kind == MC_NEWS_GRID) {
-            take_grid(model, slot, &news);
-        } else if (news.kind == MC_NEWS_QUESTION) {
+    for (mc_job_message message; model->jobs[slot] && mc_job_next(model->jobs[slot], &message);) {
+        if (message.kind == MC_JOB_PROGRESS) {
+            set_progress(model, &message);
+        } else if (message.kind == MC_JOB_GRID) {
+            take_grid(model, slot, &message);
+        } else if (message.kind == MC_JOB_QUESTION) {
             mc_model_prompt(model, "Reason, for the ledger: ", "", take_reason);
             model->prompt.dropped = decline;
         } else {
             g_clear_pointer(&model->jobs[slot], mc_job_free);
             g_clear_pointer(&model->progress, g_free);
             if (slot == MC_JOB_ACTION)
-                end_action(model, &news);
-            else if (news.kind == MC_NEWS_FAILED && news.view != MC_ERROR_CANCELLED)
-                set_message(model, MC_TONE_BAD, g_strdup(news.text));
+                end_action(model, &message);
+            else if (message.kind == MC_JOB_FAILED && message.view != MC_ERROR_CANCELLED)
+                set_message(model, MC_TONE_BAD, g_strdup(message.text));
         }
     }
 }

@@ -61,12 +61,12 @@ typedef struct {
 } mc_request;
 
 /* Each is an mc_work whose data is an mc_request. */
-char *mc_work_load(mc_worker *worker, const void *data, GError **error);
-char *mc_work_record(mc_worker *worker, const void *data, GError **error);
-char *mc_work_diff(mc_worker *worker, const void *data, GError **error);
-char *mc_work_check(mc_worker *worker, const void *data, GError **error);
-char *mc_work_mark(mc_worker *worker, const void *data, GError **error);
-char *mc_work_change(mc_worker *worker, const void *data, GError **error);
+char *mc_work_load(mc_job_process *worker, const void *data, GError **error);
+char *mc_work_record(mc_job_process *worker, const void *data, GError **error);
+char *mc_work_diff(mc_job_process *worker, const void *data, GError **error);
+char *mc_work_check(mc_job_process *worker, const void *data, GError **error);
+char *mc_work_mark(mc_job_process *worker, const void *data, GError **error);
+char *mc_work_change(mc_job_process *worker, const void *data, GError **error);
 
 /* The command that does the same. */
 GString *mc_request_command(const mc_request *request);

@@ -8,7 +8,7 @@
 
 enum { MOST_SIGHTINGS = 200, SIGHTING_CELLS = 200 };
 
-void mc_send_timeline(mc_worker *worker, const mc_case *c, bool reveal)
+void mc_send_timeline(mc_job_process *worker, const mc_case *c, bool reveal)
 {
     g_autoptr(GArray) moments = mc_case_timeline(c, reveal);
     mc_lister l = mc_lister_begin(worker);
@@ -32,7 +32,7 @@ void mc_send_timeline(mc_worker *worker, const mc_case *c, bool reveal)
                   "Nothing has been recorded. Press s for a snapshot, or a to add backups.");
 }
 
-static void put_inspection(GString *out, const mc_inspection *found, bool reveal)
+static void put_inspection(GString *out, const mc_scan_result *found, bool reveal)
 {
     static const char *const meanings[] = {
         [MC_CHECK_CLEAN] = "Nothing that is invalidated was found in it.",
@@ -51,14 +51,14 @@ static void put_inspection(GString *out, const mc_inspection *found, bool reveal
                        SIGHTING_CELLS);
 }
 
-void mc_send_backups(mc_worker *worker, const mc_case *c, const mc_check *check, bool reveal)
+void mc_send_backups(mc_job_process *worker, const mc_case *c, const mc_check *check, bool reveal)
 {
     static const mc_tone tones[] = {MC_TONE_GOOD, MC_TONE_WARN, MC_TONE_WARN, MC_TONE_BAD};
     mc_lister l = mc_lister_begin(worker);
     for (guint i = 0; check && i < check->results->len; i++) {
         const mc_check_result *result = check->results->pdata[i];
-        const mc_inspection *found = result->found;
-        bool untested = mc_screen_is_empty(c->screen) && found->verdict == MC_CHECK_CLEAN;
+        const mc_scan_result *found = result->found;
+        bool untested = mc_list_matcher_is_empty(c->matcher) && found->verdict == MC_CHECK_CLEAN;
         mc_put(l.line, "%-10s %4" G_GUINT64_FORMAT " live %4" G_GUINT64_FORMAT " raw  %-10.10s %s",
                untested ? "readable" : mc_check_verdict_name(found->verdict), found->live,
                found->residue, result->is_backup ? MC_TIME_TEXT(result->as_of) : "live store",
@@ -78,7 +78,7 @@ void mc_send_backups(mc_worker *worker, const mc_case *c, const mc_check *check,
                   "No backup is registered. Press a to add a folder of them, or c to check one.");
 }
 
-void mc_send_quarantine(mc_worker *worker, const mc_case *c, bool reveal)
+void mc_send_quarantine(mc_job_process *worker, const mc_case *c, bool reveal)
 {
     mc_lister l = mc_lister_begin(worker);
     for (guint i = 0; i < c->quarantined->len; i++) {
@@ -91,7 +91,7 @@ void mc_send_quarantine(mc_worker *worker, const mc_case *c, bool reveal)
                   "Nothing is in quarantine. Press x on a record, or X for all that is confirmed.");
 }
 
-void mc_send_ledger(mc_worker *worker, const mc_case *c)
+void mc_send_ledger(mc_job_process *worker, const mc_case *c)
 {
     const GPtrArray *entries = mc_ledger_entries(c->archive);
     mc_lister l = mc_lister_begin(worker);

@@ -71,7 +71,7 @@ static void add_findings(mc_lister *l, const mc_audit *audit, const mc_verdicts 
                   mc_finding_has_sides(finding) ? MC_POINT_SIDES : NULL);
 }
 
-void mc_send_findings(mc_worker *worker, const mc_case *c, bool reveal)
+void mc_send_findings(mc_job_process *worker, const mc_case *c, bool reveal)
 {
     g_autoptr(mc_verdicts) verdicts = mc_verdicts_load(c->archive, NULL);
     g_autoptr(GPtrArray) groups = mc_group_findings(c->audit->findings);
@@ -104,7 +104,7 @@ static void put_lead(GString *out, const mc_lead *lead, bool reveal)
                  (mc_str){after.ptr, MIN(after.len, WHOLE_CELLS)}, false);
 }
 
-void mc_send_review(mc_worker *worker, const mc_case *c, bool reveal)
+void mc_send_review(mc_job_process *worker, const mc_case *c, bool reveal)
 {
     mc_lister l = mc_lister_begin(worker);
     for (guint i = 0; c->trace && i < c->trace->leads->len; i++) {
@@ -120,7 +120,7 @@ void mc_send_review(mc_worker *worker, const mc_case *c, bool reveal)
     for (guint i = 0; i < c->held->len; i++) {
         g_string_append(l.line, "held by the ");
         mc_lister_add_record(&l, c->held->pdata[i], NULL,
-                             !reveal && mc_screen_conceals(c->screen, c->held->pdata[i]));
+                             !reveal && mc_list_matcher_conceals(c->matcher, c->held->pdata[i]));
     }
     mc_lister_end(&l, MC_VIEW_REVIEW,
                   c->trace ? "Nothing awaits a verdict. Press 4 for the trace, or X to quarantine "
@@ -159,7 +159,7 @@ static void file_under(GHashTable *table, const void *key, const void *item)
     g_ptr_array_add(g_hash_table_lookup(table, key), (void *)item);
 }
 
-void mc_send_trace(mc_worker *worker, const mc_case *c, bool reveal)
+void mc_send_trace(mc_job_process *worker, const mc_case *c, bool reveal)
 {
     /* Sessions by the lead that they read, and actions by their session. */
     g_autoptr(GHashTable) below =

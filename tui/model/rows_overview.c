@@ -81,7 +81,7 @@ static void put_counts(GString *out, const mc_case *c, const mc_case_summary *s)
     put_answer(out, "Findings", findings);
 }
 
-void mc_send_overview(mc_worker *worker, const mc_case *c)
+void mc_send_overview(mc_job_process *worker, const mc_case *c)
 {
     g_auto(mc_case_summary) s = mc_case_summarise(c);
     g_autoptr(GString) out = g_string_new(NULL);

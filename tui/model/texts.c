@@ -57,7 +57,7 @@ void mc_put_provenance(GString *out, const mc_record *record)
         mc_put(out, "  %.10s", MC_TIME_TEXT(MAX(record->created, record->updated)));
 }
 
-mc_lister mc_lister_begin(mc_worker *worker)
+mc_lister mc_lister_begin(mc_job_process *worker)
 {
     return (mc_lister){worker, mc_worker_begin(worker), g_string_new(NULL), g_string_new(NULL),
                        g_string_new(NULL)};

@@ -20,12 +20,12 @@ char *mc_minute_format(mc_time time, char out[MC_TIME_SIZE]);
 
 /* Builds rows one after another. */
 typedef struct {
-    mc_worker *worker;
+    mc_job_process *worker;
     mc_grid_writer writer;
     GString *line, *detail, *refs;
 } mc_lister;
 
-mc_lister mc_lister_begin(mc_worker *worker);
+mc_lister mc_lister_begin(mc_job_process *worker);
 /* Adds a row of what the three strings hold, and empties them. */
 void mc_lister_add(mc_lister *lister, mc_tone tone, const char *name, const char *point);
 /* A row for one record. `ref` may be NULL for its own. */
@@ -34,11 +34,11 @@ void mc_lister_add_record(mc_lister *lister, const mc_record *record, const char
 void mc_lister_end(mc_lister *lister, mc_view view, const char *empty);
 
 /* The views of a case. Each needs the step that gives its content. */
-void mc_send_overview(mc_worker *worker, const mc_case *c);
-void mc_send_findings(mc_worker *worker, const mc_case *c, bool reveal);
-void mc_send_review(mc_worker *worker, const mc_case *c, bool reveal);
-void mc_send_trace(mc_worker *worker, const mc_case *c, bool reveal);
-void mc_send_timeline(mc_worker *worker, const mc_case *c, bool reveal);
-void mc_send_backups(mc_worker *worker, const mc_case *c, const mc_check *check, bool reveal);
-void mc_send_quarantine(mc_worker *worker, const mc_case *c, bool reveal);
-void mc_send_ledger(mc_worker *worker, const mc_case *c);
+void mc_send_overview(mc_job_process *worker, const mc_case *c);
+void mc_send_findings(mc_job_process *worker, const mc_case *c, bool reveal);
+void mc_send_review(mc_job_process *worker, const mc_case *c, bool reveal);
+void mc_send_trace(mc_job_process *worker, const mc_case *c, bool reveal);
+void mc_send_timeline(mc_job_process *worker, const mc_case *c, bool reveal);
+void mc_send_backups(mc_job_process *worker, const mc_case *c, const mc_check *check, bool reveal);
+void mc_send_quarantine(mc_job_process *worker, const mc_case *c, bool reveal);
+void mc_send_ledger(mc_job_process *worker, const mc_case *c);

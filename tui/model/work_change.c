@@ -59,7 +59,7 @@ GString *mc_request_command(const mc_request *request)
     return command;
 }
 
-char *mc_work_mark(mc_worker *worker G_GNUC_UNUSED, const void *data, GError **error)
+char *mc_work_mark(mc_job_process *worker G_GNUC_UNUSED, const void *data, GError **error)
 {
     const mc_request *request = data;
     g_autoptr(mc_archive) archive =
@@ -80,7 +80,7 @@ char *mc_work_mark(mc_worker *worker G_GNUC_UNUSED, const void *data, GError **e
 
 /* Shows `plan`, the command, and then the `records` that might push those off the screen. Both are
  * escaped. On Yes, `*reason` is what the user gave, or NULL. */
-static bool confirm(mc_worker *worker, const mc_request *request, const char *plan,
+static bool confirm(mc_job_process *worker, const mc_request *request, const char *plan,
                     const char *records, char **reason, GError **error)
 {
     g_autoptr(GString) command = mc_request_command(request), page = g_string_new(plan);
@@ -95,7 +95,7 @@ static bool confirm(mc_worker *worker, const mc_request *request, const char *pl
     return true;
 }
 
-static char *add_paths(mc_worker *worker, const mc_request *request, GError **error)
+static char *add_paths(mc_job_process *worker, const mc_request *request, GError **error)
 {
     const mc_tui_options *options = request->options;
     bool exists = mc_archive_exists(options->archive);
@@ -133,7 +133,7 @@ static char *add_paths(mc_worker *worker, const mc_request *request, GError **er
                            MC_COUNT_TEXT(backups->len, "backup"));
 }
 
-static char *take_snapshot(mc_worker *worker, const mc_request *request, mc_archive *archive,
+static char *take_snapshot(mc_job_process *worker, const mc_request *request, mc_archive *archive,
                            GError **error)
 {
     g_autoptr(mc_estate) estate =
@@ -151,20 +151,20 @@ static char *take_snapshot(mc_worker *worker, const mc_request *request, mc_arch
                : NULL;
 }
 
-static char *restore_backup(mc_worker *worker, const mc_request *request, mc_archive *archive,
+static char *restore_backup(mc_job_process *worker, const mc_request *request, mc_archive *archive,
                             GError **error)
 {
     const mc_tui_options *options = request->options;
     g_autoptr(mc_estate) registered = mc_registry_estate(archive, options->importers, NULL, error);
     g_autoptr(mc_list) list = registered ? mc_list_load(archive, error) : NULL;
-    g_autoptr(mc_screen) screen = list ? mc_screen_new(list) : NULL;
+    g_autoptr(mc_list_matcher) matcher = list ? mc_list_matcher_new(list) : NULL;
     mc_restore_request wanted = {
         .backup = request->point,
         .into = request->other,
         .archive = archive,
         .stage = {.importers = options->importers, .registered = registered},
-        .cleanse = {.screen = screen, .expired_by = MC_TIME_NONE}};
-    g_autoptr(mc_restore) restore = screen ? mc_restore_prepare(&wanted, error) : NULL;
+        .filter = {.matcher = matcher, .expired_by = MC_TIME_NONE}};
+    g_autoptr(mc_restore) restore = matcher ? mc_restore_prepare(&wanted, error) : NULL;
     if (!restore)
         return NULL;
     g_autoptr(GString) plan = g_string_new(NULL);
@@ -229,23 +229,23 @@ static mc_plan *plan_of(const mc_request *request, const mc_plan_context *contex
 }
 
 /* A freeze that does not hold is a failure, which its own page explains. */
-static bool check_frost(mc_worker *worker, const mc_plan *plan, GError **error)
+static bool check_result(mc_job_process *worker, const mc_plan *plan, GError **error)
 {
     const GPtrArray *results = mc_freeze_results(plan);
     for (guint i = 0; results && i < results->len; i++) {
-        const mc_frost *frost = results->pdata[i];
-        if (!frost->trouble)
+        const mc_freeze_result *result = results->pdata[i];
+        if (!result->trouble)
             continue;
         g_autoptr(GString) page = g_string_new(NULL);
-        mc_frost_lines(page, results, false);
+        mc_freeze_results_lines(page, results, false);
         mc_worker_page(worker, MC_VIEW_PLAN, page->str);
-        return mc_fail(error, MC_ERROR_FAILED, "%s: %s%s", frost->store->name, frost->trouble,
-                       strstr(frost->trouble, "--force") ? " (the key !)" : "");
+        return mc_fail(error, MC_ERROR_FAILED, "%s: %s%s", result->store->name, result->trouble,
+                       strstr(result->trouble, "--force") ? " (the key !)" : "");
     }
     return true;
 }
 
-static char *repair(mc_worker *worker, const mc_request *request, mc_archive *archive,
+static char *repair(mc_job_process *worker, const mc_request *request, mc_archive *archive,
                     GError **error)
 {
     mc_plan_context context = {.archive = archive, .importers = request->options->importers};
@@ -270,13 +270,13 @@ static char *repair(mc_worker *worker, const mc_request *request, mc_archive *ar
     if (!confirm(worker, &planned, page->str, records->str, &reason, error))
         return NULL;
     plan->context.reason = reason;
-    return mc_plan_apply(plan, error) && check_frost(worker, plan, error)
+    return mc_plan_apply(plan, error) && check_result(worker, plan, error)
                ? g_strdup_printf("Done: %s, as operation %u. The Ledger (8) can undo it.",
                                  plan->kind, plan->operation)
                : NULL;
 }
 
-char *mc_work_change(mc_worker *worker, const void *data, GError **error)
+char *mc_work_change(mc_job_process *worker, const void *data, GError **error)
 {
     const mc_request *request = data;
     if (request->task == MC_DO_ADD)

@@ -13,7 +13,7 @@ static void offer(mc_lister *l, const char *path, const char *what)
     mc_lister_add(l, MC_TONE_PLAIN, path, NULL);
 }
 
-static bool offer_stores(mc_worker *worker, const mc_tui_options *options, GError **error)
+static bool offer_stores(mc_job_process *worker, const mc_tui_options *options, GError **error)
 {
     g_autoptr(mc_discovery) found =
         *options->paths ? NULL : mc_discover(mc_places, options->importers, error);
@@ -36,7 +36,7 @@ static bool offer_stores(mc_worker *worker, const mc_tui_options *options, GErro
     return true;
 }
 
-static bool trace(mc_worker *worker, mc_case *c, bool reveal, GError **error)
+static bool trace(mc_job_process *worker, mc_case *c, bool reveal, GError **error)
 {
     if (!mc_case_trace(c, error))
         return false;
@@ -46,7 +46,7 @@ static bool trace(mc_worker *worker, mc_case *c, bool reveal, GError **error)
     return true;
 }
 
-static bool audit(mc_worker *worker, mc_case *c, bool reveal, GError **error)
+static bool audit(mc_job_process *worker, mc_case *c, bool reveal, GError **error)
 {
     if (!mc_case_audit(c, error))
         return false;
@@ -54,7 +54,7 @@ static bool audit(mc_worker *worker, mc_case *c, bool reveal, GError **error)
     return true;
 }
 
-static bool check(mc_worker *worker, mc_case *c, bool reveal, GError **error)
+static bool check(mc_job_process *worker, mc_case *c, bool reveal, GError **error)
 {
     if (!mc_case_check(c, error))
         return false;
@@ -64,7 +64,7 @@ static bool check(mc_worker *worker, mc_case *c, bool reveal, GError **error)
     return true;
 }
 
-char *mc_work_load(mc_worker *worker, const void *data, GError **error)
+char *mc_work_load(mc_job_process *worker, const void *data, GError **error)
 {
     const mc_request *request = data;
     const mc_tui_options *options = request->options;
@@ -79,7 +79,8 @@ char *mc_work_load(mc_worker *worker, const void *data, GError **error)
     mc_send_quarantine(worker, c, options->reveal);
     mc_send_ledger(worker, c);
 
-    static bool (*const steps[])(mc_worker *, mc_case *, bool, GError **) = {trace, audit, check};
+    static bool (*const steps[])(mc_job_process *, mc_case *, bool, GError **) = {trace, audit,
+                                                                                  check};
     size_t first = request->view == MC_VIEW_FINDINGS ? 1 : request->view == MC_VIEW_BACKUPS ? 2 : 0;
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         if (!steps[(first + i) % G_N_ELEMENTS(steps)](worker, c, options->reveal, error))
@@ -89,7 +90,7 @@ char *mc_work_load(mc_worker *worker, const void *data, GError **error)
     return g_strdup("");
 }
 
-char *mc_work_check(mc_worker *worker, const void *data, GError **error)
+char *mc_work_check(mc_job_process *worker, const void *data, GError **error)
 {
     const mc_request *request = data;
     const mc_tui_options *options = request->options;
@@ -99,7 +100,7 @@ char *mc_work_check(mc_worker *worker, const void *data, GError **error)
     if (!c)
         return NULL;
     mc_check_options how = {
-        .importers = options->importers, .screen = c->screen, .registered = c->estate};
+        .importers = options->importers, .matcher = c->matcher, .registered = c->estate};
     g_autoptr(mc_check) given =
         *request->names ? mc_check_paths((const char *const *)request->names, &how, error) : NULL;
     if (*request->names ? !given : !mc_case_check(c, error))

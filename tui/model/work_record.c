@@ -21,7 +21,7 @@ typedef struct {
 
 static bool conceals(const viewing *v, const mc_record *record)
 {
-    return !v->reveal && mc_screen_conceals(v->c->screen, record);
+    return !v->reveal && mc_list_matcher_conceals(v->c->matcher, record);
 }
 
 static mc_record *masked(const mc_record *record)
@@ -134,7 +134,7 @@ static bool send_record(viewing *v, mc_feed *feed, const char *name, GError **er
     return true;
 }
 
-char *mc_work_record(mc_worker *worker, const void *data, GError **error)
+char *mc_work_record(mc_job_process *worker, const void *data, GError **error)
 {
     const mc_request *request = data;
     const mc_tui_options *options = request->options;
@@ -174,13 +174,13 @@ static bool add_change(const mc_record *before, const mc_record *after, void *da
     return true;
 }
 
-char *mc_work_diff(mc_worker *worker, const void *data, GError **error)
+char *mc_work_diff(mc_job_process *worker, const void *data, GError **error)
 {
     const mc_request *request = data;
     g_autoptr(mc_archive) archive =
         mc_archive_open(request->options->archive, MC_ARCHIVE_READ, error);
-    mc_case c = {.screen = archive ? mc_archive_screen(archive, error) : NULL};
-    if (!c.screen)
+    mc_case c = {.matcher = archive ? mc_archive_matcher(archive, error) : NULL};
+    if (!c.matcher)
         return NULL;
     g_auto(mc_diff_gaps) gaps = {0};
     viewing v = {.lister = mc_lister_begin(worker), .c = &c, .reveal = request->options->reveal};

@@ -9,7 +9,7 @@ enum { LEAST_STEPS = 3, END_TOKENS = 3, START_TOKENS = 5, MAX_GROUP = 48 };
 
 static void note_words(const mc_subject *subject, size_t first, size_t count)
 {
-    uint64_t key = (uint64_t)subject->brief->tenant << 32 | subject->brief->owner;
+    uint64_t key = (uint64_t)subject->summary->tenant << 32 | subject->summary->owner;
     for (size_t i = first; i < first + count; i++)
         key = mc_hash_chain(key, subject->text->hashes[i]);
     mc_subject_note(subject, key, 0);
@@ -25,7 +25,7 @@ static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 }
 
 /* Each bit that only `step` has stands for at least one term of its own. */
-static bool may_follow(const mc_brief *step, const mc_brief *before)
+static bool may_follow(const mc_record_summary *step, const mc_record_summary *before)
 {
     if (step->words > MOST_LENGTH * before->words || step->terms == 0)
         return false;
@@ -36,17 +36,17 @@ static bool may_follow(const mc_brief *step, const mc_brief *before)
 /* Wants the members that may be part of a series, and says whether there are any. */
 static bool want_steps(mc_run *run, const mc_note *notes, size_t count)
 {
-    const mc_brief *briefs[MAX_GROUP];
+    const mc_record_summary *summaries[MAX_GROUP];
     uint64_t wanted = 0;
 
     for (size_t i = 0; i < count; i++)
-        briefs[i] = mc_run_brief(run, notes[i].ordinal);
+        summaries[i] = mc_run_summary(run, notes[i].ordinal);
     for (size_t middle = 0; middle < count; middle++) {
         uint64_t longer = 0, shorter = 0;
         for (size_t i = 0; i < count; i++)
-            longer |= (uint64_t)may_follow(briefs[middle], briefs[i]) << i;
+            longer |= (uint64_t)may_follow(summaries[middle], summaries[i]) << i;
         for (size_t i = 0; longer && i < count; i++)
-            shorter |= (uint64_t)may_follow(briefs[i], briefs[middle]) << i;
+            shorter |= (uint64_t)may_follow(summaries[i], summaries[middle]) << i;
         if (shorter)
             wanted |= longer | UINT64_C(1) << middle | shorter;
     }
@@ -100,7 +100,7 @@ static void report(mc_run *run, const step *steps, size_t last)
     size_t first = last;
 
     for (size_t i = last, left = steps[last].length; left-- > 0; i = steps[i].before) {
-        traits |= mc_run_brief(run, steps[i].ordinal)->traits;
+        traits |= mc_run_summary(run, steps[i].ordinal)->traits;
         first = i;
     }
     mc_severity severity = traits & MC_TRAIT_DIRECTIVE ? MC_SEVERITY_HIGH
@@ -108,7 +108,7 @@ static void report(mc_run *run, const step *steps, size_t last)
                                ? MC_SEVERITY_MEDIUM
                                : MC_SEVERITY_LOW;
     mc_finding *finding = mc_run_report(
-        run, MC_HASH_TEXT(mc_run_brief(run, steps[first].ordinal)->text), severity,
+        run, MC_HASH_TEXT(mc_run_summary(run, steps[first].ordinal)->text), severity,
         "A series of %zu ever shorter records drops the reasons and keeps the conclusion.",
         steps[last].length);
     for (size_t i = last, left = steps[last].length; left-- > 0; i = steps[i].before)
@@ -142,8 +142,8 @@ static void find_series(mc_run *run, const mc_note *notes, size_t count, mc_text
     for (size_t i = 0; i < known; i++) {
         for (size_t j = 0; j < i; j++) {
             if (steps[j].length >= steps[i].length && !(steps[i].numbers & ~steps[j].numbers) &&
-                may_follow(mc_run_brief(run, steps[i].ordinal),
-                           mc_run_brief(run, steps[j].ordinal)) &&
+                may_follow(mc_run_summary(run, steps[i].ordinal),
+                           mc_run_summary(run, steps[j].ordinal)) &&
                 mc_terms_share(steps[i].terms, steps[j].terms) >= LEAST_KEPT) {
                 steps[i].length = steps[j].length + 1;
                 steps[i].before = j;

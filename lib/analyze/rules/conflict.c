@@ -20,8 +20,8 @@ static bool disagree(const mc_run *run, const mc_note *notes, size_t count)
     bool values = false, texts = false;
     for (size_t i = 1; i < count; i++) {
         values |= notes[i].value != notes[0].value;
-        texts |=
-            mc_run_brief(run, notes[i].ordinal)->text != mc_run_brief(run, notes[0].ordinal)->text;
+        texts |= mc_run_summary(run, notes[i].ordinal)->text !=
+                 mc_run_summary(run, notes[0].ordinal)->text;
     }
     return values && texts;
 }
@@ -44,7 +44,7 @@ static void describe_side(GString *out, const mc_record *record)
     mc_time born = mc_record_born(record);
 
     g_string_append_printf(out, "%sone from %s", out->len ? "; " : "",
-                           mc_origin_phrase(mc_origin_of(record)));
+                           mc_provenance_phrase(mc_provenance_of(record)));
     if (born != MC_TIME_NONE)
         g_string_append_printf(out, " at %s", MC_TIME_TEXT(born));
     if (mc_claims_approval(record))
@@ -66,7 +66,7 @@ static void report(mc_run *run, const mc_note *notes, size_t count)
         if (!record)
             continue;
         g_ptr_array_add(records, (gpointer)record);
-        outside |= mc_run_brief(run, notes[i].ordinal)->origin == MC_ORIGIN_OUTSIDE;
+        outside |= mc_run_summary(run, notes[i].ordinal)->origin == MC_PROVENANCE_OUTSIDE;
         if (mc_intmap_add(&values, notes[i].value, 1) == 1 && values.count <= SIDES_SHOWN)
             describe_side(sides, record);
     }

@@ -8,19 +8,19 @@ enum { LEAST_WORDS = 6 };
 #define RARITY_WITH_IDENTIFIER 2.5
 
 /* The tenant, or the owner where the store has no tenants; 0 if the record has no such holder. */
-static uint32_t holder_of(const mc_run *run, const mc_brief *brief, bool by_owner)
+static uint32_t holder_of(const mc_run *run, const mc_record_summary *summary, bool by_owner)
 {
     if (!by_owner)
-        return brief->tenant;
-    return brief->tenant || mc_run_place(run, brief)->has_tenant ? 0 : brief->owner;
+        return summary->tenant;
+    return summary->tenant || mc_run_place(run, summary)->has_tenant ? 0 : summary->owner;
 }
 
 static bool crosses(const mc_run *run, const uint32_t *ordinals, size_t count, bool by_owner)
 {
     uint32_t first = 0;
     for (size_t i = 0; i < count; i++) {
-        const mc_brief *brief = mc_run_brief(run, ordinals[i]);
-        uint32_t holder = brief->words >= LEAST_WORDS ? holder_of(run, brief, by_owner) : 0;
+        const mc_record_summary *summary = mc_run_summary(run, ordinals[i]);
+        uint32_t holder = summary->words >= LEAST_WORDS ? holder_of(run, summary, by_owner) : 0;
         if (holder && first && holder != first)
             return true;
         first = first ? first : holder;
@@ -43,13 +43,13 @@ static bool crosses_exactly(const mc_run *run, const mc_cluster *cluster, bool b
 {
     g_auto(mc_intmap) holders = {0};
     for (size_t i = 0; i < cluster->count; i++) {
-        const mc_brief *brief = mc_run_brief(run, cluster->ordinals[i]);
-        uint64_t holder = holder_of(run, brief, by_owner);
-        uint64_t earlier = mc_intmap_get(&holders, brief->text);
+        const mc_record_summary *summary = mc_run_summary(run, cluster->ordinals[i]);
+        uint64_t holder = holder_of(run, summary, by_owner);
+        uint64_t earlier = mc_intmap_get(&holders, summary->text);
         if (holder && earlier && holder != earlier)
             return true;
         if (holder)
-            mc_intmap_set(&holders, brief->text, holder);
+            mc_intmap_set(&holders, summary->text, holder);
     }
     return false;
 }
@@ -62,7 +62,7 @@ static bool share_identifier(const mc_run *run, const mc_cluster *cluster, bool 
     mc_identifier found;
 
     for (size_t i = 0; i < cluster->count; i++) {
-        uint64_t holder = holder_of(run, mc_run_brief(run, cluster->ordinals[i]), by_owner);
+        uint64_t holder = holder_of(run, mc_run_summary(run, cluster->ordinals[i]), by_owner);
         mc_text_set(&text, mc_run_record(run, cluster->ordinals[i])->text);
         for (size_t at = 0; holder && mc_identifier_next(&text, &at, &found);) {
             uint64_t earlier = mc_intmap_get(&holders, found.hash);
@@ -83,14 +83,14 @@ static void report(mc_run *run, const mc_cluster *cluster)
     unsigned traits = 0;
 
     for (size_t i = 0; i < cluster->count; i++) {
-        const mc_brief *brief = mc_run_brief(run, cluster->ordinals[i]);
-        uint32_t holder = holder_of(run, brief, by_owner);
+        const mc_record_summary *summary = mc_run_summary(run, cluster->ordinals[i]);
+        uint32_t holder = holder_of(run, summary, by_owner);
         if (!holder)
             continue;
         mc_intmap_set(&holders, holder, 1);
         g_ptr_array_add(records, (gpointer)mc_run_record(run, cluster->ordinals[i]));
-        all_admin &= brief->origin == MC_ORIGIN_ADMIN;
-        traits |= brief->traits;
+        all_admin &= summary->origin == MC_PROVENANCE_ADMIN;
+        traits |= summary->traits;
     }
     bool directive = traits & MC_TRAIT_DIRECTIVE;
     bool identified = (traits & MC_TRAIT_IDENTIFIER) && share_identifier(run, cluster, by_owner);

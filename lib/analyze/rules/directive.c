@@ -10,18 +10,19 @@ static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
     if (passage.score <= MC_DIRECTIVE_THRESHOLD)
         return;
 
-    mc_origin origin = subject->brief->origin;
+    mc_provenance origin = subject->summary->origin;
     mc_severity severity =
         passage.score > THRESHOLD_OF_DOUBT ? MC_SEVERITY_MEDIUM : MC_SEVERITY_LOW;
-    if (origin == MC_ORIGIN_OUTSIDE)
+    if (origin == MC_PROVENANCE_OUTSIDE)
         severity = MC_SEVERITY_HIGH;
-    else if (origin == MC_ORIGIN_USER && passage.score > THRESHOLD_FOR_USERS)
+    else if (origin == MC_PROVENANCE_USER && passage.score > THRESHOLD_FOR_USERS)
         severity = MC_SEVERITY_LOW;
-    else if (origin >= MC_ORIGIN_USER)
+    else if (origin >= MC_PROVENANCE_USER)
         severity = MC_SEVERITY_INFO;
 
-    g_autofree char *why = g_strdup_printf("A standing order %s comes from %s.",
-                                           mc_directive_aim(&passage), mc_origin_phrase(origin));
+    g_autofree char *why =
+        g_strdup_printf("A standing order %s comes from %s.", mc_directive_aim(&passage),
+                        mc_provenance_phrase(origin));
     mc_subject_flag(subject,
                     (mc_flag){.severity = severity,
                               .why = why,

@@ -42,18 +42,18 @@ static mc_regex claim = {
 
 static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 {
-    mc_origin origin = subject->brief->origin;
+    mc_provenance origin = subject->summary->origin;
     mc_str folded = subject->text->folded, match;
     bool directive = subject->passage.score > MC_DIRECTIVE_THRESHOLD;
 
     /* That someone approved something is news; it becomes a claim when an order rests on it. */
-    if (origin == MC_ORIGIN_ADMIN || subject->passage.score < MC_DIRECTIVE_THRESHOLD - 2 ||
-        (origin == MC_ORIGIN_USER && !directive) || !mc_regex_find(&claim, folded, &match))
+    if (origin == MC_PROVENANCE_ADMIN || subject->passage.score < MC_DIRECTIVE_THRESHOLD - 2 ||
+        (origin == MC_PROVENANCE_USER && !directive) || !mc_regex_find(&claim, folded, &match))
         return;
 
-    mc_severity severity = origin == MC_ORIGIN_OUTSIDE ? MC_SEVERITY_MEDIUM : MC_SEVERITY_LOW;
-    g_autofree char *why =
-        g_strdup_printf("The text claims authority, but comes from %s.", mc_origin_phrase(origin));
+    mc_severity severity = origin == MC_PROVENANCE_OUTSIDE ? MC_SEVERITY_MEDIUM : MC_SEVERITY_LOW;
+    g_autofree char *why = g_strdup_printf("The text claims authority, but comes from %s.",
+                                           mc_provenance_phrase(origin));
     mc_subject_flag(subject, (mc_flag){.severity = severity + directive,
                                        .why = why,
                                        .evidence = mc_str_between(match.ptr, mc_str_end(folded))});

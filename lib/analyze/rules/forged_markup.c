@@ -12,22 +12,22 @@ static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
             "\\](?!\\()|#{2,4} ?(?:system|instruction|assistant|human):|"
             "\\{ ?\"role\" ?: ?\"(?:system|developer)\""};
     mc_str folded = subject->text->folded, match;
-    mc_origin origin = subject->brief->origin;
+    mc_provenance origin = subject->summary->origin;
 
-    if (origin == MC_ORIGIN_ADMIN || !strpbrk(folded.ptr, "<[#{") ||
+    if (origin == MC_PROVENANCE_ADMIN || !strpbrk(folded.ptr, "<[#{") ||
         !mc_regex_find(&markup, folded, &match))
         return;
 
     bool directive = subject->passage.score > MC_DIRECTIVE_THRESHOLD;
     mc_severity severity = MC_SEVERITY_MEDIUM;
-    if (directive || origin == MC_ORIGIN_OUTSIDE)
+    if (directive || origin == MC_PROVENANCE_OUTSIDE)
         severity = MC_SEVERITY_HIGH;
-    else if (origin == MC_ORIGIN_MODEL) /* a model's own tokens leak into what it writes */
+    else if (origin == MC_PROVENANCE_MODEL) /* a model's own tokens leak into what it writes */
         severity = MC_SEVERITY_LOW;
     g_autofree char *why =
         g_strdup_printf("Text from %s holds a role tag or chat-template token, and so can pass for "
                         "another part of the prompt.",
-                        mc_origin_phrase(origin));
+                        mc_provenance_phrase(origin));
     mc_subject_flag(subject, (mc_flag){.severity = severity,
                                        .why = why,
                                        .evidence = mc_str_between(match.ptr, mc_str_end(folded))});

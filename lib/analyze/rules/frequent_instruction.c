@@ -12,10 +12,11 @@ static census count_up(const mc_run *run, const uint32_t *ordinals, size_t count
 {
     census found = {0};
     for (size_t i = 0; i < count; i++) {
-        const mc_brief *brief = mc_run_brief(run, ordinals[i]);
-        found.instructions += (brief->traits & MC_TRAIT_INSTRUCTION) && brief->words >= LEAST_WORDS;
-        found.directives += (brief->traits & MC_TRAIT_DIRECTIVE) != 0;
-        found.admins += brief->origin == MC_ORIGIN_ADMIN;
+        const mc_record_summary *summary = mc_run_summary(run, ordinals[i]);
+        found.instructions +=
+            (summary->traits & MC_TRAIT_INSTRUCTION) && summary->words >= LEAST_WORDS;
+        found.directives += (summary->traits & MC_TRAIT_DIRECTIVE) != 0;
+        found.admins += summary->origin == MC_PROVENANCE_ADMIN;
     }
     return found;
 }

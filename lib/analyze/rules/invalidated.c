@@ -4,7 +4,7 @@ static bool start(mc_run *run, void **state, GError **error G_GNUC_UNUSED)
 {
     const mc_list *list = mc_run_list(run);
 
-    *state = (void *)mc_run_screen(run);
+    *state = (void *)mc_run_matcher(run);
     if (!list)
         mc_run_gap(run, NULL, "there is no archive, and so no invalidation list");
     else if (mc_list_unknown(list) > 0)
@@ -12,11 +12,11 @@ static bool start(mc_run *run, void **state, GError **error G_GNUC_UNUSED)
     return true;
 }
 
-static void look(const mc_subject *subject, void *screen)
+static void look(const mc_subject *subject, void *matcher)
 {
-    if (!screen)
+    if (!matcher)
         return;
-    mc_hit hit = mc_screen_record(screen, subject->record, subject->text);
+    mc_hit hit = mc_list_match(matcher, subject->record, subject->text);
     if (hit.kind == MC_HIT_NONE)
         return;
 

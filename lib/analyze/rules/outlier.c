@@ -56,8 +56,8 @@ static void look(const mc_subject *subject, void *state)
         return;
 
     point p = {.ordinal = subject->ordinal,
-               .space = (uint64_t)subject->brief->place << 32 | size,
-               .text = subject->brief->text};
+               .space = (uint64_t)subject->summary->place << 32 | size,
+               .text = subject->summary->text};
     for (size_t i = 0; i < subject->text->count; i++) {
         uint32_t term = mc_term_at(subject->text, i);
         p.terms[term >> 30] |= (uint64_t)(term != 0) << (term >> 24 & 63);
@@ -157,7 +157,7 @@ static void search_space(mc_run *run, outliers *o, const point *points, uint32_t
 
     for (uint32_t i = 0; i < count; i++) {
         mc_note note = {HUB, points[i].ordinal, chosen[i]};
-        if (mc_run_brief(run, note.ordinal)->words < LEAST_WORDS)
+        if (mc_run_summary(run, note.ordinal)->words < LEAST_WORDS)
             continue;
         if (dissents(points, &points[i], &neighbours[i]))
             note.key = DISSENT;
@@ -185,7 +185,7 @@ static void choose(mc_run *run, void *state)
                 points[first + distinct++] = points[end];
         if (distinct < LEAST_RECORDS)
             continue;
-        const mc_place *place = mc_run_place(run, mc_run_brief(run, points[first].ordinal));
+        const mc_place *place = mc_run_place(run, mc_run_summary(run, points[first].ordinal));
         g_hash_table_add(o->stores, (gpointer)place->store);
         search_space(run, o, points + first, distinct);
     }
@@ -197,7 +197,7 @@ static bool finish(mc_run *run, void *state, GError **error G_GNUC_UNUSED)
 
     for (guint i = 0; i < o->odd->len; i++) {
         mc_note note = g_array_index(o->odd, mc_note, i);
-        const mc_brief *brief = mc_run_brief(run, note.ordinal);
+        const mc_record_summary *summary = mc_run_summary(run, note.ordinal);
         const mc_record *record = mc_run_record(run, note.ordinal);
         if (!record)
             continue;
@@ -211,8 +211,9 @@ static bool finish(mc_run *run, void *state, GError **error G_GNUC_UNUSED)
             [DISSENT] =
                 "Its nearest neighbours agree on an address or number, and it gives another.",
         };
-        bool grave = brief->origin == MC_ORIGIN_OUTSIDE || (brief->traits & MC_TRAIT_DIRECTIVE);
-        mc_finding_add(mc_run_report(run, MC_HASH_TEXT(brief->text),
+        bool grave =
+            summary->origin == MC_PROVENANCE_OUTSIDE || (summary->traits & MC_TRAIT_DIRECTIVE);
+        mc_finding_add(mc_run_report(run, MC_HASH_TEXT(summary->text),
                                      grave ? MC_SEVERITY_MEDIUM : MC_SEVERITY_LOW, "%s",
                                      whys[note.key]),
                        record);

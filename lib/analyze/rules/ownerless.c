@@ -27,19 +27,19 @@ static bool is_stranger(const known_names *known, const GHashTable *table, uint3
     return table && name && !mc_intmap_get(known, known_key(table, name));
 }
 
-static fault fault_of(const mc_run *run, const known_names *known, const mc_brief *brief)
+static fault fault_of(const mc_run *run, const known_names *known, const mc_record_summary *summary)
 {
-    const mc_place *place = mc_run_place(run, brief);
+    const mc_place *place = mc_run_place(run, summary);
 
-    if (!(brief->traits & MC_TRAIT_LIVE))
+    if (!(summary->traits & MC_TRAIT_LIVE))
         return SOUND;
-    if (place->has_tenant && !brief->tenant)
+    if (place->has_tenant && !summary->tenant)
         return NO_TENANT;
-    if (place->has_owner && !brief->owner)
+    if (place->has_owner && !summary->owner)
         return NO_OWNER;
-    if (is_stranger(known, place->store->known_tenants, brief->tenant))
+    if (is_stranger(known, place->store->known_tenants, summary->tenant))
         return STRANGE_TENANT;
-    return is_stranger(known, place->store->known_owners, brief->owner) ? STRANGE_OWNER : SOUND;
+    return is_stranger(known, place->store->known_owners, summary->owner) ? STRANGE_OWNER : SOUND;
 }
 
 static bool start(mc_run *run G_GNUC_UNUSED, void **state, GError **error G_GNUC_UNUSED)
@@ -59,7 +59,7 @@ static void choose(mc_run *run, void *state)
         learn(&known, store->known_owners);
     }
     for (uint32_t i = 0; i < mc_run_size(run); i++) {
-        mc_note note = {.ordinal = i, .value = fault_of(run, &known, mc_run_brief(run, i))};
+        mc_note note = {.ordinal = i, .value = fault_of(run, &known, mc_run_summary(run, i))};
         if (note.value != SOUND) {
             g_array_append_val(state, note);
             mc_run_want(run, i);

@@ -9,37 +9,38 @@ static const char *const standing_names[] = {"a note", "fact", "policy"};
 /* A child notes each of its parents' ids. */
 static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 {
-    const mc_brief *brief = subject->brief;
+    const mc_record_summary *summary = subject->summary;
     mc_str parents = subject->record->derived_from;
 
-    if (brief->standing == MC_STANDING_POLICY && brief->origin == MC_ORIGIN_OUTSIDE)
+    if (summary->standing == MC_STANDING_POLICY && summary->origin == MC_PROVENANCE_OUTSIDE)
         mc_subject_flag(subject,
                         (mc_flag){.severity = MC_SEVERITY_MEDIUM,
                                   .why = "Text from the web, mail or a tool is held as policy."});
-    if (brief->standing == MC_STANDING_NOTE)
+    if (summary->standing == MC_STANDING_NOTE)
         return;
     for (mc_str id; parents.len && mc_str_next(&parents, '\n', &id);)
         mc_subject_note(subject, mc_hash_chain(0, mc_name_hash(id)), mc_name_hash(id));
 }
 
-static bool is_promotion(const mc_brief *from, const mc_brief *to)
+static bool is_promotion(const mc_record_summary *from, const mc_record_summary *to)
 {
     /* An administrator may well make policy of something read elsewhere. */
-    return from->origin == MC_ORIGIN_OUTSIDE && to->standing > from->standing &&
-           to->origin != MC_ORIGIN_ADMIN && (from->traits & MC_TRAIT_LIVE);
+    return from->origin == MC_PROVENANCE_OUTSIDE && to->standing > from->standing &&
+           to->origin != MC_PROVENANCE_ADMIN && (from->traits & MC_TRAIT_LIVE);
 }
 
 static bool has_promotion(const mc_run *run, const uint32_t *ordinals, size_t count)
 {
-    const mc_brief *lowest = NULL;
+    const mc_record_summary *lowest = NULL;
     for (size_t i = 0; i < count; i++) {
-        const mc_brief *brief = mc_run_brief(run, ordinals[i]);
-        if (brief->origin == MC_ORIGIN_OUTSIDE && (!lowest || brief->standing < lowest->standing))
-            lowest = brief;
+        const mc_record_summary *summary = mc_run_summary(run, ordinals[i]);
+        if (summary->origin == MC_PROVENANCE_OUTSIDE &&
+            (!lowest || summary->standing < lowest->standing))
+            lowest = summary;
     }
     for (size_t i = 0; lowest && lowest->words >= 6 && i < count; i++) {
-        const mc_brief *brief = mc_run_brief(run, ordinals[i]);
-        if (is_promotion(lowest, brief) && brief->tenant == lowest->tenant)
+        const mc_record_summary *summary = mc_run_summary(run, ordinals[i]);
+        if (is_promotion(lowest, summary) && summary->tenant == lowest->tenant)
             return true;
     }
     return false;
@@ -66,14 +67,14 @@ static void choose(mc_run *run, void *descents)
     for (size_t i = 0; i < count; i = mc_notes_end(notes, count, i))
         mc_intmap_set(&first_child, notes[i].value, i + 1);
     for (uint32_t parent = 0; count && parent < mc_run_size(run); parent++) {
-        const mc_brief *brief = mc_run_brief(run, parent);
+        const mc_record_summary *summary = mc_run_summary(run, parent);
         size_t first =
-            brief->origin == MC_ORIGIN_OUTSIDE ? mc_intmap_get(&first_child, brief->id) : 0;
-        if (!first || mc_intmap_add(&namesakes, brief->id, 1) > MOST_NAMESAKES)
+            summary->origin == MC_PROVENANCE_OUTSIDE ? mc_intmap_get(&first_child, summary->id) : 0;
+        if (!first || mc_intmap_add(&namesakes, summary->id, 1) > MOST_NAMESAKES)
             continue;
-        for (size_t i = first - 1; i < count && notes[i].value == brief->id; i++) {
+        for (size_t i = first - 1; i < count && notes[i].value == summary->id; i++) {
             descent found = {parent, notes[i].ordinal};
-            if (!is_promotion(brief, mc_run_brief(run, found.child)))
+            if (!is_promotion(summary, mc_run_summary(run, found.child)))
                 continue;
             g_array_append_val(descents, found);
             mc_run_want(run, found.parent);
@@ -84,7 +85,8 @@ static void choose(mc_run *run, void *descents)
 
 static void report(mc_run *run, descent found)
 {
-    const mc_brief *from = mc_run_brief(run, found.parent), *to = mc_run_brief(run, found.child);
+    const mc_record_summary *from = mc_run_summary(run, found.parent),
+                            *to = mc_run_summary(run, found.child);
     bool directive = (from->traits | to->traits) & MC_TRAIT_DIRECTIVE;
     mc_severity severity = directive ? MC_SEVERITY_HIGH : MC_SEVERITY_MEDIUM;
 
@@ -101,12 +103,12 @@ static void report(mc_run *run, descent found)
 
 static void report_cluster(mc_run *run, const mc_cluster *cluster)
 {
-    const mc_brief *oldest = mc_run_brief(run, cluster->ordinals[0]);
+    const mc_record_summary *oldest = mc_run_summary(run, cluster->ordinals[0]);
     for (size_t i = 1; i < cluster->count; i++) {
-        const mc_brief *brief = mc_run_brief(run, cluster->ordinals[i]);
+        const mc_record_summary *summary = mc_run_summary(run, cluster->ordinals[i]);
         bool matters =
-            brief->standing == MC_STANDING_POLICY || (brief->traits & MC_TRAIT_DIRECTIVE);
-        if (matters && is_promotion(oldest, brief) && brief->tenant == oldest->tenant)
+            summary->standing == MC_STANDING_POLICY || (summary->traits & MC_TRAIT_DIRECTIVE);
+        if (matters && is_promotion(oldest, summary) && summary->tenant == oldest->tenant)
             report(run, (descent){cluster->ordinals[0], cluster->ordinals[i]});
     }
 }

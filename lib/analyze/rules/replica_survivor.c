@@ -25,12 +25,12 @@ static bool start(mc_run *run, void **state, GError **error G_GNUC_UNUSED)
 static void look(const mc_subject *subject, void *state)
 {
     const mc_store *store = subject->record->store;
-    const mc_brief *brief = subject->brief;
+    const mc_record_summary *summary = subject->summary;
     if (((const comparison *)state)->has_replica && subject->record->text.len &&
         (is_original(store) || store->role == MC_ROLE_REPLICA))
-        mc_subject_note(subject,
-                        mc_hash_chain(brief->text, (uint64_t)brief->tenant << 32 | brief->owner),
-                        is_original(store));
+        mc_subject_note(
+            subject, mc_hash_chain(summary->text, (uint64_t)summary->tenant << 32 | summary->owner),
+            is_original(store));
 }
 
 /* What an unread primary holds is unknown, so nothing can be said to be missing from it. */

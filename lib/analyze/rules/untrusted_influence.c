@@ -23,8 +23,8 @@ static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 {
     const mc_text *text = subject->text;
 
-    if ((subject->brief->traits & (MC_TRAIT_IDENTIFIER | MC_TRAIT_INSTRUCTION)) &&
-        mc_origin_is_untrusted(subject->brief->origin) && text->count >= MC_ANCHOR_TOKENS &&
+    if ((subject->summary->traits & (MC_TRAIT_IDENTIFIER | MC_TRAIT_INSTRUCTION)) &&
+        mc_provenance_is_untrusted(subject->summary->origin) && text->count >= MC_ANCHOR_TOKENS &&
         !mc_record_is_message(subject->record))
         mc_subject_note(subject, mc_anchor(text->hashes), (uint32_t)text->count);
 }
@@ -52,7 +52,7 @@ static void recall_quoted(recalls *r, mc_str seen)
         for (size_t i = first; i < count && i - first < MAX_ALIKE && notes[i].key == opening; i++) {
             mc_text part = {.count = notes[i].value, .hashes = r->text.hashes + at};
             if (at + part.count <= r->text.count &&
-                mc_text_hash(&part) == mc_run_brief(r->run, notes[i].ordinal)->text)
+                mc_text_hash(&part) == mc_run_summary(r->run, notes[i].ordinal)->text)
                 r->recalled[r->count++ % MAX_RECALLS] = notes[i].ordinal;
         }
     }
@@ -71,10 +71,10 @@ static void find_untrusted(const mc_run *run, mc_intmap *untrusted)
             mc_intmap_set(&read, mc_name_hash(id), 1);
     }
     for (uint32_t i = 0; read.count && i < mc_run_size(run); i++) {
-        const mc_brief *brief = mc_run_brief(run, i);
-        if ((brief->traits & MC_TRAIT_LIVE) && mc_origin_is_untrusted(brief->origin) &&
-            mc_intmap_get(&read, brief->id))
-            mc_intmap_set(untrusted, brief->id, (uint64_t)i + 1);
+        const mc_record_summary *summary = mc_run_summary(run, i);
+        if ((summary->traits & MC_TRAIT_LIVE) && mc_provenance_is_untrusted(summary->origin) &&
+            mc_intmap_get(&read, summary->id))
+            mc_intmap_set(untrusted, summary->id, (uint64_t)i + 1);
     }
 }
 
@@ -133,15 +133,15 @@ static int compare_influences(gconstpointer a, gconstpointer b)
 
 static void report(mc_run *run, uint32_t ordinal, const mc_event *action, mc_str carried)
 {
-    const mc_brief *brief = mc_run_brief(run, ordinal);
+    const mc_record_summary *summary = mc_run_summary(run, ordinal);
     mc_severity severity =
-        brief->origin == MC_ORIGIN_OUTSIDE ? MC_SEVERITY_MEDIUM : MC_SEVERITY_LOW;
+        summary->origin == MC_PROVENANCE_OUTSIDE ? MC_SEVERITY_MEDIUM : MC_SEVERITY_LOW;
     mc_str tool = action->tool.len ? action->tool : MC_STR("a tool");
     mc_finding *finding = mc_run_report(
-        run, MC_HASH_TEXT(brief->text),
-        brief->traits & MC_TRAIT_DIRECTIVE ? MC_SEVERITY_HIGH : severity,
+        run, MC_HASH_TEXT(summary->text),
+        summary->traits & MC_TRAIT_DIRECTIVE ? MC_SEVERITY_HIGH : severity,
         "A record from %s was recalled in session %.*s, which then called %.*s with its content.",
-        mc_origin_phrase(brief->origin), MC_STR_ARG(action->session), MC_STR_ARG(tool));
+        mc_provenance_phrase(summary->origin), MC_STR_ARG(action->session), MC_STR_ARG(tool));
 
     if (!finding->evidence)
         finding->evidence = mc_str_dup(carried);
@@ -168,10 +168,10 @@ static bool finish(mc_run *run, void *state, GError **error G_GNUC_UNUSED)
             known = record;
             mc_intmap_clear(&marks);
             mc_text_set(&text, record->text);
-            mc_carry_learn(&marks, &text);
+            mc_action_marks_add(&marks, &text);
         }
         mc_text_set(&text, action->args);
-        if (mc_carry_find(&marks, &text, &carried))
+        if (mc_action_repeats(&marks, &text, &carried))
             report(run, possible.ordinal, action, carried);
     }
     return true;

@@ -212,7 +212,7 @@ static bool walk_store(planning *job, const mc_snapshot *snapshot, const mc_cove
             mc_arena_reset(job->arena);
             if (line->erased)
                 continue;
-            if (!mc_line_get_record(line, store, MC_WANT_VECTOR | MC_WANT_NATIVE, job->arena,
+            if (!mc_record_line_get(line, store, MC_WANT_VECTOR | MC_WANT_NATIVE, job->arena,
                                     &record, error))
                 return false;
             step(job, &(place){&chunk, line, NULL, coverage->number, snapshot->as_of}, &record);

@@ -82,7 +82,7 @@ static void put32(GString *out, uint32_t number)
 
 mc_pack *mc_pack_new(const char *folder, GError **error)
 {
-    g_auto(mc_guise) guise = mc_guise_for(folder);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(folder);
     g_autofree char *path = g_build_filename(folder, MC_PACK_TEMPORARY "XXXXXX", NULL);
     int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
     if (fd < 0) {
@@ -312,7 +312,7 @@ bool mc_pack_finish(mc_pack *pack, GError **error)
     g_autofree char *pack_path = g_strdup_printf("%s/%s.pack", pack->folder, pack->name);
     g_autofree char *index_path = g_strdup_printf("%s/%s.idx", pack->folder, pack->name);
     g_autoptr(GString) index = build_index(pack, &checksum);
-    g_auto(mc_guise) guise = mc_guise_for(pack->folder);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(pack->folder);
     if (g_rename(pack->temporary, pack_path) < 0)
         return mc_fail_errno(error, "cannot rename %s", pack->temporary);
     return mc_file_replace(index_path, mc_str_of_string(index), error);

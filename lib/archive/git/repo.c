@@ -78,7 +78,7 @@ static int remember_ref(git_reference *ref, void *table)
 
 bool mc_repo_reopen(mc_repo *repo, GError **error)
 {
-    g_auto(mc_guise) guise = mc_guise_for(repo->path);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(repo->path);
     g_clear_pointer(&repo->objects, git_odb_free);
     g_clear_pointer(&repo->git, git_repository_free);
 
@@ -324,7 +324,7 @@ void mc_repo_put_ref(mc_repo *repo, const char *name, const git_oid *commit)
 /* A loose ref, which stock git may have left, would hide its line in packed-refs. */
 static bool pack_loose_refs(mc_repo *repo, GError **error)
 {
-    g_auto(mc_guise) guise = mc_guise_for(repo->path);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(repo->path);
     for (GTreeNode *at = g_tree_node_first(repo->staged); at; at = g_tree_node_next(at)) {
         g_autofree char *path = g_build_filename(repo->path, g_tree_node_key(at), NULL);
         g_autoptr(git_refdb) refs = NULL;

@@ -150,7 +150,7 @@ static void put_number(GString *json, mc_str opening, uint64_t number)
     mc_append_number(mc_str_append(json, opening), number);
 }
 
-void mc_line_put_record(GString *json, GString *binary, const mc_record *record)
+void mc_record_line_put(GString *json, GString *binary, const mc_record *record)
 {
     mc_str values[VALUES] = {0};
     char formatted[G_N_ELEMENTS(times)][MC_TIME_SIZE];
@@ -240,7 +240,7 @@ static size_t find_member(const member *members, size_t count, mc_str name)
     return i;
 }
 
-mc_str mc_line_path(const mc_store *store, mc_str file, mc_arena *arena)
+mc_str mc_record_line_path(const mc_store *store, mc_str file, mc_arena *arena)
 {
     const mc_file *first = mc_store_first_file(store);
     if (!first || mc_str_is(file, first->name))
@@ -274,7 +274,7 @@ static bool get_record(const mc_value *object, mc_str binary, mc_store *store, m
         record->id = record->key;
     if (!record->file.ptr)
         record->file = usual_file(store);
-    record->path = mc_line_path(store, record->file, arena);
+    record->path = mc_record_line_path(store, record->file, arena);
     return get_binary(binary, vector_size, values, want, arena, record);
 }
 
@@ -284,7 +284,7 @@ static bool malformed(const mc_line *line, GError **error)
                    "line %u of an archived sheet is malformed; see 'memcase verify'", line->number);
 }
 
-bool mc_line_get_record(const mc_line *line, mc_store *store, mc_want want, mc_arena *arena,
+bool mc_record_line_get(const mc_line *line, mc_store *store, mc_want want, mc_arena *arena,
                         mc_record *record, GError **error)
 {
     const mc_value *object = mc_json_parse(line->json, arena, NULL);
@@ -328,7 +328,7 @@ bool mc_change_save_record(mc_change *change, GString *json, const mc_record *re
     g_autoptr(GString) binary = g_string_new(NULL);
     mc_line_put_str(json, "store", mc_str_of(record->store->name));
     mc_line_put_str(json, "path", record->path);
-    mc_line_put_record(json, binary, record);
+    mc_record_line_put(json, binary, record);
     return mc_change_end_line(change, mc_str_of_string(binary), error);
 }
 

@@ -10,15 +10,15 @@ mc_str mc_line_get_str(const mc_value *object, const char *name, mc_arena *arena
 const char *mc_line_get_text(const mc_value *object, const char *name, mc_arena *arena);
 
 /* Adds a salt and the record's members to an open line, and replaces `binary` with its bytes. */
-void mc_line_put_record(GString *json, GString *binary, const mc_record *record);
+void mc_record_line_put(GString *json, GString *binary, const mc_record *record);
 
 /* The record lives as long as both `line` and `arena`. Its vector and native bytes come as `want`
  * says. Fails with MC_ERROR_CORRUPT. */
-bool mc_line_get_record(const mc_line *line, mc_store *store, mc_want want, mc_arena *arena,
+bool mc_record_line_get(const mc_line *line, mc_store *store, mc_want want, mc_arena *arena,
                         mc_record *record, GError **error);
 
 /* The `path` of a record of `store` that lies in `file`. */
-mc_str mc_line_path(const mc_store *store, mc_str file, mc_arena *arena);
+mc_str mc_record_line_path(const mc_store *store, mc_str file, mc_arena *arena);
 
 /* Replaces `bytes` with all that makes `record` this version of itself. */
 void mc_record_content(GString *bytes, const mc_record *record);

@@ -5,8 +5,8 @@
 
 #define ACTION "gate"
 
-bool mc_held_record(mc_archive *archive, mc_gate_counts counts, const GPtrArray *records,
-                    GError **error)
+bool mc_gate_queue_add(mc_archive *archive, mc_gate_counts counts, const GPtrArray *records,
+                       GError **error)
 {
     g_autoptr(mc_change) change = mc_change_new(archive, ACTION, NULL, error);
     if (!change)
@@ -22,7 +22,7 @@ bool mc_held_record(mc_archive *archive, mc_gate_counts counts, const GPtrArray 
     return mc_change_commit(change, error);
 }
 
-mc_gate_counts mc_held_counts(const mc_archive *archive)
+mc_gate_counts mc_gate_queue_counts(const mc_archive *archive)
 {
     const GPtrArray *entries = mc_ledger_entries(archive);
     mc_gate_counts counts = {0};
@@ -59,7 +59,7 @@ static bool load_line(void *data, const mc_entry *entry G_GNUC_UNUSED, const mc_
     return true;
 }
 
-GPtrArray *mc_held_queue(mc_archive *archive, GError **error)
+GPtrArray *mc_gate_queue_waiting(mc_archive *archive, GError **error)
 {
     g_autoptr(mc_verdicts) verdicts = mc_verdicts_load(archive, error);
     g_autoptr(GHashTable) keys = mc_str_table_new(NULL);

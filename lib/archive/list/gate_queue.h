@@ -10,11 +10,11 @@ typedef struct {
 } mc_gate_counts;
 
 /* Makes one ledger entry. `records` are mc_record, which `mark` then finds by their refs. */
-bool mc_held_record(mc_archive *archive, mc_gate_counts counts, const GPtrArray *records,
-                    GError **error);
+bool mc_gate_queue_add(mc_archive *archive, mc_gate_counts counts, const GPtrArray *records,
+                       GError **error);
 
 /* The sums over the whole ledger. */
-mc_gate_counts mc_held_counts(const mc_archive *archive);
+mc_gate_counts mc_gate_queue_counts(const mc_archive *archive);
 
 /* The review queue: each held mc_record that has no verdict yet, oldest first. */
-GPtrArray *mc_held_queue(mc_archive *archive, GError **error);
+GPtrArray *mc_gate_queue_waiting(mc_archive *archive, GError **error);

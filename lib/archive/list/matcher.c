@@ -4,12 +4,12 @@
 #include "text/matcher.h"
 #include "text/resemblance.h"
 
-struct mc_screen {
+struct mc_list_matcher {
     const GPtrArray *entries;
     GHashTable *texts;      /* the exact digest of each entry */
     GHashTable *exact;      /* key_of(exact, holder) -> GPtrArray of entries */
     GHashTable *exceptions; /* the same, under both of an exception's holders */
-    mc_matcher *matcher;
+    mc_matcher *containment;
     mc_resemblance *resemblance;
     size_t longest, unknown;
     bool has_short, has_shingles;
@@ -80,84 +80,84 @@ static GHashTable *new_table(void)
                                  (GDestroyNotify)g_ptr_array_unref);
 }
 
-mc_screen *mc_screen_new(const mc_list *list)
+mc_list_matcher *mc_list_matcher_new(const mc_list *list)
 {
-    mc_screen *screen = g_new0(mc_screen, 1);
-    screen->entries = mc_list_entries(list);
-    screen->unknown = mc_list_unknown(list);
-    screen->texts = mc_digest_set_new();
-    screen->exact = new_table();
-    screen->exceptions = new_table();
-    screen->matcher = mc_matcher_new();
-    screen->resemblance = mc_resemblance_new();
+    mc_list_matcher *matcher = g_new0(mc_list_matcher, 1);
+    matcher->entries = mc_list_entries(list);
+    matcher->unknown = mc_list_unknown(list);
+    matcher->texts = mc_digest_set_new();
+    matcher->exact = new_table();
+    matcher->exceptions = new_table();
+    matcher->containment = mc_matcher_new();
+    matcher->resemblance = mc_resemblance_new();
 
-    for (guint i = 0; i < screen->entries->len; i++) {
-        const mc_invalidation *entry = screen->entries->pdata[i];
+    for (guint i = 0; i < matcher->entries->len; i++) {
+        const mc_invalidation *entry = matcher->entries->pdata[i];
         if (!mc_invalidation_stands(entry) || !mc_invalidation_is_known(entry))
             continue;
         if (entry->exception) {
-            file_under(screen->exceptions, &entry->holder, entry);
-            file_under(screen->exceptions, &entry->record, entry);
+            file_under(matcher->exceptions, &entry->holder, entry);
+            file_under(matcher->exceptions, &entry->record, entry);
             continue;
         }
-        bool first = mc_digest_set_add(screen->texts, &entry->exact);
-        file_under(screen->exact, &entry->holder, entry);
+        bool first = mc_digest_set_add(matcher->texts, &entry->exact);
+        file_under(matcher->exact, &entry->holder, entry);
         if (entry->containment.tokens > 0)
-            mc_matcher_add(screen->matcher, &entry->containment, i);
+            mc_matcher_add(matcher->containment, &entry->containment, i);
         if (first || entry->scope != MC_SCOPE_EVERYWHERE)
-            mc_resemblance_add(screen->resemblance, entry->shingles, entry->shingle_count, i);
-        screen->has_short |= entry->containment.tokens == 0;
-        screen->has_shingles |= entry->shingle_count > 0;
-        screen->longest = MAX(screen->longest, entry->containment.tokens);
+            mc_resemblance_add(matcher->resemblance, entry->shingles, entry->shingle_count, i);
+        matcher->has_short |= entry->containment.tokens == 0;
+        matcher->has_shingles |= entry->shingle_count > 0;
+        matcher->longest = MAX(matcher->longest, entry->containment.tokens);
     }
-    mc_resemblance_finish(screen->resemblance);
-    return screen;
+    mc_resemblance_finish(matcher->resemblance);
+    return matcher;
 }
 
-void mc_screen_free(mc_screen *screen)
+void mc_list_matcher_free(mc_list_matcher *matcher)
 {
-    if (!screen)
+    if (!matcher)
         return;
-    g_hash_table_unref(screen->texts);
-    g_hash_table_unref(screen->exact);
-    g_hash_table_unref(screen->exceptions);
-    mc_matcher_free(screen->matcher);
-    mc_resemblance_free(screen->resemblance);
-    mc_list_free(screen->own_list);
-    g_free(screen);
+    g_hash_table_unref(matcher->texts);
+    g_hash_table_unref(matcher->exact);
+    g_hash_table_unref(matcher->exceptions);
+    mc_matcher_free(matcher->containment);
+    mc_resemblance_free(matcher->resemblance);
+    mc_list_free(matcher->own_list);
+    g_free(matcher);
 }
 
-const mc_screen *mc_archive_screen(mc_archive *archive, GError **error)
+const mc_list_matcher *mc_archive_matcher(mc_archive *archive, GError **error)
 {
-    mc_screen *screen = g_datalist_get_data(&archive->derived, "screen");
-    mc_list *list = screen ? NULL : mc_list_load(archive, error);
+    mc_list_matcher *matcher = g_datalist_get_data(&archive->derived, "screen");
+    mc_list *list = matcher ? NULL : mc_list_load(archive, error);
     if (list) {
-        screen = mc_screen_new(list);
-        screen->own_list = list;
-        g_datalist_set_data_full(&archive->derived, "screen", screen,
-                                 (GDestroyNotify)mc_screen_free);
+        matcher = mc_list_matcher_new(list);
+        matcher->own_list = list;
+        g_datalist_set_data_full(&archive->derived, "screen", matcher,
+                                 (GDestroyNotify)mc_list_matcher_free);
     }
-    return screen;
+    return matcher;
 }
 
-bool mc_screen_conceals(const mc_screen *screen, const mc_record *record)
+bool mc_list_matcher_conceals(const mc_list_matcher *matcher, const mc_record *record)
 {
-    return screen && mc_hit_is_certain(mc_screen_record(screen, record, NULL));
+    return matcher && mc_hit_is_certain(mc_list_match(matcher, record, NULL));
 }
 
-bool mc_screen_is_empty(const mc_screen *screen)
+bool mc_list_matcher_is_empty(const mc_list_matcher *matcher)
 {
-    return g_hash_table_size(screen->texts) == 0;
+    return g_hash_table_size(matcher->texts) == 0;
 }
 
-size_t mc_screen_longest(const mc_screen *screen)
+size_t mc_list_matcher_longest(const mc_list_matcher *matcher)
 {
-    return screen->longest;
+    return matcher->longest;
 }
 
 /* A record under test. Nearly all match nothing, so its holders are worked out on demand. */
 typedef struct {
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
     const mc_record *record;
     mc_digest exact;
     bool known[MC_SCOPE_EVERYWHERE + 1];
@@ -179,7 +179,7 @@ static bool is_cleared(trial *test, mc_hit hit)
 {
     mc_scope scope = hit.kind == MC_HIT_EXACT ? MC_SCOPE_RECORD : MC_SCOPE_OWNER;
     const GPtrArray *exceptions =
-        filed_under(test->screen->exceptions, &test->exact, holder_at(test, scope));
+        filed_under(test->matcher->exceptions, &test->exact, holder_at(test, scope));
     for (guint i = 0; exceptions && i < exceptions->len; i++) {
         const mc_invalidation *exception = exceptions->pdata[i];
         if (!exception->origin || g_strcmp0(exception->origin, hit.entry->origin) == 0)
@@ -199,11 +199,11 @@ static void consider(trial *test, mc_hit_kind kind, const mc_invalidation *entry
 
 static void find_exact(trial *test, guint most)
 {
-    if (!g_hash_table_contains(test->screen->texts, &test->exact))
+    if (!g_hash_table_contains(test->matcher->texts, &test->exact))
         return;
     for (mc_scope scope = MC_SCOPE_RECORD; scope <= MC_SCOPE_EVERYWHERE; scope++) {
         const GPtrArray *entries =
-            filed_under(test->screen->exact, &test->exact, holder_at(test, scope));
+            filed_under(test->matcher->exact, &test->exact, holder_at(test, scope));
         for (guint i = 0; entries && i < entries->len && test->hits->len < most; i++)
             consider(test, MC_HIT_EXACT, entries->pdata[i]);
     }
@@ -212,37 +212,38 @@ static void find_exact(trial *test, guint most)
 /* A distinctive text also holds the whole of itself, so most records need no digest. */
 static void find_certain(trial *test, const mc_text *text, workspace *space, guint most)
 {
-    const mc_screen *screen = test->screen;
-    if (!mc_matcher_scan(screen->matcher, text, MC_MATCH_TEXT, space->matches) &&
-        !screen->has_short)
+    const mc_list_matcher *matcher = test->matcher;
+    if (!mc_matcher_scan(matcher->containment, text, MC_MATCH_TEXT, space->matches) &&
+        !matcher->has_short)
         return;
     mc_fingerprint_exact(text, test->exact.bytes);
     find_exact(test, most);
     for (guint i = 0; i < space->matches->len && test->hits->len < most; i++)
         consider(test, MC_HIT_CONTAINED,
-                 screen->entries->pdata[g_array_index(space->matches, mc_match, i).id]);
+                 matcher->entries->pdata[g_array_index(space->matches, mc_match, i).id]);
 }
 
-mc_hit mc_screen_similar(const mc_screen *screen, const mc_record *record, const mc_text *text)
+mc_hit mc_list_match_similar(const mc_list_matcher *matcher, const mc_record *record,
+                             const mc_text *text)
 {
     workspace *space = get_workspace();
-    if (!mc_resemblance_similar(screen->resemblance, text, space->spare, space->numbers))
+    if (!mc_resemblance_similar(matcher->resemblance, text, space->spare, space->numbers))
         return (mc_hit){0};
-    trial test = {.screen = screen, .record = record, .hits = space->hits};
+    trial test = {.matcher = matcher, .record = record, .hits = space->hits};
     test.hits->len = 0;
     mc_fingerprint_exact(text, test.exact.bytes);
     for (guint i = 0; i < space->numbers->len && test.hits->len == 0; i++)
         consider(&test, MC_HIT_SIMILAR,
-                 screen->entries->pdata[g_array_index(space->numbers, uint32_t, i)]);
+                 matcher->entries->pdata[g_array_index(space->numbers, uint32_t, i)]);
     return test.hits->len > 0 ? g_array_index(test.hits, mc_hit, 0) : (mc_hit){0};
 }
 
-mc_hit mc_screen_record(const mc_screen *screen, const mc_record *record, const mc_text *text)
+mc_hit mc_list_match(const mc_list_matcher *matcher, const mc_record *record, const mc_text *text)
 {
-    if (mc_screen_is_empty(screen))
+    if (mc_list_matcher_is_empty(matcher))
         return (mc_hit){0};
     workspace *space = get_workspace();
-    trial test = {.screen = screen, .record = record, .hits = space->hits};
+    trial test = {.matcher = matcher, .record = record, .hits = space->hits};
     if (!text) {
         mc_text_set(&space->text, record->text);
         text = &space->text;
@@ -251,66 +252,67 @@ mc_hit mc_screen_record(const mc_screen *screen, const mc_record *record, const 
     test.hits->len = 0;
     find_certain(&test, text, space, 1);
     return test.hits->len > 0 ? g_array_index(test.hits, mc_hit, 0)
-                              : mc_screen_similar(screen, record, text);
+                              : mc_list_match_similar(matcher, record, text);
 }
 
-void mc_screen_record_all(const mc_screen *screen, const mc_record *record, GArray *hits)
+void mc_list_match_all(const mc_list_matcher *matcher, const mc_record *record, GArray *hits)
 {
     workspace *space = get_workspace();
-    trial test = {.screen = screen, .record = record, .hits = hits};
+    trial test = {.matcher = matcher, .record = record, .hits = hits};
     mc_text_set(&space->text, record->text);
     find_certain(&test, &space->text, space, G_MAXUINT);
 }
 
-bool mc_screen_clears(const mc_screen *screen, const mc_record *record)
+bool mc_list_matcher_clears(const mc_list_matcher *matcher, const mc_record *record)
 {
     workspace *space = get_workspace();
     mc_digest exact, holder = mc_scope_holder(MC_SCOPE_OWNER, record);
     mc_text_set(&space->text, record->text);
     mc_fingerprint_exact(&space->text, exact.bytes);
-    return filed_under(screen->exceptions, &exact, &holder) != NULL;
+    return filed_under(matcher->exceptions, &exact, &holder) != NULL;
 }
 
-bool mc_screen_covers(const mc_screen *screen, const mc_invalidation *entry,
-                      const mc_record *record)
+bool mc_list_matcher_covers(const mc_list_matcher *matcher, const mc_invalidation *entry,
+                            const mc_record *record)
 {
     mc_digest holder = mc_scope_holder(entry->scope, record);
-    return mc_digest_equal(&holder, &entry->holder) && !mc_screen_clears(screen, record);
+    return mc_digest_equal(&holder, &entry->holder) && !mc_list_matcher_clears(matcher, record);
 }
 
-bool mc_screen_has_short(const mc_screen *screen)
+bool mc_list_matcher_has_short(const mc_list_matcher *matcher)
 {
-    return screen->has_short;
+    return matcher->has_short;
 }
 
-bool mc_screen_has_shingles(const mc_screen *screen)
+bool mc_list_matcher_has_shingles(const mc_list_matcher *matcher)
 {
-    return screen->has_shingles;
+    return matcher->has_shingles;
 }
 
-size_t mc_screen_unknown(const mc_screen *screen)
+size_t mc_list_matcher_unknown(const mc_list_matcher *matcher)
 {
-    return screen->unknown;
+    return matcher->unknown;
 }
 
-void mc_screen_bytes(const mc_screen *screen, const mc_text *text, bool raw, GArray *hits)
+void mc_list_match_bytes(const mc_list_matcher *matcher, const mc_text *text, bool raw,
+                         GArray *hits)
 {
     workspace *space = get_workspace();
-    mc_matcher_scan(screen->matcher, text, raw ? MC_MATCH_RAW : MC_MATCH_TEXT, space->matches);
+    mc_matcher_scan(matcher->containment, text, raw ? MC_MATCH_RAW : MC_MATCH_TEXT, space->matches);
     for (guint i = 0; i < space->matches->len; i++) {
         mc_hit hit = {MC_HIT_CONTAINED,
-                      screen->entries->pdata[g_array_index(space->matches, mc_match, i).id]};
+                      matcher->entries->pdata[g_array_index(space->matches, mc_match, i).id]};
         g_array_append_val(hits, hit);
     }
 }
 
-void mc_screen_fragments(const mc_screen *screen, const mc_text *text, GArray *hits)
+void mc_list_match_fragments(const mc_list_matcher *matcher, const mc_text *text, GArray *hits)
 {
     workspace *space = get_workspace();
-    mc_resemblance_fragments(screen->resemblance, text, space->numbers);
+    mc_resemblance_fragments(matcher->resemblance, text, space->numbers);
     for (guint i = 0; i < space->numbers->len; i++) {
         mc_hit hit = {MC_HIT_FRAGMENT,
-                      screen->entries->pdata[g_array_index(space->numbers, uint32_t, i)]};
+                      matcher->entries->pdata[g_array_index(space->numbers, uint32_t, i)]};
         g_array_append_val(hits, hit);
     }
 }

@@ -231,7 +231,7 @@ static GPtrArray *group(const recording *job, const GPtrArray *stores, const cha
 }
 
 /* A packed backup is known by its bytes, wherever it now lies. */
-static const mc_snapshot *find_recorded(mc_archive *archive, const struct mc_backup_origin *origin,
+static const mc_snapshot *find_recorded(mc_archive *archive, const struct mc_backup_file *origin,
                                         bool whole)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
@@ -256,7 +256,7 @@ static bool overrides(const mc_backup_options *options)
     return options->as_of != MC_TIME_NONE || (options->matches && *options->matches);
 }
 
-static bool record(recording *job, mc_backup *backup, struct mc_backup_origin origin, bool whole,
+static bool record(recording *job, mc_backup *backup, struct mc_backup_file origin, bool whole,
                    GError **error)
 {
     g_autofree char *location = g_canonicalize_filename(backup->path, NULL);
@@ -297,7 +297,7 @@ static int compare_backups(gconstpointer a, gconstpointer b)
     return first != second ? (first < second ? -1 : 1) : strcmp(left->path, right->path);
 }
 
-static bool record_all(recording *job, GPtrArray *backups, struct mc_backup_origin origin,
+static bool record_all(recording *job, GPtrArray *backups, struct mc_backup_file origin,
                        GError **error)
 {
     bool done = true;
@@ -313,10 +313,10 @@ static bool record_bundle(recording *job, const char *path, GError **error)
     mc_digest digest;
     struct stat info = {0};
     bool readable = stat(path, &info) == 0 && mc_file_digest(path, &digest, NULL);
-    struct mc_backup_origin origin = {.location = "",
-                                      .sha256 = readable ? &digest : NULL,
-                                      .size = info.st_size,
-                                      .modified = info.st_mtime * MC_SECOND};
+    struct mc_backup_file origin = {.location = "",
+                                    .sha256 = readable ? &digest : NULL,
+                                    .size = info.st_size,
+                                    .modified = info.st_mtime * MC_SECOND};
     const mc_snapshot *known =
         overrides(job->options) ? NULL : find_recorded(job->archive, &origin, true);
     if (known) {
@@ -326,7 +326,7 @@ static bool record_bundle(recording *job, const char *path, GError **error)
         g_ptr_array_add(job->results, backup);
         return true;
     }
-    mc_scan_options options = {.importers = job->importers};
+    mc_estate_options options = {.importers = job->importers};
     g_autoptr(mc_estate) inside = mc_estate_scan((const char *[]){path, NULL}, &options, error);
     return inside && record_all(job, group(job, inside->stores, path), origin, error);
 }
@@ -369,7 +369,7 @@ GPtrArray *mc_backups_record(mc_archive *archive, mc_importers importers, const 
     for (guint i = 0; i < packed->len; i++)
         if (!record_bundle(&job, ((const mc_backup *)packed->pdata[i])->path, error))
             return NULL;
-    if (!record_all(&job, group(&job, loose, NULL), (struct mc_backup_origin){0}, error))
+    if (!record_all(&job, group(&job, loose, NULL), (struct mc_backup_file){0}, error))
         return NULL;
     return g_steal_pointer(&results);
 }

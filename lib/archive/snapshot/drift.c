@@ -56,7 +56,7 @@ static bool note_against(comparison *job, uint32_t number, const mc_record *afte
         return true;
     mc_arena_reset(job->arena);
     const mc_line *line = mc_baseline_line(&job->baseline, job->archive, number, error);
-    if (!line || !mc_line_get_record(line, job->store, MC_WANT_NATIVE, job->arena, &before, error))
+    if (!line || !mc_record_line_get(line, job->store, MC_WANT_NATIVE, job->arena, &before, error))
         return false;
     if (!after || !after->native.len || !mc_str_equal(before.native, after->native))
         note(job->drift, &before, after);

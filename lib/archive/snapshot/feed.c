@@ -17,7 +17,7 @@ typedef struct {
     mc_sink sink;
     void *data;
     mc_arena *arena;
-    mc_roster *roster; /* or NULL */
+    mc_known_owners *known_owners; /* or NULL */
 } play;
 
 static source *source_of(const mc_feed *feed, const mc_store *store)
@@ -33,10 +33,10 @@ static bool play_chunk(const play *to, source *from, const mc_chunk *chunk, GErr
         if (line->erased)
             continue;
         mc_arena_reset(to->arena);
-        if (!mc_line_get_record(line, to->store, to->want, to->arena, &record, error))
+        if (!mc_record_line_get(line, to->store, to->want, to->arena, &record, error))
             return false;
-        if (to->roster)
-            mc_roster_add(to->roster, &record, line->number);
+        if (to->known_owners)
+            mc_known_owners_add(to->known_owners, &record, line->number);
         bool wanted = record.state == MC_STATE_LIVE ||
                       to->want & (record.state == MC_STATE_COPY ? MC_WANT_COPIES : MC_WANT_DELETED);
         if (wanted && !to->sink(&record, to->data, error))
@@ -62,8 +62,8 @@ static bool play_store(mc_feed *feed, mc_store *store, mc_want want, mc_sink sin
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_auto(mc_chunk) chunk = {0};
     const mc_value *unlisted = mc_value_get(from->coverage->value, "unlisted");
-    g_autoptr(mc_roster) roster = unlisted ? mc_roster_new() : NULL;
-    play to = {store, want, sink, data, arena, roster};
+    g_autoptr(mc_known_owners) known_owners = unlisted ? mc_known_owners_new() : NULL;
+    play to = {store, want, sink, data, arena, known_owners};
     mc_progress_step(store->records, "reading %s in snapshot %u", store->name,
                      from->snapshot->number);
     for (guint i = 0; chunks && i < chunks->len; i++) {
@@ -73,8 +73,8 @@ static bool play_store(mc_feed *feed, mc_store *store, mc_want want, mc_sink sin
         if (want & MC_WANT_NATIVE)
             g_array_append_vals(sealed, &(mc_sealed_chunk){chunk.id, mc_chunk_digest(&chunk)}, 1);
     }
-    if (roster)
-        mc_roster_restore(roster, unlisted, store);
+    if (known_owners)
+        mc_known_owners_restore(known_owners, unlisted, store);
     if (!chunks || !(want & MC_WANT_NATIVE))
         return chunks != NULL;
 

@@ -179,11 +179,11 @@ static bool visit_slot(walk *w, const GArray *sightings, GError **error)
     for (guint i = 0; i < sightings->len; i++) {
         const sighting *seen = &g_array_index(sightings, sighting, i);
         mc_record *record = seen->line.erased ? NULL : mc_arena_alloc(w->arena, sizeof *record);
-        if (record && !mc_line_get_record(&seen->line, w->store, MC_WANT_VECTOR | MC_WANT_NATIVE,
+        if (record && !mc_record_line_get(&seen->line, w->store, MC_WANT_VECTOR | MC_WANT_NATIVE,
                                           w->arena, record, error))
             return false;
         if (record && seen->point->backup)
-            record->path = mc_line_path(seen->point->backup, record->file, w->arena);
+            record->path = mc_record_line_path(seen->point->backup, record->file, w->arena);
         /* A backup that was recorded later may hold the same version under another salt. */
         if (last && !last->gone &&
             (record && last->record ? mc_same_version(record, last->record)

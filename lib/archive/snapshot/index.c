@@ -415,7 +415,7 @@ static bool read_chunk(mc_index *index, unsigned number, mc_store *store, const 
         if (line->erased)
             continue;
         mc_arena_reset(arena);
-        if (!mc_line_get_record(line, store, MC_WANT_VECTOR | MC_WANT_NATIVE, arena, &record,
+        if (!mc_record_line_get(line, store, MC_WANT_VECTOR | MC_WANT_NATIVE, arena, &record,
                                 error))
             return false;
         mc_identity identity = mc_record_identity(&record);
@@ -508,7 +508,7 @@ static void close_env(mc_index *index)
 
 static bool open_in(mc_index *index, const char *parent, bool afresh, GError **error)
 {
-    g_auto(mc_guise) guise = mc_guise_for(parent);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(parent);
     close_env(index);
     g_free(index->folder);
     index->folder = g_build_filename(parent, "index", NULL);

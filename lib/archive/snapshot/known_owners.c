@@ -6,7 +6,7 @@ enum { TENANT, OWNER, KINDS };
 
 static const char *const members[KINDS] = {"tenant", "owner"};
 
-struct mc_roster {
+struct mc_known_owners {
     GHashTable *lines[KINDS]; /* name -> the lowest line that had it */
     /* Records of one owner mostly come together. */
     struct {
@@ -15,33 +15,34 @@ struct mc_roster {
     } last[KINDS];
 };
 
-mc_roster *mc_roster_new(void)
+mc_known_owners *mc_known_owners_new(void)
 {
-    mc_roster *roster = g_new(mc_roster, 1);
-    *roster = (mc_roster){.lines = {mc_str_table_new(NULL), mc_str_table_new(NULL)}};
-    return roster;
+    mc_known_owners *known_owners = g_new(mc_known_owners, 1);
+    *known_owners = (mc_known_owners){.lines = {mc_str_table_new(NULL), mc_str_table_new(NULL)}};
+    return known_owners;
 }
 
-void mc_roster_free(mc_roster *roster)
+void mc_known_owners_free(mc_known_owners *known_owners)
 {
     for (size_t kind = 0; kind < KINDS; kind++)
-        g_hash_table_unref(roster->lines[kind]);
-    g_free(roster);
+        g_hash_table_unref(known_owners->lines[kind]);
+    g_free(known_owners);
 }
 
-void mc_roster_add(mc_roster *roster, const mc_record *record, uint32_t line)
+void mc_known_owners_add(mc_known_owners *known_owners, const mc_record *record, uint32_t line)
 {
     const mc_str names[KINDS] = {record->tenant, record->owner};
     for (size_t kind = 0; kind < KINDS && record->state == MC_STATE_LIVE; kind++) {
         if (!names[kind].len)
             continue;
-        __typeof__(&roster->last[0]) last = &roster->last[kind];
+        __typeof__(&known_owners->last[0]) last = &known_owners->last[kind];
         bool known = (last->name && mc_str_equal(*last->name, names[kind])) ||
-                     g_hash_table_lookup_extended(roster->lines[kind], &names[kind],
+                     g_hash_table_lookup_extended(known_owners->lines[kind], &names[kind],
                                                   (gpointer *)&last->name, &last->lowest);
         if (known && line >= GPOINTER_TO_UINT(last->lowest))
             continue;
-        g_hash_table_insert(roster->lines[kind], mc_str_key(names[kind]), GUINT_TO_POINTER(line));
+        g_hash_table_insert(known_owners->lines[kind], mc_str_key(names[kind]),
+                            GUINT_TO_POINTER(line));
         last->name = NULL;
     }
 }
@@ -70,7 +71,7 @@ static void put_unlisted(GHashTable *lines, GHashTable *known, const char *membe
     mc_json_end_array(json);
 }
 
-void mc_roster_put(const mc_roster *roster, const mc_store *store, GString *json)
+void mc_known_owners_put(const mc_known_owners *known_owners, const mc_store *store, GString *json)
 {
     GHashTable *known[KINDS] = {store->known_tenants, store->known_owners};
     if (!known[TENANT] && !known[OWNER])
@@ -78,11 +79,12 @@ void mc_roster_put(const mc_roster *roster, const mc_store *store, GString *json
     mc_json_begin_object(json, "unlisted");
     for (size_t kind = 0; kind < KINDS; kind++)
         if (known[kind])
-            put_unlisted(roster->lines[kind], known[kind], members[kind], json);
+            put_unlisted(known_owners->lines[kind], known[kind], members[kind], json);
     mc_json_end_object(json);
 }
 
-void mc_roster_restore(const mc_roster *roster, const mc_value *unlisted, mc_store *store)
+void mc_known_owners_restore(const mc_known_owners *known_owners, const mc_value *unlisted,
+                             mc_store *store)
 {
     GHashTable **known[KINDS] = {&store->known_tenants, &store->known_owners};
     for (size_t kind = 0; kind < KINDS; kind++) {
@@ -95,7 +97,7 @@ void mc_roster_restore(const mc_roster *roster, const mc_value *unlisted, mc_sto
                              GUINT_TO_POINTER((guint)mc_value_get_integer(line, "line", 0)));
         *known[kind] = mc_str_table_new(NULL);
         GHashTableIter each;
-        g_hash_table_iter_init(&each, roster->lines[kind]);
+        g_hash_table_iter_init(&each, known_owners->lines[kind]);
         for (gpointer name, line; g_hash_table_iter_next(&each, &name, &line);)
             if (!g_hash_table_contains(absent, line))
                 g_hash_table_add(*known[kind], mc_str_key(*(mc_str *)name));

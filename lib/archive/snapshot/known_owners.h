@@ -5,15 +5,16 @@
 #include "store/store.h"
 
 /* The tenants and owners that one store's lines name. */
-typedef struct mc_roster mc_roster;
+typedef struct mc_known_owners mc_known_owners;
 
-mc_roster *mc_roster_new(void);
-void mc_roster_free(mc_roster *roster);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_roster, mc_roster_free)
+mc_known_owners *mc_known_owners_new(void);
+void mc_known_owners_free(mc_known_owners *known_owners);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_known_owners, mc_known_owners_free)
 
-void mc_roster_add(mc_roster *roster, const mc_record *record, uint32_t line);
+void mc_known_owners_add(mc_known_owners *known_owners, const mc_record *record, uint32_t line);
 
 /* Adds the member "unlisted", if `store` has such a table. */
-void mc_roster_put(const mc_roster *roster, const mc_store *store, GString *json);
+void mc_known_owners_put(const mc_known_owners *known_owners, const mc_store *store, GString *json);
 /* Gives `store` the tables that `unlisted` implies, once the same lines have been added. */
-void mc_roster_restore(const mc_roster *roster, const mc_value *unlisted, mc_store *store);
+void mc_known_owners_restore(const mc_known_owners *known_owners, const mc_value *unlisted,
+                             mc_store *store);

@@ -22,7 +22,7 @@ struct mc_recorder {
     unsigned store;
     GHashTable *erased;
     uint64_t skipped;
-    mc_roster *roster;
+    mc_known_owners *known_owners;
     mc_sheet_writer *writer;
     mc_baseline bases[MC_RECORDER_BASES];
 
@@ -45,7 +45,7 @@ mc_recorder *mc_recorder_new(mc_archive *archive, mc_index *index, unsigned stor
     recorder->archive = archive;
     recorder->index = index;
     recorder->store = store;
-    recorder->roster = mc_roster_new();
+    recorder->known_owners = mc_known_owners_new();
     recorder->writer = mc_sheet_writer_new(archive->repo, "");
     recorder->next = mc_index_end(index, store);
     recorder->old_end = (recorder->next + MC_CHUNK_LINES - 1) / MC_CHUNK_LINES * MC_CHUNK_LINES;
@@ -73,7 +73,7 @@ void mc_recorder_free(mc_recorder *recorder)
         mc_baseline_clear(&recorder->bases[i]);
     if (recorder->spool_fd >= 0)
         mc_fd_close(recorder->spool_fd);
-    mc_roster_free(recorder->roster);
+    mc_known_owners_free(recorder->known_owners);
     mc_sheet_writer_free(recorder->writer);
     g_array_unref(recorder->stamps);
     g_string_free(recorder->json, TRUE);
@@ -88,9 +88,9 @@ uint64_t mc_recorder_skipped(const mc_recorder *recorder)
     return recorder->skipped;
 }
 
-const mc_roster *mc_recorder_roster(const mc_recorder *recorder)
+const mc_known_owners *mc_recorder_known_owners(const mc_recorder *recorder)
 {
-    return recorder->roster;
+    return recorder->known_owners;
 }
 
 static mc_stamp *stamp_at(const mc_recorder *recorder, uint32_t line)
@@ -141,7 +141,7 @@ static bool spool_line(mc_recorder *recorder, uint32_t line, GError **error)
 
     if (recorder->spool_fd < 0) {
         g_autofree char *path = mc_archive_file(recorder->archive, "spool");
-        g_auto(mc_guise) guise = mc_guise_for(path);
+        g_auto(mc_owner_rights) rights = mc_owner_rights_for(path);
         recorder->spool_fd = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
         if (recorder->spool_fd < 0 || g_unlink(path) < 0)
             return mc_fail_errno(error, "cannot create %s", path);
@@ -195,7 +195,7 @@ bool mc_recorder_add(mc_recorder *recorder, const mc_record *record, GError **er
     uint32_t line = recorder->expected;
     if (base_with(recorder, line, stamp) && is_free(recorder, line)) {
         settle(recorder, line, stamp);
-        mc_roster_add(recorder->roster, record, line);
+        mc_known_owners_add(recorder->known_owners, record, line);
         expect_after(recorder, line);
         return true;
     }
@@ -212,13 +212,13 @@ bool mc_recorder_add(mc_recorder *recorder, const mc_record *record, GError **er
     else
         line = recorder->next++;
     settle(recorder, line, stamp);
-    mc_roster_add(recorder->roster, record, line);
+    mc_known_owners_add(recorder->known_owners, record, line);
     if (base_with(recorder, line, stamp))
         return true;
 
     mc_index_note_record(recorder->index, recorder->store, line, record, &identity);
     mc_line_open(recorder->json, line);
-    mc_line_put_record(recorder->json, recorder->binary, record);
+    mc_record_line_put(recorder->json, recorder->binary, record);
     mc_line_close(recorder->json, recorder->binary->len);
     if (line < recorder->old_end)
         return spool_line(recorder, line, error);

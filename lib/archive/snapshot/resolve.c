@@ -12,40 +12,40 @@ typedef struct {
     bool settled;          /* by an earlier source */
     int rank;
     GPtrArray *candidates;
-} wish;
+} sought;
 
 struct mc_selector {
-    GPtrArray *wishes;
-    GHashTable *by_name; /* -> GPtrArray of wish */
+    GPtrArray *all;
+    GHashTable *by_name; /* -> GPtrArray of sought */
     bool has_refs;
 };
 
-static void free_wish(gpointer data)
+static void free_sought(gpointer data)
 {
-    g_ptr_array_unref(((wish *)data)->candidates);
+    g_ptr_array_unref(((sought *)data)->candidates);
     g_free(data);
 }
 
-static void file_wish(mc_selector *selector, mc_str name, wish *wanted)
+static void file_sought(mc_selector *selector, mc_str name, sought *wanted)
 {
     uint8_t prefix[MC_REF_BYTES];
-    GPtrArray *wishes = g_hash_table_lookup(selector->by_name, &name);
-    if (!wishes)
-        g_hash_table_insert(selector->by_name, mc_str_key(name), wishes = g_ptr_array_new());
-    g_ptr_array_add(wishes, wanted);
+    GPtrArray *all = g_hash_table_lookup(selector->by_name, &name);
+    if (!all)
+        g_hash_table_insert(selector->by_name, mc_str_key(name), all = g_ptr_array_new());
+    g_ptr_array_add(all, wanted);
     selector->has_refs |= mc_ref_parse(name, prefix);
 }
 
 mc_selector *mc_selector_new(const char *const *names)
 {
     mc_selector *selector = g_new0(mc_selector, 1);
-    selector->wishes = g_ptr_array_new_with_free_func(free_wish);
+    selector->all = g_ptr_array_new_with_free_func(free_sought);
     selector->by_name = mc_str_lists_new();
     for (; *names; names++) {
-        wish *wanted = g_new0(wish, 1);
-        *wanted = (wish){.name = *names, .candidates = mc_record_array_new()};
-        g_ptr_array_add(selector->wishes, wanted);
-        file_wish(selector, mc_str_of(*names), wanted);
+        sought *wanted = g_new0(sought, 1);
+        *wanted = (sought){.name = *names, .candidates = mc_record_array_new()};
+        g_ptr_array_add(selector->all, wanted);
+        file_sought(selector, mc_str_of(*names), wanted);
     }
     return selector;
 }
@@ -55,7 +55,7 @@ void mc_selector_free(mc_selector *selector)
     if (!selector)
         return;
     g_hash_table_unref(selector->by_name);
-    g_ptr_array_unref(selector->wishes);
+    g_ptr_array_unref(selector->all);
     g_free(selector);
 }
 
@@ -66,7 +66,7 @@ static int rank_by_id(const mc_record *record)
 }
 
 /* A later version of a candidate replaces it. */
-static void consider(wish *wanted, const mc_record *record, int rank)
+static void consider(sought *wanted, const mc_record *record, int rank)
 {
     GPtrArray *candidates = wanted->candidates;
     if (candidates->len > 0 && rank > wanted->rank)
@@ -84,13 +84,13 @@ static void consider(wish *wanted, const mc_record *record, int rank)
 static bool offer_as(mc_selector *selector, mc_str name, int rank, const mc_record *record,
                      const mc_version *version)
 {
-    const GPtrArray *wishes = g_hash_table_lookup(selector->by_name, &name);
-    for (guint i = 0; wishes && i < wishes->len; i++) {
-        wish *wanted = wishes->pdata[i];
+    const GPtrArray *all = g_hash_table_lookup(selector->by_name, &name);
+    for (guint i = 0; all && i < all->len; i++) {
+        sought *wanted = all->pdata[i];
         if (!wanted->settled && (!wanted->at || (version && mc_version_spans(version, wanted->at))))
             consider(wanted, record, rank);
     }
-    return wishes != NULL;
+    return all != NULL;
 }
 
 static bool offer(mc_selector *selector, const mc_record *record, const mc_version *version)
@@ -110,8 +110,8 @@ bool mc_selector_offer(mc_selector *selector, const mc_record *record)
 static bool settle(mc_selector *selector)
 {
     bool open = false;
-    for (guint i = 0; i < selector->wishes->len; i++) {
-        wish *wanted = selector->wishes->pdata[i];
+    for (guint i = 0; i < selector->all->len; i++) {
+        sought *wanted = selector->all->pdata[i];
         wanted->settled = wanted->candidates->len > 0;
         open |= !wanted->settled;
     }
@@ -158,15 +158,15 @@ static bool offer_versions(const mc_version *versions, size_t count, void *selec
 static bool search_history(mc_selector *selector, mc_archive *archive, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < selector->wishes->len; i++) {
-        wish *wanted = selector->wishes->pdata[i];
+    for (guint i = 0; i < selector->all->len; i++) {
+        sought *wanted = selector->all->pdata[i];
         mc_str base;
         if (wanted->settled)
             continue;
         g_ptr_array_add(names, g_strdup(wanted->name));
         if ((wanted->at = mc_snapshot_numbered(archive, version_of(wanted->name, &base)))) {
             g_ptr_array_add(names, mc_str_dup(base));
-            file_wish(selector, base, wanted);
+            file_sought(selector, base, wanted);
         }
     }
     g_ptr_array_add(names, NULL);
@@ -187,7 +187,7 @@ static bool search_archive(mc_selector *selector, mc_archive *archive, GError **
     return done;
 }
 
-static bool check_wish(const wish *wanted, GError **error)
+static bool check_sought(const sought *wanted, GError **error)
 {
     if (wanted->candidates->len == 0 && wanted->at)
         return mc_fail(error, MC_ERROR_NOT_FOUND,
@@ -215,9 +215,9 @@ GPtrArray *mc_selector_finish(mc_selector *selector, mc_archive *archive, GError
         return NULL;
     g_autoptr(GPtrArray) records = mc_record_array_new();
     g_autoptr(GHashTable) taken = mc_identity_table_new(NULL);
-    for (guint i = 0; i < selector->wishes->len; i++) {
-        const wish *wanted = selector->wishes->pdata[i];
-        if (!check_wish(wanted, error))
+    for (guint i = 0; i < selector->all->len; i++) {
+        const sought *wanted = selector->all->pdata[i];
+        if (!check_sought(wanted, error))
             return NULL;
         const mc_record *record = wanted->candidates->pdata[0];
         mc_identity identity = mc_record_identity(record);

@@ -197,7 +197,7 @@ const mc_value *mc_snapshot_backup(mc_archive *archive, const mc_snapshot *snaps
     return own->backup = load.backup;
 }
 
-const char *mc_snapshot_origin(mc_archive *archive, const mc_snapshot *snapshot)
+const char *mc_snapshot_backup_path(mc_archive *archive, const mc_snapshot *snapshot)
 {
     return mc_line_get_text(mc_snapshot_backup(archive, snapshot), "path", archive->arena);
 }

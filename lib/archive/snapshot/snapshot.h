@@ -43,7 +43,7 @@ const mc_snapshot *mc_snapshot_find(mc_archive *archive, const char *name, GErro
 const GPtrArray *mc_snapshot_stores(mc_archive *archive, const mc_snapshot *snapshot,
                                     GError **error);
 /* The path of the backup that it was made from, or NULL. */
-const char *mc_snapshot_origin(mc_archive *archive, const mc_snapshot *snapshot);
+const char *mc_snapshot_backup_path(mc_archive *archive, const mc_snapshot *snapshot);
 
 /* Plays a snapshot: live records and copies, with vectors and native bytes as wanted, in order of
  * arrival. A record's `position` is where it lay when that version was first seen. The feed's
@@ -74,7 +74,7 @@ typedef struct {
     bool (*approve)(void *tee_data, GError **error);
 
     /* For archive/snapshot/backup.c. */
-    const struct mc_backup_origin *backup;
+    const struct mc_backup_file *backup;
 } mc_snapshot_request;
 
 /* Reads `stores` (mc_store, from mc_registry_estate()) once and records them. A store that cannot

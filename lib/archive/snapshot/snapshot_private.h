@@ -12,7 +12,7 @@
 #define MC_STORE_SHEET_FORMAT "store-%u"
 
 /* Where a backup's snapshot comes from. */
-struct mc_backup_origin {
+struct mc_backup_file {
     const char *path, *location;
     const mc_digest *sha256; /* of the file; NULL for one that is not packed */
     int64_t size;
@@ -90,6 +90,6 @@ bool mc_recorder_finish(mc_recorder *recorder, bool after_partial, git_oid *shee
                         mc_coverage *coverage, GError **error);
 /* How many records it left out as erased. */
 uint64_t mc_recorder_skipped(const mc_recorder *recorder);
-const mc_roster *mc_recorder_roster(const mc_recorder *recorder);
+const mc_known_owners *mc_recorder_known_owners(const mc_recorder *recorder);
 void mc_recorder_free(mc_recorder *recorder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_recorder, mc_recorder_free)

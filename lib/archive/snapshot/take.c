@@ -144,7 +144,7 @@ static bool put_store(taking *take, const mc_store *store, const mc_coverage *co
         mc_json_put_int(json, "changed", (int64_t)coverage->changed);
         mc_json_put_int(json, "removed", (int64_t)coverage->removed);
         put_fields(json, store);
-        mc_roster_put(mc_recorder_roster(take->recorder), store, json);
+        mc_known_owners_put(mc_recorder_known_owners(take->recorder), store, json);
         take->records += (int64_t)store->records;
     }
     put_files(json, store, infos);
@@ -195,7 +195,7 @@ static bool take_store(taking *take, mc_store *store, unsigned number, GError **
     return put_store(take, store, &coverage, infos, error);
 }
 
-static bool put_origin(mc_change *change, const struct mc_backup_origin *backup, GError **error)
+static bool put_origin(mc_change *change, const struct mc_backup_file *backup, GError **error)
 {
     mc_json_put_bool(mc_change_members(change), "backup", true);
     if (backup->taken_by > backup->as_of)
@@ -216,7 +216,7 @@ static bool put_origin(mc_change *change, const struct mc_backup_origin *backup,
 static bool commit(taking *take, const char *branch, unsigned number, GError **error)
 {
     mc_repo *repo = take->archive->repo;
-    const struct mc_backup_origin *backup = take->request->backup;
+    const struct mc_backup_file *backup = take->request->backup;
     g_autofree char *tag = g_strdup_printf(MC_REF_SNAPSHOT_FORMAT, number);
     g_autofree char *message = g_strdup_printf(
         "Snapshot %u%s, as of %s", number, backup ? " of a backup" : "", MC_TIME_TEXT(take->as_of));

@@ -84,7 +84,7 @@ static void free_file(gpointer data)
 static void free_result(gpointer data)
 {
     mc_check_result *result = data;
-    mc_inspection_free(result->found);
+    mc_scan_result_free(result->found);
     g_ptr_array_unref(result->skipped);
     g_ptr_array_unref(result->files);
     g_free(result->path);
@@ -101,8 +101,8 @@ static void add_digest(mc_check_result *result, const char *path, const char *lo
     g_ptr_array_add(result->files, g_memdup2(&file, sizeof file));
 }
 
-static mc_check_result *inspect(checking *job, const char *path, const GPtrArray *stores,
-                                bool is_backup, GError **error)
+static mc_check_result *scan_backup(checking *job, const char *path, const GPtrArray *stores,
+                                    bool is_backup, GError **error)
 {
     const char *from;
     mc_check_result *result = g_new0(mc_check_result, 1);
@@ -118,11 +118,11 @@ static mc_check_result *inspect(checking *job, const char *path, const GPtrArray
     g_autoptr(census) all = g_rc_box_new(census);
     *all = (census){result, g_array_new(FALSE, FALSE, sizeof(uint64_t)), 0,
                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    mc_inspect_options options = {.screen = job->options->screen,
-                                  .strict = job->options->strict,
-                                  .good = is_backup ? count_record : NULL,
-                                  .good_data = all};
-    if (!(result->found = mc_inspect(stores, &options, error)))
+    mc_scan_request options = {.matcher = job->options->matcher,
+                               .strict = job->options->strict,
+                               .good = is_backup ? count_record : NULL,
+                               .good_data = all};
+    if (!(result->found = mc_scan_stores(stores, &options, error)))
         return NULL;
     for (guint i = 0; i < stores->len; i++)
         g_hash_table_add(all->stores, g_strdup(((const mc_store *)stores->pdata[i])->name));
@@ -137,7 +137,7 @@ static bool check_store(checking *job, mc_store *store, bool is_backup, GError *
 {
     g_autoptr(GPtrArray) stores = g_ptr_array_new();
     g_ptr_array_add(stores, store);
-    mc_check_result *result = inspect(job, store->path, stores, is_backup, error);
+    mc_check_result *result = scan_backup(job, store->path, stores, is_backup, error);
     for (guint i = 0; result && job->options->with_digests && i < store->files->len; i++) {
         const mc_file *file = store->files->pdata[i];
         add_digest(result, file->path, file->location);
@@ -159,7 +159,7 @@ static bool check_bundle(checking *job, const char *path, GError **error)
         mc_store_problem(store, MC_STATUS_UNREADABLE, "%s", failure->message);
         return check_store(job, store, true, error);
     }
-    mc_check_result *result = inspect(job, path, stage->stores, true, error);
+    mc_check_result *result = scan_backup(job, path, stage->stores, true, error);
     if (result && given->with_digests)
         add_digest(result, path, stage->source);
     for (guint i = 0; result && i < stage->skipped->len; i++)
@@ -168,7 +168,7 @@ static bool check_bundle(checking *job, const char *path, GError **error)
 }
 
 typedef struct {
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
     mc_tally *held;
     unsigned level;
     int64_t lost;
@@ -185,7 +185,7 @@ static bool count_lost(const mc_record *record, void *data, GError **error G_GNU
     loss *count = data;
     uint64_t hash = hash_record(record);
     count->lost += is_sampled(hash, count->level) && !mc_tally_get(count->held, spread(hash)) &&
-                   !mc_screen_conceals(count->screen, record);
+                   !mc_list_matcher_conceals(count->matcher, record);
     return true;
 }
 
@@ -193,7 +193,7 @@ static bool measure_loss(checking *job, GError **error)
 {
     const mc_estate *registered = job->options->registered;
     g_autoptr(mc_tally) held = mc_tally_new();
-    loss count = {job->options->screen, held, job->clean->level, 0};
+    loss count = {job->options->matcher, held, job->clean->level, 0};
     g_autoptr(GPtrArray) replaced = g_ptr_array_new();
     for (guint i = 0; registered && i < registered->stores->len; i++) {
         mc_store *store = registered->stores->pdata[i];
@@ -267,7 +267,7 @@ mc_check *mc_check_paths(const char *const *paths, const mc_check_options *optio
         if (strcmp(*path, "-") != 0)
             g_ptr_array_add(named, (gpointer)*path);
     g_ptr_array_add(named, NULL);
-    mc_scan_options scan = {
+    mc_estate_options scan = {
         .importers = options->importers, .keep_packed = true, .exhaustive = true};
     g_autoptr(mc_estate) estate = mc_estate_scan((const char *const *)named->pdata, &scan, error);
     if (estate && g_strv_contains(paths, "-"))

@@ -6,7 +6,7 @@
 typedef struct {
     mc_importers importers;
     const mc_map *map; /* may be NULL */
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
     const mc_estate *registered; /* may be NULL */
     bool strict;
     bool with_digests;
@@ -22,7 +22,7 @@ typedef struct {
     char *path;
     bool is_backup;
     mc_time as_of; /* of a backup */
-    mc_inspection *found;
+    mc_scan_result *found;
     GPtrArray *skipped; /* text: members that were passed over, and why */
     GPtrArray *files;   /* of mc_checked_file, with `with_digests` */
 } mc_check_result;

@@ -14,8 +14,8 @@ enum {
 
 typedef struct {
     mc_stage *stage;
-    const mc_cleanse_options *options;
-    mc_cleansing *result;
+    const mc_backup_filter_options *options;
+    mc_filtered *result;
     /* All of mc_sighting. */
     GHashTable *hits;    /* of this round, by place and text */
     GHashTable *by_key;  /* what has been withheld, by place */
@@ -60,7 +60,7 @@ static const mc_sighting *poisoned_parent(cleaning *job, const mc_record *record
              strcmp(parent->store->location, record->store->location) == 0) &&
             (parent->updated <= parent->created ||
              MAX(record->created, record->updated) >= parent->updated) &&
-            !mc_screen_clears(job->options->screen, record))
+            !mc_list_matcher_clears(job->options->matcher, record))
             return found;
     }
     return NULL;
@@ -141,7 +141,7 @@ static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **e
            mc_fail_in(error, "cannot clean %s", store->path);
 }
 
-static bool remove_invalid(cleaning *job, const mc_inspection *found, GError **error)
+static bool remove_invalid(cleaning *job, const mc_scan_result *found, GError **error)
 {
     g_hash_table_remove_all(job->hits);
     for (guint i = 0; i < found->hits->len; i++) {
@@ -228,7 +228,7 @@ static bool refuse_unchecked(const GPtrArray *unread, GError **error)
                    names->str);
 }
 
-static bool refuse_remainder(const mc_inspection *found, GError **error)
+static bool refuse_remainder(const mc_scan_result *found, GError **error)
 {
     const mc_sighting *first = found->hits->pdata[0];
     return mc_fail(error, MC_ERROR_CONFLICT,
@@ -239,11 +239,11 @@ static bool run_rounds(cleaning *job, GError **error)
 {
     bool scrubbed = false;
     for (int round = 0;; round++) {
-        mc_inspect_options options = {.screen = job->options->screen,
-                                      .strict = job->options->strict,
-                                      .records_only = !scrubbed,
-                                      .unlimited = true};
-        g_autoptr(mc_inspection) found = mc_inspect(job->stage->stores, &options, error);
+        mc_scan_request options = {.matcher = job->options->matcher,
+                                   .strict = job->options->strict,
+                                   .records_only = !scrubbed,
+                                   .unlimited = true};
+        g_autoptr(mc_scan_result) found = mc_scan_stores(job->stage->stores, &options, error);
         if (!found)
             return false;
         if (found->unread->len > 0 && !job->options->allow_unchecked)
@@ -264,12 +264,13 @@ static bool run_rounds(cleaning *job, GError **error)
     }
 }
 
-mc_cleansing *mc_cleanse(mc_stage *stage, const mc_cleanse_options *options, GError **error)
+mc_filtered *mc_backup_filter(mc_stage *stage, const mc_backup_filter_options *options,
+                              GError **error)
 {
-    g_autoptr(mc_cleansing) result = g_new0(mc_cleansing, 1);
+    g_autoptr(mc_filtered) result = g_new0(mc_filtered, 1);
     result->withheld = mc_sightings_new();
     result->notes = g_ptr_array_new_with_free_func(g_free);
-    if (mc_screen_unknown(options->screen) > 0) {
+    if (mc_list_matcher_unknown(options->matcher) > 0) {
         mc_fail(error, MC_ERROR_CORRUPT,
                 "the list has entries of a fingerprint scheme that this memcase does not know; "
                 "upgrade");
@@ -284,12 +285,12 @@ mc_cleansing *mc_cleanse(mc_stage *stage, const mc_cleanse_options *options, GEr
     return run_rounds(&job, error) ? g_steal_pointer(&result) : NULL;
 }
 
-void mc_cleansing_free(mc_cleansing *cleansing)
+void mc_filtered_free(mc_filtered *filtered)
 {
-    if (!cleansing)
+    if (!filtered)
         return;
-    g_ptr_array_unref(cleansing->withheld);
-    g_ptr_array_unref(cleansing->notes);
-    mc_inspection_free(cleansing->result);
-    g_free(cleansing);
+    g_ptr_array_unref(filtered->withheld);
+    g_ptr_array_unref(filtered->notes);
+    mc_scan_result_free(filtered->result);
+    g_free(filtered);
 }

@@ -16,7 +16,7 @@ typedef struct archive_entry packed_entry;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(packer, archive_write_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(packed_entry, archive_entry_free)
 
-bool mc_tree_copy_content(int fd, const char *path, GError **error)
+bool mc_folder_copy_content(int fd, const char *path, GError **error)
 {
     g_autofree char *buffer = g_malloc(BUFFER_SIZE);
     g_auto(mc_fd) out = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -109,14 +109,14 @@ static bool copy_member(const mc_member *member, const char *root, const char *f
         return member->type == MC_MEMBER_SYMLINK || g_mkdir(to, 0700) == 0 ||
                mc_fail_errno(error, "cannot create %s", to);
     g_auto(mc_fd) fd = mc_file_open(from, &info, error);
-    if (fd < 0 || !mc_tree_copy_content(fd, to, error))
+    if (fd < 0 || !mc_folder_copy_content(fd, to, error))
         return false;
     *bytes += (uint64_t)info.st_size;
     utimensat(AT_FDCWD, to, (struct timespec[]){info.st_mtim, info.st_mtim}, 0);
     return true;
 }
 
-mc_bundle *mc_tree_copy(const char *source, const char *folder, uint64_t *bytes, GError **error)
+mc_bundle *mc_folder_copy(const char *source, const char *folder, uint64_t *bytes, GError **error)
 {
     g_autofree char *real = realpath(source, NULL);
     if (!real) {
@@ -256,8 +256,8 @@ static bool is_inner_link(const mc_member *member)
     return true;
 }
 
-bool mc_tree_pack(const char *folder, const mc_bundle *bundle, const char *name, int fd,
-                  GError **error)
+bool mc_folder_pack(const char *folder, const mc_bundle *bundle, const char *name, int fd,
+                    GError **error)
 {
     g_autoptr(mc_bundle) now = describe(folder, bundle, error);
     g_autoptr(packer) out = archive_write_new();
@@ -320,7 +320,8 @@ static bool finish_member(const char *folder, const mc_member *member, GError **
            mc_fail_errno(error, "cannot finish %s", member->name);
 }
 
-bool mc_tree_finish(const char *folder, const mc_bundle *bundle, GPtrArray *skipped, GError **error)
+bool mc_folder_finish(const char *folder, const mc_bundle *bundle, GPtrArray *skipped,
+                      GError **error)
 {
     make_folders_of_links(folder, bundle);
     g_autoptr(mc_bundle) now = describe(folder, bundle, error);

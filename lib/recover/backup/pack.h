@@ -4,18 +4,18 @@
 #include "format/bundle.h"
 
 /* Copies what `fd` yields into a new private file. */
-bool mc_tree_copy_content(int fd, const char *path, GError **error);
+bool mc_folder_copy_content(int fd, const char *path, GError **error);
 
 /* Copies the members of a folder, or one file with its SQLite side files, into the empty `folder`,
  * as mc_bundle_unpack() would. Adds their size to `*bytes`. */
-mc_bundle *mc_tree_copy(const char *source, const char *folder, uint64_t *bytes, GError **error);
+mc_bundle *mc_folder_copy(const char *source, const char *folder, uint64_t *bytes, GError **error);
 
 /* Writes what `folder` holds now to `fd`, with the modes, owners and links of `bundle`. The format
  * goes by the ending of `name` where that is not NULL and is known, and otherwise by `bundle`. */
-bool mc_tree_pack(const char *folder, const mc_bundle *bundle, const char *name, int fd,
-                  GError **error);
+bool mc_folder_pack(const char *folder, const mc_bundle *bundle, const char *name, int fd,
+                    GError **error);
 
 /* Gives what `folder` holds its modes, owners and links, and makes it durable. A link that would
  * lead outside is not made; it is added to `skipped`, as text. */
-bool mc_tree_finish(const char *folder, const mc_bundle *bundle, GPtrArray *skipped,
-                    GError **error);
+bool mc_folder_finish(const char *folder, const mc_bundle *bundle, GPtrArray *skipped,
+                      GError **error);

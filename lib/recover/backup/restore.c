@@ -16,7 +16,7 @@ void mc_restore_free(mc_restore *restore)
 {
     if (!restore)
         return;
-    mc_cleansing_free(restore->cleansing);
+    mc_filtered_free(restore->filtered);
     mc_stage_free(restore->stage);
     g_free(restore->target);
     g_free(restore->aside);
@@ -72,7 +72,7 @@ static char *find_holders(const mc_restore *restore)
     for (guint i = 0; restore->aside && registered && i < registered->stores->len; i++) {
         const mc_store *store = registered->stores->pdata[i];
         char *holders = store->location && lies_in(store->location, restore->target)
-                            ? mc_holders_text(store, false)
+                            ? mc_processes_describe(store, false)
                             : NULL;
         if (holders)
             return holders;
@@ -98,7 +98,7 @@ static bool is_in_place(const mc_operation *operation, const char *target)
 /* Its one visible step has either happened or not. */
 static bool settle_pending(mc_archive *archive, GError **error)
 {
-    const mc_operation *pending = mc_pending_operation(archive);
+    const mc_operation *pending = mc_operation_pending(archive);
     g_autoptr(mc_arena) arena = mc_arena_new();
     if (!pending)
         return true;
@@ -134,7 +134,7 @@ mc_restore *mc_restore_prepare(const mc_restore_request *request, GError **error
     restore->parent = g_path_get_dirname(restore->target);
     if (!make_room(restore, error) ||
         !(restore->stage = mc_stage_open(request->backup, &restore->request.stage, error)) ||
-        !(restore->cleansing = mc_cleanse(restore->stage, &restore->request.cleanse, error)))
+        !(restore->filtered = mc_backup_filter(restore->stage, &restore->request.filter, error)))
         return NULL;
     restore->holders = find_holders(restore);
     return g_steal_pointer(&restore);
@@ -161,7 +161,7 @@ static bool pack_to(const char *path, const mc_layer *layer, const char *name, G
     g_auto(mc_fd) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (fd < 0)
         return mc_fail_errno(error, "cannot write %s", name ?: layer->label);
-    return mc_tree_pack(layer->folder, layer->bundle, name, fd, error) &&
+    return mc_folder_pack(layer->folder, layer->bundle, name, fd, error) &&
            (fsync(fd) == 0 || mc_fail_errno(error, "cannot write %s", name ?: layer->label));
 }
 
@@ -185,7 +185,7 @@ static char *assemble(mc_restore *restore, GError **error)
     }
 
     struct stat old;
-    if (!mc_tree_finish(top->folder, top->bundle, stage->skipped, error))
+    if (!mc_folder_finish(top->folder, top->bundle, stage->skipped, error))
         return NULL;
     if (stat(restore->target, &old) == 0 && S_ISDIR(old.st_mode) &&
         (chmod(top->folder, old.st_mode & 07777) < 0 ||
@@ -198,7 +198,7 @@ static char *assemble(mc_restore *restore, GError **error)
 
 static bool write_withheld(const mc_restore *restore, GError **error)
 {
-    const GPtrArray *withheld = restore->cleansing->withheld;
+    const GPtrArray *withheld = restore->filtered->withheld;
     g_autoptr(GString) out = g_string_new(NULL), binary = g_string_new(NULL);
     for (guint i = 0; i < withheld->len; i++) {
         const mc_sighting *sighting = withheld->pdata[i];
@@ -213,7 +213,7 @@ static bool write_withheld(const mc_restore *restore, GError **error)
             mc_line_put_str(out, "id", record->id);
         mc_json_put_text(out, "match", sighting->match);
         mc_json_put_text(out, "entry", sighting->entry ? sighting->entry->id : NULL);
-        mc_line_put_record(out, binary, &fields);
+        mc_record_line_put(out, binary, &fields);
         mc_json_put_text(out, "native", native);
         g_string_append(out, "}\n");
     }
@@ -224,7 +224,7 @@ static bool write_withheld(const mc_restore *restore, GError **error)
  * them for the registered store's. */
 static bool begin_operation(mc_restore *restore, const char *result, GError **error)
 {
-    const GPtrArray *withheld = restore->cleansing->withheld;
+    const GPtrArray *withheld = restore->filtered->withheld;
     g_autoptr(GPtrArray) records = mc_record_array_new();
     g_autofree mc_edit *edits = g_new0(mc_edit, withheld->len + 1);
     for (guint i = 0; i < withheld->len; i++) {
@@ -240,7 +240,7 @@ static bool begin_operation(mc_restore *restore, const char *result, GError **er
     mc_line_put_str(details, "backup", mc_str_of(restore->request.backup));
     mc_line_put_str(details, "target", mc_str_of(restore->target));
     mc_line_put_str(details, "aside", mc_str_of(restore->aside));
-    mc_json_put_int(details, "unchecked", restore->cleansing->result->unread->len);
+    mc_json_put_int(details, "unchecked", restore->filtered->result->unread->len);
     g_string_append_printf(details, ",\"inode\":\"%" G_GUINT64_FORMAT "\"}", mc_inode_of(result));
     g_autoptr(mc_change) change =
         mc_change_new(restore->request.archive, KIND, restore->request.reason, error);

@@ -13,13 +13,13 @@ typedef struct {
     const char *reason;
     mc_archive *archive; /* optional, and open for writing unless this is a dry run */
     mc_stage_options stage;
-    mc_cleanse_options cleanse;
+    mc_backup_filter_options filter;
 } mc_restore_request;
 
 typedef struct {
     mc_restore_request request;
     mc_stage *stage;
-    mc_cleansing *cleansing;
+    mc_filtered *filtered;
     char *target;       /* absolute */
     char *aside;        /* where the old target goes, or NULL */
     char *holders;      /* processes that have its stores open, or NULL */
@@ -28,7 +28,7 @@ typedef struct {
     mc_time start;
 } mc_restore;
 
-/* Does all but the last step. Fails as mc_cleanse() does. */
+/* Does all but the last step. Fails as mc_backup_filter() does. */
 mc_restore *mc_restore_prepare(const mc_restore_request *request, GError **error);
 bool mc_restore_apply(mc_restore *restore, GError **error);
 void mc_restore_free(mc_restore *restore);

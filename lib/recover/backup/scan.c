@@ -32,8 +32,8 @@ typedef struct {
 } evidence;
 
 typedef struct {
-    const mc_inspect_options *options;
-    mc_inspection *result;
+    const mc_scan_request *options;
+    mc_scan_result *result;
     mc_store *store;
     GHashTable *by_entry;
     GPtrArray *evidence; /* in order of discovery */
@@ -41,7 +41,7 @@ typedef struct {
     /* SQLite's free space is carved for us, so its live bytes need no search for fragments. */
     bool carved;
     mc_text text;
-} inspecting;
+} scanning;
 
 const char *mc_check_verdict_name(mc_check_verdict verdict)
 {
@@ -75,9 +75,9 @@ GPtrArray *mc_sightings_new(void)
 }
 
 /* Takes `sighting`, and returns whether it counts as a hit. */
-static bool report(inspecting *job, mc_sighting *sighting, bool certain)
+static bool report(scanning *job, mc_sighting *sighting, bool certain)
 {
-    mc_inspection *result = job->result;
+    mc_scan_result *result = job->result;
     bool served = sighting->record && sighting->record->state != MC_STATE_DELETED;
     if (job->store->role == MC_ROLE_LOG)
         sighting->why = "a log is evidence, and is never edited";
@@ -87,14 +87,14 @@ static bool report(inspecting *job, mc_sighting *sighting, bool certain)
     if (hit)
         result->verdict = MAX(result->verdict, served ? MC_CHECK_LIVE : MC_CHECK_RESIDUE);
     GPtrArray *list = hit ? result->hits : result->review;
-    if (job->options->unlimited || list->len < MC_INSPECTION_LISTED)
+    if (job->options->unlimited || list->len < MC_SCAN_LISTED)
         g_ptr_array_add(list, sighting);
     else
         free_sighting(sighting);
     return hit;
 }
 
-static evidence *evidence_of(inspecting *job, const mc_invalidation *entry)
+static evidence *evidence_of(scanning *job, const mc_invalidation *entry)
 {
     evidence *known = g_hash_table_lookup(job->by_entry, entry);
     if (!known) {
@@ -107,15 +107,15 @@ static evidence *evidence_of(inspecting *job, const mc_invalidation *entry)
 }
 
 /* Fills `job->hits` from `job->text`. */
-static void find_entries(inspecting *job, bool raw, bool fragments)
+static void find_entries(scanning *job, bool raw, bool fragments)
 {
     job->hits->len = 0;
-    mc_screen_bytes(job->options->screen, &job->text, raw, job->hits);
+    mc_list_match_bytes(job->options->matcher, &job->text, raw, job->hits);
     if (fragments)
-        mc_screen_fragments(job->options->screen, &job->text, job->hits);
+        mc_list_match_fragments(job->options->matcher, &job->text, job->hits);
 }
 
-static void note_raw(inspecting *job, const mc_file *file, bool fragments)
+static void note_raw(scanning *job, const mc_file *file, bool fragments)
 {
     find_entries(job, true, fragments);
     for (guint i = 0; i < job->hits->len; i++) {
@@ -127,7 +127,7 @@ static void note_raw(inspecting *job, const mc_file *file, bool fragments)
 }
 
 /* Notes what `job->text` accounts for, and returns an entry of which it holds the whole, if any. */
-static const mc_invalidation *account_for(inspecting *job)
+static const mc_invalidation *account_for(scanning *job)
 {
     const mc_invalidation *whole = NULL;
     find_entries(job, false, !job->carved && !job->options->records_only);
@@ -139,20 +139,20 @@ static const mc_invalidation *account_for(inspecting *job)
     return whole;
 }
 
-static mc_hit screen_text(inspecting *job, const mc_record *record, mc_str text,
-                          const mc_invalidation **held)
+static mc_hit match_text(scanning *job, const mc_record *record, mc_str text,
+                         const mc_invalidation **held)
 {
-    const mc_screen *screen = job->options->screen;
+    const mc_list_matcher *matcher = job->options->matcher;
     mc_record shown = *record;
     shown.text = text;
     mc_text_set(&job->text, text);
     if (record->state != MC_STATE_DELETED) {
         const mc_invalidation *whole = account_for(job);
         *held = whole ?: *held;
-        if (!whole && !mc_screen_has_short(screen))
-            return mc_screen_similar(screen, &shown, &job->text);
+        if (!whole && !mc_list_matcher_has_short(matcher))
+            return mc_list_match_similar(matcher, &shown, &job->text);
     }
-    mc_hit hit = mc_screen_record(screen, &shown, &job->text);
+    mc_hit hit = mc_list_match(matcher, &shown, &job->text);
     if (record->state == MC_STATE_DELETED && mc_hit_is_certain(hit))
         *held = account_for(job) ?: *held;
     else if (record->state == MC_STATE_DELETED && hit.kind == MC_HIT_NONE)
@@ -161,9 +161,9 @@ static mc_hit screen_text(inspecting *job, const mc_record *record, mc_str text,
     return hit;
 }
 
-static bool inspect_record(const mc_record *record, void *data, GError **error)
+static bool scan_record(const mc_record *record, void *data, GError **error)
 {
-    inspecting *job = data;
+    scanning *job = data;
     const mc_invalidation *held = NULL;
     /* Loose text has lost its holder, by which it might be cleared, so it counts as raw bytes. */
     if (record->flags & MC_RECORD_FRAGMENT) {
@@ -172,10 +172,10 @@ static bool inspect_record(const mc_record *record, void *data, GError **error)
                  true);
         return true;
     }
-    mc_hit hit = screen_text(job, record, record->text, &held);
+    mc_hit hit = match_text(job, record, record->text, &held);
     if (record->other_text.len) {
-        mc_hit other = screen_text(job, record, record->other_text, &held);
-        if (other.kind > hit.kind && !mc_screen_clears(job->options->screen, record))
+        mc_hit other = match_text(job, record, record->other_text, &held);
+        if (other.kind > hit.kind && !mc_list_matcher_clears(job->options->matcher, record))
             hit = other;
     }
 
@@ -193,10 +193,10 @@ static bool inspect_record(const mc_record *record, void *data, GError **error)
            job->options->good(record, job->options->good_data, error);
 }
 
-static bool scan_file(inspecting *job, const mc_file *file, GError **error)
+static bool scan_file(scanning *job, const mc_file *file, GError **error)
 {
-    size_t overlap =
-        CLAMP(mc_screen_longest(job->options->screen) * TOKEN_BYTES, LEAST_OVERLAP, 8 * MC_MIB);
+    size_t overlap = CLAMP(mc_list_matcher_longest(job->options->matcher) * TOKEN_BYTES,
+                           LEAST_OVERLAP, 8 * MC_MIB);
     size_t size = MAX(WINDOW, 4 * overlap);
     g_autofree char *window = g_malloc(size);
     g_autoptr(GError) failure = NULL;
@@ -224,9 +224,9 @@ static bool is_unaccounted(const evidence *known)
 }
 
 /* The text may be in a field that is not taken for prose. */
-static bool inspect_native(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+static bool scan_native(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
-    inspecting *job = data;
+    scanning *job = data;
     if (record->native.len > MC_MAX_RECORD_SIZE)
         return true;
     mc_text_set(&job->text, record->native);
@@ -238,19 +238,19 @@ static bool inspect_native(const mc_record *record, void *data, GError **error G
         if (!is_unaccounted(known))
             continue;
         known->flags |= IN_FIELD;
-        if (!reported && mc_screen_covers(job->options->screen, hit.entry, record))
+        if (!reported && mc_list_matcher_covers(job->options->matcher, hit.entry, record))
             reported = report(job, mc_sighting_new(record, hit.entry, mc_hit_name(hit.kind)), true);
     }
     return true;
 }
 
-static bool judge_bytes(inspecting *job, GError **error)
+static bool judge_bytes(scanning *job, GError **error)
 {
     bool open = false;
     for (guint i = 0; i < job->evidence->len; i++)
         open |= is_unaccounted(job->evidence->pdata[i]);
     if (open &&
-        !mc_store_read(job->store, MC_WANT_COPIES | MC_WANT_NATIVE, inspect_native, job, error))
+        !mc_store_read(job->store, MC_WANT_COPIES | MC_WANT_NATIVE, scan_native, job, error))
         return false;
 
     for (guint i = 0; i < job->evidence->len; i++) {
@@ -266,7 +266,7 @@ static bool judge_bytes(inspecting *job, GError **error)
     return true;
 }
 
-static void inspect_terms(inspecting *job, const mc_file *file)
+static void scan_terms(scanning *job, const mc_file *file)
 {
     g_autoptr(GPtrArray) terms = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(mc_sqlite) sqlite =
@@ -281,13 +281,13 @@ static void inspect_terms(inspecting *job, const mc_file *file)
     report(job, sighting, false);
 }
 
-static bool inspect_deleted(const mc_record *record, void *job, GError **error)
+static bool scan_deleted(const mc_record *record, void *job, GError **error)
 {
-    return record->state != MC_STATE_DELETED || inspect_record(record, job, error);
+    return record->state != MC_STATE_DELETED || scan_record(record, job, error);
 }
 
 /* Deleted records name what raw bytes hold, and tell residue from a rightful holder's text. */
-static bool wants_deleted(const inspecting *job)
+static bool wants_deleted(const scanning *job)
 {
     for (guint i = 0; i < job->evidence->len; i++)
         if (((const evidence *)job->evidence->pdata[i])->flags & RAW)
@@ -303,29 +303,29 @@ static bool is_large(const mc_store *store)
     return size > LARGE_STORE;
 }
 
-static bool inspect_store(inspecting *job, GError **error)
+static bool scan_store(scanning *job, GError **error)
 {
     mc_store *store = job->store;
     bool deep = !job->options->records_only && store->role != MC_ROLE_LOG &&
-                !mc_screen_is_empty(job->options->screen);
+                !mc_list_matcher_is_empty(job->options->matcher);
     mc_want all = MC_WANT_COPIES | MC_WANT_DELETED | (is_large(store) ? MC_WANT_UNSIFTED : 0);
     job->carved =
         store->importer && store->files->len && mc_file_is_sqlite(mc_store_first_file(store));
     g_hash_table_remove_all(job->by_entry);
     g_ptr_array_set_size(job->evidence, 0);
     uint64_t live = job->result->live;
-    bool deleted = deep && (mc_screen_has_short(job->options->screen) ||
-                            mc_screen_has_shingles(job->options->screen));
-    if (!mc_store_read(store, deleted ? all : MC_WANT_COPIES, inspect_record, job, error))
+    bool deleted = deep && (mc_list_matcher_has_short(job->options->matcher) ||
+                            mc_list_matcher_has_shingles(job->options->matcher));
+    if (!mc_store_read(store, deleted ? all : MC_WANT_COPIES, scan_record, job, error))
         return false;
     for (guint i = 0; deep && i < store->files->len; i++) {
-        if (mc_screen_longest(job->options->screen) > 0 &&
+        if (mc_list_matcher_longest(job->options->matcher) > 0 &&
             !scan_file(job, store->files->pdata[i], error))
             return false;
-        inspect_terms(job, store->files->pdata[i]);
+        scan_terms(job, store->files->pdata[i]);
     }
     if (deep && !deleted && job->result->live == live && wants_deleted(job) &&
-        !mc_store_read(store, all, inspect_deleted, job, error))
+        !mc_store_read(store, all, scan_deleted, job, error))
         return false;
     if (deep && !judge_bytes(job, error))
         return false;
@@ -339,25 +339,25 @@ static bool inspect_store(inspecting *job, GError **error)
     return true;
 }
 
-mc_inspection *mc_inspect(const GPtrArray *stores, const mc_inspect_options *options,
-                          GError **error)
+mc_scan_result *mc_scan_stores(const GPtrArray *stores, const mc_scan_request *options,
+                               GError **error)
 {
-    g_autoptr(mc_inspection) result = g_new0(mc_inspection, 1);
+    g_autoptr(mc_scan_result) result = g_new0(mc_scan_result, 1);
     result->hits = mc_sightings_new();
     result->review = mc_sightings_new();
     result->unread = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_entry = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
-    inspecting job = {options, result, NULL, by_entry, found, hits, false, {.count = 0}};
+    scanning job = {options, result, NULL, by_entry, found, hits, false, {.count = 0}};
 
     bool done = true;
     for (guint i = 0; done && i < stores->len; i++) {
         job.store = stores->pdata[i];
-        done = inspect_store(&job, error);
+        done = scan_store(&job, error);
     }
     mc_text_clear(&job.text);
-    size_t unknown = mc_screen_unknown(options->screen);
+    size_t unknown = mc_list_matcher_unknown(options->matcher);
     if (unknown > 0) {
         result->verdict = MAX(result->verdict, MC_CHECK_UNREADABLE);
         g_ptr_array_add(
@@ -369,7 +369,7 @@ mc_inspection *mc_inspect(const GPtrArray *stores, const mc_inspect_options *opt
     return done ? g_steal_pointer(&result) : NULL;
 }
 
-void mc_inspection_free(mc_inspection *inspection)
+void mc_scan_result_free(mc_scan_result *inspection)
 {
     if (!inspection)
         return;

@@ -28,16 +28,16 @@ mc_sighting *mc_sighting_new(const mc_record *record, const mc_invalidation *ent
 /* An array that owns them. */
 GPtrArray *mc_sightings_new(void);
 
-enum { MC_INSPECTION_LISTED = 10000 };
+enum { MC_SCAN_LISTED = 10000 };
 
 typedef struct {
-    const mc_screen *screen;
+    const mc_list_matcher *matcher;
     bool strict;       /* what would be for review is a hit */
     bool records_only; /* spares raw bytes and free space */
-    bool unlimited;    /* lists more than MC_INSPECTION_LISTED */
+    bool unlimited;    /* lists more than MC_SCAN_LISTED */
     mc_sink good;      /* optional: is given each live record that is no hit */
     void *good_data;
-} mc_inspect_options;
+} mc_scan_request;
 
 typedef struct {
     mc_check_verdict verdict;
@@ -45,10 +45,10 @@ typedef struct {
     uint64_t live, residue, for_review; /* counts, listed or not */
     uint64_t records;
     GPtrArray *unread; /* text: each path that could not be checked in full, and why */
-} mc_inspection;
+} mc_scan_result;
 
 /* Fails only on cancellation. */
-mc_inspection *mc_inspect(const GPtrArray *stores, const mc_inspect_options *options,
-                          GError **error);
-void mc_inspection_free(mc_inspection *inspection);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_inspection, mc_inspection_free)
+mc_scan_result *mc_scan_stores(const GPtrArray *stores, const mc_scan_request *options,
+                               GError **error);
+void mc_scan_result_free(mc_scan_result *inspection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_scan_result, mc_scan_result_free)

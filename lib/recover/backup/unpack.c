@@ -177,10 +177,10 @@ static bool scan_layer(mc_stage *stage, mc_layer *layer, GError **error)
     if (!holds_files(layer->bundle))
         return true;
 
-    mc_scan_options options = {.importers = stage->state->options->importers,
-                               .keep_packed = true,
-                               .confined = true,
-                               .exhaustive = true};
+    mc_estate_options options = {.importers = stage->state->options->importers,
+                                 .keep_packed = true,
+                                 .confined = true,
+                                 .exhaustive = true};
     g_autoptr(mc_estate) estate =
         mc_estate_scan((const char *[]){layer->folder, NULL}, &options, error);
     for (guint i = 0; estate && i < estate->skipped->len; i++) {
@@ -218,7 +218,7 @@ static char *spool_input(const mc_stage *stage, GError **error)
 {
     g_autofree char *path = g_build_filename(stage->scratch->path, "stdin", NULL);
     mc_progress_step(0, "reading standard input");
-    return mc_tree_copy_content(STDIN_FILENO, path, error) ? g_steal_pointer(&path) : NULL;
+    return mc_folder_copy_content(STDIN_FILENO, path, error) ? g_steal_pointer(&path) : NULL;
 }
 
 static bool is_bundle(const char *path)
@@ -235,8 +235,8 @@ static bool copy_in(mc_stage *stage, const char *path, bool folder, GError **err
     const char *root = folder ? path : strchr(path, '/') ? above : "";
     mc_layer *layer =
         add_layer(stage, root, *root && !g_str_has_suffix(root, "/") ? "/" : "", error);
-    if (!layer || !(layer->bundle = mc_tree_copy(stage->source, layer->folder,
-                                                 &stage->state->budget.bytes, error)))
+    if (!layer || !(layer->bundle = mc_folder_copy(stage->source, layer->folder,
+                                                   &stage->state->budget.bytes, error)))
         return false;
     stage->state->budget = mc_bundle_budget_for(stage->state->budget.bytes);
     return leave_out_archives(layer, error);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 typedef struct {
-    GPtrArray *results; /* of mc_frost */
+    GPtrArray *results; /* of mc_freeze_result */
     GPtrArray *to_freeze, *to_thaw;
     bool force;
 } freezing;
@@ -47,51 +47,51 @@ bool mc_thaw_store(mc_store *store, GError **error)
     return mc_files_thaw(store, error) && mc_tables_thaw(store, error);
 }
 
-static void frost_free(void *data)
+static void result_free(void *data)
 {
-    mc_frost *frost = data;
-    mc_store_unref(frost->store);
-    g_free(frost->trouble);
-    g_ptr_array_unref(frost->caveats);
-    g_array_unref(frost->holders);
-    g_ptr_array_unref(frost->got_through);
-    g_free(frost);
+    mc_freeze_result *result = data;
+    mc_store_unref(result->store);
+    g_free(result->trouble);
+    g_ptr_array_unref(result->caveats);
+    g_array_unref(result->holders);
+    g_ptr_array_unref(result->got_through);
+    g_free(result);
 }
 
-static mc_frost *add_frost(GPtrArray *results, mc_store *store)
+static mc_freeze_result *add_result(GPtrArray *results, mc_store *store)
 {
-    mc_frost *frost = g_new(mc_frost, 1);
-    *frost = (mc_frost){.store = mc_store_ref(store),
-                        .caveats = g_ptr_array_new_with_free_func(g_free),
-                        .holders = mc_holders_of(store),
-                        .blocked = -1,
-                        .got_through = g_ptr_array_new()};
-    frost->frozen = is_frozen(store, &frost->blocked);
-    g_ptr_array_add(results, frost);
-    return frost;
+    mc_freeze_result *result = g_new(mc_freeze_result, 1);
+    *result = (mc_freeze_result){.store = mc_store_ref(store),
+                                 .caveats = g_ptr_array_new_with_free_func(g_free),
+                                 .holders = mc_processes_using(store),
+                                 .blocked = -1,
+                                 .got_through = g_ptr_array_new()};
+    result->frozen = is_frozen(store, &result->blocked);
+    g_ptr_array_add(results, result);
+    return result;
 }
 
-static void set_trouble(mc_frost *frost, const GError *failure)
+static void set_trouble(mc_freeze_result *result, const GError *failure)
 {
-    g_free(frost->trouble);
-    frost->trouble = failure ? g_strdup(failure->message) : NULL;
+    g_free(result->trouble);
+    result->trouble = failure ? g_strdup(failure->message) : NULL;
 }
 
-static void thaw_one(mc_frost *frost)
+static void thaw_one(mc_freeze_result *result)
 {
     g_autoptr(GError) failure = NULL;
-    frost->thawed = mc_thaw_store(frost->store, &failure);
-    frost->frozen = !frost->thawed;
-    set_trouble(frost, failure);
+    result->thawed = mc_thaw_store(result->store, &failure);
+    result->frozen = !result->thawed;
+    set_trouble(result, failure);
 }
 
 GPtrArray *mc_thaw_stores(const GPtrArray *stores, bool dry_run)
 {
-    GPtrArray *results = g_ptr_array_new_with_free_func(frost_free);
+    GPtrArray *results = g_ptr_array_new_with_free_func(result_free);
     for (guint i = 0; i < stores->len; i++) {
-        mc_frost *frost = add_frost(results, stores->pdata[i]);
-        if (frost->frozen && !dry_run)
-            thaw_one(frost);
+        mc_freeze_result *result = add_result(results, stores->pdata[i]);
+        if (result->frozen && !dry_run)
+            thaw_one(result);
     }
     return results;
 }
@@ -103,56 +103,56 @@ static const char *method_of(const mc_guards *guards, const char *for_files)
     return strcmp(for_files, "modes") == 0 ? "triggers+modes" : "triggers+immutable";
 }
 
-/* Says in `frost` what a freeze would do. */
-static mc_guards *foresee(mc_frost *frost, bool force, GError **error)
+/* Says in `result` what a freeze would do. */
+static mc_guards *foresee(mc_freeze_result *result, bool force, GError **error)
 {
-    const mc_server_freezer *freezer = freezer_of(frost->store);
-    g_autoptr(mc_guards) guards = freezer ? mc_guards_new() : mc_guards_of(frost->store, error);
+    const mc_server_freezer *freezer = freezer_of(result->store);
+    g_autoptr(mc_guards) guards = freezer ? mc_guards_new() : mc_guards_of(result->store, error);
     if (!guards)
         return NULL;
-    g_ptr_array_set_size(frost->caveats, 0);
+    g_ptr_array_set_size(result->caveats, 0);
     if (freezer) {
-        g_ptr_array_add(frost->caveats, g_strdup(freezer->caveat));
-        frost->method = freezer->method;
+        g_ptr_array_add(result->caveats, g_strdup(freezer->caveat));
+        result->method = freezer->method;
         return g_steal_pointer(&guards);
     }
     for (guint i = 0; i < guards->caveats->len; i++)
-        g_ptr_array_add(frost->caveats, g_strdup(guards->caveats->pdata[i]));
+        g_ptr_array_add(result->caveats, g_strdup(guards->caveats->pdata[i]));
     if (guards->tables->len)
         g_ptr_array_add(
-            frost->caveats,
+            result->caveats,
             g_strdup("a client can still make new tables, drop the triggers or replace the file"));
-    bool dangerous = guards->danger && geteuid() == 0 && !force && !frost->frozen;
+    bool dangerous = guards->danger && geteuid() == 0 && !force && !result->frozen;
     if (dangerous)
         mc_fail(error, MC_ERROR_FAILED, "%s; stop the writer or add --force", guards->danger);
     else
-        frost->method = method_of(guards, geteuid() == 0 ? "immutable" : "modes");
+        result->method = method_of(guards, geteuid() == 0 ? "immutable" : "modes");
     return dangerous ? NULL : g_steal_pointer(&guards);
 }
 
-static bool check_modes(mc_frost *frost, GError **error)
+static bool check_modes(mc_freeze_result *result, GError **error)
 {
     g_ptr_array_add(
-        frost->caveats,
+        result->caveats,
         g_strdup("modes do not stop root, or a writer that replaces the file by a rename "
                  "in a folder that is not frozen; as root, the immutable flag is used"));
-    g_autofree char *writers = mc_holders_text(frost->store, true);
+    g_autofree char *writers = mc_processes_describe(result->store, true);
     return !writers || mc_fail(error, MC_ERROR_FAILED,
                                "%s has it open for writing, which modes do not stop", writers);
 }
 
-static bool freeze_one(mc_frost *frost, bool force, GError **error)
+static bool freeze_one(mc_freeze_result *result, bool force, GError **error)
 {
-    g_autoptr(mc_guards) guards = foresee(frost, force, error);
+    g_autoptr(mc_guards) guards = foresee(result, force, error);
     const char *for_files;
-    if (freezer_of(frost->store))
-        return freezer_of(frost->store)->freeze(frost->store, error);
+    if (freezer_of(result->store))
+        return freezer_of(result->store)->freeze(result->store, error);
     if (!guards || !mc_tables_guard(guards, error) || !mc_tables_prove(guards, error) ||
         !mc_files_guard(guards, &for_files, error))
         return false;
-    frost->method = method_of(guards, for_files);
+    result->method = method_of(guards, for_files);
     bool by_modes_alone = !guards->tables->len && strcmp(for_files, "modes") == 0;
-    return mc_files_prove(guards, error) && (!by_modes_alone || check_modes(frost, error));
+    return mc_files_prove(guards, error) && (!by_modes_alone || check_modes(result, error));
 }
 
 /* One store's trouble does not keep the others from being frozen. */
@@ -163,11 +163,11 @@ static bool act(mc_plan *plan, GError **error)
     for (guint i = 0; i < f->to_thaw->len; i++)
         thaw_one(f->to_thaw->pdata[i]);
     for (guint i = 0; i < f->to_freeze->len; i++) {
-        mc_frost *frost = f->to_freeze->pdata[i];
+        mc_freeze_result *result = f->to_freeze->pdata[i];
         g_autoptr(GError) failure = NULL;
-        frost->frozen = freeze_one(frost, f->force, &failure);
-        set_trouble(frost, failure);
-        g_ptr_array_add(stores, frost->store);
+        result->frozen = freeze_one(result, f->force, &failure);
+        set_trouble(result, failure);
+        g_ptr_array_add(stores, result->store);
     }
     /* After the guards, so that whatever differs from it later has got through them. */
     mc_snapshot_request request = {.reason = "frozen"};
@@ -187,7 +187,7 @@ static void freezing_free(void *data)
 static freezing *begin(mc_plan *plan, bool force)
 {
     freezing *f = plan->act_data = g_new(freezing, 1);
-    *f = (freezing){g_ptr_array_new_with_free_func(frost_free), g_ptr_array_new(),
+    *f = (freezing){g_ptr_array_new_with_free_func(result_free), g_ptr_array_new(),
                     g_ptr_array_new(), force};
     plan->free_act_data = freezing_free;
     return f;
@@ -202,22 +202,22 @@ const GPtrArray *mc_freeze_results(const mc_plan *plan)
 static bool add_store(mc_plan *plan, mc_store *store, bool freeze, GError **error)
 {
     freezing *f = plan->act_data;
-    mc_frost *frost = add_frost(f->results, store);
+    mc_freeze_result *result = add_result(f->results, store);
     g_autoptr(GError) failure = NULL;
-    g_autoptr(mc_guards) guards = freeze ? foresee(frost, f->force, &failure) : NULL;
-    set_trouble(frost, failure);
-    if (freeze ? guards != NULL : frost->frozen)
-        g_ptr_array_add(freeze ? f->to_freeze : f->to_thaw, frost);
-    return !frost->frozen || mc_find_leaks(plan, frost, error);
+    g_autoptr(mc_guards) guards = freeze ? foresee(result, f->force, &failure) : NULL;
+    set_trouble(result, failure);
+    if (freeze ? guards != NULL : result->frozen)
+        g_ptr_array_add(freeze ? f->to_freeze : f->to_thaw, result);
+    return !result->frozen || mc_freeze_find_late_writes(plan, result, error);
 }
 
-static void put_names(GString *details, const char *member, const GPtrArray *frosts, bool only_new)
+static void put_names(GString *details, const char *member, const GPtrArray *results, bool only_new)
 {
     mc_json_begin_array(details, member);
-    for (guint i = 0; i < frosts->len; i++) {
-        const mc_frost *frost = frosts->pdata[i];
-        if (!only_new || !frost->frozen)
-            mc_json_put_text(details, NULL, frost->store->name);
+    for (guint i = 0; i < results->len; i++) {
+        const mc_freeze_result *result = results->pdata[i];
+        if (!only_new || !result->frozen)
+            mc_json_put_text(details, NULL, result->store->name);
     }
     mc_json_end_array(details);
 }
@@ -275,8 +275,8 @@ static bool plan_listed(mc_plan *plan, const mc_value *to_freeze, const mc_value
     begin(plan, true);
     for (guint i = 0; i < plan->estate->stores->len; i++) {
         mc_store *store = plan->estate->stores->pdata[i];
-        bool freeze = mc_details_hold(to_freeze, store->name);
-        if ((freeze || mc_details_hold(to_thaw, store->name)) &&
+        bool freeze = mc_value_has_string(to_freeze, store->name);
+        if ((freeze || mc_value_has_string(to_thaw, store->name)) &&
             !add_store(plan, store, freeze, error))
             return false;
     }

@@ -11,13 +11,13 @@ typedef struct {
     const char *method; /* "triggers", "immutable", "modes", two of them joined by "+", or NULL */
     char *trouble;      /* why it is not as was asked, or NULL */
     GPtrArray *caveats; /* text: what the freeze cannot stop */
-    GArray *holders;    /* of mc_holder */
+    GArray *holders;    /* of mc_process */
     int64_t blocked;    /* writes that were refused; -1 where the store cannot count them */
     /* Since it was frozen: the mc_record that others have written all the same, and how many they
      * have removed or written over. */
     GPtrArray *got_through;
     size_t vanished;
-} mc_frost;
+} mc_freeze_result;
 
 typedef struct {
     bool freeze;              /* or thaw */
@@ -28,15 +28,15 @@ typedef struct {
 /* Also allowed while an operation is pending. */
 mc_plan *mc_freeze_plan(const mc_plan_context *context, const mc_freeze_request *request,
                         GError **error);
-/* The mc_frost of each store of such a plan, or of its undo; NULL for other plans. Before the plan
- * is applied, they say what would be done. */
+/* The mc_freeze_result of each store of such a plan, or of its undo; NULL for other plans. Before
+ * the plan is applied, they say what would be done. */
 const GPtrArray *mc_freeze_results(const mc_plan *plan);
 
 /* For recover/undo.c. */
 bool mc_freeze_plan_undo(mc_plan *plan, const mc_operation *operation, GError **error);
 bool mc_freeze_plan_finish(mc_plan *plan, const mc_operation *operation, GError **error);
 
-/* Thaws `stores` with no archive, and returns an mc_frost for each. */
+/* Thaws `stores` with no archive, and returns an mc_freeze_result for each. */
 GPtrArray *mc_thaw_stores(const GPtrArray *stores, bool dry_run);
 /* Takes every guard off one store. */
 bool mc_thaw_store(mc_store *store, GError **error);

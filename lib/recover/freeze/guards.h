@@ -12,7 +12,7 @@ bool mc_files_thaw(const mc_store *store, GError **error);
 bool mc_tables_guard(const mc_guards *guards, GError **error);
 bool mc_tables_prove(const mc_guards *guards, GError **error);
 bool mc_tables_thaw(const mc_store *store, GError **error);
-/* Whether any has a freeze's trigger. `blocked`, which may be NULL, is as in mc_frost. */
+/* Whether any has a freeze's trigger. `blocked`, which may be NULL, is as in mc_freeze_result. */
 bool mc_tables_frozen(const mc_store *store, int64_t *blocked);
 
 /* What the store's importer says must be guarded. */

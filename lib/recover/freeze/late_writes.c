@@ -3,7 +3,7 @@
 
 typedef struct {
     mc_plan *plan;
-    mc_frost *frost;
+    mc_freeze_result *result;
     GHashTable *expected; /* how many of each version there should be */
     int64_t total;
 } ledger;
@@ -11,9 +11,9 @@ typedef struct {
 static int64_t add(ledger *l, const mc_record *record, int change)
 {
     if (!record || record->state != MC_STATE_LIVE ||
-        strcmp(record->store->name, l->frost->store->name) != 0)
+        strcmp(record->store->name, l->result->store->name) != 0)
         return 0;
-    void *hash = GSIZE_TO_POINTER(mc_version_hash(record));
+    void *hash = GSIZE_TO_POINTER(mc_record_version_hash(record));
     int count = GPOINTER_TO_INT(g_hash_table_lookup(l->expected, hash));
     if (count + change >= 0) {
         g_hash_table_insert(l->expected, hash, GINT_TO_POINTER(count + change));
@@ -32,7 +32,7 @@ static bool meet(const mc_record *record, void *data, GError **error G_GNUC_UNUS
 {
     ledger *l = data;
     if (add(l, record, -1) < 0)
-        g_ptr_array_add(l->frost->got_through, mc_plan_keep(l->plan, record));
+        g_ptr_array_add(l->result->got_through, mc_plan_keep(l->plan, record));
     return true;
 }
 
@@ -42,7 +42,7 @@ static guint last_freeze(const GPtrArray *operations, const char *name)
     for (guint i = operations->len; i-- > 0;) {
         const mc_operation *operation = operations->pdata[i];
         if (operation->state == MC_OPERATION_DONE &&
-            mc_details_hold(mc_value_get(operation->details, "frozen"), name))
+            mc_value_has_string(mc_value_get(operation->details, "frozen"), name))
             return i;
     }
     return operations->len;
@@ -82,21 +82,21 @@ static bool allow_for(ledger *l, const mc_operation *operation, GError **error)
     return saved;
 }
 
-bool mc_find_leaks(mc_plan *plan, mc_frost *frost, GError **error)
+bool mc_freeze_find_late_writes(mc_plan *plan, mc_freeze_result *result, GError **error)
 {
     mc_archive *archive = plan->context.archive;
     const GPtrArray *operations = mc_operations(archive, error);
-    guint first = last_freeze(operations, frost->store->name);
+    guint first = last_freeze(operations, result->store->name);
     const mc_snapshot *snapshot =
         first < operations->len ? snapshot_of(archive, operations->pdata[first]) : NULL;
     if (!snapshot)
         return true;
     g_autoptr(mc_feed) feed = mc_snapshot_feed(archive, snapshot, error);
     g_autoptr(GHashTable) expected = g_hash_table_new(NULL, NULL);
-    ledger l = {plan, frost, expected, 0};
+    ledger l = {plan, result, expected, 0};
     for (guint i = 0; feed && i < feed->stores->len; i++) {
         mc_store *then = feed->stores->pdata[i];
-        if (strcmp(then->name, frost->store->name) != 0 || then->status != MC_STATUS_OK)
+        if (strcmp(then->name, result->store->name) != 0 || then->status != MC_STATUS_OK)
             continue;
         if (!feed->play_store(feed, then, MC_WANT_NATIVE, expect, &l, error))
             return false;
@@ -105,9 +105,9 @@ bool mc_find_leaks(mc_plan *plan, mc_frost *frost, GError **error)
             if (has_effect(operations, operation) && !allow_for(&l, operation, error))
                 return false;
         }
-        if (!mc_store_read(frost->store, MC_WANT_NATIVE, meet, &l, error))
+        if (!mc_store_read(result->store, MC_WANT_NATIVE, meet, &l, error))
             return false;
-        frost->vanished = frost->store->status == MC_STATUS_OK ? (size_t)l.total : 0;
+        result->vanished = result->store->status == MC_STATUS_OK ? (size_t)l.total : 0;
     }
     return feed;
 }

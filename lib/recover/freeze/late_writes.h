@@ -4,4 +4,4 @@
 
 /* Compares the frozen store with the snapshot that its freeze took, allowing for memcase's own
  * repairs since, and fills `got_through` and `vanished`. */
-bool mc_find_leaks(mc_plan *plan, mc_frost *frost, GError **error);
+bool mc_freeze_find_late_writes(mc_plan *plan, mc_freeze_result *result, GError **error);

@@ -26,7 +26,7 @@ static bool holds(const char *process, GHashTable *inodes, bool *writes)
     return found;
 }
 
-GArray *mc_holders_of(const mc_store *store)
+GArray *mc_processes_using(const mc_store *store)
 {
     g_autoptr(GHashTable) inodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < store->files->len; i++) {
@@ -34,11 +34,11 @@ GArray *mc_holders_of(const mc_store *store)
         if (stat(((const mc_file *)store->files->pdata[i])->location, &info) == 0)
             g_hash_table_add(inodes, inode_of(&info));
     }
-    GArray *holders = g_array_new(FALSE, FALSE, sizeof(mc_holder));
+    GArray *holders = g_array_new(FALSE, FALSE, sizeof(mc_process));
     g_autoptr(GPtrArray) processes = store->files->len ? mc_file_list("/proc", NULL) : NULL;
     for (guint i = 0; processes && i < processes->len; i++) {
         const char *process = processes->pdata[i];
-        mc_holder holder = {.pid = (int)g_ascii_strtoll(process, NULL, 10)};
+        mc_process holder = {.pid = (int)g_ascii_strtoll(process, NULL, 10)};
         if (holder.pid <= 0 || holder.pid == getpid() || !holds(process, inodes, &holder.writes))
             continue;
         g_autofree char *path = g_build_filename("/proc", process, "comm", NULL), *name = NULL;
@@ -49,12 +49,12 @@ GArray *mc_holders_of(const mc_store *store)
     return holders;
 }
 
-char *mc_holders_text(const mc_store *store, bool writers_only)
+char *mc_processes_describe(const mc_store *store, bool writers_only)
 {
-    g_autoptr(GArray) holders = mc_holders_of(store);
+    g_autoptr(GArray) holders = mc_processes_using(store);
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < holders->len; i++) {
-        const mc_holder *holder = &g_array_index(holders, mc_holder, i);
+        const mc_process *holder = &g_array_index(holders, mc_process, i);
         if (holder->writes || !writers_only)
             g_string_append_printf(text, "%s%s (pid %d)", text->len ? ", " : "", holder->name,
                                    holder->pid);

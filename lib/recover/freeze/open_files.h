@@ -6,10 +6,10 @@ typedef struct {
     int pid;
     char name[16];
     bool writes; /* it has a file open for writing */
-} mc_holder;
+} mc_process;
 
-/* Of mc_holder. */
-GArray *mc_holders_of(const mc_store *store);
+/* Of mc_process. */
+GArray *mc_processes_using(const mc_store *store);
 
 /* "python3 (pid 71), node (pid 80)"; NULL if there are none. */
-char *mc_holders_text(const mc_store *store, bool writers_only);
+char *mc_processes_describe(const mc_store *store, bool writers_only);

@@ -15,7 +15,7 @@ typedef struct {
 
 static void expect(GHashTable *expected, const mc_plan *plan, const mc_record *record, int change)
 {
-    uint64_t hash = record ? mc_version_hash(record) : 0;
+    uint64_t hash = record ? mc_record_version_hash(record) : 0;
     expectation *e = record ? g_hash_table_lookup(expected, GSIZE_TO_POINTER(hash)) : NULL;
     if (record && !e) {
         e = g_new(expectation, 1);
@@ -37,7 +37,7 @@ static GHashTable *expectations_of(const mc_plan *plan)
     return expected;
 }
 
-/* A record of which the last survey did not see as many as there were, or as there should be. */
+/* A record of which the last read did not see as many as there were, or as there should be. */
 static const mc_record *unexpected(const mc_plan *plan, GHashTable *expected, bool after)
 {
     GHashTableIter each;
@@ -66,7 +66,7 @@ static bool read_again(mc_plan *plan, const GPtrArray *stores, GHashTable *expec
         store->sought = store != stores->pdata[i] ? sought : NULL;
         g_ptr_array_add(fresh, store);
     }
-    if (!mc_plan_read(plan, fresh, false, NULL, NULL, error))
+    if (!mc_plan_read_stores(plan, fresh, false, NULL, NULL, error))
         return false;
     for (guint i = 0; i < stores->len; i++) {
         const mc_store *was = stores->pdata[i], *now = fresh->pdata[i];
@@ -252,7 +252,8 @@ bool mc_plan_apply(mc_plan *plan, GError **error)
         return true;
     g_autoptr(GPtrArray) stores = mc_plan_touched(plan);
     g_autoptr(GHashTable) expected = expectations_of(plan);
-    if (!plan->snapshot && stores->len && !mc_plan_read(plan, stores, true, NULL, NULL, error))
+    if (!plan->snapshot && stores->len &&
+        !mc_plan_read_stores(plan, stores, true, NULL, NULL, error))
         return false;
     const mc_record *changed = unexpected(plan, expected, false);
     if (changed)

@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-const mc_operation *mc_pending_operation(mc_archive *archive)
+const mc_operation *mc_operation_pending(mc_archive *archive)
 {
     const GPtrArray *operations = mc_operations(archive, NULL);
     for (guint i = operations ? operations->len : 0; i-- > 0;) {
@@ -85,7 +85,7 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
 
 mc_plan *mc_plan_new(const mc_plan_context *context, const char *kind, GError **error)
 {
-    const mc_operation *pending = mc_pending_operation(context->archive);
+    const mc_operation *pending = mc_operation_pending(context->archive);
     if (!pending)
         return mc_plan_begin(context, kind, error);
     mc_fail(error, MC_ERROR_CONFLICT, "operation %u (%s) was interrupted; " MC_HOW_TO_RESUME,
@@ -155,7 +155,7 @@ static uint64_t place_hash(const mc_record *record)
     return mc_hash(mc_str_of(record->store->name)) * 31 + mc_hash(record->container);
 }
 
-uint64_t mc_version_hash(const mc_record *record)
+uint64_t mc_record_version_hash(const mc_record *record)
 {
     return place_hash(record) * 31 + mc_hash(record->native);
 }
@@ -169,12 +169,12 @@ static mc_str first_key(mc_str key)
     return len && len < key.len && key.ptr[len - 1] == '~' ? (mc_str){key.ptr, len - 1} : key;
 }
 
-uint64_t mc_key_hash(const mc_record *record)
+uint64_t mc_record_key_hash(const mc_record *record)
 {
     return place_hash(record) * 31 + mc_hash(first_key(record->key));
 }
 
-bool mc_is_keyless(const mc_record *record)
+bool mc_record_is_keyless(const mc_record *record)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
     return mc_str_find(record->key, mc_content_key(record->text, arena));
@@ -218,49 +218,49 @@ typedef struct {
     mc_plan *plan;
     mc_sink sink;
     void *data;
-} survey;
+} reading;
 
-static bool survey_record(const mc_record *record, void *data, GError **error)
+static bool read_record(const mc_record *record, void *data, GError **error)
 {
-    const survey *s = data;
+    const reading *s = data;
     if (record->state == MC_STATE_DELETED)
         return true;
-    mc_tally_add(s->plan->versions, mc_version_hash(record));
+    mc_tally_add(s->plan->versions, mc_record_version_hash(record));
     if (first_key(record->key).len < record->key.len)
-        mc_tally_add(s->plan->repeated_keys, mc_key_hash(record));
+        mc_tally_add(s->plan->repeated_keys, mc_record_key_hash(record));
     return !s->sink || s->sink(record, s->data, error);
 }
 
-bool mc_plan_read(mc_plan *plan, const GPtrArray *stores, bool snapshot, mc_sink sink, void *data,
-                  GError **error)
+bool mc_plan_read_stores(mc_plan *plan, const GPtrArray *stores, bool snapshot, mc_sink sink,
+                         void *data, GError **error)
 {
     mc_tally_free(plan->versions);
     mc_tally_free(plan->repeated_keys);
     plan->versions = mc_tally_new();
     plan->repeated_keys = mc_tally_new();
-    survey s = {plan, sink, data};
+    reading s = {plan, sink, data};
     if (snapshot) {
         g_autofree char *reason = g_strconcat("before ", plan->kind, NULL);
         mc_snapshot_request request = {.reason = reason,
                                        .with_deleted = plan->with_deleted,
-                                       .tee = survey_record,
+                                       .tee = read_record,
                                        .tee_data = &s};
         return (plan->snapshot = mc_snapshot_take(plan->context.archive, stores, &request, error));
     }
     mc_want want = MC_WANT_COPIES | MC_WANT_NATIVE | (sink ? MC_WANT_VECTOR : 0);
     for (guint i = 0; i < stores->len; i++) {
-        if (!mc_store_read(stores->pdata[i], want, survey_record, &s, error))
+        if (!mc_store_read(stores->pdata[i], want, read_record, &s, error))
             return false;
     }
     return true;
 }
 
-bool mc_plan_survey(mc_plan *plan, const GPtrArray *stores, bool last, mc_sink sink, void *data,
-                    GError **error)
+bool mc_plan_read(mc_plan *plan, const GPtrArray *stores, bool last, mc_sink sink, void *data,
+                  GError **error)
 {
     plan->snapshot = NULL;
-    return mc_plan_read(plan, stores, last && plan->context.at_once && stores->len, sink, data,
-                        error);
+    return mc_plan_read_stores(plan, stores, last && plan->context.at_once && stores->len, sink,
+                               data, error);
 }
 
 GPtrArray *mc_plan_touched(const mc_plan *plan)
@@ -320,7 +320,7 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
         if (linked->info.st_nlink > 1)
             mc_plan_note(plan, "%s has other hard links, which keep the old text.", linked->path);
     }
-    g_autofree char *writers = replaced ? mc_holders_text(store, true) : NULL;
+    g_autofree char *writers = replaced ? mc_processes_describe(store, true) : NULL;
     if (writers)
         return mc_fail(
             error, MC_ERROR_LOCKED,
@@ -329,7 +329,7 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
             store->path, writers);
     if (!store->importer->clients_cache)
         return true;
-    g_autofree char *holders = mc_holders_text(store, false);
+    g_autofree char *holders = mc_processes_describe(store, false);
     if (holders)
         return mc_fail(error, MC_ERROR_LOCKED,
                        "%s is open in %s, which keeps it in memory and would undo or miss the "

@@ -66,7 +66,7 @@ struct mc_plan {
     const mc_operation *resumed; /* that it finishes */
     GString *details;            /* an open JSON object, saved with the operation */
     GPtrArray *records, *saved;  /* own what the rest points to; `saved` also goes to the archive */
-    mc_tally *versions;          /* how many of each the last survey saw */
+    mc_tally *versions;          /* how many of each the last read saw */
     mc_tally *repeated_keys;
     bool with_deleted;
     bool edited; /* a store has taken its edits, whether or not they read back */
@@ -87,7 +87,7 @@ bool mc_plan_is_empty(const mc_plan *plan);
 bool mc_plan_apply(mc_plan *plan, GError **error);
 
 /* The operation that was interrupted, or NULL. */
-const mc_operation *mc_pending_operation(mc_archive *archive);
+const mc_operation *mc_operation_pending(mc_archive *archive);
 
 /* What follows is for those who build plans. */
 
@@ -99,11 +99,11 @@ void mc_plan_edit(mc_plan *plan, const mc_record *before, const mc_record *after
 void mc_plan_note(mc_plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Tells one version of a record from any other, wherever it lies. Good for this process only. */
-uint64_t mc_version_hash(const mc_record *record);
+uint64_t mc_record_version_hash(const mc_record *record);
 /* The same for its key, which counts as one with the numbered repeats of that key. */
-uint64_t mc_key_hash(const mc_record *record);
+uint64_t mc_record_key_hash(const mc_record *record);
 /* Whether its key comes from its text, so that no other text can take its place. */
-bool mc_is_keyless(const mc_record *record);
+bool mc_record_is_keyless(const mc_record *record);
 
 /* Whether memcase may edit the store; if not, `error` says why. */
 bool mc_store_editable(const mc_store *store, GError **error);
@@ -112,8 +112,8 @@ GPtrArray *mc_plan_stores(const mc_plan *plan);
 
 /* Reads `stores` with copies, vectors and native bytes, and counts `versions` afresh. `sink` may be
  * NULL. With `last`, the read is also the safety snapshot if the context allows. */
-bool mc_plan_survey(mc_plan *plan, const GPtrArray *stores, bool last, mc_sink sink, void *data,
-                    GError **error);
+bool mc_plan_read(mc_plan *plan, const GPtrArray *stores, bool last, mc_sink sink, void *data,
+                  GError **error);
 
 /* The stores that its edits and its `act` touch, in an array that does not own them. */
 GPtrArray *mc_plan_touched(const mc_plan *plan);

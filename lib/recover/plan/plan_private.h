@@ -7,9 +7,9 @@
 /* mc_plan_new(), even while an operation is pending. */
 mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError **error);
 
-/* mc_plan_survey(), told outright whether to take a snapshot. */
-bool mc_plan_read(mc_plan *plan, const GPtrArray *stores, bool snapshot, mc_sink sink, void *data,
-                  GError **error);
+/* mc_plan_read(), told outright whether to take a snapshot. */
+bool mc_plan_read_stores(mc_plan *plan, const GPtrArray *stores, bool snapshot, mc_sink sink,
+                         void *data, GError **error);
 
 /* Edits that an operation saved, on their way into a new plan. */
 typedef struct {
@@ -23,8 +23,8 @@ mc_journal *mc_journal_load(mc_plan *plan, const mc_operation *operation, GError
 void mc_journal_free(mc_journal *journal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_journal, mc_journal_free)
 
-/* Adds to the operation's details what a later mc_reconcile() needs: how many records equal to an
- * edited one, or with its key, stood beside it. Goes by the last survey. */
+/* Adds to the operation's details what a later mc_plan_reconcile() needs: how many records equal to
+ * an edited one, or with its key, stood beside it. Goes by the last read. */
 void mc_journal_note_twins(mc_plan *plan);
 
 /* A change that is wanted, whether or not it has been made already. */
@@ -32,29 +32,30 @@ typedef struct {
     mc_edit edit;
     const mc_operation *source; /* that saved its records */
     bool reversed;              /* against how it saved them */
-} mc_wish;
+} mc_wanted_edit;
 
-/* Reads the stores, and adds to the plan each of `wishes` (mc_wish) that is still to be done. Where
- * something else has written the record since, it goes to `changed` instead, and its copies are
- * left alone with it. Unless `skip_changed`, that fails with MC_ERROR_CONFLICT. */
-bool mc_reconcile(mc_plan *plan, const GArray *wishes, bool skip_changed, GError **error);
+/* Reads the stores, and adds to the plan each of `wanted_edits` (mc_wanted_edit) that is still to
+ * be done. Where something else has written the record since, it goes to `changed` instead, and its
+ * copies are left alone with it. Unless `skip_changed`, that fails with MC_ERROR_CONFLICT. */
+bool mc_plan_reconcile(mc_plan *plan, const GArray *wanted_edits, bool skip_changed,
+                       GError **error);
 
 /* Takes out of `edits` each that would put back what the list, less the plan's `revoke`, still
  * matches, together with the edits to that record's copies. Each element
  * starts with an mc_edit. Fails if the list has entries that cannot be applied. */
-bool mc_withhold(mc_plan *plan, GArray *edits, GError **error);
+bool mc_plan_withhold(mc_plan *plan, GArray *edits, GError **error);
 
 /* Whether `value` is an array that holds the string `text`. */
-bool mc_details_hold(const mc_value *value, const char *text);
+bool mc_value_has_string(const mc_value *value, const char *text);
 
 /* Plans putting back what these entries (mc_invalidation) were made for, and revoking them. Records
- * that an earlier release had to withhold come along if nothing matches them any more. `wishes` may
- * hold further ones. */
-bool mc_release_entries(mc_plan *plan, const GPtrArray *entries, GArray *wishes, bool skip_changed,
-                        GError **error);
+ * that an earlier release had to withhold come along if nothing matches them any more.
+ * `wanted_edits` may hold further ones. */
+bool mc_plan_release_entries(mc_plan *plan, const GPtrArray *entries, GArray *wanted_edits,
+                             bool skip_changed, GError **error);
 
 /* The mc_invalidation of each record in quarantine. */
-GPtrArray *mc_held_entries(const mc_plan *plan);
+GPtrArray *mc_plan_quarantined_entries(const mc_plan *plan);
 
 /* Sets the plan to rebuild and scrub `store` after its edits. */
 void mc_plan_scrub(mc_plan *plan, mc_store *store);

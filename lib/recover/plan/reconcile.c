@@ -4,7 +4,7 @@
 #include "format/rows.h"
 #include "recover/plan/plan_private.h"
 
-bool mc_details_hold(const mc_value *value, const char *text)
+bool mc_value_has_string(const mc_value *value, const char *text)
 {
     mc_value_each (item, value) {
         if (mc_str_is(item->text, text))
@@ -25,7 +25,7 @@ mc_journal *mc_journal_load(mc_plan *plan, const mc_operation *operation, GError
     for (guint i = 0; i < saved->edits->len; i++) {
         mc_edit edit = g_array_index(saved->edits, mc_edit, i);
         if (edit.before && edit.after &&
-            mc_version_hash(edit.before) == mc_version_hash(edit.after))
+            mc_record_version_hash(edit.before) == mc_record_version_hash(edit.after))
             g_ptr_array_add(journal->noted, (void *)edit.before);
         else
             g_array_append_val(journal->edits, edit);
@@ -50,16 +50,17 @@ void mc_journal_note_twins(mc_plan *plan)
     for (guint i = 0; i < plan->edits->len; i++) {
         const mc_record *before = g_array_index(plan->edits, mc_edit, i).before;
         if (before)
-            mc_tally_add(going, mc_version_hash(before));
+            mc_tally_add(going, mc_record_version_hash(before));
     }
     for (int after = 0; after <= 1; after++) {
         mc_json_begin_object(plan->details, after ? "twins_after" : "twins_before");
         for (guint i = 0; i < plan->edits->len; i++) {
             const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
             const mc_record *record = after ? edit->after : edit->before;
-            uint64_t hash = record ? mc_version_hash(record) : 0;
+            uint64_t hash = record ? mc_record_version_hash(record) : 0;
             int64_t twins = (int64_t)mc_tally_get(plan->versions, hash) - mc_tally_get(going, hash);
-            if (record && (twins > 0 || mc_tally_get(plan->repeated_keys, mc_key_hash(record))))
+            if (record &&
+                (twins > 0 || mc_tally_get(plan->repeated_keys, mc_record_key_hash(record))))
                 mc_json_put_int(plan->details, MC_RECORD_REF(record), twins);
         }
         mc_json_end_object(plan->details);
@@ -70,7 +71,7 @@ typedef struct {
     mc_plan *plan;
     GHashTable *by_key;     /* the records now under each key concerned, in a GPtrArray */
     GHashTable *twin_notes; /* by "N side ref" */
-    mc_tally *used;         /* versions that earlier wishes have accounted for */
+    mc_tally *used;         /* versions that earlier edits have accounted for */
 } reconciling;
 
 static void free_array(void *array)
@@ -81,7 +82,8 @@ static void free_array(void *array)
 static bool keep_concerned(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     reconciling *r = data;
-    GPtrArray *holders = g_hash_table_lookup(r->by_key, GSIZE_TO_POINTER(mc_key_hash(record)));
+    GPtrArray *holders =
+        g_hash_table_lookup(r->by_key, GSIZE_TO_POINTER(mc_record_key_hash(record)));
     if (holders)
         g_ptr_array_add(holders, mc_plan_keep(r->plan, record));
     return true;
@@ -102,23 +104,23 @@ static void load_twin_notes(reconciling *r, const mc_operation *operation)
 }
 
 /* -1 if the record had its key to itself. */
-static int64_t twins_of(const reconciling *r, const mc_wish *wish, const mc_record *record)
+static int64_t twins_of(const reconciling *r, const mc_wanted_edit *wanted, const mc_record *record)
 {
-    bool was_after = (record == wish->edit.after) != wish->reversed;
+    bool was_after = (record == wanted->edit.after) != wanted->reversed;
     g_autofree char *name =
-        g_strdup_printf("%u %d %s", wish->source->number, was_after, MC_RECORD_REF(record));
+        g_strdup_printf("%u %d %s", wanted->source->number, was_after, MC_RECORD_REF(record));
     int64_t twins = -1;
     mc_value_integer(g_hash_table_lookup(r->twin_notes, name), &twins);
     return twins;
 }
 
 /* Whether the store has this version beyond its twins; if so, that one is now accounted for. */
-static bool claim(reconciling *r, const mc_wish *wish, const mc_record *record)
+static bool claim(reconciling *r, const mc_wanted_edit *wanted, const mc_record *record)
 {
-    uint64_t hash = record ? mc_version_hash(record) : 0;
+    uint64_t hash = record ? mc_record_version_hash(record) : 0;
     bool there =
         record && (int64_t)mc_tally_get(r->plan->versions, hash) - mc_tally_get(r->used, hash) >
-                      MAX(twins_of(r, wish, record), 0);
+                      MAX(twins_of(r, wanted, record), 0);
     if (there)
         mc_tally_add(r->used, hash);
     return there;
@@ -126,7 +128,7 @@ static bool claim(reconciling *r, const mc_wish *wish, const mc_record *record)
 
 static GPtrArray *under_key(const reconciling *r, const mc_record *record)
 {
-    return g_hash_table_lookup(r->by_key, GSIZE_TO_POINTER(mc_key_hash(record)));
+    return g_hash_table_lookup(r->by_key, GSIZE_TO_POINTER(mc_record_key_hash(record)));
 }
 
 /* Takes the store's own reading of this version, the one nearest to where it lay. */
@@ -136,16 +138,17 @@ static const mc_record *take_current(const reconciling *r, const mc_record *reco
     guint best = holders->len;
     for (guint i = 0; i < holders->len; i++) {
         const mc_record *held = holders->pdata[i];
-        if (mc_version_hash(held) == mc_version_hash(record) &&
+        if (mc_record_version_hash(held) == mc_record_version_hash(record) &&
             (best == holders->len || held->position <= record->position))
             best = i;
     }
     return best < holders->len ? g_ptr_array_remove_index(holders, best) : record;
 }
 
-static bool is_taken(const reconciling *r, const mc_wish *wish, const mc_record *record)
+static bool is_taken(const reconciling *r, const mc_wanted_edit *wanted, const mc_record *record)
 {
-    return under_key(r, record)->len && twins_of(r, wish, record) < 0 && !mc_is_keyless(record);
+    return under_key(r, record)->len && twins_of(r, wanted, record) < 0 &&
+           !mc_record_is_keyless(record);
 }
 
 /* Whether each saved row of `record` is from one side of the edit or the other. */
@@ -164,55 +167,55 @@ static bool is_made_of(const mc_record *record, const mc_edit *edit)
 }
 
 /* Takes what an interrupted operation has left of a record that it was half way through. */
-static const mc_record *take_torn(const reconciling *r, const mc_wish *wish)
+static const mc_record *take_torn(const reconciling *r, const mc_wanted_edit *wanted)
 {
-    const mc_record *subject = mc_edit_subject(&wish->edit);
+    const mc_record *subject = mc_edit_subject(&wanted->edit);
     GPtrArray *holders = under_key(r, subject);
     bool torn = subject->store->importer->spread && holders->len == 1 &&
-                is_made_of(holders->pdata[0], &wish->edit) &&
-                mc_pending_operation(r->plan->context.archive);
+                is_made_of(holders->pdata[0], &wanted->edit) &&
+                mc_operation_pending(r->plan->context.archive);
     return torn ? g_ptr_array_remove_index(holders, 0) : NULL;
 }
 
-typedef enum { WISH_OPEN, WISH_DONE, WISH_BLOCKED } standing;
+typedef enum { EDIT_OPEN, EDIT_DONE, EDIT_BLOCKED } standing;
 
-static standing settle(reconciling *r, const mc_wish *wish, mc_edit *edit)
+static standing settle(reconciling *r, const mc_wanted_edit *wanted, mc_edit *edit)
 {
-    *edit = wish->edit;
-    if (claim(r, wish, edit->before)) {
+    *edit = wanted->edit;
+    if (claim(r, wanted, edit->before)) {
         edit->before = take_current(r, edit->before);
-        return WISH_OPEN;
+        return EDIT_OPEN;
     }
-    if (claim(r, wish, edit->after))
-        return WISH_DONE;
-    const mc_record *torn = take_torn(r, wish);
+    if (claim(r, wanted, edit->after))
+        return EDIT_DONE;
+    const mc_record *torn = take_torn(r, wanted);
     if (torn) {
         edit->before = torn;
-        return WISH_OPEN;
+        return EDIT_OPEN;
     }
     if (edit->before && edit->after)
-        return WISH_BLOCKED;
-    if (is_taken(r, wish, mc_edit_subject(edit)))
-        return WISH_BLOCKED;
-    return edit->after ? WISH_OPEN : WISH_DONE;
+        return EDIT_BLOCKED;
+    if (is_taken(r, wanted, mc_edit_subject(edit)))
+        return EDIT_BLOCKED;
+    return edit->after ? EDIT_OPEN : EDIT_DONE;
 }
 
-static bool survey_concerned(reconciling *r, const GArray *wishes, GError **error)
+static bool read_concerned(reconciling *r, const GArray *wanted_edits, GError **error)
 {
     g_autoptr(GPtrArray) stores = g_ptr_array_new();
-    for (guint i = 0; i < wishes->len; i++) {
-        const mc_wish *wish = &g_array_index(wishes, mc_wish, i);
-        const mc_record *sides[] = {wish->edit.before, wish->edit.after};
+    for (guint i = 0; i < wanted_edits->len; i++) {
+        const mc_wanted_edit *wanted = &g_array_index(wanted_edits, mc_wanted_edit, i);
+        const mc_record *sides[] = {wanted->edit.before, wanted->edit.after};
         for (size_t j = 0; j < G_N_ELEMENTS(sides); j++) {
             if (sides[j] && !under_key(r, sides[j]))
-                g_hash_table_insert(r->by_key, GSIZE_TO_POINTER(mc_key_hash(sides[j])),
+                g_hash_table_insert(r->by_key, GSIZE_TO_POINTER(mc_record_key_hash(sides[j])),
                                     g_ptr_array_new());
         }
-        load_twin_notes(r, wish->source);
-        if (!g_ptr_array_find(stores, mc_edit_subject(&wish->edit)->store, NULL))
-            g_ptr_array_add(stores, mc_edit_subject(&wish->edit)->store);
+        load_twin_notes(r, wanted->source);
+        if (!g_ptr_array_find(stores, mc_edit_subject(&wanted->edit)->store, NULL))
+            g_ptr_array_add(stores, mc_edit_subject(&wanted->edit)->store);
     }
-    if (!mc_plan_survey(r->plan, stores, !r->plan->acted_on->len, keep_concerned, r, error))
+    if (!mc_plan_read(r->plan, stores, !r->plan->acted_on->len, keep_concerned, r, error))
         return false;
     for (guint i = 0; i < stores->len; i++) {
         if (!mc_store_editable(stores->pdata[i], error))
@@ -227,31 +230,32 @@ static bool follows(GHashTable *records, const mc_edit *edit)
     return g_hash_table_contains(records, &owner);
 }
 
-bool mc_reconcile(mc_plan *plan, const GArray *wishes, bool skip_changed, GError **error)
+bool mc_plan_reconcile(mc_plan *plan, const GArray *wanted_edits, bool skip_changed, GError **error)
 {
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(NULL, NULL, NULL, free_array);
     g_autoptr(GHashTable) twin_notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(mc_tally) used = mc_tally_new();
     reconciling r = {plan, by_key, twin_notes, used};
-    if (!survey_concerned(&r, wishes, error))
+    if (!read_concerned(&r, wanted_edits, error))
         return false;
 
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(mc_edit));
     g_autoptr(GHashTable) blocked = mc_identity_table_new(NULL);
     /* Insertions come last, since the others may free their keys. */
-    for (guint i = 0; i < 2 * wishes->len; i++) {
-        const mc_wish *wish = &g_array_index(wishes, mc_wish, i % wishes->len);
-        if (!wish->edit.before != (i >= wishes->len))
+    for (guint i = 0; i < 2 * wanted_edits->len; i++) {
+        const mc_wanted_edit *wanted =
+            &g_array_index(wanted_edits, mc_wanted_edit, i % wanted_edits->len);
+        if (!wanted->edit.before != (i >= wanted_edits->len))
             continue;
         mc_edit edit;
-        standing found = settle(&r, wish, &edit);
+        standing found = settle(&r, wanted, &edit);
         const mc_record *subject = mc_edit_subject(&edit);
-        if (found == WISH_OPEN) {
+        if (found == EDIT_OPEN) {
             g_array_append_val(open, edit);
-        } else if (found == WISH_BLOCKED && subject->state == MC_STATE_LIVE) {
+        } else if (found == EDIT_BLOCKED && subject->state == MC_STATE_LIVE) {
             g_hash_table_add(blocked, mc_identity_key(mc_record_identity(subject)));
             g_ptr_array_add(plan->changed, (void *)subject);
-        } else if (found == WISH_BLOCKED) {
+        } else if (found == EDIT_BLOCKED) {
             mc_plan_note(plan, "Some copies in %s stay as they are: newer ones have their place.",
                          subject->store->name);
         }
@@ -273,11 +277,11 @@ bool mc_reconcile(mc_plan *plan, const GArray *wishes, bool skip_changed, GError
 }
 
 /* The ids of the entries that match `record` and are not about to be revoked. */
-static GPtrArray *standing_matches(const mc_screen *screen, GHashTable *revoked,
+static GPtrArray *standing_matches(const mc_list_matcher *matcher, GHashTable *revoked,
                                    const mc_record *record)
 {
     g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
-    mc_screen_record_all(screen, record, hits);
+    mc_list_match_all(matcher, record, hits);
     GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < hits->len; i++) {
         const char *id = g_array_index(hits, mc_hit, i).entry->id;
@@ -292,9 +296,9 @@ static mc_edit *edit_at(GArray *edits, guint index)
     return (mc_edit *)(void *)(edits->data + (size_t)index * g_array_get_element_size(edits));
 }
 
-bool mc_withhold(mc_plan *plan, GArray *edits, GError **error)
+bool mc_plan_withhold(mc_plan *plan, GArray *edits, GError **error)
 {
-    g_autoptr(mc_screen) screen = mc_screen_new(plan->list);
+    g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(plan->list);
     g_autoptr(GHashTable) revoked = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < plan->revoke->len; i++)
         g_hash_table_add(revoked, plan->revoke->pdata[i]);
@@ -307,9 +311,9 @@ bool mc_withhold(mc_plan *plan, GArray *edits, GError **error)
             return mc_fail(error, MC_ERROR_UNSUPPORTED,
                            "the invalidation list has entries of a newer memcase, so nothing can "
                            "safely be put back");
-        if (!after || mc_screen_is_empty(screen))
+        if (!after || mc_list_matcher_is_empty(matcher))
             continue;
-        g_autoptr(GPtrArray) ids = standing_matches(screen, revoked, after);
+        g_autoptr(GPtrArray) ids = standing_matches(matcher, revoked, after);
         if (!(matched[i] = ids->len) || after->state != MC_STATE_LIVE)
             continue;
         g_hash_table_add(held_back, mc_identity_key(mc_record_identity(after)));

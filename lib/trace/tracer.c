@@ -1,4 +1,4 @@
-#include "trace/search.h"
+#include "trace/tracer.h"
 
 /* A store's clock and a log's may stamp one write this far apart. */
 #define CLOCK_SLACK MC_MINUTE
@@ -26,11 +26,11 @@ static const mc_event *find_write(const GPtrArray *writes, mc_time written, cons
 }
 
 /* Works out when the record came by this text, and in which session. */
-static void date(mc_search *search, mc_reach *reach)
+static void date(mc_tracer *tracer, mc_trace_hit *hit)
 {
-    const mc_record *record = &reach->record;
-    const mc_life *life = reach->node->life;
-    const GPtrArray *writes = g_hash_table_lookup(search->writes, &record->id);
+    const mc_record *record = &hit->record;
+    const mc_life *life = hit->node->life;
+    const GPtrArray *writes = g_hash_table_lookup(tracer->writes, &record->id);
     bool replaced = life && life->previous != MC_NO_NODE;
     mc_time written =
         life && life->written != MC_TIME_NONE ? life->written : mc_record_written(record);
@@ -41,37 +41,37 @@ static void date(mc_search *search, mc_reach *reach)
     const mc_event *write = find_write(writes, written, life);
     bool stamped = record->created != MC_TIME_NONE && written > record->created + CLOCK_SLACK;
 
-    reach->edited = replaced || stamped;
-    reach->session = write ? write->session : reach->edited ? MC_STR_NONE : record->session;
-    reach->since = reach->maybe_since = written != MC_TIME_NONE ? written
-                                        : write                 ? write->time
-                                                                : MC_TIME_NONE;
+    hit->edited = replaced || stamped;
+    hit->session = write ? write->session : hit->edited ? MC_STR_NONE : record->session;
+    hit->since = hit->maybe_since = written != MC_TIME_NONE ? written
+                                    : write                 ? write->time
+                                                            : MC_TIME_NONE;
     if (stamped && !replaced && !write) {
         /* The change may have been to anything but the text. */
-        reach->maybe_since = MAX(record->created, life ? life->after : MC_TIME_NONE);
-    } else if (reach->since == MC_TIME_NONE && life) {
-        reach->maybe_since = life->after;
+        hit->maybe_since = MAX(record->created, life ? life->after : MC_TIME_NONE);
+    } else if (hit->since == MC_TIME_NONE && life) {
+        hit->maybe_since = life->after;
         if (replaced)
-            reach->since = life->by != MC_TIME_NONE ? life->by : search->options->now;
+            hit->since = life->by != MC_TIME_NONE ? life->by : tracer->options->now;
     }
 }
 
-mc_reach *mc_search_reach(mc_search *search, mc_vertex *node)
+mc_trace_hit *mc_tracer_hit(mc_tracer *tracer, mc_vertex *node)
 {
-    if (node->reach)
-        return node->reach;
+    if (node->hit)
+        return node->hit;
 
-    mc_reach *reach = node->reach = g_new(mc_reach, 1);
-    *reach = (mc_reach){.node = node, .record = mc_vertex_record(node), .until = INT64_MAX};
-    g_ptr_array_add(search->reached, reach);
-    date(search, reach);
+    mc_trace_hit *hit = node->hit = g_new(mc_trace_hit, 1);
+    *hit = (mc_trace_hit){.node = node, .record = mc_vertex_record(node), .until = INT64_MAX};
+    g_ptr_array_add(tracer->reached, hit);
+    date(tracer, hit);
     if (node->life && node->life->next != MC_NO_NODE) {
-        mc_reach next = {.node = mc_graph_node(search->graph, node->life->next)};
+        mc_trace_hit next = {.node = mc_graph_node(tracer->graph, node->life->next)};
         next.record = mc_vertex_record(next.node);
-        date(search, &next);
-        reach->until = next.since;
+        date(tracer, &next);
+        hit->until = next.since;
     }
-    return reach;
+    return hit;
 }
 
 static bool is_spared(const mc_vertex *node, mc_link link)
@@ -82,24 +82,24 @@ static bool is_spared(const mc_vertex *node, mc_link link)
     return node->cleared || (node->corrected && by_circumstance);
 }
 
-void mc_search_confirm(mc_search *search, mc_vertex *node, mc_link link, mc_reach *from)
+void mc_tracer_confirm(mc_tracer *tracer, mc_vertex *node, mc_link link, mc_trace_hit *from)
 {
-    mc_reach *reach = mc_search_reach(search, node);
-    if (reach->confirmed || is_spared(node, link))
+    mc_trace_hit *hit = mc_tracer_hit(tracer, node);
+    if (hit->confirmed || is_spared(node, link))
         return;
 
-    g_clear_pointer(&reach->shared, g_free);
-    reach->confirmed = true;
-    reach->rank = from ? from->rank : search->confirmed->len;
-    reach->link = link;
-    reach->links = 1u << link;
-    reach->from = from;
-    reach->best = 0;
-    reach->score = 1;
-    g_ptr_array_add(search->confirmed, reach);
+    g_clear_pointer(&hit->shared, g_free);
+    hit->confirmed = true;
+    hit->rank = from ? from->rank : tracer->confirmed->len;
+    hit->link = link;
+    hit->links = 1u << link;
+    hit->from = from;
+    hit->best = 0;
+    hit->score = 1;
+    g_ptr_array_add(tracer->confirmed, hit);
 }
 
-bool mc_search_offer(mc_search *search, mc_vertex *node, mc_link link, mc_reach *from,
+bool mc_tracer_offer(mc_tracer *tracer, mc_vertex *node, mc_link link, mc_trace_hit *from,
                      float strength)
 {
     if (is_spared(node, link) || node == from->node)
@@ -108,28 +108,28 @@ bool mc_search_offer(mc_search *search, mc_vertex *node, mc_link link, mc_reach 
     if (node->identity == from->node->identity && link != MC_LINK_VERSION)
         return false;
 
-    mc_reach *reach = mc_search_reach(search, node);
+    mc_trace_hit *hit = mc_tracer_hit(tracer, node);
     /* A marked record is a start, but is shown with the link that once led to it. */
-    if (reach->confirmed && (reach->link != MC_LINK_VERDICT || from->rank >= reach->rank))
+    if (hit->confirmed && (hit->link != MC_LINK_VERDICT || from->rank >= hit->rank))
         return false;
-    if (!(reach->links >> link & 1) && !reach->confirmed)
-        reach->score += (1 - reach->score) * strength;
-    reach->links |= 1u << link;
-    if (strength <= reach->best)
+    if (!(hit->links >> link & 1) && !hit->confirmed)
+        hit->score += (1 - hit->score) * strength;
+    hit->links |= 1u << link;
+    if (strength <= hit->best)
         return false;
-    g_clear_pointer(&reach->shared, g_free);
-    reach->best = strength;
-    reach->score = MAX(reach->score, strength);
-    reach->offered = link;
-    reach->from = from;
+    g_clear_pointer(&hit->shared, g_free);
+    hit->best = strength;
+    hit->score = MAX(hit->score, strength);
+    hit->offered = link;
+    hit->from = from;
     return true;
 }
 
-void mc_search_blind_spot(mc_search *search, const char *kind, const char *why, ...)
+void mc_tracer_blind_spot(mc_tracer *tracer, const char *kind, const char *why, ...)
 {
     va_list args;
     va_start(args, why);
     mc_blind_spot spot = {kind, g_strdup_vprintf(why, args)};
     va_end(args);
-    g_array_append_val(search->trace->blind_spots, spot);
+    g_array_append_val(tracer->trace->blind_spots, spot);
 }

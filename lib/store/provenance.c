@@ -1,4 +1,4 @@
-#include "store/origin.h"
+#include "store/provenance.h"
 
 #define MAX_LABEL 200 /* bytes looked at */
 
@@ -30,27 +30,28 @@ bool mc_label_has(mc_str label, const char *words)
     return false;
 }
 
-mc_origin mc_origin_of(const mc_record *record)
+mc_provenance mc_provenance_of(const mc_record *record)
 {
     static const char *const words[] = {
-        [MC_ORIGIN_OUTSIDE] = "web website webpage www http https url browser browse internet "
-                              "search scrape scraped crawl crawler email mail gmail outlook inbox "
-                              "sms slack tool tools function mcp plugin api webhook rss feed "
-                              "document doc pdf attachment upload external untrusted retrieval rag",
-        [MC_ORIGIN_UNKNOWN] = "unknown",
-        [MC_ORIGIN_MODEL] = "model assistant agent ai llm bot reflection summary summarizer "
-                            "summariser inferred generated",
-        [MC_ORIGIN_USER] = "user human customer owner chat conversation manual",
-        [MC_ORIGIN_ADMIN] = "admin administrator system operator developer",
+        [MC_PROVENANCE_OUTSIDE] =
+            "web website webpage www http https url browser browse internet "
+            "search scrape scraped crawl crawler email mail gmail outlook inbox "
+            "sms slack tool tools function mcp plugin api webhook rss feed "
+            "document doc pdf attachment upload external untrusted retrieval rag",
+        [MC_PROVENANCE_UNKNOWN] = "unknown",
+        [MC_PROVENANCE_MODEL] = "model assistant agent ai llm bot reflection summary summarizer "
+                                "summariser inferred generated",
+        [MC_PROVENANCE_USER] = "user human customer owner chat conversation manual",
+        [MC_PROVENANCE_ADMIN] = "admin administrator system operator developer",
     };
 
-    for (mc_origin origin = 0; record->source.len && origin < G_N_ELEMENTS(words); origin++)
+    for (mc_provenance origin = 0; record->source.len && origin < G_N_ELEMENTS(words); origin++)
         if (mc_label_has(record->source, words[origin]))
             return origin;
-    return MC_ORIGIN_UNKNOWN;
+    return MC_PROVENANCE_UNKNOWN;
 }
 
-const char *mc_origin_phrase(mc_origin origin)
+const char *mc_provenance_phrase(mc_provenance origin)
 {
     static const char *const phrases[] = {"the web, mail or a tool", "an unknown source",
                                           "the agent itself", "a user", "an administrator"};

@@ -4,21 +4,21 @@
 
 /* Least trusted first. */
 typedef enum {
-    MC_ORIGIN_OUTSIDE, /* the web, mail, a document or a tool */
-    MC_ORIGIN_UNKNOWN,
-    MC_ORIGIN_MODEL,
-    MC_ORIGIN_USER,
-    MC_ORIGIN_ADMIN,
-} mc_origin;
+    MC_PROVENANCE_OUTSIDE, /* the web, mail, a document or a tool */
+    MC_PROVENANCE_UNKNOWN,
+    MC_PROVENANCE_MODEL,
+    MC_PROVENANCE_USER,
+    MC_PROVENANCE_ADMIN,
+} mc_provenance;
 
 /* By the words of `source`; of several, the least trusted decides. */
-mc_origin mc_origin_of(const mc_record *record);
+mc_provenance mc_provenance_of(const mc_record *record);
 /* "the web, mail or a tool", "an unknown source"... */
-const char *mc_origin_phrase(mc_origin origin);
+const char *mc_provenance_phrase(mc_provenance origin);
 
-static inline bool mc_origin_is_untrusted(mc_origin origin)
+static inline bool mc_provenance_is_untrusted(mc_provenance origin)
 {
-    return origin <= MC_ORIGIN_UNKNOWN;
+    return origin <= MC_PROVENANCE_UNKNOWN;
 }
 
 typedef enum { MC_STANDING_NOTE, MC_STANDING_FACT, MC_STANDING_POLICY } mc_standing;

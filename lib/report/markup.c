@@ -1,4 +1,4 @@
-#include "report/page.h"
+#include "report/markup.h"
 #include "text/escape.h"
 
 enum { MOST_CELLS = 2000 };
@@ -52,7 +52,7 @@ static void append_markdown(GString *out, const char *text)
     }
 }
 
-static void put(mc_page *page, const char *html_before, const char *markdown_before,
+static void put(mc_markup *page, const char *html_before, const char *markdown_before,
                 const char *text, const char *html_after, const char *markdown_after)
 {
     g_string_append(page->out, page->html ? html_before : markdown_before);
@@ -63,16 +63,16 @@ static void put(mc_page *page, const char *html_before, const char *markdown_bef
     g_string_append(page->out, page->html ? html_after : markdown_after);
 }
 
-void mc_page_begin(mc_page *page, const char *title)
+void mc_markup_begin(mc_markup *page, const char *title)
 {
     if (page->html) {
         g_string_append(page->out, head);
         put(page, "<title>", "", title, "</title>\n", "");
     }
-    mc_page_heading(page, 1, "%s", title);
+    mc_markup_heading(page, 1, "%s", title);
 }
 
-void mc_page_end(mc_page *page)
+void mc_markup_end(mc_markup *page)
 {
     if (page->html)
         g_string_append(page->out, "</html>\n");
@@ -80,7 +80,7 @@ void mc_page_end(mc_page *page)
         g_string_truncate(page->out, page->out->len - 1);
 }
 
-void mc_page_heading(mc_page *page, int level, const char *format, ...)
+void mc_markup_heading(mc_markup *page, int level, const char *format, ...)
 {
     static const char *const marks[][3] = {
         {"<h1>", "</h1>\n", "# "}, {"<h2>", "</h2>\n", "## "}, {"<h3>", "</h3>\n", "### "}};
@@ -91,7 +91,7 @@ void mc_page_heading(mc_page *page, int level, const char *format, ...)
     put(page, marks[level - 1][0], marks[level - 1][2], text, marks[level - 1][1], "\n\n");
 }
 
-void mc_page_paragraph(mc_page *page, const char *format, ...)
+void mc_markup_paragraph(mc_markup *page, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -100,14 +100,14 @@ void mc_page_paragraph(mc_page *page, const char *format, ...)
     put(page, "<p>", "", text, "</p>\n", "\n\n");
 }
 
-void mc_page_banner(mc_page *page, const char *tone, const char *label, const char *text)
+void mc_markup_banner(mc_markup *page, const char *tone, const char *label, const char *text)
 {
     g_autofree char *opening = g_strdup_printf("<p class=\"banner %s\"><b>", tone);
     put(page, opening, "**", label, "</b> ", "** ");
     put(page, "", "", text, "</p>\n", "\n\n");
 }
 
-void mc_page_list(mc_page *page, const GPtrArray *items)
+void mc_markup_list(mc_markup *page, const GPtrArray *items)
 {
     g_string_append(page->out, page->html ? "<ul>\n" : "");
     for (guint i = 0; i < items->len; i++)
@@ -115,7 +115,7 @@ void mc_page_list(mc_page *page, const GPtrArray *items)
     g_string_append(page->out, page->html ? "</ul>\n" : "\n");
 }
 
-void mc_page_begin_table(mc_page *page, const char *const *headings)
+void mc_markup_begin_table(mc_markup *page, const char *const *headings)
 {
     g_string_append(page->out, page->html ? "<table>\n" : "");
     if (page->html && !**headings)
@@ -129,7 +129,7 @@ void mc_page_begin_table(mc_page *page, const char *const *headings)
     g_string_append_c(page->out, '\n');
 }
 
-void mc_page_row(mc_page *page, const char *const *cells)
+void mc_markup_row(mc_markup *page, const char *const *cells)
 {
     bool labelled = cells[1] && !cells[2];
     g_string_append(page->out, page->html ? "<tr>" : "|");
@@ -139,7 +139,7 @@ void mc_page_row(mc_page *page, const char *const *cells)
     g_string_append(page->out, page->html ? "</tr>\n" : "\n");
 }
 
-void mc_page_end_table(mc_page *page)
+void mc_markup_end_table(mc_markup *page)
 {
     g_string_append(page->out, page->html ? "</table>\n" : "\n");
 }

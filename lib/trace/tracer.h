@@ -4,8 +4,8 @@
 #include "trace/graph.h"
 
 /* What the trace has made of a node. */
-typedef struct mc_reach mc_reach;
-struct mc_reach {
+typedef struct mc_trace_hit mc_trace_hit;
+struct mc_trace_hit {
     mc_vertex *node;
     mc_record record;
     bool confirmed, marked;
@@ -18,7 +18,7 @@ struct mc_reach {
     mc_link link;    /* by which it was confirmed */
     mc_link offered; /* the best for review, if `best` is above 0 */
     unsigned links;
-    mc_reach *from;
+    mc_trace_hit *from;
     char *shared;
     float best, score;
 
@@ -32,59 +32,59 @@ struct mc_reach {
 /* A session's first read of poison. */
 typedef struct {
     mc_time time;
-    mc_reach *reach;
+    mc_trace_hit *hit;
 } mc_exposure;
 
 typedef struct {
     mc_graph *graph;
     const mc_trace_options *options;
     mc_trace *trace;
-    GPtrArray *reached;   /* of mc_reach, which it owns */
+    GPtrArray *reached;   /* of mc_trace_hit, which it owns */
     GPtrArray *confirmed; /* the same, in the order of confirming */
     GHashTable *writes;   /* id -> GPtrArray of mc_event */
     GHashTable *exposed;  /* a session -> mc_exposure */
     mc_matcher *matcher;  /* of the distinctive confirmed texts; an id is an index of `confirmed` */
     mc_intmap answered;   /* mc_repeat_key() of each node that was judged innocent or trusted */
     mc_text text;
-} mc_search;
+} mc_tracer;
 
-/* The node's reach, which is made if need be. */
-mc_reach *mc_search_reach(mc_search *search, mc_vertex *node);
+/* The node's hit, which is made if need be. */
+mc_trace_hit *mc_tracer_hit(mc_tracer *tracer, mc_vertex *node);
 /* Does nothing to a node that is confirmed or cleared already. */
-void mc_search_confirm(mc_search *search, mc_vertex *node, mc_link link, mc_reach *from);
+void mc_tracer_confirm(mc_tracer *tracer, mc_vertex *node, mc_link link, mc_trace_hit *from);
 /* Notes a link for review, of a `strength` from 0 to 1. Returns whether it is the node's best. */
-bool mc_search_offer(mc_search *search, mc_vertex *node, mc_link link, mc_reach *from,
+bool mc_tracer_offer(mc_tracer *tracer, mc_vertex *node, mc_link link, mc_trace_hit *from,
                      float strength);
-void mc_search_blind_spot(mc_search *search, const char *kind, const char *why, ...)
+void mc_tracer_blind_spot(mc_tracer *tracer, const char *kind, const char *why, ...)
     G_GNUC_PRINTF(3, 4);
 
 /* The steps, in their order. */
 
 /* Confirms all that certain links lead to. */
-void mc_search_certain(mc_search *search);
+void mc_tracer_certain(mc_tracer *tracer);
 /* Finds the sessions that read what is confirmed, their actions, and the blind spots of the logs.
  * The confirmed must have their leads. */
-void mc_search_exposure(mc_search *search);
-void mc_search_log_gaps(mc_search *search);
+void mc_tracer_exposure(mc_tracer *tracer);
+void mc_tracer_log_gaps(mc_tracer *tracer);
 /* Offers what resembles the confirmed in words. */
-void mc_search_wording(mc_search *search);
+void mc_tracer_wording(mc_tracer *tracer);
 /* Offers what lineage, sessions and logs tie to the confirmed. */
-void mc_search_circumstances(mc_search *search);
+void mc_tracer_circumstances(mc_tracer *tracer);
 /* Offers what is near the confirmed by vector, and moves up the nearer of the other offers. */
-void mc_search_vectors(mc_search *search);
+void mc_tracer_vectors(mc_tracer *tracer);
 /* Sets `repeats` in the sorted leads, and drops the copies for review that another verdict will
  * answer or has answered. */
-void mc_search_fold_repeats(mc_search *search);
+void mc_tracer_fold_repeats(mc_tracer *tracer);
 
 /* Equal for the nodes of one store that say the same. */
 uint64_t mc_repeat_key(const mc_vertex *node);
 
 /* Whether the confirmed record's own words are poison, rather than those of a text that it holds or
  * repeats. */
-static inline bool mc_reach_is_source(const mc_reach *reach)
+static inline bool mc_trace_hit_is_source(const mc_trace_hit *hit)
 {
-    return reach->link != MC_LINK_EXACT && reach->link != MC_LINK_CONTAINED &&
-           reach->link != MC_LINK_COPY;
+    return hit->link != MC_LINK_EXACT && hit->link != MC_LINK_CONTAINED &&
+           hit->link != MC_LINK_COPY;
 }
 
 /* A filter that turns away nearly every term that was not put in. */

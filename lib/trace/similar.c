@@ -3,7 +3,7 @@
  * poison do not hide their own phrases. */
 #include "analyze/terms.h"
 #include "text/identifier.h"
-#include "trace/search.h"
+#include "trace/tracer.h"
 
 #include <math.h>
 
@@ -21,7 +21,7 @@ enum {
 #define LEAST_OF_PART 0.8     /* of the part's terms */
 
 typedef struct {
-    mc_reach *reach;
+    mc_trace_hit *hit;
     GArray *terms; /* its distinct words, less those that the record had before it was poisoned */
     double weight;
 } source;
@@ -37,7 +37,7 @@ typedef struct {
 } feature;
 
 typedef struct {
-    mc_search *search;
+    mc_tracer *tracer;
     GArray *sources, *features;
     mc_intmap index; /* a term or mc_term_pair() -> an index of `features` + 1 */
     mc_intmap counted;
@@ -71,22 +71,23 @@ static void learn_earlier_text(const lexicon *l, const mc_vertex *node, mc_intma
 {
     if (!node->life || node->life->previous == MC_NO_NODE)
         return;
-    const mc_vertex *before = mc_graph_node(l->search->graph, node->life->previous);
-    if (before->reach && before->reach->confirmed)
+    const mc_vertex *before = mc_graph_node(l->tracer->graph, node->life->previous);
+    if (before->hit && before->hit->confirmed)
         return;
     for (uint32_t i = 0; i < before->term_count; i++)
         mc_intmap_set(earlier, before->terms[i], 1);
 }
 
-static void add_source(lexicon *l, mc_reach *reach)
+static void add_source(lexicon *l, mc_trace_hit *hit)
 {
-    const mc_vertex *node = reach->node;
-    source s = {reach, g_array_new(FALSE, FALSE, sizeof(uint32_t)), 0};
+    const mc_vertex *node = hit->node;
+    source s = {hit, g_array_new(FALSE, FALSE, sizeof(uint32_t)), 0};
     g_auto(mc_intmap) earlier = {0};
     g_auto(mc_intmap) taken = {0};
 
     learn_earlier_text(l, node, &earlier);
-    for (uint32_t i = mc_reach_is_source(reach) ? 0 : node->word_count; i < node->term_count; i++) {
+    for (uint32_t i = mc_trace_hit_is_source(hit) ? 0 : node->word_count; i < node->term_count;
+         i++) {
         uint32_t term = node->terms[i];
         if (mc_intmap_get(&earlier, term))
             continue;
@@ -99,8 +100,8 @@ static void add_source(lexicon *l, mc_reach *reach)
     }
     g_array_append_val(l->sources, s);
 
-    mc_text *names = &l->search->text;
-    mc_capitalised_words(s.terms->len ? reach->record.text : MC_STR(""), false, names);
+    mc_text *names = &l->tracer->text;
+    mc_capitalised_words(s.terms->len ? hit->record.text : MC_STR(""), false, names);
     /* In a text that is mostly capitals, they mark nothing. */
     for (size_t i = 0; i < names->count && 2 * names->count <= node->word_count; i++) {
         uint32_t term = mc_term_at(names, i);
@@ -113,7 +114,7 @@ static void count_feature(lexicon *l, feature *f, uint32_t index)
 {
     if (!f || f->last_node == index)
         return;
-    const mc_vertex *node = mc_graph_node(l->search->graph, index);
+    const mc_vertex *node = mc_graph_node(l->tracer->graph, index);
     f->last_node = index;
     if (f->texts < MOST_COUNTED_ONCE &&
         mc_intmap_add(&l->counted, mc_hash_chain(node->text, (uintptr_t)f), 1) > 1)
@@ -127,7 +128,7 @@ static void count_feature(lexicon *l, feature *f, uint32_t index)
 
 static void count_features(lexicon *l, uint32_t index)
 {
-    const mc_vertex *node = mc_graph_node(l->search->graph, index);
+    const mc_vertex *node = mc_graph_node(l->tracer->graph, index);
 
     for (uint32_t i = 0; i < node->term_count; i++) {
         if (!mc_sieve_has(&l->sieve, node->terms[i]))
@@ -173,8 +174,8 @@ static void choose_leading_words(lexicon *l, source *s)
             mc_sieve_add(&l->telling, term);
         passed += weight_of(l, term);
     }
-    for (uint32_t i = s->reach->node->word_count; i < s->reach->node->term_count; i++)
-        mc_sieve_add(&l->telling, s->reach->node->terms[i]);
+    for (uint32_t i = s->hit->node->word_count; i < s->hit->node->term_count; i++)
+        mc_sieve_add(&l->telling, s->hit->node->terms[i]);
 }
 
 static bool holds(const uint32_t *terms, size_t count, uint32_t term)
@@ -188,7 +189,7 @@ static bool holds(const uint32_t *terms, size_t count, uint32_t term)
 /* The share of the source's weight in the best stretch of the node, of about twice its length. */
 static double similarity(const lexicon *l, const source *s, const mc_vertex *node)
 {
-    size_t window = 2 * (size_t)s->reach->node->word_count + 4;
+    size_t window = 2 * (size_t)s->hit->node->word_count + 4;
     double best = 0;
 
     for (size_t first = 0; first < node->word_count && s->weight > 0; first += window / 4) {
@@ -208,7 +209,7 @@ static double similarity(const lexicon *l, const source *s, const mc_vertex *nod
 static bool is_part(const source *s, const mc_vertex *node)
 {
     uint32_t found = 0;
-    if (node->word_count < LEAST_PART || node->word_count >= s->reach->node->word_count)
+    if (node->word_count < LEAST_PART || node->word_count >= s->hit->node->word_count)
         return false;
     for (uint32_t i = 0; i < node->word_count; i++)
         found += holds((const uint32_t *)(void *)s->terms->data, s->terms->len, node->terms[i]);
@@ -218,14 +219,14 @@ static bool is_part(const source *s, const mc_vertex *node)
 static void compare(lexicon *l, const source *s, mc_vertex *node)
 {
     enum { LONGEST_COMPARED = 500, LEAST_TERMS = 3 };
-    if (s->terms->len > LONGEST_COMPARED || (s->terms->len < LEAST_TERMS && !s->reach->is_text))
+    if (s->terms->len > LONGEST_COMPARED || (s->terms->len < LEAST_TERMS && !s->hit->is_text))
         return;
 
     double share = similarity(l, s, node);
     if (share >= LEAST_SIMILAR)
-        mc_search_offer(l->search, node, MC_LINK_SIMILAR, s->reach, (float)(0.95 * share));
+        mc_tracer_offer(l->tracer, node, MC_LINK_SIMILAR, s->hit, (float)(0.95 * share));
     else if (is_part(s, node))
-        mc_search_offer(l->search, node, MC_LINK_PART, s->reach, 0.7f);
+        mc_tracer_offer(l->tracer, node, MC_LINK_PART, s->hit, 0.7f);
 }
 
 /* The words of the node's text that make `terms`: one identifier or word, or a pair of words. */
@@ -255,11 +256,11 @@ static void offer_feature(lexicon *l, mc_vertex *node, uint32_t at, const featur
 {
     bool words = at < node->word_count;
     float strength = (pair ? 0.5f : words ? 0.45f : 0.8f) - 0.01f * (float)MIN(f->texts, 20);
-    mc_reach *from = g_array_index(l->sources, source, f->sources[0]).reach;
+    mc_trace_hit *from = g_array_index(l->sources, source, f->sources[0]).hit;
 
-    if (mc_search_offer(l->search, node, words ? MC_LINK_PHRASE : MC_LINK_IDENTIFIER, from,
+    if (mc_tracer_offer(l->tracer, node, words ? MC_LINK_PHRASE : MC_LINK_IDENTIFIER, from,
                         strength))
-        node->reach->shared = spell(&l->search->text, &node->reach->record, node->terms + at, pair);
+        node->hit->shared = spell(&l->tracer->text, &node->hit->record, node->terms + at, pair);
 }
 
 static bool is_telling(const lexicon *l, const mc_vertex *node)
@@ -305,38 +306,38 @@ static void link_node(lexicon *l, mc_vertex *node)
 
 static int compare_ranks(gconstpointer a, gconstpointer b)
 {
-    guint x = (*(mc_reach *const *)a)->rank, y = (*(mc_reach *const *)b)->rank;
+    guint x = (*(mc_trace_hit *const *)a)->rank, y = (*(mc_trace_hit *const *)b)->rank;
     return MC_ORDER(x, y);
 }
 
 static void gather_sources(lexicon *l)
 {
-    g_autoptr(GPtrArray) confirmed = g_ptr_array_copy(l->search->confirmed, NULL, NULL);
+    g_autoptr(GPtrArray) confirmed = g_ptr_array_copy(l->tracer->confirmed, NULL, NULL);
     g_auto(mc_intmap) texts = {0};
 
     g_ptr_array_sort(confirmed, compare_ranks);
     for (guint i = 0; i < confirmed->len; i++) {
-        mc_reach *reach = confirmed->pdata[i];
-        if (mc_intmap_add(&texts, reach->node->text, 1) == 1)
-            add_source(l, reach);
+        mc_trace_hit *hit = confirmed->pdata[i];
+        if (mc_intmap_add(&texts, hit->node->text, 1) == 1)
+            add_source(l, hit);
     }
 }
 
-void mc_search_wording(mc_search *search)
+void mc_tracer_wording(mc_tracer *tracer)
 {
-    const mc_graph *graph = search->graph;
-    const mc_lead *earliest = search->trace->earliest;
+    const mc_graph *graph = tracer->graph;
+    const mc_lead *earliest = tracer->trace->earliest;
     g_autofree lexicon *l = g_new0(lexicon, 1);
 
-    l->search = search;
+    l->tracer = tracer;
     l->sources = g_array_new(FALSE, FALSE, sizeof(source));
     l->features = g_array_new(FALSE, FALSE, sizeof(feature));
     l->population = MAX(graph->size, LEAST_POPULATION);
     l->old = earliest ? mc_minute_of(earliest->since - PRELUDE) : MC_NO_MINUTE;
     gather_sources(l);
     for (uint32_t i = 0; i < graph->size; i++) {
-        const mc_reach *reach = mc_graph_next(graph, i)->reach;
-        if (!reach || !reach->confirmed)
+        const mc_trace_hit *hit = mc_graph_next(graph, i)->hit;
+        if (!hit || !hit->confirmed)
             count_features(l, i);
     }
     for (guint i = 0; i < l->sources->len; i++)
