@@ -40,7 +40,7 @@ C_FILES = $(shell find $(wildcard cmd lib importers tui tests) -name '*.[ch]')
 
 .PHONY: all binaries packages demo capture test test-sweep test-sanitize test-threads test-interop \
 	bench fuzz fuzzers lint format install uninstall deb clean FORCE
-.SECONDARY:
+.SECONDARY: $(UNIT_TESTS:=.o) $(FUZZERS:=.o)
 
 all: $(BUILD)/memcase
 binaries: $(BUILD)/memcase $(UNIT_TESTS)
@@ -68,8 +68,13 @@ $(BUILD)/gen/commands.inc: FORCE
 	@echo '$(foreach name,$(COMMANDS),MC_COMMAND($(name)))' > $@.new
 	@$(keep_if_same)
 
-$(BUILD)/libmemcase.a: $(CORE_OBJECTS)
-	@rm -f $@ && $(AR) qcsT $@ $^
+# The list of objects changes when a source file comes or goes.
+$(BUILD)/gen/objects: FORCE
+	@mkdir -p $(@D) && echo '$(CORE_OBJECTS) $(MAIN_OBJECTS)' > $@.new
+	@$(keep_if_same)
+
+$(BUILD)/libmemcase.a: $(CORE_OBJECTS) $(BUILD)/gen/objects
+	@rm -f $@ && $(AR) qcsT $@ $(CORE_OBJECTS)
 
 $(BUILD)/memcase: $(MAIN_OBJECTS) $(EXTRA_OBJECTS) $(BUILD)/libmemcase.a
 	@$(call announce,LD $@)
