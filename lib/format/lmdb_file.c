@@ -2,8 +2,8 @@
 #include "base/limits.h"
 #include "base/progress.h"
 #include "os/file.h"
+#include "os/lock.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 enum { PAGE_HEADER = 16, NODE_HEADER = 8, TREE_SIZE = 48, META_SIZE = 152, DEEPEST = 32 };
@@ -82,8 +82,8 @@ bool mc_lmdb_in_use(const char *path)
 {
     g_autofree char *lock = mc_lmdb_lock_path(path);
     g_auto(mc_fd) fd = mc_file_open(lock, NULL, NULL);
-    struct flock probe = {.l_type = F_WRLCK, .l_len = 1};
-    return fd >= 0 && fcntl(fd, F_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
+    /* Each of its users keeps a lock on the first byte. */
+    return fd >= 0 && mc_lock_is_taken(fd, (mc_lock_range){.start = 0, .len = 1});
 }
 
 bool mc_lmdb_read(const mc_lmdb *lmdb, uint64_t offset, void *buffer, size_t len)

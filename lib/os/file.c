@@ -1,17 +1,15 @@
 #include "os/file.h"
 #include "base/fault.h"
 #include "base/limits.h"
+#include "os/lock.h"
 #include "os/owner.h"
+#include "os/xattr.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/limits.h>
-#include <linux/magic.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/vfs.h>
-#include <sys/xattr.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 void mc_fd_close(mc_fd fd)
@@ -109,24 +107,33 @@ bool mc_file_unchanged(const struct stat *before, const struct stat *after)
            before->st_mtim.tv_nsec == after->st_mtim.tv_nsec;
 }
 
-/* Best effort: some attributes may only be set by root, or by the system. */
-static void copy_attributes(const char *from, int to)
+bool mc_file_is_writable(const char *path)
 {
-    g_autofree char *names = g_malloc(XATTR_LIST_MAX), *value = g_malloc(XATTR_SIZE_MAX);
-    ssize_t len = listxattr(from, names, XATTR_LIST_MAX);
-    for (const char *name = names; name - names < len; name += strlen(name) + 1) {
-        ssize_t size = getxattr(from, name, value, XATTR_SIZE_MAX);
-        if (size >= 0)
-            fsetxattr(to, name, value, (size_t)size, 0);
-    }
+    int flags = g_file_test(path, G_FILE_TEST_IS_DIR) ? O_TMPFILE : O_NONBLOCK;
+    g_auto(mc_fd) fd = open(path, O_WRONLY | O_CLOEXEC | flags, 0600);
+    return fd >= 0;
 }
 
-static bool take_on_standing(const mc_draft *draft, GError **error)
+bool mc_file_copy(int from, const char *to, GError **error)
+{
+    g_auto(mc_fd) out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    ssize_t sent = out < 0 ? -1 : 1;
+    for (off_t offset = 0; sent > 0;)
+        sent = sendfile(out, from, &offset, 64 * MC_MIB);
+    return sent == 0 || mc_fail_errno(error, "cannot write %s", to);
+}
+
+bool mc_file_exchange(const char *one, const char *other)
+{
+    return renameat2(AT_FDCWD, one, AT_FDCWD, other, RENAME_EXCHANGE) == 0;
+}
+
+static bool keep_owner_and_mode(const mc_draft *draft, GError **error)
 {
     struct stat old;
     if (stat(draft->target, &old) < 0)
         return true;
-    copy_attributes(draft->target, draft->fd);
+    mc_xattr_copy_all(draft->target, draft->fd);
     return (fchown(draft->fd, old.st_uid, old.st_gid) == 0 &&
             fchmod(draft->fd, old.st_mode & ALLPERMS) == 0) ||
            mc_fail_errno(error, "cannot keep the owner and mode of %s", draft->target);
@@ -152,7 +159,7 @@ mc_draft *mc_draft_new(const char *path, GError **error)
         return NULL;
     }
     draft->temporary = g_steal_pointer(&temporary);
-    return take_on_standing(draft, error) ? g_steal_pointer(&draft) : NULL;
+    return keep_owner_and_mode(draft, error) ? g_steal_pointer(&draft) : NULL;
 }
 
 bool mc_draft_write(mc_draft *draft, mc_str bytes, GError **error)
@@ -172,38 +179,24 @@ static bool move_in(const mc_draft *draft, GError **error)
            mc_fail_errno(error, "cannot replace %s", draft->target);
 }
 
-static bool exchange(const mc_draft *draft)
-{
-    return renameat2(AT_FDCWD, draft->temporary, AT_FDCWD, draft->target, RENAME_EXCHANGE) == 0;
-}
-
-/* These refuse a lease as if for a writer whenever their server has not delegated the file. */
-static bool is_remote(int fd)
-{
-    struct statfs info;
-    return fstatfs(fd, &info) == 0 &&
-           (info.f_type == NFS_SUPER_MAGIC || info.f_type == CIFS_SUPER_MAGIC ||
-            info.f_type == SMB2_SUPER_MAGIC);
-}
-
-/* What a program goes on to write to the old file is lost. A read lease is granted only while
- * nobody has that open for writing, and holds up whoever then opens it so; for such a latecomer we
- * change the files back. It is announced by a signal, so we ask for one that is ignored. */
+/* What a program goes on to write to the old file is lost. So we take a lease, which is granted
+ * only while nobody has that file open for writing. If a writer comes after that, we change the
+ * files back. */
 static bool move_in_for(const mc_draft *draft, const struct stat *expected, GError **error)
 {
     g_auto(mc_fd) old = mc_file_open(draft->target, NULL, NULL);
-    bool leased = fcntl(old, F_SETSIG, SIGURG) == 0 && fcntl(old, F_SETLEASE, F_RDLCK) == 0;
-    if (!leased && errno == EAGAIN && !is_remote(old))
+    mc_lock_lease_status lease = mc_lock_lease(old);
+    if (lease == MC_LOCK_HAS_WRITER)
         return mc_fail(error, MC_ERROR_LOCKED,
                        "%s is open for writing in another program; stop that first", draft->target);
     if (is_as_seen(draft->target, expected)) {
-        if (!exchange(draft))
+        if (!mc_file_exchange(draft->temporary, draft->target))
             return move_in(draft, error);
         if (is_as_seen(draft->temporary, expected) &&
-            (!leased || fcntl(old, F_GETLEASE) == F_RDLCK))
+            (lease == MC_LOCK_UNAVAILABLE || mc_lock_lease_holds(old)))
             return unlink(draft->temporary) == 0 ||
                    mc_fail_errno(error, "cannot remove %s", draft->temporary);
-        exchange(draft);
+        mc_file_exchange(draft->temporary, draft->target);
     }
     return mc_fail(error, MC_ERROR_CONFLICT, "%s was changed by another program meanwhile",
                    draft->target);

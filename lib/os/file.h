@@ -30,6 +30,16 @@ bool mc_file_digest(const char *path, mc_digest *digest, GError **error);
 /* Whether two readings of stat() show the same file with the same content. */
 bool mc_file_unchanged(const struct stat *before, const struct stat *after);
 
+/* Tries it, and leaves no trace. For a folder: whether a file can be made in it. */
+bool mc_file_is_writable(const char *path);
+
+/* Copies all of an open file to a new one, of mode 0600. */
+bool mc_file_copy(int from, const char *to, GError **error);
+
+/* Swaps two files or folders in one step. Sets errno on failure: EINVAL or ENOSYS where the file
+ * system cannot do it. */
+bool mc_file_exchange(const char *one, const char *other);
+
 /* A new version of a file, written beside it and then renamed over it. A symlink is followed;
  * mode, owner and extended attributes are kept. A file that is new gets mode 0600. */
 typedef struct {

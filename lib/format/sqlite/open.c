@@ -4,19 +4,14 @@
 #include "base/progress.h"
 #include "format/sqlite/state.h"
 #include "os/file.h"
+#include "os/lock.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
-enum {
-    HEADER_SIZE = 100,
-    /* The bytes that SQLite's readers lock. */
-    SHARED_FIRST = 0x40000002,
-    SHARED_SIZE = 510,
-    STEPS_BETWEEN_CHECKS = 100000,
-};
+enum { HEADER_SIZE = 100, STEPS_BETWEEN_CHECKS = 100000 };
+
+/* The bytes that SQLite's readers lock. */
+static const mc_lock_range SHARED_BYTES = {.start = 0x40000002, .len = 510};
 
 mc_sqlite *mc_sqlite_new(const char *path)
 {
@@ -92,17 +87,10 @@ bool mc_sqlite_attach(mc_sqlite *sqlite, const char *name, int flags, GError **e
     return true;
 }
 
-static bool set_lock(int fd, short type)
-{
-    struct flock lock = {.l_type = type, .l_start = SHARED_FIRST, .l_len = SHARED_SIZE};
-    /* A file system without locks has no writers that honour them either. */
-    return fcntl(fd, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
-}
-
 /* While this is held, a client that closes can neither checkpoint nor remove its WAL. */
 static bool share(const mc_sqlite *sqlite, GError **error)
 {
-    for (int waited = 0; !set_lock(sqlite->state->fd, F_RDLCK); waited += 2) {
+    for (int waited = 0; !mc_lock_share(sqlite->state->fd, SHARED_BYTES); waited += 2) {
         if (waited >= MC_LOCK_WAIT_MS)
             return mc_fail(error, MC_ERROR_LOCKED, "%s: locked by another program", sqlite->path);
         g_usleep(2000);
@@ -141,15 +129,6 @@ static bool begin_reading(mc_sqlite *sqlite, const char *path, const char *mode,
                           strstr(mode, "unix-none") ? "PRAGMA locking_mode=EXCLUSIVE;" : "");
 }
 
-static bool copy_file(int from, const char *to, GError **error)
-{
-    g_auto(mc_fd) out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    ssize_t sent = out < 0 ? -1 : 1;
-    for (off_t offset = 0; sent > 0;)
-        sent = sendfile(out, from, &offset, 64 * MC_MIB);
-    return sent == 0 || mc_fail_errno(error, "cannot write %s", to);
-}
-
 /* A crashed writer's journal has to be rolled back, which is done in a copy. */
 static bool read_rolled_back(mc_sqlite *sqlite, GError **error)
 {
@@ -163,14 +142,14 @@ static bool read_rolled_back(mc_sqlite *sqlite, GError **error)
     g_autofree char *copy = g_build_filename(state->scratch->path, "copy", NULL);
     g_autofree char *copied_journal = g_strconcat(copy, "-journal", NULL);
     g_auto(mc_fd) fd = mc_file_open(journal, NULL, error);
-    return fd >= 0 && copy_file(state->fd, copy, error) && copy_file(fd, copied_journal, error) &&
-           begin_reading(sqlite, copy, "mode=rw", error);
+    return fd >= 0 && mc_file_copy(state->fd, copy, error) &&
+           mc_file_copy(fd, copied_journal, error) && begin_reading(sqlite, copy, "mode=rw", error);
 }
 
 static bool read_journalled(mc_sqlite *sqlite, GError **error)
 {
     /* A writer that is waiting for our lock would keep SQLite from taking its own. */
-    set_lock(sqlite->state->fd, F_UNLCK);
+    mc_lock_release(sqlite->state->fd, SHARED_BYTES);
     g_autoptr(GError) failure = NULL;
     if (begin_reading(sqlite, sqlite->path, "mode=ro", &failure))
         return share(sqlite, error);

@@ -4,14 +4,12 @@
  */
 #include "base/fault.h"
 #include "os/file.h"
+#include "os/immutable.h"
+#include "os/xattr.h"
 #include "recover/freeze/freeze.h"
 #include "recover/freeze/guards.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #define MARK_ATTRIBUTE "user.memcase.frozen"
@@ -36,32 +34,20 @@ static marking read_mark(const char *path)
 {
     char mark[MARK_SIZE] = "";
     g_autofree char *link = mark_link(path);
-    if (getxattr(path, MARK_ATTRIBUTE, mark, sizeof mark - 1) <= 0 &&
+    if (!mc_xattr_get(path, MARK_ATTRIBUTE, mark, sizeof mark) &&
         readlink(link, mark, sizeof mark - 1) <= 0)
         return (marking){0};
     return (marking){true, g_str_has_suffix(mark, BY_USER),
                      (mode_t)g_ascii_strtoull(mark, NULL, 8) & ALLPERMS};
 }
 
-/* Reads the flag, or with `wanted` sets it. Returns what it is in the end. */
-static bool immutable_flag(const char *path, const bool *wanted)
-{
-    g_auto(mc_fd) fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    int flags = 0;
-    if (fd < 0 || ioctl(fd, FS_IOC_GETFLAGS, &flags) < 0)
-        return false;
-    bool is = flags & FS_IMMUTABLE_FL;
-    flags ^= FS_IMMUTABLE_FL;
-    return wanted && *wanted != is && ioctl(fd, FS_IOC_SETFLAGS, &flags) == 0 ? *wanted : is;
-}
-
 static bool write_mark(const char *path, mode_t mode, bool by_user, GError **error)
 {
     char mark[MARK_SIZE];
-    int len = g_snprintf(mark, sizeof mark, "%o%s", mode, by_user ? BY_USER : "");
+    g_snprintf(mark, sizeof mark, "%o%s", mode, by_user ? BY_USER : "");
     g_autofree char *link = mark_link(path);
     return mc_fault_point("mark a file as frozen", error) &&
-           (setxattr(path, MARK_ATTRIBUTE, mark, (size_t)len, 0) == 0 || symlink(mark, link) == 0 ||
+           (mc_xattr_set(path, MARK_ATTRIBUTE, mark) || symlink(mark, link) == 0 ||
             mc_fail_errno(error, "cannot mark %s as frozen", path));
 }
 
@@ -71,14 +57,14 @@ static bool guard_path(const char *path, bool immutable, bool *by_mode, GError *
     if (stat(path, &info) < 0)
         return errno == ENOENT || mc_fail_errno(error, "cannot freeze %s", path);
     /* What someone else has made immutable needs nothing from us, now or at the thaw. */
-    if (immutable_flag(path, NULL))
+    if (mc_immutable_is_set(path))
         return true;
     if (!read_mark(path).exists &&
         !write_mark(path, info.st_mode & ALLPERMS, !immutable || geteuid() != 0, error))
         return false;
     if (!mc_fault_point("freeze a file", error))
         return false;
-    if (immutable && immutable_flag(path, &immutable))
+    if (immutable && mc_immutable_set(path, true))
         return true;
     *by_mode = true;
     return chmod(path, info.st_mode & ALLPERMS & ~(mode_t)WRITE_BITS) == 0 ||
@@ -108,9 +94,7 @@ bool mc_files_prove(const mc_guards *guards, GError **error)
 {
     for (guint i = 0; i < guards->paths->len; i++) {
         const char *path = guards->paths->pdata[i];
-        int flags = g_file_test(path, G_FILE_TEST_IS_DIR) ? O_TMPFILE : O_NONBLOCK;
-        g_auto(mc_fd) fd = open(path, O_WRONLY | O_CLOEXEC | flags, 0600);
-        if (fd >= 0)
+        if (mc_file_is_writable(path))
             return mc_fail(error, MC_ERROR_FAILED,
                            "%s can still be written: the immutable flag cannot be set here, and "
                            "modes do not stop root",
@@ -149,7 +133,7 @@ bool mc_files_immutable(const mc_store *store)
 {
     g_autoptr(GPtrArray) marked = marked_paths(store);
     for (guint i = 0; i < marked->len; i++) {
-        if (immutable_flag(marked->pdata[i], NULL))
+        if (mc_immutable_is_set(marked->pdata[i]))
             return true;
     }
     return false;
@@ -159,7 +143,7 @@ bool mc_files_frozen_by_root(const mc_store *store)
 {
     g_autoptr(GPtrArray) marked = marked_paths(store);
     for (guint i = 0; i < marked->len; i++) {
-        if (!read_mark(marked->pdata[i]).by_user || immutable_flag(marked->pdata[i], NULL))
+        if (!read_mark(marked->pdata[i]).by_user || mc_immutable_is_set(marked->pdata[i]))
             return true;
     }
     return false;
@@ -171,7 +155,7 @@ static bool lift_path(const char *path, GError **error)
     struct stat info;
     if (!mc_fault_point("thaw a file", error))
         return false;
-    if (immutable_flag(path, &(bool){false}))
+    if (!mc_immutable_set(path, false))
         return mc_fail(error, MC_ERROR_IO,
                        "cannot lift the immutable flag of %s; that takes root, so use sudo", path);
     /* A mark can come from anywhere, so it gives back write bits and nothing else. */
@@ -197,7 +181,7 @@ bool mc_files_thaw(const mc_store *store, GError **error)
         return false;
     for (guint i = 0; i < marked->len; i++) {
         g_autofree char *link = mark_link(marked->pdata[i]);
-        if (removexattr(marked->pdata[i], MARK_ATTRIBUTE) < 0 && unlink(link) < 0)
+        if (!mc_xattr_remove(marked->pdata[i], MARK_ATTRIBUTE) && unlink(link) < 0)
             return mc_fail_errno(error, "cannot take the mark off %s",
                                  (const char *)marked->pdata[i]);
     }

@@ -1,12 +1,7 @@
 /* Which other processes have a store open. Without root, only one's own can be seen. */
 #pragma once
+#include "os/process.h"
 #include "store/store.h"
-
-typedef struct {
-    int pid;
-    char name[16];
-    bool writes; /* it has a file open for writing */
-} mc_process;
 
 /* Of mc_process. */
 GArray *mc_processes_using(const mc_store *store);
