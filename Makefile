@@ -11,7 +11,7 @@ ifeq ($(origin CC),default)
 CC := $(shell command -v ccache) cc
 endif
 
-MODULES := glib-2.0 sqlite3 lmdb libarchive libgit2 msgpack libcmark libutf8proc libcrypto \
+MODULES := glib-2.0 sqlite3 lmdb libarchive libgit2 libcmark libutf8proc libcrypto \
 	libdeflate libisal libhs libxxhash liblzf zlib ncursesw
 
 # Each of these that is installed, and not named in WITHOUT, is used, and defines MC_HAVE_<module>.

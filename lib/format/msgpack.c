@@ -1,150 +1,289 @@
+/* The codes are those of the MessagePack specification. Archives hold saved rows as this writes
+ * them, and digests cover those bytes, so the choice of encodings must never change. */
 #include "format/msgpack.h"
 
-#include <msgpack.h>
+#include "base/limits.h"
+#include "format/bytes.h"
 
-enum { TIMESTAMP_TYPE = -1, ZONE_SIZE = 2048 };
+/* Where a type has several widths, they have consecutive codes from the one named. */
+enum {
+    FIXMAP = 0x80,
+    FIXARRAY = 0x90,
+    FIXSTR = 0xa0,
+    NIL = 0xc0,
+    BOOL_FALSE = 0xc2,
+    BOOL_TRUE = 0xc3,
+    BIN8 = 0xc4,
+    EXT8 = 0xc7,
+    FLOAT32 = 0xca,
+    FLOAT64 = 0xcb,
+    UINT8 = 0xcc,
+    INT8 = 0xd0,
+    FIXEXT1 = 0xd4,
+    STR8 = 0xd9,
+    ARRAY16 = 0xdc,
+    MAP16 = 0xde,
+    NEGATIVE_FIXINT = 0xe0,
+};
 
-static mc_str span(const char *ptr, uint32_t size)
+enum { TIMESTAMP_TYPE = -1 };
+#define YEAR_10000 UINT64_C(253402300800)
+
+typedef struct {
+    mc_arena *arena;
+    bool for_repair; /* as mc_msgpack_tree() */
+    bool too_deep;
+} parser;
+
+static mc_value *take_value(parser *p, mc_cursor *in, int depth);
+
+/* A number of 1, 2, 4 or 8 bytes, for a `rank` of 0 to 3. */
+static uint64_t take_number(mc_cursor *in, unsigned rank)
 {
-    return (mc_str){ptr ? ptr : "", size};
+    return mc_take_be(in, (size_t)1 << rank);
 }
 
-static void take_extension(mc_value *value, const msgpack_object *object, mc_arena *arena)
+static void take_unsigned(parser *p, mc_cursor *in, mc_value *value, unsigned rank)
 {
-    msgpack_timestamp stamp;
-    if (object->via.ext.type == TIMESTAMP_TYPE && msgpack_object_to_timestamp(object, &stamp) &&
-        stamp.tv_sec >= 0 && stamp.tv_sec < INT64_C(253402300800)) {
-        value->type = MC_VALUE_STRING;
-        mc_time time = stamp.tv_sec * MC_SECOND + stamp.tv_nsec / 1000;
-        value->text = mc_arena_copy(arena, mc_str_of(MC_TIME_TEXT(time)));
+    uint64_t number = take_number(in, rank);
+    value->type = number > INT64_MAX ? MC_VALUE_NUMBER : MC_VALUE_INTEGER;
+    if (number > INT64_MAX)
+        value->text = mc_arena_printf(p->arena, "%" G_GUINT64_FORMAT, number);
+    else
+        value->integer = (int64_t)number;
+}
+
+static void take_signed(mc_cursor *in, mc_value *value, unsigned rank)
+{
+    uint64_t sign = (uint64_t)1 << ((8u << rank) - 1);
+    value->type = MC_VALUE_INTEGER;
+    value->integer = (int64_t)((take_number(in, rank) ^ sign) - sign);
+}
+
+static void take_real(mc_cursor *in, mc_value *value, unsigned code)
+{
+    union {
+        uint32_t bits;
+        float real;
+    } narrow;
+    value->type = MC_VALUE_REAL;
+    if (code == FLOAT64) {
+        uint64_t bits = mc_take_be(in, 8);
+        memcpy(&value->real, &bits, sizeof bits);
     } else {
-        value->type = MC_VALUE_BYTES;
-        value->text = span(object->via.ext.ptr, object->via.ext.size);
-        value->integer = MC_MSGPACK_EXT(object->via.ext.type);
+        narrow.bits = (uint32_t)mc_take_be(in, 4);
+        value->real = narrow.real;
     }
 }
 
-static mc_value *convert(const msgpack_object *object, mc_arena *arena)
+static void take_text(mc_cursor *in, mc_value *value, mc_value_type type, uint64_t len)
 {
-    const msgpack_object_union *via = &object->via;
-    mc_value *value = mc_value_new(arena, MC_VALUE_NULL);
-    switch (object->type) {
-    case MSGPACK_OBJECT_BOOLEAN:
-        *value = (mc_value){.type = MC_VALUE_BOOL, .integer = via->boolean};
-        break;
-    case MSGPACK_OBJECT_POSITIVE_INTEGER:
-    case MSGPACK_OBJECT_NEGATIVE_INTEGER:
-        *value = (mc_value){.type = MC_VALUE_INTEGER, .integer = via->i64};
-        if (object->type == MSGPACK_OBJECT_POSITIVE_INTEGER && via->i64 < 0)
-            *value = (mc_value){.type = MC_VALUE_NUMBER,
-                                .text = mc_arena_printf(arena, "%" G_GUINT64_FORMAT, via->u64)};
-        break;
-    case MSGPACK_OBJECT_FLOAT32:
-    case MSGPACK_OBJECT_FLOAT64:
-        *value = (mc_value){.type = MC_VALUE_REAL, .real = via->f64};
-        break;
-    case MSGPACK_OBJECT_STR:
-        *value = (mc_value){.type = MC_VALUE_STRING, .text = span(via->str.ptr, via->str.size)};
-        break;
-    case MSGPACK_OBJECT_BIN:
-        *value = (mc_value){.type = MC_VALUE_BYTES, .text = span(via->bin.ptr, via->bin.size)};
-        break;
-    case MSGPACK_OBJECT_EXT:
-        take_extension(value, object, arena);
-        break;
-    case MSGPACK_OBJECT_ARRAY:
-        value->type = MC_VALUE_ARRAY;
-        for (uint32_t i = 0; i < via->array.size; i++)
-            mc_value_add(value, MC_STR_NONE, convert(&via->array.ptr[i], arena));
-        break;
-    case MSGPACK_OBJECT_MAP:
-        value->type = MC_VALUE_OBJECT;
-        for (uint32_t i = 0; i < via->map.size; i++)
-            mc_value_add(value, mc_value_text(convert(&via->map.ptr[i].key, arena), arena),
-                         convert(&via->map.ptr[i].val, arena));
-        break;
-    case MSGPACK_OBJECT_NIL:
-        break;
+    value->type = type;
+    value->text = mc_take(in, len);
+}
+
+/* MC_TIME_NONE unless it lies between 1970 and 9999. */
+static mc_time read_timestamp(mc_str body)
+{
+    if (body.len != 4 && body.len != 8 && body.len != 12)
+        return MC_TIME_NONE;
+    mc_cursor in = {.rest = body};
+    uint64_t nanoseconds = body.len == 12 ? mc_take_be(&in, 4) : 0;
+    uint64_t seconds = mc_take_be(&in, in.rest.len);
+    if (body.len == 8) {
+        nanoseconds = seconds >> 34;
+        seconds &= (UINT64_C(1) << 34) - 1;
     }
+    return seconds < YEAR_10000 ? (mc_time)(seconds * MC_SECOND + nanoseconds / 1000)
+                                : MC_TIME_NONE;
+}
+
+static void take_extension(parser *p, mc_cursor *in, mc_value *value, uint64_t len, int depth)
+{
+    int64_t type = mc_take_signed_le(in, 1);
+    take_text(in, value, MC_VALUE_BYTES, len);
+    value->integer = MC_MSGPACK_EXT(type);
+    if (p->for_repair) {
+        mc_cursor inner = {.rest = value->text};
+        mc_value *held = take_value(p, &inner, depth + 1);
+        if (!inner.failed && !inner.rest.len)
+            value->first = held;
+        return;
+    }
+    mc_time time = type == TIMESTAMP_TYPE ? read_timestamp(value->text) : MC_TIME_NONE;
+    if (time != MC_TIME_NONE)
+        *value = (mc_value){.type = MC_VALUE_STRING,
+                            .text = mc_arena_copy(p->arena, mc_str_of(MC_TIME_TEXT(time)))};
+}
+
+static void take_children(parser *p, mc_cursor *in, mc_value *value, mc_value_type type,
+                          uint64_t count, int depth)
+{
+    value->type = type;
+    /* Each takes a byte at least. This spares building nodes for bytes that are not msgpack. */
+    in->failed |= count > in->rest.len;
+    for (uint64_t i = 0; i < count && !in->failed; i++) {
+        mc_str name = MC_STR_NONE;
+        if (type == MC_VALUE_OBJECT)
+            name = mc_value_text(take_value(p, in, depth + 1), p->arena);
+        mc_value_add(value, name, take_value(p, in, depth + 1));
+    }
+}
+
+static void take_body(parser *p, mc_cursor *in, mc_value *value, unsigned code, int depth)
+{
+    if (code < FIXMAP || code >= NEGATIVE_FIXINT) {
+        value->type = MC_VALUE_INTEGER;
+        value->integer = code < FIXMAP ? code : (int64_t)code - 256;
+    } else if (code < FIXARRAY) {
+        take_children(p, in, value, MC_VALUE_OBJECT, code - FIXMAP, depth);
+    } else if (code < FIXSTR) {
+        take_children(p, in, value, MC_VALUE_ARRAY, code - FIXARRAY, depth);
+    } else if (code < NIL) {
+        take_text(in, value, MC_VALUE_STRING, code - FIXSTR);
+    } else if (code < BOOL_FALSE) {
+        in->failed |= code != NIL;
+    } else if (code < BIN8) {
+        value->type = MC_VALUE_BOOL;
+        value->integer = code == BOOL_TRUE;
+    } else if (code < EXT8) {
+        take_text(in, value, MC_VALUE_BYTES, take_number(in, code - BIN8));
+    } else if (code < FLOAT32) {
+        take_extension(p, in, value, take_number(in, code - EXT8), depth);
+    } else if (code < UINT8) {
+        take_real(in, value, code);
+    } else if (code < INT8) {
+        take_unsigned(p, in, value, code - UINT8);
+    } else if (code < FIXEXT1) {
+        take_signed(in, value, code - INT8);
+    } else if (code < STR8) {
+        take_extension(p, in, value, (uint64_t)1 << (code - FIXEXT1), depth);
+    } else if (code < ARRAY16) {
+        take_text(in, value, MC_VALUE_STRING, take_number(in, code - STR8));
+    } else if (code < MAP16) {
+        take_children(p, in, value, MC_VALUE_ARRAY, take_number(in, code - ARRAY16 + 1), depth);
+    } else {
+        take_children(p, in, value, MC_VALUE_OBJECT, take_number(in, code - MAP16 + 1), depth);
+    }
+}
+
+static mc_value *take_value(parser *p, mc_cursor *in, int depth)
+{
+    const char *start = in->rest.ptr;
+    unsigned code = (unsigned)mc_take_be(in, 1);
+    mc_value *value = mc_value_new(p->arena, MC_VALUE_NULL);
+    p->too_deep |= depth > MC_MAX_DEPTH;
+    in->failed |= p->too_deep;
+    if (in->failed)
+        return value;
+    take_body(p, in, value, code, depth);
+    if (p->for_repair)
+        value->raw = mc_str_between(start, in->rest.ptr);
     return value;
 }
 
-/* msgpack-c allocates for as many items as a header claims, so a few hostile bytes could ask for
- * gigabytes. This walks the headers alone, and sees that every item has at least a byte. */
-static bool claims_hold(mc_str bytes)
+static mc_value *take_root(parser p, mc_str *rest, GError **error)
 {
-    /* For codes from 0xc4: bytes of the length, then fixed bytes that follow it. */
-    static const uint8_t lengths[] = {1, 2, 4, 1, 2, 4, 0, 0, 0, 0, 0, 0, 0, 0,
-                                      0, 0, 0, 0, 0, 0, 0, 1, 2, 4, 2, 4, 2, 4};
-    static const uint8_t fixed[] = {0, 0, 0, 1, 1, 1, 4,  8, 1, 2, 4, 8, 1, 2,
-                                    4, 8, 2, 3, 5, 9, 17, 0, 0, 0, 0, 0, 0, 0};
-    const uint8_t *at = (const uint8_t *)bytes.ptr;
-    uint64_t left = bytes.len;
-    for (uint64_t items = 1; items > 0; items--) {
-        if (items > left)
-            return false;
-        uint8_t code = *at;
-        uint64_t size = 1, count = 0;
-        if (code >= 0xc4 && code <= 0xdf) {
-            for (; size <= lengths[code - 0xc4] && size < left; size++)
-                count = count << 8 | at[size];
-            size = 1u + lengths[code - 0xc4] + fixed[code - 0xc4] + (code < 0xdc ? count : 0);
-            items += code >= 0xde ? 2 * count : code >= 0xdc ? count : 0;
-        } else if (code >= 0xa0 && code < 0xc0) {
-            size += code & 0x1fu;
-        } else if (code >= 0x80 && code < 0xa0) {
-            items += (uint64_t)(code & 0x0fu) * (code < 0x90 ? 2 : 1);
-        }
-        if (size > left)
-            return false;
-        at += size;
-        left -= size;
+    mc_cursor in = {.rest = *rest};
+    mc_value *root = take_value(&p, &in, 0);
+    if (p.too_deep) {
+        mc_fail(error, MC_ERROR_LIMIT, "the msgpack is nested deeper than the limit of %d",
+                MC_MAX_DEPTH);
+        return NULL;
     }
-    return true;
+    if (in.failed) {
+        mc_fail(error, MC_ERROR_CORRUPT, "the msgpack is damaged at byte %zu",
+                rest->len - in.rest.len);
+        return NULL;
+    }
+    *rest = in.rest;
+    return root;
+}
+
+static mc_value *parse_whole(parser p, mc_str bytes, GError **error)
+{
+    mc_value *root = take_root(p, &bytes, error);
+    if (root && bytes.len) {
+        mc_fail(error, MC_ERROR_CORRUPT, "the msgpack is damaged: %zu bytes follow its value",
+                bytes.len);
+        return NULL;
+    }
+    return root;
 }
 
 mc_value *mc_msgpack_take(mc_str *rest, mc_arena *arena, GError **error)
 {
-    msgpack_zone zone;
-    if (!claims_hold(*rest) || !msgpack_zone_init(&zone, ZONE_SIZE)) {
-        mc_fail(error, MC_ERROR_CORRUPT, "msgpack is cut short");
-        return NULL;
-    }
-    msgpack_object object;
-    size_t used = 0;
-    msgpack_unpack_return status = msgpack_unpack(rest->ptr, rest->len, &used, &zone, &object);
-    mc_value *value = status > 0 ? convert(&object, arena) : NULL;
-    msgpack_zone_destroy(&zone);
-    if (value)
-        *rest = mc_str_skip(*rest, used);
-    else if (status == MSGPACK_UNPACK_NOMEM_ERROR)
-        mc_fail(error, MC_ERROR_LIMIT, "msgpack is nested deeper than the limit of 32");
-    else
-        mc_fail(error, MC_ERROR_CORRUPT, "not msgpack");
-    return value;
+    return take_root((parser){.arena = arena}, rest, error);
 }
 
 mc_value *mc_msgpack_parse(mc_str bytes, mc_arena *arena, GError **error)
 {
-    mc_value *value = mc_msgpack_take(&bytes, arena, error);
-    if (value && bytes.len) {
-        mc_fail(error, MC_ERROR_CORRUPT, "%zu bytes follow the msgpack value", bytes.len);
-        return NULL;
-    }
-    return value;
+    return parse_whole((parser){.arena = arena}, bytes, error);
 }
 
-static int write_bytes(void *out, const char *bytes, size_t len)
+const mc_value *mc_msgpack_tree(mc_str bytes, mc_arena *arena, GError **error)
 {
-    mc_str_append(out, (mc_str){bytes, len});
-    return 0;
+    return parse_whole((parser){.arena = arena, .for_repair = true}, bytes, error);
 }
 
-#define PACKER(out) (&(msgpack_packer){(out), write_bytes})
+static inline void put_code(GString *out, uint64_t code)
+{
+    g_string_append_c(out, (char)code);
+}
+
+/* The code, and then `number` as take_number() reads it. */
+static inline void put_number(GString *out, unsigned code, uint64_t number, unsigned rank)
+{
+    size_t width = (size_t)1 << rank;
+    char bytes[1 + sizeof number] = {(char)code};
+    number = GUINT64_TO_BE(number << (64 - 8 * width));
+    memcpy(bytes + 1, &number, sizeof number);
+    mc_str_append(out, (mc_str){bytes, 1 + width});
+}
+
+static inline unsigned rank_of(uint64_t number)
+{
+    return number <= UINT8_MAX ? 0 : number <= UINT16_MAX ? 1 : number <= UINT32_MAX ? 2 : 3;
+}
+
+/* In the narrowest of the widths whose codes start at `first`. */
+static inline void put_narrowest(GString *out, unsigned first, uint64_t number)
+{
+    put_number(out, first + rank_of(number), number, rank_of(number));
+}
+
+static void put_integer(GString *out, int64_t integer)
+{
+    if (integer >= -32 && integer < FIXMAP) {
+        put_code(out, (uint64_t)integer);
+    } else if (integer > 0) {
+        put_narrowest(out, UINT8, (uint64_t)integer);
+    } else {
+        unsigned rank = rank_of(~(uint64_t)integer << 1); /* its digits and a sign bit */
+        put_number(out, INT8 + rank, (uint64_t)integer, rank);
+    }
+}
+
+static void put_real(GString *out, double real)
+{
+    uint64_t bits;
+    memcpy(&bits, &real, sizeof bits);
+    put_number(out, FLOAT64, bits, 3);
+}
+
+static void put_count(GString *out, unsigned fixed, unsigned code16, size_t count)
+{
+    if (count < 16)
+        put_code(out, fixed + count);
+    else if (count <= UINT16_MAX)
+        put_number(out, code16, count, 1);
+    else
+        put_number(out, code16 + 1, count, 2);
+}
 
 void mc_msgpack_begin_array(GString *out, size_t count)
 {
-    msgpack_pack_array(PACKER(out), count);
+    put_count(out, FIXARRAY, ARRAY16, count);
 }
 
 void mc_msgpack_append_str(GString *out, mc_str text)
@@ -154,13 +293,30 @@ void mc_msgpack_append_str(GString *out, mc_str text)
     if (text.len && text.len < 32 && end < out->allocated_len) {
         char *at = out->str + out->len;
         out->len = end;
-        at[0] = (char)(0xa0 | text.len);
+        at[0] = (char)(FIXSTR | text.len);
         at[1 + text.len] = '\0';
         memmove(at + 1, text.ptr, text.len);
         return;
     }
-    msgpack_pack_str(PACKER(out), text.len);
+    if (text.len < 32)
+        put_code(out, FIXSTR | text.len);
+    else
+        put_narrowest(out, STR8, text.len);
     mc_str_append(out, text);
+}
+
+static void append_bytes(GString *out, const mc_value *value)
+{
+    size_t len = value->text.len;
+    if (!value->integer)
+        put_narrowest(out, BIN8, len);
+    else if (len == 1 || len == 2 || len == 4 || len == 8 || len == 16)
+        put_code(out, FIXEXT1 + (unsigned)__builtin_ctzl(len));
+    else
+        put_narrowest(out, EXT8, len);
+    if (value->integer)
+        put_code(out, (uint64_t)(value->integer - MC_MSGPACK_EXT(0)));
+    mc_str_append(out, value->text);
 }
 
 static void append_numbers(GString *out, const mc_value *numbers)
@@ -174,23 +330,22 @@ static void append_numbers(GString *out, const mc_value *numbers)
 
 void mc_msgpack_append(GString *out, const mc_value *value)
 {
-    msgpack_packer *packer = PACKER(out);
     int64_t integer;
     double real;
     switch (value ? value->type : MC_VALUE_NULL) {
     case MC_VALUE_NULL:
-        msgpack_pack_nil(packer);
+        put_code(out, NIL);
         break;
     case MC_VALUE_BOOL:
-        (value->integer ? msgpack_pack_true : msgpack_pack_false)(packer);
+        put_code(out, value->integer ? BOOL_TRUE : BOOL_FALSE);
         break;
     case MC_VALUE_INTEGER:
     case MC_VALUE_REAL:
     case MC_VALUE_NUMBER:
         if (mc_value_integer(value, &integer))
-            msgpack_pack_int64(packer, integer);
+            put_integer(out, integer);
         else if (mc_value_real(value, &real))
-            msgpack_pack_double(packer, real);
+            put_real(out, real);
         else
             mc_msgpack_append_str(out, value->text);
         break;
@@ -198,23 +353,21 @@ void mc_msgpack_append(GString *out, const mc_value *value)
         mc_msgpack_append_str(out, value->text);
         break;
     case MC_VALUE_BYTES:
-        if (value->integer)
-            msgpack_pack_ext(packer, value->text.len, (int8_t)(value->integer - MC_MSGPACK_EXT(0)));
-        else
-            msgpack_pack_bin(packer, value->text.len);
-        mc_str_append(out, value->text);
+        append_bytes(out, value);
         break;
     case MC_VALUE_NUMBERS:
         append_numbers(out, value);
         break;
     case MC_VALUE_ARRAY:
+        mc_msgpack_begin_array(out, value->count);
+        mc_value_each (item, value)
+            mc_msgpack_append(out, item);
+        break;
     case MC_VALUE_OBJECT:
-        (value->type == MC_VALUE_ARRAY ? msgpack_pack_array : msgpack_pack_map)(packer,
-                                                                                value->count);
-        mc_value_each (child, value) {
-            if (value->type == MC_VALUE_OBJECT)
-                mc_msgpack_append_str(out, child->name);
-            mc_msgpack_append(out, child);
+        put_count(out, FIXMAP, MAP16, value->count);
+        mc_value_each (member, value) {
+            mc_msgpack_append_str(out, member->name);
+            mc_msgpack_append(out, member);
         }
     }
 }

@@ -1,11 +1,6 @@
-/* msgpack that is to be repaired in place. msgpack-c does not say where a value lies, so this
- * reader gives each node its `raw` bytes. An extension that itself holds msgpack, as LangGraph's
- * objects do, has that value as its only child. */
+/* Changes to a tree from mc_msgpack_tree() that leave all other bytes as they were. */
 #pragma once
 #include "format/msgpack.h"
-
-/* Fails with MC_ERROR_CORRUPT or MC_ERROR_LIMIT. */
-const mc_value *mc_msgpack_tree(mc_str bytes, mc_arena *arena, GError **error);
 
 /* These append the bytes of `root` with one change, and the lengths around it put right. */
 

@@ -24,7 +24,7 @@ struct mc_value {
     uint32_t count; /* of children */
     mc_str name;    /* within an object */
     mc_str text;
-    mc_str raw;      /* JSON only: the value's bytes in the source */
+    mc_str raw;      /* its bytes in the source, for JSON and mc_msgpack_tree() */
     const char *key; /* JSON only: where its quoted name starts; in an array, the same as `raw` */
     union {
         int64_t integer;

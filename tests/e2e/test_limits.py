@@ -92,7 +92,7 @@ def packed(depth):
 
 NESTINGS = {
     "json": (200, lambda path, depth: path.write_text(json.dumps(nested(depth), indent=1))),
-    "msgpack": (32, lambda path, depth: write_lmdb(path, msgpack.packb(nested(depth)))),
+    "msgpack": (200, lambda path, depth: write_lmdb(path, msgpack.packb(nested(depth)))),
     "archives": (8, lambda path, depth: path.write_bytes(packed(depth))),
 }
 
