@@ -3,6 +3,7 @@
 #include "format/json_out.h"
 
 #include <openssl/rand.h>
+#include <pthread.h>
 
 mc_sha256 mc_digest_start(const char *tag)
 {
@@ -65,20 +66,40 @@ void mc_random_fill(void *bytes, size_t size)
         g_error("the system gives no random bytes");
 }
 
+/* A snapshot wants a salt for each record, and one call for many costs no more than for one. */
+static _Thread_local struct {
+    uint8_t bytes[256 * MC_SALT_SIZE];
+    size_t left;
+} pool;
+
+/* Or a child would hand out the same salts as its parent. Only the thread that forks lives on. */
+static void empty_pool(void)
+{
+    pool.left = 0;
+}
+
+static void empty_pool_on_fork(void)
+{
+    if (pthread_atfork(NULL, NULL, empty_pool) != 0)
+        g_error("out of memory");
+}
+
+static void fill_pool(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, empty_pool_on_fork);
+    mc_random_fill(pool.bytes, sizeof pool.bytes);
+    pool.left = sizeof pool.bytes;
+}
+
 mc_salt mc_salt_new(void)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    /* A snapshot wants a salt for each record, and one call for many costs no more than for one. */
-    static _Thread_local uint8_t pool[256 * MC_SALT_SIZE];
-    static _Thread_local size_t left;
-
-    if (left == 0) {
-        mc_random_fill(pool, sizeof pool);
-        left = sizeof pool;
-    }
-    left -= MC_SALT_SIZE;
+    if (pool.left == 0)
+        fill_pool();
+    pool.left -= MC_SALT_SIZE;
     mc_salt salt = {0};
     for (size_t i = 0; i < MC_SALT_SIZE; i++)
-        salt.text[i] = digits[pool[left + i] & (i + 1 < MC_SALT_SIZE ? 0x3f : 0x30)];
+        salt.text[i] = digits[pool.bytes[pool.left + i] & (i + 1 < MC_SALT_SIZE ? 0x3f : 0x30)];
     return salt;
 }
