@@ -1,5 +1,6 @@
 #include "cmd/archive.h"
 #include "archive/ledger/signed.h"
+#include "archive/ledger/trust.h"
 #include "archive/registry.h"
 #include "archive/snapshot/resolve.h"
 #include "cmd/terminal.h"
@@ -21,7 +22,20 @@ bool mc_cli_matcher(const mc_cli *cli, mc_archive *archive, const mc_list_matche
                     GError **error)
 {
     *matcher = NULL;
-    return cli->reveal || !archive || (*matcher = mc_archive_matcher(archive, error));
+    if (!archive)
+        return true;
+    mc_cli_warn_of_list(archive);
+    if (mc_ledger_distrust(archive))
+        mc_set_concealed("(the list is not trusted; --reveal shows it)");
+    return cli->reveal || (*matcher = mc_archive_concealer(archive, error));
+}
+
+mc_exit mc_cli_warn_of_list(mc_archive *archive)
+{
+    const char *distrust = mc_ledger_distrust(archive);
+    if (distrust)
+        mc_say_aside("warning: %s", distrust);
+    return distrust ? MC_EXIT_UNVERIFIED : MC_EXIT_OK;
 }
 
 static bool ignore(const mc_record *record G_GNUC_UNUSED, void *data G_GNUC_UNUSED,

@@ -8,9 +8,14 @@
  * place. One that the user named must exist. Opens it for reading. */
 bool mc_cli_archive_if_any(const mc_cli *cli, mc_archive **archive, GError **error);
 
-/* Gives what to pass to mc_list_matcher_conceals(): NULL with --reveal, or without an archive. */
+/* Gives what to pass to mc_list_matcher_conceals(): NULL with --reveal, or without an archive. If
+ * the list is not trusted, it says so, and every text is concealed. */
 bool mc_cli_matcher(const mc_cli *cli, mc_archive *archive, const mc_list_matcher **matcher,
                     GError **error);
+
+/* For commands that go on without the list. If it is not trusted, says so and returns
+ * MC_EXIT_UNVERIFIED. */
+mc_exit mc_cli_warn_of_list(mc_archive *archive);
 
 /* Ends a command that lists stores and has read them: prints the members `stores` and `complete`
  * into the open object `out`, or a table. Returns MC_EXIT_UNREADABLE if any was not read in full.

@@ -1,6 +1,5 @@
 #include "report/check.h"
 #include "archive/registry.h"
-#include "archive/verify.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "recover/backup/receipt.h"
@@ -36,7 +35,7 @@ static mc_list *load_list(const mc_cli *cli, mc_archive *archive, GError **error
                 "a receipt is signed; give --key FILE, from 'ssh-keygen -t ed25519'");
     else if (list_path)
         return mc_cli_read_list(list_path, signers, error);
-    else if (mc_verify_ledger(archive, error))
+    else
         return mc_list_load(archive, error);
     return NULL;
 }

@@ -1,4 +1,3 @@
-#include "archive/verify.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
@@ -134,8 +133,7 @@ static bool run_revoke(job *work, GError **error)
 static bool run_export(job *work, GError **error)
 {
     const char *path = work->cli->args[1];
-    const mc_key *key =
-        mc_verify_ledger(work->archive, error) ? mc_archive_key(work->archive, error) : NULL;
+    const mc_key *key = mc_archive_key(work->archive, error);
     g_autoptr(GString) file = key ? mc_list_export(work->list, key, with_similarity) : NULL;
     g_autofree char *signer = key ? mc_public_key_fingerprint(mc_key_public(key)) : NULL;
     if (!file || (!work->cli->dry_run && !mc_file_replace(path, mc_str_of_string(file), error)))

@@ -19,6 +19,7 @@ static mc_exit run_log(mc_cli *cli, GError **error)
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     if (!archive)
         return MC_EXIT_FAILED;
+    bool trusted = mc_cli_warn_of_list(archive) == MC_EXIT_OK;
     const GPtrArray *entries = mc_ledger_entries(archive);
     g_autoptr(GString) out = g_string_new(cli->json ? "{\"entries\":[" : "");
     for (guint i = entries->len - MIN((guint)last, entries->len); i < entries->len; i++)
@@ -27,6 +28,7 @@ static mc_exit run_log(mc_cli *cli, GError **error)
     if (cli->json) {
         mc_json_end_array(out);
         mc_json_put_digest(out, "head", &mc_ledger_head(archive)->hash);
+        mc_json_put_bool(out, "list_trusted", trusted);
         mc_json_end_object(out);
     }
     mc_print(out);

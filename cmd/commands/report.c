@@ -1,3 +1,4 @@
+#include "cmd/archive.h"
 #include "cmd/options.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
@@ -34,7 +35,8 @@ static mc_exit run_report(mc_cli *cli, GError **error)
         mc_json_end_object(json);
     }
     mc_print(cli->json ? json : document);
-    return mc_print_trouble(c->estate->stores, NULL);
+    mc_exit status = mc_print_trouble(c->estate->stores, NULL);
+    return mc_cli_warn_of_list(archive) ?: status;
 }
 
 const mc_command mc_command_report = {

@@ -1,6 +1,5 @@
 #include "recover/backup/restore.h"
 #include "archive/registry.h"
-#include "archive/verify.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
@@ -93,8 +92,7 @@ static mc_list *load_list(mc_archive *archive, GError **error)
     g_autoptr(mc_list) given = list_path ? mc_cli_read_list(list_path, signers, error) : NULL;
     if (!archive || (list_path && !given))
         return g_steal_pointer(&given);
-    g_autoptr(mc_list) list =
-        mc_verify_ledger(archive, error) ? mc_list_load(archive, error) : NULL;
+    g_autoptr(mc_list) list = mc_list_load(archive, error);
     return list && (!given || mc_list_import(list, NULL, given, &merge, error))
                ? g_steal_pointer(&list)
                : NULL;

@@ -1,3 +1,4 @@
+#include "archive/ledger/trust.h"
 #include "archive/list/verdict.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
@@ -50,9 +51,13 @@ static mc_exit run_show(mc_cli *cli, GError **error)
 {
     const mc_list_matcher *matcher;
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(mc_record) record = archive ? mc_cli_recall_one(cli, archive, error) : NULL;
-    g_autoptr(mc_verdicts) verdicts = record ? mc_verdicts_load(archive, error) : NULL;
-    if (!verdicts || !mc_cli_matcher(cli, archive, &matcher, error))
+    if (!archive || !mc_cli_matcher(cli, archive, &matcher, error))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_record) record = mc_cli_recall_one(cli, archive, error);
+    if (!record)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_verdicts) verdicts = NULL;
+    if (!mc_ledger_distrust(archive) && !(verdicts = mc_verdicts_load(archive, error)))
         return MC_EXIT_FAILED;
     finding found = {.record = record};
     if (!mc_history_of(archive, (const char *[]){MC_RECORD_REF(found.record), NULL}, find_version,

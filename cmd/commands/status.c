@@ -16,11 +16,13 @@ static void put_json(GString *out, mc_archive *archive, const mc_overview *now, 
     mc_json_put_int(out, "snapshots", now->snapshots);
     mc_json_put_int(out, "backups", now->backups);
     mc_json_put_int_if(out, "latest", now->latest, now->latest ? now->latest->number : 0);
+    mc_json_put_bool(out, "list_trusted", !now->distrust);
     mc_json_begin_object(out, "verdicts");
     for (mc_verdict verdict = MC_VERDICT_POISON; verdict <= MC_VERDICT_TRUSTED; verdict++)
-        mc_json_put_int(out, mc_verdict_name(verdict), (int64_t)now->verdicts[verdict]);
+        mc_json_put_int_if(out, mc_verdict_name(verdict), !now->distrust,
+                           (int64_t)now->verdicts[verdict]);
     mc_json_end_object(out);
-    mc_json_put_int(out, "invalidations", (int64_t)now->invalidations);
+    mc_json_put_int_if(out, "invalidations", !now->distrust, (int64_t)now->invalidations);
     mc_gate_counts gate = mc_gate_queue_counts(archive);
     mc_json_begin_object(out, "gate");
     mc_json_put_int(out, "denied", gate.denied);
@@ -31,6 +33,20 @@ static void put_json(GString *out, mc_archive *archive, const mc_overview *now, 
     mc_json_end_object(out);
 }
 
+static void put_list_lines(GString *out, const mc_overview *now)
+{
+    if (now->distrust) {
+        g_string_append(
+            out, "\nVerdicts:     unknown\nInvalidated:  unknown; the list is not trusted\n");
+        return;
+    }
+    g_string_append_printf(
+        out, "\nVerdicts:     %zu poison (%zu not invalidated), %zu innocent, %zu trusted\n",
+        now->verdicts[MC_VERDICT_POISON], now->loose_poison, now->verdicts[MC_VERDICT_INNOCENT],
+        now->verdicts[MC_VERDICT_TRUSTED]);
+    g_string_append_printf(out, "Invalidated:  %s\n", MC_COUNT_TEXT(now->invalidations, "text"));
+}
+
 static void put_lines(GString *out, mc_archive *archive, const mc_overview *now)
 {
     g_string_append_printf(out, "\nHistory:      %s, %s", MC_COUNT_TEXT(now->snapshots, "snapshot"),
@@ -38,11 +54,7 @@ static void put_lines(GString *out, mc_archive *archive, const mc_overview *now)
     if (now->latest)
         g_string_append_printf(out, "; the latest is %u, taken %s ago", now->latest->number,
                                MC_DURATION_TEXT(MAX(g_get_real_time() - now->latest->as_of, 0)));
-    g_string_append_printf(
-        out, "\nVerdicts:     %zu poison (%zu not invalidated), %zu innocent, %zu trusted\n",
-        now->verdicts[MC_VERDICT_POISON], now->loose_poison, now->verdicts[MC_VERDICT_INNOCENT],
-        now->verdicts[MC_VERDICT_TRUSTED]);
-    g_string_append_printf(out, "Invalidated:  %s\n", MC_COUNT_TEXT(now->invalidations, "text"));
+    put_list_lines(out, now);
     mc_gate_counts gate = mc_gate_queue_counts(archive);
     if (gate.denied || gate.held)
         g_string_append_printf(out,
@@ -96,7 +108,7 @@ static mc_exit run_status(mc_cli *cli, GError **error)
         g_string_append_printf(out, "  (%s)\n", why);
     }
     mc_print(out);
-    return status;
+    return mc_cli_warn_of_list(archive) ?: status;
 }
 
 const mc_command mc_command_status = {

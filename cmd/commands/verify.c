@@ -1,5 +1,6 @@
 #include "archive/verify.h"
 #include "archive/ledger/signed.h"
+#include "archive/ledger/trust.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
@@ -26,6 +27,7 @@ static void print_json(const mc_verification *result)
     mc_json_put_texts(out, "problems", result->problems);
     mc_json_put_text(out, "signer", result->signer);
     mc_json_put_bool(out, "authenticated", result->authenticated);
+    mc_json_put_bool(out, "list_trusted", result->list_trusted);
     mc_json_put_int(out, "entries", result->entries);
     mc_json_put_int(out, "snapshots", result->snapshots);
     mc_json_put_int(out, "tombstones", (int64_t)result->tombstones);
@@ -38,7 +40,8 @@ static void print_lines(const mc_verification *result)
     for (guint i = 0; i < result->problems->len; i++)
         mc_say("problem: %s", (const char *)result->problems->pdata[i]);
     if (result->problems->len > 0) {
-        mc_say("The archive does not verify.");
+        mc_say("The archive does not verify%s.",
+               result->list_trusted ? "" : ", and its list is not trusted");
         return;
     }
     mc_say("The archive verifies: %s, %s, %s.", MC_COUNT_WORDS(result->entries, "entry", "entries"),
@@ -115,11 +118,15 @@ static void print_receipt_lines(const mc_receipt *receipt, const char *signer, b
 static mc_exit verify_receipt(const mc_cli *cli, const GArray *pinned, GError **error)
 {
     g_autoptr(mc_archive) archive = NULL;
-    g_autoptr(mc_receipt) receipt = mc_cli_archive_if_any(cli, &archive, error)
-                                        ? mc_receipt_verify(receipt_path, pinned, error)
-                                        : NULL;
-    g_autoptr(mc_list) list = receipt && archive ? mc_list_load(archive, error) : NULL;
-    if (!receipt || (archive && !list))
+    if (!mc_cli_archive_if_any(cli, &archive, error))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_receipt) receipt = mc_receipt_verify(receipt_path, pinned, error);
+    if (!receipt)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_list) list = NULL;
+    if (archive && mc_ledger_distrust(archive))
+        g_ptr_array_add(receipt->problems, g_strdup(mc_ledger_distrust(archive)));
+    else if (archive && !(list = mc_list_load(archive, error)))
         return MC_EXIT_FAILED;
     mc_digest head = list ? mc_list_head(list) : receipt->list_head;
     g_autofree char *signer = mc_public_key_format(&receipt->signer);

@@ -61,6 +61,7 @@ void mc_archive_free(mc_archive *archive)
     mc_arena_free(archive->arena);
     if (archive->lock >= 0)
         mc_fd_close(archive->lock);
+    g_free(archive->distrust);
     g_free(archive->id);
     g_free(archive->path);
     g_free(archive);
@@ -236,7 +237,7 @@ static mc_archive *open_without_key(const char *path, mc_archive_mode mode, GErr
 static bool check_chain(const mc_archive *archive, GError **error)
 {
     for (guint i = 0; i < archive->entries->len; i++)
-        if (!mc_ledger_is_linked(archive, i))
+        if (!mc_ledger_check_link(archive, i, NULL))
             return mc_fail(error, MC_ERROR_VERIFY,
                            "the ledger's chain is broken at entry %u; see 'memcase verify'", i + 1);
     return true;

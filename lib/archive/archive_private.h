@@ -20,6 +20,9 @@ struct mc_archive {
     mc_arena *arena;    /* lives as long as the archive */
     GPtrArray *entries; /* mc_entry */
     bool changing;      /* an mc_change is open */
+    /* What mc_ledger_check() found; neither is set until it has run. */
+    bool trusted;
+    char *distrust;
     /* What other files load on demand, by name. */
     GData *parts;   /* kept until the archive closes */
     GData *derived; /* dropped at each change */
@@ -38,6 +41,21 @@ bool mc_archive_has_moved_on(const mc_archive *archive);
  * NULL. Fails with MC_ERROR_VERIFY. */
 bool mc_entry_check(mc_archive *archive, const mc_entry *entry, mc_line_visitor visit, void *data,
                     GError **error);
+
+/* The same in two steps, between which the digest of each mc_sealed_sheet is filled in. */
+GArray *mc_entry_sheets(mc_archive *archive, const mc_entry *entry, GError **error);
+bool mc_entry_check_root(const mc_entry *entry, GArray *sheets, GError **error);
+
+/* Fails with MC_ERROR_VERIFY unless the entry at `index` bears that place's number, this archive's
+ * id and the hash of the entry before. */
+bool mc_ledger_check_link(const mc_archive *archive, guint index, GError **error);
+
+bool mc_entry_is_erasure(const mc_entry *entry);
+/* Adds the digests that an erasure lists to the set `erased`. */
+bool mc_entry_add_erased(mc_archive *archive, const mc_entry *erasure, GHashTable *erased,
+                         GError **error);
+/* Fails with MC_ERROR_VERIFY unless the tombstone's digest is in that set. */
+bool mc_tombstone_check(const mc_line *line, GHashTable *erased, GError **error);
 
 /* An erasure goes between these two. If it is cut short, the next writer does the second. */
 bool mc_archive_begin_purge(mc_archive *archive, GError **error);

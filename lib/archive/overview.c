@@ -1,4 +1,5 @@
 #include "archive/overview.h"
+#include "archive/ledger/trust.h"
 #include "archive/list/matcher.h"
 
 static bool count_verdicts(mc_archive *archive, mc_overview *overview, GError **error)
@@ -27,8 +28,10 @@ static bool count_entries(mc_archive *archive, mc_overview *overview, GError **e
 
 bool mc_overview_load(mc_archive *archive, mc_overview *overview, GError **error)
 {
-    *overview = (mc_overview){.latest = mc_snapshot_latest(archive)};
-    const GPtrArray *snapshots = mc_snapshots(archive), *operations = mc_operations(archive, error);
+    *overview = (mc_overview){.distrust = mc_ledger_distrust(archive),
+                              .latest = mc_snapshot_latest(archive)};
+    const GPtrArray *snapshots = mc_snapshots(archive),
+                    *operations = mc_operations(archive, overview->distrust ? NULL : error);
     for (guint i = 0; i < snapshots->len; i++)
         ++*(((const mc_snapshot *)snapshots->pdata[i])->is_backup ? &overview->backups
                                                                   : &overview->snapshots);
@@ -41,6 +44,8 @@ bool mc_overview_load(mc_archive *archive, mc_overview *overview, GError **error
         if (operation->state == MC_OPERATION_DONE && strcmp(operation->kind, "reindex") == 0)
             overview->reindex_due = false;
     }
+    if (overview->distrust)
+        return true;
     return operations && count_verdicts(archive, overview, error) &&
            count_entries(archive, overview, error);
 }
@@ -51,6 +56,7 @@ const char *mc_overview_next(const mc_overview *overview, size_t stores, const c
         bool applies;
         const char *command, *why;
     } steps[] = {
+        {overview->distrust != NULL, "memcase verify", "the archive is not as it was signed"},
         {overview->pending != NULL, "memcase undo --finish",
          "an operation was interrupted; 'memcase undo' reverses it"},
         {stores == 0, "memcase add PATH", "no store is registered"},

@@ -5,6 +5,8 @@
 #include "archive/snapshot/snapshot.h"
 
 typedef struct {
+    /* Why the list is not trusted, or NULL. If it is not, verdicts and entries are not counted. */
+    const char *distrust;
     unsigned snapshots, backups;
     const mc_snapshot *latest; /* or NULL */
     size_t verdicts[MC_VERDICT_TRUSTED + 1];

@@ -5,7 +5,7 @@
 #include "format/json_out.h"
 #include "store/url.h"
 
-#define SHEET "registry"
+#define SHEET MC_SHEET_REGISTRY
 
 /* A path that the user registered. */
 typedef struct {

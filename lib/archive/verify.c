@@ -1,6 +1,7 @@
 #include "archive/verify.h"
 #include "archive/archive_private.h"
 #include "archive/ledger/signed.h"
+#include "archive/ledger/trust.h"
 #include "archive/snapshot/snapshot_private.h"
 #include "base/progress.h"
 
@@ -36,11 +37,9 @@ static void check_signatures(audit *run)
     for (guint i = 0; i < entries->len; i++) {
         const mc_entry *entry = entries->pdata[i];
         g_autoptr(GError) error = NULL;
-        if (!mc_ledger_is_linked(run->archive, i) || strcmp(entry->archive, run->archive->id) != 0)
-            complain(run,
-                     "entry %u does not follow from the one before: entries were dropped, "
-                     "reordered or edited",
-                     i + 1);
+        if (!mc_ledger_check_link(run->archive, i, &error))
+            complain(run, "%s", error->message);
+        g_clear_error(&error);
         if (!mc_entry_signer(run->archive, entry, &signer, &error)) {
             complain(run, "entry %u: %s", i + 1, error->message);
             continue;
@@ -52,7 +51,7 @@ static void check_signatures(audit *run)
             expected = signer;
     }
     run->result->authenticated = authentic;
-    if (usurped && !run->options->ledger_only)
+    if (usurped)
         complain(run,
                  "entry %u is signed by a key that no earlier entry appointed; if the old key "
                  "was lost, vouch for the new one with --signer",
@@ -74,24 +73,12 @@ static void check_head(audit *run)
              "the ledger has no entry with the head given: its history was cut off or replaced");
 }
 
-static bool note_erased(void *set, const mc_entry *entry G_GNUC_UNUSED,
-                        const mc_line *line G_GNUC_UNUSED, const mc_value *value,
-                        GError **error G_GNUC_UNUSED)
-{
-    mc_digest digest;
-    if (mc_value_get_digest(value, "digest", &digest))
-        mc_digest_set_add(set, &digest);
-    return true;
-}
-
 static bool check_tombstone(void *data, const mc_line *line, GError **error)
 {
     audit *run = data;
     mc_digest digest = mc_line_digest(line);
     mc_digest_set_add(run->tombstones, &digest);
-    return g_hash_table_contains(run->erased, &digest) ||
-           mc_fail(error, MC_ERROR_VERIFY, "line %u is a forged tombstone: no erasure lists it",
-                   line->number);
+    return mc_tombstone_check(line, run->erased, error);
 }
 
 /* Newest first, since an erasure accounts for tombstones in earlier entries. */
@@ -101,9 +88,8 @@ static void check_roots(audit *run)
         const mc_entry *entry = run->archive->entries->pdata[i];
         g_autoptr(GError) error = NULL;
         if (!mc_entry_check(run->archive, entry, check_tombstone, run, &error) ||
-            (strcmp(entry->action, "erase") == 0 &&
-             !mc_entry_each(run->archive, entry, MC_SHEET_ERASED, note_erased, run->erased,
-                            &error)))
+            (mc_entry_is_erasure(entry) &&
+             !mc_entry_add_erased(run->archive, entry, run->erased, &error)))
             complain(run, "entry %u: %s", i + 1, error->message);
     }
 }
@@ -196,8 +182,7 @@ mc_verification *mc_verify(mc_archive *archive, const mc_verify_options *options
     if (options->head)
         check_head(&run);
     check_roots(&run);
-    if (options->ledger_only)
-        return g_steal_pointer(&result);
+    result->list_trusted = mc_ledger_check(archive, NULL);
     check_branch(&run, MC_REF_SNAPSHOTS, false);
     check_branch(&run, MC_REF_BACKUPS, true);
     if (mc_archive_purge_is_due(archive))
@@ -205,16 +190,6 @@ mc_verification *mc_verify(mc_archive *archive, const mc_verify_options *options
                        "command that can write to the archive removes them");
     result->tombstones = g_hash_table_size(tombstones);
     return mc_progress_add(0, error) ? g_steal_pointer(&result) : NULL;
-}
-
-bool mc_verify_ledger(mc_archive *archive, GError **error)
-{
-    g_autoptr(mc_verification) result =
-        mc_verify(archive, &(mc_verify_options){.ledger_only = true}, error);
-    return result &&
-           (result->problems->len == 0 ||
-            mc_fail(error, MC_ERROR_VERIFY, "refusing the archive's list: %s; see 'memcase verify'",
-                    (const char *)result->problems->pdata[0]));
 }
 
 void mc_verification_free(mc_verification *result)

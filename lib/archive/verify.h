@@ -5,7 +5,6 @@
 typedef struct {
     const GArray *pinned;  /* of mc_public_key; may be NULL */
     const mc_digest *head; /* of an entry, kept elsewhere; may be NULL */
-    bool ledger_only;      /* spares the snapshots, and accepts a key that replaced a lost one */
 } mc_verify_options;
 
 typedef struct {
@@ -15,6 +14,7 @@ typedef struct {
     unsigned since_head; /* entries after the head that was given */
     uint64_t tombstones;
     char *signer;       /* the key that is to sign next */
+    bool list_trusted;  /* as mc_ledger_check() has it */
     bool authenticated; /* a pinned key vouches for every entry */
 } mc_verification;
 
@@ -22,7 +22,3 @@ typedef struct {
 mc_verification *mc_verify(mc_archive *archive, const mc_verify_options *options, GError **error);
 void mc_verification_free(mc_verification *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_verification, mc_verification_free)
-
-/* For whatever passes on the list or judges a backup by it. Fails with MC_ERROR_VERIFY if the
- * ledger, which holds the list, is not as it was signed. */
-bool mc_verify_ledger(mc_archive *archive, GError **error);

@@ -5,6 +5,8 @@
 
 static char *answer_over(const mc_case *c, const mc_case_summary *s)
 {
+    if (c->overview.distrust)
+        return g_strdup_printf("Not known, since %s.", c->overview.distrust);
     if (s->state == MC_CASE_OPEN)
         return g_strdup_printf("No. The agent can still recall %s.",
                                MC_COUNT_TEXT(s->retrievable->len, "poisoned record"));
@@ -153,6 +155,8 @@ const char *mc_question_text(mc_question question)
 
 char *mc_answer(const mc_case *c, const mc_case_summary *summary, mc_question question)
 {
+    if (c->overview.distrust && question != MC_ASK_OVER)
+        return g_strdup("Unknown.");
     return questions[question].answer(c, summary);
 }
 

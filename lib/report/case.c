@@ -5,6 +5,17 @@
 #include "recover/quarantine.h"
 #include "recover/undo.h"
 
+static bool load_records(mc_case *c, GError **error)
+{
+    if (c->overview.distrust) {
+        c->quarantined = mc_record_array_new();
+        c->held = mc_record_array_new();
+        return true;
+    }
+    return (c->quarantined = mc_quarantined(c->archive, error)) &&
+           (c->held = mc_gate_queue_waiting(c->archive, error));
+}
+
 mc_case *mc_case_open(mc_archive *archive, mc_importers importers, mc_time now, GError **error)
 {
     g_autoptr(mc_case) c = g_new(mc_case, 1);
@@ -15,9 +26,7 @@ mc_case *mc_case_open(mc_archive *archive, mc_importers importers, mc_time now, 
                    .frozen = g_ptr_array_new()};
     if (!mc_overview_load(archive, &c->overview, error) ||
         !(c->estate = mc_registry_scan(archive, importers, NULL, c->backups, error)) ||
-        !(c->quarantined = mc_quarantined(archive, error)) ||
-        !(c->held = mc_gate_queue_waiting(archive, error)) ||
-        !(c->matcher = mc_archive_matcher(archive, error)))
+        !(c->matcher = mc_archive_concealer(archive, error)) || !load_records(c, error))
         return NULL;
     for (guint i = 0; i < c->estate->stores->len; i++) {
         if (mc_store_frozen(c->estate->stores->pdata[i]))
@@ -62,6 +71,8 @@ bool mc_case_trace(mc_case *c, GError **error)
 
 bool mc_case_audit(mc_case *c, GError **error)
 {
+    if (c->overview.distrust)
+        return true;
     g_autoptr(mc_feed) feed = mc_feed_of_stores(c->estate->stores);
     mc_audit_options options = {.now = c->now, .archive = c->archive, .registered = true};
     return (c->audit = mc_audit_run(feed, &options, error));
@@ -69,6 +80,8 @@ bool mc_case_audit(mc_case *c, GError **error)
 
 bool mc_case_check(mc_case *c, GError **error)
 {
+    if (c->overview.distrust)
+        return true;
     g_autoptr(GPtrArray) all = g_ptr_array_new();
     g_ptr_array_extend(all, c->backups, NULL, NULL);
     for (guint i = 0; !mc_list_matcher_is_empty(c->matcher) && i < c->estate->stores->len; i++)
@@ -212,8 +225,11 @@ mc_case_summary mc_case_summarise(const mc_case *c)
         s.for_review += mc_case_has_record(c, c->held->pdata[i]);
     for (guint i = 0; i < c->estate->stores->len; i++)
         s.unread += ((const mc_store *)c->estate->stores->pdata[i])->status != MC_STATUS_OK;
-    find_times(c, &s);
-    if (s.retrievable->len)
+    if (!c->overview.distrust)
+        find_times(c, &s);
+    if (c->overview.distrust)
+        s.state = MC_CASE_UNSURE;
+    else if (s.retrievable->len)
         s.state = MC_CASE_OPEN;
     else if (!s.confirmed && (c->tenant || !c->overview.invalidations))
         s.state = MC_CASE_QUIET;

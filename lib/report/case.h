@@ -11,14 +11,14 @@ typedef struct {
     mc_time now;
     mc_overview overview;
     mc_estate *estate;
-    GPtrArray *backups;     /* of mc_store: those below registered paths */
-    GPtrArray *frozen;      /* of mc_store */
-    GPtrArray *quarantined; /* of mc_record */
-    GPtrArray *held;        /* of mc_record: stopped by the gate, and without a verdict */
-    const mc_list_matcher *matcher;
+    GPtrArray *backups;             /* of mc_store: those below registered paths */
+    GPtrArray *frozen;              /* of mc_store */
+    GPtrArray *quarantined;         /* of mc_record */
+    GPtrArray *held;                /* of mc_record: stopped by the gate, and without a verdict */
+    const mc_list_matcher *matcher; /* from mc_archive_concealer() */
 
     /* Each is NULL until its step below has run. `trace` stays so while nothing is known as poison,
-     * and `check` while there is no backup. */
+     * `check` while there is no backup, and all three if the list is not trusted. */
     mc_trace *trace;
     mc_audit *audit;
     mc_check *check;
@@ -50,7 +50,7 @@ bool mc_case_has_store(const mc_case *c, const mc_store *store);
 typedef enum {
     MC_CASE_QUIET,     /* nothing is known as poison */
     MC_CASE_OPEN,      /* poison can still be recalled */
-    MC_CASE_UNSURE,    /* none is known to be, but verdicts are due or a store was not read */
+    MC_CASE_UNSURE,    /* none is known to be, but verdicts are due or something is unknown */
     MC_CASE_CONTAINED, /* within what was checked */
 } mc_case_state;
 

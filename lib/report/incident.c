@@ -270,10 +270,14 @@ static void put_scope(const writer *w)
                             "The gate has denied %" G_GINT64_FORMAT
                             " writes and held %" G_GINT64_FORMAT "; %u await a verdict.",
                             gate.denied, gate.held, c->held->len);
-    const mc_entry *head = mc_ledger_head(c->archive);
+}
+
+static void put_head(const writer *w)
+{
+    const mc_entry *head = mc_ledger_head(w->c->archive);
     mc_markup_paragraph(
         w->page,
-        "Ledger head: entry %u, %s. This report did not verify the archive; 'memcase "
+        "Ledger head: entry %u, %s. This report did not verify the snapshots; 'memcase "
         "verify --head' with that hash does.",
         head->number, MC_DIGEST_TEXT(&head->hash));
 }
@@ -289,11 +293,16 @@ void mc_incident_page(mc_markup *page, const mc_case *c, bool reveal)
     mc_markup_paragraph(page, "As of %s, by memcase %s.", SECOND_TEXT(c->now), MC_VERSION);
     put_answers(&w);
     put_figures(&w);
-    put_findings(&w);
-    put_actions(&w);
-    put_retention(&w);
-    put_limits(&w);
-    put_scope(&w);
+    if (c->overview.distrust) {
+        mc_markup_paragraph(page, "No store or backup was audited, traced or checked.");
+    } else {
+        put_findings(&w);
+        put_actions(&w);
+        put_retention(&w);
+        put_limits(&w);
+        put_scope(&w);
+    }
+    put_head(&w);
     mc_markup_end(page);
 }
 
@@ -301,7 +310,8 @@ void mc_incident_json_members(GString *out, const mc_case *c)
 {
     g_auto(mc_case_summary) s = mc_case_summarise(c);
     mc_json_put_text(out, "state", mc_case_state_name(s.state));
-    mc_json_put_bool(out, "complete", !s.unread);
+    mc_json_put_bool(out, "complete", !s.unread && !c->overview.distrust);
+    mc_json_put_bool(out, "list_trusted", !c->overview.distrust);
     mc_json_put_text(out, "tenant", c->tenant);
     mc_json_put_int(out, "retrievable", s.retrievable->len);
     mc_json_put_int(out, "confirmed", (int64_t)s.confirmed);

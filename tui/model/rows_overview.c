@@ -31,6 +31,9 @@ static const char *next_step(const mc_case *c, const mc_case_summary *s)
         bool applies;
         const char *step;
     } steps[] = {
+        {c->overview.distrust != NULL,
+         "Quit, and run 'memcase verify'. Nothing can be judged or repaired by this archive, but "
+         "'memcase thaw' still works."},
         {c->overview.pending != NULL,
          "A repair was interrupted: U finishes it, and u reverses it."},
         {!c->estate->stores->len, "Press a to register a store."},
@@ -66,6 +69,8 @@ static void put_counts(GString *out, const mc_case *c, const mc_case_summary *s)
         g_strdup_printf("%s; %s, %s", frozen, MC_COUNT_TEXT(c->estate->stores->len - stores, "log"),
                         MC_COUNT_TEXT(c->backups->len, "backup"));
     put_answer(out, "Stores", all);
+    if (c->overview.distrust)
+        return;
     g_autoptr(GPtrArray) places = mc_count_by_place(s->retrievable);
     for (guint i = 0; i < MIN(places->len, MOST_PLACES); i++)
         put_answer(out, i ? "" : "Still retrievable",
@@ -86,7 +91,7 @@ void mc_send_overview(mc_job_process *worker, const mc_case *c)
     g_auto(mc_case_summary) s = mc_case_summarise(c);
     g_autoptr(GString) out = g_string_new(NULL);
     /* Only the audit finds invalidated text that has come back by no known link. */
-    bool known = c->traced && (c->audit || s.state != MC_CASE_CONTAINED);
+    bool known = c->overview.distrust || (c->traced && (c->audit || s.state != MC_CASE_CONTAINED));
     g_autofree char *over = known ? mc_answer(c, &s, MC_ASK_OVER) : g_strdup("checking...");
     put_answer(out, s.state == MC_CASE_QUIET ? "Poison" : mc_question_text(MC_ASK_OVER), over);
     put_answer(out, "Next", next_step(c, &s));

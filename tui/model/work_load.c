@@ -64,6 +64,18 @@ static bool check(mc_job_process *worker, mc_case *c, bool reveal, GError **erro
     return true;
 }
 
+static void send_without_list(mc_job_process *worker, const mc_case *c)
+{
+    static const mc_view unknown[] = {MC_VIEW_FINDINGS, MC_VIEW_REVIEW, MC_VIEW_TRACE,
+                                      MC_VIEW_BACKUPS, MC_VIEW_QUARANTINE};
+    mc_send_timeline(worker, c, false);
+    for (size_t i = 0; i < G_N_ELEMENTS(unknown); i++) {
+        mc_lister l = mc_lister_begin(worker);
+        mc_lister_end(&l, unknown[i],
+                      "Unknown: the archive's list is not trusted. Press 1 to see why.");
+    }
+}
+
 char *mc_work_load(mc_job_process *worker, const void *data, GError **error)
 {
     const mc_request *request = data;
@@ -76,8 +88,12 @@ char *mc_work_load(mc_job_process *worker, const void *data, GError **error)
     if (!c)
         return NULL;
     mc_send_overview(worker, c);
-    mc_send_quarantine(worker, c, options->reveal);
     mc_send_ledger(worker, c);
+    if (c->overview.distrust) {
+        send_without_list(worker, c);
+        return g_strdup("");
+    }
+    mc_send_quarantine(worker, c, options->reveal);
 
     static bool (*const steps[])(mc_job_process *, mc_case *, bool, GError **) = {trace, audit,
                                                                                   check};
@@ -97,7 +113,7 @@ char *mc_work_check(mc_job_process *worker, const void *data, GError **error)
     g_autoptr(mc_archive) archive = mc_archive_open(options->archive, MC_ARCHIVE_READ, error);
     g_autoptr(mc_case) c =
         archive ? mc_case_open(archive, options->importers, options->now, error) : NULL;
-    if (!c)
+    if (!c || !mc_archive_matcher(archive, error))
         return NULL;
     mc_check_options how = {
         .importers = options->importers, .matcher = c->matcher, .registered = c->estate};

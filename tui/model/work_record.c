@@ -1,10 +1,12 @@
 /* One record with its versions, copies and readers; the records of a finding; and what changed. */
 #include "analyze/secrets.h"
+#include "archive/ledger/trust.h"
 #include "archive/snapshot/query.h"
 #include "archive/snapshot/resolve.h"
 #include "recover/plan/plan.h"
 #include "report/archive.h"
 #include "report/change.h"
+#include "report/lines.h"
 #include "store/event.h"
 #include "tui/model/texts.h"
 
@@ -18,6 +20,12 @@ typedef struct {
     mc_identity identity;
     mc_events *events;
 } viewing;
+
+static void note_distrust(mc_archive *archive)
+{
+    if (mc_ledger_distrust(archive))
+        mc_set_concealed("(the list is not trusted; v shows it)");
+}
 
 static bool conceals(const viewing *v, const mc_record *record)
 {
@@ -147,6 +155,7 @@ char *mc_work_record(mc_job_process *worker, const void *data, GError **error)
              : NULL;
     if (!records)
         return NULL;
+    note_distrust(archive);
     viewing v = {.lister = mc_lister_begin(worker),
                  .c = c,
                  .reveal = options->reveal,
@@ -179,9 +188,10 @@ char *mc_work_diff(mc_job_process *worker, const void *data, GError **error)
     const mc_request *request = data;
     g_autoptr(mc_archive) archive =
         mc_archive_open(request->options->archive, MC_ARCHIVE_READ, error);
-    mc_case c = {.matcher = archive ? mc_archive_matcher(archive, error) : NULL};
+    mc_case c = {.matcher = archive ? mc_archive_concealer(archive, error) : NULL};
     if (!c.matcher)
         return NULL;
+    note_distrust(archive);
     g_auto(mc_diff_gaps) gaps = {0};
     viewing v = {.lister = mc_lister_begin(worker), .c = &c, .reveal = request->options->reveal};
     if (!mc_diff(archive, request->point, request->other, &(mc_query_filter){0}, add_change, &v,

@@ -429,7 +429,7 @@ mc_erasure *mc_erasure_plan(mc_archive *archive, const mc_erasure_request *reque
     bool planned = job.retention
                        ? read_stores(&job, stores, error) && walk_records(&job, choose, error)
                        : walk_records(&job, choose, error) && walk_records(&job, widen, error) &&
-                             walk_ledger(&job, "reason", MC_LIST_SHEET, NULL, error) &&
+                             walk_ledger(&job, "reason", MC_SHEET_LIST, NULL, error) &&
                              read_stores(&job, stores, error);
     return planned ? g_steal_pointer(&plan) : NULL;
 }

@@ -119,17 +119,26 @@ const char *mc_ledger_signer(const mc_archive *archive)
     return *head->key ? head->key : head->signer;
 }
 
-bool mc_ledger_is_linked(const mc_archive *archive, guint index)
+static bool is_linked(const mc_archive *archive, guint index)
 {
     const mc_entry *entry = archive->entries->pdata[index];
     mc_digest previous;
-    if (entry->number != index + 1)
+    if (entry->number != index + 1 || strcmp(entry->archive, archive->id) != 0)
         return false;
     if (index == 0)
         return true;
     const mc_entry *before = archive->entries->pdata[index - 1];
     return mc_value_get_digest(entry->value, "previous", &previous) &&
            mc_digest_equal(&previous, &before->hash);
+}
+
+bool mc_ledger_check_link(const mc_archive *archive, guint index, GError **error)
+{
+    return is_linked(archive, index) ||
+           mc_fail(error, MC_ERROR_VERIFY,
+                   "entry %u does not follow from the one before: entries were dropped, "
+                   "reordered or edited",
+                   index + 1);
 }
 
 typedef struct {
@@ -184,26 +193,72 @@ bool mc_entry_signer(const mc_archive *archive, const mc_entry *entry, mc_public
            mc_fail(error, MC_ERROR_VERIFY, "it is not signed by the key that it names");
 }
 
-bool mc_entry_check(mc_archive *archive, const mc_entry *entry, mc_line_visitor visit, void *data,
-                    GError **error)
+GArray *mc_entry_sheets(mc_archive *archive, const mc_entry *entry, GError **error)
 {
     g_autoptr(GArray) nodes = mc_repo_list(archive->repo, &entry->sheets, error);
-    g_autoptr(GArray) sheets = g_array_new(FALSE, FALSE, sizeof(mc_sealed_sheet));
     if (!nodes)
-        return false;
+        return NULL;
+    GArray *sheets = g_array_new(FALSE, FALSE, sizeof(mc_sealed_sheet));
     for (guint i = 0; i < nodes->len; i++) {
         const mc_node *node = &g_array_index(nodes, mc_node, i);
         mc_sealed_sheet sheet = {.tree = node->id};
         g_strlcpy(sheet.name, node->name, sizeof sheet.name);
-        if (!mc_sheet_measure(archive->repo, &node->id, NULL, visit, data, &sheet.digest, error))
-            return false;
         g_array_append_val(sheets, sheet);
     }
+    return sheets;
+}
+
+bool mc_entry_check_root(const mc_entry *entry, GArray *sheets, GError **error)
+{
     mc_digest root = mc_root_digest(sheets), signed_root;
     return (mc_value_get_digest(entry->value, "root", &signed_root) &&
             mc_digest_equal(&root, &signed_root)) ||
            mc_fail(error, MC_ERROR_VERIFY, "what ledger entry %u recorded has been altered",
                    entry->number);
+}
+
+bool mc_entry_check(mc_archive *archive, const mc_entry *entry, mc_line_visitor visit, void *data,
+                    GError **error)
+{
+    g_autoptr(GArray) sheets = mc_entry_sheets(archive, entry, error);
+    if (!sheets)
+        return false;
+    for (guint i = 0; i < sheets->len; i++) {
+        mc_sealed_sheet *sheet = &g_array_index(sheets, mc_sealed_sheet, i);
+        if (!mc_sheet_measure(archive->repo, &sheet->tree, NULL, visit, data, &sheet->digest,
+                              error))
+            return false;
+    }
+    return mc_entry_check_root(entry, sheets, error);
+}
+
+bool mc_entry_is_erasure(const mc_entry *entry)
+{
+    return strcmp(entry->action, "erase") == 0;
+}
+
+static bool add_erased(void *set, const mc_entry *entry G_GNUC_UNUSED,
+                       const mc_line *line G_GNUC_UNUSED, const mc_value *value,
+                       GError **error G_GNUC_UNUSED)
+{
+    mc_digest digest;
+    if (mc_value_get_digest(value, "digest", &digest))
+        mc_digest_set_add(set, &digest);
+    return true;
+}
+
+bool mc_entry_add_erased(mc_archive *archive, const mc_entry *erasure, GHashTable *erased,
+                         GError **error)
+{
+    return mc_entry_each(archive, erasure, MC_SHEET_ERASED, add_erased, erased, error);
+}
+
+bool mc_tombstone_check(const mc_line *line, GHashTable *erased, GError **error)
+{
+    mc_digest digest = mc_line_digest(line);
+    return g_hash_table_contains(erased, &digest) ||
+           mc_fail(error, MC_ERROR_VERIFY, "line %u is a forged tombstone: no erasure lists it",
+                   line->number);
 }
 
 static bool take_reason(void *data, G_GNUC_UNUSED const mc_entry *entry,

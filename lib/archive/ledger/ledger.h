@@ -25,16 +25,23 @@ typedef struct {
     git_oid signature, sheets;
 } mc_entry;
 
-/* Every mc_entry, oldest first; never empty. Only mc_verify() checks signatures. */
+/* Every mc_entry, oldest first; never empty. Nothing is verified: see ledger/trust.h. */
 const GPtrArray *mc_ledger_entries(const mc_archive *archive);
 const mc_entry *mc_ledger_head(const mc_archive *archive);
 /* The public key that is to sign the next entry. */
 const char *mc_ledger_signer(const mc_archive *archive);
-/* Whether the entry at `index` bears that place's number and the hash of the one before. */
-bool mc_ledger_is_linked(const mc_archive *archive, guint index);
 
 /* Gives the entry's reason, or NULL if it has none or that was erased. */
 bool mc_entry_reason(mc_archive *archive, const mc_entry *entry, char **reason, GError **error);
+
+/* Sheets that several parts of the archive need by name. */
+#define MC_SHEET_LIST "list"
+#define MC_SHEET_REGISTRY "registry"
+#define MC_SHEET_ERASED "erased" /* a line for each digest that may stand as a tombstone */
+/* These hold saved records. */
+#define MC_SHEET_EDITS "edits"
+#define MC_SHEET_VERDICTS "verdicts"
+#define MC_SHEET_HELD "held"
 
 /* `value` is the parsed line, lent for the call, or NULL for a tombstone. */
 typedef bool (*mc_entry_visitor)(void *data, const mc_entry *entry, const mc_line *line,

@@ -39,8 +39,3 @@ void mc_saved_stores_clear(mc_saved_stores *stores);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_saved_stores, mc_saved_stores_clear)
 
 mc_record *mc_saved_record(const mc_line *line, mc_saved_stores *stores, GError **error);
-
-/* The sheets that hold saved records. */
-#define MC_SHEET_EDITS "edits"
-#define MC_SHEET_VERDICTS "verdicts"
-#define MC_SHEET_HELD "held"

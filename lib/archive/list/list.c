@@ -1,3 +1,4 @@
+#include "archive/ledger/trust.h"
 #include "archive/list/list_private.h"
 #include "format/json.h"
 #include "format/json_out.h"
@@ -248,8 +249,10 @@ static bool load_line(void *data, const mc_entry *source, G_GNUC_UNUSED const mc
 mc_list *mc_list_load(mc_archive *archive, GError **error)
 {
     g_autoptr(mc_list) list = mc_list_new();
-    return mc_ledger_each(archive, MC_LIST_SHEET, load_line, list, error) ? g_steal_pointer(&list)
-                                                                          : NULL;
+    if (!mc_ledger_check(archive, error) ||
+        !mc_ledger_each(archive, MC_SHEET_LIST, load_line, list, error))
+        return NULL;
+    return g_steal_pointer(&list);
 }
 
 const GPtrArray *mc_list_entries(const mc_list *list)

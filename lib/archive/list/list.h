@@ -63,7 +63,8 @@ void mc_invalidation_put_json(GString *out, const mc_invalidation *entry);
 
 typedef struct mc_list mc_list;
 
-/* The archive's list as it is now. */
+/* The archive's list as it is now. This is the only way to it, and fails with MC_ERROR_VERIFY
+ * unless the ledger is as it was signed. */
 mc_list *mc_list_load(mc_archive *archive, GError **error);
 void mc_list_free(mc_list *list);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_list, mc_list_free)

@@ -3,8 +3,6 @@
 #pragma once
 #include "archive/list/list.h"
 
-#define MC_LIST_SHEET "list"
-
 struct mc_list {
     mc_arena *arena;
     GPtrArray *entries;

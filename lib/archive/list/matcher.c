@@ -1,6 +1,8 @@
 #include "archive/list/matcher.h"
 
 #include "archive/archive_private.h"
+#include "archive/ledger/trust.h"
+#include "archive/list/list_private.h"
 #include "text/matcher.h"
 #include "text/resemblance.h"
 
@@ -11,8 +13,10 @@ struct mc_list_matcher {
     GHashTable *exceptions; /* the same, under both of an exception's holders */
     mc_matcher *containment;
     mc_resemblance *resemblance;
+    gsize resemblance_ready;
     size_t longest, unknown;
     bool has_short, has_shingles;
+    bool conceals_all;
     mc_list *own_list; /* or NULL */
 };
 
@@ -110,7 +114,6 @@ mc_list_matcher *mc_list_matcher_new(const mc_list *list)
         matcher->has_shingles |= entry->shingle_count > 0;
         matcher->longest = MAX(matcher->longest, entry->containment.tokens);
     }
-    mc_resemblance_finish(matcher->resemblance);
     return matcher;
 }
 
@@ -127,22 +130,33 @@ void mc_list_matcher_free(mc_list_matcher *matcher)
     g_free(matcher);
 }
 
-const mc_list_matcher *mc_archive_matcher(mc_archive *archive, GError **error)
+static mc_list_matcher *keep_matcher(mc_archive *archive, const char *name, mc_list *list)
 {
-    mc_list_matcher *matcher = g_datalist_get_data(&archive->derived, "screen");
-    mc_list *list = matcher ? NULL : mc_list_load(archive, error);
-    if (list) {
-        matcher = mc_list_matcher_new(list);
-        matcher->own_list = list;
-        g_datalist_set_data_full(&archive->derived, "screen", matcher,
-                                 (GDestroyNotify)mc_list_matcher_free);
-    }
+    mc_list_matcher *matcher = mc_list_matcher_new(list);
+    matcher->own_list = list;
+    g_datalist_set_data_full(&archive->derived, name, matcher,
+                             (GDestroyNotify)mc_list_matcher_free);
     return matcher;
 }
 
-bool mc_list_matcher_conceals(const mc_list_matcher *matcher, const mc_record *record)
+const mc_list_matcher *mc_archive_matcher(mc_archive *archive, GError **error)
 {
-    return matcher && mc_hit_is_certain(mc_list_match(matcher, record, NULL));
+    const mc_list_matcher *matcher = g_datalist_get_data(&archive->derived, "matcher");
+    if (matcher)
+        return matcher;
+    mc_list *list = mc_list_load(archive, error);
+    return list ? keep_matcher(archive, "matcher", list) : NULL;
+}
+
+const mc_list_matcher *mc_archive_concealer(mc_archive *archive, GError **error)
+{
+    if (!mc_ledger_distrust(archive))
+        return mc_archive_matcher(archive, error);
+    mc_list_matcher *matcher = g_datalist_get_data(&archive->derived, "concealer");
+    if (!matcher)
+        matcher = keep_matcher(archive, "concealer", mc_list_new());
+    matcher->conceals_all = true;
+    return matcher;
 }
 
 bool mc_list_matcher_is_empty(const mc_list_matcher *matcher)
@@ -223,11 +237,22 @@ static void find_certain(trial *test, const mc_text *text, workspace *space, gui
                  matcher->entries->pdata[g_array_index(space->matches, mc_match, i).id]);
 }
 
+/* Finishing it takes as long as loading the list, and what only conceals never needs it. */
+static const mc_resemblance *resemblance_of(const mc_list_matcher *lent)
+{
+    mc_list_matcher *matcher = (mc_list_matcher *)lent;
+    if (g_once_init_enter(&matcher->resemblance_ready)) {
+        mc_resemblance_finish(matcher->resemblance);
+        g_once_init_leave(&matcher->resemblance_ready, 1);
+    }
+    return matcher->resemblance;
+}
+
 mc_hit mc_list_match_similar(const mc_list_matcher *matcher, const mc_record *record,
                              const mc_text *text)
 {
     workspace *space = get_workspace();
-    if (!mc_resemblance_similar(matcher->resemblance, text, space->spare, space->numbers))
+    if (!mc_resemblance_similar(resemblance_of(matcher), text, space->spare, space->numbers))
         return (mc_hit){0};
     trial test = {.matcher = matcher, .record = record, .hits = space->hits};
     test.hits->len = 0;
@@ -238,21 +263,37 @@ mc_hit mc_list_match_similar(const mc_list_matcher *matcher, const mc_record *re
     return test.hits->len > 0 ? g_array_index(test.hits, mc_hit, 0) : (mc_hit){0};
 }
 
+static mc_hit first_certain(const mc_list_matcher *matcher, const mc_record *record,
+                            const mc_text *text)
+{
+    workspace *space = get_workspace();
+    trial test = {.matcher = matcher, .record = record, .hits = space->hits};
+    test.hits->len = 0;
+    find_certain(&test, text, space, 1);
+    return test.hits->len > 0 ? g_array_index(test.hits, mc_hit, 0) : (mc_hit){0};
+}
+
+static const mc_text *text_of(const mc_record *record)
+{
+    workspace *space = get_workspace();
+    mc_text_set(&space->text, record->text);
+    return &space->text;
+}
+
 mc_hit mc_list_match(const mc_list_matcher *matcher, const mc_record *record, const mc_text *text)
 {
     if (mc_list_matcher_is_empty(matcher))
         return (mc_hit){0};
-    workspace *space = get_workspace();
-    trial test = {.matcher = matcher, .record = record, .hits = space->hits};
-    if (!text) {
-        mc_text_set(&space->text, record->text);
-        text = &space->text;
-    }
+    text = text ?: text_of(record);
+    mc_hit hit = first_certain(matcher, record, text);
+    return hit.kind != MC_HIT_NONE ? hit : mc_list_match_similar(matcher, record, text);
+}
 
-    test.hits->len = 0;
-    find_certain(&test, text, space, 1);
-    return test.hits->len > 0 ? g_array_index(test.hits, mc_hit, 0)
-                              : mc_list_match_similar(matcher, record, text);
+bool mc_list_matcher_conceals(const mc_list_matcher *matcher, const mc_record *record)
+{
+    if (!matcher || mc_list_matcher_is_empty(matcher))
+        return matcher && matcher->conceals_all;
+    return first_certain(matcher, record, text_of(record)).kind != MC_HIT_NONE;
 }
 
 void mc_list_match_all(const mc_list_matcher *matcher, const mc_record *record, GArray *hits)
@@ -309,7 +350,7 @@ void mc_list_match_bytes(const mc_list_matcher *matcher, const mc_text *text, bo
 void mc_list_match_fragments(const mc_list_matcher *matcher, const mc_text *text, GArray *hits)
 {
     workspace *space = get_workspace();
-    mc_resemblance_fragments(matcher->resemblance, text, space->numbers);
+    mc_resemblance_fragments(resemblance_of(matcher), text, space->numbers);
     for (guint i = 0; i < space->numbers->len; i++) {
         mc_hit hit = {MC_HIT_FRAGMENT,
                       matcher->entries->pdata[g_array_index(space->numbers, uint32_t, i)]};

@@ -68,8 +68,13 @@ void mc_list_match_fragments(const mc_list_matcher *matcher, const mc_text *text
 /* The most tokens that one entry has; windows must overlap by that many. */
 size_t mc_list_matcher_longest(const mc_list_matcher *matcher);
 
-/* The matcher of the archive's list as it stands, lent until the archive's next change. */
+/* The matcher of the archive's list as it stands, lent until the archive's next change. Fails as
+ * mc_list_load() does. */
 const mc_list_matcher *mc_archive_matcher(mc_archive *archive, GError **error);
+
+/* The same, only for mc_list_matcher_conceals(). If the list is not trusted, any text might be on
+ * it, so this one conceals them all. */
+const mc_list_matcher *mc_archive_concealer(mc_archive *archive, GError **error);
 
 /* Whether the record's text is to be shown only with --reveal. `matcher` may be NULL. */
 bool mc_list_matcher_conceals(const mc_list_matcher *matcher, const mc_record *record);

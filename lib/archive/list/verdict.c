@@ -1,5 +1,6 @@
 #include "archive/list/verdict.h"
 #include "archive/ledger/record_line.h"
+#include "archive/ledger/trust.h"
 #include "format/json_out.h"
 
 static const char *const names[] = {"none", "poison", "innocent", "trusted"};
@@ -78,7 +79,8 @@ mc_verdicts *mc_verdicts_load(mc_archive *archive, GError **error)
     g_autoptr(mc_verdicts) verdicts = g_new0(mc_verdicts, 1);
     verdicts->all = g_ptr_array_new_with_free_func(free_judgement);
     verdicts->by_key = mc_str_lists_new();
-    if (!mc_ledger_each(archive, MC_SHEET_VERDICTS, load_line, verdicts, error))
+    if (!mc_ledger_check(archive, error) ||
+        !mc_ledger_each(archive, MC_SHEET_VERDICTS, load_line, verdicts, error))
         return NULL;
     return g_steal_pointer(&verdicts);
 }

@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct mc_verdicts mc_verdicts;
 
-/* Those that stand. The result must not outlive `archive`. */
+/* Those that stand. The result must not outlive `archive`. Fails as mc_list_load() does. */
 mc_verdicts *mc_verdicts_load(mc_archive *archive, GError **error);
 void mc_verdicts_free(mc_verdicts *verdicts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_verdicts, mc_verdicts_free)

@@ -8,7 +8,7 @@ bool mc_list_record(mc_change *change, const mc_invalidation *entry, GError **er
 {
     if (!change)
         return true;
-    GString *line = mc_change_begin_line(change, MC_LIST_SHEET);
+    GString *line = mc_change_begin_line(change, MC_SHEET_LIST);
     mc_list_put_head(line, entry);
     mc_json_put_text(line, "origin", entry->origin);
     mc_json_put_text(line, "ref", entry->ref);
@@ -19,7 +19,7 @@ bool mc_list_record(mc_change *change, const mc_invalidation *entry, GError **er
     for (mc_part part = 0; part < MC_PARTS; part++) {
         if (!entry->parts[part].ptr)
             continue;
-        mc_list_put_part(mc_change_begin_line(change, MC_LIST_SHEET), entry, part);
+        mc_list_put_part(mc_change_begin_line(change, MC_SHEET_LIST), entry, part);
         if (!mc_change_end_line(change, MC_STR_NONE, error))
             return false;
     }
@@ -35,7 +35,7 @@ bool mc_list_revoke(mc_list *list, mc_change *change, const mc_invalidation *ent
     own->revoked = g_get_real_time();
     if (!change)
         return true;
-    mc_json_put_str(mc_change_begin_line(change, MC_LIST_SHEET), "revoke", id);
+    mc_json_put_str(mc_change_begin_line(change, MC_SHEET_LIST), "revoke", id);
     return mc_change_end_line(change, MC_STR_NONE, error);
 }
 

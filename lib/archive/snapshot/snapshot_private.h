@@ -6,8 +6,6 @@
 /* Sheets of a snapshot's ledger entry. */
 #define MC_SHEET_STORES "stores"
 #define MC_SHEET_BACKUP "backup"
-/* An erasure's: a line for each digest that may stand as a tombstone. */
-#define MC_SHEET_ERASED "erased"
 
 #define MC_STORE_SHEET_FORMAT "store-%u"
 
