@@ -1,5 +1,6 @@
 /* SHA-256 for what must not be forged, and a seeded hash for tables keyed by hostile text. */
 #pragma once
+#include "base/intmap.h"
 #include "base/str.h"
 
 /* The low-level calls take half the time of EVP on short records. */
@@ -37,12 +38,3 @@ gboolean mc_str_key_equal(gconstpointer a, gconstpointer b);
 /* Such a table with a GPtrArray of lent items under each key. */
 GHashTable *mc_str_lists_new(void);
 void mc_str_lists_add(GHashTable *table, mc_str key, const void *item);
-
-/* Counts how often each 64-bit hash has been seen, in 12 bytes a slot. */
-typedef struct mc_tally mc_tally;
-mc_tally *mc_tally_new(void);
-void mc_tally_free(mc_tally *tally);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_tally, mc_tally_free)
-/* Returns the count, this time included. */
-uint32_t mc_tally_add(mc_tally *tally, uint64_t hash);
-uint32_t mc_tally_get(const mc_tally *tally, uint64_t hash);
