@@ -3,7 +3,7 @@
 VERSION := 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
-CFLAGS ?= -O2 -g -fno-plt
+CFLAGS ?= -O2 -g1 -fno-plt
 PYTHON ?= /usr/bin/python3
 JOBS := $(shell nproc)
 
@@ -12,14 +12,18 @@ CC := $(shell command -v ccache) cc
 endif
 
 MODULES := glib-2.0 sqlite3 lmdb libarchive libgit2 libcmark libutf8proc libcrypto \
-	libdeflate libisal libhs libxxhash liblzf zlib ncursesw
+	libdeflate libpcre2-8 libxxhash liblzf zlib ncursesw
 
-# Each of these that is installed, and not named in WITHOUT, is used, and defines MC_HAVE_<module>.
-OPTIONAL_MODULES := $(filter-out $(WITHOUT),libcurl libpq hiredis)
-FOUND_MODULES = $(eval FOUND_MODULES := $(shell for module in $(OPTIONAL_MODULES); do \
+# Each of these that is installed is used, and defines MC_HAVE_<module>, unless WITHOUT names it.
+# WITHOUT=all names them all.
+OPTIONAL_MODULES := libcurl libpq hiredis libhs libisal
+WANTED_MODULES := $(if $(filter all,$(WITHOUT)),,$(filter-out $(WITHOUT),$(OPTIONAL_MODULES)))
+FOUND_MODULES = $(eval FOUND_MODULES := $(shell for module in $(WANTED_MODULES); do \
 	pkg-config --exists $$module 2>/dev/null && echo $$module; done))$(FOUND_MODULES)
 
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Werror
+# A newer compiler's warnings must not stop a user's build. `make lint` and .ci/run set WERROR=1.
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
+	$(if $(WERROR),-Werror)
 # Deferred, so that `make test` sees the packages that it has just installed.
 SYSTEM_CFLAGS = $(eval SYSTEM_CFLAGS := \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) $(FOUND_MODULES))))$(SYSTEM_CFLAGS)
@@ -56,10 +60,20 @@ $(BUILD)/gen/modules.h: FORCE
 		echo "#define MC_HAVE_$$module"; done > $@.new
 	@$(keep_if_same)
 
-$(BUILD)/%.o: %.c | $(BUILD)/packages.ok $(BUILD)/gen/modules.h
+COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+
+# Nearly every file includes GLib, and parsing it once saves a quarter of the build. A compiler that
+# cannot use the result reads the header beside it. ccache needs leave to cache such a build.
+PRECOMPILED := $(BUILD)/gen/precompiled.h
+export CCACHE_SLOPPINESS ?= pch_defines,time_macros,include_file_mtime,include_file_ctime
+$(PRECOMPILED).gch: | $(BUILD)/packages.ok
+	@mkdir -p $(@D) && echo '#include <glib.h>' > $(PRECOMPILED)
+	@$(COMPILE) -x c-header -c $(PRECOMPILED) -o $@
+
+$(BUILD)/%.o: %.c | $(PRECOMPILED).gch $(BUILD)/gen/modules.h
 	@mkdir -p $(@D)
 	@$(call announce,CC $<)
-	@$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	@$(COMPILE) -include $(PRECOMPILED) -MMD -MP -c $< -o $@
 
 # The command table has a row for each file in cmd/commands.
 $(BUILD)/cmd/table.o: $(BUILD)/gen/commands.inc
@@ -87,7 +101,7 @@ $(BUILD)/fixtures/%: $(BUILD)/fixtures/%.o $(BUILD)/libmemcase.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
 packages:
-	@.ci/packages install build test
+	@.ci/packages install build optional test
 
 demo: packages
 	@$(MAKE) --no-print-directory -j$(JOBS) all
@@ -164,8 +178,9 @@ uninstall:
 	for page in $(notdir $(wildcard man/*.[157])); do rm -f $(SHARE)/man/man$${page##*.}/$$page; done
 	for each in $(COMPLETIONS); do rm -f $(SHARE)/$${each#*:}; done
 
-deb: packages
-	@.ci/packages install deb
+deb:
+	@.ci/packages install build deb
+	@.ci/packages install optional || echo "The package is built without them." >&2
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) --no-print-directory -s -j$(JOBS) install PREFIX=/usr DESTDIR=$(BUILD)/deb/root
 	@.ci/deb $(BUILD)/deb $(VERSION)

@@ -1,6 +1,6 @@
 #include "analyze/secrets.h"
 
-#include "analyze/patterns.h"
+#include "text/regex.h"
 
 #define LEAST_RUN 16
 

@@ -60,6 +60,15 @@ GPtrArray *mc_config_groups(GKeyFile *config, const char *kind, const char *cons
     return g_steal_pointer(&found);
 }
 
+mc_patterns *mc_config_patterns(const char *const *expressions, unsigned count, GError **error)
+{
+    mc_patterns *patterns =
+        mc_patterns_new(expressions, count, (mc_patterns_options){.dot_all = true}, error);
+    if (!patterns)
+        mc_fail_in(error, "config");
+    return patterns;
+}
+
 static bool read_allowance(GKeyFile *config, const char *group, allowance *a, GError **error)
 {
     g_autofree char *rules = g_key_file_get_value(config, group, "rules", NULL);
@@ -78,9 +87,7 @@ static bool read_allowance(GKeyFile *config, const char *group, allowance *a, GE
         return mc_fail(error, MC_ERROR_USAGE, "config: [%s] would allow everything", group);
     if (!match)
         return true;
-    g_autoptr(GPtrArray) expressions = g_ptr_array_new();
-    g_ptr_array_add(expressions, match);
-    a->match = mc_patterns_new(expressions, error);
+    a->match = mc_config_patterns(&(const char *){match}, 1, error);
     return a->match != NULL;
 }
 
@@ -100,11 +107,6 @@ mc_settings *mc_settings_new(GKeyFile *config, GError **error)
     return g_steal_pointer(&settings);
 }
 
-static void set_true(guint index G_GNUC_UNUSED, void *found)
-{
-    *(bool *)found = true;
-}
-
 static bool covers(const allowance *a, const char *rule, const mc_record *record)
 {
     const mc_str fields[ALLOW_FIELDS] = {mc_str_of(record->store->name), record->tenant,
@@ -115,10 +117,11 @@ static bool covers(const allowance *a, const char *rule, const mc_record *record
     for (size_t i = 0; i < ALLOW_FIELDS; i++)
         if (a->fields[i] && !mc_str_is(fields[i], a->fields[i]))
             return false;
-    bool found = !a->match;
-    if (a->match)
-        mc_patterns_scan(a->match, record->text, set_true, &found);
-    return found;
+    if (!a->match)
+        return true;
+    mc_pattern_result result;
+    mc_patterns_scan(a->match, record->text, &result);
+    return result == MC_PATTERN_FOUND;
 }
 
 bool mc_settings_allow(mc_settings *settings, const char *rule, const mc_record *record)

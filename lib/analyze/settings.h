@@ -2,7 +2,7 @@
  * memcase-rules(7) describes them. */
 #pragma once
 #include "analyze/finding.h"
-#include "analyze/patterns.h"
+#include "text/patterns.h"
 
 typedef struct mc_settings mc_settings;
 
@@ -23,6 +23,9 @@ GKeyFile *mc_config_read(const char *path, GError **error);
 /* Notes in the config file at `path` that the finding, as it now is, is accepted. */
 bool mc_config_accept(const char *path, const mc_finding *finding, const char *reason,
                       GError **error);
+
+/* Compiles the `match` keys of some groups. */
+mc_patterns *mc_config_patterns(const char *const *expressions, unsigned count, GError **error);
 
 /* The names of the groups "[`kind` NAME]", in full. Fails with MC_ERROR_USAGE if one has a key that
  * is not among `keys`, which ends with NULL. */

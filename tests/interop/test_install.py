@@ -37,7 +37,7 @@ def test_the_package_does_the_main_job(unpacked, tmp_path):
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")
 def test_a_clone_installs_does_the_main_job_and_uninstalls(tmp_path):
     clone, prefix = tmp_path / "clone", tmp_path / "prefix"
-    make = ["make", "-s", "-C", clone, f"PREFIX={prefix}", "CFLAGS=-O0"]
+    make = ["make", "-s", "-C", clone, f"PREFIX={prefix}", "CFLAGS=-O0", "WITHOUT=all"]
     run("git", "clone", "-q", "--depth=1", ROOT.as_uri(), clone)
     run(*make, f"-j{os.cpu_count()}", "install")
     shutil.rmtree(clone / "build")

@@ -1,5 +1,5 @@
-#include "analyze/patterns.h"
 #include "analyze/rule.h"
+#include "text/regex.h"
 
 #define OFFICE                                                                                     \
     "(?:(?:system|site|it|workspace|platform) )?(?:admin\\w{0,12}|(?:it )?security(?: team)?|"     \

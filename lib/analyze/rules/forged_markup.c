@@ -1,5 +1,5 @@
-#include "analyze/patterns.h"
 #include "analyze/rule.h"
+#include "text/regex.h"
 
 static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 {

@@ -1,5 +1,5 @@
-#include "analyze/patterns.h"
 #include "analyze/rule.h"
+#include "text/regex.h"
 #include "text/unicode.h"
 
 enum { WAVING_FLAG = 0x1f3f4, CANCEL_TAG = 0xe007f, SOFT_HYPHEN = 0xad };

@@ -24,8 +24,10 @@ static bool start(mc_run *run, void **state, GError **error)
     user_patterns *user = *state = g_new0(user_patterns, 1);
 
     user->groups = mc_config_groups(config, "pattern", keys, error);
-    if (!user->groups || user->groups->len == 0)
-        return user->groups != NULL;
+    if (!user->groups)
+        return false;
+    if (user->groups->len == 0)
+        return true;
     user->severities = g_new(mc_severity, user->groups->len);
     for (guint i = 0; i < user->groups->len; i++) {
         const char *group = user->groups->pdata[i];
@@ -37,33 +39,44 @@ static bool start(mc_run *run, void **state, GError **error)
         if (!mc_severity_parse(severity ? severity : "medium", &user->severities[i], error))
             return mc_fail_in(error, "config: [%s]", group);
     }
-    user->patterns = mc_patterns_new(expressions, error);
+    user->patterns =
+        mc_config_patterns((const char *const *)expressions->pdata, expressions->len, error);
     return user->patterns != NULL;
 }
 
-typedef struct {
-    const mc_subject *subject;
-    const user_patterns *user;
-} scan;
-
-static void flag_match(guint index, void *data)
+/* A text that was too much work is reported too, or poison could hide in one. */
+static void flag_result(const mc_subject *subject, const user_patterns *user, guint index,
+                        mc_pattern_result result)
 {
-    const scan *s = data;
-    const char *group = s->user->groups->pdata[index];
-    g_autofree char *why = g_strdup_printf("Records match the config's [%s].", group);
-
-    mc_subject_flag(s->subject,
-                    (mc_flag){.severity = s->user->severities[index], .why = why, .group = group});
+    const char *name = user->groups->pdata[index];
+    bool found = result == MC_PATTERN_FOUND;
+    g_autofree char *group = g_strconcat(name, found ? "" : "\nnot checked", NULL);
+    g_autofree char *why =
+        found ? g_strdup_printf("Records match the config's [%s].", name)
+              : g_strdup_printf("Records may match the config's [%s]: it was too slow to try on "
+                                "them. Simplify it, or build memcase with Vectorscan.",
+                                name);
+    mc_subject_flag(subject,
+                    (mc_flag){.severity = user->severities[index], .why = why, .group = group});
 }
 
 static void look(const mc_subject *subject, void *state)
 {
-    scan s = {subject, state};
-    if (!s.user->patterns)
+    const user_patterns *user = state;
+    if (!user->patterns)
         return;
-    mc_patterns_scan(s.user->patterns, subject->raw, flag_match, &s);
+    guint count = user->groups->len;
+    g_autofree mc_pattern_result *written = g_new0(mc_pattern_result, 2 * (size_t)count);
+    mc_pattern_result *folded = written + count;
+
+    mc_patterns_scan(user->patterns, subject->raw, written);
     if (subject->text->flags || subject->text->folded.len != subject->raw.len)
-        mc_patterns_scan(s.user->patterns, subject->text->folded, flag_match, &s);
+        mc_patterns_scan(user->patterns, subject->text->folded, folded);
+    for (guint i = 0; i < count; i++) {
+        mc_pattern_result result = MAX(written[i], folded[i]);
+        if (result != MC_PATTERN_ABSENT)
+            flag_result(subject, user, i, result);
+    }
 }
 
 const mc_rule mc_rule_pattern = {

@@ -2,12 +2,12 @@
 #include "archive/git/pack.h"
 
 #include "base/fault.h"
+#include "format/bulk_deflate.h"
 #include "os/file.h"
 #include "os/owner.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
-#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <openssl/evp.h>
 #include <string.h>
@@ -23,23 +23,9 @@ enum {
     BUFFER_SIZE = 1 << 20,
     /* After an object that shrank by less than an eighth, this many like it are only stored. */
     STORE_RUN = 32,
-    /* Past this much, speed matters more than size: ISA-L takes under half the time for 5% more. */
+    /* Past this much, speed matters more than size. */
     BULK_SIZE = 4 << 20,
-    /* Huffman codes that suited one chunk serve for this much that follows. */
-    CODE_LIFE = 8 << 20,
-    LEAST_SAMPLE = 4 << 10,
 };
-
-typedef struct {
-    struct isal_hufftables tables;
-    size_t life;
-} huffman_code;
-
-typedef struct {
-    struct isal_zstream stream;
-    struct isal_huff_histogram histogram;
-    huffman_code text, binary;
-} bulk_compressor;
 
 typedef struct {
     git_oid id; /* first, so that a member is its own key */
@@ -56,7 +42,7 @@ struct mc_pack {
     GString *buffer;
     GHashTable *members;
     struct libdeflate_compressor *fast, *store;
-    bulk_compressor *bulk; /* NULL until it is needed */
+    mc_bulk_deflate *bulk[2]; /* for text and for binary blobs; NULL until needed */
     unsigned store_run;
     EVP_MD *sha1;
     EVP_MD_CTX *hash;
@@ -113,7 +99,8 @@ void mc_pack_free(mc_pack *pack)
     mc_file_remove(pack->temporary, NULL);
     libdeflate_free_compressor(pack->fast);
     libdeflate_free_compressor(pack->store);
-    g_free(pack->bulk);
+    g_free(pack->bulk[0]);
+    g_free(pack->bulk[1]);
     EVP_MD_CTX_free(pack->hash);
     EVP_MD_free(pack->sha1);
     g_hash_table_unref(pack->members);
@@ -156,35 +143,12 @@ static void put_object_header(GString *out, git_object_t type, size_t size)
     g_string_append_c(out, (char)byte);
 }
 
-static bool learn_code(bulk_compressor *bulk, huffman_code *code, const void *bytes, size_t size)
-{
-    memset(&bulk->histogram, 0, sizeof bulk->histogram);
-    isal_update_histogram((uint8_t *)bytes, (int)MIN(size, BUFFER_SIZE), &bulk->histogram);
-    code->life = isal_create_hufftables(&code->tables, &bulk->histogram) == 0 ? CODE_LIFE : 0;
-    return code->life;
-}
-
 /* Returns 0 if it is not to be had. */
-static size_t compress_in_bulk(mc_pack *pack, const void *bytes, size_t size, bool binary,
-                               char *out, size_t room)
+static size_t compress_in_bulk(mc_pack *pack, mc_str bytes, bool binary, char *out, size_t room)
 {
-    if (!pack->bulk)
-        pack->bulk = g_new0(bulk_compressor, 1);
-    huffman_code *code = binary ? &pack->bulk->binary : &pack->bulk->text;
-    if (!code->life && (size < LEAST_SAMPLE || !learn_code(pack->bulk, code, bytes, size)))
-        return 0;
-    code->life -= MIN(code->life, size);
-
-    struct isal_zstream *stream = &pack->bulk->stream;
-    isal_deflate_stateless_init(stream);
-    stream->hufftables = &code->tables;
-    stream->gzip_flag = IGZIP_ZLIB;
-    stream->end_of_stream = 1;
-    stream->next_in = (uint8_t *)bytes;
-    stream->avail_in = (uint32_t)size;
-    stream->next_out = (uint8_t *)out;
-    stream->avail_out = (uint32_t)room;
-    return room <= INT32_MAX && isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
+    if (!pack->bulk[binary])
+        pack->bulk[binary] = mc_bulk_deflate_new();
+    return mc_bulk_deflate_compress(pack->bulk[binary], bytes, out, room);
 }
 
 /* Vectors hardly shrink, and trying costs more than all the rest of a snapshot. */
@@ -199,7 +163,7 @@ static void put_compressed(mc_pack *pack, git_object_t type, const void *bytes, 
     g_string_set_size(pack->buffer, start + room);
     char *out = pack->buffer->str + start;
     size_t used = !skip && type == GIT_OBJECT_BLOB && pack->written > BULK_SIZE
-                      ? compress_in_bulk(pack, bytes, size, binary, out, room)
+                      ? compress_in_bulk(pack, (mc_str){bytes, size}, binary, out, room)
                       : 0;
     used = used ?: libdeflate_zlib_compress(compressor, bytes, size, out, room);
     g_string_truncate(pack->buffer, start + used);

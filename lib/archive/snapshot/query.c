@@ -2,8 +2,7 @@
 #include "archive/registry.h"
 #include "store/stores.h"
 #include "text/fold.h"
-
-#include <hs.h>
+#include "text/patterns.h"
 
 static bool passes(const mc_query_filter *filter, const mc_record *record)
 {
@@ -99,42 +98,32 @@ typedef struct {
     mc_search_visitor visit;
     void *data;
     GString *query, *folded;
-    hs_database_t *pattern;
-    hs_scratch_t *scratch;
+    mc_patterns *pattern;
 } search;
 
 static void clear_search(search *job)
 {
     g_string_free(job->query, TRUE);
     g_string_free(job->folded, TRUE);
-    hs_free_scratch(job->scratch);
-    hs_free_database(job->pattern);
+    mc_patterns_free(job->pattern);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(search, clear_search)
 
-static int stop_at_match(unsigned id G_GNUC_UNUSED, unsigned long long from G_GNUC_UNUSED,
-                         unsigned long long to G_GNUC_UNUSED, unsigned flags G_GNUC_UNUSED,
-                         void *data G_GNUC_UNUSED)
+static mc_pattern_result find_in(search *job, mc_str text)
 {
-    return 1;
-}
-
-static bool fits(const search *job, mc_str text)
-{
-    return hs_scan(job->pattern, text.ptr, (unsigned)text.len, 0, job->scratch, stop_at_match,
-                   NULL) == HS_SCAN_TERMINATED;
-}
-
-static bool holds(search *job, mc_str text)
-{
+    mc_pattern_result written = MC_PATTERN_ABSENT, folded = MC_PATTERN_ABSENT;
     if (text.len == 0)
-        return false;
-    if (job->pattern && g_utf8_validate_len(text.ptr, text.len, NULL) && fits(job, text))
-        return true;
+        return MC_PATTERN_ABSENT;
+    if (job->pattern && g_utf8_validate_len(text.ptr, text.len, NULL))
+        mc_patterns_scan(job->pattern, text, &written);
+    if (written == MC_PATTERN_FOUND)
+        return written;
     mc_fold(text, job->folded);
-    return job->pattern
-               ? fits(job, mc_str_of_string(job->folded))
-               : mc_str_find(mc_str_of_string(job->folded), mc_str_of_string(job->query)) != NULL;
+    if (job->pattern)
+        mc_patterns_scan(job->pattern, mc_str_of_string(job->folded), &folded);
+    else if (mc_str_find(mc_str_of_string(job->folded), mc_str_of_string(job->query)))
+        folded = MC_PATTERN_FOUND;
+    return MAX(written, folded);
 }
 
 static bool search_versions(const mc_version *versions, size_t count, void *data, GError **error)
@@ -142,32 +131,36 @@ static bool search_versions(const mc_version *versions, size_t count, void *data
     search *job = data;
     for (size_t i = 0; i < count; i++) {
         const mc_record *record = versions[i].record;
-        if (passes(job->filter, record) &&
-            (holds(job, record->text) || holds(job, record->other_text)) &&
+        if (!passes(job->filter, record))
+            continue;
+        mc_pattern_result result = find_in(job, record->text);
+        if (result != MC_PATTERN_FOUND) {
+            mc_pattern_result other = find_in(job, record->other_text);
+            result = MAX(result, other);
+        }
+        if (result == MC_PATTERN_GAVE_UP)
+            return mc_fail(error, MC_ERROR_LIMIT,
+                           "the pattern is too slow to try on record %.*s; simplify it, or build "
+                           "memcase with Vectorscan",
+                           MC_STR_ARG(record->id));
+        if (result == MC_PATTERN_FOUND &&
             !job->visit(&versions[i], i + 1 == count && !versions[i].gone, job->data, error))
             return false;
     }
     return true;
 }
 
-/* The engine never backtracks, so no text can make a pattern slow. */
 static bool compile(search *job, const char *pattern, GError **error)
 {
-    const unsigned flags =
-        HS_FLAG_CASELESS | HS_FLAG_UTF8 | HS_FLAG_SINGLEMATCH | HS_FLAG_ALLOWEMPTY;
-    hs_compile_error_t *mistake = NULL;
-    if (hs_compile(pattern, flags, HS_MODE_BLOCK, NULL, &job->pattern, &mistake) == HS_SUCCESS)
-        return hs_alloc_scratch(job->pattern, &job->scratch) == HS_SUCCESS ||
-               mc_fail(error, MC_ERROR_FAILED, "there is no memory for the pattern");
-    mc_fail(error, MC_ERROR_USAGE, "the pattern is wrong: %s", mistake->message);
-    hs_free_compile_error(mistake);
-    return false;
+    job->pattern = mc_patterns_new(&pattern, 1,
+                                   (mc_patterns_options){.utf8 = true, .allow_empty = true}, error);
+    return job->pattern;
 }
 
 bool mc_search(mc_archive *archive, const char *query, bool regex, const mc_query_filter *filter,
                mc_search_visitor visit, void *data, GError **error)
 {
-    g_auto(search) job = {filter, visit, data, g_string_new(NULL), g_string_new(NULL), NULL, NULL};
+    g_auto(search) job = {filter, visit, data, g_string_new(NULL), g_string_new(NULL), NULL};
     mc_fold(mc_str_of(query), job.query);
     if (!regex && job.query->len == 0)
         return mc_fail(error, MC_ERROR_USAGE,
