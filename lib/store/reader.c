@@ -221,8 +221,7 @@ static void forget_last_read(mc_store *store)
     g_ptr_array_set_size(store->problems, 0);
     g_ptr_array_set_size(store->warnings, 0);
     g_ptr_array_set_size(store->fields, 0);
-    g_clear_pointer(&store->known_owners, g_hash_table_unref);
-    g_clear_pointer(&store->known_tenants, g_hash_table_unref);
+    mc_store_forget_known(store);
 }
 
 static void warn_of_unused_rules(const mc_reader *reader)
@@ -289,7 +288,7 @@ static void swap_outcomes(mc_store *a, mc_store *b)
     mc_store was = *a;
 #define SWAP(member) a->member = b->member, b->member = was.member
     SWAP(status), SWAP(records), SWAP(problems), SWAP(warnings), SWAP(fields);
-    SWAP(known_owners), SWAP(known_tenants);
+    SWAP(known_owners), SWAP(known_tenants), SWAP(known_agents);
 #undef SWAP
 }
 

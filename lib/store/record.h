@@ -20,6 +20,11 @@ typedef enum {
     MC_RECORD_STALE_HASH = 1 << 3, /* the product's own hash is not that of this text */
     MC_RECORD_SUPERSEDED = 1 << 4, /* a copy of an earlier version of its record */
     MC_RECORD_FRAGMENT = 1 << 5,   /* deleted, and only text could be recovered */
+    MC_RECORD_SHARED = 1 << 6,     /* a copy of several records: see store/relation.h */
+    /* No read gives these; they are in the edits of an operation. */
+    MC_RECORD_DEPENDENT = 1 << 7,  /* a row that the schema changes along with a record */
+    MC_RECORD_REFERENCES = 1 << 8, /* of such a row, only its key and the references that change */
+    MC_RECORD_ANCHORED = 1 << 9, /* all rows that it referred to were there when it was taken out */
 } mc_record_flags;
 
 /* Records in a stream are lent for one call; mc_record_copy() keeps one. */
@@ -41,7 +46,7 @@ typedef struct {
 
     mc_state state;
     mc_record_flags flags;
-    mc_str of_container, of_key; /* for a copy: its record in the same store, if known */
+    mc_str of_container, of_key; /* for a copy; ask store/relation.h */
     mc_str where;                /* for a copy or deleted record: "history", "freelist page 12" */
 
     mc_str vector; /* little-endian float32; only with MC_WANT_VECTOR */
@@ -52,6 +57,9 @@ typedef struct {
     /* A hint of where it lay (a rowid, an offset), so that it can go back there; -1 for none. It
      * moves when neighbours do, so it is no part of a version. */
     int64_t position;
+    /* A tool call or its result. A conversation that lacks one of a pair cannot be resumed, so it
+     * gives way to a notice and is never removed. Known only to a fresh read. */
+    bool is_paired;
 } mc_record;
 
 /* A live record of `store` with everything else unknown. */
@@ -85,6 +93,9 @@ char *mc_identity_ref(mc_identity identity, char out[MC_REF_SIZE]);
 #define MC_RECORD_REF(record) mc_identity_ref(mc_record_identity(record), (char[MC_REF_SIZE]){0})
 /* False unless `text` has the form of a ref. */
 bool mc_ref_parse(mc_str text, uint8_t prefix[MC_REF_BYTES]);
+
+/* The text that stands in the place of a paired message. */
+#define MC_NOTICE MC_STR("[Removed from this conversation.]")
 
 const char *mc_state_name(mc_state state);
 

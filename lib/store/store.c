@@ -1,4 +1,5 @@
 #include "store/store.h"
+#include "store/url.h"
 
 enum { MOST_PROBLEMS = 20 };
 
@@ -78,8 +79,7 @@ static void store_clear(void *data)
     g_ptr_array_unref(store->problems);
     g_ptr_array_unref(store->warnings);
     g_ptr_array_unref(store->fields);
-    g_clear_pointer(&store->known_owners, g_hash_table_unref);
-    g_clear_pointer(&store->known_tenants, g_hash_table_unref);
+    mc_store_forget_known(store);
 }
 
 void mc_store_unref(mc_store *store)
@@ -140,6 +140,24 @@ bool mc_store_has_field(const mc_store *store, mc_str container, mc_field field)
             return true;
     }
     return false;
+}
+
+GHashTable **mc_store_known(mc_store *store, mc_field field)
+{
+    return field == MC_FIELD_TENANT  ? &store->known_tenants
+           : field == MC_FIELD_OWNER ? &store->known_owners
+                                     : &store->known_agents;
+}
+
+void mc_store_forget_known(mc_store *store)
+{
+    for (mc_field field = MC_FIELD_TENANT; field <= MC_FIELD_AGENT; field++)
+        g_clear_pointer(mc_store_known(store, field), g_hash_table_unref);
+}
+
+bool mc_store_is_server(const mc_store *store)
+{
+    return store->location && mc_is_url(store->location);
 }
 
 mc_file *mc_store_add_file(mc_store *store, const mc_file *file)

@@ -64,7 +64,7 @@ struct mc_store {
     GPtrArray *fields;   /* of mc_field_use */
     /* The store's own tables of them, as sets from mc_str_table_new(); NULL without such a table.
      */
-    GHashTable *known_owners, *known_tenants;
+    GHashTable *known_owners, *known_tenants, *known_agents;
     char *read_only; /* why it must not be edited, such as an unknown schema version; or NULL */
 };
 
@@ -95,6 +95,13 @@ void mc_store_note_field(mc_store *store, mc_str container, mc_field field, mc_s
 /* Whether records of `container` have the field, even if some leave it empty. Known after a read.
  */
 bool mc_store_has_field(const mc_store *store, mc_str container, mc_field field);
+
+/* Its set of tenants, owners or agents, by that field. */
+GHashTable **mc_store_known(mc_store *store, mc_field field);
+void mc_store_forget_known(mc_store *store);
+
+/* Whether it is in a server: it has no files, and a URL as its location. */
+bool mc_store_is_server(const mc_store *store);
 
 /* Adds a file, whose strings are copied. */
 mc_file *mc_store_add_file(mc_store *store, const mc_file *file);

@@ -1,7 +1,5 @@
 #include "trace/tracer.h"
-
-/* A store's clock and a log's may stamp one write this far apart. */
-#define CLOCK_SLACK MC_MINUTE
+#include "store/relation.h"
 
 /* The logged write that gave the record this text: the one at `written` if that is known, else the
  * last one in the span that snapshots leave for it. */
@@ -14,7 +12,7 @@ static const mc_event *find_write(const GPtrArray *writes, mc_time written, cons
         if (write->time == MC_TIME_NONE)
             continue;
         if (written != MC_TIME_NONE) {
-            if (ABS(write->time - written) <= CLOCK_SLACK &&
+            if (ABS(write->time - written) <= MC_CLOCK_SLACK &&
                 (!found || ABS(write->time - written) < ABS(found->time - written)))
                 found = write;
         } else if (!life || (write->time > life->after &&
@@ -39,7 +37,7 @@ static void date(mc_tracer *tracer, mc_trace_hit *hit)
     if (replaced && written <= life->after)
         written = MC_TIME_NONE;
     const mc_event *write = find_write(writes, written, life);
-    bool stamped = record->created != MC_TIME_NONE && written > record->created + CLOCK_SLACK;
+    bool stamped = record->created != MC_TIME_NONE && written > record->created + MC_CLOCK_SLACK;
 
     hit->edited = replaced || stamped;
     hit->session = write ? write->session : hit->edited ? MC_STR_NONE : record->session;
