@@ -134,9 +134,20 @@ test-interop: packages
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@MEMCASE_BUILD=$(BUILD) tests/interop/run
 
-bench: all
+# `make bench BASE=COMMIT` compares this tree with that commit, built with the same flags.
+ifdef BASE
+BASE_COMMIT := $(shell git rev-parse --verify --quiet '$(BASE)^{commit}')
+BASE_PROGRAM := $(BUILD)/base/$(or $(BASE_COMMIT),$(error BASE=$(BASE) is no commit))/build/memcase
+endif
+$(BUILD)/base/%/build/memcase:
+	@mkdir -p $(BUILD)/base/$* && git archive $* | tar -x -C $(BUILD)/base/$*
+	@$(BUILD)/base/$*/.ci/packages install build
+	@$(MAKE) --no-print-directory -s -j$(JOBS) -C $(BUILD)/base/$* BUILD=build BASE= \
+		CFLAGS='$(CFLAGS)' all
+
+bench: all $(BASE_PROGRAM)
 	@.ci/packages install test bench
-	@MEMCASE_BUILD=$(BUILD) $(PYTHON) tests/bench/run.py $(BENCH)
+	@MEMCASE_BUILD=$(BUILD) $(PYTHON) tests/bench/run.py $(BASE_PROGRAM:%=--base %) $(BENCH)
 
 FUZZ_SECONDS ?= 600
 fuzzers: $(FUZZERS)
@@ -146,9 +157,10 @@ fuzz:
 		CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' LDFLAGS=-fsanitize=fuzzer
 	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
-lint: $(BUILD)/gen/commands.inc $(BUILD)/gen/modules.h
+lint:
 	@.ci/packages install build lint
-	@.ci/lint $(SOURCE_FLAGS)
+	@$(MAKE) --no-print-directory -s -j$(JOBS) all WERROR=1
+	@MEMCASE_BUILD=$(BUILD) .ci/lint $(SOURCE_FLAGS)
 
 # Formats the files that differ from the last commit; `make format FILES=...` names others.
 FILES = $(wildcard $(shell git diff --name-only HEAD; git ls-files --others --exclude-standard))

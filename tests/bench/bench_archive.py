@@ -73,7 +73,7 @@ def run(bench):
         "memcase": (f"{bench.memcase} init memory.db", memcase, ".memcase"),
     }
     for name in ("restic", "borg"):
-        if not shutil.which(name):
+        if not (bench.wants_rivals and shutil.which(name)):
             bench.skip(name, "it is not installed")
             del tools[name]
 
@@ -105,4 +105,5 @@ def run(bench):
         bench.at_most(f"{command} / scan", cost.cpu / scan.cpu, 0.05)
     for command in (["diff", "1", "2"], ["search", "no such words"], ["verify"]):
         bench.measure(command[0], [bench.memcase, *command], repeat=1, **options)
-    compare_memdebug(bench)
+    if bench.wants_rivals:
+        compare_memdebug(bench)

@@ -23,6 +23,11 @@ def run(bench):
             subprocess.run([*own, "write", product, folder, str(count)], check=True, env=env)
 
         store = bench.cached(f"{product}-{count}", write)
+        ours = bench.measure(
+            f"{product}: memcase records", [bench.memcase, "records", "--json", store]
+        )
+        if not bench.wants_rivals:
+            continue
         timing = bench.scratch / "seconds"
         listing = [*own, "list", product, store, count]
         bench.measure(
@@ -30,8 +35,5 @@ def run(bench):
         )
         seconds = float(timing.read_text())
         bench.note(f"{product}: of which opening and listing", seconds, "s")
-        ours = bench.measure(
-            f"{product}: memcase records", [bench.memcase, "records", "--json", store]
-        )
         bench.at_least(f"{product}: times as fast", seconds / ours.wall, 5)
         bench.at_most(f"{product}: peak memory", ours.rss_mb, 200, "MB")

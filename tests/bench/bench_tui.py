@@ -92,8 +92,9 @@ def measure(bench, records):
     presses = [took for took in map(session.press, KEYS) if took]
     figures = min(firsts), statistics.median(presses), session.heap_mb()
     session.close()
-    bench.note(f"first screen, {records} records", figures[0] * 1000, "ms")
-    bench.note(f"key press, {findings} findings", figures[1] * 1000, "ms")
+    bench.latency(f"first screen, {records} records", figures[0])
+    bench.latency(f"key press, {records} records", figures[1])
+    bench.note(f"findings in {records} records", findings, "")
     return figures
 
 

@@ -5,6 +5,7 @@ A benchmark is a file bench_NAME.py with a function `run(bench)`. It measures co
 are ratios to a baseline measured in the same run, so they hold on any machine.
 """
 
+import importlib
 import os
 import shutil
 import subprocess
@@ -17,6 +18,7 @@ import corpus
 
 ROOT = Path(__file__).resolve().parents[2]
 FULL_SIZE = 1_000_000
+MEMCASE = ROOT / os.environ.get("MEMCASE_BUILD", "build") / "memcase"
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,21 @@ def _measure_once(command, ok, stdout, options):
 
 
 class Bench:
-    def __init__(self, records, repeat, scratch):
+    wants_rivals = True  # whether other tools are measured too
+
+    def __init__(self, records, repeat, memcase=MEMCASE):
         self.records = records  # FULL_SIZE, unless --records asks for a quicker run
         self.repeat = repeat
-        self.scratch = scratch  # an empty folder, removed afterwards
+        self.scratch = None  # while a benchmark runs: an empty folder, removed afterwards
         self.cache = Path(os.environ.get("MEMCASE_BENCH_DIR", ROOT / "build" / "bench"))
-        self.memcase = Path(os.environ.get("MEMCASE", ROOT / "build" / "memcase"))
+        self.memcase = memcase
         self.missed = []
         self.cache.mkdir(parents=True, exist_ok=True)
+
+    def run(self, name):
+        with tempfile.TemporaryDirectory(dir=self.cache, prefix=f"{name}-") as scratch:
+            self.scratch = Path(scratch)
+            importlib.import_module(f"bench_{name}").run(self)
 
     def cached(self, name, make):
         """The file or folder `name` in the cache; `make(path)` creates it if need be."""
@@ -90,8 +99,12 @@ class Bench:
         """
         runs = [_measure_once(command, ok, stdout, options) for _ in range(repeat or self.repeat)]
         cost = replace(min(runs, key=lambda run: run.cpu), wall=min(run.wall for run in runs))
-        print(f"  {label:<44}{cost}", flush=True)
+        self.show(label, cost)
         return cost
+
+    def latency(self, label, seconds):
+        """A time of memcase's that the benchmark has taken itself."""
+        self.note(label, seconds * 1000, "ms")
 
     def scan(self, database=None):
         """The usual baseline: the sqlite3 shell reading every row."""
@@ -107,13 +120,16 @@ class Bench:
 
     def note(self, label, value, unit="x"):
         """A figure that has no target."""
-        print(f"  {label:<44}{value:7.2f} {unit}", flush=True)
+        self.show(label, f"{value:7.2f} {unit}")
 
     def skip(self, label, why):
-        print(f"  {label:<44}not measured: {why}", flush=True)
+        self.show(label, f"not measured: {why}")
+
+    def show(self, label, result):
+        print(f"  {label:<44}{result}", flush=True)
 
     def _judge(self, label, value, unit, target, met):
         verdict = "ok" if met else "MISSED"
-        print(f"  {label:<44}{value:7.2f} {unit:<5} target {target:<8} {verdict}", flush=True)
+        self.show(label, f"{value:7.2f} {unit:<5} target {target:<8} {verdict}")
         if not met:
             self.missed.append(label)

@@ -25,6 +25,8 @@ def install(folder, name="rivals"):
 
 def compare(bench, name, rate, target):
     """Judges our `rate`, in records a CPU second, against the rival's after its start-up."""
+    if not bench.wants_rivals:
+        return
     try:
         env = os.environ | {"PYTHONPATH": str(bench.cached("rivals", install))}
     except subprocess.CalledProcessError:
