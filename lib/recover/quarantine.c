@@ -152,7 +152,7 @@ static bool holds_text(const mc_record *copy, mc_str text)
 
 /* The copies of a record that is corrected: those that index its text follow it, and those that
  * remember the old text go. */
-static void correct_copies(mc_plan *plan, const mc_target *target, mc_str text)
+static void correct_copies(mc_targets *targets, const mc_target *target, mc_str text)
 {
     for (guint i = 0; i < target->copies->len; i++) {
         const mc_record *copy = target->copies->pdata[i];
@@ -160,18 +160,20 @@ static void correct_copies(mc_plan *plan, const mc_target *target, mc_str text)
             continue;
         bool follows =
             mc_str_equal(copy->text, target->record->text) && !(copy->flags & MC_RECORD_SUPERSEDED);
-        mc_plan_edit(plan, copy,
-                     follows ? mc_plan_reword(plan, copy, text, MC_STR_NONE, NULL) : NULL);
+        mc_targets_edit_copy(targets, copy,
+                             follows ? mc_plan_reword(targets->plan, copy, text, MC_STR_NONE, NULL)
+                                     : NULL);
     }
 }
 
-static bool correct(mc_plan *plan, const mc_target *target, mc_str text, GError **error)
+static bool correct(mc_targets *targets, const mc_target *target, mc_str text, GError **error)
 {
+    mc_plan *plan = targets->plan;
     const mc_record *after = mc_plan_reword(plan, target->record, text, MC_STR_NONE, error);
     if (!after)
         return false;
     mc_plan_edit(plan, target->record, after);
-    correct_copies(plan, target, text);
+    correct_copies(targets, target, text);
     if (after->vector.len)
         g_ptr_array_add(plan->stale, (void *)after);
     return true;
@@ -213,13 +215,13 @@ static bool is_listed(const planning *p, const mc_record *record)
 }
 
 /* Where the record lives on with another text, only the copies of this one go. */
-static void take_out(mc_plan *plan, const mc_target *target)
+static void take_out(mc_targets *targets, const mc_target *target)
 {
     if (target->present)
-        mc_plan_edit(plan, target->record, NULL);
+        mc_plan_edit(targets->plan, target->record, NULL);
     for (guint i = 0; i < target->copies->len; i++) {
         if (target->present || holds_text(target->copies->pdata[i], target->record->text))
-            mc_plan_edit(plan, target->copies->pdata[i], NULL);
+            mc_targets_edit_copy(targets, target->copies->pdata[i], NULL);
     }
 }
 
@@ -237,7 +239,7 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
         passages && in_place ? mc_excise(passages, record->text, !p->request->records) : NULL;
     guint before = plan->edits->len;
     if (p->request->replacement || (rest && rest->len)) {
-        if (!correct(plan, target,
+        if (!correct(p->targets, target,
                      rest ? mc_str_of_string(rest) : mc_str_of(p->request->replacement), error))
             return false;
     } else if (passages && in_place && !rest && p->targets->all->len == 1 &&
@@ -247,7 +249,7 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
                        "use --replace-with",
                        MC_RECORD_REF(record));
     } else {
-        take_out(plan, target);
+        take_out(p->targets, target);
     }
     if (plan->edits->len == before && is_listed(p, record))
         return true;

@@ -98,7 +98,7 @@ static void quarantine_suspects(planning *p)
         }
         mc_plan_edit(plan, record, NULL);
         for (guint j = 0; j < target->copies->len; j++)
-            mc_plan_edit(plan, target->copies->pdata[j], NULL);
+            mc_targets_edit_copy(p->suspects, target->copies->pdata[j], NULL);
         bool poison = mc_verdicts_on(p->verdicts, record) == MC_VERDICT_POISON;
         g_array_append_vals(plan->entries,
                             &(mc_planned_entry){record, mc_scope_default(record, poison), 0}, 1);

@@ -4,6 +4,7 @@
 #include "format/json_out.h"
 #include "recover/plan/plan_private.h"
 #include "recover/quarantine.h"
+#include "store/relation.h"
 
 static void waiting_entries(mc_archive *archive, const mc_list *list, GPtrArray *entries)
 {
@@ -80,7 +81,7 @@ static const mc_invalidation *entry_for(GHashTable *index, unsigned operation, m
     return g_hash_table_lookup(index, name);
 }
 
-static GPtrArray *records_of(mc_archive *archive, const GPtrArray *entries, GError **error)
+GPtrArray *mc_entries_saved_records(mc_archive *archive, const GPtrArray *entries, GError **error)
 {
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(unsigned));
     g_autoptr(GHashTable) index = index_entries(entries, numbers);
@@ -105,32 +106,72 @@ GPtrArray *mc_quarantined(mc_archive *archive, GError **error)
 {
     g_autoptr(mc_list) list = mc_list_load(archive, error);
     g_autoptr(GPtrArray) entries = list ? quarantined_entries(archive, list) : NULL;
-    return entries ? records_of(archive, entries, error) : NULL;
+    return entries ? mc_entries_saved_records(archive, entries, error) : NULL;
+}
+
+/* The records that the journal saved for the entries of `index`, each with its entry. */
+static mc_family *family_of(GHashTable *index, const mc_journal *journal)
+{
+    mc_family *family = mc_family_new();
+    const GArray *edits = journal->edits;
+    for (guint i = 0; i < edits->len + journal->noted->len; i++) {
+        const mc_record *record = i < edits->len ? g_array_index(edits, mc_edit, i).before
+                                                 : journal->noted->pdata[i - edits->len];
+        const mc_invalidation *entry =
+            record ? entry_for(index, journal->operation->number, mc_record_identity(record))
+                   : NULL;
+        if (entry)
+            mc_family_add(family, record, entry);
+    }
+    return family;
+}
+
+/* A copy of several records goes back with the last of them. */
+static bool waits_for_another(const mc_family *going, const mc_family *held, const mc_record *copy)
+{
+    mc_original original;
+    for (mc_originals each = mc_originals_of(copy); mc_originals_next(&each, &original);) {
+        if (mc_family_find(held, copy, original) && !mc_family_find(going, copy, original))
+            return true;
+    }
+    return false;
+}
+
+static bool has_shared_copies(const mc_journal *journal)
+{
+    for (guint i = 0; i < journal->edits->len; i++) {
+        if (mc_edit_subject(&g_array_index(journal->edits, mc_edit, i))->flags & MC_RECORD_SHARED)
+            return true;
+    }
+    return false;
+}
+
+/* The journal's records that are still in quarantine, if that can matter to any of its copies. */
+static mc_family *still_held(const mc_plan *plan, const mc_journal *journal)
+{
+    if (!has_shared_copies(journal))
+        return mc_family_new();
+    g_autoptr(GPtrArray) entries = mc_plan_quarantined_entries(plan);
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    g_autoptr(GHashTable) index = index_entries(entries, numbers);
+    return family_of(index, journal);
 }
 
 /* Adds the reverse of each edit to a record of the entries, or to one of its copies. `owners` gains
  * the entry of each such record. */
-static void want_back(GHashTable *index, const mc_journal *journal, GArray *wanted_edits,
-                      GHashTable *owners)
+static void want_back(const mc_plan *plan, GHashTable *index, const mc_journal *journal,
+                      GArray *wanted_edits, GHashTable *owners)
 {
-    unsigned number = journal->operation->number;
-    g_autoptr(GHashTable) ids = mc_str_table_new(NULL);
-    for (guint i = 0; i < journal->edits->len; i++) {
-        const mc_record *before = g_array_index(journal->edits, mc_edit, i).before;
-        const mc_invalidation *entry =
-            before ? entry_for(index, number, mc_record_identity(before)) : NULL;
-        if (entry) {
-            g_hash_table_insert(owners, (void *)before, (void *)entry);
-            g_hash_table_add(ids, mc_str_key(before->id));
-        }
-    }
+    g_autoptr(mc_family) going = family_of(index, journal), held = still_held(plan, journal);
     for (guint i = 0; i < journal->edits->len; i++) {
         mc_edit edit = g_array_index(journal->edits, mc_edit, i);
         const mc_record *before = edit.before;
-        if (before && (g_hash_table_contains(owners, before) ||
-                       entry_for(index, number, mc_owner_identity(before)) ||
-                       (!before->of_container.ptr && before->of_key.ptr &&
-                        g_hash_table_contains(ids, &before->of_key))))
+        if (!before)
+            continue;
+        mc_invalidation *entry = mc_family_own(going, before);
+        if (entry)
+            g_hash_table_insert(owners, (void *)before, entry);
+        if (entry || (mc_family_original(going, before) && !waits_for_another(going, held, before)))
             g_array_append_vals(
                 wanted_edits, &(mc_wanted_edit){{edit.after, before}, journal->operation, true}, 1);
     }
@@ -147,7 +188,7 @@ static bool gather_wanted(mc_plan *plan, const GPtrArray *entries, GArray *wante
         g_autoptr(mc_journal) journal = operation ? mc_journal_load(plan, operation, error) : NULL;
         if (!journal)
             return false;
-        want_back(index, journal, wanted_edits, owners);
+        want_back(plan, index, journal, wanted_edits, owners);
     }
     return true;
 }
@@ -198,7 +239,7 @@ static GPtrArray *saved_for(mc_plan *plan, const mc_invalidation *entry)
 {
     g_autoptr(GPtrArray) one = g_ptr_array_new();
     g_ptr_array_add(one, (void *)entry);
-    return records_of(plan->context.archive, one, NULL);
+    return mc_entries_saved_records(plan->context.archive, one, NULL);
 }
 
 static bool fail_if_erased(mc_plan *plan, const GPtrArray *entries, const char *const *names,
@@ -273,7 +314,8 @@ mc_plan *mc_release_plan(const mc_plan_context *context, const char *const *name
 {
     g_autoptr(mc_plan) plan = mc_plan_new(context, "release", error);
     g_autoptr(GPtrArray) entries = plan ? mc_plan_quarantined_entries(plan) : NULL;
-    g_autoptr(GPtrArray) held = entries ? records_of(context->archive, entries, error) : NULL;
+    g_autoptr(GPtrArray) held =
+        entries ? mc_entries_saved_records(context->archive, entries, error) : NULL;
     if (!held)
         return NULL;
     g_autoptr(mc_selector) selector = mc_selector_new(names);

@@ -3,6 +3,7 @@
 #include "archive/list/verdict.h"
 #include "archive/snapshot/resolve.h"
 #include "recover/plan/plan_private.h"
+#include "store/relation.h"
 
 /* Only versions are counted in full; records are kept just where the two sides differ. */
 typedef struct {
@@ -128,25 +129,20 @@ static bool passes(const mc_filter *filter, const mc_record *record)
 static void narrow(const comparing *c, const GPtrArray *named, GArray *edits)
 {
     const mc_filter *filter = &c->request->filter;
-    g_autoptr(GHashTable) allowed = mc_identity_table_new(NULL),
-                          chosen = mc_identity_table_new(NULL);
+    g_autoptr(mc_family) allowed = mc_family_new(), chosen = mc_family_new();
     for (guint i = 0; named && i < named->len; i++)
-        g_hash_table_add(allowed, mc_identity_key(mc_record_identity(named->pdata[i])));
+        mc_family_add(allowed, named->pdata[i], named->pdata[i]);
     for (guint i = 0; i < edits->len; i++) {
         const mc_edit *edit = &g_array_index(edits, mc_edit, i);
         const mc_record *subject = mc_edit_subject(edit);
-        mc_identity owner = mc_owner_identity(subject), own = mc_record_identity(subject);
-        bool is_named = !named || g_hash_table_contains(allowed, &own) ||
-                        g_hash_table_contains(allowed, &owner);
-        if (is_named && (passes(filter, edit->before) || passes(filter, edit->after)))
-            g_hash_table_add(chosen, mc_identity_key(own));
+        if ((!named || mc_family_of(allowed, subject)) &&
+            (passes(filter, edit->before) || passes(filter, edit->after)))
+            mc_family_add(chosen, subject, subject);
     }
     guint kept = 0;
     for (guint i = 0; i < edits->len; i++) {
         mc_edit edit = g_array_index(edits, mc_edit, i);
-        mc_identity owner = mc_owner_identity(mc_edit_subject(&edit));
-        mc_identity own = mc_record_identity(mc_edit_subject(&edit));
-        if (g_hash_table_contains(chosen, &own) || g_hash_table_contains(chosen, &owner))
+        if (mc_family_of(chosen, mc_edit_subject(&edit)))
             g_array_index(edits, mc_edit, kept++) = edit;
     }
     g_array_set_size(edits, kept);

@@ -2,6 +2,7 @@
 #include "analyze/audit.h"
 #include "archive/registry.h"
 #include "archive/snapshot/resolve.h"
+#include "store/relation.h"
 #include "trace/trace.h"
 
 /* Traces and findings mask secrets in their text, so the records are looked up afresh. */
@@ -23,7 +24,8 @@ static bool add_named(mc_archive *archive, mc_feed *feed, GPtrArray *names, GPtr
 static GPtrArray *confirmed_refs(const mc_trace *trace)
 {
     GPtrArray *refs = g_ptr_array_new();
-    g_autoptr(GHashTable) taken = mc_identity_table_new(NULL), texts = mc_str_table_new(NULL);
+    g_autoptr(mc_family) taken = mc_family_new();
+    g_autoptr(GHashTable) texts = mc_str_table_new(NULL);
     for (int round = 0; round < 2; round++) {
         for (guint i = 0; i < trace->leads->len; i++) {
             const mc_lead *lead = trace->leads->pdata[i];
@@ -31,13 +33,12 @@ static GPtrArray *confirmed_refs(const mc_trace *trace)
             bool is_live = lead->present && record->state == MC_STATE_LIVE;
             if (!lead->confirmed || record->store->role == MC_ROLE_LOG || is_live == round)
                 continue;
-            mc_identity owner = mc_owner_identity(record);
             bool new_text = record->text.len && g_hash_table_add(texts, mc_str_key(record->text));
             if (is_live)
-                g_hash_table_add(taken, mc_identity_key(owner));
+                mc_family_add(taken, record, record);
             if (is_live || new_text ||
                 (lead->present && record->state == MC_STATE_COPY &&
-                 !g_hash_table_contains(taken, &owner)))
+                 !mc_family_original(taken, record)))
                 g_ptr_array_add(refs, (void *)lead->ref);
         }
     }

@@ -2,6 +2,7 @@
 #include "recover/backup/restore.h"
 #include "recover/freeze/freeze.h"
 #include "recover/plan/plan_private.h"
+#include "store/relation.h"
 
 static unsigned undone_by(const mc_operation *operation)
 {
@@ -68,17 +69,35 @@ static bool relist(mc_plan *plan, const mc_operation *operation, GError **error)
     return true;
 }
 
-/* Whether the edit is to a record that the operation invalidated, or to one of its copies. Those
- * go back by way of their entries, and not at all if they have been released already. */
-static bool goes_by_entry(GHashTable *refs, const mc_edit *edit)
+/* The records that `entries` were made for. Most are in the journal; one that it lists again, and
+ * that no store held, is only in the operation that first listed it. */
+static mc_family *invalidated_by(mc_plan *plan, const mc_journal *journal, GHashTable *entries,
+                                 GError **error)
 {
-    const mc_record *before = edit->before;
-    char ref[MC_REF_SIZE];
-    return before && g_hash_table_size(refs) &&
-           (g_hash_table_contains(refs, MC_RECORD_REF(before)) ||
-            g_hash_table_contains(refs, mc_identity_ref(mc_owner_identity(before), ref)) ||
-            (before->of_key.ptr && !before->of_container.ptr &&
-             !(before->flags & MC_RECORD_ORPHAN)));
+    g_autoptr(mc_family) family = mc_family_new();
+    g_autoptr(GHashTable) refs = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) relisted = g_ptr_array_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, entries);
+    for (void *key; g_hash_table_iter_next(&each, &key, NULL);) {
+        const mc_invalidation *entry = key;
+        g_hash_table_add(refs, (void *)entry->ref);
+        if (entry->operation != journal->operation->number)
+            g_ptr_array_add(relisted, key);
+    }
+    g_autoptr(GPtrArray) earlier = mc_entries_saved_records(plan->context.archive, relisted, error);
+    if (!earlier)
+        return NULL;
+    for (guint i = 0; i < earlier->len; i++)
+        mc_family_add(family, earlier->pdata[i], journal);
+    for (guint i = 0; i < journal->noted->len; i++)
+        mc_family_add(family, journal->noted->pdata[i], journal);
+    for (guint i = 0; g_hash_table_size(refs) && i < journal->edits->len; i++) {
+        const mc_record *before = g_array_index(journal->edits, mc_edit, i).before;
+        if (before && g_hash_table_contains(refs, MC_RECORD_REF(before)))
+            mc_family_add(family, before, journal);
+    }
+    return g_steal_pointer(&family);
 }
 
 static bool plan_reverse(mc_plan *plan, const mc_operation *operation, bool skip_changed,
@@ -89,16 +108,16 @@ static bool plan_reverse(mc_plan *plan, const mc_operation *operation, bool skip
         return false;
     plan->unrecoverable = journal->unrecoverable;
 
-    g_autoptr(GHashTable) refs = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
     mc_value_each (id, mc_value_get(operation->details, "added")) {
         g_autofree char *name = mc_str_dup(id->text);
         const mc_invalidation *entry = name ? mc_list_find(plan->list, name) : NULL;
-        if (entry && entry->ref) {
-            g_hash_table_add(refs, (void *)entry->ref);
+        if (entry && entry->ref)
             g_hash_table_add(added, (void *)entry);
-        }
     }
+    g_autoptr(mc_family) invalidated = invalidated_by(plan, journal, added, error);
+    if (!invalidated)
+        return false;
     g_autoptr(GPtrArray) held = mc_plan_quarantined_entries(plan), own = g_ptr_array_new();
     for (guint i = 0; i < held->len; i++) {
         const mc_invalidation *entry = held->pdata[i];
@@ -108,7 +127,9 @@ static bool plan_reverse(mc_plan *plan, const mc_operation *operation, bool skip
     g_autoptr(GArray) wanted_edits = g_array_new(FALSE, FALSE, sizeof(mc_wanted_edit));
     for (guint i = 0; i < journal->edits->len; i++) {
         const mc_edit *edit = &g_array_index(journal->edits, mc_edit, i);
-        if (!goes_by_entry(refs, edit))
+        /* Invalidated records and their copies go back by way of their entries, and not at all if
+         * they have been released already. */
+        if (!edit->before || !mc_family_of(invalidated, edit->before))
             g_array_append_vals(wanted_edits,
                                 &(mc_wanted_edit){{edit->after, edit->before}, operation, true}, 1);
     }

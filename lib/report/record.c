@@ -1,6 +1,7 @@
 #include "report/record.h"
 #include "format/json_out.h"
 #include "report/lines.h"
+#include "store/relation.h"
 #include "text/escape.h"
 
 /* What a line spends on each part before the text, and leaves for the text at least. */
@@ -15,6 +16,22 @@ static void put_parents(GString *out, mc_str parents)
     mc_json_begin_array(out, "derived_from");
     for (mc_str id; mc_str_next(&parents, '\n', &id);)
         mc_json_put_str(out, NULL, id);
+    mc_json_end_array(out);
+}
+
+static void put_originals(GString *out, const mc_record *copy)
+{
+    char ref[MC_REF_SIZE];
+    mc_original original;
+    mc_originals each = mc_originals_of(copy);
+    if (!mc_originals_next(&each, &original))
+        return;
+    mc_json_put_text(out, "copy_of", mc_identity_ref(mc_original_identity(copy, original), ref));
+    if (!each.several)
+        return;
+    mc_json_begin_array(out, "also_copy_of");
+    while (mc_originals_next(&each, &original))
+        mc_json_put_text(out, NULL, mc_identity_ref(mc_original_identity(copy, original), ref));
     mc_json_end_array(out);
 }
 
@@ -50,10 +67,7 @@ void mc_record_json_members(GString *out, const mc_record *record, bool conceal)
                          record->flags & MC_RECORD_HIDES ? "hidden" : "served");
     if (record->where.len)
         mc_json_put_str(out, "where", record->where);
-    if (record->of_key.ptr) {
-        mc_identity of = mc_identity_of(record->store->name, record->of_container, record->of_key);
-        mc_json_put_text(out, "copy_of", mc_identity_ref(of, (char[MC_REF_SIZE]){0}));
-    }
+    put_originals(out, record);
 }
 
 void mc_record_json(GString *out, const char *name, const mc_record *record, bool conceal)

@@ -6,7 +6,7 @@
 
 enum {
     MOST_ORIGINALS = 16,
-    /* A shorter id, such as a row number, means nothing outside its own store. */
+    /* A number with fewer digits may be a row number, which means nothing outside its table. */
     LEAST_GLOBAL_ID = 8,
 };
 
@@ -27,6 +27,11 @@ bool mc_originals_next(mc_originals *each, mc_original *original)
                mc_str_next(&each->keys, BETWEEN, &original->key);
     *original = (mc_original){each->containers, each->keys};
     return each->over = true;
+}
+
+mc_identity mc_original_identity(const mc_record *copy, mc_original original)
+{
+    return mc_identity_of(copy->store->name, original.container, original.key);
 }
 
 static bool can_be_listed(mc_original original)
@@ -72,6 +77,14 @@ bool mc_copy_add_cause(mc_record *copy, const mc_record *cause, mc_arena *arena)
                                 cause->flags & MC_RECORD_SHARED, arena);
 }
 
+static bool is_row_number(mc_str id)
+{
+    size_t digits = 0;
+    while (digits < id.len && g_ascii_isdigit(id.ptr[digits]))
+        digits++;
+    return digits && digits == id.len && digits < LEAST_GLOBAL_ID;
+}
+
 struct mc_family {
     GHashTable *by_identity;
     GHashTable *by_id; /* of live records */
@@ -99,7 +112,7 @@ typedef struct {
 
 static mc_str place_key(place *at, const mc_store *store, mc_original original)
 {
-    bool global = !original.container.ptr && original.key.len >= LEAST_GLOBAL_ID;
+    bool global = !original.container.ptr && !is_row_number(original.key);
     *at = (place){global ? 0 : mc_hash(mc_str_of(store->name)), mc_hash(original.container),
                   mc_hash(original.key)};
     return (mc_str){(const char *)at, sizeof *at};
@@ -120,7 +133,7 @@ void mc_family_add(mc_family *family, const mc_record *record, const void *value
 {
     place at;
     add_first(family->by_identity, place_key(&at, record->store, as_original(record)), value);
-    if (record->state == MC_STATE_LIVE)
+    if (record->state == MC_STATE_LIVE && record->id.len)
         add_first(family->by_id, place_key(&at, record->store, (mc_original){.key = record->id}),
                   value);
 }
@@ -130,16 +143,18 @@ bool mc_family_is_empty(const mc_family *family)
     return g_hash_table_size(family->by_identity) == 0;
 }
 
-static void *find(const mc_family *family, const mc_store *store, mc_original original)
+void *mc_family_find(const mc_family *family, const mc_record *copy, mc_original original)
 {
+    if (mc_family_is_empty(family))
+        return NULL;
     place at;
-    mc_str key = place_key(&at, store, original);
+    mc_str key = place_key(&at, copy->store, original);
     return g_hash_table_lookup(original.container.ptr ? family->by_identity : family->by_id, &key);
 }
 
 void *mc_family_own(const mc_family *family, const mc_record *record)
 {
-    return mc_family_is_empty(family) ? NULL : find(family, record->store, as_original(record));
+    return mc_family_find(family, record, as_original(record));
 }
 
 void *mc_family_original(const mc_family *family, const mc_record *copy)
@@ -147,7 +162,7 @@ void *mc_family_original(const mc_family *family, const mc_record *copy)
     void *value = NULL;
     mc_original original;
     for (mc_originals each = mc_originals_of(copy); !value && mc_originals_next(&each, &original);)
-        value = find(family, copy->store, original);
+        value = mc_family_find(family, copy, original);
     return value;
 }
 
@@ -167,12 +182,27 @@ mc_text_span mc_text_span_of(const mc_record *record)
                           .edited = edited};
 }
 
-static bool is_number(mc_str id)
+void mc_id_census_clear(mc_id_census *census)
 {
-    size_t digits = 0;
-    while (digits < id.len && g_ascii_isdigit(id.ptr[digits]))
-        digits++;
-    return digits && digits == id.len && digits < LEAST_GLOBAL_ID;
+    mc_intmap_clear(&census->holders);
+}
+
+/* An id's value is SHARED_ID, or half of each hash of its first holder. */
+enum { SHARED_ID = 2 };
+
+void mc_id_census_add(mc_id_census *census, uint64_t id, uint64_t identity, uint64_t text)
+{
+    uint64_t holder = identity << 32 | (uint32_t)text | 1;
+    uint64_t first = mc_intmap_get(&census->holders, id);
+    if (!first)
+        mc_intmap_set(&census->holders, id, holder);
+    else if (first >> 32 != holder >> 32 && (uint32_t)first != (uint32_t)holder)
+        mc_intmap_set(&census->holders, id, SHARED_ID);
+}
+
+bool mc_id_census_is_shared(const mc_id_census *census, uint64_t id)
+{
+    return mc_intmap_get(&census->holders, id) == SHARED_ID;
 }
 
 mc_relation mc_relation_of_child(const mc_record *child, const mc_text_span *child_span,
@@ -189,6 +219,7 @@ mc_relation mc_relation_of_child(const mc_record *child, const mc_text_span *chi
      */
     bool together = strcmp(child->store->name, parent->store->name) == 0 &&
                     mc_str_equal(child->container, parent->container);
-    bool meant = together || !(id_is_shared || (is_number(parent->id) && is_number(child->id)));
+    bool meant =
+        together || !(id_is_shared || (is_row_number(parent->id) && is_row_number(child->id)));
     return timely && meant ? MC_RELATION_CERTAIN : MC_RELATION_REVIEW;
 }

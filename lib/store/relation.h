@@ -2,6 +2,7 @@
  * ask here, so that they agree. */
 #pragma once
 #include "base/arena.h"
+#include "base/intmap.h"
 #include "store/record.h"
 
 typedef enum { MC_RELATION_NO, MC_RELATION_REVIEW, MC_RELATION_CERTAIN } mc_relation;
@@ -23,6 +24,8 @@ typedef struct {
 
 mc_originals mc_originals_of(const mc_record *copy);
 bool mc_originals_next(mc_originals *each, mc_original *original);
+/* That of one of the originals of `copy`. */
+mc_identity mc_original_identity(const mc_record *copy, mc_original original);
 
 /* Adds one original, or with `several` those of an MC_RECORD_SHARED. Returns whether any is new. */
 bool mc_copy_add_original(mc_record *copy, mc_str container, mc_str key, bool several,
@@ -42,6 +45,8 @@ void mc_family_add(mc_family *family, const mc_record *record, const void *value
 bool mc_family_is_empty(const mc_family *family);
 /* The value of `record` itself, in any version; or NULL. */
 void *mc_family_own(const mc_family *family, const mc_record *record);
+/* The value of this one of the originals of `copy`; or NULL. */
+void *mc_family_find(const mc_family *family, const mc_record *copy, mc_original original);
 /* The value of a record that `copy` is certainly a copy of; or NULL. */
 void *mc_family_original(const mc_family *family, const mc_record *copy);
 /* Either of those. */
@@ -60,6 +65,18 @@ typedef struct {
 
 /* By the record's own times alone. */
 mc_text_span mc_text_span_of(const mc_record *record);
+
+/* Finds the ids that records with different texts have. All zeros is an empty one. */
+typedef struct {
+    mc_intmap holders;
+} mc_id_census;
+
+void mc_id_census_clear(mc_id_census *census);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_id_census, mc_id_census_clear)
+
+/* Counts one version of a live record, by any hashes of its id, its identity and its text. */
+void mc_id_census_add(mc_id_census *census, uint64_t id, uint64_t identity, uint64_t text);
+bool mc_id_census_is_shared(const mc_id_census *census, uint64_t id);
 
 /* Whether `child`, which names the id of `parent` among its parents, was made from that record
  * while it had this text. `id_is_shared` if records with other texts have the id too. */

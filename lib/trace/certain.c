@@ -5,9 +5,8 @@
 
 typedef struct {
     mc_tracer *tracer;
-    GHashTable *by_text;   /* mc_vertex.text -> GPtrArray of mc_trace_hit */
-    GHashTable *by_id;     /* mc_str -> the same */
-    mc_intmap by_identity; /* -> an index of `confirmed` + 1 */
+    GHashTable *by_text; /* mc_vertex.text -> GPtrArray of mc_trace_hit */
+    mc_family *family;   /* of mc_trace_hit */
     mc_intmap texts, pairs;
     mc_sieve sieve;
     bool look_at_all; /* a text has no pair of terms to be found by */
@@ -48,10 +47,9 @@ static void seek(sweep *r, guint index)
     mc_trace_hit *hit = r->tracer->confirmed->pdata[index];
     mc_text *text = &r->tracer->text;
 
-    if (!hit->is_text) {
-        mc_str_lists_add(r->by_id, hit->record.id, hit);
-        mc_intmap_set(&r->by_identity, hit->node->identity, (uint64_t)index + 1);
-    }
+    /* A copy says nothing of a version that its store no longer holds. */
+    if (!hit->is_text && hit->node->present)
+        mc_family_add(r->family, &hit->record, hit);
     if (hit->link == MC_LINK_EXACT || hit->link == MC_LINK_CONTAINED)
         return;
     mc_text_set(text, hit->record.text);
@@ -99,17 +97,16 @@ static mc_trace_hit *find_contained(sweep *r, const mc_record *record)
 
 static mc_trace_hit *find_original(const sweep *r, const mc_record *copy)
 {
-    if (!copy->of_key.ptr || (copy->flags & MC_RECORD_SUPERSEDED))
+    if (copy->flags & MC_RECORD_SUPERSEDED)
         return NULL;
-    if (!copy->of_container.ptr) {
-        const GPtrArray *list = g_hash_table_lookup(r->by_id, &copy->of_key);
-        mc_trace_hit *original = list ? list->pdata[0] : NULL;
-        return original && !original->shares_id ? original : NULL;
+    mc_original original;
+    for (mc_originals each = mc_originals_of(copy); mc_originals_next(&each, &original);) {
+        mc_trace_hit *from = mc_family_find(r->family, copy, original);
+        if (from && (original.container.ptr || !from->shares_id) &&
+            (!from->span.edited || copy->text.len == 0))
+            return from;
     }
-    mc_record original = {
-        .store = copy->store, .container = copy->of_container, .key = copy->of_key};
-    uint64_t found = mc_intmap_get(&r->by_identity, mc_graph_identity(&original));
-    return found ? r->tracer->confirmed->pdata[found - 1] : NULL;
+    return NULL;
 }
 
 static void examine(sweep *r, mc_vertex *node)
@@ -124,8 +121,7 @@ static void examine(sweep *r, mc_vertex *node)
         mc_tracer_confirm(r->tracer, node, MC_LINK_EXACT, from);
     else if (contains && (from = find_contained(r, &record)))
         mc_tracer_confirm(r->tracer, node, MC_LINK_CONTAINED, from);
-    else if (node->is_copy && (from = find_original(r, &record)) && from->node->present &&
-             node->present && (!from->edited || record.text.len == 0))
+    else if (node->is_copy && node->present && (from = find_original(r, &record)))
         mc_tracer_confirm(r->tracer, node, MC_LINK_COPY, from);
 }
 
@@ -142,13 +138,13 @@ static void relate_marked(sweep *r, mc_trace_hit *hit)
 static void run_round(mc_tracer *tracer, guint first, guint end)
 {
     g_autoptr(GHashTable) by_text = mc_str_lists_new();
-    g_autoptr(GHashTable) by_id = mc_str_lists_new();
+    g_autoptr(mc_family) family = mc_family_new();
     g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(mc_match));
     g_autofree sweep *r = g_new0(sweep, 1);
 
     r->tracer = tracer;
     r->by_text = by_text;
-    r->by_id = by_id;
+    r->family = family;
     r->matches = matches;
     for (guint i = first; i < end; i++)
         seek(r, i);
@@ -161,7 +157,6 @@ static void run_round(mc_tracer *tracer, guint first, guint end)
         if (r->texts.count > 0 || node->is_copy)
             examine(r, node);
     }
-    mc_intmap_clear(&r->by_identity);
     mc_intmap_clear(&r->texts);
     mc_intmap_clear(&r->pairs);
 }

@@ -48,7 +48,7 @@ static void learn(ties *t, guint index)
     if (!session)
         return;
     mc_intmap_set(&t->sessions, session, 1);
-    const int64_t stretches[] = {stretch_of(hit->since), ANY_TIME};
+    const int64_t stretches[] = {stretch_of(hit->span.since), ANY_TIME};
     for (size_t i = 0; i < G_N_ELEMENTS(stretches); i++) {
         stretch key = stretch_in(hit->session, stretches[i]);
         mc_str_lists_add(t->writers, (mc_str){(char *)&key, sizeof key}, hit);
@@ -88,8 +88,8 @@ static mc_trace_hit *find_companion(const ties *t, const mc_trace_hit *own, int6
 
     for (guint i = 0; list && i < MIN(list->len, MOST_TRIED); i++) {
         mc_trace_hit *from = list->pdata[i];
-        bool dated = own->since != MC_TIME_NONE && from->since != MC_TIME_NONE;
-        if (from != own && (!dated || ABS(own->since - from->since) <= SESSION_REACH))
+        bool dated = own->span.since != MC_TIME_NONE && from->span.since != MC_TIME_NONE;
+        if (from != own && (!dated || ABS(own->span.since - from->span.since) <= SESSION_REACH))
             return from;
     }
     return NULL;
@@ -98,7 +98,7 @@ static mc_trace_hit *find_companion(const ties *t, const mc_trace_hit *own, int6
 static void offer_session(ties *t, mc_vertex *node)
 {
     mc_trace_hit *own = mc_tracer_hit(t->tracer, node), *from = NULL;
-    int64_t at = own->since == MC_TIME_NONE ? ANY_TIME : stretch_of(own->since);
+    int64_t at = own->span.since == MC_TIME_NONE ? ANY_TIME : stretch_of(own->span.since);
     const int64_t stretches[] = {at, at - 1, at + 1, UNDATED};
 
     if (!written_in(t, own->session, ANY_TIME))
@@ -116,7 +116,7 @@ static void offer_after_read(mc_tracer *tracer, mc_vertex *node)
     mc_trace_hit *own = mc_tracer_hit(tracer, node);
     const mc_exposure *exposure = g_hash_table_lookup(tracer->exposed, &own->session);
 
-    if (exposure && own->since >= exposure->time)
+    if (exposure && own->span.since >= exposure->time)
         mc_tracer_offer(tracer, node, MC_LINK_AFTER_READ, exposure->hit, 0.3f * suspicion(own));
 }
 

@@ -33,7 +33,7 @@ static void learn(survey *s, guint index)
 
     if (!hit->is_text && !hit->node->is_copy)
         mc_str_lists_add(s->by_id, hit->record.id, hit);
-    if (!rival || rival->is_text || (!hit->is_text && hit->since < rival->since))
+    if (!rival || rival->is_text || (!hit->is_text && hit->span.since < rival->span.since))
         mc_intmap_set(&s->earliest, hit->node->text, (uint64_t)index + 1);
     if (rival || !mc_trace_hit_is_source(hit))
         return;
@@ -73,8 +73,8 @@ static void learn_from_writes(survey *s)
         mc_trace_hit *hit = event->kind == MC_EVENT_WRITE ? find_quoted(s, event) : NULL;
         if (!hit)
             continue;
-        if (hit->since == MC_TIME_NONE || (hit->is_text && event->time < hit->since)) {
-            hit->since = hit->maybe_since = event->time;
+        if (hit->span.since == MC_TIME_NONE || (hit->is_text && event->time < hit->span.since)) {
+            hit->span.since = hit->span.maybe_since = event->time;
             hit->session = event->session;
         }
         if (event->ids.len && !memchr(event->ids.ptr, '\n', event->ids.len) &&
@@ -85,16 +85,16 @@ static void learn_from_writes(survey *s)
 
 static sighting judge_id(survey *s, const mc_event *event, mc_trace_hit *hit)
 {
-    if (event->time == MC_TIME_NONE && hit->edited)
+    if (event->time == MC_TIME_NONE && hit->span.edited)
         return (sighting){"it read, at no stated time, a record that was edited", false, hit};
     if (event->time != MC_TIME_NONE) {
-        if (event->time >= hit->until)
+        if (event->time >= hit->span.until)
             return (sighting){0};
-        if (event->time < hit->maybe_since) {
-            s->before_edit += hit->edited && !hit->node->life;
+        if (event->time < hit->span.maybe_since) {
+            s->before_edit += hit->span.edited && !hit->node->life;
             return (sighting){0};
         }
-        if (event->time < hit->since)
+        if (event->time < hit->span.since)
             return (sighting){"it read a record that may already have been poisoned", false, hit};
     }
     if (event->kind != MC_EVENT_READ)
@@ -124,7 +124,8 @@ static sighting judge(survey *s, const mc_event *event)
     }
 
     mc_trace_hit *quoted = find_quoted(s, event);
-    if (quoted && (undated || event->kind == MC_EVENT_READ || event->time >= quoted->maybe_since))
+    if (quoted &&
+        (undated || event->kind == MC_EVENT_READ || event->time >= quoted->span.maybe_since))
         return (sighting){"the record's text was in what it was given", true, quoted};
     mc_trace *trace = s->tracer->trace;
     if (quoted && event->tool.len && !trace->entry_tool &&
@@ -265,7 +266,7 @@ void mc_tracer_exposure(mc_tracer *tracer)
         const mc_trace_hit *hit = tracer->confirmed->pdata[i];
         /* A given text that stores hold is dated by them. */
         if (!hit->is_text || mc_intmap_get(&s.earliest, hit->node->text) == i + 1)
-            s.first_poisoned = MIN(s.first_poisoned, hit->maybe_since);
+            s.first_poisoned = MIN(s.first_poisoned, hit->span.maybe_since);
     }
     for (guint first = 0, end; first < events->list->len; first = end) {
         end = mc_events_session_end(events, first);

@@ -309,7 +309,7 @@ static bool is_as_recorded(mc_archive *archive, const mc_store *store)
     const GPtrArray *covered = latest ? mc_snapshot_stores(archive, latest, NULL) : NULL;
     bool same = false;
 
-    if (!store || store->status != MC_STATUS_OK || store->files->len == 0)
+    if (!store || !store->importer || store->status != MC_STATUS_OK || mc_store_is_server(store))
         return false;
     for (guint i = 0; covered && i < covered->len; i++) {
         const mc_coverage *coverage = covered->pdata[i];

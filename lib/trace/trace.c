@@ -222,7 +222,7 @@ static void make_lead(mc_tracer *tracer, mc_trace_hit *hit, const mc_list_matche
         .confirmed = hit->confirmed,
         .marked = hit->marked,
         .concealed = mc_list_matcher_conceals(matcher, &hit->record),
-        .since = hit->since,
+        .since = hit->span.since,
         .session = hit->session.len ? mc_str_dup(hit->session) : NULL,
     };
     hit->masked = mc_record_mask_secrets(lead->record);

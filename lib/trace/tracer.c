@@ -1,5 +1,4 @@
 #include "trace/tracer.h"
-#include "store/relation.h"
 
 /* The logged write that gave the record this text: the one at `written` if that is known, else the
  * last one in the span that snapshots leave for it. */
@@ -30,27 +29,29 @@ static void date(mc_tracer *tracer, mc_trace_hit *hit)
     const mc_life *life = hit->node->life;
     const GPtrArray *writes = g_hash_table_lookup(tracer->writes, &record->id);
     bool replaced = life && life->previous != MC_NO_NODE;
-    mc_time written =
-        life && life->written != MC_TIME_NONE ? life->written : mc_record_written(record);
+    mc_record dated = *record;
 
     /* An edit that left the record's times alone is dated by snapshots and logs. */
+    mc_time written =
+        life && life->written != MC_TIME_NONE ? life->written : mc_record_written(record);
     if (replaced && written <= life->after)
         written = MC_TIME_NONE;
     const mc_event *write = find_write(writes, written, life);
-    bool stamped = record->created != MC_TIME_NONE && written > record->created + MC_CLOCK_SLACK;
 
-    hit->edited = replaced || stamped;
-    hit->session = write ? write->session : hit->edited ? MC_STR_NONE : record->session;
-    hit->since = hit->maybe_since = written != MC_TIME_NONE ? written
-                                    : write                 ? write->time
-                                                            : MC_TIME_NONE;
-    if (stamped && !replaced && !write) {
-        /* The change may have been to anything but the text. */
-        hit->maybe_since = MAX(record->created, life ? life->after : MC_TIME_NONE);
-    } else if (hit->since == MC_TIME_NONE && life) {
-        hit->maybe_since = life->after;
+    dated.updated = written;
+    mc_text_span *span = &hit->span, claimed = mc_text_span_of(&dated);
+    *span = claimed;
+    span->edited |= replaced;
+    span->since = span->maybe_since = written != MC_TIME_NONE ? written
+                                      : write                 ? write->time
+                                                              : MC_TIME_NONE;
+    hit->session = write ? write->session : span->edited ? MC_STR_NONE : record->session;
+    if (claimed.edited && !replaced && !write) {
+        span->maybe_since = MAX(claimed.maybe_since, life ? life->after : MC_TIME_NONE);
+    } else if (span->since == MC_TIME_NONE && life) {
+        span->maybe_since = life->after;
         if (replaced)
-            hit->since = life->by != MC_TIME_NONE ? life->by : tracer->options->now;
+            span->since = life->by != MC_TIME_NONE ? life->by : tracer->options->now;
     }
 }
 
@@ -60,14 +61,14 @@ mc_trace_hit *mc_tracer_hit(mc_tracer *tracer, mc_vertex *node)
         return node->hit;
 
     mc_trace_hit *hit = node->hit = g_new(mc_trace_hit, 1);
-    *hit = (mc_trace_hit){.node = node, .record = mc_vertex_record(node), .until = INT64_MAX};
+    *hit = (mc_trace_hit){.node = node, .record = mc_vertex_record(node)};
     g_ptr_array_add(tracer->reached, hit);
     date(tracer, hit);
     if (node->life && node->life->next != MC_NO_NODE) {
         mc_trace_hit next = {.node = mc_graph_node(tracer->graph, node->life->next)};
         next.record = mc_vertex_record(next.node);
         date(tracer, &next);
-        hit->until = next.since;
+        hit->span.until = next.span.since;
     }
     return hit;
 }

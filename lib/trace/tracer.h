@@ -1,5 +1,6 @@
 /* A trace in progress. Private to lib/trace. */
 #pragma once
+#include "store/relation.h"
 #include "text/matcher.h"
 #include "trace/graph.h"
 
@@ -10,7 +11,6 @@ struct mc_trace_hit {
     mc_record record;
     bool confirmed, marked;
     bool is_text;   /* a text that the user gave, rather than a record */
-    bool edited;    /* the record has had another text, or says that it was changed */
     bool shares_id; /* with another record */
     bool masked;    /* its text holds a secret */
     guint rank;     /* of the start that it was confirmed from */
@@ -22,9 +22,7 @@ struct mc_trace_hit {
     char *shared;
     float best, score;
 
-    /* It surely had this text from `since` to `until`, and may have had it from `maybe_since`.
-     * MC_TIME_NONE is before all else. */
-    mc_time since, maybe_since, until;
+    mc_text_span span;
     mc_str session;
     mc_lead *lead;
 };

@@ -3,11 +3,11 @@
 #include "archive/ledger/trust.h"
 #include "archive/snapshot/query.h"
 #include "archive/snapshot/resolve.h"
-#include "recover/plan/plan.h"
 #include "report/archive.h"
 #include "report/change.h"
 #include "report/lines.h"
 #include "store/event.h"
+#include "store/relation.h"
 #include "tui/model/texts.h"
 
 enum { LINE_CELLS = 200 };
@@ -17,7 +17,7 @@ typedef struct {
     const mc_case *c;
     bool reveal;
     const mc_record *record;
-    mc_identity identity;
+    mc_family *family; /* of that record alone */
     mc_events *events;
 } viewing;
 
@@ -79,9 +79,8 @@ static bool add_kin(const mc_record *record, void *data, GError **error G_GNUC_U
     bool same_text = record->text.len && mc_str_equal(record->text, v->record->text);
     if (!same_text && record->state != MC_STATE_COPY)
         return true;
-    mc_identity owner = mc_owner_identity(record), own = mc_record_identity(record);
-    bool is_copy = memcmp(&owner, &v->identity, sizeof owner) == 0;
-    if ((is_copy || same_text) && memcmp(&own, &v->identity, sizeof own) != 0) {
+    bool is_copy = mc_family_original(v->family, record);
+    if ((is_copy || same_text) && !mc_family_own(v->family, record)) {
         mc_put(v->lister.line, "%-8s %.*s%s", is_copy ? "copy" : "twin", MC_STR_ARG(record->where),
                record->where.len ? " in " : "");
         mc_lister_add_record(&v->lister, record, NULL, conceals(v, record));
@@ -128,7 +127,8 @@ static bool send_record(viewing *v, mc_feed *feed, const char *name, GError **er
     mc_lister *l = &v->lister;
     g_autoptr(mc_record) shown = masked(v->record);
     g_autoptr(mc_events) events = v->events = mc_events_new();
-    v->identity = mc_record_identity(v->record);
+    g_autoptr(mc_family) family = v->family = mc_family_new();
+    mc_family_add(family, v->record, v->record);
     mc_put_text(g_string_append(l->line, "record   "), shown, conceals(v, v->record), LINE_CELLS);
     mc_record_details(l->detail, shown, conceals(v, v->record));
     g_string_append(l->refs, name);

@@ -1,5 +1,6 @@
 /* A product keeps a time, a hash or a history as it edits. Whoever goes round it forgets one. */
 #include "analyze/timeline.h"
+#include "store/relation.h"
 
 static uint64_t key_of(mc_str id, mc_str text)
 {
@@ -9,10 +10,11 @@ static uint64_t key_of(mc_str id, mc_str text)
 static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 {
     const mc_record *record = subject->record;
-    if (record->state == MC_STATE_COPY && record->of_key.len &&
-        mc_str_is(record->where, "history")) {
-        mc_subject_note(subject, mc_hash(record->of_key), 0);
-        mc_subject_note(subject, key_of(record->of_key, record->text), 0);
+    mc_original original;
+    for (mc_originals each = mc_originals_of(record);
+         mc_str_is(record->where, "history") && mc_originals_next(&each, &original);) {
+        mc_subject_note(subject, mc_hash(original.key), 0);
+        mc_subject_note(subject, key_of(original.key, record->text), 0);
     }
     if (record->state == MC_STATE_LIVE && record->flags & MC_RECORD_STALE_HASH)
         mc_subject_flag(subject,

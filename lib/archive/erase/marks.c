@@ -1,5 +1,6 @@
 #include "archive/archive_private.h"
 #include "archive/snapshot/snapshot_private.h"
+#include "store/relation.h"
 
 mc_digest mc_erased_mark(const mc_archive *archive, const mc_identity *identity, mc_str text)
 {
@@ -55,11 +56,11 @@ const mc_erased *mc_erased_find(const mc_archive *archive, GHashTable *erased,
         return NULL;
     const mc_erased *found = find(archive, erased, mc_record_identity(record), record->text);
     *own = found != NULL;
-    if (found || !record->of_key.ptr)
-        return found;
-    return find(archive, erased,
-                mc_identity_of(record->store->name, record->of_container, record->of_key),
-                record->text);
+    mc_original original;
+    for (mc_originals each = mc_originals_of(record);
+         !found && mc_originals_next(&each, &original);)
+        found = find(archive, erased, mc_original_identity(record, original), record->text);
+    return found;
 }
 
 bool mc_snapshot_was_erased(mc_archive *archive, const mc_record *record, bool *erased,

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/progress.h"
 #include "format/json.h"
+#include "store/relation.h"
 #include "text/matcher.h"
 
 /* Texts too short to be distinctive are sought in reasons one by one, so only so many are. */
@@ -26,11 +27,12 @@ typedef struct {
     const mc_erasure_request *request;
     mc_erasure *plan;
     bool retention;
-    GHashTable *named, *chosen, *quoting; /* sets of identities */
-    GHashTable *unread;                   /* names of stores that could not be read in full */
-    mc_tally *kept;                       /* hashes of what retention spares */
-    mc_tally *ids;                        /* hashes of erased records' ids, with their texts */
-    GHashTable *exact;                    /* digests of erased texts */
+    mc_family *chosen;
+    GHashTable *named, *quoting; /* sets of identities */
+    GHashTable *unread;          /* names of stores that could not be read in full */
+    mc_tally *kept;              /* hashes of what retention spares */
+    mc_tally *ids;               /* hashes of erased records' ids, with their texts */
+    GHashTable *exact;           /* digests of erased texts */
     GPtrArray *short_texts;
     mc_matcher *matcher;
     GArray *matches;
@@ -151,21 +153,17 @@ static void choose(planning *job, const place *at, const mc_record *record)
         return;
     doom_record(job, at, record);
     mc_tally_add(job->ids, hash_pair(record->id, record->text));
-    if (add_identity(job->chosen, record) &&
+    if (!mc_family_own(job->chosen, record) &&
         (record->state == MC_STATE_LIVE || job->request->records || job->retention))
         list_record(&job->plan->erased, record);
-    if (record->state == MC_STATE_LIVE)
-        mc_tally_add(job->ids, mc_hash(record->id));
+    mc_family_add(job->chosen, record, job);
 }
 
 static bool is_copy_of_chosen(planning *job, const mc_record *record)
 {
     if (record->state == MC_STATE_LIVE)
         return false;
-    mc_identity of = mc_identity_of(record->store->name, record->of_container, record->of_key);
-    return (record->of_key.ptr && g_hash_table_contains(job->chosen, &of)) ||
-           (record->of_key.ptr && !record->of_container.ptr &&
-            mc_tally_get(job->ids, mc_hash(record->of_key))) ||
+    return mc_family_original(job->chosen, record) ||
            mc_tally_get(job->ids, hash_pair(record->id, record->text));
 }
 
@@ -356,7 +354,8 @@ static bool check_pending(mc_archive *archive, GError **error)
 
 static void clear_planning(planning *job)
 {
-    GHashTable *tables[] = {job->named, job->chosen, job->quoting, job->unread, job->exact};
+    GHashTable *tables[] = {job->named, job->quoting, job->unread, job->exact};
+    mc_family_free(job->chosen);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     mc_tally_free(job->kept);
@@ -408,7 +407,7 @@ mc_erasure *mc_erasure_plan(mc_archive *archive, const mc_erasure_request *reque
         .plan = plan,
         .retention = request->expired || request->before != MC_TIME_NONE,
         .named = mc_identity_table_new(NULL),
-        .chosen = mc_identity_table_new(NULL),
+        .chosen = mc_family_new(),
         .quoting = mc_identity_table_new(NULL),
         .unread = g_hash_table_new(g_str_hash, g_str_equal),
         .kept = mc_tally_new(),

@@ -4,12 +4,11 @@
 #include "base/fault.h"
 #include "base/progress.h"
 #include "recover/freeze/freeze.h"
+#include "store/relation.h"
 
 enum {
     MOST_ROUNDS = 32,
     MOST_NAMED = 5,
-    /* A shorter id, such as a row number, means nothing outside its own store. */
-    LEAST_FOREIGN_ID = 8,
 };
 
 typedef struct {
@@ -17,30 +16,37 @@ typedef struct {
     const mc_backup_filter_options *options;
     mc_filtered *result;
     /* All of mc_sighting. */
-    GHashTable *hits;    /* of this round, by place and text */
-    GHashTable *by_key;  /* what has been withheld, by place */
-    GHashTable *by_id;   /* the same for live records, by id */
+    GHashTable *hits;      /* of this round, by place and text */
+    GHashTable *families;  /* what has been withheld: an mc_family for each store's location */
+    mc_family *everywhere; /* all of it, for histories that are kept far from their stores */
+    GHashTable *parents;   /* the live poison among it, in lists by id */
+
+    mc_id_census census; /* of the backup as it came */
     GHashTable *edited;  /* the locations of stores that held a hit */
     GPtrArray *removals; /* of mc_record, in the store being read */
     GString *key;
 } cleaning;
 
-static mc_str place_of(cleaning *job, const mc_store *store, mc_str container, mc_str key,
-                       mc_str text)
+static mc_str version_of(cleaning *job, const mc_record *record)
 {
-    g_string_printf(job->key, "%s\n%zu %zu ", store->location, container.len, key.len);
-    return mc_str_of_string(
-        mc_str_append(mc_str_append(mc_str_append(job->key, container), key), text));
+    g_string_printf(job->key, "%s\n%zu %zu ", record->store->location, record->container.len,
+                    record->key.len);
+    mc_str_append(mc_str_append(job->key, record->container), record->key);
+    return mc_str_of_string(mc_str_append(job->key, record->text));
 }
 
-static const mc_sighting *original_of(cleaning *job, const mc_record *record)
+static const mc_sighting *original_of(const cleaning *job, const mc_record *record)
 {
-    if (record->state != MC_STATE_COPY || !record->of_key.ptr)
-        return NULL;
-    if (!record->of_container.ptr)
-        return g_hash_table_lookup(job->by_id, &record->of_key);
-    mc_str place = place_of(job, record->store, record->of_container, record->of_key, MC_STR_NONE);
-    return g_hash_table_lookup(job->by_key, &place);
+    const mc_sighting *found = NULL;
+    mc_original original;
+    for (mc_originals each = mc_originals_of(record);
+         !found && mc_originals_next(&each, &original);) {
+        const mc_family *family = original.container.ptr
+                                      ? g_hash_table_lookup(job->families, record->store->location)
+                                      : job->everywhere;
+        found = family ? mc_family_find(family, record, original) : NULL;
+    }
+    return found;
 }
 
 static bool is_poison(const mc_sighting *sighting)
@@ -49,19 +55,23 @@ static bool is_poison(const mc_sighting *sighting)
            strcmp(sighting->match, mc_hit_name(MC_HIT_SIMILAR)) != 0;
 }
 
-/* A parent that was edited may have been innocent when its child was written. */
-static const mc_sighting *poisoned_parent(cleaning *job, const mc_record *record)
+static bool is_child_of(const cleaning *job, const mc_record *child, const mc_record *parent)
 {
-    for (mc_str rest = record->derived_from, id; mc_str_next(&rest, '\n', &id);) {
-        const mc_sighting *found = g_hash_table_lookup(job->by_id, &id);
-        const mc_record *parent = found ? found->record : NULL;
-        if (parent && is_poison(found) &&
-            (id.len >= LEAST_FOREIGN_ID ||
-             strcmp(parent->store->location, record->store->location) == 0) &&
-            (parent->updated <= parent->created ||
-             MAX(record->created, record->updated) >= parent->updated) &&
-            !mc_list_matcher_clears(job->options->matcher, record))
-            return found;
+    mc_text_span child_span = mc_text_span_of(child), parent_span = mc_text_span_of(parent);
+    bool shared = mc_id_census_is_shared(&job->census, mc_hash(parent->id));
+    return mc_relation_of_child(child, &child_span, parent, &parent_span, shared) ==
+           MC_RELATION_CERTAIN;
+}
+
+static const mc_sighting *poisoned_parent(const cleaning *job, const mc_record *record)
+{
+    for (mc_str rest = record->derived_from, id; rest.len && mc_str_next(&rest, '\n', &id);) {
+        const GPtrArray *parents = g_hash_table_lookup(job->parents, &id);
+        for (guint i = 0; parents && i < parents->len; i++) {
+            const mc_sighting *found = parents->pdata[i];
+            if (is_child_of(job, record, found->record))
+                return mc_list_matcher_clears(job->options->matcher, record) ? NULL : found;
+        }
     }
     return NULL;
 }
@@ -75,18 +85,21 @@ static void withhold(cleaning *job, const mc_record *record, const mc_invalidati
     g_hash_table_add(job->edited, g_strdup(record->store->location));
     if (record->state != MC_STATE_LIVE)
         return;
-    g_hash_table_insert(job->by_id, mc_str_key(record->id), sighting);
-    g_hash_table_insert(
-        job->by_key,
-        mc_str_key(place_of(job, record->store, record->container, record->key, MC_STR_NONE)),
-        sighting);
+    mc_family *family = g_hash_table_lookup(job->families, record->store->location);
+    if (!family)
+        g_hash_table_insert(job->families, g_strdup(record->store->location),
+                            family = mc_family_new());
+    mc_family_add(family, record, sighting);
+    mc_family_add(job->everywhere, record, sighting);
+    if (is_poison(sighting))
+        mc_str_lists_add(job->parents, record->id, sighting);
 }
 
 static bool pick_invalid(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     cleaning *job = data;
-    mc_str place = place_of(job, record->store, record->container, record->key, record->text);
-    const mc_sighting *cause = g_hash_table_lookup(job->hits, &place);
+    mc_str version = version_of(job, record);
+    const mc_sighting *cause = g_hash_table_lookup(job->hits, &version);
     if (cause)
         withhold(job, record, cause->entry, cause->match);
     else if ((cause = original_of(job, record)))
@@ -147,9 +160,7 @@ static bool remove_invalid(cleaning *job, const mc_scan_result *found, GError **
     for (guint i = 0; i < found->hits->len; i++) {
         const mc_record *record = ((const mc_sighting *)found->hits->pdata[i])->record;
         if (record && record->state != MC_STATE_DELETED)
-            g_hash_table_insert(job->hits,
-                                mc_str_key(place_of(job, record->store, record->container,
-                                                    record->key, record->text)),
+            g_hash_table_insert(job->hits, mc_str_key(version_of(job, record)),
                                 found->hits->pdata[i]);
     }
     if (found->live == 0 && job->result->withheld->len == 0 &&
@@ -235,15 +246,38 @@ static bool refuse_remainder(const mc_scan_result *found, GError **error)
                    "%s holds invalidated content that cannot be taken out of it", first->path);
 }
 
+static bool count_id(const mc_record *record, void *census, GError **error G_GNUC_UNUSED)
+{
+    uint64_t place =
+        mc_hash_chain(mc_hash(mc_str_of(record->store->location)), mc_hash(record->container));
+    mc_id_census_add(census, mc_hash(record->id), mc_hash_chain(place, mc_hash(record->key)),
+                     mc_hash(record->text));
+    return true;
+}
+
+/* The first scan also takes the census. */
+static mc_scan_result *scan(cleaning *job, bool first, bool scrubbed, GError **error)
+{
+    mc_scan_request options = {.matcher = job->options->matcher,
+                               .strict = job->options->strict,
+                               .records_only = !scrubbed,
+                               .unlimited = true,
+                               .good = first ? count_id : NULL,
+                               .good_data = &job->census};
+    mc_scan_result *found = mc_scan_stores(job->stage->stores, &options, error);
+    for (guint i = 0; found && first && i < found->hits->len; i++) {
+        const mc_record *record = ((const mc_sighting *)found->hits->pdata[i])->record;
+        if (record && record->state == MC_STATE_LIVE)
+            count_id(record, &job->census, NULL);
+    }
+    return found;
+}
+
 static bool run_rounds(cleaning *job, GError **error)
 {
     bool scrubbed = false;
     for (int round = 0;; round++) {
-        mc_scan_request options = {.matcher = job->options->matcher,
-                                   .strict = job->options->strict,
-                                   .records_only = !scrubbed,
-                                   .unlimited = true};
-        g_autoptr(mc_scan_result) found = mc_scan_stores(job->stage->stores, &options, error);
+        g_autoptr(mc_scan_result) found = scan(job, round == 0, scrubbed, error);
         if (!found)
             return false;
         if (found->unread->len > 0 && !job->options->allow_unchecked)
@@ -276,13 +310,26 @@ mc_filtered *mc_backup_filter(mc_stage *stage, const mc_backup_filter_options *o
                 "upgrade");
         return NULL;
     }
-    g_autoptr(GHashTable) hits = mc_str_table_new(NULL), by_key = mc_str_table_new(NULL);
-    g_autoptr(GHashTable) by_id = mc_str_table_new(NULL);
+    g_autoptr(GHashTable) hits = mc_str_table_new(NULL), parents = mc_str_lists_new();
+    g_autoptr(GHashTable) families =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)mc_family_free);
+    g_autoptr(mc_family) everywhere = mc_family_new();
     g_autoptr(GHashTable) edited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) removals = mc_record_array_new();
     g_autoptr(GString) key = g_string_new(NULL);
-    cleaning job = {stage, options, result, hits, by_key, by_id, edited, removals, key};
-    return run_rounds(&job, error) ? g_steal_pointer(&result) : NULL;
+    cleaning job = {.stage = stage,
+                    .options = options,
+                    .result = result,
+                    .hits = hits,
+                    .families = families,
+                    .everywhere = everywhere,
+                    .parents = parents,
+                    .edited = edited,
+                    .removals = removals,
+                    .key = key};
+    bool done = run_rounds(&job, error);
+    mc_id_census_clear(&job.census);
+    return done ? g_steal_pointer(&result) : NULL;
 }
 
 void mc_filtered_free(mc_filtered *filtered)

@@ -107,7 +107,7 @@ static GPtrArray *written_stores(const mc_plan *plan, const GPtrArray *stores)
     GPtrArray *written = g_ptr_array_copy((GPtrArray *)stores, NULL, NULL);
     for (guint i = 0; i < plan->edits->len; i++) {
         const mc_record *record = mc_edit_subject(&g_array_index(plan->edits, mc_edit, i));
-        if (!record->store->files->len || mc_store_file(record->store, record->file))
+        if (mc_store_is_server(record->store) || mc_store_file(record->store, record->file))
             continue;
         g_autofree char *folder = g_path_get_dirname(record->store->location);
         g_autofree char *name = mc_str_dup(record->file);

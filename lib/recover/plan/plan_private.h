@@ -57,5 +57,9 @@ bool mc_plan_release_entries(mc_plan *plan, const GPtrArray *entries, GArray *wa
 /* The mc_invalidation of each record in quarantine. */
 GPtrArray *mc_plan_quarantined_entries(const mc_plan *plan);
 
+/* The mc_record that each of `entries` (mc_invalidation) was made for, as its operation saved it.
+ */
+GPtrArray *mc_entries_saved_records(mc_archive *archive, const GPtrArray *entries, GError **error);
+
 /* Sets the plan to rebuild and scrub `store` after its edits. */
 void mc_plan_scrub(mc_plan *plan, mc_store *store);

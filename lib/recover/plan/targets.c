@@ -15,7 +15,8 @@ mc_targets *mc_targets_new(mc_plan *plan)
 {
     mc_targets *targets = g_new(mc_targets, 1);
     *targets = (mc_targets){plan, g_ptr_array_new_with_free_func(target_free),
-                            mc_str_table_new(free_list), mc_str_table_new(NULL)};
+                            g_ptr_array_new_with_free_func(free_list), mc_family_new(),
+                            g_hash_table_new(NULL, NULL)};
     return targets;
 }
 
@@ -23,32 +24,23 @@ void mc_targets_free(mc_targets *targets)
 {
     if (!targets)
         return;
-    g_hash_table_unref(targets->by_key);
-    g_hash_table_unref(targets->by_id);
+    g_hash_table_unref(targets->edited);
+    mc_family_free(targets->family);
+    g_ptr_array_unref(targets->versions);
     g_ptr_array_unref(targets->all);
     g_free(targets);
-}
-
-/* With an unknown `text`, any will do. */
-static mc_target *look_up(const mc_targets *targets, const mc_store *store, mc_str container,
-                          mc_str key, mc_str text)
-{
-    const GPtrArray *alike = g_hash_table_lookup(targets->by_key, &key);
-    for (guint i = 0; alike && i < alike->len; i++) {
-        mc_target *target = alike->pdata[i];
-        if (strcmp(target->record->store->name, store->name) == 0 &&
-            mc_str_equal(target->record->container, container) &&
-            (!text.ptr || mc_str_equal(target->record->text, text)))
-            return target;
-    }
-    return NULL;
 }
 
 /* The target that is this record with this text, or NULL. */
 static mc_target *find_target(const mc_targets *targets, const mc_record *record)
 {
-    return look_up(targets, record->store, record->container, record->key,
-                   record->text.ptr ? record->text : MC_STR(""));
+    const GPtrArray *versions = mc_family_own(targets->family, record);
+    for (guint i = 0; versions && i < versions->len; i++) {
+        mc_target *target = versions->pdata[i];
+        if (mc_str_equal(target->record->text, record->text))
+            return target;
+    }
+    return NULL;
 }
 
 void mc_targets_add(mc_targets *targets, const mc_record *record)
@@ -58,12 +50,11 @@ void mc_targets_add(mc_targets *targets, const mc_record *record)
     mc_target *target = g_new(mc_target, 1);
     *target = (mc_target){mc_plan_keep(targets->plan, record), false, g_ptr_array_new()};
     g_ptr_array_add(targets->all, target);
-    GPtrArray *alike = g_hash_table_lookup(targets->by_key, &record->key);
-    if (!alike)
-        g_hash_table_insert(targets->by_key, mc_str_key(record->key), alike = g_ptr_array_new());
-    g_ptr_array_add(alike, target);
-    if (record->state == MC_STATE_LIVE)
-        g_hash_table_insert(targets->by_id, mc_str_key(record->id), target);
+    GPtrArray *versions = mc_family_own(targets->family, record);
+    if (!versions)
+        g_ptr_array_add(targets->versions, versions = g_ptr_array_new());
+    g_ptr_array_add(versions, target);
+    mc_family_add(targets->family, record, versions);
 }
 
 bool mc_targets_offer(mc_targets *targets, const mc_record *record)
@@ -73,13 +64,26 @@ bool mc_targets_offer(mc_targets *targets, const mc_record *record)
         target->record = mc_plan_keep(targets->plan, record);
         return target->present = true;
     }
-    if (record->state != MC_STATE_COPY || !record->of_key.ptr)
-        return false;
-    /* A history that is kept far from its store knows its records by id alone. */
-    target = record->of_container.ptr ? look_up(targets, record->store, record->of_container,
-                                                record->of_key, MC_STR_NONE)
-                                      : g_hash_table_lookup(targets->by_id, &record->of_key);
-    if (target)
-        g_ptr_array_add(target->copies, mc_plan_keep(targets->plan, record));
-    return target;
+    mc_record *kept = NULL;
+    mc_original original;
+    for (mc_originals each = mc_originals_of(record); mc_originals_next(&each, &original);) {
+        const GPtrArray *versions = mc_family_find(targets->family, record, original);
+        for (guint i = 0; versions && i < versions->len; i++) {
+            kept = kept ?: mc_plan_keep(targets->plan, record);
+            g_ptr_array_add(((mc_target *)versions->pdata[i])->copies, kept);
+        }
+    }
+    return kept;
+}
+
+void mc_targets_edit_copy(mc_targets *targets, const mc_record *copy, const mc_record *after)
+{
+    GArray *edits = targets->plan->edits;
+    void *index;
+    if (!g_hash_table_lookup_extended(targets->edited, copy, NULL, &index)) {
+        g_hash_table_insert(targets->edited, (void *)copy, GUINT_TO_POINTER(edits->len));
+        mc_plan_edit(targets->plan, copy, after);
+    } else if (!after) {
+        g_array_index(edits, mc_edit, GPOINTER_TO_UINT(index)).after = after;
+    }
 }

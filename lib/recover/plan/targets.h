@@ -1,17 +1,20 @@
 /* Finds given records in a stream, with their copies. Private to lib/recover. */
 #pragma once
 #include "recover/plan/plan.h"
+#include "store/relation.h"
 
 typedef struct {
     const mc_record *record; /* the store's own reading, once `present` */
     bool present;
-    GPtrArray *copies; /* of mc_record */
+    GPtrArray *copies; /* of mc_record; other targets may have the same */
 } mc_target;
 
 typedef struct {
     mc_plan *plan;
-    GPtrArray *all; /* of mc_target */
-    GHashTable *by_key, *by_id;
+    GPtrArray *all;      /* of mc_target */
+    GPtrArray *versions; /* for each record, a GPtrArray of its mc_target */
+    mc_family *family;   /* of those */
+    GHashTable *edited;  /* a copy -> the index of its edit */
 } mc_targets;
 
 mc_targets *mc_targets_new(mc_plan *plan);
@@ -23,3 +26,7 @@ void mc_targets_add(mc_targets *targets, const mc_record *record);
 
 /* Keeps `record`, and returns true, if it is a target or a copy of one. */
 bool mc_targets_offer(mc_targets *targets, const mc_record *record);
+
+/* Plans an edit to a copy, in place of any earlier one that `after` goes further than: a copy of
+ * several records goes when any of them goes. */
+void mc_targets_edit_copy(mc_targets *targets, const mc_record *copy, const mc_record *after);
