@@ -1,8 +1,9 @@
 /* What commands that use the archive share. */
 #pragma once
 #include "archive/list/matcher.h"
-#include "archive/snapshot/backup.h"
+#include "archive/snapshot/snapshot.h"
 #include "cmd/command.h"
+#include "store/estate.h"
 
 /* For commands that also work without one: `*archive` is NULL if there is none at the default
  * place. One that the user named must exist. Opens it for reading. */
@@ -21,9 +22,6 @@ mc_exit mc_cli_warn_of_list(mc_archive *archive);
  * into the open object `out`, or a table. Returns MC_EXIT_UNREADABLE if any was not read in full.
  */
 mc_exit mc_cli_list_stores(const mc_cli *cli, GString *out, const mc_estate *estate);
-
-/* Reads each store, for its count, its status and its fields. */
-bool mc_cli_count_records(const mc_estate *estate, GError **error);
 
 /* The options --store, --tenant, --owner, --session and --all, for `filter`. */
 #define MC_FILTER_OPTIONS(filter)                                                                   \
@@ -47,10 +45,6 @@ GPtrArray *mc_cli_recall(const mc_cli *cli, mc_archive *archive, char *const *na
 
 /* The one record of `show` and `history`. Fails if it was erased, though a store may hold it. */
 mc_record *mc_cli_recall_one(const mc_cli *cli, mc_archive *archive, GError **error);
-
-/* What `init` and `add` share. `role` may be NULL. */
-mc_exit mc_cli_register(const mc_cli *cli, mc_archive *archive, const char *role,
-                        const mc_backup_options *options, GError **error);
 
 /* A line on stderr for each of `texts`. */
 void mc_cli_say_each(const char *label, const GPtrArray *texts);

@@ -15,7 +15,10 @@ mc_archive *mc_cli_begin_plan(const mc_cli *cli, mc_plan_context *context, GErro
         return NULL;
     mc_archive *archive =
         mc_archive_open(cli->archive, cli->dry_run ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE, error);
-    *context = (mc_plan_context){archive, cli->importers, cli->reason, cli->yes && !cli->dry_run};
+    *context = (mc_plan_context){.archive = archive,
+                                 .importers = cli->importers,
+                                 .reason = cli->reason,
+                                 .at_once = cli->yes && !cli->dry_run};
     return archive;
 }
 
@@ -63,7 +66,10 @@ mc_exit mc_cli_run_plan(const mc_cli *cli, mc_plan *plan, GError **error)
     bool applies = !cli->dry_run && !mc_plan_is_empty(plan), asks = applies && !cli->yes;
     g_autoptr(GString) out = g_string_new(NULL);
     /* Whoever has yet to approve must be able to read what goes. */
-    mc_plan_style style = {cli->width, MOST_LISTED, cli->reveal, asks || cli->dry_run};
+    mc_plan_style style = {.cells = cli->width,
+                           .most = MOST_LISTED,
+                           .reveal = cli->reveal,
+                           .reveal_doomed = asks || cli->dry_run};
     /* A freeze's result repeats its plan. */
     if (asks || (!cli->json && !(applies && mc_freeze_results(plan))))
         mc_plan_lines(out, plan, &style);

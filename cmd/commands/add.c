@@ -1,6 +1,6 @@
 #include "archive/registry.h"
-#include "cmd/archive.h"
 #include "cmd/options.h"
+#include "cmd/register.h"
 #include "cmd/terminal.h"
 
 static char *role_name, *as_of, *reason, **matches;
@@ -19,18 +19,19 @@ static const GOptionEntry options[] = {
 
 static mc_exit run_add(mc_cli *cli, GError **error)
 {
-    mc_backup_options backups = {.matches = (const char *const *)matches, .reason = reason};
-    if (!mc_option_time("--as-of", as_of, &backups.as_of, error))
+    mc_time time;
+    if (!mc_option_time("--as-of", as_of, &time, error))
         return MC_EXIT_FAILED;
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_WRITE, error);
     if (!archive)
         return MC_EXIT_FAILED;
+    mc_add_request request = {.paths = (const char *const *)cli->args,
+                              .role = role_name,
+                              .map = cli->map,
+                              .as_of = as_of ? &time : NULL,
+                              .matches = (const char *const *)matches};
     if (!forget)
-        return mc_cli_register(cli, archive,
-                               role_name
-                                   ?: as_of || matches ? "backup"
-                                                       : NULL,
-                               &backups, error);
+        return mc_cli_register(cli, archive, &request, reason, error);
 
     if (!mc_registry_forget(archive, (const char *const *)cli->args, reason, error))
         return MC_EXIT_FAILED;

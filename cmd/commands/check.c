@@ -1,5 +1,5 @@
 #include "report/check.h"
-#include "archive/registry.h"
+#include "case/check.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "recover/backup/receipt.h"
@@ -40,26 +40,6 @@ static mc_list *load_list(const mc_cli *cli, mc_archive *archive, GError **error
     return NULL;
 }
 
-static mc_check *run(const mc_cli *cli, mc_archive *archive, const mc_list_matcher *matcher,
-                     GError **error)
-{
-    g_autoptr(GPtrArray) known = mc_stores_new();
-    g_autoptr(mc_estate) registered =
-        archive ? mc_registry_scan(archive, cli->importers, cli->map, known, error) : NULL;
-    if (archive && !registered)
-        return NULL;
-    mc_check_options given = {cli->importers, cli->map, matcher,
-                              registered,     strict,   receipt_path != NULL};
-    if (cli->count > 0 || !registered)
-        return mc_check_paths((const char *const *)cli->args, &given, error);
-    for (guint i = 0; i < registered->stores->len; i++)
-        g_ptr_array_add(known, mc_store_ref(registered->stores->pdata[i]));
-    if (known->len > 0)
-        return mc_check_stores(known, &given, error);
-    mc_fail(error, MC_ERROR_USAGE, "nothing is registered; name the backups to check");
-    return NULL;
-}
-
 static char *restore_options(const mc_cli *cli)
 {
     GString *words = g_string_new(NULL);
@@ -94,16 +74,26 @@ static void print_result(const mc_cli *cli, const mc_check *check, const mc_list
 static mc_exit run_check(mc_cli *cli, GError **error)
 {
     g_autoptr(mc_archive) archive = NULL;
-    g_autoptr(mc_list) list =
-        mc_cli_archive_if_any(cli, &archive, error) ? load_list(cli, archive, error) : NULL;
-    g_autoptr(mc_key) own_key = list && key_path ? mc_key_load(key_path, error) : NULL;
-    const mc_key *key =
-        list && receipt_path && !key_path ? mc_archive_key(archive, error) : own_key;
-    if (!list || ((receipt_path || key_path) && !key))
+    if (!mc_cli_archive_if_any(cli, &archive, error))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_list) list = load_list(cli, archive, error);
+    if (!list)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_key) own_key = NULL;
+    if (key_path && !(own_key = mc_key_load(key_path, error)))
+        return MC_EXIT_FAILED;
+    const mc_key *key = own_key;
+    if (receipt_path && !key && !(key = mc_archive_key(archive, error)))
         return MC_EXIT_FAILED;
 
     g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(list);
-    g_autoptr(mc_check) check = run(cli, archive, matcher, error);
+    mc_check_options how = {.importers = cli->importers,
+                            .map = cli->map,
+                            .matcher = matcher,
+                            .strict = strict,
+                            .with_digests = receipt_path != NULL};
+    g_autoptr(mc_check) check =
+        mc_case_check_paths(archive, (const char *const *)cli->args, how, error);
     if (!check ||
         (receipt_path && !mc_receipt_write(receipt_path, check, list, strict, key, error)))
         return MC_EXIT_FAILED;

@@ -1,4 +1,5 @@
 #include "recover/drill.h"
+#include "case/records.h"
 #include "cmd/archive.h"
 #include "cmd/estate.h"
 #include "cmd/terminal.h"
@@ -65,11 +66,12 @@ static void print_lines(const mc_drill *drill)
 static mc_exit run_drill(mc_cli *cli, GError **error)
 {
     g_autoptr(mc_archive) archive = NULL;
-    g_autoptr(mc_estate) estate =
-        mc_cli_archive_if_any(cli, &archive, error) ? mc_cli_estate(cli, archive, error) : NULL;
-    g_autoptr(mc_drill) drill = estate && mc_cli_count_records(estate, error)
-                                    ? mc_drill_run(estate->stores, cli->importers, skip, error)
-                                    : NULL;
+    if (!mc_cli_archive_if_any(cli, &archive, error))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_estate) estate = mc_cli_estate(cli, archive, error);
+    if (!estate || !mc_case_count_records(estate, error))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_drill) drill = mc_drill_run(estate->stores, cli->importers, skip, error);
     if (!drill)
         return MC_EXIT_FAILED;
     (cli->json ? print_json : print_lines)(drill);

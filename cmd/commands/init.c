@@ -1,14 +1,14 @@
-#include "cmd/archive.h"
+#include "cmd/register.h"
 #include "cmd/terminal.h"
-#include "store/url.h"
 
-static char *key_path, *role_name;
+static char *key_path, *role_name, *reason;
 
 static const GOptionEntry options[] = {
     {"key", 0, 0, G_OPTION_ARG_FILENAME, &key_path,
      "Sign with this OpenSSH Ed25519 key, which stays where it is", "FILE"},
     {"role", 0, 0, G_OPTION_ARG_FILENAME, &role_name,
      "The role of these stores, if not the guessed one", "ROLE"},
+    {"reason", 0, 0, G_OPTION_ARG_FILENAME, &reason, "Why, for the ledger", "TEXT"},
     {0},
 };
 
@@ -27,30 +27,21 @@ static mc_exit change_key(const mc_cli *cli, GError **error)
     return MC_EXIT_OK;
 }
 
-/* A slip of the finger should leave no archive behind. */
-static bool check_request(const mc_cli *cli, GError **error)
-{
-    struct stat info;
-    mc_role role;
-    for (char **path = cli->args; *path; path++)
-        if (!mc_is_url(*path) && stat(*path, &info) < 0)
-            return mc_fail_errno(error, "cannot register %s", *path);
-    return !role_name || mc_role_parse(role_name, &role, error);
-}
-
 static mc_exit run_init(mc_cli *cli, GError **error)
 {
     if (key_path && cli->count == 0 && mc_archive_exists(cli->archive))
         return change_key(cli, error);
-    g_autoptr(mc_archive) archive =
-        check_request(cli, error) ? mc_archive_create(cli->archive, key_path, error) : NULL;
+    mc_add_request request = {
+        .paths = (const char *const *)cli->args, .role = role_name, .map = cli->map};
+    if (!mc_add_request_check(&request, error))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_archive) archive = mc_archive_create(cli->archive, key_path, error);
     if (!archive)
         return MC_EXIT_FAILED;
     if (!cli->json)
         mc_say("Created the archive %s. It is not encrypted: guard it as you do the stores.",
                cli->archive);
-    return mc_cli_register(cli, archive, role_name, &(mc_backup_options){.as_of = MC_TIME_NONE},
-                           error);
+    return mc_cli_register(cli, archive, &request, reason, error);
 }
 
 const mc_command mc_command_init = {

@@ -1,4 +1,4 @@
-#include "archive/list/verdict.h"
+#include "case/records.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
@@ -42,10 +42,13 @@ static mc_exit run_mark(mc_cli *cli, GError **error)
         return MC_EXIT_FAILED;
     g_autoptr(mc_archive) archive =
         mc_archive_open(cli->archive, cli->dry_run ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE, error);
+    if (!archive)
+        return MC_EXIT_FAILED;
+    mc_plan_context context = {
+        .archive = archive, .importers = cli->importers, .reason = cli->reason};
     g_autoptr(GPtrArray) records =
-        archive ? mc_cli_resolve(cli, archive, cli->args + 1, error) : NULL;
-    if (!records || (!cli->dry_run && !mc_mark(archive, verdict, records, cli->reason, error)) ||
-        !mc_cli_matcher(cli, archive, &matcher, error))
+        mc_case_mark(&context, verdict, (const char *const *)cli->args + 1, cli->dry_run, error);
+    if (!records || !mc_cli_matcher(cli, archive, &matcher, error))
         return MC_EXIT_FAILED;
     print_result(cli, verdict, records, matcher);
     return MC_EXIT_OK;

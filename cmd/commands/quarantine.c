@@ -1,6 +1,5 @@
-#include "recover/quarantine.h"
+#include "case/repair.h"
 #include "cmd/plan.h"
-#include "recover/selection.h"
 
 static mc_typed_filter typed;
 static gboolean confirmed, excise;
@@ -35,21 +34,19 @@ static mc_exit run_quarantine(mc_cli *cli, GError **error)
 {
     mc_scope scope;
     mc_plan_context context;
-    g_autoptr(mc_archive) archive =
-        check_options(cli, &scope, error) ? mc_cli_begin_plan(cli, &context, error) : NULL;
-    g_autoptr(GPtrArray) records = confirmed || findings ? mc_record_array_new() : NULL;
-    if (!archive || (confirmed && !mc_select_confirmed(&context, records, error)) ||
-        (findings &&
-         !mc_select_findings(&context, (const char *const *)findings, cli->now, records, error)))
+    if (!check_options(cli, &scope, error))
         return MC_EXIT_FAILED;
+    g_autoptr(mc_archive) archive = mc_cli_begin_plan(cli, &context, error);
+    if (!archive)
+        return MC_EXIT_FAILED;
+    mc_selection selection = {
+        .confirmed = confirmed, .findings = (const char *const *)findings, .now = cli->now};
     mc_quarantine_request request = {.names = cli->count ? (const char *const *)cli->args : NULL,
-                                     .records = records,
                                      .filter = typed.filter,
-                                     .poison = confirmed && !findings && !cli->count,
                                      .scope = scope_name ? &scope : NULL,
                                      .excise = excise,
                                      .replacement = replacement};
-    g_autoptr(mc_plan) plan = mc_quarantine_plan(&context, &request, error);
+    g_autoptr(mc_plan) plan = mc_case_plan_quarantine(&context, &selection, request, error);
     return mc_cli_run_plan(cli, plan, error);
 }
 

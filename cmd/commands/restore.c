@@ -1,5 +1,4 @@
-#include "recover/backup/restore.h"
-#include "archive/registry.h"
+#include "case/restore.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
@@ -85,19 +84,6 @@ static bool carry_out(const mc_cli *cli, mc_restore *restore, GError **error)
     return true;
 }
 
-/* Whatever puts records back applies the archive's own list too. */
-static mc_list *load_list(mc_archive *archive, GError **error)
-{
-    mc_list_merge merge;
-    g_autoptr(mc_list) given = list_path ? mc_cli_read_list(list_path, signers, error) : NULL;
-    if (!archive || (list_path && !given))
-        return g_steal_pointer(&given);
-    g_autoptr(mc_list) list = mc_list_load(archive, error);
-    return list && (!given || mc_list_import(list, NULL, given, &merge, error))
-               ? g_steal_pointer(&list)
-               : NULL;
-}
-
 static mc_exit run_restore(mc_cli *cli, GError **error)
 {
     bool has_archive = cli->archive_named || mc_archive_exists(cli->archive);
@@ -110,33 +96,31 @@ static mc_exit run_restore(mc_cli *cli, GError **error)
         mc_fail(error, MC_ERROR_USAGE, "%s", mistake);
         return MC_EXIT_FAILED;
     }
-    g_autoptr(mc_archive) archive =
-        has_archive ? mc_archive_open(cli->archive,
-                                      cli->dry_run ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE, error)
-                    : NULL;
-    g_autoptr(mc_estate) registered =
-        archive ? mc_registry_estate(archive, cli->importers, cli->map, error) : NULL;
-    g_autoptr(mc_list) list = !has_archive || registered ? load_list(archive, error) : NULL;
-    if (!list)
+    g_autoptr(mc_archive) archive = NULL;
+    mc_archive_mode mode = cli->dry_run ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE;
+    if (has_archive && !(archive = mc_archive_open(cli->archive, mode, error)))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_list) exported = NULL;
+    if (list_path && !(exported = mc_cli_read_list(list_path, signers, error)))
         return MC_EXIT_FAILED;
 
-    g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(list);
-    mc_restore_request request = {
-        cli->args[0],
-        into,
-        output,
-        replace,
-        cli->dry_run,
-        withheld_path,
-        cli->reason,
-        archive,
-        {.importers = cli->importers, .map = cli->map, .registered = registered},
-        {matcher, strict, allow_unchecked, drop_expired ? cli->now : MC_TIME_NONE}};
-    g_autoptr(mc_restore) restore = mc_restore_prepare(&request, error);
-    if (!restore)
+    mc_restore_request request = {.backup = cli->args[0],
+                                  .into = into,
+                                  .output = output,
+                                  .replace = replace,
+                                  .dry_run = cli->dry_run,
+                                  .withheld = withheld_path,
+                                  .reason = cli->reason,
+                                  .archive = archive,
+                                  .stage = {.importers = cli->importers, .map = cli->map},
+                                  .filter = {.strict = strict,
+                                             .allow_unchecked = allow_unchecked,
+                                             .expired_by = drop_expired ? cli->now : MC_TIME_NONE}};
+    g_autoptr(mc_prepared_restore) prepared = mc_case_prepare_restore(request, exported, error);
+    if (!prepared)
         return g_error_matches(*error, MC_ERROR, MC_ERROR_CORRUPT) ? MC_EXIT_UNREADABLE
                                                                    : MC_EXIT_FAILED;
-    return carry_out(cli, restore, error) ? MC_EXIT_OK : MC_EXIT_FAILED;
+    return carry_out(cli, prepared->restore, error) ? MC_EXIT_OK : MC_EXIT_FAILED;
 }
 
 const mc_command mc_command_restore = {

@@ -1,6 +1,4 @@
-#include "recover/rollback.h"
-#include "archive/registry.h"
-#include "archive/snapshot/backup.h"
+#include "case/repair.h"
 #include "cmd/plan.h"
 
 static mc_typed_filter typed;
@@ -12,29 +10,6 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-/* A backup that the archive has not seen is recorded first, as `add` would. */
-static bool record_backup(const mc_cli *cli, mc_archive *archive, GError **error)
-{
-    if (mc_snapshot_find(archive, to, NULL) || !g_file_test(to, G_FILE_TEST_EXISTS))
-        return true;
-    if (cli->dry_run)
-        return mc_fail(error, MC_ERROR_NOT_FOUND,
-                       "the archive has not recorded %s, and a dry run writes nothing; run "
-                       "'memcase add --role backup' on it first",
-                       to);
-    g_autoptr(GPtrArray) backups = mc_stores_new();
-    mc_registry_request request = {.paths = (const char *[]){to, NULL},
-                                   .role = &(mc_role){MC_ROLE_BACKUP},
-                                   .action = "add",
-                                   .reason = cli->reason};
-    g_autoptr(mc_estate) estate =
-        mc_registry_add(archive, cli->importers, &request, backups, error);
-    mc_backup_options how = {.as_of = MC_TIME_NONE, .reason = cli->reason};
-    g_autoptr(GPtrArray) recorded =
-        estate ? mc_backups_record(archive, cli->importers, backups, &how, error) : NULL;
-    return recorded;
-}
-
 static mc_exit run_rollback(mc_cli *cli, GError **error)
 {
     if (!to) {
@@ -42,14 +17,16 @@ static mc_exit run_rollback(mc_cli *cli, GError **error)
                 "give --to with a snapshot, time or backup; see 'memcase log'");
         return MC_EXIT_FAILED;
     }
-    mc_plan_context context;
-    g_autoptr(mc_archive) archive =
-        mc_cli_filter(&typed, error) ? mc_cli_begin_plan(cli, &context, error) : NULL;
-    if (!archive || !record_backup(cli, archive, error))
+    if (!mc_cli_filter(&typed, error))
         return MC_EXIT_FAILED;
-    mc_rollback_request request = {to, cli->count ? (const char *const *)cli->args : NULL,
-                                   typed.filter};
-    g_autoptr(mc_plan) plan = mc_rollback_plan(&context, &request, error);
+    mc_plan_context context;
+    g_autoptr(mc_archive) archive = mc_cli_begin_plan(cli, &context, error);
+    if (!archive)
+        return MC_EXIT_FAILED;
+    mc_rollback_request request = {.to = to,
+                                   .names = cli->count ? (const char *const *)cli->args : NULL,
+                                   .filter = typed.filter};
+    g_autoptr(mc_plan) plan = mc_case_plan_rollback(&context, &request, cli->dry_run, error);
     return mc_cli_run_plan(cli, plan, error);
 }
 

@@ -1,4 +1,4 @@
-#include "archive/registry.h"
+#include "case/snapshot.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
@@ -18,16 +18,11 @@ static const GOptionEntry options[] = {
 static mc_exit run_snapshot(mc_cli *cli, GError **error)
 {
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_WRITE, error);
-    g_autoptr(mc_estate) estate =
-        archive ? mc_registry_estate(archive, cli->importers, NULL, error) : NULL;
-    if (!estate)
+    if (!archive)
         return MC_EXIT_FAILED;
-    if (estate->stores->len == 0) {
-        mc_fail(error, MC_ERROR_USAGE, "no store is registered; try 'memcase add PATH'");
-        return MC_EXIT_FAILED;
-    }
-    mc_snapshot_request request = {.reason = reason, .with_deleted = deleted};
-    const mc_snapshot *snapshot = mc_snapshot_take(archive, estate->stores, &request, error);
+    mc_plan_context context = {.archive = archive, .importers = cli->importers, .reason = reason};
+    g_autoptr(mc_estate) estate = NULL;
+    const mc_snapshot *snapshot = mc_case_snapshot(&context, deleted, &estate, error);
     if (!snapshot)
         return MC_EXIT_FAILED;
 

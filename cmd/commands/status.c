@@ -1,6 +1,7 @@
 #include "archive/list/gate_queue.h"
 #include "archive/overview.h"
 #include "archive/registry.h"
+#include "case/records.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
@@ -91,7 +92,7 @@ static mc_exit run_status(mc_cli *cli, GError **error)
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     g_autoptr(mc_estate) estate =
         archive ? mc_registry_estate(archive, cli->importers, NULL, error) : NULL;
-    if (!estate || !mc_cli_count_records(estate, error) || !mc_overview_load(archive, &now, error))
+    if (!estate || !mc_case_count_records(estate, error) || !mc_overview_load(archive, &now, error))
         return MC_EXIT_FAILED;
 
     const char *why;

@@ -9,9 +9,7 @@
 
 /* A path that the user registered. */
 typedef struct {
-    const char *path, *location;
-    bool has_role;
-    mc_role role;
+    mc_root root;   /* first, so that an array of sources is one of roots */
     GPtrArray *map; /* specs */
 } source;
 
@@ -20,7 +18,10 @@ typedef struct {
     mc_arena *arena;
     GPtrArray *sources, *stores;
     GHashTable *by_name;
-    GPtrArray *forgotten; /* locations */
+    GHashTable *by_location; /* of the stores that are not forgotten; see fill_context() */
+    GPtrArray *forgotten;    /* locations */
+    GPtrArray *signs;        /* of mc_sign */
+    GPtrArray *new_signs;    /* those that the latest scan met and the ledger lacks; or NULL */
 } registry;
 
 static void free_source(gpointer data)
@@ -33,7 +34,10 @@ static void free_registry(registry *all)
     g_ptr_array_unref(all->sources);
     g_ptr_array_unref(all->stores);
     g_ptr_array_unref(all->forgotten);
+    g_ptr_array_unref(all->signs);
+    g_clear_pointer(&all->new_signs, g_ptr_array_unref);
     g_hash_table_unref(all->by_name);
+    g_hash_table_unref(all->by_location);
     mc_arena_free(all->arena);
     g_free(all);
 }
@@ -79,7 +83,7 @@ static void set_forgotten(registry *all, const char *location, bool forgotten)
     if (!forgotten)
         return;
     for (guint i = all->sources->len; i-- > 0;)
-        if (mc_path_is_within(((source *)all->sources->pdata[i])->location, location))
+        if (mc_path_is_within(((source *)all->sources->pdata[i])->root.location, location))
             g_ptr_array_remove_index(all->sources, i);
     g_ptr_array_add(all->forgotten, keep(all, location));
 }
@@ -87,7 +91,7 @@ static void set_forgotten(registry *all, const char *location, bool forgotten)
 static source *source_at(const registry *all, const char *location)
 {
     for (guint i = 0; i < all->sources->len; i++)
-        if (strcmp(((source *)all->sources->pdata[i])->location, location) == 0)
+        if (strcmp(((source *)all->sources->pdata[i])->root.location, location) == 0)
             return all->sources->pdata[i];
     return NULL;
 }
@@ -99,7 +103,8 @@ static source *add_source(registry *all, const char *path, const char *location)
     if (added)
         return added;
     added = mc_arena_alloc(all->arena, sizeof *added);
-    *added = (source){keep(all, path), keep(all, location), .map = g_ptr_array_new()};
+    *added = (source){.root = {.path = keep(all, path), .location = keep(all, location)},
+                      .map = g_ptr_array_new()};
     g_ptr_array_add(all->sources, added);
     return added;
 }
@@ -128,15 +133,18 @@ static bool load_line(void *data, const mc_entry *entry, const mc_line *line G_G
         set_forgotten(all, location, true);
     } else if (path) {
         source *added = add_source(all, path, location);
-        added->has_role = has_role;
-        added->role = role;
+        added->root.has_role = has_role;
+        added->root.role = role;
+        added->root.all_live = mc_value_get(value, "all_live") != NULL;
         g_ptr_array_set_size(added->map, 0);
         mc_value_each (spec, mc_value_get(value, "map"))
             g_ptr_array_add(added->map, (char *)mc_arena_copy(all->arena, spec->text).ptr);
     } else if (name && mc_value_get_integer(value, "store", 0) == all->stores->len + 1) {
         char *format = (char *)mc_line_get_text(value, "format", all->arena);
-        add_store(all,
-                  (mc_registration){0, name, location, format ?: MC_FORMAT_UNKNOWN, role, false});
+        add_store(all, (mc_registration){.name = name,
+                                         .location = location,
+                                         .format = format ?: MC_FORMAT_UNKNOWN,
+                                         .role = role});
     } else {
         return mc_fail(error, MC_ERROR_CORRUPT, "ledger entry %u registers a store wrongly",
                        entry->number);
@@ -144,23 +152,46 @@ static bool load_line(void *data, const mc_entry *entry, const mc_line *line G_G
     return true;
 }
 
+static bool load_sign(void *data, const mc_entry *entry G_GNUC_UNUSED,
+                      const mc_line *line G_GNUC_UNUSED, const mc_value *value,
+                      GError **error G_GNUC_UNUSED)
+{
+    registry *all = data;
+    const char *text = mc_line_get_text(value, "sign", all->arena) ?: "";
+    bool certain = mc_str_is(mc_value_get_str(value, "is"), "backup");
+    g_ptr_array_add(all->signs, mc_sign_new(get_location(all, value), text, certain));
+    return true;
+}
+
 static registry *load(mc_archive *archive, GError **error)
 {
     g_autoptr(registry) all = g_new(registry, 1);
-    *all = (registry){archive,
-                      mc_arena_new(),
-                      g_ptr_array_new_with_free_func(free_source),
-                      g_ptr_array_new(),
-                      g_hash_table_new(g_str_hash, g_str_equal),
-                      g_ptr_array_new()};
-    return mc_ledger_each(archive, SHEET, load_line, all, error) ? g_steal_pointer(&all) : NULL;
+    *all = (registry){.archive = archive,
+                      .arena = mc_arena_new(),
+                      .sources = g_ptr_array_new_with_free_func(free_source),
+                      .stores = g_ptr_array_new(),
+                      .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+                      .by_location = g_hash_table_new(g_str_hash, g_str_equal),
+                      .forgotten = g_ptr_array_new(),
+                      .signs = mc_signs_new()};
+    if (!mc_ledger_each(archive, SHEET, load_line, all, error) ||
+        !mc_ledger_each(archive, MC_SHEET_SIGNS, load_sign, all, error))
+        return NULL;
+    return g_steal_pointer(&all);
 }
 
-const GPtrArray *mc_registry_stores(mc_archive *archive, GError **error)
+/* Lent until the archive's next change. */
+static registry *current(mc_archive *archive, GError **error)
 {
     registry *all = g_datalist_get_data(&archive->derived, "registry");
     if (!all && (all = load(archive, error)))
         g_datalist_set_data_full(&archive->derived, "registry", all, (GDestroyNotify)free_registry);
+    return all;
+}
+
+const GPtrArray *mc_registry_stores(mc_archive *archive, GError **error)
+{
+    const registry *all = current(archive, error);
     return all ? all->stores : NULL;
 }
 
@@ -170,14 +201,6 @@ const mc_registration *mc_registry_find(const GPtrArray *registrations, const ch
         if (strcmp(((const mc_registration *)registrations->pdata[i])->name, name) == 0)
             return registrations->pdata[i];
     return NULL;
-}
-
-static bool covers(const char *location, const mc_store *store)
-{
-    for (guint i = 0; i < store->files->len; i++)
-        if (mc_path_is_within(((const mc_file *)store->files->pdata[i])->location, location))
-            return true;
-    return store->location && mc_path_is_within(store->location, location);
 }
 
 static bool add_specs(mc_map *map, const GPtrArray *specs, GError **error)
@@ -190,8 +213,8 @@ static bool add_specs(mc_map *map, const GPtrArray *specs, GError **error)
 
 static int compare_depths(gconstpointer a, gconstpointer b)
 {
-    size_t left = strlen((*(source *const *)a)->location);
-    size_t right = strlen((*(source *const *)b)->location);
+    size_t left = strlen((*(source *const *)a)->root.location);
+    size_t right = strlen((*(source *const *)b)->root.location);
     return MC_ORDER(left, right);
 }
 
@@ -207,10 +230,10 @@ static bool configure(const registry *all, const GPtrArray *by_depth, const mc_m
             return mc_fail_in(error, "%s/config", all->archive->path);
     for (guint i = 0; i < by_depth->len; i++) {
         const source *from = by_depth->pdata[i];
-        if (!covers(from->location, store))
+        if (!mc_store_lies_in(store, from->root.location))
             continue;
-        if (from->has_role)
-            store->role = from->role;
+        if (from->root.has_role)
+            store->role = from->root.role;
         if (!add_specs(map, from->map, error))
             return false;
     }
@@ -224,8 +247,8 @@ static bool configure(const registry *all, const GPtrArray *by_depth, const mc_m
 /* As the user gave it, if that leads there from here. */
 static const char *path_to_scan(const source *from)
 {
-    g_autofree char *here = mc_location_of(from->path);
-    return strcmp(here, from->location) == 0 ? from->path : from->location;
+    g_autofree char *here = mc_location_of(from->root.path);
+    return strcmp(here, from->root.location) == 0 ? from->root.path : from->root.location;
 }
 
 static GPtrArray *paths_to_scan(const registry *all)
@@ -234,11 +257,11 @@ static GPtrArray *paths_to_scan(const registry *all)
     for (guint i = 0; i < all->sources->len; i++) {
         const source *from = all->sources->pdata[i];
         /* Backups are rotated, and what was recorded of them stays. */
-        bool skip = from->has_role && from->role == MC_ROLE_BACKUP &&
-                    !g_file_test(from->location, G_FILE_TEST_EXISTS);
+        bool skip = from->root.has_role && from->root.role == MC_ROLE_BACKUP &&
+                    !g_file_test(from->root.location, G_FILE_TEST_EXISTS);
         for (guint k = 0; !skip && k < all->sources->len; k++)
-            skip = k != i &&
-                   mc_path_is_within(from->location, ((source *)all->sources->pdata[k])->location);
+            skip = k != i && mc_path_is_within(from->root.location,
+                                               ((source *)all->sources->pdata[k])->root.location);
         if (!skip)
             g_ptr_array_add(paths, (char *)path_to_scan(from));
     }
@@ -246,16 +269,18 @@ static GPtrArray *paths_to_scan(const registry *all)
     return paths;
 }
 
+static bool lies_in_forgotten(const registry *all, const char *location)
+{
+    for (guint i = 0; i < all->forgotten->len; i++)
+        if (mc_path_is_within(location, all->forgotten->pdata[i]) && !source_at(all, location))
+            return true;
+    return false;
+}
+
 static bool is_forgotten(const registry *all, const mc_store *store)
 {
     const mc_registration *known = g_hash_table_lookup(all->by_name, store->name);
-    if (known)
-        return known->forgotten;
-    for (guint i = 0; store->location && i < all->forgotten->len; i++)
-        if (mc_path_is_within(store->location, all->forgotten->pdata[i]) &&
-            !source_at(all, store->location))
-            return true;
-    return false;
+    return known ? known->forgotten : store->location && lies_in_forgotten(all, store->location);
 }
 
 static mc_store *missing_store(const mc_registration *known)
@@ -269,35 +294,78 @@ static mc_store *missing_store(const mc_registration *known)
     return store;
 }
 
-static mc_estate *scan(const registry *all, mc_importers importers, const mc_map *map,
-                       GPtrArray *backups, GError **error)
+static mc_backup_context fill_context(registry *all)
+{
+    g_hash_table_remove_all(all->by_location);
+    for (guint i = 0; i < all->stores->len; i++) {
+        mc_registration *known = all->stores->pdata[i];
+        if (!known->forgotten)
+            g_hash_table_insert(all->by_location, known->location, known);
+    }
+    return (mc_backup_context){.roots = all->sources,
+                               .signs = all->signs,
+                               .registered = all->by_location,
+                               .home = all->archive->path};
+}
+
+bool mc_registry_backup_context(mc_archive *archive, mc_backup_context *context, GError **error)
+{
+    registry *all = current(archive, error);
+    if (all)
+        *context = fill_context(all);
+    return all != NULL;
+}
+
+static mc_estate *scan_sources(registry *all, mc_importers importers, GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < all->stores->len; i++) {
         const mc_registration *known = all->stores->pdata[i];
         g_hash_table_insert(names, known->location, known->name);
     }
     g_autoptr(GPtrArray) paths = paths_to_scan(all);
-    mc_estate_options options = {.importers = importers, .keep_packed = true, .names = names};
-    g_autoptr(mc_estate) estate =
-        mc_estate_scan((const char *const *)paths->pdata, &options, error);
+    mc_backup_context context = fill_context(all);
+    mc_estate_options options = {
+        .importers = importers, .context = &context, .set_backups_aside = true, .names = names};
+    return mc_estate_scan((const char *const *)paths->pdata, &options, error);
+}
+
+/* Adds to `found` the registrations of stores that have since been given the role "backup". */
+static void sift_backups(const registry *all, GPtrArray *backups, GHashTable *found)
+{
+    for (guint i = backups->len; i-- > 0;) {
+        const mc_backup *backup = backups->pdata[i];
+        for (guint k = 0; k < backup->found->len; k++) {
+            const mc_store *store = backup->found->pdata[k];
+            g_hash_table_add(found, g_hash_table_lookup(all->by_location, store->location));
+        }
+        if (lies_in_forgotten(all, backup->location))
+            g_ptr_array_remove_index(backups, i);
+    }
+}
+
+static mc_estate *scan(registry *all, mc_importers importers, const mc_map *map, GError **error)
+{
+    g_autoptr(mc_estate) estate = scan_sources(all, importers, error);
     if (!estate)
         return NULL;
+    g_clear_pointer(&all->new_signs, g_ptr_array_unref);
+    all->new_signs = g_ptr_array_ref(estate->signs);
 
+    g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) by_depth = g_ptr_array_new();
     g_ptr_array_extend(by_depth, all->sources, NULL, NULL);
     g_ptr_array_sort(by_depth, compare_depths);
+    sift_backups(all, estate->backups, found);
     for (guint i = 0; i < estate->stores->len;) {
         mc_store *store = estate->stores->pdata[i];
         if (!configure(all, by_depth, map, store, error))
             return NULL;
         g_hash_table_add(found, g_hash_table_lookup(all->by_name, store->name));
-        bool backup = store->role == MC_ROLE_BACKUP || strcmp(store->format, MC_FORMAT_BUNDLE) == 0;
-        bool forgotten = is_forgotten(all, store);
-        if (backup && backups && !forgotten)
-            g_ptr_array_add(backups, mc_store_ref(store));
-        if (backup || forgotten)
+        /* A server with the role "backup" is not a file, so it is not among the backups. */
+        if (store->role == MC_ROLE_BACKUP && !is_forgotten(all, store))
+            g_ptr_array_add(estate->backups, mc_backup_of_store(store, "it was given that role"));
+        if (store->role == MC_ROLE_BACKUP || is_forgotten(all, store))
             g_ptr_array_remove_index(estate->stores, i);
         else
             i++;
@@ -307,26 +375,35 @@ static mc_estate *scan(const registry *all, mc_importers importers, const mc_map
         if (known->forgotten || g_hash_table_contains(found, known))
             continue;
         /* Its map is still needed, to read its backups. */
-        mc_store *store = missing_store(known);
-        g_ptr_array_add(estate->stores, store);
+        g_autoptr(mc_store) store = missing_store(known);
         if (!configure(all, by_depth, map, store, error))
             return NULL;
+        if (store->role != MC_ROLE_BACKUP)
+            g_ptr_array_add(estate->stores, g_steal_pointer(&store));
     }
     return g_steal_pointer(&estate);
-}
-
-mc_estate *mc_registry_scan(mc_archive *archive, mc_importers importers, const mc_map *map,
-                            GPtrArray *backups, GError **error)
-{
-    if (!mc_registry_stores(archive, error))
-        return NULL;
-    return scan(g_datalist_get_data(&archive->derived, "registry"), importers, map, backups, error);
 }
 
 mc_estate *mc_registry_estate(mc_archive *archive, mc_importers importers, const mc_map *map,
                               GError **error)
 {
-    return mc_registry_scan(archive, importers, map, NULL, error);
+    registry *all = current(archive, error);
+    return all ? scan(all, importers, map, error) : NULL;
+}
+
+static bool put_new_signs(registry *all, mc_change *change, GError **error)
+{
+    g_autoptr(GPtrArray) signs = g_steal_pointer(&all->new_signs);
+    for (guint i = 0; signs && i < signs->len; i++) {
+        const mc_sign *sign = signs->pdata[i];
+        GString *line = mc_change_begin_line(change, MC_SHEET_SIGNS);
+        put_location(line, all, sign->location);
+        mc_json_put_text(line, "is", sign->certain ? "backup" : "undecided");
+        mc_line_put_str(line, "sign", mc_str_of(sign->text));
+        if (!mc_change_end_line(change, MC_STR_NONE, error))
+            return false;
+    }
+    return true;
 }
 
 static bool number_stores(registry *all, mc_change *change, const GPtrArray *stores,
@@ -336,9 +413,10 @@ static bool number_stores(registry *all, mc_change *change, const GPtrArray *sto
         const mc_store *store = stores->pdata[i];
         const mc_registration *known = g_hash_table_lookup(all->by_name, store->name);
         if (!known && store->importer) {
-            known = add_store(all, (mc_registration){0, keep(all, store->name),
-                                                     keep(all, store->location),
-                                                     keep(all, store->format), store->role, false});
+            known = add_store(all, (mc_registration){.name = keep(all, store->name),
+                                                     .location = keep(all, store->location),
+                                                     .format = keep(all, store->format),
+                                                     .role = store->role});
             GString *line = mc_change_begin_line(change, SHEET);
             mc_json_put_int(line, "store", known->number);
             mc_line_put_str(line, "name", mc_str_of(store->name));
@@ -356,16 +434,22 @@ static bool number_stores(registry *all, mc_change *change, const GPtrArray *sto
 
 bool mc_registry_number(mc_change *change, const GPtrArray *stores, GArray *numbers, GError **error)
 {
-    g_autoptr(registry) all = load(mc_change_archive(change), error);
+    mc_archive *archive = mc_change_archive(change);
+    registry *scanned = g_datalist_get_data(&archive->derived, "registry");
+    if (scanned && !put_new_signs(scanned, change, error))
+        return false;
+    g_autoptr(registry) all = load(archive, error);
     return all && number_stores(all, change, stores, numbers, error);
 }
 
 static bool put_source(const registry *all, mc_change *change, const source *from, GError **error)
 {
     GString *line = mc_change_begin_line(change, SHEET);
-    mc_line_put_str(line, "path", mc_str_of(from->path));
-    put_location(line, all, from->location);
-    mc_json_put_text(line, "role", from->has_role ? mc_role_name(from->role) : NULL);
+    mc_line_put_str(line, "path", mc_str_of(from->root.path));
+    put_location(line, all, from->root.location);
+    mc_json_put_text(line, "role", from->root.has_role ? mc_role_name(from->root.role) : NULL);
+    if (from->root.all_live)
+        mc_json_put_bool(line, "all_live", true);
     mc_json_put_texts(line, "map", from->map);
     return mc_change_end_line(change, MC_STR_NONE, error);
 }
@@ -380,35 +464,62 @@ static source *request_source(registry *all, const char *path, const mc_registry
         return NULL;
     }
     source *added = add_source(all, path, location);
+    added->root.all_live |= request->all_live;
     if (request->role) {
-        added->has_role = true;
-        added->role = *request->role;
+        added->root.has_role = true;
+        added->root.role = *request->role;
     }
     for (guint i = 0; request->map && i < request->map->specs->len; i++)
         g_ptr_array_add(added->map, keep(all, request->map->specs->pdata[i]));
     return added;
 }
 
-static void keep_covered(GPtrArray *stores, const GPtrArray *sources)
+static bool is_covered(const mc_store *store, const GPtrArray *sources)
 {
-    for (guint i = stores->len; i-- > 0;) {
+    for (guint i = 0; i < sources->len; i++)
+        if (mc_store_lies_in(store, ((const source *)sources->pdata[i])->root.location))
+            return true;
+    return false;
+}
+
+static void keep_covered(mc_estate *estate, const GPtrArray *sources)
+{
+    for (guint i = estate->stores->len; i-- > 0;)
+        if (!is_covered(estate->stores->pdata[i], sources))
+            g_ptr_array_remove_index(estate->stores, i);
+    for (guint i = estate->backups->len; i-- > 0;) {
+        const GPtrArray *found = ((const mc_backup *)estate->backups->pdata[i])->found;
         bool covered = false;
-        for (guint k = 0; !covered && k < sources->len; k++)
-            covered = covers(((const source *)sources->pdata[k])->location, stores->pdata[i]);
+        for (guint k = 0; !covered && k < found->len; k++)
+            covered = is_covered(found->pdata[k], sources);
         if (!covered)
-            g_ptr_array_remove_index(stores, i);
+            g_ptr_array_remove_index(estate->backups, i);
+    }
+}
+
+/* A path that is itself one backup keeps that role, so that it is not missed when it is rotated. */
+static void fix_roles(const registry *all, const mc_estate *estate)
+{
+    for (guint i = 0; i < estate->backups->len; i++) {
+        const mc_backup *backup = estate->backups->pdata[i];
+        source *itself = source_at(all, backup->location);
+        if (itself && strcmp(backup->parts[0], backup->path) == 0) {
+            itself->root.has_role = true;
+            itself->root.role = MC_ROLE_BACKUP;
+        }
     }
 }
 
 mc_estate *mc_registry_add(mc_archive *archive, mc_importers importers,
-                           const mc_registry_request *request, GPtrArray *backups, GError **error)
+                           const mc_registry_request *request, GError **error)
 {
     g_autoptr(registry) all = load(archive, error);
-    g_autoptr(GPtrArray) added = g_ptr_array_new();
-    g_autoptr(mc_change) change =
-        all ? mc_change_new(archive, request->action, request->reason, error) : NULL;
+    if (!all)
+        return NULL;
+    g_autoptr(mc_change) change = mc_change_new(archive, "add", request->reason, error);
     if (!change)
         return NULL;
+    g_autoptr(GPtrArray) added = g_ptr_array_new();
     for (const char *const *path = request->paths; *path; path++) {
         source *from = request_source(all, *path, request, error);
         if (!from)
@@ -416,24 +527,17 @@ mc_estate *mc_registry_add(mc_archive *archive, mc_importers importers,
         g_ptr_array_add(added, from);
     }
 
-    g_autoptr(mc_estate) estate = scan(all, importers, NULL, backups, error);
+    g_autoptr(mc_estate) estate = scan(all, importers, NULL, error);
     if (!estate)
         return NULL;
-    keep_covered(estate->stores, added);
-    keep_covered(backups, added);
-    for (guint i = 0; i < backups->len; i++) {
-        source *itself = source_at(all, ((const mc_store *)backups->pdata[i])->location);
-        if (itself) {
-            itself->has_role = true;
-            itself->role = MC_ROLE_BACKUP;
-        }
-    }
+    keep_covered(estate, added);
+    fix_roles(all, estate);
     for (guint i = 0; i < added->len; i++)
         if (!put_source(all, change, added->pdata[i], error))
             return NULL;
     mc_change_set_count(change, estate->stores->len);
     if (!number_stores(all, change, estate->stores, NULL, error) ||
-        !mc_change_commit(change, error))
+        !put_new_signs(all, change, error) || !mc_change_commit(change, error))
         return NULL;
     return g_steal_pointer(&estate);
 }
@@ -442,7 +546,9 @@ bool mc_registry_forget(mc_archive *archive, const char *const *names, const cha
                         GError **error)
 {
     g_autoptr(registry) all = load(archive, error);
-    g_autoptr(mc_change) change = all ? mc_change_new(archive, "forget", reason, error) : NULL;
+    if (!all)
+        return false;
+    g_autoptr(mc_change) change = mc_change_new(archive, "forget", reason, error);
     if (!change)
         return false;
     mc_change_set_count(change, g_strv_length((char **)names));
@@ -452,8 +558,8 @@ bool mc_registry_forget(mc_archive *archive, const char *const *names, const cha
         bool followed = known != NULL;
         for (guint i = 0; !followed && i < all->sources->len; i++) {
             const source *from = all->sources->pdata[i];
-            followed = mc_path_is_within(from->location, location) ||
-                       (mc_path_is_within(location, from->location) &&
+            followed = mc_path_is_within(from->root.location, location) ||
+                       (mc_path_is_within(location, from->root.location) &&
                         g_file_test(location, G_FILE_TEST_EXISTS));
         }
         if (!followed)

@@ -5,14 +5,12 @@
 #include "store/estate.h"
 
 /* The stores as they are now, under their registered names, roles and maps, with `map` (which may
- * be NULL) on top. Backups are left out. Nothing is read yet. */
+ * be NULL) on top. Backups are set aside in mc_estate.backups. Nothing is read yet. */
 mc_estate *mc_registry_estate(mc_archive *archive, mc_importers importers, const mc_map *map,
                               GError **error);
 
-/* The same, and adds to `backups` the mc_store of each backup below a registered path: a packed
- * one has the format MC_FORMAT_BUNDLE. */
-mc_estate *mc_registry_scan(mc_archive *archive, mc_importers importers, const mc_map *map,
-                            GPtrArray *backups, GError **error);
+/* What the archive knows that tells backups from live stores, lent until its next change. */
+bool mc_registry_backup_context(mc_archive *archive, mc_backup_context *context, GError **error);
 
 /* A store's registration, lent until the archive's next change. */
 typedef struct {
@@ -31,20 +29,20 @@ typedef struct {
     const char *const *paths; /* ends with NULL */
     const mc_role *role;      /* of all that is found there; NULL to guess */
     const mc_map *map;        /* may be NULL; kept for those paths */
-    const char *action, *reason;
+    bool all_live;            /* no name there is a sign of a backup */
+    const char *reason;
 } mc_registry_request;
 
-/* Registers the paths, or changes their role and map, and returns the stores found there. Their
- * backups go to `backups`, to be recorded with archive/snapshot/backup.h. Fails if a path is
- * missing. */
+/* Registers the paths, or changes their role and map, and returns what is found there. The backups
+ * have yet to be recorded, with archive/snapshot/backup.h. Fails if a path is missing. */
 mc_estate *mc_registry_add(mc_archive *archive, mc_importers importers,
-                           const mc_registry_request *request, GPtrArray *backups, GError **error);
+                           const mc_registry_request *request, GError **error);
 
 /* Stops following these paths or store names. Their history stays. */
 bool mc_registry_forget(mc_archive *archive, const char *const *names, const char *reason,
                         GError **error);
 
 /* Gives each of `stores` its number in `numbers` (unsigned), registering in `change` those that
- * are new. A file of no known format gets 0. */
+ * are new, and the signs of backups that the latest scan met. A file of no known format gets 0. */
 bool mc_registry_number(mc_change *change, const GPtrArray *stores, GArray *numbers,
                         GError **error);

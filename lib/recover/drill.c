@@ -123,12 +123,12 @@ static bool copy(rehearsal *job, GError **error)
                          error))
         return false;
     g_autofree char *path = g_build_filename(job->scratch->path, "archive", NULL);
-    g_autoptr(GPtrArray) backups = mc_stores_new();
-    mc_registry_request request = {(const char *[]){job->live, NULL}, NULL, job->map, "add", NULL};
+    mc_registry_request request = {
+        .paths = (const char *[]){job->live, NULL}, .map = job->map, .all_live = true};
     if (!(job->context.archive = mc_archive_create(path, NULL, error)))
         return false;
     g_autoptr(mc_estate) estate =
-        mc_registry_add(job->context.archive, job->context.importers, &request, backups, error);
+        mc_registry_add(job->context.archive, job->context.importers, &request, error);
     g_string_printf(job->detail, "stores copied: %u", job->copied->len);
     return estate && check_confined(job, estate, error);
 }

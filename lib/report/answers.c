@@ -119,7 +119,7 @@ static char *answer_containment(const mc_case *c G_GNUC_UNUSED, const mc_case_su
 
 static char *answer_backup(const mc_case *c, const mc_case_summary *s G_GNUC_UNUSED)
 {
-    if (!c->backups->len)
+    if (!c->backups)
         return g_strdup("No backup is registered.");
     if (!c->overview.invalidations)
         return g_strdup("Unknown until the poison is quarantined: nothing is invalidated.");

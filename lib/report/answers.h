@@ -1,6 +1,6 @@
 /* The questions that are asked first of a case, answered in sentences. None is escaped. */
 #pragma once
-#include "report/case.h"
+#include "case/case.h"
 
 typedef enum {
     MC_ASK_OVER,

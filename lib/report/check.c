@@ -86,13 +86,31 @@ static void put_result_json(GString *out, const mc_check_result *result, bool re
     mc_json_end_object(out);
 }
 
+static void put_backup_json(GString *out, const mc_check_result *backup)
+{
+    mc_json_begin_object(out, NULL);
+    mc_json_put_text(out, "path", backup->path);
+    mc_json_put_text(out, "verdict", mc_check_verdict_name(backup->found->verdict));
+    mc_json_put_time(out, "as_of", backup->as_of);
+    mc_stores_json(out, backup->stores);
+    mc_json_end_object(out);
+}
+
 void mc_check_json(GString *out, const mc_check *check, const mc_list *list, bool reveal)
 {
     mc_digest head = mc_list_head(list);
     mc_json_begin_object(out, NULL);
     mc_json_begin_array(out, "results");
-    for (guint i = 0; i < check->results->len; i++)
-        put_result_json(out, check->results->pdata[i], reveal);
+    g_autoptr(GPtrArray) parts = mc_check_parts(check);
+    for (guint i = 0; i < parts->len; i++)
+        put_result_json(out, parts->pdata[i], reveal);
+    mc_json_end_array(out);
+    mc_json_begin_array(out, "backups");
+    for (guint i = 0; i < check->results->len; i++) {
+        const mc_check_result *result = check->results->pdata[i];
+        if (result->is_backup && !result->is_partial)
+            put_backup_json(out, result);
+    }
     mc_json_end_array(out);
     mc_json_put_text(out, "newest_clean", check->newest_clean ? check->newest_clean->path : NULL);
     mc_json_put_int_if(out, "would_lose", check->lost >= 0, check->lost);
@@ -102,14 +120,17 @@ void mc_check_json(GString *out, const mc_check *check, const mc_list *list, boo
     mc_json_end_object(out);
 }
 
-static void put_row(GString *out, const mc_check_result *result)
+static void put_row(GString *out, const mc_check_result *result, bool is_part)
 {
     const mc_scan_result *found = result->found;
     g_string_append_printf(
         out,
         "%-10s %6" G_GUINT64_FORMAT " %7" G_GUINT64_FORMAT " %6" G_GUINT64_FORMAT "  %-10.10s  ",
         mc_check_verdict_name(found->verdict), found->live, found->residue, found->for_review,
-        result->is_backup ? MC_TIME_TEXT(result->as_of) : "-");
+        is_part             ? ""
+        : result->is_backup ? MC_TIME_TEXT(result->as_of)
+                            : "-");
+    g_string_append(out, is_part ? "  " : "");
     mc_escape_append(out, mc_str_of(result->path));
     g_string_append(out, found->unread->len && found->verdict != MC_CHECK_UNREADABLE
                              ? "  (read in part)\n"
@@ -158,8 +179,13 @@ void mc_check_lines(GString *out, const mc_check *check, const char *options, bo
     g_string_append(out, "VERDICT      LIVE RESIDUE REVIEW  AS OF       PATH\n");
     for (guint i = 0; i < check->results->len; i++) {
         const mc_check_result *result = check->results->pdata[i];
-        put_row(out, result);
-        newest = result->is_backup ? result : newest;
+        put_row(out, result, false);
+        for (guint k = 0; k < result->parts->len; k++) {
+            const mc_check_result *part = result->parts->pdata[k];
+            if (details || part->found->verdict != MC_CHECK_CLEAN)
+                put_row(out, part, true);
+        }
+        newest = result->is_backup && !result->is_partial ? result : newest;
     }
     for (guint i = 0; details && i < check->results->len; i++)
         put_details(out, check->results->pdata[i], reveal, width);

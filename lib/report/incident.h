@@ -1,6 +1,6 @@
 /* The report on a case, after an incident or a routine audit. */
 #pragma once
-#include "report/case.h"
+#include "case/case.h"
 #include "report/markup.h"
 
 /* The case has been traced, audited and checked. `reveal` shows the text of invalidated records. */

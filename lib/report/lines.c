@@ -97,3 +97,26 @@ char *mc_count_format(uint64_t count, const char *one, const char *many, char ou
     g_snprintf(out, MC_COUNT_SIZE, "%" G_GUINT64_FORMAT " %s", count, count == 1 ? one : many);
     return out;
 }
+
+G_GNUC_PRINTF(2, 0) static void put_list(GString *out, const char *format, va_list args)
+{
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    mc_escape_append(out, mc_str_of(text));
+}
+
+void mc_put(GString *out, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    put_list(out, format, args);
+    va_end(args);
+}
+
+void mc_put_line(GString *out, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    put_list(out, format, args);
+    va_end(args);
+    g_string_append_c(out, '\n');
+}

@@ -10,6 +10,11 @@ void mc_set_concealed(const char *note);
 /* The width to lay out for: that of the terminal, or a usual one where `width` is SIZE_MAX. */
 size_t mc_layout_width(size_t width);
 
+/* `format` is trusted, and all that it is given is not. */
+void mc_put(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The same, and then a line feed. */
+void mc_put_line(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* Each appends whole lines, escaped. `lead` is trusted ASCII. */
 
 /* One line, cut to `width` cells. */

@@ -114,6 +114,7 @@ void mc_store_json_members(GString *out, const mc_store *store)
     mc_json_put_text(out, "path", store->path);
     mc_json_put_text(out, "format", store->format);
     mc_json_put_text(out, "role", mc_role_name(store->role));
+    mc_json_put_text(out, "undecided", store->undecided);
     mc_json_put_int(out, "records", (int64_t)store->records);
     mc_json_put_text(out, "status", mc_status_name(store->status));
     mc_json_put_texts(out, "problems", store->problems);
@@ -157,11 +158,14 @@ static void append_trouble(GString *out, const char *label, const char *path,
 
 void mc_stores_trouble(GString *out, const GPtrArray *stores, const GPtrArray *skipped)
 {
+    g_autoptr(GHashTable) said = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < stores->len; i++) {
         const mc_store *store = stores->pdata[i];
         const char *label = store->status == MC_STATUS_PARTIAL ? "read in part" : "unreadable";
         append_trouble(out, label, store->path, store->problems);
         append_trouble(out, "note", store->path, store->warnings);
+        if (store->undecided && g_hash_table_add(said, store->undecided))
+            mc_put_line(out, "not edited: %s: %s", store->path, store->undecided);
     }
     append_trouble(out, "skipped", NULL, skipped);
 }

@@ -1,6 +1,6 @@
 /* What happened in a case, on one axis. */
 #pragma once
-#include "report/case.h"
+#include "case/case.h"
 
 typedef enum {
     MC_MOMENT_WRITE,

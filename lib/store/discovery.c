@@ -47,7 +47,7 @@ static bool is_new(const mc_store *store, GHashTable *seen)
 static bool look_at(mc_discovery *found, const mc_usual_place *place, const char *path,
                     mc_importers importers, GHashTable *seen, GError **error)
 {
-    mc_estate_options options = {.importers = importers, .keep_packed = true};
+    mc_estate_options options = {.importers = importers, .set_backups_aside = true};
     g_autoptr(mc_estate) estate = mc_estate_scan((const char *[]){path, NULL}, &options, error);
     guint before = found->stores->len;
     for (guint i = 0; estate && i < estate->stores->len; i++) {

@@ -1,19 +1,22 @@
 /* All the stores at some paths. Formats are recognised by content. */
 #pragma once
-#include "store/importer.h"
-#include "store/stores.h"
+#include "store/backup/backup.h"
+#include "store/recognise.h"
 
 typedef struct {
     mc_importers importers;
     mc_map *map; /* may be NULL */
-    /* Leaves each tar, zip and compressed file packed, as a store of the format "bundle" with no
-     * records. Otherwise it is unpacked to a scratch folder that lasts as long as the estate, and
-     * gives way to the stores in it, which have `bundle` set and the role "backup". */
-    bool keep_packed;
+    /* With this, copies that bear a sign of being backups are taken for backups. Without it, only
+     * tar, zip and compressed files are. */
+    const mc_backup_context *context;
+    /* Leaves backups unread, in mc_estate.backups. Otherwise each gives way to the stores in it,
+     * which have the role "backup"; what is unpacked lasts as long as the estate. */
+    bool set_backups_aside;
     /* The one path is a folder that stands for a bundle: no store reaches outside it. */
     bool confined;
     /* Passes over nothing that could hold text: what an interrupted command left is read, and a
-     * .git folder is unreadable. Only an archive named ".memcase" is still skipped. */
+     * .git folder is unreadable. Only empty files and an archive named ".memcase" are skipped.
+     * Backups are always read so. */
     bool exhaustive;
     /* Optional: names that stores already have, by mc_store.location. Others are named by their
      * path below the one given, and kept apart from these. */
@@ -27,7 +30,9 @@ typedef struct {
     /* Text: what was passed over as holding no records of its own, each with the reason. These are
      * memcase's archives, .git folders, devices, FIFOs, sockets and links that lead in a circle. */
     GPtrArray *skipped;
-    GPtrArray *scratches;
+    GPtrArray *backups; /* of mc_backup, in path order */
+    GPtrArray *signs;   /* of mc_sign: those that mc_backup_context.signs lacks, and should gain */
+    GPtrArray *stages;
 } mc_estate;
 
 /* `paths` ends with NULL. Changes nothing, and fails only on cancellation. */
@@ -42,6 +47,3 @@ mc_store *mc_store_rescan(mc_store *store, mc_importers importers, GError **erro
 mc_estate *mc_estate_new(void);
 void mc_estate_free(mc_estate *estate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_estate, mc_estate_free)
-
-#define MC_FORMAT_BUNDLE "bundle"
-#define MC_FORMAT_UNKNOWN "unknown"

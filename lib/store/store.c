@@ -73,6 +73,7 @@ static void store_clear(void *data)
     g_free(store->format);
     g_free(store->bundle);
     g_free(store->member);
+    g_free(store->undecided);
     g_free(store->read_only);
     mc_map_unref(store->map);
     g_ptr_array_unref(store->files);

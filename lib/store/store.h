@@ -65,6 +65,9 @@ struct mc_store {
     /* The store's own tables of them, as sets from mc_str_table_new(); NULL without such a table.
      */
     GHashTable *known_owners, *known_tenants, *known_agents;
+    /* Set if it may be a backup: the sign, and the commands that give it a role. Until it has one,
+     * it is read like any other store, but neither edited nor frozen. */
+    char *undecided;
     char *read_only; /* why it must not be edited, such as an unknown schema version; or NULL */
 };
 

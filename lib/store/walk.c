@@ -65,6 +65,10 @@ static bool visit(mc_walk *walk, const char *path, const char *location, const c
                   GError **error)
 {
     struct stat info;
+    if (walk->excluded && g_hash_table_contains(walk->excluded, location)) {
+        walk->passed_by++;
+        return true;
+    }
     g_autofree char *base = g_path_get_basename(location);
     if (stat(location, &info) < 0) {
         if (errno == ELOOP && *member)

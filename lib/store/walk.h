@@ -1,6 +1,6 @@
 /* Finds the files below a path. Private to lib/store. */
 #pragma once
-#include "store/estate.h"
+#include "store/importer.h"
 #include "store/source_state.h"
 
 typedef struct {
@@ -11,7 +11,9 @@ typedef struct {
     void (*unreadable)(const char *path, const char *location, const char *member, const char *why,
                        void *data);
     void *data;
-    bool exhaustive; /* see mc_estate_options */
+    bool exhaustive;      /* see mc_estate_options */
+    GHashTable *excluded; /* see mc_recognition */
+    guint passed_by;      /* how many of those were met */
 } mc_walk;
 
 /* `path` is how `location` is shown. Fails only on cancellation. */

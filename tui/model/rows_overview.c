@@ -21,7 +21,7 @@ static size_t memory_stores(const mc_case *c)
 
 static bool is_missing_check(const mc_case *c)
 {
-    return c->overview.invalidations && !c->backups->len;
+    return c->overview.invalidations && !c->backups;
 }
 
 static const char *next_step(const mc_case *c, const mc_case_summary *s)
@@ -67,8 +67,14 @@ static void put_counts(GString *out, const mc_case *c, const mc_case_summary *s)
             : g_strdup_printf("%s, not frozen", MC_COUNT_TEXT(stores, "store"));
     g_autofree char *all =
         g_strdup_printf("%s; %s, %s", frozen, MC_COUNT_TEXT(c->estate->stores->len - stores, "log"),
-                        MC_COUNT_TEXT(c->backups->len, "backup"));
+                        MC_COUNT_TEXT(c->backups, "backup"));
     put_answer(out, "Stores", all);
+    g_autoptr(GHashTable) said = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < c->estate->stores->len; i++) {
+        const mc_store *store = c->estate->stores->pdata[i];
+        if (store->undecided && g_hash_table_add(said, store->undecided))
+            mc_put_line(out, "%-22s  %s: %s", "Not edited", store->path, store->undecided);
+    }
     if (c->overview.distrust)
         return;
     g_autoptr(GPtrArray) places = mc_count_by_place(s->retrievable);

@@ -7,29 +7,6 @@
 /* A list shows this much of a text, and the record's own view all of it. */
 enum { LINE_CELLS = 240, DETAIL_CELLS = 4000 };
 
-G_GNUC_PRINTF(2, 0) static void put_list(GString *out, const char *format, va_list args)
-{
-    g_autofree char *text = g_strdup_vprintf(format, args);
-    mc_escape_append(out, mc_str_of(text));
-}
-
-void mc_put(GString *out, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    put_list(out, format, args);
-    va_end(args);
-}
-
-void mc_put_line(GString *out, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    put_list(out, format, args);
-    va_end(args);
-    g_string_append_c(out, '\n');
-}
-
 void mc_put_text(GString *out, const mc_record *record, bool conceal, size_t cells)
 {
     mc_escape_append_clipped(out, conceal ? mc_str_of(mc_concealed()) : record->text, cells);

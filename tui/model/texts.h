@@ -1,13 +1,9 @@
 /* Parts that the jobs make rows of. All that is appended is escaped. */
 #pragma once
 #include "archive/list/matcher.h"
-#include "report/case.h"
+#include "case/case.h"
+#include "report/lines.h"
 #include "tui/model/request.h"
-
-/* `format` is trusted, and all that it is given is not. */
-void mc_put(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* The same, and then a line feed. */
-void mc_put_line(GString *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* A record's text, cut to `cells`, or a word on why it is not shown. */
 void mc_put_text(GString *out, const mc_record *record, bool conceal, size_t cells);

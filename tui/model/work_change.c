@@ -1,18 +1,15 @@
 /* Verdicts, and the changes that show a plan and ask first. */
-#include "archive/registry.h"
-#include "archive/snapshot/backup.h"
-#include "archive/snapshot/resolve.h"
-#include "recover/backup/restore.h"
-#include "recover/quarantine.h"
+#include "case/add.h"
+#include "case/records.h"
+#include "case/repair.h"
+#include "case/restore.h"
+#include "case/snapshot.h"
 #include "recover/reindex.h"
-#include "recover/rollback.h"
-#include "recover/selection.h"
 #include "recover/undo.h"
 #include "report/archive.h"
 #include "report/check.h"
 #include "report/lines.h"
 #include "report/plan.h"
-#include "store/url.h"
 #include "tui/model/texts.h"
 
 enum { MOST_LISTED = 500, MOST_UNSUMMED = 5 };
@@ -64,13 +61,12 @@ char *mc_work_mark(mc_job_process *worker G_GNUC_UNUSED, const void *data, GErro
     const mc_request *request = data;
     g_autoptr(mc_archive) archive =
         mc_archive_open(request->options->archive, MC_ARCHIVE_WRITE, error);
-    g_autoptr(mc_estate) estate =
-        archive ? mc_registry_estate(archive, request->options->importers, NULL, error) : NULL;
-    g_autoptr(mc_feed) feed = estate ? mc_feed_of_stores(estate->stores) : NULL;
+    if (!archive)
+        return NULL;
+    mc_plan_context context = {.archive = archive, .importers = request->options->importers};
     g_autoptr(GPtrArray) records =
-        feed ? mc_resolve(archive, feed, MC_WANT_LIVE, (const char *const *)request->names, error)
-             : NULL;
-    if (!records || !mc_mark(archive, request->verdict, records, NULL, error))
+        mc_case_mark(&context, request->verdict, (const char *const *)request->names, false, error);
+    if (!records)
         return NULL;
     return g_strdup_printf("Marked %s as %s.",
                            records->len == 1 ? *request->names
@@ -95,78 +91,77 @@ static bool confirm(mc_job_process *worker, const mc_request *request, const cha
     return true;
 }
 
+static char *describe_added(const mc_added *added)
+{
+    const GPtrArray *stores = added->estate->stores;
+    guint undecided = 0;
+    for (guint i = 0; i < stores->len; i++)
+        undecided += ((const mc_store *)stores->pdata[i])->undecided != NULL;
+    return g_strdup_printf("Registered %s and %s.%s", MC_COUNT_TEXT(stores->len, "store"),
+                           MC_COUNT_TEXT(added->backups->len, "backup"),
+                           undecided ? " Not every store's role is known; see 1." : "");
+}
+
 static char *add_paths(mc_job_process *worker, const mc_request *request, GError **error)
 {
     const mc_tui_options *options = request->options;
+    mc_add_request wanted = {.paths = (const char *const *)request->names};
+    if (!mc_add_request_check(&wanted, error))
+        return NULL;
     bool exists = mc_archive_exists(options->archive);
     g_autoptr(GString) plan = g_string_new(NULL);
     if (!exists)
         mc_put_line(plan,
                     "Make the archive %s. It is not encrypted: guard it as you do the stores.",
                     options->archive);
-    for (char **path = request->names; *path; path++) {
+    for (char **path = request->names; *path; path++)
         mc_put_line(plan, "Register %s.", *path);
-        if (!mc_is_url(*path) && !g_file_test(*path, G_FILE_TEST_EXISTS)) {
-            mc_fail_errno(error, "cannot register %s", *path);
-            return NULL;
-        }
-    }
-    mc_put_line(plan,
-                "Record any backups there as history, and take a snapshot. No store is changed.");
+    mc_put_line(plan, "Record any backups there as history. No store is changed.");
     g_autofree char *reason = NULL;
     if (!confirm(worker, request, plan->str, "", &reason, error))
         return NULL;
     g_autoptr(mc_archive) archive = exists
                                         ? mc_archive_open(options->archive, MC_ARCHIVE_WRITE, error)
                                         : mc_archive_create(options->archive, NULL, error);
-    g_autoptr(GPtrArray) found = mc_stores_new();
-    mc_registry_request wanted = {
-        .paths = (const char *const *)request->names, .action = "add", .reason = reason};
-    g_autoptr(mc_estate) added =
-        archive ? mc_registry_add(archive, options->importers, &wanted, found, error) : NULL;
-    mc_backup_options how = {.as_of = MC_TIME_NONE, .reason = reason};
-    g_autoptr(GPtrArray) backups =
-        added ? mc_backups_record(archive, options->importers, found, &how, error) : NULL;
-    if (!backups || (added->stores->len && !mc_snapshot_take(archive, added->stores, NULL, error)))
+    if (!archive)
         return NULL;
-    return g_strdup_printf("Registered %s and %s.", MC_COUNT_TEXT(added->stores->len, "store"),
-                           MC_COUNT_TEXT(backups->len, "backup"));
+    mc_plan_context context = {
+        .archive = archive, .importers = options->importers, .reason = reason};
+    g_autoptr(mc_added) added = mc_case_add(&context, &wanted, error);
+    return added ? describe_added(added) : NULL;
 }
 
 static char *take_snapshot(mc_job_process *worker, const mc_request *request, mc_archive *archive,
                            GError **error)
 {
-    g_autoptr(mc_estate) estate =
-        mc_registry_estate(archive, request->options->importers, NULL, error);
     g_autofree char *reason = NULL;
-    if (!estate || !confirm(worker, request,
-                            "Record every registered store as it is now. No store is changed.\n",
-                            "", &reason, error))
+    if (!confirm(worker, request,
+                 "Record every registered store as it is now. No store is changed.\n", "", &reason,
+                 error))
         return NULL;
-    const mc_snapshot *snapshot =
-        mc_snapshot_take(archive, estate->stores, &(mc_snapshot_request){.reason = reason}, error);
+    mc_plan_context context = {
+        .archive = archive, .importers = request->options->importers, .reason = reason};
+    g_autoptr(mc_estate) estate = NULL;
+    const mc_snapshot *snapshot = mc_case_snapshot(&context, false, &estate, error);
     g_autoptr(GString) summary = g_string_new(NULL);
-    return snapshot && mc_snapshot_summary(summary, archive, snapshot, error)
-               ? g_strdup_printf("Snapshot %u: %s.", snapshot->number, summary->str)
-               : NULL;
+    if (!snapshot || !mc_snapshot_summary(summary, archive, snapshot, error))
+        return NULL;
+    return g_strdup_printf("Snapshot %u: %s.", snapshot->number, summary->str);
 }
 
 static char *restore_backup(mc_job_process *worker, const mc_request *request, mc_archive *archive,
                             GError **error)
 {
     const mc_tui_options *options = request->options;
-    g_autoptr(mc_estate) registered = mc_registry_estate(archive, options->importers, NULL, error);
-    g_autoptr(mc_list) list = registered ? mc_list_load(archive, error) : NULL;
-    g_autoptr(mc_list_matcher) matcher = list ? mc_list_matcher_new(list) : NULL;
-    mc_restore_request wanted = {
-        .backup = request->point,
-        .into = request->other,
-        .archive = archive,
-        .stage = {.importers = options->importers, .registered = registered},
-        .filter = {.matcher = matcher, .expired_by = MC_TIME_NONE}};
-    g_autoptr(mc_restore) restore = matcher ? mc_restore_prepare(&wanted, error) : NULL;
-    if (!restore)
+    mc_restore_request wanted = {.backup = request->point,
+                                 .into = request->other,
+                                 .archive = archive,
+                                 .stage = {.importers = options->importers},
+                                 .filter = {.expired_by = MC_TIME_NONE}};
+    g_autoptr(mc_prepared_restore) prepared = mc_case_prepare_restore(wanted, NULL, error);
+    if (!prepared)
         return NULL;
+    mc_restore *restore = prepared->restore;
     g_autoptr(GString) plan = g_string_new(NULL);
     mc_put_line(plan, "Restore %s into %s.", request->point, restore->target);
     mc_restore_lines(plan, restore, MOST_LISTED, options->reveal, request->cells);
@@ -174,28 +169,23 @@ static char *restore_backup(mc_job_process *worker, const mc_request *request, m
     if (!confirm(worker, request, plan->str, "", &reason, error))
         return NULL;
     restore->request.reason = reason;
-    return mc_restore_apply(restore, error) ? g_strdup_printf("Restored into %s, as operation %u.",
-                                                              request->other, restore->operation)
-                                            : NULL;
+    if (!mc_restore_apply(restore, error))
+        return NULL;
+    return g_strdup_printf("Restored into %s, as operation %u.", request->other,
+                           restore->operation);
 }
 
 static mc_plan *plan_quarantine(const mc_request *request, const mc_plan_context *context,
-                                GError **error)
+                                const char *const *names, GError **error)
 {
     mc_scope scope;
     if (request->scope && !mc_scope_parse(request->scope, &scope, error))
         return NULL;
-    bool confirmed = !*request->names;
-    g_autoptr(GPtrArray) records = confirmed ? mc_record_array_new() : NULL;
-    mc_quarantine_request wanted = {.names = confirmed ? NULL : (const char *const *)request->names,
-                                    .records = records,
+    mc_quarantine_request wanted = {.names = names,
                                     .filter = MC_FILTER_ALL,
-                                    .poison = confirmed,
                                     .scope = request->scope ? &scope : NULL,
                                     .excise = request->task == MC_DO_EXCISE};
-    return !confirmed || mc_select_confirmed(context, records, error)
-               ? mc_quarantine_plan(context, &wanted, error)
-               : NULL;
+    return mc_case_plan_quarantine(context, &(mc_selection){.confirmed = !names}, wanted, error);
 }
 
 /* What has been written since is skipped: the plan lists it, and the user can still say no. */
@@ -213,8 +203,10 @@ static mc_plan *plan_of(const mc_request *request, const mc_plan_context *contex
     case MC_DO_RELEASE:
         return mc_release_plan(context, names, true, error);
     case MC_DO_ROLLBACK:
-        return mc_rollback_plan(
-            context, &(mc_rollback_request){request->point, names, MC_FILTER_ALL}, error);
+        return mc_case_plan_rollback(
+            context,
+            &(mc_rollback_request){.to = request->point, .names = names, .filter = MC_FILTER_ALL},
+            false, error);
     case MC_DO_REINDEX:
         return mc_reindex_plan(context, &(mc_reindex_request){0}, error);
     case MC_DO_UNDO:
@@ -224,7 +216,7 @@ static mc_plan *plan_of(const mc_request *request, const mc_plan_context *contex
     case MC_DO_FINISH:
         return mc_finish_plan(context, true, error);
     default:
-        return plan_quarantine(request, context, error);
+        return plan_quarantine(request, context, names, error);
     }
 }
 
@@ -240,7 +232,7 @@ static bool check_result(mc_job_process *worker, const mc_plan *plan, GError **e
         mc_freeze_results_lines(page, results, false);
         mc_worker_page(worker, MC_VIEW_PLAN, page->str);
         return mc_fail(error, MC_ERROR_FAILED, "%s: %s%s", result->store->name, result->trouble,
-                       strstr(result->trouble, "--force") ? " (the key !)" : "");
+                       result->needs_force ? " (the key !)" : "");
     }
     return true;
 }
@@ -254,7 +246,10 @@ static char *repair(mc_job_process *worker, const mc_request *request, mc_archiv
         return NULL;
     g_autoptr(GString) page = g_string_new(NULL), records = g_string_new(NULL);
     /* A record may take a line and a half. */
-    mc_plan_style style = {request->cells * 3 / 2, MOST_LISTED, request->options->reveal, true};
+    mc_plan_style style = {.cells = request->cells * 3 / 2,
+                           .most = MOST_LISTED,
+                           .reveal = request->options->reveal,
+                           .reveal_doomed = true};
     if (plan->edits->len > MOST_UNSUMMED) {
         mc_plan_lines(g_string_append(records, "In full:\n"), plan, &style);
         style.most = 0;
@@ -270,10 +265,10 @@ static char *repair(mc_job_process *worker, const mc_request *request, mc_archiv
     if (!confirm(worker, &planned, page->str, records->str, &reason, error))
         return NULL;
     plan->context.reason = reason;
-    return mc_plan_apply(plan, error) && check_result(worker, plan, error)
-               ? g_strdup_printf("Done: %s, as operation %u. The Ledger (8) can undo it.",
-                                 plan->kind, plan->operation)
-               : NULL;
+    if (!mc_plan_apply(plan, error) || !check_result(worker, plan, error))
+        return NULL;
+    return g_strdup_printf("Done: %s, as operation %u. The Ledger (8) can undo it.", plan->kind,
+                           plan->operation);
 }
 
 char *mc_work_change(mc_job_process *worker, const void *data, GError **error)

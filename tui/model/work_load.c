@@ -1,4 +1,5 @@
 /* Fills the views, the quick ones first. */
+#include "case/check.h"
 #include "importers/places.h"
 #include "report/lines.h"
 #include "tui/model/texts.h"
@@ -54,7 +55,7 @@ static bool audit(mc_job_process *worker, mc_case *c, bool reveal, GError **erro
     return true;
 }
 
-static bool check(mc_job_process *worker, mc_case *c, bool reveal, GError **error)
+static bool check_backups(mc_job_process *worker, mc_case *c, bool reveal, GError **error)
 {
     if (!mc_case_check(c, error))
         return false;
@@ -83,8 +84,9 @@ char *mc_work_load(mc_job_process *worker, const void *data, GError **error)
     if (!mc_archive_exists(options->archive))
         return offer_stores(worker, options, error) ? g_strdup("") : NULL;
     g_autoptr(mc_archive) archive = mc_archive_open(options->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(mc_case) c =
-        archive ? mc_case_open(archive, options->importers, options->now, error) : NULL;
+    if (!archive)
+        return NULL;
+    g_autoptr(mc_case) c = mc_case_open(archive, options->importers, options->now, error);
     if (!c)
         return NULL;
     mc_send_overview(worker, c);
@@ -96,7 +98,7 @@ char *mc_work_load(mc_job_process *worker, const void *data, GError **error)
     mc_send_quarantine(worker, c, options->reveal);
 
     static bool (*const steps[])(mc_job_process *, mc_case *, bool, GError **) = {trace, audit,
-                                                                                  check};
+                                                                                  check_backups};
     size_t first = request->view == MC_VIEW_FINDINGS ? 1 : request->view == MC_VIEW_BACKUPS ? 2 : 0;
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         if (!steps[(first + i) % G_N_ELEMENTS(steps)](worker, c, options->reveal, error))
@@ -111,17 +113,16 @@ char *mc_work_check(mc_job_process *worker, const void *data, GError **error)
     const mc_request *request = data;
     const mc_tui_options *options = request->options;
     g_autoptr(mc_archive) archive = mc_archive_open(options->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(mc_case) c =
-        archive ? mc_case_open(archive, options->importers, options->now, error) : NULL;
+    if (!archive)
+        return NULL;
+    g_autoptr(mc_case) c = mc_case_open(archive, options->importers, options->now, error);
     if (!c || !mc_archive_matcher(archive, error))
         return NULL;
-    mc_check_options how = {
-        .importers = options->importers, .matcher = c->matcher, .registered = c->estate};
-    g_autoptr(mc_check) given =
-        *request->names ? mc_check_paths((const char *const *)request->names, &how, error) : NULL;
-    if (*request->names ? !given : !mc_case_check(c, error))
+    mc_check_options how = {.importers = options->importers, .matcher = c->matcher};
+    g_autoptr(mc_check) check =
+        mc_case_check_paths(archive, (const char *const *)request->names, how, error);
+    if (!check)
         return NULL;
-    const mc_check *result = given ? given : c->check;
-    mc_send_backups(worker, c, result, options->reveal);
-    return g_strdup_printf("Checked %s.", MC_COUNT_TEXT(result ? result->results->len : 0, "path"));
+    mc_send_backups(worker, c, check, options->reveal);
+    return g_strdup_printf("Checked %s.", MC_COUNT_TEXT(check->results->len, "path"));
 }

@@ -37,6 +37,7 @@ bool mc_entry_reason(mc_archive *archive, const mc_entry *entry, char **reason, 
 /* Sheets that several parts of the archive need by name. */
 #define MC_SHEET_LIST "list"
 #define MC_SHEET_REGISTRY "registry"
+#define MC_SHEET_SIGNS "signs"   /* paths that were taken for backups, or may be ones */
 #define MC_SHEET_ERASED "erased" /* a line for each digest that may stand as a tombstone */
 /* These hold saved records. */
 #define MC_SHEET_EDITS "edits"

@@ -84,7 +84,7 @@ static bool check_tombstone(void *data, const mc_line *line, GError **error)
 static bool decides(const char *sheet)
 {
     return strcmp(sheet, MC_SHEET_LIST) == 0 || strcmp(sheet, MC_SHEET_VERDICTS) == 0 ||
-           strcmp(sheet, MC_SHEET_REGISTRY) == 0;
+           strcmp(sheet, MC_SHEET_REGISTRY) == 0 || strcmp(sheet, MC_SHEET_SIGNS) == 0;
 }
 
 static bool find_digest(checking *job, mc_sealed_sheet *sheet, bool afresh, GError **error)

@@ -4,54 +4,10 @@
 #include "archive/registry.h"
 #include "archive/snapshot/snapshot_private.h"
 #include "os/file.h"
+#include "store/backup/counterpart.h"
+#include "store/backup/unpack.h"
 
-static const char BY_DAY[] = "the day in its name";
-
-static mc_time time_in_name(const char *path, bool *has_clock)
-{
-    g_autoptr(GRegex) date =
-        g_regex_new("(?<!\\d)(20\\d\\d)([-_.]?)([01]\\d)\\2([0-3]\\d)"
-                    "(?:[T_ -]?([0-2]\\d)[-:.h]?([0-5]\\d)(?:[-:.m]?([0-5]\\d))?)?(?!\\d)",
-                    G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *name = g_path_get_basename(path);
-    if (!g_regex_match(date, name, 0, &match))
-        return MC_TIME_NONE;
-    g_auto(GStrv) parts = g_match_info_fetch_all(match);
-    guint count = g_strv_length(parts);
-    *has_clock = count > 6;
-    g_autofree char *text = g_strdup_printf(
-        "%s-%s-%sT%s:%s:%sZ", parts[1], parts[3], parts[4], count > 6 ? parts[5] : "00",
-        count > 6 ? parts[6] : "00", count > 7 ? parts[7] : "00");
-    return mc_time_parse(mc_str_of(text));
-}
-
-mc_time mc_backup_time(const char *path, mc_time newest, const char **time_from)
-{
-    bool has_clock = false;
-    struct stat info;
-    mc_time named = time_in_name(path, &has_clock);
-    /* Some archivers write 1970 or 1980 for every member. */
-    bool dated = newest > mc_time_parse(MC_STR("1990-01-01"));
-    if (named != MC_TIME_NONE && (has_clock || !dated || newest / MC_DAY != named / MC_DAY)) {
-        /* Files that were last written before that day held the same all through it. */
-        *time_from = has_clock || (dated && newest < named) ? "its name" : BY_DAY;
-        return named;
-    }
-    *time_from = dated ? "its newest file" : "its own time";
-    return dated ? newest : stat(path, &info) == 0 ? info.st_mtime * MC_SECOND : g_get_real_time();
-}
-
-mc_time mc_stores_modified(const GPtrArray *stores)
-{
-    mc_time newest = MC_TIME_NONE;
-    for (guint i = 0; i < stores->len; i++) {
-        const GPtrArray *files = ((const mc_store *)stores->pdata[i])->files;
-        for (guint k = 0; k < files->len; k++)
-            newest = MAX(newest, ((const mc_file *)files->pdata[k])->info.st_mtime * MC_SECOND);
-    }
-    return newest;
-}
+enum { BY_REQUEST = 1 << 20 };
 
 typedef struct {
     mc_archive *archive;
@@ -59,147 +15,70 @@ typedef struct {
     const mc_backup_options *options;
     mc_estate *live;
     GPtrArray *results;
+    const mc_backup *backup; /* the one that is being recorded */
 } recording;
 
-/* A store of a backup, and the registered one that it is taken for. */
-typedef struct {
-    mc_store *store;
-    const mc_store *live;
-    int score;
-    size_t prefix; /* the length of what its path does not share */
-} pairing;
-
-enum { BY_STEM = 1, BY_COMPONENT = 2, BY_REQUEST = 1 << 20 };
-
-static bool is_separator(char c)
-{
-    return c == '/' || c == '!';
-}
-
-static bool ends_in(const char *path, mc_str ending)
-{
-    size_t len = strlen(path);
-    return ending.len <= len && memcmp(path + len - ending.len, ending.ptr, ending.len) == 0 &&
-           (ending.len == len || is_separator(path[len - ending.len - 1]));
-}
-
-/* By how many of their last components the paths agree; else by a name such as memory.db.bak, or
- * by being a product's folder under another name. */
-static pairing score_pair(mc_store *store, const mc_store *live)
-{
-    pairing pair = {store, live, 0, strlen(store->path)};
-    /* A store that is damaged beyond recognition is just when its backups are needed. */
-    if (strcmp(store->format, live->format) != 0 && strcmp(live->format, MC_FORMAT_UNKNOWN) != 0)
-        return pair;
-    const char *end = live->location + strlen(live->location);
-    for (const char *at = end; at-- > live->location;) {
-        if (*at != '/')
-            continue;
-        if (!ends_in(store->path, mc_str_between(at + 1, end)))
-            break;
-        pair.score += BY_COMPONENT;
-        pair.prefix = strlen(store->path) - (size_t)(end - at - 1);
-    }
-    g_autofree char *stem = g_path_get_basename(live->location);
-    g_autofree char *name = g_path_get_basename(store->location);
-    stem[*stem ? 1 + strcspn(stem + 1, ".") : 0] = '\0';
-    if (pair.score == 0 && (g_file_test(live->location, G_FILE_TEST_IS_DIR) ||
-                            (g_str_has_prefix(name, stem) && !g_ascii_isalpha(name[strlen(stem)]))))
-        pair.score = BY_STEM;
-    return pair;
-}
-
-static pairing closest_pair(mc_store *store, const mc_estate *registered)
-{
-    pairing best = {store, NULL, 0, strlen(store->path)};
-    for (guint i = 0; store->importer && registered && i < registered->stores->len; i++) {
-        pairing pair = score_pair(store, registered->stores->pdata[i]);
-        if (pair.score > best.score)
-            best = pair;
-        else if (pair.score == best.score)
-            best.live = NULL;
-    }
-    return best;
-}
-
-static pairing pair_up(const recording *job, mc_store *store)
+static mc_pairing pair_up(const recording *job, mc_store *store)
 {
     for (const char *const *match = job->options->matches; match && *match; match++) {
         const char *equals = strrchr(*match, '=');
-        if (store->importer && ends_in(store->path, mc_str_between(*match, equals)))
-            return (pairing){store, mc_stores_find(job->live->stores, equals + 1), BY_REQUEST,
-                             strlen(store->path) - (size_t)(equals - *match)};
+        if (store->importer && mc_path_ends_in(store->path, mc_str_between(*match, equals)))
+            return (mc_pairing){.store = store,
+                                .live = mc_stores_find(job->live->stores, equals + 1),
+                                .score = BY_REQUEST,
+                                .prefix = strlen(store->path) - (size_t)(equals - *match)};
     }
-    return closest_pair(store, job->live);
+    return mc_pairing_closest(store, job->live);
 }
 
 static void free_backup(gpointer data)
 {
-    mc_backup *backup = data;
+    mc_recorded_backup *backup = data;
     g_ptr_array_unref(backup->stores);
     g_ptr_array_unref(backup->others);
     g_free(backup->path);
     g_free(backup);
 }
 
-static mc_backup *new_backup(mc_str path)
+static mc_recorded_backup *new_backup(const recording *job, mc_str path)
 {
-    mc_backup *backup = g_new0(mc_backup, 1);
-    while (path.len > 1 && is_separator(path.ptr[path.len - 1]))
+    mc_recorded_backup *backup = g_new0(mc_recorded_backup, 1);
+    while (path.len > 1 && strchr("/!", path.ptr[path.len - 1]))
         path.len--;
     backup->path = path.len ? mc_str_dup(path) : g_strdup(".");
+    backup->backup = job->backup;
     backup->stores = mc_stores_new();
     backup->others = mc_stores_new();
     return backup;
 }
 
-/* Identities come from the store's name, so it is read as the store that it once was. */
-static void adopt(const pairing *pair)
+static mc_recorded_backup *backup_at(const recording *job, GPtrArray *backups, GHashTable *by_path,
+                                     mc_str path)
 {
-    mc_store *store = pair->store;
-    const mc_file *usual = mc_store_first_file(pair->live);
-    g_free(store->name);
-    store->name = g_strdup(pair->live->name);
-    store->role = pair->live->role;
-    mc_map_unref(store->map);
-    store->map = pair->live->map ? mc_map_ref(pair->live->map) : NULL;
-    if (usual && strcmp(usual->location, pair->live->location) == 0) {
-        mc_file *file = store->files->pdata[0];
-        g_free(file->name);
-        file->name = g_strdup(usual->name);
-    }
-}
-
-void mc_backup_adopt(mc_store *store, const mc_estate *registered, const mc_map *map)
-{
-    pairing pair = closest_pair(store, registered);
-    if (pair.live) {
-        adopt(&pair);
-    } else if (map) {
-        mc_map_unref(store->map);
-        store->map = mc_map_ref((mc_map *)map);
-    }
-}
-
-static mc_backup *backup_at(GPtrArray *backups, GHashTable *by_path, mc_str path)
-{
-    mc_backup *backup = g_hash_table_lookup(by_path, &path);
+    mc_recorded_backup *backup = g_hash_table_lookup(by_path, &path);
     if (!backup) {
-        g_hash_table_insert(by_path, mc_str_key(path), backup = new_backup(path));
+        g_hash_table_insert(by_path, mc_str_key(path), backup = new_backup(job, path));
         g_ptr_array_add(backups, backup);
     }
     return backup;
 }
 
-/* Sorts `stores` into backups. A bundle is one, unless it holds a store several times over; copies
- * that are not packed belong together if they lie below one folder as their stores do. */
-static GPtrArray *group(const recording *job, const GPtrArray *stores, const char *bundle)
+/* History has no need of the repository of a work tree, though a check cannot vouch for it. */
+static bool is_git_folder(const mc_store *store)
 {
-    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(pairing));
+    return !store->importer && mc_path_ends_in(store->path, MC_STR(".git"));
+}
+
+/* A backup gives one snapshot, unless it holds a store several times over. */
+static GPtrArray *group(const recording *job, const GPtrArray *stores)
+{
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(mc_pairing));
     g_autoptr(GHashTable) best = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) repeated = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < stores->len; i++) {
-        pairing pair = pair_up(job, stores->pdata[i]);
+        if (is_git_folder(stores->pdata[i]))
+            continue;
+        mc_pairing pair = pair_up(job, stores->pdata[i]);
         int score = GPOINTER_TO_INT(g_hash_table_lookup(best, pair.live));
         if (pair.live && pair.score > score) {
             g_hash_table_insert(best, (gpointer)pair.live, GINT_TO_POINTER(pair.score));
@@ -212,21 +91,20 @@ static GPtrArray *group(const recording *job, const GPtrArray *stores, const cha
 
     GPtrArray *backups = g_ptr_array_new_with_free_func(free_backup);
     g_autoptr(GHashTable) by_path = mc_str_table_new(NULL);
-    for (const pairing *pair = (pairing *)pairs->data; pair < (pairing *)pairs->data + pairs->len;
-         pair++) {
+    mc_str whole = mc_str_of(job->backup->path);
+    for (guint i = 0; i < pairs->len; i++) {
+        const mc_pairing *pair = &g_array_index(pairs, mc_pairing, i);
         bool taken =
-            pair->live &&
-            (!bundle || pair->score == GPOINTER_TO_INT(g_hash_table_lookup(best, pair->live)));
-        bool apart = !bundle || (taken && g_hash_table_size(repeated) > 0);
-        mc_backup *backup =
-            backup_at(backups, by_path,
-                      apart ? (mc_str){pair->store->path, pair->prefix} : mc_str_of(bundle));
+            pair->live && pair->score == GPOINTER_TO_INT(g_hash_table_lookup(best, pair->live));
+        bool apart = taken && g_hash_table_size(repeated) > 0 && pair->prefix > whole.len;
+        mc_recorded_backup *backup = backup_at(
+            job, backups, by_path, apart ? (mc_str){pair->store->path, pair->prefix} : whole);
         if (taken)
-            adopt(pair);
+            mc_pairing_adopt(pair);
         g_ptr_array_add(taken ? backup->stores : backup->others, mc_store_ref(pair->store));
     }
-    if (bundle && backups->len == 0)
-        backup_at(backups, by_path, mc_str_of(bundle));
+    if (backups->len == 0)
+        backup_at(job, backups, by_path, whole);
     return backups;
 }
 
@@ -256,9 +134,22 @@ static bool overrides(const mc_backup_options *options)
     return options->as_of != MC_TIME_NONE || (options->matches && *options->matches);
 }
 
-static bool record(recording *job, mc_backup *backup, struct mc_backup_file origin, bool whole,
-                   GError **error)
+static mc_time time_of(const mc_recorded_backup *recorded, mc_dated_by *by)
 {
+    const mc_backup *backup = recorded->backup;
+    size_t len = strlen(backup->path);
+    const char *inside = strlen(recorded->path) > len ? recorded->path + len : "";
+    g_autofree char *name = g_strconcat(backup->dated_name, *inside ? "/" : "", inside, NULL);
+    return mc_backup_time(recorded->path, name, mc_stores_modified(recorded->stores), by);
+}
+
+static bool record(recording *job, mc_recorded_backup *backup, struct mc_backup_file origin,
+                   bool whole, GError **error)
+{
+    static const char *const sources[] = {[MC_DATED_BY_NAME] = "its name",
+                                          [MC_DATED_BY_DAY] = "the day in its name",
+                                          [MC_DATED_BY_FILES] = "its newest file",
+                                          [MC_DATED_BY_ITSELF] = "its own time"};
     g_autofree char *location = g_canonicalize_filename(backup->path, NULL);
     mc_time newest = mc_stores_modified(backup->stores);
     if (backup->stores->len == 0)
@@ -266,7 +157,9 @@ static bool record(recording *job, mc_backup *backup, struct mc_backup_file orig
     origin.path = backup->path;
     origin.location = location;
     origin.modified = origin.sha256 ? origin.modified : newest;
-    origin.as_of = mc_backup_time(backup->path, newest, &origin.time_from);
+    mc_dated_by by;
+    origin.as_of = time_of(backup, &by);
+    origin.time_from = sources[by];
     if (job->options->as_of != MC_TIME_NONE) {
         origin.as_of = job->options->as_of;
         origin.time_from = "--as-of";
@@ -274,8 +167,8 @@ static bool record(recording *job, mc_backup *backup, struct mc_backup_file orig
         origin.as_of = g_get_real_time();
         origin.time_from = "the clock, since it claims to be from the future";
     }
-    origin.taken_by =
-        origin.time_from == BY_DAY ? MIN(origin.as_of + MC_DAY, g_get_real_time()) : origin.as_of;
+    bool by_day = origin.time_from == sources[MC_DATED_BY_DAY];
+    origin.taken_by = by_day ? MIN(origin.as_of + MC_DAY, g_get_real_time()) : origin.as_of;
 
     backup->snapshot = find_recorded(job->archive, &origin, whole);
     if ((backup->known = backup->snapshot && !overrides(job->options)))
@@ -290,10 +183,9 @@ static bool record(recording *job, mc_backup *backup, struct mc_backup_file orig
 
 static int compare_backups(gconstpointer a, gconstpointer b)
 {
-    const mc_backup *left = *(mc_backup *const *)a, *right = *(mc_backup *const *)b;
-    const char *from;
-    mc_time first = mc_backup_time(left->path, mc_stores_modified(left->stores), &from);
-    mc_time second = mc_backup_time(right->path, mc_stores_modified(right->stores), &from);
+    const mc_recorded_backup *left = *(mc_recorded_backup *const *)a,
+                             *right = *(mc_recorded_backup *const *)b;
+    mc_time first = time_of(left, NULL), second = time_of(right, NULL);
     return first != second ? (first < second ? -1 : 1) : strcmp(left->path, right->path);
 }
 
@@ -308,30 +200,62 @@ static bool record_all(recording *job, GPtrArray *backups, struct mc_backup_file
     return done;
 }
 
-static bool record_bundle(recording *job, const char *path, GError **error)
+static bool record_backup(recording *job, GError **error)
 {
+    const mc_backup *backup = job->backup;
     mc_digest digest;
-    struct stat info = {0};
-    bool readable = stat(path, &info) == 0 && mc_file_digest(path, &digest, NULL);
-    struct mc_backup_file origin = {.location = "",
-                                    .sha256 = readable ? &digest : NULL,
-                                    .size = info.st_size,
-                                    .modified = info.st_mtime * MC_SECOND};
-    const mc_snapshot *known =
-        overrides(job->options) ? NULL : find_recorded(job->archive, &origin, true);
+    struct stat info;
+    struct mc_backup_file origin = {.location = ""};
+    if (backup->form == MC_BACKUP_PACKED && stat(backup->path, &info) == 0 &&
+        mc_file_digest(backup->path, &digest, NULL)) {
+        origin.sha256 = &digest;
+        origin.size = info.st_size;
+        origin.modified = info.st_mtime * MC_SECOND;
+    }
+    const mc_snapshot *known = origin.sha256 && !overrides(job->options)
+                                   ? find_recorded(job->archive, &origin, true)
+                                   : NULL;
     if (known) {
-        mc_backup *backup = new_backup(mc_str_of(path));
-        backup->snapshot = known;
-        backup->known = true;
-        g_ptr_array_add(job->results, backup);
+        mc_recorded_backup *recorded = new_backup(job, mc_str_of(backup->path));
+        recorded->snapshot = known;
+        recorded->known = true;
+        g_ptr_array_add(job->results, recorded);
         return true;
     }
-    mc_estate_options options = {.importers = job->importers};
-    g_autoptr(mc_estate) inside = mc_estate_scan((const char *[]){path, NULL}, &options, error);
-    return inside && record_all(job, group(job, inside->stores, path), origin, error);
+    mc_stage_options options = {.importers = job->importers};
+    g_autoptr(mc_stage) stage = mc_stage_read(backup, &options, error);
+    return stage && record_all(job, group(job, stage->stores), origin, error);
 }
 
-static bool check_options(const recording *job, const GPtrArray *packed, GError **error)
+/* A backup's place in the order, from before it is unpacked. */
+typedef struct {
+    const mc_backup *backup;
+    mc_time time;
+} queued;
+
+static int compare_queued(gconstpointer a, gconstpointer b)
+{
+    const queued *left = a, *right = b;
+    return MC_ORDER(left->time, right->time) ?: strcmp(left->backup->path, right->backup->path);
+}
+
+static GArray *oldest_first(const GPtrArray *backups)
+{
+    GArray *queue = g_array_new(FALSE, FALSE, sizeof(queued));
+    for (guint i = 0; i < backups->len; i++) {
+        const mc_backup *backup = backups->pdata[i];
+        mc_time newest =
+            backup->form == MC_BACKUP_PACKED ? MC_TIME_NONE : mc_stores_modified(backup->found);
+        queued next = {.backup = backup,
+                       .time = mc_backup_time(backup->path, backup->dated_name, newest, NULL)};
+        if (backup->form != MC_BACKUP_NOTE)
+            g_array_append_val(queue, next);
+    }
+    g_array_sort(queue, compare_queued);
+    return queue;
+}
+
+static bool check_options(const recording *job, const GPtrArray *backups, GError **error)
 {
     for (const char *const *match = job->options->matches; match && *match; match++) {
         const char *equals = strrchr(*match, '=');
@@ -340,9 +264,11 @@ static bool check_options(const recording *job, const GPtrArray *packed, GError 
                            "--match %s: give MEMBER=STORE, with a store from 'memcase status'",
                            *match);
     }
-    return job->options->as_of == MC_TIME_NONE || packed->len <= 1 ||
-           mc_fail(error, MC_ERROR_USAGE, "--as-of dates one backup, and there are %u",
-                   packed->len);
+    guint packed = 0;
+    for (guint i = 0; i < backups->len; i++)
+        packed += ((const mc_backup *)backups->pdata[i])->form == MC_BACKUP_PACKED;
+    return job->options->as_of == MC_TIME_NONE || packed <= 1 ||
+           mc_fail(error, MC_ERROR_USAGE, "--as-of dates one backup, and there are %u", packed);
 }
 
 GPtrArray *mc_backups_record(mc_archive *archive, mc_importers importers, const GPtrArray *backups,
@@ -352,24 +278,20 @@ GPtrArray *mc_backups_record(mc_archive *archive, mc_importers importers, const 
     if (backups->len == 0)
         return g_steal_pointer(&results);
     g_autoptr(mc_estate) live = mc_registry_estate(archive, importers, NULL, error);
-    g_autoptr(GPtrArray) packed = g_ptr_array_new_with_free_func(free_backup);
-    g_autoptr(GPtrArray) loose = g_ptr_array_new();
-    recording job = {archive, importers, options, live, results};
-    for (guint i = 0; i < backups->len; i++) {
-        mc_store *store = backups->pdata[i];
-        if (strcmp(store->format, MC_FORMAT_BUNDLE) == 0)
-            g_ptr_array_add(packed, new_backup(mc_str_of(store->path)));
-        else
-            g_ptr_array_add(loose, store);
-    }
-    if (!live || !check_options(&job, packed, error))
+    if (!live)
         return NULL;
-
-    g_ptr_array_sort(packed, compare_backups);
-    for (guint i = 0; i < packed->len; i++)
-        if (!record_bundle(&job, ((const mc_backup *)packed->pdata[i])->path, error))
+    recording job = {.archive = archive,
+                     .importers = importers,
+                     .options = options,
+                     .live = live,
+                     .results = results};
+    if (!check_options(&job, backups, error))
+        return NULL;
+    g_autoptr(GArray) queue = oldest_first(backups);
+    for (guint i = 0; i < queue->len; i++) {
+        job.backup = g_array_index(queue, queued, i).backup;
+        if (!record_backup(&job, error))
             return NULL;
-    if (!record_all(&job, group(&job, loose, NULL), (struct mc_backup_file){0}, error))
-        return NULL;
+    }
     return g_steal_pointer(&results);
 }

@@ -1,8 +1,7 @@
 #include "recover/backup/check.h"
-#include "archive/snapshot/backup.h"
-#include "base/progress.h"
 #include "os/file.h"
-#include "recover/backup/unpack.h"
+#include "store/backup/counterpart.h"
+#include "store/backup/unpack.h"
 #include "store/feed.h"
 
 enum { MOST_HASHES = 1 << 22 };
@@ -87,6 +86,8 @@ static void free_result(gpointer data)
     mc_scan_result_free(result->found);
     g_ptr_array_unref(result->skipped);
     g_ptr_array_unref(result->files);
+    g_ptr_array_unref(result->stores);
+    g_ptr_array_unref(result->parts);
     g_free(result->path);
     g_free(result);
 }
@@ -94,77 +95,166 @@ static void free_result(gpointer data)
 static void add_digest(mc_check_result *result, const char *path, const char *location)
 {
     mc_checked_file file;
-    if (!mc_file_digest(location, &file.sha256, NULL))
+    if (!location || !mc_file_digest(location, &file.sha256, NULL))
         return;
     file.path = g_strdup(path);
     file.location = strcmp(path, "-") == 0 ? NULL : g_canonicalize_filename(location, NULL);
     g_ptr_array_add(result->files, g_memdup2(&file, sizeof file));
 }
 
-static mc_check_result *scan_backup(checking *job, const char *path, const GPtrArray *stores,
-                                    bool is_backup, GError **error)
+static mc_check_result *add_result(GPtrArray *results, const char *path)
 {
-    const char *from;
-    mc_check_result *result = g_new0(mc_check_result, 1);
-    *result = (mc_check_result){g_strdup(path),
-                                is_backup,
-                                is_backup ? mc_backup_time(path, mc_stores_modified(stores), &from)
-                                          : MC_TIME_NONE,
-                                NULL,
-                                g_ptr_array_new_with_free_func(g_free),
-                                g_ptr_array_new_with_free_func(free_file)};
-    g_ptr_array_add(job->check->results, result);
-
-    g_autoptr(census) all = g_rc_box_new(census);
-    *all = (census){result, g_array_new(FALSE, FALSE, sizeof(uint64_t)), 0,
-                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    mc_scan_request options = {.matcher = job->options->matcher,
-                               .strict = job->options->strict,
-                               .good = is_backup ? count_record : NULL,
-                               .good_data = all};
-    if (!(result->found = mc_scan_stores(stores, &options, error)))
-        return NULL;
-    for (guint i = 0; i < stores->len; i++)
-        g_hash_table_add(all->stores, g_strdup(((const mc_store *)stores->pdata[i])->name));
-    if (is_backup && result->found->unread->len == 0)
-        keep_if_newer(&job->newest, all);
-    if (is_backup && result->found->verdict == MC_CHECK_CLEAN)
-        keep_if_newer(&job->clean, all);
+    mc_check_result *result = g_new(mc_check_result, 1);
+    *result = (mc_check_result){.path = g_strdup(path),
+                                .as_of = MC_TIME_NONE,
+                                .skipped = g_ptr_array_new_with_free_func(g_free),
+                                .files = g_ptr_array_new_with_free_func(free_file),
+                                .stores = mc_stores_new(),
+                                .parts = g_ptr_array_new_with_free_func(free_result)};
+    g_ptr_array_add(results, result);
     return result;
 }
 
-static bool check_store(checking *job, mc_store *store, bool is_backup, GError **error)
+/* Scans the stores of `result`. `stage` and `all` are NULL unless they are in a backup. */
+static bool scan_result(const checking *job, mc_check_result *result, const mc_stage *stage,
+                        census *all, GError **error)
 {
-    g_autoptr(GPtrArray) stores = g_ptr_array_new();
-    g_ptr_array_add(stores, store);
-    mc_check_result *result = scan_backup(job, store->path, stores, is_backup, error);
-    for (guint i = 0; result && job->options->with_digests && i < store->files->len; i++) {
-        const mc_file *file = store->files->pdata[i];
-        add_digest(result, file->path, file->location);
+    mc_scan_request request = {.matcher = job->options->matcher,
+                               .strict = job->options->strict,
+                               .good = all ? count_record : NULL,
+                               .good_data = all};
+    result->found = mc_scan_stores(result->stores, &request, error);
+    if (!result->found)
+        return false;
+    if (!job->options->with_digests)
+        return true;
+    const char *packed = stage ? mc_stage_file(stage, result->path) : NULL;
+    add_digest(result, result->path, packed);
+    for (guint i = 0; !packed && i < result->stores->len; i++) {
+        const GPtrArray *files = ((const mc_store *)result->stores->pdata[i])->files;
+        for (guint k = 0; k < files->len; k++) {
+            const mc_file *file = files->pdata[k];
+            add_digest(result, file->path, file->location);
+        }
     }
-    return result != NULL;
+    return true;
+}
+
+static bool check_store(const checking *job, mc_store *store, GError **error)
+{
+    const mc_estate *registered = job->options->registered;
+    if (!registered || mc_stores_find(registered->stores, store->name) != store)
+        mc_store_adopt(store, registered, job->options->map);
+    mc_check_result *result = add_result(job->check->results, store->path);
+    g_ptr_array_add(result->stores, mc_store_ref(store));
+    return scan_result(job, result, NULL, NULL, error);
+}
+
+static void add_parts(mc_check_result *whole)
+{
+    g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < whole->stores->len; i++) {
+        mc_store *store = whole->stores->pdata[i];
+        const char *path = store->bundle ?: store->path;
+        mc_check_result *part = g_hash_table_lookup(by_path, path);
+        if (!part) {
+            part = add_result(whole->parts, path);
+            part->is_backup = true;
+            part->as_of = whole->as_of;
+            g_hash_table_insert(by_path, part->path, part);
+        }
+        g_ptr_array_add(part->stores, mc_store_ref(store));
+    }
+}
+
+/* The sightings are lent from the parts. */
+static mc_scan_result *sum_of(const GPtrArray *parts)
+{
+    mc_scan_result *sum = g_new(mc_scan_result, 1);
+    *sum = (mc_scan_result){
+        .hits = g_ptr_array_new(), .review = g_ptr_array_new(), .unread = g_ptr_array_new()};
+    for (guint i = 0; i < parts->len; i++) {
+        const mc_scan_result *found = ((const mc_check_result *)parts->pdata[i])->found;
+        sum->verdict = MAX(sum->verdict, found->verdict);
+        sum->live += found->live;
+        sum->residue += found->residue;
+        sum->for_review += found->for_review;
+        sum->records += found->records;
+        g_ptr_array_extend(sum->hits, found->hits, NULL, NULL);
+        g_ptr_array_extend(sum->review, found->review, NULL, NULL);
+        g_ptr_array_extend(sum->unread, found->unread, NULL, NULL);
+    }
+    return sum;
+}
+
+static bool scan_folder(const checking *job, mc_check_result *whole, const mc_stage *stage,
+                        census *all, GError **error)
+{
+    add_parts(whole);
+    for (guint i = 0; i < whole->parts->len; i++)
+        if (!scan_result(job, whole->parts->pdata[i], stage, all, error))
+            return false;
+    whole->found = sum_of(whole->parts);
+    return true;
+}
+
+static census *new_census(const mc_check_result *result)
+{
+    census *all = g_rc_box_new(census);
+    *all = (census){.result = result,
+                    .hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                    .stores = g_hash_table_new(g_str_hash, g_str_equal)};
+    for (guint i = 0; i < result->stores->len; i++)
+        g_hash_table_add(all->stores, ((mc_store *)result->stores->pdata[i])->name);
+    return all;
 }
 
 /* One at a time, so that only one is ever unpacked. */
-static bool check_bundle(checking *job, const char *path, GError **error)
+static bool check_backup(checking *job, const mc_backup *backup, GError **error)
 {
     const mc_check_options *given = job->options;
-    mc_stage_options options = {given->importers, given->map, given->registered, NULL, true};
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(mc_stage) stage = mc_stage_open(path, &options, &failure);
-    if (!mc_progress_add(0, error))
+    mc_stage_options options = {
+        .importers = given->importers, .map = given->map, .registered = given->registered};
+    g_autoptr(mc_stage) stage = mc_stage_read(backup, &options, error);
+    if (!stage)
         return false;
-    if (!stage) {
-        g_autoptr(mc_store) store = mc_store_new(path, path, MC_FORMAT_BUNDLE);
-        mc_store_problem(store, MC_STATUS_UNREADABLE, "%s", failure->message);
-        return check_store(job, store, true, error);
+    mc_check_result *result = add_result(job->check->results, backup->path);
+    result->is_backup = true;
+    result->is_partial = backup->partial;
+    result->as_of =
+        mc_backup_time(backup->path, backup->dated_name, mc_stores_modified(stage->stores), NULL);
+    for (guint i = 0; i < stage->stores->len; i++)
+        g_ptr_array_add(result->stores, mc_store_ref(stage->stores->pdata[i]));
+    bool is_folder = backup->form == MC_BACKUP_FOLDER;
+    for (guint i = 0; i < stage->skipped->len; i++)
+        g_ptr_array_add(is_folder ? job->check->skipped : result->skipped,
+                        g_strdup(stage->skipped->pdata[i]));
+
+    g_autoptr(census) all = new_census(result);
+    if (!(is_folder ? scan_folder : scan_result)(job, result, stage, all, error))
+        return false;
+    if (!backup->partial && result->found->unread->len == 0)
+        keep_if_newer(&job->newest, all);
+    if (!backup->partial && result->found->verdict == MC_CHECK_CLEAN)
+        keep_if_newer(&job->clean, all);
+    return true;
+}
+
+static bool check_all(checking *job, const GPtrArray *backups, const GPtrArray *stores,
+                      GError **error)
+{
+    for (guint i = 0; i < backups->len; i++) {
+        const mc_backup *backup = backups->pdata[i];
+        bool done = backup->form == MC_BACKUP_NOTE
+                        ? check_store(job, backup->found->pdata[0], error)
+                        : check_backup(job, backup, error);
+        if (!done)
+            return false;
     }
-    mc_check_result *result = scan_backup(job, path, stage->stores, true, error);
-    if (result && given->with_digests)
-        add_digest(result, path, stage->source);
-    for (guint i = 0; result && i < stage->skipped->len; i++)
-        g_ptr_array_add(result->skipped, g_strdup(stage->skipped->pdata[i]));
-    return result != NULL;
+    for (guint i = 0; stores && i < stores->len; i++)
+        if (!check_store(job, stores->pdata[i], error))
+            return false;
+    return true;
 }
 
 typedef struct {
@@ -193,7 +283,7 @@ static bool measure_loss(checking *job, GError **error)
 {
     const mc_estate *registered = job->options->registered;
     g_autoptr(mc_tally) held = mc_tally_new();
-    loss count = {job->options->matcher, held, job->clean->level, 0};
+    loss count = {.matcher = job->options->matcher, .held = held, .level = job->clean->level};
     g_autoptr(GPtrArray) replaced = g_ptr_array_new();
     for (guint i = 0; registered && i < registered->stores->len; i++) {
         mc_store *store = registered->stores->pdata[i];
@@ -232,50 +322,64 @@ static int compare_results(gconstpointer a, gconstpointer b)
                                        : strcmp(left->path, right->path);
 }
 
-mc_check *mc_check_stores(const GPtrArray *stores, const mc_check_options *options, GError **error)
+mc_check *mc_check_found(const GPtrArray *backups, const GPtrArray *stores,
+                         const mc_check_options *options, GError **error)
 {
-    g_autoptr(mc_check) check = g_new0(mc_check, 1);
-    check->results = g_ptr_array_new_with_free_func(free_result);
-    check->skipped = g_ptr_array_new_with_free_func(g_free);
-    check->lost = -1;
-    checking job = {options, check, NULL, NULL};
-    bool done = true;
-    for (guint i = 0; done && i < stores->len; i++) {
-        mc_store *store = stores->pdata[i];
-        bool is_backup = store->role == MC_ROLE_BACKUP;
-        if (strcmp(store->format, MC_FORMAT_BUNDLE) == 0) {
-            done = check_bundle(&job, store->path, error);
-            continue;
-        }
-        if (!options->registered ||
-            mc_stores_find(options->registered->stores, store->name) != store)
-            mc_backup_adopt(store, options->registered, options->map);
-        done = check_store(&job, store, is_backup, error);
-    }
+    g_autoptr(mc_check) check = g_new(mc_check, 1);
+    *check = (mc_check){.results = g_ptr_array_new_with_free_func(free_result),
+                        .skipped = g_ptr_array_new_with_free_func(g_free),
+                        .lost = -1};
+    checking job = {.options = options, .check = check};
+    bool done =
+        check_all(&job, backups, stores, error) && (!job.clean || measure_loss(&job, error));
     check->newest_clean = job.clean ? job.clean->result : NULL;
-    done = done && (!job.clean || measure_loss(&job, error));
     release_census(job.clean);
     release_census(job.newest);
     g_ptr_array_sort(check->results, compare_results);
     return done ? g_steal_pointer(&check) : NULL;
 }
 
-mc_check *mc_check_paths(const char *const *paths, const mc_check_options *options, GError **error)
+static mc_estate *find(const char *const *paths, const mc_check_options *options, GError **error)
 {
     g_autoptr(GPtrArray) named = g_ptr_array_new();
     for (const char *const *path = paths; *path; path++)
         if (strcmp(*path, "-") != 0)
             g_ptr_array_add(named, (gpointer)*path);
     g_ptr_array_add(named, NULL);
-    mc_estate_options scan = {
-        .importers = options->importers, .keep_packed = true, .exhaustive = true};
-    g_autoptr(mc_estate) estate = mc_estate_scan((const char *const *)named->pdata, &scan, error);
-    if (estate && g_strv_contains(paths, "-"))
-        g_ptr_array_add(estate->stores, mc_store_new("-", "-", MC_FORMAT_BUNDLE));
-    mc_check *check = estate ? mc_check_stores(estate->stores, options, error) : NULL;
-    while (check && estate->skipped->len > 0)
-        g_ptr_array_add(check->skipped, g_ptr_array_steal_index(estate->skipped, 0));
+    mc_backup_context context = options->context ? *options->context : (mc_backup_context){0};
+    context.live = options->registered ? options->registered->stores : NULL;
+    context.presume = true;
+    mc_estate_options scan = {.importers = options->importers,
+                              .context = &context,
+                              .set_backups_aside = true,
+                              .exhaustive = true};
+    return mc_estate_scan((const char *const *)named->pdata, &scan, error);
+}
+
+mc_check *mc_check_paths(const char *const *paths, const mc_check_options *options, GError **error)
+{
+    g_autoptr(mc_estate) estate = find(paths, options, error);
+    if (!estate)
+        return NULL;
+    if (g_strv_contains(paths, "-"))
+        g_ptr_array_add(estate->backups, mc_backup_new("-", MC_BACKUP_PACKED, NULL));
+    mc_check *check = mc_check_found(estate->backups, estate->stores, options, error);
+    for (guint i = 0; check && i < estate->skipped->len; i++)
+        g_ptr_array_add(check->skipped, g_strdup(estate->skipped->pdata[i]));
     return check;
+}
+
+GPtrArray *mc_check_parts(const mc_check *check)
+{
+    GPtrArray *parts = g_ptr_array_new();
+    for (guint i = 0; i < check->results->len; i++) {
+        mc_check_result *result = check->results->pdata[i];
+        if (result->parts->len > 0)
+            g_ptr_array_extend(parts, result->parts, NULL, NULL);
+        else
+            g_ptr_array_add(parts, result);
+    }
+    return parts;
 }
 
 void mc_check_free(mc_check *check)

@@ -1,7 +1,7 @@
 /* Takes what is invalidated out of a staged backup, and proves that it is gone. */
 #pragma once
 #include "recover/backup/scan.h"
-#include "recover/backup/unpack.h"
+#include "store/backup/unpack.h"
 
 typedef struct {
     const mc_list_matcher *matcher;

@@ -1,14 +1,7 @@
-/* Folders of a backup's members: copied in, packed up again, or made ready for use. Until then,
+/* Folders of a backup's members: packed up again, or made ready for use. Until then,
  * their files are private and their links exist only in the list of members. */
 #pragma once
-#include "format/bundle.h"
-
-/* Copies what `fd` yields into a new private file. */
-bool mc_folder_copy_content(int fd, const char *path, GError **error);
-
-/* Copies the members of a folder, or one file with its SQLite side files, into the empty `folder`,
- * as mc_bundle_unpack() would. Adds their size to `*bytes`. */
-mc_bundle *mc_folder_copy(const char *source, const char *folder, uint64_t *bytes, GError **error);
+#include "format/folder.h"
 
 /* Writes what `folder` holds now to `fd`, with the modes, owners and links of `bundle`. The format
  * goes by the ending of `name` where that is not NULL and is known, and otherwise by `bundle`. */

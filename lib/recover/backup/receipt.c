@@ -43,8 +43,9 @@ bool mc_receipt_write(const char *path, const mc_check *check, const mc_list *li
     mc_json_put_bool(out, "strict", strict);
     mc_json_put_texts(out, "skipped", check->skipped);
     g_string_append(out, "}\n");
-    for (guint i = 0; i < check->results->len; i++)
-        put_result(out, check->results->pdata[i]);
+    g_autoptr(GPtrArray) parts = mc_check_parts(check);
+    for (guint i = 0; i < parts->len; i++)
+        put_result(out, parts->pdata[i]);
     mc_signed_seal(out, &receipt_kind, key);
     return mc_file_replace(path, mc_str_of_string(out), error);
 }

@@ -132,9 +132,15 @@ mc_restore *mc_restore_prepare(const mc_restore_request *request, GError **error
     restore->start = g_get_real_time();
     restore->target = real_path(request->into ?: request->output);
     restore->parent = g_path_get_dirname(restore->target);
-    if (!make_room(restore, error) ||
-        !(restore->stage = mc_stage_open(request->backup, &restore->request.stage, error)) ||
-        !(restore->filtered = mc_backup_filter(restore->stage, &restore->request.filter, error)))
+    restore->request.stage.to_restore = true;
+    if (!make_room(restore, error))
+        return NULL;
+    mc_input input = mc_input_at(request->backup);
+    restore->stage = mc_stage_open(&input, &restore->request.stage, error);
+    if (!restore->stage)
+        return NULL;
+    restore->filtered = mc_backup_filter(restore->stage, &restore->request.filter, error);
+    if (!restore->filtered)
         return NULL;
     restore->holders = find_holders(restore);
     return g_steal_pointer(&restore);

@@ -5,7 +5,7 @@
 #include "recover/plan/plan.h"
 
 typedef struct {
-    const char *backup;        /* as for mc_stage_open() */
+    const char *backup;        /* as for mc_input_at() */
     const char *into, *output; /* a folder, or else a new backup file */
     bool replace;              /* renames aside what is there */
     bool dry_run;

@@ -106,6 +106,10 @@ static const char *method_of(const mc_guards *guards, const char *for_files)
 /* Says in `result` what a freeze would do. */
 static mc_guards *foresee(mc_freeze_result *result, bool force, GError **error)
 {
+    if (result->store->undecided) {
+        mc_fail(error, MC_ERROR_UNSUPPORTED, "%s", result->store->undecided);
+        return NULL;
+    }
     const mc_server_freezer *freezer = freezer_of(result->store);
     g_autoptr(mc_guards) guards = freezer ? mc_guards_new() : mc_guards_of(result->store, error);
     if (!guards)
@@ -123,6 +127,7 @@ static mc_guards *foresee(mc_freeze_result *result, bool force, GError **error)
             result->caveats,
             g_strdup("a client can still make new tables, drop the triggers or replace the file"));
     bool dangerous = guards->danger && geteuid() == 0 && !force && !result->frozen;
+    result->needs_force = dangerous;
     if (dangerous)
         mc_fail(error, MC_ERROR_FAILED, "%s; stop the writer or add --force", guards->danger);
     else

@@ -10,6 +10,7 @@ typedef struct {
     bool thawed;        /* it was frozen until now */
     const char *method; /* "triggers", "immutable", "modes", two of them joined by "+", or NULL */
     char *trouble;      /* why it is not as was asked, or NULL */
+    bool needs_force;   /* that trouble ends with mc_freeze_request.force */
     GPtrArray *caveats; /* text: what the freeze cannot stop */
     GArray *holders;    /* of mc_process */
     int64_t blocked;    /* writes that were refused; -1 where the store cannot count them */

@@ -194,6 +194,8 @@ bool mc_store_editable(const mc_store *store, GError **error)
         why = "a log is evidence, and is never edited";
     else if (store->role == MC_ROLE_BACKUP)
         why = "a backup is never changed; 'memcase restore' filters it";
+    else if (store->undecided)
+        why = store->undecided;
     else if (store->read_only)
         why = store->read_only;
     else if (store->status == MC_STATUS_UNREADABLE || !store->importer)

@@ -11,7 +11,7 @@ typedef struct {
     mc_time now;
     mc_overview overview;
     mc_estate *estate;
-    GPtrArray *backups;             /* of mc_store: those below registered paths */
+    size_t backups;                 /* how many there are below registered paths */
     GPtrArray *frozen;              /* of mc_store */
     GPtrArray *quarantined;         /* of mc_record */
     GPtrArray *held;                /* of mc_record: stopped by the gate, and without a verdict */

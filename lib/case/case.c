@@ -1,4 +1,4 @@
-#include "report/case.h"
+#include "case/case.h"
 #include "archive/list/gate_queue.h"
 #include "archive/registry.h"
 #include "recover/freeze/freeze.h"
@@ -12,22 +12,28 @@ static bool load_records(mc_case *c, GError **error)
         c->held = mc_record_array_new();
         return true;
     }
-    return (c->quarantined = mc_quarantined(c->archive, error)) &&
-           (c->held = mc_gate_queue_waiting(c->archive, error));
+    c->quarantined = mc_quarantined(c->archive, error);
+    if (!c->quarantined)
+        return false;
+    c->held = mc_gate_queue_waiting(c->archive, error);
+    return c->held != NULL;
 }
 
 mc_case *mc_case_open(mc_archive *archive, mc_importers importers, mc_time now, GError **error)
 {
     g_autoptr(mc_case) c = g_new(mc_case, 1);
-    *c = (mc_case){.archive = archive,
-                   .importers = importers,
-                   .now = now,
-                   .backups = mc_stores_new(),
-                   .frozen = g_ptr_array_new()};
-    if (!mc_overview_load(archive, &c->overview, error) ||
-        !(c->estate = mc_registry_scan(archive, importers, NULL, c->backups, error)) ||
-        !(c->matcher = mc_archive_concealer(archive, error)) || !load_records(c, error))
+    *c = (mc_case){
+        .archive = archive, .importers = importers, .now = now, .frozen = g_ptr_array_new()};
+    if (!mc_overview_load(archive, &c->overview, error))
         return NULL;
+    c->estate = mc_registry_estate(archive, importers, NULL, error);
+    if (!c->estate)
+        return NULL;
+    c->matcher = mc_archive_concealer(archive, error);
+    if (!c->matcher || !load_records(c, error))
+        return NULL;
+    for (guint i = 0; i < c->estate->backups->len; i++)
+        c->backups += ((const mc_backup *)c->estate->backups->pdata[i])->form != MC_BACKUP_NOTE;
     for (guint i = 0; i < c->estate->stores->len; i++) {
         if (mc_store_frozen(c->estate->stores->pdata[i]))
             g_ptr_array_add(c->frozen, c->estate->stores->pdata[i]);
@@ -44,7 +50,6 @@ void mc_case_free(mc_case *c)
     g_clear_pointer(&c->stores, g_hash_table_unref);
     g_clear_pointer(&c->quarantined, g_ptr_array_unref);
     g_clear_pointer(&c->held, g_ptr_array_unref);
-    g_ptr_array_unref(c->backups);
     g_ptr_array_unref(c->frozen);
     mc_estate_free(c->estate);
     g_free(c);
@@ -66,7 +71,9 @@ bool mc_case_trace(mc_case *c, GError **error)
     mc_trace_options options = {.archive = c->archive,
                                 .texts = marked ? NULL : (const char *const *)texts->pdata,
                                 .now = c->now};
-    return (c->traced = (c->trace = mc_trace_run(feed, &options, error)));
+    c->trace = mc_trace_run(feed, &options, error);
+    c->traced = c->trace != NULL;
+    return c->traced;
 }
 
 bool mc_case_audit(mc_case *c, GError **error)
@@ -75,20 +82,24 @@ bool mc_case_audit(mc_case *c, GError **error)
         return true;
     g_autoptr(mc_feed) feed = mc_feed_of_stores(c->estate->stores);
     mc_audit_options options = {.now = c->now, .archive = c->archive, .registered = true};
-    return (c->audit = mc_audit_run(feed, &options, error));
+    c->audit = mc_audit_run(feed, &options, error);
+    return c->audit != NULL;
 }
 
 bool mc_case_check(mc_case *c, GError **error)
 {
     if (c->overview.distrust)
         return true;
-    g_autoptr(GPtrArray) all = g_ptr_array_new();
-    g_ptr_array_extend(all, c->backups, NULL, NULL);
-    for (guint i = 0; !mc_list_matcher_is_empty(c->matcher) && i < c->estate->stores->len; i++)
-        g_ptr_array_add(all, c->estate->stores->pdata[i]);
-    mc_check_options options = {
-        .importers = c->importers, .matcher = c->matcher, .registered = c->estate};
-    return (c->checked = !all->len || (c->check = mc_check_stores(all, &options, error)));
+    const GPtrArray *stores = mc_list_matcher_is_empty(c->matcher) ? NULL : c->estate->stores;
+    if (c->backups > 0 || (stores && stores->len > 0)) {
+        mc_check_options options = {
+            .importers = c->importers, .matcher = c->matcher, .registered = c->estate};
+        c->check = mc_check_found(c->estate->backups, stores, &options, error);
+        if (!c->check)
+            return false;
+    }
+    c->checked = true;
+    return true;
 }
 
 static bool note_party(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)

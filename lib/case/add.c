@@ -1,0 +1,51 @@
+#include "case/add.h"
+#include "archive/registry.h"
+#include "case/records.h"
+#include "store/url.h"
+
+bool mc_add_request_check(const mc_add_request *request, GError **error)
+{
+    struct stat info;
+    for (const char *const *path = request->paths; *path; path++)
+        if (!mc_is_url(*path) && stat(*path, &info) < 0)
+            return mc_fail_errno(error, "cannot register %s", *path);
+    mc_role role;
+    return !request->role || mc_role_parse(request->role, &role, error);
+}
+
+static mc_estate *register_paths(const mc_plan_context *context, const mc_add_request *request,
+                                 GError **error)
+{
+    mc_role role = MC_ROLE_BACKUP;
+    if (request->role && !mc_role_parse(request->role, &role, error))
+        return NULL;
+    if (!*request->paths)
+        return mc_estate_new();
+    bool has_role = request->role || request->as_of || request->matches;
+    mc_registry_request wanted = {.paths = request->paths,
+                                  .role = has_role ? &role : NULL,
+                                  .map = request->map,
+                                  .reason = context->reason};
+    return mc_registry_add(context->archive, context->importers, &wanted, error);
+}
+
+mc_added *mc_case_add(const mc_plan_context *context, const mc_add_request *request, GError **error)
+{
+    g_autoptr(mc_added) added = g_new0(mc_added, 1);
+    added->estate = register_paths(context, request, error);
+    if (!added->estate || !mc_case_count_records(added->estate, error))
+        return NULL;
+    mc_backup_options options = {.as_of = request->as_of ? *request->as_of : MC_TIME_NONE,
+                                 .matches = request->matches,
+                                 .reason = context->reason};
+    added->backups = mc_backups_record(context->archive, context->importers, added->estate->backups,
+                                       &options, error);
+    return added->backups ? g_steal_pointer(&added) : NULL;
+}
+
+void mc_added_free(mc_added *added)
+{
+    g_clear_pointer(&added->backups, g_ptr_array_unref);
+    mc_estate_free(added->estate);
+    g_free(added);
+}

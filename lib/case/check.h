@@ -1,0 +1,9 @@
+/* A check that the user asks for. */
+#pragma once
+#include "archive/archive.h"
+#include "recover/backup/check.h"
+
+/* Checks `paths` or, if there are none, all that is registered. `archive` may be NULL. The
+ * `registered` and `context` of `options` are filled in here. */
+mc_check *mc_case_check_paths(mc_archive *archive, const char *const *paths,
+                              mc_check_options options, GError **error);

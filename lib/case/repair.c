@@ -1,0 +1,41 @@
+#include "case/repair.h"
+#include "case/add.h"
+#include "recover/selection.h"
+
+mc_plan *mc_case_plan_quarantine(const mc_plan_context *context, const mc_selection *selection,
+                                 mc_quarantine_request request, GError **error)
+{
+    g_autoptr(GPtrArray) records = mc_record_array_new();
+    if (selection->confirmed && !mc_select_confirmed(context, records, error))
+        return NULL;
+    if (selection->findings &&
+        !mc_select_findings(context, selection->findings, selection->now, records, error))
+        return NULL;
+    request.records = selection->confirmed || selection->findings ? records : NULL;
+    request.poison = selection->confirmed && !selection->findings && !request.names;
+    return mc_quarantine_plan(context, &request, error);
+}
+
+static bool record_backup(const mc_plan_context *context, const char *path, bool dry_run,
+                          GError **error)
+{
+    if (mc_snapshot_find(context->archive, path, NULL) || !g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
+    if (dry_run)
+        return mc_fail(error, MC_ERROR_NOT_FOUND,
+                       "the archive has not recorded %s, and a dry run writes nothing; run "
+                       "'memcase add --role backup' on it first",
+                       path);
+    mc_add_request request = {.paths = (const char *[]){path, NULL},
+                              .role = mc_role_name(MC_ROLE_BACKUP)};
+    g_autoptr(mc_added) added = mc_case_add(context, &request, error);
+    return added != NULL;
+}
+
+mc_plan *mc_case_plan_rollback(const mc_plan_context *context, const mc_rollback_request *request,
+                               bool dry_run, GError **error)
+{
+    if (!record_backup(context, request->to, dry_run, error))
+        return NULL;
+    return mc_rollback_plan(context, request, error);
+}

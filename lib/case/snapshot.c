@@ -1,0 +1,16 @@
+#include "case/snapshot.h"
+#include "archive/registry.h"
+
+const mc_snapshot *mc_case_snapshot(const mc_plan_context *context, bool with_deleted,
+                                    mc_estate **estate, GError **error)
+{
+    *estate = mc_registry_estate(context->archive, context->importers, NULL, error);
+    if (!*estate)
+        return NULL;
+    if ((*estate)->stores->len == 0) {
+        mc_fail(error, MC_ERROR_USAGE, "no store is registered; try 'memcase add PATH'");
+        return NULL;
+    }
+    mc_snapshot_request request = {.reason = context->reason, .with_deleted = with_deleted};
+    return mc_snapshot_take(context->archive, (*estate)->stores, &request, error);
+}

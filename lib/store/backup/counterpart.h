@@ -1,0 +1,21 @@
+/* Which live store a store in a backup is a copy of. */
+#pragma once
+#include "store/estate.h"
+
+typedef struct {
+    mc_store *store;
+    const mc_store *live; /* NULL if none fits, or several fit equally well */
+    int score;
+    size_t prefix; /* the length of the start of its path that the live one's lacks */
+} mc_pairing;
+
+/* `registered` may be NULL. */
+mc_pairing mc_pairing_closest(mc_store *store, const mc_estate *registered);
+/* Has the store read under the live one's name, role and map, so that its records keep their refs.
+ */
+void mc_pairing_adopt(const mc_pairing *pair);
+/* Both steps. A store with no counterpart gets just `map`, which may be NULL. */
+void mc_store_adopt(mc_store *store, const mc_estate *registered, const mc_map *map);
+
+/* Whether `ending` is the last components of a path, which may lead into archives. */
+bool mc_path_ends_in(const char *path, mc_str ending);

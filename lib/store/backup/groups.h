@@ -1,0 +1,6 @@
+/* Where one backup ends and the next begins. */
+#pragma once
+#include "store/backup/tree.h"
+
+/* Adds an mc_backup to `backups` for each whole backup among the stores that were taken for any. */
+void mc_groups_find(const mc_tree *tree, GPtrArray *backups);

@@ -1,0 +1,343 @@
+#include "store/backup/unpack.h"
+#include "base/limits.h"
+#include "base/progress.h"
+#include "format/folder.h"
+#include "os/file.h"
+#include "store/backup/counterpart.h"
+
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+#define ARCHIVE_SIGN "/repo.git/HEAD"
+
+enum { SNIFF_SIZE = 512 };
+
+struct mc_stage_state {
+    mc_stage_options options;
+    char *path;           /* as the user gave it */
+    char *fetched;        /* where its bytes were put, or NULL */
+    GHashTable *unpacked; /* the files that have become layers */
+};
+
+static bool fetch_stdin(const mc_input *input G_GNUC_UNUSED, const char *location, GError **error)
+{
+    mc_progress_step(0, "reading standard input");
+    return mc_folder_copy_content(STDIN_FILENO, location, error);
+}
+
+mc_input mc_input_at(const char *path)
+{
+    if (strcmp(path, "-") == 0)
+        return (mc_input){.path = path, .fetch = fetch_stdin, .name = "stdin"};
+    return (mc_input){.path = path};
+}
+
+static void free_layer(gpointer data)
+{
+    mc_layer *layer = data;
+    mc_bundle_free(layer->bundle);
+    g_free(layer->folder);
+    g_free(layer->label);
+    g_free(layer->file);
+    g_free(layer);
+}
+
+void mc_stage_free(mc_stage *stage)
+{
+    if (!stage)
+        return;
+    g_hash_table_unref(stage->state->unpacked);
+    g_ptr_array_unref(stage->stores);
+    g_ptr_array_unref(stage->skipped);
+    g_ptr_array_unref(stage->layers);
+    g_clear_pointer(&stage->scratch, mc_scratch_free);
+    g_free(stage->state->fetched);
+    g_free(stage->state->path);
+    g_free(stage->state);
+    g_free(stage);
+}
+
+static mc_stage *new_stage(const char *path, const mc_stage_options *options)
+{
+    mc_stage *stage = g_new0(mc_stage, 1);
+    stage->layers = g_ptr_array_new_with_free_func(free_layer);
+    stage->stores = mc_stores_new();
+    stage->skipped = g_ptr_array_new_with_free_func(g_free);
+    stage->state = g_new0(struct mc_stage_state, 1);
+    stage->state->options = *options;
+    stage->state->path = g_strdup(path);
+    stage->state->unpacked = g_hash_table_new(g_str_hash, g_str_equal);
+    return stage;
+}
+
+/* Makes a new folder in the private one. */
+static char *make_folder(mc_stage *stage, const char *name, GError **error)
+{
+    if (!stage->scratch && !(stage->scratch = mc_scratch_new(stage->state->options.parent, error)))
+        return NULL;
+    g_autofree char *folder = g_build_filename(stage->scratch->path, name, NULL);
+    if (g_mkdir(folder, 0700) < 0) {
+        mc_fail_errno(error, "cannot create %s", folder);
+        return NULL;
+    }
+    return g_steal_pointer(&folder);
+}
+
+/* Its folder is named for its place in `layers`. */
+static mc_layer *add_layer(mc_stage *stage, const char *path, const char *ending, GError **error)
+{
+    g_autofree char *number = g_strdup_printf("%u", stage->layers->len);
+    char *folder = make_folder(stage, number, error);
+    if (!folder)
+        return NULL;
+    mc_layer *layer = g_new0(mc_layer, 1);
+    layer->folder = folder;
+    layer->label = g_strconcat(path, ending, NULL);
+    g_ptr_array_add(stage->layers, layer);
+    return layer;
+}
+
+static mc_layer *outermost(mc_layer *layer)
+{
+    while (layer->parent)
+        layer = layer->parent;
+    return layer;
+}
+
+/* The path of the archive that was unpacked into it, or NULL for a copy. */
+static char *archive_path(const mc_layer *layer)
+{
+    return layer->file ? g_strndup(layer->label, strlen(layer->label) - 1) : NULL;
+}
+
+/* It holds what was invalidated as evidence, and perhaps what has since been erased. Restored, its
+ * older list would stand in for the present one. */
+static bool leave_out_archives(mc_layer *layer, GError **error)
+{
+    for (guint i = 0; i < layer->bundle->members->len; i++) {
+        const char *name = ((const mc_member *)layer->bundle->members->pdata[i])->name;
+        g_autofree char *path = g_build_filename(layer->folder, name, NULL);
+        if (!g_str_has_suffix(path, "/.memcase" ARCHIVE_SIGN))
+            continue;
+        path[strlen(path) - strlen(ARCHIVE_SIGN)] = '\0';
+        if (!mc_file_remove(path, error))
+            return false;
+        g_ptr_array_add(layer->bundle->refused,
+                        g_strconcat(path + strlen(layer->folder) + 1,
+                                    ": a memcase archive, which is left out", NULL));
+    }
+    return true;
+}
+
+static bool unpack(mc_stage *stage, const char *file, const char *path, mc_layer *parent,
+                   GError **error)
+{
+    struct stat info;
+    g_auto(mc_fd) fd = mc_file_open(file, &info, error);
+    if (fd < 0)
+        return false;
+    mc_layer *layer = add_layer(stage, path, "!", error);
+    if (!layer)
+        return false;
+    layer->parent = parent;
+    layer->file = g_strdup(file);
+    layer->budget = mc_bundle_budget_for((uint64_t)info.st_size);
+    g_hash_table_add(stage->state->unpacked, layer->file);
+    g_autofree char *name = g_path_get_basename(file);
+    layer->bundle = mc_bundle_unpack(fd, name, layer->folder, &outermost(layer)->budget, error);
+    return layer->bundle && leave_out_archives(layer, error);
+}
+
+/* `layer` may be NULL for the backup as a whole. */
+static void add_damage(mc_stage *stage, mc_layer *layer, const char *why)
+{
+    g_autofree char *own = layer ? archive_path(layer) : NULL;
+    const char *path = own ?: stage->state->path;
+    mc_store *store = mc_store_new(path, path, MC_FORMAT_BUNDLE);
+    store->location = layer ? g_strdup(layer->folder) : g_canonicalize_filename(path, NULL);
+    store->bundle = layer ? archive_path(outermost(layer)) : NULL;
+    store->role = MC_ROLE_BACKUP;
+    mc_store_problem(store, MC_STATUS_UNREADABLE, "%s", why);
+    g_ptr_array_add(stage->stores, store);
+}
+
+static int depth_of(const mc_layer *layer)
+{
+    int depth = 0;
+    for (; layer; layer = layer->parent)
+        depth++;
+    return depth;
+}
+
+/* `layer` is NULL for a store that is read where it lies. */
+static bool take_store(mc_stage *stage, mc_layer *layer, mc_store *store, GError **error)
+{
+    const mc_stage_options *options = &stage->state->options;
+    if (store->role != MC_ROLE_LOG)
+        store->role = MC_ROLE_BACKUP;
+    if (!mc_store_is_bundle(store))
+        mc_store_adopt(store, options->registered, options->map);
+    else if (depth_of(layer) < MC_MAX_BUNDLE_DEPTH)
+        return g_hash_table_contains(stage->state->unpacked, store->location) ||
+               unpack(stage, store->location, store->path, layer, error);
+    else
+        mc_store_problem(store, MC_STATUS_UNREADABLE,
+                         "archives are nested deeper than the limit of %d", MC_MAX_BUNDLE_DEPTH);
+    g_ptr_array_add(stage->stores, mc_store_ref(store));
+    return true;
+}
+
+static int compare_paths(gconstpointer a, gconstpointer b)
+{
+    return strcmp((*(mc_store *const *)a)->path, (*(mc_store *const *)b)->path);
+}
+
+/* Takes the stores in `layer`, or else those at `paths`. */
+static bool take_stores(mc_stage *stage, mc_layer *layer, const char *const *paths, GError **error)
+{
+    g_autoptr(GPtrArray) found = mc_stores_new();
+    g_autofree char *bundle = layer ? archive_path(outermost(layer)) : NULL;
+    mc_recognition job = {.importers = stage->state->options.importers,
+                          .exhaustive = true,
+                          .bundle = bundle,
+                          .stores = found,
+                          .skipped = stage->skipped};
+    if (!(layer ? mc_recognise_folder(&job, layer->folder, layer->label, error)
+                : mc_recognise_paths(&job, paths, error)))
+        return false;
+    g_ptr_array_sort(found, compare_paths);
+    for (guint i = 0; i < found->len; i++)
+        if (!take_store(stage, layer, found->pdata[i], error))
+            return false;
+    return true;
+}
+
+static bool holds_files(const mc_bundle *bundle)
+{
+    for (guint i = 0; i < bundle->members->len; i++)
+        if (((const mc_member *)bundle->members->pdata[i])->type == MC_MEMBER_FILE)
+            return true;
+    return false;
+}
+
+static bool scan_layer(mc_stage *stage, mc_layer *layer, GError **error)
+{
+    for (guint i = 0; i < layer->bundle->refused->len; i++)
+        g_ptr_array_add(stage->skipped,
+                        g_strconcat(layer->label, layer->bundle->refused->pdata[i], NULL));
+    if (layer->bundle->damage)
+        add_damage(stage, layer, layer->bundle->damage);
+    if (layer->bundle->superseded && !stage->state->options.to_restore)
+        add_damage(stage, layer, "it has several members of one name, and only the last was read");
+    return !holds_files(layer->bundle) || take_stores(stage, layer, NULL, error);
+}
+
+/* Scanning a layer adds those within it. */
+static bool scan_layers(mc_stage *stage, GError **error)
+{
+    for (guint i = 0; i < stage->layers->len; i++)
+        if (!scan_layer(stage, stage->layers->pdata[i], error))
+            return false;
+    if (stage->stores->len == 0)
+        add_damage(stage, stage->layers->len ? stage->layers->pdata[0] : NULL, "it holds no data");
+    return true;
+}
+
+bool mc_stage_rescan(mc_stage *stage, GError **error)
+{
+    g_ptr_array_set_size(stage->stores, 0);
+    g_ptr_array_set_size(stage->skipped, 0);
+    return scan_layers(stage, error);
+}
+
+void mc_stage_touch(mc_stage *stage, const mc_store *store)
+{
+    unsigned number =
+        (unsigned)strtoul(store->location + strlen(stage->scratch->path) + 1, NULL, 10);
+    for (mc_layer *layer = stage->layers->pdata[number]; layer; layer = layer->parent)
+        layer->changed = true;
+}
+
+const char *mc_stage_file(const mc_stage *stage, const char *path)
+{
+    if (stage->state->fetched && strcmp(path, stage->state->path) == 0)
+        return stage->state->fetched;
+    for (guint i = 0; i < stage->layers->len; i++) {
+        const mc_layer *layer = stage->layers->pdata[i];
+        g_autofree char *own = archive_path(layer);
+        if (g_strcmp0(own, path) == 0)
+            return layer->file;
+    }
+    return NULL;
+}
+
+/* SQLite and zip need to seek, and the limit on expansion needs a size. */
+static bool fetch(mc_stage *stage, const mc_input *input, GError **error)
+{
+    g_autofree char *folder = make_folder(stage, "input", error);
+    if (!folder)
+        return false;
+    g_autofree char *name = g_path_get_basename(input->name);
+    stage->state->fetched = g_build_filename(folder, name, NULL);
+    return input->fetch(input, stage->state->fetched, error);
+}
+
+static bool is_bundle(const char *path)
+{
+    char head[SNIFF_SIZE];
+    g_auto(mc_fd) fd = mc_file_open(path, NULL, NULL);
+    ssize_t got = fd >= 0 ? mc_read_at(fd, head, sizeof head, 0) : -1;
+    return got > 0 && mc_bundle_sniff((mc_str){head, (size_t)got});
+}
+
+static bool copy_in(mc_stage *stage, const char *source, bool folder, GError **error)
+{
+    const char *path = stage->state->path;
+    g_autofree char *above = g_path_get_dirname(path);
+    const char *root = folder ? path : strchr(path, '/') ? above : "";
+    mc_layer *layer =
+        add_layer(stage, root, *root && !g_str_has_suffix(root, "/") ? "/" : "", error);
+    uint64_t bytes = 0;
+    if (!layer || !(layer->bundle = mc_folder_copy(source, layer->folder, &bytes, error)))
+        return false;
+    layer->budget = mc_bundle_budget_for(bytes);
+    return leave_out_archives(layer, error);
+}
+
+static bool fill(mc_stage *stage, const mc_input *input, GError **error)
+{
+    struct stat info;
+    if (input->fetch && !fetch(stage, input, error))
+        return false;
+    const char *source = stage->state->fetched ?: input->path;
+    if (stat(source, &info) < 0)
+        return mc_fail_errno(error, "cannot read %s", input->path);
+    bool opened = is_bundle(source) ? unpack(stage, source, input->path, NULL, error)
+                                    : copy_in(stage, source, S_ISDIR(info.st_mode), error);
+    return opened && scan_layers(stage, error);
+}
+
+mc_stage *mc_stage_open(const mc_input *input, const mc_stage_options *options, GError **error)
+{
+    g_autoptr(mc_stage) stage = new_stage(input->path, options);
+    return fill(stage, input, error) ? g_steal_pointer(&stage) : NULL;
+}
+
+mc_stage *mc_stage_read(const mc_backup *backup, const mc_stage_options *options, GError **error)
+{
+    g_autoptr(mc_stage) stage = new_stage(backup->path, options);
+    g_autoptr(GError) failure = NULL;
+    mc_input input = mc_input_at(backup->path);
+    bool done = backup->form == MC_BACKUP_PACKED
+                    ? fill(stage, &input, &failure)
+                    : take_stores(stage, NULL, (const char *const *)backup->parts, &failure) &&
+                          scan_layers(stage, &failure);
+    if (!mc_progress_add(0, error))
+        return NULL;
+    if (!done) {
+        g_clear_pointer(&stage, mc_stage_free);
+        stage = new_stage(backup->path, options);
+        add_damage(stage, NULL, failure->message);
+    }
+    return g_steal_pointer(&stage);
+}

@@ -1,0 +1,70 @@
+/* The one way into a backup: it is unpacked in private, nested archives and all, where it can be
+ * read, checked and cleaned. Every command gets its stores, and what was not read, from here. */
+#pragma once
+#include "format/bundle.h"
+#include "os/scratch.h"
+#include "store/estate.h"
+
+/* Where a backup comes from. */
+typedef struct mc_input mc_input;
+struct mc_input {
+    const char *path; /* as it is shown; without `fetch`, that of a local file or folder */
+    /* For anything else: writes the backup's bytes to a new private file at `location`. They may
+     * be an archive or a single store, which is then called `name`. */
+    bool (*fetch)(const mc_input *input, const char *location, GError **error);
+    const char *name;
+    void *data;
+};
+
+/* The input that a user means by `path`: "-" is standard input. It lends from `path`. */
+mc_input mc_input_at(const char *path);
+
+/* One archive's members, in a folder of their own. */
+typedef struct mc_layer mc_layer;
+struct mc_layer {
+    char *folder;
+    char *label;       /* what its paths start with: "a.zip!b.tar!" */
+    mc_bundle *bundle; /* its `format` is 0 for a copy of plain files */
+    mc_layer *parent;  /* NULL for an outermost one */
+    char *file;        /* what was unpacked; NULL for a copy */
+    bool changed;
+    mc_bundle_budget budget; /* of an outermost one, and all within it */
+};
+
+typedef struct {
+    mc_importers importers;
+    const mc_map *map; /* may be NULL */
+    /* Optional: registered stores, whose names, roles and maps their copies take. */
+    const mc_estate *registered;
+    const char *parent; /* of the private folder; NULL for $TMPDIR */
+    /* Only what was unpacked will be handed on, so members that gave way to later ones of the same
+     * name are skipped. Otherwise they are unreadable, since the backup still holds them. */
+    bool to_restore;
+} mc_stage_options;
+
+typedef struct {
+    mc_scratch *scratch; /* NULL until something is unpacked */
+    GPtrArray *layers;   /* of mc_layer, each before those within it */
+    /* Of every layer, with paths that start with its label. What could not be unpacked is here
+     * too, as MC_STATUS_UNREADABLE. Never empty. */
+    GPtrArray *stores;
+    GPtrArray *skipped; /* text: members that were not unpacked or not read, and why */
+    struct mc_stage_state *state;
+} mc_stage;
+
+/* For reading: only what is packed or must be fetched goes to the private folder, and plain files
+ * are read where they lie. Fails only on cancellation. */
+mc_stage *mc_stage_read(const mc_backup *backup, const mc_stage_options *options, GError **error);
+
+/* For editing: everything is copied. Damage is no failure. */
+mc_stage *mc_stage_open(const mc_input *input, const mc_stage_options *options, GError **error);
+/* Finds the stores of such a stage anew, after edits. */
+bool mc_stage_rescan(mc_stage *stage, GError **error);
+/* Notes that `store` is about to be edited. */
+void mc_stage_touch(mc_stage *stage, const mc_store *store);
+
+/* The local file that holds the bytes of the archive or stream at `path`, or NULL. */
+const char *mc_stage_file(const mc_stage *stage, const char *path);
+
+void mc_stage_free(mc_stage *stage);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_stage, mc_stage_free)

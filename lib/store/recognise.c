@@ -1,0 +1,260 @@
+#include "store/recognise.h"
+#include "base/progress.h"
+#include "format/bundle.h"
+#include "store/names.h"
+#include "store/server.h"
+#include "store/url.h"
+#include "store/walk.h"
+
+typedef struct {
+    const mc_recognition *job;
+    GHashTable *given; /* the locations of the paths that were named */
+    bool sealed;
+} scan;
+
+typedef struct {
+    mc_source *source;
+    const mc_importer *importer, *rival;
+    mc_bid bid;
+    char *trouble;
+} offer;
+
+static mc_store *add_store(const scan *s, const char *path, const char *location,
+                           const char *member, const char *format)
+{
+    mc_store *store = mc_store_new(NULL, path, format);
+    store->location = g_strdup(location);
+    store->member = g_strdup(member);
+    store->bundle = g_strdup(s->job->bundle);
+    store->map = s->job->map ? mc_map_ref(s->job->map) : NULL;
+    g_ptr_array_add(s->job->stores, store);
+    return store;
+}
+
+/* Once its files are known. */
+static void settle(const scan *s, mc_store *store)
+{
+    bool is_root = strcmp(store->member, ".") == 0 || g_str_has_prefix(store->member, "..");
+    g_autofree char *base = g_path_get_basename(store->location);
+    store->name = g_strdup(!is_root ? store->member : s->sealed ? "." : base);
+    size_t len = strlen(store->location);
+    for (guint i = 0; i < store->files->len; i++) {
+        mc_file *file = store->files->pdata[i];
+        if (strncmp(file->location, store->location, len) == 0 && file->location[len] == '/') {
+            g_free(file->name);
+            file->name = g_strdup(file->location + len + 1);
+        }
+    }
+}
+
+static void add_unreadable(const char *path, const char *location, const char *member,
+                           const char *why, void *data)
+{
+    mc_store *store = add_store(data, path, location, member, MC_FORMAT_UNKNOWN);
+    mc_store_problem(store, MC_STATUS_UNREADABLE, "%s", why);
+    settle(data, store);
+}
+
+static mc_store *store_of(const scan *s, const mc_source *source, const char *format)
+{
+    const mc_file *file = &source->file;
+    mc_store *store = add_store(s, file->path, file->location, source->member, format);
+    store->role = mc_name_role(mc_str_of(file->name));
+    mc_source_claim(source, store);
+    return store;
+}
+
+static const char *why_unknown(mc_str head)
+{
+    if (!head.len)
+        return "the file is empty";
+    if (mc_str_has_prefix(MC_SQLITE_MAGIC, head))
+        return "a SQLite database truncated within its header";
+    /* Random bytes take about 160 values in 256; tables and code take far fewer. */
+    bool seen[256] = {false};
+    size_t values = 0, len = MIN(head.len, 256);
+    for (size_t i = 0; i < len; i++) {
+        values += !seen[(uint8_t)head.ptr[i]];
+        seen[(uint8_t)head.ptr[i]] = true;
+    }
+    return len >= 32 && values * 2 > len
+               ? "unknown format: it looks encrypted, or compressed in a way that memcase lacks"
+               : "unknown format";
+}
+
+static void gather_bids(const scan *s, offer *o)
+{
+    g_autoptr(GError) failure = NULL;
+    if (!mc_source_load(o->source, &failure)) {
+        o->trouble = g_strdup(strrchr(failure->message, ':') ? strrchr(failure->message, ':') + 2
+                                                             : failure->message);
+        return;
+    }
+    mc_str head = mc_source_head(o->source);
+    if (mc_bundle_sniff(head)) {
+        o->bid = MC_BID_FORMAT;
+        return;
+    }
+    for (mc_importers importer = s->job->importers; head.len && *importer; importer++) {
+        mc_bid bid = (*importer)->probe ? (*importer)->probe(o->source) : MC_BID_NONE;
+        if (bid > o->bid)
+            *o = (offer){.source = o->source, .importer = *importer, .bid = bid};
+        else if (bid && bid == o->bid)
+            o->rival = *importer;
+    }
+    if (o->rival)
+        o->trouble = g_strdup_printf("it looks as much like %s as like %s", o->importer->name,
+                                     o->rival->name);
+    else if (!o->importer)
+        o->trouble = g_strdup(why_unknown(head));
+}
+
+bool mc_store_is_bundle(const mc_store *store)
+{
+    return strcmp(store->format, MC_FORMAT_BUNDLE) == 0;
+}
+
+/* No database, dump or archive is ever empty: that is a backup that failed. */
+static bool is_placeholder(const mc_file *file)
+{
+    return file->info.st_size == 0 &&
+           !g_regex_match_simple(
+               "\\.(db3?|sqlite3?|mdb|rdb|sql|dump|tar|tgz|zip|gz|xz|zst|bz2|bak|backup)$",
+               file->location, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
+bool mc_store_is_placeholder(const mc_store *store)
+{
+    return !store->importer && store->files->len == 1 && is_placeholder(mc_store_first_file(store));
+}
+
+static void accept_offer(const scan *s, const offer *o)
+{
+    const mc_file *file = &o->source->file;
+    if (s->job->exhaustive && is_placeholder(file) &&
+        !g_hash_table_contains(s->given, file->location)) {
+        g_ptr_array_add(s->job->skipped, g_strconcat(file->path, ": the file is empty", NULL));
+        return;
+    }
+    const char *format = o->importer ? o->importer->name : MC_FORMAT_BUNDLE;
+    mc_store *store = store_of(s, o->source, o->trouble ? MC_FORMAT_UNKNOWN : format);
+    if (o->trouble) {
+        mc_store_problem(store, MC_STATUS_UNREADABLE, "%s", o->trouble);
+    } else if (!o->importer) {
+        store->role = MC_ROLE_BACKUP;
+    } else {
+        store->importer = o->importer;
+        if (o->importer->claim)
+            o->importer->claim(store, o->source);
+    }
+    settle(s, store);
+}
+
+static int compare_offers(gconstpointer a, gconstpointer b)
+{
+    return (int)((const offer *)b)->bid - (int)((const offer *)a)->bid;
+}
+
+static void clear_offer(void *data)
+{
+    g_free(((offer *)data)->trouble);
+}
+
+static bool make_stores(const scan *s, mc_source_pool *pool, GError **error)
+{
+    g_autoptr(GArray) offers = g_array_new(FALSE, FALSE, sizeof(offer));
+    g_array_set_clear_func(offers, clear_offer);
+    for (guint i = 0, found = pool->sources->len; i < found; i++) {
+        offer o = {.source = pool->sources->pdata[i]};
+        if (!mc_source_is_side_file(o.source)) {
+            gather_bids(s, &o);
+            g_array_append_val(offers, o);
+        }
+        mc_source_pool_rest(pool);
+        if (!mc_progress_add(1, error))
+            return false;
+    }
+    g_array_sort(offers, compare_offers);
+    for (guint i = 0; i < offers->len; i++) {
+        const offer *o = &g_array_index(offers, offer, i);
+        if (!o->source->claimed)
+            accept_offer(s, o);
+        mc_source_pool_rest(pool);
+    }
+    return true;
+}
+
+/* Nothing is asked of the server until the store is read. */
+static void add_server(const scan *s, const char *url)
+{
+    g_autofree char *name = mc_url_name(url);
+    const mc_importer *found = mc_server_importer(s->job->importers, url);
+    if (!found) {
+        g_autofree char *schemes = mc_server_schemes(s->job->importers);
+        g_autofree char *why = g_strconcat("of servers, memcase reads only ", schemes, NULL);
+        add_unreadable(url, url, name, why, (scan *)s);
+        return;
+    }
+    mc_store *store = add_store(s, url, url, name, found->name);
+    store->importer = found;
+    settle(s, store);
+}
+
+static mc_walk new_walk(scan *s, mc_source_pool *pool, GHashTable *seen)
+{
+    return (mc_walk){.pool = pool,
+                     .seen = seen,
+                     .skipped = s->job->skipped,
+                     .unreadable = add_unreadable,
+                     .data = s,
+                     .exhaustive = s->job->exhaustive,
+                     .excluded = s->job->excluded};
+}
+
+static GHashTable *new_set(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static bool walk_path(scan *s, mc_walk *walk, const char *path, GError **error)
+{
+    const mc_recognition *job = s->job;
+    char *location = g_canonicalize_filename(path, NULL);
+    g_hash_table_add(s->given, location);
+    mc_progress_step(0, "looking through %s", path);
+    guint before =
+        walk->pool->sources->len + job->stores->len + job->skipped->len + walk->passed_by;
+    if (!mc_walk_from(walk, path, *path ? location : "", error))
+        return false;
+    g_autofree char *base = g_path_get_basename(location);
+    if (before == walk->pool->sources->len + job->stores->len + job->skipped->len + walk->passed_by)
+        add_unreadable(path, location, base, "the folder holds no files", s);
+    return true;
+}
+
+bool mc_recognise_paths(const mc_recognition *job, const char *const *paths, GError **error)
+{
+    g_autoptr(mc_source_pool) pool = mc_source_pool_new(false);
+    g_autoptr(GHashTable) seen = new_set(), given = new_set();
+    scan s = {.job = job, .given = given};
+    mc_walk walk = new_walk(&s, pool, seen);
+    for (; *paths; paths++) {
+        if (mc_is_url(*paths))
+            add_server(&s, *paths);
+        else if (!walk_path(&s, &walk, *paths, error))
+            return false;
+    }
+    return make_stores(&s, pool, error);
+}
+
+bool mc_recognise_folder(const mc_recognition *job, const char *folder, const char *label,
+                         GError **error)
+{
+    g_autoptr(mc_source_pool) pool = mc_source_pool_new(true);
+    g_autoptr(GHashTable) seen = new_set(), given = new_set();
+    g_autofree char *location = g_canonicalize_filename(folder, NULL);
+    scan s = {.job = job, .given = given, .sealed = true};
+    mc_walk walk = new_walk(&s, pool, seen);
+    mc_progress_step(0, "looking through %s", label);
+    return mc_walk_from(&walk, label, location, error) && make_stores(&s, pool, error);
+}
