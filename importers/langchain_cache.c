@@ -1,8 +1,8 @@
 /* LangChain's SQLiteCache: a model's answers by prompt. The answer is what is served again; the
  * prompt, into which memories are pasted, is further text of the same record. */
 #include "format/json.h"
-#include "importers/kit/layout.h"
 #include "importers/kit/payload.h"
+#include "importers/kit/sqlite_store.h"
 
 static const mc_value *take_answer(mc_reader *reader, const mc_value *row, mc_record *record,
                                    GError **error G_GNUC_UNUSED)
@@ -48,16 +48,14 @@ static bool guard(const mc_store *store, mc_guards *guards, GError **error)
 {
     /* An error here would fail every request that misses the cache. */
     mc_guard_caveat(guards, "the application sees no error, and cached answers are still served");
-    return mc_guard_tables(guards, mc_store_first_file(store), "", MC_RAISE_IGNORE, error);
+    return mc_sqlite_guard_tables(guards, mc_store_first_file(store), "", MC_RAISE_IGNORE, error);
 }
 
 const mc_importer mc_importer_langchain_cache = {
     .name = "langchain-cache",
     .probe = probe,
     .claim = claim,
-    .read = mc_layout_read_store,
-    .apply = mc_sqlite_apply,
-    .reword = mc_layout_reword,
-    .reindex = mc_sqlite_reindex,
+    .read = mc_sqlite_read_store,
+    MC_SQLITE_HOOKS,
     .guard = guard,
 };

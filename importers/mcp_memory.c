@@ -333,6 +333,7 @@ const mc_importer mc_importer_mcp_memory = {
     .read = read_store,
     .can_apply = can_apply,
     .apply = apply,
+    .replaces_file = true,
     .reword = reword,
     .reindex = mc_text_reindex,
     .guard = guard,

@@ -1,8 +1,8 @@
 /* Open WebUI: the table `memory` of webui.db, and in Chroma a collection for each user with a copy
  * of each memory. Its listing reads the table, but its recall searches the copies. */
 #include "importers/chroma/chroma.h"
-#include "importers/kit/layout.h"
 #include "importers/kit/payload.h"
+#include "importers/kit/sqlite_store.h"
 
 #define MEMORY "memory"
 #define VECTORS "vector_db/chroma.sqlite3"
@@ -87,7 +87,7 @@ static bool read_ids(mc_sqlite *sqlite, const char *table, GHashTable *ids, GErr
 /* The other tables hold passwords and keys, which must not reach an archive. */
 static bool salvage(mc_reader *reader, const char *table, const mc_value *row, mc_record *record)
 {
-    return strcmp(table, MEMORY) == 0 && mc_layout_salvage(reader, table, row, record);
+    return strcmp(table, MEMORY) == 0 && mc_sqlite_salvage(reader, table, row, record);
 }
 
 static bool read_database(mc_reader *reader, const mc_file *file, mc_sqlite *sqlite, GError **error)
@@ -109,8 +109,14 @@ static bool read_database(mc_reader *reader, const mc_file *file, mc_sqlite *sql
     r.has_vectors = vectors && mc_chroma_read(reader, vectors, take_vector, &r, error);
     if (vectors && !r.has_vectors && !mc_reader_survive(reader, error))
         return false;
-    mc_table_job job = {MEMORY, &mc_layout_webui_memory, .finish = check_indexed, .data = &r};
-    return mc_layout_read(reader, file, sqlite, &job, error) &&
+    g_autoptr(mc_tables) tables = mc_sqlite_tables_new(reader, file, sqlite, error);
+    if (!tables)
+        return false;
+    mc_table_job job = {.table = mc_tables_named(tables, MEMORY),
+                        .layout = &mc_layout_webui_memory,
+                        .finish = check_indexed,
+                        .data = &r};
+    return mc_tables_read_job(tables, &job, error) &&
            mc_sqlite_read_deleted(reader, file, sqlite, salvage, error);
 }
 
@@ -123,7 +129,7 @@ static bool reword(const mc_record *record, mc_str text, mc_str vector, GString 
                    GError **error)
 {
     bool in_table = mc_str_is(record->container, MEMORY);
-    return (in_table ? mc_layout_reword : mc_chroma_reword)(record, text, vector, native, error);
+    return (in_table ? mc_tables_reword : mc_chroma_reword)(record, text, vector, native, error);
 }
 
 static bool guard(const mc_store *store, mc_guards *guards, GError **error G_GNUC_UNUSED)
@@ -141,9 +147,8 @@ const mc_importer mc_importer_open_webui = {
     .probe = probe,
     .claim = claim,
     .read = read_store,
-    .apply = mc_chroma_apply,
+    MC_CHROMA_HOOKS,
     .reword = reword,
-    .reindex = mc_chroma_reindex,
     .guard = guard,
     .clients_cache = true,
 };

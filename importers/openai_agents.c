@@ -1,8 +1,8 @@
 /* The OpenAI Agents SDK's SQLiteSession: one JSON item a row, in the order of their ids. */
 #include "format/json.h"
-#include "importers/kit/layout.h"
 #include "importers/kit/payload.h"
 #include "importers/kit/scope.h"
+#include "importers/kit/sqlite_store.h"
 
 static const mc_value *take_item(mc_reader *reader, const mc_value *row, mc_record *record,
                                  GError **error)
@@ -29,6 +29,8 @@ const mc_layout mc_layout_agent_messages = {
     .columns = "id session_id message_data created_at",
     .take = take_item,
     .text_column = "message_data",
+    .housekeeping = "agent_sessions message_structure turn_usage branch_reservations "
+                    "session_clear_generations",
 };
 
 static mc_bid probe(const mc_source *source)
@@ -40,31 +42,16 @@ static mc_bid probe(const mc_source *source)
                : MC_BID_NONE;
 }
 
-static bool read_sessions(mc_reader *reader, const mc_file *file, mc_sqlite *sqlite, GError **error)
-{
-    return mc_layout_read_rest(reader, file, sqlite,
-                               "agent_sessions message_structure turn_usage branch_reservations "
-                               "session_clear_generations",
-                               error);
-}
-
-static bool read_store(mc_reader *reader, GError **error)
-{
-    return mc_sqlite_read_file(reader, mc_store_first_file(reader->store), read_sessions, error);
-}
-
 static bool guard(const mc_store *store, mc_guards *guards, GError **error)
 {
     /* After an ABORT the SDK leaves its transaction open, and the database locked. */
-    return mc_guard_tables(guards, mc_store_first_file(store), "", MC_RAISE_ROLLBACK, error);
+    return mc_sqlite_guard_tables(guards, mc_store_first_file(store), "", MC_RAISE_ROLLBACK, error);
 }
 
 const mc_importer mc_importer_openai_agents = {
     .name = "openai-agents",
     .probe = probe,
-    .read = read_store,
-    .apply = mc_sqlite_apply,
-    .reword = mc_layout_reword,
-    .reindex = mc_sqlite_reindex,
+    .read = mc_sqlite_read_store,
+    MC_SQLITE_HOOKS,
     .guard = guard,
 };

@@ -1,133 +1,128 @@
-/* SQL text dumps. A product's table is known by its columns, and any other is read by their names.
- */
+/* SQL text dumps, as an engine of store/table. A dump can lose rows and have cells changed. */
+#include "base/error.h"
+#include "base/hash.h"
+#include "format/rows.h"
 #include "format/sqldump/dump.h"
+#include "format/sqlite/sqlite.h"
 #include "format/textfile.h"
 #include "importers/kit/dump.h"
-#include "importers/kit/layout.h"
-#include "importers/kit/payload.h"
-#include "store/fields.h"
+#include "importers/kit/tables.h"
+
+typedef struct {
+    mc_database base;
+    const mc_file *file;
+    int fd;
+    struct stat info;
+    mc_sql_dump *dump;
+} dump_database;
+
+typedef struct {
+    mc_database *database;
+    const mc_row_query *query;
+    int64_t count;
+} scanning;
+
+static bool take_row(const mc_sql_row *found, void *data, GError **error)
+{
+    scanning *s = data;
+    if (found->damage && s->query->reports)
+        mc_reader_problem(s->database->reader, "%s, at byte %" G_GUINT64_FORMAT ": %s",
+                          found->table->name.ptr, found->start, found->damage);
+    /* Loaded into SQLite, the rows are numbered so, unless their key is the rowid. */
+    mc_row row = {found->table, found->values, ++s->count};
+    if (s->database->schema->dialect != MC_DIALECT_SQLITE)
+        row.position = -1;
+    return s->query->take(&row, s->query->data, error);
+}
+
+static bool give_rows(mc_database *database, const mc_table *table, const mc_row_query *query,
+                      GError **error)
+{
+    return mc_sql_dump_rows(((dump_database *)database)->dump, table, query->arena, take_row,
+                            &(scanning){.database = database, .query = query}, error);
+}
+
+static bool can_change(mc_database *database, const mc_row_change *change, GError **error)
+{
+    return change->before || mc_fail(error, MC_ERROR_UNSUPPORTED,
+                                     "%s is a dump, which can lose rows but not gain them",
+                                     ((dump_database *)database)->file->path);
+}
+
+typedef struct {
+    GHashTable *changes; /* a GPtrArray of those still to be made, by the row as it is saved */
+    GString *saved;
+} filtering;
+
+static const mc_value *filter(const mc_sql_row *row, void *data)
+{
+    const filtering *f = data;
+    mc_rows_append(g_string_truncate(f->saved, 0), row->table->name, row->values);
+    GPtrArray *due = g_hash_table_lookup(f->changes, &(mc_str){f->saved->str, f->saved->len});
+    return due && due->len
+               ? ((const mc_row_change *)g_ptr_array_remove_index(due, due->len - 1))->after
+               : row->values;
+}
+
+static bool change_rows(mc_database *database, const mc_row_change *changes, size_t count,
+                        size_t circle G_GNUC_UNUSED, GError **error)
+{
+    dump_database *own = (dump_database *)database;
+    g_autoptr(GHashTable) by_row = mc_str_lists_new();
+    g_autoptr(GString) saved = g_string_new(NULL);
+    for (const mc_row_change *change = changes; change < changes + count; change++) {
+        if (!can_change(database, change, error))
+            return false;
+        mc_rows_append(g_string_truncate(saved, 0), change->table->name, change->before);
+        mc_str_lists_add(by_row, mc_str_of_string(saved), change);
+    }
+    g_autoptr(mc_draft) out = mc_draft_new(own->file->location, error);
+    return out && mc_sql_dump_rewrite(own->dump, out, filter, &(filtering){by_row, saved}, error) &&
+           mc_draft_commit(out, &own->info, error);
+}
+
+static void close_database(mc_database *database)
+{
+    dump_database *own = (dump_database *)database;
+    mc_sql_dump_free(own->dump);
+    mc_fd_close(own->fd);
+    g_free(own);
+}
+
+static mc_database *open_database(const mc_store *store G_GNUC_UNUSED, const mc_file *file,
+                                  bool to_change G_GNUC_UNUSED, GError **error)
+{
+    static const mc_engine engine = {.rows = give_rows,
+                                     .can_change = can_change,
+                                     .change = change_rows,
+                                     .close = close_database};
+    dump_database own = {.file = file};
+    if ((own.fd = mc_file_open(file->location, &own.info, error)) < 0)
+        return NULL;
+    own.dump = mc_sql_dump_open(own.fd);
+    own.base = (mc_database){
+        .engine = &engine, .schema = mc_sql_dump_schema(own.dump), .products = &mc_all_products};
+    return g_memdup2(&own, sizeof own);
+}
 
 static mc_bid probe(const mc_source *source)
 {
     return mc_sql_dump_sniff(mc_source_head(source)) ? MC_BID_LIKELY : MC_BID_NONE;
 }
 
-static mc_str primary_key(const mc_sql_row *row, mc_arena *arena)
-{
-    mc_str key = MC_STR_NONE;
-    for (guint i = 0; i < row->table->columns->len; i++) {
-        const mc_sql_column *column = &g_array_index(row->table->columns, mc_sql_column, i);
-        if (column->is_key)
-            key = mc_arena_join(arena, key, '/',
-                                mc_value_text(mc_value_find(row->values, column->name), arena));
-    }
-    return key;
-}
-
-static bool emit_row(mc_reader *reader, const mc_sql_row *row, GString *native, GError **error)
-{
-    mc_str table = row->table->name;
-    mc_record record = mc_reader_record(reader, mc_store_first_file(reader->store), table);
-    const mc_layout *layout = mc_layout_of(mc_map_part(table, -1), row->values);
-    const mc_value *payload = row->values;
-    if (layout)
-        payload = layout->take(reader, row->values, &record, error);
-    else if (mc_fields_take_any(reader, row->values, &record))
-        record.key = primary_key(row, reader->arena);
-    if (*error) {
-        mc_fail_in(error, "%.*s, at byte %" G_GUINT64_FORMAT, MC_STR_ARG(table), row->start);
-        return mc_reader_survive(reader, error);
-    }
-    if (!payload || (!layout && !record.text.len))
-        return true;
-    if (row->table->is_index) {
-        record.state = MC_STATE_COPY;
-        record.where = MC_STR("full-text index");
-    }
-    if (reader->want & MC_WANT_NATIVE) {
-        mc_rows_append(g_string_truncate(native, 0), table, row->values);
-        record.native = mc_str_of_string(native);
-    }
-    return mc_reader_emit(reader, &record, payload, error);
-}
-
-static bool is_catalogue(const mc_sql_row *row)
-{
-    return mc_str_has_prefix(row->table->name, MC_STR("sqlite_"));
-}
-
 static bool read_store(mc_reader *reader, GError **error)
 {
-    g_autoptr(FILE) file = mc_dump_open(reader->store, NULL, error);
-    g_autoptr(mc_sql_dump) dump = file ? mc_sql_dump_open(file) : NULL;
-    g_autoptr(GString) native = g_string_new(NULL);
-    for (const mc_sql_row *row; dump && (row = mc_sql_dump_next(dump, error));) {
-        mc_arena_reset(reader->arena);
-        if (row->damage)
-            mc_reader_problem(reader, "%.*s, at byte %" G_GUINT64_FORMAT ": %s",
-                              MC_STR_ARG(row->table->name), row->start, row->damage);
-        if (!is_catalogue(row) && !emit_row(reader, row, native, error))
-            return false;
-    }
-    return !*error || (reader->store->records && mc_reader_survive(reader, error));
-}
-
-typedef struct {
-    mc_unwanted *unwanted;
-    GString *native;
-    GHashTable *rebuilt; /* the tables whose rows are the terms of an FTS5 index */
-    GString *ending;
-} filtering;
-
-/* An index's terms would give the text away, and no longer fit its rows. So they are left out,
- * and the dump ends by having SQLite make them again. */
-static void plan_rebuild(filtering *f, const mc_value *declaration)
-{
-    static const char *const parts[] = {"_data", "_idx", "_docsize"};
-    mc_str definition = mc_value_get_str(declaration, "sql");
-    g_autofree char *name = mc_str_dup(mc_value_get_str(declaration, "name"));
-    g_autofree char *sql =
-        definition.ptr ? g_ascii_strdown(definition.ptr, (gssize)definition.len) : NULL;
-    if (!name || !sql || !strstr(sql, "fts5") ||
-        g_regex_match_simple("content\\s*=\\s*(''|\"\")", sql, G_REGEX_RAW, 0))
-        return;
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        g_autofree char *table = g_strconcat(name, parts[i], NULL);
-        g_hash_table_add(f->rebuilt, mc_str_key(mc_str_of(table)));
-    }
-    /* Row 10 is the structure of an empty index, without which SQLite will not open it. */
-    char *statement = sqlite3_mprintf("INSERT INTO \"%w_data\" VALUES(10,X'00000000000000');\n"
-                                      "PRAGMA writable_schema=RESET;\n"
-                                      "INSERT INTO \"%w\"(\"%w\") VALUES('rebuild');\n",
-                                      name, name, name);
-    g_string_append(f->ending, statement);
-    sqlite3_free(statement);
-}
-
-static bool filter(const mc_sql_row *row, bool *keep, void *data, GError **error G_GNUC_UNUSED)
-{
-    filtering *f = data;
-    if (is_catalogue(row))
-        plan_rebuild(f, row->values);
-    mc_rows_append(g_string_truncate(f->native, 0), row->table->name, row->values);
-    bool earlier_rebuild = row->table->is_index && mc_value_find(row->values, row->table->name);
-    *keep = !mc_unwanted_take(f->unwanted, mc_str_of_string(f->native)) && !earlier_rebuild &&
-            !g_hash_table_contains(f->rebuilt, &row->table->name);
-    return true;
-}
-
-static bool copy(FILE *in, mc_draft *out, mc_unwanted *unwanted, GError **error)
-{
-    g_autoptr(GString) native = g_string_new(NULL), ending = g_string_new(NULL);
-    g_autoptr(GHashTable) rebuilt = mc_str_table_new(NULL);
-    filtering f = {unwanted, native, rebuilt, ending};
-    return mc_sql_dump_rewrite(in, out, filter, &f, error) &&
-           mc_draft_write(out, mc_str_of_string(ending), error);
-}
-
-static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
-{
-    return mc_dump_apply(store, edits, count, copy, error);
+    const mc_file *file = mc_store_first_file(reader->store);
+    mc_database *database = open_database(reader->store, file, false, error);
+    if (!database)
+        return false;
+    g_autoptr(mc_tables) tables = mc_tables_new(reader, file, database);
+    const mc_sql_dump *dump = ((dump_database *)database)->dump;
+    /* In a dump that is cut short, a row that is missing is not known to be gone. */
+    tables->is_partial = !mc_sql_dump_is_whole(dump, NULL);
+    return mc_tables_read_rest(tables, error) &&
+           (mc_sql_dump_is_whole(dump, error) ||
+            (reader->store->records && mc_reader_survive(reader, error)));
 }
 
 /* Appends what drops the trigger or function that `line` creates, if that is a freeze's. Any line
@@ -148,10 +143,9 @@ static void append_thaw(GString *ending, const GRegex *pattern, mc_str line)
             function, function);
 }
 
-static bool keep_all(const mc_sql_row *row G_GNUC_UNUSED, bool *keep, void *data G_GNUC_UNUSED,
-                     GError **error G_GNUC_UNUSED)
+static const mc_value *keep_all(const mc_sql_row *row, void *data G_GNUC_UNUSED)
 {
-    return *keep = true;
+    return row->values;
 }
 
 /* A dump that was taken during a freeze would load as a frozen store. */
@@ -173,9 +167,10 @@ static bool thaw(mc_store *store, GError **error)
     }
     if (!ending->len)
         return true;
-    g_autoptr(FILE) in = mc_dump_open(store, NULL, error);
-    g_autoptr(mc_draft) out = in ? mc_draft_new(location, error) : NULL;
-    return out && mc_sql_dump_rewrite(in, out, keep_all, NULL, error) &&
+    g_autoptr(mc_database) database = open_database(store, mc_store_first_file(store), true, error);
+    g_autoptr(mc_draft) out = database ? mc_draft_new(location, error) : NULL;
+    return out &&
+           mc_sql_dump_rewrite(((dump_database *)database)->dump, out, keep_all, NULL, error) &&
            mc_draft_write(out, mc_str_of_string(ending), error) &&
            mc_draft_commit(out, NULL, error);
 }
@@ -185,6 +180,8 @@ const mc_importer mc_importer_sql_dump = {
     .probe = probe,
     .claim = mc_dump_claim,
     .read = read_store,
-    .apply = apply,
+    .open_database = open_database,
+    .apply = mc_tables_apply,
+    .reword = mc_tables_reword,
     .reindex = thaw,
 };

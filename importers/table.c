@@ -1,5 +1,7 @@
 #include "importers/table.h"
-#include "importers/kit/layout.h"
+#include "importers/kit/tables.h"
+#include "importers/langgraph/langgraph.h"
+#include "importers/mem0/mem0.h"
 
 /* A row for each importer: ROW(x) stands for `mc_importer_x`. */
 /* clang-format off */
@@ -59,4 +61,10 @@ IMPORTERS(DECLARE_IMPORTER)
 LAYOUTS(DECLARE_LAYOUT)
 
 const mc_importer *const mc_importer_table[] = {IMPORTERS(IMPORTER) NULL};
-const mc_layout *const mc_layout_table[] = {LAYOUTS(LAYOUT) NULL};
+
+const mc_table_products mc_all_products = {
+    .layouts = (const mc_layout *const[]){LAYOUTS(LAYOUT) NULL},
+    .readers = (const mc_product_read_fn[]){mc_mem0_read_tables, mc_langgraph_read_stores,
+                                            mc_langgraph_read_threads, NULL},
+    .parts = (const mc_cell_parts *const[]){&mc_langgraph_thread_items, NULL},
+};

@@ -1,6 +1,6 @@
 /* Chroma's files, for its own importer and for those of products that keep their vectors in it. */
 #pragma once
-#include "store/sqlite_store.h"
+#include "importers/kit/sqlite_store.h"
 
 #define MC_CHROMA_DOCUMENT "chroma:document"
 
@@ -32,8 +32,14 @@ bool mc_chroma_change(const mc_record *record, const mc_value *changes, mc_str v
                       GString *native, GError **error);
 
 /* Hooks for a store of SQLite files, of which one may be Chroma's. */
+mc_database *mc_chroma_open_database(const mc_store *store, const mc_file *file, bool to_change,
+                                     GError **error);
 bool mc_chroma_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error);
 bool mc_chroma_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
                       GError **error);
 bool mc_chroma_reindex(mc_store *store, GError **error);
 void mc_chroma_guard(mc_guards *guards, const mc_file *file);
+
+#define MC_CHROMA_HOOKS                                                                            \
+    .file_engine = &mc_sqlite_files, .open_database = mc_chroma_open_database,                     \
+    .apply = mc_chroma_apply, .reindex = mc_chroma_reindex

@@ -413,6 +413,13 @@ static bool change_checked(const mc_file *file, const GPtrArray *edits, GError *
     return false;
 }
 
+mc_database *mc_chroma_open_database(const mc_store *store, const mc_file *file, bool to_change,
+                                     GError **error)
+{
+    return file == mc_chroma_file(store) ? NULL
+                                         : mc_sqlite_open_database(store, file, to_change, error);
+}
+
 bool mc_chroma_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
     const mc_file *file = mc_chroma_file(store);
@@ -425,7 +432,7 @@ bool mc_chroma_apply(mc_store *store, const mc_edit *edits, size_t count, GError
             g_array_append_val(others, edits[i]);
     }
     return (!ours->len || change_checked(file, ours, error)) &&
-           (!others->len || mc_sqlite_apply(store, (mc_edit *)others->data, others->len, error));
+           (!others->len || mc_tables_apply(store, (mc_edit *)others->data, others->len, error));
 }
 
 bool mc_chroma_reindex(mc_store *store, GError **error)

@@ -85,9 +85,8 @@ const mc_importer mc_importer_chroma = {
     .probe = probe,
     .claim = mc_chroma_claim,
     .read = read_store,
-    .apply = mc_chroma_apply,
+    MC_CHROMA_HOOKS,
     .reword = mc_chroma_reword,
-    .reindex = mc_chroma_reindex,
     .guard = guard,
     .clients_cache = true,
 };

@@ -1,7 +1,7 @@
 #include "format/json.h"
 #include "importers/chroma/model.h"
-#include "importers/kit/layout.h"
 #include "importers/kit/payload.h"
+#include "importers/kit/tables.h"
 #include "store/fields.h"
 
 typedef struct {
@@ -290,7 +290,7 @@ static bool salvage(mc_reader *reader, const char *table, const mc_value *row, m
 static bool read_database(reading *r, mc_sqlite *sqlite, GError **error)
 {
     if (!mc_chroma_version_known(sqlite))
-        return mc_layout_read_unknown(r->reader, r->file, sqlite, "Chroma", error);
+        return mc_sqlite_read_unknown(r->reader, r->file, sqlite, "Chroma", error);
     g_autoptr(mc_chroma) chroma = mc_chroma_open(sqlite, r->file, error);
     if (!chroma)
         return false;

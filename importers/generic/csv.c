@@ -2,8 +2,8 @@
  * start of its header's digest, and its row. */
 #include "format/csv.h"
 #include "importers/generic/document.h"
+#include "importers/kit/reword.h"
 #include "store/fields.h"
-#include "store/reword.h"
 
 enum { SAMPLE_ROWS = 40, MOST_TITLE_ROWS = 12, LONGEST_NAME = 60, NATIVE_PREFIX = 9 };
 
@@ -254,6 +254,7 @@ const mc_importer mc_importer_csv = {
     .probe = csv_probe,
     .read = csv_read,
     .apply = csv_apply,
+    .replaces_file = true,
     .reword = csv_reword,
     .reindex = mc_text_reindex,
     .guard = mc_guard_files,

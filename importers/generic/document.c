@@ -207,9 +207,9 @@ static bool visit_children(const walk *w, const setting *around, const mc_value 
                            size_t outer_place, GError **error)
 {
     setting inner = *around;
-    mc_field roster = mc_name_of_roster(around->name);
-    if (roster != MC_FIELD_COUNT && value->name.len)
-        *(roster == MC_FIELD_OWNER ? &inner.fields.owner : &inner.fields.tenant) = value->name;
+    mc_field listed = mc_name_lists(around->name);
+    if ((listed == MC_FIELD_OWNER || listed == MC_FIELD_TENANT) && value->name.len)
+        *(listed == MC_FIELD_OWNER ? &inner.fields.owner : &inner.fields.tenant) = value->name;
     if (value->type == MC_VALUE_OBJECT)
         take_setting(w, value, &inner);
     inner.name = value->name;

@@ -2,8 +2,8 @@
  */
 #include "format/json.h"
 #include "importers/generic/document.h"
+#include "importers/kit/reword.h"
 #include "store/fields.h"
-#include "store/reword.h"
 #include "store/title.h"
 
 static mc_str slot_of(mc_str native)

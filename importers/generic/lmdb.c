@@ -91,8 +91,8 @@ static bool take_record(reading *r, const mc_lmdb_entry *entry, const mc_value *
         record->text = value->text;
         return mc_is_prose(value->text) || (!entry->duplicates && is_word(value->text));
     }
-    r->listed = value && mc_items_take(r->reader, value, record) && !entry->duplicates &&
-                is_text(entry->value);
+    r->listed = value && mc_items_take(r->reader, value, record, &(const mc_value *){NULL}) &&
+                !entry->duplicates && is_text(entry->value);
     return record->text.len || r->listed;
 }
 

@@ -4,10 +4,10 @@
 #include "format/lmdb_file.h"
 #include "format/msgpack.h"
 #include "importers/generic/lmdb.h"
+#include "importers/kit/reword.h"
 #include "os/file.h"
 #include "os/owner.h"
 #include "store/items.h"
-#include "store/reword.h"
 
 #include <fcntl.h>
 #include <lmdb.h>

@@ -32,6 +32,7 @@ const mc_importer mc_importer_markdown = {
     .probe = markdown_probe,
     .read = markdown_read,
     .apply = mc_markdown_apply,
+    .replaces_file = true,
     .reword = mc_markdown_reword,
     .reindex = mc_text_reindex,
     .guard = mc_guard_files,

@@ -14,19 +14,6 @@ bool mc_is_one_of(mc_str word, const char *words)
     return false;
 }
 
-void mc_value_share(mc_value *object, mc_str name, const mc_value *member, mc_arena *arena)
-{
-    mc_value *copy = mc_arena_alloc(arena, sizeof *copy);
-    *copy = *member;
-    copy->next = NULL;
-    mc_value_add(object, name, copy);
-}
-
-mc_value *mc_value_set(mc_value *object, const char *name, mc_str text, mc_arena *arena)
-{
-    return mc_value_add(object, mc_str_of(name), mc_value_new_string(arena, text));
-}
-
 void mc_payload_take(mc_reader *reader, const mc_value *metadata, const char *ignored, mc_str text,
                      const char *where, mc_record *record)
 {

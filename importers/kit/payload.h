@@ -6,12 +6,6 @@
 /* Whether `word` is among `words`, which are parted by spaces. */
 bool mc_is_one_of(mc_str word, const char *words);
 
-/* Adds a copy of `member` to `object`, sharing its children. */
-void mc_value_share(mc_value *object, mc_str name, const mc_value *member, mc_arena *arena);
-
-/* Adds a string, or null where `text` is unknown, and returns it. */
-mc_value *mc_value_set(mc_value *object, const char *name, mc_str text, mc_arena *arena);
-
 /* Finds fields by name in an application's `metadata`, less the members named in `ignored`.
  * The product knows the text, which lies at `where`; where it is unknown it is looked for too. */
 void mc_payload_take(mc_reader *reader, const mc_value *metadata, const char *ignored, mc_str text,

@@ -3,8 +3,7 @@
 #include "format/json_out.h"
 #include "format/msgpack_tree.h"
 #include "importers/kit/payload.h"
-#include "importers/kit/queries.h"
-#include "importers/langgraph/langgraph.h"
+#include "importers/langgraph/saver.h"
 
 typedef struct {
     const mc_value *root;
@@ -100,64 +99,28 @@ static const mc_value *saved_item(const mc_record *record, mc_arena *arena)
                   : NULL;
 }
 
-bool mc_langgraph_is_item(const mc_record *record)
+static mc_value *item_bytes(const mc_value *saved)
 {
-    g_autoptr(mc_arena) arena = mc_arena_new();
-    return mc_value_get(saved_item(record, arena), "bytes");
+    const mc_value *item = mc_value_get(saved, MC_LANGGRAPH_ITEM);
+    return mc_value_get(item, "listed") ? (mc_value *)mc_value_get(item, "bytes") : NULL;
 }
 
-/* Gives the rowid, the type and the blob. */
-static sqlite3_stmt *find_row(mc_queries *queries, const mc_value *item, GError **error)
-{
-    mc_str thread = mc_value_get_str(item, "thread_id"),
-           ns = mc_value_get_str(item, "checkpoint_ns");
-    mc_str checkpoint = mc_value_get_str(item, "checkpoint_id");
-    mc_str column = mc_value_get_str(item, "column");
-    if (mc_str_is(column, "value"))
-        return mc_query_row(queries, error,
-                            "SELECT rowid, type, value FROM writes WHERE thread_id = ? AND "
-                            "checkpoint_ns = ? AND checkpoint_id = ? AND task_id = ? AND idx = ?",
-                            "ttttv", thread, ns, checkpoint, mc_value_get_str(item, "task_id"),
-                            mc_value_get(item, "idx"));
-    return mc_query_row(
-        queries, error,
-        "SELECT rowid, iif(?4 = 'metadata', 'json', type), iif(?4 = 'metadata', metadata, "
-        "checkpoint) FROM checkpoints WHERE thread_id = ?1 AND checkpoint_ns = ?2 AND "
-        "checkpoint_id "
-        "= coalesce(?3, (SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = ?1 AND "
-        "checkpoint_ns = ?2))",
-        "tttt", thread, ns, checkpoint, column);
-}
-
-static bool store_blob(mc_queries *queries, mc_str column, int64_t rowid, bool as_text,
-                       mc_str bytes, GError **error)
-{
-    const char *sql = mc_str_is(column, "value") ? "UPDATE writes SET value = ? WHERE rowid = ?"
-                      : mc_str_is(column, "metadata")
-                          ? "UPDATE checkpoints SET metadata = ? WHERE rowid = ?"
-                          : "UPDATE checkpoints SET checkpoint = ? WHERE rowid = ?";
-    return mc_query_run(queries, error, sql, as_text ? "ti" : "bi", bytes, rowid);
-}
-
-bool mc_langgraph_edit_item(mc_queries *queries, const mc_edit *edit, GError **error)
+static bool edit_item(const mc_value *cells, mc_str cell, const mc_edit *edit, GString *out,
+                      bool *changed, GError **error)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
     const mc_value *before = saved_item(edit->before, arena),
                    *after = saved_item(edit->after, arena);
     const mc_value *item = before ? before : after;
-    sqlite3_stmt *row = find_row(queries, item, error);
-    if (!row)
-        return !*error && (!after || mc_fail(error, MC_ERROR_NOT_FOUND,
-                                             "thread %.*s has lost the "
-                                             "checkpoint that held it",
-                                             MC_STR_ARG(mc_value_get_str(item, "thread_id"))));
-    bool as_text = sqlite3_column_type(row, 2) == SQLITE_TEXT;
-    mc_str type = mc_sqlite_str(row, 1);
-    g_autoptr(GString) out = g_string_new(NULL);
-    blob b = {mc_langgraph_decode(type, mc_sqlite_str(row, 2), arena, error),
-              !mc_str_is(type, "msgpack"), out};
-    if (*error)
+    mc_str type = mc_str_is(mc_value_get_str(item, "column"), "metadata")
+                      ? MC_STR("json")
+                      : mc_value_get_str(cells, "type");
+    GError *failure = NULL;
+    blob b = {mc_langgraph_decode(type, cell, arena, &failure), !mc_str_is(type, "msgpack"), out};
+    if (failure) {
+        g_propagate_error(error, failure);
         return false;
+    }
     if (after && !mc_str_equal(type, mc_value_get_str(after, "type")))
         return changed_since(error);
     const mc_value *node = mc_langgraph_unwrap(b.root);
@@ -170,9 +133,8 @@ bool mc_langgraph_edit_item(mc_queries *queries, const mc_edit *edit, GError **e
             ? !edit_list(&b, node, edit, old_bytes, new_bytes, error)
             : !edit_single(&b, node, old_bytes, new_bytes, error))
         return false;
-    return !out->len ||
-           store_blob(queries, mc_value_get_str(item, "column"), sqlite3_column_int64(row, 0),
-                      as_text, mc_str_of_string(out), error);
+    *changed = out->len;
+    return true;
 }
 
 typedef struct {
@@ -198,7 +160,7 @@ static const mc_value *walk(const mc_value *node, const mc_value *wanted, size_t
     return found;
 }
 
-bool mc_langgraph_reword_item(const mc_record *record, mc_str text, GString *native, GError **error)
+static bool reword_item(const mc_record *record, mc_str text, GString *native, GError **error)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(change));
@@ -224,3 +186,10 @@ bool mc_langgraph_reword_item(const mc_record *record, mc_str text, GString *nat
     }
     return mc_rows_set(native, record->native, MC_LANGGRAPH_ITEM, "bytes", bytes, error);
 }
+
+const mc_cell_parts mc_langgraph_thread_items = {
+    .bytes = item_bytes,
+    .locate = mc_langgraph_locate,
+    .edit = edit_item,
+    .reword = reword_item,
+};

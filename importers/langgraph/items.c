@@ -86,7 +86,8 @@ void mc_langgraph_items(const mc_value *value, mc_str path, int depth, mc_arena 
     }
 }
 
-/* In a dump or in free space a row stands alone, so all of it is one record. */
+/* In free space, or without the rest of its thread, a row stands alone, so all of it is one record.
+ */
 static const mc_value *take_row(mc_reader *reader, const mc_value *row, mc_record *record,
                                 GError **error)
 {
@@ -119,4 +120,5 @@ static const mc_value *take_row(mc_reader *reader, const mc_value *row, mc_recor
 const mc_layout mc_layout_langgraph_blobs = {
     .columns = "thread_id checkpoint_ns type",
     .take = take_row,
+    .housekeeping = "checkpoint_migrations",
 };

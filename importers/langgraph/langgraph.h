@@ -1,19 +1,17 @@
-/* LangGraph's SQLite store and checkpointer, which may share one file. */
+/* LangGraph's store and checkpointer, on any engine. They may share one database. */
 #pragma once
-#include "importers/kit/layout.h"
-#include "importers/kit/queries.h"
+#include "format/rows.h"
+#include "importers/kit/tables.h"
 
 /* A whole row of checkpoints or writes, from any of its savers. */
 extern const mc_layout mc_layout_langgraph_blobs;
 
-/* Reads the tables `store` and `store_vectors`. */
-bool mc_langgraph_read_store(mc_reader *reader, const mc_file *file, mc_sqlite *sqlite,
-                             GError **error);
+/* An mc_product_read_fn, for the tables `store` and `store_vectors`. */
+bool mc_langgraph_read_stores(mc_tables *tables, GError **error);
 
-/* Reads the tables `checkpoints` and `writes`. A record is one item of a thread's state: a message,
- * an element of another list, or a single value. */
-bool mc_langgraph_read_threads(mc_reader *reader, const mc_file *file, mc_sqlite *sqlite,
-                               GError **error);
+/* The same for a checkpointer's tables. A record is one item of a thread's state: a message, an
+ * element of another list, or a single value. */
+bool mc_langgraph_read_threads(mc_tables *tables, GError **error);
 
 /* The name of an item's saved row, which has:
  *   thread_id, checkpoint_ns
@@ -22,15 +20,14 @@ bool mc_langgraph_read_threads(mc_reader *reader, const mc_file *file, mc_sqlite
  *   column, type     which of the row's blobs, and how it is encoded
  *   path             the names that lead to it, joined by MC_LANGGRAPH_STEP
  *   listed           whether it is one element of the list at that path
- *   bytes            the item as it is encoded */
+ *   bytes            the item as it is encoded
+ * and, but for the tables of SQLite's saver:
+ *   table            that it lies in
+ *   channel, version for a row of `checkpoint_blobs`; a null version is the latest */
 #define MC_LANGGRAPH_ITEM "item"
 #define MC_LANGGRAPH_STEP '\x1f'
 
-/* Whether `record` is such an item. */
-bool mc_langgraph_is_item(const mc_record *record);
-bool mc_langgraph_edit_item(mc_queries *queries, const mc_edit *edit, GError **error);
-bool mc_langgraph_reword_item(const mc_record *record, mc_str text, GString *native,
-                              GError **error);
+extern const mc_cell_parts mc_langgraph_thread_items;
 
 /* Parses a blob of the given `type`, with each node's `raw` bytes. NULL without an error if the
  * type is one that holds nothing. */

@@ -1,314 +1,331 @@
-/* Every checkpoint repeats the whole state, so an item of a thread's latest is live, and each of
- * its appearances in earlier checkpoints and in writes is a copy. */
+/* The walk through a checkpointer's rows: thread by thread, and each from its first checkpoint on.
+ * Only their keys are held in memory. */
 #include "format/json.h"
-#include "importers/kit/payload.h"
-#include "importers/kit/queries.h"
-#include "importers/langgraph/langgraph.h"
+#include "importers/langgraph/thread.h"
+#include "store/table/cells.h"
 
-#define LIVE MC_STR("threads")
-#define STATE "channel_values"
+#define STATE MC_STR(MC_LANGGRAPH_STATE)
+
+/* Of a checkpoint, or with a `channel` of a blob, whose `name` is its version. */
+typedef struct {
+    mc_str thread, ns, channel, name;
+    mc_time since; /* for a blob: the first checkpoint that has it */
+    bool latest, done;
+} row_key;
 
 typedef struct {
-    mc_str key;
-    uint64_t text_hash;
-    mc_time created;
-} live_item;
-
-/* One blob of one row. */
-typedef struct {
-    mc_str checkpoint, task, column, type;
-    mc_str channel; /* of a write */
-    int64_t idx;
-    bool latest;
-} place;
-
-typedef struct {
-    mc_reader *reader;
-    const mc_file *file;
-    mc_queries queries;
-    GArray *items;
-    GString *native;
-    /* Of the thread in hand: */
+    mc_tables *tables;
+    mc_langgraph_saver saver;
     mc_arena *arena;
-    mc_str thread, ns, prefix;
-    GHashTable *by_name, *by_text; /* of live_item */
-    GHashTable *channels;          /* those that its latest checkpoint has a value for */
-    mc_record whose;               /* by the last metadata that said */
-    const mc_value *metadata;
-    mc_time time;
-} reading;
+    GArray *keys; /* of row_key */
+    mc_tally *checkpoints;
 
-/* What an item is called in any checkpoint of its thread. */
-static mc_str name_of(const mc_langgraph_item *item, const place *at, mc_arena *arena)
+    /* Of the thread in hand: */
+    mc_langgraph_thread *thread;
+    row_key *first, *blobs, *end; /* its checkpoints come before its blobs */
+    mc_langgraph_place at;
+    bool noting; /* the latest state is being noted, and nothing emitted */
+} walk;
+
+static uint64_t checkpoint_hash(const mc_value *cells)
 {
-    if (item->id.len)
-        return item->id;
-    mc_str name = at->channel;
-    for (mc_str rest = item->path, step; mc_str_next(&rest, MC_LANGGRAPH_STEP, &step);) {
-        if (!mc_is_one_of(step, STATE " __start__"))
-            name = mc_arena_join(arena, name, '.', step);
-    }
-    return item->index < 0 ? name
-                           : mc_arena_join(arena, name, '#', mc_content_key(item->text, arena));
+    return (mc_hash(mc_value_get_str(cells, "thread_id")) * 31 +
+            mc_hash(mc_value_get_str(cells, "checkpoint_ns"))) *
+               31 +
+           mc_hash(mc_value_get_str(cells, "checkpoint_id"));
 }
 
-static mc_str saved(reading *r, const mc_langgraph_item *item, const place *at, bool floating)
+static bool note_key(const mc_row *row, void *data, GError **error G_GNUC_UNUSED)
 {
-    mc_arena *arena = r->reader->arena;
-    mc_value *row = mc_value_new(arena, MC_VALUE_OBJECT);
-    mc_value_set(row, "thread_id", r->thread, arena);
-    mc_value_set(row, "checkpoint_ns", r->ns, arena);
-    mc_value_set(row, "checkpoint_id", floating ? MC_STR_NONE : at->checkpoint, arena);
-    mc_value_set(row, "task_id", at->task, arena);
-    mc_value_add(row, MC_STR("idx"), mc_value_new(arena, MC_VALUE_INTEGER))->integer = at->idx;
-    mc_value_set(row, "column", at->column, arena);
-    mc_value_set(row, "type", at->type, arena);
-    mc_value_set(row, "path", item->path, arena);
-    mc_value_add(row, MC_STR("listed"), mc_value_new(arena, MC_VALUE_INTEGER))->integer =
-        item->index >= 0;
-    mc_value_set(row, "bytes", item->value->raw, arena)->type = MC_VALUE_BYTES;
-    mc_rows_append(g_string_truncate(r->native, 0), MC_STR(MC_LANGGRAPH_ITEM), row);
-    return mc_str_of_string(r->native);
-}
-
-/* A write counts as live where no checkpoint has taken it up: it is still pending, or its channel
- * is one that is only ever rebuilt from its writes. */
-static bool is_only_written(const reading *r, const mc_langgraph_item *item, const place *at)
-{
-    return at->task.ptr && (at->latest || (mc_str_is(item->kind, "message") &&
-                                           !mc_str_has_prefix(at->channel, MC_STR("__")) &&
-                                           !g_hash_table_contains(r->channels, &at->channel)));
-}
-
-static void place_copy(reading *r, const mc_langgraph_item *item, const place *at, mc_str name,
-                       const live_item *of, mc_record *record)
-{
-    mc_arena *arena = r->reader->arena;
-    mc_str row =
-        at->task.ptr
-            ? mc_arena_printf(arena, "%.*s/%" G_GINT64_FORMAT, MC_STR_ARG(at->task), at->idx)
-            : mc_arena_join(arena, at->column, '/', mc_content_key(item->path, arena));
-    record->container = at->task.ptr ? MC_STR("writes") : MC_STR("checkpoints");
-    record->key = mc_arena_join(arena, mc_arena_join(arena, r->prefix, '/', at->checkpoint), '/',
-                                mc_arena_join(arena, row, '/', name));
-    record->created = r->time;
-    if (!of && is_only_written(r, item, at))
-        return;
-    record->state = MC_STATE_COPY;
-    record->where = at->task.ptr ? MC_STR("checkpoint write") : MC_STR("checkpoint");
-    if (of) {
-        record->of_container = LIVE;
-        record->of_key = of->key;
-    }
-    if (!of || of->text_hash != mc_hash(item->text))
-        record->flags |= MC_RECORD_SUPERSEDED;
-}
-
-static bool emit_item(reading *r, const mc_langgraph_item *item, const place *at, GError **error)
-{
-    mc_reader *reader = r->reader;
-    mc_str name = name_of(item, at, reader->arena);
-    live_item *of = g_hash_table_lookup(r->by_name, &name);
-    if (!of && !item->id.len) /* a message gets its id only once it is in the state */
-        of = g_hash_table_lookup(r->by_text, &item->text);
-    if (of && of->created == MC_TIME_NONE && (item->id.len || of->text_hash == mc_hash(item->text)))
-        of->created = r->time;
-
-    bool live = of && at->latest && mc_str_is(at->column, "checkpoint");
-    if (!live && !(reader->want & MC_WANT_COPIES) && (of || !is_only_written(r, item, at)))
+    const walk *w = data;
+    const mc_value *cells = row->cells;
+    bool is_blob = mc_table_root(row->table) == w->saver.blobs;
+    row_key key = {.thread = mc_arena_copy(w->arena, mc_value_get_str(cells, "thread_id")),
+                   .ns = mc_arena_copy(w->arena, mc_value_get_str(cells, "checkpoint_ns")),
+                   .channel = mc_arena_copy(w->arena, is_blob ? mc_value_get_str(cells, "channel")
+                                                              : MC_STR_NONE),
+                   .name = mc_arena_copy(
+                       w->arena, mc_value_get_str(cells, is_blob ? "version" : "checkpoint_id")),
+                   .since = MC_TIME_NONE};
+    if (!key.thread.ptr || !key.ns.ptr || !key.name.ptr || (is_blob && !key.channel.ptr)) {
+        mc_reader_problem(w->tables->reader, "%s: a row has no key", row->table->name.ptr);
         return true;
-    mc_record record = mc_reader_record(reader, r->file, LIVE);
-    if (live) {
-        record.key = of->key;
-        record.created = of->created;
-    } else {
-        place_copy(r, item, at, name, of, &record);
     }
-    record.text = item->text;
-    record.other_text = item->other_text;
-    record.kind = item->kind;
-    record.source = item->source;
-    record.tenant = r->whose.tenant;
-    record.owner = r->whose.owner;
-    record.agent = r->whose.agent;
-    record.session = r->thread;
-    record.position = item->index;
-    if (reader->want & MC_WANT_NATIVE)
-        record.native = saved(r, item, at, live);
-    return mc_reader_emit(reader, &record, r->metadata, error);
+    g_array_append_val(w->keys, key);
+    if (!is_blob)
+        mc_tally_add(w->checkpoints, checkpoint_hash(cells));
+    return true;
 }
 
-static bool emit_items(reading *r, const mc_value *value, mc_str path, const place *at,
-                       GError **error)
+static bool list_keys(walk *w, const mc_table *table, GError **error)
 {
-    g_array_set_size(r->items, 0);
-    mc_langgraph_items(value, path, at->task.ptr ? 1 : 2, r->reader->arena, r->items);
-    for (guint i = 0; i < r->items->len; i++) {
-        if (!emit_item(r, &g_array_index(r->items, mc_langgraph_item, i), at, error))
+    if (!table)
+        return true;
+    g_autoptr(GPtrArray) columns =
+        mc_table_columns(table, "thread_id checkpoint_ns checkpoint_id channel version");
+    mc_row_query query = {.take = note_key,
+                          .data = w,
+                          .arena = w->tables->reader->arena,
+                          .columns = columns,
+                          .reports = true};
+    return mc_database_rows(w->saver.database, table, &query, error) ||
+           mc_tables_survive(w->tables, error);
+}
+
+static int compare_threads(const row_key *a, const row_key *b)
+{
+    return mc_str_compare(a->thread, b->thread) ?: mc_str_compare(a->ns, b->ns);
+}
+
+static int compare_keys(gconstpointer left, gconstpointer right)
+{
+    const row_key *a = left, *b = right;
+    return compare_threads(a, b) ?: !!a->channel.ptr - !!b->channel.ptr
+           ?: mc_str_compare(a->channel, b->channel)
+           ?: (a->channel.ptr ? mc_langgraph_compare_versions : mc_str_compare)(a->name, b->name);
+}
+
+static bool find_rows(walk *w, const mc_table *table, const row_key *key, mc_row_fn take,
+                      void *data, GError **error)
+{
+    mc_arena *arena = w->tables->reader->arena;
+    mc_value *cells = mc_value_new(arena, MC_VALUE_OBJECT);
+    mc_value_set(cells, "thread_id", key->thread, arena);
+    mc_value_set(cells, "checkpoint_ns", key->ns, arena);
+    if (key->channel.ptr)
+        mc_value_set(cells, "channel", key->channel, arena);
+    mc_value_set(cells, key->channel.ptr ? "version" : "checkpoint_id", key->name, arena);
+    return mc_langgraph_saver_rows(&w->saver, table, cells, take, data, error);
+}
+
+/* Damage is reported when the blob's turn comes to be emitted. */
+static const mc_value *decode(const walk *w, const mc_value *cells, const mc_langgraph_place *at)
+{
+    mc_reader *reader = w->tables->reader;
+    g_autoptr(GError) failure = NULL;
+    const mc_value *root = mc_langgraph_decode(
+        at->type, mc_value_str(mc_value_find(cells, at->column)), reader->arena, &failure);
+    if (failure && !w->noting)
+        mc_reader_problem(reader, "thread %.*s, %s %.*s: %s", MC_STR_ARG(w->first->thread),
+                          at->version.ptr ? "channel" : "checkpoint",
+                          MC_STR_ARG(at->version.ptr ? at->channel : at->checkpoint),
+                          failure->message);
+    return root;
+}
+
+static bool visit(const walk *w, const mc_value *value, mc_str path, const mc_langgraph_place *at,
+                  GError **error)
+{
+    if (w->noting)
+        mc_langgraph_thread_note(w->thread, value, path, at);
+    return w->noting || mc_langgraph_thread_emit(w->thread, value, path, at, error);
+}
+
+static bool take_blob(const mc_row *row, void *data, GError **error)
+{
+    walk *w = data;
+    w->at.type = mc_value_get_str(row->cells, "type");
+    return visit(w, decode(w, row->cells, &w->at), MC_STR_NONE, &w->at, error);
+}
+
+static bool read_blob(walk *w, row_key *key, GError **error)
+{
+    w->at = (mc_langgraph_place){.table = w->saver.blobs,
+                                 .column = MC_STR("blob"),
+                                 .channel = key->channel,
+                                 .version = key->name,
+                                 .time = key->since,
+                                 .latest = key->latest};
+    key->done = !w->noting;
+    return find_rows(w, w->saver.blobs, key, take_blob, w, error);
+}
+
+/* A blob is read with the first checkpoint that has it; one of the latest state, with the last. */
+static bool read_blobs_of(walk *w, const mc_value *root, const mc_langgraph_place *at,
+                          GError **error)
+{
+    mc_value_each (version, w->blobs < w->end ? mc_value_get(root, "channel_versions") : NULL) {
+        row_key wanted = *w->first;
+        wanted.channel = version->name;
+        wanted.name = mc_value_text(version, w->tables->reader->arena);
+        row_key *key =
+            bsearch(&wanted, w->blobs, (size_t)(w->end - w->blobs), sizeof wanted, compare_keys);
+        if (!key || key->done)
+            continue;
+        key->latest |= w->noting;
+        if (!w->noting && key->since == MC_TIME_NONE)
+            key->since = at->time;
+        if ((at->latest || !key->latest) && !read_blob(w, key, error))
             return false;
     }
     return true;
 }
 
-static bool survive(reading *r, const place *at, GError **error)
+typedef struct {
+    GPtrArray *rows;
+    mc_arena *arena;
+} keeping;
+
+static bool keep_row(const mc_row *row, void *data, GError **error G_GNUC_UNUSED)
 {
-    mc_fail_in(error, "%s: thread %.*s, checkpoint %.*s", r->file->location, MC_STR_ARG(r->thread),
-               MC_STR_ARG(at->checkpoint));
-    return mc_reader_survive(r->reader, error);
+    const keeping *keep = data;
+    g_ptr_array_add(keep->rows, mc_cells_copy(row->cells, keep->arena));
+    return true;
 }
 
-static bool read_writes(reading *r, place at, GError **error)
+static int compare_writes(gconstpointer left, gconstpointer right)
 {
-    sqlite3_stmt *select =
-        mc_query(&r->queries, error,
-                 "SELECT task_id, idx, channel, type, value FROM writes WHERE thread_id = ? AND "
-                 "checkpoint_ns = ? AND checkpoint_id = ? ORDER BY task_id, idx",
-                 "ttt", r->thread, r->ns, at.checkpoint);
-    at.column = MC_STR("value");
-    while (select && mc_sqlite_step(r->queries.sqlite, select, error)) {
-        at.task = mc_sqlite_str(select, 0);
-        at.idx = sqlite3_column_int64(select, 1);
-        at.channel = mc_sqlite_str(select, 2);
-        at.type = mc_sqlite_str(select, 3);
-        const mc_value *value =
-            mc_langgraph_decode(at.type, mc_sqlite_str(select, 4), r->reader->arena, error);
-        if (*error ? !survive(r, &at, error) : !emit_items(r, value, MC_STR_NONE, &at, error))
-            return false;
-    }
-    return !*error;
+    const mc_value *a = *(mc_value *const *)left, *b = *(mc_value *const *)right;
+    return mc_str_compare(mc_value_get_str(a, "task_id"), mc_value_get_str(b, "task_id"))
+               ?: MC_ORDER(mc_value_get_integer(a, "idx", 0), mc_value_get_integer(b, "idx", 0));
 }
 
-/* Only the application can have put a tenant or an owner here, among the settings of a call. */
-static void take_metadata(reading *r, mc_str json)
+static bool read_writes(walk *w, const row_key *key, mc_langgraph_place at, GError **error)
 {
-    mc_reader *reader = r->reader;
-    mc_record found = mc_reader_record(reader, r->file, LIVE);
-    r->metadata = json.len ? mc_json_parse(json, reader->arena, NULL) : NULL;
-    mc_payload_take(reader, r->metadata, "source step parents writes", MC_STR(""), STATE, &found);
-    mc_str *kept[] = {&r->whose.tenant, &r->whose.owner, &r->whose.agent};
-    mc_str now[] = {found.tenant, found.owner, found.agent};
-    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
-        if (now[i].ptr && !mc_str_equal(now[i], *kept[i]))
-            *kept[i] = mc_arena_copy(r->arena, now[i]);
-    }
-}
-
-static bool read_checkpoint(reading *r, sqlite3_stmt *row, bool latest, GError **error)
-{
-    mc_arena_reset(r->reader->arena);
-    place at = {.checkpoint = mc_sqlite_str(row, 0),
-                .column = MC_STR("checkpoint"),
-                .type = mc_sqlite_str(row, 1),
-                .latest = latest};
-    const mc_value *root =
-        mc_langgraph_decode(at.type, mc_sqlite_str(row, 2), r->reader->arena, error);
-    if (*error && !survive(r, &at, error))
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    if (!find_rows(w, w->saver.writes, key, keep_row, &(keeping){rows, w->tables->reader->arena},
+                   error))
         return false;
-    r->time = mc_value_time(mc_value_get(root, "ts"));
-    take_metadata(r, mc_sqlite_str(row, 3));
-    /* Early releases kept each step's writes in the metadata too. */
-    place noted = {
-        .checkpoint = at.checkpoint, .column = MC_STR("metadata"), .type = MC_STR("json")};
-    return emit_items(r, mc_value_get(root, STATE), MC_STR(STATE), &at, error) &&
-           emit_items(r, mc_value_get(r->metadata, "writes"), MC_STR("writes"), &noted, error) &&
-           (!mc_sqlite_has_table(r->queries.sqlite, "writes") || read_writes(r, at, error));
-}
-
-/* Damage here is met again, and reported, when the checkpoint's turn comes. */
-static void note_live(reading *r, mc_str type, mc_str blob)
-{
-    mc_arena *arena = r->reader->arena;
-    const mc_value *state = mc_value_get(mc_langgraph_decode(type, blob, arena, NULL), STATE);
-    mc_value_each (channel, state)
-        g_hash_table_add(r->channels, mc_str_key(channel->name));
-    g_array_set_size(r->items, 0);
-    mc_langgraph_items(state, MC_STR(STATE), 2, arena, r->items);
-    for (guint i = 0; i < r->items->len; i++) {
-        const mc_langgraph_item *item = &g_array_index(r->items, mc_langgraph_item, i);
-        mc_str name = name_of(item, &(place){0}, arena);
-        live_item *live = mc_arena_alloc(r->arena, sizeof *live);
-        *live = (live_item){mc_arena_copy(r->arena, mc_arena_join(arena, r->prefix, '/', name)),
-                            mc_hash(item->text), MC_TIME_NONE};
-        g_hash_table_insert(r->by_name, mc_str_key(name), live);
-        if (!g_hash_table_contains(r->by_text, &item->text))
-            g_hash_table_insert(r->by_text, mc_str_key(item->text), live);
-    }
-}
-
-#define OF_THREAD                                                                                  \
-    "SELECT checkpoint_id, type, checkpoint, metadata FROM checkpoints "                           \
-    "WHERE thread_id = ? AND checkpoint_ns = ? ORDER BY checkpoint_id"
-
-static bool read_thread(reading *r, GError **error)
-{
-    mc_arena_reset(r->arena);
-    g_hash_table_remove_all(r->by_name);
-    g_hash_table_remove_all(r->by_text);
-    g_hash_table_remove_all(r->channels);
-    r->whose = (mc_record){0};
-    r->prefix = mc_arena_join(r->arena, r->thread, '/', r->ns);
-    sqlite3_stmt *last =
-        mc_query_row(&r->queries, error, OF_THREAD " DESC", "tt", r->thread, r->ns);
-    if (!last)
-        return !*error;
-    note_live(r, mc_sqlite_str(last, 1), mc_sqlite_str(last, 2));
-    sqlite3_stmt *select = mc_query(&r->queries, error, OF_THREAD, "tt", r->thread, r->ns);
-    while (select && mc_sqlite_step(r->queries.sqlite, select, error)) {
-        bool latest = mc_str_equal(mc_sqlite_str(select, 0), mc_sqlite_str(last, 0));
-        if (!read_checkpoint(r, select, latest, error))
+    g_ptr_array_sort(rows, compare_writes);
+    at.table = w->saver.writes;
+    for (guint i = 0; i < rows->len; i++) {
+        const mc_value *cells = rows->pdata[i];
+        at.column = mc_value_get_either(cells, "value", "blob")->name;
+        at.task = mc_value_get_str(cells, "task_id");
+        at.idx = mc_value_get(cells, "idx");
+        at.channel = mc_value_get_str(cells, "channel");
+        at.type = mc_value_get_str(cells, "type");
+        if (!visit(w, decode(w, cells, &at), MC_STR_NONE, &at, error))
             return false;
     }
-    return !*error;
-}
-
-static bool read_threads(reading *r, GError **error)
-{
-    sqlite3_stmt *select =
-        mc_query(&r->queries, error,
-                 "SELECT DISTINCT thread_id, checkpoint_ns FROM checkpoints ORDER BY 1, 2", "");
-    mc_reader_field(r->reader, LIVE, MC_FIELD_SESSION, "thread_id");
-    while (select && mc_sqlite_step(r->queries.sqlite, select, error)) {
-        r->thread = mc_sqlite_str(select, 0);
-        r->ns = mc_sqlite_str(select, 1);
-        if (!read_thread(r, error) && !mc_reader_survive(r->reader, error))
-            return false;
-    }
-    return !*error || mc_reader_survive(r->reader, error);
-}
-
-static bool mark_stray(mc_reader *reader G_GNUC_UNUSED, const mc_value *row G_GNUC_UNUSED,
-                       mc_record *record, GString *native G_GNUC_UNUSED, void *data G_GNUC_UNUSED,
-                       GError **error G_GNUC_UNUSED)
-{
-    record->state = MC_STATE_COPY;
-    record->flags |= MC_RECORD_ORPHAN;
-    record->where = MC_STR("a write whose checkpoint is gone");
     return true;
 }
 
-bool mc_langgraph_read_threads(mc_reader *reader, const mc_file *file, mc_sqlite *sqlite,
-                               GError **error)
+static bool read_checkpoint(walk *w, const row_key *key, GError **error)
 {
-    g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(mc_langgraph_item));
-    g_autoptr(GString) native = g_string_new(NULL);
+    mc_arena *arena = w->tables->reader->arena;
+    mc_arena_reset(arena);
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    if (!find_rows(w, w->saver.checkpoints, key, keep_row, &(keeping){rows, arena}, error))
+        return false;
+    const mc_value *cells = rows->len ? rows->pdata[0] : NULL;
+    mc_langgraph_place at = {.table = w->saver.checkpoints,
+                             .column = MC_STR("checkpoint"),
+                             .type = mc_value_get_str(cells, "type"),
+                             .checkpoint = key->name,
+                             .latest = key + 1 == w->blobs};
+    const mc_value *root = decode(w, cells, &at);
+    at.time = mc_value_time(mc_value_get(root, "ts"));
+    mc_str json = w->noting ? MC_STR_NONE : mc_value_get_str(cells, "metadata");
+    const mc_value *metadata = json.len ? mc_json_parse(json, arena, NULL) : NULL;
+    mc_langgraph_thread_enter(w->thread, metadata);
+    if (!visit(w, mc_value_find(root, STATE), STATE, &at, error) ||
+        !read_blobs_of(w, root, &at, error))
+        return false;
+    /* Early releases kept each step's writes in the metadata too. */
+    mc_langgraph_place noted = {.table = at.table,
+                                .column = MC_STR("metadata"),
+                                .type = MC_STR("json"),
+                                .checkpoint = at.checkpoint,
+                                .time = at.time};
+    return w->noting ||
+           (visit(w, mc_value_get(metadata, "writes"), MC_STR("writes"), &noted, error) &&
+            read_writes(w, key, at, error));
+}
+
+/* Without a checkpoint to say so, each channel's last version is the latest. */
+static bool read_other_blobs(walk *w, GError **error)
+{
+    mc_langgraph_thread_enter(w->thread, NULL);
+    for (row_key *key = w->blobs; key < w->end; key++) {
+        if (w->noting)
+            key->latest = key + 1 == w->end || !mc_str_equal(key->channel, key[1].channel);
+        mc_arena_reset(w->tables->reader->arena);
+        if ((w->noting ? key->latest : !key->done) && !read_blob(w, key, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_thread(walk *w, GError **error)
+{
+    g_autoptr(mc_langgraph_thread) thread = w->thread = mc_langgraph_thread_new(
+        w->tables, w->saver.checkpoints ?: w->saver.blobs, w->first->thread, w->first->ns);
+    w->noting = true;
+    if (w->blobs > w->first ? !read_checkpoint(w, w->blobs - 1, error)
+                            : !read_other_blobs(w, error))
+        return false;
+    w->noting = false;
+    for (const row_key *key = w->first; key < w->blobs; key++) {
+        if (!read_checkpoint(w, key, error))
+            return false;
+    }
+    return read_other_blobs(w, error);
+}
+
+static bool read_threads(walk *w, GError **error)
+{
+    if (!list_keys(w, w->saver.checkpoints, error) || !list_keys(w, w->saver.blobs, error))
+        return false;
+    g_array_sort(w->keys, compare_keys);
+    for (guint i = 0; i < w->keys->len;) {
+        w->first = w->blobs = w->end = &g_array_index(w->keys, row_key, i);
+        for (; i < w->keys->len && compare_threads(w->first, w->end) == 0; i++, w->end++)
+            w->blobs += !w->end->channel.ptr;
+        if (!read_thread(w, error) && !mc_tables_survive(w->tables, error))
+            return false;
+    }
+    return true;
+}
+
+static bool is_stray(const mc_value *cells, void *data)
+{
+    return !mc_tally_get(((const walk *)data)->checkpoints, checkpoint_hash(cells));
+}
+
+static bool mark_stray(mc_reader *reader, const mc_value *row G_GNUC_UNUSED, mc_record *record,
+                       GString *native G_GNUC_UNUSED, void *data, GError **error G_GNUC_UNUSED)
+{
+    const walk *w = data;
+    record->state = MC_STATE_COPY;
+    record->where = MC_STR("a write whose checkpoint is gone");
+    if (w->saver.checkpoints && !w->tables->is_partial && reader->store->status == MC_STATUS_OK)
+        record->flags |= MC_RECORD_ORPHAN;
+    return true;
+}
+
+static bool read_saver(mc_tables *tables, mc_langgraph_saver saver, GError **error)
+{
     g_autoptr(mc_arena) arena = mc_arena_new();
-    g_autoptr(GHashTable) by_name = mc_str_table_new(NULL), by_text = mc_str_table_new(NULL),
-                          channels = mc_str_table_new(NULL);
-    reading r = {reader,
-                 file,
-                 mc_queries_of(sqlite),
-                 items,
-                 native,
-                 arena,
-                 .by_name = by_name,
-                 .by_text = by_text,
-                 .channels = channels};
-    bool ok = read_threads(&r, error);
-    mc_queries_clear(&r.queries);
-    mc_table_job strays = {"writes", &mc_layout_langgraph_blobs, MC_STR("stray writes"), mark_stray,
-                           .clause =
-                               "WHERE (thread_id, checkpoint_ns, checkpoint_id) NOT IN (SELECT "
-                               "thread_id, checkpoint_ns, checkpoint_id FROM checkpoints)"};
-    return ok && (!(reader->want & MC_WANT_COPIES) || !mc_sqlite_has_table(sqlite, "writes") ||
-                  mc_layout_read(reader, file, sqlite, &strays, error));
+    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(row_key));
+    g_autoptr(mc_tally) checkpoints = mc_tally_new();
+    walk w = {
+        .tables = tables, .saver = saver, .arena = arena, .keys = keys, .checkpoints = checkpoints};
+    mc_tables_pass_over(tables, saver.checkpoints);
+    mc_tables_pass_over(tables, saver.blobs);
+    mc_tables_pass_over(tables, saver.writes);
+    mc_table_job strays = {.table = saver.writes,
+                           .layout = &mc_layout_langgraph_blobs,
+                           .container = saver.blobs ? MC_STR_NONE : MC_STR("stray writes"),
+                           .wants = is_stray,
+                           .finish = mark_stray,
+                           .data = &w};
+    return read_threads(&w, error) &&
+           (!(tables->reader->want & MC_WANT_COPIES) || mc_tables_read_job(tables, &strays, error));
+}
+
+bool mc_langgraph_read_threads(mc_tables *tables, GError **error)
+{
+    const GPtrArray *all = tables->database->schema->tables;
+    for (guint i = 0; i < all->len; i++) {
+        const mc_table *table = all->pdata[i];
+        if (!mc_tables_is_due(tables, table) || !mc_table_has_columns(table, "checkpoint_ns"))
+            continue;
+        mc_langgraph_saver saver = mc_langgraph_saver_beside(tables->database, table);
+        saver.for_each_row = true;
+        if ((table == saver.checkpoints || table == saver.blobs) &&
+            !read_saver(tables, saver, error))
+            return false;
+    }
+    return true;
 }

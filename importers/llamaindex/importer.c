@@ -199,15 +199,31 @@ static bool read_store(mc_reader *reader, GError **error)
     return !(reader->want & MC_WANT_COPIES) || emit_orphans(&r, nodes, error);
 }
 
+/* Whether each saved row of `record` is from one side of the edit or the other. */
+static bool is_torn(const mc_record *record, const mc_edit *edit)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    const mc_value *rows = mc_rows_parse(record->native, arena, NULL);
+    mc_value_each (row, rows) {
+        mc_rows_append(g_string_truncate(bytes, 0), row->name, row);
+        if (!(edit->before && mc_str_find(edit->before->native, mc_str_of_string(bytes))) &&
+            !(edit->after && mc_str_find(edit->after->native, mc_str_of_string(bytes))))
+            return false;
+    }
+    return rows;
+}
+
 const mc_importer mc_importer_llamaindex = {
     .name = "llamaindex",
     .probe = probe,
     .claim = claim,
     .read = read_store,
     .apply = mc_llama_apply,
+    .replaces_file = true,
     .reword = mc_llama_reword,
     .reindex = mc_text_reindex,
     .guard = mc_guard_files,
     .clients_cache = true,
-    .spread = true,
+    .is_torn = is_torn,
 };

@@ -151,11 +151,13 @@ typedef struct {
     char *collection; /* NULL for a history */
     const char *table;
     const mc_layout *layout;
+    mc_tables *tables;
 } part;
 
 static void free_part(void *data)
 {
     part *p = data;
+    mc_tables_free(p->tables);
     mc_sqlite_close(p->sqlite);
     g_free(p->collection);
     g_free(p);
@@ -166,16 +168,16 @@ static part describe(const mc_file *file, mc_sqlite *sqlite)
     if (mc_sqlite_has_table(sqlite, "points")) {
         g_autofree char *folder = g_path_get_dirname(file->location);
         char *name = strchr(file->name, '/') ? g_path_get_basename(folder) : g_strdup("points");
-        return (part){file, sqlite, name, "points", &mc_layout_qdrant_points};
+        return (part){file, sqlite, name, "points", &mc_layout_qdrant_points, NULL};
     }
     if (mc_sqlite_has_table(sqlite, "vectors")) {
         char *name = g_path_get_basename(file->name);
         name[strcspn(name, ".")] = '\0';
-        return (part){file, sqlite, name, "vectors", &mc_layout_mem0_vectors};
+        return (part){file, sqlite, name, "vectors", &mc_layout_mem0_vectors, NULL};
     }
     if (mc_sqlite_has_table(sqlite, "memory_history"))
-        return (part){file, sqlite, NULL, "memory_history", &mc_layout_mem0_js_history};
-    return (part){file, sqlite, NULL, "history", &mc_layout_mem0_history};
+        return (part){file, sqlite, NULL, "memory_history", &mc_layout_mem0_js_history, NULL};
+    return (part){file, sqlite, NULL, "history", &mc_layout_mem0_history, NULL};
 }
 
 /* Memories come before their entities, whose name begins the same, and the history last. */
@@ -192,22 +194,17 @@ static bool open_parts(mc_reader *reader, const mc_file *chroma, GPtrArray *part
         const mc_file *file = files->pdata[i];
         if (file == chroma || !(mc_file_is_sqlite(file) || g_str_has_suffix(file->name, ".sqlite")))
             continue;
-        mc_sqlite *sqlite = mc_sqlite_open(file->location, error);
-        if (!sqlite && (i == 0 || !mc_reader_survive(reader, error)))
+        g_autoptr(mc_sqlite) sqlite = mc_sqlite_open(file->location, error);
+        mc_tables *tables = sqlite ? mc_sqlite_tables_new(reader, file, sqlite, error) : NULL;
+        if (!tables && (i == 0 || !mc_reader_survive(reader, error)))
             return false;
-        if (sqlite) {
-            part opened = describe(file, sqlite);
+        if (tables) {
+            part opened = describe(file, g_steal_pointer(&sqlite));
+            opened.tables = tables;
             g_ptr_array_add(parts, g_memdup2(&opened, sizeof opened));
         }
     }
     g_ptr_array_sort(parts, compare_parts);
-    return true;
-}
-
-static bool link_row(mc_reader *reader G_GNUC_UNUSED, const mc_value *payload, mc_record *record,
-                     GString *native G_GNUC_UNUSED, void *links, GError **error G_GNUC_UNUSED)
-{
-    mc_mem0_link(links, payload, record);
     return true;
 }
 
@@ -222,19 +219,25 @@ static void take_from_chroma(mc_reader *reader, mc_str collection, const mc_valu
 
 static bool read_part(mc_reader *reader, const part *p, mc_mem0_links *links, GError **error)
 {
-    mc_table_job job = {p->table, p->layout, mc_str_of(p->collection), link_row, .data = links};
-    mc_table_job messages = {"messages", &mc_layout_mem0_messages, .finish = link_row,
+    mc_table_job job = {.table = mc_tables_named(p->tables, p->table),
+                        .layout = p->layout,
+                        .container = mc_str_of(p->collection),
+                        .finish = mc_mem0_link_row,
+                        .data = links};
+    const mc_table *said = mc_tables_named(p->tables, "messages");
+    mc_table_job messages = {.table = mc_layout_fits(&mc_layout_mem0_messages, said) ? said : NULL,
+                             .layout = &mc_layout_mem0_messages,
+                             .finish = mc_mem0_link_row,
                              .data = links};
-    bool has_messages = mc_sqlite_has_column(p->sqlite, "messages", "session_scope");
     bool copies = reader->want & MC_WANT_COPIES;
-    g_autofree char *done =
-        g_strconcat(p->table, " memory_migrations", has_messages ? " messages" : "", NULL);
     bool wanted = p->collection ? strcmp(p->collection, MC_MEM0_TELEMETRY) != 0 : copies;
-    return (!wanted || mc_layout_read(reader, p->file, p->sqlite, &job, error)) &&
-           (!has_messages || !copies ||
-            mc_layout_read(reader, p->file, p->sqlite, &messages, error)) &&
-           mc_layout_read_rest(reader, p->file, p->sqlite, done, error) &&
-           mc_sqlite_finish(p->sqlite, error);
+    if (!job.table)
+        mc_reader_problem(reader, "%s has no table %s", p->file->path, p->table);
+    mc_tables_pass_over(p->tables, job.table);
+    mc_tables_pass_over(p->tables, messages.table);
+    return (!wanted || mc_tables_read_job(p->tables, &job, error)) &&
+           (!copies || mc_tables_read_job(p->tables, &messages, error)) &&
+           mc_sqlite_read_rest(p->tables, p->sqlite, error) && mc_sqlite_finish(p->sqlite, error);
 }
 
 static bool read_store(mc_reader *reader, GError **error)
@@ -247,8 +250,8 @@ static bool read_store(mc_reader *reader, GError **error)
     const part *last = parts->len ? parts->pdata[parts->len - 1] : NULL;
     bool has_memories =
         chroma || (first && first->collection && !g_str_has_suffix(first->collection, "_entities"));
-    g_autoptr(mc_mem0_links) links =
-        mc_mem0_links_new(reader, last && !last->collection ? last->sqlite : NULL, has_memories);
+    g_autoptr(mc_mem0_links) links = mc_mem0_links_new(
+        reader, last && !last->collection ? last->tables->database : NULL, has_memories);
     if (chroma && !mc_chroma_read(reader, chroma, take_from_chroma, links, error))
         return false;
     for (guint i = 0; i < parts->len; i++) {
@@ -264,7 +267,7 @@ static bool reword(const mc_record *record, mc_str text, mc_str vector, GString 
     g_autoptr(mc_arena) arena = mc_arena_new();
     if (mc_chroma_saved(record, arena))
         return mc_chroma_change(record, mc_mem0_changes(text, arena), vector, native, error);
-    return mc_layout_reword(record, text, vector, native, error);
+    return mc_tables_reword(record, text, vector, native, error);
 }
 
 static bool guard(const mc_store *store, mc_guards *guards, GError **error)
@@ -278,7 +281,8 @@ static bool guard(const mc_store *store, mc_guards *guards, GError **error)
             /* After an ABORT Qdrant leaves its transaction open; after a ROLLBACK Mem0's history
              * fails to end its own. JavaScript notes an id in memory_migrations as it starts. */
             mc_guard_table(guards, file, "points", MC_WRITE_ANY, MC_RAISE_ROLLBACK);
-            if (!mc_guard_tables(guards, file, "points memory_migrations", MC_RAISE_ABORT, error))
+            if (!mc_sqlite_guard_tables(guards, file, "points memory_migrations", MC_RAISE_ABORT,
+                                        error))
                 return false;
         }
         if (g_str_has_suffix(file->name, ".lock"))
@@ -289,9 +293,7 @@ static bool guard(const mc_store *store, mc_guards *guards, GError **error)
     return true;
 }
 
-#define HOOKS                                                                                      \
-    .read = read_store, .apply = mc_chroma_apply, .reword = reword, .reindex = mc_chroma_reindex,  \
-    .guard = guard
+#define HOOKS .read = read_store, MC_CHROMA_HOOKS, .reword = reword, .guard = guard
 
 const mc_importer mc_importer_mem0 = {
     .name = "mem0", .probe = probe_python, .claim = claim_python, HOOKS, .clients_cache = true};

@@ -1,5 +1,6 @@
 #include "format/json.h"
 #include "format/pickle.h"
+#include "format/rows.h"
 #include "importers/kit/payload.h"
 #include "importers/mem0/mem0.h"
 #include "store/fields.h"
@@ -135,6 +136,7 @@ const mc_layout mc_layout_mem0_vectors = {
     .columns = "id vector payload",
     .take = take_vector_row,
     .reword = reword_vector_row,
+    .housekeeping = "memory_migrations mem0_migrations " MC_MEM0_TELEMETRY,
 };
 
 /* The fields of a pickled PointStruct. */

@@ -25,27 +25,33 @@ struct mc_mem0_links {
     GHashTable *memories, *messages, *scopes;
 };
 
-static void note_messages(mc_mem0_links *links, mc_sqlite *history)
+static bool note_message(const mc_row *row, void *data, GError **error G_GNUC_UNUSED)
 {
+    mc_mem0_links *links = data;
     mc_reader *reader = links->reader;
-    /* Damage is reported when the table is read again for its records. */
-    g_autoptr(GError) ignored = NULL;
-    g_autoptr(sqlite3_stmt) select = mc_sqlite_select(history, "messages", "", &ignored);
-    while (select && mc_sqlite_step(history, select, &ignored)) {
-        mc_arena_reset(reader->arena);
-        mc_record record = mc_record_blank(reader->store);
-        const mc_value *row = mc_sqlite_row(select, 1, reader->arena);
-        mc_str scope =
-            mc_mem0_scope(mc_layout_mem0_messages.take(reader, row, &record, NULL), reader->arena);
-        message *entry = mc_arena_alloc(links->arena, sizeof *entry);
-        *entry = (message){.text = mc_arena_copy(links->arena, record.text),
-                           .next = g_hash_table_lookup(links->scopes, &scope)};
-        g_hash_table_insert(links->scopes, mc_str_key(scope), entry);
-        g_hash_table_insert(links->messages, mc_str_key(record.key), entry);
+    mc_record record = mc_record_blank(reader->store);
+    mc_str scope = mc_mem0_scope(mc_layout_mem0_messages.take(reader, row->cells, &record, NULL),
+                                 reader->arena);
+    message *entry = mc_arena_alloc(links->arena, sizeof *entry);
+    *entry = (message){.text = mc_arena_copy(links->arena, record.text),
+                       .next = g_hash_table_lookup(links->scopes, &scope)};
+    g_hash_table_insert(links->scopes, mc_str_key(scope), entry);
+    g_hash_table_insert(links->messages, mc_str_key(record.key), entry);
+    return true;
+}
+
+/* Damage is reported when the table is read again for its records. */
+static void note_messages(mc_mem0_links *links, mc_database *history)
+{
+    mc_row_query query = {.take = note_message, .data = links, .arena = links->reader->arena};
+    for (guint i = 0; i < history->schema->tables->len; i++) {
+        const mc_table *table = history->schema->tables->pdata[i];
+        if (mc_layout_fits(&mc_layout_mem0_messages, table) && !table->parent && !table->left_out)
+            mc_database_rows(history, table, &query, NULL);
     }
 }
 
-mc_mem0_links *mc_mem0_links_new(mc_reader *reader, mc_sqlite *history, bool has_memories)
+mc_mem0_links *mc_mem0_links_new(mc_reader *reader, mc_database *history, bool has_memories)
 {
     mc_mem0_links *links = g_new(mc_mem0_links, 1);
     *links = (mc_mem0_links){reader,
@@ -155,4 +161,11 @@ void mc_mem0_link(mc_mem0_links *links, const mc_value *payload, mc_record *reco
         if (entry && entry->quotes)
             tie(record, entry->quotes);
     }
+}
+
+bool mc_mem0_link_row(mc_reader *reader G_GNUC_UNUSED, const mc_value *payload, mc_record *record,
+                      GString *native G_GNUC_UNUSED, void *links, GError **error G_GNUC_UNUSED)
+{
+    mc_mem0_link(links, payload, record);
+    return true;
 }

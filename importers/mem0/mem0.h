@@ -1,7 +1,7 @@
 /* Mem0 keeps each memory as a payload in some vector store, and beside that a SQLite file with
  * the history of every memory and the last messages of every user. */
 #pragma once
-#include "importers/kit/layout.h"
+#include "importers/kit/tables.h"
 
 /* Mem0 keeps an id for its telemetry in a collection of this name. */
 #define MC_MEM0_TELEMETRY "mem0migrations"
@@ -23,10 +23,17 @@ mc_str mc_mem0_scope(const mc_value *payload, mc_arena *arena);
 /* Ties history, messages and entities to their memories. */
 typedef struct mc_mem0_links mc_mem0_links;
 
-/* `history` is that file's connection, or NULL. Without `has_memories`, they lie elsewhere. */
-mc_mem0_links *mc_mem0_links_new(mc_reader *reader, mc_sqlite *history, bool has_memories);
+/* `history` is the database that may have the messages, or NULL. Without `has_memories`, those lie
+ * elsewhere. */
+mc_mem0_links *mc_mem0_links_new(mc_reader *reader, mc_database *history, bool has_memories);
 void mc_mem0_links_free(mc_mem0_links *links);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_mem0_links, mc_mem0_links_free)
 
 /* Notes a live memory, or ties anything else. Memories must come first, and messages last. */
 void mc_mem0_link(mc_mem0_links *links, const mc_value *payload, mc_record *record);
+/* The same as an mc_table_job.finish, whose data is the links. */
+bool mc_mem0_link_row(mc_reader *reader, const mc_value *payload, mc_record *record,
+                      GString *native, void *links, GError **error);
+
+/* An mc_product_read_fn, for Mem0's tables in any one database. */
+bool mc_mem0_read_tables(mc_tables *tables, GError **error);

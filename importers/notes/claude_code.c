@@ -259,6 +259,7 @@ const mc_importer mc_importer_claude_code = {
     .claim = claim,
     .read = read_store,
     .apply = apply,
+    .replaces_file = true,
     .reword = reword,
     .reindex = mc_text_reindex,
     .guard = guard,

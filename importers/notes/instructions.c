@@ -165,8 +165,9 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
 }
 
 #define HOOKS                                                                                      \
-    .claim = claim, .read = read_store, .apply = apply, .reword = mc_markdown_reword,              \
-    .reindex = mc_text_reindex, .guard = mc_guard_files, .starts_blank = true
+    .claim = claim, .read = read_store, .apply = apply, .replaces_file = true,                     \
+    .reword = mc_markdown_reword, .reindex = mc_text_reindex, .guard = mc_guard_files,             \
+    .starts_blank = true
 
 const mc_importer mc_importer_claude_md = {.name = "claude-md", .probe = probe_claude, HOOKS};
 const mc_importer mc_importer_agents_md = {.name = "agents-md", .probe = probe_agents, HOOKS};

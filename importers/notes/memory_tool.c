@@ -52,6 +52,7 @@ const mc_importer mc_importer_memory_tool = {
     .claim = claim,
     .read = read_store,
     .apply = mc_markdown_apply,
+    .replaces_file = true,
     .reword = mc_markdown_reword,
     .reindex = mc_text_reindex,
     .guard = mc_guard_files,

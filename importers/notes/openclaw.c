@@ -2,9 +2,9 @@
  * lies outside the workspace, in the state folder that holds both. */
 #include "base/path.h"
 #include "importers/kit/payload.h"
+#include "importers/kit/sqlite_store.h"
 #include "importers/notes/notes.h"
 #include "importers/notes/openclaw_index.h"
-#include "store/sqlite_store.h"
 
 /* The workspace that a note is of, or NULL. */
 static char *workspace_of(const mc_source *source)
@@ -111,7 +111,7 @@ static bool reword(const mc_record *record, mc_str text, mc_str vector, GString 
                    GError **error)
 {
     bool is_chunk = record->state != MC_STATE_LIVE;
-    return (is_chunk ? mc_sqlite_reword : mc_markdown_reword)(record, text, vector, native, error);
+    return (is_chunk ? mc_tables_reword : mc_markdown_reword)(record, text, vector, native, error);
 }
 
 static bool reindex(mc_store *store, GError **error)
@@ -140,7 +140,9 @@ const mc_importer mc_importer_openclaw = {
     .probe = probe,
     .claim = claim,
     .read = read_store,
+    .file_engine = &mc_sqlite_files,
     .apply = apply,
+    .replaces_file = true,
     .reword = reword,
     .reindex = reindex,
     .guard = guard,

@@ -1,8 +1,8 @@
 #include "importers/notes/openclaw_index.h"
 
 #include "format/textfile.h"
-#include "importers/kit/layout.h"
 #include "importers/kit/payload.h"
+#include "importers/kit/sqlite_store.h"
 
 typedef struct {
     const char *sources, *chunks, *fts, *cache;
@@ -142,14 +142,19 @@ static bool read_database(mc_reader *reader, const mc_file *file, mc_sqlite *sql
         return mc_sqlite_read_deleted(reader, file, sqlite, salvage, error);
     reading r = {sqlite, {.store = reader->store}};
     g_autofree char *unused = g_strdup_printf("WHERE hash NOT IN (SELECT hash FROM %s)", s->chunks);
-    mc_table_job chunks = {s->chunks, &chunk_layout, .finish = finish_chunk, .data = &r,
-                           .clause = "ORDER BY path, start_line, id"};
-    mc_table_job cached = {s->cache, &cache_layout, .clause = unused};
-    bool ok = mc_layout_read(reader, file, sqlite, &chunks, error);
+    g_autoptr(mc_tables) tables = mc_sqlite_tables_new(reader, file, sqlite, error);
+    if (!tables)
+        return false;
+    mc_table_job chunks = {.table = mc_tables_named(tables, s->chunks),
+                           .layout = &chunk_layout,
+                           .finish = finish_chunk,
+                           .data = &r,
+                           .where = "ORDER BY path, start_line, id"};
+    mc_table_job cached = {
+        .table = mc_tables_named(tables, s->cache), .layout = &cache_layout, .where = unused};
+    bool ok = mc_tables_read_job(tables, &chunks, error);
     note_clear(&r.note);
-    return ok &&
-           (!mc_sqlite_has_table(sqlite, s->cache) ||
-            mc_layout_read(reader, file, sqlite, &cached, error)) &&
+    return ok && mc_tables_read_job(tables, &cached, error) &&
            mc_sqlite_read_deleted(reader, file, sqlite, salvage, error);
 }
 

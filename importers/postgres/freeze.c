@@ -16,55 +16,54 @@
     "PERFORM nextval(format('%%I." MC_PG_FREEZE "', TG_TABLE_SCHEMA)); END IF; "                   \
     "RAISE EXCEPTION '" REFUSAL "'; END $$"
 
-static bool unguard_table(mc_pg *pg, const mc_pg_table *table, GError **error)
+static bool unguard_table(mc_pg *pg, const mc_table *table, GError **error)
 {
     return mc_pg_exec(pg, error,
                       "DROP TRIGGER IF EXISTS " MC_PG_FREEZE " ON %s; "
                       "DROP TRIGGER IF EXISTS " MC_PG_FREEZE "_rows ON %s",
-                      table->quoted, table->quoted);
+                      mc_pg_names(table)->name, mc_pg_names(table)->name);
 }
 
-static bool add_trigger(mc_pg *pg, const mc_pg_table *table, const char *name, const char *events,
+static bool add_trigger(mc_pg *pg, const mc_table *table, const char *name, const char *events,
                         bool skips_rows, GError **error)
 {
     return mc_pg_exec(
         pg, error,
         "CREATE TRIGGER %s BEFORE %s ON %s FOR EACH %s EXECUTE FUNCTION %s." MC_PG_FREEZE "(%s); "
         "ALTER TABLE %s ENABLE ALWAYS TRIGGER %s",
-        name, events, table->quoted, skips_rows ? "ROW" : "STATEMENT", table->schema,
-        skips_rows ? "skip" : "", table->quoted, name);
+        name, events, mc_pg_names(table)->name, skips_rows ? "ROW" : "STATEMENT",
+        mc_pg_names(table)->schema, skips_rows ? "skip" : "", mc_pg_names(table)->name, name);
 }
 
-static bool guard_table(mc_pg *pg, const mc_pg_table *table, GError **error)
+static bool guard_table(mc_pg *pg, const mc_table *table, GError **error)
 {
     if (!unguard_table(pg, table, error) ||
-        !mc_pg_exec(pg, error, DEFINITIONS, table->schema, table->schema))
+        !mc_pg_exec(pg, error, DEFINITIONS, mc_pg_names(table)->schema, mc_pg_names(table)->schema))
         return false;
-    /* LangGraph renews TTLs by an UPDATE within each read, which must not fail. */
-    if (mc_pg_has_column(table, "ttl_minutes") && mc_pg_has_column(table, "prefix") &&
-        !table->partitioned)
+    const mc_layout *layout = mc_layout_of_table(pg->base.products, table);
+    if (layout && layout->updates_on_read && !table->is_partitioned)
         return add_trigger(pg, table, MC_PG_FREEZE, "INSERT OR DELETE OR TRUNCATE", false, error) &&
                add_trigger(pg, table, MC_PG_FREEZE "_rows", "UPDATE", true, error);
     return add_trigger(pg, table, MC_PG_FREEZE, "INSERT OR UPDATE OR DELETE OR TRUNCATE", false,
                        error);
 }
 
-static bool prove_table(mc_pg *pg, const mc_pg_table *table, GError **error)
+static bool prove_table(mc_pg *pg, const mc_table *table, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
-    mc_pg_exec(pg, &refusal, "DELETE FROM ONLY %s WHERE false", table->quoted);
+    mc_pg_exec(pg, &refusal, "DELETE FROM ONLY %s WHERE false", mc_pg_names(table)->name);
     return (refusal && strcmp(refusal->message, REFUSAL) == 0) ||
            mc_fail(error, MC_ERROR_FAILED, "a test write was not refused by the freeze%s%s",
                    refusal ? ": " : "", refusal ? refusal->message : "");
 }
 
-static bool each_table(mc_pg *pg, bool (*act)(mc_pg *, const mc_pg_table *, GError **),
-                       GError **error)
+static bool each_table(mc_pg *pg, bool (*act)(mc_pg *, const mc_table *, GError **), GError **error)
 {
-    for (guint i = 0; i < pg->tables->len; i++) {
-        const mc_pg_table *table = pg->tables->pdata[i];
-        if (!table->is_view && !act(pg, table, error))
-            return mc_fail_in(error, "%s", table->name);
+    g_autoptr(GPtrArray) tables = mc_pg_memory_tables(pg);
+    for (guint i = 0; i < tables->len; i++) {
+        const mc_table *table = tables->pdata[i];
+        if (table->kind != MC_TABLE_VIEW && !act(pg, table, error))
+            return mc_fail_in(error, "%s", table->name.ptr);
     }
     return true;
 }
@@ -77,17 +76,45 @@ static bool commit(mc_pg *pg, GError **error)
 static bool freeze(const mc_store *store, GError **error)
 {
     g_autoptr(mc_pg) pg = mc_pg_open(store, "BEGIN READ WRITE", error);
-    if (pg && !pg->tables->len)
+    if (!pg)
+        return false;
+    g_autoptr(GPtrArray) tables = mc_pg_memory_tables(pg);
+    if (!tables->len)
         return mc_fail(error, MC_ERROR_FAILED, "it has no tables to freeze");
-    return pg && each_table(pg, guard_table, error) && commit(pg, error) &&
+    return each_table(pg, guard_table, error) && commit(pg, error) &&
            each_table(pg, prove_table, error);
+}
+
+/* The mc_table of each that the user means and that has our trigger. */
+static GPtrArray *guarded_tables(mc_pg *pg, GError **error)
+{
+    g_autoptr(PGresult) found = mc_pg_query(
+        pg, "SELECT tgrelid::regclass FROM pg_trigger WHERE tgname = '" MC_PG_FREEZE "'", NULL,
+        error);
+    if (!found)
+        return NULL;
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int i = 0; i < PQntuples(found); i++)
+        g_hash_table_add(names, PQgetvalue(found, i, 0));
+    GPtrArray *guarded = g_ptr_array_new();
+    for (guint i = 0; i < pg->base.schema->tables->len; i++) {
+        mc_table *table = pg->base.schema->tables->pdata[i];
+        if (!table->left_out && g_hash_table_contains(names, mc_pg_names(table)->name))
+            g_ptr_array_add(guarded, table);
+    }
+    return guarded;
 }
 
 static bool thaw(const mc_store *store, GError **error)
 {
     g_autoptr(mc_pg) pg = mc_pg_open(store, "BEGIN READ WRITE", error);
-    if (!pg || !each_table(pg, unguard_table, error))
+    g_autoptr(GPtrArray) guarded = pg ? guarded_tables(pg, error) : NULL;
+    if (!guarded)
         return false;
+    for (guint i = 0; i < guarded->len; i++) {
+        if (!unguard_table(pg, guarded->pdata[i], error))
+            return false;
+    }
     g_autoptr(PGresult) unused = mc_pg_query(
         pg,
         "SELECT pronamespace::regnamespace FROM pg_proc p WHERE proname = '" MC_PG_FREEZE
@@ -107,17 +134,8 @@ static bool thaw(const mc_store *store, GError **error)
 static bool is_frozen(const mc_store *store, int64_t *blocked)
 {
     g_autoptr(mc_pg) pg = mc_pg_open(store, NULL, NULL);
-    g_autoptr(PGresult) guarded =
-        pg ? mc_pg_query(
-                 pg, "SELECT tgrelid::regclass FROM pg_trigger WHERE tgname = '" MC_PG_FREEZE "'",
-                 NULL, NULL)
-           : NULL;
-    bool frozen = false;
-    for (int i = 0; guarded && i < PQntuples(guarded); i++) {
-        for (guint t = 0; t < pg->tables->len; t++)
-            frozen |= strcmp(((mc_pg_table *)pg->tables->pdata[t])->quoted,
-                             PQgetvalue(guarded, i, 0)) == 0;
-    }
+    g_autoptr(GPtrArray) guarded = pg ? guarded_tables(pg, NULL) : NULL;
+    bool frozen = guarded && guarded->len;
     if (frozen && blocked)
         *blocked = mc_pg_number(
             pg, "SELECT sum(last_value) FROM pg_sequences WHERE sequencename = '" MC_PG_FREEZE "'",

@@ -5,8 +5,8 @@
 #include "base/progress.h"
 #include "format/json.h"
 #include "format/msgpack.h"
+#include "importers/kit/reword.h"
 #include "importers/redis/server.h"
-#include "store/reword.h"
 
 /* The edits of one key. */
 typedef struct {

@@ -180,3 +180,31 @@ mc_str mc_value_vector(const mc_value *value, mc_arena *arena)
     }
     return (mc_str){(const char *)floats, value->count * sizeof *floats};
 }
+
+bool mc_value_same(const mc_value *a, const mc_value *b)
+{
+    return a && b && a->type == b->type && a->integer == b->integer &&
+           mc_str_equal(a->text, b->text);
+}
+
+mc_value *mc_value_share(mc_value *object, mc_str name, const mc_value *member, mc_arena *arena)
+{
+    mc_value *copy = mc_arena_alloc(arena, sizeof *copy);
+    *copy = *member;
+    copy->next = NULL;
+    return mc_value_add(object, name, copy);
+}
+
+mc_value *mc_value_set(mc_value *object, const char *name, mc_str text, mc_arena *arena)
+{
+    return mc_value_add(object, mc_str_of(name), mc_value_new_string(arena, text));
+}
+
+bool mc_value_has_string(const mc_value *value, const char *text)
+{
+    mc_value_each (item, value) {
+        if (mc_str_is(item->text, text))
+            return true;
+    }
+    return false;
+}

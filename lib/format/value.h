@@ -56,6 +56,17 @@ static inline bool mc_value_is(const mc_value *value, mc_value_type type)
     return value && value->type == type;
 }
 
+/* Whether two scalars have the same type and content. */
+bool mc_value_same(const mc_value *a, const mc_value *b);
+
+/* Adds a copy of `member` to `object`, sharing its children, and returns the copy. */
+mc_value *mc_value_share(mc_value *object, mc_str name, const mc_value *member, mc_arena *arena);
+/* Adds a string, or null where `text` is unknown, and returns it. */
+mc_value *mc_value_set(mc_value *object, const char *name, mc_str text, mc_arena *arena);
+
+/* Whether `value` is an array that holds the string `text`. */
+bool mc_value_has_string(const mc_value *value, const char *text);
+
 /* The member `name`; of several, the last, which is the one that products see. */
 const mc_value *mc_value_get(const mc_value *object, const char *name);
 /* The member `name`, or failing that `other`. */

@@ -13,7 +13,6 @@
 #include "recover/quarantine.h"
 #include "recover/reindex.h"
 #include "recover/selection.h"
-#include "store/sqlite_store.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -42,23 +41,8 @@ typedef struct {
     GString *detail;
 } rehearsal;
 
-/* A plain copy of a database that is in use can tear. */
-static bool copy_database(const char *from, const char *to, GError **error)
-{
-    g_autoptr(mc_sqlite) source = mc_sqlite_open(from, error);
-    g_autoptr(mc_sqlite) copy =
-        source && mc_file_replace(to, MC_STR(""), error) ? mc_sqlite_connect(to, error) : NULL;
-    if (!copy)
-        return false;
-    sqlite3_backup *backup = sqlite3_backup_init(copy->db, "main", source->db, "main");
-    if (backup)
-        sqlite3_backup_step(backup, -1);
-    return ((backup && sqlite3_backup_finish(backup) == SQLITE_OK) ||
-            mc_sqlite_fail(copy, error)) &&
-           mc_sqlite_finish(source, error);
-}
-
-static bool copy_file(const rehearsal *job, const mc_file *file, GError **error)
+static bool copy_file(const rehearsal *job, const mc_store *store, const mc_file *file,
+                      GError **error)
 {
     g_autofree char *to = g_build_filename(job->live, file->location, NULL);
     g_autofree char *folder = g_path_get_dirname(to);
@@ -66,8 +50,9 @@ static bool copy_file(const rehearsal *job, const mc_file *file, GError **error)
         g_file_test(to, G_FILE_TEST_EXISTS))
         return true;
     g_mkdir_with_parents(folder, 0700);
-    if (mc_file_is_sqlite(file))
-        return copy_database(file->location, to, error);
+    const mc_file_engine *engine = mc_store_engine_of(store, file);
+    if (engine)
+        return engine->copy(file, to, error);
     g_auto(mc_fd) fd = mc_file_open(file->location, NULL, error);
     return fd >= 0 && mc_folder_copy_content(fd, to, error);
 }
@@ -86,7 +71,7 @@ static bool copy_store(rehearsal *job, const mc_store *store, GError **error)
     for (guint i = 0; store->map && i < store->map->specs->len; i++)
         mc_map_add(job->map, store->map->specs->pdata[i], NULL);
     for (guint i = 0; i < store->files->len; i++)
-        if (!copy_file(job, store->files->pdata[i], error))
+        if (!copy_file(job, store, store->files->pdata[i], error))
             return false;
     return true;
 }

@@ -189,6 +189,8 @@ static bool build(comparing *c, GError **error)
         c->selector ? mc_selector_finish(c->selector, plan->context.archive, error) : NULL;
     if ((c->selector && !named) || !pair_up(c, plan->edits, error))
         return false;
+    if (!mc_plan_revise(plan, mc_tables_regroup, error))
+        return false;
     narrow(c, named, plan->edits);
     note_sources(c);
     return mc_plan_withhold(plan, plan->edits, error) && count_lost(plan, error) &&

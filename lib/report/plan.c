@@ -87,7 +87,7 @@ static void put_edits(GString *out, const viewer *v, change which, const mc_plan
         const mc_record *shown = edit->after ? edit->after : edit->before;
         if (change_of(edit) == which && shown->state == MC_STATE_LIVE)
             g_ptr_array_add(records, (void *)shown);
-        else
+        else if (!(shown->flags & MC_RECORD_DEPENDENT))
             copies += change_of(edit) == which;
     }
     put_records(out, v, headings[which], records, copies, style);
@@ -96,6 +96,39 @@ static void put_edits(GString *out, const viewer *v, change which, const mc_plan
     if (mixed)
         g_string_append_printf(out, "Prose in other fields goes too, from %s.\n",
                                MC_COUNT_TEXT(mixed, "record"));
+}
+
+/* Rows that the schema takes along may say things that no record does. */
+static void put_dependents(GString *out, const viewer *v, const mc_plan_style *style)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    for (guint i = 0; i < v->plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(v->plan->edits, mc_edit, i);
+        if (!edit->after && edit->before->flags & MC_RECORD_DEPENDENT && edit->before->text.len)
+            g_ptr_array_add(rows, (void *)edit->before);
+    }
+    put_records(out, v, "Foreign keys cascade to other text, in", rows, 0, style);
+}
+
+static void put_tables(GString *out, const mc_plan *plan)
+{
+    g_string_append(out, plan->tables->len ? "Rows, by table:\n" : "");
+    for (guint i = 0; i < plan->tables->len; i++) {
+        const mc_table_count *table = plan->tables->pdata[i];
+        const size_t counts[] = {table->removed, table->changed, table->added};
+        static const char *const verbs[] = {"removed", "changed", "put back"};
+        mc_escape_append(g_string_append(out, "  "), mc_str_of(table->store->name));
+        mc_escape_append(g_string_append(out, "  "), mc_str_of(table->name));
+        const char *before = ": ";
+        for (size_t k = 0; k < G_N_ELEMENTS(counts); k++) {
+            if (!counts[k])
+                continue;
+            g_string_append_printf(out, "%s%s %s", before, MC_COUNT_TEXT(counts[k], "row"),
+                                   verbs[k]);
+            before = ", ";
+        }
+        g_string_append_c(out, '\n');
+    }
 }
 
 static void put_list_changes(GString *out, const mc_plan *plan)
@@ -152,6 +185,8 @@ void mc_plan_lines(GString *out, const mc_plan *plan, const mc_plan_style *style
         mc_freeze_results_lines(out, mc_freeze_results(plan), true);
     for (change which = REMOVED; which <= RESTORED; which++)
         put_edits(out, &v, which, style);
+    put_dependents(out, &v, style);
+    put_tables(out, plan);
     put_records(out, &v, "In no store now, so only invalidated:", plan->saved, 0, style);
     put_list_changes(out, plan);
     put_scrubbed(out, plan);
@@ -229,6 +264,22 @@ static void put_json_edits(GString *out, const viewer *v, bool copies)
     mc_json_end_array(out);
 }
 
+static void put_json_tables(GString *out, const mc_plan *plan)
+{
+    mc_json_begin_array(out, "tables");
+    for (guint i = 0; i < plan->tables->len; i++) {
+        const mc_table_count *table = plan->tables->pdata[i];
+        mc_json_begin_object(out, NULL);
+        mc_json_put_text(out, "store", table->store->name);
+        mc_json_put_text(out, "table", table->name);
+        mc_json_put_int(out, "removed", (int64_t)table->removed);
+        mc_json_put_int(out, "changed", (int64_t)table->changed);
+        mc_json_put_int(out, "added", (int64_t)table->added);
+        mc_json_end_object(out);
+    }
+    mc_json_end_array(out);
+}
+
 void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
 {
     g_auto(viewer) v = viewer_of(plan, reveal);
@@ -239,6 +290,7 @@ void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
                        plan->snapshot ? plan->snapshot->number : 0);
     put_json_edits(out, &v, false);
     put_json_edits(out, &v, true);
+    put_json_tables(out, plan);
     mc_json_put_int(out, "invalidated", plan->entries->len);
     mc_json_put_texts(out, "revoked", plan->revoke);
     mc_json_begin_array(out, "withheld");

@@ -1,4 +1,5 @@
 #include "store/guard.h"
+#include "store/importer.h"
 
 static void table_guard_free(void *data)
 {
@@ -62,4 +63,14 @@ bool mc_guard_files(const mc_store *store, mc_guards *guards, GError **error G_G
     if (!is_folder)
         mc_guard_caveat(guards, "new files can still be made beside it");
     return true;
+}
+
+mc_guards *mc_guards_of(const mc_store *store, GError **error)
+{
+    if (!store->importer || !store->importer->guard) {
+        mc_fail(error, MC_ERROR_UNSUPPORTED, "memcase has no way to freeze it");
+        return NULL;
+    }
+    g_autoptr(mc_guards) guards = mc_guards_new();
+    return store->importer->guard(store, guards, error) ? g_steal_pointer(&guards) : NULL;
 }

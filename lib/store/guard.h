@@ -34,7 +34,10 @@ mc_guards *mc_guards_new(void);
 void mc_guards_free(mc_guards *guards);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_guards, mc_guards_free)
 
-/* A table that the SQLite `file` lacks is passed over. */
+/* What the store's importer says must be guarded. */
+mc_guards *mc_guards_of(const mc_store *store, GError **error);
+
+/* A table that the database `file` lacks is passed over. */
 void mc_guard_table(mc_guards *guards, const mc_file *file, const char *table, mc_writes writes,
                     mc_raise raise);
 /* Just that file or folder, not what is in it. */

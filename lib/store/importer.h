@@ -25,6 +25,23 @@ typedef struct {
     bool (*is_frozen)(const mc_store *store, int64_t *blocked);
 } mc_server_freezer;
 
+/* What can be done with the files of a database engine, whichever product wrote them. */
+typedef struct {
+    /* Whether the file is one of its databases. Their free space is read as deleted records. */
+    bool (*holds)(const mc_file *file);
+    /* Copies such a file as one consistent state, though it may be in use. */
+    bool (*copy)(const mc_file *file, const char *to, GError **error);
+    /* Counts the terms that its indexes have for no row, and adds up to `most` to `terms`. */
+    uint64_t (*stale_terms)(const mc_file *file, GPtrArray *terms, guint most);
+    /* Puts the guards on tables in place, and proves them by a test write. */
+    bool (*freeze)(const mc_guards *guards, GError **error);
+    bool (*thaw)(const mc_store *store, GError **error);
+    /* As in mc_server_freezer. */
+    bool (*is_frozen)(const mc_store *store, int64_t *blocked);
+} mc_file_engine;
+
+typedef struct mc_database mc_database;
+
 struct mc_importer {
     const char *name;
 
@@ -49,9 +66,17 @@ struct mc_importer {
      * mc_reader_problem(); returning false makes the store unreadable. */
     bool (*read)(mc_reader *reader, GError **error);
 
+    /* Optional, for a store with database files. */
+    const mc_file_engine *file_engine;
+
     /* All that follows is optional, and absent for what cannot be edited. */
 
-    /* Optional. Refuses, while they are only planned, edits that `apply` is bound to refuse. */
+    /* For a store of tables (store/table/edit.h): opens one of its files, or with NULL its server.
+     * Gives NULL without an error for a file that is not edited as tables. */
+    mc_database *(*open_database)(const mc_store *store, const mc_file *file, bool to_change,
+                                  GError **error);
+
+    /* Refuses, while they are only planned, edits that `apply` is bound to refuse. */
     bool (*can_apply)(const mc_store *store, const mc_edit *edits, size_t count, GError **error);
 
     /* Makes the `count` edits, each file's atomically, and leaves derived indexes consistent.
@@ -78,9 +103,27 @@ struct mc_importer {
     /* A blank file, which no probe can recognise, is a store of this format with no records. */
     bool starts_blank;
 
-    /* One record's saved rows lie in several files, so a crash can leave a part of it. */
-    bool spread;
+    /* A repair puts a new file in the place of the old, which open descriptors and other hard links
+     * do not follow. */
+    bool replaces_file;
+
+    /* Where one record lies in several files: whether `record` is what a crash can leave of `edit`.
+     */
+    bool (*is_torn)(const mc_record *record, const mc_edit *edit);
 };
+
+/* NULL if the store has none. */
+static inline const mc_file_engine *mc_store_file_engine(const mc_store *store)
+{
+    return store->importer ? store->importer->file_engine : NULL;
+}
+
+/* The same if it holds `file`, which may be NULL. */
+static inline const mc_file_engine *mc_store_engine_of(const mc_store *store, const mc_file *file)
+{
+    const mc_file_engine *engine = mc_store_file_engine(store);
+    return engine && file && engine->holds(file) ? engine : NULL;
+}
 
 /* A table of importers ends with NULL. */
 typedef const mc_importer *const *mc_importers;

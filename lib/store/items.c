@@ -27,9 +27,10 @@ static bool has_list(const mc_value *value, bool by_name_only)
     return false;
 }
 
-bool mc_items_take(mc_reader *reader, const mc_value *value, mc_record *whole)
+bool mc_items_take(mc_reader *reader, const mc_value *value, mc_record *whole,
+                   const mc_value **found)
 {
-    const mc_value *text = mc_fields_take(reader, value, whole);
+    const mc_value *text = *found = mc_fields_take(reader, value, whole);
     if (!text) {
         whole->text = whole->other_text;
         whole->other_text = MC_STR_NONE;

@@ -9,8 +9,10 @@ typedef struct {
     mc_str bytes; /* its JSON within brackets; or the cell's text, if that is not JSON */
 } mc_item;
 
-/* Fills `whole` as mc_fields_take_any() does, and says whether `value` is to be read as items. */
-bool mc_items_take(mc_reader *reader, const mc_value *value, mc_record *whole);
+/* Fills `whole` as mc_fields_take_any() does, and says whether `value` is to be read as items.
+ * `*text` becomes what mc_fields_take() returns. */
+bool mc_items_take(mc_reader *reader, const mc_value *value, mc_record *whole,
+                   const mc_value **text);
 
 /* Gives `record` its `native`, and emits it. */
 typedef bool (*mc_item_fn)(mc_record *record, const mc_item *item, const mc_value *payload,

@@ -117,7 +117,7 @@ const mc_name_sense *mc_name_meaning(mc_str name)
     return &nothing;
 }
 
-mc_field mc_name_of_roster(mc_str table)
+mc_field mc_name_lists(mc_str table)
 {
     char plain[LONGEST_NAME + 1];
     cut_suffix(plain_name(table, plain), "s");
@@ -127,7 +127,9 @@ mc_field mc_name_of_roster(mc_str table)
             (const char *[]){"tenant", "org", "organization", "organisation", "workspace", NULL},
             plain))
         return MC_FIELD_TENANT;
-    return MC_FIELD_COUNT;
+    return g_strv_contains((const char *[]){"agent", "assistant", "bot", NULL}, plain)
+               ? MC_FIELD_AGENT
+               : MC_FIELD_COUNT;
 }
 
 int64_t mc_name_ttl_unit(mc_str name)

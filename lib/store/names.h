@@ -12,8 +12,8 @@ typedef struct mc_name_sense {
 /* Letter case, spaces and punctuation do not count. Never NULL. */
 const mc_name_sense *mc_name_meaning(mc_str name);
 
-/* Whether a table of this name lists the owners or the tenants; otherwise MC_FIELD_COUNT. */
-mc_field mc_name_of_roster(mc_str table);
+/* Whether a table of this name lists the tenants, owners or agents; otherwise MC_FIELD_COUNT. */
+mc_field mc_name_lists(mc_str table);
 
 /* How long one of a `ttl` field's numbers is, by how its name ends. */
 int64_t mc_name_ttl_unit(mc_str name);

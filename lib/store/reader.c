@@ -35,10 +35,12 @@ void mc_reader_field(mc_reader *reader, mc_str container, mc_field field, const 
         mc_reader_note(reader, container, field, mc_str_of(where));
 }
 
-static bool in_scope(const mc_map_rule *rule, const mc_store *store, mc_str container)
+static bool in_scope(const mc_map_rule *rule, const mc_reader *reader, mc_str container)
 {
-    return !rule->scope || strcmp(rule->scope, store->name) == 0 ||
-           mc_str_is(container, rule->scope);
+    return !rule->scope || strcmp(rule->scope, reader->store->name) == 0 ||
+           mc_str_is(container, rule->scope) ||
+           (container.len && reader->whole_table.len &&
+            mc_str_is(reader->whole_table, rule->scope));
 }
 
 const mc_map_rule *mc_reader_rule(const mc_reader *reader, mc_str container, mc_field field)
@@ -46,7 +48,7 @@ const mc_map_rule *mc_reader_rule(const mc_reader *reader, mc_str container, mc_
     const mc_map *map = reader->store->map;
     for (guint i = map ? map->rules->len : 0; i-- > 0;) {
         const mc_map_rule *rule = map->rules->pdata[i];
-        if (rule->field == field && in_scope(rule, reader->store, container))
+        if (rule->field == field && in_scope(rule, reader, container))
             return rule;
     }
     return NULL;
@@ -86,7 +88,8 @@ static const mc_value *mapped_value(mc_reader *reader, const mc_map_rule *rule,
     return mc_value_new_string(reader->arena, mc_map_part(whole, rule->part));
 }
 
-static void apply_map(mc_reader *reader, mc_record *record, const mc_value *payload)
+static void apply_map(mc_reader *reader, mc_record *record, const mc_value *payload,
+                      const mc_value *outer)
 {
     const GPtrArray *rules = reader->store->map->rules;
     for (guint i = 0; i < rules->len; i++) {
@@ -95,6 +98,11 @@ static void apply_map(mc_reader *reader, mc_record *record, const mc_value *payl
             continue;
         bool none = strcmp(rule->where, "none") == 0;
         const mc_value *value = none ? NULL : mapped_value(reader, rule, record, payload);
+        /* An item's id and text are its own. */
+        if (outer && !value && !none && rule->field <= MC_FIELD_TEXT)
+            continue;
+        if (outer && !value && !none)
+            value = mapped_value(reader, rule, record, outer);
         reader->state->map_used[i] |= value || none;
         if (value)
             mc_reader_note(reader, record->container, rule->field,
@@ -152,6 +160,12 @@ static bool is_wanted(const mc_reader *reader, mc_state state)
 
 bool mc_reader_emit(mc_reader *reader, mc_record *record, const mc_value *payload, GError **error)
 {
+    return mc_reader_emit_within(reader, record, payload, NULL, error);
+}
+
+bool mc_reader_emit_within(mc_reader *reader, mc_record *record, const mc_value *payload,
+                           const mc_value *outer, GError **error)
+{
     struct mc_reader_state *state = reader->state;
     if (record->text.len > MC_MAX_RECORD_SIZE) {
         mc_reader_problem(reader, "a record is larger than the limit of %zu MiB",
@@ -163,7 +177,7 @@ bool mc_reader_emit(mc_reader *reader, mc_record *record, const mc_value *payloa
     mc_str own_key = record->key;
     complete_key(reader, record);
     if (reader->store->map && reader->store->map->rules->len)
-        apply_map(reader, record, payload);
+        apply_map(reader, record, payload, outer);
     if (!record->id.ptr)
         record->id = own_key.ptr ? own_key : record->key;
 

@@ -19,6 +19,8 @@ typedef struct {
     /* Set if a second read may run within this one, to find a date such as 25/12/2026 that settles
      * how to read 01/02/2026. */
     bool rereadable;
+    /* While a partition is read, the table that it is a part of, which --map may name too. */
+    mc_str whole_table;
     struct mc_reader_state *state;
 } mc_reader;
 
@@ -29,6 +31,10 @@ mc_record mc_reader_record(const mc_reader *reader, const mc_file *file, mc_str 
  * Without a key it gets a hash of its text; a repeated key gets an occurrence number; without an
  * id it gets its key. False means stop, and return false with `error` as it is. */
 bool mc_reader_emit(mc_reader *reader, mc_record *record, const mc_value *payload, GError **error);
+
+/* The same for an item within a row or entry. What `payload` lacks, --map looks for in `outer`. */
+bool mc_reader_emit_within(mc_reader *reader, mc_record *record, const mc_value *payload,
+                           const mc_value *outer, GError **error);
 
 /* The same for a record recovered from free space. Its key, which a live record may have too,
  * becomes its id and gains a hash of its text. */

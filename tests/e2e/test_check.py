@@ -104,9 +104,9 @@ def test_what_is_left_in_free_space(memcase, listed, left, expected, review):
     "statement",
     [
         f"CREATE TRIGGER t AFTER INSERT ON memories BEGIN SELECT '{POISON}'; END",
-        f"CREATE TABLE users AS SELECT 'ada' AS id, '{POISON}' AS bio",
+        f"CREATE VIEW v AS SELECT '{POISON}' AS bio",
     ],
-    ids=["trigger", "users"],
+    ids=["trigger", "view"],
 )
 def test_text_in_no_record_is_residue_that_stops_a_restore(memcase, listed, statement):
     write_sqlite(memcase.folder / "m.db", [GOOD])

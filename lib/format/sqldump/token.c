@@ -2,7 +2,11 @@
 
 #include "base/limits.h"
 
+#include "os/file.h"
 #include <inttypes.h>
+#include <stdio.h>
+
+enum { BUFFER_SIZE = 16384 };
 
 /* Hex doubles a value's size. */
 #define MAX_TOKEN_SIZE (2 * MC_MAX_RECORD_SIZE)
@@ -15,15 +19,28 @@ void mc_sql_stop(mc_sql_lexer *lexer, mc_error_code code, const char *why)
     lexer->token = MC_SQL_END;
 }
 
+/* The byte at `offset`, or EOF. */
+static int next_byte(mc_sql_lexer *lexer)
+{
+    if (!lexer->rest.len && lexer->fd >= 0) {
+        ssize_t got = mc_read_at(lexer->fd, lexer->buffer, BUFFER_SIZE, lexer->offset);
+        if (got < 0 && !lexer->error)
+            mc_fail_errno(&lexer->error, "cannot read");
+        lexer->rest = (mc_str){lexer->buffer, (size_t)MAX(got, 0)};
+    }
+    if (!lexer->rest.len)
+        return EOF;
+    lexer->rest.len--;
+    return (uint8_t)*lexer->rest.ptr++;
+}
+
 static int take(mc_sql_lexer *lexer)
 {
     int byte = lexer->ahead;
     if (byte == EOF)
         return EOF;
     lexer->offset++;
-    lexer->ahead = getc_unlocked(lexer->file);
-    if (lexer->ahead == EOF && ferror(lexer->file) && !lexer->error)
-        mc_fail_errno(&lexer->error, "cannot read");
+    lexer->ahead = next_byte(lexer);
     return byte;
 }
 
@@ -40,16 +57,27 @@ static void keep(mc_sql_lexer *lexer, int byte)
         mc_sql_stop(lexer, MC_ERROR_LIMIT, "a value is larger than the limit of 64 MiB");
 }
 
-void mc_sql_lexer_init(mc_sql_lexer *lexer, FILE *file)
+void mc_sql_lexer_of_file(mc_sql_lexer *lexer, int fd, uint64_t offset, mc_dialect dialect)
 {
-    rewind(file);
-    *lexer = (mc_sql_lexer){.file = file, .ahead = getc(file), .text = g_string_new(NULL)};
-    if (take_if(lexer, 0xef) && take_if(lexer, 0xbb))
+    *lexer = (mc_sql_lexer){.fd = fd,
+                            .buffer = g_malloc(BUFFER_SIZE),
+                            .dialect = dialect,
+                            .offset = offset,
+                            .text = g_string_new(NULL)};
+    lexer->ahead = next_byte(lexer);
+    if (!offset && take_if(lexer, 0xef) && take_if(lexer, 0xbb))
         take_if(lexer, 0xbf);
+}
+
+void mc_sql_lexer_of_text(mc_sql_lexer *lexer, mc_str text)
+{
+    *lexer = (mc_sql_lexer){.fd = -1, .rest = text, .text = g_string_new(NULL)};
+    lexer->ahead = next_byte(lexer);
 }
 
 void mc_sql_lexer_clear(mc_sql_lexer *lexer)
 {
+    g_free(lexer->buffer);
     g_string_free(lexer->text, TRUE);
     g_clear_error(&lexer->error);
 }
@@ -58,8 +86,19 @@ bool mc_sql_take_line(mc_sql_lexer *lexer)
 {
     GString *line = g_string_truncate(lexer->text, 0);
     lexer->start = lexer->offset;
-    while (lexer->ahead != '\n' && lexer->ahead != EOF)
+    while (lexer->ahead != '\n' && lexer->ahead != EOF) {
+        /* All that the buffer has of the line goes at once, but for its last byte. */
+        const char *end = lexer->rest.len ? memchr(lexer->rest.ptr, '\n', lexer->rest.len) : NULL;
+        size_t len = end ? (size_t)(end - lexer->rest.ptr) : lexer->rest.len;
+        if (len && line->len + len < MAX_TOKEN_SIZE) {
+            mc_str_append(g_string_append_c(line, (char)lexer->ahead),
+                          (mc_str){lexer->rest.ptr, len - 1});
+            lexer->ahead = (uint8_t)lexer->rest.ptr[len - 1];
+            lexer->rest = mc_str_skip(lexer->rest, len);
+            lexer->offset += len;
+        }
         keep(lexer, take(lexer));
+    }
     if (line->len && line->str[line->len - 1] == '\r')
         g_string_truncate(line, line->len - 1);
     return take_if(lexer, '\n');
@@ -71,11 +110,11 @@ static void read_line_comment(mc_sql_lexer *lexer)
     mc_sql_take_line(lexer);
     const char *comment = lexer->text->str;
     if (g_str_has_prefix(comment, " PostgreSQL database ")) {
-        lexer->dialect = MC_SQL_POSTGRES;
+        lexer->dialect = MC_DIALECT_POSTGRES;
         lexer->unfinished += g_str_has_suffix(comment, " complete") ? -1 : 1;
     } else if (g_str_has_prefix(comment, " MySQL dump") ||
                g_str_has_prefix(comment, " MariaDB dump")) {
-        lexer->dialect = MC_SQL_MYSQL;
+        lexer->dialect = MC_DIALECT_MYSQL;
         lexer->unfinished++;
     } else if (g_str_has_prefix(comment, " Dump completed")) {
         lexer->unfinished--;
@@ -85,7 +124,7 @@ static void read_line_comment(mc_sql_lexer *lexer)
 static void read_block_comment(mc_sql_lexer *lexer)
 {
     if (lexer->ahead == '!')
-        lexer->dialect = MC_SQL_MYSQL;
+        lexer->dialect = MC_DIALECT_MYSQL;
     for (int byte; (byte = take(lexer)) != '*' || !take_if(lexer, '/');) {
         if (byte == EOF) {
             mc_sql_stop(lexer, MC_ERROR_CORRUPT, "the dump ends inside a comment");
@@ -185,7 +224,8 @@ static mc_sql_token read_number(mc_sql_lexer *lexer)
 
 static mc_sql_token read_token(mc_sql_lexer *lexer, int first)
 {
-    bool postgres = lexer->dialect == MC_SQL_POSTGRES, mysql = lexer->dialect == MC_SQL_MYSQL;
+    bool postgres = lexer->dialect == MC_DIALECT_POSTGRES,
+         mysql = lexer->dialect == MC_DIALECT_MYSQL;
     g_string_append_c(g_string_truncate(lexer->text, 0), (char)first);
     if (first == '\'') {
         read_quoted(lexer, first, mysql ? BACKSLASH_MYSQL : BACKSLASH_PLAIN);

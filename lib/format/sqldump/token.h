@@ -1,11 +1,8 @@
-/* Splits a SQL text dump into tokens. For sql_dump.c. */
+/* Splits a SQL text dump into tokens. Private to format/sqldump. */
 #pragma once
 #include "base/error.h"
 #include "base/str.h"
-
-#include <stdio.h>
-
-typedef enum { MC_SQL_STANDARD, MC_SQL_POSTGRES, MC_SQL_MYSQL } mc_sql_dialect;
+#include "format/schema.h"
 
 typedef enum {
     MC_SQL_END, /* of the file, or after an error */
@@ -18,8 +15,10 @@ typedef enum {
 } mc_sql_token;
 
 typedef struct {
-    FILE *file;
-    mc_sql_dialect dialect;
+    int fd;       /* -1 for a text in memory */
+    char *buffer; /* of the file */
+    mc_str rest;  /* what has been read beyond `ahead` */
+    mc_dialect dialect;
     int ahead;       /* the next byte, or EOF */
     uint64_t offset; /* of that byte */
     mc_sql_token token;
@@ -29,8 +28,9 @@ typedef struct {
     GError *error;
 } mc_sql_lexer;
 
-/* Starts from the beginning of `file`, before the first token. */
-void mc_sql_lexer_init(mc_sql_lexer *lexer, FILE *file);
+/* Both start before the first token. */
+void mc_sql_lexer_of_file(mc_sql_lexer *lexer, int fd, uint64_t offset, mc_dialect dialect);
+void mc_sql_lexer_of_text(mc_sql_lexer *lexer, mc_str text);
 void mc_sql_lexer_clear(mc_sql_lexer *lexer);
 
 void mc_sql_advance(mc_sql_lexer *lexer);

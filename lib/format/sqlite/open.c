@@ -29,6 +29,7 @@ void mc_sqlite_close(mc_sqlite *sqlite)
     struct mc_sqlite_state *state = sqlite->state;
     g_clear_pointer(&state->statements, g_hash_table_unref);
     g_clear_pointer(&state->tables, g_ptr_array_unref);
+    g_clear_pointer(&state->table_names, g_hash_table_unref);
     sqlite3_close_v2(sqlite->db);
     if (state->fd >= 0)
         close(state->fd);

@@ -150,6 +150,14 @@ void mc_sqlite_bind(sqlite3_stmt *statement, int index, const mc_value *value)
         mc_sqlite_bind_text(statement, index, mc_value_str(value));
 }
 
+GString *mc_sqlite_append_name(GString *sql, mc_str name)
+{
+    char *quoted = sqlite3_mprintf("\"%.*w\"", (int)name.len, name.ptr ?: "");
+    g_string_append(sql, quoted);
+    sqlite3_free(quoted);
+    return sql;
+}
+
 GString *mc_sqlite_append_names(GString *sql, const GPtrArray *names, const char *format,
                                 const char *separator)
 {

@@ -142,22 +142,24 @@ const GPtrArray *mc_sqlite_tables(mc_sqlite *sqlite, GError **error)
         return NULL;
     }
     mark_shadows(tables);
+    sqlite->state->table_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < tables->len; i++)
+        g_hash_table_insert(sqlite->state->table_names,
+                            g_ascii_strdown(((mc_sqlite_table *)tables->pdata[i])->name, -1),
+                            tables->pdata[i]);
     return sqlite->state->tables = g_steal_pointer(&tables);
 }
 
 const mc_sqlite_table *mc_sqlite_table_named(mc_sqlite *sqlite, mc_str name, GError **error)
 {
-    const GPtrArray *tables = mc_sqlite_tables(sqlite, error);
-    if (!tables)
+    if (!mc_sqlite_tables(sqlite, error))
         return NULL;
-    for (guint i = 0; i < tables->len; i++) {
-        const mc_sqlite_table *table = tables->pdata[i];
-        if (name.len && strlen(table->name) == name.len &&
-            g_ascii_strncasecmp(table->name, name.ptr, name.len) == 0)
-            return table;
-    }
-    mc_fail(error, MC_ERROR_NOT_FOUND, "%s: no table %.*s", sqlite->path, MC_STR_ARG(name));
-    return NULL;
+    g_autofree char *lower = g_ascii_strdown(name.ptr ?: "", (gssize)name.len);
+    const mc_sqlite_table *table =
+        strlen(lower) == name.len ? g_hash_table_lookup(sqlite->state->table_names, lower) : NULL;
+    if (!table)
+        mc_fail(error, MC_ERROR_NOT_FOUND, "%s: no table %.*s", sqlite->path, MC_STR_ARG(name));
+    return table;
 }
 
 bool mc_sqlite_has_table(mc_sqlite *sqlite, const char *table)

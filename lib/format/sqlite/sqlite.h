@@ -1,7 +1,7 @@
 /* SQLite databases, opened as evidence or for a repair. */
 #pragma once
 #include "base/error.h"
-#include "format/value.h"
+#include "format/schema.h"
 
 #include <sqlite3.h>
 
@@ -50,6 +50,8 @@ bool mc_sqlite_fail(const mc_sqlite *sqlite, GError **error);
 
 /* `format` is that of sqlite3_mprintf(): names go in as "%w", and text as %Q. */
 sqlite3_stmt *mc_sqlite_prepare(mc_sqlite *sqlite, GError **error, const char *format, ...);
+/* A statement that `sqlite` keeps and lends, for SQL that is run again and again. */
+sqlite3_stmt *mc_sqlite_cached(mc_sqlite *sqlite, const char *sql, GError **error);
 bool mc_sqlite_exec(mc_sqlite *sqlite, GError **error, const char *format, ...);
 /* The first column of the first row, or `otherwise` if there is none or the query fails. */
 int64_t mc_sqlite_integer(mc_sqlite *sqlite, int64_t otherwise, const char *format, ...);
@@ -94,10 +96,17 @@ const GPtrArray *mc_sqlite_tables(mc_sqlite *sqlite, GError **error);
 /* In any letter case. Fails with MC_ERROR_NOT_FOUND. */
 const mc_sqlite_table *mc_sqlite_table_named(mc_sqlite *sqlite, mc_str name, GError **error);
 
+/* The same tables in the terms of every engine; each one's `own` is its mc_sqlite_table. */
+mc_schema *mc_sqlite_schema(mc_sqlite *sqlite, GError **error);
+/* How many references of the table's rows lead to no row. */
+size_t mc_sqlite_dangling(mc_sqlite *sqlite, const char *table);
+
 /* Selects the rowid, or -1, and then `columns`. `clause` is "" or such as "WHERE id = ?". */
 sqlite3_stmt *mc_sqlite_select(mc_sqlite *sqlite, const char *table, const char *clause,
                                GError **error);
 
+/* Appends a name, quoted. */
+GString *mc_sqlite_append_name(GString *sql, mc_str name);
 /* Appends each of `names` as `format` says, which is that of sqlite3_mprintf() with one "%w". */
 GString *mc_sqlite_append_names(GString *sql, const GPtrArray *names, const char *format,
                                 const char *separator);

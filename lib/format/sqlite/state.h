@@ -12,12 +12,10 @@ struct mc_sqlite_state {
     char *shortfall;       /* how the file is cut short, or NULL */
     mc_scratch *scratch;   /* holds the copy in which a hot journal was rolled back */
     GPtrArray *tables;
-    GHashTable *statements; /* by their SQL */
+    GHashTable *table_names; /* the same, by their names in lower case */
+    GHashTable *statements;  /* by their SQL */
 };
 
 mc_sqlite *mc_sqlite_new(const char *path);
 /* `name` is a path, or a URI if `flags` say so. */
 bool mc_sqlite_attach(mc_sqlite *sqlite, const char *name, int flags, GError **error);
-
-/* A statement that `sqlite` keeps and lends, for SQL that is run again and again. */
-sqlite3_stmt *mc_sqlite_cached(mc_sqlite *sqlite, const char *sql, GError **error);

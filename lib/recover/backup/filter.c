@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "recover/freeze/freeze.h"
 #include "store/relation.h"
+#include "store/table/edit.h"
 
 enum {
     MOST_ROUNDS = 32,
@@ -125,6 +126,17 @@ static int compare_positions(gconstpointer a, gconstpointer b)
     return MC_ORDER(left, right);
 }
 
+/* The store's foreign keys may add edits of their own. */
+static bool apply_edits(cleaning *job, mc_store *store, const mc_edit *given, guint count,
+                        GError **error)
+{
+    g_autoptr(GArray) edits = g_array_new(FALSE, FALSE, sizeof(mc_edit));
+    g_autoptr(GPtrArray) records = mc_record_array_new();
+    mc_follow_output out = {.records = records, .notes = job->result->notes};
+    return mc_tables_follow(store, g_array_append_vals(edits, given, count), &out, error) &&
+           store->importer->apply(store, (mc_edit *)(void *)edits->data, edits->len, error);
+}
+
 static bool is_editable(const mc_store *store)
 {
     return store->importer && store->importer->apply && !store->read_only;
@@ -150,7 +162,7 @@ static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **e
     mc_stage_touch(job->stage, store);
     mc_progress_step(0, "cleaning %s", store->path);
     return (mc_fault_point("clean a staged store", error) &&
-            store->importer->apply(store, edits, job->removals->len, error)) ||
+            apply_edits(job, store, edits, job->removals->len, error)) ||
            mc_fail_in(error, "cannot clean %s", store->path);
 }
 

@@ -3,9 +3,8 @@
 #include "recover/backup/scan.h"
 #include "base/limits.h"
 #include "base/progress.h"
-#include "format/sqlite/fts_terms.h"
 #include "os/file.h"
-#include "store/sqlite_store.h"
+#include "store/importer.h"
 
 enum {
     WINDOW = 256 * 1024,
@@ -38,7 +37,7 @@ typedef struct {
     GHashTable *by_entry;
     GPtrArray *evidence; /* in order of discovery */
     GArray *hits;
-    /* SQLite's free space is carved for us, so its live bytes need no search for fragments. */
+    /* A database's free space is carved for us, so its live bytes need no search for fragments. */
     bool carved;
     mc_text text;
 } scanning;
@@ -269,9 +268,8 @@ static bool judge_bytes(scanning *job, GError **error)
 static void scan_terms(scanning *job, const mc_file *file)
 {
     g_autoptr(GPtrArray) terms = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(mc_sqlite) sqlite =
-        mc_file_is_sqlite(file) ? mc_sqlite_open(file->location, NULL) : NULL;
-    uint64_t count = sqlite ? mc_fts_stale_terms(sqlite, terms, MOST_TERMS) : 0;
+    const mc_file_engine *engine = mc_store_engine_of(job->store, file);
+    uint64_t count = engine ? engine->stale_terms(file, terms, MOST_TERMS) : 0;
     if (count == 0)
         return;
     mc_sighting *sighting = mc_sighting_new(NULL, NULL, "index-terms");
@@ -309,8 +307,7 @@ static bool scan_store(scanning *job, GError **error)
     bool deep = !job->options->records_only && store->role != MC_ROLE_LOG &&
                 !mc_list_matcher_is_empty(job->options->matcher);
     mc_want all = MC_WANT_COPIES | MC_WANT_DELETED | (is_large(store) ? MC_WANT_UNSIFTED : 0);
-    job->carved =
-        store->importer && store->files->len && mc_file_is_sqlite(mc_store_first_file(store));
+    job->carved = mc_store_engine_of(store, mc_store_first_file(store));
     g_hash_table_remove_all(job->by_entry);
     g_ptr_array_set_size(job->evidence, 0);
     uint64_t live = job->result->live;

@@ -14,16 +14,6 @@ typedef struct {
     bool force;
 } freezing;
 
-mc_guards *mc_guards_of(const mc_store *store, GError **error)
-{
-    if (!store->importer || !store->importer->guard) {
-        mc_fail(error, MC_ERROR_UNSUPPORTED, "memcase has no way to freeze it");
-        return NULL;
-    }
-    g_autoptr(mc_guards) guards = mc_guards_new();
-    return store->importer->guard(store, guards, error) ? g_steal_pointer(&guards) : NULL;
-}
-
 static const mc_server_freezer *freezer_of(const mc_store *store)
 {
     return store->importer ? store->importer->freezer : NULL;
@@ -31,8 +21,10 @@ static const mc_server_freezer *freezer_of(const mc_store *store)
 
 static bool is_frozen(const mc_store *store, int64_t *blocked)
 {
-    return freezer_of(store) ? freezer_of(store)->is_frozen(store, blocked)
-                             : mc_tables_frozen(store, blocked) || mc_files_frozen(store);
+    if (freezer_of(store))
+        return freezer_of(store)->is_frozen(store, blocked);
+    const mc_file_engine *engine = mc_store_file_engine(store);
+    return (engine && engine->is_frozen(store, blocked)) || mc_files_frozen(store);
 }
 
 bool mc_store_frozen(const mc_store *store)
@@ -44,7 +36,8 @@ bool mc_thaw_store(mc_store *store, GError **error)
 {
     if (freezer_of(store))
         return freezer_of(store)->thaw(store, error);
-    return mc_files_thaw(store, error) && mc_tables_thaw(store, error);
+    const mc_file_engine *engine = mc_store_file_engine(store);
+    return mc_files_thaw(store, error) && (!engine || engine->thaw(store, error));
 }
 
 static void result_free(void *data)
@@ -152,7 +145,8 @@ static bool freeze_one(mc_freeze_result *result, bool force, GError **error)
     const char *for_files;
     if (freezer_of(result->store))
         return freezer_of(result->store)->freeze(result->store, error);
-    if (!guards || !mc_tables_guard(guards, error) || !mc_tables_prove(guards, error) ||
+    const mc_file_engine *engine = mc_store_file_engine(result->store);
+    if (!guards || (engine && !engine->freeze(guards, error)) ||
         !mc_files_guard(guards, &for_files, error))
         return false;
     result->method = method_of(guards, for_files);

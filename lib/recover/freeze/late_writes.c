@@ -6,12 +6,26 @@ typedef struct {
     mc_freeze_result *result;
     GHashTable *expected; /* how many of each version there should be */
     int64_t total;
+    mc_tally *followed; /* keys of the rows that a repair changed by a foreign key */
 } ledger;
+
+/* The key of an item starts with that of its row. */
+static bool was_followed(const ledger *l, const mc_record *record)
+{
+    mc_record row = *record;
+    for (size_t end = 0; l->followed->map.count && end <= record->key.len; end++) {
+        row.key.len = end;
+        if ((end == record->key.len || record->key.ptr[end] == '/') &&
+            mc_tally_get(l->followed, mc_record_key_hash(&row)))
+            return true;
+    }
+    return false;
+}
 
 static int64_t add(ledger *l, const mc_record *record, int change)
 {
     if (!record || record->state != MC_STATE_LIVE ||
-        strcmp(record->store->name, l->result->store->name) != 0)
+        strcmp(record->store->name, l->result->store->name) != 0 || was_followed(l, record))
         return 0;
     void *hash = GSIZE_TO_POINTER(mc_record_version_hash(record));
     int count = GPOINTER_TO_INT(g_hash_table_lookup(l->expected, hash));
@@ -71,6 +85,18 @@ static bool has_effect(const GPtrArray *operations, const mc_operation *operatio
            (!undone || undone->state != MC_OPERATION_ABANDONED);
 }
 
+static bool note_followed(ledger *l, const mc_operation *operation, GError **error)
+{
+    g_autoptr(mc_saved_edits) saved =
+        mc_operation_edits(l->plan->context.archive, operation, NULL, error);
+    for (guint i = 0; saved && i < saved->edits->len; i++) {
+        const mc_record *record = mc_edit_subject(&g_array_index(saved->edits, mc_edit, i));
+        if (record->flags & MC_RECORD_DEPENDENT)
+            mc_tally_add(l->followed, mc_record_key_hash(record));
+    }
+    return saved;
+}
+
 static bool allow_for(ledger *l, const mc_operation *operation, GError **error)
 {
     g_autoptr(mc_saved_edits) saved =
@@ -93,7 +119,13 @@ bool mc_freeze_find_late_writes(mc_plan *plan, mc_freeze_result *result, GError 
         return true;
     g_autoptr(mc_feed) feed = mc_snapshot_feed(archive, snapshot, error);
     g_autoptr(GHashTable) expected = g_hash_table_new(NULL, NULL);
-    ledger l = {plan, result, expected, 0};
+    g_autoptr(mc_tally) followed = mc_tally_new();
+    ledger l = {.plan = plan, .result = result, .expected = expected, .followed = followed};
+    for (guint i = first + 1; feed && i < operations->len; i++) {
+        if (has_effect(operations, operations->pdata[i]) &&
+            !note_followed(&l, operations->pdata[i], error))
+            return false;
+    }
     for (guint i = 0; feed && i < feed->stores->len; i++) {
         mc_store *then = feed->stores->pdata[i];
         if (strcmp(then->name, result->store->name) != 0 || then->status != MC_STATUS_OK)

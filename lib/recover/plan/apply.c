@@ -246,6 +246,18 @@ static bool close_undone(mc_plan *plan, GError **error)
                    end(plan, number, MC_OPERATION_ABANDONED, NULL, error));
 }
 
+/* While the user read the plan, a row may have come that refers to one which is to go. */
+static bool check_references(mc_plan *plan, GError **error)
+{
+    guint shown = plan->edits->len;
+    return plan->context.at_once ||
+           (mc_plan_revise(plan, mc_tables_follow, error) &&
+            (plan->edits->len == shown ||
+             mc_fail(error, MC_ERROR_CONFLICT,
+                     "the rows that refer to these records have changed since the plan was made; "
+                     "nothing was changed")));
+}
+
 bool mc_plan_apply(mc_plan *plan, GError **error)
 {
     if (mc_plan_is_empty(plan))
@@ -260,7 +272,7 @@ bool mc_plan_apply(mc_plan *plan, GError **error)
         return mc_fail(error, MC_ERROR_CONFLICT,
                        "%s in %s has changed since the plan was made; nothing was changed",
                        MC_RECORD_REF(changed), changed->store->name);
-    if (!mc_plan_check(plan, error) || !begin(plan, error))
+    if (!mc_plan_check_stores(plan, error) || !check_references(plan, error) || !begin(plan, error))
         return false;
 
     g_autoptr(GError) failure = NULL;

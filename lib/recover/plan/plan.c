@@ -1,13 +1,7 @@
 #include "recover/plan/plan.h"
 #include "archive/registry.h"
-#include "base/limits.h"
 #include "format/textfile.h"
-#include "recover/freeze/freeze.h"
-#include "recover/freeze/open_files.h"
 #include "recover/plan/plan_private.h"
-
-#include <fcntl.h>
-#include <unistd.h>
 
 const mc_operation *mc_operation_pending(mc_archive *archive)
 {
@@ -71,6 +65,8 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
                       .details = g_string_new("{"),
                       .records = mc_record_array_new(),
                       .saved = g_ptr_array_new(),
+                      .tables = g_ptr_array_new_with_free_func(g_free),
+                      .bare_rows = mc_tally_new(),
                       .versions = mc_tally_new(),
                       .repeated_keys = mc_tally_new()};
     g_array_set_clear_func(plan->withheld, clear_withheld);
@@ -99,8 +95,9 @@ void mc_plan_free(mc_plan *plan)
         return;
     if (plan->free_act_data)
         plan->free_act_data(plan->act_data);
-    GPtrArray *arrays[] = {plan->revoke, plan->acted_on, plan->notes, plan->matching,
-                           plan->stale,  plan->changed,  plan->saved, plan->records};
+    GPtrArray *arrays[] = {plan->revoke,   plan->acted_on, plan->notes,
+                           plan->matching, plan->stale,    plan->changed,
+                           plan->saved,    plan->records,  plan->tables};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_ptr_array_unref(arrays[i]);
     g_array_unref(plan->edits);
@@ -108,6 +105,7 @@ void mc_plan_free(mc_plan *plan)
     g_array_unref(plan->withheld);
     g_string_free(plan->details, TRUE);
     mc_tally_free(plan->versions);
+    mc_tally_free(plan->bare_rows);
     mc_tally_free(plan->repeated_keys);
     g_clear_pointer(&plan->list, mc_list_free);
     mc_estate_free(plan->estate);
@@ -174,6 +172,11 @@ uint64_t mc_record_key_hash(const mc_record *record)
     return place_hash(record) * 31 + mc_hash(first_key(record->key));
 }
 
+bool mc_record_key_repeats(const mc_record *record)
+{
+    return first_key(record->key).len < record->key.len;
+}
+
 bool mc_record_is_keyless(const mc_record *record)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
@@ -216,55 +219,6 @@ GPtrArray *mc_plan_stores(const mc_plan *plan)
     return stores;
 }
 
-typedef struct {
-    mc_plan *plan;
-    mc_sink sink;
-    void *data;
-} reading;
-
-static bool read_record(const mc_record *record, void *data, GError **error)
-{
-    const reading *s = data;
-    if (record->state == MC_STATE_DELETED)
-        return true;
-    mc_tally_add(s->plan->versions, mc_record_version_hash(record));
-    if (first_key(record->key).len < record->key.len)
-        mc_tally_add(s->plan->repeated_keys, mc_record_key_hash(record));
-    return !s->sink || s->sink(record, s->data, error);
-}
-
-bool mc_plan_read_stores(mc_plan *plan, const GPtrArray *stores, bool snapshot, mc_sink sink,
-                         void *data, GError **error)
-{
-    mc_tally_free(plan->versions);
-    mc_tally_free(plan->repeated_keys);
-    plan->versions = mc_tally_new();
-    plan->repeated_keys = mc_tally_new();
-    reading s = {plan, sink, data};
-    if (snapshot) {
-        g_autofree char *reason = g_strconcat("before ", plan->kind, NULL);
-        mc_snapshot_request request = {.reason = reason,
-                                       .with_deleted = plan->with_deleted,
-                                       .tee = read_record,
-                                       .tee_data = &s};
-        return (plan->snapshot = mc_snapshot_take(plan->context.archive, stores, &request, error));
-    }
-    mc_want want = MC_WANT_COPIES | MC_WANT_NATIVE | (sink ? MC_WANT_VECTOR : 0);
-    for (guint i = 0; i < stores->len; i++) {
-        if (!mc_store_read(stores->pdata[i], want, read_record, &s, error))
-            return false;
-    }
-    return true;
-}
-
-bool mc_plan_read(mc_plan *plan, const GPtrArray *stores, bool last, mc_sink sink, void *data,
-                  GError **error)
-{
-    plan->snapshot = NULL;
-    return mc_plan_read_stores(plan, stores, last && plan->context.at_once && stores->len, sink,
-                               data, error);
-}
-
 GPtrArray *mc_plan_touched(const mc_plan *plan)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -277,94 +231,4 @@ GPtrArray *mc_plan_touched(const mc_plan *plan)
             g_ptr_array_add(stores, store);
     }
     return stores;
-}
-
-/* A text file is repaired by putting a new one in its place. */
-static bool is_replaced(const mc_file *file)
-{
-    char head[256];
-    g_auto(mc_fd) fd = file ? mc_file_open(file->location, NULL, NULL) : -1;
-    ssize_t got = fd >= 0 ? mc_read_at(fd, head, sizeof head, 0) : -1;
-    g_autoptr(GBytes) text = got > 0 ? mc_text_sniff((mc_str){head, (size_t)got}) : NULL;
-    return text;
-}
-
-static bool is_edited(const mc_plan *plan, const mc_store *store)
-{
-    for (guint i = 0; i < plan->edits->len; i++) {
-        if (mc_edit_subject(&g_array_index(plan->edits, mc_edit, i))->store == store)
-            return true;
-    }
-    return false;
-}
-
-static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
-{
-    if (!mc_store_editable(store, error))
-        return false;
-    const mc_file *file = mc_store_first_file(store);
-    if (file && !mc_files_frozen(store) &&
-        faccessat(AT_FDCWD, file->location, W_OK, AT_EACCESS) < 0)
-        return mc_fail_errno(error, "cannot change %s", file->path);
-    if (file && geteuid() != 0 && mc_files_immutable(store))
-        return mc_fail(error, MC_ERROR_IO,
-                       "%s was frozen by root, so only root can change it; run this with sudo",
-                       store->path);
-    if (store->importer->out_of_reach)
-        mc_plan_note(plan, "In %s, %s.", store->name, store->importer->out_of_reach);
-    bool replaced = is_replaced(file) && is_edited(plan, store);
-    if (replaced && store->files->len == 1 && (uint64_t)file->info.st_size > MC_MAX_DOCUMENT_SIZE)
-        return mc_fail(error, MC_ERROR_LIMIT,
-                       "%s is larger than the limit of %zu MiB for a repair; split it first",
-                       file->path, MC_MAX_DOCUMENT_SIZE / MC_MIB);
-    for (guint i = 0; replaced && i < store->files->len; i++) {
-        const mc_file *linked = store->files->pdata[i];
-        if (linked->info.st_nlink > 1)
-            mc_plan_note(plan, "%s has other hard links, which keep the old text.", linked->path);
-    }
-    g_autofree char *writers = replaced ? mc_processes_describe(store, true) : NULL;
-    if (writers)
-        return mc_fail(
-            error, MC_ERROR_LOCKED,
-            "%s is open for writing in %s, whose later writes would be lost with the old "
-            "file; stop that first",
-            store->path, writers);
-    if (!store->importer->clients_cache)
-        return true;
-    g_autofree char *holders = mc_processes_describe(store, false);
-    if (holders)
-        return mc_fail(error, MC_ERROR_LOCKED,
-                       "%s is open in %s, which keeps it in memory and would undo or miss the "
-                       "repair; stop that first",
-                       store->path, holders);
-    mc_plan_note(plan,
-                 "Restart any agent that has loaded %s: its client keeps the store in memory.",
-                 store->name);
-    return true;
-}
-
-static bool check_edits(const mc_plan *plan, const mc_store *store, GError **error)
-{
-    if (!store->importer || !store->importer->can_apply)
-        return true;
-    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(mc_edit));
-    for (guint i = 0; i < plan->edits->len; i++) {
-        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
-        if (strcmp(mc_edit_subject(edit)->store->name, store->name) == 0)
-            g_array_append_vals(own, edit, 1);
-    }
-    return !own->len ||
-           store->importer->can_apply(store, (const mc_edit *)own->data, own->len, error) ||
-           mc_fail_in(error, "%s", store->name);
-}
-
-bool mc_plan_check(mc_plan *plan, GError **error)
-{
-    g_autoptr(GPtrArray) stores = mc_plan_touched(plan);
-    for (guint i = 0; i < stores->len; i++) {
-        if (!check_store(plan, stores->pdata[i], error) ||
-            !check_edits(plan, stores->pdata[i], error))
-            return false;
-    }
-    return true;
 }

@@ -8,6 +8,7 @@
 #include "archive/ledger/operation.h"
 #include "archive/list/list.h"
 #include "archive/snapshot/snapshot.h"
+#include "store/table/edit.h"
 
 typedef struct {
     mc_archive *archive; /* open for writing, if the plan is to be applied */
@@ -50,6 +51,7 @@ struct mc_plan {
 
     /* What the user should know. The records are of mc_record, and lent by the plan. */
     GPtrArray *notes;    /* text */
+    GPtrArray *tables;   /* of mc_table_count */
     GPtrArray *matching; /* others that its entries match, and that stay */
     GPtrArray *stale;    /* whose vector no longer goes with their text */
     GPtrArray *changed;  /* left alone, having been written since */
@@ -68,6 +70,7 @@ struct mc_plan {
     GPtrArray *records, *saved;  /* own what the rest points to; `saved` also goes to the archive */
     mc_tally *versions;          /* how many of each the last read saw */
     mc_tally *repeated_keys;
+    mc_tally *bare_rows; /* versions that are rows of a table, and that no read gives */
     bool with_deleted;
     bool edited; /* a store has taken its edits, whether or not they read back */
 };
@@ -102,6 +105,7 @@ void mc_plan_note(mc_plan *plan, const char *format, ...) G_GNUC_PRINTF(2, 3);
 uint64_t mc_record_version_hash(const mc_record *record);
 /* The same for its key, which counts as one with the numbered repeats of that key. */
 uint64_t mc_record_key_hash(const mc_record *record);
+bool mc_record_key_repeats(const mc_record *record);
 /* Whether its key comes from its text, so that no other text can take its place. */
 bool mc_record_is_keyless(const mc_record *record);
 
@@ -117,7 +121,8 @@ bool mc_plan_read(mc_plan *plan, const GPtrArray *stores, bool last, mc_sink sin
 
 /* The stores that its edits and its `act` touch, in an array that does not own them. */
 GPtrArray *mc_plan_touched(const mc_plan *plan);
-/* Fails unless each of those can be edited now. Call it when the plan is built. */
+/* Fails unless each of those can be edited now, and adds the edits that their foreign keys call
+ * for. Call it when the plan is built. */
 bool mc_plan_check(mc_plan *plan, GError **error);
 
 /* The live record or copy that a copy belongs to, by identity; a record stands for itself. */

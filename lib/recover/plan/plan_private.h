@@ -11,6 +11,19 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
 bool mc_plan_read_stores(mc_plan *plan, const GPtrArray *stores, bool snapshot, mc_sink sink,
                          void *data, GError **error);
 
+/* Adds to the last read those of `records` that lie in `store` as rows, and are no record to a
+ * read: see mc_tables_find_saved(). `sink`, which may be NULL, gets what is found. */
+bool mc_plan_find_rows(mc_plan *plan, mc_store *store, const GPtrArray *records, mc_sink sink,
+                       void *data, GError **error);
+/* The same for the plan's own edits. */
+bool mc_plan_count_rows(mc_plan *plan, const GPtrArray *stores, GError **error);
+
+/* The two halves of mc_plan_check(). `revise` is mc_tables_follow() or mc_tables_regroup(). */
+typedef bool (*mc_revise_fn)(mc_store *store, GArray *edits, const mc_follow_output *out,
+                             GError **error);
+bool mc_plan_check_stores(mc_plan *plan, GError **error);
+bool mc_plan_revise(mc_plan *plan, mc_revise_fn revise, GError **error);
+
 /* Edits that an operation saved, on their way into a new plan. */
 typedef struct {
     const mc_operation *operation;
@@ -44,9 +57,6 @@ bool mc_plan_reconcile(mc_plan *plan, const GArray *wanted_edits, bool skip_chan
  * matches, together with the edits to that record's copies. Each element
  * starts with an mc_edit. Fails if the list has entries that cannot be applied. */
 bool mc_plan_withhold(mc_plan *plan, GArray *edits, GError **error);
-
-/* Whether `value` is an array that holds the string `text`. */
-bool mc_value_has_string(const mc_value *value, const char *text);
 
 /* Plans putting back what these entries (mc_invalidation) were made for, and revoking them. Records
  * that an earlier release had to withhold come along if nothing matches them any more.

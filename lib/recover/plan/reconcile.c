@@ -1,17 +1,7 @@
 /* From what an operation saved to what is still to be done in the stores as they are now. */
 #include "archive/list/matcher.h"
 #include "format/json_out.h"
-#include "format/rows.h"
 #include "recover/plan/plan_private.h"
-
-bool mc_value_has_string(const mc_value *value, const char *text)
-{
-    mc_value_each (item, value) {
-        if (mc_str_is(item->text, text))
-            return true;
-    }
-    return false;
-}
 
 mc_journal *mc_journal_load(mc_plan *plan, const mc_operation *operation, GError **error)
 {
@@ -151,28 +141,13 @@ static bool is_taken(const reconciling *r, const mc_wanted_edit *wanted, const m
            !mc_record_is_keyless(record);
 }
 
-/* Whether each saved row of `record` is from one side of the edit or the other. */
-static bool is_made_of(const mc_record *record, const mc_edit *edit)
-{
-    g_autoptr(mc_arena) arena = mc_arena_new();
-    g_autoptr(GString) bytes = g_string_new(NULL);
-    const mc_value *rows = mc_rows_parse(record->native, arena, NULL);
-    mc_value_each (row, rows) {
-        mc_rows_append(g_string_truncate(bytes, 0), row->name, row);
-        if (!(edit->before && mc_str_find(edit->before->native, mc_str_of_string(bytes))) &&
-            !(edit->after && mc_str_find(edit->after->native, mc_str_of_string(bytes))))
-            return false;
-    }
-    return rows;
-}
-
 /* Takes what an interrupted operation has left of a record that it was half way through. */
 static const mc_record *take_torn(const reconciling *r, const mc_wanted_edit *wanted)
 {
     const mc_record *subject = mc_edit_subject(&wanted->edit);
     GPtrArray *holders = under_key(r, subject);
-    bool torn = subject->store->importer->spread && holders->len == 1 &&
-                is_made_of(holders->pdata[0], &wanted->edit) &&
+    bool torn = subject->store->importer->is_torn && holders->len == 1 &&
+                subject->store->importer->is_torn(holders->pdata[0], &wanted->edit) &&
                 mc_operation_pending(r->plan->context.archive);
     return torn ? g_ptr_array_remove_index(holders, 0) : NULL;
 }
@@ -217,8 +192,16 @@ static bool read_concerned(reconciling *r, const GArray *wanted_edits, GError **
     }
     if (!mc_plan_read(r->plan, stores, !r->plan->acted_on->len, keep_concerned, r, error))
         return false;
+    g_autoptr(GPtrArray) unseen = g_ptr_array_new();
+    for (guint i = 0; i < 2 * wanted_edits->len; i++) {
+        const mc_edit *edit = &g_array_index(wanted_edits, mc_wanted_edit, i / 2).edit;
+        const mc_record *side = i % 2 ? edit->after : edit->before;
+        if (side && (!under_key(r, side)->len || side->flags & MC_RECORD_DEPENDENT))
+            g_ptr_array_add(unseen, (void *)side);
+    }
     for (guint i = 0; i < stores->len; i++) {
-        if (!mc_store_editable(stores->pdata[i], error))
+        if (!mc_store_editable(stores->pdata[i], error) ||
+            !mc_plan_find_rows(r->plan, stores->pdata[i], unseen, keep_concerned, r, error))
             return false;
     }
     return true;
@@ -282,6 +265,11 @@ static GPtrArray *standing_matches(const mc_list_matcher *matcher, GHashTable *r
 {
     g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
     mc_list_match_all(matcher, record, hits);
+    /* Each line of such a row is a cell, and may have been a record's whole text. */
+    mc_record cell = *record;
+    for (mc_str rest = record->text;
+         record->flags & MC_RECORD_DEPENDENT && mc_str_next(&rest, '\n', &cell.text);)
+        mc_list_match_all(matcher, &cell, hits);
     GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < hits->len; i++) {
         const char *id = g_array_index(hits, mc_hit, i).entry->id;

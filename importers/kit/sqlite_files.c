@@ -1,13 +1,54 @@
-/* SQLite tables are guarded by triggers, which stop every client whatever its rights. */
+/* Tables are guarded by triggers, which stop every client whatever its rights. */
+#include "importers/kit/sqlite_files.h"
 #include "base/fault.h"
-#include "recover/freeze/guards.h"
-#include "store/sqlite_store.h"
+#include "format/sqlite/fts_terms.h"
+#include "format/sqlite/sqlite.h"
+#include "importers/kit/payload.h"
+#include "os/file.h"
 
 /* Only a trigger that ignores a write can count it: one that refuses it rolls the count back. */
 #define COUNTER MC_FREEZE_TRIGGER "blocked"
 #define OURS "name GLOB '" MC_FREEZE_TRIGGER "*'"
 
 static const char *const verbs[] = {"INSERT", "UPDATE", "DELETE"};
+
+bool mc_file_is_sqlite(const mc_file *file)
+{
+    /* Opening a -shm would drop the locks of a connection that is reading it. */
+    if (g_str_has_suffix(file->location, "-shm"))
+        return false;
+    char head[sizeof "SQLite format 3"];
+    g_auto(mc_fd) fd = mc_file_open(file->location, NULL, NULL);
+    return fd >= 0 && mc_read_at(fd, head, sizeof head, 0) == sizeof head &&
+           mc_str_equal((mc_str){head, sizeof head}, MC_SQLITE_MAGIC);
+}
+
+bool mc_sqlite_guard_tables(mc_guards *guards, const mc_file *file, const char *except,
+                            mc_raise raise, GError **error)
+{
+    g_autoptr(mc_sqlite) sqlite = mc_sqlite_open(file->location, error);
+    const GPtrArray *tables = sqlite ? mc_sqlite_tables(sqlite, error) : NULL;
+    for (guint i = 0; tables && i < tables->len; i++) {
+        const mc_sqlite_table *table = tables->pdata[i];
+        /* A virtual table can have no trigger, but the one that holds its text can. */
+        if (!table->is_virtual &&
+            (!table->is_shadow || g_str_has_suffix(table->name, "_content")) &&
+            !mc_is_one_of(mc_str_of(table->name), except))
+            mc_guard_table(guards, file, table->name, MC_WRITE_ANY, raise);
+    }
+    return tables;
+}
+
+bool mc_sqlite_guard(const mc_store *store, mc_guards *guards, GError **error)
+{
+    for (guint i = 0; i < store->files->len; i++) {
+        const mc_file *file = store->files->pdata[i];
+        if (mc_file_is_sqlite(file) &&
+            !mc_sqlite_guard_tables(guards, file, "", MC_RAISE_ABORT, error))
+            return false;
+    }
+    return true;
+}
 
 static bool add_trigger(mc_sqlite *sqlite, const mc_table_guard *guard, const char *verb,
                         GError **error)
@@ -61,11 +102,6 @@ static bool guard_table(mc_sqlite *sqlite, const mc_table_guard *guard, GError *
     return true;
 }
 
-bool mc_tables_guard(const mc_guards *guards, GError **error)
-{
-    return each_table(guards, guard_table, "COMMIT", error);
-}
-
 static bool drop_triggers(mc_sqlite *sqlite, const char *which, GError **error)
 {
     g_autoptr(sqlite3_stmt) rows = mc_sqlite_prepare(
@@ -98,9 +134,10 @@ static bool try_write(mc_sqlite *sqlite, const mc_table_guard *guard, GError **e
     return !sqlite3_get_autocommit(sqlite->db) || mc_sqlite_exec(sqlite, error, "BEGIN IMMEDIATE");
 }
 
-bool mc_tables_prove(const mc_guards *guards, GError **error)
+static bool freeze(const mc_guards *guards, GError **error)
 {
-    return each_table(guards, try_write, "ROLLBACK", error);
+    return each_table(guards, guard_table, "COMMIT", error) &&
+           each_table(guards, try_write, "ROLLBACK", error);
 }
 
 static bool file_is_frozen(const mc_file *file, int64_t *blocked)
@@ -113,7 +150,7 @@ static bool file_is_frozen(const mc_file *file, int64_t *blocked)
     return sqlite && mc_sqlite_integer(sqlite, 0, "SELECT 1 FROM sqlite_schema WHERE " OURS);
 }
 
-bool mc_tables_frozen(const mc_store *store, int64_t *blocked)
+static bool is_frozen(const mc_store *store, int64_t *blocked)
 {
     bool frozen = false;
     for (guint i = 0; i < store->files->len; i++)
@@ -129,7 +166,7 @@ static bool thaw_file(const mc_file *file, GError **error)
            mc_sqlite_exec(sqlite, error, "DROP TABLE IF EXISTS " COUNTER "; COMMIT");
 }
 
-bool mc_tables_thaw(const mc_store *store, GError **error)
+static bool thaw(const mc_store *store, GError **error)
 {
     for (guint i = 0; i < store->files->len; i++) {
         const mc_file *file = store->files->pdata[i];
@@ -138,3 +175,34 @@ bool mc_tables_thaw(const mc_store *store, GError **error)
     }
     return true;
 }
+
+/* A plain copy of a database that is in use can tear. */
+static bool copy(const mc_file *file, const char *to, GError **error)
+{
+    g_autoptr(mc_sqlite) source = mc_sqlite_open(file->location, error);
+    g_autoptr(mc_sqlite) copy =
+        source && mc_file_replace(to, MC_STR(""), error) ? mc_sqlite_connect(to, error) : NULL;
+    if (!copy)
+        return false;
+    sqlite3_backup *backup = sqlite3_backup_init(copy->db, "main", source->db, "main");
+    if (backup)
+        sqlite3_backup_step(backup, -1);
+    return ((backup && sqlite3_backup_finish(backup) == SQLITE_OK) ||
+            mc_sqlite_fail(copy, error)) &&
+           mc_sqlite_finish(source, error);
+}
+
+static uint64_t stale_terms(const mc_file *file, GPtrArray *terms, guint most)
+{
+    g_autoptr(mc_sqlite) sqlite = mc_sqlite_open(file->location, NULL);
+    return sqlite ? mc_fts_stale_terms(sqlite, terms, most) : 0;
+}
+
+const mc_file_engine mc_sqlite_files = {
+    .holds = mc_file_is_sqlite,
+    .copy = copy,
+    .stale_terms = stale_terms,
+    .freeze = freeze,
+    .thaw = thaw,
+    .is_frozen = is_frozen,
+};

@@ -1,4 +1,4 @@
-#include "store/reword.h"
+#include "importers/kit/reword.h"
 #include "format/bytes.h"
 #include "format/json.h"
 #include "format/splice.h"

@@ -1,7 +1,7 @@
 /* Records from the rows that are left in a database's free space. */
 #include "format/sqlite/carve.h"
+#include "importers/kit/sqlite_store.h"
 #include "store/fields.h"
-#include "store/sqlite_store.h"
 
 typedef struct {
     mc_reader *reader;
@@ -10,6 +10,21 @@ typedef struct {
     mc_sqlite_salvage_fn salvage;
 } recovery;
 
+bool mc_sqlite_salvage(mc_reader *reader, const char *table, const mc_value *row, mc_record *record)
+{
+    const mc_layout *layout = mc_layout_of_row(&mc_all_products, mc_str_of(table), row);
+    if (!layout)
+        return mc_fields_take_any(reader, row, record);
+    mc_record taken = *record;
+    if (!layout->take(reader, row, &taken, NULL) || !taken.text.len)
+        return false;
+    taken.state = record->state;
+    taken.flags = record->flags;
+    taken.where = record->where;
+    *record = taken;
+    return true;
+}
+
 /* Of a full-text index's own tables, only that with the content holds text. */
 static bool take_row(const recovery *r, const char *name, const mc_value *row, mc_record *record)
 {
@@ -17,7 +32,7 @@ static bool take_row(const recovery *r, const char *name, const mc_value *row, m
         return r->salvage(r->reader, name, row, record);
     const mc_sqlite_table *table = mc_sqlite_table_named(r->sqlite, mc_str_of(name), NULL);
     return table && (!table->is_shadow || g_str_has_suffix(name, "_content")) &&
-           mc_fields_take_any(r->reader, row, record);
+           mc_sqlite_salvage(r->reader, name, row, record);
 }
 
 static bool emit_deleted(const char *table, const mc_value *row, const char *where, void *data,

@@ -1,0 +1,76 @@
+/* What the parts of the dump reader share. Private to format/sqldump. */
+#pragma once
+#include "format/sqldump/dump.h"
+#include "format/sqldump/token.h"
+
+/* SQLite allows no more, and the others fewer. */
+enum { MC_SQL_MOST_COLUMNS = 32767 };
+
+/* Statements, one after another, that hold rows of one table. */
+typedef struct {
+    uint64_t start, last; /* of the first, and of the last */
+    mc_str database;
+} mc_sql_run;
+
+/* An mc_table.own. */
+typedef struct {
+    GArray *runs;
+    mc_table *content_of; /* the full-text table whose rows it holds, or NULL */
+    mc_table *terms_of;   /* the one that makes its rows anew when it is rebuilt, or NULL */
+    const char *module;   /* of a virtual table */
+} mc_sql_table;
+
+struct mc_sql_dump {
+    int fd;
+    mc_schema *schema;
+    GPtrArray *tables;   /* owns each mc_sql_table */
+    GHashTable *domains; /* their mc_column, for its kind, by name */
+    GError *damage;
+};
+
+typedef struct {
+    mc_sql_dump *dump;
+    mc_sql_lexer lexer;
+    mc_arena *arena; /* for one statement or row */
+    mc_str database; /* that pg_dumpall has connected to */
+} mc_sql_parser;
+
+static inline mc_str mc_sql_text(const mc_sql_parser *p)
+{
+    return mc_str_of_string(p->lexer.text);
+}
+
+bool mc_sql_at_word(const mc_sql_parser *p, const char *word);
+bool mc_sql_at_symbol(const mc_sql_parser *p, char symbol);
+bool mc_sql_at_name(const mc_sql_parser *p);
+bool mc_sql_at_statement_end(const mc_sql_parser *p);
+/* At that, or at the comma or bracket that ends an item of a list. */
+bool mc_sql_at_item_end(const mc_sql_parser *p);
+bool mc_sql_take_word(mc_sql_parser *p, const char *word);
+bool mc_sql_take_symbol(mc_sql_parser *p, char symbol);
+/* Steps over each of `words`, which are parted by spaces, that comes in its turn. */
+void mc_sql_skip_words(mc_sql_parser *p, const char *words);
+/* Steps over a token, or over a whole group in brackets. */
+void mc_sql_skip_term(mc_sql_parser *p);
+void mc_sql_skip_item(mc_sql_parser *p);
+/* Stops at the semicolon, since after a COPY's the next bytes are no tokens. */
+void mc_sql_skip_statement(mc_sql_parser *p);
+
+/* Reads a name with its schema, as a table's is spelled in an mc_schema. */
+mc_str mc_sql_take_name(mc_sql_parser *p, mc_str *base);
+/* The table of this name, which is added if it is new. */
+mc_table *mc_sql_table_named(mc_sql_dump *dump, mc_str name, mc_str base);
+mc_table *mc_sql_take_table(mc_sql_parser *p);
+mc_column *mc_sql_add_column(mc_sql_parser *p, mc_table *table, mc_str name);
+
+/* A literal, in the type that it is written in. */
+mc_value *mc_sql_take_value(mc_sql_parser *p);
+mc_str mc_sql_unescaped(mc_str text, mc_arena *arena);
+
+/* Each reads the rest of a statement of that kind into the schema, as far as it matters. */
+void mc_sql_declare_create(mc_sql_parser *p);
+void mc_sql_declare_alter(mc_sql_parser *p);
+/* sqlite3 declares a virtual table by a row of sqlite_schema. */
+void mc_sql_declare_virtual(mc_sql_dump *dump, const mc_value *row);
+/* Steps over the body of a trigger or function, if the CREATE is of one. */
+bool mc_sql_skip_routine(mc_sql_parser *p);

@@ -1,0 +1,111 @@
+/* Whether the stores can take a plan's edits, and what their schemas add to them. */
+#include "base/limits.h"
+#include "recover/freeze/freeze.h"
+#include "recover/freeze/open_files.h"
+#include "recover/plan/plan_private.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static bool is_edited(const mc_plan *plan, const mc_store *store)
+{
+    for (guint i = 0; i < plan->edits->len; i++) {
+        if (mc_edit_subject(&g_array_index(plan->edits, mc_edit, i))->store == store)
+            return true;
+    }
+    return false;
+}
+
+static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
+{
+    if (!mc_store_editable(store, error))
+        return false;
+    const mc_file *file = mc_store_first_file(store);
+    if (file && !mc_files_frozen(store) &&
+        faccessat(AT_FDCWD, file->location, W_OK, AT_EACCESS) < 0)
+        return mc_fail_errno(error, "cannot change %s", file->path);
+    if (file && geteuid() != 0 && mc_files_immutable(store))
+        return mc_fail(error, MC_ERROR_IO,
+                       "%s was frozen by root, so only root can change it; run this with sudo",
+                       store->path);
+    if (store->importer->out_of_reach)
+        mc_plan_note(plan, "In %s, %s.", store->name, store->importer->out_of_reach);
+    bool replaced = file && store->importer->replaces_file && is_edited(plan, store);
+    if (replaced && store->files->len == 1 && (uint64_t)file->info.st_size > MC_MAX_DOCUMENT_SIZE)
+        return mc_fail(error, MC_ERROR_LIMIT,
+                       "%s is larger than the limit of %zu MiB for a repair; split it first",
+                       file->path, MC_MAX_DOCUMENT_SIZE / MC_MIB);
+    for (guint i = 0; replaced && i < store->files->len; i++) {
+        const mc_file *linked = store->files->pdata[i];
+        if (linked->info.st_nlink > 1)
+            mc_plan_note(plan, "%s has other hard links, which keep the old text.", linked->path);
+    }
+    g_autofree char *writers = replaced ? mc_processes_describe(store, true) : NULL;
+    if (writers)
+        return mc_fail(
+            error, MC_ERROR_LOCKED,
+            "%s is open for writing in %s, whose later writes would be lost with the old "
+            "file; stop that first",
+            store->path, writers);
+    if (!store->importer->clients_cache)
+        return true;
+    g_autofree char *holders = mc_processes_describe(store, false);
+    if (holders)
+        return mc_fail(error, MC_ERROR_LOCKED,
+                       "%s is open in %s, which keeps it in memory and would undo or miss the "
+                       "repair; stop that first",
+                       store->path, holders);
+    mc_plan_note(plan,
+                 "Restart any agent that has loaded %s: its client keeps the store in memory.",
+                 store->name);
+    return true;
+}
+
+static bool check_edits(const mc_plan *plan, const mc_store *store, GError **error)
+{
+    if (!store->importer || !store->importer->can_apply)
+        return true;
+    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(mc_edit));
+    for (guint i = 0; i < plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
+        if (strcmp(mc_edit_subject(edit)->store->name, store->name) == 0)
+            g_array_append_vals(own, edit, 1);
+    }
+    return !own->len ||
+           store->importer->can_apply(store, (const mc_edit *)own->data, own->len, error) ||
+           mc_fail_in(error, "%s", store->name);
+}
+
+bool mc_plan_revise(mc_plan *plan, mc_revise_fn revise, GError **error)
+{
+    g_autoptr(GPtrArray) stores = mc_plan_touched(plan),
+                         notes = g_ptr_array_new_with_free_func(g_free);
+    mc_follow_output out = {.tables = plan->tables, .records = plan->records, .notes = notes};
+    g_ptr_array_set_size(plan->tables, 0);
+    for (guint i = 0; i < stores->len; i++) {
+        mc_store *store = stores->pdata[i];
+        if (!mc_store_editable(store, error))
+            return false;
+        if (!revise(store, plan->edits, &out, error))
+            return mc_fail_in(error, "%s", store->name);
+    }
+    for (guint i = 0; i < notes->len; i++)
+        mc_plan_note(plan, "%s", (const char *)notes->pdata[i]);
+    return mc_plan_count_rows(plan, stores, error);
+}
+
+bool mc_plan_check_stores(mc_plan *plan, GError **error)
+{
+    g_autoptr(GPtrArray) stores = mc_plan_touched(plan);
+    for (guint i = 0; i < stores->len; i++) {
+        if (!check_store(plan, stores->pdata[i], error) ||
+            !check_edits(plan, stores->pdata[i], error))
+            return false;
+    }
+    return true;
+}
+
+bool mc_plan_check(mc_plan *plan, GError **error)
+{
+    return mc_plan_check_stores(plan, error) && mc_plan_revise(plan, mc_tables_follow, error);
+}

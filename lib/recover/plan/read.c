@@ -1,0 +1,97 @@
+/* Counting what the stores hold, for a plan to be built and proved by. */
+#include "recover/plan/plan_private.h"
+#include "store/table/edit.h"
+
+typedef struct {
+    mc_plan *plan;
+    mc_sink sink;
+    void *data;
+} reading;
+
+static bool read_record(const mc_record *record, void *data, GError **error)
+{
+    const reading *s = data;
+    if (record->state == MC_STATE_DELETED)
+        return true;
+    mc_tally_add(s->plan->versions, mc_record_version_hash(record));
+    if (mc_record_key_repeats(record))
+        mc_tally_add(s->plan->repeated_keys, mc_record_key_hash(record));
+    return !s->sink || s->sink(record, s->data, error);
+}
+
+typedef struct {
+    reading reading;
+    mc_tally *found;
+} row_search;
+
+/* The read may have given the same row as a record. */
+static bool count_row(const mc_record *record, void *data, GError **error)
+{
+    row_search *s = data;
+    mc_plan *plan = s->reading.plan;
+    uint64_t hash = mc_record_version_hash(record);
+    if (mc_tally_add(s->found, hash) <= mc_tally_get(plan->versions, hash))
+        return true;
+    mc_tally_add(plan->bare_rows, hash);
+    return read_record(record, &s->reading, error);
+}
+
+bool mc_plan_find_rows(mc_plan *plan, mc_store *store, const GPtrArray *records, mc_sink sink,
+                       void *data, GError **error)
+{
+    g_autoptr(mc_tally) found = mc_tally_new();
+    return !records->len || store->status == MC_STATUS_UNREADABLE ||
+           mc_tables_find_saved(store, records, count_row, &(row_search){{plan, sink, data}, found},
+                                error);
+}
+
+bool mc_plan_count_rows(mc_plan *plan, const GPtrArray *stores, GError **error)
+{
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    for (guint i = 0; i < 2 * plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i / 2);
+        const mc_record *record = i % 2 ? edit->after : edit->before;
+        uint64_t hash = record ? mc_record_version_hash(record) : 0;
+        if (record && (record->flags & MC_RECORD_DEPENDENT || mc_tally_get(plan->bare_rows, hash) ||
+                       (record == edit->after && !mc_tally_get(plan->versions, hash))))
+            g_ptr_array_add(records, (void *)record);
+    }
+    for (guint i = 0; i < stores->len; i++) {
+        if (!mc_plan_find_rows(plan, stores->pdata[i], records, NULL, NULL, error))
+            return false;
+    }
+    return true;
+}
+
+bool mc_plan_read_stores(mc_plan *plan, const GPtrArray *stores, bool snapshot, mc_sink sink,
+                         void *data, GError **error)
+{
+    mc_tally_free(plan->versions);
+    mc_tally_free(plan->repeated_keys);
+    plan->versions = mc_tally_new();
+    plan->repeated_keys = mc_tally_new();
+    reading s = {plan, sink, data};
+    if (snapshot) {
+        g_autofree char *reason = g_strconcat("before ", plan->kind, NULL);
+        mc_snapshot_request request = {.reason = reason,
+                                       .with_deleted = plan->with_deleted,
+                                       .tee = read_record,
+                                       .tee_data = &s};
+        plan->snapshot = mc_snapshot_take(plan->context.archive, stores, &request, error);
+        return plan->snapshot && mc_plan_count_rows(plan, stores, error);
+    }
+    mc_want want = MC_WANT_COPIES | MC_WANT_NATIVE | (sink ? MC_WANT_VECTOR : 0);
+    for (guint i = 0; i < stores->len; i++) {
+        if (!mc_store_read(stores->pdata[i], want, read_record, &s, error))
+            return false;
+    }
+    return mc_plan_count_rows(plan, stores, error);
+}
+
+bool mc_plan_read(mc_plan *plan, const GPtrArray *stores, bool last, mc_sink sink, void *data,
+                  GError **error)
+{
+    plan->snapshot = NULL;
+    return mc_plan_read_stores(plan, stores, last && plan->context.at_once && stores->len, sink,
+                               data, error);
+}

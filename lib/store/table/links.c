@@ -1,0 +1,300 @@
+#include "store/table/links.h"
+#include "base/hash.h"
+#include "store/fields.h"
+#include "store/names.h"
+
+typedef struct {
+    const mc_schema *schema;
+    GArray *facts;
+    GHashTable *by_stem; /* the tables that others may be named for, with their schemas */
+    mc_arena *arena;
+} survey;
+
+const mc_column *mc_table_column_for(const mc_table *table, mc_field field)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        const mc_column *column = table->columns->pdata[i];
+        if (mc_fields_classify(column->name) == field)
+            return column;
+    }
+    return NULL;
+}
+
+bool mc_table_may_hold_text(const mc_table *table)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        const mc_column *column = table->columns->pdata[i];
+        if (column->is_array || column->kind < MC_COLUMN_NUMBER || column->kind > MC_COLUMN_TIME)
+            return true;
+    }
+    return !table->columns->len;
+}
+
+/* In lower case, and without "_". */
+static mc_str plain(const survey *s, mc_str name)
+{
+    char *start = mc_arena_alloc(s->arena, name.len + 1), *end = start;
+    for (size_t i = 0; i < name.len; i++) {
+        if (name.ptr[i] != '_')
+            *end++ = g_ascii_tolower(name.ptr[i]);
+    }
+    return mc_str_between(start, end);
+}
+
+/* Takes the first of `endings`, which are parted by spaces, that `name` has. */
+static bool cut_ending(mc_str *name, const char *endings)
+{
+    for (mc_str rest = mc_str_of(endings), ending; mc_str_next(&rest, ' ', &ending);) {
+        if (name->len > ending.len &&
+            mc_str_equal(mc_str_skip(*name, name->len - ending.len), ending)) {
+            name->len -= ending.len;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* "memories" and "memory" both give "memor". */
+static mc_str stem_of(mc_str name)
+{
+    cut_ending(&name, "ies es s y e");
+    return name;
+}
+
+static mc_str stem_key(const survey *s, const mc_table *beside, mc_str name)
+{
+    return mc_arena_join(s->arena, mc_str_between(beside->name.ptr, beside->base.ptr), '.',
+                         stem_of(name));
+}
+
+/* The table beside `table` that a plain `name` with one of `endings` is named for, or NULL. */
+static const mc_table *named_by(const survey *s, const mc_table *table, mc_str name,
+                                const char *endings)
+{
+    if (!cut_ending(&name, endings))
+        return NULL;
+    mc_str key = stem_key(s, table, name);
+    const mc_table *parent = g_hash_table_lookup(s->by_stem, &key);
+    return parent != table ? parent : NULL;
+}
+
+static const char HISTORY_ENDINGS[] = "history histories versions version revisions revision";
+static const char VECTOR_ENDINGS[] = "embeddings embedding vectors vector vecs vec emb";
+
+static mc_field party_of(const mc_table_link *link)
+{
+    mc_field field = mc_fields_classify(((const mc_column *)link->columns->pdata[0])->name);
+    bool is_party = field >= MC_FIELD_TENANT && field <= MC_FIELD_SESSION;
+    return is_party && link->columns->len == 1 ? field : MC_FIELD_COUNT;
+}
+
+static void free_link(void *data)
+{
+    mc_table_link *link = data;
+    g_ptr_array_unref(link->columns);
+    g_ptr_array_unref(link->parent_columns);
+    g_free(link);
+}
+
+static void add_link(GPtrArray *links, mc_table_link link)
+{
+    g_ptr_array_add(links, g_memdup2(&link, sizeof link));
+}
+
+static bool is_linked(const GPtrArray *links, const mc_column *column, const mc_table *parent)
+{
+    for (guint i = 0; i < links->len; i++) {
+        const mc_table_link *link = links->pdata[i];
+        if (link->parent == parent || g_ptr_array_find(link->columns, column, NULL))
+            return true;
+    }
+    return false;
+}
+
+static void add_declared(const mc_table *table, GPtrArray *links)
+{
+    for (; table; table = mc_table_above(table)) {
+        for (guint i = 0; i < table->references->len; i++) {
+            const mc_foreign_key *key = table->references->pdata[i];
+            add_link(links, (mc_table_link){.parent = key->parent,
+                                            .columns = g_ptr_array_ref(key->columns),
+                                            .parent_columns = g_ptr_array_ref(key->parent_columns),
+                                            .cascades = key->on_delete == MC_ON_DELETE_CASCADE,
+                                            .outlives = key->on_delete > MC_ON_DELETE_CASCADE});
+        }
+    }
+}
+
+static void add_by_columns(const survey *s, const mc_table *table, GPtrArray *links)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        mc_column *column = table->columns->pdata[i];
+        const mc_table *parent = named_by(s, mc_table_root(table), plain(s, column->name), "id");
+        if (!parent || parent->key->len != 1 || is_linked(links, column, NULL))
+            continue;
+        GPtrArray *columns = g_ptr_array_new();
+        g_ptr_array_add(columns, column);
+        add_link(links, (mc_table_link){.parent = parent,
+                                        .columns = columns,
+                                        .parent_columns = g_ptr_array_ref(parent->key)});
+    }
+}
+
+/* A table that is named for `parent` may have its key under the same names. */
+static void add_by_key(const mc_table *table, const mc_table *parent, bool may_be_own_key,
+                       GPtrArray *links)
+{
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    for (guint i = 0; parent && i < parent->key->len; i++) {
+        mc_column *column = mc_table_column(table, ((mc_column *)parent->key->pdata[i])->name);
+        if (!column || is_linked(links, column, parent))
+            return;
+        g_ptr_array_add(columns, column);
+    }
+    bool is_own_key = columns->len == table->key->len && columns->len &&
+                      g_ptr_array_find(table->key, columns->pdata[0], NULL);
+    if (columns->len && (may_be_own_key || !is_own_key))
+        add_link(links, (mc_table_link){.parent = parent,
+                                        .columns = g_steal_pointer(&columns),
+                                        .parent_columns = g_ptr_array_ref(parent->key)});
+}
+
+/* An earlier version has its text where the record has it, or under a name such as old_content. */
+static bool has_text_like(const mc_table *table, const mc_table *parent)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        const mc_column *column = table->columns->pdata[i];
+        const char *mark = memrchr(column->name.ptr, '_', column->name.len);
+        mc_str last = mark ? mc_str_between(mark + 1, mc_str_end(column->name)) : column->name;
+        mc_field field = mc_fields_classify(column->name);
+        if (field == MC_FIELD_TEXT || mc_fields_classify(last) == MC_FIELD_TEXT ||
+            (field == MC_FIELD_COUNT && column->kind <= MC_COLUMN_TEXT &&
+             mc_table_column(parent, column->name)))
+            return true;
+    }
+    return false;
+}
+
+/* A product or a customer may have a vector of its own, and also point at a memory. */
+static bool is_for_vectors(const survey *s, const mc_table *table, const mc_table_link *link)
+{
+    mc_str name = plain(s, mc_table_root(table)->base);
+    return g_ptr_array_find(table->key, link->columns->pdata[0], NULL) ||
+           mc_str_find(name, MC_STR("embed")) || mc_str_find(name, MC_STR("vec")) ||
+           mc_str_find(name, MC_STR("index")) || mc_str_find(name, MC_STR("chunk")) ||
+           table->columns->len <= table->key->len + link->columns->len + 1;
+}
+
+static int compare_links(gconstpointer a, gconstpointer b)
+{
+    const mc_table_link *left = *(mc_table_link *const *)a, *right = *(mc_table_link *const *)b;
+    return (right->is_history || right->is_vectors) - (left->is_history || left->is_vectors);
+}
+
+static void judge_links(const survey *s, const mc_table *table, mc_table_facts *facts)
+{
+    const mc_table *root = mc_table_root(table);
+    const mc_table *history_of = named_by(s, root, plain(s, root->base), HISTORY_ENDINGS);
+    const mc_table *vectors_of = named_by(s, root, plain(s, root->base), VECTOR_ENDINGS);
+    add_by_key(table, history_of, false, facts->links);
+    add_by_key(table, facts->vector ? vectors_of : NULL, true, facts->links);
+
+    bool has_vectors_link = false;
+    for (guint i = 0; i < facts->links->len; i++) {
+        mc_table_link *link = facts->links->pdata[i];
+        /* A chat's history is what its agent recalls; a memory's is not. */
+        if (party_of(link) != MC_FIELD_COUNT)
+            continue;
+        link->is_history = link->parent == history_of && has_text_like(table, link->parent);
+        link->is_vectors =
+            facts->vector && !has_vectors_link &&
+            (vectors_of ? link->parent == vectors_of : is_for_vectors(s, table, link));
+        has_vectors_link |= link->is_vectors;
+    }
+    g_ptr_array_sort(facts->links, compare_links);
+}
+
+static mc_table_facts *facts_of(const survey *s, const mc_table *table)
+{
+    return &g_array_index(s->facts, mc_table_facts, table->number);
+}
+
+/* Names are judged by one list for the whole store, so a table that only some refer to will not
+ * do. */
+static void find_list_by_links(const survey *s, mc_field field)
+{
+    const mc_table *list = NULL;
+    for (guint i = 0; i < s->schema->tables->len; i++) {
+        const mc_table *table = s->schema->tables->pdata[i], *refers_to = NULL;
+        const mc_column *column = mc_table_column_for(table, field);
+        const GPtrArray *links = facts_of(s, table)->links;
+        for (guint k = 0; k < links->len; k++) {
+            const mc_table_link *link = links->pdata[k];
+            if (link->columns->len == 1 && link->columns->pdata[0] == column)
+                refers_to = link->parent;
+        }
+        bool is_own_key = table->key->len == 1 && table->key->pdata[0] == column && !refers_to;
+        if (!column || table->kind != MC_TABLE_ORDINARY || is_own_key)
+            continue;
+        if (!refers_to || (list && list != refers_to))
+            return;
+        list = refers_to;
+    }
+    if (list && list->key->len == 1 && facts_of(s, list)->lists == MC_FIELD_COUNT)
+        facts_of(s, list)->lists = field;
+}
+
+/* Whose a row is says nothing of what it is a copy of. */
+static void drop_links_to_parties(const survey *s, const mc_table *table)
+{
+    GPtrArray *links = facts_of(s, table)->links;
+    for (guint i = links->len; i-- > 0;) {
+        const mc_table_link *link = links->pdata[i];
+        mc_field party = party_of(link);
+        if (facts_of(s, link->parent)->is_named_list ||
+            mc_table_root(link->parent) == mc_table_root(table) ||
+            (party != MC_FIELD_COUNT && !(party == MC_FIELD_SESSION && link->cascades)))
+            g_ptr_array_remove_index(links, i);
+    }
+}
+
+static void clear_facts(void *data)
+{
+    g_ptr_array_unref(((mc_table_facts *)data)->links);
+}
+
+GArray *mc_table_facts_of(const mc_schema *schema)
+{
+    const GPtrArray *tables = schema->tables;
+    g_autoptr(GHashTable) by_stem = mc_str_table_new(NULL);
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    survey s = {schema, g_array_new(FALSE, FALSE, sizeof(mc_table_facts)), by_stem, arena};
+    g_array_set_clear_func(s.facts, clear_facts);
+    for (guint i = 0; i < tables->len; i++) {
+        mc_table *table = tables->pdata[i];
+        if (!table->parent && table->kind == MC_TABLE_ORDINARY && table->key->len)
+            g_hash_table_insert(by_stem, mc_str_key(stem_key(&s, table, plain(&s, table->base))),
+                                table);
+    }
+    for (guint i = 0; i < tables->len; i++) {
+        const mc_table *table = tables->pdata[i];
+        mc_table_facts facts = {.links = g_ptr_array_new_with_free_func(free_link),
+                                .vector = mc_table_column_for(table, MC_FIELD_VECTOR),
+                                .lists = mc_name_lists(mc_table_root(table)->base)};
+        facts.is_named_list = facts.lists != MC_FIELD_COUNT;
+        if (table->kind == MC_TABLE_ORDINARY) {
+            add_declared(table, facts.links);
+            add_by_columns(&s, table, facts.links);
+            judge_links(&s, table, &facts);
+        }
+        g_array_append_val(s.facts, facts);
+    }
+    for (mc_field field = MC_FIELD_AGENT; field >= MC_FIELD_TENANT; field--)
+        find_list_by_links(&s, field);
+    for (guint i = 0; i < tables->len; i++) {
+        const mc_table *table = tables->pdata[i];
+        facts_of(&s, table)->lists = facts_of(&s, mc_table_root(table))->lists;
+        drop_links_to_parties(&s, table);
+    }
+    return s.facts;
+}

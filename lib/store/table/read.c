@@ -1,0 +1,388 @@
+#include "store/table/read.h"
+#include "base/error.h"
+#include "format/rows.h"
+#include "store/blob.h"
+#include "store/fields.h"
+#include "store/items.h"
+#include "store/table/cells.h"
+#include "store/table/copies.h"
+#include "store/table/list_items.h"
+
+struct mc_tables_state {
+    GArray *facts;
+    mc_copies *copies;
+    bool *done; /* for each table */
+    bool as_unknown;
+    GString *native;
+    mc_tally *sought; /* hashes of the only saved rows that are of interest; NULL for all */
+};
+
+/* One table in hand. */
+typedef struct {
+    mc_tables *tables;
+    const mc_table_job *job;
+    const mc_table_facts *facts;
+    mc_record blank; /* what its records start from */
+    mc_locator locator;
+    bool noted; /* other rows may be copies of these */
+} reading;
+
+/* An item of a list cannot be told from its row's bytes. */
+static mc_tally *sought_rows(const mc_database *database, const GPtrArray *records)
+{
+    g_autoptr(mc_tally) hashes = records ? mc_tally_new() : NULL;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    for (guint i = 0; records && i < records->len; i++, mc_arena_reset(arena)) {
+        const mc_record *record = records->pdata[i];
+        if (mc_cell_parts_of(database->products, mc_rows_parse(record->native, arena, NULL)))
+            return NULL;
+        mc_tally_add(hashes, mc_hash(record->native));
+    }
+    return g_steal_pointer(&hashes);
+}
+
+mc_tables *mc_tables_new(mc_reader *reader, const mc_file *file, mc_database *database)
+{
+    database->reader = reader;
+    struct mc_tables_state *state = g_new0(struct mc_tables_state, 1);
+    state->facts = mc_table_facts_of(database->schema);
+    state->copies = mc_copies_new(database, state->facts);
+    state->done = g_new0(bool, database->schema->tables->len);
+    state->native = g_string_new(NULL);
+    state->sought = sought_rows(database, reader->store->sought);
+    return g_memdup2(&(mc_tables){reader, file, database, .state = state}, sizeof(mc_tables));
+}
+
+void mc_tables_free(mc_tables *tables)
+{
+    if (!tables)
+        return;
+    struct mc_tables_state *state = tables->state;
+    mc_copies_free(state->copies);
+    g_array_unref(state->facts);
+    g_string_free(state->native, TRUE);
+    mc_tally_free(state->sought);
+    g_free(state->done);
+    g_free(state);
+    mc_database_close(tables->database);
+    g_free(tables);
+}
+
+bool mc_tables_is_due(const mc_tables *tables, const mc_table *table)
+{
+    return table && !tables->state->done[table->number] && !table->left_out &&
+           table->kind != MC_TABLE_INTERNAL;
+}
+
+void mc_tables_pass_over(mc_tables *tables, const mc_table *table)
+{
+    if (table)
+        tables->state->done[table->number] = true;
+    for (guint i = 0; table && i < table->parts->len; i++)
+        mc_tables_pass_over(tables, table->parts->pdata[i]);
+}
+
+const mc_table *mc_tables_named(const mc_tables *tables, const char *name)
+{
+    return mc_schema_table(tables->database->schema, mc_str_of(name));
+}
+
+bool mc_tables_survive(mc_tables *tables, GError **error)
+{
+    return !tables->database->lost && mc_reader_survive(tables->reader, error);
+}
+
+static mc_str native_of(const reading *r, const mc_row *row)
+{
+    GString *native = r->tables->state->native;
+    mc_rows_append(g_string_truncate(native, 0), row->table->name, row->cells);
+    return mc_str_of_string(native);
+}
+
+static const mc_value *view_of(const reading *r, const mc_row *row)
+{
+    return mc_cells_view(row->table, row->cells, r->tables->database->schema->dialect,
+                         r->tables->reader->arena);
+}
+
+/* `record` may be NULL. Returns true, for `return note(...)`. */
+static bool note(const reading *r, const mc_row *row, const mc_record *record)
+{
+    if (r->noted)
+        mc_copies_note(r->tables->state->copies, row, record);
+    return true;
+}
+
+static bool take_product_row(const mc_row *row, void *data, GError **error)
+{
+    const reading *r = data;
+    const mc_table_job *job = r->job;
+    mc_reader *reader = r->tables->reader;
+    if (job->wants && !job->wants(row->cells, job->data))
+        return true;
+    mc_record record = r->blank;
+    record.position = row->position;
+    const mc_value *payload = job->layout->take(reader, view_of(r, row), &record, error);
+    if (*error) {
+        if (row->position >= 0)
+            mc_fail_in(error, "%s, row %" G_GINT64_FORMAT, row->table->name.ptr, row->position);
+        else
+            mc_fail_in(error, "%s", row->table->name.ptr);
+        return note(r, row, NULL) && mc_reader_survive(reader, error);
+    }
+    if (!payload)
+        return note(r, row, NULL);
+    GString *native = reader->want & MC_WANT_NATIVE ? r->tables->state->native : NULL;
+    if (native)
+        native_of(r, row);
+    if (job->finish && !job->finish(reader, payload, &record, native, job->data, error))
+        return false;
+    if (native)
+        record.native = mc_str_of_string(native);
+    return mc_reader_emit(reader, &record, payload, error) && note(r, row, &record);
+}
+
+/* Any of its columns may be what records refer to: a number, a login, an address. */
+static void note_listed(const reading *r, const mc_row *row)
+{
+    mc_reader *reader = r->tables->reader;
+    GHashTable **known = mc_store_known(reader->store, r->facts->lists);
+    if (!*known)
+        *known = mc_str_table_new(NULL);
+    mc_value_each (cell, row->cells) {
+        mc_field meaning = mc_fields_classify(cell->name);
+        mc_str name = mc_cell_spelling(cell, reader->arena);
+        if (name.len && !mc_fields_is_speech(cell) &&
+            (meaning == r->facts->lists || meaning == MC_FIELD_ID || meaning == MC_FIELD_COUNT))
+            g_hash_table_add(*known, mc_str_key(name));
+    }
+}
+
+/* A user's row is no memory, and must stay; but a sentence in it may be one. */
+static bool emit_sentences(reading *r, const mc_row *row, const mc_value *view, GError **error)
+{
+    mc_reader *reader = r->tables->reader;
+    mc_value *sentences = mc_value_new(reader->arena, MC_VALUE_OBJECT);
+    mc_value_each (cell, view) {
+        if (mc_fields_is_speech(cell))
+            mc_value_share(sentences, cell->name, cell, reader->arena);
+    }
+    const mc_value *located =
+        sentences->count ? mc_locator_cells(&r->locator, row, reader->arena) : NULL;
+    if (!located)
+        return true;
+    mc_record whole = r->blank;
+    whole.key = mc_cells_id(row->table, row->cells, reader->arena);
+    *(r->facts->lists == MC_FIELD_OWNER ? &whole.owner : &whole.tenant) = whole.key;
+    return mc_list_items_emit(reader, located, sentences, &whole, error);
+}
+
+static bool only_lists(const reading *r, const mc_table *table)
+{
+    return r->facts->is_named_list && r->facts->lists != MC_FIELD_AGENT &&
+           !mc_table_column_for(table, MC_FIELD_TEXT);
+}
+
+static bool may_have_items(const reading *r, const mc_table *table)
+{
+    const GPtrArray *links = r->facts->links;
+    return table->kind != MC_TABLE_FULL_TEXT &&
+           !(links->len && ((const mc_table_link *)links->pdata[0])->is_history);
+}
+
+static bool emit_whole(const reading *r, const mc_row *row, const mc_value *view, mc_record *record,
+                       GError **error)
+{
+    mc_reader *reader = r->tables->reader;
+    mc_dialect dialect = r->tables->database->schema->dialect;
+    mc_str id = record->id;
+    record->key = mc_cells_record_key(row->table, row->cells, dialect, reader->arena);
+    if (!row->table->key->len && dialect == MC_DIALECT_SQLITE)
+        record->key = id;
+    if (!id.ptr && dialect != MC_DIALECT_SQLITE)
+        record->id = mc_cells_id(row->table, row->cells, reader->arena);
+    record->position = row->position;
+    if (record->state == MC_STATE_LIVE)
+        mc_copies_add_vector(r->tables->state->copies, row, record);
+    if (reader->want & MC_WANT_NATIVE)
+        record->native = native_of(r, row);
+    return mc_reader_emit(reader, record, view, error) && note(r, row, record);
+}
+
+static bool take_row(const mc_row *row, void *data, GError **error)
+{
+    reading *r = data;
+    mc_reader *reader = r->tables->reader;
+    const mc_tally *sought = r->noted ? NULL : r->tables->state->sought;
+    if (sought && !mc_tally_get(sought, mc_hash(native_of(r, row))))
+        return true;
+    const mc_value *view = view_of(r, row), *text = NULL, *located = NULL;
+    if (r->facts->lists != MC_FIELD_COUNT)
+        note_listed(r, row);
+    if (r->facts->is_named_list && only_lists(r, row->table))
+        return emit_sentences(r, row, view, error);
+
+    mc_record record = r->blank;
+    if (mc_items_take(reader, view, &record, &text) && may_have_items(r, row->table))
+        located = mc_locator_cells(&r->locator, row, reader->arena);
+    bool is_copy = !located && mc_copies_tie(r->tables->state->copies, row, text, &record);
+    mc_blob_check_row(reader, view, &record, is_copy);
+    if (located) {
+        record.key =
+            row->table->key->len ? mc_cells_id(row->table, row->cells, reader->arena) : record.id;
+        return mc_list_items_emit(reader, located, view, &record, error) && note(r, row, NULL);
+    }
+    return is_copy || record.text.len ? emit_whole(r, row, view, &record, error)
+                                      : note(r, row, NULL);
+}
+
+static void report_unread_columns(mc_reader *reader, const mc_table *table)
+{
+    for (guint i = 0; i < table->columns->len; i++) {
+        const mc_column *column = table->columns->pdata[i];
+        if (column->is_array && column->kind == MC_COLUMN_BYTES)
+            mc_reader_problem(reader, "%s: the arrays of bytea in %s were not read",
+                              table->name.ptr, column->name.ptr);
+    }
+}
+
+/* Reads the rows that lie in `table` itself. Without a `job` it is an unknown table. */
+static bool read_rows(mc_tables *tables, const mc_table *table, const mc_table_job *job,
+                      GError **error)
+{
+    mc_reader *reader = tables->reader;
+    mc_copies *copies = tables->state->copies;
+    reading r = {.tables = tables,
+                 .job = job,
+                 .facts = &g_array_index(tables->state->facts, mc_table_facts, table->number),
+                 .blank =
+                     mc_reader_record(reader, tables->file,
+                                      job && job->container.ptr ? job->container : table->name),
+                 .locator = {.database = tables->database, .table = table},
+                 .noted = mc_copies_needs(copies, table)};
+    if (!job)
+        mc_copies_begin(copies, table);
+    report_unread_columns(reader, table);
+    reader->unique_keys = !job && table->unique_key;
+    reader->whole_table = mc_table_root(table)->name;
+    mc_row_query query = {.take = job ? take_product_row : take_row,
+                          .data = &r,
+                          .arena = reader->arena,
+                          .skims = reader->unique_keys && !r.noted && mc_reader_skims(reader),
+                          .where = job ? job->where : NULL,
+                          .reports = true};
+    guint problems = reader->store->problems->len;
+    bool read = tables->database->engine->rows(tables->database, table, &query, error);
+    reader->unique_keys = false;
+    reader->whole_table = MC_STR_NONE;
+    mc_locator_clear(&r.locator);
+    if (read && !tables->is_partial && problems == reader->store->problems->len)
+        mc_copies_complete(copies, table);
+    return read || mc_tables_survive(tables, error);
+}
+
+static bool read_job_in(mc_tables *tables, const mc_table *table, const mc_table_job *job,
+                        GError **error)
+{
+    tables->state->done[table->number] = true;
+    if (!table->is_partitioned && !table->left_out && !read_rows(tables, table, job, error))
+        return false;
+    for (guint i = 0; i < table->parts->len; i++) {
+        if (!read_job_in(tables, table->parts->pdata[i], job, error))
+            return false;
+    }
+    return true;
+}
+
+bool mc_tables_read_job(mc_tables *tables, const mc_table_job *job, GError **error)
+{
+    return !job->table || read_job_in(tables, job->table, job, error);
+}
+
+static bool read_table(mc_tables *tables, const mc_table *table, GError **error)
+{
+    const mc_table_facts *facts =
+        &g_array_index(tables->state->facts, mc_table_facts, table->number);
+    if (table->unread) {
+        mc_reader_problem(tables->reader, "table %s %s", table->name.ptr, table->unread);
+        return true;
+    }
+    if (table->is_partitioned ||
+        (!mc_table_may_hold_text(table) && !facts->links->len && facts->lists == MC_FIELD_COUNT &&
+         tables->database->schema->dialect == MC_DIALECT_POSTGRES &&
+         !mc_copies_needs(tables->state->copies, table)))
+        return true;
+    mc_table_job job = {.table = table};
+    if (!tables->state->as_unknown)
+        job.layout = mc_layout_of_table(tables->database->products, table);
+    return read_rows(tables, table, job.layout ? &job : NULL, error);
+}
+
+/* Adds `table` to `order` after the tables that its rows may be copies of, unless that is a circle.
+ * The chain is followed on a stack of its own, since a schema can make it as long as it likes. */
+static void add_in_order(mc_tables *tables, const mc_table *table, GPtrArray *order)
+{
+    g_autoptr(GPtrArray) stack = g_ptr_array_new();
+    g_autoptr(GHashTable) opened = g_hash_table_new(NULL, NULL);
+    for (g_ptr_array_add(stack, (void *)table); stack->len;) {
+        table = stack->pdata[stack->len - 1];
+        if (!mc_tables_is_due(tables, table)) {
+            g_ptr_array_set_size(stack, (int)stack->len - 1);
+        } else if (!g_hash_table_add(opened, (void *)table)) {
+            tables->state->done[table->number] = true;
+            g_ptr_array_add(order, (void *)table);
+        } else {
+            const GPtrArray *links =
+                g_array_index(tables->state->facts, mc_table_facts, table->number).links;
+            for (guint i = table->parts->len + links->len; i-- > 0;) {
+                const mc_table *first = i < links->len
+                                            ? ((const mc_table_link *)links->pdata[i])->parent
+                                            : table->parts->pdata[i - links->len];
+                if (!g_hash_table_contains(opened, first))
+                    g_ptr_array_add(stack, (void *)first);
+            }
+        }
+    }
+}
+
+static bool read_in_order(mc_tables *tables, GError **error)
+{
+    const GPtrArray *all = tables->database->schema->tables;
+    g_autoptr(GPtrArray) order = g_ptr_array_new();
+    for (int full_text = 0; full_text <= 1; full_text++) {
+        for (guint i = 0; i < all->len; i++) {
+            const mc_table *table = all->pdata[i];
+            if ((table->kind == MC_TABLE_FULL_TEXT) == full_text)
+                add_in_order(tables, table, order);
+        }
+    }
+    for (guint i = 0; i < order->len; i++) {
+        if (!read_table(tables, order->pdata[i], error))
+            return false;
+    }
+    return true;
+}
+
+static void pass_over_housekeeping(mc_tables *tables)
+{
+    const GPtrArray *all = tables->database->schema->tables;
+    g_autofree bool *housekeeping = mc_layout_housekeeping(tables->database);
+    for (guint i = 0; i < all->len; i++)
+        mc_tables_pass_over(tables, housekeeping[i] ? all->pdata[i] : NULL);
+}
+
+bool mc_tables_read_rest(mc_tables *tables, GError **error)
+{
+    pass_over_housekeeping(tables);
+    for (const mc_product_read_fn *read = tables->database->products->readers; *read; read++) {
+        if (!(*read)(tables, error))
+            return false;
+    }
+    return read_in_order(tables, error);
+}
+
+bool mc_tables_read_as_unknown(mc_tables *tables, GError **error)
+{
+    tables->state->as_unknown = true;
+    return read_in_order(tables, error);
+}
