@@ -35,6 +35,15 @@ def test_every_page_that_is_referred_to_exists():
             assert (ROOT / "man" / f"{name}.{section}").exists(), (page.name, name)
 
 
+def test_the_files_and_names_in_the_internals_exist():
+    page = (ROOT / "man" / "memcase-internals.7").read_text()
+    paths = set(re.findall(r"\bPa (\S+)", page)) - {".memcase"}
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+    headers = [path for top in ("lib", "cmd") for path in (ROOT / top).rglob("*.h")]
+    declared = {name for path in headers for name in re.findall(r"\w+", path.read_text())}
+    assert set(re.findall(r"\b(?:Fn|Vt|Va) (\w+)", page)) <= declared
+
+
 @pytest.mark.parametrize("mistake", [[], ["nonsense"], ["audit", "--nonsense"], ["release"]])
 def test_a_mistake_gets_one_line(memcase, mistake):
     done = memcase(*mistake, exit=2)
