@@ -63,7 +63,7 @@ static mc_time_status read_time(mc_reader *reader, mc_str text, mc_time *time)
     mc_time_status status = mc_time_read(text, reader->dates, time);
     if (status != MC_TIME_AMBIGUOUS || !reader->rereadable || state->sought_order)
         return status;
-    mc_reader_seek_date_order(reader);
+    state->seek_order(reader);
     return mc_time_read(text, reader->dates, time);
 }
 
@@ -98,7 +98,8 @@ mc_time mc_field_expiry(mc_reader *reader, const mc_record *record, const mc_val
     if (!text.len || means_never(text))
         return MC_TIME_NONE;
     if ((mc_time_parse(text) != MC_TIME_NONE && text.len > 8 && !g_ascii_isdigit(text.ptr[4])) ||
-        (day_number_time(value) != MC_TIME_NONE && mc_fields_classify(name) == MC_FIELD_EXPIRES))
+        (day_number_time(value) != MC_TIME_NONE &&
+         mc_name_meaning(name)->field == MC_FIELD_EXPIRES))
         return mc_field_time(reader, MC_FIELD_EXPIRES, value, name);
     if (!mc_duration_parse(text, unit, &duration) || (double)duration >= longest)
         return mc_field_time(reader, MC_FIELD_EXPIRES, value, name);
@@ -108,7 +109,7 @@ mc_time mc_field_expiry(mc_reader *reader, const mc_record *record, const mc_val
     g_autofree char *trouble = g_strdup_printf(
         "is a duration, but there is no time to count it from; --map created=WHERE names one, and "
         "--map %s=none leaves it out",
-        mc_fields_classify(name) == MC_FIELD_EXPIRES ? "expires" : "ttl");
+        mc_name_meaning(name)->field == MC_FIELD_EXPIRES ? "expires" : "ttl");
     say_time_trouble(reader, MC_FIELD_TTL, name, text, trouble);
     return MC_TIME_NONE;
 }

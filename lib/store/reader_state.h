@@ -18,6 +18,8 @@ struct mc_reader_state {
     bool *map_used;            /* for each rule of the store's map */
     mc_date_order shown_order; /* by the first date that can be read only one way */
     bool sought_order;
+    /* Reads the store once more to learn that order, and sets the reader's `dates` if it shows. */
+    void (*seek_order)(mc_reader *reader);
     bool said_time_trouble[MC_FIELD_COUNT];
     struct {
         char name[MC_CACHED_NAME_SIZE];
@@ -38,6 +40,3 @@ const mc_map_rule *mc_reader_rule(const mc_reader *reader, mc_str container, mc_
 /* What `rule` names in `payload`, before any part is taken. */
 const mc_value *mc_reader_lookup(mc_reader *reader, const mc_map_rule *rule,
                                  const mc_value *payload);
-
-/* Reads the store once more to learn the order of its dates, and sets `dates` if they show one. */
-void mc_reader_seek_date_order(mc_reader *reader);

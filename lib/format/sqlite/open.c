@@ -45,31 +45,6 @@ int mc_sqlite_fd(const mc_sqlite *sqlite)
     return sqlite->state->fd;
 }
 
-bool mc_sqlite_fail(const mc_sqlite *sqlite, GError **error)
-{
-    const char *path = sqlite->path, *cause = sqlite3_errmsg(sqlite->db);
-    switch (sqlite3_errcode(sqlite->db) & 0xff) {
-    case SQLITE_BUSY:
-    case SQLITE_LOCKED:
-        return mc_fail(error, MC_ERROR_LOCKED, "%s: locked by another program", path);
-    case SQLITE_CORRUPT:
-    case SQLITE_NOTADB:
-        return mc_fail(error, MC_ERROR_CORRUPT, "%s: damaged: %s", path,
-                       sqlite->state->shortfall ? sqlite->state->shortfall : cause);
-    case SQLITE_TOOBIG:
-        return mc_fail(error, MC_ERROR_LIMIT, "%s: a value is larger than the limit of %zu MiB",
-                       path, MC_MAX_RECORD_SIZE / MC_MIB);
-    case SQLITE_INTERRUPT:
-        return mc_fail(error, MC_ERROR_CANCELLED, "interrupted");
-    case SQLITE_CONSTRAINT:
-        return mc_fail(error, MC_ERROR_CONFLICT, "%s: %s", path, cause);
-    case SQLITE_ERROR:
-        return mc_fail(error, MC_ERROR_UNSUPPORTED, "%s: %s", path, cause);
-    default:
-        return mc_fail(error, MC_ERROR_IO, "%s: %s", path, cause);
-    }
-}
-
 static int is_cancelled(void *unused G_GNUC_UNUSED)
 {
     return mc_progress_cancelled();

@@ -1,5 +1,31 @@
 /* Statements, and the values that go in and come out of them. */
+#include "base/limits.h"
 #include "format/sqlite/state.h"
+
+bool mc_sqlite_fail(const mc_sqlite *sqlite, GError **error)
+{
+    const char *path = sqlite->path, *cause = sqlite3_errmsg(sqlite->db);
+    switch (sqlite3_errcode(sqlite->db) & 0xff) {
+    case SQLITE_BUSY:
+    case SQLITE_LOCKED:
+        return mc_fail(error, MC_ERROR_LOCKED, "%s: locked by another program", path);
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB:
+        return mc_fail(error, MC_ERROR_CORRUPT, "%s: damaged: %s", path,
+                       sqlite->state->shortfall ? sqlite->state->shortfall : cause);
+    case SQLITE_TOOBIG:
+        return mc_fail(error, MC_ERROR_LIMIT, "%s: a value is larger than the limit of %zu MiB",
+                       path, MC_MAX_RECORD_SIZE / MC_MIB);
+    case SQLITE_INTERRUPT:
+        return mc_fail(error, MC_ERROR_CANCELLED, "interrupted");
+    case SQLITE_CONSTRAINT:
+        return mc_fail(error, MC_ERROR_CONFLICT, "%s: %s", path, cause);
+    case SQLITE_ERROR:
+        return mc_fail(error, MC_ERROR_UNSUPPORTED, "%s: %s", path, cause);
+    default:
+        return mc_fail(error, MC_ERROR_IO, "%s: %s", path, cause);
+    }
+}
 
 static sqlite3_stmt *prepare(mc_sqlite *sqlite, const char *sql, GError **error)
 {
@@ -167,16 +193,4 @@ GString *mc_sqlite_append_names(GString *sql, const GPtrArray *names, const char
         sqlite3_free(part);
     }
     return sql;
-}
-
-sqlite3_stmt *mc_sqlite_select(mc_sqlite *sqlite, const char *table, const char *clause,
-                               GError **error)
-{
-    const mc_sqlite_table *found = mc_sqlite_table_named(sqlite, mc_str_of(table), error);
-    if (!found)
-        return NULL;
-    g_autoptr(GString) columns = g_string_new(found->rowid ? found->rowid : "-1");
-    mc_sqlite_append_names(columns, found->columns, ",\"%w\"", "");
-    return mc_sqlite_prepare(sqlite, error, "SELECT %s FROM \"%w\" %s", columns->str, found->name,
-                             clause);
 }

@@ -172,3 +172,15 @@ bool mc_sqlite_has_column(mc_sqlite *sqlite, const char *table, const char *colu
     const mc_sqlite_table *found = mc_sqlite_table_named(sqlite, mc_str_of(table), NULL);
     return found && has_name(found->columns, column);
 }
+
+sqlite3_stmt *mc_sqlite_select(mc_sqlite *sqlite, const char *table, const char *clause,
+                               GError **error)
+{
+    const mc_sqlite_table *found = mc_sqlite_table_named(sqlite, mc_str_of(table), error);
+    if (!found)
+        return NULL;
+    g_autoptr(GString) columns = g_string_new(found->rowid ? found->rowid : "-1");
+    mc_sqlite_append_names(columns, found->columns, ",\"%w\"", "");
+    return mc_sqlite_prepare(sqlite, error, "SELECT %s FROM \"%w\" %s", columns->str, found->name,
+                             clause);
+}
