@@ -1,4 +1,5 @@
 #include "report/answers.h"
+#include "report/check.h"
 #include "report/lines.h"
 
 #define MINUTE_TEXT(time) MC_TIME_TEXT((time) - (time) % MC_SECOND)
@@ -130,9 +131,12 @@ static char *answer_backup(const mc_case *c, const mc_case_summary *s G_GNUC_UNU
         return g_strdup_printf("That of %s.", MINUTE_TEXT(clean->as_of));
     if (c->check->lost < 0)
         return g_strdup_printf("%s.", clean->path);
-    return g_strdup_printf("%s; restoring it would lose %s%s.", clean->path,
+    GString *text = g_string_new(clean->path);
+    g_string_append_printf(text, "; restoring it would lose %s%s.",
                            c->check->lost_is_estimate ? "about " : "",
                            MC_COUNT_TEXT((uint64_t)c->check->lost, "good record"));
+    mc_check_caveat(text, c->check);
+    return g_string_free(text, FALSE);
 }
 
 static const struct {

@@ -152,6 +152,13 @@ static void put_details(GString *out, const mc_check_result *result, bool reveal
     }
 }
 
+void mc_check_caveat(GString *text, const mc_check *check)
+{
+    if (check->stores_held > 0 && check->stores_held < check->stores)
+        g_string_append_printf(text, " It holds only %u of the %u stores.", check->stores_held,
+                               check->stores);
+}
+
 static void put_advice(GString *out, const mc_check *check, const mc_check_result *newest,
                        const char *options, size_t width)
 {
@@ -163,6 +170,7 @@ static void put_advice(GString *out, const mc_check *check, const mc_check_resul
             text, " Restoring it would lose %s%s that %s.", check->lost_is_estimate ? "about " : "",
             MC_COUNT_TEXT((uint64_t)check->lost, "good record"),
             check->lost_against ? "the newest backup holds" : "the stores hold now");
+    mc_check_caveat(text, check);
     mc_line_wrapped(g_string_append_c(out, '\n'), "", mc_str_of_string(text),
                     mc_layout_width(width));
     if (newest->found->verdict <= MC_CHECK_UNREADABLE || strcmp(newest->path, "-") == 0)

@@ -61,6 +61,8 @@ LAYOUTS = {
     "beside the store": ("", ["live/memory.db.bak", "live/memory.backup", "live/memory.db.1"]),
     "file manager": ("", ["live/memory (copy).db", "live/memory-old.db"]),
     "within live": ("", ["live/backups/2026-03-01/", "live/backups/memory.db.orig"]),
+    "nameless": ("backups", ["backups/2026-03-01.db", "backups/nightly.backup"]),
+    "date first": ("Sicherungen", ["Sicherungen/2026-03-01-memory.db"]),
     "siblings": ("live.bak live-old live_20260301", ["live.bak/", "live-old/", "live_20260301/"]),
 }
 
@@ -137,6 +139,31 @@ def test_a_doubtful_store_is_not_edited_until_it_has_a_role(memcase, live, tmp_p
     clean_up(memcase)
     assert (old.read_bytes() == before) == (role == "backup")
     assert not any(store["undecided"] for store in memcase.json("status")["stores"])
+
+
+def test_copies_among_archives_and_strangers_among_snapshots_are_doubtful(memcase, live, tmp_path):
+    lay_out(tmp_path, ["vault/a.tar.gz", "vault/agent/"])
+    write_sqlite(tmp_path / "snapshots/2026-03-01/other.db", OTHER)
+    result = memcase.json("init", "live", "vault", "snapshots")
+    assert paths(store for store in result["stores"] if store["undecided"]) == [
+        "snapshots/2026-03-01/other.db",
+        "vault/agent/memory.db",
+        "vault/agent/notes.md",
+    ]
+
+
+def test_a_copy_is_matched_with_its_store_and_not_with_the_replica(memcase, live, tmp_path):
+    lay_out(tmp_path, ["backups/monday/", "live/replica/"])
+    (backup,) = memcase.json("init", "live", "backups")["backups"]
+    assert [store["name"] for store in backup["stores"]] == ["memory.db", "notes.md"]
+
+
+def test_a_clean_backup_of_only_some_stores_is_called_so(memcase, live, tmp_path):
+    write_sqlite(tmp_path / "backups/memory-2026-03-01.db", ROWS[:2])
+    memcase("init", "live", "backups")
+    clean_up(memcase)
+    assert "only 1 of the 2 stores" in " ".join(memcase("check", "backups").stdout.split())
+    assert "only 1 of the 2 stores" in " ".join(memcase("report").stdout.split())
 
 
 def test_a_role_overrides_a_sign(memcase, live, tmp_path):

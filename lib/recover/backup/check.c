@@ -287,10 +287,13 @@ static bool measure_loss(checking *job, GError **error)
     g_autoptr(GPtrArray) replaced = g_ptr_array_new();
     for (guint i = 0; registered && i < registered->stores->len; i++) {
         mc_store *store = registered->stores->pdata[i];
-        if (store->importer && store->role != MC_ROLE_LOG &&
-            g_hash_table_contains(job->clean->stores, store->name))
+        if (!store->importer || store->role == MC_ROLE_LOG)
+            continue;
+        job->check->stores += !store->importer->schemes;
+        if (g_hash_table_contains(job->clean->stores, store->name))
             g_ptr_array_add(replaced, store);
     }
+    job->check->stores_held = replaced->len;
     if (replaced->len == 0 && job->newest == job->clean)
         return true;
 

@@ -43,6 +43,9 @@ typedef struct {
     int64_t lost;
     const mc_check_result *lost_against;
     bool lost_is_estimate; /* from a sample, which keeps memory bounded */
+    /* Of the registered stores in files, how many there are, and of how many that one has a copy.
+     */
+    unsigned stores, stores_held;
 } mc_check;
 
 /* `paths` ends with NULL; "-" is standard input. Fails only on cancellation. */

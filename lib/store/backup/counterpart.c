@@ -1,6 +1,8 @@
 #include "store/backup/counterpart.h"
+#include "store/backup/name.h"
 
-enum { BY_STEM = 1, BY_COMPONENT = 2 };
+/* The first two only break ties. */
+enum { IS_DECIDED = 1, BY_WHOLE_MEMBER = 2, BY_FORMAT = 4, BY_STEM = 8, BY_COMPONENT = 16 };
 
 static bool is_separator(char c)
 {
@@ -14,8 +16,25 @@ bool mc_path_ends_in(const char *path, mc_str ending)
            (ending.len == len || is_separator(path[len - ending.len - 1]));
 }
 
-/* By how many of their last components the paths agree; else by a name such as memory.db.bak, or
- * by being a product's folder under another name. */
+/* For memory.db.bak and 2026-03-01-memory.db, for a product's folder under another name, and for a
+ * name such as nightly.backup that could be any store's. */
+static int score_names(const mc_store *store, const mc_store *live)
+{
+    g_autofree char *usual = g_path_get_basename(live->location);
+    g_autofree char *name = g_path_get_basename(store->location);
+    size_t start = *usual ? 1 + strcspn(usual + 1, ".") : 0;
+    if ((strncmp(name, usual, start) == 0 && !g_ascii_isalpha(name[start])) ||
+        g_file_test(live->location, G_FILE_TEST_IS_DIR))
+        return BY_STEM;
+    mc_name_reading reading = mc_name_read(name, false);
+    if (reading.hint < MC_HINT_DATE || reading.is_prose || store->role == MC_ROLE_LOG ||
+        mc_name_read(usual, false).hint >= MC_HINT_DATE)
+        return 0;
+    g_autofree char *stem = mc_name_stem(name), *usual_stem = mc_name_stem(usual);
+    return !*stem ? BY_FORMAT : strcmp(stem, usual_stem) == 0 ? BY_STEM : 0;
+}
+
+/* By how many of their last components the paths agree, or else by their names. */
 static mc_pairing score_pair(mc_store *store, const mc_store *live)
 {
     mc_pairing pair = {.store = store, .live = live, .prefix = strlen(store->path)};
@@ -31,12 +50,12 @@ static mc_pairing score_pair(mc_store *store, const mc_store *live)
         pair.score += BY_COMPONENT;
         pair.prefix = strlen(store->path) - (size_t)(end - at - 1);
     }
-    g_autofree char *stem = g_path_get_basename(live->location);
-    g_autofree char *name = g_path_get_basename(store->location);
-    stem[*stem ? 1 + strcspn(stem + 1, ".") : 0] = '\0';
-    if (pair.score == 0 && (g_file_test(live->location, G_FILE_TEST_IS_DIR) ||
-                            (g_str_has_prefix(name, stem) && !g_ascii_isalpha(name[strlen(stem)]))))
-        pair.score = BY_STEM;
+    if (pair.score == 0)
+        pair.score = score_names(store, live);
+    else if (live->member && mc_path_ends_in(store->path, mc_str_of(live->member)))
+        pair.score += BY_WHOLE_MEMBER;
+    if (pair.score > 0 && !live->undecided)
+        pair.score += IS_DECIDED;
     return pair;
 }
 

@@ -1,7 +1,9 @@
 #include "store/backup/name.h"
 
 /* Each list has a space before and after every word. */
-static const char backup_words[] = " backup backups bak bkp bkup bck ";
+static const char backup_words[] = " backup backups bak bkp bkup bck sicherung sicherungen "
+                                   "sauvegarde sauvegardes respaldo respaldos ";
+static const char plural_words[] = " backups sicherungen sauvegardes respaldos ";
 static const char copy_words[] =
     " copy copies old older orig original prev previous before pre bk snap snaps snapshot "
     "snapshots "
@@ -9,7 +11,7 @@ static const char copy_words[] =
 static const char faint_words[] = " archive archives archived export exports saved mirror clone ";
 static const char period_words[] = " hourly daily weekly monthly yearly ";
 static const char gathering_words[] =
-    " backup backups bk copies snaps snapshots dumps nightly "
+    " backup bk copies snaps snapshots dumps nightly "
     "nightlies archive archives hourly daily weekly monthly yearly ";
 static const char day_words[] = " mon tue wed thu fri sat sun ";
 /* Whatever comes before them. */
@@ -167,8 +169,9 @@ static void read_words(const char *name, bool is_folder, mc_name_reading *readin
             head = word;
     }
     reading->stamped |= reading->dated || numbered || (!letters && is_folder);
-    reading->gathers = is_folder && !reading->stamped && is_among(head, gathering_words);
-    reading->plural = is_among(head, " backups ");
+    reading->gathers = is_folder && !reading->stamped &&
+                       (is_among(head, gathering_words) || is_among(head, plural_words));
+    reading->plural = is_among(head, plural_words);
     reading->ends_so = is_among(head, backup_words) && !*mc_str_end(head);
     /* "backup-agent" is about backups, where "agent-backup" is one. */
     if (is_folder && reading->hint == MC_HINT_BACKUP && !is_among(head, backup_words) &&

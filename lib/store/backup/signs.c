@@ -79,9 +79,11 @@ static void G_GNUC_PRINTF(3, 4)
 
 static void decide_by_evidence(mc_place *place, mc_taken_for taken_for, const evidence *found)
 {
-    const char *says = place->reading.hint == MC_HINT_DATE     ? "has a date in its name"
-                       : place->reading.hint == MC_HINT_BACKUP ? "is named like a backup"
-                                                               : "is named like a copy";
+    static const char *const sayings[] = {
+        [MC_HINT_NONE] = "holds archives",           [MC_HINT_FAINT] = "is named like a copy",
+        [MC_HINT_DATE] = "has a date in its name",   [MC_HINT_COPY] = "is named like a copy",
+        [MC_HINT_BACKUP] = "is named like a backup", [MC_HINT_ENDING] = "is named like a backup"};
+    const char *says = sayings[place->reading.hint];
     if (found->original)
         decide(place, taken_for, "'%s' %s, and repeats records of %s", place->name, says,
                found->original);
@@ -157,6 +159,12 @@ static bool holds_logs(const mc_place *place)
     return false;
 }
 
+/* Such as snapshots/2026-03-01/. Its copies may be of a server, or of a store that has changed. */
+static bool is_laid_out_as_backups(const mc_place *place)
+{
+    return place->reading.gathers && (is_path_given(place) || has_dated_folder(place));
+}
+
 static void judge_weak_name(judging *job, mc_place *place)
 {
     const mc_backup_context *context = job->tree->context;
@@ -167,8 +175,9 @@ static void judge_weak_name(judging *job, mc_place *place)
     } else if (is_copy(&found) || (place->is_folder && found.packed &&
                                    found.packed == found.stores && !holds_logs(place))) {
         decide_by_evidence(place, MC_TAKEN_BACKUP, &found);
-    } else if (found.alike || (context->presume && place->is_folder && is_one_of_a_series(place) &&
-                               !is_in_registered_path(context, place))) {
+    } else if (found.alike || is_laid_out_as_backups(place) ||
+               (context->presume && place->is_folder && is_one_of_a_series(place) &&
+                !is_in_registered_path(context, place))) {
         decide_by_evidence(place, MC_TAKEN_UNDECIDED, &found);
     }
 }
@@ -192,6 +201,19 @@ static bool is_common_ground(const mc_tree *tree, const mc_place *place, bool *s
     return true;
 }
 
+/* Several archives, or one with no store beside it, mark a place where backups are put. */
+static bool collects_archives(const mc_place *folder)
+{
+    guint archives = 0, stores = 0;
+    for (guint i = 0; i < folder->children->len; i++) {
+        const mc_place *child = folder->children->pdata[i];
+        const mc_placed *one = child->below->pdata[0];
+        archives += !child->is_folder && mc_store_is_bundle(one->store);
+        stores += !child->is_folder && !mc_placed_is_packed(one) && !mc_placed_is_sidecar(one);
+    }
+    return archives > 1 || (archives == 1 && stores == 0);
+}
+
 /* Folders above the paths given have all sorts of names, so less counts there. */
 static void weigh(const mc_tree *tree, mc_place *place)
 {
@@ -206,6 +228,8 @@ static void weigh(const mc_tree *tree, mc_place *place)
                !name->dated) {
         place->weight = MC_HINT_COPY;
     }
+    if (place->is_scanned && place->weight == MC_HINT_NONE && collects_archives(place))
+        place->weight = MC_HINT_FAINT;
     if (place->is_folder && place->is_scanned && mc_folder_has(place->location, "toc.dat"))
         place->weight = MC_HINT_ENDING;
 }
