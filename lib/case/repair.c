@@ -28,7 +28,10 @@ static bool record_backup(const mc_plan_context *context, const char *path, bool
                        path);
     mc_add_request request = {.paths = (const char *[]){path, NULL},
                               .role = mc_role_name(MC_ROLE_BACKUP)};
-    g_autoptr(mc_added) added = mc_case_add(context, &request, error);
+    /* The user may not have been asked for a reason yet. */
+    mc_plan_context adding = *context;
+    adding.reason = "for a rollback";
+    g_autoptr(mc_added) added = mc_case_add(&adding, &request, error);
     return added != NULL;
 }
 

@@ -183,12 +183,14 @@ static bool build(planning *p, GError **error)
     mc_plan *plan = p->plan;
     g_autoptr(GPtrArray) stores = g_ptr_array_new();
     plan->with_deleted = true;
-    if (!choose_stores(p, stores, error) || !learn_outdated(p, error) ||
-        !mc_plan_read(plan, stores, !p->request->trusted_only, look_at, p, error))
+    if (!choose_stores(p, stores, error) || !learn_outdated(p, error))
+        return false;
+    bool may_read_again = p->request->trusted_only || p->outdated->map.count > 0;
+    if (!mc_plan_read(plan, stores, !may_read_again, look_at, p, error))
         return false;
     if ((p->gathering = p->suspects->all->len || p->stale->all->len)) {
         g_ptr_array_set_size(p->orphans, 0);
-        if (!mc_plan_read(plan, stores, !plan->snapshot, look_at, p, error))
+        if (!mc_plan_read(plan, stores, true, look_at, p, error))
             return false;
     }
     plan_scrubbing(plan, stores);

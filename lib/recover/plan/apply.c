@@ -258,14 +258,23 @@ static bool check_references(mc_plan *plan, GError **error)
                      "nothing was changed")));
 }
 
+/* The ledger gets the same snapshot whether or not the user was asked in between. */
+static bool take_snapshot(mc_plan *plan, const GPtrArray *touched, GError **error)
+{
+    g_autoptr(GPtrArray) stores = g_steal_pointer(&plan->to_snapshot) ?: g_ptr_array_new();
+    for (guint i = 0; i < touched->len; i++)
+        if (!g_ptr_array_find(stores, touched->pdata[i], NULL))
+            g_ptr_array_add(stores, touched->pdata[i]);
+    return !stores->len || mc_plan_read_stores(plan, stores, true, NULL, NULL, error);
+}
+
 bool mc_plan_apply(mc_plan *plan, GError **error)
 {
     if (mc_plan_is_empty(plan))
         return true;
     g_autoptr(GPtrArray) stores = mc_plan_touched(plan);
     g_autoptr(GHashTable) expected = expectations_of(plan);
-    if (!plan->snapshot && stores->len &&
-        !mc_plan_read_stores(plan, stores, true, NULL, NULL, error))
+    if (!plan->snapshot && !take_snapshot(plan, stores, error))
         return false;
     const mc_record *changed = unexpected(plan, expected, false);
     if (changed)

@@ -107,6 +107,7 @@ void mc_plan_free(mc_plan *plan)
     mc_tally_free(plan->versions);
     mc_tally_free(plan->bare_rows);
     mc_tally_free(plan->repeated_keys);
+    g_clear_pointer(&plan->to_snapshot, g_ptr_array_unref);
     g_clear_pointer(&plan->list, mc_list_free);
     mc_estate_free(plan->estate);
     g_free(plan);

@@ -70,7 +70,8 @@ struct mc_plan {
     GPtrArray *records, *saved;  /* own what the rest points to; `saved` also goes to the archive */
     mc_tally *versions;          /* how many of each the last read saw */
     mc_tally *repeated_keys;
-    mc_tally *bare_rows; /* versions that are rows of a table, and that no read gives */
+    mc_tally *bare_rows;    /* versions that are rows of a table, and that no read gives */
+    GPtrArray *to_snapshot; /* of mc_store: those of the last read, if its snapshot has to wait */
     bool with_deleted;
     bool edited; /* a store has taken its edits, whether or not they read back */
 };
@@ -115,7 +116,8 @@ bool mc_store_editable(const mc_store *store, GError **error);
 GPtrArray *mc_plan_stores(const mc_plan *plan);
 
 /* Reads `stores` with copies, vectors and native bytes, and counts `versions` afresh. `sink` may be
- * NULL. With `last`, the read is also the safety snapshot if the context allows. */
+ * NULL. With `last`, the read is also the safety snapshot if the context allows; if not, the same
+ * stores are recorded when the plan is applied. */
 bool mc_plan_read(mc_plan *plan, const GPtrArray *stores, bool last, mc_sink sink, void *data,
                   GError **error);
 

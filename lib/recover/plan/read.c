@@ -92,6 +92,11 @@ bool mc_plan_read(mc_plan *plan, const GPtrArray *stores, bool last, mc_sink sin
                   GError **error)
 {
     plan->snapshot = NULL;
+    g_clear_pointer(&plan->to_snapshot, g_ptr_array_unref);
+    if (last && !plan->context.at_once) {
+        plan->to_snapshot = g_ptr_array_new();
+        g_ptr_array_extend(plan->to_snapshot, (GPtrArray *)stores, NULL, NULL);
+    }
     return mc_plan_read_stores(plan, stores, last && plan->context.at_once && stores->len, sink,
                                data, error);
 }
