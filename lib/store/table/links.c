@@ -147,7 +147,8 @@ static void add_by_key(const mc_table *table, const mc_table *parent, bool may_b
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
     for (guint i = 0; parent && i < parent->key->len; i++) {
         mc_column *column = mc_table_column(table, ((mc_column *)parent->key->pdata[i])->name);
-        if (!column || is_linked(links, column, parent))
+        /* A part of a longer key may also say whose the row is. */
+        if (!column || is_linked(links, parent->key->len == 1 ? column : NULL, parent))
             return;
         g_ptr_array_add(columns, column);
     }
