@@ -96,6 +96,10 @@ static bool offer_as(mc_selector *selector, mc_str name, int rank, const mc_reco
 static bool offer(mc_selector *selector, const mc_record *record, const mc_version *version)
 {
     bool by_id = offer_as(selector, record->id, rank_by_id(record), record, version);
+    /* An id of several parts may be spelt as in the record's key. */
+    if (record->id.len == record->key.len && memchr(record->id.ptr, '|', record->id.len) &&
+        !mc_str_equal(record->id, record->key))
+        by_id |= offer_as(selector, record->key, rank_by_id(record), record, version);
     return (selector->has_refs &&
             offer_as(selector, mc_str_of(MC_RECORD_REF(record)), 0, record, version)) ||
            by_id;

@@ -196,7 +196,8 @@ static bool read_concerned(reconciling *r, const GArray *wanted_edits, GError **
     for (guint i = 0; i < 2 * wanted_edits->len; i++) {
         const mc_edit *edit = &g_array_index(wanted_edits, mc_wanted_edit, i / 2).edit;
         const mc_record *side = i % 2 ? edit->after : edit->before;
-        if (side && (!under_key(r, side)->len || side->flags & MC_RECORD_DEPENDENT))
+        if (side && (!mc_tally_get(r->plan->versions, mc_record_version_hash(side)) ||
+                     side->flags & MC_RECORD_DEPENDENT))
             g_ptr_array_add(unseen, (void *)side);
     }
     for (guint i = 0; i < stores->len; i++) {

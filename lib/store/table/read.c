@@ -158,13 +158,23 @@ static void note_listed(const reading *r, const mc_row *row)
     }
 }
 
+/* Two words are a name or a label. */
+static bool says_something(const mc_value *cell, mc_arena *arena)
+{
+    g_autofree char *column = g_ascii_strdown(cell->name.ptr, (gssize)cell->name.len);
+    const char *space = cell->text.len ? memchr(cell->text.ptr, ' ', cell->text.len) : NULL;
+    return mc_fields_is_speech(cell) ||
+           (space && space != memrchr(cell->text.ptr, ' ', cell->text.len) &&
+            !strstr(column, "name") && mc_holds_prose(mc_fields_open(cell, arena)));
+}
+
 /* A user's row is no memory, and must stay; but a sentence in it may be one. */
 static bool emit_sentences(reading *r, const mc_row *row, const mc_value *view, GError **error)
 {
     mc_reader *reader = r->tables->reader;
     mc_value *sentences = mc_value_new(reader->arena, MC_VALUE_OBJECT);
     mc_value_each (cell, view) {
-        if (mc_fields_is_speech(cell))
+        if (says_something(cell, reader->arena))
             mc_value_share(sentences, cell->name, cell, reader->arena);
     }
     const mc_value *located =
