@@ -17,6 +17,7 @@ typedef struct {
     GArray *cells;
     mc_sql_row row;
     const mc_table *previous; /* that the last statement with rows named */
+    bool names_columns;       /* the statement lists them itself */
 } pass;
 
 static void pass_clear(pass *s)
@@ -63,7 +64,8 @@ static void take_target(pass *s)
                         is_command ? NULL : mc_sql_add_column(p, s->table, mc_sql_text(p)));
         mc_sql_skip_item(p);
     }
-    if (!mc_sql_take_symbol(p, ')'))
+    s->names_columns = mc_sql_take_symbol(p, ')');
+    if (!s->names_columns)
         g_ptr_array_extend(s->listed, s->table->columns, NULL, NULL);
 }
 
@@ -210,6 +212,10 @@ static bool take_insert_row(pass *s)
     mc_sql_row *row = &s->row;
     row->start = p->lexer.start;
     for (bool more = mc_sql_take_symbol(p, '('); more; more = mc_sql_take_symbol(p, ',')) {
+        /* So pg_dump fills the place of a generated column. */
+        if (!s->names_columns && p->lexer.dialect == MC_DIALECT_POSTGRES &&
+            mc_sql_take_word(p, "DEFAULT"))
+            continue;
         uint64_t start = p->lexer.start;
         mc_value *value = mc_sql_take_value(p);
         mc_sql_skip_item(p); /* a cast */

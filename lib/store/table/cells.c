@@ -25,6 +25,17 @@ static mc_str lower_case(mc_str text, mc_arena *arena)
     return copy;
 }
 
+/* 1.50 is 1.5, and 2.0 is 2. */
+static mc_str without_zeros(mc_str number)
+{
+    if (!memchr(number.ptr, '.', number.len) || memchr(number.ptr, 'e', number.len))
+        return number;
+    while (number.ptr[number.len - 1] == '0')
+        number.len--;
+    number.len -= number.ptr[number.len - 1] == '.';
+    return number;
+}
+
 static mc_str join_cells(const mc_value *cells, const GPtrArray *columns,
                          const GPtrArray *compared_as, char separator, mc_arena *arena)
 {
@@ -33,8 +44,11 @@ static mc_str join_cells(const mc_value *cells, const GPtrArray *columns,
         mc_str part = mc_cell_spelling(mc_cell_of(cells, columns->pdata[i]), arena);
         if (!part.ptr)
             return MC_STR_NONE;
-        if (compared_as && ((const mc_column *)compared_as->pdata[i])->caseless)
+        const mc_column *like = compared_as ? compared_as->pdata[i] : NULL;
+        if (like && like->caseless)
             part = lower_case(part, arena);
+        else if (like && like->kind == MC_COLUMN_NUMBER)
+            part = without_zeros(part);
         key = i ? joined(key, separator, part, arena) : part;
     }
     return key;
