@@ -98,6 +98,7 @@ static void describe(worker *w, const mc_subject *subject)
     summary->id = mc_name_hash(record->id);
     summary->tenant = mc_name_hash(record->tenant);
     summary->owner = mc_name_hash(record->owner);
+    summary->agent = mc_name_hash(record->agent);
     size_t words = mc_text_words(&w->text);
     summary->words = (uint16_t)MIN(words, UINT16_MAX);
     summary->terms = (uint16_t)MIN(w->wording.terms, UINT16_MAX);

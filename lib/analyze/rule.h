@@ -32,7 +32,7 @@ typedef struct {
     uint64_t identity;  /* a hash, for this process only */
     uint64_t text;      /* mc_text_hash() */
     uint64_t term_bits; /* as in mc_wording */
-    uint32_t id, tenant, owner;
+    uint32_t id, tenant, owner, agent;
     uint32_t place;        /* for mc_run_place() */
     uint16_t words, terms; /* at most UINT16_MAX */
     uint8_t traits, origin, standing;

@@ -38,11 +38,10 @@ const mc_coverage *mc_timeline_coverage(const mc_run *run, const mc_snapshot *sn
 static mc_str place_of(const mc_run *run, const mc_snapshot *snapshot, const mc_record *record,
                        mc_field field)
 {
-    for (guint i = 0; !snapshot && i < record->store->fields->len; i++) {
-        const mc_field_use *use = record->store->fields->pdata[i];
-        if (use->field == field && mc_str_is(record->container, use->container))
-            return mc_str_of(use->where);
-    }
+    const mc_field_use *noted =
+        snapshot ? NULL : mc_store_field(record->store, record->container, field);
+    if (noted)
+        return mc_str_of(noted->where);
     const mc_coverage *coverage =
         snapshot ? mc_timeline_coverage(run, snapshot, record->store) : NULL;
     mc_value_each (use, coverage ? mc_value_get(coverage->value, "fields") : NULL)

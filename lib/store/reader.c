@@ -178,7 +178,7 @@ static void forget_last_read(mc_store *store)
     store->records = 0;
     g_ptr_array_set_size(store->problems, 0);
     g_ptr_array_set_size(store->warnings, 0);
-    g_ptr_array_set_size(store->fields, 0);
+    mc_store_forget_fields(store);
     mc_store_forget_known(store);
 }
 
@@ -248,7 +248,7 @@ static void swap_outcomes(mc_store *a, mc_store *b)
 {
     mc_store was = *a;
 #define SWAP(member) a->member = b->member, b->member = was.member
-    SWAP(status), SWAP(records), SWAP(problems), SWAP(warnings), SWAP(fields);
+    SWAP(status), SWAP(records), SWAP(problems), SWAP(warnings), SWAP(fields), SWAP(field_index);
     SWAP(known_owners), SWAP(known_tenants), SWAP(known_agents);
 #undef SWAP
 }

@@ -80,6 +80,7 @@ static void store_clear(void *data)
     g_ptr_array_unref(store->problems);
     g_ptr_array_unref(store->warnings);
     g_ptr_array_unref(store->fields);
+    mc_intmap_clear(&store->field_index);
     mc_store_forget_known(store);
 }
 
@@ -124,23 +125,36 @@ void mc_store_warn(mc_store *store, const char *format, ...)
         g_ptr_array_add(store->warnings, g_steal_pointer(&warning));
 }
 
+static uint64_t field_key(mc_str container, mc_field field)
+{
+    return mc_hash_chain(mc_hash(container), field);
+}
+
 void mc_store_note_field(mc_store *store, mc_str container, mc_field field, mc_str where)
 {
     mc_field_use use = {mc_str_dup(container.ptr ? container : MC_STR("")), field,
                         mc_str_dup(where)};
     g_ptr_array_add(store->fields, g_memdup2(&use, sizeof use));
+    if (!mc_store_field(store, container, field))
+        mc_intmap_set(&store->field_index, field_key(container, field), store->fields->len);
+}
+
+const mc_field_use *mc_store_field(const mc_store *store, mc_str container, mc_field field)
+{
+    uint64_t found = mc_intmap_get(&store->field_index, field_key(container, field));
+    return found ? store->fields->pdata[found - 1] : NULL;
 }
 
 bool mc_store_has_field(const mc_store *store, mc_str container, mc_field field)
 {
-    for (guint i = 0; i < store->fields->len; i++) {
-        const mc_field_use *use = store->fields->pdata[i];
-        bool same =
-            use->field == field || (field == MC_FIELD_EXPIRES && use->field == MC_FIELD_TTL);
-        if (same && mc_str_is(container, use->container))
-            return true;
-    }
-    return false;
+    return mc_store_field(store, container, field) ||
+           (field == MC_FIELD_EXPIRES && mc_store_field(store, container, MC_FIELD_TTL));
+}
+
+void mc_store_forget_fields(mc_store *store)
+{
+    g_ptr_array_set_size(store->fields, 0);
+    mc_intmap_clear(&store->field_index);
 }
 
 GHashTable **mc_store_known(mc_store *store, mc_field field)

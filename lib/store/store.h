@@ -1,5 +1,6 @@
 /* A file, or one product's group of files, that holds records. */
 #pragma once
+#include "base/intmap.h"
 #include "store/map.h"
 #include "store/record.h"
 
@@ -62,6 +63,7 @@ struct mc_store {
     GPtrArray *problems; /* text: why it is not MC_STATUS_OK */
     GPtrArray *warnings; /* text: worth saying, though all was read */
     GPtrArray *fields;   /* of mc_field_use */
+    mc_intmap field_index; /* a hash of container and field -> its index in `fields` + 1 */
     /* The store's own tables of them, as sets from mc_str_table_new(); NULL without such a table.
      */
     GHashTable *known_owners, *known_tenants, *known_agents;
@@ -98,6 +100,9 @@ void mc_store_note_field(mc_store *store, mc_str container, mc_field field, mc_s
 /* Whether records of `container` have the field, even if some leave it empty. Known after a read.
  */
 bool mc_store_has_field(const mc_store *store, mc_str container, mc_field field);
+/* Which native field was taken for this one in `container`; NULL if none was. */
+const mc_field_use *mc_store_field(const mc_store *store, mc_str container, mc_field field);
+void mc_store_forget_fields(mc_store *store);
 
 /* Its set of tenants, owners or agents, by that field. */
 GHashTable **mc_store_known(mc_store *store, mc_field field);

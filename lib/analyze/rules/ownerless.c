@@ -1,9 +1,9 @@
 #include "analyze/rule.h"
 #include "base/intmap.h"
 
-typedef enum { SOUND, NO_TENANT, NO_OWNER, STRANGE_TENANT, STRANGE_OWNER } fault;
+typedef enum { SOUND, NO_TENANT, NO_OWNER, STRANGE_TENANT, STRANGE_OWNER, STRANGE_AGENT } fault;
 
-/* The names in the stores' own tables of tenants and owners, by known_key(). */
+/* The names in the stores' own tables of tenants, owners and agents, by known_key(). */
 typedef mc_intmap known_names;
 
 static uint64_t known_key(const GHashTable *table, uint32_t name)
@@ -39,7 +39,9 @@ static fault fault_of(const mc_run *run, const known_names *known, const mc_reco
         return NO_OWNER;
     if (is_stranger(known, place->store->known_tenants, summary->tenant))
         return STRANGE_TENANT;
-    return is_stranger(known, place->store->known_owners, summary->owner) ? STRANGE_OWNER : SOUND;
+    if (is_stranger(known, place->store->known_owners, summary->owner))
+        return STRANGE_OWNER;
+    return is_stranger(known, place->store->known_agents, summary->agent) ? STRANGE_AGENT : SOUND;
 }
 
 static bool start(mc_run *run G_GNUC_UNUSED, void **state, GError **error G_GNUC_UNUSED)
@@ -57,6 +59,7 @@ static void choose(mc_run *run, void *state)
         const mc_store *store = stores->pdata[i];
         learn(&known, store->known_tenants);
         learn(&known, store->known_owners);
+        learn(&known, store->known_agents);
     }
     for (uint32_t i = 0; i < mc_run_size(run); i++) {
         mc_note note = {.ordinal = i, .value = fault_of(run, &known, mc_run_summary(run, i))};
@@ -76,6 +79,7 @@ static bool finish(mc_run *run, void *state, GError **error G_GNUC_UNUSED)
         [NO_OWNER] = {"no-owner", "have no owner"},
         [STRANGE_TENANT] = {"strange-tenant", "name a tenant that the store does not list"},
         [STRANGE_OWNER] = {"strange-owner", "name an owner that the store does not list"},
+        [STRANGE_AGENT] = {"strange-agent", "name an agent that the store does not list"},
     };
     const GArray *notes = state;
 
@@ -94,6 +98,13 @@ static bool finish(mc_run *run, void *state, GError **error G_GNUC_UNUSED)
     return true;
 }
 
+static const char *gap(const mc_store *store, void *state)
+{
+    return store->known_agents && mc_store_maps(store, MC_FIELD_AGENT)
+               ? NULL
+               : mc_gap_without_holders(store, state);
+}
+
 const mc_rule mc_rule_ownerless = {
     .name = "ownerless",
     .summary = "A record has no tenant or owner, or one that its store does not know",
@@ -101,5 +112,5 @@ const mc_rule mc_rule_ownerless = {
     .choose = choose,
     .finish = finish,
     .free_state = (GDestroyNotify)g_array_unref,
-    .gap = mc_gap_without_holders,
+    .gap = gap,
 };

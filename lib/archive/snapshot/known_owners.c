@@ -2,9 +2,9 @@
 #include "base/hash.h"
 #include "format/json_out.h"
 
-enum { TENANT, OWNER, KINDS };
+enum { TENANT, OWNER, AGENT, KINDS };
 
-static const char *const members[KINDS] = {"tenant", "owner"};
+static const char *const members[KINDS] = {"tenant", "owner", "agent"};
 
 struct mc_known_owners {
     GHashTable *lines[KINDS]; /* name -> the lowest line that had it */
@@ -17,8 +17,9 @@ struct mc_known_owners {
 
 mc_known_owners *mc_known_owners_new(void)
 {
-    mc_known_owners *known_owners = g_new(mc_known_owners, 1);
-    *known_owners = (mc_known_owners){.lines = {mc_str_table_new(NULL), mc_str_table_new(NULL)}};
+    mc_known_owners *known_owners = g_new0(mc_known_owners, 1);
+    for (size_t kind = 0; kind < KINDS; kind++)
+        known_owners->lines[kind] = mc_str_table_new(NULL);
     return known_owners;
 }
 
@@ -31,7 +32,7 @@ void mc_known_owners_free(mc_known_owners *known_owners)
 
 void mc_known_owners_add(mc_known_owners *known_owners, const mc_record *record, uint32_t line)
 {
-    const mc_str names[KINDS] = {record->tenant, record->owner};
+    const mc_str names[KINDS] = {record->tenant, record->owner, record->agent};
     for (size_t kind = 0; kind < KINDS && record->state == MC_STATE_LIVE; kind++) {
         if (!names[kind].len)
             continue;
@@ -73,8 +74,8 @@ static void put_unlisted(GHashTable *lines, GHashTable *known, const char *membe
 
 void mc_known_owners_put(const mc_known_owners *known_owners, const mc_store *store, GString *json)
 {
-    GHashTable *known[KINDS] = {store->known_tenants, store->known_owners};
-    if (!known[TENANT] && !known[OWNER])
+    GHashTable *known[KINDS] = {store->known_tenants, store->known_owners, store->known_agents};
+    if (!known[TENANT] && !known[OWNER] && !known[AGENT])
         return;
     mc_json_begin_object(json, "unlisted");
     for (size_t kind = 0; kind < KINDS; kind++)
@@ -86,7 +87,7 @@ void mc_known_owners_put(const mc_known_owners *known_owners, const mc_store *st
 void mc_known_owners_restore(const mc_known_owners *known_owners, const mc_value *unlisted,
                              mc_store *store)
 {
-    GHashTable **known[KINDS] = {&store->known_tenants, &store->known_owners};
+    GHashTable **known[KINDS] = {&store->known_tenants, &store->known_owners, &store->known_agents};
     for (size_t kind = 0; kind < KINDS; kind++) {
         const mc_value *lines = mc_value_get(unlisted, members[kind]);
         if (!lines || *known[kind])

@@ -1,10 +1,11 @@
-/* A store's own tables of tenants and owners are not recorded, since no erasure would reach their
- * names. A snapshot notes instead a line for each name that records have and the table lacks. */
+/* A store's own tables of tenants, owners and agents are not recorded, since no erasure would reach
+ * their names. A snapshot notes instead a line for each name that records have and the table lacks.
+ */
 #pragma once
 #include "format/value.h"
 #include "store/store.h"
 
-/* The tenants and owners that one store's lines name. */
+/* The tenants, owners and agents that one store's lines name. */
 typedef struct mc_known_owners mc_known_owners;
 
 mc_known_owners *mc_known_owners_new(void);
