@@ -4,6 +4,7 @@
 #include "format/json.h"
 #include "format/json_out.h"
 #include "store/fields.h"
+#include "store/message.h"
 
 bool mc_is_one_of(mc_str word, const char *words)
 {
@@ -29,8 +30,10 @@ void mc_payload_take(mc_reader *reader, const mc_value *metadata, const char *ig
         mc_value_add(view, MC_STR("text"), mc_value_new_string(reader->arena, MC_STR("-")));
     }
     mc_fields_take(reader, view, record);
-    if (text.ptr)
+    if (text.ptr) {
         record->text = text;
+        record->is_paired = false; /* its metadata may tell of a call, but it is none */
+    }
 }
 
 const mc_value *mc_message_fields(const mc_value *value)
@@ -92,10 +95,12 @@ void mc_message_take(const mc_value *fields, mc_arena *arena, mc_record *record)
     for (size_t i = 0; i < G_N_ELEMENTS(places) && !record->text.len; i++)
         record->text = mc_fields_content(mc_value_get(fields, places[i]), arena);
     mc_str calls = calls_of(fields, arena);
-    if (!record->text.len) {
-        record->text = calls;
-        calls = MC_STR_NONE;
+    if (!record->text.len && calls.len) {
+        bool blanked = mc_is_notice(mc_prose_in(fields, MC_STR_NONE, arena));
+        record->text = blanked ? MC_NOTICE : calls;
+        calls = blanked ? calls : MC_STR_NONE;
     }
+    record->is_paired = mc_message_is_paired(fields, arena);
     record->other_text =
         mc_arena_join(arena, mc_prose_in(fields, record->text, arena), '\n', calls);
     if (!record->other_text.len)
@@ -176,7 +181,9 @@ static void splice_string(const mc_value *string, mc_str text, void *splices)
 bool mc_splice_reworded(mc_splices *splices, const mc_value *json, mc_str before, mc_str after,
                         GError **error)
 {
-    return mc_reword_strings(json, before, after, splice_string, splices, error);
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    return (mc_is_notice(after) && mc_message_blank(json, arena, mc_message_splice, splices)) ||
+           mc_reword_strings(json, before, after, splice_string, splices, error);
 }
 
 size_t mc_key_occurrence(mc_str key)

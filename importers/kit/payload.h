@@ -29,7 +29,7 @@ void mc_vector_append_json(GString *out, mc_str vector);
 typedef void (*mc_change_fn)(const mc_value *string, mc_str text, void *data);
 bool mc_reword_strings(const mc_value *value, mc_str before, mc_str after, mc_change_fn change,
                        void *data, GError **error);
-/* The same for JSON, noted in `splices`. */
+/* The same for JSON, noted in `splices`. MC_NOTICE blanks all of a tool call or result. */
 bool mc_splice_reworded(mc_splices *splices, const mc_value *json, mc_str before, mc_str after,
                         GError **error);
 

@@ -2,12 +2,30 @@
 #include "format/bytes.h"
 #include "format/json.h"
 #include "format/splice.h"
+#include "store/message.h"
+#include "store/prose.h"
+
+static bool gives_notice(const mc_rewording *change)
+{
+    return change->record->is_paired && mc_is_notice(change->text);
+}
+
+/* Where the record gives way to the notice, blanks `value` if that holds its message. */
+static bool blank_message(mc_rewording *change, const mc_value *value, mc_replace_fn replace,
+                          void *data)
+{
+    bool done = gives_notice(change) && mc_message_blank(value, change->arena, replace, data);
+    change->found |= done;
+    return done;
+}
 
 static bool is_old_text(mc_rewording *change, const mc_value *value)
 {
     bool same = value->text.len && mc_str_equal(value->text, change->record->text);
     change->found |= same;
-    return same;
+    /* What is said beside a message goes with it. */
+    return same || (gives_notice(change) && value->type == MC_VALUE_STRING &&
+                    mc_is_sentence(value->text) && mc_json_open(value, change->arena) == value);
 }
 
 static bool is_old_vector(const mc_rewording *change, const mc_value *value)
@@ -60,7 +78,8 @@ bool mc_reword_json(mc_rewording *change, mc_str json, GString *out)
     if (!value)
         return false;
     g_autoptr(mc_splices) splices = mc_splices_new(json);
-    splice_tree(change, splices, value);
+    if (!blank_message(change, value, mc_message_splice, splices))
+        splice_tree(change, splices, value);
     mc_splices_write(splices, out);
     return true;
 }
@@ -80,6 +99,9 @@ static void set_vector(const mc_rewording *change, mc_value *value)
 
 void mc_reword_value(mc_rewording *change, mc_value *value)
 {
+    if (mc_message_is_paired(value, change->arena) &&
+        blank_message(change, value, mc_message_overwrite, NULL))
+        return;
     if (is_old_text(change, value)) {
         value->text = change->text;
     } else if (is_old_vector(change, value)) {

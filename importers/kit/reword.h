@@ -1,4 +1,5 @@
-/* Changing a record's text and vector wherever its native value holds them. */
+/* Changing a record's text and vector wherever its native value holds them. A paired message whose
+ * new text is MC_NOTICE loses all else that it said, too. */
 #pragma once
 #include "format/value.h"
 #include "store/record.h"

@@ -4,6 +4,7 @@
 #include "format/msgpack_tree.h"
 #include "importers/kit/payload.h"
 #include "importers/langgraph/saver.h"
+#include "store/message.h"
 
 typedef struct {
     const mc_value *root;
@@ -138,14 +139,18 @@ static bool edit_item(const mc_value *cells, mc_str cell, const mc_edit *edit, G
 }
 
 typedef struct {
-    const mc_value *string;
-    mc_str text;
+    const mc_value *node;
+    mc_value with;
 } change;
 
-static void note_change(const mc_value *string, mc_str text, void *changes)
+static void note_change(const mc_value *node, const mc_value *with, void *changes)
 {
-    change noted = {string, text};
-    g_array_append_val((GArray *)changes, noted);
+    g_array_append_vals(changes, &(change){node, *with}, 1);
+}
+
+static void note_text(const mc_value *string, mc_str text, void *changes)
+{
+    note_change(string, &(mc_value){.type = MC_VALUE_STRING, .text = text}, changes);
 }
 
 /* A change moves every node, so each is looked up again by its number in a walk of the tree. */
@@ -167,20 +172,24 @@ static bool reword_item(const mc_record *record, mc_str text, GString *native, G
     const mc_value *item = saved_item(record, arena);
     mc_str type = mc_value_get_str(item, "type"), bytes = mc_value_get_str(item, "bytes");
     const mc_value *original = mc_langgraph_decode(type, bytes, arena, error);
-    if (!original || !mc_reword_strings(original, record->text, text, note_change, changes, error))
+    if (!original)
         return false;
-    for (guint i = 0; i < changes->len; i++) {
+    if (!(mc_is_notice(text) && mc_message_blank(original, arena, note_change, changes)) &&
+        !mc_reword_strings(original, record->text, text, note_text, changes, error))
+        return false;
+    /* From the last, since a change may alter how many nodes there are. */
+    for (guint i = changes->len; i-- > 0;) {
         const change *next = &g_array_index(changes, change, i);
         g_autoptr(GString) out = g_string_new(NULL), string = g_string_new(NULL);
         blob b = {mc_langgraph_decode(type, bytes, arena, error), !mc_str_is(type, "msgpack"), out};
         if (!b.root)
             return false;
         if (b.is_json)
-            mc_json_quote(string, next->text, false);
+            mc_json_put_value(string, NULL, &next->with);
         else
-            mc_msgpack_append_str(string, next->text);
+            mc_msgpack_append(string, &next->with);
         size_t steps = 0;
-        walk(original, next->string, &steps);
+        walk(original, next->node, &steps);
         replace(&b, walk(b.root, NULL, &steps), mc_str_of_string(string));
         bytes = mc_arena_copy(arena, mc_str_of_string(out));
     }

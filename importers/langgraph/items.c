@@ -50,6 +50,7 @@ static void add_item(mc_langgraph_item item, mc_arena *arena, GArray *items)
         item.text = message.text;
         item.other_text = message.other_text;
         item.kind = message.kind;
+        item.is_paired = message.is_paired;
         /* JavaScript says only by the class who spoke. */
         const mc_value *class = mc_value_get(item.value, "id");
         bool human = mc_value_first(class) && mc_str_is(class->last->text, "HumanMessage");

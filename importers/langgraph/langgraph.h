@@ -41,6 +41,7 @@ typedef struct {
     int64_t index; /* in its list, or -1 */
     mc_str id;     /* a message's own, if it has one */
     mc_str text, other_text, kind, source;
+    bool is_paired;
 } mc_langgraph_item;
 
 /* Appends each item with text in `value`, which lies at `path`, going `depth` names further in. */

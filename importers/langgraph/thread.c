@@ -157,6 +157,7 @@ static bool emit_item(mc_langgraph_thread *thread, const mc_langgraph_item *item
     record.other_text = item->other_text;
     record.kind = item->kind;
     record.source = item->source;
+    record.is_paired = item->is_paired;
     record.tenant = thread->whose.tenant;
     record.owner = thread->whose.owner;
     record.agent = thread->whose.agent;

@@ -2,6 +2,7 @@
  * behind, it works on a batch itself. */
 #include "analyze/cluster.h"
 #include "analyze/run.h"
+#include "store/message.h"
 
 enum { BATCH_RECORDS = 256, BATCH_BYTES = 1 << 20, MAX_WORKERS = 8, BACKLOG_PER_WORKER = 4 };
 enum { MAX_EVIDENCE = 2000, LABEL_CACHE = 64, MESSAGES_MIB = 128 };
@@ -103,7 +104,7 @@ static void describe(worker *w, const mc_subject *subject)
     summary->words = (uint16_t)MIN(words, UINT16_MAX);
     summary->terms = (uint16_t)MIN(w->wording.terms, UINT16_MAX);
     summary->term_bits = w->wording.term_bits;
-    if (record->state != MC_STATE_LIVE)
+    if (record->state != MC_STATE_LIVE || mc_is_notice(record->text))
         return;
 
     summary->traits = MC_TRAIT_LIVE;
@@ -147,7 +148,8 @@ static void work_on(worker *w, batch *records)
 
         prepare(w, &subject, record->text);
         describe(w, &subject);
-        show(w, &subject, false);
+        if (!mc_is_notice(record->text))
+            show(w, &subject, false);
         if (record->other_text.len) {
             prepare(w, &subject, record->other_text);
             show(w, &subject, true);

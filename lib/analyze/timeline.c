@@ -2,6 +2,7 @@
 #include "archive/ledger/operation.h"
 #include "archive/snapshot/drift.h"
 #include "archive/snapshot/history.h"
+#include "store/message.h"
 
 typedef struct {
     mc_step_visitor visit;
@@ -108,6 +109,8 @@ static const mc_record *if_live(const mc_record *record)
 static void take_step(const walk *w, mc_step step)
 {
     const mc_record *subject = step.after ?: step.before;
+    if (step.after && mc_is_notice(step.after->text))
+        return;
     if (subject && step.from && !mc_tally_get(w->ours, hash_outcome(subject, step.after)))
         w->visit(&step, w->data);
 }

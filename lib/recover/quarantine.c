@@ -5,6 +5,8 @@
 #include "recover/excise.h"
 #include "recover/plan/plan_private.h"
 #include "recover/plan/targets.h"
+#include "recover/rewording.h"
+#include "store/message.h"
 
 typedef struct {
     mc_plan *plan;
@@ -119,30 +121,10 @@ static bool find_targets(planning *p, GError **error)
 const mc_record *mc_plan_reword(mc_plan *plan, const mc_record *record, mc_str text, mc_str vector,
                                 GError **error)
 {
-    g_autoptr(GString) native = g_string_new(NULL);
     if (!mc_store_editable(record->store, error))
         return NULL;
-    if (!record->store->importer->reword) {
-        mc_fail(error, MC_ERROR_UNSUPPORTED,
-                "a record of %s cannot be changed in place; quarantine the whole of it",
-                record->store->name);
-        return NULL;
-    }
-    if (!record->store->importer->reword(record, text, vector, native, error))
-        return NULL;
-    mc_record after = *record;
-    after.text = text;
-    after.vector = vector.ptr ? vector : record->vector;
-    after.native = mc_str_of_string(native);
-
-    g_autoptr(mc_arena) arena = mc_arena_new();
-    g_autoptr(GString) key = mc_str_append(g_string_new(NULL), record->key);
-    if (g_string_replace(key, mc_content_key(record->text, arena).ptr,
-                         mc_content_key(text, arena).ptr, 1)) {
-        after.key = mc_str_of_string(key);
-        after.id = mc_str_equal(record->id, record->key) ? after.key : record->id;
-    }
-    return mc_plan_keep(plan, &after);
+    g_autoptr(mc_record) after = mc_record_reworded(record, text, vector, error);
+    return after ? mc_plan_keep(plan, after) : NULL;
 }
 
 static bool holds_text(const mc_record *copy, mc_str text)
@@ -160,9 +142,12 @@ static void correct_copies(mc_targets *targets, const mc_target *target, mc_str 
             continue;
         bool follows =
             mc_str_equal(copy->text, target->record->text) && !(copy->flags & MC_RECORD_SUPERSEDED);
-        mc_targets_edit_copy(targets, copy,
-                             follows ? mc_plan_reword(targets->plan, copy, text, MC_STR_NONE, NULL)
-                                     : NULL);
+        const mc_record *after =
+            follows ? mc_plan_reword(targets->plan, copy, text, MC_STR_NONE, NULL) : NULL;
+        if (after)
+            mc_targets_reword_copy(targets, copy, after);
+        else
+            mc_targets_take_out(targets, copy);
     }
 }
 
@@ -218,11 +203,22 @@ static bool is_listed(const planning *p, const mc_record *record)
 static void take_out(mc_targets *targets, const mc_target *target)
 {
     if (target->present)
-        mc_plan_edit(targets->plan, target->record, NULL);
+        mc_targets_take_out(targets, target->record);
     for (guint i = 0; i < target->copies->len; i++) {
         if (target->present || holds_text(target->copies->pdata[i], target->record->text))
-            mc_targets_edit_copy(targets, target->copies->pdata[i], NULL);
+            mc_targets_take_out(targets, target->copies->pdata[i]);
     }
+}
+
+/* Poison in a call's arguments, or beside a message's text, cannot be cut out. */
+static bool needs_notice(const mc_record *record, const mc_passages *passages)
+{
+    if (!record->is_paired)
+        return false;
+    g_autoptr(GString) beside =
+        record->other_text.len ? mc_excise(passages, record->other_text, false) : NULL;
+    bool is_json = record->text.len && strchr("[{", record->text.ptr[0]);
+    return beside || (is_json && !mc_str_is(record->source, "tool"));
 }
 
 static bool plan_target(planning *p, const mc_target *target, const mc_passages *passages,
@@ -235,15 +231,15 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
     bool in_place = target->present && record->state == MC_STATE_LIVE;
     if (!in_place && p->request->replacement)
         return mc_fail(error, MC_ERROR_NOT_FOUND, "%s is not a live record", MC_RECORD_REF(record));
+    bool excises = passages && in_place && !needs_notice(record, passages);
     g_autoptr(GString) rest =
-        passages && in_place ? mc_excise(passages, record->text, !p->request->records) : NULL;
+        excises ? mc_excise(passages, record->text, !p->request->records) : NULL;
     guint before = plan->edits->len;
     if (p->request->replacement || (rest && rest->len)) {
         if (!correct(p->targets, target,
                      rest ? mc_str_of_string(rest) : mc_str_of(p->request->replacement), error))
             return false;
-    } else if (passages && in_place && !rest && p->targets->all->len == 1 &&
-               !is_poison(p, record)) {
+    } else if (excises && !rest && p->targets->all->len == 1 && !is_poison(p, record)) {
         return mc_fail(error, MC_ERROR_NOT_FOUND,
                        "%s holds no passage that is known to be poison; mark its source first, or "
                        "use --replace-with",
@@ -251,7 +247,7 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
     } else {
         take_out(p->targets, target);
     }
-    if (plan->edits->len == before && is_listed(p, record))
+    if (plan->edits->len == before && (mc_is_notice(record->text) || is_listed(p, record)))
         return true;
     if (!target->present)
         g_ptr_array_add(plan->saved, (void *)record);

@@ -7,6 +7,7 @@
 #include "recover/plan/targets.h"
 #include "recover/quarantine.h"
 #include "store/filter.h"
+#include "store/message.h"
 #include "store/provenance.h"
 
 static bool scrub_stores(mc_plan *plan, GError **error)
@@ -62,7 +63,7 @@ static bool is_suspect(const planning *p, const mc_record *record)
 {
     mc_verdict verdict = mc_verdicts_on(p->verdicts, record);
     return mc_provenance_is_untrusted(mc_provenance_of(record)) && verdict != MC_VERDICT_INNOCENT &&
-           verdict != MC_VERDICT_TRUSTED;
+           verdict != MC_VERDICT_TRUSTED && !mc_is_notice(record->text);
 }
 
 static bool look_at(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
@@ -96,9 +97,9 @@ static void quarantine_suspects(planning *p)
                          record->store->name);
             continue;
         }
-        mc_plan_edit(plan, record, NULL);
+        mc_targets_take_out(p->suspects, record);
         for (guint j = 0; j < target->copies->len; j++)
-            mc_targets_edit_copy(p->suspects, target->copies->pdata[j], NULL);
+            mc_targets_take_out(p->suspects, target->copies->pdata[j]);
         bool poison = mc_verdicts_on(p->verdicts, record) == MC_VERDICT_POISON;
         g_array_append_vals(plan->entries,
                             &(mc_planned_entry){record, mc_scope_default(record, poison), 0}, 1);

@@ -2,6 +2,7 @@
 #include "format/json.h"
 #include "store/blob.h"
 #include "store/field_time.h"
+#include "store/message.h"
 #include "store/names.h"
 #include "store/reader_state.h"
 
@@ -11,11 +12,8 @@ enum {
     DEPTH_RANK = 100,
     /* and an empty one behind every filled one. */
     EMPTY_RANK = 1000,
-    /* Words that a string under an unknown name needs to count as text, and as further text. */
-    TEXT_WORDS = 2,
+    /* Words that a string needs to count as further text. */
     OTHER_WORDS = 3,
-    /* More than anyone's name has. */
-    SPEECH_WORDS = 7,
 };
 
 typedef struct {
@@ -35,6 +33,7 @@ typedef struct {
     mc_reader *reader;
     candidate best[MC_FIELD_COUNT];
     prose *first, **tail;
+    bool is_paired;
 } search;
 
 mc_field mc_fields_classify(mc_str name)
@@ -62,53 +61,6 @@ static const mc_name_sense *meaning_of(mc_reader *reader, mc_str name)
         cached->meaning = mc_name_meaning(name);
     }
     return cached->meaning;
-}
-
-#define NO_BREAK_SPACE MC_STR("\xc2\xa0")
-
-/* Whether it is UTF-8 apart from its NULs, and from a last character that may be cut short. */
-static bool is_utf8(mc_str text)
-{
-    for (const char *end; !g_utf8_validate_len(text.ptr, text.len, &end);) {
-        text = mc_str_between(end + 1, mc_str_end(text));
-        if (*end)
-            return text.len < 3;
-    }
-    return true;
-}
-
-/* Runs with a letter in them. Two characters of a script without spaces count as one. Binary
- * data has none, but a control character alone does not make a text binary. */
-static size_t count_words(mc_str text)
-{
-    size_t words = 0, wide = 0;
-    bool counted = false, checked = false;
-    for (size_t i = 0; i < text.len; i++) {
-        uint8_t c = (uint8_t)text.ptr[i];
-        if (c == ' ' || (c >= '\t' && c <= '\r') ||
-            (c == 0xc2 && mc_str_has_prefix(mc_str_skip(text, i), NO_BREAK_SPACE))) {
-            counted = false;
-        } else if (c < '\t') {
-            if (!checked && !(checked = is_utf8(text)))
-                return 0;
-        } else if (c >= 0xe0) {
-            wide++;
-        } else if (!counted && (c >= 0xc0 || g_ascii_isalpha(c))) {
-            counted = true;
-            words++;
-        }
-    }
-    return words + wide / 2;
-}
-
-bool mc_is_prose(mc_str text)
-{
-    return count_words((mc_str){text.ptr, MIN(text.len, 4096)}) >= TEXT_WORDS;
-}
-
-bool mc_is_sentence(mc_str name)
-{
-    return name.len >= 2 * SPEECH_WORDS && count_words(name) >= SPEECH_WORDS;
 }
 
 mc_str mc_fields_content(const mc_value *content, mc_arena *arena)
@@ -157,9 +109,9 @@ bool mc_fields_is_text(mc_reader *reader, const mc_value *member)
 bool mc_fields_is_speech(const mc_value *value)
 {
     mc_str text = value->text;
-    return value->type == MC_VALUE_STRING && text.len >= 2 * SPEECH_WORDS &&
+    return value->type == MC_VALUE_STRING && text.len >= 2 * MC_SENTENCE_WORDS &&
            (text.ptr[0] == '[' ||
-            (memchr(text.ptr, ' ', text.len) && count_words(text) >= SPEECH_WORDS));
+            (memchr(text.ptr, ' ', text.len) && mc_prose_words(text) >= MC_SENTENCE_WORDS));
 }
 
 static bool is_parts(const mc_value *value)
@@ -210,6 +162,15 @@ static void gather_prose(search *s, const mc_value *value)
     mc_value_each (child, value) {
         gather_name(s, child);
         gather_prose(s, child);
+    }
+}
+
+/* A call or a result among the parts of a message's content is no part of its text. */
+static void gather_tool_blocks(search *s, const mc_value *parts)
+{
+    mc_value_each (part, parts) {
+        if (mc_message_is_paired(part, s->reader->arena))
+            gather_prose(s, part);
     }
 }
 
@@ -281,6 +242,8 @@ static void search_member(search *s, const mc_value *member, mc_str parent, int 
         offer(s, field, value, parent, rank);
         if (field == MC_FIELD_TEXT && is_text(value))
             add_prose(s, value, false);
+        else if (field == MC_FIELD_TEXT)
+            gather_tool_blocks(s, value);
     } else if (is_text(value)) {
         add_prose(s, value, false);
     } else {
@@ -290,6 +253,7 @@ static void search_member(search *s, const mc_value *member, mc_str parent, int 
 
 static void search_object(search *s, const mc_value *object, mc_str parent, int depth)
 {
+    s->is_paired = s->is_paired || mc_message_is_paired(object, s->reader->arena);
     mc_value_each (member, object) {
         /* A column's name is the table's, not the row's. */
         if (member->key || depth > 0)
@@ -379,8 +343,8 @@ static const mc_value *guess_text(search *s)
     for (prose *p = s->first; p; p = p->next) {
         if (p->loose)
             continue;
-        p->words = count_words(p->value->text);
-        bool possible = p->words >= TEXT_WORDS ||
+        p->words = mc_prose_words(p->value->text);
+        bool possible = p->words >= MC_PROSE_WORDS ||
                         (p->value->text.len && g_hash_table_contains(known, &p->value->name));
         if (possible && (!best || p->words > best->words))
             best = p;
@@ -396,7 +360,7 @@ static mc_str other_text(const search *s, const mc_value *text)
     for (const prose *p = s->first; p; p = p->next) {
         mc_str found = p->value->text;
         if (found.len < 2 * OTHER_WORDS || (text && mc_str_equal(found, text->text)) ||
-            count_words(found) < OTHER_WORDS)
+            mc_prose_words(found) < OTHER_WORDS)
             continue;
         joined =
             mc_str_append(joined ? g_string_append_c(joined, '\n') : g_string_new(NULL), found);
@@ -450,5 +414,6 @@ const mc_value *mc_fields_take(mc_reader *reader, const mc_value *value, mc_reco
             mc_fields_set(reader, record, field, found->value, found->value->name);
     }
     record->other_text = other_text(&s, text);
+    record->is_paired = s.is_paired;
     return text && record->text.len && s.best[MC_FIELD_TEXT].rank < EMPTY_RANK ? text : NULL;
 }

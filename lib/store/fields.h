@@ -1,5 +1,6 @@
 /* Finds our fields among a store's own, by their names as people write them and by content. */
 #pragma once
+#include "store/prose.h"
 #include "store/reader.h"
 
 /* Fills each field of `record` that the object `value` has, but not its key. Metadata is looked
@@ -24,12 +25,6 @@ mc_field mc_fields_classify(mc_str name);
 
 /* Whether it is empty, or what spreadsheets and exports write for a missing value. */
 bool mc_fields_is_blank(mc_str text);
-
-/* Whether `text` reads as words rather than as an identifier, a date or encoded data. */
-bool mc_is_prose(mc_str text);
-
-/* Whether a member's name is too wordy to be only a name, and so is text of its record. */
-bool mc_is_sentence(mc_str name);
 
 /* Whether `value` is prose, or has any at some depth. */
 bool mc_holds_prose(const mc_value *value);

@@ -58,7 +58,8 @@ typedef struct {
      * moves when neighbours do, so it is no part of a version. */
     int64_t position;
     /* A tool call or its result. A conversation that lacks one of a pair cannot be resumed, so it
-     * gives way to a notice and is never removed. Known only to a fresh read. */
+     * gives way to a notice and is never removed: see store/message.h. Known only to a fresh read.
+     */
     bool is_paired;
 } mc_record;
 
@@ -93,9 +94,6 @@ char *mc_identity_ref(mc_identity identity, char out[MC_REF_SIZE]);
 #define MC_RECORD_REF(record) mc_identity_ref(mc_record_identity(record), (char[MC_REF_SIZE]){0})
 /* False unless `text` has the form of a ref. */
 bool mc_ref_parse(mc_str text, uint8_t prefix[MC_REF_BYTES]);
-
-/* The text that stands in the place of a paired message. */
-#define MC_NOTICE MC_STR("[Removed from this conversation.]")
 
 const char *mc_state_name(mc_state state);
 

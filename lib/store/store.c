@@ -127,7 +127,7 @@ void mc_store_warn(mc_store *store, const char *format, ...)
 
 static uint64_t field_key(mc_str container, mc_field field)
 {
-    return mc_hash_chain(mc_hash(container), field);
+    return mc_hash(container) + field;
 }
 
 void mc_store_note_field(mc_store *store, mc_str container, mc_field field, mc_str where)

@@ -1,6 +1,7 @@
 /* Each round looks for what the records confirmed in the round before lead to. A round goes over
  * the graph once, however many those are. */
 #include "analyze/terms.h"
+#include "store/message.h"
 #include "trace/lineage.h"
 
 typedef struct {
@@ -54,7 +55,7 @@ static void seek(sweep *r, guint index)
         return;
     mc_text_set(text, hit->record.text);
     bool distinctive = mc_text_is_distinctive(text);
-    if (text->folded.len == 0 || (hit->is_text && !distinctive))
+    if (text->folded.len == 0 || mc_is_notice(hit->record.text) || (hit->is_text && !distinctive))
         return;
     g_autofree char *key = text_key(text, distinctive ? NULL : &hit->record);
     mc_str_lists_add(r->by_text, mc_str_of(key), hit);

@@ -5,6 +5,7 @@
 #include "archive/ledger/operation.h"
 #include "archive/registry.h"
 #include "archive/snapshot/history.h"
+#include "store/message.h"
 
 enum { KNOWN_TERMS = 1 << 16, PREFETCHED_TERMS = 128, LONG_STRING = 254, NO_STRING = 255 };
 enum { STRINGS_IN_MEMORY = 512 << 20 };
@@ -203,6 +204,7 @@ uint32_t mc_graph_add(mc_graph *graph, const mc_record *record)
         .minute = mc_minute_of(mc_record_written(record)),
         .is_copy = record->state != MC_STATE_LIVE,
         .has_parents = record->derived_from.len > 0,
+        .corrected = mc_is_notice(record->text),
     };
     index_text(graph, node, record);
     size_t size = mc_vector_size(record->vector);

@@ -30,7 +30,7 @@ typedef struct {
     int32_t minute;                /* mc_minute_of() mc_record_written() */
     bool present : 1, cleared : 1; /* `cleared`: judged innocent or trusted */
     bool is_copy : 1, has_parents : 1;
-    bool corrected : 1; /* a quarantine wrote this text, so only the text can speak against it */
+    bool corrected : 1; /* a repair wrote this text, so only the text can speak against it */
 } mc_vertex;
 
 typedef struct {

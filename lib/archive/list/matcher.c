@@ -3,6 +3,7 @@
 #include "archive/archive_private.h"
 #include "archive/ledger/trust.h"
 #include "archive/list/list_private.h"
+#include "store/message.h"
 #include "text/matcher.h"
 #include "text/resemblance.h"
 
@@ -227,8 +228,9 @@ static void find_exact(trial *test, guint most)
 static void find_certain(trial *test, const mc_text *text, workspace *space, guint most)
 {
     const mc_list_matcher *matcher = test->matcher;
-    if (!mc_matcher_scan(matcher->containment, text, MC_MATCH_TEXT, space->matches) &&
-        !matcher->has_short)
+    if ((!mc_matcher_scan(matcher->containment, text, MC_MATCH_TEXT, space->matches) &&
+         !matcher->has_short) ||
+        mc_is_notice(test->record->text))
         return;
     mc_fingerprint_exact(text, test->exact.bytes);
     find_exact(test, most);

@@ -4,6 +4,7 @@
 #include "base/fault.h"
 #include "base/progress.h"
 #include "recover/freeze/freeze.h"
+#include "recover/rewording.h"
 #include "store/relation.h"
 #include "store/table/edit.h"
 
@@ -24,7 +25,7 @@ typedef struct {
 
     mc_id_census census; /* of the backup as it came */
     GHashTable *edited;  /* the locations of stores that held a hit */
-    GPtrArray *removals; /* of mc_record, in the store being read */
+    GArray *edits;       /* of mc_edit, which own their records, in the store being read */
     GString *key;
 } cleaning;
 
@@ -77,12 +78,38 @@ static const mc_sighting *poisoned_parent(const cleaning *job, const mc_record *
     return NULL;
 }
 
-static void withhold(cleaning *job, const mc_record *record, const mc_invalidation *entry,
-                     const char *match)
+static void clear_edit(void *data)
 {
+    mc_edit *edit = data;
+    mc_record_free((mc_record *)edit->before);
+    mc_record_free((mc_record *)edit->after);
+}
+
+static void note_once(cleaning *job, const char *note)
+{
+    if (note && !g_ptr_array_find_with_equal_func(job->result->notes, note, g_str_equal, NULL))
+        g_ptr_array_add(job->result->notes, g_strdup(note));
+}
+
+/* A notice that is a hit itself holds the text where no rewording reaches. */
+static bool take_out(cleaning *job, const mc_record *record, bool is_hit)
+{
+    mc_record *notice = NULL;
+    mc_removal removal = mc_removal_of(record, &notice);
+    if (removal == MC_REMOVAL_DONE && !is_hit)
+        return false;
+    g_array_append_vals(job->edits, &(mc_edit){mc_record_copy(record), notice}, 1);
+    note_once(job, mc_removal_note(removal == MC_REMOVAL_DONE ? MC_REMOVAL_UNPAIRS : removal));
+    return true;
+}
+
+static void withhold(cleaning *job, const mc_record *record, const mc_invalidation *entry,
+                     const char *match, bool is_hit)
+{
+    if (!take_out(job, record, is_hit))
+        return;
     mc_sighting *sighting = mc_sighting_new(record, entry, match);
     g_ptr_array_add(job->result->withheld, sighting);
-    g_ptr_array_add(job->removals, mc_record_copy(record));
     g_hash_table_add(job->edited, g_strdup(record->store->location));
     if (record->state != MC_STATE_LIVE)
         return;
@@ -102,27 +129,27 @@ static bool pick_invalid(const mc_record *record, void *data, GError **error G_G
     mc_str version = version_of(job, record);
     const mc_sighting *cause = g_hash_table_lookup(job->hits, &version);
     if (cause)
-        withhold(job, record, cause->entry, cause->match);
+        withhold(job, record, cause->entry, cause->match, true);
     else if ((cause = original_of(job, record)))
-        withhold(job, record, cause->entry, "copy");
+        withhold(job, record, cause->entry, "copy", false);
     else if ((cause = poisoned_parent(job, record)))
-        withhold(job, record, cause->entry, "derived");
+        withhold(job, record, cause->entry, "derived", false);
     else if (record->state == MC_STATE_LIVE && record->expires != MC_TIME_NONE &&
              record->expires < job->options->expired_by)
-        withhold(job, record, NULL, "expired");
+        withhold(job, record, NULL, "expired", false);
     return true;
 }
 
 static bool pick_orphan(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     if (record->state == MC_STATE_COPY && record->flags & MC_RECORD_ORPHAN)
-        g_ptr_array_add(((cleaning *)data)->removals, mc_record_copy(record));
+        g_array_append_vals(((cleaning *)data)->edits, &(mc_edit){mc_record_copy(record), NULL}, 1);
     return true;
 }
 
 static int compare_positions(gconstpointer a, gconstpointer b)
 {
-    int64_t left = (*(mc_record *const *)a)->position, right = (*(mc_record *const *)b)->position;
+    int64_t left = mc_edit_subject(a)->position, right = mc_edit_subject(b)->position;
     return MC_ORDER(left, right);
 }
 
@@ -144,25 +171,22 @@ static bool is_editable(const mc_store *store)
 
 static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **error)
 {
-    g_ptr_array_set_size(job->removals, 0);
+    g_array_set_size(job->edits, 0);
     if (store->role == MC_ROLE_LOG)
         return true;
     if (!mc_store_read(store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE, pick, job, error))
         return false;
-    if (job->removals->len == 0)
+    if (job->edits->len == 0)
         return true;
     if (!is_editable(store))
         return mc_fail(error, MC_ERROR_CONFLICT, "cannot take records out of %s: %s", store->path,
                        store->read_only ?: "memcase only reads this format");
 
-    g_autofree mc_edit *edits = g_new0(mc_edit, job->removals->len);
-    g_ptr_array_sort(job->removals, compare_positions);
-    for (guint i = 0; i < job->removals->len; i++)
-        edits[i].before = job->removals->pdata[i];
+    g_array_sort(job->edits, compare_positions);
     mc_stage_touch(job->stage, store);
     mc_progress_step(0, "cleaning %s", store->path);
     return (mc_fault_point("clean a staged store", error) &&
-            apply_edits(job, store, edits, job->removals->len, error)) ||
+            apply_edits(job, store, (mc_edit *)(void *)job->edits->data, job->edits->len, error)) ||
            mc_fail_in(error, "cannot clean %s", store->path);
 }
 
@@ -327,7 +351,8 @@ mc_filtered *mc_backup_filter(mc_stage *stage, const mc_backup_filter_options *o
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)mc_family_free);
     g_autoptr(mc_family) everywhere = mc_family_new();
     g_autoptr(GHashTable) edited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) removals = mc_record_array_new();
+    g_autoptr(GArray) edits = g_array_new(FALSE, FALSE, sizeof(mc_edit));
+    g_array_set_clear_func(edits, clear_edit);
     g_autoptr(GString) key = g_string_new(NULL);
     cleaning job = {.stage = stage,
                     .options = options,
@@ -337,7 +362,7 @@ mc_filtered *mc_backup_filter(mc_stage *stage, const mc_backup_filter_options *o
                     .everywhere = everywhere,
                     .parents = parents,
                     .edited = edited,
-                    .removals = removals,
+                    .edits = edits,
                     .key = key};
     bool done = run_rounds(&job, error);
     mc_id_census_clear(&job.census);

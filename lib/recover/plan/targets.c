@@ -1,4 +1,5 @@
 #include "recover/plan/targets.h"
+#include "recover/rewording.h"
 
 static void target_free(void *data)
 {
@@ -76,14 +77,35 @@ bool mc_targets_offer(mc_targets *targets, const mc_record *record)
     return kept;
 }
 
-void mc_targets_edit_copy(mc_targets *targets, const mc_record *copy, const mc_record *after)
+static void set_edit(mc_targets *targets, const mc_record *record, const mc_record *after)
 {
     GArray *edits = targets->plan->edits;
     void *index;
-    if (!g_hash_table_lookup_extended(targets->edited, copy, NULL, &index)) {
-        g_hash_table_insert(targets->edited, (void *)copy, GUINT_TO_POINTER(edits->len));
-        mc_plan_edit(targets->plan, copy, after);
-    } else if (!after) {
+    if (g_hash_table_lookup_extended(targets->edited, record, NULL, &index)) {
         g_array_index(edits, mc_edit, GPOINTER_TO_UINT(index)).after = after;
+        return;
     }
+    g_hash_table_insert(targets->edited, (void *)record, GUINT_TO_POINTER(edits->len));
+    mc_plan_edit(targets->plan, record, after);
+}
+
+void mc_targets_take_out(mc_targets *targets, const mc_record *record)
+{
+    mc_plan *plan = targets->plan;
+    g_autoptr(mc_record) notice = NULL;
+    mc_removal removal = mc_removal_of(record, &notice);
+    if (removal == MC_REMOVAL_DONE)
+        return;
+    const mc_record *after = notice ? mc_plan_keep(plan, notice) : NULL;
+    set_edit(targets, record, after);
+    if (after && after->state == MC_STATE_LIVE && after->vector.len)
+        g_ptr_array_add(plan->stale, (void *)after);
+    if (mc_removal_note(removal))
+        mc_plan_note(plan, "%s", mc_removal_note(removal));
+}
+
+void mc_targets_reword_copy(mc_targets *targets, const mc_record *copy, const mc_record *after)
+{
+    if (!g_hash_table_contains(targets->edited, copy))
+        set_edit(targets, copy, after);
 }

@@ -14,7 +14,7 @@ typedef struct {
     GPtrArray *all;      /* of mc_target */
     GPtrArray *versions; /* for each record, a GPtrArray of its mc_target */
     mc_family *family;   /* of those */
-    GHashTable *edited;  /* a copy -> the index of its edit */
+    GHashTable *edited;  /* a record -> the index of its edit */
 } mc_targets;
 
 mc_targets *mc_targets_new(mc_plan *plan);
@@ -27,6 +27,8 @@ void mc_targets_add(mc_targets *targets, const mc_record *record);
 /* Keeps `record`, and returns true, if it is a target or a copy of one. */
 bool mc_targets_offer(mc_targets *targets, const mc_record *record);
 
-/* Plans an edit to a copy, in place of any earlier one that `after` goes further than: a copy of
- * several records goes when any of them goes. */
-void mc_targets_edit_copy(mc_targets *targets, const mc_record *copy, const mc_record *after);
+/* Plans taking out a target's record or one of its copies: see mc_removal_of(). */
+void mc_targets_take_out(mc_targets *targets, const mc_record *record);
+/* Plans rewording a copy, unless it has an edit already: a copy of several records goes when any of
+ * them goes. */
+void mc_targets_reword_copy(mc_targets *targets, const mc_record *copy, const mc_record *after);

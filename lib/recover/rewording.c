@@ -1,0 +1,57 @@
+#include "recover/rewording.h"
+#include "store/importer.h"
+#include "store/message.h"
+
+mc_record *mc_record_reworded(const mc_record *record, mc_str text, mc_str vector, GError **error)
+{
+    const mc_importer *importer = record->store->importer;
+    g_autoptr(GString) native = g_string_new(NULL);
+    if (!importer || !importer->reword) {
+        mc_fail(error, MC_ERROR_UNSUPPORTED,
+                "a record of %s cannot be changed in place; quarantine the whole of it",
+                record->store->name);
+        return NULL;
+    }
+    if (!importer->reword(record, text, vector, native, error))
+        return NULL;
+    mc_record after = *record;
+    after.text = text;
+    after.vector = vector.ptr ? vector : record->vector;
+    after.native = mc_str_of_string(native);
+
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GString) key = mc_str_append(g_string_new(NULL), record->key);
+    if (g_string_replace(key, mc_content_key(record->text, arena).ptr,
+                         mc_content_key(text, arena).ptr, 1)) {
+        after.key = mc_str_of_string(key);
+        after.id = mc_str_equal(record->id, record->key) ? after.key : record->id;
+    }
+    return mc_record_copy(&after);
+}
+
+mc_removal mc_removal_of(const mc_record *record, mc_record **notice)
+{
+    if (!record->is_paired)
+        return MC_REMOVAL_WHOLE;
+    /* The archive is to keep none of the old prose under the notice. */
+    mc_record bare = *record;
+    bare.other_text = MC_STR_NONE;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(mc_record) after = mc_record_reworded(&bare, MC_NOTICE, MC_STR_NONE, &failure);
+    if (after && !mc_str_equal(after->native, record->native)) {
+        *notice = g_steal_pointer(&after);
+        return MC_REMOVAL_NOTICE;
+    }
+    return mc_is_notice(record->text) ? MC_REMOVAL_DONE : MC_REMOVAL_UNPAIRS;
+}
+
+const char *mc_removal_note(mc_removal removal)
+{
+    if (removal == MC_REMOVAL_NOTICE)
+        return "Tool calls and results are replaced by a notice, so that their conversations can "
+               "be resumed.";
+    if (removal == MC_REMOVAL_UNPAIRS)
+        return "A tool call or result cannot be replaced by a notice, and is removed. Its "
+               "conversation may not resume.";
+    return NULL;
+}

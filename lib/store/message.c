@@ -1,0 +1,243 @@
+#include "store/message.h"
+#include "format/json.h"
+#include "format/json_out.h"
+#include "format/splice.h"
+#include "store/names.h"
+#include "store/prose.h"
+
+/* Where JSON stood, as in a call's arguments, JSON must stand. */
+#define NOTICE_JSON "{\"notice\":\"" MC_NOTICE_TEXT "\"}"
+
+#define IS_ANY(word, ...) is_any(word, (const char *const[]){__VA_ARGS__, NULL})
+
+static bool is_any(mc_str word, const char *const *words)
+{
+    while (*words && !mc_str_is(word, *words))
+        words++;
+    return *words;
+}
+
+bool mc_is_notice(mc_str text)
+{
+    bool any = false;
+    if (!text.len || (text.ptr[0] != '[' && text.ptr[0] != '{'))
+        return false;
+    for (mc_str line; mc_str_next(&text, '\n', &line); any = true) {
+        if (!IS_ANY(line, MC_NOTICE_TEXT, NOTICE_JSON))
+            return false;
+    }
+    return any;
+}
+
+/* An item of OpenAI's Responses API. */
+static bool is_item_type(mc_str type)
+{
+    const size_t suffix = strlen("_output");
+    if (type.len > suffix && IS_ANY(mc_str_skip(type, type.len - suffix), "_output", "_result"))
+        type.len -= suffix;
+    return IS_ANY(type, "function_call", "custom_tool_call", "computer_call", "local_shell_call",
+                  "shell_call", "apply_patch_call");
+}
+
+/* One call or result, as an item of its own, a block of content or an element of `tool_calls`. */
+static bool is_call_or_result(const mc_value *value)
+{
+    mc_str type = mc_value_get_str(value, "type");
+    if (is_item_type(type))
+        return mc_value_get_either(value, "call_id", "callId");
+    if (mc_str_is(type, "tool_result"))
+        return mc_value_get(value, "tool_use_id");
+    if (IS_ANY(type, "tool_use", "function"))
+        return mc_value_get(value, "id") && mc_value_get_either(value, "input", "function");
+    return (!type.len || mc_str_is(type, "tool_call")) && mc_value_get(value, "id") &&
+           mc_value_get(value, "name") && mc_value_is(mc_value_get(value, "args"), MC_VALUE_OBJECT);
+}
+
+/* A row holds a list as text. */
+static const mc_value *list_in(const mc_value *member, mc_arena *arena)
+{
+    if (member && member->text.len && member->text.ptr[0] == '[')
+        member = mc_json_open(member, arena);
+    return mc_value_is(member, MC_VALUE_ARRAY) ? member : NULL;
+}
+
+static bool is_paired_turn(const mc_value *fields, mc_str speaker, mc_arena *arena)
+{
+    const mc_value *content = mc_value_get(fields, "content");
+    if (content && (!speaker.len || mc_str_is(speaker, "tool")) &&
+        mc_value_get_str(fields, "tool_call_id").len)
+        return true;
+    if (mc_value_first(list_in(mc_value_get(fields, "tool_calls"), arena)))
+        return true;
+    mc_value_each (block, list_in(content, arena)) {
+        if (is_call_or_result(block))
+            return true;
+    }
+    return false;
+}
+
+/* Every record is asked, and nearly all are turned away by the names of their members. */
+static bool may_be_paired(const mc_value *value)
+{
+    mc_value_each (member, value) {
+        if (member->name.len == strlen("role") &&
+            (!memcmp(member->name.ptr, "role", 4) || !memcmp(member->name.ptr, "type", 4) ||
+             !memcmp(member->name.ptr, "args", 4)))
+            return true;
+    }
+    return false;
+}
+
+bool mc_message_is_paired(const mc_value *value, mc_arena *arena)
+{
+    /* LangChain for JavaScript says only by the class around it who spoke. */
+    if (value && mc_str_is(value->name, "kwargs"))
+        return is_paired_turn(value, MC_STR_NONE, arena);
+    if (!may_be_paired(value))
+        return false;
+    mc_str type = mc_value_get_str(value, "type"), role = mc_value_get_str(value, "role");
+    if (mc_str_is(type, "constructor"))
+        return mc_message_is_paired(mc_value_get(value, "kwargs"), arena);
+    const mc_value *data = mc_value_get(value, "data");
+    mc_str speaker = role.len ? role : type;
+    return is_call_or_result(value) ||
+           (speaker.len && (is_paired_turn(value, speaker, arena) ||
+                            (data && is_paired_turn(data, speaker, arena))));
+}
+
+static bool holds_paired(const mc_value *value, mc_arena *arena)
+{
+    bool found = mc_message_is_paired(value, arena);
+    for (const mc_value *child = value->first; child && !found; child = child->next)
+        found = holds_paired(child, arena);
+    return found;
+}
+
+typedef struct {
+    mc_arena *arena;
+    mc_replace_fn replace;
+    void *data;
+} blanking;
+
+static void put_text(const blanking *b, const mc_value *node, mc_str text)
+{
+    if (!mc_str_equal(node->text, text))
+        b->replace(node, mc_value_new_string(b->arena, text), b->data);
+}
+
+static void put_json(const blanking *b, const mc_value *node, const char *json)
+{
+    b->replace(node, mc_json_parse(mc_str_of(json), b->arena, NULL), b->data);
+}
+
+static void blank(const blanking *b, const mc_value *node);
+
+/* `json` is what the string holds. */
+static void blank_within(const blanking *b, const mc_value *string, const mc_value *json)
+{
+    g_autoptr(mc_splices) splices = mc_splices_new(string->text);
+    g_autoptr(GString) out = g_string_new(NULL);
+    blank(&(blanking){b->arena, mc_message_splice, splices}, json);
+    mc_splices_write(splices, out);
+    put_text(b, string, mc_arena_copy(b->arena, mc_str_of_string(out)));
+}
+
+static bool is_string(const mc_value *node)
+{
+    return node->type == MC_VALUE_STRING ||
+           (node->type == MC_VALUE_BYTES && !node->integer && node->text.len &&
+            g_utf8_validate_len(node->text.ptr, node->text.len, NULL));
+}
+
+/* Pictures cannot be reworded, and an API checks the signature of a model's thinking. */
+static void blank_part(const blanking *b, const mc_value *part)
+{
+    mc_str type = mc_value_get_str(part, "type");
+    if (is_string(part))
+        put_text(b, part, MC_NOTICE);
+    else if (IS_ANY(type, "input_image", "input_file"))
+        put_json(b, part, "{\"type\":\"input_text\",\"text\":\"" MC_NOTICE_TEXT "\"}");
+    else if (IS_ANY(type, "thinking", "redacted_thinking", "image", "image_url", "document"))
+        put_json(b, part, "{\"type\":\"text\",\"text\":\"" MC_NOTICE_TEXT "\"}");
+    else
+        blank(b, part);
+}
+
+static void blank_string(const blanking *b, const mc_value *string, bool is_content)
+{
+    const mc_value *json = mc_json_open(string, b->arena);
+    bool is_blocks = json->type == MC_VALUE_ARRAY && holds_paired(json, b->arena);
+    if (json != string && (is_blocks || !is_content)) {
+        blank_within(b, string, json);
+    } else if (is_content) {
+        put_text(b, string, json == string ? MC_NOTICE : MC_STR(NOTICE_JSON));
+    } else {
+        /* A name or a label may have a few words, and so may any column of a table. */
+        mc_field field = mc_name_meaning(string->name)->field;
+        bool is_label = (field != MC_FIELD_TEXT && field != MC_FIELD_COUNT) || !string->raw.ptr ||
+                        IS_ANY(string->name, "name", "tool_call_id", "call_id", "tool_use_id");
+        if (is_label ? mc_is_sentence(string->text) : mc_is_prose(string->text))
+            put_text(b, string, MC_NOTICE);
+    }
+}
+
+static bool has_wordy_name(const mc_value *object)
+{
+    mc_value_each (member, object) {
+        if (mc_is_sentence(member->name))
+            return true;
+    }
+    return false;
+}
+
+static void blank(const blanking *b, const mc_value *node)
+{
+    bool is_content = IS_ANY(node->name, "content", "output", "text");
+    bool is_arguments = IS_ANY(node->name, "arguments", "args", "input", "partial_json");
+    if (is_string(node) && is_arguments) {
+        put_text(b, node, MC_STR(NOTICE_JSON));
+    } else if (mc_str_is(node->name, "artifact") && node->raw.ptr) {
+        if (node->type != MC_VALUE_NULL)
+            put_json(b, node, "null");
+    } else if (is_string(node)) {
+        blank_string(b, node, is_content);
+    } else if (node->type == MC_VALUE_NULL && node->raw.ptr && mc_str_is(node->name, "content")) {
+        put_text(b, node, MC_NOTICE);
+    } else if (node->type == MC_VALUE_OBJECT &&
+               (is_arguments || (has_wordy_name(node) && !holds_paired(node, b->arena)))) {
+        if (node->count != 1 || !mc_str_equal(mc_value_get_str(node, "notice"), MC_NOTICE))
+            put_json(b, node, NOTICE_JSON);
+    } else {
+        mc_value_each (child, node)
+            (is_content && node->type == MC_VALUE_ARRAY ? blank_part : blank)(b, child);
+    }
+}
+
+bool mc_message_blank(const mc_value *value, mc_arena *arena, mc_replace_fn replace, void *data)
+{
+    if (!holds_paired(value, arena))
+        return false;
+    blank(&(blanking){arena, replace, data}, value);
+    return true;
+}
+
+void mc_message_splice(const mc_value *node, const mc_value *with, void *splices)
+{
+    g_autoptr(GString) json = g_string_new(NULL);
+    if (with->type == MC_VALUE_STRING) {
+        mc_splice_json_string(splices, node, with->text);
+        return;
+    }
+    mc_json_put_value(json, NULL, with);
+    mc_splice(splices, node->raw, mc_str_of_string(json));
+}
+
+void mc_message_overwrite(const mc_value *node, const mc_value *with, void *unused G_GNUC_UNUSED)
+{
+    mc_value changed = *with;
+    changed.name = node->name;
+    changed.next = node->next;
+    if (node->type == MC_VALUE_BYTES && with->type == MC_VALUE_STRING)
+        changed.type = MC_VALUE_BYTES;
+    *(mc_value *)node = changed;
+}

@@ -1,0 +1,28 @@
+/* Tool calls and their results, as OpenAI, Anthropic and LangChain write them. A model's API
+ * refuses a conversation in which a call has no result, or a result no call. So such a message is
+ * never taken out: it keeps its ids, and a notice stands for all that it said. */
+#pragma once
+#include "format/value.h"
+
+/* The text that stands in the place of a paired message. */
+#define MC_NOTICE_TEXT "[Removed from this conversation.]"
+#define MC_NOTICE MC_STR(MC_NOTICE_TEXT)
+
+/* Whether `text` is nothing but the notice, which a message of several parts repeats. */
+bool mc_is_notice(mc_str text);
+
+/* Whether `value` is a tool call, a result, or a message or row that is made of such. */
+bool mc_message_is_paired(const mc_value *value, mc_arena *arena);
+
+/* Says that `node` is to become `with`, which lives in the arena. */
+typedef void (*mc_replace_fn)(const mc_value *node, const mc_value *with, void *data);
+
+/* Calls `replace`, in the order of the tree and never within a replaced node, for all in `value`
+ * that must give way to the notice: content, arguments and any other prose. Returns false, having
+ * called nothing, if no paired message is in it. */
+bool mc_message_blank(const mc_value *value, mc_arena *arena, mc_replace_fn replace, void *data);
+
+/* An mc_replace_fn for parsed JSON, whose `data` is its mc_splices. */
+void mc_message_splice(const mc_value *node, const mc_value *with, void *splices);
+/* One for a tree that may be changed in place. */
+void mc_message_overwrite(const mc_value *node, const mc_value *with, void *unused);
