@@ -56,6 +56,7 @@ typedef struct {
     mc_item_fn visit;
     void *data;
     GString *path; /* still open */
+    mc_whole *around;
 } walk;
 
 static mc_record blank_item(const walk *w)
@@ -64,6 +65,7 @@ static mc_record blank_item(const walk *w)
     record.file = w->whole->file;
     record.path = w->whole->path;
     record.container = w->whole->container;
+    record.whole = w->around;
     return record;
 }
 
@@ -147,7 +149,8 @@ bool mc_items_each(mc_reader *reader, const mc_record *whole, const mc_value *ce
     bool unique_keys = reader->unique_keys;
 
     reader->unique_keys = false;
-    bool ok = descend(&(walk){reader, whole, visit, data, path}, cell, error);
+    bool ok = descend(&(walk){reader, whole, visit, data, path, &(mc_whole){.record = whole}}, cell,
+                      error);
     reader->unique_keys = unique_keys;
     return ok;
 }

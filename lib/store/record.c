@@ -32,6 +32,7 @@ mc_record *mc_record_copy(const mc_record *record)
     }
     mc_record *copy = g_malloc(size);
     *copy = *record;
+    copy->whole = NULL;
     char *at = (char *)(copy + 1);
     for (size_t i = 0; i < G_N_ELEMENTS(string_offsets); i++) {
         mc_str *s = G_STRUCT_MEMBER_P(copy, string_offsets[i]);
@@ -56,6 +57,21 @@ void mc_record_free(mc_record *record)
 GPtrArray *mc_record_array_new(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)mc_record_free);
+}
+
+bool mc_text_has_item(mc_str text, mc_str item)
+{
+    for (mc_str rest = text; rest.len && item.len;) {
+        const char *start = mc_str_find(rest, item);
+        if (!start)
+            return false;
+        const char *end = start + item.len;
+        if ((start == text.ptr || start[-1] == '\n' || start[-1] == '"') &&
+            (end == mc_str_end(text) || *end == '\n' || *end == '"'))
+            return true;
+        rest = mc_str_between(end, mc_str_end(text));
+    }
+    return false;
 }
 
 bool mc_record_names_parent(const mc_record *child, mc_str id)

@@ -61,7 +61,19 @@ typedef struct {
      * gives way to a notice and is never removed: see store/message.h. Known only to a fresh read.
      */
     bool is_paired;
+    struct mc_whole *whole; /* for an item of a list, or NULL; mc_record_copy() drops it */
 } mc_record;
+
+/* The row or entry around the items of a list, read as one record. */
+typedef struct mc_whole {
+    const mc_record *record;
+    /* The list's matcher keeps the fingerprint of its text here, from one item to the next. */
+    bool has_exact;
+    mc_digest exact;
+} mc_whole;
+
+/* Whether `item` is whole lines of `text`, or a whole string of its JSON. */
+bool mc_text_has_item(mc_str text, mc_str item);
 
 /* A live record of `store` with everything else unknown. */
 mc_record mc_record_blank(mc_store *store);

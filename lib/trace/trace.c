@@ -149,32 +149,40 @@ static GHashTable *locate(const mc_graph *graph, const GPtrArray *named, const G
     return nodes;
 }
 
-/* Starts from each node that is this version, or clears it. `link` is MC_LINK_COUNT for that. */
-static void settle(mc_tracer *tracer, GHashTable *located, const mc_record *record, mc_link link)
+/* Starts from the node, or clears it. `link` is MC_LINK_COUNT for that. */
+static void settle_node(mc_tracer *tracer, mc_vertex *node, mc_link link)
+{
+    if (link == MC_LINK_COUNT) {
+        node->cleared = !node->hit;
+        mc_intmap_set(&tracer->answered, mc_repeat_key(node), 1);
+        return;
+    }
+    mc_tracer_confirm(tracer, node, link, NULL);
+    node->hit->marked |= link == MC_LINK_VERDICT;
+}
+
+/* The same for each node that is this version. Returns whether a store holds it now. */
+static bool settle(mc_tracer *tracer, GHashTable *located, const mc_record *record, mc_link link)
 {
     uint64_t identity = mc_graph_identity(record);
     mc_str key = {(char *)&identity, sizeof identity};
     const GPtrArray *nodes = g_hash_table_lookup(located, &key);
-    bool found = false;
+    bool found = false, present = false;
 
     for (guint i = 0; nodes && i < nodes->len; i++) {
         mc_vertex *node = nodes->pdata[i];
         if (!mc_str_equal(mc_vertex_record(node).text, record->text))
             continue;
         found = true;
-        if (link == MC_LINK_COUNT) {
-            node->cleared = !node->hit;
-            mc_intmap_set(&tracer->answered, mc_repeat_key(node), 1);
-            continue;
-        }
-        mc_tracer_confirm(tracer, node, link, NULL);
-        node->hit->marked |= link == MC_LINK_VERDICT;
+        present |= node->present;
+        settle_node(tracer, node, link);
     }
     if (!found && link != MC_LINK_COUNT) {
         mc_str_lists_add(located, key,
                          mc_graph_node(tracer->graph, mc_graph_add(tracer->graph, record)));
         settle(tracer, located, record, link);
     }
+    return present;
 }
 
 static void start_from_text(mc_tracer *tracer, const char *text)
@@ -188,8 +196,34 @@ static void start_from_text(mc_tracer *tracer, const char *text)
     node->hit->is_text = true;
 }
 
-static void find_starts(mc_tracer *tracer, const GPtrArray *named, const GPtrArray *judged)
+/* Applies what mc_verdicts_on() says of copies and, with `items`, of live records. The copies of
+ * poison are left to the links. */
+static void inherit_verdicts(mc_tracer *tracer, const mc_verdicts *verdicts, bool items)
 {
+    for (uint32_t i = 0; i < tracer->graph->size; i++) {
+        mc_vertex *node = mc_graph_node(tracer->graph, i);
+        if (node->hit || node->cleared || !(node->is_copy || (items && node->present)))
+            continue;
+        mc_record record = mc_vertex_record(node);
+        mc_verdict verdict = mc_verdicts_on(verdicts, &record);
+        if (verdict >= MC_VERDICT_INNOCENT)
+            settle_node(tracer, node, MC_LINK_COUNT);
+        else if (verdict == MC_VERDICT_POISON && !node->is_copy)
+            settle_node(tracer, node, MC_LINK_VERDICT);
+    }
+}
+
+static bool may_have_items(const mc_record *record)
+{
+    mc_str text = record->text;
+    return record->other_text.len || mc_str_find(text, MC_STR("\n")) ||
+           mc_str_find(text, MC_STR("\""));
+}
+
+static void find_starts(mc_tracer *tracer, const GPtrArray *named, const mc_verdicts *verdicts)
+{
+    const GPtrArray *judged = verdicts ? mc_verdicts_all(verdicts) : NULL;
+    bool copies = false, items = false;
     g_autoptr(GHashTable) located = locate(tracer->graph, named, judged);
 
     for (guint i = 0; named && i < named->len; i++)
@@ -198,9 +232,14 @@ static void find_starts(mc_tracer *tracer, const GPtrArray *named, const GPtrArr
         start_from_text(tracer, *text);
     for (guint i = 0; judged && i < judged->len; i++) {
         const mc_judgement *judgement = judged->pdata[i];
-        settle(tracer, located, judgement->record,
-               judgement->verdict == MC_VERDICT_POISON ? MC_LINK_VERDICT : MC_LINK_COUNT);
+        bool poison = judgement->verdict == MC_VERDICT_POISON;
+        bool present =
+            settle(tracer, located, judgement->record, poison ? MC_LINK_VERDICT : MC_LINK_COUNT);
+        copies |= !poison;
+        items |= !present && (!poison || may_have_items(judgement->record));
     }
+    if (copies || items)
+        inherit_verdicts(tracer, verdicts, items);
 }
 
 /* Of two writes at one time, a record comes before the product's copy of it. */
@@ -326,7 +365,7 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
 
     note_unread(&tracer);
     index_writes(&tracer);
-    find_starts(&tracer, named, judged);
+    find_starts(&tracer, named, verdicts);
     mc_tracer_certain(&tracer);
     for (guint i = 0; i < tracer.confirmed->len; i++)
         if (!((const mc_trace_hit *)tracer.confirmed->pdata[i])->is_text)

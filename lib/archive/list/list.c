@@ -36,6 +36,18 @@ mc_digest mc_scope_holder(mc_scope scope, const mc_record *record)
     return mc_sha256_finish(&sha);
 }
 
+/* That id was the key, which joins the columns with "/" where the id has "|". */
+bool mc_former_holder(const mc_record *record, mc_digest *holder)
+{
+    if (!record->id.len || !memchr(record->id.ptr, '|', record->id.len) ||
+        mc_str_equal(record->id, record->key))
+        return false;
+    mc_record former = *record;
+    former.id = record->key;
+    *holder = mc_scope_holder(MC_SCOPE_RECORD, &former);
+    return true;
+}
+
 bool mc_invalidation_is_known(const mc_invalidation *entry)
 {
     return strcmp(entry->scheme, MC_FINGERPRINT_SCHEME) == 0;

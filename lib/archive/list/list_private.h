@@ -34,3 +34,7 @@ void mc_list_put_head(GString *out, const mc_invalidation *entry);
 void mc_list_put_part(GString *out, const mc_invalidation *entry, mc_part part);
 /* Writes a whole entry into `change`, which may be NULL. */
 bool mc_list_record(mc_change *change, const mc_invalidation *entry, GError **error);
+
+/* Entries of release 0.1.0 know a row of PostgreSQL or of a dump whose key has several columns by
+ * another id. Gives its holder at MC_SCOPE_RECORD by that id, or false if it has no other. */
+bool mc_former_holder(const mc_record *record, mc_digest *holder);

@@ -4,6 +4,7 @@
 #include "archive/ledger/trust.h"
 #include "archive/list/list_private.h"
 #include "store/message.h"
+#include "store/relation.h"
 #include "text/matcher.h"
 #include "text/resemblance.h"
 
@@ -11,7 +12,7 @@ struct mc_list_matcher {
     const GPtrArray *entries;
     GHashTable *texts;      /* the exact digest of each entry */
     GHashTable *exact;      /* key_of(exact, holder) -> GPtrArray of entries */
-    GHashTable *exceptions; /* the same, under both of an exception's holders */
+    GHashTable *exceptions; /* the same, under both of an exception's holders, and its ref */
     mc_matcher *containment;
     mc_resemblance *resemblance;
     gsize resemblance_ready;
@@ -79,6 +80,11 @@ static const GPtrArray *filed_under(GHashTable *table, const mc_digest *exact,
     return g_hash_table_lookup(table, &key);
 }
 
+static mc_digest ref_holder(const char *ref)
+{
+    return mc_digest_two("ref", mc_str_of(ref), MC_STR(""));
+}
+
 static GHashTable *new_table(void)
 {
     return g_hash_table_new_full(mc_digest_hash, mc_digest_equal, g_free,
@@ -103,6 +109,8 @@ mc_list_matcher *mc_list_matcher_new(const mc_list *list)
         if (entry->exception) {
             file_under(matcher->exceptions, &entry->holder, entry);
             file_under(matcher->exceptions, &entry->record, entry);
+            mc_digest by_ref = ref_holder(entry->ref ?: "");
+            file_under(matcher->exceptions, &by_ref, entry);
             continue;
         }
         bool first = mc_digest_set_add(matcher->texts, &entry->exact);
@@ -188,55 +196,147 @@ static const mc_digest *holder_at(trial *test, mc_scope scope)
     return &test->holders[scope];
 }
 
-/* The owner of an innocent record may also hold the same text as poison, so only that very record
- * is cleared of an exact match. Another signer's exception clears only that signer's entries. */
-static bool is_cleared(trial *test, mc_hit hit)
+/* Another signer's exception clears only that signer's entries. Without `entry`, any will do. */
+static bool has_exception(const trial *test, const mc_digest *holder, const mc_invalidation *entry)
 {
-    mc_scope scope = hit.kind == MC_HIT_EXACT ? MC_SCOPE_RECORD : MC_SCOPE_OWNER;
-    const GPtrArray *exceptions =
-        filed_under(test->matcher->exceptions, &test->exact, holder_at(test, scope));
+    const GPtrArray *exceptions = filed_under(test->matcher->exceptions, &test->exact, holder);
     for (guint i = 0; exceptions && i < exceptions->len; i++) {
         const mc_invalidation *exception = exceptions->pdata[i];
-        if (!exception->origin || g_strcmp0(exception->origin, hit.entry->origin) == 0)
+        if (!entry || !exception->origin || g_strcmp0(exception->origin, entry->origin) == 0)
             return true;
     }
     return false;
 }
 
+/* A backup's store may have another name, and so other refs; a copy may not name its owner. */
+static bool original_has_exception(const trial *test, const mc_invalidation *entry)
+{
+    const mc_record *copy = test->record;
+    mc_original original;
+    for (mc_originals each = mc_originals_of(copy); mc_originals_next(&each, &original);) {
+        char ref[MC_REF_SIZE];
+        mc_record held = {.tenant = copy->tenant, .owner = copy->owner, .id = original.key};
+        mc_digest by_id = mc_scope_holder(MC_SCOPE_RECORD, &held);
+        mc_digest by_ref = ref_holder(mc_identity_ref(mc_original_identity(copy, original), ref));
+        if (has_exception(test, &by_id, entry) || has_exception(test, &by_ref, entry))
+            return true;
+    }
+    return false;
+}
+
+/* The trial of the row around an item, as `row`. An entry or an exception may have been made for
+ * the row when it was read as one record. */
+static trial trial_of_row(const trial *item, mc_record *row)
+{
+    mc_whole *whole = item->record->whole;
+    *row = *whole->record;
+    row->id = row->id.ptr ? row->id : row->key;
+    if (!whole->has_exact) {
+        g_auto(mc_text) text = {0};
+        mc_text_set(&text, row->text);
+        mc_fingerprint_exact(&text, whole->exact.bytes);
+        whole->has_exact = true;
+    }
+    return (trial){
+        .matcher = item->matcher, .record = row, .exact = whole->exact, .hits = item->hits};
+}
+
+static bool has_own_exception(trial *test, mc_scope scope, const mc_invalidation *entry)
+{
+    mc_digest former;
+    return has_exception(test, holder_at(test, scope), entry) ||
+           (mc_former_holder(test->record, &former) && has_exception(test, &former, entry));
+}
+
+/* An exception covers the record's own copies and items, but for an entry made for one of those. */
+static bool is_excepted(trial *test, mc_scope scope, const mc_invalidation *entry)
+{
+    const mc_record *record = test->record;
+    if (g_hash_table_size(test->matcher->exceptions) == 0)
+        return false;
+    if (has_own_exception(test, scope, entry))
+        return true;
+    bool inherited = original_has_exception(test, entry);
+    if (!inherited && record->whole) {
+        mc_record row;
+        trial around = trial_of_row(test, &row);
+        inherited = has_own_exception(&around, MC_SCOPE_RECORD, entry);
+    }
+    return inherited && !(entry && g_strcmp0(entry->ref, MC_RECORD_REF(record)) == 0);
+}
+
+static bool is_in_scope(trial *test, const mc_invalidation *entry)
+{
+    mc_digest former;
+    return mc_digest_equal(&entry->holder, holder_at(test, entry->scope)) ||
+           (entry->scope == MC_SCOPE_RECORD && mc_former_holder(test->record, &former) &&
+            mc_digest_equal(&entry->holder, &former));
+}
+
+/* The owner of an innocent record may also hold the same text as poison, so only that very record
+ * is cleared of an exact match. */
 static void consider(trial *test, mc_hit_kind kind, const mc_invalidation *entry)
 {
     mc_hit hit = {kind, entry};
     bool judged_as_exact = kind != MC_HIT_EXACT && mc_digest_equal(&entry->exact, &test->exact);
-    if (!judged_as_exact && mc_digest_equal(&entry->holder, holder_at(test, entry->scope)) &&
-        !is_cleared(test, hit))
+    if (!judged_as_exact && is_in_scope(test, entry) &&
+        !is_excepted(test, kind == MC_HIT_EXACT ? MC_SCOPE_RECORD : MC_SCOPE_OWNER, entry))
         g_array_append_val(test->hits, hit);
+}
+
+static void find_held_by(trial *test, const mc_digest *holder, guint most)
+{
+    const GPtrArray *entries = filed_under(test->matcher->exact, &test->exact, holder);
+    for (guint i = 0; entries && i < entries->len && test->hits->len < most; i++)
+        consider(test, MC_HIT_EXACT, entries->pdata[i]);
 }
 
 static void find_exact(trial *test, guint most)
 {
+    mc_digest former;
     if (!g_hash_table_contains(test->matcher->texts, &test->exact))
         return;
-    for (mc_scope scope = MC_SCOPE_RECORD; scope <= MC_SCOPE_EVERYWHERE; scope++) {
-        const GPtrArray *entries =
-            filed_under(test->matcher->exact, &test->exact, holder_at(test, scope));
-        for (guint i = 0; entries && i < entries->len && test->hits->len < most; i++)
-            consider(test, MC_HIT_EXACT, entries->pdata[i]);
-    }
+    for (mc_scope scope = MC_SCOPE_RECORD; scope <= MC_SCOPE_EVERYWHERE; scope++)
+        find_held_by(test, holder_at(test, scope), most);
+    if (mc_former_holder(test->record, &former))
+        find_held_by(test, &former, most);
+}
+
+/* The text of a row that was invalidated as one record stays so, but for items that are cleared. */
+static void find_for_row(trial *item, const mc_text *text, guint most)
+{
+    mc_record row;
+    trial around = trial_of_row(item, &row);
+    if (!g_hash_table_contains(item->matcher->texts, &around.exact) ||
+        !mc_text_has_item(row.text, item->record->text))
+        return;
+    mc_fingerprint_exact(text, item->exact.bytes);
+    if (!has_own_exception(item, MC_SCOPE_RECORD, NULL))
+        find_exact(&around, most);
 }
 
 /* A distinctive text also holds the whole of itself, so most records need no digest. */
-static void find_certain(trial *test, const mc_text *text, workspace *space, guint most)
+static void find_in_text(trial *test, const mc_text *text, workspace *space, guint most)
 {
     const mc_list_matcher *matcher = test->matcher;
-    if ((!mc_matcher_scan(matcher->containment, text, MC_MATCH_TEXT, space->matches) &&
-         !matcher->has_short) ||
-        mc_is_notice(test->record->text))
+    if (!mc_matcher_scan(matcher->containment, text, MC_MATCH_TEXT, space->matches) &&
+        !matcher->has_short)
         return;
     mc_fingerprint_exact(text, test->exact.bytes);
     find_exact(test, most);
     for (guint i = 0; i < space->matches->len && test->hits->len < most; i++)
         consider(test, MC_HIT_CONTAINED,
                  matcher->entries->pdata[g_array_index(space->matches, mc_match, i).id]);
+}
+
+static void find_certain(trial *test, const mc_text *text, workspace *space, guint most)
+{
+    guint before = test->hits->len;
+    if (mc_is_notice(test->record->text))
+        return;
+    find_in_text(test, text, space, most);
+    if (test->record->whole && test->hits->len == before)
+        find_for_row(test, text, most);
 }
 
 /* Finishing it takes as long as loading the list, and what only conceals never needs it. */
@@ -309,17 +409,17 @@ void mc_list_match_all(const mc_list_matcher *matcher, const mc_record *record, 
 bool mc_list_matcher_clears(const mc_list_matcher *matcher, const mc_record *record)
 {
     workspace *space = get_workspace();
-    mc_digest exact, holder = mc_scope_holder(MC_SCOPE_OWNER, record);
+    trial test = {.matcher = matcher, .record = record};
     mc_text_set(&space->text, record->text);
-    mc_fingerprint_exact(&space->text, exact.bytes);
-    return filed_under(matcher->exceptions, &exact, &holder) != NULL;
+    mc_fingerprint_exact(&space->text, test.exact.bytes);
+    return is_excepted(&test, MC_SCOPE_OWNER, NULL);
 }
 
 bool mc_list_matcher_covers(const mc_list_matcher *matcher, const mc_invalidation *entry,
                             const mc_record *record)
 {
-    mc_digest holder = mc_scope_holder(entry->scope, record);
-    return mc_digest_equal(&holder, &entry->holder) && !mc_list_matcher_clears(matcher, record);
+    return is_in_scope(&(trial){.matcher = matcher, .record = record}, entry) &&
+           !mc_list_matcher_clears(matcher, record);
 }
 
 bool mc_list_matcher_has_short(const mc_list_matcher *matcher)

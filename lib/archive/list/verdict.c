@@ -2,12 +2,14 @@
 #include "archive/ledger/record_line.h"
 #include "archive/ledger/trust.h"
 #include "format/json_out.h"
+#include "store/relation.h"
 
 static const char *const names[] = {"none", "poison", "innocent", "trusted"};
 
 struct mc_verdicts {
     GPtrArray *all;
     GHashTable *by_key; /* -> GPtrArray of mc_judgement */
+    mc_family *family;  /* of mc_judgement: the first on each record */
     mc_saved_stores stores;
 };
 
@@ -25,18 +27,31 @@ bool mc_verdict_parse(const char *name, mc_verdict *verdict, GError **error)
                    "there is no verdict '%s'; use poison, innocent or trusted", name);
 }
 
-static mc_judgement *find(const mc_verdicts *verdicts, const mc_record *record)
+typedef bool (*text_test)(const mc_record *judged, mc_str text);
+
+static bool has_text(const mc_record *judged, mc_str text)
 {
-    const GPtrArray *alike = g_hash_table_lookup(verdicts->by_key, &record->key);
-    for (guint i = 0; alike && i < alike->len; i++) {
+    return mc_str_equal(judged->text, text);
+}
+
+/* The judgement on the record at `place` in the store of `record`, if it passes for that text. */
+static mc_judgement *find_at(const mc_verdicts *verdicts, mc_original place,
+                             const mc_record *record, text_test passes)
+{
+    const GPtrArray *alike = g_hash_table_lookup(verdicts->by_key, &place.key);
+    for (guint i = alike ? alike->len : 0; i-- > 0;) {
         mc_judgement *judgement = alike->pdata[i];
         const mc_record *judged = judgement->record;
-        if (mc_str_equal(judged->text, record->text) &&
-            mc_str_equal(judged->container, record->container) &&
-            strcmp(judged->store->name, record->store->name) == 0)
+        if (mc_str_equal(judged->container, place.container) &&
+            strcmp(judged->store->name, record->store->name) == 0 && passes(judged, record->text))
             return judgement;
     }
     return NULL;
+}
+
+static mc_judgement *find(const mc_verdicts *verdicts, const mc_record *record)
+{
+    return find_at(verdicts, (mc_original){record->container, record->key}, record, has_text);
 }
 
 static bool load_line(void *data, const mc_entry *entry, const mc_line *line, const mc_value *value,
@@ -65,6 +80,7 @@ static bool load_line(void *data, const mc_entry *entry, const mc_line *line, co
     }
     mc_record_free(judgement->record);
     *judgement = (mc_judgement){verdict, record, entry};
+    mc_family_add(verdicts->family, record, judgement);
     return true;
 }
 
@@ -79,6 +95,7 @@ mc_verdicts *mc_verdicts_load(mc_archive *archive, GError **error)
     g_autoptr(mc_verdicts) verdicts = g_new0(mc_verdicts, 1);
     verdicts->all = g_ptr_array_new_with_free_func(free_judgement);
     verdicts->by_key = mc_str_lists_new();
+    verdicts->family = mc_family_new();
     if (!mc_ledger_check(archive, error) ||
         !mc_ledger_each(archive, MC_SHEET_VERDICTS, load_line, verdicts, error))
         return NULL;
@@ -90,6 +107,7 @@ void mc_verdicts_free(mc_verdicts *verdicts)
     if (!verdicts)
         return;
     g_hash_table_unref(verdicts->by_key);
+    mc_family_free(verdicts->family);
     g_ptr_array_unref(verdicts->all);
     mc_saved_stores_clear(&verdicts->stores);
     g_free(verdicts);
@@ -100,9 +118,44 @@ const GPtrArray *mc_verdicts_all(const mc_verdicts *verdicts)
     return verdicts->all;
 }
 
+/* Of the verdicts on several originals, poison counts. */
+static const mc_judgement *find_for_copy(const mc_verdicts *verdicts, const mc_record *copy)
+{
+    const mc_judgement *found = NULL;
+    mc_original original;
+    for (mc_originals each = mc_originals_of(copy); mc_originals_next(&each, &original);) {
+        const mc_judgement *first = mc_family_find(verdicts->family, copy, original);
+        if (!first || (found && found->verdict == MC_VERDICT_POISON))
+            continue;
+        mc_record version = *first->record;
+        version.text = copy->text;
+        found = find(verdicts, &version) ?: found;
+    }
+    return found;
+}
+
+static bool has_item(const mc_record *judged, mc_str text)
+{
+    return mc_text_has_item(judged->text, text) || mc_text_has_item(judged->other_text, text);
+}
+
+/* A row may have been judged when it was read as one record. An item's key is that of its row, and
+ * one step more. */
+static const mc_judgement *find_for_item(const mc_verdicts *verdicts, const mc_record *item)
+{
+    const char *step = item->key.len ? memrchr(item->key.ptr, '/', item->key.len) : NULL;
+    return step ? find_at(verdicts,
+                          (mc_original){item->container, mc_str_between(item->key.ptr, step)}, item,
+                          has_item)
+                : NULL;
+}
+
 mc_verdict mc_verdicts_on(const mc_verdicts *verdicts, const mc_record *record)
 {
-    const mc_judgement *judgement = verdicts && verdicts->all->len ? find(verdicts, record) : NULL;
+    if (!verdicts || !verdicts->all->len)
+        return MC_VERDICT_NONE;
+    const mc_judgement *judgement =
+        find(verdicts, record) ?: find_for_copy(verdicts, record) ?: find_for_item(verdicts, record);
     return judgement ? judgement->verdict : MC_VERDICT_NONE;
 }
 

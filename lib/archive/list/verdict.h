@@ -28,7 +28,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_verdicts, mc_verdicts_free)
 
 /* Every mc_judgement, in the order of first judging. */
 const GPtrArray *mc_verdicts_all(const mc_verdicts *verdicts);
-/* The verdict on this record with this text. Quick, safe from any thread, and takes NULL. */
+/* The verdict on this record with this text. Failing that, a copy has the verdict on its original
+ * with this text, and an item of a list that on a row which held it. Quick, safe from any thread,
+ * and takes NULL. */
 mc_verdict mc_verdicts_on(const mc_verdicts *verdicts, const mc_record *record);
 
 /* Records one verdict on each of `records` (mc_record), as one ledger entry. */

@@ -110,13 +110,16 @@ static mc_invalidation *add_entry(mc_list *list, mc_invalidation head, const mc_
 static bool revoke_exceptions(mc_list *list, mc_change *change, const mc_record *record,
                               const mc_text *text, GError **error)
 {
-    mc_digest exact, holder = mc_scope_holder(MC_SCOPE_RECORD, record);
+    mc_digest exact, holder = mc_scope_holder(MC_SCOPE_RECORD, record), former = holder;
+    mc_former_holder(record, &former);
     mc_fingerprint_exact(text, exact.bytes);
     mc_str key = mc_digest_bytes(&exact);
     const GPtrArray *exceptions = g_hash_table_lookup(list->exceptions, &key);
     for (guint i = 0; exceptions && i < exceptions->len; i++) {
         const mc_invalidation *entry = exceptions->pdata[i];
-        if (mc_digest_equal(&entry->record, &holder) && !mc_list_revoke(list, change, entry, error))
+        bool own =
+            mc_digest_equal(&entry->record, &holder) || mc_digest_equal(&entry->record, &former);
+        if (own && !mc_list_revoke(list, change, entry, error))
             return false;
     }
     return true;

@@ -148,7 +148,7 @@ static mc_hit match_text(scanning *job, const mc_record *record, mc_str text,
     if (record->state != MC_STATE_DELETED) {
         const mc_invalidation *whole = account_for(job);
         *held = whole ?: *held;
-        if (!whole && !mc_list_matcher_has_short(matcher))
+        if (!whole && !mc_list_matcher_has_short(matcher) && !record->whole)
             return mc_list_match_similar(matcher, &shown, &job->text);
     }
     mc_hit hit = mc_list_match(matcher, &shown, &job->text);
