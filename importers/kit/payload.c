@@ -72,15 +72,18 @@ mc_str mc_prose_in(const mc_value *value, mc_str known, mc_arena *arena)
 static mc_str calls_of(const mc_value *fields, mc_arena *arena)
 {
     mc_value *calls = mc_value_new(arena, MC_VALUE_ARRAY);
-    mc_value_each (call, mc_value_get(fields, "tool_calls"))
-        mc_value_share(calls, MC_STR_NONE, call, arena);
+    mc_value_each (call, mc_value_get(fields, "tool_calls")) {
+        if (!mc_call_is_blank(call))
+            mc_value_share(calls, MC_STR_NONE, call, arena);
+    }
     for (const mc_value *part = calls->count ? NULL
                                              : mc_value_first(mc_value_get(fields, "content"));
          part; part = part->next) {
-        if (mc_str_is(mc_value_get_str(part, "type"), "tool_use"))
+        if (mc_str_is(mc_value_get_str(part, "type"), "tool_use") && !mc_call_is_blank(part))
             mc_value_share(calls, MC_STR_NONE, part, arena);
     }
-    if (mc_value_get(fields, "call_id") && mc_value_get(fields, "arguments"))
+    if (mc_value_get(fields, "call_id") && mc_value_get(fields, "arguments") &&
+        !mc_call_is_blank(fields))
         mc_value_set(mc_value_add(calls, MC_STR_NONE, mc_value_new(arena, MC_VALUE_OBJECT)), "name",
                      mc_value_get_str(fields, "name"), arena);
     g_autoptr(GString) json = g_string_new(NULL);
@@ -95,10 +98,9 @@ void mc_message_take(const mc_value *fields, mc_arena *arena, mc_record *record)
     for (size_t i = 0; i < G_N_ELEMENTS(places) && !record->text.len; i++)
         record->text = mc_fields_content(mc_value_get(fields, places[i]), arena);
     mc_str calls = calls_of(fields, arena);
-    if (!record->text.len && calls.len) {
-        bool blanked = mc_is_notice(mc_prose_in(fields, MC_STR_NONE, arena));
-        record->text = blanked ? MC_NOTICE : calls;
-        calls = blanked ? calls : MC_STR_NONE;
+    if (!record->text.len) {
+        record->text = calls;
+        calls = MC_STR_NONE;
     }
     record->is_paired = mc_message_is_paired(fields, arena);
     record->other_text =

@@ -29,6 +29,20 @@ bool mc_is_notice(mc_str text)
     return any;
 }
 
+static bool is_blank(const mc_value *arguments)
+{
+    return mc_value_is(arguments, MC_VALUE_OBJECT)
+               ? arguments->count == 1 &&
+                     mc_str_equal(mc_value_get_str(arguments, "notice"), MC_NOTICE)
+               : mc_is_notice(mc_value_str(arguments));
+}
+
+bool mc_call_is_blank(const mc_value *call)
+{
+    call = mc_value_get(call, "function") ?: call;
+    return is_blank(mc_value_get(call, "arguments") ?: mc_value_get_either(call, "args", "input"));
+}
+
 /* An item of OpenAI's Responses API. */
 static bool is_item_type(mc_str type)
 {
@@ -205,7 +219,7 @@ static void blank(const blanking *b, const mc_value *node)
         put_text(b, node, MC_NOTICE);
     } else if (node->type == MC_VALUE_OBJECT &&
                (is_arguments || (has_wordy_name(node) && !holds_paired(node, b->arena)))) {
-        if (node->count != 1 || !mc_str_equal(mc_value_get_str(node, "notice"), MC_NOTICE))
+        if (!is_blank(node))
             put_json(b, node, NOTICE_JSON);
     } else {
         mc_value_each (child, node)

@@ -14,6 +14,9 @@ bool mc_is_notice(mc_str text);
 /* Whether `value` is a tool call, a result, or a message or row that is made of such. */
 bool mc_message_is_paired(const mc_value *value, mc_arena *arena);
 
+/* Whether the notice is all of a call's arguments. */
+bool mc_call_is_blank(const mc_value *call);
+
 /* Says that `node` is to become `with`, which lives in the arena. */
 typedef void (*mc_replace_fn)(const mc_value *node, const mc_value *with, void *data);
 
