@@ -154,13 +154,13 @@ static int compare_positions(gconstpointer a, gconstpointer b)
 }
 
 /* The store's foreign keys may add edits of their own. */
-static bool apply_edits(cleaning *job, mc_store *store, const mc_edit *given, guint count,
-                        GError **error)
+static bool apply_edits(cleaning *job, mc_store *store, GError **error)
 {
     g_autoptr(GArray) edits = g_array_new(FALSE, FALSE, sizeof(mc_edit));
     g_autoptr(GPtrArray) records = mc_record_array_new();
     mc_follow_output out = {.records = records, .notes = job->result->notes};
-    return mc_tables_follow(store, g_array_append_vals(edits, given, count), &out, error) &&
+    return mc_tables_follow(store, g_array_append_vals(edits, job->edits->data, job->edits->len),
+                            &out, error) &&
            store->importer->apply(store, (mc_edit *)(void *)edits->data, edits->len, error);
 }
 
@@ -185,8 +185,7 @@ static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **e
     g_array_sort(job->edits, compare_positions);
     mc_stage_touch(job->stage, store);
     mc_progress_step(0, "cleaning %s", store->path);
-    return (mc_fault_point("clean a staged store", error) &&
-            apply_edits(job, store, (mc_edit *)(void *)job->edits->data, job->edits->len, error)) ||
+    return (mc_fault_point("clean a staged store", error) && apply_edits(job, store, error)) ||
            mc_fail_in(error, "cannot clean %s", store->path);
 }
 
