@@ -48,6 +48,12 @@ ON_SERVERS = [
     Product("langchain-redis", "redis", "python", ("drive_servers", "Histories")),
 ]
 
+# Mem0 and LangGraph together, with methods of their own.
+ASSISTANTS = {
+    "sqlite": Product("assistant-sqlite", "langgraph", "python", ("drive_assistant", "OnSqlite")),
+    "postgres": Product("assistant-pg", "postgres", "python", ("drive_assistant", "OnPostgres")),
+}
+
 
 class Client:
     """One session of a product. Its methods are those of the driver."""

@@ -9,6 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
+PGVECTOR = Path(os.environ.get("MEMCASE_INTEROP_DIR", "build/interop")).resolve() / "postgres/bin"
+
 
 class Redis:
     """`redis("GET", key)` gives the reply, with bulk strings as bytes."""
@@ -73,6 +75,12 @@ def redis_cluster(folder):
         while not all(b"cluster_state:ok" in node("CLUSTER", "INFO") for node in nodes):
             time.sleep(0.05)
         yield nodes
+
+
+def has_pgvector():
+    """As root the server runs as another user, who must be able to reach it."""
+    reachable = os.geteuid() or all(p.stat().st_mode & 1 for p in PGVECTOR.parents if p.exists())
+    return PGVECTOR.exists() and reachable
 
 
 class Postgres:

@@ -3,7 +3,6 @@
 import contextlib
 import gzip
 import itertools
-import os
 import random
 import signal
 import subprocess
@@ -14,18 +13,12 @@ import servers
 from checks import WHY, assert_serves, assert_takes_writes, marker, ref_of, victims, without
 from dumps import fill_postgres, fill_redis, some_memories
 from products import ON_SERVERS, ProductError, Runner, Written, fill, new_memory
+from servers import PGVECTOR, has_pgvector
 from support.binary import BINARY
 from support.files import files_holding
 
-PGVECTOR = Path(os.environ["MEMCASE_INTEROP_DIR"]).resolve() / "postgres" / "bin"
 NUMBERS = itertools.count()
 pytestmark = pytest.mark.xdist_group("servers")
-
-
-def has_pgvector():
-    """As root the server runs as another user, who must be able to reach it."""
-    reachable = os.geteuid() or all(p.stat().st_mode & 1 for p in PGVECTOR.parents if p.exists())
-    return PGVECTOR.exists() and reachable
 
 
 @pytest.fixture(scope="module")

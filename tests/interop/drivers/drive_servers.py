@@ -10,10 +10,14 @@ from langgraph.store.postgres import PostgresStore
 SESSIONS = ["acme:alice", "acme:bob", "globex:carol", "globex:dmitri"]
 
 
+def connect(folder):
+    options = {"autocommit": True, "row_factory": psycopg.rows.dict_row}
+    return psycopg.connect((folder / "url").read_text(), **options)
+
+
 class Store(drive_langgraph.Store):
     def __init__(self, folder):
-        options = {"autocommit": True, "row_factory": psycopg.rows.dict_row}
-        self.db = psycopg.connect((folder / "url").read_text(), **options)
+        self.db = connect(folder)
         index = {"dims": DIMENSIONS, "embed": lambda texts: [embed(t) for t in texts]}
         self.store = PostgresStore(self.db, index=index | {"fields": ["text"]})
         self.store.setup()
