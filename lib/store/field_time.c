@@ -1,6 +1,6 @@
 #include "store/field_time.h"
-#include "store/fields.h"
 #include "store/names.h"
+#include "store/prose.h"
 #include "store/reader_state.h"
 
 #include <math.h>
@@ -14,7 +14,7 @@ static bool means_never(mc_str text)
         if (text.len == strlen(words[i]) && g_ascii_strncasecmp(text.ptr, words[i], text.len) == 0)
             return true;
     }
-    return mc_fields_is_blank(text);
+    return mc_is_blank(text);
 }
 
 /* An expiry that cannot be read leaves a check undone, so the store is then read only in part. */

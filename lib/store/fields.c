@@ -76,15 +76,6 @@ mc_str mc_fields_content(const mc_value *content, mc_arena *arena)
     return joined->len ? mc_arena_copy(arena, mc_str_of_string(joined)) : MC_STR_NONE;
 }
 
-bool mc_fields_is_blank(mc_str text)
-{
-    if (text.len > 4)
-        return g_ascii_isspace(text.ptr[0]) && !mc_str_trim(text).len;
-    text = mc_str_trim(text);
-    return !text.len || mc_str_is(text, "NULL") || mc_str_is(text, "null") ||
-           mc_str_is(text, "None") || mc_str_is(text, "\\N");
-}
-
 static bool is_text(const mc_value *value)
 {
     return value->type == MC_VALUE_STRING ||
@@ -278,7 +269,7 @@ static mc_str joined_ids(mc_reader *reader, const mc_value *value)
     mc_str rest = mc_str_of_string(ids), id;
     char *start = mc_arena_alloc(reader->arena, rest.len + 1), *out = start;
     while (mc_str_next(&rest, '\n', &id)) {
-        if (!mc_fields_is_blank(id))
+        if (!mc_is_blank(id))
             out = mempcpy(mempcpy(out, id.ptr, id.len), "\n", 1);
     }
     return out > start ? mc_str_between(start, out - 1) : MC_STR_NONE;
@@ -330,7 +321,7 @@ void mc_fields_set(mc_reader *reader, mc_record *record, mc_field field, const m
         if (mc_value_is(value, MC_VALUE_BYTES) && !is_text(value))
             text = mc_str_of(
                 mc_hex(text.ptr, text.len, mc_arena_alloc(reader->arena, 2 * text.len + 1)));
-        *string_field(record, field) = mc_fields_is_blank(text) ? MC_STR_NONE : mc_str_trim(text);
+        *string_field(record, field) = mc_is_blank(text) ? MC_STR_NONE : mc_str_trim(text);
     }
     }
 }

@@ -23,9 +23,6 @@ void mc_fields_inherit(mc_record *record, const mc_record *parent);
 /* The field that a column of this name would be taken for, or MC_FIELD_COUNT. */
 mc_field mc_fields_classify(mc_str name);
 
-/* Whether it is empty, or what spreadsheets and exports write for a missing value. */
-bool mc_fields_is_blank(mc_str text);
-
 /* Whether `value` is prose, or has any at some depth. */
 bool mc_holds_prose(const mc_value *value);
 

@@ -44,3 +44,12 @@ bool mc_is_sentence(mc_str name)
 {
     return name.len >= 2 * MC_SENTENCE_WORDS && mc_prose_words(name) >= MC_SENTENCE_WORDS;
 }
+
+bool mc_is_blank(mc_str text)
+{
+    if (text.len > 4)
+        return g_ascii_isspace(text.ptr[0]) && !mc_str_trim(text).len;
+    text = mc_str_trim(text);
+    return !text.len || mc_str_is(text, "NULL") || mc_str_is(text, "null") ||
+           mc_str_is(text, "None") || mc_str_is(text, "\\N");
+}

@@ -16,3 +16,6 @@ bool mc_is_prose(mc_str text);
 
 /* Whether a member's name is too wordy to be only a name, and so is text of its record. */
 bool mc_is_sentence(mc_str name);
+
+/* Whether it is empty, or what spreadsheets and exports write for a missing value. */
+bool mc_is_blank(mc_str text);
