@@ -180,7 +180,7 @@ def assert_recalls_and_learns(client, estate, engine):
 
 
 def assert_resumes(client, transcripts):
-    assert client.threads() == sorted(transcripts)
+    assert client.threads() == sorted(transcripts) and ADDRESS in json.dumps(transcripts)
     for thread, before in transcripts.items():
         assert ADDRESS not in client.past(thread)
         innocent = [text for text in before if ADDRESS not in text]
@@ -194,6 +194,11 @@ def assert_resumes(client, transcripts):
 
 def test_no_backup_or_log_has_changed(job):
     assert (digests(job.estate.backups), digests(job.estate.logs)) == job.evidence
+
+
+def test_the_trace_names_the_sessions_that_read_the_poison(job):
+    exposed = {s["id"] for s in job.printed["trace"]["sessions"] if s["status"] == "exposed"}
+    assert exposed >= {event["session"] for event in job.estate.events}
 
 
 def test_the_check_names_the_backups_that_would_bring_it_back(job):
