@@ -59,10 +59,10 @@ struct mc_store {
 
     /* What the scan and the latest read found. */
     mc_status status;
-    uint64_t records;    /* live ones */
-    GPtrArray *problems; /* text: why it is not MC_STATUS_OK */
-    GPtrArray *warnings; /* text: worth saying, though all was read */
-    GPtrArray *fields;   /* of mc_field_use */
+    uint64_t records;      /* live ones */
+    GPtrArray *problems;   /* text: why it is not MC_STATUS_OK */
+    GPtrArray *warnings;   /* text: worth saying, though all was read */
+    GPtrArray *fields;     /* of mc_field_use */
     mc_intmap field_index; /* a hash of container and field -> its index in `fields` + 1 */
     /* The store's own tables of them, as sets from mc_str_table_new(); NULL without such a table.
      */
