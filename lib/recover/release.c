@@ -109,24 +109,76 @@ GPtrArray *mc_quarantined(mc_archive *archive, GError **error)
     return entries ? mc_entries_saved_records(archive, entries, error) : NULL;
 }
 
-/* The records that the journal saved for the entries of `index`, each with its entry. */
-static mc_family *family_of(GHashTable *index, const mc_journal *journal)
+/* One release, as it goes through the journals. */
+typedef struct {
+    mc_plan *plan;
+    GHashTable *index; /* of the entries that it releases */
+    mc_family *going;  /* their records, each with its entry */
+    GArray *wanted_edits;
+    GHashTable *owners; /* gains the entry of each record that is wanted back */
+} releasing;
+
+/* Adds the records that the journal saved for the entries of `index`, each with its entry. */
+static mc_family *add_saved(mc_family *family, GHashTable *index, const mc_journal *journal,
+                            bool removed_only)
 {
-    mc_family *family = mc_family_new();
     const GArray *edits = journal->edits;
     for (guint i = 0; i < edits->len + journal->noted->len; i++) {
-        const mc_record *record = i < edits->len ? g_array_index(edits, mc_edit, i).before
-                                                 : journal->noted->pdata[i - edits->len];
+        const mc_record *noted = i < edits->len ? NULL : journal->noted->pdata[i - edits->len];
+        mc_edit edit = noted ? (mc_edit){noted, noted} : g_array_index(edits, mc_edit, i);
+        if (!edit.before || (removed_only && edit.after))
+            continue;
         const mc_invalidation *entry =
-            record ? entry_for(index, journal->operation->number, mc_record_identity(record))
-                   : NULL;
+            entry_for(index, journal->operation->number, mc_record_identity(edit.before));
         if (entry)
-            mc_family_add(family, record, entry);
+            mc_family_add(family, edit.before, entry);
     }
     return family;
 }
 
-/* A copy of several records goes back with the last of them. */
+/* The records that the journal took out for any of `entries`. */
+static mc_family *removed_for(const GPtrArray *entries, const mc_journal *journal)
+{
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    g_autoptr(GHashTable) index = index_entries(entries, numbers);
+    return add_saved(mc_family_new(), index, journal, true);
+}
+
+/* The entries of earlier operations whose records went back while one of `entries` stood. */
+static GPtrArray *released_meanwhile(const mc_list *list, const GPtrArray *entries)
+{
+    mc_time earliest = INT64_MAX;
+    unsigned last = 0;
+    for (guint i = 0; i < entries->len; i++) {
+        const mc_invalidation *entry = entries->pdata[i];
+        earliest = MIN(earliest, entry->added);
+        last = MAX(last, entry->operation);
+    }
+    const GPtrArray *all = mc_list_entries(list);
+    GPtrArray *found = g_ptr_array_new();
+    for (guint i = 0; i < all->len; i++) {
+        const mc_invalidation *entry = all->pdata[i];
+        if (entry->operation && entry->operation < last && entry->ref && !entry->origin &&
+            entry->revoked > earliest)
+            g_ptr_array_add(found, (void *)entry);
+    }
+    return found;
+}
+
+/* Whether the copy stayed out, when an original in `released` went back, for one that goes now. */
+static bool was_left_for(const mc_family *going, const mc_family *released, const mc_record *copy)
+{
+    const mc_invalidation *earlier = mc_family_original(released, copy);
+    mc_original original;
+    for (mc_originals each = mc_originals_of(copy);
+         earlier && mc_originals_next(&each, &original);) {
+        const mc_invalidation *entry = mc_family_find(going, copy, original);
+        if (entry && entry->operation > earlier->operation && entry->added < earlier->revoked)
+            return true;
+    }
+    return false;
+}
+
 static bool waits_for_another(const mc_family *going, const mc_family *held, const mc_record *copy)
 {
     mc_original original;
@@ -137,43 +189,37 @@ static bool waits_for_another(const mc_family *going, const mc_family *held, con
     return false;
 }
 
-static bool has_shared_copies(const mc_journal *journal)
+static void want_reversed(const releasing *r, const mc_journal *journal, mc_edit edit)
 {
-    for (guint i = 0; i < journal->edits->len; i++) {
-        if (mc_edit_subject(&g_array_index(journal->edits, mc_edit, i))->flags & MC_RECORD_SHARED)
-            return true;
-    }
-    return false;
+    mc_wanted_edit wanted = {{edit.after, edit.before}, journal->operation, true};
+    g_array_append_val(r->wanted_edits, wanted);
 }
 
-/* The journal's records that are still in quarantine, if that can matter to any of its copies. */
-static mc_family *still_held(const mc_plan *plan, const mc_journal *journal)
+/* Adds the reverse of each edit to a record of the entries, or to one of its copies. A copy of
+ * several records goes back with the last of them. */
+static void want_back(const releasing *r, const mc_journal *journal, const GPtrArray *meanwhile)
 {
-    if (!has_shared_copies(journal))
-        return mc_family_new();
-    g_autoptr(GPtrArray) entries = mc_plan_quarantined_entries(plan);
-    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    g_autoptr(GHashTable) index = index_entries(entries, numbers);
-    return family_of(index, journal);
-}
-
-/* Adds the reverse of each edit to a record of the entries, or to one of its copies. `owners` gains
- * the entry of each such record. */
-static void want_back(const mc_plan *plan, GHashTable *index, const mc_journal *journal,
-                      GArray *wanted_edits, GHashTable *owners)
-{
-    g_autoptr(mc_family) going = family_of(index, journal), held = still_held(plan, journal);
+    g_autoptr(mc_family) own = add_saved(mc_family_new(), r->index, journal, false);
+    g_autoptr(mc_family) held = NULL, released = NULL;
     for (guint i = 0; i < journal->edits->len; i++) {
         mc_edit edit = g_array_index(journal->edits, mc_edit, i);
-        const mc_record *before = edit.before;
-        if (!before)
+        if (!edit.before)
             continue;
-        mc_invalidation *entry = mc_family_own(going, before);
+        mc_invalidation *entry = mc_family_own(own, edit.before);
         if (entry)
-            g_hash_table_insert(owners, (void *)before, entry);
-        if (entry || (mc_family_original(going, before) && !waits_for_another(going, held, before)))
-            g_array_append_vals(
-                wanted_edits, &(mc_wanted_edit){{edit.after, before}, journal->operation, true}, 1);
+            g_hash_table_insert(r->owners, (void *)edit.before, entry);
+        bool wanted = entry || mc_family_original(own, edit.before);
+        if (!entry && edit.before->flags & MC_RECORD_SHARED) {
+            if (!held) {
+                g_autoptr(GPtrArray) entries = mc_plan_quarantined_entries(r->plan);
+                held = removed_for(entries, journal);
+                released = removed_for(meanwhile, journal);
+            }
+            wanted = (wanted || was_left_for(r->going, released, edit.before)) &&
+                     !waits_for_another(own, held, edit.before);
+        }
+        if (wanted)
+            want_reversed(r, journal, edit);
     }
 }
 
@@ -181,15 +227,35 @@ static bool gather_wanted(mc_plan *plan, const GPtrArray *entries, GArray *wante
                           GHashTable *owners, GError **error)
 {
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(unsigned));
     g_autoptr(GHashTable) index = index_entries(entries, numbers);
+    g_autoptr(GPtrArray) meanwhile = released_meanwhile(plan->list, entries);
+    g_hash_table_unref(index_entries(meanwhile, others));
+    for (guint i = 0; i < others->len; i++) {
+        unsigned number = g_array_index(others, unsigned, i);
+        if (g_hash_table_add(index, g_strdup_printf("%u", number)))
+            g_array_append_val(numbers, number);
+    }
+
+    g_autoptr(GPtrArray) journals = g_ptr_array_new_with_free_func((GDestroyNotify)mc_journal_free);
+    g_autoptr(mc_family) going = mc_family_new();
     for (guint i = numbers->len; i-- > 0;) {
         const mc_operation *operation =
             mc_operation_find(plan->context.archive, g_array_index(numbers, unsigned, i), error);
-        g_autoptr(mc_journal) journal = operation ? mc_journal_load(plan, operation, error) : NULL;
+        mc_journal *journal = operation ? mc_journal_load(plan, operation, error) : NULL;
         if (!journal)
             return false;
-        want_back(plan, index, journal, wanted_edits, owners);
+        g_ptr_array_add(journals, journal);
+        if (meanwhile->len)
+            add_saved(going, index, journal, true);
     }
+    releasing r = {.plan = plan,
+                   .index = index,
+                   .going = going,
+                   .wanted_edits = wanted_edits,
+                   .owners = owners};
+    for (guint i = 0; i < journals->len; i++)
+        want_back(&r, journals->pdata[i], meanwhile);
     return true;
 }
 
