@@ -5,6 +5,7 @@
 #include "report/archive.h"
 #include "report/check.h"
 #include "report/lines.h"
+#include "report/tables.h"
 #include "text/escape.h"
 
 static char *into, *output, *list_path, *withheld_path, **signers;
@@ -39,6 +40,7 @@ static void print_json(const mc_cli *cli, const mc_restore *restore)
     mc_json_put_text(out, "aside", restore->aside);
     mc_json_put_int(out, "kept", (int64_t)restore->filtered->result->records);
     mc_sightings_json(out, "withheld", restore->filtered->withheld, cli->reveal);
+    mc_table_counts_json(out, restore->filtered->tables);
     mc_sightings_json(out, "review", restore->filtered->result->review, cli->reveal);
     mc_json_put_texts(out, "unread", restore->filtered->result->unread);
     mc_json_put_texts(out, "skipped", restore->stage->skipped);

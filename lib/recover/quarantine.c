@@ -56,6 +56,35 @@ static void add_targets(const planning *p, const GPtrArray *records)
     }
 }
 
+static bool offer_unchanged(const mc_record *row, void *data, GError **error G_GNUC_UNUSED)
+{
+    mc_targets *targets = data;
+    const GPtrArray *versions = mc_family_own(targets->family, row);
+    for (guint i = 0; versions && i < versions->len; i++) {
+        const mc_target *target = versions->pdata[i];
+        if (!target->present && mc_str_equal(target->record->native, row->native))
+            mc_targets_offer(targets, row);
+    }
+    return true;
+}
+
+/* A ref from an earlier release may name a whole row that is several records now. */
+static bool find_split_rows(const planning *p, GError **error)
+{
+    g_autoptr(GPtrArray) absent = g_ptr_array_new();
+    for (guint i = 0; i < p->targets->all->len; i++) {
+        const mc_target *target = p->targets->all->pdata[i];
+        if (!target->present && target->record->native.len)
+            g_ptr_array_add(absent, (void *)target->record);
+    }
+    for (guint i = 0; i < p->stores->len; i++) {
+        if (!mc_plan_find_rows(p->plan, p->stores->pdata[i], absent, offer_unchanged, p->targets,
+                               error))
+            return false;
+    }
+    return true;
+}
+
 /* Reads the stores for `guess` with its copies and matches, and returns what the request picks in
  * truth. */
 static GPtrArray *reading(planning *p, const GPtrArray *guess, GError **error)
@@ -84,7 +113,8 @@ static GPtrArray *reading(planning *p, const GPtrArray *guess, GError **error)
         p->request->names ? mc_selector_new(p->request->names) : NULL;
     g_autoptr(GArray) hits = p->hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
     g_autoptr(GPtrArray) filtered = p->filtered = mc_record_array_new();
-    if (!mc_plan_read(p->plan, p->stores, p->targets->all->len, look_at, p, error))
+    if (!mc_plan_read(p->plan, p->stores, p->targets->all->len, look_at, p, error) ||
+        !find_split_rows(p, error))
         return NULL;
     return selector ? mc_selector_finish(selector, p->plan->context.archive, error)
                     : g_steal_pointer(&filtered);

@@ -2,6 +2,7 @@
 #include "format/json_out.h"
 #include "report/lines.h"
 #include "report/record.h"
+#include "report/tables.h"
 #include "text/escape.h"
 
 static bool conceals(const mc_sighting *sighting, bool reveal)
@@ -209,6 +210,7 @@ void mc_restore_lines(GString *out, const mc_restore *restore, guint most, bool 
     g_string_append_printf(out, "Kept: %s.\nWithheld, copies included: %u.\n",
                            MC_COUNT_TEXT(left->records, "record"), withheld->len);
     mc_sightings_lines(out, withheld, withheld->len, most, reveal, width);
+    mc_table_counts_lines(out, restore->filtered->tables);
     if (left->for_review)
         g_string_append_printf(out, "Kept, though for review: %" G_GUINT64_FORMAT ".\n",
                                left->for_review);

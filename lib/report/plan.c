@@ -3,6 +3,7 @@
 #include "format/json_out.h"
 #include "report/lines.h"
 #include "report/record.h"
+#include "report/tables.h"
 #include "text/escape.h"
 
 typedef enum { REMOVED, CHANGED, RESTORED, INVALIDATED, CHANGES } change;
@@ -110,27 +111,6 @@ static void put_dependents(GString *out, const viewer *v, const mc_plan_style *s
     put_records(out, v, "Foreign keys cascade to other text, in", rows, 0, style);
 }
 
-static void put_tables(GString *out, const mc_plan *plan)
-{
-    g_string_append(out, plan->tables->len ? "Rows, by table:\n" : "");
-    for (guint i = 0; i < plan->tables->len; i++) {
-        const mc_table_count *table = plan->tables->pdata[i];
-        const size_t counts[] = {table->removed, table->changed, table->added};
-        static const char *const verbs[] = {"removed", "changed", "put back"};
-        mc_escape_append(g_string_append(out, "  "), mc_str_of(table->store->name));
-        mc_escape_append(g_string_append(out, "  "), mc_str_of(table->name));
-        const char *before = ": ";
-        for (size_t k = 0; k < G_N_ELEMENTS(counts); k++) {
-            if (!counts[k])
-                continue;
-            g_string_append_printf(out, "%s%s %s", before, MC_COUNT_TEXT(counts[k], "row"),
-                                   verbs[k]);
-            before = ", ";
-        }
-        g_string_append_c(out, '\n');
-    }
-}
-
 static void put_list_changes(GString *out, const mc_plan *plan)
 {
     size_t by_scope[MC_SCOPE_EVERYWHERE + 1] = {0};
@@ -186,7 +166,7 @@ void mc_plan_lines(GString *out, const mc_plan *plan, const mc_plan_style *style
     for (change which = REMOVED; which <= RESTORED; which++)
         put_edits(out, &v, which, style);
     put_dependents(out, &v, style);
-    put_tables(out, plan);
+    mc_table_counts_lines(out, plan->tables);
     put_records(out, &v, "In no store now, so only invalidated:", plan->saved, 0, style);
     put_list_changes(out, plan);
     put_scrubbed(out, plan);
@@ -264,22 +244,6 @@ static void put_json_edits(GString *out, const viewer *v, bool copies)
     mc_json_end_array(out);
 }
 
-static void put_json_tables(GString *out, const mc_plan *plan)
-{
-    mc_json_begin_array(out, "tables");
-    for (guint i = 0; i < plan->tables->len; i++) {
-        const mc_table_count *table = plan->tables->pdata[i];
-        mc_json_begin_object(out, NULL);
-        mc_json_put_text(out, "store", table->store->name);
-        mc_json_put_text(out, "table", table->name);
-        mc_json_put_int(out, "removed", (int64_t)table->removed);
-        mc_json_put_int(out, "changed", (int64_t)table->changed);
-        mc_json_put_int(out, "added", (int64_t)table->added);
-        mc_json_end_object(out);
-    }
-    mc_json_end_array(out);
-}
-
 void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
 {
     g_auto(viewer) v = viewer_of(plan, reveal);
@@ -290,7 +254,7 @@ void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
                        plan->snapshot ? plan->snapshot->number : 0);
     put_json_edits(out, &v, false);
     put_json_edits(out, &v, true);
-    put_json_tables(out, plan);
+    mc_table_counts_json(out, plan->tables);
     mc_json_put_int(out, "invalidated", plan->entries->len);
     mc_json_put_texts(out, "revoked", plan->revoke);
     mc_json_begin_array(out, "withheld");

@@ -109,7 +109,8 @@ def test_a_repair_does_what_the_schema_says_and_undo_reverses_it(memcase, schema
     }
     assert "got through" not in memcase("freeze", *YES).stdout
 
-    memcase("restore", backup, "--into", "file", *YES)
+    restored = memcase.json("restore", backup, "--into", "file", *YES)
+    assert [t | {"store": "live.db"} for t in restored["tables"]] == plan["tables"]
     assert rows(folder / "file/old.db") == right
     memcase("restore", "old.sql", "--into", "dump", *YES)
     assert rows(make(folder / "loaded.db", (folder / "dump/old.sql").read_text())) == right

@@ -158,10 +158,17 @@ static bool apply_edits(cleaning *job, mc_store *store, GError **error)
 {
     g_autoptr(GArray) edits = g_array_new(FALSE, FALSE, sizeof(mc_edit));
     g_autoptr(GPtrArray) records = mc_record_array_new();
-    mc_follow_output out = {.records = records, .notes = job->result->notes};
-    return mc_tables_follow(store, g_array_append_vals(edits, job->edits->data, job->edits->len),
-                            &out, error) &&
-           store->importer->apply(store, (mc_edit *)(void *)edits->data, edits->len, error);
+    mc_follow_output out = {
+        .tables = job->result->tables, .records = records, .notes = job->result->notes};
+    if (!mc_tables_follow(store, g_array_append_vals(edits, job->edits->data, job->edits->len),
+                          &out, error))
+        return false;
+    for (guint i = 0; i < edits->len; i++) {
+        const mc_edit *edit = &g_array_index(edits, mc_edit, i);
+        if (!edit->after && edit->before->flags & MC_RECORD_DEPENDENT)
+            g_ptr_array_add(job->result->withheld, mc_sighting_new(edit->before, NULL, "cascade"));
+    }
+    return store->importer->apply(store, (mc_edit *)(void *)edits->data, edits->len, error);
 }
 
 static bool is_editable(const mc_store *store)
@@ -338,6 +345,7 @@ mc_filtered *mc_backup_filter(mc_stage *stage, const mc_backup_filter_options *o
 {
     g_autoptr(mc_filtered) result = g_new0(mc_filtered, 1);
     result->withheld = mc_sightings_new();
+    result->tables = mc_table_counts_new();
     result->notes = g_ptr_array_new_with_free_func(g_free);
     if (mc_list_matcher_unknown(options->matcher) > 0) {
         mc_fail(error, MC_ERROR_CORRUPT,
@@ -374,6 +382,7 @@ void mc_filtered_free(mc_filtered *filtered)
         return;
     g_ptr_array_unref(filtered->withheld);
     g_ptr_array_unref(filtered->notes);
+    g_tree_unref(filtered->tables);
     mc_scan_result_free(filtered->result);
     g_free(filtered);
 }

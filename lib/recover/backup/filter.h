@@ -2,6 +2,7 @@
 #pragma once
 #include "recover/backup/scan.h"
 #include "store/backup/unpack.h"
+#include "store/table/count.h"
 
 typedef struct {
     const mc_list_matcher *matcher;
@@ -14,6 +15,7 @@ typedef struct {
     GPtrArray *withheld;    /* of mc_sighting, whose records have their native bytes */
     mc_scan_result *result; /* of what is left */
     GPtrArray *notes;       /* text */
+    mc_table_counts *tables;
 } mc_filtered;
 
 /* Fails with MC_ERROR_CORRUPT if a member cannot be checked, and with MC_ERROR_CONFLICT if

@@ -81,7 +81,7 @@ bool mc_plan_revise(mc_plan *plan, mc_revise_fn revise, GError **error)
     g_autoptr(GPtrArray) stores = mc_plan_touched(plan),
                          notes = g_ptr_array_new_with_free_func(g_free);
     mc_follow_output out = {.tables = plan->tables, .records = plan->records, .notes = notes};
-    g_ptr_array_set_size(plan->tables, 0);
+    g_tree_remove_all(plan->tables);
     for (guint i = 0; i < stores->len; i++) {
         mc_store *store = stores->pdata[i];
         if (!mc_store_editable(store, error))

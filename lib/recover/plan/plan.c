@@ -65,7 +65,7 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
                       .details = g_string_new("{"),
                       .records = mc_record_array_new(),
                       .saved = g_ptr_array_new(),
-                      .tables = g_ptr_array_new_with_free_func(g_free),
+                      .tables = mc_table_counts_new(),
                       .bare_rows = mc_tally_new(),
                       .versions = mc_tally_new(),
                       .repeated_keys = mc_tally_new()};
@@ -95,9 +95,8 @@ void mc_plan_free(mc_plan *plan)
         return;
     if (plan->free_act_data)
         plan->free_act_data(plan->act_data);
-    GPtrArray *arrays[] = {plan->revoke,   plan->acted_on, plan->notes,
-                           plan->matching, plan->stale,    plan->changed,
-                           plan->saved,    plan->records,  plan->tables};
+    GPtrArray *arrays[] = {plan->revoke, plan->acted_on, plan->notes, plan->matching,
+                           plan->stale,  plan->changed,  plan->saved, plan->records};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_ptr_array_unref(arrays[i]);
     g_array_unref(plan->edits);
@@ -106,6 +105,7 @@ void mc_plan_free(mc_plan *plan)
     g_string_free(plan->details, TRUE);
     mc_tally_free(plan->versions);
     mc_tally_free(plan->bare_rows);
+    g_tree_unref(plan->tables);
     mc_tally_free(plan->repeated_keys);
     g_clear_pointer(&plan->to_snapshot, g_ptr_array_unref);
     g_clear_pointer(&plan->list, mc_list_free);

@@ -51,13 +51,13 @@ struct mc_plan {
 
     /* What the user should know. The records are of mc_record, and lent by the plan. */
     GPtrArray *notes;    /* text */
-    GPtrArray *tables;   /* of mc_table_count */
     GPtrArray *matching; /* others that its entries match, and that stay */
     GPtrArray *stale;    /* whose vector no longer goes with their text */
     GPtrArray *changed;  /* left alone, having been written since */
     GArray *withheld;    /* of mc_withheld */
     size_t lost;         /* good records that go, or are reverted */
     size_t unrecoverable;
+    mc_table_counts *tables;
 
     /* Set by mc_plan_apply(). */
     unsigned operation;

@@ -3,22 +3,16 @@
 #pragma once
 #include "store/edit.h"
 #include "store/importer.h"
+#include "store/table/count.h"
 
 /* A ready mc_importer.apply: one transaction for each database. It makes just the edits given, so
  * they must have been through mc_tables_follow(). */
 bool mc_tables_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error);
 
-/* How many rows of one table go, change and come. */
 typedef struct {
-    const mc_store *store;
-    size_t removed, changed, added;
-    char name[];
-} mc_table_count;
-
-typedef struct {
-    GPtrArray *tables;  /* takes an mc_table_count for each, to be freed with g_free(); or NULL */
-    GPtrArray *records; /* takes each mc_record that is made */
-    GPtrArray *notes;   /* takes text */
+    mc_table_counts *tables; /* is added to */
+    GPtrArray *records;      /* takes each mc_record that is made */
+    GPtrArray *notes;        /* takes text */
 } mc_follow_output;
 
 /* Completes those of `edits` (mc_edit) that are to `store`, as its schema requires. Rows that

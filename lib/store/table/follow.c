@@ -370,27 +370,14 @@ static bool check_changes(const following *f, GError **error)
     return true;
 }
 
-static void count_rows(const mc_row_changes *changes, const mc_store *store, GPtrArray *out)
+static void count_rows(const mc_row_changes *changes, const char *store, mc_table_counts *counts)
 {
-    const GPtrArray *tables = changes->database->schema->tables;
-    g_autofree mc_table_count **counts = g_new0(mc_table_count *, tables->len);
     for (guint i = 0; i < changes->rows->len; i++) {
         const mc_row_change *change = &((const mc_planned_row *)changes->rows->pdata[i])->change;
-        mc_table_count **count = &counts[change->table->number];
         if (!mc_row_change_is_real(change))
             continue;
-        if (!*count) {
-            *count = g_malloc0(sizeof **count + change->table->name.len + 1);
-            (*count)->store = store;
-            memcpy((*count)->name, change->table->name.ptr, change->table->name.len);
-        }
-        ++*(!change->after   ? &(*count)->removed
-            : change->before ? &(*count)->changed
-                             : &(*count)->added);
-    }
-    for (guint i = 0; i < tables->len; i++) {
-        if (counts[i])
-            g_ptr_array_add(out, counts[i]);
+        mc_table_count *count = mc_table_count_of(counts, store, change->table->name.ptr);
+        ++*(!change->after ? &count->removed : change->before ? &count->changed : &count->added);
     }
 }
 
@@ -413,12 +400,12 @@ bool mc_database_follow(mc_database *database, GPtrArray *edits, const mc_follow
     for (guint i = 0; i < changes->rows->len; i++, mc_arena_reset(arena))
         count_staying(&f, changes->rows->pdata[i], true);
     guint given = edits->len;
-    const mc_store *store = mc_edit_subject(edits->pdata[0])->store;
+    const char *store = mc_edit_subject(edits->pdata[0])->store->name;
     GError *failure = NULL;
     if (!follow_removals(&f, &failure) || !mark_anchored(&f, &failure) ||
         !check_arrivals(&f, given, &failure) || !check_changes(&f, &failure))
         g_propagate_error(error, failure);
-    else if (out->tables)
+    else
         count_rows(changes, store, out->tables);
     mc_intmap_clear(&f.staying);
     return !failure;
