@@ -99,9 +99,8 @@ static void set_vector(const mc_rewording *change, mc_value *value)
 
 void mc_reword_value(mc_rewording *change, mc_value *value)
 {
-    if (mc_message_is_paired(value, change->arena) &&
-        blank_message(change, value, mc_message_overwrite, NULL))
-        return;
+    if (gives_notice(change) && mc_message_is_paired(value, change->arena))
+        blank_message(change, value, mc_message_overwrite, NULL);
     if (is_old_text(change, value)) {
         value->text = change->text;
     } else if (is_old_vector(change, value)) {

@@ -90,14 +90,32 @@ static bool is_paired_turn(const mc_value *fields, mc_str speaker, mc_arena *are
     return false;
 }
 
-/* Every record is asked, and nearly all are turned away by the names of their members. */
+/* Every record is asked, and nearly all are turned away here, by their members' initials. */
 static bool may_be_paired(const mc_value *value)
 {
     mc_value_each (member, value) {
-        if (member->name.len == strlen("role") &&
-            (!memcmp(member->name.ptr, "role", 4) || !memcmp(member->name.ptr, "type", 4) ||
-             !memcmp(member->name.ptr, "args", 4)))
-            return true;
+        mc_str name = member->name;
+        switch (name.len ? name.ptr[0] : '\0') {
+        case 'c':
+            if (mc_str_has_prefix(name, MC_STR("call")) || member->type == MC_VALUE_ARRAY ||
+                mc_str_has_prefix(member->text, MC_STR("[")))
+                return true;
+            break;
+        case 't':
+            if (mc_str_has_prefix(name, MC_STR("tool_")))
+                return true;
+            break;
+        case 'a': /* args */
+        case 'd': /* data */
+        case 'f': /* function */
+        case 'i': /* input */
+        case 'k': /* kwargs */
+            if (member->type == MC_VALUE_OBJECT)
+                return true;
+            break;
+        default:
+            break;
+        }
     }
     return false;
 }

@@ -90,6 +90,30 @@ class Sessions(Rows):
     table, column = "agent_messages", "message_data"
 
 
+class Columns:
+    """Beside a call without content, the title is taken for the row's text."""
+
+    names = ["role", "content", "tool_call_id", "tool_calls"]
+
+    @classmethod
+    def write(cls, path, messages):
+        columns = f"id INTEGER PRIMARY KEY, title, {', '.join(cls.names)}"
+        stores.script(path / "chat.db", f"CREATE TABLE turns ({columns})")
+        for number, message in enumerate(messages):
+            cells = [message.get(name) for name in cls.names]
+            cells[-1] = cells[-1] and json.dumps(cells[-1])
+            insert = "INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?)"
+            sql(path / "chat.db", insert, [f"Morning post {number}", *cells])
+
+    @classmethod
+    def read(cls, path):
+        messages = []
+        for *cells, calls in sql(path / "chat.db", f"SELECT {', '.join(cls.names)} FROM turns"):
+            named = zip(cls.names, [*cells, calls and json.loads(calls)], strict=True)
+            messages.append({name: cell for name, cell in named if cell or name == "content"})
+        return messages
+
+
 class Listed:
     def write(path, messages):
         stores.script(path / "chat.db", "CREATE TABLE chats (id INTEGER PRIMARY KEY, messages)")
@@ -137,6 +161,7 @@ class Checkpoints:
 SHAPES = [
     *[(dialect, Lines) for dialect in (chat, responses, anthropic, langchain)],
     (chat, Rows),
+    (chat, Columns),
     (langchain, Rows),
     (anthropic, Listed),
     (responses, Sessions),
