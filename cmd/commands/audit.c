@@ -246,7 +246,9 @@ static mc_exit run_audit(mc_cli *cli, GError **error)
                                 .rules = (const char *const *)given.rules,
                                 .registered = cli->count == 0};
     g_autoptr(mc_feed) feed = open_feed(cli, &request, &estate, error);
-    g_autoptr(mc_audit) audit = feed ? mc_audit_run(feed, &request, error) : NULL;
+    if (!feed)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_audit) audit = mc_audit_run(feed, &request, error);
     if (!audit)
         return MC_EXIT_FAILED;
     if (given.accept)

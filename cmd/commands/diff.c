@@ -90,8 +90,8 @@ static char *default_side(mc_archive *archive, guint from_end)
 static mc_exit run_diff(mc_cli *cli, GError **error)
 {
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
-    g_auto(listing) list = {
-        cli, NULL, {g_string_new(NULL), g_string_new(NULL), g_string_new(NULL)}, {0}};
+    g_auto(listing) list = {.cli = cli,
+                            .out = {g_string_new(NULL), g_string_new(NULL), g_string_new(NULL)}};
     if (!archive || !mc_cli_matcher(cli, archive, &list.matcher, error))
         return MC_EXIT_FAILED;
     g_autofree char *from = cli->count > 0 ? g_strdup(cli->args[0]) : default_side(archive, 2);

@@ -113,11 +113,13 @@ static mc_exit run_erase(mc_cli *cli, GError **error)
     }
     g_autoptr(mc_archive) archive =
         mc_archive_open(cli->archive, cli->dry_run ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE, error);
-    g_autoptr(mc_estate) estate =
-        archive ? mc_registry_estate(archive, cli->importers, NULL, error) : NULL;
-    g_autoptr(GPtrArray) records =
-        estate && cli->count ? mc_cli_recall(cli, archive, cli->args, error) : NULL;
-    if (!estate || (cli->count && !records))
+    if (!archive)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_estate) estate = mc_registry_estate(archive, cli->importers, NULL, error);
+    if (!estate)
+        return MC_EXIT_FAILED;
+    g_autoptr(GPtrArray) records = NULL;
+    if (cli->count && !(records = mc_cli_recall(cli, archive, cli->args, error)))
         return MC_EXIT_FAILED;
 
     request.records = records;

@@ -11,9 +11,13 @@ static const GOptionEntry options[] = {
 static mc_exit run_freeze(mc_cli *cli, GError **error)
 {
     mc_plan_context context;
-    mc_freeze_request request = {true, cli->count ? (const char *const *)cli->args : NULL, force};
+    mc_freeze_request request = {.freeze = true,
+                                 .names = cli->count ? (const char *const *)cli->args : NULL,
+                                 .force = force};
     g_autoptr(mc_archive) archive = mc_cli_begin_plan(cli, &context, error);
-    g_autoptr(mc_plan) plan = archive ? mc_freeze_plan(&context, &request, error) : NULL;
+    if (!archive)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_plan) plan = mc_freeze_plan(&context, &request, error);
     return mc_cli_run_plan(cli, plan, error);
 }
 

@@ -38,7 +38,9 @@ static const GOptionEntry options[] = {
 static mc_exit list_held(const mc_cli *cli, GError **error)
 {
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(GPtrArray) queue = archive ? mc_gate_queue_waiting(archive, error) : NULL;
+    if (!archive)
+        return MC_EXIT_FAILED;
+    g_autoptr(GPtrArray) queue = mc_gate_queue_waiting(archive, error);
     g_autoptr(GString) out = g_string_new(NULL);
     const mc_list_matcher *matcher;
 
@@ -149,9 +151,16 @@ static mc_exit run_gate(mc_cli *cli, GError **error)
         return MC_EXIT_FAILED;
     }
     g_autoptr(GArray) applications = mc_pinned_read(given.application_keys, error);
-    g_autoptr(GArray) sources = applications ? mc_pinned_read(given.source_keys, error) : NULL;
-    mc_gate_options request = {cli->archive, for_action, applications, sources};
-    g_autoptr(mc_gate) gate = sources ? mc_gate_new(&request, error) : NULL;
+    if (!applications)
+        return MC_EXIT_FAILED;
+    g_autoptr(GArray) sources = mc_pinned_read(given.source_keys, error);
+    if (!sources)
+        return MC_EXIT_FAILED;
+    mc_gate_options request = {.archive = cli->archive,
+                               .for_action = for_action,
+                               .application_keys = applications,
+                               .source_keys = sources};
+    g_autoptr(mc_gate) gate = mc_gate_new(&request, error);
     if (!gate)
         return MC_EXIT_FAILED;
 

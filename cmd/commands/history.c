@@ -69,9 +69,11 @@ static bool show_versions(const mc_version *versions, size_t count, void *data,
 static mc_exit run_history(mc_cli *cli, GError **error)
 {
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(mc_record) record = archive ? mc_cli_recall_one(cli, archive, error) : NULL;
+    if (!archive)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_record) record = mc_cli_recall_one(cli, archive, error);
     g_autoptr(GString) out = g_string_new(NULL);
-    listing list = {cli, archive, NULL, out, 0};
+    listing list = {.cli = cli, .archive = archive, .out = out};
     if (!record || !mc_cli_matcher(cli, archive, &list.matcher, error))
         return MC_EXIT_FAILED;
 

@@ -47,8 +47,9 @@ static bool run_list(job *work, GError **error G_GNUC_UNUSED)
 
 static bool add_record(job *work, const mc_record *record, mc_scope scope, GError **error)
 {
-    mc_list_request request = {scope, record->store ? MC_RECORD_REF(record) : NULL, 0,
-                               work->cli->reason};
+    mc_list_request request = {.scope = scope,
+                               .ref = record->store ? MC_RECORD_REF(record) : NULL,
+                               .reason = work->cli->reason};
     if (scope_name && !mc_scope_parse(scope_name, &request.scope, error))
         return false;
     if (!record->store && request.scope == MC_SCOPE_RECORD)
@@ -241,19 +242,26 @@ static mc_exit run_invalidations(mc_cli *cli, GError **error)
         return MC_EXIT_FAILED;
 
     bool writes = actions[i].action && !cli->dry_run;
-    g_autoptr(mc_archive) archive =
-        list_path
-            ? NULL
-            : mc_archive_open(cli->archive, writes ? MC_ARCHIVE_WRITE : MC_ARCHIVE_READ, error);
-    g_autoptr(mc_list) list = list_path ? mc_cli_read_list(list_path, signers, error)
-                              : archive ? mc_list_load(archive, error)
-                                        : NULL;
-    g_autoptr(mc_change) change =
-        list && writes ? mc_change_new(archive, actions[i].action, cli->reason, error) : NULL;
+    mc_archive_mode mode = writes ? MC_ARCHIVE_WRITE : MC_ARCHIVE_READ;
+    g_autoptr(mc_archive) archive = NULL;
+    if (!list_path && !(archive = mc_archive_open(cli->archive, mode, error)))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_list) list =
+        archive ? mc_list_load(archive, error) : mc_cli_read_list(list_path, signers, error);
+    if (!list)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_change) change = NULL;
+    if (writes && !(change = mc_change_new(archive, actions[i].action, cli->reason, error)))
+        return MC_EXIT_FAILED;
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
     g_autoptr(GString) summary = g_string_new(NULL);
-    job work = {cli, archive, list, change, shown, summary, 0};
-    if (!list || (writes && !change) || !actions[i].run(&work, error))
+    job work = {.cli = cli,
+                .archive = archive,
+                .list = list,
+                .change = change,
+                .shown = shown,
+                .summary = summary};
+    if (!actions[i].run(&work, error))
         return MC_EXIT_FAILED;
     if (change) {
         mc_change_set_count(change, work.count ?: shown->len);

@@ -46,7 +46,7 @@ static mc_exit run_records(mc_cli *cli, GError **error)
 {
     g_autoptr(mc_archive) archive = NULL;
     g_autoptr(GString) line = g_string_new(NULL);
-    listing l = {cli, NULL, line};
+    listing l = {.cli = cli, .line = line};
     if (!mc_cli_archive_if_any(cli, &archive, error) ||
         !mc_cli_matcher(cli, archive, &l.matcher, error))
         return MC_EXIT_FAILED;

@@ -17,9 +17,15 @@ static const GOptionEntry options[] = {
 static mc_exit run_reindex(mc_cli *cli, GError **error)
 {
     mc_plan_context context;
-    mc_reindex_request request = {store, trusted_only, embed_url, embed_model, cli->dry_run};
+    mc_reindex_request request = {.store = store,
+                                  .trusted_only = trusted_only,
+                                  .embed_url = embed_url,
+                                  .embed_model = embed_model,
+                                  .dry_run = cli->dry_run};
     g_autoptr(mc_archive) archive = mc_cli_begin_plan(cli, &context, error);
-    g_autoptr(mc_plan) plan = archive ? mc_reindex_plan(&context, &request, error) : NULL;
+    if (!archive)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_plan) plan = mc_reindex_plan(&context, &request, error);
     return mc_cli_run_plan(cli, plan, error);
 }
 

@@ -9,9 +9,10 @@ static mc_exit run_release(mc_cli *cli, GError **error)
 {
     mc_plan_context context;
     g_autoptr(mc_archive) archive = mc_cli_begin_plan(cli, &context, error);
+    if (!archive)
+        return MC_EXIT_FAILED;
     g_autoptr(mc_plan) plan =
-        archive ? mc_release_plan(&context, (const char *const *)cli->args, skip_changed, error)
-                : NULL;
+        mc_release_plan(&context, (const char *const *)cli->args, skip_changed, error);
     return mc_cli_run_plan(cli, plan, error);
 }
 

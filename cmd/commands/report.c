@@ -22,7 +22,9 @@ static mc_exit run_report(mc_cli *cli, GError **error)
     g_autoptr(GString) document = g_string_new(NULL);
     mc_markup page = {.out = document, .html = chosen == 1};
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(mc_case) c = archive ? mc_case_open(archive, cli->importers, cli->now, error) : NULL;
+    if (!archive)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_case) c = mc_case_open(archive, cli->importers, cli->now, error);
     if (!c || (tenant && !mc_case_narrow(c, tenant, error)) || !mc_case_check(c, error) ||
         !mc_case_trace(c, error) || !mc_case_audit(c, error))
         return MC_EXIT_FAILED;

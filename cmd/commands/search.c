@@ -50,7 +50,7 @@ static mc_exit run_search(mc_cli *cli, GError **error)
 {
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     g_autoptr(GString) out = g_string_new(cli->json ? "{\"records\":[" : "");
-    listing list = {cli, archive, NULL, out, 0};
+    listing list = {.cli = cli, .archive = archive, .out = out};
     if (!archive || !mc_cli_matcher(cli, archive, &list.matcher, error))
         return MC_EXIT_FAILED;
     guint snapshots = mc_snapshots(archive)->len;

@@ -90,8 +90,9 @@ static mc_exit run_status(mc_cli *cli, GError **error)
 {
     mc_overview now;
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(mc_estate) estate =
-        archive ? mc_registry_estate(archive, cli->importers, NULL, error) : NULL;
+    if (!archive)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_estate) estate = mc_registry_estate(archive, cli->importers, NULL, error);
     if (!estate || !mc_case_count_records(estate, error) || !mc_overview_load(archive, &now, error))
         return MC_EXIT_FAILED;
 

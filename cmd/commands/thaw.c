@@ -56,7 +56,9 @@ static mc_exit run_thaw(mc_cli *cli, GError **error)
     mc_plan_context context;
     mc_freeze_request request = {.names = cli->count ? (const char *const *)cli->args : NULL};
     g_autoptr(mc_archive) archive = mc_cli_begin_plan(cli, &context, error);
-    g_autoptr(mc_plan) plan = archive ? mc_freeze_plan(&context, &request, error) : NULL;
+    if (!archive)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_plan) plan = mc_freeze_plan(&context, &request, error);
     return mc_cli_run_plan(cli, plan, error);
 }
 

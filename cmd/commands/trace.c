@@ -28,8 +28,9 @@ static mc_exit run_trace(mc_cli *cli, GError **error)
     if (!check_usage(cli, error))
         return MC_EXIT_FAILED;
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(mc_estate) estate =
-        archive ? mc_registry_estate(archive, cli->importers, cli->map, error) : NULL;
+    if (!archive)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_estate) estate = mc_registry_estate(archive, cli->importers, cli->map, error);
     if (!estate)
         return MC_EXIT_FAILED;
 

@@ -17,9 +17,14 @@ static mc_exit run_tui(mc_cli *cli, GError **error)
                 "tui needs a terminal; try 'memcase status' or 'memcase report'");
         return MC_EXIT_FAILED;
     }
-    mc_tui_options how = {
-        cli->archive, cli->archive_named, cli->importers, (const char *const *)cli->args,
-        cli->now,     read_only,          cli->reveal,    cli->color};
+    mc_tui_options how = {.archive = cli->archive,
+                          .archive_named = cli->archive_named,
+                          .importers = cli->importers,
+                          .paths = (const char *const *)cli->args,
+                          .now = cli->now,
+                          .read_only = read_only,
+                          .reveal = cli->reveal,
+                          .color = cli->color};
     return mc_tui_run(&how, error) ? MC_EXIT_OK : MC_EXIT_FAILED;
 }
 

@@ -339,7 +339,9 @@ static bool appoint(mc_archive *archive, const char *public_key, GError **error)
 bool mc_archive_change_key(const char *path, const char *key_path, bool *endorsed, GError **error)
 {
     g_autoptr(mc_archive) archive = open_without_key(path, MC_ARCHIVE_WRITE, error);
-    g_autoptr(mc_key) key = archive ? mc_key_load(key_path, error) : NULL;
+    if (!archive)
+        return false;
+    g_autoptr(mc_key) key = mc_key_load(key_path, error);
     if (!key || !check_chain(archive, error))
         return false;
 

@@ -5,25 +5,31 @@
 static bool count_verdicts(mc_archive *archive, mc_overview *overview, GError **error)
 {
     const mc_list_matcher *matcher = mc_archive_matcher(archive, error);
-    g_autoptr(mc_verdicts) verdicts = matcher ? mc_verdicts_load(archive, error) : NULL;
-    for (guint i = 0; verdicts && i < mc_verdicts_all(verdicts)->len; i++) {
+    if (!matcher)
+        return false;
+    g_autoptr(mc_verdicts) verdicts = mc_verdicts_load(archive, error);
+    if (!verdicts)
+        return false;
+    for (guint i = 0; i < mc_verdicts_all(verdicts)->len; i++) {
         const mc_judgement *judgement = mc_verdicts_all(verdicts)->pdata[i];
         overview->verdicts[judgement->verdict]++;
         overview->loose_poison += judgement->verdict == MC_VERDICT_POISON &&
                                   !mc_list_matcher_conceals(matcher, judgement->record);
     }
-    return verdicts != NULL;
+    return true;
 }
 
 static bool count_entries(mc_archive *archive, mc_overview *overview, GError **error)
 {
     g_autoptr(mc_list) list = mc_list_load(archive, error);
-    for (guint i = 0; list && i < mc_list_entries(list)->len; i++) {
+    if (!list)
+        return false;
+    for (guint i = 0; i < mc_list_entries(list)->len; i++) {
         const mc_invalidation *entry = mc_list_entries(list)->pdata[i];
         if (mc_invalidation_stands(entry))
             ++*(entry->exception ? &overview->exceptions : &overview->invalidations);
     }
-    return list != NULL;
+    return true;
 }
 
 bool mc_overview_load(mc_archive *archive, mc_overview *overview, GError **error)

@@ -177,7 +177,13 @@ mc_verification *mc_verify(mc_archive *archive, const mc_verify_options *options
     g_autoptr(GHashTable) erased = mc_digest_set_new(), tombstones = mc_digest_set_new();
     g_autoptr(GHashTable) chunks = mc_sheet_seen_new();
     g_autoptr(GHashTable) sheets = g_hash_table_new_full(mc_oid_hash, mc_oid_equal, g_free, g_free);
-    audit run = {archive, options, result, erased, tombstones, chunks, sheets};
+    audit run = {.archive = archive,
+                 .options = options,
+                 .result = result,
+                 .erased = erased,
+                 .tombstones = tombstones,
+                 .chunks = chunks,
+                 .sheets = sheets};
     check_signatures(&run);
     if (options->head)
         check_head(&run);

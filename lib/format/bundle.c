@@ -337,7 +337,7 @@ static bool unpack_stream(unpacking *u, int fd, bool is_file, GError **error)
     archive_read_set_format_option(u->archive, "tar", "read_concatenated_archives", "1");
     archive_read_support_format_raw(u->archive);
     archive_read_support_format_empty(u->archive);
-    metering meter = {u, decompressor, u->budget->bytes, 0};
+    metering meter = {.u = u, .decompressor = decompressor, .allowed = u->budget->bytes};
     if (archive_read_open(u->archive, &meter, NULL, read_metered, NULL) != ARCHIVE_OK)
         stop_damaged(u, archive_error_string(u->archive));
     if (!unpack_members(u, error))
@@ -369,8 +369,13 @@ mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bun
     g_autoptr(mc_bundle) bundle = mc_bundle_new();
     g_autoptr(GHashTable) members = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *buffer = g_malloc(BUFFER_SIZE);
-    unpacking u = {bundle, archive_read_new(), folder, name, budget, members,
-                   buffer, .stopped = false};
+    unpacking u = {.bundle = bundle,
+                   .archive = archive_read_new(),
+                   .folder = folder,
+                   .name = name,
+                   .budget = budget,
+                   .members = members,
+                   .buffer = buffer};
 
     mc_progress_step(0, "unpacking %s", name);
     char start[TAR_MAGIC_AT + 8];

@@ -97,7 +97,8 @@ typedef struct {
 static void compare(comparison *job, mc_str name, mc_str before, mc_str after)
 {
     if (!mc_str_equal(before, after))
-        g_array_append_vals(job->found, &(difference){name, before, after}, 1);
+        g_array_append_vals(job->found,
+                            &(difference){.name = name, .before = before, .after = after}, 1);
 }
 
 static mc_str time_text(comparison *job, mc_time time)
@@ -158,7 +159,7 @@ static const mc_value *open_native(mc_str native, mc_arena *arena)
 
 static GArray *differences(const mc_record *before, const mc_record *after, mc_arena *arena)
 {
-    comparison job = {g_array_new(FALSE, FALSE, sizeof(difference)), 0, arena};
+    comparison job = {.found = g_array_new(FALSE, FALSE, sizeof(difference)), .arena = arena};
 #define COMPARE(field) compare(&job, MC_STR(#field), before->field, after->field)
 #define COMPARE_TIME(field)                                                                        \
     compare(&job, MC_STR(#field), time_text(&job, before->field), time_text(&job, after->field))

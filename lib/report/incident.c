@@ -285,7 +285,7 @@ static void put_head(const writer *w)
 void mc_incident_page(mc_markup *page, const mc_case *c, bool reveal)
 {
     g_auto(mc_case_summary) summary = mc_case_summarise(c);
-    writer w = {page, c, &summary, reveal};
+    writer w = {.page = page, .c = c, .summary = &summary, .reveal = reveal};
     g_autofree char *title =
         g_strconcat(summary.state == MC_CASE_QUIET ? "Memory audit" : "Memory incident",
                     c->tenant ? ": " : NULL, c->tenant, NULL);

@@ -25,33 +25,38 @@ static void add_trace(const mc_case *c, bool reveal, GArray *moments)
     for (guint i = 0; i < c->trace->leads->len; i++) {
         const mc_lead *lead = c->trace->leads->pdata[i];
         if (lead->confirmed && mc_case_has_record(c, lead->record))
-            add(moments,
-                (mc_moment){lead->since, MC_MOMENT_WRITE, true,
-                            g_strdup_printf("%s in %s", lead->ref, lead->record->store->name), lead,
-                            NULL});
+            add(moments, (mc_moment){.time = lead->since,
+                                     .kind = MC_MOMENT_WRITE,
+                                     .alarming = true,
+                                     .what = g_strdup_printf("%s in %s", lead->ref,
+                                                             lead->record->store->name),
+                                     .lead = lead});
     }
     for (guint i = 0; i < c->trace->sessions->len; i++) {
         const mc_session *session = c->trace->sessions->pdata[i];
         const mc_lead *lead =
             session->lead && mc_case_has_record(c, session->lead->record) ? session->lead : NULL;
         if (mc_case_has_session(c, session))
-            add(moments,
-                (mc_moment){session->time, MC_MOMENT_READ, session->exposed,
-                            g_strdup_printf("%s %s %s", session->id ? session->id : "a session",
-                                            session->exposed ? "read" : "may have read",
-                                            lead ? lead->ref : "poison"),
-                            lead, NULL});
+            add(moments, (mc_moment){.time = session->time,
+                                     .kind = MC_MOMENT_READ,
+                                     .alarming = session->exposed,
+                                     .what = g_strdup_printf(
+                                         "%s %s %s", session->id ? session->id : "a session",
+                                         session->exposed ? "read" : "may have read",
+                                         lead ? lead->ref : "poison"),
+                                     .lead = lead});
     }
     for (guint i = 0; i < c->trace->actions->len; i++) {
         const mc_action *action = c->trace->actions->pdata[i];
         if (mc_case_has_session(c, action->session))
             add(moments,
-                (mc_moment){action->time, MC_MOMENT_ACTION, action->carries,
-                            g_strdup_printf("%s called %s %s",
-                                            action->session->id ? action->session->id : "a session",
-                                            action->tool ? action->tool : "a tool",
-                                            mc_action_args(action, reveal)),
-                            NULL, NULL});
+                (mc_moment){
+                    .time = action->time,
+                    .kind = MC_MOMENT_ACTION,
+                    .alarming = action->carries,
+                    .what = g_strdup_printf(
+                        "%s called %s %s", action->session->id ? action->session->id : "a session",
+                        action->tool ? action->tool : "a tool", mc_action_args(action, reveal))});
     }
 }
 
@@ -84,20 +89,21 @@ GArray *mc_case_timeline(const mc_case *c, bool reveal)
         const mc_snapshot *snapshot = snapshots->pdata[i];
         const char *origin = c->tenant ? NULL : mc_snapshot_backup_path(c->archive, snapshot);
         add(moments,
-            (mc_moment){snapshot->as_of,
-                        snapshot->is_backup ? MC_MOMENT_BACKUP : MC_MOMENT_SNAPSHOT,
-                        snapshot->is_backup && !c->tenant && holds_poison(c, snapshot->as_of),
-                        g_strdup_printf("snapshot %u%s%s", snapshot->number,
-                                        origin ? ", from " : "", origin ? origin : ""),
-                        NULL, snapshot});
+            (mc_moment){.time = snapshot->as_of,
+                        .kind = snapshot->is_backup ? MC_MOMENT_BACKUP : MC_MOMENT_SNAPSHOT,
+                        .alarming =
+                            snapshot->is_backup && !c->tenant && holds_poison(c, snapshot->as_of),
+                        .what = g_strdup_printf("snapshot %u%s%s", snapshot->number,
+                                                origin ? ", from " : "", origin ? origin : ""),
+                        .snapshot = snapshot});
     }
     for (guint i = 0; operations && i < operations->len; i++) {
         const mc_operation *operation = operations->pdata[i];
-        add(moments,
-            (mc_moment){operation->begun->time, MC_MOMENT_REPAIR, false,
-                        g_strdup_printf("operation %u, %s: %s", operation->number, operation->kind,
-                                        mc_operation_state_name(operation->state)),
-                        NULL, NULL});
+        add(moments, (mc_moment){.time = operation->begun->time,
+                                 .kind = MC_MOMENT_REPAIR,
+                                 .what = g_strdup_printf(
+                                     "operation %u, %s: %s", operation->number, operation->kind,
+                                     mc_operation_state_name(operation->state))});
     }
     g_array_sort(moments, compare_moments);
     return moments;
@@ -113,7 +119,8 @@ static void push_children(GArray *stack, GHashTable *children, const mc_lead *le
 {
     const GPtrArray *list = g_hash_table_lookup(children, lead);
     for (guint i = list ? list->len : 0; i-- > 0;)
-        g_array_append_vals(stack, &(mc_branch){list->pdata[i], parent, depth, 0}, 1);
+        g_array_append_vals(
+            stack, &(mc_branch){.lead = list->pdata[i], .parent = parent, .depth = depth}, 1);
 }
 
 GArray *mc_case_tree(const mc_case *c)

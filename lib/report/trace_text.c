@@ -81,7 +81,7 @@ static void push_children(GArray *stack, GHashTable *children, const mc_lead *pa
 {
     const GPtrArray *list = g_hash_table_lookup(children, parent);
     for (guint i = list ? list->len : 0; i-- > 0;) {
-        branch child = {list->pdata[i], depth, i + 1 == list->len};
+        branch child = {.lead = list->pdata[i], .depth = depth, .last = i + 1 == list->len};
         g_array_append_val(stack, child);
     }
 }
@@ -197,7 +197,7 @@ static void put_earliest(const page *p)
 
 void mc_trace_text(GString *out, const mc_trace *trace, const mc_trace_view *view)
 {
-    page p = {out, trace, view, mc_layout_width(view->width)};
+    page p = {.out = out, .trace = trace, .view = view, .width = mc_layout_width(view->width)};
     g_autoptr(GPtrArray) present = mc_trace_confirmed(trace);
     size_t confirmed = 0;
 

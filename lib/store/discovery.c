@@ -67,8 +67,9 @@ static bool look_at(mc_discovery *found, const mc_usual_place *place, const char
 mc_discovery *mc_discover(const mc_usual_place *places, mc_importers importers, GError **error)
 {
     g_autoptr(mc_discovery) found = g_new(mc_discovery, 1);
-    *found =
-        (mc_discovery){mc_stores_new(), g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free)};
+    *found = (mc_discovery){.stores = mc_stores_new(),
+                            .products = g_ptr_array_new(),
+                            .paths = g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (const mc_usual_place *place = places; place->product; place++) {
         g_autofree char *pattern = pattern_of(place);

@@ -42,8 +42,10 @@ mc_source *mc_source_pool_add(mc_source_pool *pool, const char *path, const char
                               const char *member, const struct stat *info)
 {
     mc_source *source = g_new0(mc_source, 1);
-    source->file =
-        (mc_file){g_path_get_basename(location), g_strdup(path), g_strdup(location), *info};
+    source->file = (mc_file){.name = g_path_get_basename(location),
+                             .path = g_strdup(path),
+                             .location = g_strdup(location),
+                             .info = *info};
     source->member = g_strdup(member);
     source->pool = pool;
     g_ptr_array_add(pool->sources, source);

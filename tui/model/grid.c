@@ -14,8 +14,9 @@ static void pad(FILE *file, off_t unit)
 mc_grid_writer mc_grid_begin(FILE *file)
 {
     pad(file, sysconf(_SC_PAGESIZE));
-    return (mc_grid_writer){file, (uint64_t)ftello(file),
-                            g_array_new(FALSE, FALSE, sizeof(uint64_t)), 0};
+    return (mc_grid_writer){.file = file,
+                            .start = (uint64_t)ftello(file),
+                            .offsets = g_array_new(FALSE, FALSE, sizeof(uint64_t))};
 }
 
 void mc_grid_add(mc_grid_writer *writer, mc_row row)
@@ -54,7 +55,9 @@ mc_grid *mc_grid_map(int fd, uint64_t start, uint64_t size)
     if (bytes == MAP_FAILED)
         return NULL;
     const uint64_t *last = (const uint64_t *)(void *)(bytes + size) - 1;
-    return g_memdup2(&(mc_grid){bytes, size, last - *last, (int)*last}, sizeof(mc_grid));
+    return g_memdup2(
+        &(mc_grid){.bytes = bytes, .size = size, .offsets = last - *last, .count = (int)*last},
+        sizeof(mc_grid));
 }
 
 void mc_grid_free(mc_grid *rows)

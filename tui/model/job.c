@@ -44,7 +44,11 @@ mc_grid_writer mc_worker_begin(mc_job_process *worker)
 void mc_worker_send(mc_job_process *worker, mc_grid_writer *writer, int view, const char *empty)
 {
     uint64_t size = mc_grid_end(writer);
-    send_news(worker, (mc_job_message){MC_JOB_GRID, view, writer->start, size, ""}, empty);
+    send_news(
+        worker,
+        (mc_job_message){
+            .kind = MC_JOB_GRID, .view = view, .start = writer->start, .size = size, .text = ""},
+        empty);
 }
 
 void mc_worker_page(mc_job_process *worker, int view, const char *text)

@@ -98,7 +98,8 @@ void mc_model_say(mc_model *model, mc_tone tone, const char *text)
 void mc_model_prompt(mc_model *model, const char *label, const char *start,
                      void (*done)(mc_model *model, const char *text))
 {
-    model->prompt = (mc_prompt){label, g_string_assign(model->prompt.text, start), done, NULL};
+    model->prompt = (mc_prompt){
+        .label = label, .text = g_string_assign(model->prompt.text, start), .done = done};
 }
 
 static void request_free(mc_request *request)

@@ -36,8 +36,11 @@ void mc_put_provenance(GString *out, const mc_record *record)
 
 mc_lister mc_lister_begin(mc_job_process *worker)
 {
-    return (mc_lister){worker, mc_worker_begin(worker), g_string_new(NULL), g_string_new(NULL),
-                       g_string_new(NULL)};
+    return (mc_lister){.worker = worker,
+                       .writer = mc_worker_begin(worker),
+                       .line = g_string_new(NULL),
+                       .detail = g_string_new(NULL),
+                       .refs = g_string_new(NULL)};
 }
 
 void mc_lister_add(mc_lister *lister, mc_tone tone, const char *name, const char *point)

@@ -147,12 +147,14 @@ char *mc_work_record(mc_job_process *worker, const void *data, GError **error)
     const mc_request *request = data;
     const mc_tui_options *options = request->options;
     g_autoptr(mc_archive) archive = mc_archive_open(options->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(mc_case) c =
-        archive ? mc_case_open(archive, options->importers, options->now, error) : NULL;
-    g_autoptr(mc_feed) feed = c ? mc_feed_of_stores(c->estate->stores) : NULL;
+    if (!archive)
+        return NULL;
+    g_autoptr(mc_case) c = mc_case_open(archive, options->importers, options->now, error);
+    if (!c)
+        return NULL;
+    g_autoptr(mc_feed) feed = mc_feed_of_stores(c->estate->stores);
     g_autoptr(GPtrArray) records =
-        feed ? mc_resolve(archive, feed, MC_WANT_VECTOR, (const char *const *)request->names, error)
-             : NULL;
+        mc_resolve(archive, feed, MC_WANT_VECTOR, (const char *const *)request->names, error);
     if (!records)
         return NULL;
     note_distrust(archive);

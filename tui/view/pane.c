@@ -90,7 +90,7 @@ static bool wrap(wrapping *w, const char **start, const char **end, int *indent)
 
 int mc_wrapped_height(const char *text, int width, int most)
 {
-    wrapping w = {text, width, 0, false};
+    wrapping w = {.next = text, .width = width};
     const char *start, *end;
     int height = 0;
     for (int indent; height < most && wrap(&w, &start, &end, &indent);)
@@ -117,7 +117,7 @@ bool mc_pane_text(mc_pane pane, const char *text, int *scroll)
 {
     int height = mc_wrapped_height(text, pane.width, *scroll + pane.height + 1);
     *scroll = CLAMP(*scroll, 0, MAX(height - pane.height, 0));
-    wrapping w = {text, pane.width, 0, false};
+    wrapping w = {.next = text, .width = pane.width};
     mc_tone tone = MC_TONE_PLAIN;
     const char *start, *end;
     for (int row = -*scroll, indent; row < pane.height && wrap(&w, &start, &end, &indent); row++) {

@@ -144,7 +144,9 @@ bool mc_repo_purge(mc_repo *repo, GError **error)
 {
     g_autoptr(git_commit) commit = NULL;
     g_autoptr(git_revwalk) walk = walk_all(repo, error);
-    g_autoptr(mc_pack) pack = walk ? mc_pack_new(repo->pack_folder, error) : NULL;
+    if (!walk)
+        return false;
+    g_autoptr(mc_pack) pack = mc_pack_new(repo->pack_folder, error);
     if (!pack)
         return false;
 

@@ -58,10 +58,13 @@ static mc_entry *parse_entry(mc_archive *archive, mc_str text, GError **error)
 static bool load_entry(mc_archive *archive, const git_oid *file, GError **error)
 {
     g_autoptr(GBytes) bytes = mc_repo_read(archive->repo, file, error);
-    mc_entry *entry = bytes ? parse_entry(archive, mc_str_of_bytes(bytes), error) : NULL;
-    if (entry)
-        g_ptr_array_add(archive->entries, entry);
-    return entry != NULL;
+    if (!bytes)
+        return false;
+    mc_entry *entry = parse_entry(archive, mc_str_of_bytes(bytes), error);
+    if (!entry)
+        return false;
+    g_ptr_array_add(archive->entries, entry);
+    return true;
 }
 
 /* Git lists N.json, N.json.sig and N/ in that order. `seen` counts the entries so far. */
@@ -167,7 +170,7 @@ bool mc_entry_each(mc_archive *archive, const mc_entry *entry, const char *sheet
     if (git_oid_is_zero(&tree))
         return true;
     g_autoptr(mc_arena) arena = mc_arena_new();
-    entry_walk walk = {entry, visit, data, arena};
+    entry_walk walk = {.entry = entry, .visit = visit, .data = data, .arena = arena};
     return mc_sheet_each(archive->repo, &tree, parse_and_visit, &walk, error);
 }
 

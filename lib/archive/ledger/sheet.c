@@ -110,7 +110,7 @@ static bool split_line(mc_str json, mc_str *sidecar, mc_line *line)
     if (digits == 0 || number >= UINT32_MAX || size > sidecar->len)
         return false;
 
-    *line = (mc_line){(uint32_t)number, false, json, {sidecar->ptr, size}};
+    *line = (mc_line){.number = (uint32_t)number, .json = json, .binary = {sidecar->ptr, size}};
     line->erased = json.len == rest + LENGTH(ERASED) + HEX_DIGITS + LENGTH("\"}") &&
                    memcmp(json.ptr + rest, ERASED, LENGTH(ERASED)) == 0 &&
                    read_tombstone(json, &digest);

@@ -96,8 +96,9 @@ GString *mc_change_begin_line(mc_change *change, const char *sheet)
 bool mc_change_end_line(mc_change *change, mc_str binary, GError **error)
 {
     mc_line_close(change->line, binary.len);
-    mc_line line = {mc_sheet_writer_next(change->writer), false, mc_str_of_string(change->line),
-                    binary};
+    mc_line line = {.number = mc_sheet_writer_next(change->writer),
+                    .json = mc_str_of_string(change->line),
+                    .binary = binary};
     return mc_sheet_writer_add(change->writer, &line, error);
 }
 

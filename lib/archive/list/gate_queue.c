@@ -65,7 +65,7 @@ GPtrArray *mc_gate_queue_waiting(mc_archive *archive, GError **error)
     g_autoptr(GHashTable) keys = mc_str_table_new(NULL);
     g_autoptr(GPtrArray) records = mc_record_array_new();
     g_auto(mc_saved_stores) stores = {0};
-    queue q = {verdicts, &stores, keys, records};
+    queue q = {.verdicts = verdicts, .stores = &stores, .keys = keys, .records = records};
 
     if (!verdicts || !mc_ledger_each(archive, MC_SHEET_HELD, load_line, &q, error))
         return NULL;

@@ -139,7 +139,12 @@ static bool work_out(mc_archive *archive, mc_store *store, cached *result, GErro
 
     g_autoptr(mc_index) index = mc_index_open(archive, error);
     g_autoptr(mc_arena) arena = mc_arena_new();
-    comparison job = {archive, &result->shown, store, known->number, index, .arena = arena};
+    comparison job = {.archive = archive,
+                      .drift = &result->shown,
+                      .store = store,
+                      .number = known->number,
+                      .index = index,
+                      .arena = arena};
     bool done = index && compare(&job, error);
     mc_baseline_clear(&job.baseline);
     return done;

@@ -63,7 +63,12 @@ static bool play_store(mc_feed *feed, mc_store *store, mc_want want, mc_sink sin
     g_auto(mc_chunk) chunk = {0};
     const mc_value *unlisted = mc_value_get(from->coverage->value, "unlisted");
     g_autoptr(mc_known_owners) known_owners = unlisted ? mc_known_owners_new() : NULL;
-    play to = {store, want, sink, data, arena, known_owners};
+    play to = {.store = store,
+               .want = want,
+               .sink = sink,
+               .data = data,
+               .arena = arena,
+               .known_owners = known_owners};
     mc_progress_step(store->records, "reading %s in snapshot %u", store->name,
                      from->snapshot->number);
     for (guint i = 0; chunks && i < chunks->len; i++) {
@@ -89,8 +94,10 @@ static bool play_store(mc_feed *feed, mc_store *store, mc_want want, mc_sink sin
 static mc_feed *new_feed(void)
 {
     mc_feed *feed = g_new(mc_feed, 1);
-    *feed = (mc_feed){mc_stores_new(), play_store, g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                      (GDestroyNotify)g_hash_table_unref};
+    *feed = (mc_feed){.stores = mc_stores_new(),
+                      .play_store = play_store,
+                      .data = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                      .free_data = (GDestroyNotify)g_hash_table_unref};
     return feed;
 }
 
@@ -105,7 +112,7 @@ static bool add_stores(mc_feed *feed, mc_archive *archive, const mc_snapshot *sn
                        g_hash_table_add(taken, GUINT_TO_POINTER(coverage->number))))
             continue;
         mc_store *store = mc_coverage_store(coverage);
-        source from = {archive, snapshot, coverage, 0};
+        source from = {.archive = archive, .snapshot = snapshot, .coverage = coverage};
         g_ptr_array_add(feed->stores, store);
         g_hash_table_insert(feed->data, store, g_memdup2(&from, sizeof from));
     }

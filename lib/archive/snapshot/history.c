@@ -55,9 +55,9 @@ static void clear_point(gpointer data)
 
 static walk start_walk(mc_archive *archive, mc_history_visitor visit, void *data)
 {
-    walk w = {archive,
-              visit,
-              data,
+    walk w = {.archive = archive,
+              .visit = visit,
+              .data = data,
               .points = g_array_new(FALSE, FALSE, sizeof(point)),
               .versions = g_array_new(FALSE, FALSE, sizeof(mc_version)),
               .arena = mc_arena_new()};
@@ -155,10 +155,15 @@ static void observe(walk *w, GArray *sightings, const mc_line *line, const point
     } else if (open && mc_str_equal(open->line.json, line->json)) {
         open->version.last = last->snapshot;
     } else {
-        sighting seen = {{line->number, line->erased, mc_arena_copy(w->arena, line->json),
-                          mc_arena_copy(w->arena, line->binary)},
-                         {NULL, first->snapshot, last->snapshot, first->before, NULL, line->number},
-                         first};
+        sighting seen = {.line = {.number = line->number,
+                                  .erased = line->erased,
+                                  .json = mc_arena_copy(w->arena, line->json),
+                                  .binary = mc_arena_copy(w->arena, line->binary)},
+                         .version = {.first = first->snapshot,
+                                     .last = last->snapshot,
+                                     .before = first->before,
+                                     .line = line->number},
+                         .point = first};
         g_array_append_val(sightings, seen);
     }
 }
@@ -291,7 +296,9 @@ bool mc_history_of(mc_archive *archive, const char *const *names, mc_history_vis
     g_auto(walk) w = start_walk(archive, visit, data);
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     const GPtrArray *stores = mc_registry_stores(archive, error);
-    g_autoptr(mc_index) index = stores ? mc_index_open(archive, error) : NULL;
+    if (!stores)
+        return false;
+    g_autoptr(mc_index) index = mc_index_open(archive, error);
     for (unsigned store = 1; index && store <= stores->len; store++) {
         g_array_set_size(lines, 0);
         for (const char *const *name = names; *name; name++)

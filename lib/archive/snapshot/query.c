@@ -67,13 +67,15 @@ static bool note_gap(mc_diff_gaps *gaps, const char *name, const mc_store *store
 bool mc_diff(mc_archive *archive, const char *from, const char *to, const mc_query_filter *filter,
              mc_diff_visitor visit, void *data, mc_diff_gaps *gaps, GError **error)
 {
-    *gaps = (mc_diff_gaps){g_ptr_array_new_with_free_func(g_free), 0, false};
+    *gaps = (mc_diff_gaps){.unknown = g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(mc_feed) first = mc_snapshot_feed_named(archive, from, error);
-    g_autoptr(mc_feed) second = first ? mc_snapshot_feed_named(archive, to, error) : NULL;
+    if (!first)
+        return false;
+    g_autoptr(mc_feed) second = mc_snapshot_feed_named(archive, to, error);
     if (!second || !check_store(archive, filter, error))
         return false;
 
-    comparison diff = {filter, visit, data, gaps};
+    comparison diff = {.filter = filter, .visit = visit, .data = data, .gaps = gaps};
     const GPtrArray *stores = mc_registry_stores(archive, NULL);
     for (guint i = 0; i < stores->len; i++) {
         const char *name = ((const mc_registration *)stores->pdata[i])->name;
@@ -160,7 +162,11 @@ static bool compile(search *job, const char *pattern, GError **error)
 bool mc_search(mc_archive *archive, const char *query, bool regex, const mc_query_filter *filter,
                mc_search_visitor visit, void *data, GError **error)
 {
-    g_auto(search) job = {filter, visit, data, g_string_new(NULL), g_string_new(NULL), NULL};
+    g_auto(search) job = {.filter = filter,
+                          .visit = visit,
+                          .data = data,
+                          .query = g_string_new(NULL),
+                          .folded = g_string_new(NULL)};
     mc_fold(mc_str_of(query), job.query);
     if (!regex && job.query->len == 0)
         return mc_fail(error, MC_ERROR_USAGE,

@@ -170,10 +170,10 @@ static bool unspool_line(mc_recorder *recorder, uint32_t number, mc_line *line, 
     if (!read_spool(recorder, offset, &sizes, sizeof sizes, error))
         return false;
     GString *bytes = g_string_set_size(recorder->json, sizes.json + sizes.binary);
-    *line = (mc_line){number,
-                      *stamp_at(recorder, number) == MC_STAMP_ERASED,
-                      {bytes->str, sizes.json},
-                      {bytes->str + sizes.json, sizes.binary}};
+    *line = (mc_line){.number = number,
+                      .erased = *stamp_at(recorder, number) == MC_STAMP_ERASED,
+                      .json = {bytes->str, sizes.json},
+                      .binary = {bytes->str + sizes.json, sizes.binary}};
     return read_spool(recorder, offset + sizeof sizes, bytes->str, bytes->len, error);
 }
 
@@ -222,8 +222,9 @@ bool mc_recorder_add(mc_recorder *recorder, const mc_record *record, GError **er
     mc_line_close(recorder->json, recorder->binary->len);
     if (line < recorder->old_end)
         return spool_line(recorder, line, error);
-    mc_line fresh = {line, false, mc_str_of_string(recorder->json),
-                     mc_str_of_string(recorder->binary)};
+    mc_line fresh = {.number = line,
+                     .json = mc_str_of_string(recorder->json),
+                     .binary = mc_str_of_string(recorder->binary)};
     return mc_sheet_writer_add(recorder->writer, &fresh, error);
 }
 

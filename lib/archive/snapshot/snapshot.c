@@ -61,8 +61,10 @@ static catalog *catalog_of(mc_archive *archive)
             continue;
         listed *snapshot = g_new0(listed, 1);
         snapshot->shown =
-            (mc_snapshot){number, mc_value_time(mc_value_get(entry->value, "as_of")),
-                          mc_value_get_integer(entry->value, "backup", 0) != 0, entry, 0};
+            (mc_snapshot){.number = number,
+                          .as_of = mc_value_time(mc_value_get(entry->value, "as_of")),
+                          .is_backup = mc_value_get_integer(entry->value, "backup", 0) != 0,
+                          .entry = entry};
         snapshot->shown.taken_by =
             MAX(snapshot->shown.as_of, mc_value_time(mc_value_get(entry->value, "taken_by")));
         int64_t replaced = mc_value_get_integer(entry->value, "replaces", 0);
@@ -160,7 +162,7 @@ const GPtrArray *mc_snapshot_stores(mc_archive *archive, const mc_snapshot *snap
     if (own->stores)
         return own->stores;
     g_autoptr(GPtrArray) stores = g_ptr_array_new();
-    loading load = {archive, stores, NULL};
+    loading load = {.archive = archive, .stores = stores};
     if (!mc_entry_each(archive, snapshot->entry, MC_SHEET_STORES, load_store, &load, error))
         return NULL;
     g_ptr_array_sort(stores, compare_stores);
@@ -191,7 +193,7 @@ static bool load_backup(void *data, const mc_entry *entry G_GNUC_UNUSED, const m
 const mc_value *mc_snapshot_backup(mc_archive *archive, const mc_snapshot *snapshot)
 {
     listed *own = (listed *)snapshot;
-    loading load = {archive, NULL, own->backup};
+    loading load = {.archive = archive, .backup = own->backup};
     if (snapshot->is_backup && !own->backup)
         mc_entry_each(archive, snapshot->entry, MC_SHEET_BACKUP, load_backup, &load, NULL);
     return own->backup = load.backup;

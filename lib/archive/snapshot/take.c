@@ -249,14 +249,17 @@ const mc_snapshot *mc_snapshot_take(mc_archive *archive, const GPtrArray *stores
     unsigned number = mc_snapshot_count(archive) + 1;
     git_oid tip;
 
+    if (!mc_repo_ref_tree(archive->repo, branch, &tip, error))
+        return NULL;
     /* A store that this snapshot does not hold keeps its sheet, so that git shows no change. */
-    g_autoptr(GArray) sheets = mc_repo_ref_tree(archive->repo, branch, &tip, error)
-                                   ? mc_repo_list(archive->repo, &tip, error)
-                                   : NULL;
-    g_autoptr(mc_index) index = sheets ? mc_index_open(archive, error) : NULL;
+    g_autoptr(GArray) sheets = mc_repo_list(archive->repo, &tip, error);
+    if (!sheets)
+        return NULL;
+    g_autoptr(mc_index) index = mc_index_open(archive, error);
+    if (!index)
+        return NULL;
     g_autoptr(mc_change) change =
-        index ? mc_change_new(archive, request->action ?: "snapshot", request->reason, error)
-              : NULL;
+        mc_change_new(archive, request->action ?: "snapshot", request->reason, error);
     g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(unsigned));
     if (!change || !mc_registry_number(change, stores, numbers, error))
         return NULL;

@@ -96,9 +96,9 @@ mc_receipt *mc_receipt_verify(const char *path, const GArray *pinned, GError **e
         if (!value)
             return NULL;
         mc_receipt_item item = {
-            g_strdup(mc_line_get_text(value, "path", file->arena) ?: ""),
-            g_strdup(mc_line_get_text(value, "verdict", file->arena) ?: ""),
-            state_of(mc_value_get(value, "files"), file->arena, receipt->problems)};
+            .path = g_strdup(mc_line_get_text(value, "path", file->arena) ?: ""),
+            .verdict = g_strdup(mc_line_get_text(value, "verdict", file->arena) ?: ""),
+            .state = state_of(mc_value_get(value, "files"), file->arena, receipt->problems)};
         g_ptr_array_add(receipt->items, g_memdup2(&item, sizeof item));
     }
     return g_steal_pointer(&receipt);
