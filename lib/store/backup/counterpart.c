@@ -16,31 +16,47 @@ bool mc_path_ends_in(const char *path, mc_str ending)
            (ending.len == len || is_separator(path[len - ending.len - 1]));
 }
 
-/* For memory.db.bak and 2026-03-01-memory.db, for a product's folder under another name, and for a
- * name such as nightly.backup that could be any store's. */
-static int score_names(const mc_store *store, const mc_store *live)
+static const char *last_name(const char *location)
 {
-    g_autofree char *usual = g_path_get_basename(live->location);
-    g_autofree char *name = g_path_get_basename(store->location);
-    size_t start = *usual ? 1 + strcspn(usual + 1, ".") : 0;
-    if ((strncmp(name, usual, start) == 0 && !g_ascii_isalpha(name[start])) ||
-        g_file_test(live->location, G_FILE_TEST_IS_DIR))
-        return BY_STEM;
-    mc_name_reading reading = mc_name_read(name, false);
-    if (reading.hint < MC_HINT_DATE || reading.is_prose || store->role == MC_ROLE_LOG ||
-        mc_name_read(usual, false).hint >= MC_HINT_DATE)
-        return 0;
-    g_autofree char *stem = mc_name_stem(name), *usual_stem = mc_name_stem(usual);
-    return !*stem ? BY_FORMAT : strcmp(stem, usual_stem) == 0 ? BY_STEM : 0;
+    const char *slash = strrchr(location, '/');
+    return slash ? slash + 1 : location;
 }
 
-/* By how many of their last components the paths agree, or else by their names. */
-static mc_pairing score_pair(mc_store *store, const mc_store *live)
+static bool is_folder(const mc_store *store)
+{
+    const mc_file *first = mc_store_first_file(store);
+    return first ? strcmp(first->location, store->location) != 0
+                 : g_file_test(store->location, G_FILE_TEST_IS_DIR);
+}
+
+/* What a name such as 2026-03-01-memory.db keeps of its original's; NULL if it is no such name. */
+static char *stem_of_copy(const mc_store *store)
+{
+    mc_name_reading reading = mc_name_read(last_name(store->location), false);
+    bool is_copy = reading.hint >= MC_HINT_DATE && !reading.is_prose && store->role != MC_ROLE_LOG;
+    return is_copy ? mc_name_stem(last_name(store->location)) : NULL;
+}
+
+/* For memory.db.bak and 2026-03-01-memory.db, for a product's folder under another name, and for a
+ * name such as nightly.backup that could be any store's. */
+static int score_names(const mc_store *store, const char *stem, const mc_store *live)
+{
+    const char *usual = last_name(live->location), *name = last_name(store->location);
+    size_t start = *usual ? 1 + strcspn(usual + 1, ".") : 0;
+    if ((strncmp(name, usual, start) == 0 && !g_ascii_isalpha(name[start])) || is_folder(live))
+        return BY_STEM;
+    if (!stem)
+        return 0;
+    g_autofree char *usual_stem = *stem ? mc_name_stem(usual) : g_strdup("");
+    if (strcmp(stem, usual_stem) != 0 || mc_name_read(usual, false).hint >= MC_HINT_DATE)
+        return 0;
+    return *stem ? BY_STEM : BY_FORMAT;
+}
+
+/* By how many of their last components the paths agree. */
+static mc_pairing pair_by_path(mc_store *store, const mc_store *live)
 {
     mc_pairing pair = {.store = store, .live = live, .prefix = strlen(store->path)};
-    /* A store that is damaged beyond recognition is just when its backups are needed. */
-    if (strcmp(store->format, live->format) != 0 && strcmp(live->format, MC_FORMAT_UNKNOWN) != 0)
-        return pair;
     const char *end = live->location + strlen(live->location);
     for (const char *at = end; at-- > live->location;) {
         if (*at != '/')
@@ -50,24 +66,43 @@ static mc_pairing score_pair(mc_store *store, const mc_store *live)
         pair.score += BY_COMPONENT;
         pair.prefix = strlen(store->path) - (size_t)(end - at - 1);
     }
-    if (pair.score == 0)
-        pair.score = score_names(store, live);
-    else if (live->member && mc_path_ends_in(store->path, mc_str_of(live->member)))
+    if (pair.score > 0 && live->member && mc_path_ends_in(store->path, mc_str_of(live->member)))
         pair.score += BY_WHOLE_MEMBER;
-    if (pair.score > 0 && !live->undecided)
-        pair.score += IS_DECIDED;
     return pair;
+}
+
+/* A store that is damaged beyond recognition is just when its backups are needed. */
+static bool may_be_copy(const mc_store *store, const mc_store *live)
+{
+    return strcmp(store->format, live->format) == 0 || strcmp(live->format, MC_FORMAT_UNKNOWN) == 0;
+}
+
+static void keep_better(mc_pairing *best, mc_pairing pair)
+{
+    pair.score += pair.score > 0 && !pair.live->undecided ? IS_DECIDED : 0;
+    if (pair.score > best->score)
+        *best = pair;
+    else if (pair.score == best->score)
+        best->live = NULL;
 }
 
 mc_pairing mc_pairing_closest(mc_store *store, const mc_estate *registered)
 {
     mc_pairing best = {.store = store, .prefix = strlen(store->path)};
-    for (guint i = 0; store->importer && registered && i < registered->stores->len; i++) {
-        mc_pairing pair = score_pair(store, registered->stores->pdata[i]);
-        if (pair.score > best.score)
-            best = pair;
-        else if (pair.score == best.score)
-            best.live = NULL;
+    if (!store->importer || !registered)
+        return best;
+    const GPtrArray *all = registered->stores;
+    for (guint i = 0; i < all->len; i++)
+        if (may_be_copy(store, all->pdata[i]))
+            keep_better(&best, pair_by_path(store, all->pdata[i]));
+    if (best.score > 0)
+        return best;
+
+    g_autofree char *stem = stem_of_copy(store);
+    for (guint i = 0; i < all->len; i++) {
+        mc_pairing pair = {.store = store, .live = all->pdata[i], .prefix = best.prefix};
+        pair.score = may_be_copy(store, pair.live) ? score_names(store, stem, pair.live) : 0;
+        keep_better(&best, pair);
     }
     return best;
 }
