@@ -86,6 +86,23 @@ static void put_frozen(GString *out, const mc_estate *estate, bool json)
                                MC_COUNT_TEXT(names->len, "store"));
 }
 
+/* A copy that appears below a registered path is in no list of stores, so it is counted here. */
+static void put_backups(GString *out, const mc_estate *estate, bool json)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    for (guint i = 0; i < estate->backups->len; i++) {
+        const mc_backup *backup = estate->backups->pdata[i];
+        if (backup->form != MC_BACKUP_NOTE)
+            g_ptr_array_add(paths, backup->path);
+    }
+    if (json)
+        mc_json_put_texts(out, "backup_paths", paths);
+    else if (paths->len)
+        g_string_append_printf(
+            out, "Backups:      %u at the registered paths; 'memcase check' lists them\n",
+            paths->len);
+}
+
 static mc_exit run_status(mc_cli *cli, GError **error)
 {
     mc_overview now;
@@ -102,9 +119,11 @@ static mc_exit run_status(mc_cli *cli, GError **error)
     mc_exit status = mc_cli_list_stores(cli, out, estate);
     if (cli->json) {
         put_frozen(out, estate, true);
+        put_backups(out, estate, true);
         put_json(out, archive, &now, next);
     } else {
         put_lines(out, archive, &now);
+        put_backups(out, estate, false);
         put_frozen(out, estate, false);
         mc_escape_append(g_string_append(out, "Next: "), mc_str_of(next));
         g_string_append_printf(out, "  (%s)\n", why);

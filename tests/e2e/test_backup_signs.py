@@ -179,7 +179,9 @@ def test_a_copy_that_appears_later_stays_a_backup_when_the_likeness_fades(memcas
     shutil.copy(live / "memory.db", live / "before-upgrade.db")
     memcase("snapshot")
     sql(live / "memory.db", "DELETE FROM memories")
-    assert paths(memcase.json("status")["stores"]) == ["live/memory.db", "live/notes.md"]
+    status = memcase.json("status")
+    assert paths(status["stores"]) == ["live/memory.db", "live/notes.md"]
+    assert status["backup_paths"] == ["live/before-upgrade.db"]
     memcase("verify")
 
 

@@ -33,8 +33,9 @@ mc_row mc_panel_row(const mc_panel *panel, int index)
 
 mc_row mc_panel_current(const mc_panel *panel)
 {
-    return mc_panel_count(panel) ? mc_panel_row(panel, panel->cursor)
-                                 : (mc_row){0, "", "", "", "", ""};
+    return mc_panel_count(panel)
+               ? mc_panel_row(panel, panel->cursor)
+               : (mc_row){.line = "", .detail = "", .name = "", .refs = "", .point = ""};
 }
 
 static void place_cursor(mc_panel *panel, int cursor)

@@ -45,8 +45,12 @@ mc_lister mc_lister_begin(mc_job_process *worker)
 
 void mc_lister_add(mc_lister *lister, mc_tone tone, const char *name, const char *point)
 {
-    mc_grid_add(&lister->writer, (mc_row){tone, lister->line->str, lister->detail->str, name,
-                                          lister->refs->str, point});
+    mc_grid_add(&lister->writer, (mc_row){.tone = tone,
+                                          .line = lister->line->str,
+                                          .detail = lister->detail->str,
+                                          .name = name,
+                                          .refs = lister->refs->str,
+                                          .point = point});
     g_string_truncate(lister->line, 0);
     g_string_truncate(lister->detail, 0);
     g_string_truncate(lister->refs, 0);
