@@ -187,16 +187,14 @@ static bool holds_several(grouping *job, const mc_place *folder)
     int known = GPOINTER_TO_INT(g_hash_table_lookup(job->splits, folder));
     if (known)
         return known - 1;
-    bool several;
-    if (!folder->children->len || mc_folder_has(folder->location, "toc.dat"))
-        several = false;
-    else if (folder->reading.stamped)
+    const mc_name_reading *name = &folder->reading;
+    bool is_one = !folder->children->len || mc_folder_has(folder->location, "toc.dat") ||
+                  (name->hint == MC_HINT_ENDING && !name->gathers && !name->stamped);
+    bool several = false;
+    if (!is_one && name->stamped)
         several = has_only_finer_stamps(folder) && !mirrors(job, folder, folder);
-    else if (folder->reading.hint == MC_HINT_ENDING && !folder->reading.gathers)
-        several = false;
-    else
-        several = !folder->parent ||
-                  (folder->reading.gathers && folder->reading.hint != MC_HINT_ENDING) ||
+    else if (!is_one)
+        several = !folder->parent || (name->gathers && name->hint != MC_HINT_ENDING) ||
                   has_other_backups(job, folder);
     g_hash_table_insert(job->splits, (void *)folder, GINT_TO_POINTER(1 + several));
     return several;
