@@ -136,7 +136,7 @@ static bool scan_rows(scanning *s, GError **error)
         g_autoptr(GString) sql = selection(s);
         sqlite3_finalize(rows);
         rows = mc_sqlite_prepare(s->sqlite, error, "%s WHERE %s > %lld", sql->str,
-                                 rowid_of(s->table), (long long)(s->rowid + leap));
+                                 rowid_of(s->table), (long long)s->rowid + leap);
     }
     return false;
 }

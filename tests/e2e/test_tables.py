@@ -69,9 +69,7 @@ def rows(path):
     with closing(sqlite3.connect(path)) as db:
         assert db.execute("PRAGMA foreign_key_check").fetchall() == []
         names = db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall()
-        return {
-            name: sorted(db.execute(f'SELECT * FROM "{name}"'), key=repr) for (name,) in names
-        }
+        return {name: sorted(db.execute(f'SELECT * FROM "{name}"'), key=repr) for (name,) in names}
 
 
 def dump(path):
@@ -122,12 +120,14 @@ def test_a_repair_does_what_the_schema_says_and_undo_reverses_it(memcase, schema
 @pytest.mark.parametrize("action", ["", "ON DELETE RESTRICT"])
 def test_a_row_that_restricts_is_named_while_it_is_a_plan(memcase, action):
     invoices = f"""CREATE TABLE invoices(number TEXT PRIMARY KEY, amount REAL,
-        memory_id INTEGER REFERENCES memories {action}); INSERT INTO invoices VALUES ('A-7', 4, 2)"""
+        memory_id INTEGER REFERENCES memories {action});
+        INSERT INTO invoices VALUES ('A-7', 4, 2)"""
     live = make(memcase.folder / "live.db", MEMORIES + invoices)
     before = rows(live)
     memcase("init", live)
     for how in (["--dry-run"], YES):
-        assert "number=A-7 of invoices" in memcase("quarantine", ref_of(memcase), *how, exit=1).stderr
+        refused = memcase("quarantine", ref_of(memcase), *how, exit=1)
+        assert "number=A-7 of invoices" in refused.stderr
     assert rows(live) == before
     memcase("invalidations", "add", "--text", POISON)
     assert "number=A-7" in memcase("restore", dump(live), "--into", "out", *YES, exit=1).stderr
@@ -135,10 +135,12 @@ def test_a_row_that_restricts_is_named_while_it_is_a_plan(memcase, action):
 
 def test_own_copies_go_whatever_their_foreign_key_says(memcase):
     copies = f"""
-        CREATE TABLE memory_history(id INTEGER PRIMARY KEY, memory_id REFERENCES memories, content TEXT);
+        CREATE TABLE memory_history(id INTEGER PRIMARY KEY, memory_id REFERENCES memories,
+          content TEXT);
         CREATE TABLE memory_embeddings(memory_id INTEGER PRIMARY KEY, embedding BLOB);
         CREATE TABLE outbox(memory_id INTEGER REFERENCES memories ON DELETE RESTRICT, body TEXT);
-        INSERT INTO memory_history VALUES (1, 2, 'An earlier wording of that rule.'), (2, 1, 'Likes quiet.');
+        INSERT INTO memory_history VALUES (1, 2, 'An earlier wording of that rule.'),
+          (2, 1, 'Likes quiet.');
         INSERT INTO memory_embeddings VALUES (1, x'{VECTOR}'), (2, x'{VECTOR}');
         INSERT INTO outbox VALUES (2, '{POISON}');"""
     live = make(memcase.folder / "live.db", MEMORIES + copies)
@@ -223,7 +225,8 @@ def test_bytes_that_cannot_be_decoded_leave_a_dump_unread(memcase):
 
 
 def test_a_sentence_in_a_users_row_goes_and_the_user_stays(memcase):
-    users = f"CREATE TABLE users(id TEXT PRIMARY KEY, bio TEXT); INSERT INTO users VALUES ('ada', '{POISON}')"
+    users = f"""CREATE TABLE users(id TEXT PRIMARY KEY, bio TEXT);
+        INSERT INTO users VALUES ('ada', '{POISON}')"""
     live = make(memcase.folder / "live.db", users)
     memcase("init", live)
     memcase("quarantine", ref_of(memcase), *YES)

@@ -13,7 +13,8 @@ GOOD = "Likes green tea in the afternoon."
 NUMBERS = itertools.count()
 SCHEMAS = {
     "partitions": f"""
-        CREATE TABLE memories(id int, y int, content text, PRIMARY KEY (id, y)) PARTITION BY RANGE (y);
+        CREATE TABLE memories(id int, y int, content text, PRIMARY KEY (id, y))
+          PARTITION BY RANGE (y);
         CREATE TABLE early PARTITION OF memories FOR VALUES FROM (0) TO (5);
         CREATE TABLE late PARTITION OF memories FOR VALUES FROM (5) TO (9) PARTITION BY HASH (id);
         CREATE TABLE late_0 PARTITION OF late FOR VALUES WITH (modulus 1, remainder 0);
@@ -40,7 +41,8 @@ SCHEMAS = {
     "equal keys that are spelt differently": f"""
         CREATE EXTENSION citext;
         CREATE TABLE memories(id citext PRIMARY KEY, content text);
-        CREATE TABLE prices(id numeric(5, 2) PRIMARY KEY, m citext REFERENCES memories ON DELETE CASCADE);
+        CREATE TABLE prices(id numeric(5, 2) PRIMARY KEY,
+          m citext REFERENCES memories ON DELETE CASCADE);
         CREATE TABLE sales(price numeric REFERENCES prices ON DELETE CASCADE);
         INSERT INTO memories VALUES ('Ab', '{POISON}'), ('c', '{GOOD}');
         INSERT INTO prices VALUES (1.5, 'aB'), (10, 'c'); INSERT INTO sales VALUES (1.5), (10);""",
@@ -77,7 +79,7 @@ def test_a_repair_of_the_server_or_its_dumps_equals_a_delete(server, tmp_path, s
         (tmp_path / name).write_text(server.run("pg_dump", style, live))
     memcase("init", server.url(live))
     memcase("freeze", *WHY)
-    (ref,) = [record["ref"] for record in memcase.records() if record["text"] == POISON]
+    ref = next(record["ref"] for record in memcase.records() if record["text"] == POISON)
     memcase("mark", "poison", ref)
     operation = memcase.json("quarantine", ref, *WHY)["operation"]
     assert rows(server, live) == right

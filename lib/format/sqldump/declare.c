@@ -60,11 +60,10 @@ static void take_primary_key(mc_sql_parser *p, mc_table *table)
 static void take_constraint(mc_sql_parser *p, mc_table *table)
 {
     while (!mc_sql_at_item_end(p)) {
-        if (mc_sql_take_word(p, "CONSTRAINT") && !mc_sql_at_item_end(p)) {
-            mc_sql_skip_term(p);
-        } else if (mc_sql_take_word(p, "PRIMARY") && mc_sql_take_word(p, "KEY")) {
+        bool at_name = mc_sql_take_word(p, "CONSTRAINT");
+        if (!at_name && mc_sql_take_word(p, "PRIMARY") && mc_sql_take_word(p, "KEY")) {
             take_primary_key(p, table);
-        } else if (mc_sql_take_word(p, "FOREIGN") && mc_sql_take_word(p, "KEY")) {
+        } else if (!at_name && mc_sql_take_word(p, "FOREIGN") && mc_sql_take_word(p, "KEY")) {
             mc_declared_key *key = mc_schema_declare_key(p->dump->schema, table);
             take_names(p, key->columns);
             if (mc_sql_take_word(p, "REFERENCES"))

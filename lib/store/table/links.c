@@ -8,7 +8,7 @@ typedef struct {
     GArray *facts;
     GHashTable *by_stem; /* the tables that others may be named for, with their schemas */
     mc_arena *arena;
-} survey;
+} linking;
 
 const mc_column *mc_table_column_for(const mc_table *table, mc_field field)
 {
@@ -31,7 +31,7 @@ bool mc_table_may_hold_text(const mc_table *table)
 }
 
 /* In lower case, and without "_". */
-static mc_str plain(const survey *s, mc_str name)
+static mc_str plain(const linking *s, mc_str name)
 {
     char *start = mc_arena_alloc(s->arena, name.len + 1), *end = start;
     for (size_t i = 0; i < name.len; i++) {
@@ -61,14 +61,14 @@ static mc_str stem_of(mc_str name)
     return name;
 }
 
-static mc_str stem_key(const survey *s, const mc_table *beside, mc_str name)
+static mc_str stem_key(const linking *s, const mc_table *beside, mc_str name)
 {
     return mc_arena_join(s->arena, mc_str_between(beside->name.ptr, beside->base.ptr), '.',
                          stem_of(name));
 }
 
 /* The table beside `table` that a plain `name` with one of `endings` is named for, or NULL. */
-static const mc_table *named_by(const survey *s, const mc_table *table, mc_str name,
+static const mc_table *named_by(const linking *s, const mc_table *table, mc_str name,
                                 const char *endings)
 {
     if (!cut_ending(&name, endings))
@@ -125,7 +125,7 @@ static void add_declared(const mc_table *table, GPtrArray *links)
     }
 }
 
-static void add_by_columns(const survey *s, const mc_table *table, GPtrArray *links)
+static void add_by_columns(const linking *s, const mc_table *table, GPtrArray *links)
 {
     for (guint i = 0; i < table->columns->len; i++) {
         mc_column *column = table->columns->pdata[i];
@@ -177,7 +177,7 @@ static bool has_text_like(const mc_table *table, const mc_table *parent)
 }
 
 /* A product or a customer may have a vector of its own, and also point at a memory. */
-static bool is_for_vectors(const survey *s, const mc_table *table, const mc_table_link *link)
+static bool is_for_vectors(const linking *s, const mc_table *table, const mc_table_link *link)
 {
     mc_str name = plain(s, mc_table_root(table)->base);
     return g_ptr_array_find(table->key, link->columns->pdata[0], NULL) ||
@@ -192,7 +192,7 @@ static int compare_links(gconstpointer a, gconstpointer b)
     return (right->is_history || right->is_vectors) - (left->is_history || left->is_vectors);
 }
 
-static void judge_links(const survey *s, const mc_table *table, mc_table_facts *facts)
+static void judge_links(const linking *s, const mc_table *table, mc_table_facts *facts)
 {
     const mc_table *root = mc_table_root(table);
     const mc_table *history_of = named_by(s, root, plain(s, root->base), HISTORY_ENDINGS);
@@ -215,14 +215,14 @@ static void judge_links(const survey *s, const mc_table *table, mc_table_facts *
     g_ptr_array_sort(facts->links, compare_links);
 }
 
-static mc_table_facts *facts_of(const survey *s, const mc_table *table)
+static mc_table_facts *facts_of(const linking *s, const mc_table *table)
 {
     return &g_array_index(s->facts, mc_table_facts, table->number);
 }
 
 /* Names are judged by one list for the whole store, so a table that only some refer to will not
  * do. */
-static void find_list_by_links(const survey *s, mc_field field)
+static void find_list_by_links(const linking *s, mc_field field)
 {
     const mc_table *list = NULL;
     for (guint i = 0; i < s->schema->tables->len; i++) {
@@ -246,7 +246,7 @@ static void find_list_by_links(const survey *s, mc_field field)
 }
 
 /* Whose a row is says nothing of what it is a copy of. */
-static void drop_links_to_parties(const survey *s, const mc_table *table)
+static void drop_links_to_parties(const linking *s, const mc_table *table)
 {
     GPtrArray *links = facts_of(s, table)->links;
     for (guint i = links->len; i-- > 0;) {
@@ -269,7 +269,7 @@ GArray *mc_table_facts_of(const mc_schema *schema)
     const GPtrArray *tables = schema->tables;
     g_autoptr(GHashTable) by_stem = mc_str_table_new(NULL);
     g_autoptr(mc_arena) arena = mc_arena_new();
-    survey s = {schema, g_array_new(FALSE, FALSE, sizeof(mc_table_facts)), by_stem, arena};
+    linking s = {schema, g_array_new(FALSE, FALSE, sizeof(mc_table_facts)), by_stem, arena};
     g_array_set_clear_func(s.facts, clear_facts);
     for (guint i = 0; i < tables->len; i++) {
         mc_table *table = tables->pdata[i];
