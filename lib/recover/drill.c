@@ -60,7 +60,7 @@ static bool copy_file(const rehearsal *job, const mc_store *store, const mc_file
 static bool copy_store(rehearsal *job, const mc_store *store, GError **error)
 {
     g_autoptr(GError) obstacle = NULL;
-    if (store->importer && store->importer->schemes)
+    if (mc_store_is_server(store))
         mc_fail(&obstacle, MC_ERROR_UNSUPPORTED, "%s is in a server, and cannot be copied",
                 store->name);
     if (obstacle || !mc_store_editable(store, &obstacle)) {

@@ -37,7 +37,7 @@ static void rename_store(mc_store *store, char *name)
 static void take_free_name(mc_store *store, GHashTable *taken)
 {
     g_autofree char *whole =
-        mc_is_url(store->path)
+        mc_store_is_server(store)
             ? g_strdup("")
             : g_canonicalize_filename(store->bundle ? store->path : store->location, NULL);
     g_autofree char *first = g_strdup(store->name);

@@ -71,10 +71,13 @@ static bool visit(mc_walk *walk, const char *path, const char *location, const c
     }
     g_autofree char *base = g_path_get_basename(location);
     if (stat(location, &info) < 0) {
-        if (errno == ELOOP && *member)
+        int cause = errno;
+        if (cause == ELOOP && *member)
             skip(walk, path, "a link that leads in a circle");
+        else if (cause == ENOENT && *member && lstat(location, &info) < 0)
+            skip(walk, path, "a file that was removed while its folder was read");
         else
-            walk->unreadable(path, location, *member ? member : base, g_strerror(errno),
+            walk->unreadable(path, location, *member ? member : base, g_strerror(cause),
                              walk->data);
         return true;
     }

@@ -289,7 +289,7 @@ static bool measure_loss(checking *job, GError **error)
         mc_store *store = registered->stores->pdata[i];
         if (!store->importer || store->role == MC_ROLE_LOG)
             continue;
-        job->check->stores += !store->importer->schemes;
+        job->check->stores += !mc_store_is_server(store);
         if (g_hash_table_contains(job->clean->stores, store->name))
             g_ptr_array_add(replaced, store);
     }

@@ -184,13 +184,6 @@ bool mc_record_is_keyless(const mc_record *record)
     return mc_str_find(record->key, mc_content_key(record->text, arena));
 }
 
-mc_identity mc_owner_identity(const mc_record *record)
-{
-    return record->state == MC_STATE_COPY && record->of_key.ptr
-               ? mc_identity_of(record->store->name, record->of_container, record->of_key)
-               : mc_record_identity(record);
-}
-
 bool mc_store_editable(const mc_store *store, GError **error)
 {
     const char *why = NULL;

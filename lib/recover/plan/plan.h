@@ -126,6 +126,3 @@ GPtrArray *mc_plan_touched(const mc_plan *plan);
 /* Fails unless each of those can be edited now, and adds the edits that their foreign keys call
  * for. Call it when the plan is built. */
 bool mc_plan_check(mc_plan *plan, GError **error);
-
-/* The live record or copy that a copy belongs to, by identity; a record stands for itself. */
-mc_identity mc_owner_identity(const mc_record *record);

@@ -2,6 +2,7 @@
 #include "archive/list/matcher.h"
 #include "format/json_out.h"
 #include "recover/plan/plan_private.h"
+#include "store/relation.h"
 
 mc_journal *mc_journal_load(mc_plan *plan, const mc_operation *operation, GError **error)
 {
@@ -208,10 +209,10 @@ static bool read_concerned(reconciling *r, const GArray *wanted_edits, GError **
     return true;
 }
 
-static bool follows(GHashTable *records, const mc_edit *edit)
+/* Whether it is an edit to a copy of one of `records`. */
+static bool follows(const mc_family *records, const mc_edit *edit)
 {
-    mc_identity owner = mc_owner_identity(mc_edit_subject(edit));
-    return g_hash_table_contains(records, &owner);
+    return mc_family_original(records, mc_edit_subject(edit));
 }
 
 bool mc_plan_reconcile(mc_plan *plan, const GArray *wanted_edits, bool skip_changed, GError **error)
@@ -224,7 +225,7 @@ bool mc_plan_reconcile(mc_plan *plan, const GArray *wanted_edits, bool skip_chan
         return false;
 
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(mc_edit));
-    g_autoptr(GHashTable) blocked = mc_identity_table_new(NULL);
+    g_autoptr(mc_family) blocked = mc_family_new();
     /* Insertions come last, since the others may free their keys. */
     for (guint i = 0; i < 2 * wanted_edits->len; i++) {
         const mc_wanted_edit *wanted =
@@ -237,7 +238,7 @@ bool mc_plan_reconcile(mc_plan *plan, const GArray *wanted_edits, bool skip_chan
         if (found == EDIT_OPEN) {
             g_array_append_val(open, edit);
         } else if (found == EDIT_BLOCKED && subject->state == MC_STATE_LIVE) {
-            g_hash_table_add(blocked, mc_identity_key(mc_record_identity(subject)));
+            mc_family_add(blocked, subject, subject);
             g_ptr_array_add(plan->changed, (void *)subject);
         } else if (found == EDIT_BLOCKED) {
             mc_plan_note(plan, "Some copies in %s stay as they are: newer ones have their place.",
@@ -246,8 +247,7 @@ bool mc_plan_reconcile(mc_plan *plan, const GArray *wanted_edits, bool skip_chan
     }
     for (guint i = 0; i < open->len; i++) {
         const mc_edit *edit = &g_array_index(open, mc_edit, i);
-        if (!g_hash_table_size(blocked) || mc_edit_subject(edit)->state == MC_STATE_LIVE ||
-            !follows(blocked, edit))
+        if (!follows(blocked, edit))
             g_array_append_vals(plan->edits, edit, 1);
     }
     if (!plan->changed->len || skip_changed)
@@ -291,7 +291,7 @@ bool mc_plan_withhold(mc_plan *plan, GArray *edits, GError **error)
     g_autoptr(GHashTable) revoked = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < plan->revoke->len; i++)
         g_hash_table_add(revoked, plan->revoke->pdata[i]);
-    g_autoptr(GHashTable) held_back = mc_identity_table_new(NULL);
+    g_autoptr(mc_family) held_back = mc_family_new();
     g_autofree bool *matched = g_new0(bool, edits->len + 1);
     bool unknown = mc_list_unknown(plan->list);
     for (guint i = 0; i < edits->len; i++) {
@@ -305,14 +305,13 @@ bool mc_plan_withhold(mc_plan *plan, GArray *edits, GError **error)
         g_autoptr(GPtrArray) ids = standing_matches(matcher, revoked, after);
         if (!(matched[i] = ids->len) || after->state != MC_STATE_LIVE)
             continue;
-        g_hash_table_add(held_back, mc_identity_key(mc_record_identity(after)));
+        mc_family_add(held_back, after, after);
         g_array_append_vals(plan->withheld, &(mc_withheld){after, g_steal_pointer(&ids)}, 1);
     }
     guint kept = 0;
     for (guint i = 0; i < edits->len; i++) {
         const mc_edit *edit = edit_at(edits, i);
-        if (!matched[i] && (mc_edit_subject(edit)->state == MC_STATE_LIVE ||
-                            !g_hash_table_size(held_back) || !follows(held_back, edit)))
+        if (!matched[i] && !follows(held_back, edit))
             memmove(edit_at(edits, kept++), edit, g_array_get_element_size(edits));
     }
     g_array_set_size(edits, kept);
