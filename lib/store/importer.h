@@ -125,5 +125,8 @@ static inline const mc_file_engine *mc_store_engine_of(const mc_store *store, co
     return engine && file && engine->holds(file) ? engine : NULL;
 }
 
+/* Fails with MC_ERROR_CONFLICT if a file that would be changed in place has another hard link. */
+bool mc_store_check_links(const mc_store *store, GError **error);
+
 /* A table of importers ends with NULL. */
 typedef const mc_importer *const *mc_importers;

@@ -231,3 +231,27 @@ def test_a_sentence_in_a_users_row_goes_and_the_user_stays(memcase):
     memcase("init", live)
     memcase("quarantine", ref_of(memcase), *YES)
     assert rows(live) == {"users": [("ada", "")]}
+
+
+def test_the_chunks_of_a_memory_go_with_it(memcase):
+    chunks = f"""
+        CREATE TABLE memory_chunks(id INTEGER PRIMARY KEY, memory_id INT, chunk TEXT, embedding);
+        INSERT INTO memory_chunks VALUES (1, 2, '{POISON[:50]}', x'{VECTOR}'),
+          (2, 1, '{GOOD[:20]}', x'{VECTOR}'), (3, 2, '{POISON[40:]}', x'{VECTOR}'),
+          (4, 2, 'Is about something else altogether.', x'{VECTOR}');"""
+    live = make(memcase.folder / "live.db", MEMORIES + chunks)
+    assert seen(memcase, live) == seen(memcase, dump(live))
+    memcase("init", live)
+    memcase("quarantine", ref_of(memcase), *YES)
+    assert [row[0] for row in rows(live)["memory_chunks"]] == [2, 4]
+
+
+def test_a_database_is_not_changed_through_a_backups_hard_link(memcase):
+    live = make(memcase.folder / "live.db", MEMORIES)
+    (memcase.folder / "kept").hardlink_to(live)
+    before = live.read_bytes()
+    memcase("init", live)
+    assert "hard link" in memcase("quarantine", ref_of(memcase), *YES, exit=1).stderr
+    refused = memcase("freeze", *YES, exit=1)
+    assert "hard link" in refused.stdout + refused.stderr
+    assert live.read_bytes() == before

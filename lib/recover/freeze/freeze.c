@@ -119,6 +119,12 @@ static mc_guards *foresee(mc_freeze_result *result, bool force, GError **error)
         g_ptr_array_add(
             result->caveats,
             g_strdup("a client can still make new tables, drop the triggers or replace the file"));
+    /* Triggers are written into the file. */
+    if (guards->tables->len && !force && !result->frozen &&
+        !mc_store_check_links(result->store, error)) {
+        result->needs_force = true;
+        return NULL;
+    }
     bool dangerous = guards->danger && geteuid() == 0 && !force && !result->frozen;
     result->needs_force = dangerous;
     if (dangerous)

@@ -18,7 +18,7 @@ static bool is_edited(const mc_plan *plan, const mc_store *store)
 
 static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
 {
-    if (!mc_store_editable(store, error))
+    if (!mc_store_editable(store, error) || !mc_store_check_links(store, error))
         return false;
     const mc_file *file = mc_store_first_file(store);
     if (file && !mc_files_frozen(store) &&

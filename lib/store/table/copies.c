@@ -5,6 +5,7 @@
 #include "store/fields.h"
 #include "store/relation.h"
 #include "store/table/cells.h"
+#include "store/table/pieces.h"
 
 enum { MOST_IN_MEMORY = 32 * MC_MIB, SAMPLE_ROWS = 20 };
 
@@ -42,6 +43,7 @@ struct mc_copies {
     const mc_table_link *vector_link;
     mc_row_index vector_index;
     GPtrArray *vector_column;
+    mc_pieces pieces;
 };
 
 static const mc_table_facts *facts_of(const mc_copies *copies, const mc_table *table)
@@ -110,6 +112,7 @@ void mc_copies_free(mc_copies *copies)
         g_clear_pointer(&copies->noted[i], g_ptr_array_unref);
     mc_big_arena_free(copies->originals);
     mc_intmap_clear(&copies->by_text);
+    mc_pieces_clear(&copies->pieces);
     g_ptr_array_unref(copies->vector_column);
     g_free(copies->noted);
     g_free(copies->complete);
@@ -328,8 +331,15 @@ static bool holds_just_its_text(const original *of, const mc_record *record)
     return of->text && hash_of(record->text) == of->text && (!other || other == of->other_text);
 }
 
+static bool holds_a_piece(mc_copies *copies, const mc_table_link *link, const mc_row *row,
+                          mc_str key, const mc_record *record)
+{
+    return link->is_pieces && record->text.len && !record->other_text.len &&
+           mc_pieces_has(&copies->pieces, copies->database, link, row, key, record->text);
+}
+
 /* `says` is whether the row has a text, and not only the name of a model or the like. */
-static bool tie_by(const mc_copies *copies, const mc_table_link *link, const mc_row *row, bool says,
+static bool tie_by(mc_copies *copies, const mc_table_link *link, const mc_row *row, bool says,
                    mc_record *record)
 {
     mc_arena *arena = copies->database->reader->arena;
@@ -342,7 +352,8 @@ static bool tie_by(const mc_copies *copies, const mc_table_link *link, const mc_
     bool earlier = link->is_history && has_text, vector = link->is_vectors && !says;
     if (of && of != &no_record) {
         if (!earlier && !vector && !(link->cascades && !has_text) &&
-            !(!link->outlives && holds_just_its_text(of, record)))
+            !(!link->outlives &&
+              (holds_just_its_text(of, record) || holds_a_piece(copies, link, row, key, record))))
             return false;
         make_copy(row, of, record, arena);
     } else if (earlier || (vector && !of)) {

@@ -1,8 +1,9 @@
 /* Which rows are copies of another table's records. Private to lib/store/table.
  *
  * A row that refers to a record is its copy if it holds that record's text and no other, if it is
- * there for its vector or an earlier version, or if it has no text and the schema cascades to it.
- * So is a row of a full-text table that repeats a record. Anything else merely points at one. */
+ * there for its vector, a piece of its text or an earlier version, or if it has no text and the
+ * schema cascades to it. So is a row of a full-text table that repeats a record. Anything else
+ * merely points at one. */
 #pragma once
 #include "store/table/links.h"
 

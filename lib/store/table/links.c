@@ -210,6 +210,7 @@ static void judge_links(const linking *s, const mc_table *table, mc_table_facts 
         link->is_vectors =
             facts->vector && !has_vectors_link &&
             (vectors_of ? link->parent == vectors_of : is_for_vectors(s, table, link));
+        link->is_pieces = link->is_vectors || mc_str_find(plain(s, root->base), MC_STR("chunk"));
         has_vectors_link |= link->is_vectors;
     }
     g_ptr_array_sort(facts->links, compare_links);
