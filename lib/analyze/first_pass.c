@@ -40,7 +40,8 @@ typedef struct {
     batch *open;
     GHashTable *containers; /* of the store being read -> place + 1 */
     uint32_t place;         /* of the last record */
-    mc_tally *seen;         /* NULL unless a store may repeat another */
+    mc_intmap *seen; /* the number of the first store with each record; NULL if none may repeat */
+    guint store_number;
     bool keeps_messages;
     size_t message_bytes;
 } survey;
@@ -203,6 +204,7 @@ static bool may_repeat(const mc_store *store)
     return store->role == MC_ROLE_BACKUP || store->role == MC_ROLE_REPLICA;
 }
 
+/* Only another store can hold the original: rows that are alike within one all count. */
 static bool is_repeat(survey *s, const mc_record *record)
 {
     const mc_str parts[] = {record->key, record->text, record->tenant, record->owner};
@@ -210,7 +212,10 @@ static bool is_repeat(survey *s, const mc_record *record)
 
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         hash = mc_hash_chain(hash, mc_hash(parts[i]));
-    return mc_tally_add(s->seen, hash) > 1 && may_repeat(record->store);
+    uint64_t first = mc_intmap_get(s->seen, hash);
+    if (!first)
+        mc_intmap_set(s->seen, hash, s->store_number);
+    return first && first != s->store_number && may_repeat(record->store);
 }
 
 static void keep_message(survey *s, const mc_record *record)
@@ -308,6 +313,7 @@ static bool read_stores(survey *s, GError **error)
             if (may_repeat(store) != copies)
                 continue;
             g_hash_table_remove_all(s->containers);
+            s->store_number = i + 1;
             if (!feed->play_store(feed, store, s->run->want, take_record, s, error))
                 return false;
         }
@@ -319,18 +325,17 @@ bool mc_run_first_pass(mc_run *run, GError **error)
 {
     g_autoptr(GAsyncQueue) queue = g_async_queue_new();
     g_autoptr(GHashTable) containers = mc_str_table_new(NULL);
-    g_autoptr(mc_tally) seen = NULL;
+    g_auto(mc_intmap) seen = {0};
     g_autofree survey *s = g_new0(survey, 1);
 
-    for (guint i = 0; i < run->feed->stores->len && !seen; i++)
+    for (guint i = 0; i < run->feed->stores->len; i++)
         if (may_repeat(run->feed->stores->pdata[i]))
-            seen = mc_tally_new();
+            s->seen = &seen;
     for (guint i = 0; i < run->rules->len; i++)
         s->keeps_messages |= g_array_index(run->rules, mc_active_rule, i).rule->messages;
     s->run = run;
     s->queue = queue;
     s->containers = containers;
-    s->seen = seen;
     s->worker_count = MIN(g_get_num_processors(), MAX_WORKERS);
     for (guint i = 0; i < s->worker_count; i++)
         start_worker(s, &s->workers[i]);
