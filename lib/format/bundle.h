@@ -29,6 +29,7 @@ typedef struct {
 
 typedef struct {
     int format;          /* libarchive's code; ARCHIVE_FORMAT_RAW for a single compressed file */
+    bool is_one_file;    /* a copy of a file, with those that its product keeps beside it */
     GArray *filters;     /* of int: libarchive's codes, innermost first */
     GPtrArray *members;  /* of mc_member, in order */
     GPtrArray *refused;  /* text: each member that was not unpacked, or not as named, and why */

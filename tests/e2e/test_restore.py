@@ -1,9 +1,13 @@
 """Restoring a backup, less what is invalidated."""
 
+import gzip
 import json
+import lzma
 import shutil
+import sqlite3
 import subprocess
 import tarfile
+from contextlib import closing
 
 import pytest
 from support.archive import POISON, YES, each_fault, write_tar
@@ -133,3 +137,30 @@ def test_an_interrupted_restore_leaves_the_target_whole(memcase, estate, kind):
         assert {path.name.split(".before-restore")[0] for path in folders} == {".memcase", "live"}
         assert digests(memcase.folder / "live.before-restore") == before
         assert memcase.json("status")["pending"] is None
+
+
+def test_one_file_is_written_as_that_file(memcase, listed):
+    folder = memcase.folder
+    write_jsonl(folder / "n.jsonl", [GOOD, BAD])
+    (folder / "z.jsonl.gz").write_bytes(gzip.compress((folder / "n.jsonl").read_bytes()))
+    for source, output, unpack in [
+        ("n.jsonl", "a.jsonl", bytes),
+        ("n.jsonl", "b.jsonl.gz", gzip.decompress),
+        ("z.jsonl.gz", "c.jsonl", bytes),
+        ("z.jsonl.gz", "d.jsonl.xz", lzma.decompress),
+    ]:
+        memcase("restore", source, "--output", output, *YES)
+        assert json.loads(unpack((folder / output).read_bytes())) == GOOD
+    memcase("restore", "n.jsonl", "--output", "e.tar", *YES)
+    with tarfile.open(folder / "e.tar") as tar:
+        assert tar.getnames() == ["n.jsonl"]
+
+
+@pytest.mark.parametrize("text, kept", [(POISON, []), ("Tea is at four.", [("Tea is at four.",)])])
+def test_a_database_and_its_wal_become_one_file(memcase, listed, text, kept):
+    with closing(sqlite3.connect(memcase.folder / "n.db", isolation_level=None)) as db:
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("CREATE TABLE memories (id INTEGER PRIMARY KEY, content)")
+        db.execute("INSERT INTO memories VALUES (1, ?)", [text])
+        memcase("restore", "n.db", "--output", "clean.db", *YES)
+    assert sql(memcase.folder / "clean.db", "SELECT content FROM memories") == kept

@@ -51,32 +51,57 @@ static mc_bundle *describe(const char *folder, const mc_bundle *bundle, GError *
     return now;
 }
 
-static void set_format(packer *out, const mc_bundle *bundle, const char *name)
+typedef struct {
+    const char *ending;
+    int format, filter;
+} packing;
+
+static const packing *packing_named(const char *name)
 {
-    static const struct {
-        const char *ending;
-        int filter;
-    } tars[] = {{".tar", ARCHIVE_FILTER_NONE},     {".tar.gz", ARCHIVE_FILTER_GZIP},
-                {".tgz", ARCHIVE_FILTER_GZIP},     {".tar.xz", ARCHIVE_FILTER_XZ},
-                {".tar.zst", ARCHIVE_FILTER_ZSTD}, {".tar.bz2", ARCHIVE_FILTER_BZIP2}};
+    enum { TAR = ARCHIVE_FORMAT_TAR_PAX_RESTRICTED, RAW = ARCHIVE_FORMAT_RAW };
+    static const packing known[] = {
+        {".zip", ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE},
+        {".tar", TAR, ARCHIVE_FILTER_NONE},
+        {".tar.gz", TAR, ARCHIVE_FILTER_GZIP},
+        {".tgz", TAR, ARCHIVE_FILTER_GZIP},
+        {".tar.xz", TAR, ARCHIVE_FILTER_XZ},
+        {".txz", TAR, ARCHIVE_FILTER_XZ},
+        {".tar.zst", TAR, ARCHIVE_FILTER_ZSTD},
+        {".tzst", TAR, ARCHIVE_FILTER_ZSTD},
+        {".tar.bz2", TAR, ARCHIVE_FILTER_BZIP2},
+        {".tbz2", TAR, ARCHIVE_FILTER_BZIP2},
+        {".tar.lz4", TAR, ARCHIVE_FILTER_LZ4},
+        {".gz", RAW, ARCHIVE_FILTER_GZIP},
+        {".xz", RAW, ARCHIVE_FILTER_XZ},
+        {".zst", RAW, ARCHIVE_FILTER_ZSTD},
+        {".bz2", RAW, ARCHIVE_FILTER_BZIP2},
+        {".lz4", RAW, ARCHIVE_FILTER_LZ4},
+        {"", RAW, ARCHIVE_FILTER_NONE},
+    };
+    const packing *found = known;
+    while (!g_str_has_suffix(name, found->ending))
+        found++;
+    return found;
+}
+
+/* Returns the format, which is ARCHIVE_FORMAT_RAW for a file by itself. */
+static int set_format(packer *out, const mc_bundle *bundle, const char *name)
+{
+    const packing *named = name ? packing_named(name) : NULL;
+    int format =
+        bundle->is_one_file ? ARCHIVE_FORMAT_RAW : bundle->format & ARCHIVE_FORMAT_BASE_MASK;
     archive_write_set_bytes_in_last_block(out, 1);
-    for (size_t i = 0; name && i < G_N_ELEMENTS(tars); i++) {
-        if (g_str_has_suffix(name, tars[i].ending)) {
-            archive_write_set_format_pax_restricted(out);
-            archive_write_add_filter(out, tars[i].filter);
-            return;
-        }
+    if (named && (named->format != ARCHIVE_FORMAT_RAW || format == ARCHIVE_FORMAT_RAW)) {
+        archive_write_set_format(out, named->format);
+        archive_write_add_filter(out, named->filter);
+        return named->format;
     }
-    int format = bundle->format & ARCHIVE_FORMAT_BASE_MASK;
-    if (name && g_str_has_suffix(name, ".zip")) {
-        archive_write_set_format_zip(out);
-        return;
-    }
-    archive_write_set_format(out, format == ARCHIVE_FORMAT_ZIP || format == ARCHIVE_FORMAT_RAW
-                                      ? format
-                                      : ARCHIVE_FORMAT_TAR_PAX_RESTRICTED);
+    if (format != ARCHIVE_FORMAT_ZIP && format != ARCHIVE_FORMAT_RAW)
+        format = ARCHIVE_FORMAT_TAR_PAX_RESTRICTED;
+    archive_write_set_format(out, format);
     for (guint i = 0; i < bundle->filters->len; i++)
         archive_write_add_filter(out, g_array_index(bundle->filters, int, i));
+    return format;
 }
 
 static bool fail_packing(packer *out, GError **error)
@@ -145,7 +170,12 @@ bool mc_folder_pack(const char *folder, const mc_bundle *bundle, const char *nam
     g_autoptr(packer) out = archive_write_new();
     if (!now)
         return false;
-    set_format(out, bundle, name);
+    if (set_format(out, bundle, name) == ARCHIVE_FORMAT_RAW && now->members->len > 1)
+        return mc_fail(
+            error, MC_ERROR_USAGE,
+            "the backup is %u files that belong together; use --into DIR, or an --output "
+            "that ends in .tar or .zip",
+            now->members->len);
     mc_progress_step(0, "packing %s", name ?: "an inner archive");
     if (archive_write_open_fd(out, fd) != ARCHIVE_OK)
         return fail_packing(out, error);

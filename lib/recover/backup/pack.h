@@ -4,7 +4,9 @@
 #include "format/folder.h"
 
 /* Writes what `folder` holds now to `fd`, with the modes, owners and links of `bundle`. The format
- * goes by the ending of `name` where that is not NULL and is known, and otherwise by `bundle`. */
+ * goes by the ending of `name` where that is not NULL and is known, and otherwise by `bundle`.
+ * One file stays one file unless `name` is an archive's, and is compressed only if `name` says so.
+ */
 bool mc_folder_pack(const char *folder, const mc_bundle *bundle, const char *name, int fd,
                     GError **error);
 

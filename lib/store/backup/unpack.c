@@ -300,6 +300,7 @@ static bool copy_in(mc_stage *stage, const char *source, bool folder, GError **e
     uint64_t bytes = 0;
     if (!layer || !(layer->bundle = mc_folder_copy(source, layer->folder, &bytes, error)))
         return false;
+    layer->bundle->is_one_file = !folder;
     layer->budget = mc_bundle_budget_for(bytes);
     return leave_out_archives(layer, error);
 }
