@@ -54,12 +54,13 @@ static char *restore_options(const mc_cli *cli)
     return g_string_free(words, FALSE);
 }
 
-static void print_result(const mc_cli *cli, const mc_check *check, const mc_list *list)
+static void print_result(const mc_cli *cli, const mc_check *check, const mc_list *list,
+                         const GPtrArray *unlisted)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     g_autofree char *shared = restore_options(cli);
     if (cli->json)
-        mc_check_json(out, check, list, cli->reveal);
+        mc_check_json(out, check, list, unlisted, cli->reveal);
     else
         mc_check_lines(out, check, shared, all, cli->reveal, cli->width);
     mc_print(out);
@@ -69,6 +70,11 @@ static void print_result(const mc_cli *cli, const mc_check *check, const mc_list
         mc_cli_say_each("skipped", result->skipped);
     }
     mc_cli_say_each("skipped", check->skipped);
+    if (unlisted && unlisted->len)
+        mc_say_aside("note: %s marked as poison %s still live and not on the list, so no verdict "
+                     "here counts %s; run '" MC_UNLISTED_NEXT "'",
+                     MC_COUNT_TEXT(unlisted->len, "record"), unlisted->len == 1 ? "is" : "are",
+                     unlisted->len == 1 ? "it" : "them");
 }
 
 static mc_exit run_check(mc_cli *cli, GError **error)
@@ -94,10 +100,14 @@ static mc_exit run_check(mc_cli *cli, GError **error)
                             .with_digests = receipt_path != NULL};
     g_autoptr(mc_check) check =
         mc_case_check_paths(archive, (const char *const *)cli->args, how, error);
-    if (!check ||
-        (receipt_path && !mc_receipt_write(receipt_path, check, list, strict, key, error)))
+    if (!check)
         return MC_EXIT_FAILED;
-    print_result(cli, check, list);
+    g_autoptr(GPtrArray) unlisted = NULL;
+    if (!list_path && !(unlisted = mc_case_unlisted_poison(archive, &how, error)))
+        return MC_EXIT_FAILED;
+    if (receipt_path && !mc_receipt_write(receipt_path, check, list, strict, key, error))
+        return MC_EXIT_FAILED;
+    print_result(cli, check, list, unlisted);
     if (mc_list_matcher_is_empty(matcher) && !mc_list_unknown(list))
         mc_say_aside("note: nothing is invalidated, so this shows only what can be read");
     mc_check_verdict worst = check->results->len ? mc_check_worst(check) : MC_CHECK_UNREADABLE;

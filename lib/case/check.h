@@ -7,3 +7,8 @@
  * `registered` and `context` of `options` are filled in here. */
 mc_check *mc_case_check_paths(mc_archive *archive, const char *const *paths,
                               mc_check_options options, GError **error);
+
+/* The refs, as text, of the live records in registered stores that are marked as poison and that
+ * the list does not match, so that a check passes them. Reads stores only if there may be some. */
+GPtrArray *mc_case_unlisted_poison(mc_archive *archive, const mc_check_options *options,
+                                   GError **error);

@@ -97,7 +97,8 @@ static void put_backup_json(GString *out, const mc_check_result *backup)
     mc_json_end_object(out);
 }
 
-void mc_check_json(GString *out, const mc_check *check, const mc_list *list, bool reveal)
+void mc_check_json(GString *out, const mc_check *check, const mc_list *list,
+                   const GPtrArray *unlisted, bool reveal)
 {
     mc_digest head = mc_list_head(list);
     mc_json_begin_object(out, NULL);
@@ -118,6 +119,14 @@ void mc_check_json(GString *out, const mc_check *check, const mc_list *list, boo
     mc_json_put_digest(out, "list_head", &head);
     mc_json_put_bool(out, "list_authenticated", mc_list_is_authenticated(list));
     mc_json_put_texts(out, "skipped", check->skipped);
+    if (unlisted && unlisted->len) {
+        mc_json_begin_object(out, "unlisted_poison");
+        mc_json_put_texts(out, "refs", unlisted);
+        mc_json_put_text(out, "next", MC_UNLISTED_NEXT);
+        mc_json_end_object(out);
+    } else {
+        mc_json_put_text(out, "unlisted_poison", NULL);
+    }
     mc_json_end_object(out);
 }
 

@@ -251,3 +251,24 @@ def test_a_lost_store_s_backup_is_read_with_its_map(memcase, damage):
     path.write_bytes(damage) if damage else path.unlink()
     memcase("restore", "old.tgz", "--into", "out", *YES)
     assert ids(memcase, "out/live/memory.db") == ["r1"]
+
+
+def test_marked_poison_that_is_not_listed_is_noted(memcase):
+    write_jsonl(memcase.folder / "a.jsonl", [GOOD, BAD])
+    memcase("init", "a.jsonl")
+    ref = next(r["ref"] for r in memcase.records() if r["text"] == POISON)
+    memcase("mark", "poison", ref)
+    done = memcase("check", "--json")
+    assert "1 record marked as poison is still live" in done.stderr
+    assert json.loads(done.stdout)["unlisted_poison"] == {
+        "refs": [ref],
+        "next": "memcase quarantine --confirmed",
+    }
+
+    write_jsonl(memcase.folder / "a.jsonl", [GOOD])
+    assert memcase.json("check")["unlisted_poison"] is None
+    (memcase.folder / "a.jsonl").rename(memcase.folder / "b.jsonl")
+    assert memcase.json("check", "b.jsonl")["unlisted_poison"] is None
+    write_jsonl(memcase.folder / "a.jsonl", [GOOD, BAD])
+    memcase("quarantine", "--confirmed", *YES)
+    assert "marked as poison" not in memcase("check").stderr
