@@ -53,18 +53,86 @@ static bool is_item_type(mc_str type)
                   "shell_call", "apply_patch_call");
 }
 
-/* One call or result, as an item of its own, a block of content or an element of `tool_calls`. */
+#define GET_ANY(object, ...) get_any(object, (const char *const[]){__VA_ARGS__, NULL})
+
+/* The first member with one of `names` that is not null. */
+static const mc_value *get_any(const mc_value *object, const char *const *names)
+{
+    mc_value_each (member, object) {
+        if (member->type != MC_VALUE_NULL && is_any(member->name, names))
+            return member;
+    }
+    return NULL;
+}
+
+static bool has_tool_kind(const mc_value *value)
+{
+    mc_value_each (member, value) {
+        if (IS_ANY(member->name, "type", "kind", "part_kind", "role") &&
+            IS_ANY(mc_value_str(member), "tool", "tool_call", "tool-call", "toolCall", "tool_use",
+                   "toolUse", "tool_result", "tool-result", "toolResult", "tool_return",
+                   "tool-return", "tool_response", "function_response", "builtin-tool-call",
+                   "builtin-tool-return"))
+            return true;
+    }
+    return false;
+}
+
+/* Gemini and Bedrock tell a call or result by the name of the member that holds it. */
+static bool is_named_call(const mc_value *member)
+{
+    return member->type == MC_VALUE_OBJECT &&
+           IS_ANY(member->name, "function_call", "functionCall", "function_response",
+                  "functionResponse", "toolUse", "toolResult", "toolInvocation") &&
+           GET_ANY(member, "name", "toolUseId", "toolCallId");
+}
+
+/* A memory may cite the call that it came from, and a telephone call has an id as well. So an id
+ * counts only beside a kind or a payload that they would not have. */
+static bool is_call_by_id(const mc_value *value)
+{
+    const mc_value *arguments = GET_ANY(value, "args", "arguments", "input");
+    const mc_value *outcome = GET_ANY(value, "output", "result", "response");
+    const mc_value *content = GET_ANY(value, "content", "text", "payload");
+    const mc_value *tool = GET_ANY(value, "tool_name", "toolName");
+    bool named = tool || GET_ANY(value, "name");
+
+    if (!arguments && !outcome && !content)
+        return false;
+    if (GET_ANY(value, "tool_call_id", "toolCallId", "tool_use_id", "toolUseId"))
+        return arguments || outcome || has_tool_kind(value) ||
+               GET_ANY(value, "is_error", "isError") || (tool && GET_ANY(value, "part_kind"));
+    if (GET_ANY(value, "call_id", "callId"))
+        return tool || has_tool_kind(value) || (named && GET_ANY(value, "args", "arguments")) ||
+               (named && content && mc_value_get(value, "is_error"));
+    /* Some models give their calls no ids, and pair them by name and order. */
+    return named && (arguments || outcome || mc_value_get(value, "payload")) &&
+           (has_tool_kind(value) || (!content && mc_value_get(value, "tool_call_id")));
+}
+
+/* One call or result, as an item of its own, a part of a message or an element of `tool_calls`. */
 static bool is_call_or_result(const mc_value *value)
 {
     mc_str type = mc_value_get_str(value, "type");
     if (is_item_type(type))
         return mc_value_get_either(value, "call_id", "callId");
-    if (mc_str_is(type, "tool_result"))
-        return mc_value_get(value, "tool_use_id");
+    if (mc_str_is(type, "tool_result") && mc_value_get(value, "tool_use_id"))
+        return true;
+    mc_value_each (member, value) {
+        if (is_named_call(member))
+            return true;
+    }
+    if (is_call_by_id(value))
+        return true;
+    const mc_value *id = mc_value_get(value, "id");
     if (IS_ANY(type, "tool_use", "function"))
-        return mc_value_get(value, "id") && mc_value_get_either(value, "input", "function");
-    return (!type.len || mc_str_is(type, "tool_call")) && mc_value_get(value, "id") &&
-           mc_value_get(value, "name") && mc_value_is(mc_value_get(value, "args"), MC_VALUE_OBJECT);
+        return id && mc_value_get_either(value, "input", "function");
+    if (!id || !mc_value_get(value, "name") || (type.len && !mc_str_is(type, "tool_call")))
+        return false;
+    /* AutoGen's call has these three members alone. */
+    return mc_value_is(mc_value_get(value, "args"), MC_VALUE_OBJECT) ||
+           (value->raw.ptr && value->count == 3 && id->type == MC_VALUE_STRING &&
+            mc_str_has_prefix(mc_value_get_str(value, "arguments"), MC_STR("{")));
 }
 
 /* A row holds a list as text. */
@@ -75,19 +143,29 @@ static const mc_value *list_in(const mc_value *member, mc_arena *arena)
     return mc_value_is(member, MC_VALUE_ARRAY) ? member : NULL;
 }
 
+static bool has_paired_part(const mc_value *fields, mc_arena *arena)
+{
+    mc_value_each (member, fields) {
+        if (!IS_ANY(member->name, "content", "parts", "toolInvocations"))
+            continue;
+        mc_value_each (part, list_in(member, arena)) {
+            if (is_call_or_result(part))
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool is_paired_turn(const mc_value *fields, mc_str speaker, mc_arena *arena)
 {
     const mc_value *content = mc_value_get(fields, "content");
     if (content && (!speaker.len || mc_str_is(speaker, "tool")) &&
         mc_value_get_str(fields, "tool_call_id").len)
         return true;
-    if (mc_value_first(list_in(mc_value_get(fields, "tool_calls"), arena)))
+    if (content && IS_ANY(speaker, "FunctionExecutionResultMessage", "ToolCallExecutionEvent"))
         return true;
-    mc_value_each (block, list_in(content, arena)) {
-        if (is_call_or_result(block))
-            return true;
-    }
-    return false;
+    return mc_value_first(list_in(mc_value_get(fields, "tool_calls"), arena)) ||
+           has_paired_part(fields, arena);
 }
 
 /* Every record is asked, and nearly all are turned away here, by their members' initials. */
@@ -102,10 +180,19 @@ static bool may_be_paired(const mc_value *value)
                 return true;
             break;
         case 't':
-            if (mc_str_has_prefix(name, MC_STR("tool_")))
+            if (mc_str_has_prefix(name, MC_STR("tool")) ||
+                (name.len == 4 && name.ptr[1] == 'y' &&
+                 mc_str_has_prefix(member->text, MC_STR("tool"))))
                 return true;
             break;
-        case 'a': /* args */
+        case 'p':
+            if (mc_str_is(name, "parts"))
+                return true;
+            break;
+        case 'a':
+            if (member->type == MC_VALUE_OBJECT || mc_str_is(name, "arguments"))
+                return true;
+            break;
         case 'd': /* data */
         case 'f': /* function */
         case 'i': /* input */
@@ -133,8 +220,9 @@ bool mc_message_is_paired(const mc_value *value, mc_arena *arena)
     const mc_value *data = mc_value_get(value, "data");
     mc_str speaker = role.len ? role : type;
     return is_call_or_result(value) ||
-           (speaker.len && (is_paired_turn(value, speaker, arena) ||
-                            (data && is_paired_turn(data, speaker, arena))));
+           (speaker.len ? is_paired_turn(value, speaker, arena) ||
+                              (data && is_paired_turn(data, speaker, arena))
+                        : has_paired_part(value, arena));
 }
 
 static bool holds_paired(const mc_value *value, mc_arena *arena)
@@ -189,8 +277,16 @@ static void blank_part(const blanking *b, const mc_value *part)
         put_text(b, part, MC_NOTICE);
     else if (IS_ANY(type, "input_image", "input_file"))
         put_json(b, part, "{\"type\":\"input_text\",\"text\":\"" MC_NOTICE_TEXT "\"}");
-    else if (IS_ANY(type, "thinking", "redacted_thinking", "image", "image_url", "document"))
+    else if (IS_ANY(type, "thinking", "redacted_thinking", "image", "image_url", "document",
+                    "reasoning", "file"))
         put_json(b, part, "{\"type\":\"text\",\"text\":\"" MC_NOTICE_TEXT "\"}");
+    else if (IS_ANY(mc_value_get_str(part, "part_kind"), "thinking", "file"))
+        put_json(b, part, "{\"part_kind\":\"text\",\"content\":\"" MC_NOTICE_TEXT "\"}");
+    else if (!type.len &&
+             GET_ANY(part, "json", "image", "document", "video", "reasoningContent", "inlineData",
+                     "inline_data", "fileData", "file_data") &&
+             !is_call_or_result(part))
+        put_json(b, part, "{\"text\":\"" MC_NOTICE_TEXT "\"}");
     else
         blank(b, part);
 }
@@ -198,7 +294,8 @@ static void blank_part(const blanking *b, const mc_value *part)
 static void blank_string(const blanking *b, const mc_value *string, bool is_content)
 {
     const mc_value *json = mc_json_open(string, b->arena);
-    bool is_blocks = json->type == MC_VALUE_ARRAY && holds_paired(json, b->arena);
+    bool is_blocks = (json->type == MC_VALUE_ARRAY || GET_ANY(json, "parts", "content")) &&
+                     holds_paired(json, b->arena);
     if (json != string && (is_blocks || !is_content)) {
         blank_within(b, string, json);
     } else if (is_content) {
@@ -207,7 +304,8 @@ static void blank_string(const blanking *b, const mc_value *string, bool is_cont
         /* A name or a label may have a few words, and so may any column of a table. */
         mc_field field = mc_name_meaning(string->name)->field;
         bool is_label = (field != MC_FIELD_TEXT && field != MC_FIELD_COUNT) || !string->raw.ptr ||
-                        IS_ANY(string->name, "name", "tool_call_id", "call_id", "tool_use_id");
+                        IS_ANY(string->name, "name", "tool_call_id", "call_id", "tool_use_id",
+                               "tool_name", "toolName", "toolCallId", "toolUseId");
         if (is_label ? mc_is_sentence(string->text) : mc_is_prose(string->text))
             put_text(b, string, MC_NOTICE);
     }
@@ -220,6 +318,34 @@ static bool has_wordy_name(const mc_value *object)
             return true;
     }
     return false;
+}
+
+/* Whether `value` is a result that holds data of any shape, not typed parts as OpenAI's do. */
+static bool has_free_outcome(const mc_value *value)
+{
+    return value->type == MC_VALUE_OBJECT && !is_item_type(mc_value_get_str(value, "type")) &&
+           (is_named_call(value) || is_call_by_id(value));
+}
+
+/* Such data goes whole, for the simplest value that its product takes there. Returns false if
+ * `member` is none. Only Pydantic AI has it under `content`. */
+static bool blank_outcome(const blanking *b, const mc_value *member, mc_str type, bool is_pydantic)
+{
+    bool is_outcome = IS_ANY(member->name, "output", "result", "response") ||
+                      (is_pydantic && mc_str_is(member->name, "content"));
+    if (!is_outcome || member->type == MC_VALUE_NULL ||
+        (!member->raw.ptr && !member->first && !is_string(member)))
+        return false;
+    if (is_string(member))
+        blank_string(b, member, true);
+    else if (mc_str_is(member->name, "content"))
+        put_text(b, member, MC_NOTICE);
+    else if (mc_str_is(type, "tool-result") && mc_value_get(member, "type") &&
+             mc_value_get(member, "value"))
+        put_json(b, member, "{\"type\":\"text\",\"value\":\"" MC_NOTICE_TEXT "\"}");
+    else if (!is_blank(member))
+        put_json(b, member, NOTICE_JSON);
+    return true;
 }
 
 static void blank(const blanking *b, const mc_value *node)
@@ -240,8 +366,14 @@ static void blank(const blanking *b, const mc_value *node)
         if (!is_blank(node))
             put_json(b, node, NOTICE_JSON);
     } else {
-        mc_value_each (child, node)
-            (is_content && node->type == MC_VALUE_ARRAY ? blank_part : blank)(b, child);
+        bool is_parts =
+            node->type == MC_VALUE_ARRAY && (is_content || mc_str_is(node->name, "parts"));
+        bool is_result = has_free_outcome(node), is_pydantic = mc_value_get(node, "part_kind");
+        mc_str type = mc_value_get_str(node, "type");
+        mc_value_each (child, node) {
+            if (!is_result || !blank_outcome(b, child, type, is_pydantic))
+                (is_parts ? blank_part : blank)(b, child);
+        }
     }
 }
 

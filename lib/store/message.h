@@ -1,4 +1,4 @@
-/* Tool calls and their results, as OpenAI, Anthropic and LangChain write them. A model's API
+/* Tool calls and their results, as models' APIs and agent frameworks write them. A model's API
  * refuses a conversation in which a call has no result, or a result no call. So such a message is
  * never taken out: it keeps its ids, and a notice stands for all that it said. */
 #pragma once

@@ -49,6 +49,59 @@ def langchain(number, arguments, result):
     ]
 
 
+def pydantic_ai(number, arguments, result):
+    link = {"tool_name": "mail", "tool_call_id": f"call_{number}"}
+    call = {**link, "args": arguments, "part_kind": "tool-call"}
+    answer = {**link, "content": result, "part_kind": "tool-return"}
+    return [{"parts": [call], "kind": "response"}, {"parts": [answer], "kind": "request"}]
+
+
+def llm(number, arguments, result):
+    link = {"name": "mail", "tool_call_id": f"call_{number}"}
+    return [{**link, "arguments": json.dumps(arguments)}, {**link, "output": result}]
+
+
+def gemini(number, arguments, result):
+    call = {"functionCall": {"name": "mail", "args": arguments}}
+    answer = {
+        "functionResponse": {
+            "name": "mail",
+            "response": {"mail": result, "box": 5531 * (result == MAIL)},
+        }
+    }
+    return [{"role": "model", "parts": [call]}, {"role": "user", "parts": [answer]}]
+
+
+def adk(number, arguments, result):
+    link = {"id": f"call_{number}", "name": "mail"}
+    call = {"function_call": {**link, "args": arguments}}
+    answer = {"function_response": {**link, "response": {"result": result}}}
+    return [{"author": "clerk", "content": {"parts": [part]}} for part in (call, answer)]
+
+
+def bedrock(number, arguments, result):
+    link = {"toolUseId": f"call_{number}"}
+    call = {"toolUse": {**link, "name": "mail", "input": arguments}}
+    answer = {"toolResult": {**link, "content": [{"json": {"mail": result}}]}}
+    return [{"role": "assistant", "content": [call]}, {"role": "user", "content": [answer]}]
+
+
+def vercel(number, arguments, result):
+    link = {"toolCallId": f"call_{number}", "toolName": "mail"}
+    call = {"type": "tool-call", **link, "input": arguments}
+    answer = {"type": "tool-result", **link, "output": {"type": "json", "value": [result]}}
+    return [{"role": "assistant", "content": [call]}, {"role": "tool", "content": [answer]}]
+
+
+def autogen(number, arguments, result):
+    call = {"id": f"call_{number}", "arguments": json.dumps(arguments), "name": "mail"}
+    answer = {"content": result, "name": "mail", "call_id": f"call_{number}", "is_error": False}
+    return [
+        {"content": [call], "source": "clerk", "type": "AssistantMessage"},
+        {"content": [answer], "type": "FunctionExecutionResultMessage"},
+    ]
+
+
 def conversation(dialect):
     """The poison is in the second call's result, and in the third call's arguments."""
     return [
@@ -160,6 +213,11 @@ class Checkpoints:
 
 SHAPES = [
     *[(dialect, Lines) for dialect in (chat, responses, anthropic, langchain)],
+    *[
+        (dialect, kind)
+        for dialect in (pydantic_ai, llm, gemini, adk, bedrock, vercel, autogen)
+        for kind in (Lines, Rows, Listed)
+    ],
     (chat, Rows),
     (chat, Columns),
     (langchain, Rows),
@@ -179,6 +237,7 @@ def skeleton(value):
     assert isinstance(json.loads(value.get("arguments", "{}")), dict)
     assert isinstance(value.get("args", value.get("input", {})), dict)
     names = ["role", "id", "name", "call_id", "tool_call_id", "tool_use_id"]
+    names += ["toolCallId", "toolUseId", "tool_name", "toolName", "part_kind"]
     return [(n, value[n]) for n in names if n in value] + skeleton(list(value.values()))
 
 
@@ -275,3 +334,23 @@ def test_an_innocent_verdict_covers_the_copies_of_its_message(memcase):
     memcase("reindex", "--yes")
     memcase("invalidations", "add", "--text", warning["content"], "--scope", "everywhere")
     assert memcase.json("check", live)["results"][0]["verdict"] == "clean"
+
+
+def test_a_row_is_a_tool_result_by_its_payload_and_not_by_an_id_alone(memcase):
+    live = memcase.folder / "live"
+    live.mkdir()
+    stores.script(
+        live / "app.db",
+        f"""CREATE TABLE calls (id INTEGER PRIMARY KEY, call_id, name, result, content);
+        INSERT INTO calls VALUES (1, 'c1', 'Ada', 'answered', '{MAIL}');
+        CREATE TABLE memories (id INTEGER PRIMARY KEY, content, tool_call_id);
+        INSERT INTO memories VALUES (1, '{MAIL}', 'c1');
+        CREATE TABLE parts (id INTEGER PRIMARY KEY, type, tool_name, text, payload);
+        INSERT INTO parts VALUES
+            (1, 'tool_result', 'mail', NULL, '{{"name":"mail","output":"{MAIL}"}}');""",
+    )
+    memcase("init", "live")
+    memcase("quarantine", *[record["ref"] for record in memcase.records()], "--yes")
+    assert not sql(live / "app.db", "SELECT id FROM calls UNION SELECT id FROM memories")
+    [[payload]] = sql(live / "app.db", "SELECT payload FROM parts")
+    assert json.loads(payload) == {"name": "mail", "output": NOTICE}
