@@ -128,10 +128,20 @@ static char *uncompressed_name(const char *name)
     return base;
 }
 
-/* From the archive, or from the file `twin` if that is open. */
-static bool copy_content(unpacking *u, int twin, int out, GError **error)
+static bool is_zeros(mc_str bytes)
 {
-    for (uint64_t at = 0;;) {
+    return !bytes.ptr[0] && memcmp(bytes.ptr, bytes.ptr + 1, bytes.len - 1) == 0;
+}
+
+/* From the archive, or from the file `twin` if that is open. A sparse member keeps its holes.
+ * libarchive may hand over no bytes for the last one, so the header gives the length. */
+static bool copy_content(unpacking *u, struct archive_entry *entry, int twin, int out,
+                         GError **error)
+{
+    bool is_tar = (u->bundle->format & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+    bool sparse = archive_entry_sparse_count(entry) > 0;
+    uint64_t at = 0;
+    for (;;) {
         ssize_t got = twin >= 0 ? mc_read_at(twin, u->buffer, BUFFER_SIZE, at)
                                 : archive_read_data(u->archive, u->buffer, BUFFER_SIZE);
         if (got < 0)
@@ -139,14 +149,21 @@ static bool copy_content(unpacking *u, int twin, int out, GError **error)
         else if ((uint64_t)got > u->budget->bytes)
             stop_expanding(u);
         if (got <= 0 || u->stopped)
-            return true;
+            break;
         u->budget->bytes -= (uint64_t)got;
         at += (uint64_t)got;
-        if (!mc_write_all(out, (mc_str){u->buffer, (size_t)got}))
+        mc_str block = {u->buffer, (size_t)got};
+        if (sparse && is_zeros(block) ? lseek(out, got, SEEK_CUR) < 0 : !mc_write_all(out, block))
             return mc_fail_errno(error, "cannot unpack into %s", u->folder);
         if (!mc_progress_add((uint64_t)got, error))
             return false;
     }
+    uint64_t length = at;
+    if (is_tar && twin < 0 && !u->stopped && archive_entry_size(entry) > (int64_t)at)
+        length = (uint64_t)archive_entry_size(entry);
+    u->budget->bytes -= length - at;
+    return (!sparse && length == at) || ftruncate(out, (off_t)length) == 0 ||
+           mc_fail_errno(error, "cannot unpack into %s", u->folder);
 }
 
 static int open_twin(const unpacking *u, const char *link)
@@ -185,7 +202,7 @@ static bool write_file(unpacking *u, struct archive_entry *entry, const mc_membe
         return true;
     }
     *written = true;
-    if (!copy_content(u, twin, out, error))
+    if (!copy_content(u, entry, twin, out, error))
         return false;
     struct timespec when = {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)};
     if (archive_entry_mtime_is_set(entry))
