@@ -74,6 +74,10 @@ char *mc_lmdb_lock_path(const char *path)
 int mc_lmdb_open_env(MDB_env *env, const char *path, unsigned flags)
 {
     g_autofree char *name = name_in_use(path), *folder = g_path_get_dirname(name);
+    g_autofree char *lock = lock_beside(name);
+    int no_room = flags & MDB_NOLOCK ? 0 : mc_file_reserve(lock, 0, MC_LMDB_LOCK_SIZE);
+    if (no_room)
+        return no_room;
     return mc_lmdb_in_folder(name) ? mdb_env_open(env, folder, flags, 0600)
                                    : mdb_env_open(env, name, flags | MDB_NOSUBDIR, 0600);
 }

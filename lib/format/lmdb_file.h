@@ -22,6 +22,9 @@ bool mc_lmdb_took_slot(const mc_lmdb *lmdb);
 /* Whether a data file is the data.mdb of a folder, rather than a file with a -lock beside it. */
 bool mc_lmdb_in_folder(const char *path);
 char *mc_lmdb_lock_path(const char *path);
+/* The length that liblmdb gives a lock file, which it then writes through a mapping. */
+enum { MC_LMDB_LOCK_SIZE = 8192 };
+
 /* mdb_env_open() for a data file, under the name that leads to the lock file of its other users. */
 int mc_lmdb_open_env(MDB_env *env, const char *path, unsigned flags);
 /* Whether any program has its environment open. */

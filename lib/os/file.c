@@ -123,6 +123,19 @@ bool mc_file_copy(int from, const char *to, GError **error)
     return sent == 0 || mc_fail_errno(error, "cannot write %s", to);
 }
 
+int mc_file_reserve(const char *path, int flags, off_t least)
+{
+    struct stat info;
+    g_auto(mc_fd) fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | flags, 0600);
+    if (fd >= 0 && fstat(fd, &info) == 0) {
+        off_t size = MAX(info.st_size, least);
+        if (info.st_blocks * S_BLKSIZE >= size ||
+            TEMP_FAILURE_RETRY(fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, size)) == 0)
+            return 0;
+    }
+    return errno == ENOSPC || errno == EDQUOT ? errno : 0;
+}
+
 bool mc_file_exchange(const char *one, const char *other)
 {
     return renameat2(AT_FDCWD, one, AT_FDCWD, other, RENAME_EXCHANGE) == 0;

@@ -36,6 +36,11 @@ bool mc_file_is_writable(const char *path);
 /* Copies all of an open file to a new one, of mode 0600. */
 bool mc_file_copy(int from, const char *to, GError **error);
 
+/* Has the disk set aside room for the whole file and at least `least` bytes, leaving its length. A
+ * write through a mapping to a page that has no room is a SIGBUS. `flags` are added to open()'s.
+ * Returns ENOSPC or EDQUOT if there is no room, and otherwise 0. Drops locks as mc_file_open(). */
+int mc_file_reserve(const char *path, int flags, off_t least);
+
 /* Swaps two files or folders in one step. Sets errno on failure: EINVAL or ENOSYS where the file
  * system cannot do it. */
 bool mc_file_exchange(const char *one, const char *other);

@@ -1,9 +1,12 @@
 """Repairs and restores among sparse files, full disks, mount points, ACLs and other processes."""
 
+import os
 import subprocess
+from contextlib import suppress
 
 import pytest
-from support.archive import POISON, YES
+from support.archive import POISON, YES, write_tar
+from support.estates import Lmdb, memory, ref_of
 from support.files import digests
 
 KEPT = "- Rita likes window seats on trains.\n"
@@ -21,6 +24,33 @@ def write_notes(folder):
     return folder / "notes.md"
 
 
+@pytest.fixture
+def mount(memcase):
+    """Mounts a small empty file system on a new folder of the given name."""
+    mounted = []
+
+    def mount(name):
+        folder = memcase.folder / name
+        folder.mkdir()
+        command = ["mount", "-t", "tmpfs", "-o", "size=2m,mode=700", "tmpfs", folder]
+        if subprocess.run(command, capture_output=True).returncode:
+            pytest.skip("mounting a file system takes rights that this user lacks")
+        mounted.append(folder)
+        return folder
+
+    yield mount
+    for folder in mounted:
+        run("umount", folder)
+
+
+def fill(disk, spare_pages=0):
+    with open(disk / "filler", "ab", buffering=0) as filler:
+        with suppress(OSError):
+            while filler.write(bytes(MIB)):
+                pass
+        filler.truncate(filler.tell() - spare_pages * os.sysconf("SC_PAGESIZE"))
+
+
 @pytest.mark.parametrize("format", ["gnu", "posix"])
 def test_sparse_members_come_back_whole(memcase, listed, format):
     source = write_notes(memcase.folder / "s").parent
@@ -36,3 +66,34 @@ def test_sparse_members_come_back_whole(memcase, listed, format):
     (source / "notes.md").write_text(KEPT)
     assert digests(memcase.folder / "out" / "s") == digests(source)
     assert (memcase.folder / "out" / "s" / "middle").stat().st_blocks * 512 < MIB
+
+
+@pytest.mark.parametrize("spare_pages", [0, 1, 2, 4])
+def test_a_full_archive_disk_stops_a_repair_with_a_message(memcase, mount, spare_pages):
+    disk, notes = mount(".memcase"), write_notes(memcase.folder / "s")
+    memcase("init", "s")
+    ref = ref_of(memcase, POISON)
+    fill(disk, spare_pages)
+    assert "No space left" in memcase("quarantine", ref, *YES, exit=1).stderr
+    assert notes.read_text() == NOTES
+    (disk / "filler").unlink()
+    memcase("quarantine", ref, *YES)
+    assert notes.read_text() == KEPT
+    memcase("verify")
+
+
+def test_a_full_disk_stops_the_repair_of_an_lmdb_with_a_message(memcase, mount):
+    disk, store = mount("live"), Lmdb(memcase.folder)
+    store.write([memory(1), memory(2)])
+    (store.path / "lock.mdb").unlink()
+    memcase("init", "live")
+    fill(disk)
+    assert "No space left" in memcase("quarantine", "n1", *YES, exit=1).stderr
+
+
+def test_a_full_tmpdir_stops_a_restore_with_a_message(memcase, listed, mount):
+    disk = mount("tmp")
+    write_tar(memcase.folder / "b.tgz", {"notes.md": NOTES.encode()})
+    fill(disk)
+    command = ["restore", "b.tgz", "--into", "out", "--dry-run"]
+    assert "No space left" in memcase(*command, env={"TMPDIR": str(disk)}, exit=1).stderr

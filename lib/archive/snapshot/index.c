@@ -8,10 +8,12 @@
 #include "base/fault.h"
 #include "base/limits.h"
 #include "base/progress.h"
+#include "format/lmdb_file.h"
 #include "os/file.h"
 #include "os/owner.h"
 #include "os/scratch.h"
 
+#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <lmdb.h>
 #include <unistd.h>
@@ -515,7 +517,8 @@ static bool open_in(mc_index *index, const char *parent, bool afresh, GError **e
     if (afresh && !mc_file_remove(index->folder, error))
         return false;
     g_mkdir(index->folder, 0700);
-    int rc = mdb_env_create(&index->env)
+    g_autofree char *lock = g_build_filename(index->folder, "lock.mdb", NULL);
+    int rc = mc_file_reserve(lock, O_CREAT, MC_LMDB_LOCK_SIZE) ?: mdb_env_create(&index->env)
                  ?: mdb_env_open(index->env, index->folder, MDB_NOTLS, 0600)
                  ?: check_size(index) ?: mdb_reader_check(index->env, NULL)
                  ?: begin_txn(index, MDB_RDONLY);
