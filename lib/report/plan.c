@@ -191,6 +191,10 @@ void mc_plan_lines(GString *out, const mc_plan *plan, const mc_plan_style *style
 
 void mc_plan_outcome(GString *out, const mc_plan *plan)
 {
+    if (plan->in_vain) {
+        g_string_append(out, "Nothing was changed.");
+        return;
+    }
     if (!plan->operation)
         return;
     g_string_append_printf(out, "Operation %u is done%s.", plan->operation,

@@ -165,3 +165,33 @@ def test_root_is_told_when_the_owner_could_not_reach_the_archive(home):
     home.register(Sqlite)
     home.folder.parent.chmod(0o700)
     assert "chown -R" in home.root("snapshot", exit=1).stderr
+
+
+def test_a_freeze_of_anothers_file_is_refused_and_leaves_no_mark(home):
+    [store] = home.register(Markdown)
+    os.chown(store.path, OTHER, OWNER)
+    store.path.chmod(0o664)
+    for option in ("--dry-run", "--yes"):
+        assert "only the owner" in home.run("freeze", option, exit=1).stdout
+    assert "Frozen" not in home.run("status").stdout and os.listxattr(store.path) == []
+
+
+def test_a_mark_that_guards_nothing_can_be_thawed_by_the_group(home):
+    [store] = home.register(Markdown)
+    os.chown(store.path, OTHER, OWNER)
+    store.path.chmod(0o664)
+    os.setxattr(store.path, "user.memcase.frozen", b"664 user")
+    home.run("thaw", "--yes")
+    assert os.listxattr(store.path) == []
+
+
+def test_modes_that_do_not_hold_stay_only_by_force(home):
+    [store] = home.register(Markdown)
+    with open(store.path, "a") as file:
+        identity = {"user": OWNER, "group": OWNER}
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=file, **identity):
+            assert "Nothing was changed." in home.run("freeze", "--yes", exit=1).stdout
+            assert home.root.json("status")["frozen"] == [] and store.path.stat().st_mode & 0o200
+            assert "nothing to undo" in home.run("undo", "--yes", exit=1).stderr
+            home.run("freeze", "--yes", "--force", exit=1)
+            assert not store.path.stat().st_mode & 0o222

@@ -85,6 +85,18 @@ static bool guard_paths(const mc_guards *guards, bool immutable, const char **me
     return true;
 }
 
+bool mc_files_can_guard(const mc_guards *guards, GError **error)
+{
+    for (guint i = 0; geteuid() != 0 && i < guards->paths->len; i++) {
+        const char *path = guards->paths->pdata[i];
+        struct stat info;
+        if (stat(path, &info) == 0 && info.st_uid != geteuid() && !mc_immutable_is_set(path))
+            return mc_fail(error, MC_ERROR_IO,
+                           "only the owner of %s or root can freeze it; run this with sudo", path);
+    }
+    return true;
+}
+
 bool mc_files_guard(const mc_guards *guards, const char **method, GError **error)
 {
     return guard_paths(guards, true, method, error);
@@ -160,7 +172,8 @@ static bool lift_path(const char *path, GError **error)
                        "cannot lift the immutable flag of %s; that takes root, so use sudo", path);
     /* A mark can come from anywhere, so it gives back write bits and nothing else. */
     return (stat(path, &info) == 0 &&
-            chmod(path, (info.st_mode & ALLPERMS) | (was & WRITE_BITS)) == 0) ||
+            (!(was & WRITE_BITS & ~info.st_mode) ||
+             chmod(path, (info.st_mode & ALLPERMS) | (was & WRITE_BITS)) == 0)) ||
            mc_fail_errno(error, "cannot thaw %s", path);
 }
 

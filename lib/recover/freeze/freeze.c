@@ -105,7 +105,7 @@ static mc_guards *foresee(mc_freeze_result *result, bool force, GError **error)
     }
     const mc_server_freezer *freezer = freezer_of(result->store);
     g_autoptr(mc_guards) guards = freezer ? mc_guards_new() : mc_guards_of(result->store, error);
-    if (!guards)
+    if (!guards || !mc_files_can_guard(guards, error))
         return NULL;
     g_ptr_array_set_size(result->caveats, 0);
     if (freezer) {
@@ -145,7 +145,8 @@ static bool check_modes(mc_freeze_result *result, GError **error)
                                "%s has it open for writing, which modes do not stop", writers);
 }
 
-static bool freeze_one(mc_freeze_result *result, bool force, GError **error)
+/* Sets `placed` if all guards on files stand, whether or not they hold. */
+static bool place_guards(mc_freeze_result *result, bool force, bool *placed, GError **error)
 {
     g_autoptr(mc_guards) guards = foresee(result, force, error);
     const char *for_files;
@@ -155,9 +156,32 @@ static bool freeze_one(mc_freeze_result *result, bool force, GError **error)
     if (!guards || (engine && !engine->freeze(guards, error)) ||
         !mc_files_guard(guards, &for_files, error))
         return false;
+    *placed = true;
     result->method = method_of(guards, for_files);
     bool by_modes_alone = !guards->tables->len && strcmp(for_files, "modes") == 0;
     return mc_files_prove(guards, error) && (!by_modes_alone || check_modes(result, error));
+}
+
+/* A store counts as frozen while any guard is on it, so a failure takes its own off again. Returns
+ * whether any remain. */
+static bool freeze_one(mc_freeze_result *result, bool force)
+{
+    g_autoptr(GError) failure = NULL, stuck = NULL;
+    bool was_frozen = result->frozen, placed = false;
+    result->frozen = place_guards(result, force, &placed, &failure);
+    set_trouble(result, failure);
+    if (result->frozen || was_frozen || (placed && force))
+        return true;
+    if (!mc_store_frozen(result->store) || mc_thaw_store(result->store, &stuck)) {
+        g_ptr_array_set_size(result->caveats, 0);
+        if (placed)
+            g_ptr_array_add(result->caveats,
+                            g_strdup("--force leaves the modes in place, to stop other writers"));
+        return false;
+    }
+    g_ptr_array_add(result->caveats,
+                    g_strconcat("some guards stay until a thaw: ", stuck->message, NULL));
+    return true;
 }
 
 /* One store's trouble does not keep the others from being frozen. */
@@ -169,11 +193,10 @@ static bool act(mc_plan *plan, GError **error)
         thaw_one(f->to_thaw->pdata[i]);
     for (guint i = 0; i < f->to_freeze->len; i++) {
         mc_freeze_result *result = f->to_freeze->pdata[i];
-        g_autoptr(GError) failure = NULL;
-        result->frozen = freeze_one(result, f->force, &failure);
-        set_trouble(result, failure);
-        g_ptr_array_add(stores, result->store);
+        if (freeze_one(result, f->force))
+            g_ptr_array_add(stores, result->store);
     }
+    plan->in_vain = !stores->len && !f->to_thaw->len;
     /* After the guards, so that whatever differs from it later has got through them. */
     mc_snapshot_request request = {.reason = "frozen"};
     return !stores->len ||

@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     bool freeze;              /* or thaw */
     const char *const *names; /* of stores, or their paths; NULL for all */
-    bool force;               /* even where the guard can kill a writer */
+    bool force;               /* even where the guard can kill a writer, or does not hold */
 } mc_freeze_request;
 
 /* Also allowed while an operation is pending. */

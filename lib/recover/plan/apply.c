@@ -287,7 +287,8 @@ bool mc_plan_apply(mc_plan *plan, GError **error)
     g_autoptr(GError) failure = NULL;
     if (change_stores(plan, stores, &failure) && prove(plan, stores, expected, &failure) &&
         close_undone(plan, &failure) &&
-        end(plan, plan->operation, MC_OPERATION_DONE, plan->revoke, &failure))
+        end(plan, plan->operation, plan->in_vain ? MC_OPERATION_ABANDONED : MC_OPERATION_DONE,
+            plan->revoke, &failure))
         return true;
     if (abandon(plan, stores, expected))
         return mc_fail(error, (mc_error_code)failure->code, "%s; no record was changed",

@@ -62,6 +62,7 @@ struct mc_plan {
     /* Set by mc_plan_apply(). */
     unsigned operation;
     const mc_snapshot *snapshot;
+    bool in_vain; /* `act` changed nothing and says why itself; the operation is abandoned */
 
     /* For lib/recover. */
     const mc_operation *undone;  /* that it reverses */
