@@ -6,8 +6,11 @@
 typedef struct {
     int pid;
     char name[16];
-    bool writes; /* it has one of the files open for writing */
+    bool writes;  /* it has one of the present files open for writing */
+    bool stale;   /* it has a file open that was at one of the paths, and is replaced or removed */
+    bool current; /* it has one open that is there now */
 } mc_process;
 
-/* An mc_process for each that has any of `paths` open, under whatever name. */
+/* An mc_process for each that has any of `paths` open, under whatever name, or a former file
+ * of that path. */
 GArray *mc_process_list_using(const GPtrArray *paths);

@@ -19,6 +19,9 @@ static void put_details(GString *out, const mc_freeze_result *result)
         const mc_process *holder = &g_array_index(result->holders, mc_process, i);
         g_string_append_printf(out, "  open in pid %d: ", holder->pid);
         put_line(out, "", holder->name);
+        if (holder->stale)
+            g_string_append(out, "    it holds a replaced file, which no freeze or repair reaches; "
+                                 "restart it\n");
     }
     if (result->blocked > 0)
         g_string_append_printf(out, "  writes blocked: %" G_GINT64_FORMAT "\n", result->blocked);
@@ -87,6 +90,7 @@ void mc_freeze_results_json(GString *out, const GPtrArray *results)
             mc_json_put_int(out, "pid", holder->pid);
             mc_json_put_text(out, "name", holder->name);
             mc_json_put_bool(out, "writes", holder->writes);
+            mc_json_put_bool(out, "replaced", holder->stale);
             mc_json_end_object(out);
         }
         mc_json_end_array(out);

@@ -1,12 +1,13 @@
 """Repairs and restores among sparse files, full disks, mount points, ACLs and other processes."""
 
 import os
+import shutil
 import subprocess
 from contextlib import suppress
 
 import pytest
 from support.archive import POISON, YES, write_tar
-from support.estates import Lmdb, memory, ref_of
+from support.estates import Lmdb, Sqlite, memory, ref_of, registered
 from support.files import digests
 
 KEPT = "- Rita likes window seats on trains.\n"
@@ -97,3 +98,24 @@ def test_a_full_tmpdir_stops_a_restore_with_a_message(memcase, listed, mount):
     fill(disk)
     command = ["restore", "b.tgz", "--into", "out", "--dry-run"]
     assert "No space left" in memcase(*command, env={"TMPDIR": str(disk)}, exit=1).stderr
+
+
+def test_freeze_names_the_holder_of_a_replaced_file(memcase):
+    store = registered(memcase, Sqlite, [memory(1)])
+    with open(store.path):
+        os.replace(shutil.copy(store.path, memcase.folder / "new"), store.path)
+        [holder] = memcase.json("freeze", *YES)["stores"][0]["holders"]
+        assert (holder["pid"], holder["replaced"]) == (os.getpid(), True)
+        assert "holds a replaced file" in memcase("thaw", *YES).stdout
+
+
+def test_repairs_and_restores_name_the_readers_of_what_they_replace(memcase):
+    notes, us = write_notes(memcase.folder / "s"), f"(pid {os.getpid()})"
+    write_tar(memcase.folder / "b.tgz", {"notes.md": NOTES.encode()})
+    memcase("init", "s")
+    with open(notes):
+        [note] = memcase.json("quarantine", ref_of(memcase, POISON), *YES)["notes"]
+        assert us in note and "keeps its old text" in note
+        assert f"{us}: a former file" in memcase("undo", "--dry-run").stdout
+    with open(write_notes(memcase.folder / "unregistered")):
+        assert us in memcase("restore", "b.tgz", "--into", "unregistered", "--replace", *YES).stderr

@@ -66,20 +66,6 @@ static bool check_target(mc_restore *restore, GError **error)
     return true;
 }
 
-static char *find_holders(const mc_restore *restore)
-{
-    const mc_estate *registered = restore->request.stage.registered;
-    for (guint i = 0; restore->aside && registered && i < registered->stores->len; i++) {
-        const mc_store *store = registered->stores->pdata[i];
-        char *holders = store->location && lies_in(store->location, restore->target)
-                            ? mc_processes_describe(store, false)
-                            : NULL;
-        if (holders)
-            return holders;
-    }
-    return NULL;
-}
-
 static bool end_operation(mc_archive *archive, unsigned number, bool done, GError **error)
 {
     g_autoptr(mc_change) change = mc_change_new(archive, KIND, NULL, error);
@@ -142,7 +128,7 @@ mc_restore *mc_restore_prepare(const mc_restore_request *request, GError **error
     restore->filtered = mc_backup_filter(restore->stage, &restore->request.filter, error);
     if (!restore->filtered)
         return NULL;
-    restore->holders = find_holders(restore);
+    restore->holders = restore->aside ? mc_processes_describe_below(restore->target) : NULL;
     return g_steal_pointer(&restore);
 }
 
@@ -311,6 +297,9 @@ bool mc_restore_plan_undo(mc_plan *plan, const mc_operation *operation, GError *
     else
         mc_plan_note(plan, "%s is renamed to %s, with whatever has been written to it.", target,
                      (const char *)plan->act_data);
+    g_autofree char *holders = in_place ? mc_processes_describe_below(target) : NULL;
+    if (holders)
+        mc_plan_note(plan, "Restart %s: the restored files stay open there.", holders);
     if (in_place && aside)
         mc_plan_note(plan, "%s takes its place again. Restart the agent.", aside);
     return true;

@@ -22,7 +22,7 @@ typedef struct {
     mc_filtered *filtered;
     char *target;       /* absolute */
     char *aside;        /* where the old target goes, or NULL */
-    char *holders;      /* processes that have its stores open, or NULL */
+    char *holders;      /* processes that have its files open, or NULL */
     unsigned operation; /* once it is applied; 0 without an archive */
     char *parent;
     mc_time start;

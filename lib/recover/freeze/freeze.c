@@ -140,7 +140,7 @@ static bool check_modes(mc_freeze_result *result, GError **error)
         result->caveats,
         g_strdup("modes do not stop root, or a writer that replaces the file by a rename "
                  "in a folder that is not frozen; as root, the immutable flag is used"));
-    g_autofree char *writers = mc_processes_describe(result->store, true);
+    g_autofree char *writers = mc_processes_describe(result->store, MC_HOLDERS_WRITING);
     return !writers || mc_fail(error, MC_ERROR_FAILED,
                                "%s has it open for writing, which modes do not stop", writers);
 }

@@ -1,4 +1,5 @@
 #include "recover/freeze/open_files.h"
+#include "format/folder.h"
 
 GArray *mc_processes_using(const mc_store *store)
 {
@@ -8,15 +9,38 @@ GArray *mc_processes_using(const mc_store *store)
     return mc_process_list_using(paths);
 }
 
-char *mc_processes_describe(const mc_store *store, bool writers_only)
+char *mc_processes_name(const GArray *processes, mc_holders which)
 {
-    g_autoptr(GArray) holders = mc_processes_using(store);
     GString *text = g_string_new(NULL);
-    for (guint i = 0; i < holders->len; i++) {
-        const mc_process *holder = &g_array_index(holders, mc_process, i);
-        if (holder->writes || !writers_only)
+    for (guint i = 0; i < processes->len; i++) {
+        const mc_process *holder = &g_array_index(processes, mc_process, i);
+        const bool is_meant[] = {[MC_HOLDERS_ANY] = true,
+                                 [MC_HOLDERS_CURRENT] = holder->current,
+                                 [MC_HOLDERS_WRITING] = holder->writes,
+                                 [MC_HOLDERS_STALE] = holder->stale};
+        if (is_meant[which])
             g_string_append_printf(text, "%s%s (pid %d)", text->len ? ", " : "", holder->name,
                                    holder->pid);
     }
     return g_string_free(text, text->len == 0);
+}
+
+char *mc_processes_describe(const mc_store *store, mc_holders which)
+{
+    g_autoptr(GArray) holders = mc_processes_using(store);
+    return mc_processes_name(holders, which);
+}
+
+char *mc_processes_describe_below(const char *path)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(mc_bundle) found = mc_folder_list(path, NULL);
+    g_ptr_array_add(paths, g_strdup(path));
+    for (guint i = 0; found && i < found->members->len; i++) {
+        const mc_member *member = found->members->pdata[i];
+        if (member->type == MC_MEMBER_FILE)
+            g_ptr_array_add(paths, g_build_filename(path, member->name, NULL));
+    }
+    g_autoptr(GArray) holders = mc_process_list_using(paths);
+    return mc_processes_name(holders, MC_HOLDERS_ANY);
 }

@@ -6,5 +6,16 @@
 /* Of mc_process. */
 GArray *mc_processes_using(const mc_store *store);
 
+typedef enum {
+    MC_HOLDERS_ANY,
+    MC_HOLDERS_CURRENT, /* of a file that is there now */
+    MC_HOLDERS_WRITING, /* those of them that can write to it */
+    MC_HOLDERS_STALE,   /* of a file that has been replaced */
+} mc_holders;
+
 /* "python3 (pid 71), node (pid 80)"; NULL if there are none. */
-char *mc_processes_describe(const mc_store *store, bool writers_only);
+char *mc_processes_name(const GArray *processes, mc_holders which);
+char *mc_processes_describe(const mc_store *store, mc_holders which);
+
+/* The same for all that hold a file at or below `path`, or a former one. */
+char *mc_processes_describe_below(const char *path);

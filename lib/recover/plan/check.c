@@ -40,16 +40,25 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
         if (linked->info.st_nlink > 1)
             mc_plan_note(plan, "%s has other hard links, which keep the old text.", linked->path);
     }
-    g_autofree char *writers = replaced ? mc_processes_describe(store, true) : NULL;
+    g_autoptr(GArray) processes = mc_processes_using(store);
+    g_autofree char *writers = replaced ? mc_processes_name(processes, MC_HOLDERS_WRITING) : NULL;
     if (writers)
         return mc_fail(
             error, MC_ERROR_LOCKED,
             "%s is open for writing in %s, whose later writes would be lost with the old "
             "file; stop that first",
             store->path, writers);
+    g_autofree char *holders = mc_processes_name(processes, MC_HOLDERS_CURRENT);
+    g_autofree char *stale = mc_processes_name(processes, MC_HOLDERS_STALE);
+    if (stale)
+        mc_plan_note(plan,
+                     "Restart %s: a former file of %s is open there, which no repair reaches.",
+                     stale, store->name);
+    if (holders && replaced)
+        mc_plan_note(plan, "Restart %s: %s is open there, and a replaced file keeps its old text.",
+                     holders, store->name);
     if (!store->importer->clients_cache)
         return true;
-    g_autofree char *holders = mc_processes_describe(store, false);
     if (holders)
         return mc_fail(error, MC_ERROR_LOCKED,
                        "%s is open in %s, which keeps it in memory and would undo or miss the "
