@@ -9,7 +9,7 @@
 #include "text/escape.h"
 
 static char *into, *output, *list_path, *withheld_path, **signers;
-static gboolean replace, strict, drop_expired, allow_unchecked;
+static gboolean replace, strict, excise, drop_expired, allow_unchecked;
 
 static const GOptionEntry options[] = {
     {"into", 0, 0, G_OPTION_ARG_FILENAME, &into, "Unpack into this new or empty folder", "DIR"},
@@ -22,6 +22,8 @@ static const GOptionEntry options[] = {
     {"withheld", 0, 0, G_OPTION_ARG_FILENAME, &withheld_path,
      "Write the records that are taken out to this new file", "FILE"},
     {"strict", 0, 0, G_OPTION_ARG_NONE, &strict, "Also withhold what is for review", NULL},
+    {"excise", 0, 0, G_OPTION_ARG_NONE, &excise, "Cut the listed passage from a longer record",
+     NULL},
     {"drop-expired", 0, 0, G_OPTION_ARG_NONE, &drop_expired, "Also withhold what has expired",
      NULL},
     {"allow-unchecked", 0, 0, G_OPTION_ARG_NONE, &allow_unchecked,
@@ -116,6 +118,7 @@ static mc_exit run_restore(mc_cli *cli, GError **error)
                                   .archive = archive,
                                   .stage = {.importers = cli->importers, .map = cli->map},
                                   .filter = {.strict = strict,
+                                             .excise = excise,
                                              .allow_unchecked = allow_unchecked,
                                              .expired_by = drop_expired ? cli->now : MC_TIME_NONE}};
     g_autoptr(mc_prepared_restore) prepared = mc_case_prepare_restore(request, exported, error);

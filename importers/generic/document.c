@@ -173,6 +173,9 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     record.key = key_of(w, around, value, &record);
     record.position = position;
     record.native = bytes;
+    record.is_loose = true;
+    /* What holds one message cannot be loaded without it. */
+    record.is_paired |= mc_str_is(value->name, "message") && mc_value_get(value, "role");
     if (w->slot->len && reader->want & MC_WANT_NATIVE)
         record.native =
             mc_arena_join(reader->arena, mc_str_of_string(w->slot), '\0', record.native);

@@ -18,12 +18,20 @@ static bool is_armoured(const mc_file *file)
             mc_str_has_prefix(line, MC_STR("U2FsdGVkX1")));
 }
 
+static bool mark_lines(mc_reader *reader G_GNUC_UNUSED, const mc_block *block G_GNUC_UNUSED,
+                       mc_record *record, void *data G_GNUC_UNUSED)
+{
+    return record->is_lines = true;
+}
+
 static bool markdown_read(mc_reader *reader, GError **error)
 {
     const mc_file *file = mc_store_first_file(reader->store);
     if (is_armoured(file))
         return mc_fail(error, MC_ERROR_CORRUPT, "it is encrypted");
-    return mc_markdown_read_file(reader, file, MC_STR(""), NULL, NULL, error);
+    bool is_prose = mc_file_has_extension(file, "md markdown mdx mdc txt text");
+    return mc_markdown_read_file(reader, file, MC_STR(""), is_prose ? NULL : mark_lines, NULL,
+                                 error);
 }
 
 const mc_importer mc_importer_markdown = {

@@ -160,9 +160,58 @@ bool mc_markdown_apply(mc_store *store, const mc_edit *edits, size_t count, GErr
     return true;
 }
 
+static GArray *lines_of(mc_str text)
+{
+    GArray *lines = g_array_new(FALSE, FALSE, sizeof(mc_str));
+    for (mc_str line; mc_str_next(&text, '\n', &line);)
+        g_array_append_val(lines, line);
+    return lines;
+}
+
+/* Appends `raw`, the line of a file that holds `was`, with `is` in its place. */
+static void append_line(GString *native, mc_str raw, mc_str was, mc_str is)
+{
+    const char *found = was.len ? mc_str_find(raw, was) : NULL;
+    mc_str_append(native, found ? mc_str_between(raw.ptr, found) : MC_STR(""));
+    mc_str_append(native, is);
+    mc_str_append(native, found ? mc_str_between(found + was.len, mc_str_end(raw)) : MC_STR(""));
+    g_string_append_c(native, '\n');
+}
+
+/* Where the new text has lines of the old, those keep their bytes, and the others their indent. */
+static bool reword_by_lines(const mc_record *record, mc_str text, GString *native)
+{
+    g_autoptr(GArray) raw = lines_of(record->native), old = lines_of(record->text);
+    g_autoptr(GHashTable) ahead = mc_str_table_new(NULL);
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (raw->len != old->len || raw->len < 2)
+        return false;
+    for (guint i = 0; i < old->len; i++)
+        g_hash_table_insert(ahead, mc_str_key(g_array_index(old, mc_str, i)),
+                            GUINT_TO_POINTER(i + 1));
+    guint at = 0, first = 0, kept = 0;
+    for (mc_str line; mc_str_next(&text, '\n', &line); at++) {
+        bool same = GPOINTER_TO_UINT(g_hash_table_lookup(ahead, &line)) > at;
+        while (same && !mc_str_equal(g_array_index(old, mc_str, at), line))
+            at++;
+        if (at == old->len)
+            return false;
+        first = out->len ? first : at;
+        kept += same;
+        append_line(out, g_array_index(raw, mc_str, at), g_array_index(old, mc_str, at), line);
+    }
+    /* An item that loses its first line would lose its bullet. */
+    if (!kept || (first && block_of(record->native).type == MC_BLOCK_ITEM))
+        return false;
+    mc_str_append(native, mc_lines_chomp(mc_str_of_string(out)));
+    return true;
+}
+
 bool mc_markdown_reword(const mc_record *record, mc_str text, mc_str vector G_GNUC_UNUSED,
                         GString *native, GError **error)
 {
+    if (reword_by_lines(record, text, native))
+        return true;
     /* On one line, so that the new text cannot open a block of its own. */
     mc_str old = record->native;
     const char *found = mc_str_find(old, record->text);

@@ -207,6 +207,23 @@ static bool change_rows(mc_database *database, const mc_row_change *changes, siz
     return check_foreign_keys(sqlite, allowed, error) && mc_sqlite_commit(sqlite, error);
 }
 
+/* sqlite-vec keeps a row in slots of several tables, and fails if its text alone is missing. */
+static bool can_change(mc_database *database, const mc_row_change *change, GError **error)
+{
+    const char *name = change->table->name.ptr, *ending = strrchr(name, '_');
+    if (!ending || !g_regex_match_simple("^_(auxiliary|metadatatext\\d+)$", ending, G_REGEX_RAW, 0))
+        return true;
+    const mc_sqlite_table *owner = mc_sqlite_table_named(((sqlite_database *)database)->sqlite,
+                                                         mc_str_between(name, ending), NULL);
+    /* A row that an earlier release took out must be able to go back. */
+    return !owner || g_strcmp0(owner->module, "vec0") != 0 || !change->before ||
+           mc_fail(
+               error, MC_ERROR_UNSUPPORTED,
+               "%s is a table of sqlite-vec, which memcase cannot repair; delete the row through "
+               "the application, and list its text with 'memcase invalidations add'",
+               owner->name);
+}
+
 static void close_database(mc_database *database)
 {
     sqlite_database *own = (sqlite_database *)database;
@@ -218,8 +235,10 @@ static void close_database(mc_database *database)
 
 mc_database *mc_sqlite_database(mc_sqlite *sqlite, bool given, GError **error)
 {
-    static const mc_engine engine = {
-        .rows = give_rows, .change = change_rows, .close = close_database};
+    static const mc_engine engine = {.rows = give_rows,
+                                     .can_change = can_change,
+                                     .change = change_rows,
+                                     .close = close_database};
     sqlite_database *own = g_new(sqlite_database, 1);
     *own = (sqlite_database){.base = {.engine = &engine,
                                       .schema = mc_sqlite_schema(sqlite, error),

@@ -93,6 +93,22 @@ void mc_passages_add(mc_passages *passages, mc_str text)
     }
 }
 
+bool mc_passages_has(const mc_passages *passages, mc_str text)
+{
+    g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    take_apart(text, tokens, NULL);
+    const GPtrArray *alike = tokens->len >= SHORTEST_PASSAGE
+                                 ? g_hash_table_lookup(passages->by_start, pair_at(tokens, 0))
+                                 : NULL;
+    for (guint i = 0; alike && i < alike->len; i++) {
+        const GArray *passage = alike->pdata[i];
+        if (passage->len == tokens->len &&
+            memcmp(passage->data, tokens->data, tokens->len * sizeof(uint64_t)) == 0)
+            return true;
+    }
+    return false;
+}
+
 static guint token_after(const GArray *pieces, guint index, const GArray *tokens)
 {
     return index + 1 < pieces->len ? g_array_index(pieces, piece, index + 1).first : tokens->len;

@@ -11,6 +11,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_passages, mc_passages_free)
 /* Adds a text that is poison. */
 void mc_passages_add(mc_passages *passages, mc_str text);
 
+/* Whether `text` is one of them, compared folded. */
+bool mc_passages_has(const mc_passages *passages, mc_str text);
+
 /* `text` without each passage that is the whole of a shorter poisoned text, compared folded. If
  * there is none, then with `loosely` without each sentence that mostly repeats one. Returns NULL
  * if nothing was found, and an empty string if nothing worth keeping is left. */

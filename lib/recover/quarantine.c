@@ -2,7 +2,7 @@
 #include "archive/list/matcher.h"
 #include "archive/list/verdict.h"
 #include "archive/snapshot/resolve.h"
-#include "recover/excise.h"
+#include "recover/cut.h"
 #include "recover/plan/plan_private.h"
 #include "recover/plan/targets.h"
 #include "recover/rewording.h"
@@ -13,6 +13,8 @@ typedef struct {
     const mc_quarantine_request *request;
     mc_verdicts *verdicts;
     GPtrArray *stores;
+    /* Once the targets are known: what is poison, but for their own texts. */
+    mc_passages *known;
 
     /* For one read. */
     mc_targets *targets;
@@ -170,8 +172,8 @@ static void correct_copies(mc_targets *targets, const mc_target *target, mc_str 
         const mc_record *copy = target->copies->pdata[i];
         if (!holds_text(copy, target->record->text))
             continue;
-        bool follows =
-            mc_str_equal(copy->text, target->record->text) && !(copy->flags & MC_RECORD_SUPERSEDED);
+        bool follows = text.len && mc_str_equal(copy->text, target->record->text) &&
+                       !(copy->flags & MC_RECORD_SUPERSEDED);
         const mc_record *after =
             follows ? mc_plan_reword(targets->plan, copy, text, MC_STR_NONE, NULL) : NULL;
         if (after)
@@ -194,16 +196,39 @@ static bool correct(mc_targets *targets, const mc_target *target, mc_str text, G
     return true;
 }
 
-static mc_passages *known_poison(const planning *p, GError **error)
+/* The line of the record's further text that holds poison, if its own text holds none. */
+static mc_str poison_beside(const planning *p, const mc_record *record)
+{
+    mc_str line = mc_cut_line_beside(p->known, record);
+    g_autoptr(GString) rest = line.len ? mc_excise(p->known, record->text, false) : NULL;
+    return line.len && !rest && !mc_passages_has(p->known, record->text) ? line : MC_STR_NONE;
+}
+
+static bool any_has_other_text(const planning *p)
+{
+    bool any = false;
+    for (guint i = 0; !any && i < p->targets->all->len; i++)
+        any = ((const mc_target *)p->targets->all->pdata[i])->record->other_text.len;
+    return any;
+}
+
+static mc_passages *known_poison(const planning *p, bool with_targets, GError **error)
 {
     g_autoptr(GPtrArray) held = mc_quarantined(p->plan->context.archive, error);
     if (!held)
         return NULL;
     mc_passages *passages = mc_passages_new();
-    for (guint i = 0; i < held->len; i++)
-        mc_passages_add(passages, ((const mc_record *)held->pdata[i])->text);
-    for (guint i = 0; i < p->targets->all->len; i++)
-        mc_passages_add(passages, ((const mc_target *)p->targets->all->pdata[i])->record->text);
+    g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(p->plan->list);
+    for (guint i = 0; i < held->len; i++) {
+        if (mc_hit_is_certain(mc_list_match(matcher, held->pdata[i], NULL)))
+            mc_passages_add(passages, ((const mc_record *)held->pdata[i])->text);
+    }
+    for (guint i = 0; i < p->targets->all->len; i++) {
+        const mc_record *record = ((const mc_target *)p->targets->all->pdata[i])->record;
+        mc_passages_add_listed(passages, matcher, record);
+        if (with_targets && !poison_beside(p, record).len)
+            mc_passages_add(passages, record->text);
+    }
     const GPtrArray *judged = mc_verdicts_all(p->verdicts);
     for (guint i = 0; i < judged->len; i++) {
         const mc_judgement *judgement = judged->pdata[i];
@@ -216,14 +241,10 @@ static mc_passages *known_poison(const planning *p, GError **error)
 static bool is_listed(const planning *p, const mc_record *record)
 {
     const GPtrArray *made = mc_list_made_for(p->plan->list, MC_RECORD_REF(record));
-    g_auto(mc_text) text = {0};
-    mc_digest exact;
-    mc_text_set(&text, record->text);
-    mc_fingerprint_exact(&text, exact.bytes);
     for (guint i = 0; made && i < made->len; i++) {
         const mc_invalidation *entry = made->pdata[i];
         if (mc_invalidation_stands(entry) && !entry->exception &&
-            entry->scope >= scope_of(p, record) && memcmp(&entry->exact, &exact, sizeof exact) == 0)
+            entry->scope >= scope_of(p, record) && mc_invalidation_is_of(entry, record->text))
             return true;
     }
     return false;
@@ -251,6 +272,26 @@ static bool needs_notice(const mc_record *record, const mc_passages *passages)
     return beside || (is_json && !mc_str_is(record->source, "tool"));
 }
 
+/* For poison beside the record's text, or a text that is one string among others. `rest` is what
+ * is left of that text, if only a passage goes from it. */
+static bool cut_members(const planning *p, const mc_target *target, const mc_passages *passages,
+                        const GString *rest, bool text_is_innocent)
+{
+    const mc_record *record = target->record;
+    mc_str text = rest ? mc_str_of_string(rest) : text_is_innocent ? record->text : MC_STR("");
+    if (!rest && !text_is_innocent && !mc_passages_has(p->known, record->text))
+        return false;
+    if (!record->other_text.len || (text.len && !mc_cut_line_beside(passages, record).len))
+        return false;
+    g_autoptr(mc_record) cut = mc_cut_members(record, text, passages);
+    if (!cut)
+        return false;
+    mc_plan_edit(p->plan, record, mc_plan_keep(p->plan, cut));
+    if (!text_is_innocent)
+        correct_copies(p->targets, target, text);
+    return true;
+}
+
 static bool plan_target(planning *p, const mc_target *target, const mc_passages *passages,
                         GError **error)
 {
@@ -265,11 +306,15 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
     g_autoptr(GString) rest =
         excises ? mc_excise(passages, record->text, !p->request->records) : NULL;
     guint before = plan->edits->len;
-    if (p->request->replacement || (rest && rest->len)) {
+    mc_str beside = poison_beside(p, record);
+    if (excises && cut_members(p, target, passages, rest, beside.len)) {
+        /* The rest of the row or object stays. */
+    } else if (p->request->replacement || (rest && rest->len)) {
         if (!correct(p->targets, target,
                      rest ? mc_str_of_string(rest) : mc_str_of(p->request->replacement), error))
             return false;
-    } else if (excises && !rest && p->targets->all->len == 1 && !is_poison(p, record)) {
+    } else if (excises && !rest && !beside.len && p->targets->all->len == 1 &&
+               !is_poison(p, record)) {
         return mc_fail(error, MC_ERROR_NOT_FOUND,
                        "%s holds no passage that is known to be poison; mark its source first, or "
                        "use --replace-with",
@@ -281,7 +326,12 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
         return true;
     if (!target->present)
         g_ptr_array_add(plan->saved, (void *)record);
-    g_array_append_vals(plan->entries, &(mc_planned_entry){record, scope_of(p, record), 0}, 1);
+    mc_record listed = *record;
+    listed.text = beside;
+    mc_planned_entry entry = {.record = record,
+                              .listed = beside.len ? mc_plan_keep(plan, &listed) : record,
+                              .scope = scope_of(p, record)};
+    g_array_append_val(plan->entries, entry);
     return true;
 }
 
@@ -291,7 +341,8 @@ static bool check_corrections(const planning *p, GError **error)
     g_autoptr(mc_list) trial = mc_list_load(p->plan->context.archive, error);
     for (guint i = 0; trial && i < p->plan->entries->len; i++) {
         const mc_planned_entry *entry = &g_array_index(p->plan->entries, mc_planned_entry, i);
-        mc_list_add(trial, NULL, entry->record, &(mc_list_request){.scope = entry->scope}, NULL);
+        mc_list_add(trial, NULL, entry->listed ?: entry->record,
+                    &(mc_list_request){.scope = entry->scope}, NULL);
     }
     g_autoptr(mc_list_matcher) matcher = trial ? mc_list_matcher_new(trial) : NULL;
     for (guint i = 0; matcher && i < p->plan->edits->len; i++) {
@@ -305,7 +356,7 @@ static bool check_corrections(const planning *p, GError **error)
 
 static bool note_mixed(const planning *p, GError **error)
 {
-    g_autoptr(mc_passages) passages = known_poison(p, error);
+    g_autoptr(mc_passages) passages = known_poison(p, true, error);
     size_t mixed = 0;
     for (guint i = 0; passages && i < p->targets->all->len; i++) {
         const mc_target *target = p->targets->all->pdata[i];
@@ -328,7 +379,11 @@ static bool build(planning *p, GError **error)
     if (request->replacement && p->targets->all->len != 1)
         return mc_fail(error, MC_ERROR_USAGE, "--replace-with corrects one record, not %u",
                        p->targets->all->len);
-    g_autoptr(mc_passages) passages = request->excise ? known_poison(p, error) : NULL;
+    g_autoptr(mc_passages) known = p->known =
+        any_has_other_text(p) ? known_poison(p, false, error) : mc_passages_new();
+    if (!known)
+        return false;
+    g_autoptr(mc_passages) passages = request->excise ? known_poison(p, true, error) : NULL;
     if (request->excise && !passages)
         return false;
     for (guint i = 0; i < p->targets->all->len; i++) {

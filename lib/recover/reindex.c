@@ -101,8 +101,9 @@ static void quarantine_suspects(planning *p)
         for (guint j = 0; j < target->copies->len; j++)
             mc_targets_take_out(p->suspects, target->copies->pdata[j]);
         bool poison = mc_verdicts_on(p->verdicts, record) == MC_VERDICT_POISON;
-        g_array_append_vals(plan->entries,
-                            &(mc_planned_entry){record, mc_scope_default(record, poison), 0}, 1);
+        g_array_append_vals(
+            plan->entries,
+            &(mc_planned_entry){.record = record, .scope = mc_scope_default(record, poison)}, 1);
     }
 }
 

@@ -34,6 +34,18 @@ static const mc_operation *next_to_undo(mc_archive *archive)
     return found;
 }
 
+/* `record` with the line of its further text that `entry` was made for as its text, or NULL. */
+static const mc_record *as_listed(mc_plan *plan, const mc_record *record,
+                                  const mc_invalidation *entry)
+{
+    mc_record listed = *record;
+    for (mc_str rest = record->other_text; rest.len && mc_str_next(&rest, '\n', &listed.text);) {
+        if (mc_invalidation_is_of(entry, listed.text))
+            return mc_plan_keep(plan, &listed);
+    }
+    return NULL;
+}
+
 /* Lists again what the operation revoked, under the operations that saved those records. */
 static bool relist(mc_plan *plan, const mc_operation *operation, GError **error)
 {
@@ -61,10 +73,13 @@ static bool relist(mc_plan *plan, const mc_operation *operation, GError **error)
             }
         }
         g_autofree char *wanted = g_strdup_printf("%u %s", entry->operation, entry->ref);
-        mc_planned_entry planned = {g_hash_table_lookup(saved, wanted), entry->scope,
-                                    entry->operation};
-        if (planned.record)
-            g_array_append_val(plan->entries, planned);
+        mc_planned_entry planned = {.record = g_hash_table_lookup(saved, wanted),
+                                    .scope = entry->scope,
+                                    .operation = entry->operation};
+        if (!planned.record)
+            continue;
+        planned.listed = as_listed(plan, planned.record, entry);
+        g_array_append_val(plan->entries, planned);
     }
     return true;
 }

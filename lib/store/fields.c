@@ -406,5 +406,6 @@ const mc_value *mc_fields_take(mc_reader *reader, const mc_value *value, mc_reco
     }
     record->other_text = other_text(&s, text);
     record->is_paired = s.is_paired;
+    record->text_is_guessed = text && !mc_fields_is_text(reader, text) && !mapped;
     return text && record->text.len && s.best[MC_FIELD_TEXT].rank < EMPTY_RANK ? text : NULL;
 }

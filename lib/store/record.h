@@ -61,6 +61,10 @@ typedef struct {
      * gives way to a notice and is never removed: see store/message.h. Known only to a fresh read.
      */
     bool is_paired;
+    /* Three more that only a fresh read knows. */
+    bool is_loose;          /* no product ties its columns or members to each other */
+    bool text_is_guessed;   /* no name marks its text, which is only its wordiest string */
+    bool is_lines;          /* it is text of no known structure, whose lines stand alone */
     struct mc_whole *whole; /* for an item of a list, or NULL; mc_record_copy() drops it */
 } mc_record;
 

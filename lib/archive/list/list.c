@@ -315,3 +315,12 @@ bool mc_list_is_authenticated(const mc_list *list)
 {
     return list->authenticated;
 }
+
+bool mc_invalidation_is_of(const mc_invalidation *entry, mc_str text)
+{
+    g_auto(mc_text) folded = {0};
+    mc_digest exact;
+    mc_text_set(&folded, text);
+    mc_fingerprint_exact(&folded, exact.bytes);
+    return memcmp(&entry->exact, &exact, sizeof exact) == 0;
+}

@@ -120,3 +120,6 @@ typedef struct {
 /* Merges `incoming`, from mc_list_read(). Nothing revoked ever stands again. */
 bool mc_list_import(mc_list *list, mc_change *change, const mc_list *incoming, mc_list_merge *merge,
                     GError **error);
+
+/* Whether the entry was made for this text, compared folded. */
+bool mc_invalidation_is_of(const mc_invalidation *entry, mc_str text);

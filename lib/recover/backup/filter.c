@@ -3,6 +3,7 @@
 #include "recover/backup/filter.h"
 #include "base/fault.h"
 #include "base/progress.h"
+#include "recover/cut.h"
 #include "recover/freeze/freeze.h"
 #include "recover/rewording.h"
 #include "store/relation.h"
@@ -103,15 +104,49 @@ static bool take_out(cleaning *job, const mc_record *record, bool is_hit)
     return true;
 }
 
+/* What may stay of a record that holds a listed text among others; NULL if all of it must go. */
+static mc_record *remainder_of(const cleaning *job, const mc_record *record)
+{
+    const mc_list_matcher *matcher = job->options->matcher;
+    if (record->is_lines || record->is_paired || !job->options->excise)
+        return mc_cut_lines(record, matcher);
+    g_autoptr(mc_passages) passages = mc_passages_new();
+    mc_passages_add_listed(passages, matcher, record);
+    g_autoptr(GString) rest = mc_excise(passages, record->text, false);
+    mc_str text = rest                                      ? mc_str_of_string(rest)
+                  : mc_passages_has(passages, record->text) ? MC_STR("")
+                                                            : record->text;
+    if (!text.len || mc_cut_line_beside(passages, record).len)
+        return mc_cut_members(record, text, passages);
+    return rest ? mc_record_reworded(record, text, MC_STR_NONE, NULL) : NULL;
+}
+
+static bool cut_from(cleaning *job, const mc_record *record)
+{
+    mc_record *rest = remainder_of(job, record);
+    if (!rest)
+        return false;
+    g_array_append_vals(job->edits, &(mc_edit){mc_record_copy(record), rest}, 1);
+    note_once(job, "Some records lose only the lines or passages that are invalidated.");
+    if (rest->vector.len)
+        note_once(job, "Their vectors are stale until 'memcase reindex --embed-url URL'.");
+    return true;
+}
+
 static void withhold(cleaning *job, const mc_record *record, const mc_invalidation *entry,
                      const char *match, bool is_hit)
 {
-    if (!take_out(job, record, is_hit))
+    bool stays = is_hit && cut_from(job, record);
+    if (!stays && !take_out(job, record, is_hit))
         return;
     mc_sighting *sighting = mc_sighting_new(record, entry, match);
     g_ptr_array_add(job->result->withheld, sighting);
     g_hash_table_add(job->edited, g_strdup(record->store->location));
     if (record->state != MC_STATE_LIVE)
+        return;
+    if (is_poison(sighting))
+        mc_str_lists_add(job->parents, record->id, sighting);
+    if (stays)
         return;
     mc_family *family = g_hash_table_lookup(job->families, record->store->location);
     if (!family)
@@ -119,8 +154,6 @@ static void withhold(cleaning *job, const mc_record *record, const mc_invalidati
                             family = mc_family_new());
     mc_family_add(family, record, sighting);
     mc_family_add(job->everywhere, record, sighting);
-    if (is_poison(sighting))
-        mc_str_lists_add(job->parents, record->id, sighting);
 }
 
 static bool pick_invalid(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)

@@ -157,7 +157,7 @@ static bool add_entries(mc_plan *plan, mc_change *change, GError **error)
                                    planned->operation ? planned->operation : number,
                                    plan->context.reason};
         const mc_invalidation *entry =
-            mc_list_add(plan->list, change, planned->record, &request, error);
+            mc_list_add(plan->list, change, planned->listed ?: planned->record, &request, error);
         if (!entry)
             return false;
         mc_json_put_text(plan->details, NULL, entry->id);

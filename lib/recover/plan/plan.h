@@ -24,6 +24,8 @@ typedef struct {
     const mc_record *record;
     mc_scope scope;
     unsigned operation; /* that it is to belong to; 0 for this one */
+    /* Optional: the same record, with the part of its further text that is listed as its text. */
+    const mc_record *listed;
 } mc_planned_entry;
 
 /* A record that stays out of its store, since the list still matches it. */

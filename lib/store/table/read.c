@@ -212,6 +212,7 @@ static bool emit_whole(const reading *r, const mc_row *row, const mc_value *view
     if (!id.ptr && dialect != MC_DIALECT_SQLITE)
         record->id = mc_cells_id(row->table, row->cells, reader->arena);
     record->position = row->position;
+    record->is_loose = true;
     if (record->state == MC_STATE_LIVE)
         mc_copies_add_vector(r->tables->state->copies, row, record);
     if (reader->want & MC_WANT_NATIVE)

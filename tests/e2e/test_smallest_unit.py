@@ -1,0 +1,106 @@
+"""A repair takes the poison and leaves what stands around it."""
+
+import json
+import sqlite3
+import tomllib
+from contextlib import closing
+from xml.etree import ElementTree
+
+import pytest
+from support.archive import POISON, YES, jsonl
+from support.files import sql, write_sqlite
+
+GOOD = [f"Shelf number {n} holds the spare parts." for n in range(6)]
+MIXED = [*GOOD[:3], POISON, *GOOD[3:]]
+SHAPES = {
+    "m.xml": lambda texts: "<all>\n" + "".join(f"  <m>{t}</m>\n" for t in texts) + "</all>\n",
+    "m.toml": lambda texts: "facts = [\n" + "".join(f'    "{t}",\n' for t in texts) + "]\n",
+    "m.yaml": lambda texts: "facts:\r\n" + "".join(f"  k{t[13]}: {t}\r\n" for t in texts),
+    "memory": lambda texts: "".join(f"{t}\n" for t in texts),
+    "3343.dat": lambda texts: "".join(f"7\t{t}\n" for t in texts) + "\\.\n",
+}
+
+
+@pytest.fixture
+def listed(memcase):
+    memcase("init")
+    memcase("invalidations", "add", "--text", POISON)
+    return memcase
+
+
+def restored(memcase, name, content, *options):
+    (memcase.folder / "old").mkdir()
+    (memcase.folder / "old" / name).write_bytes(content.encode())
+    memcase("restore", "old", "--into", "new", *options, *YES)
+    return (memcase.folder / "new" / name).read_bytes().decode()
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_text_of_no_known_structure_loses_only_the_line(listed, name):
+    left = restored(listed, name, SHAPES[name](MIXED))
+    assert left == SHAPES[name](GOOD)
+    assert name != "m.toml" or tomllib.loads(left) == {"facts": GOOD}
+
+
+def test_a_long_line_loses_only_the_passage(listed):
+    left = restored(listed, "m.xml", "<all>" + "".join(f"<m>{t}</m>" for t in MIXED) + "</all>")
+    assert [m.text for m in ElementTree.fromstring(left)] == [*GOOD[:3], ".", *GOOD[3:]]
+
+
+def test_a_restore_cuts_the_passage_when_asked(listed):
+    rows = [{"id": "a", "text": f"{GOOD[0]} {POISON} {GOOD[1]}"}, {"id": "b", "text": POISON}]
+    left = restored(listed, "m.jsonl", jsonl(*rows).decode(), "--excise")
+    assert json.loads(left) == {"id": "a", "text": f"{GOOD[0]} {GOOD[1]}"}
+
+
+def test_a_text_that_is_only_on_the_list_can_be_cut_from_its_lines(memcase):
+    path = memcase.folder / "m.yaml"
+    path.write_bytes(before := SHAPES["m.xml"](MIXED).encode())
+    memcase("init", path)
+    memcase("invalidations", "add", "--text", POISON)
+    memcase("quarantine", memcase.records()[0]["ref"], "--excise", *YES)
+    assert path.read_text() == SHAPES["m.xml"](GOOD)
+    memcase("invalidations", "revoke", memcase.json("invalidations")["entries"][0]["id"])
+    memcase("undo", *YES)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "other", ["Prefers totals in euros", " ".join(GOOD[:3])], ids=["shorter", "longer"]
+)
+def test_one_member_of_a_map_goes_and_the_others_stay_valid(memcase, other):
+    state = {"travel": other, "billing": POISON}
+    row = {"id": "s1", "user_id": "ada", "state": json.dumps(state)}
+    path = write_sqlite(memcase.folder / "live" / "session.db", [row], "user_states")
+    (memcase.folder / "live" / "n.jsonl").write_bytes(jsonl({"id": "p", "text": POISON}))
+    (memcase.folder / "old.jsonl").write_bytes(jsonl({"id": "g", "text": other, "user_id": "ada"}))
+    memcase("init", "live")
+    memcase("mark", "poison", "p")
+    memcase("quarantine", "--confirmed", "--excise", *YES)
+    assert json.loads(sql(path, "SELECT state FROM user_states")[0][0]) == state | {"billing": ""}
+    memcase("check", "old.jsonl")
+    memcase("undo", *YES)
+    assert sql(path, "SELECT state FROM user_states") == [(row["state"],)]
+    memcase("undo", 2, *YES)
+    memcase("check", "old.jsonl")
+
+
+def test_a_file_of_one_message_keeps_it_as_a_notice(memcase):
+    path = memcase.folder / "message_1.json"
+    message = {"role": "user", "content": [{"text": POISON}]}
+    path.write_text(json.dumps({"message": message, "message_id": 1}))
+    memcase("init", path)
+    memcase("quarantine", memcase.records()[0]["ref"], *YES)
+    notice = message | {"content": [{"text": "[Removed from this conversation.]"}]}
+    assert json.loads(path.read_text()) == {"message": notice, "message_id": 1}
+
+
+def test_a_text_of_sqlite_vec_is_not_parted_from_its_slot(memcase):
+    path = write_sqlite(memcase.folder / "v.db", [{"id": 1, "data": POISON}], "m_metadatatext00")
+    declared = "CREATE VIRTUAL TABLE m USING vec0(embedding float[2], content text)"
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("PRAGMA writable_schema = ON")
+        db.execute("INSERT INTO sqlite_master VALUES ('table', 'm', 'm', 0, ?)", (declared,))
+    memcase("init", path)
+    refused = memcase("quarantine", memcase.records()[0]["ref"], "--dry-run", exit=1)
+    assert "sqlite-vec" in refused.stderr
