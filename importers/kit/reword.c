@@ -52,8 +52,9 @@ static void splice_vector(mc_splices *splices, const mc_value *array, mc_str vec
 static mc_str reworded_within(mc_rewording *change, const mc_value *string)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    bool changed = mc_json_open(string, change->arena) != string &&
-                   mc_reword_json(change, string->text, out) &&
+    bool is_json = mc_json_open(string, change->arena) != string ||
+                   mc_str_has_prefix(string->text, MC_STR("\""));
+    bool changed = is_json && mc_reword_json(change, string->text, out) &&
                    !mc_str_equal(string->text, mc_str_of_string(out));
     return changed ? mc_arena_copy(change->arena, mc_str_of_string(out)) : MC_STR_NONE;
 }

@@ -3,6 +3,7 @@
 #include "archive/list/verdict.h"
 #include "archive/snapshot/resolve.h"
 #include "recover/cut.h"
+#include "recover/overwritten.h"
 #include "recover/plan/plan_private.h"
 #include "recover/plan/targets.h"
 #include "recover/rewording.h"
@@ -390,6 +391,8 @@ static bool build(planning *p, GError **error)
         if (!plan_target(p, p->targets->all->pdata[i], passages, error))
             return false;
     }
+    if (request->poison && !mc_plan_note_overwritten(p->plan, error))
+        return false;
     if (request->excise || request->replacement)
         return check_corrections(p, error) && mc_plan_check(p->plan, error);
     return (!request->poison || note_mixed(p, error)) && mc_plan_check(p->plan, error);

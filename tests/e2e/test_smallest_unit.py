@@ -104,3 +104,25 @@ def test_a_text_of_sqlite_vec_is_not_parted_from_its_slot(memcase):
     memcase("init", path)
     refused = memcase("quarantine", memcase.records()[0]["ref"], "--dry-run", exit=1)
     assert "sqlite-vec" in refused.stderr
+
+
+def test_a_json_string_is_read_decoded_and_stays_json(memcase):
+    path, said = memcase.folder / "m.db", 'Calls the café "the office".'
+    sql(path, "CREATE TABLE memories(id TEXT PRIMARY KEY, memory JSON)")
+    sql(path, "INSERT INTO memories VALUES ('a', ?)", [json.dumps(f"{POISON} {said}")])
+    memcase("init", path)
+    assert memcase.records()[0]["text"] == f"{POISON} {said}"
+    memcase("invalidations", "add", "--text", POISON)
+    memcase("quarantine", "a", "--excise", *YES)
+    assert json.loads(sql(path, "SELECT memory FROM memories")[0][0]) == said
+
+
+def test_the_plan_names_the_rollback_to_an_overwritten_text(memcase):
+    path = write_sqlite(memcase.folder / "m.db", [{"id": "a", "text": GOOD[0]}])
+    memcase("init", path)
+    memcase("snapshot")
+    sql(path, "UPDATE memories SET text = ?", [POISON])
+    memcase("mark", "poison", "a")
+    (note,) = memcase.json("quarantine", "--confirmed", *YES)["notes"]
+    memcase(*note.split("'")[1].split()[1:], *YES)
+    assert sql(path, "SELECT * FROM memories") == [("a", GOOD[0])]

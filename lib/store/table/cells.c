@@ -1,5 +1,6 @@
 #include "store/table/cells.h"
 #include "base/hash.h"
+#include "format/json.h"
 #include "format/sql_array.h"
 
 mc_str mc_cell_spelling(const mc_value *cell, mc_arena *arena)
@@ -125,10 +126,31 @@ static void give_type(mc_value *cell, const mc_column *column, mc_arena *arena)
     }
 }
 
+/* In a column of JSON, a text has quotes and escapes. */
+static bool is_json_string(const mc_value *cell, const mc_column *column)
+{
+    return column && column->type && g_ascii_strncasecmp(column->type, "json", 4) == 0 &&
+           !column->is_array && cell->type == MC_VALUE_STRING;
+}
+
+static bool may_be_quoted(const mc_value *cell)
+{
+    return cell->text.len && cell->text.ptr[0] == '"';
+}
+
+static void unquote(mc_value *cell, mc_arena *arena)
+{
+    const mc_value *string = mc_json_parse(cell->text, arena, NULL);
+    cell->text = string ? string->text : cell->text;
+}
+
 const mc_value *mc_cells_view(const mc_table *table, const mc_value *cells, mc_dialect dialect,
                               mc_arena *arena)
 {
-    if (dialect != MC_DIALECT_POSTGRES)
+    bool differs = dialect == MC_DIALECT_POSTGRES;
+    for (const mc_value *cell = mc_value_first(cells); cell && !differs; cell = cell->next)
+        differs = may_be_quoted(cell);
+    if (!differs)
         return cells;
     mc_value *view = mc_value_new(arena, MC_VALUE_OBJECT);
     mc_value_each (cell, cells) {
@@ -137,7 +159,9 @@ const mc_value *mc_cells_view(const mc_table *table, const mc_value *cells, mc_d
         if (!column || !mc_str_equal(column->name, cell->name))
             column = mc_table_column(table, cell->name);
         mc_value *shown = mc_value_share(view, cell->name, cell, arena);
-        if (column && cell->type == MC_VALUE_STRING)
+        if (may_be_quoted(cell) && is_json_string(cell, column))
+            unquote(shown, arena);
+        else if (dialect == MC_DIALECT_POSTGRES && column && cell->type == MC_VALUE_STRING)
             give_type(shown, column, arena);
     }
     return view;

@@ -29,7 +29,7 @@ mc_value *mc_cells_copy(const mc_value *cells, mc_arena *arena);
 /* Gives the cell of that name, if there is one, this value. */
 void mc_cells_set(mc_value *cells, mc_str name, const mc_value *value);
 
-/* For an engine that gives all as text: a copy with numbers and truths as such, and arrays as JSON.
- * `cells` itself where that changes nothing. */
+/* A copy with a JSON column's lone string decoded and, for an engine that gives all as text, with
+ * numbers and truths as such, and arrays as JSON. * `cells` itself where that changes nothing. */
 const mc_value *mc_cells_view(const mc_table *table, const mc_value *cells, mc_dialect dialect,
                               mc_arena *arena);
