@@ -227,7 +227,7 @@ static bool csv_reword(const mc_record *record, mc_str text, mc_str vector, GStr
                        GError **error)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
-    mc_rewording change = {record, text, vector, arena, false};
+    mc_rewording change = {.record = record, .text = text, .vector = vector, .arena = arena};
     char separator = record->native.len ? *record->native.ptr : ',';
     g_autoptr(mc_csv) csv = mc_csv_new(mc_lines_of(row_of(record)), separator);
     mc_csv_row row = {0};

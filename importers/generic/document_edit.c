@@ -279,7 +279,7 @@ bool mc_document_reword(const mc_record *record, mc_str text, mc_str vector, GSt
                         GError **error)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
-    mc_rewording change = {record, text, vector, arena, false};
+    mc_rewording change = {.record = record, .text = text, .vector = vector, .arena = arena};
     mc_str bytes = bytes_of(record);
     const mc_value *name = mc_json_parse_first(bytes, arena, NULL, NULL);
     mc_str value = name && name->raw.len < bytes.len

@@ -5,6 +5,7 @@
 #include "store/blob.h"
 #include "store/fields.h"
 #include "store/items.h"
+#include "store/peel.h"
 
 static mc_bid lmdb_probe(const mc_source *source)
 {
@@ -87,11 +88,18 @@ static bool take_record(reading *r, const mc_lmdb_entry *entry, const mc_value *
                                entry->database.ptr ? readable(entry->database, arena) : MC_STR(""));
     record->key = readable(entry->key, arena);
     r->listed = false;
-    if (mc_value_is(value, MC_VALUE_STRING)) {
-        record->text = value->text;
-        return mc_is_prose(value->text) || (!entry->duplicates && is_word(value->text));
+    if (!value || value->type == MC_VALUE_STRING) {
+        const mc_value *plain = value ?: &(mc_value){.type = MC_VALUE_BYTES, .text = entry->value};
+        mc_peeled peeled = mc_may_peel(plain) ? mc_peel(plain, arena) : (mc_peeled){0};
+        if (peeled.is_partial)
+            mc_blob_report(r->reader, record->container);
+        bool is_said =
+            value && (mc_is_prose(value->text) || (!entry->duplicates && is_word(value->text)));
+        record->text = is_said || !peeled.prose.len ? mc_value_str(value) : peeled.prose;
+        record->other_text = is_said ? peeled.prose : MC_STR_NONE;
+        return is_said || peeled.prose.len;
     }
-    r->listed = value && mc_items_take(r->reader, value, record, &(const mc_value *){NULL}) &&
+    r->listed = mc_items_take(r->reader, value, record, &(const mc_value *){NULL}) &&
                 !entry->duplicates && is_text(entry->value);
     return record->text.len || r->listed;
 }

@@ -228,7 +228,7 @@ bool mc_lmdb_reword(const mc_record *record, mc_str text, mc_str vector, GString
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_autoptr(GString) value = g_string_new(NULL);
-    mc_rewording change = {record, text, vector, arena, false};
+    mc_rewording change = {.record = record, .text = text, .vector = vector, .arena = arena};
     entry e;
     if (!entry_of(record, arena, &e, error))
         return false;

@@ -3,6 +3,7 @@
 #include "format/json.h"
 #include "format/splice.h"
 #include "store/message.h"
+#include "store/peel.h"
 #include "store/prose.h"
 
 static bool gives_notice(const mc_rewording *change)
@@ -23,6 +24,9 @@ static bool is_old_text(mc_rewording *change, const mc_value *value)
 {
     bool same = value->text.len && mc_str_equal(value->text, change->record->text);
     change->found |= same;
+    mc_str within = same || value->first ? MC_STR_NONE : mc_peel_prose(value, change->arena);
+    change->is_encoded |=
+        within.len && change->record->text.len && mc_str_find(within, change->record->text);
     /* What is said beside a message goes with it. */
     return same || (gives_notice(change) && value->type == MC_VALUE_STRING &&
                     mc_is_sentence(value->text) && mc_json_open(value, change->arena) == value);
@@ -116,7 +120,14 @@ void mc_reword_value(mc_rewording *change, mc_value *value)
 
 bool mc_reword_finish(const mc_rewording *change, GError **error)
 {
-    return change->found || mc_str_equal(change->text, change->record->text) ||
+    if (mc_str_equal(change->text, change->record->text))
+        return true;
+    if (change->is_encoded && !gives_notice(change))
+        return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                       "the text of %s lies in an encoded value, so it cannot be changed in place; "
+                       "quarantine the whole record",
+                       MC_RECORD_REF(change->record));
+    return change->found ||
            mc_fail(error, MC_ERROR_UNSUPPORTED,
                    "the text of %s is put together from several values, so it cannot be changed in "
                    "place; quarantine the whole record",

@@ -8,7 +8,8 @@ typedef struct {
     const mc_record *record;
     mc_str text, vector; /* the new ones; an unknown vector stays as it is */
     mc_arena *arena;
-    bool found; /* the old text, so far */
+    bool found;      /* the old text, so far */
+    bool is_encoded; /* the old text is in a value that cannot be rewritten */
 } mc_rewording;
 
 /* Changes a tree that did not come from JSON, and the JSON within its strings. */

@@ -235,7 +235,7 @@ bool mc_redis_reword(const mc_record *record, mc_str text, mc_str vector, GStrin
     mc_value *value = mc_msgpack_parse(record->native, arena, error);
     if (!value)
         return false;
-    mc_rewording rewording = {record, text, vector, arena, false};
+    mc_rewording rewording = {.record = record, .text = text, .vector = vector, .arena = arena};
     for (const mc_value *part = mc_value_at(value, MC_REDIS_ITEMS); part; part = part->next)
         mc_reword_value(&rewording, (mc_value *)part);
     mc_msgpack_append(native, value);

@@ -18,5 +18,8 @@
 /* An archive may unpack to this many times its size, or to the floor if that is more. */
 #define MC_MAX_EXPANSION 200
 #define MC_EXPANSION_FLOOR ((uint64_t)256 * MC_MIB)
+/* Encodings within each other in one value, which may unpack as an archive may, with this floor. */
+#define MC_MAX_LAYERS 12
+#define MC_VALUE_EXPANSION_FLOOR (MC_MIB / 4)
 /* How long to wait for another program's lock. */
 #define MC_LOCK_WAIT_MS 2000

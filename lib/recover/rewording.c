@@ -1,6 +1,7 @@
 #include "recover/rewording.h"
 #include "store/importer.h"
 #include "store/message.h"
+#include "store/peel.h"
 
 mc_record *mc_record_reworded(const mc_record *record, mc_str text, mc_str vector, GError **error)
 {
@@ -12,6 +13,15 @@ mc_record *mc_record_reworded(const mc_record *record, mc_str text, mc_str vecto
                 record->store->name);
         return NULL;
     }
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    if (!record->is_paired && !mc_str_equal(text, record->text) &&
+        mc_peel_prose(mc_value_new_string(arena, record->text), arena).len) {
+        mc_fail(error, MC_ERROR_UNSUPPORTED,
+                "the text of %s is encoded, so it cannot be changed in place; quarantine the whole "
+                "record",
+                MC_RECORD_REF(record));
+        return NULL;
+    }
     if (!importer->reword(record, text, vector, native, error))
         return NULL;
     mc_record after = *record;
@@ -19,7 +29,6 @@ mc_record *mc_record_reworded(const mc_record *record, mc_str text, mc_str vecto
     after.vector = vector.ptr ? vector : record->vector;
     after.native = mc_str_of_string(native);
 
-    g_autoptr(mc_arena) arena = mc_arena_new();
     g_autoptr(GString) key = mc_str_append(g_string_new(NULL), record->key);
     if (g_string_replace(key, mc_content_key(record->text, arena).ptr,
                          mc_content_key(text, arena).ptr, 1)) {

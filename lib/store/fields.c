@@ -4,6 +4,7 @@
 #include "store/field_time.h"
 #include "store/message.h"
 #include "store/names.h"
+#include "store/peel.h"
 #include "store/reader_state.h"
 
 enum {
@@ -12,8 +13,6 @@ enum {
     DEPTH_RANK = 100,
     /* and an empty one behind every filled one. */
     EMPTY_RANK = 1000,
-    /* Words that a string needs to count as further text. */
-    OTHER_WORDS = 3,
 };
 
 typedef struct {
@@ -33,6 +32,8 @@ typedef struct {
     mc_reader *reader;
     candidate best[MC_FIELD_COUNT];
     prose *first, **tail;
+    GString *peeled; /* the prose of encoded values */
+    bool is_partial; /* one of them could not be peeled to its end */
     bool is_paired;
 } search;
 
@@ -131,8 +132,19 @@ static void offer(search *s, mc_field field, const mc_value *value, mc_str paren
         *best = (candidate){value, parent, rank};
 }
 
+static void add_peeled(search *s, const mc_value *value)
+{
+    mc_peeled peeled = mc_peel(value, s->reader->arena);
+    s->is_partial |= peeled.is_partial;
+    if (peeled.prose.len)
+        s->peeled = mc_str_append(
+            s->peeled ? g_string_append_c(s->peeled, '\n') : g_string_new(NULL), peeled.prose);
+}
+
 static void add_prose(search *s, const mc_value *value, bool loose)
 {
+    if (mc_may_peel(value))
+        add_peeled(s, value);
     prose *entry = mc_arena_alloc(s->reader->arena, sizeof *entry);
     *entry = (prose){.value = value, .loose = loose};
     *s->tail = entry;
@@ -150,6 +162,8 @@ static void gather_prose(search *s, const mc_value *value)
 {
     if (is_text(value))
         add_prose(s, value, true);
+    else if (mc_may_peel(value))
+        add_peeled(s, value);
     mc_value_each (child, value) {
         gather_name(s, child);
         gather_prose(s, child);
@@ -235,6 +249,8 @@ static void search_member(search *s, const mc_value *member, mc_str parent, int 
             add_prose(s, value, false);
         else if (field == MC_FIELD_TEXT)
             gather_tool_blocks(s, value);
+        else if (field > MC_FIELD_TEXT && field < MC_FIELD_CREATED && mc_may_peel(value))
+            add_peeled(s, value);
     } else if (is_text(value)) {
         add_prose(s, value, false);
     } else {
@@ -350,8 +366,8 @@ static mc_str other_text(const search *s, const mc_value *text)
     g_autoptr(GString) joined = NULL;
     for (const prose *p = s->first; p; p = p->next) {
         mc_str found = p->value->text;
-        if (found.len < 2 * OTHER_WORDS || (text && mc_str_equal(found, text->text)) ||
-            mc_prose_words(found) < OTHER_WORDS)
+        if (found.len < 2 * MC_OTHER_WORDS || (text && mc_str_equal(found, text->text)) ||
+            mc_prose_words(found) < MC_OTHER_WORDS)
             continue;
         joined =
             mc_str_append(joined ? g_string_append_c(joined, '\n') : g_string_new(NULL), found);
@@ -381,7 +397,19 @@ static void note(mc_reader *reader, mc_str container, mc_field field, const cand
     mc_reader_note(reader, container, field, where.ptr ? where : MC_STR("value"));
 }
 
-const mc_value *mc_fields_take(mc_reader *reader, const mc_value *value, mc_record *record)
+/* What was peeled is the text only where nothing is to be read as it stands. */
+static void place_peeled(search *s, mc_record *record, bool needs_text)
+{
+    mc_arena *arena = s->reader->arena;
+    mc_str peeled = mc_arena_copy(arena, mc_str_of_string(s->peeled));
+    g_string_free(s->peeled, TRUE);
+    if (needs_text && !record->text.len)
+        record->text = peeled;
+    else if (!mc_str_equal(peeled, record->text))
+        record->other_text = mc_arena_join(arena, record->other_text, '\n', peeled);
+}
+
+static const mc_value *take(mc_reader *reader, const mc_value *value, mc_record *record, bool any)
 {
     search s = {.reader = reader};
     s.tail = &s.first;
@@ -407,5 +435,25 @@ const mc_value *mc_fields_take(mc_reader *reader, const mc_value *value, mc_reco
     record->other_text = other_text(&s, text);
     record->is_paired = s.is_paired;
     record->text_is_guessed = text && !mc_fields_is_text(reader, text) && !mapped;
-    return text && record->text.len && s.best[MC_FIELD_TEXT].rank < EMPTY_RANK ? text : NULL;
+    if (!record->text.len || s.best[MC_FIELD_TEXT].rank >= EMPTY_RANK)
+        text = NULL;
+    if (any && !text) {
+        record->text = record->other_text;
+        record->other_text = MC_STR_NONE;
+    }
+    if (s.peeled)
+        place_peeled(&s, record, any);
+    if (s.is_partial)
+        mc_blob_report(reader, record->container);
+    return text;
+}
+
+const mc_value *mc_fields_take(mc_reader *reader, const mc_value *value, mc_record *record)
+{
+    return take(reader, value, record, false);
+}
+
+const mc_value *mc_fields_take_whole(mc_reader *reader, const mc_value *value, mc_record *record)
+{
+    return take(reader, value, record, true);
 }

@@ -12,6 +12,8 @@ const mc_value *mc_fields_take(mc_reader *reader, const mc_value *value, mc_reco
 /* The same for something that is a record if it has any prose at all: where none of that is on its
  * face, the nested prose is its text. Returns whether it has a text. */
 bool mc_fields_take_any(mc_reader *reader, const mc_value *value, mc_record *record);
+/* The same, returning what mc_fields_take() does. */
+const mc_value *mc_fields_take_whole(mc_reader *reader, const mc_value *value, mc_record *record);
 
 /* Fills a missing tenant, owner, agent or session from a key such as "user:ada:note:7" or
  * "acme/ada/7". */

@@ -3,10 +3,7 @@
 
 bool mc_fields_take_any(mc_reader *reader, const mc_value *value, mc_record *record)
 {
-    if (mc_fields_take(reader, value, record))
-        return true;
-    record->text = record->other_text;
-    record->other_text = MC_STR_NONE;
+    mc_fields_take_whole(reader, value, record);
     return record->text.len;
 }
 

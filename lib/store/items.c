@@ -5,6 +5,7 @@
 #include "store/blob.h"
 #include "store/fields.h"
 #include "store/names.h"
+#include "store/peel.h"
 #include "store/reader_state.h"
 #include "store/title.h"
 
@@ -30,11 +31,7 @@ static bool has_list(const mc_value *value, bool by_name_only)
 bool mc_items_take(mc_reader *reader, const mc_value *value, mc_record *whole,
                    const mc_value **found)
 {
-    const mc_value *text = *found = mc_fields_take(reader, value, whole);
-    if (!text) {
-        whole->text = whole->other_text;
-        whole->other_text = MC_STR_NONE;
-    }
+    const mc_value *text = *found = mc_fields_take_whole(reader, value, whole);
     if ((text && mc_fields_is_text(reader, text)) ||
         mc_reader_rule(reader, whole->container, MC_FIELD_TEXT))
         return false;
@@ -73,10 +70,14 @@ static bool visit_item(const walk *w, const mc_value *value, int64_t index, GErr
 {
     mc_arena *arena = w->reader->arena;
     mc_record record = blank_item(w);
-    if (value->type == MC_VALUE_STRING || value->type == MC_VALUE_BYTES)
-        record.text = value->text;
-    else if (!mc_fields_take_any(w->reader, value, &record))
+    if (value->type == MC_VALUE_STRING || value->type == MC_VALUE_BYTES) {
+        mc_str peeled = mc_peel_prose(value, arena);
+        bool is_binary = peeled.len && !g_utf8_validate_len(value->text.ptr, value->text.len, NULL);
+        record.text = is_binary ? peeled : value->text;
+        record.other_text = is_binary ? MC_STR_NONE : peeled;
+    } else if (!mc_fields_take_any(w->reader, value, &record)) {
         return true;
+    }
     mc_fields_inherit(&record, w->whole);
     mc_str own = record.id.len ? record.id : mc_content_key(record.text, arena);
     record.key = mc_arena_join(arena, w->whole->key, '/', index < 0 ? value->name : own);
@@ -108,6 +109,11 @@ static bool visit_title(const walk *w, const mc_value *member, mc_str label, GEr
     return w->visit(&record, &item, mc_value_new_string(arena, member->name), w->data, error);
 }
 
+static bool has_words(const walk *w, const mc_value *value)
+{
+    return mc_holds_prose(value) || mc_peel_prose(value, w->reader->arena).len;
+}
+
 static bool descend(const walk *w, const mc_value *value, GError **error)
 {
     const mc_name_sense *meaning = mc_name_meaning(value->name);
@@ -117,14 +123,14 @@ static bool descend(const walk *w, const mc_value *value, GError **error)
 
     /* A name or a label that the items inherit is no memory. */
     if (!value->first)
-        return !mc_holds_prose(value) ||
+        return !has_words(w, value) ||
                (meaning->field != MC_FIELD_TEXT && meaning->field != MC_FIELD_COUNT &&
                 !mc_fields_is_speech(value)) ||
                visit_item(w, value, -1, error);
     for (const mc_value *child = value->first; child; child = child->next, index++) {
         if (in_list) {
             bool note = child->type == MC_VALUE_STRING && child->text.len && meaning->lists;
-            if ((note || child->first || mc_holds_prose(child)) &&
+            if ((note || child->first || has_words(w, child)) &&
                 !visit_item(w, child, index, error))
                 return false;
             continue;

@@ -4,6 +4,7 @@
 
 enum {
     MC_PROSE_WORDS = 2,    /* that a string under an unknown name needs to count as text */
+    MC_OTHER_WORDS = 3,    /* that it needs to count as further text */
     MC_SENTENCE_WORDS = 7, /* more than anyone's name has */
 };
 

@@ -231,7 +231,7 @@ SENTENCE = "The spare key lies under the third flower pot from the left, next to
         (msgpack.packb({"text": SENTENCE}), [SENTENCE], 0),
         (pickle.dumps({"text": SENTENCE}), [SENTENCE], 0),
         (pickle.dumps(SENTENCE), [SENTENCE], 0),
-        (zlib.compress(SENTENCE.encode()), [], 3),
+        (zlib.compress(SENTENCE.encode()), [SENTENCE], 0),
         (SENTENCE.encode("utf-16"), [], 3),
         (struct.pack("<40f", *(n / 41 for n in range(40))), [], 0),
         (struct.pack("<40d", *(n / 41 for n in range(40))), [], 0),

@@ -4,6 +4,7 @@
 #include "store/blob.h"
 #include "store/fields.h"
 #include "store/items.h"
+#include "store/peel.h"
 #include "store/table/cells.h"
 #include "store/table/copies.h"
 #include "store/table/list_items.h"
@@ -163,7 +164,7 @@ static bool says_something(const mc_value *cell, mc_arena *arena)
 {
     g_autofree char *column = g_ascii_strdown(cell->name.ptr, (gssize)cell->name.len);
     const char *space = cell->text.len ? memchr(cell->text.ptr, ' ', cell->text.len) : NULL;
-    return mc_fields_is_speech(cell) ||
+    return mc_fields_is_speech(cell) || mc_peel_prose(cell, arena).len ||
            (space && space != memrchr(cell->text.ptr, ' ', cell->text.len) &&
             !strstr(column, "name") && mc_holds_prose(mc_fields_open(cell, arena)));
 }
@@ -237,7 +238,7 @@ static bool take_row(const mc_row *row, void *data, GError **error)
     if (mc_items_take(reader, view, &record, &text) && may_have_items(r, row->table))
         located = mc_locator_cells(&r->locator, row, reader->arena);
     bool is_copy = !located && mc_copies_tie(r->tables->state->copies, row, text, &record);
-    mc_blob_check_row(reader, view, &record, is_copy);
+    mc_blob_check_row(reader, record.container, view);
     if (located) {
         record.key =
             row->table->key->len ? mc_cells_id(row->table, row->cells, reader->arena) : record.id;

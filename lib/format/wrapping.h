@@ -1,0 +1,21 @@
+/* What programs put around one value before they store it: base64 and compression. */
+#pragma once
+#include "base/arena.h"
+
+enum { MC_SHORTEST_BASE64 = 16 };
+
+/* Turns away words and hexadecimal ids by their first bytes. */
+bool mc_base64_may_be(mc_str text);
+
+/* The bytes of base64 in either alphabet, with or without padding and line breaks, also in Django's
+ * signed form "[.]payload:time:signature". Otherwise unknown. */
+mc_str mc_base64_unwrap(mc_str text, mc_arena *arena);
+
+typedef enum {
+    MC_UNPACK_NONE, /* not compressed, though it may start as zlib does */
+    MC_UNPACK_WHOLE,
+    MC_UNPACK_PART, /* damaged, followed by something else, or larger than allowed */
+} mc_unpack_result;
+
+/* Appends to the empty `out` about `most` bytes at most of zlib, gzip, zstd, xz or bzip2. */
+mc_unpack_result mc_unpack(mc_str bytes, size_t most, GString *out);

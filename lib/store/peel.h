@@ -1,0 +1,28 @@
+/* The prose in a value that is an encoding of it, layer within layer. Nothing is executed. */
+#pragma once
+#include "format/value.h"
+#include "format/wrapping.h"
+
+typedef struct {
+    mc_str prose;    /* its strings of several words, joined by line feeds; or unknown */
+    bool is_partial; /* a layer is damaged or past a limit */
+    bool is_opaque;  /* the innermost layer of a blob could hold a text unseen */
+} mc_peeled;
+
+/* A quick test, which most values fail. */
+static inline bool mc_may_peel(const mc_value *value)
+{
+    mc_str text = value->text;
+    if (value->type == MC_VALUE_BYTES)
+        return !value->integer;
+    return value->type == MC_VALUE_STRING && text.len >= MC_SHORTEST_BASE64 &&
+           mc_base64_may_be(text);
+}
+
+/* Finds nothing in a value that is plain text already. */
+mc_peeled mc_peel(const mc_value *value, mc_arena *arena);
+
+static inline mc_str mc_peel_prose(const mc_value *value, mc_arena *arena)
+{
+    return mc_may_peel(value) ? mc_peel(value, arena).prose : MC_STR_NONE;
+}
