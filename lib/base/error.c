@@ -22,7 +22,8 @@ bool mc_fail_errno(GError **error, const char *format, ...)
     va_start(args, format);
     g_autofree char *what = g_strdup_vprintf(format, args);
     va_end(args);
-    return mc_fail(error, cause == ENOENT ? MC_ERROR_NOT_FOUND : MC_ERROR_IO, "%s: %s", what,
+    mc_error_code code = cause == ENOSPC || cause == EDQUOT ? MC_ERROR_NO_SPACE : MC_ERROR_IO;
+    return mc_fail(error, cause == ENOENT ? MC_ERROR_NOT_FOUND : code, "%s: %s", what,
                    g_strerror(cause));
 }
 

@@ -18,6 +18,7 @@ typedef enum {
     MC_ERROR_LOCKED,
     MC_ERROR_VERIFY, /* a signature, chain or digest does not hold */
     MC_ERROR_CANCELLED,
+    MC_ERROR_NO_SPACE, /* a full disk or quota, as mc_fail_errno() finds it */
 } mc_error_code;
 
 /* Sets `error` and returns false, for `return mc_fail(...)`. */

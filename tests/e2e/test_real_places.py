@@ -92,12 +92,12 @@ def test_a_full_disk_stops_the_repair_of_an_lmdb_with_a_message(memcase, mount):
     assert "No space left" in memcase("quarantine", "n1", *YES, exit=1).stderr
 
 
-def test_a_full_tmpdir_stops_a_restore_with_a_message(memcase, listed, mount):
+@pytest.mark.parametrize("command", ["check b.tgz", "restore b.tgz --into out --dry-run"])
+def test_a_full_tmpdir_is_not_blamed_on_the_backup(memcase, listed, mount, command):
     disk = mount("tmp")
     write_tar(memcase.folder / "b.tgz", {"notes.md": NOTES.encode()})
     fill(disk)
-    command = ["restore", "b.tgz", "--into", "out", "--dry-run"]
-    assert "No space left" in memcase(*command, env={"TMPDIR": str(disk)}, exit=1).stderr
+    assert "No space left" in memcase(*command.split(), env={"TMPDIR": str(disk)}, exit=1).stderr
 
 
 def test_freeze_names_the_holder_of_a_replaced_file(memcase):

@@ -335,6 +335,11 @@ mc_stage *mc_stage_read(const mc_backup *backup, const mc_stage_options *options
                           scan_layers(stage, &failure);
     if (!mc_progress_add(0, error))
         return NULL;
+    /* Our own lack of room says nothing about the backup. */
+    if (g_error_matches(failure, MC_ERROR, MC_ERROR_NO_SPACE)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
     if (!done) {
         g_clear_pointer(&stage, mc_stage_free);
         stage = new_stage(backup->path, options);
