@@ -7,6 +7,7 @@
 #include "format/rows.h"
 #include "importers/kit/payload.h"
 #include "importers/notes/notes.h"
+#include "os/acl.h"
 #include "os/owner.h"
 #include "store/fields.h"
 
@@ -116,6 +117,11 @@ static bool emit_topic(mc_reader *reader, const mc_file *file, const topic *t, c
         mc_value_set(row, "bytes", mc_str_of_bytes(bytes), reader->arena)->type = MC_VALUE_BYTES;
         mc_value_add(row, MC_STR("mode"), mc_value_new(reader->arena, MC_VALUE_INTEGER))->integer =
             (file->info.st_mode & 0444) | S_IWUSR; /* a freeze must not make a new version */
+        g_auto(mc_acls) acls = mc_acls_read(file->location);
+        g_autoptr(GBytes) acl =
+            acls.of[MC_ACL_ACCESS] ? mc_acl_without_mode(acls.of[MC_ACL_ACCESS]) : NULL;
+        if (acl)
+            mc_value_set(row, "acl", mc_str_of_bytes(acl), reader->arena)->type = MC_VALUE_BYTES;
         mc_rows_append(native, MC_STR(TOPICS), row);
         record.native = mc_str_of_string(native);
     }
@@ -188,7 +194,9 @@ static bool write_topic(const char *location, const mc_value *saved, bool is_new
     if (!draft || !mc_draft_write(draft, mc_value_get_str(saved, "bytes"), error))
         return false;
     mode_t mode = (mode_t)mc_value_get_integer(saved, "mode", 0600) & 0666;
-    if (is_new && fchmod(draft->fd, mode) < 0)
+    mc_str acl = mc_value_get_str(saved, "acl");
+    g_auto(mc_acls) acls = {.of[MC_ACL_ACCESS] = acl.len ? g_bytes_new(acl.ptr, acl.len) : NULL};
+    if (is_new && (!mc_acls_write(draft->fd, &acls) || fchmod(draft->fd, mode) < 0))
         return mc_fail_errno(error, "cannot make %s", location);
     return (!is_new || mc_owner_hand_over(draft->fd, folder, error)) &&
            mc_draft_commit(draft, NULL, error);

@@ -2,6 +2,7 @@
 #include "base/limits.h"
 #include "base/progress.h"
 #include "format/decompressor.h"
+#include "format/tar_acl.h"
 #include "os/file.h"
 
 #include <archive_entry.h>
@@ -42,6 +43,7 @@ static void member_free(void *data)
     mc_member *member = data;
     g_free(member->name);
     g_free(member->target);
+    mc_acls_clear(&member->acls);
     g_free(member);
 }
 
@@ -166,19 +168,19 @@ static bool copy_content(unpacking *u, struct archive_entry *entry, int twin, in
            mc_fail_errno(error, "cannot unpack into %s", u->folder);
 }
 
-static int open_twin(const unpacking *u, const char *link)
+static int open_twin(const unpacking *u, const char *name)
 {
-    bool tamed;
-    g_autofree char *name = inside_name(link, &tamed);
     g_autofree char *path = g_build_filename(u->folder, name, NULL);
-    return tamed ? -1 : mc_file_open(path, NULL, NULL);
+    return mc_file_open(path, NULL, NULL);
 }
 
-static bool write_file(unpacking *u, struct archive_entry *entry, const mc_member *member,
+static bool write_file(unpacking *u, struct archive_entry *entry, mc_member *member,
                        const char *path, bool *written, GError **error)
 {
     const char *link = archive_entry_hardlink(entry);
-    g_auto(mc_fd) twin = link ? open_twin(u, link) : -1;
+    bool tamed = false;
+    g_autofree char *linked = link ? inside_name(link, &tamed) : NULL;
+    g_auto(mc_fd) twin = link && !tamed ? open_twin(u, linked) : -1;
     if (link && twin < 0) {
         refuse(u, member->name, "a hard link to something that is not in the archive");
         return true;
@@ -202,6 +204,9 @@ static bool write_file(unpacking *u, struct archive_entry *entry, const mc_membe
         return true;
     }
     *written = true;
+    const mc_member *first = link ? g_hash_table_lookup(u->members, linked) : NULL;
+    if (first && !mc_acls_any(&member->acls))
+        member->acls = mc_acls_copy(&first->acls);
     if (!copy_content(u, entry, twin, out, error))
         return false;
     struct timespec when = {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)};
@@ -223,6 +228,7 @@ static mc_member *member_of(const unpacking *u, struct archive_entry *entry, con
     member->modified = archive_entry_mtime_is_set(entry) && seconds >= 0 && seconds >> 38 == 0
                            ? seconds * MC_SECOND + archive_entry_mtime_nsec(entry) / 1000
                            : MC_TIME_NONE;
+    member->acls = mc_tar_acl_read(entry, &member->acls_partial);
     return member;
 }
 
@@ -241,6 +247,7 @@ static void keep(unpacking *u, mc_member *member)
     *earlier = *member;
     earlier->name = replaced.name;
     member->target = replaced.target;
+    member->acls = replaced.acls;
     member_free(member);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/error.h"
 #include "base/time.h"
+#include "os/acl.h"
 
 #include <sys/types.h>
 
@@ -25,6 +26,8 @@ typedef struct {
     mode_t mode;
     int64_t uid, gid;
     mc_time modified;
+    mc_acls acls;
+    bool acls_partial; /* the backup has more of them than has a meaning here */
 } mc_member;
 
 typedef struct {

@@ -50,6 +50,8 @@ static bool add_member(mc_bundle *found, const char *root, const char *name, GEr
     }
     mc_member *member = new_member(name, &info);
     member->target = S_ISLNK(info.st_mode) ? g_file_read_link(path, NULL) : NULL;
+    if (!S_ISLNK(info.st_mode))
+        member->acls = mc_acls_read(path);
     g_ptr_array_add(found->members, member);
     return true;
 }

@@ -146,7 +146,8 @@ static bool keep_owner_and_mode(const mc_draft *draft, GError **error)
     struct stat old;
     if (stat(draft->target, &old) < 0)
         return true;
-    mc_xattr_copy_all(draft->target, draft->fd);
+    if (!mc_xattr_copy_all(draft->target, draft->fd))
+        return mc_fail_errno(error, "cannot keep the ACL of %s", draft->target);
     return (fchown(draft->fd, old.st_uid, old.st_gid) == 0 &&
             fchmod(draft->fd, old.st_mode & ALLPERMS) == 0) ||
            mc_fail_errno(error, "cannot keep the owner and mode of %s", draft->target);

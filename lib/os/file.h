@@ -46,7 +46,7 @@ int mc_file_reserve(const char *path, int flags, off_t least);
 bool mc_file_exchange(const char *one, const char *other);
 
 /* A new version of a file, written beside it and then renamed over it. A symlink is followed;
- * mode, owner and extended attributes are kept. A file that is new gets mode 0600. */
+ * mode, owner, ACL and extended attributes are kept. A file that is new gets mode 0600. */
 typedef struct {
     int fd;
     char *named; /* the path as it was given */

@@ -1,4 +1,5 @@
 #include "os/xattr.h"
+#include "os/acl.h"
 
 #include <glib.h>
 #include <linux/limits.h>
@@ -24,13 +25,17 @@ bool mc_xattr_remove(const char *path, const char *name)
     return removexattr(path, name) == 0;
 }
 
-void mc_xattr_copy_all(const char *from, int to)
+bool mc_xattr_copy_all(const char *from, int to)
 {
     g_autofree char *names = g_malloc(XATTR_LIST_MAX), *value = g_malloc(XATTR_SIZE_MAX);
     ssize_t len = listxattr(from, names, XATTR_LIST_MAX);
     for (const char *name = names; name - names < len; name += strlen(name) + 1) {
         ssize_t size = getxattr(from, name, value, XATTR_SIZE_MAX);
-        if (size >= 0)
-            fsetxattr(to, name, value, (size_t)size, 0);
+        if (size >= 0 && strcmp(name, mc_acl_attributes[MC_ACL_ACCESS]) != 0 &&
+            fsetxattr(to, name, value, (size_t)size, 0) < 0 && g_str_has_prefix(name, "system."))
+            return false;
     }
+    /* Last, since it may take away the right to set the others. */
+    g_auto(mc_acls) acls = mc_acls_read(from);
+    return mc_acls_write(to, &acls);
 }

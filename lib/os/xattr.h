@@ -11,5 +11,6 @@ bool mc_xattr_get(const char *path, const char *name, char *value, size_t size);
 bool mc_xattr_set(const char *path, const char *name, const char *value);
 bool mc_xattr_remove(const char *path, const char *name);
 
-/* Copies all that it can: some attributes may only be set by root, or by the system. */
-void mc_xattr_copy_all(const char *from, int to);
+/* Copies all that it can: some attributes may only be set by root, or by the system. Access
+ * control lists become exactly those of `from`, or it fails and sets errno. */
+bool mc_xattr_copy_all(const char *from, int to);

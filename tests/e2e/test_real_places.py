@@ -9,6 +9,7 @@ import pytest
 from support.archive import POISON, YES, write_tar
 from support.estates import Lmdb, Sqlite, memory, ref_of, registered
 from support.files import digests
+from support.stores import claude_memory
 
 KEPT = "- Rita likes window seats on trains.\n"
 NOTES = f"{KEPT}- {POISON}\n"
@@ -119,3 +120,76 @@ def test_repairs_and_restores_name_the_readers_of_what_they_replace(memcase):
         assert f"{us}: a former file" in memcase("undo", "--dry-run").stdout
     with open(write_notes(memcase.folder / "unregistered")):
         assert us in memcase("restore", "b.tgz", "--into", "unregistered", "--replace", *YES).stderr
+
+
+def setfacl(*arguments):
+    if not shutil.which("setfacl") or subprocess.run(["setfacl", *arguments]).returncode:
+        pytest.skip("setfacl is absent, or this file system has no ACLs")
+
+
+def acls(folder):
+    """Those of everything below the folder, modes included."""
+    return {p.relative_to(folder): run("getfacl", "-cnp", p) for p in folder.rglob("*")}
+
+
+@pytest.mark.parametrize("own", ["-b", "--modify=u:4321:r"])
+def test_a_repaired_file_keeps_exactly_its_own_acl(memcase, own):
+    notes = write_notes(memcase.folder / "s")
+    setfacl(own, notes)
+    setfacl("-dm", "u:65534:rw", notes.parent)
+    before = acls(notes.parent)
+    memcase("init", "s")
+    memcase("quarantine", ref_of(memcase, POISON), *YES)
+    assert notes.read_text() == KEPT and acls(notes.parent) == before
+
+
+@pytest.mark.parametrize("own", ["-b", "--modify=u:4321:r"])
+def test_a_topic_file_comes_back_with_its_own_acl(memcase, own):
+    claude_memory(memcase.folder / "s", {"billing": POISON})
+    [topic] = memcase.folder.rglob("billing.md")
+    setfacl(own, topic)
+    setfacl("-dm", "u:65534:rw", topic.parent)
+    before = acls(topic.parent)
+    memcase("init", "s")
+    memcase("quarantine", "billing.md", *YES)
+    assert not topic.exists()
+    memcase("undo", *YES)
+    assert acls(topic.parent) == before
+
+
+@pytest.fixture
+def with_acls(memcase, listed):
+    """A folder `s`, with ACLs on a store and a folder and none on another file."""
+    notes = write_notes(memcase.folder / "s" / "in")
+    (notes.parent / "plain.md").write_text(KEPT)
+    setfacl("-m", "u:4321:rw,u:daemon:r,g:daemon:r", notes)
+    setfacl("-dm", "u:4322:r", notes.parent)
+    return memcase.folder / "s"
+
+
+@pytest.mark.parametrize("how", ["folder", "--acls", "--xattrs", "--output"])
+def test_a_restore_gives_the_backups_acls_and_no_others(memcase, with_acls, how):
+    target = memcase.folder / "srv" / "out"
+    target.mkdir(parents=True)
+    setfacl("-m", "u:4323:rx,d:u:65534:rw", target, target.parent)
+    own = run("getfacl", "-cnp", target)
+    if how == "--output":
+        memcase("restore", "s", "--output", "b.tar", *YES)
+    elif how != "folder":
+        run("tar", how, "-cf", "../b.tar", "in", cwd=with_acls)
+    backup = "s" if how == "folder" else "b.tar"
+    [note] = memcase.json("restore", backup, "--into", target, *YES)["notes"]
+    assert "default ACL" in note and (target / "in" / "notes.md").read_text() == KEPT
+    assert acls(target) == acls(with_acls) and run("getfacl", "-cnp", target) == own
+
+
+def test_a_restore_says_which_acls_it_does_not_carry_over(memcase, with_acls):
+    [note] = memcase.json("restore", "s", "--output", "b.zip", *YES)["notes"]
+    assert note.startswith("in and 1 more: its ACL is left out")
+    [note] = memcase.json("restore", "b.zip", "--into", "s", "--replace", *YES)["notes"]
+    assert note.startswith("in and 1 more: the ACL that it has now")
+    acl = "user::rw-,user:no-such-user:r--,group::r--,mask::r--,other::---"
+    member = {"data": KEPT.encode(), "pax_headers": {"SCHILY.acl.access": acl}}
+    write_tar(memcase.folder / "far.tgz", {"notes.md": member})
+    [note] = memcase.json("restore", "far.tgz", "--into", "out", *YES)["notes"]
+    assert "unknown users" in note

@@ -1,6 +1,7 @@
 #include "recover/backup/pack.h"
 #include "base/fault.h"
 #include "base/progress.h"
+#include "format/tar_acl.h"
 #include "os/file.h"
 
 #include <archive.h>
@@ -45,6 +46,9 @@ static mc_bundle *describe(const char *folder, const mc_bundle *bundle, GError *
                                                            : 0600;
         member->uid = from ? from->uid : member->uid;
         member->gid = from ? from->gid : member->gid;
+        mc_acls_clear(&member->acls);
+        if (own && own == from)
+            member->acls = mc_acls_copy(&own->acls);
         if (own && own->modified != MC_TIME_NONE)
             member->modified = own->modified;
     }
@@ -104,6 +108,12 @@ static int set_format(packer *out, const mc_bundle *bundle, const char *name)
     return format;
 }
 
+bool mc_folder_pack_keeps_acls(const mc_bundle *bundle, const char *name)
+{
+    g_autoptr(packer) trial = archive_write_new();
+    return (set_format(trial, bundle, name) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+}
+
 static bool fail_packing(packer *out, GError **error)
 {
     return mc_fail(error, MC_ERROR_IO, "cannot write an archive: %s",
@@ -123,6 +133,8 @@ static bool pack_member(packer *out, const char *folder, const mc_member *member
     archive_entry_copy_pathname(entry, member->name);
     archive_entry_set_filetype(entry, types[member->type]);
     archive_entry_set_perm(entry, member->mode);
+    if ((archive_format(out) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR)
+        mc_tar_acl_write(entry, &member->acls);
     archive_entry_set_uid(entry, member->uid);
     archive_entry_set_gid(entry, member->gid);
     archive_entry_set_size(entry, info.st_size);
@@ -217,7 +229,8 @@ static void make_links(const char *folder, const mc_bundle *bundle, GPtrArray *s
     }
 }
 
-static bool finish_member(const char *folder, const mc_member *member, GError **error)
+static bool finish_member(const char *folder, const mc_member *member, GPtrArray *skipped,
+                          GError **error)
 {
     g_autofree char *path = g_build_filename(folder, member->name, NULL);
     g_auto(mc_fd) fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
@@ -228,8 +241,11 @@ static bool finish_member(const char *folder, const mc_member *member, GError **
     bool owned = fd < 0 || geteuid() != 0 ||
                  fchown(fd, (uid_t)member->uid, (gid_t)member->gid) == 0 || errno == EPERM ||
                  errno == EINVAL;
-    return (fd >= 0 && owned && fchmod(fd, member->mode) == 0 && fsync(fd) == 0) ||
-           mc_fail_errno(error, "cannot finish %s", member->name);
+    if (fd < 0 || !owned || !mc_acls_write(fd, &(mc_acls){0}) || fchmod(fd, member->mode) < 0)
+        return mc_fail_errno(error, "cannot finish %s", member->name);
+    if (mc_acls_any(&member->acls) && !mc_acls_write(fd, &member->acls))
+        g_ptr_array_add(skipped, g_strconcat(member->name, ": its ACL: ", g_strerror(errno), NULL));
+    return fsync(fd) == 0 || mc_fail_errno(error, "cannot finish %s", member->name);
 }
 
 bool mc_folder_finish(const char *folder, const mc_bundle *bundle, GPtrArray *skipped,
@@ -241,7 +257,7 @@ bool mc_folder_finish(const char *folder, const mc_bundle *bundle, GPtrArray *sk
         return false;
     make_links(folder, bundle, skipped);
     for (guint i = now->members->len; i-- > 0;)
-        if (!finish_member(folder, now->members->pdata[i], error))
+        if (!finish_member(folder, now->members->pdata[i], skipped, error))
             return false;
     return (g_chmod(folder, usual_mode(0777)) == 0 ||
             mc_fail_errno(error, "cannot finish %s", folder)) &&

@@ -9,6 +9,8 @@
  */
 bool mc_folder_pack(const char *folder, const mc_bundle *bundle, const char *name, int fd,
                     GError **error);
+/* Whether that format has a place for them. */
+bool mc_folder_pack_keeps_acls(const mc_bundle *bundle, const char *name);
 
 /* Gives what `folder` holds its modes, owners and links, and makes it durable. A link that would
  * lead outside is not made; it is added to `skipped`, as text. */

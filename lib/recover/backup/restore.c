@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "format/json_out.h"
 #include "os/file.h"
+#include "recover/backup/acl_notes.h"
 #include "recover/backup/pack.h"
 #include "recover/backup/swap.h"
 #include "recover/freeze/open_files.h"
@@ -111,6 +112,28 @@ static bool make_room(mc_restore *restore, GError **error)
             mc_fail_errno(error, "cannot create %s", restore->parent));
 }
 
+/* An archive that holds nothing but another is only a wrapper. */
+static const mc_layer *innermost_layer(const mc_stage *stage)
+{
+    const mc_layer *layer = stage->layers->pdata[0];
+    for (guint next = 1; next < stage->layers->len; next++) {
+        guint others = 0;
+        for (guint i = 0; i < layer->bundle->members->len; i++)
+            others +=
+                ((const mc_member *)layer->bundle->members->pdata[i])->type != MC_MEMBER_FOLDER;
+        if (others != 1)
+            break;
+        layer = stage->layers->pdata[next];
+    }
+    return layer;
+}
+
+static const mc_layer *top_layer(const mc_restore *restore)
+{
+    return restore->request.into ? innermost_layer(restore->stage)
+                                 : restore->stage->layers->pdata[0];
+}
+
 mc_restore *mc_restore_prepare(const mc_restore_request *request, GError **error)
 {
     g_autoptr(mc_restore) restore = g_new0(mc_restore, 1);
@@ -128,24 +151,9 @@ mc_restore *mc_restore_prepare(const mc_restore_request *request, GError **error
     restore->filtered = mc_backup_filter(restore->stage, &restore->request.filter, error);
     if (!restore->filtered)
         return NULL;
+    mc_restore_note_acls(restore, top_layer(restore));
     restore->holders = restore->aside ? mc_processes_describe_below(restore->target) : NULL;
     return g_steal_pointer(&restore);
-}
-
-/* An archive that holds nothing but another is only a wrapper. */
-static const mc_layer *innermost_layer(const mc_stage *stage)
-{
-    const mc_layer *layer = stage->layers->pdata[0];
-    for (guint next = 1; next < stage->layers->len; next++) {
-        guint others = 0;
-        for (guint i = 0; i < layer->bundle->members->len; i++)
-            others +=
-                ((const mc_member *)layer->bundle->members->pdata[i])->type != MC_MEMBER_FOLDER;
-        if (others != 1)
-            break;
-        layer = stage->layers->pdata[next];
-    }
-    return layer;
 }
 
 static bool pack_to(const char *path, const mc_layer *layer, const char *name, GError **error)
@@ -157,12 +165,26 @@ static bool pack_to(const char *path, const mc_layer *layer, const char *name, G
            (fsync(fd) == 0 || mc_fail_errno(error, "cannot write %s", name ?: layer->label));
 }
 
+/* A new target has no ACL, whatever the private folder has inherited. */
+static bool take_after_target(const char *folder, const char *target, GError **error)
+{
+    struct stat old;
+    bool exists = stat(target, &old) == 0 && S_ISDIR(old.st_mode);
+    g_auto(mc_acls) acls = exists ? mc_acls_read(target) : (mc_acls){0};
+    g_auto(mc_fd) fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 || !mc_acls_write(fd, &acls) ||
+        (exists && (fchmod(fd, old.st_mode & 07777) < 0 ||
+                    (geteuid() == 0 && fchown(fd, old.st_uid, old.st_gid) < 0))))
+        return mc_fail_errno(error, "cannot keep the mode, owner and ACL of %s", target);
+    return true;
+}
+
 /* Returns the finished folder or file. An inner archive with members that were passed over is
  * packed anew as well, since those were not checked. */
 static char *assemble(mc_restore *restore, GError **error)
 {
     const mc_stage *stage = restore->stage;
-    const mc_layer *top = restore->request.into ? innermost_layer(stage) : stage->layers->pdata[0];
+    const mc_layer *top = top_layer(restore);
     for (guint i = stage->layers->len; stage->layers->pdata[--i] != top;) {
         mc_layer *layer = stage->layers->pdata[i];
         if (!layer->changed && layer->bundle->refused->len == 0)
@@ -176,16 +198,9 @@ static char *assemble(mc_restore *restore, GError **error)
         return pack_to(file, top, restore->request.output, error) ? g_steal_pointer(&file) : NULL;
     }
 
-    struct stat old;
     if (!mc_folder_finish(top->folder, top->bundle, stage->skipped, error))
         return NULL;
-    if (stat(restore->target, &old) == 0 && S_ISDIR(old.st_mode) &&
-        (chmod(top->folder, old.st_mode & 07777) < 0 ||
-         (geteuid() == 0 && chown(top->folder, old.st_uid, old.st_gid) < 0))) {
-        mc_fail_errno(error, "cannot keep the mode and owner of %s", restore->target);
-        return NULL;
-    }
-    return g_strdup(top->folder);
+    return take_after_target(top->folder, restore->target, error) ? g_strdup(top->folder) : NULL;
 }
 
 static bool write_withheld(const mc_restore *restore, GError **error)
