@@ -7,6 +7,9 @@
 #include "base/error.h"
 
 #define MC_SCRATCH_PREFIX ".memcase-scratch-"
+/* How the name starts of a folder in which a restore keeps entries of the folder that it lies in.
+ */
+#define MC_ASIDE_PREFIX ".memcase-aside."
 
 typedef struct {
     char *path;

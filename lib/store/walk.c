@@ -40,9 +40,10 @@ static bool visit_folder(mc_walk *walk, const char *path, const char *location, 
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
         g_autofree char *child_location = g_build_filename(location, name, NULL);
-        if ((g_str_has_prefix(name, MC_SCRATCH_PREFIX) && !walk->exhaustive) ||
-            (g_str_has_prefix(name, MC_FROZEN_PREFIX) &&
-             g_file_test(child_location, G_FILE_TEST_IS_SYMLINK)))
+        bool is_ours =
+            g_str_has_prefix(name, MC_SCRATCH_PREFIX) || g_str_has_prefix(name, MC_ASIDE_PREFIX);
+        if ((is_ours && !walk->exhaustive) || (g_str_has_prefix(name, MC_FROZEN_PREFIX) &&
+                                               g_file_test(child_location, G_FILE_TEST_IS_SYMLINK)))
             continue;
         bool bare = g_str_has_suffix(path, "/") || (walk->pool->sealed && !*member);
         g_autofree char *child_path = strcmp(path, ".") == 0

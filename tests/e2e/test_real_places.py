@@ -193,3 +193,40 @@ def test_a_restore_says_which_acls_it_does_not_carry_over(memcase, with_acls):
     write_tar(memcase.folder / "far.tgz", {"notes.md": member})
     [note] = memcase.json("restore", "far.tgz", "--into", "out", *YES)["notes"]
     assert "unknown users" in note
+
+
+def shown(folder):
+    """The files that the agent sees."""
+    return {p.name: p.read_text() for p in folder.glob("[!.]*") if p.is_file()}
+
+
+def test_a_restore_into_a_mount_point_and_its_undo(memcase, listed, mount):
+    volume = mount("vol")
+    (volume / "lost+found").mkdir()
+    write_tar(memcase.folder / "b.tgz", {"notes.md": NOTES.encode()})
+    memcase("restore", "b.tgz", "--into", "vol", *YES)
+    assert sorted(os.listdir(volume)) == ["lost+found", "notes.md"]
+    assert shown(volume) == {"notes.md": KEPT} and volume.stat().st_mode & 0o777 == 0o700
+    assert "is not empty" in memcase("restore", "b.tgz", "--into", "vol", *YES, exit=1).stderr
+    memcase("undo", *YES)
+    assert shown(volume) == {} and shown(volume / ".memcase-aside.undone") == {"notes.md": KEPT}
+
+
+@pytest.mark.parametrize("fault", ["kill", "full"])
+def test_a_mount_point_gets_its_files_back_wherever_a_restore_stops(memcase, listed, mount, fault):
+    volume, old = mount("vol"), {"notes.md": NOTES, "old.md": KEPT}
+    for name, text in old.items():
+        (volume / name).write_text(text)
+    write_tar(memcase.folder / "b.tgz", {"notes.md": NOTES.encode(), "new.md": KEPT.encode()})
+    command = ["restore", "b.tgz", "--into", "vol", "--replace", *YES]
+    for point in range(1, 40):
+        done = memcase(*command, env={"MEMCASE_FAULT": f"{fault}:{point}"}, exit=(0, 1, -9))
+        if done.returncode == 0:
+            break
+        memcase("undo", *YES, exit=(0, 1))
+        assert shown(volume) == old, point
+    assert point > 5 and shown(volume) == {"notes.md": KEPT, "new.md": KEPT}
+    assert shown(volume / ".memcase-aside.before-restore") == old
+    assert len(memcase.records("vol")) == 2
+    memcase("undo", *YES)
+    assert shown(volume) == old

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from support.archive import write_tar
 from support.binary import BINARY, Memcase
 from support.estates import FORMATS, Lmdb, Markdown, Sqlite, memory, ref_of
 from support.files import sql
@@ -195,3 +196,13 @@ def test_modes_that_do_not_hold_stay_only_by_force(home):
             assert "nothing to undo" in home.run("undo", "--yes", exit=1).stderr
             home.run("freeze", "--yes", "--force", exit=1)
             assert not store.path.stat().st_mode & 0o222
+
+
+def test_a_restore_into_a_folder_whose_parent_is_roots(home):
+    target = home.folder.with_name("data")
+    target.mkdir()
+    os.chown(target, OWNER, OWNER)
+    write_tar(home.folder / "b.tgz", {"notes.md": b"- The ladder is in the shed.\n"})
+    home.register(Markdown)
+    home.run("restore", "b.tgz", "--into", target, "--yes")
+    assert os.listdir(target) == ["notes.md"]

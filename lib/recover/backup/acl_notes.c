@@ -32,7 +32,9 @@ static void note_members(GPtrArray *notes, const mc_bundle *bundle, member_test 
     guint count = 0;
     for (guint i = 0; i < bundle->members->len; i++) {
         const mc_member *member = bundle->members->pdata[i];
-        if (test(member, with_acls) && !count++)
+        bool is_ours = g_str_has_prefix(member->name, MC_SCRATCH_PREFIX) ||
+                       g_str_has_prefix(member->name, MC_ASIDE_PREFIX);
+        if (!is_ours && test(member, with_acls) && !count++)
             first = member->name;
     }
     if (count == 1)

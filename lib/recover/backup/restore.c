@@ -5,6 +5,7 @@
 #include "os/file.h"
 #include "recover/backup/acl_notes.h"
 #include "recover/backup/pack.h"
+#include "recover/backup/refill.h"
 #include "recover/backup/swap.h"
 #include "recover/freeze/open_files.h"
 
@@ -58,12 +59,14 @@ static bool check_target(mc_restore *restore, GError **error)
     if (request->withheld &&
         (mc_inode_of(request->withheld) || lies_in(request->withheld, restore->target)))
         return mc_fail(error, MC_ERROR_USAGE, "--withheld takes a new file outside %s", named);
-    if (is_vacant(restore->target, request->into != NULL))
+    if (restore->refills ? mc_refill_is_vacant(restore->target)
+                         : is_vacant(restore->target, request->into != NULL))
         return true;
     if (!request->replace)
         return mc_fail(error, MC_ERROR_CONFLICT, "%s %s; --replace renames it aside", named,
                        request->into ? "is not empty" : "exists");
-    restore->aside = mc_swap_name(restore->target, MC_SWAP_REPLACED);
+    restore->aside =
+        (restore->refills ? mc_refill_name : mc_swap_name)(restore->target, MC_SWAP_REPLACED);
     return true;
 }
 
@@ -76,8 +79,24 @@ static bool end_operation(mc_archive *archive, unsigned number, bool done, GErro
            mc_change_commit(change, error);
 }
 
+/* Only a refill has one. */
+static const mc_value *witness_of(const mc_operation *operation)
+{
+    return mc_value_get(operation->details, "witness");
+}
+
+static bool settle(const char *target, bool refills, GError **error)
+{
+    return refills ? mc_refill_settle(target, error) : mc_swap_settle(target, error);
+}
+
+/* A refilled target has the same inode before and after, so an entry has to tell. */
 static bool is_in_place(const mc_operation *operation, const char *target)
 {
+    if (witness_of(operation) && operation->state == MC_OPERATION_PENDING) {
+        g_autofree char *witness = mc_str_dup(mc_value_str(witness_of(operation)));
+        return witness && mc_refill_has_happened(target, g_ascii_strtoull(witness, NULL, 10));
+    }
     g_autofree char *inode = g_strdup_printf("%" G_GUINT64_FORMAT, mc_inode_of(target));
     return mc_str_is(mc_value_get_str(operation->details, "inode"), inode);
 }
@@ -94,7 +113,7 @@ static bool settle_pending(mc_archive *archive, GError **error)
         return mc_fail(error, MC_ERROR_CONFLICT,
                        "operation %u (%s) was interrupted; see 'memcase status'", pending->number,
                        pending->kind);
-    return mc_swap_settle(target, error) &&
+    return settle(target, witness_of(pending) != NULL, error) &&
            end_operation(archive, pending->number, is_in_place(pending, target), error);
 }
 
@@ -107,7 +126,7 @@ static bool make_room(mc_restore *restore, GError **error)
     g_autoptr(mc_scratch) broom = mc_scratch_new(restore->parent, NULL);
     request->stage.parent = restore->parent;
     return (!request->archive || settle_pending(request->archive, error)) &&
-           mc_swap_settle(restore->target, error) && check_target(restore, error) &&
+           settle(restore->target, restore->refills, error) && check_target(restore, error) &&
            (g_mkdir_with_parents(restore->parent, 0777) == 0 ||
             mc_fail_errno(error, "cannot create %s", restore->parent));
 }
@@ -140,7 +159,9 @@ mc_restore *mc_restore_prepare(const mc_restore_request *request, GError **error
     restore->request = *request;
     restore->start = g_get_real_time();
     restore->target = real_path(request->into ?: request->output);
-    restore->parent = g_path_get_dirname(restore->target);
+    restore->refills = request->into && mc_refill_is_needed(restore->target);
+    restore->parent =
+        restore->refills ? g_strdup(restore->target) : g_path_get_dirname(restore->target);
     restore->request.stage.to_restore = true;
     if (!make_room(restore, error))
         return NULL;
@@ -200,7 +221,9 @@ static char *assemble(mc_restore *restore, GError **error)
 
     if (!mc_folder_finish(top->folder, top->bundle, stage->skipped, error))
         return NULL;
-    return take_after_target(top->folder, restore->target, error) ? g_strdup(top->folder) : NULL;
+    return restore->refills || take_after_target(top->folder, restore->target, error)
+               ? g_strdup(top->folder)
+               : NULL;
 }
 
 static bool write_withheld(const mc_restore *restore, GError **error)
@@ -248,7 +271,11 @@ static bool begin_operation(mc_restore *restore, const char *result, GError **er
     mc_line_put_str(details, "target", mc_str_of(restore->target));
     mc_line_put_str(details, "aside", mc_str_of(restore->aside));
     mc_json_put_int(details, "unchecked", restore->filtered->result->unread->len);
-    g_string_append_printf(details, ",\"inode\":\"%" G_GUINT64_FORMAT "\"}", mc_inode_of(result));
+    if (restore->refills)
+        g_string_append_printf(details, ",\"witness\":\"%" G_GUINT64_FORMAT "\"",
+                               mc_refill_witness(result));
+    g_string_append_printf(details, ",\"inode\":\"%" G_GUINT64_FORMAT "\"}",
+                           mc_inode_of(restore->refills ? restore->target : result));
     g_autoptr(mc_change) change =
         mc_change_new(restore->request.archive, KIND, restore->request.reason, error);
     if (change)
@@ -266,12 +293,14 @@ bool mc_restore_apply(mc_restore *restore, GError **error)
     if (!result || (restore->request.withheld && !write_withheld(restore, error)) ||
         (archive && !begin_operation(restore, result, error)))
         return false;
-    uint64_t inode = mc_inode_of(result);
-    if (mc_swap_in(result, restore->target, restore->aside, error))
+    uint64_t inode = restore->refills ? mc_refill_witness(result) : mc_inode_of(result);
+    if (restore->refills ? mc_refill(restore->target, result, restore->aside, error)
+                         : mc_swap_in(result, restore->target, restore->aside, error))
         return !archive || end_operation(archive, restore->operation, true, error) ||
                mc_fail_in(error, "%s is restored, but the ledger does not say so yet",
                           restore->target);
-    if (mc_inode_of(restore->target) == inode)
+    if (restore->refills ? mc_refill_has_happened(restore->target, inode)
+                         : mc_inode_of(restore->target) == inode)
         return mc_fail_in(error, "%s is restored, but the next restore or undo has to tidy up",
                           restore->target);
     if (archive)
@@ -284,8 +313,14 @@ static bool take_back(mc_plan *plan, GError **error)
     g_autoptr(mc_arena) arena = mc_arena_new();
     const char *target = mc_line_get_text(plan->undone->details, "target", arena);
     const char *aside = mc_line_get_text(plan->undone->details, "aside", arena);
-    return mc_swap_settle(target, error) && (!is_in_place(plan->undone, target) ||
-                                             mc_swap_out(target, aside, plan->act_data, error));
+    bool refills = witness_of(plan->undone) != NULL;
+    bool undoing = plan->undone->state == MC_OPERATION_DONE && mc_refill_is_pending(target);
+    if (!settle(target, refills, error))
+        return false;
+    if (undoing || !is_in_place(plan->undone, target))
+        return true;
+    return refills ? mc_refill(target, aside, plan->act_data, error)
+                   : mc_swap_out(target, aside, plan->act_data, error);
 }
 
 bool mc_restore_plan_undo(mc_plan *plan, const mc_operation *operation, GError **error)
@@ -302,13 +337,15 @@ bool mc_restore_plan_undo(mc_plan *plan, const mc_operation *operation, GError *
                        "run 'memcase restore' again, which applies the list as it is now");
 
     bool in_place = is_in_place(operation, target);
-    if (in_place && aside && !pending && !mc_inode_of(aside))
+    if (in_place && aside && !pending && !mc_inode_of(aside) && !mc_refill_is_pending(target))
         return mc_fail(error, MC_ERROR_CONFLICT, "%s is gone, so it cannot be put back", aside);
     plan->act = take_back;
-    plan->act_data = mc_swap_name(target, "undone");
+    plan->act_data = (witness_of(operation) ? mc_refill_name : mc_swap_name)(target, "undone");
     plan->free_act_data = g_free;
     if (!in_place)
         mc_plan_note(plan, "%s is not what the restore made, and is left as it is.", target);
+    else if (witness_of(operation))
+        mc_plan_note(plan, "All that is in %s moves to %s.", target, (const char *)plan->act_data);
     else
         mc_plan_note(plan, "%s is renamed to %s, with whatever has been written to it.", target,
                      (const char *)plan->act_data);

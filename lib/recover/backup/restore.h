@@ -24,7 +24,8 @@ typedef struct {
     char *aside;        /* where the old target goes, or NULL */
     char *holders;      /* processes that have its files open, or NULL */
     unsigned operation; /* once it is applied; 0 without an archive */
-    char *parent;
+    char *parent;       /* of the private folder */
+    bool refills;       /* the target stays, and its entries are replaced */
     mc_time start;
 } mc_restore;
 
