@@ -58,6 +58,7 @@ bool mc_sqlite_attach(mc_sqlite *sqlite, const char *name, int flags, GError **e
     /* TRUSTED_SCHEMA stays on. Off, SQLite 3.40 calls any schema malformed that has an index on
      * json_extract(); and we add no function that a schema could misuse. */
     sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+    mc_sqlite_add_functions(sqlite->db);
     sqlite3_busy_timeout(sqlite->db, MC_LOCK_WAIT_MS);
     sqlite3_progress_handler(sqlite->db, STEPS_BETWEEN_CHECKS, is_cancelled, NULL);
     return true;

@@ -19,3 +19,5 @@ struct mc_sqlite_state {
 mc_sqlite *mc_sqlite_new(const char *path);
 /* `name` is a path, or a URI if `flags` say so. */
 bool mc_sqlite_attach(mc_sqlite *sqlite, const char *name, int flags, GError **error);
+/* Those that this SQLite is too old to have. */
+void mc_sqlite_add_functions(sqlite3 *db);
