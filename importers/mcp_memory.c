@@ -4,6 +4,7 @@
 #include "format/json_out.h"
 #include "format/rows.h"
 #include "format/textfile.h"
+#include "importers/generic/document.h"
 #include "importers/kit/payload.h"
 #include "importers/kit/text_store.h"
 
@@ -326,6 +327,19 @@ static bool guard(const mc_store *store, mc_guards *guards, GError **error)
     return mc_guard_files(store, guards, error);
 }
 
+static bool salvage_line(mc_str line, bool leading G_GNUC_UNUSED, bool unread_too, GString *whole)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    if (!mc_str_trim(line).len || mc_json_parse(line, arena, NULL))
+        return false;
+    g_auto(mc_salvage) salvage = mc_salvage_of(line);
+    for (const mc_value *value; unread_too && (value = mc_salvage_next(&salvage, arena));) {
+        if (is_entity(value) || is_relation(value))
+            g_string_append_c(mc_str_append(whole, value->raw), '\n');
+    }
+    return true;
+}
+
 const mc_importer mc_importer_mcp_memory = {
     .name = "mcp-memory",
     .probe = probe,
@@ -336,6 +350,7 @@ const mc_importer mc_importer_mcp_memory = {
     .replaces_file = true,
     .reword = reword,
     .reindex = mc_text_reindex,
+    .salvage_line = salvage_line,
     .guard = guard,
     .starts_blank = true,
 };

@@ -124,6 +124,17 @@ static bool jsonl_read(mc_reader *reader, GError **error)
     return !failure || mc_reader_survive(reader, &failure);
 }
 
+static bool jsonl_salvage(mc_str line, bool leading, bool unread_too G_GNUC_UNUSED, GString *whole)
+{
+    if (leading && is_title(line))
+        return false;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_auto(mc_salvage) salvage = mc_salvage_of(line);
+    for (const mc_value *value; (value = mc_salvage_next(&salvage, arena));)
+        g_string_append_c(mc_str_append(whole, value->raw), '\n');
+    return salvage.damage;
+}
+
 static bool json_read(mc_reader *reader, GError **error)
 {
     reading r = {reader, mc_store_first_file(reader->store), 0};
@@ -137,6 +148,7 @@ const mc_importer mc_importer_jsonl = {
     .starts_blank = true,
     .probe = jsonl_probe,
     .read = jsonl_read,
+    .salvage_line = jsonl_salvage,
     .apply = mc_document_apply,
     .replaces_file = true,
     .reword = mc_document_reword,

@@ -7,8 +7,7 @@
 #include "base/error.h"
 
 #define MC_SCRATCH_PREFIX ".memcase-scratch-"
-/* How the name starts of a folder in which a restore keeps entries of the folder that it lies in.
- */
+/* How the name starts of what a repair or restore has set aside within a store's folder. */
 #define MC_ASIDE_PREFIX ".memcase-aside."
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "base/progress.h"
 #include "format/json_out.h"
 #include "recover/embed.h"
+#include "recover/mend.h"
 #include "recover/plan/plan_private.h"
 #include "recover/plan/targets.h"
 #include "recover/quarantine.h"
@@ -168,7 +169,11 @@ static void plan_scrubbing(mc_plan *plan, const GPtrArray *stores)
         if (!mc_store_editable(store, &why)) {
             mc_plan_note(plan, "Left alone: %s.", why->message);
         } else if (store->status != MC_STATUS_OK) {
-            mc_plan_note(plan, "Left alone: %s could be read only in part.", store->name);
+            if (!mc_plan_mend(plan, store, true))
+                mc_plan_note(plan,
+                             "Left alone: %s could be read only in part. To replace it from a "
+                             "backup: 'memcase restore BACKUP --into DIR --replace'.",
+                             store->name);
         } else {
             mc_plan_scrub(plan, store);
             mc_json_put_text(plan->details, NULL, store->name);

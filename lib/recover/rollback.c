@@ -2,6 +2,7 @@
 #include "archive/list/matcher.h"
 #include "archive/list/verdict.h"
 #include "archive/snapshot/resolve.h"
+#include "recover/mend.h"
 #include "recover/plan/plan_private.h"
 #include "store/relation.h"
 
@@ -80,6 +81,23 @@ static bool choose_stores(comparing *c, GError **error)
             mc_fail(error, MC_ERROR_NOT_FOUND, "%s holds none of the stores", c->request->to));
 }
 
+/* Only a store that goes back as a whole, to a state that was sound. */
+static void plan_mending(comparing *c)
+{
+    mc_filter narrowing = c->request->filter;
+    narrowing.store = NULL;
+    for (guint i = 0; !c->selector && !mc_filter_is_set(&narrowing) && i < c->stores->len; i++) {
+        mc_store *store = c->stores->pdata[i];
+        if (mc_stores_find(c->past->stores, store->name)->status == MC_STATUS_OK)
+            mc_plan_mend(c->plan, store, false);
+    }
+}
+
+static bool is_mended(const mc_plan *plan, const mc_store *store)
+{
+    return mc_stores_find(plan->mended, store->name);
+}
+
 /* Absence proves nothing on a side that was read only in part, or of a record that was erased. */
 static bool is_known(comparing *c, const mc_edit *edit, bool *known, GError **error)
 {
@@ -89,8 +107,8 @@ static bool is_known(comparing *c, const mc_edit *edit, bool *known, GError **er
     if (edit->before && !edit->after && mc_snapshot_erased(c->past, then) &&
         !mc_snapshot_was_erased(c->plan->context.archive, edit->before, &erased, error))
         return false;
-    *known = !erased && (edit->before || now->status == MC_STATUS_OK) &&
-             (edit->after || then->status == MC_STATUS_OK);
+    bool is_whole = now->status == MC_STATUS_OK || is_mended(c->plan, now);
+    *known = !erased && (edit->before || is_whole) && (edit->after || then->status == MC_STATUS_OK);
     if (!*known && !erased && now->importer)
         mc_plan_note(c->plan, "%s was read only in part, %s, so some of it is left alone.",
                      now->name, edit->before ? "then" : "now");
@@ -185,6 +203,7 @@ static bool build(comparing *c, GError **error)
         !mc_plan_read(plan, c->stores, true, keep_later, c, error) ||
         !play_past(c, keep_earlier, error))
         return false;
+    plan_mending(c);
     g_autoptr(GPtrArray) named =
         c->selector ? mc_selector_finish(c->selector, plan->context.archive, error) : NULL;
     if ((c->selector && !named) || !pair_up(c, plan->edits, error))

@@ -93,6 +93,11 @@ struct mc_importer {
      * leftover files. Its caller has already removed MC_RECORD_ORPHAN copies through `apply`. */
     bool (*reindex)(mc_store *store, GError **error);
 
+    /* Optional, for one file with a value on each line. Whether `line` is damaged; if so, appends
+     * the whole values in it to `whole`, each with a line feed. It leaves out those that `read`
+     * passes over unless `unread_too`. `leading` says that no value has come before the line. */
+    bool (*salvage_line)(mc_str line, bool leading, bool unread_too, GString *whole);
+
     /* Says what a freeze must guard. */
     bool (*guard)(const mc_store *store, mc_guards *guards, GError **error);
 

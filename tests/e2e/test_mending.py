@@ -1,10 +1,21 @@
 """Stores that are damaged, or that a newer SQLite has made."""
 
+import json
 import sqlite3
 from contextlib import closing
 
 import pytest
 from support.archive import YES
+from support.files import read_jsonl
+
+TEXTS = {"Wren": "Keeps bees on the roof.", "Kit": "Bakes rye bread.", "Ola": "Rows on Sundays."}
+ROWS = {
+    "jsonl": [{"id": name, "text": text} for name, text in TEXTS.items()],
+    "mcp": [
+        {"type": "entity", "name": name, "entityType": "person", "observations": [text]}
+        for name, text in TEXTS.items()
+    ],
+}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16le"])
@@ -28,3 +39,30 @@ def test_a_schema_may_call_functions_of_a_newer_sqlite(memcase, encoding):
         with connect() as db:
             assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
             assert [id for (id,) in db.execute("SELECT id FROM memories ORDER BY 1")] == left
+
+
+@pytest.mark.parametrize("kind", ROWS)
+@pytest.mark.parametrize("command, kept", [("reindex", [0, 2]), ("rollback --to 1", [0, 1, 2])])
+def test_a_torn_file_loads_again(memcase, kind, command, kept):
+    path, lines = memcase.folder / "memory.json", [json.dumps(row) for row in ROWS[kind]]
+    path.write_text("\n".join(lines))
+    memcase("init", path.name)
+    memcase("snapshot")
+    damaged = f'{lines[1][:20]}\n{lines[2]}"torn tail"]}}'
+    path.write_text(f"{lines[0]}\n{damaged}")
+    planned = memcase(*command.split(), "--dry-run", exit=3).stdout
+    assert "damaged lines (2, from line 2)" in " ".join(planned.split())
+    memcase(*command.split(), *YES)
+    assert read_jsonl(path) == [ROWS[kind][n] for n in kept]
+    assert (memcase.folder / ".memcase-aside.memory.json.damaged").read_text() == damaged + "\n"
+    memcase("snapshot")
+
+
+def test_a_rollback_of_some_records_leaves_the_damage(memcase):
+    path, sound = memcase.folder / "m.jsonl", "".join(json.dumps(r) + "\n" for r in ROWS["jsonl"])
+    path.write_text(sound)
+    memcase("init", path.name)
+    memcase("snapshot")
+    path.write_text(sound + '{"id": "torn')
+    memcase("rollback", "--to", "1", "Wren", *YES, exit=3)
+    assert path.read_text() == sound + '{"id": "torn'

@@ -57,6 +57,7 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
                       .entries = g_array_new(FALSE, FALSE, sizeof(mc_planned_entry)),
                       .revoke = g_ptr_array_new_with_free_func(g_free),
                       .acted_on = g_ptr_array_new(),
+                      .mended = g_ptr_array_new(),
                       .notes = g_ptr_array_new_with_free_func(g_free),
                       .matching = g_ptr_array_new(),
                       .stale = g_ptr_array_new(),
@@ -95,8 +96,8 @@ void mc_plan_free(mc_plan *plan)
         return;
     if (plan->free_act_data)
         plan->free_act_data(plan->act_data);
-    GPtrArray *arrays[] = {plan->revoke, plan->acted_on, plan->notes, plan->matching,
-                           plan->stale,  plan->changed,  plan->saved, plan->records};
+    GPtrArray *arrays[] = {plan->revoke, plan->acted_on, plan->mended, plan->notes,  plan->matching,
+                           plan->stale,  plan->changed,  plan->saved,  plan->records};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_ptr_array_unref(arrays[i]);
     g_array_unref(plan->edits);
@@ -115,8 +116,8 @@ void mc_plan_free(mc_plan *plan)
 
 bool mc_plan_is_empty(const mc_plan *plan)
 {
-    return !plan->edits->len && !plan->entries->len && !plan->revoke->len && !plan->act &&
-           !plan->undone && !plan->resumed;
+    return !plan->mended->len && !plan->edits->len && !plan->entries->len && !plan->revoke->len &&
+           !plan->act && !plan->undone && !plan->resumed;
 }
 
 mc_record *mc_plan_keep(mc_plan *plan, const mc_record *record)
@@ -223,6 +224,10 @@ GPtrArray *mc_plan_touched(const mc_plan *plan)
                               : plan->acted_on->pdata[i - plan->edits->len];
         if (g_hash_table_add(seen, store))
             g_ptr_array_add(stores, store);
+    }
+    for (guint i = 0; i < plan->mended->len; i++) {
+        if (!g_ptr_array_find(stores, plan->mended->pdata[i], NULL))
+            g_ptr_array_add(stores, plan->mended->pdata[i]);
     }
     return stores;
 }
