@@ -1,5 +1,6 @@
 /* SQLite as an engine of store/table. */
 #include "base/error.h"
+#include "format/sqlite/libsql.h"
 #include "format/sqlite/rows.h"
 #include "importers/kit/sqlite_store.h"
 
@@ -195,7 +196,11 @@ static bool change_rows(mc_database *database, const mc_row_change *changes, siz
 {
     mc_sqlite *sqlite = ((sqlite_database *)database)->sqlite;
     g_autoptr(GHashTable) allowed = allowances(sqlite, changes, count);
+    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     for (const mc_row_change *c = changes; c < changes + count; c++) {
+        if (g_hash_table_add(written, (void *)c->table) &&
+            !mc_libsql_drop_indexes(sqlite, c->table->name.ptr, error))
+            return false;
         mc_sqlite_row_change change = {.table = c->table->own,
                                        .before = c->before,
                                        .after = c->after,

@@ -2,6 +2,7 @@
 #include "importers/kit/sqlite_files.h"
 #include "base/fault.h"
 #include "format/sqlite/fts_terms.h"
+#include "format/sqlite/libsql.h"
 #include "format/sqlite/sqlite.h"
 #include "importers/kit/payload.h"
 #include "os/file.h"
@@ -198,6 +199,13 @@ static uint64_t stale_terms(const mc_file *file, GPtrArray *terms, guint most)
     return sqlite ? mc_fts_stale_terms(sqlite, terms, most) : 0;
 }
 
+static void note_costs(const mc_file *file, GPtrArray *notes)
+{
+    g_autoptr(mc_sqlite) sqlite = mc_sqlite_open(file->location, NULL);
+    if (sqlite)
+        mc_libsql_note_indexes(sqlite, notes);
+}
+
 const mc_file_engine mc_sqlite_files = {
     .holds = mc_file_is_sqlite,
     .copy = copy,
@@ -205,4 +213,5 @@ const mc_file_engine mc_sqlite_files = {
     .freeze = freeze,
     .thaw = thaw,
     .is_frozen = is_frozen,
+    .note_costs = note_costs,
 };

@@ -38,6 +38,8 @@ typedef struct {
     bool (*thaw)(const mc_store *store, GError **error);
     /* As in mc_server_freezer. */
     bool (*is_frozen)(const mc_store *store, int64_t *blocked);
+    /* Adds to `notes` what a repair of the file costs beyond its edits. */
+    void (*note_costs)(const mc_file *file, GPtrArray *notes);
 } mc_file_engine;
 
 typedef struct mc_database mc_database;

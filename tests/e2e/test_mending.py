@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 from support.archive import YES
-from support.files import read_jsonl
+from support.files import read_jsonl, sql
 
 TEXTS = {"Wren": "Keeps bees on the roof.", "Kit": "Bakes rye bread.", "Ola": "Rows on Sundays."}
 ROWS = {
@@ -66,3 +66,31 @@ def test_a_rollback_of_some_records_leaves_the_damage(memcase):
     path.write_text(sound + '{"id": "torn')
     memcase("rollback", "--to", "1", "Wren", *YES, exit=3)
     assert path.read_text() == sound + '{"id": "torn'
+
+
+def test_a_libsql_vector_index_goes_with_a_write_to_its_table_and_the_plan_says_so(memcase):
+    path = memcase.folder / "m.db"
+    index = "CREATE INDEX near ON memories(libsql_vector_idx(embedding))"
+    with closing(sqlite3.connect(path)) as db:
+        db.create_function("libsql_vector_idx", 1, lambda vector: vector, deterministic=True)
+        db.executescript(f"""
+            CREATE TABLE memories(id TEXT PRIMARY KEY, text, embedding F32_BLOB(1));
+            CREATE TABLE notes(id TEXT PRIMARY KEY, text);
+            CREATE TABLE near_shadow(index_key INTEGER PRIMARY KEY, data BLOB);
+            CREATE TABLE libsql_vector_meta_shadow(name TEXT PRIMARY KEY, metadata BLOB);
+            INSERT INTO libsql_vector_meta_shadow VALUES('near', x'{bytes(range(128, 256)).hex()}');
+            INSERT INTO notes VALUES('n', 'Rows on Sundays.');
+            INSERT INTO memories VALUES('a', 'Keeps bees.', x'0000803f'),
+                                       ('b', 'Bakes rye bread.', x'00000040');
+            {index};
+        """)
+    ours = "SELECT name FROM sqlite_schema WHERE name LIKE 'near%' ORDER BY 1"
+    memcase("init", "m.db")
+    memcase("quarantine", "n", *YES)
+    assert sql(path, ours) == [("near",), ("near_shadow",)]
+    [note] = memcase.json("quarantine", "a", *YES)["notes"]
+    assert note.endswith(index)
+    assert sql(path, ours) == sql(path, "SELECT * FROM libsql_vector_meta_shadow") == []
+    assert sql(path, "SELECT id, embedding FROM memories") == [("b", b"\0\0\0@")]
+    memcase("reindex", *YES)
+    assert b"Keeps bees" not in path.read_bytes()

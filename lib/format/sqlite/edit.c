@@ -1,5 +1,6 @@
 /* Opening a database for a repair, and keeping its full-text indexes true. */
 #include "base/fault.h"
+#include "format/sqlite/libsql.h"
 #include "format/sqlite/state.h"
 
 #define PIN "memcase_pin_"
@@ -216,7 +217,9 @@ static bool unpin_rowids(mc_sqlite *sqlite, const GPtrArray *tables, GError **er
 bool mc_sqlite_scrub(const char *path, GError **error)
 {
     g_autoptr(mc_sqlite) sqlite = connect_for_repair(path, error);
-    const GPtrArray *tables = sqlite ? mc_sqlite_tables(sqlite, error) : NULL;
+    if (!sqlite || !mc_libsql_drop_indexes(sqlite, NULL, error))
+        return false;
+    const GPtrArray *tables = mc_sqlite_tables(sqlite, error);
     if (!tables || !rebuild_indexes(sqlite, tables, error) || !forget_samples(sqlite, error))
         return false;
     bool vacuumed = pin_rowids(sqlite, tables, error) &&

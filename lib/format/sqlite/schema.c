@@ -1,4 +1,5 @@
 /* What tables a database has. */
+#include "format/sqlite/libsql.h"
 #include "format/sqlite/state.h"
 
 static void table_free(void *data)
@@ -102,6 +103,16 @@ static bool is_shadow_of(const mc_sqlite_table *table, const mc_sqlite_table *ow
     return false;
 }
 
+/* libSQL keeps the settings of its vector indexes in one table, and each one's graph in another. */
+static void mark_vector_shadows(mc_sqlite *sqlite, const GPtrArray *tables)
+{
+    g_autoptr(GHashTable) names = mc_libsql_shadow_tables(sqlite);
+    for (guint i = 0; i < tables->len; i++) {
+        mc_sqlite_table *table = tables->pdata[i];
+        table->is_shadow |= g_hash_table_contains(names, table->name);
+    }
+}
+
 static void mark_shadows(GPtrArray *tables)
 {
     for (guint i = 0; i < tables->len; i++) {
@@ -142,6 +153,7 @@ const GPtrArray *mc_sqlite_tables(mc_sqlite *sqlite, GError **error)
         return NULL;
     }
     mark_shadows(tables);
+    mark_vector_shadows(sqlite, tables);
     sqlite->state->table_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < tables->len; i++)
         g_hash_table_insert(sqlite->state->table_names,

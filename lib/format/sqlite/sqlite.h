@@ -88,7 +88,7 @@ typedef struct {
     bool is_fts;       /* FTS3, 4 or 5 */
     char *fts_content; /* of an FTS table: NULL if it has its own, else the table, or "" for none */
     char *fts_rowid;   /* the column of that table which holds the index's rowid */
-    bool is_shadow;    /* belongs to a virtual table */
+    bool is_shadow;    /* belongs to a virtual table, or to a vector index of libSQL */
 } mc_sqlite_table;
 
 /* All tables but SQLite's own, by name; lent by `sqlite`. */

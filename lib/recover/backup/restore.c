@@ -169,9 +169,13 @@ mc_restore *mc_restore_prepare(const mc_restore_request *request, GError **error
     restore->stage = mc_stage_open(&input, &restore->request.stage, error);
     if (!restore->stage)
         return NULL;
+    g_autoptr(GPtrArray) costs = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < restore->stage->stores->len; i++)
+        mc_store_note_costs(restore->stage->stores->pdata[i], costs);
     restore->filtered = mc_backup_filter(restore->stage, &restore->request.filter, error);
     if (!restore->filtered)
         return NULL;
+    g_ptr_array_extend_and_steal(restore->filtered->notes, g_steal_pointer(&costs));
     mc_restore_note_acls(restore, top_layer(restore));
     restore->holders = restore->aside ? mc_processes_describe_below(restore->target) : NULL;
     return g_steal_pointer(&restore);

@@ -16,6 +16,15 @@ static bool is_edited(const mc_plan *plan, const mc_store *store)
     return false;
 }
 
+void mc_store_note_costs(const mc_store *store, GPtrArray *notes)
+{
+    const mc_file_engine *engine = mc_store_file_engine(store);
+    for (guint i = 0; engine && i < store->files->len; i++) {
+        if (engine->holds(store->files->pdata[i]))
+            engine->note_costs(store->files->pdata[i], notes);
+    }
+}
+
 static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
 {
     if (!mc_store_editable(store, error) || !mc_store_check_links(store, error))
@@ -30,6 +39,10 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
                        store->path);
     if (store->importer->out_of_reach)
         mc_plan_note(plan, "In %s, %s.", store->name, store->importer->out_of_reach);
+    g_autoptr(GPtrArray) costs = g_ptr_array_new_with_free_func(g_free);
+    mc_store_note_costs(store, costs);
+    for (guint i = 0; i < costs->len; i++)
+        mc_plan_note(plan, "%s", (const char *)costs->pdata[i]);
     bool replaced = file && store->importer->replaces_file && is_edited(plan, store);
     if (replaced && store->files->len == 1 && (uint64_t)file->info.st_size > MC_MAX_DOCUMENT_SIZE)
         return mc_fail(error, MC_ERROR_LIMIT,

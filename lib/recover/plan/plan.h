@@ -117,6 +117,8 @@ bool mc_record_is_keyless(const mc_record *record);
 
 /* Whether memcase may edit the store; if not, `error` says why. */
 bool mc_store_editable(const mc_store *store, GError **error);
+/* Adds to `notes` what a repair of the store costs beyond its edits. */
+void mc_store_note_costs(const mc_store *store, GPtrArray *notes);
 /* Those of the estate that are not logs or backups, in an array that does not own them. */
 GPtrArray *mc_plan_stores(const mc_plan *plan);
 
