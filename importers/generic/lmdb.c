@@ -2,7 +2,7 @@
 #include "format/json.h"
 #include "format/lmdb_file.h"
 #include "format/msgpack.h"
-#include "store/blob.h"
+#include "store/blob_check.h"
 #include "store/fields.h"
 #include "store/items.h"
 #include "store/peel.h"

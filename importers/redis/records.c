@@ -4,7 +4,7 @@
 #include "format/msgpack.h"
 #include "importers/kit/payload.h"
 #include "importers/kit/scope.h"
-#include "store/blob.h"
+#include "store/blob_check.h"
 #include "store/fields.h"
 
 bool mc_redis_newest_first(const mc_value *element)

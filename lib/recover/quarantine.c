@@ -239,13 +239,13 @@ static mc_passages *known_poison(const planning *p, bool with_targets, GError **
     return passages;
 }
 
-static bool is_listed(const planning *p, const mc_record *record)
+static bool is_listed(const planning *p, const mc_record *record, mc_str text)
 {
     const GPtrArray *made = mc_list_made_for(p->plan->list, MC_RECORD_REF(record));
     for (guint i = 0; made && i < made->len; i++) {
         const mc_invalidation *entry = made->pdata[i];
         if (mc_invalidation_stands(entry) && !entry->exception &&
-            entry->scope >= scope_of(p, record) && mc_invalidation_is_of(entry, record->text))
+            entry->scope >= scope_of(p, record) && mc_invalidation_is_of(entry, text))
             return true;
     }
     return false;
@@ -323,12 +323,13 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
     } else {
         take_out(p->targets, target);
     }
-    if (plan->edits->len == before && (mc_is_notice(record->text) || is_listed(p, record)))
+    mc_record listed = *record;
+    listed.text = beside.len ? beside : record->text;
+    if (plan->edits->len == before &&
+        (mc_is_notice(record->text) || is_listed(p, record, listed.text)))
         return true;
     if (!target->present)
         g_ptr_array_add(plan->saved, (void *)record);
-    mc_record listed = *record;
-    listed.text = beside;
     mc_planned_entry entry = {.record = record,
                               .listed = beside.len ? mc_plan_keep(plan, &listed) : record,
                               .scope = scope_of(p, record)};

@@ -1,6 +1,6 @@
 #include "store/fields.h"
 #include "format/json.h"
-#include "store/blob.h"
+#include "store/blob_check.h"
 #include "store/field_time.h"
 #include "store/message.h"
 #include "store/names.h"

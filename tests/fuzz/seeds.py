@@ -1,5 +1,7 @@
 """Writes starting inputs for each target into FOLDER/TARGET, from the project's own fixtures."""
 
+import base64
+import gzip
 import pickle
 import sqlite3
 import subprocess
@@ -123,6 +125,10 @@ def seeds():
         "msgpack_tree": query(
             "langgraph-checkpoints/store/checkpoints.db", "SELECT checkpoint FROM checkpoints"
         )[:9],
+        "peel": [
+            base64.b64encode(gzip.compress(pickle.dumps(TEXTS))),
+            b"\xcb\x0e\xc7\x0cTwo old cats",
+        ],
         "rdb": files("redis/store/*"),
         "sql_dump": files("postgres/store/*") + query("openai-agents/store/sessions.db", None),
         "hnsw": list(hnsw_folders()),

@@ -1,7 +1,7 @@
 #include "store/table/read.h"
 #include "base/error.h"
 #include "format/rows.h"
-#include "store/blob.h"
+#include "store/blob_check.h"
 #include "store/fields.h"
 #include "store/items.h"
 #include "store/peel.h"
