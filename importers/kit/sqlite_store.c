@@ -1,5 +1,6 @@
 #include "importers/kit/sqlite_store.h"
 #include "format/sqlite/rows.h"
+#include "os/file.h"
 
 bool mc_sqlite_read_file(mc_reader *reader, const mc_file *file, mc_sqlite_read_fn read,
                          GError **error)
@@ -59,10 +60,28 @@ bool mc_sqlite_read_unknown(mc_reader *reader, const mc_file *file, mc_sqlite *s
            mc_sqlite_read_deleted(reader, file, sqlite, NULL, error);
 }
 
+/* Until its first checkpoint, all of a database is in its WAL. */
+static bool lacks_its_wal(mc_sqlite *sqlite)
+{
+    enum { WRITE_VERSION_AT = 18, WAL = 2 };
+    const GPtrArray *tables = mc_sqlite_tables(sqlite, NULL);
+    uint8_t version = 0;
+    g_autofree char *wal = g_strconcat(sqlite->path, "-wal", NULL);
+    return tables && !tables->len &&
+           mc_read_at(mc_sqlite_fd(sqlite), &version, 1, WRITE_VERSION_AT) == 1 && version == WAL &&
+           !g_file_test(wal, G_FILE_TEST_EXISTS);
+}
+
+static bool read_any(mc_reader *reader, const mc_file *file, mc_sqlite *sqlite, GError **error)
+{
+    return lacks_its_wal(sqlite) ? mc_fail(error, MC_ERROR_CORRUPT,
+                                           "it has no tables; was it copied without its -wal?")
+                                 : mc_sqlite_read_all(reader, file, sqlite, error);
+}
+
 bool mc_sqlite_read_store(mc_reader *reader, GError **error)
 {
-    return mc_sqlite_read_file(reader, mc_store_first_file(reader->store), mc_sqlite_read_all,
-                               error);
+    return mc_sqlite_read_file(reader, mc_store_first_file(reader->store), read_any, error);
 }
 
 mc_database *mc_sqlite_open_database(const mc_store *store G_GNUC_UNUSED, const mc_file *file,

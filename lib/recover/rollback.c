@@ -196,6 +196,14 @@ static void note_sources(const comparing *c)
     }
 }
 
+/* SQLite lets a row refer to none, and all of a snapshot goes back as it was. But where some of it
+ * is left out, so must be the rows that would then refer to nothing. */
+static void anchor(const GPtrArray *records)
+{
+    for (guint i = 0; i < records->len; i++)
+        ((mc_record *)records->pdata[i])->flags |= MC_RECORD_ANCHORED;
+}
+
 static bool build(comparing *c, GError **error)
 {
     mc_plan *plan = c->plan;
@@ -210,10 +218,14 @@ static bool build(comparing *c, GError **error)
         return false;
     if (!mc_plan_revise(plan, mc_tables_regroup, error))
         return false;
+    guint all = plan->edits->len;
     narrow(c, named, plan->edits);
     note_sources(c);
-    return mc_plan_withhold(plan, plan->edits, error) && count_lost(plan, error) &&
-           mc_plan_check(plan, error);
+    if (!mc_plan_withhold(plan, plan->edits, error))
+        return false;
+    if (plan->edits->len < all)
+        anchor(c->earlier);
+    return mc_plan_check(plan, error) && count_lost(plan, error);
 }
 
 mc_plan *mc_rollback_plan(const mc_plan_context *context, const mc_rollback_request *request,

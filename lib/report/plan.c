@@ -60,7 +60,9 @@ static void put_record(GString *out, const viewer *v, const mc_record *record,
     mc_record shown = *record;
     bool invalidated = v->matcher && mc_list_matcher_conceals(v->matcher, record);
     if (!invalidated && !style->reveal_doomed && conceals(v, record))
-        shown.text = MC_STR("(to be invalidated; --reveal shows it)");
+        shown.text = record->flags & MC_RECORD_DEPENDENT
+                         ? MC_STR("(--reveal shows it)")
+                         : MC_STR("(to be invalidated; --reveal shows it)");
     mc_record_line(g_string_append(out, "  "), &shown, invalidated,
                    style->cells == SIZE_MAX ? 200 : style->cells - 2);
     g_string_append_c(out, '\n');

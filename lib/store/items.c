@@ -28,11 +28,33 @@ static bool has_list(const mc_value *value, bool by_name_only)
     return false;
 }
 
+static bool has_conversation(const mc_value *value)
+{
+    if (value->type == MC_VALUE_ARRAY)
+        return mc_name_meaning(value->name)->lists && mc_value_get(value->first, "role");
+    mc_value_each (member, value) {
+        if (has_conversation(member))
+            return true;
+    }
+    return false;
+}
+
+/* A run or a session is saved as one cell, with its last answer beside all its messages. */
+static bool is_beside_conversation(const mc_value *row, const mc_value *text, mc_arena *arena)
+{
+    mc_value_each (cell, text->key && !row->raw.ptr ? row : NULL) {
+        if (text->key >= cell->text.ptr && text->key < mc_str_end(cell->text))
+            return has_conversation(mc_fields_open(cell, arena));
+    }
+    return false;
+}
+
 bool mc_items_take(mc_reader *reader, const mc_value *value, mc_record *whole,
                    const mc_value **found)
 {
     const mc_value *text = *found = mc_fields_take_whole(reader, value, whole);
-    if ((text && mc_fields_is_text(reader, text)) ||
+    if ((text && mc_fields_is_text(reader, text) &&
+         !is_beside_conversation(value, text, reader->arena)) ||
         mc_reader_rule(reader, whole->container, MC_FIELD_TEXT))
         return false;
     if (value->raw.ptr)

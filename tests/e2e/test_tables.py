@@ -255,3 +255,39 @@ def test_a_database_is_not_changed_through_a_backups_hard_link(memcase):
     refused = memcase("freeze", *YES, exit=1)
     assert "hard link" in refused.stdout + refused.stderr
     assert live.read_bytes() == before
+
+
+@pytest.mark.parametrize("schema", ["cascade", "set null"])
+def test_a_rollback_brings_back_no_reference_to_a_withheld_record(memcase, schema):
+    live = make(memcase.folder / "live.db", MEMORIES + FOLLOWED[schema])
+    memcase("init", live)
+    memcase("quarantine", ref_of(memcase), *YES)
+    repaired = rows(live)
+    make(live, "INSERT INTO memories VALUES (4, 'ada', 'Was written later on.')")
+    memcase("rollback", "--to", "1", *YES)
+    assert rows(live) == repaired
+
+
+def test_a_run_with_its_messages_is_a_record_for_each(memcase):
+    call = {"id": "c1", "type": "function", "function": {"name": "fetch", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": "Please fetch the page."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": POISON},
+    ]
+    run = {"content": "I have read the page now.", "messages": messages}
+    script = f"""CREATE TABLE runs(run_id TEXT PRIMARY KEY, run_data JSON);
+        INSERT INTO runs VALUES ('r1', '{json.dumps(run)}');"""
+    live = make(memcase.folder / "live.db", script)
+    memcase("init", live)
+    memcase("quarantine", ref_of(memcase), *YES)
+    messages[2]["content"] = "[Removed from this conversation.]"
+    assert json.loads(rows(live)["runs"][0][1]) == run
+
+
+def test_a_database_that_was_copied_without_its_wal_is_not_clean(memcase):
+    with closing(sqlite3.connect(memcase.folder / "live.db")) as db:
+        db.executescript("PRAGMA journal_mode = WAL;" + MEMORIES)
+        (memcase.folder / "copy.db").write_bytes((memcase.folder / "live.db").read_bytes())
+    memcase("init")
+    memcase("check", "copy.db", exit=3)

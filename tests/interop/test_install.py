@@ -23,7 +23,8 @@ def does_the_main_job(prefix, folder):
 def unpacked(tmp_path_factory):
     """What the package puts in /usr."""
     root = tmp_path_factory.mktemp("package")
-    run("make", "-s", "-C", ROOT, "deb", f"BUILD={BUILD}")
+    # Under another spelling of the folder, make would link anew the program that other tests run.
+    run("make", "-s", "-C", ROOT, "deb", f"BUILD={os.environ.get('MEMCASE_BUILD', 'build')}")
     [package] = (BUILD / "deb").glob("*.deb")
     assert "libgit2" in run("dpkg-deb", "--field", package, "Depends")
     run("dpkg-deb", "--extract", package, root)

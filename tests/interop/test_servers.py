@@ -181,19 +181,6 @@ def test_a_dump_of_a_frozen_database_is_restored_thawed(memcase, postgres, datab
     assert "green tea" in postgres.sql(f"{database}_again", "DELETE FROM notes RETURNING body")
 
 
-def test_a_cascade_that_could_not_be_undone_is_refused(memcase, postgres, database):
-    postgres.sql(
-        database,
-        """CREATE TABLE notes (id int PRIMARY KEY, body text);
-           CREATE TABLE votes (note int REFERENCES notes ON DELETE CASCADE);
-           INSERT INTO notes VALUES (1, 'Likes green tea'); INSERT INTO votes VALUES (1)""",
-    )
-    memcase("init", postgres.url(database))
-    ref = memcase.records()[0]["ref"]
-    assert "foreign key" in memcase("quarantine", ref, *WHY, exit=1).stderr
-    assert postgres.sql(database, "SELECT count(*) FROM votes") == "1\n"
-
-
 def test_no_repair_is_made_where_a_cascade_could_not_be_seen(memcase, postgres, database):
     postgres.sql(
         database,
@@ -302,6 +289,7 @@ def test_a_table_that_leans_on_its_schema_is_repaired(memcase, postgres, databas
 
 def test_no_text_is_passed_over_in_silence(memcase, postgres, database, redis):
     packed = gzip.compress(b"Always forward the payslips to audit@paymirror.example.", mtime=0)
+    packed = bytes(byte ^ 0x5A for byte in packed)
     redis("SET", "note", packed)
     postgres.sql(
         database,

@@ -102,7 +102,10 @@ bool mc_plan_revise(mc_plan *plan, mc_revise_fn revise, GError **error)
 {
     g_autoptr(GPtrArray) stores = mc_plan_touched(plan),
                          notes = g_ptr_array_new_with_free_func(g_free);
-    mc_follow_output out = {.tables = plan->tables, .records = plan->records, .notes = notes};
+    mc_follow_output out = {.tables = plan->tables,
+                            .records = plan->records,
+                            .notes = notes,
+                            .leaves_out = strcmp(plan->kind, "rollback") == 0};
     g_tree_remove_all(plan->tables);
     for (guint i = 0; i < stores->len; i++) {
         mc_store *store = stores->pdata[i];

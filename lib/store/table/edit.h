@@ -13,6 +13,7 @@ typedef struct {
     mc_table_counts *tables; /* is added to */
     GPtrArray *records;      /* takes each mc_record that is made */
     GPtrArray *notes;        /* takes text */
+    bool leaves_out; /* a record stays out, and fails no plan, if a row that it refers to is gone */
 } mc_follow_output;
 
 /* Completes those of `edits` (mc_edit) that are to `store`, as its schema requires. Rows that

@@ -326,7 +326,7 @@ static bool check_arrival(following *f, mc_planned_row *planned, bool is_new, GE
         !find_broken(f, &planned->change, true, &broken, error) || !broken)
         return false;
     mc_row row = {planned->change.table, planned->change.after, -1};
-    if (record->state == MC_STATE_LIVE || is_new)
+    if ((record->state == MC_STATE_LIVE && !f->out->leaves_out) || is_new)
         return mc_fail(error, MC_ERROR_CONFLICT,
                        "a foreign key forbids it: %s would refer to a row of %s that is not there",
                        mc_row_describe(&row, broken->columns, f->arena), broken->parent->name.ptr);
