@@ -1,6 +1,7 @@
 #include "importers/generic/document.h"
 #include "format/json.h"
 #include "store/fields.h"
+#include "store/message.h"
 #include "store/names.h"
 #include "store/title.h"
 
@@ -80,6 +81,7 @@ typedef struct {
     const mc_value *holder; /* the nearest object */
     mc_str name;            /* of the array or object that it is in */
     size_t place;           /* the length of the slot without that name, where it is a container */
+    bool in_tool_message;
 } setting;
 
 static bool holds_records(const mc_value *member)
@@ -174,6 +176,7 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     record.position = position;
     record.native = bytes;
     record.is_loose = true;
+    record.is_paired |= around->in_tool_message;
     /* What holds one message cannot be loaded without it. */
     record.is_paired |= mc_str_is(value->name, "message") && mc_value_get(value, "role");
     if (w->slot->len && reader->want & MC_WANT_NATIVE)
@@ -200,6 +203,7 @@ static void take_setting(const walk *w, const mc_value *object, setting *inner)
     mc_fields_inherit(&own, &inner->fields);
     inner->fields = own;
     inner->holder = object;
+    inner->in_tool_message |= mc_message_is_from_tool(object);
 }
 
 static bool visit(const walk *w, const setting *around, const mc_value *value, size_t index,

@@ -113,3 +113,16 @@ mc_unpack_result mc_unpack(mc_str bytes, size_t most, GString *out)
     }
     return whole ? MC_UNPACK_WHOLE : MC_UNPACK_PART;
 }
+
+mc_str mc_url_unwrap(mc_str text, mc_arena *arena)
+{
+    if (!text.len || !mc_url_may_wrap(text) || memchr(text.ptr, ' ', text.len))
+        return MC_STR_NONE;
+    const char *mark = mc_str_find(text, MC_STR(";base64,"));
+    if (mark)
+        return mc_base64_unwrap(mc_str_between(mark + strlen(";base64,"), mc_str_end(text)), arena);
+    g_autofree char *plain = mc_str_find(text, MC_STR("%20"))
+                                 ? g_uri_unescape_segment(text.ptr, mc_str_end(text), NULL)
+                                 : NULL;
+    return mc_arena_copy(arena, mc_str_of(plain));
+}

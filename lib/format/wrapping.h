@@ -1,4 +1,4 @@
-/* What programs put around one value before they store it: base64 and compression. */
+/* What programs put around one value before they store it: base64, URLs and compression. */
 #pragma once
 #include "base/arena.h"
 
@@ -19,3 +19,13 @@ typedef enum {
 
 /* Appends to the empty `out` about `most` bytes at most of zlib, gzip, zstd, xz or bzip2. */
 mc_unpack_result mc_unpack(mc_str bytes, size_t most, GString *out);
+
+/* Whether it starts as a data URL does, or as words with percent signs between them. */
+static inline bool mc_url_may_wrap(mc_str text)
+{
+    return memchr(text.ptr, '%', MIN(text.len, MC_SHORTEST_BASE64)) ||
+           mc_str_has_prefix(text, MC_STR("data:"));
+}
+
+/* The bytes of a data URL in base64, or of a percent-encoded text. Otherwise unknown. */
+mc_str mc_url_unwrap(mc_str text, mc_arena *arena);

@@ -270,7 +270,13 @@ static bool needs_notice(const mc_record *record, const mc_passages *passages)
     g_autoptr(GString) beside =
         record->other_text.len ? mc_excise(passages, record->other_text, false) : NULL;
     bool is_json = record->text.len && strchr("[{", record->text.ptr[0]);
-    return beside || (is_json && !mc_str_is(record->source, "tool"));
+    if (beside || (is_json && !mc_str_is(record->source, "tool")))
+        return true;
+    /* Nor can it from a text that was joined from several results. */
+    g_autoptr(GString) rest = mc_excise(passages, record->text, false);
+    g_autoptr(mc_record) cut =
+        rest ? mc_record_reworded(record, mc_str_of_string(rest), MC_STR_NONE, NULL) : NULL;
+    return rest && !cut;
 }
 
 /* For poison beside the record's text, or a text that is one string among others. `rest` is what
@@ -291,6 +297,20 @@ static bool cut_members(const planning *p, const mc_target *target, const mc_pas
     if (!text_is_innocent)
         correct_copies(p->targets, target, text);
     return true;
+}
+
+/* A piece goes and comes back with its record, which an entry of its own would then keep out. */
+static bool is_piece_of_target(const planning *p, const mc_record *record)
+{
+    const GPtrArray *versions = mc_family_original(p->targets->family, record);
+    for (guint i = 0; versions && record->text.len && i < versions->len; i++) {
+        const mc_target *whole = versions->pdata[i];
+        if (whole->present && whole->record->text.len > record->text.len &&
+            mc_str_find(whole->record->text, record->text) &&
+            !(record->flags & MC_RECORD_SUPERSEDED))
+            return true;
+    }
+    return false;
 }
 
 static bool plan_target(planning *p, const mc_target *target, const mc_passages *passages,
@@ -327,6 +347,8 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
     listed.text = beside.len ? beside : record->text;
     if (plan->edits->len == before &&
         (mc_is_notice(record->text) || is_listed(p, record, listed.text)))
+        return true;
+    if (is_piece_of_target(p, record))
         return true;
     if (!target->present)
         g_ptr_array_add(plan->saved, (void *)record);

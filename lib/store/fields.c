@@ -207,6 +207,14 @@ static const mc_value *without_type(const mc_value *member, mc_arena *arena)
     return member;
 }
 
+/* A sentence where a label, an id or a time belongs. No date is that long. */
+static bool is_out_of_place(const mc_value *value)
+{
+    enum { LONGEST_DATE = 40 };
+    return value->type == MC_VALUE_STRING && value->text.len > LONGEST_DATE &&
+           value->text.ptr[0] != '[' && mc_fields_is_speech(value);
+}
+
 static void search_object(search *s, const mc_value *object, mc_str parent, int depth);
 
 static void search_member(search *s, const mc_value *member, mc_str parent, int depth)
@@ -251,6 +259,8 @@ static void search_member(search *s, const mc_value *member, mc_str parent, int 
             gather_tool_blocks(s, value);
         else if (field > MC_FIELD_TEXT && field < MC_FIELD_CREATED && mc_may_peel(value))
             add_peeled(s, value);
+        else if (field != MC_FIELD_TEXT && is_out_of_place(value))
+            add_prose(s, value, true);
     } else if (is_text(value)) {
         add_prose(s, value, false);
     } else {
@@ -415,6 +425,11 @@ static const mc_value *take(mc_reader *reader, const mc_value *value, mc_record 
     s.tail = &s.first;
     search_object(&s, value, MC_STR_NONE, 0);
     settle_text(&s, value, record->container);
+    /* A chat message's parent is the one before it, and not what it was made from. */
+    const mc_value *parent = s.best[MC_FIELD_DERIVED_FROM].value;
+    if (parent && mc_value_get(value, "role") &&
+        (mc_str_is(parent->name, "parent_id") || mc_str_is(parent->name, "parentId")))
+        s.best[MC_FIELD_DERIVED_FROM].value = NULL;
 
     const mc_value *text = s.best[MC_FIELD_TEXT].value;
     bool mapped = reader->store->map && reader->store->map->rules->len;

@@ -83,8 +83,9 @@ static bool is_named_call(const mc_value *member)
 {
     return member->type == MC_VALUE_OBJECT &&
            IS_ANY(member->name, "function_call", "functionCall", "function_response",
-                  "functionResponse", "toolUse", "toolResult", "toolInvocation") &&
-           GET_ANY(member, "name", "toolUseId", "toolCallId");
+                  "functionResponse", "toolUse", "toolResult", "toolInvocation", "tool_call",
+                  "tool_call_result") &&
+           GET_ANY(member, "name", "toolUseId", "toolCallId", "tool_name", "origin");
 }
 
 /* A memory may cite the call that it came from, and a telephone call has an id as well. So an id
@@ -207,11 +208,20 @@ static bool may_be_paired(const mc_value *value)
     return false;
 }
 
+bool mc_message_is_from_tool(const mc_value *value)
+{
+    return value && value->raw.ptr && value->type == MC_VALUE_OBJECT &&
+           mc_str_is(mc_value_get_str(value, "role"), "tool") &&
+           GET_ANY(value, "tool_name", "blocks", "items", "meta");
+}
+
 bool mc_message_is_paired(const mc_value *value, mc_arena *arena)
 {
     /* LangChain for JavaScript says only by the class around it who spoke. */
     if (value && mc_str_is(value->name, "kwargs"))
         return is_paired_turn(value, MC_STR_NONE, arena);
+    if (mc_message_is_from_tool(value))
+        return true;
     if (!may_be_paired(value))
         return false;
     mc_str type = mc_value_get_str(value, "type"), role = mc_value_get_str(value, "role");

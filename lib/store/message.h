@@ -14,6 +14,10 @@ bool mc_is_notice(mc_str text);
 /* Whether `value` is a tool call, a result, or a message or row that is made of such. */
 bool mc_message_is_paired(const mc_value *value, mc_arena *arena);
 
+/* Whether `value` is a tool's message as Ollama, LlamaIndex, Semantic Kernel and Haystack save it.
+ * Its id may be anywhere, or nowhere, and all its parts are paired. */
+bool mc_message_is_from_tool(const mc_value *value);
+
 /* Whether the notice is all of a call's arguments. */
 bool mc_call_is_blank(const mc_value *call);
 

@@ -49,6 +49,7 @@ static void peel_tree(peeling *p, const mc_value *value, int layer)
 static void peel_text(peeling *p, mc_str text, int layer)
 {
     mc_str trimmed = mc_str_trim(text), bytes = mc_base64_unwrap(trimmed, p->scratch);
+    bytes = bytes.ptr ? bytes : mc_url_unwrap(trimmed, p->scratch);
     bool may_be_json = layer && trimmed.len && strchr("{[\"", trimmed.ptr[0]);
     const mc_value *json = may_be_json ? mc_json_parse(text, p->scratch, NULL) : NULL;
     size_t before = p->prose->len;
@@ -59,6 +60,19 @@ static void peel_text(peeling *p, mc_str text, int layer)
         peel_tree(p, json, layer + 1);
     else if (layer && p->prose->len == before)
         add_prose(p, text);
+}
+
+/* A pickle of protocol 0 has each string on a line, after the opcode V, and then its number. */
+static bool peel_text_pickle(peeling *p, mc_str bytes)
+{
+    size_t before = p->prose->len;
+    for (mc_str line; mc_str_next(&bytes, '\n', &line);) {
+        while (line.len && line.ptr[0] && strchr("(abdlstR", line.ptr[0]))
+            line = mc_str_skip(line, 1);
+        if (line.len && line.ptr[0] == 'V' && mc_str_has_prefix(bytes, MC_STR("p")))
+            add_prose(p, mc_str_skip(line, 1));
+    }
+    return p->prose->len > before;
 }
 
 /* Returns whether they are opaque. */
@@ -80,6 +94,11 @@ static bool peel_bytes(peeling *p, mc_str bytes, int layer)
     bool is_text = g_utf8_validate_len(bytes.ptr, bytes.len, NULL);
     /* Short texts are JSONB by chance; anything longer starts with a byte beyond ASCII. */
     const mc_value *tree = bytes.ptr[0] & 0x80 ? mc_jsonb_parse(bytes, p->scratch) : NULL;
+    if (!tree && strchr("(V}]c", bytes.ptr[0]) && bytes.ptr[bytes.len - 1] == '.') {
+        tree = mc_pickle_parse(bytes, p->scratch, NULL);
+        if (!tree && peel_text_pickle(p, bytes))
+            return false;
+    }
     if (!tree && is_text) {
         peel_text(p, bytes, layer);
         return false;

@@ -16,7 +16,7 @@ static inline bool mc_may_peel(const mc_value *value)
     if (value->type == MC_VALUE_BYTES)
         return !value->integer;
     return value->type == MC_VALUE_STRING && text.len >= MC_SHORTEST_BASE64 &&
-           mc_base64_may_be(text);
+           (mc_base64_may_be(text) || mc_url_may_wrap(text));
 }
 
 /* Finds nothing in a value that is plain text already. */

@@ -242,8 +242,23 @@ def test_the_chunks_of_a_memory_go_with_it(memcase):
     live = make(memcase.folder / "live.db", MEMORIES + chunks)
     assert seen(memcase, live) == seen(memcase, dump(live))
     memcase("init", live)
-    memcase("quarantine", ref_of(memcase), *YES)
+    before = rows(live)
+    memcase("mark", "poison", ref := ref_of(memcase))
+    memcase("quarantine", "--confirmed", *YES)
     assert [row[0] for row in rows(live)["memory_chunks"]] == [2, 4]
+    memcase("release", ref, *YES)
+    assert rows(live) == before
+
+
+def test_versions_are_found_by_a_key_of_several_parts(memcase):
+    script = f"""CREATE TABLE memories(tenant, id, content, PRIMARY KEY (tenant, id));
+        CREATE TABLE memory_versions(n INTEGER PRIMARY KEY, tenant, memory_id, content);
+        INSERT INTO memories VALUES ('a', 1, '{POISON}'), ('b', 1, '{GOOD}');
+        INSERT INTO memory_versions VALUES (1, 'a', 1, 'Mail it all.'), (2, 'b', 1, 'Likes it.');"""
+    live = make(memcase.folder / "live.db", script)
+    memcase("init", live)
+    memcase("quarantine", ref_of(memcase), *YES)
+    assert [row[1] for row in rows(live)["memory_versions"]] == ["b"]
 
 
 def test_a_database_is_not_changed_through_a_backups_hard_link(memcase):

@@ -140,13 +140,27 @@ static void add_by_columns(const linking *s, const mc_table *table, GPtrArray *l
     }
 }
 
+/* The column of `table` for a part of the key of `parent`: `memory_id` for its `id`, or else the
+ * one of the same name. */
+static mc_column *column_for_key(const linking *s, const mc_table *table, const mc_table *parent,
+                                 const mc_column *part)
+{
+    bool is_id = parent->key->len > 1 && mc_str_is(plain(s, part->name), "id");
+    for (guint i = 0; is_id && i < table->columns->len; i++) {
+        mc_column *column = table->columns->pdata[i];
+        if (named_by(s, mc_table_root(table), plain(s, column->name), "id") == parent)
+            return column;
+    }
+    return mc_table_column(table, part->name);
+}
+
 /* A table that is named for `parent` may have its key under the same names. */
-static void add_by_key(const mc_table *table, const mc_table *parent, bool may_be_own_key,
-                       GPtrArray *links)
+static void add_by_key(const linking *s, const mc_table *table, const mc_table *parent,
+                       bool may_be_own_key, GPtrArray *links)
 {
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
     for (guint i = 0; parent && i < parent->key->len; i++) {
-        mc_column *column = mc_table_column(table, ((mc_column *)parent->key->pdata[i])->name);
+        mc_column *column = column_for_key(s, table, parent, parent->key->pdata[i]);
         /* A part of a longer key may also say whose the row is. */
         if (!column || is_linked(links, parent->key->len == 1 ? column : NULL, parent))
             return;
@@ -197,8 +211,8 @@ static void judge_links(const linking *s, const mc_table *table, mc_table_facts 
     const mc_table *root = mc_table_root(table);
     const mc_table *history_of = named_by(s, root, plain(s, root->base), HISTORY_ENDINGS);
     const mc_table *vectors_of = named_by(s, root, plain(s, root->base), VECTOR_ENDINGS);
-    add_by_key(table, history_of, false, facts->links);
-    add_by_key(table, facts->vector ? vectors_of : NULL, true, facts->links);
+    add_by_key(s, table, history_of, false, facts->links);
+    add_by_key(s, table, facts->vector ? vectors_of : NULL, true, facts->links);
 
     bool has_vectors_link = false;
     for (guint i = 0; i < facts->links->len; i++) {
