@@ -1,7 +1,9 @@
 """Drives `memcase tui` in a tmux server of its own."""
 
+import contextlib
 import os
 import shlex
+import signal
 import subprocess
 import tempfile
 import time
@@ -22,6 +24,10 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
+        # A sanitized build that is hung up on while it exits can be left spinning.
+        with contextlib.suppress(IndexError, OSError):
+            if os.path.samefile(f"/proc/{(pid := self.pid())}/exe", BINARY):
+                os.kill(pid, signal.SIGKILL)
         self.tmux("kill-server")
         self.sockets.cleanup()
 
