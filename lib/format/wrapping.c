@@ -14,13 +14,17 @@ bool mc_base64_may_be(mc_str text)
 {
     if (text.len < MC_SHORTEST_BASE64)
         return false;
-    bool is_hex = true;
+    /* Ids mostly have one letter case, and only one in 130,000 random starts of base64 does. */
+    bool has_upper = false, has_lower = false;
     for (size_t i = text.ptr[0] == '.'; i < MC_SHORTEST_BASE64; i++) {
-        if (!is_base64_digit(text.ptr[i]))
+        char c = text.ptr[i];
+        bool upper = c >= 'A' && c <= 'Z', lower = c >= 'a' && c <= 'z';
+        if (!upper && !lower && !is_base64_digit(c))
             return false;
-        is_hex = is_hex && (g_ascii_isxdigit(text.ptr[i]) || text.ptr[i] == '-');
+        has_upper |= upper;
+        has_lower |= lower;
     }
-    return !is_hex;
+    return has_upper && has_lower;
 }
 
 mc_str mc_base64_unwrap(mc_str text, mc_arena *arena)

@@ -2,9 +2,9 @@
 #pragma once
 #include "base/arena.h"
 
-enum { MC_SHORTEST_BASE64 = 16 };
+enum { MC_SHORTEST_BASE64 = 24 };
 
-/* Turns away words and hexadecimal ids by their first bytes. */
+/* Turns away words, and ids in hex or in lower case, by their first bytes. */
 bool mc_base64_may_be(mc_str text);
 
 /* The bytes of base64 in either alphabet, with or without padding and line breaks, also in Django's
