@@ -106,6 +106,7 @@ static void take_extension(parser *p, mc_cursor *in, mc_value *value, uint64_t l
     if (p->for_repair) {
         mc_cursor inner = {.rest = value->text};
         mc_value *held = take_value(p, &inner, depth + 1);
+        held->key = held->raw.ptr;
         if (!inner.failed && !inner.rest.len)
             value->first = held;
         return;
@@ -123,10 +124,11 @@ static void take_children(parser *p, mc_cursor *in, mc_value *value, mc_value_ty
     /* Each takes a byte at least. This spares building nodes for bytes that are not msgpack. */
     in->failed |= count > in->rest.len;
     for (uint64_t i = 0; i < count && !in->failed; i++) {
+        const char *key = p->for_repair ? in->rest.ptr : NULL;
         mc_str name = MC_STR_NONE;
         if (type == MC_VALUE_OBJECT)
             name = mc_value_text(take_value(p, in, depth + 1), p->arena);
-        mc_value_add(value, name, take_value(p, in, depth + 1));
+        mc_value_add(value, name, take_value(p, in, depth + 1))->key = key;
     }
 }
 
@@ -371,3 +373,29 @@ void mc_msgpack_append(GString *out, const mc_value *value)
         }
     }
 }
+
+static bool put_string(GString *out, const mc_value *old, mc_str text)
+{
+    mc_msgpack_append(out, &(mc_value){.type = old->type, .integer = old->integer, .text = text});
+    return true;
+}
+
+static bool put_container(GString *out, const mc_value *old, size_t count, mc_str children)
+{
+    if (old->type == MC_VALUE_BYTES)
+        return put_string(out, old, children);
+    bool is_map = old->type == MC_VALUE_OBJECT;
+    put_count(out, is_map ? FIXMAP : FIXARRAY, is_map ? MAP16 : ARRAY16, count);
+    return mc_str_append(out, children);
+}
+
+static bool put_label(GString *out, const mc_value *old, mc_str name, size_t index G_GNUC_UNUSED)
+{
+    if (!name.ptr)
+        return true;
+    uint8_t code = (uint8_t)old->key[0];
+    bool is_bytes = code >= BIN8 && code < EXT8;
+    return put_string(out, &(mc_value){.type = is_bytes ? MC_VALUE_BYTES : MC_VALUE_STRING}, name);
+}
+
+const mc_tree_format mc_msgpack_format = {put_string, put_container, put_label};

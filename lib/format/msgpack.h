@@ -1,7 +1,7 @@
 /* msgpack, read into a value tree and written from one. */
 #pragma once
 #include "base/error.h"
-#include "format/value.h"
+#include "format/tree_edit.h"
 
 /* mc_value.integer of the bytes of an extension. Timestamps, type -1, become RFC 3339 strings. */
 #define MC_MSGPACK_EXT(type) (256 + (type))
@@ -21,3 +21,6 @@ void mc_msgpack_append(GString *out, const mc_value *value);
 void mc_msgpack_append_str(GString *out, mc_str text);
 /* Just the header: `count` values must follow. */
 void mc_msgpack_begin_array(GString *out, size_t count);
+
+/* For a tree from mc_msgpack_tree(). */
+extern const mc_tree_format mc_msgpack_format;

@@ -483,15 +483,34 @@ mc_value *mc_pickle_parse(mc_str pickle, mc_arena *arena, GError **error)
     return NULL;
 }
 
+/* Each is on a line, after the opcode V, and the next line has its number. */
+mc_value *mc_pickle_text_strings(mc_str pickle, mc_arena *arena)
+{
+    mc_value *strings = mc_value_new(arena, MC_VALUE_ARRAY);
+    for (mc_str line; mc_str_next(&pickle, '\n', &line);) {
+        while (line.len && line.ptr[0] && strchr("(abdlstR", line.ptr[0]))
+            line = mc_str_skip(line, 1);
+        if (line.len && line.ptr[0] == 'V' && pickle.len > 1 && pickle.ptr[0] == 'p' &&
+            g_ascii_isdigit(pickle.ptr[1]))
+            mc_value_add(strings, MC_STR_NONE, mc_value_new_string(arena, mc_str_skip(line, 1)));
+    }
+    return strings->first ? strings : NULL;
+}
+
 mc_str mc_pickle_vector(const mc_value *value, mc_arena *arena)
 {
     return is_vector(value) ? value->text : mc_value_vector(value, arena);
 }
 
-static void append_string(GString *out, mc_str text)
+/* Of the same type in Python as what `old` made. */
+static void append_string(GString *out, opcode old, mc_str text)
 {
-    g_string_append_c(out, BINUNICODE);
-    mc_append_le(out, text.len, 4);
+    opcode code = old == SHORT_BINBYTES     ? BINBYTES
+                  : old == SHORT_BINSTRING  ? BINSTRING
+                  : old == SHORT_BINUNICODE ? BINUNICODE
+                                            : old;
+    g_string_append_c(out, (char)code);
+    mc_append_le(out, text.len, operands[code].width);
     mc_str_append(out, text);
 }
 
@@ -521,13 +540,30 @@ mc_str mc_pickle_replace(mc_str pickle, const mc_pickle_edit *edits, size_t coun
             append_floats(out, edits[i].text);
             mc_take(&in, edits[i].value->raw.len - op.raw.len);
         } else if (i < count) {
-            append_string(out, edits[i].text);
+            append_string(out, op.code, edits[i].text);
         } else if (op.code != FRAME) {
             mc_str_append(out, op.raw);
         }
         if (op.code == STOP)
-            return mc_arena_copy(arena, mc_str_of_string(out));
+            return mc_arena_copy(arena, mc_str_of_string(mc_str_append(out, in.rest)));
     }
     mc_fail(error, MC_ERROR_CORRUPT, "the pickle is cut short");
     return MC_STR_NONE;
+}
+
+bool mc_pickle_edit_all(mc_str pickle, const mc_value *root G_GNUC_UNUSED, GHashTable *edits,
+                        GString *out)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(mc_pickle_edit));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, edits);
+    for (void *node, *data; g_hash_table_iter_next(&each, &node, &data);) {
+        const mc_node_edit *edit = data;
+        if (edit->name.ptr || edit->goes)
+            return false;
+        g_array_append_vals(list, &(mc_pickle_edit){node, edit->text}, 1);
+    }
+    mc_str changed = mc_pickle_replace(pickle, (void *)list->data, list->len, arena, NULL);
+    return changed.ptr && mc_str_append(out, changed);
 }

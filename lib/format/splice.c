@@ -197,3 +197,37 @@ void mc_splices_write(mc_splices *splices, GString *out)
     }
     mc_str_append(out, mc_str_between(at, mc_str_end(splices->text)));
 }
+
+/* From its opening to its closing quotation mark. */
+static mc_str quoted_name(const mc_value *member)
+{
+    const char *end = member->raw.ptr;
+    while (end[-1] != '"')
+        end--;
+    return mc_str_between(member->key, end);
+}
+
+static bool splice_edits(mc_splices *splices, const mc_value *parent, const mc_value *value,
+                         GHashTable *edits)
+{
+    const mc_node_edit *edit = g_hash_table_lookup(edits, value) ?: &(mc_node_edit){0};
+    if (edit->goes)
+        mc_splice_json_remove(splices, parent, value);
+    else if (edit->text.ptr)
+        mc_splice_json_string(splices, value, edit->text);
+    if (edit->name.ptr)
+        mc_splice_json_string(splices, &(mc_value){.raw = quoted_name(value)}, edit->name);
+    bool done = mc_json_is_lossless(edit->text) && mc_json_is_lossless(edit->name);
+    mc_value_each (child, value)
+        done = done && splice_edits(splices, value, child, edits);
+    return done;
+}
+
+bool mc_json_edit(mc_str json, const mc_value *root, GHashTable *edits, GString *out)
+{
+    g_autoptr(mc_splices) splices = mc_splices_new(json);
+    if (!splice_edits(splices, NULL, root, edits))
+        return false;
+    mc_splices_write(splices, out);
+    return true;
+}

@@ -1,6 +1,6 @@
 /* Changes to a text noted one by one and made all at once, so that no other byte is touched. */
 #pragma once
-#include "format/value.h"
+#include "format/tree_edit.h"
 
 typedef struct mc_splices mc_splices;
 
@@ -28,3 +28,6 @@ void mc_splice_json_string(mc_splices *splices, const mc_value *string, mc_str t
 bool mc_splices_empty(const mc_splices *splices);
 /* Appends the changed text. */
 void mc_splices_write(mc_splices *splices, GString *out);
+
+/* mc_tree_write() for `root`, which was parsed from `json`. */
+bool mc_json_edit(mc_str json, const mc_value *root, GHashTable *edits, GString *out);

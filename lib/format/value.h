@@ -24,8 +24,8 @@ struct mc_value {
     uint32_t count; /* of children */
     mc_str name;    /* within an object */
     mc_str text;
-    mc_str raw;      /* its bytes in the source, for JSON and mc_msgpack_tree() */
-    const char *key; /* JSON only: where its quoted name starts; in an array, the same as `raw` */
+    mc_str raw;      /* its bytes in the source, for JSON and format/tree_edit.h */
+    const char *key; /* for those too: where its name starts, or else where `raw` does */
     union {
         int64_t integer;
         double real;

@@ -1,10 +1,5 @@
 #include "format/wrapping.h"
 
-#include <archive.h>
-#include <zlib.h>
-
-enum { BLOCK_SIZE = 16 * 1024, ZLIB_OR_GZIP = 32 + MAX_WBITS };
-
 static bool is_base64_digit(char c)
 {
     return g_ascii_isalnum(c) || c == '+' || c == '/' || c == '-' || c == '_';
@@ -53,80 +48,190 @@ mc_str mc_base64_unwrap(mc_str text, mc_arena *arena)
     return (mc_str){digits, len};
 }
 
-static bool inflate_all(mc_str bytes, size_t most, GString *out)
+static bool has_any(mc_str text, const char *set)
 {
-    z_stream stream = {.next_in = (Bytef *)bytes.ptr, .avail_in = (uInt)bytes.len};
-    Bytef block[BLOCK_SIZE];
-    int status = inflateInit2(&stream, ZLIB_OR_GZIP);
-    while (status == Z_OK && out->len <= most) {
-        stream.next_out = block;
-        stream.avail_out = sizeof block;
-        status = inflate(&stream, Z_NO_FLUSH);
-        g_string_append_len(out, (char *)block, stream.next_out - block);
-        if (status == Z_STREAM_END && stream.avail_in)
-            status = inflateReset(&stream);
-    }
-    inflateEnd(&stream);
-    return status == Z_STREAM_END;
+    while (*set && !memchr(text.ptr, *set, text.len))
+        set++;
+    return *set;
 }
 
-static bool unpack_with(int (*support)(struct archive *), mc_str bytes, size_t most, GString *out)
+bool mc_base64_wrap(mc_str old, mc_str bytes, GString *out)
 {
-    struct archive *reader = archive_read_new();
-    struct archive_entry *entry;
-    char block[BLOCK_SIZE];
-    la_ssize_t got = -1;
-    archive_read_support_format_raw(reader);
-    archive_read_support_format_empty(reader);
-    /* A warning means that it would start another program. */
-    if (support(reader) == ARCHIVE_OK &&
-        archive_read_open_memory(reader, bytes.ptr, bytes.len) == ARCHIVE_OK &&
-        archive_filter_count(reader) > 1) {
-        int status = archive_read_next_header(reader, &entry);
-        got = status == ARCHIVE_EOF ? 0 : -1;
-        while (status == ARCHIVE_OK && out->len <= most &&
-               (got = archive_read_data(reader, block, sizeof block)) > 0)
-            g_string_append_len(out, block, got);
+    size_t width = 0, digits = 0;
+    if (has_any(old, ":."))
+        return false;
+    while (width < old.len && old.ptr[width] != '\r' && old.ptr[width] != '\n')
+        width++;
+    for (size_t i = 0; i < old.len; i++)
+        digits += is_base64_digit(old.ptr[i]) || old.ptr[i] == '=';
+    /* Where nothing shows the alphabet, it is the one that goes with its padding. */
+    bool is_padded = digits % 4 == 0;
+    bool for_urls = has_any(old, "-_") || (!is_padded && !has_any(old, "+/"));
+    g_autofree char *text = g_base64_encode((const guchar *)bytes.ptr, bytes.len);
+    for (size_t i = 0; text[i] && (is_padded || text[i] != '='); i++) {
+        if (i && width < old.len && i % width == 0)
+            g_string_append(out, old.ptr[width] == '\r' ? "\r\n" : "\n");
+        char c = text[i];
+        g_string_append_c(out, for_urls && c == '+' ? '-' : for_urls && c == '/' ? '_' : c);
     }
-    bool whole = got == 0 && archive_filter_bytes(reader, -1) == (la_int64_t)bytes.len;
-    archive_read_free(reader);
-    return whole;
+    return true;
 }
 
-mc_unpack_result mc_unpack(mc_str bytes, size_t most, GString *out)
+static mc_str hex_digits(mc_str text)
 {
-    bool whole;
-    if (bytes.len > 2 && bytes.ptr[0] == 0x78 && (0x7800 + (uint8_t)bytes.ptr[1]) % 31 == 0) {
-        /* Two bytes are too few to be sure by. */
-        whole = inflate_all(bytes, most, out);
-        if (!whole && out->len <= most &&
-            !(out->len >= MC_SHORTEST_BASE64 &&
-              g_utf8_validate_len(out->str, MC_SHORTEST_BASE64, NULL)))
-            return MC_UNPACK_NONE;
-    } else if (mc_str_has_prefix(bytes, MC_STR("\x1f\x8b\x08"))) {
-        whole = inflate_all(bytes, most, out);
-    } else if (mc_str_has_prefix(bytes, MC_STR("\x28\xb5\x2f\xfd"))) {
-        whole = unpack_with(archive_read_support_filter_zstd, bytes, most, out);
-    } else if (mc_str_has_prefix(bytes, MC_STR("\3757zXZ"))) {
-        whole = unpack_with(archive_read_support_filter_xz, bytes, most, out);
-    } else if (mc_str_has_prefix(bytes, MC_STR("BZh")) &&
-               mc_str_has_prefix(mc_str_skip(bytes, 4), MC_STR("1AY&SY"))) {
-        whole = unpack_with(archive_read_support_filter_bzip2, bytes, most, out);
-    } else {
-        return MC_UNPACK_NONE;
+    bool is_marked = text.len > 2 && text.ptr[1] == 'x' && strchr("0\\", text.ptr[0]);
+    return mc_str_skip(text, is_marked ? 2 : 0);
+}
+
+bool mc_hex_may_be(mc_str text)
+{
+    enum { LOOKED_AT = 24, LONGEST_DIGEST = 128 };
+    text = hex_digits(text);
+    if (text.len < LOOKED_AT || text.len % 2)
+        return false;
+    bool may_be_digest = text.len % 8 == 0 && text.len <= LONGEST_DIGEST;
+    for (size_t i = 0; i < LOOKED_AT; i++) {
+        char c = text.ptr[i];
+        if (may_be_digest && i % 2 == 0 ? c < '2' || c > '7' : !g_ascii_isxdigit(c))
+            return false;
     }
-    return whole ? MC_UNPACK_WHOLE : MC_UNPACK_PART;
+    return true;
+}
+
+mc_str mc_hex_unwrap(mc_str text, mc_arena *arena)
+{
+    if (!mc_hex_may_be(text))
+        return MC_STR_NONE;
+    text = hex_digits(text);
+    char *bytes = mc_arena_alloc(arena, text.len / 2);
+    for (size_t i = 0; i < text.len; i += 2) {
+        int upper = g_ascii_xdigit_value(text.ptr[i]),
+            lower = g_ascii_xdigit_value(text.ptr[i + 1]);
+        if (upper < 0 || lower < 0)
+            return MC_STR_NONE;
+        bytes[i / 2] = (char)(upper << 4 | lower);
+    }
+    return (mc_str){bytes, text.len / 2};
+}
+
+bool mc_hex_wrap(mc_str old, mc_str bytes, GString *out)
+{
+    const char *digits = has_any(old, "ABCDEF") ? "0123456789ABCDEF" : "0123456789abcdef";
+    mc_str_append(out, mc_str_between(old.ptr, hex_digits(old).ptr));
+    for (size_t i = 0; i < bytes.len; i++) {
+        g_string_append_c(out, digits[(uint8_t)bytes.ptr[i] >> 4]);
+        g_string_append_c(out, digits[bytes.ptr[i] & 15]);
+    }
+    return true;
+}
+
+/* What follows a data URL's type, or else all of `text`. */
+static mc_str url_payload(mc_str text, bool *is_base64)
+{
+    const char *comma =
+        mc_str_has_prefix(text, MC_STR("data:")) ? memchr(text.ptr, ',', text.len) : NULL;
+    *is_base64 = comma && mc_str_find(mc_str_between(text.ptr, comma + 1), MC_STR(";base64,"));
+    return comma ? mc_str_between(comma + 1, mc_str_end(text)) : text;
 }
 
 mc_str mc_url_unwrap(mc_str text, mc_arena *arena)
 {
     if (!text.len || !mc_url_may_wrap(text) || memchr(text.ptr, ' ', text.len))
         return MC_STR_NONE;
-    const char *mark = mc_str_find(text, MC_STR(";base64,"));
-    if (mark)
-        return mc_base64_unwrap(mc_str_between(mark + strlen(";base64,"), mc_str_end(text)), arena);
-    g_autofree char *plain = mc_str_find(text, MC_STR("%20"))
+    bool is_base64;
+    text = url_payload(text, &is_base64);
+    if (is_base64)
+        return mc_base64_unwrap(text, arena);
+    g_autofree char *plain = mc_str_find(text, MC_STR("%20")) || mc_str_find(text, MC_STR("%22"))
                                  ? g_uri_unescape_segment(text.ptr, mc_str_end(text), NULL)
                                  : NULL;
     return mc_arena_copy(arena, mc_str_of(plain));
+}
+
+static size_t unit_at(mc_str encoded, size_t at, char *byte)
+{
+    bool is_escape = encoded.ptr[at] == '%' && at + 2 < encoded.len;
+    *byte = is_escape ? (char)(g_ascii_xdigit_value(encoded.ptr[at + 1]) * 16 +
+                               g_ascii_xdigit_value(encoded.ptr[at + 2]))
+                      : encoded.ptr[at];
+    return is_escape ? 3 : 1;
+}
+
+/* In an address, "&" and "%26" differ. So both ends are kept as they were spelt, and only what is
+ * new between them is encoded. */
+bool mc_url_wrap(mc_str old, mc_str bytes, GString *out)
+{
+    bool is_base64;
+    mc_str encoded = url_payload(old, &is_base64);
+    mc_str_append(out, mc_str_between(old.ptr, encoded.ptr));
+    if (is_base64)
+        return mc_base64_wrap(encoded, bytes, out);
+    g_autoptr(GString) plain = g_string_new(NULL);
+    g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(const char *));
+    for (size_t at = 0;;) {
+        g_array_append_vals(starts, &(const char *){encoded.ptr + at}, 1);
+        if (at == encoded.len)
+            break;
+        char byte;
+        at += unit_at(encoded, at, &byte);
+        g_string_append_c(plain, byte);
+    }
+    size_t head = 0, tail = 0, shorter = MIN(plain->len, bytes.len);
+    while (head < shorter && plain->str[head] == bytes.ptr[head])
+        head++;
+    while (head + tail < shorter &&
+           plain->str[plain->len - 1 - tail] == bytes.ptr[bytes.len - 1 - tail])
+        tail++;
+    g_autofree char *between =
+        g_uri_escape_bytes((const guint8 *)bytes.ptr + head, bytes.len - head - tail, NULL);
+    mc_str_append(out, mc_str_between(encoded.ptr, g_array_index(starts, const char *, head)));
+    g_string_append(out, between);
+    return mc_str_append(out, mc_str_between(g_array_index(starts, const char *, plain->len - tail),
+                                             mc_str_end(old)));
+}
+
+/* NULL if `bytes` do not look like UTF-16. `*mark` becomes the size of the byte-order mark. */
+static const char *byte_order(mc_str bytes, size_t *mark)
+{
+    enum { SHORTEST = 16, LOOKED_AT = 256 };
+    size_t zeros[2] = {0}, seen = MIN(bytes.len, LOOKED_AT);
+    bool is_little = mc_str_has_prefix(bytes, MC_STR("\xff\xfe"));
+    *mark = is_little || mc_str_has_prefix(bytes, MC_STR("\xfe\xff")) ? 2 : 0;
+    if (bytes.len % 2 || bytes.len < SHORTEST)
+        return NULL;
+    if (*mark)
+        return is_little ? "UTF-16LE" : "UTF-16BE";
+    for (size_t i = 0; i < seen; i += 2) {
+        if (!bytes.ptr[i] && !bytes.ptr[i + 1])
+            return NULL;
+        zeros[0] += !bytes.ptr[i];
+        zeros[1] += !bytes.ptr[i + 1];
+    }
+    return zeros[1] * 4 >= seen ? "UTF-16LE" : zeros[0] * 4 >= seen ? "UTF-16BE" : NULL;
+}
+
+mc_str mc_utf16_unwrap(mc_str bytes, mc_arena *arena)
+{
+    size_t mark, len;
+    const char *order = byte_order(bytes, &mark);
+    g_autofree char *text = order ? g_convert(bytes.ptr + mark, (gssize)(bytes.len - mark), "UTF-8",
+                                              order, NULL, &len, NULL)
+                                  : NULL;
+    if (!text)
+        return MC_STR_NONE;
+    for (const char *at = text; at < text + len; at = g_utf8_next_char(at)) {
+        GUnicodeType type = g_unichar_type(g_utf8_get_char(at));
+        if (type == G_UNICODE_PRIVATE_USE || (type == G_UNICODE_CONTROL && !g_ascii_isspace(*at)))
+            return MC_STR_NONE;
+    }
+    return mc_arena_copy(arena, (mc_str){text, len});
+}
+
+bool mc_utf16_wrap(mc_str old, mc_str text, GString *out)
+{
+    size_t mark, len;
+    g_autofree char *bytes =
+        g_convert(text.ptr, (gssize)text.len, byte_order(old, &mark), "UTF-8", NULL, &len, NULL);
+    return bytes &&
+           mc_str_append(mc_str_append(out, (mc_str){old.ptr, mark}), (mc_str){bytes, len});
 }

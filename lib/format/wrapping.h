@@ -1,4 +1,7 @@
-/* What programs put around one value before they store it: base64, URLs and compression. */
+/* What programs put around one value to store it as text: base64, hex, URLs; and UTF-16.
+ *
+ * Each unwrap gives the bytes within, or unknown. Each wrap appends `bytes` as they would be in the
+ * place of those within `old`, and returns false if it cannot. */
 #pragma once
 #include "base/arena.h"
 
@@ -7,18 +10,17 @@ enum { MC_SHORTEST_BASE64 = 24 };
 /* Turns away words, and ids in hex or in lower case, by their first bytes. */
 bool mc_base64_may_be(mc_str text);
 
-/* The bytes of base64 in either alphabet, with or without padding and line breaks, also in Django's
- * signed form "[.]payload:time:signature". Otherwise unknown. */
+/* In either alphabet, with or without padding and line breaks. Django's signed form,
+ * "[.]payload:time:signature", is unwrapped only. */
 mc_str mc_base64_unwrap(mc_str text, mc_arena *arena);
+bool mc_base64_wrap(mc_str old, mc_str bytes, GString *out);
 
-typedef enum {
-    MC_UNPACK_NONE, /* not compressed, though it may start as zlib does */
-    MC_UNPACK_WHOLE,
-    MC_UNPACK_PART, /* damaged, followed by something else, or larger than allowed */
-} mc_unpack_result;
+/* Turns away words by their first bytes, and digests by those and their length. */
+bool mc_hex_may_be(mc_str text);
 
-/* Appends to the empty `out` about `most` bytes at most of zlib, gzip, zstd, xz or bzip2. */
-mc_unpack_result mc_unpack(mc_str bytes, size_t most, GString *out);
+/* In either letter case, also after "0x" or "\x". */
+mc_str mc_hex_unwrap(mc_str text, mc_arena *arena);
+bool mc_hex_wrap(mc_str old, mc_str bytes, GString *out);
 
 /* Whether it starts as a data URL does, or as words with percent signs between them. */
 static inline bool mc_url_may_wrap(mc_str text)
@@ -27,5 +29,11 @@ static inline bool mc_url_may_wrap(mc_str text)
            mc_str_has_prefix(text, MC_STR("data:"));
 }
 
-/* The bytes of a data URL in base64, or of a percent-encoded text. Otherwise unknown. */
+/* A data URL, or a percent-encoded text. */
 mc_str mc_url_unwrap(mc_str text, mc_arena *arena);
+bool mc_url_wrap(mc_str old, mc_str bytes, GString *out);
+
+/* Printable text in either byte order, as UTF-8. Without a byte-order mark, half of it must be
+ * Latin-1. */
+mc_str mc_utf16_unwrap(mc_str bytes, mc_arena *arena);
+bool mc_utf16_wrap(mc_str old, mc_str text, GString *out);

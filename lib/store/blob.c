@@ -7,13 +7,26 @@
 
 enum { SHA512_SIZE = 64 };
 
+static bool strings_are_utf8(const mc_value *value)
+{
+    mc_value_each (child, value) {
+        if (!strings_are_utf8(child))
+            return false;
+    }
+    return value->type != MC_VALUE_STRING ||
+           g_utf8_validate_len(value->text.ptr, value->text.len, NULL);
+}
+
 mc_value *mc_blob_decode(mc_str bytes, mc_arena *arena)
 {
     /* As msgpack, a pickle's first byte would be the whole of an empty map. */
     bool pickle = bytes.len > 1 && bytes.ptr[0] == '\x80';
     mc_value *value = pickle ? (mc_value *)mc_pickle_parse(bytes, arena, NULL)
                              : mc_msgpack_parse(bytes, arena, NULL);
-    return value && (value->first || value->type == MC_VALUE_STRING) ? value : NULL;
+    if (!value || (!value->first && value->type != MC_VALUE_STRING))
+        return NULL;
+    /* One digest in 256 is msgpack by chance. */
+    return bytes.len > MC_LONGEST_ID || strings_are_utf8(value) ? value : NULL;
 }
 
 /* Of float32, or of float64, whose upper halves are modest float32 too. */

@@ -1,7 +1,6 @@
 /* The prose in a value that is an encoding of it, layer within layer. Nothing is executed. */
 #pragma once
-#include "format/value.h"
-#include "format/wrapping.h"
+#include "store/leaves/layer.h"
 
 typedef struct {
     mc_str prose;    /* its strings of several words, joined by line feeds; or unknown */
@@ -16,10 +15,14 @@ static inline bool mc_may_peel(const mc_value *value)
     if (value->type == MC_VALUE_BYTES)
         return !value->integer;
     return value->type == MC_VALUE_STRING && text.len >= MC_SHORTEST_BASE64 &&
-           (mc_base64_may_be(text) || mc_url_may_wrap(text));
+           (text.ptr[0] == '{' || text.ptr[0] == '[' || text.ptr[0] == '"' ||
+            mc_layer_may_be_encoded(text));
 }
 
-/* Finds nothing in a value that is plain text already. */
+/* How many bytes all the layers of a value of this size may have together. */
+size_t mc_peel_allowance(size_t size);
+
+/* Finds nothing that is plain text already, as a string of bare JSON is. */
 mc_peeled mc_peel(const mc_value *value, mc_arena *arena);
 
 static inline mc_str mc_peel_prose(const mc_value *value, mc_arena *arena)

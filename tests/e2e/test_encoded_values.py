@@ -13,7 +13,10 @@ import subprocess
 import zlib
 from contextlib import closing
 
+import bson
+import cbor2
 import lmdb
+import lz4.frame
 import pytest
 from support.archive import POISON, YES
 
@@ -54,6 +57,14 @@ ENCODED = [
     jsonb(11, b"\x131" + jsonb(7, RAW)),
     jsonb(12, b"\x17h" + jsonb(8, RAW.replace(b" ", b"\\u0020"))),
     layers(5),
+    RAW.hex(),
+    "\\x" + gzip.compress(RAW).hex().upper(),
+    POISON.encode("utf-16"),
+    POISON.encode("utf-16-be"),
+    lz4.frame.compress(RAW),
+    cbor2.dumps({"turns": [POISON]}),
+    bson.encode({"turns": [POISON]}),
+    json.dumps({"a": {"b": json.dumps({"c": b64(RAW)})}}),
 ]
 
 
@@ -112,12 +123,11 @@ def test_an_encoded_text_is_not_reworded(memcase, column, title, value):
     [
         NOISE,
         gzip.compress(NOISE),
-        POISON.encode("utf-16"),
         b64(gzip.compress(RAW)[:-12]),
         b64(gzip.compress(b"a " * 2_000_000)),
         layers(20),
     ],
-    ids=["noise", "packed noise", "UTF-16", "cut short", "too large", "too deep"],
+    ids=["noise", "packed noise", "cut short", "too large", "too deep"],
 )
 def test_what_cannot_be_peeled_is_unreadable_beside_a_text(memcase, value):
     for path in chats(memcase.folder / "a.db", [value]):
@@ -133,7 +143,9 @@ def test_vectors_media_and_tokens_are_neither_text_nor_a_problem(memcase):
             *(magic + NOISE for magic in (b"\x89PNG\r\n\x1a\n", b"%PDF-1.7", b"OggS")),
             *(NOISE[:size] for size in (16, 32, 48, 64)),
             *(b64(seeded.randbytes(12 + n % 90)) for n in range(2000)),
-            NOISE.hex(),
+            *(seeded.randbytes(size).hex() for size in (12, 16, 20, 32, 64, 99) * 500),
+            *(seeded.randbytes(size) for size in (16, 20, 32) * 2000),
+            *(str(seeded.getrandbits(100)) for _ in range(500)),
         ],
         "embedding_int8": [NOISE],
         "public_key": [NOISE],
