@@ -25,13 +25,13 @@ bool mc_sqlite_salvage(mc_reader *reader, const char *table, const mc_value *row
     return true;
 }
 
-/* Of a full-text index's own tables, only that with the content holds text. */
+/* Of a virtual table's own tables, few hold text. */
 static bool take_row(const recovery *r, const char *name, const mc_value *row, mc_record *record)
 {
     if (r->salvage)
         return r->salvage(r->reader, name, row, record);
     const mc_sqlite_table *table = mc_sqlite_table_named(r->sqlite, mc_str_of(name), NULL);
-    return table && (!table->is_shadow || g_str_has_suffix(name, "_content")) &&
+    return table && (!table->is_shadow || table->texts_of || g_str_has_suffix(name, "_content")) &&
            mc_sqlite_salvage(r->reader, name, row, record);
 }
 

@@ -131,8 +131,8 @@ static bool scan_rows(scanning *s, GError **error)
                               s->table->name.ptr, s->rowid,
                               failure->message + strlen(s->sqlite->path) + 2);
         leap = leap ? leap + leap / 2 + 1 : 1;
-        if (!rowid_of(s->table) || s->query->where || resumptions == MOST_RESUMPTIONS ||
-            leap > INT64_MAX / 2 - ABS(s->rowid / 2))
+        if (!rowid_of(s->table) || s->table->is_for_vectors || s->query->where ||
+            resumptions == MOST_RESUMPTIONS || leap > INT64_MAX / 2 - ABS(s->rowid / 2))
             return true;
         g_autoptr(GString) sql = selection(s);
         sqlite3_finalize(rows);
@@ -197,7 +197,11 @@ static bool change_rows(mc_database *database, const mc_row_change *changes, siz
     mc_sqlite *sqlite = ((sqlite_database *)database)->sqlite;
     g_autoptr(GHashTable) allowed = allowances(sqlite, changes, count);
     g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
-    for (const mc_row_change *c = changes; c < changes + count; c++) {
+    /* A text of sqlite-vec that an earlier release saved by itself comes after its whole row. */
+    for (size_t i = 0; i < 2 * count; i++) {
+        const mc_row_change *c = &changes[i % count];
+        if (!c->table->texts_of != (i < count))
+            continue;
         if (g_hash_table_add(written, (void *)c->table) &&
             !mc_libsql_drop_indexes(sqlite, c->table->name.ptr, error))
             return false;
@@ -213,19 +217,16 @@ static bool change_rows(mc_database *database, const mc_row_change *changes, siz
 }
 
 /* sqlite-vec keeps a row in slots of several tables, and fails if its text alone is missing. */
-static bool can_change(mc_database *database, const mc_row_change *change, GError **error)
+static bool can_change(mc_database *database G_GNUC_UNUSED, const mc_row_change *change,
+                       GError **error)
 {
-    const char *name = change->table->name.ptr, *ending = strrchr(name, '_');
-    if (!ending || !g_regex_match_simple("^_(auxiliary|metadatatext\\d+)$", ending, G_REGEX_RAW, 0))
-        return true;
-    const mc_sqlite_table *owner = mc_sqlite_table_named(((sqlite_database *)database)->sqlite,
-                                                         mc_str_between(name, ending), NULL);
+    const mc_sqlite_table *owner = ((const mc_sqlite_table *)change->table->own)->texts_of;
     /* A row that an earlier release took out must be able to go back. */
-    return !owner || g_strcmp0(owner->module, "vec0") != 0 || !change->before ||
+    return !owner || owner->is_vec0 || !change->before ||
            mc_fail(
                error, MC_ERROR_UNSUPPORTED,
-               "%s is a table of sqlite-vec, which memcase cannot repair; delete the row through "
-               "the application, and list its text with 'memcase invalidations add'",
+               "%s is a table of sqlite-vec in a layout that memcase cannot repair; delete the "
+               "row through the application, and list its text with 'memcase invalidations add'",
                owner->name);
 }
 

@@ -31,11 +31,18 @@ bool mc_sqlite_guard_tables(mc_guards *guards, const mc_file *file, const char *
     const GPtrArray *tables = sqlite ? mc_sqlite_tables(sqlite, error) : NULL;
     for (guint i = 0; tables && i < tables->len; i++) {
         const mc_sqlite_table *table = tables->pdata[i];
-        /* A virtual table can have no trigger, but the one that holds its text can. */
-        if (!table->is_virtual &&
-            (!table->is_shadow || g_str_has_suffix(table->name, "_content")) &&
-            !mc_is_one_of(mc_str_of(table->name), except))
+        /* A virtual table can have no trigger, but the one that holds its text can. sqlite-vec has
+         * changed its blobs by then, which only a rollback takes back. */
+        g_autofree char *rowids = table->is_vec0 ? g_strconcat(table->name, "_rowids", NULL) : NULL;
+        if (rowids || table->texts_of)
+            mc_guard_table(guards, file, rowids ?: table->name, MC_WRITE_ANY, MC_RAISE_ROLLBACK);
+        else if (!table->is_virtual &&
+                 (!table->is_shadow || g_str_has_suffix(table->name, "_content")) &&
+                 !mc_is_one_of(mc_str_of(table->name), except))
             mc_guard_table(guards, file, table->name, MC_WRITE_ANY, raise);
+        if (table->is_vec0)
+            mc_guard_caveat(guards, "sqlite-vec can still update the vectors, numbers and texts of "
+                                    "up to 12 bytes in the rows that it has");
     }
     return tables;
 }

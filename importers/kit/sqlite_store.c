@@ -29,7 +29,7 @@ static void warn_of_unread_vectors(mc_store *store, mc_sqlite *sqlite)
     const GPtrArray *tables = mc_sqlite_tables(sqlite, NULL);
     for (guint i = 0; i < tables->len; i++) {
         const mc_sqlite_table *table = tables->pdata[i];
-        if (g_strcmp0(table->module, "vec0") == 0)
+        if (g_strcmp0(table->module, "vec0") == 0 && !table->is_vec0)
             mc_store_warn(store, "the vectors of table %s were not read", table->name);
     }
 }

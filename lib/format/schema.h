@@ -23,6 +23,8 @@ typedef struct {
     bool not_null;
     bool caseless;           /* its values are equal in any letter case */
     bool indexed;            /* the engine finds rows by it without a scan */
+    bool is_vector;          /* it is declared as one, whatever its name */
+    bool is_floats;          /* of float32, and not quantised */
     const char *type;        /* as the engine writes it, or NULL */
     const char *default_sql; /* or NULL */
 } mc_column;
@@ -45,6 +47,11 @@ struct mc_table {
     /* The table that it is a partition of or inherits from, and those that do so from it. */
     mc_table *parent;
     GPtrArray *parts;
+    /* What finds a row by its position, where that lasts; or NULL. It may be none of `columns`. */
+    mc_column *position;
+    /* For an internal table: the one whose texts it holds, by their rows' positions; or NULL. */
+    const mc_table *texts_of;
+    bool is_for_vectors; /* it is of a kind that is made to search them, as sqlite-vec's are */
     bool is_partitioned; /* its rows all lie in `parts`, and its foreign keys hold for them */
     bool unique_key;     /* its key is one column, of which no two values are spelled alike */
     bool left_out;       /* the user named other tables */

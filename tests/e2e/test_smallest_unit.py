@@ -1,9 +1,7 @@
 """A repair takes the poison and leaves what stands around it."""
 
 import json
-import sqlite3
 import tomllib
-from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
@@ -93,17 +91,6 @@ def test_a_file_of_one_message_keeps_it_as_a_notice(memcase):
     memcase("quarantine", memcase.records()[0]["ref"], *YES)
     notice = message | {"content": [{"text": "[Removed from this conversation.]"}]}
     assert json.loads(path.read_text()) == {"message": notice, "message_id": 1}
-
-
-def test_a_text_of_sqlite_vec_is_not_parted_from_its_slot(memcase):
-    path = write_sqlite(memcase.folder / "v.db", [{"id": 1, "data": POISON}], "m_metadatatext00")
-    declared = "CREATE VIRTUAL TABLE m USING vec0(embedding float[2], content text)"
-    with closing(sqlite3.connect(path)) as db, db:
-        db.execute("PRAGMA writable_schema = ON")
-        db.execute("INSERT INTO sqlite_master VALUES ('table', 'm', 'm', 0, ?)", (declared,))
-    memcase("init", path)
-    refused = memcase("quarantine", memcase.records()[0]["ref"], "--dry-run", exit=1)
-    assert "sqlite-vec" in refused.stderr
 
 
 def test_a_json_string_is_read_decoded_and_stays_json(memcase):

@@ -39,6 +39,8 @@ PRODUCTS = [
     Product("llamaindex", "llamaindex", "python", ("drive_llamaindex", "Index")),
     Product("mcp-memory", "mcp-memory", "node", ("McpMemory",)),
     Product("memory-tool", "memory-tool", "python", ("drive_memory_tool", "MemoryTool")),
+    Product("sqlite-vec", "sqlite", "python", ("drive_sqlite_vec", "Alone")),
+    Product("sqlite-vec-mirror", "sqlite", "python", ("drive_sqlite_vec", "Mirror")),
 ]
 
 # These find their server's URL in a file named `url` in the store's folder.

@@ -85,15 +85,36 @@ static void describe_references(const describing *d, mc_table *table)
     }
 }
 
+static void describe_position(const describing *d, mc_table *table, const mc_sqlite_table *own)
+{
+    if (own->key_is_rowid) {
+        table->position = table->key->pdata[0];
+        return;
+    }
+    table->position = mc_arena_alloc(d->schema->arena, sizeof *table->position);
+    *table->position =
+        (mc_column){.name = mc_str_of(own->rowid), .kind = MC_COLUMN_NUMBER, .indexed = true};
+}
+
+static void describe_vectors(mc_table *table)
+{
+    table->is_for_vectors = ((mc_column *)table->key->pdata[0])->indexed = true;
+    for (guint i = 0; i < table->columns->len; i++) {
+        mc_column *column = table->columns->pdata[i];
+        column->is_floats = g_strcmp0(column->type, MC_SQLITE_FLOATS) == 0;
+        column->is_vector = column->is_floats || g_strcmp0(column->type, MC_SQLITE_QUANTISED) == 0;
+    }
+}
+
 static void describe_table(const describing *d, const mc_sqlite_table *own)
 {
     mc_table *table = mc_schema_add_table(d->schema, mc_str_of(own->name), mc_str_of(own->name));
     const char *module = own->module ?: "";
     table->own = (void *)own;
     if (own->is_shadow || own->fts_content || g_str_has_prefix(module, "rtree") ||
-        strcmp(module, "vec0") == 0 || strstr(module, "vocab"))
+        (strcmp(module, "vec0") == 0 && !own->is_vec0) || strstr(module, "vocab"))
         table->kind = MC_TABLE_INTERNAL;
-    else if (!own->columns->len || (own->is_virtual && !own->is_fts))
+    else if (!own->columns->len || (own->is_virtual && !own->is_fts && !own->is_vec0))
         table->unread = "needs an extension of SQLite";
     else if (own->is_fts)
         table->kind = MC_TABLE_FULL_TEXT;
@@ -106,11 +127,15 @@ static void describe_table(const describing *d, const mc_sqlite_table *own)
     /* Its rows are saved with their rowid, which there is stable. */
     if (table->kind == MC_TABLE_FULL_TEXT && own->rowid)
         mc_table_add_column(d->schema, table, mc_str_of(own->rowid));
-    if (own->is_virtual || own->is_shadow)
+    if ((own->is_virtual && !own->is_vec0) || own->is_shadow)
         return;
     describe_columns(d, table);
     describe_indexes(d, table, own);
     describe_references(d, table);
+    if (own->rowid)
+        describe_position(d, table, own);
+    if (own->is_vec0)
+        describe_vectors(table);
 }
 
 mc_schema *mc_sqlite_schema(mc_sqlite *sqlite, GError **error)
@@ -122,6 +147,12 @@ mc_schema *mc_sqlite_schema(mc_sqlite *sqlite, GError **error)
     for (guint i = 0; i < tables->len; i++)
         describe_table(&d, tables->pdata[i]);
     mc_schema_finish(d.schema);
+    for (guint i = 0; i < d.schema->tables->len; i++) {
+        mc_table *table = d.schema->tables->pdata[i];
+        const mc_sqlite_table *own = table->own;
+        if (own->texts_of && own->is_shadow)
+            table->texts_of = mc_schema_table(d.schema, mc_str_of(own->texts_of->name));
+    }
     return d.schema;
 }
 

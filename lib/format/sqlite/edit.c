@@ -2,6 +2,7 @@
 #include "base/fault.h"
 #include "format/sqlite/libsql.h"
 #include "format/sqlite/state.h"
+#include "format/sqlite/vec0.h"
 
 #define PIN "memcase_pin_"
 
@@ -48,7 +49,8 @@ static bool has_columns_of(mc_sqlite *sqlite, const char *table, const mc_sqlite
 }
 
 /* The table whose columns `index` follows: the declared one or, for an index that stores no
- * content, the one whose triggers name it. NULL where there is none, or it is a view. */
+ * content, the one whose triggers name it. NULL where there is none, or it can have no trigger, as
+ * a view cannot. */
 static const mc_sqlite_table *indexed_table(mc_sqlite *sqlite, const mc_sqlite_table *index)
 {
     if (!index->fts_content)
@@ -65,9 +67,8 @@ static const mc_sqlite_table *indexed_table(mc_sqlite *sqlite, const mc_sqlite_t
             name = mc_str_dup(mc_sqlite_str(triggers, 0));
         }
     }
-    return has_columns_of(sqlite, name, index)
-               ? mc_sqlite_table_named(sqlite, mc_str_of(name), NULL)
-               : NULL;
+    const mc_sqlite_table *table = mc_sqlite_table_named(sqlite, mc_str_of(name), NULL);
+    return has_columns_of(sqlite, name, index) && !table->is_virtual ? table : NULL;
 }
 
 static char *removal_sql(mc_sqlite *sqlite, const mc_sqlite_table *index, const char *columns)
@@ -162,6 +163,16 @@ static bool rebuild(mc_sqlite *sqlite, const mc_sqlite_table *index, GError **er
                           index->name, columns->str, columns->str, table->name);
 }
 
+static bool clear_slots(mc_sqlite *sqlite, const char *name, GError **error)
+{
+    mc_vec0 *table = mc_vec0_of(sqlite, name);
+    int status = table ? mc_vec0_scrub(table) : SQLITE_CORRUPT;
+    return status == SQLITE_OK ||
+           mc_fail(error, status == SQLITE_CORRUPT ? MC_ERROR_CORRUPT : MC_ERROR_IO,
+                   "%s: cannot clear the free slots of %s: %s", sqlite->path, name,
+                   sqlite3_errstr(status));
+}
+
 static bool rebuild_indexes(mc_sqlite *sqlite, const GPtrArray *tables, GError **error)
 {
     if (!mc_sqlite_exec(sqlite, error, "BEGIN IMMEDIATE"))
@@ -169,6 +180,8 @@ static bool rebuild_indexes(mc_sqlite *sqlite, const GPtrArray *tables, GError *
     for (guint i = 0; i < tables->len; i++) {
         const mc_sqlite_table *index = tables->pdata[i];
         if (index->is_fts && !rebuild(sqlite, index, error))
+            return false;
+        if (index->is_vec0 && !clear_slots(sqlite, index->name, error))
             return false;
     }
     return mc_fault_point("rebuild full-text indexes", error) &&

@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "base/progress.h"
 #include "format/sqlite/state.h"
+#include "format/sqlite/vec0.h"
 #include "os/file.h"
 #include "os/lock.h"
 
@@ -59,6 +60,7 @@ bool mc_sqlite_attach(mc_sqlite *sqlite, const char *name, int flags, GError **e
      * json_extract(); and we add no function that a schema could misuse. */
     sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     mc_sqlite_add_functions(sqlite->db);
+    mc_vec0_add_module(sqlite);
     sqlite3_busy_timeout(sqlite->db, MC_LOCK_WAIT_MS);
     sqlite3_progress_handler(sqlite->db, STEPS_BETWEEN_CHECKS, is_cancelled, NULL);
     return true;

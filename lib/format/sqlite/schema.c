@@ -77,6 +77,15 @@ static void read_columns(mc_sqlite *sqlite, mc_sqlite_table *table)
         table->rowid && table->key->len == 1 &&
         !mc_sqlite_integer(sqlite, 0, "SELECT 1 FROM pragma_index_list(%Q) WHERE origin = 'pk'",
                            table->name);
+    if ((table->is_vec0 = table->columns->len && g_strcmp0(table->module, "vec0") == 0))
+        g_ptr_array_add(table->key, g_strdup(table->columns->pdata[0]));
+}
+
+static bool holds_texts_of(const mc_sqlite_table *table, const mc_sqlite_table *owner)
+{
+    return strcmp(owner->module, "vec0") == 0 && g_str_has_prefix(table->name, owner->name) &&
+           g_regex_match_simple("^_(auxiliary|metadatatext\\d+)$",
+                                table->name + strlen(owner->name), G_REGEX_RAW, 0);
 }
 
 /* The tables that each module keeps, but for those in which sqlite-vec keeps text. A name that is
@@ -119,7 +128,12 @@ static void mark_shadows(GPtrArray *tables)
         const mc_sqlite_table *owner = tables->pdata[i];
         for (guint j = 0; owner->is_virtual && j < tables->len; j++) {
             mc_sqlite_table *table = tables->pdata[j];
-            table->is_shadow |= !table->is_virtual && is_shadow_of(table, owner);
+            if (table->is_virtual)
+                continue;
+            if (holds_texts_of(table, owner))
+                table->texts_of = owner;
+            table->is_shadow |=
+                table->texts_of == owner ? owner->is_vec0 : is_shadow_of(table, owner);
         }
     }
 }

@@ -10,6 +10,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 #define MC_SQLITE_MAGIC MC_STR("SQLite format 3\0")
 /* How the names of a freeze's triggers start. */
 #define MC_FREEZE_TRIGGER "memcase_freeze_"
+/* The types of a vec0 table's columns of vectors. */
+#define MC_SQLITE_FLOATS "FLOAT32_VECTOR_BLOB"
+#define MC_SQLITE_QUANTISED "QUANTISED_VECTOR_BLOB"
 
 typedef struct {
     sqlite3 *db;
@@ -42,7 +45,8 @@ mc_sqlite *mc_sqlite_connect(const char *path, GError **error);
 /* The file of a database opened as evidence. Closing another descriptor would drop its locks. */
 int mc_sqlite_fd(const mc_sqlite *sqlite);
 
-/* Rebuilds every full-text index that can be, vacuums, and empties the WAL. */
+/* Rebuilds every full-text index that can be, clears the free slots of vec0 tables, vacuums, and
+ * empties the WAL. */
 bool mc_sqlite_scrub(const char *path, GError **error);
 
 /* Sets `error` from the connection's last one, and returns false. */
@@ -77,7 +81,7 @@ void mc_sqlite_bind_text(sqlite3_stmt *statement, int index, mc_str text);
 void mc_sqlite_bind_blob(sqlite3_stmt *statement, int index, mc_str bytes);
 void mc_sqlite_bind(sqlite3_stmt *statement, int index, const mc_value *value);
 
-typedef struct {
+typedef struct mc_sqlite_table {
     char *name;
     GPtrArray *columns; /* the names of those that can be inserted, in order */
     GPtrArray *key;     /* the names of the primary key's columns; may be empty */
@@ -89,6 +93,9 @@ typedef struct {
     char *fts_content; /* of an FTS table: NULL if it has its own, else the table, or "" for none */
     char *fts_rowid;   /* the column of that table which holds the index's rowid */
     bool is_shadow;    /* belongs to a virtual table, or to a vector index of libSQL */
+    bool is_vec0;      /* of sqlite-vec, in a layout that is known: see format/sqlite/vec0.h */
+    /* The vec0 table whose texts it holds, by rowid. Unless that `is_vec0`, it is no shadow. */
+    const struct mc_sqlite_table *texts_of;
 } mc_sqlite_table;
 
 /* All tables but SQLite's own, by name; lent by `sqlite`. */

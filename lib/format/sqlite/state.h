@@ -14,6 +14,7 @@ struct mc_sqlite_state {
     GPtrArray *tables;
     GHashTable *table_names; /* the same, by their names in lower case */
     GHashTable *statements;  /* by their SQL */
+    GSList *vec0;            /* of mc_vec0: the tables that are connected */
 };
 
 mc_sqlite *mc_sqlite_new(const char *path);

@@ -147,7 +147,7 @@ static void unquote(mc_value *cell, mc_arena *arena)
 const mc_value *mc_cells_view(const mc_table *table, const mc_value *cells, mc_dialect dialect,
                               mc_arena *arena)
 {
-    bool differs = dialect == MC_DIALECT_POSTGRES;
+    bool differs = dialect == MC_DIALECT_POSTGRES || table->is_for_vectors;
     for (const mc_value *cell = mc_value_first(cells); cell && !differs; cell = cell->next)
         differs = may_be_quoted(cell);
     if (!differs)
@@ -158,6 +158,8 @@ const mc_value *mc_cells_view(const mc_table *table, const mc_value *cells, mc_d
             view->count < table->columns->len ? table->columns->pdata[view->count] : NULL;
         if (!column || !mc_str_equal(column->name, cell->name))
             column = mc_table_column(table, cell->name);
+        if (column && column->is_vector)
+            continue;
         mc_value *shown = mc_value_share(view, cell->name, cell, arena);
         if (may_be_quoted(cell) && is_json_string(cell, column))
             unquote(shown, arena);

@@ -30,6 +30,7 @@ mc_value *mc_cells_copy(const mc_value *cells, mc_arena *arena);
 void mc_cells_set(mc_value *cells, mc_str name, const mc_value *value);
 
 /* A copy with a JSON column's lone string decoded and, for an engine that gives all as text, with
- * numbers and truths as such, and arrays as JSON. * `cells` itself where that changes nothing. */
+ * numbers and truths as such, and arrays as JSON. It lacks the columns that are declared as
+ * vectors. `cells` itself where that changes nothing. */
 const mc_value *mc_cells_view(const mc_table *table, const mc_value *cells, mc_dialect dialect,
                               mc_arena *arena);

@@ -189,6 +189,18 @@ static void text_hashes(const mc_record *record, mc_str id, int64_t rowid, uint6
     hashes[1] = hashes[2] * 31 + (uint64_t)rowid;
 }
 
+/* The cells in which others find `columns`, of which one may be the row's position. */
+static const mc_value *referred_cells(const mc_row *row, const GPtrArray *columns, mc_arena *arena)
+{
+    const mc_column *first = columns->pdata[0];
+    if (first != row->table->position || mc_cell_of(row->cells, first))
+        return row->cells;
+    mc_value *cells = mc_value_new(arena, MC_VALUE_OBJECT);
+    mc_value_add(cells, first->name, mc_value_new(arena, MC_VALUE_INTEGER))->integer =
+        row->position;
+    return cells;
+}
+
 void mc_copies_note(mc_copies *copies, const mc_row *row, const mc_record *record)
 {
     mc_arena *arena = copies->database->reader->arena;
@@ -197,7 +209,8 @@ void mc_copies_note(mc_copies *copies, const mc_row *row, const mc_record *recor
         const GPtrArray *all = copies->noted[table->number];
         for (guint i = 0; all && i < all->len; i++) {
             noted_rows *noted = all->pdata[i];
-            mc_str key = mc_cells_key(row->cells, noted->columns, noted->columns, arena);
+            mc_str key = mc_cells_key(referred_cells(row, noted->columns, arena), noted->columns,
+                                      noted->columns, arena);
             if (key.ptr)
                 mc_intmap_set(&noted->rows, mc_hash(key), GPOINTER_TO_SIZE(kept));
         }
@@ -296,8 +309,11 @@ static bool take_vector(const mc_row *row, void *data, GError **error G_GNUC_UNU
     const vector_search *search = data;
     const mc_database *database = search->copies->database;
     mc_arena *arena = database->reader->arena;
-    const mc_value *view = mc_cells_view(row->table, row->cells, database->schema->dialect, arena);
-    const mc_value *cell = mc_cell_of(view, search->copies->vector_column->pdata[0]);
+    const mc_column *column = search->copies->vector_column->pdata[0];
+    const mc_value *cell = mc_cell_of(
+        column->is_floats ? row->cells
+                          : mc_cells_view(row->table, row->cells, database->schema->dialect, arena),
+        column);
     if (!search->record->vector.len)
         search->record->vector = mc_arena_copy(arena, mc_fields_vector(cell, arena));
     return true;
@@ -305,10 +321,11 @@ static bool take_vector(const mc_row *row, void *data, GError **error G_GNUC_UNU
 
 void mc_copies_add_vector(mc_copies *copies, const mc_row *row, mc_record *record)
 {
-    if (copies->vector_link && !record->vector.len)
-        mc_database_find(copies->database, &copies->vector_index, row->cells,
-                         copies->vector_link->parent_columns, take_vector,
-                         &(vector_search){copies, record}, NULL);
+    const GPtrArray *columns = copies->vector_link ? copies->vector_link->parent_columns : NULL;
+    if (columns && !record->vector.len)
+        mc_database_find(copies->database, &copies->vector_index,
+                         referred_cells(row, columns, copies->database->reader->arena), columns,
+                         take_vector, &(vector_search){copies, record}, NULL);
 }
 
 static void make_copy(const mc_row *row, const original *of, mc_record *record, mc_arena *arena)
@@ -360,7 +377,7 @@ static bool tie_by(mc_copies *copies, const mc_table_link *link, const mc_row *r
         make_copy(row, NULL, record, arena);
         record->of_container = link->parent->name;
         record->of_key = key;
-        if (vector && is_complete(copies, link->parent))
+        if (vector && !link->is_guessed && is_complete(copies, link->parent))
             record->flags |= MC_RECORD_ORPHAN;
     } else {
         return false;

@@ -237,12 +237,33 @@ static bool follow_row(following *f, mc_planned_row *planned, bool cascades, GEr
 }
 
 /* All that cascades goes first, since a row that goes needs no clearing and is in nobody's way. */
+/* An earlier release took a text of sqlite-vec for a record. Its whole row goes with it. */
+static bool follow_text(following *f, mc_planned_row *planned, GError **error)
+{
+    const mc_row_change *change = &planned->change;
+    mc_row row;
+    if (!change->table->texts_of || !change->before)
+        return true;
+    if (!mc_row_of_text(f->database, change->table, change->before, f->arena, &row, error))
+        return false;
+    if (row.cells && !change->after) {
+        f->parent = planned;
+        cascade(f, &row, mc_row_changes_find(f->changes, &row, 0));
+    }
+    return !row.cells || !change->after ||
+           mc_fail(error, MC_ERROR_UNSUPPORTED,
+                   "%s is an earlier release's ref for a part of a row of %s; to change the text, "
+                   "take the row's own ref from 'memcase records'",
+                   MC_RECORD_REF(change->record), row.table->name.ptr);
+}
+
 static bool follow_removals(following *f, GError **error)
 {
     GPtrArray *rows = f->changes->rows;
     g_ptr_array_extend(f->due, rows, NULL, NULL);
     for (guint i = 0; i < f->due->len; i++) {
-        if (!follow_row(f, f->due->pdata[i], true, error))
+        if (!follow_text(f, f->due->pdata[i], error) ||
+            !follow_row(f, f->due->pdata[i], true, error))
             return false;
     }
     for (guint i = 0; i < rows->len; i++) {

@@ -194,10 +194,78 @@ static bool has_text_like(const mc_table *table, const mc_table *parent)
 static bool is_for_vectors(const linking *s, const mc_table *table, const mc_table_link *link)
 {
     mc_str name = plain(s, mc_table_root(table)->base);
-    return g_ptr_array_find(table->key, link->columns->pdata[0], NULL) ||
+    return table->is_for_vectors || g_ptr_array_find(table->key, link->columns->pdata[0], NULL) ||
            mc_str_find(name, MC_STR("embed")) || mc_str_find(name, MC_STR("vec")) ||
            mc_str_find(name, MC_STR("index")) || mc_str_find(name, MC_STR("chunk")) ||
            table->columns->len <= table->key->len + link->columns->len + 1;
+}
+
+/* vec_memories, memory_embeddings and notes_vec_384 are named for what is left without these. */
+static const mc_table *named_among_vector_words(const linking *s, const mc_table *table)
+{
+    g_autoptr(GRegex) words = g_regex_new(
+        "(^|_)(vec0?|vecs|vss|vectors?|emb|embeds?|embeddings?|index|idx|\\d+d?)(?=_|$)",
+        G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autofree char *rest = g_regex_replace_literal(words, table->base.ptr, -1, 0, "", 0, NULL);
+    mc_str key = stem_key(s, table, plain(s, mc_str_of(rest ?: "")));
+    for (guint i = 0; i < s->schema->tables->len; i++) {
+        const mc_table *other = s->schema->tables->pdata[i];
+        if (other->kind == MC_TABLE_ORDINARY && !other->is_for_vectors &&
+            mc_str_equal(key, stem_key(s, other, plain(s, other->base))))
+            return other;
+    }
+    return NULL;
+}
+
+static const mc_table *only_table_of_texts(const linking *s)
+{
+    const mc_table *found = NULL;
+    for (guint i = 0; i < s->schema->tables->len; i++) {
+        const mc_table *table = s->schema->tables->pdata[i];
+        if (table->kind != MC_TABLE_ORDINARY || !mc_table_column_for(table, MC_FIELD_TEXT))
+            continue;
+        if (found)
+            return NULL;
+        found = table;
+    }
+    return found && !found->is_for_vectors ? found : NULL;
+}
+
+/* The column of `parent` that the key of a table of vectors repeats, or NULL. */
+static mc_column *mirrored_column(const mc_column *key, const mc_table *parent)
+{
+    mc_column *same = mc_table_column(parent, key->name);
+    bool is_number = key->kind == MC_COLUMN_NUMBER;
+    if (same && (same->kind == key->kind || same->kind == MC_COLUMN_UNKNOWN))
+        return same;
+    mc_column *own = parent->key->len == 1 ? parent->key->pdata[0] : NULL;
+    if (own && (!is_number || own->kind == MC_COLUMN_NUMBER) && !mc_str_is(key->name, "rowid"))
+        return own;
+    return is_number ? parent->position : NULL;
+}
+
+/* A table that is made to search vectors can have no foreign key, and mostly shares its key with
+ * the table that has the texts. */
+static void add_mirrored(const linking *s, const mc_table *table, GPtrArray *links)
+{
+    mc_column *key = table->key->pdata[0];
+    const mc_table *named =
+        named_by(s, table, plain(s, key->name), "rowid id") ?: named_among_vector_words(s, table);
+    const mc_table *parent = named ?: links->len ? NULL : only_table_of_texts(s);
+    for (guint i = links->len; parent && i-- > 0;) {
+        const mc_table_link *link = links->pdata[i];
+        if (link->parent == parent && link->columns->pdata[0] != key)
+            return;
+        if (link->parent == parent)
+            g_ptr_array_remove_index(links, i);
+    }
+    mc_column *mirrored = parent ? mirrored_column(key, parent) : NULL;
+    if (!mirrored)
+        return;
+    mc_table_link link = {parent, g_ptr_array_new(), g_ptr_array_new(), .is_guessed = !named};
+    g_ptr_array_add(link.columns, key);
+    g_ptr_array_add(link.parent_columns, mirrored);
+    g_ptr_array_insert(links, 0, g_memdup2(&link, sizeof link));
 }
 
 static int compare_links(gconstpointer a, gconstpointer b)
@@ -212,7 +280,10 @@ static void judge_links(const linking *s, const mc_table *table, mc_table_facts 
     const mc_table *history_of = named_by(s, root, plain(s, root->base), HISTORY_ENDINGS);
     const mc_table *vectors_of = named_by(s, root, plain(s, root->base), VECTOR_ENDINGS);
     add_by_key(s, table, history_of, false, facts->links);
-    add_by_key(s, table, facts->vector ? vectors_of : NULL, true, facts->links);
+    if (table->is_for_vectors)
+        add_mirrored(s, table, facts->links);
+    else
+        add_by_key(s, table, facts->vector ? vectors_of : NULL, true, facts->links);
 
     bool has_vectors_link = false;
     for (guint i = 0; i < facts->links->len; i++) {
@@ -274,6 +345,19 @@ static void drop_links_to_parties(const linking *s, const mc_table *table)
     }
 }
 
+/* Of those that are declared, the first of floats comes before any that is quantised. */
+static const mc_column *vector_column(const mc_table *table)
+{
+    const mc_column *found = NULL;
+    for (guint i = 0; i < table->columns->len; i++) {
+        const mc_column *column = table->columns->pdata[i];
+        if (column->is_floats)
+            return column;
+        found = column->is_vector ? column : found;
+    }
+    return found ?: mc_table_column_for(table, MC_FIELD_VECTOR);
+}
+
 static void clear_facts(void *data)
 {
     g_ptr_array_unref(((mc_table_facts *)data)->links);
@@ -295,7 +379,7 @@ GArray *mc_table_facts_of(const mc_schema *schema)
     for (guint i = 0; i < tables->len; i++) {
         const mc_table *table = tables->pdata[i];
         mc_table_facts facts = {.links = g_ptr_array_new_with_free_func(free_link),
-                                .vector = mc_table_column_for(table, MC_FIELD_VECTOR),
+                                .vector = vector_column(table),
                                 .lists = mc_name_lists(mc_table_root(table)->base)};
         facts.is_named_list = facts.lists != MC_FIELD_COUNT;
         if (table->kind == MC_TABLE_ORDINARY) {

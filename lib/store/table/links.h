@@ -11,6 +11,7 @@ typedef struct {
     bool outlives;   /* the schema keeps the row, and only clears its reference */
     bool is_history; /* its rows are earlier versions */
     bool is_vectors; /* its rows are there for the vectors of the parent's */
+    bool is_guessed; /* no name says so, and a row that leads nowhere is not called an orphan */
     bool is_pieces;  /* its rows may hold the parent's text, piece by piece */
 } mc_table_link;
 

@@ -214,6 +214,8 @@ static bool emit_whole(const reading *r, const mc_row *row, const mc_value *view
         record->id = mc_cells_id(row->table, row->cells, reader->arena);
     record->position = row->position;
     record->is_loose = true;
+    if (r->facts->vector && r->facts->vector->is_floats && reader->want & MC_WANT_VECTOR)
+        record->vector = mc_value_str(mc_cell_of(row->cells, r->facts->vector));
     if (record->state == MC_STATE_LIVE)
         mc_copies_add_vector(r->tables->state->copies, row, record);
     if (reader->want & MC_WANT_NATIVE)
@@ -244,6 +246,10 @@ static bool take_row(const mc_row *row, void *data, GError **error)
             row->table->key->len ? mc_cells_id(row->table, row->cells, reader->arena) : record.id;
         return mc_list_items_emit(reader, located, view, &record, error) && note(r, row, NULL);
     }
+    if (row->table->is_for_vectors && !is_copy && !record.text.len)
+        mc_store_warn(reader->store,
+                      "table %s has vectors of no known record, which no repair takes",
+                      row->table->name.ptr);
     return is_copy || record.text.len ? emit_whole(r, row, view, &record, error)
                                       : note(r, row, NULL);
 }

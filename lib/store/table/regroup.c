@@ -1,5 +1,7 @@
 /* Edits that lead back to a snapshot in which a row was split into records another way. */
 #include "format/rows.h"
+#include "store/prose.h"
+#include "store/relation.h"
 #include "store/table/cells.h"
 #include "store/table/follow.h"
 #include "store/table/row_record.h"
@@ -84,11 +86,82 @@ static bool regroup_row(const mc_row_changes *changes, const mc_planned_row *pla
     return true;
 }
 
+static const mc_table *table_of(const mc_database *database, const mc_record *record)
+{
+    return record ? mc_schema_table(database->schema, record->container) : NULL;
+}
+
+/* A snapshot of an earlier release has only the longer texts of a vec0 table, as records of the
+ * tables that hold them. That tells which rows have come since, and is too little to put one back.
+ */
+static bool regroup_texts(mc_database *database, GPtrArray *edits, const mc_follow_output *out,
+                          GError **error)
+{
+    enum { FITS_IN_SLOT = 12 };
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(mc_tally) known = mc_tally_new();
+    g_autoptr(GHashTable) tables = g_hash_table_new(NULL, NULL);
+    size_t lost = 0;
+    for (guint i = 0; i < edits->len; i++, mc_arena_reset(arena)) {
+        mc_edit *edit = edits->pdata[i];
+        const mc_table *table = table_of(database, edit->after);
+        if (!table || !table->texts_of)
+            continue;
+        const mc_value *cells = mc_value_first(mc_rows_parse(edit->after->native, arena, NULL));
+        mc_row same, whole;
+        if (!mc_database_find_one(database, table, cells, arena, &same, error) ||
+            !mc_row_of_text(database, table, cells, arena, &whole, error))
+            return false;
+        lost += !same.cells;
+        if (same.cells && whole.cells)
+            mc_tally_add(known, mc_hash(whole.table->name) + (uint64_t)whole.position);
+        g_hash_table_add(tables, (void *)table->texts_of);
+        *edit = (mc_edit){0};
+    }
+    for (guint i = 0; i < edits->len; i++) {
+        mc_edit *edit = edits->pdata[i];
+        const mc_record *now = edit->before;
+        if (now && now->state == MC_STATE_LIVE &&
+            g_hash_table_contains(tables, table_of(database, now)) &&
+            (now->text.len <= FITS_IN_SLOT || !mc_is_prose(now->text) ||
+             mc_tally_get(known, mc_hash(now->container) + (uint64_t)now->position)))
+            *edit = (mc_edit){0};
+    }
+    if (lost)
+        g_ptr_array_add(out->notes,
+                        g_strdup_printf("Texts of sqlite-vec that cannot come back, since the "
+                                        "release that took the snapshot kept no vectors: %zu.",
+                                        lost));
+    return true;
+}
+
+/* Nor has such a snapshot the vectors of other tables' records. Those go only with their records.
+ */
+static void keep_vectors(const mc_database *database, GPtrArray *edits)
+{
+    g_autoptr(mc_family) going = mc_family_new();
+    for (guint i = 0; i < edits->len; i++) {
+        const mc_edit *edit = edits->pdata[i];
+        if (edit->before && !edit->after && edit->before->state == MC_STATE_LIVE)
+            mc_family_add(going, edit->before, edit);
+    }
+    for (guint i = 0; i < edits->len; i++) {
+        mc_edit *edit = edits->pdata[i];
+        const mc_table *table = edit->after ? NULL : table_of(database, edit->before);
+        if (table && table->is_for_vectors && !(edit->before->flags & MC_RECORD_ORPHAN) &&
+            !mc_family_of(going, edit->before))
+            *edit = (mc_edit){0};
+    }
+}
+
 bool mc_database_regroup(mc_database *database, GPtrArray *edits, const mc_follow_output *out,
                          GError **error)
 {
     part_mixed_edits(database, edits);
     keep_what_was_said(database, edits);
+    if (!regroup_texts(database, edits, out, error))
+        return false;
+    keep_vectors(database, edits);
     g_autoptr(GPtrArray) rest = g_ptr_array_new();
     for (guint i = 0; i < edits->len; i++) {
         if (mc_edit_subject(edits->pdata[i]))

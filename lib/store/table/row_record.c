@@ -47,6 +47,29 @@ mc_record mc_row_record(const mc_database *database, const mc_row *row, const mc
     return record;
 }
 
+typedef struct {
+    mc_row *found;
+    mc_arena *arena;
+} keeping;
+
+static bool keep_row(const mc_row *row, void *data, GError **error G_GNUC_UNUSED)
+{
+    const keeping *keep = data;
+    *keep->found = (mc_row){row->table, mc_cells_copy(row->cells, keep->arena), row->position};
+    return true;
+}
+
+bool mc_row_of_text(mc_database *database, const mc_table *texts, const mc_value *cells,
+                    mc_arena *arena, mc_row *found, GError **error)
+{
+    g_autoptr(GPtrArray) position = g_ptr_array_new();
+    g_ptr_array_add(position, texts->texts_of->position);
+    *found = (mc_row){.table = texts->texts_of};
+    return !texts->key->len || !position->pdata[0] ||
+           mc_database_find(database, &(mc_row_index){.table = found->table, .columns = position},
+                            cells, texts->key, keep_row, &(keeping){found, arena}, error);
+}
+
 mc_str mc_row_saved_with(mc_str native, const mc_value *cells, mc_arena *arena)
 {
     g_autoptr(GString) out = g_string_new(NULL);

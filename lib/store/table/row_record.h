@@ -8,6 +8,11 @@
 mc_record mc_row_record(const mc_database *database, const mc_row *row, const mc_value *cells,
                         const mc_record *beside, mc_arena *arena);
 
+/* Sets `*found` to the row whose text is in `cells`, of a table with `texts_of`. Its own `cells`
+ * are NULL if it is gone. */
+bool mc_row_of_text(mc_database *database, const mc_table *texts, const mc_value *cells,
+                    mc_arena *arena, mc_row *found, GError **error);
+
 /* `native` with `cells` as its first row. */
 mc_str mc_row_saved_with(mc_str native, const mc_value *cells, mc_arena *arena);
 
