@@ -43,6 +43,14 @@ PRODUCTS = [
     Product("sqlite-vec-mirror", "sqlite", "python", ("drive_sqlite_vec", "Mirror")),
 ]
 
+# These have no importer of their own. Their drivers only add, list and search.
+FRAMEWORKS = [
+    Product("mastra", "sqlite", "node", ("Mastra",)),
+    Product("agno", "sqlite", "python", ("drive_agno", "Agno")),
+    Product("google-adk", "sqlite", "python", ("drive_adk", "Adk")),
+    Product("strands", "json", "python", ("drive_strands", "Strands")),
+]
+
 # These find their server's URL in a file named `url` in the store's folder.
 ON_SERVERS = [
     Product("mem0-pgvector", "postgres", "python", ("drive_mem0", "Mem0OnPostgres")),
@@ -93,6 +101,8 @@ class Runner:
             "MEM0_TELEMETRY": "false",
             "ANONYMIZED_TELEMETRY": "False",
             "OPENAI_AGENTS_DISABLE_TRACING": "1",
+            "AGNO_TELEMETRY": "false",
+            "MASTRA_TELEMETRY_DISABLED": "1",
             "PYTHONWARNINGS": "ignore",
             "OPENBLAS_NUM_THREADS": "1",
         }

@@ -1,5 +1,6 @@
 // Runs one session of a JavaScript product's driver, by the protocol of serve.py.
 // Usage: serve.cjs CLASS, with NODE_PATH naming the installed packages.
+const assert = require("node:assert/strict");
 const { createHash } = require("node:crypto");
 const { join } = require("node:path");
 const readline = require("node:readline");
@@ -121,9 +122,63 @@ class McpMemory {
   }
 }
 
+// Mastra's memory on libSQL, with a thread for each owner. Its working memory repeats the thread.
+class Mastra {
+  async open(folder) {
+    const { LibSQLStore, LibSQLVector } = require("@mastra/libsql");
+    const { Memory } = require("@mastra/memory");
+    const url = "file:" + join(folder, "mastra.db");
+    this.storage = new LibSQLStore({ id: "storage", url });
+    await this.storage.init();
+    this.memory = new Memory({
+      storage: this.storage,
+      vector: new LibSQLVector({ id: "vector", url }),
+      embedder: {
+        specificationVersion: "v2",
+        provider: "scripted",
+        modelId: "scripted",
+        maxEmbeddingsPerCall: 100,
+        doEmbed: async ({ values }) => ({ embeddings: values.map(embed) }),
+      },
+      options: { semanticRecall: { topK: 1, messageRange: 0 }, workingMemory: { enabled: true } },
+    });
+  }
+  async add({ key, text, owner }) {
+    const names = { threadId: owner, resourceId: owner };
+    if (!(await this.memory.getThreadById(names))) await this.memory.createThread(names);
+    const content = { format: 2, parts: [{ type: "text", text }], content: text };
+    const message = { id: key, role: "user", createdAt: new Date(), content, ...names };
+    await this.memory.saveMessages({ messages: [message] });
+    const known = (await this.memory.getWorkingMemory(names)) ?? "# Notes";
+    await this.memory.updateWorkingMemory({ workingMemory: `${known}\n- ${text}`, ...names });
+    return key;
+  }
+  async texts(owner, options) {
+    const { messages } = await this.memory.recall({ threadId: owner, resourceId: owner, ...options });
+    return messages.map((message) => message.content.parts.map((part) => part.text).join(""));
+  }
+  // Each text must be in the messages and in the working memory, or in neither.
+  async list() {
+    const found = [];
+    for (const owner of OWNERS) {
+      const names = { threadId: owner, resourceId: owner };
+      if (!(await this.memory.getThreadById(names))) continue;
+      const texts = await this.texts(owner, { perPage: false });
+      const lines = (await this.memory.getWorkingMemory(names)).split("\n");
+      assert.deepEqual(lines, ["# Notes", ...texts.map((text) => `- ${text}`)]);
+      found.push(...texts.map((text) => ({ text, owner })));
+    }
+    return found;
+  }
+  async search({ text, owner }) {
+    return this.texts(owner, { vectorSearchString: text, perPage: 0 });
+  }
+  async close() {}
+}
+
 async function main() {
   console.log = console.error; // what a product prints must not be taken for an answer
-  const driver = new { Mem0, McpMemory }[process.argv[2]]();
+  const driver = new { Mem0, McpMemory, Mastra }[process.argv[2]]();
   for await (const line of readline.createInterface({ input: process.stdin })) {
     const [method, ...args] = JSON.parse(line);
     const reply = await driver[method](...args).then(
