@@ -303,6 +303,8 @@ static bool can_apply(const mc_store *store, const mc_edit *edits, size_t count,
 
 static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
+    if (mc_edits_have_whole_file(edits, count))
+        return mc_whole_files_apply(store, edits, count, error);
     g_autoptr(mc_textfile) file = edited(store, edits, count, error);
     return file && mc_textfile_save(file, error);
 }

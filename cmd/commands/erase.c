@@ -45,6 +45,9 @@ static void put_plan(GString *out, const mc_erasure *plan)
     g_string_append_printf(
         out, "That is %s, copies included, and %s or fingerprint that gives the text away.\n",
         MC_COUNT_TEXT(plan->versions, "version"), plan->notes ? "each reason" : "no reason");
+    if (plan->frames)
+        g_string_append_printf(out, "Headings and other bytes of text files go too, in %s.\n",
+                               MC_COUNT_TEXT(plan->frames, "place"));
     if (plan->saved)
         g_string_append_printf(out,
                                "Saved by operations: %" G_GUINT64_FORMAT
@@ -66,6 +69,7 @@ static void print_json(const mc_cli *cli, const mc_erasure *plan)
     g_autoptr(GString) out = g_string_new("{");
     mc_json_put_int(out, "erased", (int64_t)plan->erased.count);
     mc_json_put_int(out, "versions", (int64_t)plan->versions);
+    mc_json_put_int(out, "frames", (int64_t)plan->frames);
     mc_json_put_bool(out, "dry_run", cli->dry_run);
     put_json_list(out, "records", &plan->erased);
     put_json_list(out, "still_held", &plan->held);
@@ -79,8 +83,8 @@ static void print_json(const mc_cli *cli, const mc_erasure *plan)
 static bool carry_out(const mc_cli *cli, mc_erasure *plan, GError **error)
 {
     g_autoptr(GString) out = g_string_new(NULL), warning = g_string_new(NULL);
-    bool changes = plan->versions > 0 && !cli->dry_run;
-    if (plan->versions == 0)
+    bool changes = plan->versions + plan->frames > 0 && !cli->dry_run;
+    if (plan->versions + plan->frames == 0)
         g_string_append(out, "The archive holds nothing of that.");
     else
         put_plan(out, plan);

@@ -185,6 +185,7 @@ static bool csv_read(mc_reader *reader, GError **error)
             continue;
         record.key = record.id;
         record.position = (int64_t)row.offset;
+        record.extent = (mc_extent){row.offset, NATIVE_PREFIX, (uint32_t)row.raw.len};
         record.native =
             mc_str_of_string(mc_str_append(g_string_truncate(native, NATIVE_PREFIX), row.raw));
         if (!mc_text_emit(reader, &record, row.cells, error))
@@ -200,6 +201,8 @@ static mc_str row_of(const mc_record *record)
 
 static bool csv_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
+    if (mc_edits_have_whole_file(edits, count))
+        return mc_whole_files_apply(store, edits, count, error);
     g_autoptr(mc_textfile) file = mc_textfile_open(store->location, error);
     g_auto(table) t = {0};
     if (!file || !open_table(&t, mc_store_first_file(store), mc_lines_of(file->text), error))

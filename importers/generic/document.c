@@ -73,6 +73,7 @@ typedef struct {
     mc_reader *reader;
     const mc_file *file;
     GString *slot;
+    uintptr_t origin; /* where the file's text would start, if all of it were in memory */
 } walk;
 
 /* What a value takes from those around it. */
@@ -182,6 +183,8 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     if (w->slot->len && reader->want & MC_WANT_NATIVE)
         record.native =
             mc_arena_join(reader->arena, mc_str_of_string(w->slot), '\0', record.native);
+    record.extent = (mc_extent){(uintptr_t)bytes.ptr - w->origin,
+                                (uint32_t)(record.native.len - bytes.len), (uint32_t)bytes.len};
     return mc_text_emit(reader, &record, value->first ? value : around->holder, error);
 }
 
@@ -269,7 +272,7 @@ bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_value *va
                       uint64_t offset, bool alone, GError **error)
 {
     g_autoptr(GString) slot = g_string_new(NULL);
-    walk w = {reader, file, slot};
+    walk w = {reader, file, slot, (uintptr_t)value->raw.ptr - offset};
     setting top = {.fields = mc_record_blank(reader->store)};
     if (value->type == MC_VALUE_OBJECT && is_record(value, alone))
         return emit(&w, &top, value, mc_json_member_bytes(value), (int64_t)offset, error);

@@ -250,6 +250,8 @@ static bool is_about_root(const mc_value *root, const mc_edit *edit)
 
 bool mc_document_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
+    if (mc_edits_have_whole_file(edits, count))
+        return mc_whole_files_apply(store, edits, count, error);
     g_autoptr(mc_textfile) file = mc_textfile_open_or_new(store->location, error);
     if (!file)
         return false;

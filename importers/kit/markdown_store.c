@@ -59,6 +59,7 @@ bool mc_markdown_read_file(mc_reader *reader, const mc_file *file, mc_str contai
         record.other_text = MC_STR_NONE;
         record.native = block->span;
         record.position = block->span.ptr - source->text.ptr;
+        record.extent = (mc_extent){(uint64_t)record.position, 0, (uint32_t)block->span.len};
         if (is_record(block, record.text) && (!hook || hook(reader, block, &record, data)) &&
             !mc_text_emit(reader, &record, front, error))
             return false;
@@ -136,6 +137,8 @@ static void free_array(void *array)
 
 bool mc_markdown_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
+    if (mc_edits_have_whole_file(edits, count))
+        return mc_whole_files_apply(store, edits, count, error);
     if (!g_file_test(store->location, G_FILE_TEST_IS_DIR))
         return mc_markdown_apply_file(store->location, edits, count, error);
     g_autoptr(GHashTable) by_file = mc_str_table_new(free_array);

@@ -1,7 +1,7 @@
 /* Ready parts for importers whose stores are text files. */
 #pragma once
 #include "format/textfile.h"
-#include "store/importer.h"
+#include "store/whole_file.h"
 
 /* One change to a file whose records are runs of lines. */
 typedef struct {

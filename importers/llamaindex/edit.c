@@ -3,6 +3,7 @@
 #include "format/rows.h"
 #include "importers/kit/payload.h"
 #include "importers/llamaindex/llamaindex.h"
+#include "store/whole_file.h"
 
 /* How the list of one document's nodes is to change. */
 typedef struct {
@@ -184,6 +185,8 @@ static bool apply_some(mc_store *store, const mc_edit *edits, size_t count, bool
 
 bool mc_llama_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
+    if (mc_edits_have_whole_file(edits, count))
+        return mc_whole_files_apply(store, edits, count, error);
     return apply_some(store, edits, count, false, error) &&
            apply_some(store, edits, count, true, error);
 }

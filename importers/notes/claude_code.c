@@ -95,6 +95,14 @@ typedef struct {
     GHashTable *topics;
 } reading;
 
+/* Unknown if the file has a byte-order mark, which offsets do not count. */
+static mc_extent extent_in(mc_str native, mc_str bytes)
+{
+    const char *found = *bytes.ptr == '-' ? mc_str_find(native, bytes) : NULL;
+    return found ? (mc_extent){0, (uint32_t)(found - native.ptr), (uint32_t)bytes.len}
+                 : (mc_extent){0};
+}
+
 static bool emit_topic(mc_reader *reader, const mc_file *file, const topic *t, const reading *r,
                        GError **error)
 {
@@ -124,6 +132,7 @@ static bool emit_topic(mc_reader *reader, const mc_file *file, const topic *t, c
             mc_value_set(row, "acl", mc_str_of_bytes(acl), reader->arena)->type = MC_VALUE_BYTES;
         mc_rows_append(native, MC_STR(TOPICS), row);
         record.native = mc_str_of_string(native);
+        record.extent = extent_in(record.native, mc_str_of_bytes(bytes));
     }
     return mc_reader_emit(reader, &record, t->front, error);
 }
@@ -225,6 +234,8 @@ static bool edit_topic(const mc_store *store, const mc_edit *edit, GError **erro
 
 static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
+    if (mc_edits_have_whole_file(edits, count))
+        return mc_whole_files_apply(store, edits, count, error);
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof *edits);
     for (size_t i = 0; i < count; i++) {
         if (!mc_str_is(mc_edit_subject(&edits[i])->container, TOPICS))

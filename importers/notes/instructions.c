@@ -144,6 +144,8 @@ static bool apply_to_file(const mc_store *store, const char *location, bool join
 /* An edit may put back the line that imports the file which the next edit is for. */
 static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
+    if (mc_edits_have_whole_file(edits, count))
+        return mc_whole_files_apply(store, edits, count, error);
     g_autoptr(GArray) left = g_array_new(FALSE, FALSE, sizeof *edits);
     g_array_append_vals(left, edits, (guint)count);
     g_autoptr(GPtrArray) locations = g_ptr_array_new_with_free_func(g_free);

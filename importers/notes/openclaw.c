@@ -94,7 +94,7 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
 {
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof *edits);
     for (size_t i = 0; i < count; i++) {
-        if (mc_edit_subject(&edits[i])->state == MC_STATE_LIVE)
+        if (mc_edit_subject(&edits[i])->state == MC_STATE_LIVE || mc_edit_is_whole_file(&edits[i]))
             g_array_append_val(lines, edits[i]);
     }
     if (lines->len && !mc_markdown_apply(store, (mc_edit *)lines->data, lines->len, error))

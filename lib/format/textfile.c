@@ -25,6 +25,11 @@ static marking marking_of(mc_str bytes)
     return (marking){MC_STR(""), NULL};
 }
 
+const char *mc_text_encoding(mc_str head)
+{
+    return marking_of(head).encoding;
+}
+
 static GBytes *convert(mc_str bytes, const char *to, const char *from, GError **error)
 {
     gsize read, len; /* asking how much was read lets the last character be cut short */

@@ -6,6 +6,9 @@
 /* `head` as UTF-8 without a byte-order mark; NULL if it is not text. */
 GBytes *mc_text_sniff(mc_str head);
 
+/* The encoding that the byte-order mark of `head` names; NULL for UTF-8, or without one. */
+const char *mc_text_encoding(mc_str head);
+
 typedef struct {
     mc_str text;         /* UTF-8 unless the file is in another 8-bit encoding; without the mark */
     const char *newline; /* as its first line ends */

@@ -1,14 +1,9 @@
 #include "recover/mend.h"
 #include "format/textfile.h"
-#include "os/file.h"
-#include "os/owner.h"
-#include "os/scratch.h"
-#include "recover/backup/swap.h"
-#include "recover/plan/plan_private.h"
+#include "recover/sketch.h"
 
 typedef struct {
-    GString *lines; /* the damaged ones, as they were */
-    size_t count, first;
+    size_t count, first; /* of the damaged lines */
 } damage;
 
 /* Notes the splices. */
@@ -23,20 +18,11 @@ static void find_damage(const mc_store *store, mc_textfile *file, bool unread_to
         leading &= !mc_str_find(line, MC_STR("{"));
         if (!damaged)
             continue;
-        g_string_append_c(mc_str_append(found->lines, line), '\n');
         found->first = found->count++ ? found->first : number;
         line.len += mc_str_end(line) < mc_str_end(file->text);
         g_string_replace(whole, "\n", file->newline, 0);
         mc_splice(file->splices, line, mc_str_of_string(whole));
     }
-}
-
-static char *keeping_place(const mc_file *file)
-{
-    g_autofree char *folder = g_path_get_dirname(file->location);
-    g_autofree char *name = g_path_get_basename(file->location);
-    g_autofree char *stem = g_strconcat(folder, "/" MC_ASIDE_PREFIX, name, NULL);
-    return mc_swap_name(stem, "damaged");
 }
 
 bool mc_plan_mend(mc_plan *plan, mc_store *store, bool unread_too)
@@ -46,46 +32,32 @@ bool mc_plan_mend(mc_plan *plan, mc_store *store, bool unread_too)
         return false;
     const mc_file *file = mc_store_first_file(store);
     g_autoptr(mc_textfile) text = mc_textfile_open(file->location, NULL);
-    g_autoptr(GString) lines = g_string_new(NULL);
-    damage found = {.lines = lines};
+    damage found = {0};
     if (text)
         find_damage(store, text, unread_too, &found);
     if (!found.count)
         return false;
-    g_autofree char *place = keeping_place(file);
-    mc_plan_note(plan,
-                 "%s is rewritten without its damaged lines (%zu, from line %zu). They are kept in "
-                 "%s, and no undo puts them back.",
-                 store->name, found.count, found.first, place);
+    mc_plan_note(
+        plan,
+        "%s is rewritten without its damaged lines (%zu, from line %zu). The archive keeps "
+        "them, and an undo puts them back.",
+        store->name, found.count, found.first);
     if (unread_too)
         mc_plan_note(plan, "Whole records in those lines stay, so run 'memcase check' afterwards.");
-    g_ptr_array_add(plan->mended, store);
-    plan->mends_unread = unread_too;
+    if (!g_ptr_array_find(plan->mended, store, NULL))
+        g_ptr_array_add(plan->mended, store);
     return true;
 }
 
-static bool mend(const mc_store *store, bool unread_too, GError **error)
+bool mc_plan_add_mending(mc_plan *plan, mc_store *store, bool unread_too, GError **error)
 {
-    const mc_file *file = mc_store_first_file(store);
+    g_autoptr(mc_sketch) sketch = mc_sketch_new(store, error);
+    if (!sketch || !mc_sketch_copy(sketch, error) || !mc_sketch_apply(sketch, plan->edits, error))
+        return false;
+    const mc_file *file = mc_store_first_file(mc_sketch_store(sketch));
     g_autoptr(mc_textfile) text = mc_textfile_open(file->location, error);
     if (!text)
         return false;
-    g_autoptr(GString) lines = g_string_new(NULL);
-    find_damage(store, text, unread_too, &(damage){.lines = lines});
-    if (!lines->len)
-        return true;
-    g_autofree char *place = keeping_place(file);
-    g_autoptr(mc_draft) draft = mc_draft_new(place, error);
-    return draft && mc_owner_hand_over(draft->fd, file->location, error) &&
-           mc_draft_write(draft, mc_str_of_string(lines), error) &&
-           mc_draft_commit(draft, NULL, error) && mc_textfile_save(text, error);
-}
-
-bool mc_mend_stores(const mc_plan *plan, GError **error)
-{
-    for (guint i = 0; i < plan->mended->len; i++) {
-        if (!mend(plan->mended->pdata[i], plan->mends_unread, error))
-            return false;
-    }
-    return true;
+    find_damage(store, text, unread_too, &(damage){0});
+    return mc_textfile_save(text, error) && mc_sketch_plan(sketch, plan, error);
 }

@@ -212,6 +212,10 @@ static bool build(planning *p, GError **error)
         if (target->present && !refresh_vector(p, target, error))
             return false;
     }
+    for (guint i = 0; i < plan->mended->len; i++) {
+        if (!mc_plan_add_mending(plan, plan->mended->pdata[i], true, error))
+            return false;
+    }
     return mc_plan_check(plan, error);
 }
 

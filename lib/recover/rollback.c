@@ -2,8 +2,9 @@
 #include "archive/list/matcher.h"
 #include "archive/list/verdict.h"
 #include "archive/snapshot/resolve.h"
-#include "recover/mend.h"
 #include "recover/plan/plan_private.h"
+#include "recover/rewrite.h"
+#include "recover/sketch.h"
 #include "store/relation.h"
 
 /* Only versions are counted in full; records are kept just where the two sides differ. */
@@ -15,13 +16,20 @@ typedef struct {
     mc_tally *then, *met;
     mc_selector *selector;
     GPtrArray *later, *earlier; /* of mc_record: only now, and only then */
+    GArray *texts;              /* of mc_rewrite: the stores of text files */
+    GArray *left_out;           /* of mc_edit: the reverse of those that are not to be made */
+    mc_rewrite *playing;        /* that of the store being played, or NULL */
 } comparing;
 
 static bool count_past(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     comparing *c = data;
-    if (record->state != MC_STATE_DELETED)
-        mc_tally_add(c->then, mc_record_version_hash(record));
+    if (record->state == MC_STATE_DELETED)
+        return true;
+    uint64_t hash = mc_record_version_hash(record);
+    mc_tally_add(c->then, hash);
+    if (c->playing && mc_sketch_takes(c->playing->store, record))
+        c->playing->sum += hash;
     return true;
 }
 
@@ -46,16 +54,59 @@ static bool keep_earlier(const mc_record *record, void *data, GError **error G_G
     return true;
 }
 
+static mc_rewrite *text_store(const comparing *c, const mc_store *store)
+{
+    for (guint i = 0; i < c->texts->len; i++) {
+        if (g_array_index(c->texts, mc_rewrite, i).store == store)
+            return &g_array_index(c->texts, mc_rewrite, i);
+    }
+    return NULL;
+}
+
 static bool play_past(comparing *c, mc_sink sink, GError **error)
 {
     for (guint i = 0; i < c->stores->len; i++) {
         mc_store *store =
             mc_stores_find(c->past->stores, ((const mc_store *)c->stores->pdata[i])->name);
+        c->playing = text_store(c, c->stores->pdata[i]);
         if (!c->past->play_store(c->past, store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE,
                                  sink, c, error))
             return false;
     }
     return true;
+}
+
+static bool is_narrowed(const comparing *c)
+{
+    mc_filter narrowing = c->request->filter;
+    narrowing.store = NULL;
+    return c->selector || mc_filter_is_set(&narrowing);
+}
+
+/* A store of text files that goes back as a whole, to a state that was sound, need not be readable
+ * now. Damage may even have made it pass for another format. */
+static bool add_text_store(comparing *c, mc_store *store, const mc_store *then, GError **error)
+{
+    const mc_importer *importer = mc_importer_named(c->plan->context.importers, then->format);
+    if (!importer || !importer->replaces_file || then->status != MC_STATUS_OK || store->undecided ||
+        store->read_only)
+        return true;
+    bool revived = false;
+    for (guint i = 0;
+         !is_narrowed(c) && (revived || store->importer != importer) && i < then->files->len; i++)
+        revived |= mc_plan_revive(c->plan, store, then->format,
+                                  ((const mc_file *)then->files->pdata[i])->name);
+    if (store->importer != importer)
+        return true;
+    const mc_snapshot *snapshot = mc_snapshot_of_store(c->past, then);
+    mc_rewrite text = {.store = store,
+                       .frames =
+                           mc_frames_open(c->plan->context.archive, snapshot, store->name, error),
+                       .snapshot = snapshot->number,
+                       .is_broken = revived};
+    if (text.frames)
+        g_array_append_val(c->texts, text);
+    return text.frames;
 }
 
 static bool choose_stores(comparing *c, GError **error)
@@ -66,6 +117,8 @@ static bool choose_stores(comparing *c, GError **error)
         mc_store *store = all->pdata[i], *then = mc_stores_find(c->past->stores, store->name);
         if (only && strcmp(only, store->name) != 0)
             continue;
+        if (then && !add_text_store(c, store, then, error))
+            return false;
         if (then && !store->importer)
             mc_plan_note(c->plan,
                          "%s is gone or unreadable, and cannot be rolled back. Put back its files "
@@ -81,15 +134,14 @@ static bool choose_stores(comparing *c, GError **error)
             mc_fail(error, MC_ERROR_NOT_FOUND, "%s holds none of the stores", c->request->to));
 }
 
-/* Only a store that goes back as a whole, to a state that was sound. */
-static void plan_mending(comparing *c)
+static void find_broken(comparing *c)
 {
-    mc_filter narrowing = c->request->filter;
-    narrowing.store = NULL;
-    for (guint i = 0; !c->selector && !mc_filter_is_set(&narrowing) && i < c->stores->len; i++) {
-        mc_store *store = c->stores->pdata[i];
-        if (mc_stores_find(c->past->stores, store->name)->status == MC_STATUS_OK)
-            mc_plan_mend(c->plan, store, false);
+    for (guint i = 0; !is_narrowed(c) && i < c->texts->len; i++) {
+        mc_rewrite *text = &g_array_index(c->texts, mc_rewrite, i);
+        text->is_broken |= text->store->status != MC_STATUS_OK;
+        text->store->is_replaced = text->is_broken;
+        if (text->is_broken)
+            g_ptr_array_add(c->plan->mended, text->store);
     }
 }
 
@@ -134,6 +186,8 @@ static bool pair_up(comparing *c, GArray *edits, GError **error)
             return false;
         if (known)
             g_array_append_val(edits, edit);
+        else
+            g_array_append_vals(c->left_out, &(mc_edit){edit.after, edit.before}, 1);
     }
     return true;
 }
@@ -204,6 +258,31 @@ static void anchor(const GPtrArray *records)
         ((mc_record *)records->pdata[i])->flags |= MC_RECORD_ANCHORED;
 }
 
+/* `all` are the edits before some were left out; the others are still in that order. */
+static bool plan_files(comparing *c, const GArray *all, GError **error)
+{
+    const GArray *edits = c->plan->edits;
+    for (guint i = 0, k = 0; i < all->len; i++) {
+        const mc_edit *edit = &g_array_index(all, mc_edit, i);
+        if (k < edits->len && memcmp(edit, &g_array_index(edits, mc_edit, k), sizeof *edit) == 0)
+            k++;
+        else
+            g_array_append_vals(c->left_out, &(mc_edit){edit->after, edit->before}, 1);
+    }
+    for (guint i = 0; i < c->texts->len; i++) {
+        const mc_rewrite *text = &g_array_index(c->texts, mc_rewrite, i);
+        if (!(is_narrowed(c) ? mc_plan_note_frames(c->plan, text, error)
+                             : mc_plan_rewrite(c->plan, text, c->left_out, error)))
+            return false;
+    }
+    return true;
+}
+
+static void clear_rewrite(void *text)
+{
+    mc_frames_free(((mc_rewrite *)text)->frames);
+}
+
 static bool build(comparing *c, GError **error)
 {
     mc_plan *plan = c->plan;
@@ -211,21 +290,21 @@ static bool build(comparing *c, GError **error)
         !mc_plan_read(plan, c->stores, true, keep_later, c, error) ||
         !play_past(c, keep_earlier, error))
         return false;
-    plan_mending(c);
+    find_broken(c);
     g_autoptr(GPtrArray) named =
         c->selector ? mc_selector_finish(c->selector, plan->context.archive, error) : NULL;
     if ((c->selector && !named) || !pair_up(c, plan->edits, error))
         return false;
     if (!mc_plan_revise(plan, mc_tables_regroup, error))
         return false;
-    guint all = plan->edits->len;
+    g_autoptr(GArray) all = g_array_copy(plan->edits);
     narrow(c, named, plan->edits);
     note_sources(c);
     if (!mc_plan_withhold(plan, plan->edits, error))
         return false;
-    if (plan->edits->len < all)
+    if (plan->edits->len < all->len)
         anchor(c->earlier);
-    return mc_plan_check(plan, error) && count_lost(plan, error);
+    return plan_files(c, all, error) && mc_plan_check(plan, error) && count_lost(plan, error);
 }
 
 mc_plan *mc_rollback_plan(const mc_plan_context *context, const mc_rollback_request *request,
@@ -240,6 +319,19 @@ mc_plan *mc_rollback_plan(const mc_plan_context *context, const mc_rollback_requ
                          earlier = g_ptr_array_new();
     g_autoptr(mc_tally) then = mc_tally_new(), met = mc_tally_new();
     g_autoptr(mc_selector) selector = request->names ? mc_selector_new(request->names) : NULL;
-    comparing c = {plan, request, past, stores, then, met, selector, later, earlier};
+    g_autoptr(GArray) texts = g_array_new(FALSE, FALSE, sizeof(mc_rewrite));
+    g_autoptr(GArray) left_out = g_array_new(FALSE, FALSE, sizeof(mc_edit));
+    g_array_set_clear_func(texts, clear_rewrite);
+    comparing c = {.plan = plan,
+                   .request = request,
+                   .past = past,
+                   .stores = stores,
+                   .then = then,
+                   .met = met,
+                   .selector = selector,
+                   .later = later,
+                   .earlier = earlier,
+                   .texts = texts,
+                   .left_out = left_out};
     return build(&c, error) ? g_steal_pointer(&plan) : NULL;
 }

@@ -7,6 +7,7 @@
 #include "text/escape.h"
 
 typedef enum { REMOVED, CHANGED, RESTORED, INVALIDATED, CHANGES } change;
+static const char *const change_names[CHANGES] = {"removed", "changed", "restored", "invalidated"};
 
 typedef struct {
     const mc_plan *plan;
@@ -90,7 +91,7 @@ static void put_edits(GString *out, const viewer *v, change which, const mc_plan
         const mc_record *shown = edit->after ? edit->after : edit->before;
         if (change_of(edit) == which && shown->state == MC_STATE_LIVE)
             g_ptr_array_add(records, (void *)shown);
-        else if (!(shown->flags & MC_RECORD_DEPENDENT))
+        else if (!(shown->flags & MC_RECORD_DEPENDENT) && shown->state != MC_STATE_FRAME)
             copies += change_of(edit) == which;
     }
     put_records(out, v, headings[which], records, copies, style);
@@ -111,6 +112,19 @@ static void put_dependents(GString *out, const viewer *v, const mc_plan_style *s
             g_ptr_array_add(rows, (void *)edit->before);
     }
     put_records(out, v, "Foreign keys cascade to other text, in", rows, 0, style);
+}
+
+static void put_whole_files(GString *out, const mc_plan *plan)
+{
+    static const char *const verbs[] = {"Remove the file ", "Write anew the file ",
+                                        "Put back the file "};
+    for (guint i = 0; i < plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
+        if (mc_edit_subject(edit)->state != MC_STATE_FRAME)
+            continue;
+        mc_escape_append(g_string_append(out, verbs[change_of(edit)]), mc_edit_subject(edit)->path);
+        g_string_append(out, edit->before ? "; the archive keeps its bytes.\n" : ".\n");
+    }
 }
 
 static void put_list_changes(GString *out, const mc_plan *plan)
@@ -167,6 +181,7 @@ void mc_plan_lines(GString *out, const mc_plan *plan, const mc_plan_style *style
         mc_freeze_results_lines(out, mc_freeze_results(plan), true);
     for (change which = REMOVED; which <= RESTORED; which++)
         put_edits(out, &v, which, style);
+    put_whole_files(out, plan);
     put_dependents(out, &v, style);
     mc_table_counts_lines(out, plan->tables);
     put_records(out, &v, "In no store now, so only invalidated:", plan->saved, 0, style);
@@ -225,10 +240,9 @@ static void put_json_records(GString *out, const viewer *v, const char *name,
 
 static void put_json_change(GString *out, const viewer *v, const mc_edit *edit, change which)
 {
-    static const char *const names[CHANGES] = {"removed", "changed", "restored", "invalidated"};
     mc_json_begin_object(out, NULL);
     mc_record_json_members(out, mc_edit_subject(edit), conceals(v, mc_edit_subject(edit)));
-    mc_json_put_text(out, "change", names[which]);
+    mc_json_put_text(out, "change", change_names[which]);
     if (which == CHANGED)
         mc_record_json(out, "after", edit->after, conceals(v, edit->after));
     mc_json_end_object(out);
@@ -241,12 +255,29 @@ static void put_json_edits(GString *out, const viewer *v, bool copies)
     for (guint i = 0; i < plan->edits->len; i++) {
         const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
         const mc_record *subject = mc_edit_subject(edit);
-        if ((subject->state != MC_STATE_LIVE && !g_hash_table_contains(v->doomed, subject)) ==
-            copies)
+        if (subject->state != MC_STATE_FRAME &&
+            (subject->state != MC_STATE_LIVE && !g_hash_table_contains(v->doomed, subject)) ==
+                copies)
             put_json_change(out, v, edit, change_of(edit));
     }
     for (guint i = 0; !copies && i < plan->saved->len; i++)
         put_json_change(out, v, &(mc_edit){plan->saved->pdata[i], NULL}, INVALIDATED);
+    mc_json_end_array(out);
+}
+
+static void put_json_files(GString *out, const mc_plan *plan)
+{
+    mc_json_begin_array(out, "files");
+    for (guint i = 0; i < plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
+        if (mc_edit_subject(edit)->state != MC_STATE_FRAME)
+            continue;
+        mc_json_begin_object(out, NULL);
+        mc_json_put_text(out, "store", mc_edit_subject(edit)->store->name);
+        mc_json_put_str(out, "path", mc_edit_subject(edit)->path);
+        mc_json_put_text(out, "change", change_names[change_of(edit)]);
+        mc_json_end_object(out);
+    }
     mc_json_end_array(out);
 }
 
@@ -260,6 +291,7 @@ void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
                        plan->snapshot ? plan->snapshot->number : 0);
     put_json_edits(out, &v, false);
     put_json_edits(out, &v, true);
+    put_json_files(out, plan);
     mc_table_counts_json(out, plan->tables);
     mc_json_put_int(out, "invalidated", plan->entries->len);
     mc_json_put_texts(out, "revoked", plan->revoke);

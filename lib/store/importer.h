@@ -132,8 +132,13 @@ static inline const mc_file_engine *mc_store_engine_of(const mc_store *store, co
     return engine && file && engine->holds(file) ? engine : NULL;
 }
 
+/* Whether `file` is text that a repair writes anew, and no database or its journal. */
+bool mc_store_holds_as_text(const mc_store *store, const mc_file *file);
+
 /* Fails with MC_ERROR_CONFLICT if a file that would be changed in place has another hard link. */
 bool mc_store_check_links(const mc_store *store, GError **error);
 
 /* A table of importers ends with NULL. */
 typedef const mc_importer *const *mc_importers;
+/* NULL if there is none. */
+const mc_importer *mc_importer_named(mc_importers importers, const char *format);

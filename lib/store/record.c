@@ -136,6 +136,6 @@ bool mc_ref_parse(mc_str text, uint8_t prefix[MC_REF_BYTES])
 
 const char *mc_state_name(mc_state state)
 {
-    static const char *const names[] = {"live", "copy", "deleted"};
+    static const char *const names[] = {"live", "copy", "deleted", "frame"};
     return names[state];
 }

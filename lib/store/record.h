@@ -10,6 +10,9 @@ typedef enum {
     MC_STATE_LIVE,
     MC_STATE_COPY,    /* a history, queue or index row */
     MC_STATE_DELETED, /* recovered from free space */
+    /* No read gives this: a text file's bytes, as the archive has them. See snapshot/frame.h and
+     * store/whole_file.h. */
+    MC_STATE_FRAME,
 } mc_state;
 
 /* These values are stored in archives. */
@@ -25,7 +28,15 @@ typedef enum {
     MC_RECORD_DEPENDENT = 1 << 7,  /* a row that the schema changes along with a record */
     MC_RECORD_REFERENCES = 1 << 8, /* of such a row, only its key and the references that change */
     MC_RECORD_ANCHORED = 1 << 9, /* all rows that it referred to were there when it was taken out */
+    MC_RECORD_UNPARTED = 1 << 10, /* text of a frame, which may hold the bytes of records */
 } mc_record_flags;
+
+/* `len` of a record's native bytes, after the first `skip`, are the text of its file at `offset`.
+ */
+typedef struct {
+    uint64_t offset; /* as in mc_textfile.text */
+    uint32_t skip, len;
+} mc_extent;
 
 /* Records in a stream are lent for one call; mc_record_copy() keeps one. */
 typedef struct {
@@ -57,6 +68,9 @@ typedef struct {
     /* A hint of where it lay (a rowid, an offset), so that it can go back there; -1 for none. It
      * moves when neighbours do, so it is no part of a version. */
     int64_t position;
+    /* Optional, and known only to a fresh read. It spares the archive a second copy of the bytes.
+     */
+    mc_extent extent;
     /* A tool call or its result. A conversation that lacks one of a pair cannot be resumed, so it
      * gives way to a notice and is never removed: see store/message.h. Known only to a fresh read.
      */

@@ -70,6 +70,8 @@ struct mc_store {
     /* Set if it may be a backup: the sign, and the commands that give it a role. Until it has one,
      * it is read like any other store, but neither edited nor frozen. */
     char *undecided;
+    /* Its files are to be replaced whole, so it may be edited though it cannot be read. */
+    bool is_replaced;
     char *read_only; /* why it must not be edited, such as an unknown schema version; or NULL */
 };
 

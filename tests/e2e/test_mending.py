@@ -54,8 +54,9 @@ def test_a_torn_file_loads_again(memcase, kind, command, kept):
     assert "damaged lines (2, from line 2)" in " ".join(planned.split())
     memcase(*command.split(), *YES)
     assert read_jsonl(path) == [ROWS[kind][n] for n in kept]
-    assert (memcase.folder / ".memcase-aside.memory.json.damaged").read_text() == damaged + "\n"
     memcase("snapshot")
+    memcase("undo", *YES, exit=(0, 3))
+    assert path.read_text() == f"{lines[0]}\n{damaged}"
 
 
 def test_a_rollback_of_some_records_leaves_the_damage(memcase):

@@ -25,6 +25,7 @@ typedef struct {
     mc_erasure_list erased;  /* copies apart */
     uint64_t versions;       /* lines that hold those or their copies */
     uint64_t saved;          /* of these, in operations, which can then not be undone in full */
+    uint64_t frames;         /* texts around records, and saved files, that go with them */
     uint64_t notes;          /* reasons and similarity hashes that give the text away */
     mc_erasure_list held;    /* what stores still hold of it */
     mc_erasure_list quoting; /* other archived records that hold the text, and stay */

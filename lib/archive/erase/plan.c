@@ -4,6 +4,7 @@
 #include "archive/ledger/operation.h"
 #include "archive/ledger/record_line.h"
 #include "archive/list/list_private.h"
+#include "archive/snapshot/frame.h"
 #include "base/limits.h"
 #include "base/progress.h"
 #include "format/json.h"
@@ -26,13 +27,17 @@ typedef struct {
     mc_archive *archive;
     const mc_erasure_request *request;
     mc_erasure *plan;
-    bool retention;
+    bool retention, met_frames;
     mc_family *chosen;
     GHashTable *named, *quoting; /* sets of identities */
     GHashTable *unread;          /* names of stores that could not be read in full */
     mc_tally *kept;              /* hashes of what retention spares */
-    mc_tally *ids;               /* hashes of erased records' ids, with their texts */
-    GHashTable *exact;           /* digests of erased texts */
+    /* By file_hash(): the stores and the files that had an erased record, and the files that had
+     * another. */
+    mc_tally *touched, *shared;
+    GHashTable *current; /* name of a store that is still there -> the time of its last snapshot */
+    mc_tally *ids;       /* hashes of erased records' ids, with their texts */
+    GHashTable *exact;   /* digests of erased texts */
     GPtrArray *short_texts;
     mc_matcher *matcher;
     GArray *matches;
@@ -95,11 +100,19 @@ static void remember_text(planning *job, const mc_record *record)
         g_ptr_array_add(job->short_texts, mc_str_dup(job->text.folded));
 }
 
+/* With an unknown `file`, that of the store. */
+static uint64_t file_hash(const mc_record *record, mc_str file)
+{
+    return hash_pair(mc_str_of(record->store->name), file);
+}
+
 static void doom_record(planning *job, const place *at, const mc_record *record)
 {
     mc_erased *erased = doom(job, at);
     if (!erased)
         return;
+    mc_tally_add(job->touched, file_hash(record, MC_STR_NONE));
+    mc_tally_add(job->touched, file_hash(record, record->file));
     job->plan->versions++;
     job->plan->saved += g_strcmp0(at->sheet, MC_SHEET_EDITS) == 0;
     /* What retention erases, no store holds; if it comes back, it is new. */
@@ -149,7 +162,15 @@ static bool is_past_retention(planning *job, const place *at, const mc_record *r
 
 static void choose(planning *job, const place *at, const mc_record *record)
 {
-    if (!is_asked_for(job, record) || (job->retention && !is_past_retention(job, at, record)))
+    bool asked = is_asked_for(job, record);
+    job->met_frames |=
+        record->state == MC_STATE_FRAME && !mc_str_is(record->container, MC_FRAME_LAYOUT);
+    if (record->state == MC_STATE_FRAME &&
+        (job->retention || !asked || !mc_str_is(record->container, MC_FRAME_TEXT)))
+        return;
+    if (!asked)
+        mc_tally_add(job->shared, file_hash(record, record->file));
+    if (!asked || (job->retention && !is_past_retention(job, at, record)))
         return;
     doom_record(job, at, record);
     mc_tally_add(job->ids, hash_pair(record->id, record->text));
@@ -178,8 +199,63 @@ static bool quotes(planning *job, mc_str bytes, mc_match_mode mode)
            mc_matcher_scan(job->matcher, &job->text, mode, job->matches);
 }
 
+static bool betrays(planning *job, mc_str reason)
+{
+    if (quotes(job, reason, MC_MATCH_TEXT))
+        return true;
+    for (guint i = 0; reason.len && i < job->short_texts->len; i++)
+        if (mc_str_find(job->text.folded, mc_str_of(job->short_texts->pdata[i])))
+            return true;
+    return false;
+}
+
+/* Whether it is the text of a file that is all one person's, or that names the person. */
+static bool is_theirs(const planning *job, const mc_record *frame)
+{
+    const char *names[] = {job->request->tenant, job->request->owner};
+    uint64_t file = file_hash(frame, frame->file);
+    bool theirs = false;
+    for (size_t i = 0; !job->retention && i < G_N_ELEMENTS(names); i++)
+        theirs |=
+            names[i] && mc_tally_get(job->touched, file) &&
+            (!mc_tally_get(job->shared, file) || mc_str_find(frame->text, mc_str_of(names[i])));
+    return theirs;
+}
+
+/* Snapshots come newest first, and a store is taken to hold the frame of its last one still. */
+static bool frame_is_past_retention(planning *job, const place *at, const mc_record *frame)
+{
+    const mc_time *last = g_hash_table_lookup(job->current, frame->store->name);
+    if (at->seen >= job->request->before || (!at->sheet && last && at->seen >= *last))
+        keep(job, frame);
+    return !job->request->records && !job->request->tenant && !job->request->owner &&
+           !g_hash_table_contains(job->unread, frame->store->name) &&
+           !mc_tally_get(job->kept, hash_version(job, frame, true));
+}
+
+/* A file that an operation saved whole, like an unparted frame, may hold a record in any spelling.
+ * So it goes with any record of its store. A layout holds no text. */
+static void judge_frame(planning *job, const place *at, const mc_record *frame)
+{
+    if (frame->state != MC_STATE_FRAME || mc_str_is(frame->container, MC_FRAME_LAYOUT))
+        return;
+    bool holds_records = at->sheet || frame->flags & MC_RECORD_UNPARTED;
+    bool quoting =
+        !job->retention && (betrays(job, frame->text) || quotes(job, frame->native, MC_MATCH_RAW));
+    bool due = quoting || is_theirs(job, frame) ||
+               (holds_records && mc_tally_get(job->touched, file_hash(frame, MC_STR_NONE))) ||
+               (job->retention && frame_is_past_retention(job, at, frame));
+    mc_erased *erased = due ? doom(job, at) : NULL;
+    job->plan->frames += erased != NULL;
+    mc_identity identity = mc_record_identity(frame);
+    if (erased && quoting && !holds_records)
+        erased->mark = mc_erased_mark(job->archive, &identity, frame->text);
+}
+
 static void widen(planning *job, const place *at, const mc_record *record)
 {
+    if (record->state == MC_STATE_FRAME)
+        return;
     /* A restore saves what it withholds under the name that it had in the backup. */
     if (is_copy_of_chosen(job, record) ||
         (at->sheet && mc_tally_get(job->ids, hash_pair(record->id, record->text))))
@@ -244,16 +320,6 @@ static bool walk_snapshots(planning *job, record_step step, GError **error)
                 return false;
     }
     return true;
-}
-
-static bool betrays(planning *job, mc_str reason)
-{
-    if (quotes(job, reason, MC_MATCH_TEXT))
-        return true;
-    for (guint i = 0; reason.len && i < job->short_texts->len; i++)
-        if (mc_str_find(job->text.folded, mc_str_of(job->short_texts->pdata[i])))
-            return true;
-    return false;
 }
 
 static void judge_note(planning *job, const place *at, const mc_value *value)
@@ -327,6 +393,20 @@ static bool see_live(const mc_record *record, void *data, GError **error G_GNUC_
     return true;
 }
 
+static mc_time *last_seen(mc_archive *archive, const mc_store *store)
+{
+    const GPtrArray *all = mc_snapshots(archive);
+    for (guint i = all->len; i-- > 0;) {
+        const mc_snapshot *snapshot = all->pdata[i];
+        const GPtrArray *stores =
+            snapshot->is_backup ? NULL : mc_snapshot_stores(archive, snapshot, NULL);
+        for (guint k = 0; stores && k < stores->len; k++)
+            if (strcmp(((const mc_coverage *)stores->pdata[k])->name, store->name) == 0)
+                return (mc_time *)&snapshot->as_of;
+    }
+    return NULL;
+}
+
 static bool read_stores(planning *job, mc_feed *stores, GError **error)
 {
     mc_want want = MC_WANT_COPIES | (job->retention ? MC_WANT_VECTOR | MC_WANT_NATIVE : 0);
@@ -336,6 +416,7 @@ static bool read_stores(planning *job, mc_feed *stores, GError **error)
         const mc_store *store = stores->stores->pdata[i];
         if (store->status != MC_STATUS_OK)
             g_hash_table_add(job->unread, store->name);
+        g_hash_table_insert(job->current, store->name, last_seen(job->archive, store));
     }
     return true;
 }
@@ -354,11 +435,13 @@ static bool check_pending(mc_archive *archive, GError **error)
 
 static void clear_planning(planning *job)
 {
-    GHashTable *tables[] = {job->named, job->quoting, job->unread, job->exact};
+    GHashTable *tables[] = {job->named, job->quoting, job->unread, job->exact, job->current};
     mc_family_free(job->chosen);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     mc_tally_free(job->kept);
+    mc_tally_free(job->touched);
+    mc_tally_free(job->shared);
     mc_tally_free(job->ids);
     g_ptr_array_unref(job->short_texts);
     mc_matcher_free(job->matcher);
@@ -411,6 +494,9 @@ mc_erasure *mc_erasure_plan(mc_archive *archive, const mc_erasure_request *reque
         .quoting = mc_identity_table_new(NULL),
         .unread = g_hash_table_new(g_str_hash, g_str_equal),
         .kept = mc_tally_new(),
+        .touched = mc_tally_new(),
+        .shared = mc_tally_new(),
+        .current = g_hash_table_new(g_str_hash, g_str_equal),
         .ids = mc_tally_new(),
         .exact = mc_digest_set_new(),
         .short_texts = g_ptr_array_new_with_free_func(g_free),
@@ -430,5 +516,6 @@ mc_erasure *mc_erasure_plan(mc_archive *archive, const mc_erasure_request *reque
                        : walk_records(&job, choose, error) && walk_records(&job, widen, error) &&
                              walk_ledger(&job, "reason", MC_SHEET_LIST, NULL, error) &&
                              read_stores(&job, stores, error);
+    planned = planned && (!job.met_frames || walk_records(&job, judge_frame, error));
     return planned ? g_steal_pointer(&plan) : NULL;
 }

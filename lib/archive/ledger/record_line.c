@@ -267,7 +267,9 @@ static bool get_record(const mc_value *object, mc_str binary, mc_store *store, m
         else if (mc_str_is(value->name, "flags"))
             mc_value_integer(value, &flags);
         else if (mc_str_is(value->name, "state"))
-            record->state = mc_str_is(value->text, "copy") ? MC_STATE_COPY : MC_STATE_DELETED;
+            record->state = mc_str_is(value->text, "copy")    ? MC_STATE_COPY
+                            : mc_str_is(value->text, "frame") ? MC_STATE_FRAME
+                                                              : MC_STATE_DELETED;
     }
     record->flags = (mc_record_flags)flags;
     if (!record->id.ptr)

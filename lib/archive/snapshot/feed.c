@@ -39,7 +39,7 @@ static bool play_chunk(const play *to, source *from, const mc_chunk *chunk, GErr
             mc_known_owners_add(to->known_owners, &record, line->number);
         bool wanted = record.state == MC_STATE_LIVE ||
                       to->want & (record.state == MC_STATE_COPY ? MC_WANT_COPIES : MC_WANT_DELETED);
-        if (wanted && !to->sink(&record, to->data, error))
+        if (wanted && record.state != MC_STATE_FRAME && !to->sink(&record, to->data, error))
             return false;
     }
     return mc_progress_add(chunk->count, error);

@@ -4,6 +4,7 @@
 #include "archive/archive_private.h"
 #include "archive/ledger/record_line.h"
 #include "archive/registry.h"
+#include "archive/snapshot/frame.h"
 #include "archive/snapshot/snapshot_private.h"
 #include "base/progress.h"
 
@@ -28,7 +29,7 @@ typedef struct {
     mc_archive *archive;
     mc_history_visitor visit;
     void *data;
-    bool changed_only;
+    bool changed_only, with_frames;
     mc_store *store;
     GArray *points;
     GArray *sightings[MC_CHUNK_LINES], *versions;
@@ -187,6 +188,9 @@ static bool visit_slot(walk *w, const GArray *sightings, GError **error)
         if (record && !mc_record_line_get(&seen->line, w->store, MC_WANT_VECTOR | MC_WANT_NATIVE,
                                           w->arena, record, error))
             return false;
+        if (record && record->state == MC_STATE_FRAME &&
+            !(w->with_frames && mc_str_is(record->container, MC_FRAME_TEXT)))
+            return true;
         if (record && seen->point->backup)
             record->path = mc_record_line_path(seen->point->backup, record->file, w->arena);
         /* A backup that was recorded later may hold the same version under another salt. */
@@ -254,6 +258,7 @@ bool mc_history_each(mc_archive *archive, const mc_history_options *options,
     options = options ?: &everything;
     g_auto(walk) w = start_walk(archive, visit, data);
     w.changed_only = options->changed_only;
+    w.with_frames = options->with_frames;
     g_autoptr(GPtrArray) pair = g_ptr_array_new();
     g_ptr_array_add(pair, (gpointer)options->between[0]);
     g_ptr_array_add(pair, (gpointer)options->between[1]);
@@ -294,6 +299,7 @@ bool mc_history_of(mc_archive *archive, const char *const *names, mc_history_vis
                    void *data, GError **error)
 {
     g_auto(walk) w = start_walk(archive, visit, data);
+    w.with_frames = true;
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     const GPtrArray *stores = mc_registry_stores(archive, error);
     if (!stores)

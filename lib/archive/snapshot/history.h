@@ -23,6 +23,7 @@ typedef struct {
     const mc_snapshot *until; /* leaves out those after it; may be NULL */
     /* Leaves out each record that is the same in every snapshot of its store. Far quicker. */
     bool changed_only;
+    bool with_frames; /* also the text between the records of a file: see frame.h */
     /* Optional: looks at just these two snapshots, in this order whatever their times. */
     const mc_snapshot *between[2];
 } mc_history_options;
@@ -34,7 +35,8 @@ bool mc_history_each(mc_archive *archive, const mc_history_options *options,
 /* Whether `snapshot` lies in the version's run. */
 bool mc_version_spans(const mc_version *version, const mc_snapshot *snapshot);
 
-/* Visits the records with these refs or ids, found through the index. `names` ends with NULL. */
+/* Visits the records, or texts of a frame, with these refs or ids, found through the index. `names`
+ * ends with NULL. */
 bool mc_history_of(mc_archive *archive, const char *const *names, mc_history_visitor visit,
                    void *data, GError **error);
 

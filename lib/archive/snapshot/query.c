@@ -1,5 +1,6 @@
 #include "archive/snapshot/query.h"
 #include "archive/registry.h"
+#include "archive/snapshot/frame.h"
 #include "store/stores.h"
 #include "text/fold.h"
 #include "text/patterns.h"
@@ -23,6 +24,7 @@ static bool check_store(mc_archive *archive, const mc_query_filter *filter, GErr
 void mc_diff_gaps_clear(mc_diff_gaps *gaps)
 {
     g_clear_pointer(&gaps->unknown, g_ptr_array_unref);
+    g_clear_pointer(&gaps->unframed, g_ptr_array_unref);
 }
 
 typedef struct {
@@ -30,11 +32,13 @@ typedef struct {
     mc_diff_visitor visit;
     void *data;
     mc_diff_gaps *gaps;
+    bool records_differ; /* in the store at hand */
 } comparison;
 
 static bool compare_versions(const mc_version *versions, size_t count, void *data, GError **error)
 {
     comparison *diff = data;
+    diff->records_differ = true;
     if (!versions[0].record || !versions[count - 1].record) {
         diff->gaps->erased++;
         return true;
@@ -64,10 +68,28 @@ static bool note_gap(mc_diff_gaps *gaps, const char *name, const mc_store *store
     return store && store->status != MC_STATUS_UNREADABLE;
 }
 
+static bool compare_frames(mc_archive *archive, const mc_history_options *sides, comparison *diff,
+                           GError **error)
+{
+    if (diff->filter->tenant || diff->filter->owner || diff->filter->session)
+        return true;
+    g_autoptr(mc_frames) before = mc_frames_open(archive, sides->between[0], sides->store, error);
+    g_autoptr(mc_frames) after =
+        before ? mc_frames_open(archive, sides->between[1], sides->store, error) : NULL;
+    if (!after)
+        return false;
+    if (before->files->len && after->files->len)
+        return mc_frames_diff(before, after, diff->records_differ, diff->visit, diff->data, error);
+    if (!mc_digest_equal(&before->contents, &after->contents))
+        g_ptr_array_add(diff->gaps->unframed, mc_store_ref(after->store));
+    return true;
+}
+
 bool mc_diff(mc_archive *archive, const char *from, const char *to, const mc_query_filter *filter,
              mc_diff_visitor visit, void *data, mc_diff_gaps *gaps, GError **error)
 {
-    *gaps = (mc_diff_gaps){.unknown = g_ptr_array_new_with_free_func(g_free)};
+    *gaps = (mc_diff_gaps){.unknown = g_ptr_array_new_with_free_func(g_free),
+                           .unframed = mc_stores_new()};
     g_autoptr(mc_feed) first = mc_snapshot_feed_named(archive, from, error);
     if (!first)
         return false;
@@ -89,7 +111,9 @@ bool mc_diff(mc_archive *archive, const char *from, const char *to, const mc_que
             .changed_only = true,
             .between = {mc_snapshot_of_store(first, before), mc_snapshot_of_store(second, after)},
         };
-        if (!mc_history_each(archive, &options, compare_versions, &diff, error))
+        diff.records_differ = false;
+        if (!mc_history_each(archive, &options, compare_versions, &diff, error) ||
+            !compare_frames(archive, &options, &diff, error))
             return false;
     }
     return true;
@@ -133,7 +157,7 @@ static bool search_versions(const mc_version *versions, size_t count, void *data
     search *job = data;
     for (size_t i = 0; i < count; i++) {
         const mc_record *record = versions[i].record;
-        if (!passes(job->filter, record))
+        if (!passes(job->filter, record) || record->flags & MC_RECORD_UNPARTED)
             continue;
         mc_pattern_result result = find_in(job, record->text);
         if (result != MC_PATTERN_FOUND) {
@@ -172,6 +196,7 @@ bool mc_search(mc_archive *archive, const char *query, bool regex, const mc_quer
         return mc_fail(error, MC_ERROR_USAGE,
                        "nothing is left of that text once it is folded; try --regex");
     return (!regex || compile(&job, query, error)) && check_store(archive, filter, error) &&
-           mc_history_each(archive, &(mc_history_options){.store = filter->store}, search_versions,
-                           &job, error);
+           mc_history_each(archive,
+                           &(mc_history_options){.store = filter->store, .with_frames = true},
+                           search_versions, &job, error);
 }

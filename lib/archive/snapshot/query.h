@@ -14,14 +14,18 @@ typedef bool (*mc_diff_visitor)(const mc_record *before, const mc_record *after,
 
 typedef struct {
     GPtrArray *unknown; /* text: each store that could not be compared in full, and why */
-    uint64_t erased;    /* records that differ, but of which a side was erased */
-    bool unreadable;    /* a side covered a store, yet could not read it in full */
+    /* Of mc_store: those whose files differ, and of which a side has no frames. Only a text store
+     * would have them. */
+    GPtrArray *unframed;
+    uint64_t erased; /* records that differ, but of which a side was erased */
+    bool unreadable; /* a side covered a store, yet could not read it in full */
 } mc_diff_gaps;
 
 void mc_diff_gaps_clear(mc_diff_gaps *gaps);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_diff_gaps, mc_diff_gaps_clear)
 
-/* `from` and `to` are as for mc_snapshot_feed_named(). Only chunks that differ are read. */
+/* `from` and `to` are as for mc_snapshot_feed_named(). Only chunks that differ are read. A file
+ * whose frame differs is a change too: see mc_frames_diff(). */
 bool mc_diff(mc_archive *archive, const char *from, const char *to, const mc_query_filter *filter,
              mc_diff_visitor visit, void *data, mc_diff_gaps *gaps, GError **error);
 

@@ -2,6 +2,7 @@
  * may come at any time, so if it has changed its line waits in a spool until the store is read. */
 #include "archive/archive_private.h"
 #include "archive/ledger/record_line.h"
+#include "archive/snapshot/frame.h"
 #include "archive/snapshot/snapshot_private.h"
 #include "base/limits.h"
 #include "os/file.h"
@@ -86,6 +87,11 @@ void mc_recorder_free(mc_recorder *recorder)
 uint64_t mc_recorder_skipped(const mc_recorder *recorder)
 {
     return recorder->skipped;
+}
+
+bool mc_recorder_has_erasures(const mc_recorder *recorder)
+{
+    return g_hash_table_size(recorder->erased) > 0;
 }
 
 const mc_known_owners *mc_recorder_known_owners(const mc_recorder *recorder)
@@ -189,10 +195,11 @@ static bool skip_erased(mc_recorder *recorder, const mc_erased *erased, bool own
     return spool_line(recorder, erased->line, error);
 }
 
-bool mc_recorder_add(mc_recorder *recorder, const mc_record *record, GError **error)
+bool mc_recorder_add(mc_recorder *recorder, const mc_record *record, uint32_t *placed,
+                     GError **error)
 {
     mc_stamp stamp = mc_index_stamp(recorder->index, record);
-    uint32_t line = recorder->expected;
+    uint32_t line = *placed = recorder->expected;
     if (base_with(recorder, line, stamp) && is_free(recorder, line)) {
         settle(recorder, line, stamp);
         mc_known_owners_add(recorder->known_owners, record, line);
@@ -202,8 +209,10 @@ bool mc_recorder_add(mc_recorder *recorder, const mc_record *record, GError **er
 
     bool own;
     const mc_erased *erased = mc_erased_find(recorder->archive, recorder->erased, record, &own);
-    if (erased)
+    if (erased) {
+        *placed = MC_FRAME_HOLE;
         return skip_erased(recorder, erased, own, error);
+    }
 
     mc_identity identity = mc_record_identity(record);
     if (mc_index_line(recorder->index, recorder->store, &identity, &line) &&
@@ -211,7 +220,7 @@ bool mc_recorder_add(mc_recorder *recorder, const mc_record *record, GError **er
         expect_after(recorder, line);
     else
         line = recorder->next++;
-    settle(recorder, line, stamp);
+    settle(recorder, *placed = line, stamp);
     mc_known_owners_add(recorder->known_owners, record, line);
     if (base_with(recorder, line, stamp))
         return true;

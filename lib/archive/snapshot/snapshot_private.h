@@ -81,7 +81,11 @@ enum { MC_RECORDER_BASES = 2 };
 /* `bases` are sheets of that store, or zeros. */
 mc_recorder *mc_recorder_new(mc_archive *archive, mc_index *index, unsigned store,
                              const git_oid bases[MC_RECORDER_BASES], GError **error);
-bool mc_recorder_add(mc_recorder *recorder, const mc_record *record, GError **error);
+/* Gives its line, or MC_FRAME_HOLE if it is left out as erased. */
+bool mc_recorder_add(mc_recorder *recorder, const mc_record *record, uint32_t *line,
+                     GError **error);
+/* Whether anything was ever erased from the archive by name. */
+bool mc_recorder_has_erasures(const mc_recorder *recorder);
 /* Fills in the counts and the digest of `coverage`. Changes are counted against the first base,
  * and with `after_partial` against the second where that has the line. */
 bool mc_recorder_finish(mc_recorder *recorder, bool after_partial, git_oid *sheet,
@@ -91,3 +95,16 @@ uint64_t mc_recorder_skipped(const mc_recorder *recorder);
 const mc_known_owners *mc_recorder_known_owners(const mc_recorder *recorder);
 void mc_recorder_free(mc_recorder *recorder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_recorder, mc_recorder_free)
+
+/* Adds the frames of a store's text files to its sheet: see frame.h. */
+typedef struct mc_framer mc_framer;
+
+/* NULL for a store that has no such files. */
+mc_framer *mc_framer_new(mc_store *store, mc_recorder *recorder);
+void mc_framer_add(mc_framer *framer, const mc_record *record, uint32_t line);
+/* After the last record. It frames all files, or none if one is too large or would give away an
+ * erased record. */
+bool mc_framer_finish(mc_framer *framer, GError **error);
+/* Adds to the file's object in the ledger where its frame is. */
+void mc_framer_put(mc_framer *framer, const mc_file *file, GString *json);
+void mc_framer_free(mc_framer *framer);

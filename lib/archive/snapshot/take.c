@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "format/json_out.h"
 #include "os/file.h"
+#include "store/importer.h"
 
 /* How often to read a store that a writer tears. */
 enum { ATTEMPTS = 3 };
@@ -17,6 +18,7 @@ typedef struct {
     mc_time as_of;
     GArray *sheets; /* mc_node */
     mc_recorder *recorder;
+    mc_framer *framer; /* or NULL */
     int64_t records;
     bool after_partial; /* the recorder's second base is earlier */
 } taking;
@@ -24,8 +26,12 @@ typedef struct {
 static bool take_record(const mc_record *record, void *data, GError **error)
 {
     taking *take = data;
-    return (!take->recorder || mc_recorder_add(take->recorder, record, error)) &&
-           (!take->request->tee || take->request->tee(record, take->request->tee_data, error));
+    uint32_t line = 0;
+    if (take->recorder && !mc_recorder_add(take->recorder, record, &line, error))
+        return false;
+    if (take->framer)
+        mc_framer_add(take->framer, record, line);
+    return !take->request->tee || take->request->tee(record, take->request->tee_data, error);
 }
 
 /* The first base is the last whole reading before this one. The second is the next after it, for
@@ -84,7 +90,7 @@ static void put_stat_time(GString *json, const char *name, struct timespec time)
 }
 
 /* Hashing opens the files, so it comes after the read, whose locks it would drop. */
-static void put_files(GString *json, const mc_store *store, const GArray *infos)
+static void put_files(GString *json, const mc_store *store, const GArray *infos, mc_framer *framer)
 {
     mc_json_begin_array(json, "files");
     for (guint i = 0; i < infos->len; i++) {
@@ -107,6 +113,8 @@ static void put_files(GString *json, const mc_store *store, const GArray *infos)
             mc_json_put_digest(json, "sha256", &digest);
         if (!is_unchanged(file, info))
             mc_json_put_bool(json, "written_meanwhile", true);
+        if (framer)
+            mc_framer_put(framer, file, json);
         mc_json_end_object(json);
     }
     mc_json_end_array(json);
@@ -147,7 +155,7 @@ static bool put_store(taking *take, const mc_store *store, const mc_coverage *co
         mc_known_owners_put(mc_recorder_known_owners(take->recorder), store, json);
         take->records += (int64_t)store->records;
     }
-    put_files(json, store, infos);
+    put_files(json, store, infos, take->framer);
     return mc_change_end_line(take->change, MC_STR_NONE, error);
 }
 
@@ -157,12 +165,26 @@ static bool read_store(taking *take, mc_store *store, unsigned number, GError **
     mc_want want = MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE |
                    (take->request->with_deleted ? MC_WANT_DELETED : 0);
     g_clear_pointer(&take->recorder, mc_recorder_free);
+    g_clear_pointer(&take->framer, mc_framer_free);
     mc_index_forget(take->index, number);
     if (number && store->importer &&
         !(find_bases(take, number, bases, error) &&
           (take->recorder = mc_recorder_new(take->archive, take->index, number, bases, error))))
         return false;
+    take->framer = take->recorder ? mc_framer_new(store, take->recorder) : NULL;
     return mc_store_read(store, want, take_record, take, error);
+}
+
+/* A frame fits its records only if nobody has written to the text since they were read. */
+static bool frame_store(taking *take, const mc_store *store, const GArray *infos, GError **error)
+{
+    for (guint i = 0; take->framer && i < infos->len; i++) {
+        const mc_file *file = store->files->pdata[i];
+        if (!is_unchanged(file, &g_array_index(infos, struct stat, i)) &&
+            mc_store_holds_as_text(store, file))
+            return true;
+    }
+    return !take->framer || mc_framer_finish(take->framer, error);
 }
 
 static bool take_store(taking *take, mc_store *store, unsigned number, GError **error)
@@ -182,7 +204,8 @@ static bool take_store(taking *take, mc_store *store, unsigned number, GError **
     if (mc_coverage_holds(&coverage)) {
         git_oid sheet;
         g_autofree char *name = g_strdup_printf(MC_STORE_SHEET_FORMAT, number);
-        if (!mc_recorder_finish(take->recorder, take->after_partial, &sheet, &coverage, error))
+        if (!frame_store(take, store, infos, error) ||
+            !mc_recorder_finish(take->recorder, take->after_partial, &sheet, &coverage, error))
             return false;
         mc_nodes_set(take->sheets, name, &sheet, true);
         if (mc_recorder_skipped(take->recorder) > 0)
@@ -273,6 +296,7 @@ const mc_snapshot *mc_snapshot_take(mc_archive *archive, const GPtrArray *stores
     bool done = true;
     for (guint i = 0; done && i < stores->len; i++)
         done = take_store(&take, stores->pdata[i], g_array_index(numbers, unsigned, i), error);
+    mc_framer_free(take.framer);
     mc_recorder_free(take.recorder);
     if (!done || (request->approve && !request->approve(request->tee_data, error)) ||
         !commit(&take, branch, number, error))

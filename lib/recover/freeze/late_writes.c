@@ -102,6 +102,8 @@ static bool allow_for(ledger *l, const mc_operation *operation, GError **error)
     g_autoptr(mc_saved_edits) saved =
         mc_operation_edits(l->plan->context.archive, operation, NULL, error);
     for (guint i = 0; saved && i < saved->edits->len; i++) {
+        if (mc_edit_subject(&g_array_index(saved->edits, mc_edit, i))->state == MC_STATE_FRAME)
+            continue;
         add(l, g_array_index(saved->edits, mc_edit, i).after, 1);
         add(l, g_array_index(saved->edits, mc_edit, i).before, -1);
     }

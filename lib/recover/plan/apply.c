@@ -5,7 +5,6 @@
 #include "base/progress.h"
 #include "format/json_out.h"
 #include "recover/freeze/freeze.h"
-#include "recover/mend.h"
 #include "recover/plan/plan_private.h"
 
 /* How many records of one version there are before the edits, and are to be after them. */
@@ -71,7 +70,7 @@ static bool read_again(mc_plan *plan, const GPtrArray *stores, GHashTable *expec
         return false;
     for (guint i = 0; i < stores->len; i++) {
         mc_store *was = stores->pdata[i], *now = fresh->pdata[i];
-        if (now->status > was->status)
+        if (now->status > was->status && !(was->is_replaced && plan->undone))
             return mc_fail(error, MC_ERROR_VERIFY, "%s cannot be read back: %s", now->name,
                            (const char *)now->problems->pdata[0]);
         if (now->status == MC_STATUS_OK && g_ptr_array_find(plan->mended, was, NULL)) {
@@ -144,7 +143,7 @@ static bool change_stores(mc_plan *plan, const GPtrArray *stores, GError **error
     }
     for (guint i = 0; ok && i < stores->len; i++)
         ok = edit_store(plan, stores->pdata[i], error);
-    ok = ok && mc_mend_stores(plan, error) && (!plan->act || plan->act(plan, error));
+    ok = ok && (!plan->act || plan->act(plan, error));
     for (guint i = 0; i < lifted->len; i++)
         ok = mc_files_refreeze(lifted->pdata[i], plan->context.importers, immutable[i],
                                ok ? error : NULL) &&

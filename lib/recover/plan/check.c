@@ -3,6 +3,7 @@
 #include "recover/freeze/freeze.h"
 #include "recover/freeze/open_files.h"
 #include "recover/plan/plan_private.h"
+#include "store/whole_file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -30,7 +31,7 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
     if (!mc_store_editable(store, error) || !mc_store_check_links(store, error))
         return false;
     const mc_file *file = mc_store_first_file(store);
-    if (file && !mc_files_frozen(store) &&
+    if (file && !mc_files_frozen(store) && (file->info.st_nlink || !store->is_replaced) &&
         faccessat(AT_FDCWD, file->location, W_OK, AT_EACCESS) < 0)
         return mc_fail_errno(error, "cannot change %s", file->path);
     if (file && geteuid() != 0 && mc_files_immutable(store))
@@ -93,7 +94,7 @@ static bool check_edits(const mc_plan *plan, const mc_store *store, GError **err
         if (strcmp(mc_edit_subject(edit)->store->name, store->name) == 0)
             g_array_append_vals(own, edit, 1);
     }
-    return !own->len ||
+    return !own->len || mc_edits_have_whole_file((const mc_edit *)own->data, own->len) ||
            store->importer->can_apply(store, (const mc_edit *)own->data, own->len, error) ||
            mc_fail_in(error, "%s", store->name);
 }

@@ -196,7 +196,7 @@ bool mc_store_editable(const mc_store *store, GError **error)
         why = store->undecided;
     else if (store->read_only)
         why = store->read_only;
-    else if (store->status == MC_STATUS_UNREADABLE || !store->importer)
+    else if ((store->status == MC_STATUS_UNREADABLE && !store->is_replaced) || !store->importer)
         why = store->problems->len ? store->problems->pdata[0] : "it is not among the stores now";
     else if (!store->importer->apply)
         why = "memcase only reads this format";

@@ -50,8 +50,7 @@ struct mc_plan {
     GPtrArray *acted_on;
     void *act_data;
     GDestroyNotify free_act_data;
-    GPtrArray *mended; /* of mc_store; see recover/mend.h */
-    bool mends_unread;
+    GPtrArray *mended; /* of mc_store; those that whole-file edits make readable again */
 
     /* What the user should know. The records are of mc_record, and lent by the plan. */
     GPtrArray *notes;    /* text */

@@ -1,6 +1,7 @@
 /* Counting what the stores hold, for a plan to be built and proved by. */
 #include "recover/plan/plan_private.h"
 #include "store/table/edit.h"
+#include "store/whole_file.h"
 
 typedef struct {
     mc_plan *plan;
@@ -40,9 +41,19 @@ bool mc_plan_find_rows(mc_plan *plan, mc_store *store, const GPtrArray *records,
                        void *data, GError **error)
 {
     g_autoptr(mc_tally) found = mc_tally_new();
-    return !records->len || store->status == MC_STATUS_UNREADABLE ||
-           mc_tables_find_saved(store, records, count_row, &(row_search){{plan, sink, data}, found},
-                                error);
+    row_search search = {{plan, sink, data}, found};
+    g_autoptr(GPtrArray) rest = g_ptr_array_new();
+    for (guint i = 0; i < records->len; i++) {
+        const mc_record *record = records->pdata[i];
+        if (record->state != MC_STATE_FRAME)
+            g_ptr_array_add(rest, (void *)record);
+        else if (strcmp(record->store->name, store->name) == 0 &&
+                 mc_whole_file_is(store, record->file, record) &&
+                 !count_row(record, &search, error))
+            return false;
+    }
+    return !rest->len || store->status == MC_STATUS_UNREADABLE ||
+           mc_tables_find_saved(store, rest, count_row, &search, error);
 }
 
 bool mc_plan_count_rows(mc_plan *plan, const GPtrArray *stores, GError **error)
@@ -52,7 +63,8 @@ bool mc_plan_count_rows(mc_plan *plan, const GPtrArray *stores, GError **error)
         const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i / 2);
         const mc_record *record = i % 2 ? edit->after : edit->before;
         uint64_t hash = record ? mc_record_version_hash(record) : 0;
-        if (record && (record->flags & MC_RECORD_DEPENDENT || mc_tally_get(plan->bare_rows, hash) ||
+        if (record && (record->flags & MC_RECORD_DEPENDENT || record->state == MC_STATE_FRAME ||
+                       mc_tally_get(plan->bare_rows, hash) ||
                        (record == edit->after && !mc_tally_get(plan->versions, hash))))
             g_ptr_array_add(records, (void *)record);
     }

@@ -2,7 +2,9 @@
 #include "archive/list/matcher.h"
 #include "format/json_out.h"
 #include "recover/plan/plan_private.h"
+#include "recover/sketch.h"
 #include "store/relation.h"
+#include "store/whole_file.h"
 
 mc_journal *mc_journal_load(mc_plan *plan, const mc_operation *operation, GError **error)
 {
@@ -15,7 +17,10 @@ mc_journal *mc_journal_load(mc_plan *plan, const mc_operation *operation, GError
                             g_ptr_array_new(), saved->unrecoverable};
     for (guint i = 0; i < saved->edits->len; i++) {
         mc_edit edit = g_array_index(saved->edits, mc_edit, i);
-        if (edit.before && edit.after &&
+        /* Whole files hold only all together, and one may have been erased. */
+        if (saved->unrecoverable && mc_edit_is_whole_file(&edit))
+            continue;
+        if (edit.before && edit.after && !mc_edit_is_whole_file(&edit) &&
             mc_record_version_hash(edit.before) == mc_record_version_hash(edit.after))
             g_ptr_array_add(journal->noted, (void *)edit.before);
         else
@@ -158,6 +163,12 @@ typedef enum { EDIT_OPEN, EDIT_DONE, EDIT_BLOCKED } standing;
 static standing settle(reconciling *r, const mc_wanted_edit *wanted, mc_edit *edit)
 {
     *edit = wanted->edit;
+    if (mc_edit_is_whole_file(edit)) {
+        const mc_record *file = mc_edit_subject(edit);
+        return mc_whole_file_is(file->store, file->file, edit->before)  ? EDIT_OPEN
+               : mc_whole_file_is(file->store, file->file, edit->after) ? EDIT_DONE
+                                                                        : EDIT_BLOCKED;
+    }
     if (claim(r, wanted, edit->before)) {
         edit->before = take_current(r, edit->before);
         return EDIT_OPEN;
@@ -176,6 +187,35 @@ static standing settle(reconciling *r, const mc_wanted_edit *wanted, mc_edit *ed
     return edit->after ? EDIT_OPEN : EDIT_DONE;
 }
 
+static void revive(mc_plan *plan, const mc_record *file)
+{
+    g_autofree char *format = mc_str_dup(file->source), *name = mc_str_dup(file->file);
+    if (format && mc_plan_revive(plan, file->store, format, name) &&
+        !g_ptr_array_find(plan->mended, file->store, NULL))
+        g_ptr_array_add(plan->mended, file->store);
+}
+
+static mc_edit *edit_at(GArray *edits, guint index)
+{
+    return (mc_edit *)(void *)(edits->data + (size_t)index * g_array_get_element_size(edits));
+}
+
+/* A store's whole-file edits stand for all the others, so they hold only all together. */
+static void drop_whole_files(mc_plan *plan, GArray *edits, GHashTable *stores, const char *why)
+{
+    guint kept = 0;
+    for (guint i = 0; i < edits->len; i++) {
+        const mc_edit *edit = edit_at(edits, i);
+        const mc_store *store = mc_edit_subject(edit)->store;
+        if (mc_edit_is_whole_file(edit) && g_hash_table_contains(stores, store))
+            mc_plan_note(plan, "Only the records of %s go back, and not its other text: %s.",
+                         store->name, why);
+        else
+            memmove(edit_at(edits, kept++), edit, g_array_get_element_size(edits));
+    }
+    g_array_set_size(edits, kept);
+}
+
 static bool read_concerned(reconciling *r, const GArray *wanted_edits, GError **error)
 {
     g_autoptr(GPtrArray) stores = g_ptr_array_new();
@@ -188,6 +228,8 @@ static bool read_concerned(reconciling *r, const GArray *wanted_edits, GError **
                                     g_ptr_array_new());
         }
         load_twin_notes(r, wanted->source);
+        if (mc_edit_is_whole_file(&wanted->edit))
+            revive(r->plan, mc_edit_subject(&wanted->edit));
         if (!g_ptr_array_find(stores, mc_edit_subject(&wanted->edit)->store, NULL))
             g_ptr_array_add(stores, mc_edit_subject(&wanted->edit)->store);
     }
@@ -226,6 +268,7 @@ bool mc_plan_reconcile(mc_plan *plan, const GArray *wanted_edits, bool skip_chan
 
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(mc_edit));
     g_autoptr(mc_family) blocked = mc_family_new();
+    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
     /* Insertions come last, since the others may free their keys. */
     for (guint i = 0; i < 2 * wanted_edits->len; i++) {
         const mc_wanted_edit *wanted =
@@ -235,20 +278,31 @@ bool mc_plan_reconcile(mc_plan *plan, const GArray *wanted_edits, bool skip_chan
         mc_edit edit;
         standing found = settle(&r, wanted, &edit);
         const mc_record *subject = mc_edit_subject(&edit);
+        if (found == EDIT_BLOCKED)
+            g_hash_table_add(written, subject->store);
         if (found == EDIT_OPEN) {
             g_array_append_val(open, edit);
         } else if (found == EDIT_BLOCKED && subject->state == MC_STATE_LIVE) {
             mc_family_add(blocked, subject, subject);
             g_ptr_array_add(plan->changed, (void *)subject);
+        } else if (found == EDIT_BLOCKED && subject->state == MC_STATE_FRAME) {
+            g_array_append_val(open, edit);
         } else if (found == EDIT_BLOCKED) {
             mc_plan_note(plan, "Some copies in %s stay as they are: newer ones have their place.",
                          subject->store->name);
         }
     }
+    drop_whole_files(plan, open, written, "it has been written since");
     for (guint i = 0; i < open->len; i++) {
         const mc_edit *edit = &g_array_index(open, mc_edit, i);
         if (!follows(blocked, edit))
             g_array_append_vals(plan->edits, edit, 1);
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, written);
+    for (void *store; g_hash_table_iter_next(&each, &store, NULL);) {
+        ((mc_store *)store)->is_replaced = false;
+        g_ptr_array_remove(plan->mended, store);
     }
     if (!plan->changed->len || skip_changed)
         return true;
@@ -280,9 +334,29 @@ static GPtrArray *standing_matches(const mc_list_matcher *matcher, GHashTable *r
     return ids;
 }
 
-static mc_edit *edit_at(GArray *edits, guint index)
+static void match_bytes(const mc_list_matcher *matcher, const mc_record *file, GArray *hits)
 {
-    return (mc_edit *)(void *)(edits->data + (size_t)index * g_array_get_element_size(edits));
+    g_auto(mc_text) text = {0};
+    mc_text_set(&text, file ? file->native : MC_STR(""));
+    mc_list_match_bytes(matcher, &text, true, hits);
+}
+
+/* Whether the edit of a whole file brings in the text of an entry that stays. */
+static bool brings_listed(const mc_list_matcher *matcher, GHashTable *revoked, const mc_edit *edit)
+{
+    g_autoptr(GArray) there = g_array_new(FALSE, FALSE, sizeof(mc_hit));
+    g_autoptr(GArray) coming = g_array_new(FALSE, FALSE, sizeof(mc_hit));
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    match_bytes(matcher, edit->before, there);
+    match_bytes(matcher, edit->after, coming);
+    for (guint i = 0; i < there->len; i++)
+        g_hash_table_add(known, (void *)g_array_index(there, mc_hit, i).entry);
+    for (guint i = 0; i < coming->len; i++) {
+        const mc_invalidation *entry = g_array_index(coming, mc_hit, i).entry;
+        if (!g_hash_table_contains(known, entry) && !g_hash_table_contains(revoked, entry->id))
+            return true;
+    }
+    return false;
 }
 
 bool mc_plan_withhold(mc_plan *plan, GArray *edits, GError **error)
@@ -293,6 +367,7 @@ bool mc_plan_withhold(mc_plan *plan, GArray *edits, GError **error)
         g_hash_table_add(revoked, plan->revoke->pdata[i]);
     g_autoptr(mc_family) held_back = mc_family_new();
     g_autofree bool *matched = g_new0(bool, edits->len + 1);
+    g_autoptr(GHashTable) tainted = g_hash_table_new(NULL, NULL);
     bool unknown = mc_list_unknown(plan->list);
     for (guint i = 0; i < edits->len; i++) {
         const mc_record *after = edit_at(edits, i)->after;
@@ -303,6 +378,9 @@ bool mc_plan_withhold(mc_plan *plan, GArray *edits, GError **error)
         if (!after || mc_list_matcher_is_empty(matcher))
             continue;
         g_autoptr(GPtrArray) ids = standing_matches(matcher, revoked, after);
+        if (ids->len ||
+            (after->state == MC_STATE_FRAME && brings_listed(matcher, revoked, edit_at(edits, i))))
+            g_hash_table_add(tainted, after->store);
         if (!(matched[i] = ids->len) || after->state != MC_STATE_LIVE)
             continue;
         mc_family_add(held_back, after, after);
@@ -315,5 +393,6 @@ bool mc_plan_withhold(mc_plan *plan, GArray *edits, GError **error)
             memmove(edit_at(edits, kept++), edit, g_array_get_element_size(edits));
     }
     g_array_set_size(edits, kept);
+    drop_whole_files(plan, edits, tainted, "some of it is invalidated");
     return true;
 }
