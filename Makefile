@@ -47,7 +47,7 @@ C_FILES = $(shell find $(wildcard cmd lib importers tui tests) -name '*.[ch]')
 .SECONDARY: $(UNIT_TESTS:=.o) $(FUZZERS:=.o)
 
 all: $(BUILD)/memcase
-binaries: $(BUILD)/memcase $(UNIT_TESTS)
+binaries: $(BUILD)/memcase $(BUILD)/tests/faulty/memcase $(UNIT_TESTS)
 
 $(BUILD)/packages.ok: .ci/packages
 	@.ci/packages check build
@@ -93,6 +93,10 @@ $(BUILD)/libmemcase.a: $(CORE_OBJECTS) $(BUILD)/gen/objects
 $(BUILD)/memcase: $(MAIN_OBJECTS) $(EXTRA_OBJECTS) $(BUILD)/libmemcase.a
 	@$(call announce,LD $@)
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+FAULTY_OBJECTS := $(call objects,tests/faulty)
+$(BUILD)/tests/faulty/memcase: $(MAIN_OBJECTS) $(FAULTY_OBJECTS) $(BUILD)/libmemcase.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=mc_importer_table $^ $(LIBS) -o $@
 
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(BUILD)/libmemcase.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
@@ -200,4 +204,4 @@ deb:
 clean:
 	rm -rf $(BUILD)
 
--include $(patsubst %.o,%.d,$(CORE_OBJECTS) $(MAIN_OBJECTS)) $(UNIT_TESTS:=.d)
+-include $(patsubst %.o,%.d,$(CORE_OBJECTS) $(MAIN_OBJECTS) $(FAULTY_OBJECTS)) $(UNIT_TESTS:=.d)

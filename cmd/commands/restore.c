@@ -5,6 +5,7 @@
 #include "report/archive.h"
 #include "report/check.h"
 #include "report/lines.h"
+#include "report/losses.h"
 #include "report/tables.h"
 #include "text/escape.h"
 
@@ -43,6 +44,7 @@ static void print_json(const mc_cli *cli, const mc_restore *restore)
     mc_json_put_int(out, "kept", (int64_t)restore->filtered->result->records);
     mc_sightings_json(out, "withheld", restore->filtered->withheld, cli->reveal);
     mc_table_counts_json(out, restore->filtered->tables);
+    mc_losses_json(out, restore->filtered->losses, false);
     mc_sightings_json(out, "review", restore->filtered->result->review, cli->reveal);
     mc_json_put_texts(out, "unread", restore->filtered->result->unread);
     mc_json_put_texts(out, "skipped", restore->stage->skipped);

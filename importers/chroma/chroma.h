@@ -42,4 +42,7 @@ void mc_chroma_guard(mc_guards *guards, const mc_file *file);
 
 #define MC_CHROMA_HOOKS                                                                            \
     .file_engine = &mc_sqlite_files, .open_database = mc_chroma_open_database,                     \
-    .apply = mc_chroma_apply, .reindex = mc_chroma_reindex
+    .apply = mc_chroma_apply, .reindex = mc_chroma_reindex,                                        \
+    .derived_places = "embeddings. embeddings_queue. embedding_fulltext_search. max_seq_id. "      \
+                      "embedding_metadata.id embedding_metadata.bool embedding_metadata_array.id " \
+                      "embedding_metadata_array.bool"

@@ -133,6 +133,7 @@ static bool read_entries(reading *r, GError **error)
     for (guint i = 0; !*error && i < view->collection->writes->len; i++) {
         const mc_chroma_write *write = view->collection->writes->pdata[i];
         const mc_chroma_queued *queued = g_hash_table_lookup(view->queued, &write->id);
+        r->reader->store->has_backlog |= queued->pending;
         if (write != queued->first || queued->seen || !queued->pending)
             continue;
         mc_arena_reset(r->reader->arena);

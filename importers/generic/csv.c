@@ -226,6 +226,19 @@ static bool csv_apply(mc_store *store, const mc_edit *edits, size_t count, GErro
            mc_textfile_save(file, error);
 }
 
+static const mc_value *csv_open_native(const mc_record *record, mc_arena *arena)
+{
+    char separator = record->native.len ? *record->native.ptr : ',';
+    g_autoptr(mc_csv) csv = mc_csv_new(mc_lines_of(row_of(record)), separator);
+    mc_csv_row row = {0};
+    mc_csv_next(csv, &row, NULL);
+    mc_value *cells = mc_value_new(arena, MC_VALUE_ARRAY);
+    mc_value_each (cell, row.cells)
+        mc_value_add(cells, MC_STR_NONE,
+                     mc_value_new_string(arena, mc_arena_copy(arena, cell->text)));
+    return cells;
+}
+
 static bool csv_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
                        GError **error)
 {
@@ -257,6 +270,7 @@ const mc_importer mc_importer_csv = {
     .probe = csv_probe,
     .read = csv_read,
     .apply = csv_apply,
+    .open_native = csv_open_native,
     .replaces_file = true,
     .reword = csv_reword,
     .reindex = mc_text_reindex,

@@ -145,5 +145,6 @@ const mc_importer mc_importer_openclaw = {
     .replaces_file = true,
     .reword = reword,
     .reindex = reindex,
+    .derived_places = "memory_index_ files. chunks",
     .guard = guard,
 };

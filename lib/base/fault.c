@@ -1,4 +1,5 @@
 #include "base/fault.h"
+#include "base/rehearsal.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -10,7 +11,7 @@ bool mc_fault_point(const char *step, GError **error)
     static atomic_long passed;
     const char *fault = g_getenv("MEMCASE_FAULT");
     const char *number = fault ? strchr(fault, ':') : NULL;
-    if (!number || ++passed < g_ascii_strtoll(number + 1, NULL, 10))
+    if (!number || mc_rehearsal_is_on() || ++passed < g_ascii_strtoll(number + 1, NULL, 10))
         return true;
     if (g_str_has_prefix(fault, "kill:"))
         raise(SIGKILL);

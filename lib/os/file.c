@@ -1,6 +1,7 @@
 #include "os/file.h"
 #include "base/fault.h"
 #include "base/limits.h"
+#include "base/rehearsal.h"
 #include "os/lock.h"
 #include "os/owner.h"
 #include "os/xattr.h"
@@ -8,8 +9,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/sendfile.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 void mc_fd_close(mc_fd fd)
@@ -114,13 +118,23 @@ bool mc_file_is_writable(const char *path)
     return fd >= 0;
 }
 
+/* Holes stay holes: an LMDB file may be one of a terabyte. */
+static bool copy_data(int from, int to)
+{
+    for (off_t at = 0; (at = lseek(from, at, SEEK_DATA)) >= 0;) {
+        off_t hole = lseek(from, at, SEEK_HOLE);
+        if (hole < 0 || lseek(to, at, SEEK_SET) < 0 ||
+            sendfile(to, from, &at, MIN((size_t)(hole - at), 64 * MC_MIB)) < 0)
+            return false;
+    }
+    return errno == ENXIO && ftruncate(to, lseek(from, 0, SEEK_END)) == 0;
+}
+
 bool mc_file_copy(int from, const char *to, GError **error)
 {
     g_auto(mc_fd) out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    ssize_t sent = out < 0 ? -1 : 1;
-    for (off_t offset = 0; sent > 0;)
-        sent = sendfile(out, from, &offset, 64 * MC_MIB);
-    return sent == 0 || mc_fail_errno(error, "cannot write %s", to);
+    return (out >= 0 && (ioctl(out, FICLONE, from) == 0 || copy_data(from, out))) ||
+           mc_fail_errno(error, "cannot write %s", to);
 }
 
 int mc_file_reserve(const char *path, int flags, off_t least)
@@ -134,6 +148,14 @@ int mc_file_reserve(const char *path, int flags, off_t least)
             return 0;
     }
     return errno == ENOSPC || errno == EDQUOT ? errno : 0;
+}
+
+uint64_t mc_file_room(const char *folder)
+{
+    struct statvfs disk;
+    if (statvfs(folder, &disk) < 0 || !disk.f_blocks)
+        return UINT64_MAX;
+    return (uint64_t)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize;
 }
 
 bool mc_file_exchange(const char *one, const char *other)
@@ -155,6 +177,8 @@ static bool keep_owner_and_mode(const mc_draft *draft, GError **error)
 
 mc_draft *mc_draft_new(const char *path, GError **error)
 {
+    if (!mc_rehearsal_admits(path, error))
+        return NULL;
     g_auto(mc_owner_rights) rights = mc_owner_rights_for(path);
     g_autoptr(mc_draft) draft = g_new0(mc_draft, 1);
     draft->fd = -1;
@@ -219,7 +243,7 @@ static bool move_in_for(const mc_draft *draft, const struct stat *expected, GErr
 bool mc_draft_commit(mc_draft *draft, const struct stat *expected, GError **error)
 {
     g_auto(mc_owner_rights) rights = mc_owner_rights_for(draft->named);
-    if (fsync(draft->fd) < 0)
+    if (!mc_rehearsal_is_on() && fsync(draft->fd) < 0)
         return mc_fail_errno(error, "cannot write %s", draft->target);
     if (!mc_fault_point("replace a file", error))
         return false;
@@ -253,6 +277,8 @@ bool mc_file_replace(const char *path, mc_str content, GError **error)
 
 bool mc_file_sync(const char *path, GError **error)
 {
+    if (mc_rehearsal_is_on())
+        return true;
     g_auto(mc_fd) fd = open(path, O_RDONLY | O_CLOEXEC);
     return (fd >= 0 && fsync(fd) == 0) || mc_fail_errno(error, "cannot flush %s", path);
 }

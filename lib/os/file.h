@@ -41,6 +41,9 @@ bool mc_file_copy(int from, const char *to, GError **error);
  * Returns ENOSPC or EDQUOT if there is no room, and otherwise 0. Drops locks as mc_file_open(). */
 int mc_file_reserve(const char *path, int flags, off_t least);
 
+/* How many bytes we may still write in `folder`; UINT64_MAX if that is not known. */
+uint64_t mc_file_room(const char *folder);
+
 /* Swaps two files or folders in one step. Sets errno on failure: EINVAL or ENOSYS where the file
  * system cannot do it. */
 bool mc_file_exchange(const char *one, const char *other);

@@ -33,7 +33,8 @@ static void remove_abandoned(const char *parent)
 
 mc_scratch *mc_scratch_new(const char *parent, GError **error)
 {
-    parent = parent ? parent : g_get_tmp_dir();
+    g_autofree char *usual = g_canonicalize_filename(g_get_tmp_dir(), NULL);
+    parent = parent ? parent : usual;
     remove_abandoned(parent);
     /* Another process may take ours for abandoned before we have locked it. */
     for (int attempt = 0; attempt < 8; attempt++) {

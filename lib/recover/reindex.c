@@ -31,6 +31,7 @@ void mc_plan_scrub(mc_plan *plan, mc_store *store)
         return;
     g_ptr_array_add(plan->acted_on, store);
     plan->act = scrub_stores;
+    plan->scrubs = true;
 }
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "report/check.h"
 #include "format/json_out.h"
 #include "report/lines.h"
+#include "report/losses.h"
 #include "report/record.h"
 #include "report/tables.h"
 #include "text/escape.h"
@@ -220,6 +221,7 @@ void mc_restore_lines(GString *out, const mc_restore *restore, guint most, bool 
                            MC_COUNT_TEXT(left->records, "record"), withheld->len);
     mc_sightings_lines(out, withheld, withheld->len, most, reveal, width);
     mc_table_counts_lines(out, restore->filtered->tables);
+    mc_losses_lines(out, restore->filtered->losses, false);
     if (left->for_review)
         g_string_append_printf(out, "Kept, though for review: %" G_GUINT64_FORMAT ".\n",
                                left->for_review);

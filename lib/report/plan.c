@@ -2,6 +2,7 @@
 #include "archive/list/matcher.h"
 #include "format/json_out.h"
 #include "report/lines.h"
+#include "report/losses.h"
 #include "report/record.h"
 #include "report/tables.h"
 #include "text/escape.h"
@@ -85,7 +86,7 @@ static void put_edits(GString *out, const viewer *v, change which, const mc_plan
 {
     static const char *const headings[] = {"Take out", "Change the text or fields of", "Put back"};
     g_autoptr(GPtrArray) records = g_ptr_array_new();
-    size_t copies = 0, mixed = 0;
+    size_t copies = 0;
     for (guint i = 0; i < v->plan->edits->len; i++) {
         const mc_edit *edit = &g_array_index(v->plan->edits, mc_edit, i);
         const mc_record *shown = edit->after ? edit->after : edit->before;
@@ -95,11 +96,6 @@ static void put_edits(GString *out, const viewer *v, change which, const mc_plan
             copies += change_of(edit) == which;
     }
     put_records(out, v, headings[which], records, copies, style);
-    for (guint i = 0; which == REMOVED && i < records->len; i++)
-        mixed += ((const mc_record *)records->pdata[i])->other_text.len > 0;
-    if (mixed)
-        g_string_append_printf(out, "Prose in other fields goes too, from %s.\n",
-                               MC_COUNT_TEXT(mixed, "record"));
 }
 
 /* Rows that the schema takes along may say things that no record does. */
@@ -184,6 +180,7 @@ void mc_plan_lines(GString *out, const mc_plan *plan, const mc_plan_style *style
     put_whole_files(out, plan);
     put_dependents(out, &v, style);
     mc_table_counts_lines(out, plan->tables);
+    mc_losses_lines(out, plan->losses, style->reveal);
     put_records(out, &v, "In no store now, so only invalidated:", plan->saved, 0, style);
     put_list_changes(out, plan);
     put_scrubbed(out, plan);
@@ -293,6 +290,7 @@ void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
     put_json_edits(out, &v, true);
     put_json_files(out, plan);
     mc_table_counts_json(out, plan->tables);
+    mc_losses_json(out, plan->losses, reveal);
     mc_json_put_int(out, "invalidated", plan->entries->len);
     mc_json_put_texts(out, "revoked", plan->revoke);
     mc_json_begin_array(out, "withheld");

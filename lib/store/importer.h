@@ -91,6 +91,14 @@ struct mc_importer {
     bool (*reword)(const mc_record *record, mc_str text, mc_str vector, GString *native,
                    GError **error);
 
+    /* The values in a record's native bytes, for the proof of a repair. It is needed only where
+     * those are neither text, JSON nor a run of msgpack values. */
+    const mc_value *(*open_native)(const mc_record *record, mc_arena *arena);
+
+    /* How the places start, parted by spaces, that its product derives from its records or keeps
+     * its own accounts in. What else changes there is a loss in the plan, and stops no repair. */
+    const char *derived_places;
+
     /* Rebuilds derived indexes from the surviving records, and scrubs free space, journals and
      * leftover files. Its caller has already removed MC_RECORD_ORPHAN copies through `apply`. */
     bool (*reindex)(mc_store *store, GError **error);

@@ -59,7 +59,8 @@ struct mc_store {
 
     /* What the scan and the latest read found. */
     mc_status status;
-    uint64_t records;      /* live ones */
+    uint64_t records; /* live ones */
+    bool has_backlog; /* of writes that a repair applies, so that all its places count as derived */
     GPtrArray *problems;   /* text: why it is not MC_STATUS_OK */
     GPtrArray *warnings;   /* text: worth saying, though all was read */
     GPtrArray *fields;     /* of mc_field_use */

@@ -84,6 +84,19 @@ def test_a_full_archive_disk_stops_a_repair_with_a_message(memcase, mount, spare
     memcase("verify")
 
 
+@pytest.mark.parametrize("full", ["live", "tmp"])
+@pytest.mark.parametrize("kind", [Sqlite, Lmdb])
+def test_a_repair_that_has_no_room_fails_as_a_plan(memcase, mount, kind, full):
+    disks = {name: mount(name) for name in ("live", "tmp")}
+    store = kind(memcase.folder)
+    store.path = disks["live"] / "m.db" if kind is Sqlite else store.path
+    store.write([memory(1), memory(2)])
+    memcase("init", "live")
+    fill(disks[full])
+    done = memcase("quarantine", "n1", "--dry-run", env={"TMPDIR": str(disks["tmp"])}, exit=1)
+    assert "No space left" in done.stderr and ("TMPDIR" in done.stderr) == (full == "tmp")
+
+
 def test_a_full_disk_stops_the_repair_of_an_lmdb_with_a_message(memcase, mount):
     disk, store = mount("live"), Lmdb(memcase.folder)
     store.write([memory(1), memory(2)])

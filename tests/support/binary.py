@@ -18,6 +18,7 @@ class Memcase:
 
     def __init__(self, folder):
         self.folder = Path(folder)
+        self.program = BINARY
         self.env = {key: value for key, value in os.environ.items() if key != "MEMCASE_ARCHIVE"}
         # A sanitizer's report must not pass for one of our own exit codes.
         self.env |= {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
@@ -29,7 +30,7 @@ class Memcase:
 
     def __call__(self, *args, exit=0, input="", env=None, cwd=None, timeout=120, **options):
         done = subprocess.run(
-            [BINARY, *map(str, args)],
+            [self.program, *map(str, args)],
             input=input if isinstance(input, bytes) else input.encode(),
             capture_output=True,
             cwd=cwd or self.folder,

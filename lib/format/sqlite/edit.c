@@ -1,5 +1,6 @@
 /* Opening a database for a repair, and keeping its full-text indexes true. */
 #include "base/fault.h"
+#include "base/rehearsal.h"
 #include "format/sqlite/libsql.h"
 #include "format/sqlite/state.h"
 #include "format/sqlite/vec0.h"
@@ -14,8 +15,12 @@ mc_sqlite *mc_sqlite_connect(const char *path, GError **error)
     g_autoptr(mc_sqlite) sqlite = mc_sqlite_new(path);
     /* Absolute, since a name that starts with "file:" may be taken for a URI. */
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    if (!mc_sqlite_attach(sqlite, absolute, SQLITE_OPEN_READWRITE, error))
+    if (!mc_rehearsal_admits(absolute, error) ||
+        !mc_sqlite_attach(sqlite, absolute, SQLITE_OPEN_READWRITE, error))
         return NULL;
+    sqlite3_exec(sqlite->db,
+                 mc_rehearsal_is_on() ? "PRAGMA synchronous=OFF" : "PRAGMA synchronous=FULL", NULL,
+                 NULL, NULL);
     int reserved = -1;
     sqlite3_file_control(sqlite->db, "main", SQLITE_FCNTL_RESERVE_BYTES, &reserved);
     if (reserved != CHECKSUM_SIZE)
@@ -34,7 +39,7 @@ static mc_sqlite *connect_for_repair(const char *path, GError **error)
     sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     return mc_sqlite_exec(sqlite, error,
                           "PRAGMA secure_delete=ON; PRAGMA foreign_keys=OFF;"
-                          "PRAGMA synchronous=FULL; PRAGMA cell_size_check=ON")
+                          "PRAGMA cell_size_check=ON")
                ? g_steal_pointer(&sqlite)
                : NULL;
 }

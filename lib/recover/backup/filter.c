@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "recover/cut.h"
 #include "recover/freeze/freeze.h"
+#include "recover/proof/proof.h"
 #include "recover/rewording.h"
 #include "store/relation.h"
 #include "store/table/edit.h"
@@ -201,7 +202,8 @@ static bool apply_edits(cleaning *job, mc_store *store, GError **error)
         if (!edit->after && edit->before->flags & MC_RECORD_DEPENDENT)
             g_ptr_array_add(job->result->withheld, mc_sighting_new(edit->before, NULL, "cascade"));
     }
-    return store->importer->apply(store, (mc_edit *)(void *)edits->data, edits->len, error);
+    mc_repair repair = {.edits = (const mc_edit *)(void *)edits->data, .count = edits->len};
+    return mc_repair_prove(store, &repair, job->result->losses, NULL, error);
 }
 
 static bool is_editable(const mc_store *store)
@@ -268,7 +270,7 @@ static bool scrub_store(cleaning *job, mc_store *store, GError **error)
         return true;
     mc_stage_touch(job->stage, store);
     mc_progress_step(0, "rebuilding %s", store->path);
-    if (store->importer->reindex(store, &failure))
+    if (mc_repair_prove(store, &(mc_repair){.scrubs = true}, job->result->losses, NULL, &failure))
         return true;
     /* Where nothing was taken out, the closing check tells whether it matters. */
     if (failure->code != MC_ERROR_UNSUPPORTED ||
@@ -379,6 +381,7 @@ mc_filtered *mc_backup_filter(mc_stage *stage, const mc_backup_filter_options *o
     g_autoptr(mc_filtered) result = g_new0(mc_filtered, 1);
     result->withheld = mc_sightings_new();
     result->tables = mc_table_counts_new();
+    result->losses = mc_losses_new();
     result->notes = g_ptr_array_new_with_free_func(g_free);
     if (mc_list_matcher_unknown(options->matcher) > 0) {
         mc_fail(error, MC_ERROR_CORRUPT,
@@ -416,6 +419,7 @@ void mc_filtered_free(mc_filtered *filtered)
     g_ptr_array_unref(filtered->withheld);
     g_ptr_array_unref(filtered->notes);
     g_tree_unref(filtered->tables);
+    g_tree_unref(filtered->losses);
     mc_scan_result_free(filtered->result);
     g_free(filtered);
 }

@@ -1,6 +1,7 @@
 /* Takes what is invalidated out of a staged backup, and proves that it is gone. */
 #pragma once
 #include "recover/backup/scan.h"
+#include "recover/proof/losses.h"
 #include "store/backup/unpack.h"
 #include "store/table/count.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     mc_scan_result *result; /* of what is left */
     GPtrArray *notes;       /* text */
     mc_table_counts *tables;
+    mc_losses *losses;
 } mc_filtered;
 
 /* Fails with MC_ERROR_CORRUPT if a member cannot be checked, and with MC_ERROR_CONFLICT if

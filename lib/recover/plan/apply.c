@@ -81,20 +81,9 @@ static bool read_again(mc_plan *plan, const GPtrArray *stores, GHashTable *expec
     return true;
 }
 
-static int compare_positions(gconstpointer a, gconstpointer b)
-{
-    uint64_t x = (uint64_t)mc_edit_subject(a)->position, y = (uint64_t)mc_edit_subject(b)->position;
-    return MC_ORDER(x, y);
-}
-
 static bool edit_store(mc_plan *plan, mc_store *store, GError **error)
 {
-    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(mc_edit));
-    for (guint i = 0; i < plan->edits->len; i++) {
-        if (mc_edit_subject(&g_array_index(plan->edits, mc_edit, i))->store == store)
-            g_array_append_vals(own, &g_array_index(plan->edits, mc_edit, i), 1);
-    }
-    g_array_sort(own, compare_positions);
+    g_autoptr(GArray) own = mc_plan_edits_of(plan, store);
     mc_progress_step(0, "repairing %s", store->path);
     if (!own->len)
         return true;
@@ -285,7 +274,11 @@ bool mc_plan_apply(mc_plan *plan, GError **error)
         return mc_fail(error, MC_ERROR_CONFLICT,
                        "%s in %s has changed since the plan was made; nothing was changed",
                        MC_RECORD_REF(changed), changed->store->name);
-    if (!mc_plan_check_stores(plan, error) || !check_references(plan, error) || !begin(plan, error))
+    if (!mc_plan_check_stores(plan, error) || !check_references(plan, error))
+        return false;
+    /* While the user read the plan, the rest of a store may have changed. */
+    bool proved = plan->rehearsed && plan->context.at_once;
+    if ((!proved && !mc_plan_rehearse(plan, error)) || !begin(plan, error))
         return false;
 
     g_autoptr(GError) failure = NULL;

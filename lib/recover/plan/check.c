@@ -133,5 +133,6 @@ bool mc_plan_check_stores(mc_plan *plan, GError **error)
 
 bool mc_plan_check(mc_plan *plan, GError **error)
 {
-    return mc_plan_check_stores(plan, error) && mc_plan_revise(plan, mc_tables_follow, error);
+    return mc_plan_check_stores(plan, error) && mc_plan_revise(plan, mc_tables_follow, error) &&
+           mc_plan_rehearse(plan, error);
 }

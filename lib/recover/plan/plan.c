@@ -67,6 +67,7 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
                       .records = mc_record_array_new(),
                       .saved = g_ptr_array_new(),
                       .tables = mc_table_counts_new(),
+                      .losses = mc_losses_new(),
                       .bare_rows = mc_tally_new(),
                       .versions = mc_tally_new(),
                       .repeated_keys = mc_tally_new()};
@@ -107,6 +108,7 @@ void mc_plan_free(mc_plan *plan)
     mc_tally_free(plan->versions);
     mc_tally_free(plan->bare_rows);
     g_tree_unref(plan->tables);
+    g_tree_unref(plan->losses);
     mc_tally_free(plan->repeated_keys);
     g_clear_pointer(&plan->to_snapshot, g_ptr_array_unref);
     g_clear_pointer(&plan->list, mc_list_free);
@@ -230,4 +232,21 @@ GPtrArray *mc_plan_touched(const mc_plan *plan)
             g_ptr_array_add(stores, plan->mended->pdata[i]);
     }
     return stores;
+}
+
+static int compare_positions(gconstpointer a, gconstpointer b)
+{
+    uint64_t x = (uint64_t)mc_edit_subject(a)->position, y = (uint64_t)mc_edit_subject(b)->position;
+    return MC_ORDER(x, y);
+}
+
+GArray *mc_plan_edits_of(const mc_plan *plan, const mc_store *store)
+{
+    GArray *own = g_array_new(FALSE, FALSE, sizeof(mc_edit));
+    for (guint i = 0; i < plan->edits->len; i++) {
+        if (mc_edit_subject(&g_array_index(plan->edits, mc_edit, i))->store == store)
+            g_array_append_vals(own, &g_array_index(plan->edits, mc_edit, i), 1);
+    }
+    g_array_sort(own, compare_positions);
+    return own;
 }

@@ -8,6 +8,7 @@
 #include "archive/ledger/operation.h"
 #include "archive/list/list.h"
 #include "archive/snapshot/snapshot.h"
+#include "recover/proof/losses.h"
 #include "store/table/edit.h"
 
 typedef struct {
@@ -61,6 +62,7 @@ struct mc_plan {
     size_t lost;         /* good records that go, or are reverted */
     size_t unrecoverable;
     mc_table_counts *tables;
+    mc_losses *losses;
 
     /* Set by mc_plan_apply(). */
     unsigned operation;
@@ -77,6 +79,8 @@ struct mc_plan {
     mc_tally *bare_rows;    /* versions that are rows of a table, and that no read gives */
     GPtrArray *to_snapshot; /* of mc_store: those of the last read, if its snapshot has to wait */
     bool with_deleted;
+    bool scrubs; /* its `act` rebuilds and scrubs `acted_on` */
+    bool rehearsed;
     bool edited; /* a store has taken its edits, whether or not they read back */
 };
 
@@ -129,6 +133,6 @@ bool mc_plan_read(mc_plan *plan, const GPtrArray *stores, bool last, mc_sink sin
 
 /* The stores that its edits and its `act` touch, in an array that does not own them. */
 GPtrArray *mc_plan_touched(const mc_plan *plan);
-/* Fails unless each of those can be edited now, and adds the edits that their foreign keys call
- * for. Call it when the plan is built. */
+/* Fails unless each of those can be edited now, adds the edits that their foreign keys call for,
+ * and proves them on a copy, which fills `losses`. Call it when the plan is built. */
 bool mc_plan_check(mc_plan *plan, GError **error);

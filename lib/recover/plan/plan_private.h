@@ -24,6 +24,12 @@ typedef bool (*mc_revise_fn)(mc_store *store, GArray *edits, const mc_follow_out
 bool mc_plan_check_stores(mc_plan *plan, GError **error);
 bool mc_plan_revise(mc_plan *plan, mc_revise_fn revise, GError **error);
 
+/* Its edits (mc_edit) to one store, in the order that an importer takes them in. */
+GArray *mc_plan_edits_of(const mc_plan *plan, const mc_store *store);
+
+/* Carries the plan out on a private copy of each store, and proves it there. */
+bool mc_plan_rehearse(mc_plan *plan, GError **error);
+
 /* Edits that an operation saved, on their way into a new plan. */
 typedef struct {
     const mc_operation *operation;

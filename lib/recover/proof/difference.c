@@ -1,0 +1,170 @@
+#include "recover/proof/difference.h"
+#include "format/json.h"
+#include "format/msgpack.h"
+#include "format/rows.h"
+#include "store/prose.h"
+#include "text/text.h"
+
+bool mc_change_is_prose(const mc_leaf_change *change)
+{
+    mc_str text = change->leaf.value;
+    /* A short vector may pass for text in another encoding, but seldom has a space as well. */
+    return change->leaf.kind <= MC_LEAF_NAME && mc_is_prose(text) &&
+           (memchr(text.ptr, ' ', text.len) || g_utf8_validate_len(text.ptr, text.len, NULL));
+}
+
+mc_difference *mc_difference_new(void)
+{
+    mc_difference *difference = g_new0(mc_difference, 1);
+    difference->changes = g_array_new(FALSE, FALSE, sizeof(mc_leaf_change));
+    difference->arena = mc_arena_new();
+    return difference;
+}
+
+void mc_difference_free(mc_difference *difference)
+{
+    if (!difference)
+        return;
+    g_array_unref(difference->changes);
+    mc_arena_free(difference->arena);
+    mc_intmap_clear(&difference->index);
+    g_free(difference);
+}
+
+typedef struct {
+    mc_difference *difference;
+    const char *file;
+    int sign;
+    bool placeless;
+    mc_unit_kind unit;
+    mc_intmap unmatched; /* the hash of a unit -> 1 + how many of it only the first version has */
+    uint64_t left;       /* their sum */
+} comparison;
+
+static void count(const comparison *c, mc_leaf leaf)
+{
+    mc_difference *d = c->difference;
+    leaf.place = c->placeless ? MC_STR("") : leaf.place;
+    uint64_t where = mc_hash_chain(mc_hash(mc_str_of(c->file)), mc_hash(leaf.place));
+    uint64_t key = mc_hash_chain(where + leaf.kind, mc_hash(leaf.value));
+    uint64_t number = mc_intmap_get(&d->index, key);
+    if (!number) {
+        leaf.place = mc_arena_copy(d->arena, leaf.place);
+        leaf.value = mc_arena_copy(d->arena, leaf.value);
+        g_array_append_vals(d->changes, &(mc_leaf_change){leaf, c->unit, c->file, where, 0}, 1);
+        mc_intmap_set(&d->index, key, number = d->changes->len);
+    }
+    g_array_index(d->changes, mc_leaf_change, number - 1).count += c->sign;
+}
+
+static void take_leaf(const mc_leaf *leaf, void *data)
+{
+    if (leaf->kind == MC_LEAF_BYTES) {
+        uint64_t hash = mc_hash(leaf->value);
+        count(data, (mc_leaf){leaf->kind, leaf->place, {(const char *)&hash, sizeof hash}});
+        return;
+    }
+    if (leaf->kind != MC_LEAF_TEXT) {
+        count(data, *leaf);
+        return;
+    }
+    mc_str rest = leaf->value;
+    for (mc_str line; mc_str_next(&rest, '\n', &line);) {
+        if (mc_str_trim(line).len)
+            count(data, (mc_leaf){leaf->kind, leaf->place, mc_str_trim(line)});
+    }
+}
+
+static void take_unit(const mc_unit *unit, void *data)
+{
+    comparison *c = data;
+    c->unit = unit->kind;
+    mc_unit_leaves(unit, take_leaf, c);
+}
+
+static bool note_unit(uint64_t hash, void *data)
+{
+    comparison *c = data;
+    if (mc_intmap_add(&c->unmatched, hash, 1) == 1)
+        mc_intmap_add(&c->unmatched, hash, 1);
+    c->left++;
+    return false;
+}
+
+static bool is_unmatched(uint64_t hash, void *data)
+{
+    comparison *c = data;
+    uint64_t found = mc_intmap_get(&c->unmatched, hash);
+    if (found < 2)
+        return false;
+    mc_intmap_set(&c->unmatched, hash, found - 1);
+    c->left--;
+    return true;
+}
+
+static bool is_new(uint64_t hash, void *data)
+{
+    return !is_unmatched(hash, data);
+}
+
+/* Only the units that differ are ever peeled or held in memory. */
+bool mc_difference_add_files(mc_difference *difference, const char *name, const char *before,
+                             const char *after, GError **error)
+{
+    comparison c = {.difference = difference,
+                    .file = mc_arena_copy(difference->arena, mc_str_of(name)).ptr,
+                    .sign = -1};
+    bool done = mc_units_each(before, &(mc_unit_sink){note_unit, take_unit, &c}, error) &&
+                mc_units_each(after, &(mc_unit_sink){is_new, take_unit, &c}, error);
+    c.sign = 1;
+    if (done && c.left)
+        done = mc_units_each(before, &(mc_unit_sink){is_unmatched, take_unit, &c}, error);
+    mc_intmap_clear(&c.unmatched);
+    return done;
+}
+
+static const mc_value *open_packed(mc_str native, mc_arena *arena)
+{
+    mc_value *parts = mc_value_new(arena, MC_VALUE_ARRAY);
+    if (g_utf8_get_char_validated(native.ptr, (gssize)native.len) < (gunichar)-2)
+        return NULL;
+    for (mc_value *part; native.len; mc_value_add(parts, MC_STR_NONE, part)) {
+        if (!(part = mc_msgpack_take(&native, arena, NULL)))
+            return NULL;
+    }
+    return parts;
+}
+
+/* Texts parted by NULs, of which one may be a member of a JSON object. */
+static const mc_value *open_texts(mc_str native, mc_arena *arena)
+{
+    mc_value *parts = mc_value_new(arena, MC_VALUE_ARRAY);
+    for (mc_str part; mc_str_next(&native, '\0', &part);) {
+        mc_value *member =
+            mc_str_has_prefix(part, MC_STR("\""))
+                ? mc_json_parse(mc_arena_printf(arena, "{%.*s}", (int)part.len, part.ptr), arena,
+                                NULL)
+                : NULL;
+        mc_value_add(parts, MC_STR_NONE, member ?: mc_value_new_string(arena, part));
+    }
+    return parts;
+}
+
+static const mc_value *open_native(const mc_record *record, mc_arena *arena)
+{
+    const mc_value *rows = mc_rows_parse(record->native, arena, NULL);
+    return rows ?: open_packed(record->native, arena) ?: open_texts(record->native, arena);
+}
+
+void mc_difference_add_edit(mc_difference *difference, const mc_importer *importer,
+                            const mc_edit *edit, bool placeless)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    comparison c = {.difference = difference, .file = "", .placeless = placeless};
+    for (c.sign = 1; c.sign >= -1; c.sign -= 2) {
+        const mc_record *record = c.sign > 0 ? edit->before : edit->after;
+        if (record && record->native.len)
+            mc_leaves_each((importer->open_native ?: open_native)(record, arena), MC_STR(""),
+                           take_leaf, &c);
+    }
+}

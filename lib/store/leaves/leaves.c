@@ -1,0 +1,117 @@
+#include "store/leaves/leaves.h"
+#include "base/hash.h"
+#include "base/limits.h"
+#include "format/msgpack.h"
+#include "store/blob.h"
+#include "store/leaves/layer.h"
+
+enum { SHORTEST_VECTOR = 8, LONGEST_STEP = 80 };
+
+typedef struct {
+    GString *place;
+    mc_arena *arena;
+    size_t allowance; /* of bytes that may still be unwrapped */
+    mc_leaf_fn take;
+    void *data;
+} walk;
+
+static void visit(walk *w, const mc_value *value, int layers);
+
+static void give(const walk *w, mc_leaf_kind kind, mc_str value)
+{
+    if (value.len)
+        w->take(&(mc_leaf){kind, mc_str_of_string(w->place), value}, w->data);
+}
+
+void mc_place_enter(GString *place, const mc_value *parent, const mc_value *child)
+{
+    if (parent->type != MC_VALUE_OBJECT) {
+        g_string_append(place, "[]");
+        return;
+    }
+    if (place->len)
+        g_string_append_c(place, '.');
+    mc_str_append(place, (mc_str){child->name.ptr, MIN(child->name.len, LONGEST_STEP)});
+}
+
+/* UTF-8, or another 8-bit encoding. */
+static bool is_text(mc_str bytes)
+{
+    for (size_t i = 0; i < bytes.len; i++) {
+        if ((uint8_t)bytes.ptr[i] < ' ' && !g_ascii_isspace(bytes.ptr[i]))
+            return g_utf8_validate_len(bytes.ptr, bytes.len, NULL);
+    }
+    return true;
+}
+
+/* A few bytes of msgpack are not told from a digest. Here they are opened all the same, so that an
+ * item has the same leaves alone as within its list. */
+static bool open_layer(const walk *w, mc_str bytes, mc_layer *layer)
+{
+    if (mc_layer_open(bytes, MIN(w->allowance, MC_MAX_RECORD_SIZE), w->arena, layer))
+        return true;
+    bool may_be = bytes.len <= MC_LONGEST_ID && !g_utf8_validate_len(bytes.ptr, bytes.len, NULL);
+    *layer = (mc_layer){.kind = "msgpack",
+                        .tree = may_be ? mc_msgpack_tree(bytes, w->arena, NULL) : NULL};
+    return layer->tree;
+}
+
+static void visit_bytes(walk *w, mc_str bytes, int layers)
+{
+    mc_layer layer;
+    if (!open_layer(w, bytes, &layer)) {
+        give(w, is_text(bytes) ? MC_LEAF_TEXT : MC_LEAF_BYTES, bytes);
+        return;
+    }
+    w->allowance -= MIN(w->allowance, layer.bytes.len);
+    if (layer.is_partial || layers >= MC_MAX_LAYERS) {
+        give(w, MC_LEAF_UNREAD, MC_STR("a wrapping is damaged or past a limit"));
+        give(w, MC_LEAF_BYTES, bytes);
+    } else if (!layer.tree) {
+        visit_bytes(w, layer.bytes, layers + 1);
+    } else {
+        if (layer.tree->type >= MC_VALUE_ARRAY)
+            give(w, MC_LEAF_STRUCTURE, mc_str_of(layer.kind));
+        visit(w, layer.tree, layers + 1);
+    }
+}
+
+static bool is_vector(const mc_value *value)
+{
+    if (value->type != MC_VALUE_ARRAY || value->count < SHORTEST_VECTOR)
+        return value->type == MC_VALUE_NUMBERS;
+    mc_value_each (item, value) {
+        if (item->type < MC_VALUE_INTEGER || item->type > MC_VALUE_NUMBER)
+            return false;
+    }
+    return true;
+}
+
+static void visit(walk *w, const mc_value *value, int layers)
+{
+    if (value->type == MC_VALUE_BYTES && value->first) {
+        visit(w, value->first, layers);
+    } else if (value->type == MC_VALUE_STRING || value->type == MC_VALUE_BYTES) {
+        visit_bytes(w, value->text, layers);
+    } else if (is_vector(value)) {
+        uint64_t hash = mc_hash(mc_value_vector(value, w->arena));
+        give(w, MC_LEAF_VECTOR, (mc_str){(const char *)&hash, sizeof hash});
+    } else if (value->type < MC_VALUE_ARRAY) {
+        give(w, MC_LEAF_DATA, mc_value_text(value, w->arena));
+    } else {
+        gsize outer = w->place->len;
+        mc_value_each (child, value) {
+            mc_place_enter(w->place, value, child);
+            give(w, MC_LEAF_NAME, child->name);
+            visit(w, child, layers);
+            g_string_truncate(w->place, outer);
+        }
+    }
+}
+
+void mc_leaves_each(const mc_value *value, mc_str place, mc_leaf_fn take, void *data)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GString) path = mc_str_append(g_string_new(NULL), place);
+    visit(&(walk){path, arena, MC_EXPANSION_FLOOR, take, data}, value, 0);
+}

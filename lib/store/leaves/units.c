@@ -1,0 +1,141 @@
+#include "base/limits.h"
+#include "base/progress.h"
+#include "format/lmdb_file.h"
+#include "format/rdb/rdb.h"
+#include "format/sqldump/dump.h"
+#include "format/sqlite/sqlite.h"
+#include "format/textfile.h"
+#include "store/leaves/units_private.h"
+
+enum { HEAD_SIZE = 4096 };
+
+static bool offer_dumped_row(const mc_sql_row *row, void *sink, GError **error G_GNUC_UNUSED)
+{
+    if (!row->table)
+        return true;
+    if (row->damage)
+        mc_units_offer_bytes(sink, MC_UNIT_DAMAGE, row->table->name, mc_str_of(row->damage));
+    if (row->table->kind != MC_TABLE_INTERNAL)
+        mc_units_offer(sink, MC_UNIT_ROW, row->table->name, row->values);
+    return true;
+}
+
+static void units_of_dump(int fd, const mc_unit_sink *sink, GError **failure)
+{
+    g_autoptr(mc_sql_dump) dump = mc_sql_dump_open(fd);
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    const GPtrArray *tables = mc_sql_dump_schema(dump)->tables;
+    for (guint i = 0; i < tables->len; i++)
+        mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR("schema"),
+                             ((const mc_table *)tables->pdata[i])->name);
+    if (mc_sql_dump_rows(dump, NULL, arena, offer_dumped_row, (void *)sink, failure) &&
+        !mc_sql_dump_is_whole(dump, NULL))
+        mc_fail(failure, MC_ERROR_CORRUPT, "the dump is cut short or damaged");
+}
+
+static void offer_member(const mc_unit_sink *sink, mc_str place, mc_str name, mc_str bytes)
+{
+    mc_value member = {.type = MC_VALUE_BYTES, .name = name, .text = bytes};
+    mc_units_offer(sink, MC_UNIT_VALUE, place,
+                   &(mc_value){.type = MC_VALUE_OBJECT, .count = 1, .first = &member});
+}
+
+static bool offer_entry(const mc_lmdb_entry *entry, void *sink, GError **error G_GNUC_UNUSED)
+{
+    offer_member(sink, entry->database, entry->key, entry->value);
+    return true;
+}
+
+static void units_of_lmdb(const char *path, const mc_unit_sink *sink, GError **failure)
+{
+    g_autoptr(mc_lmdb) lmdb = mc_lmdb_open(path, failure);
+    if (lmdb && mc_lmdb_each(lmdb, offer_entry, (void *)sink, failure))
+        mc_lmdb_finish(lmdb, failure);
+}
+
+static void offer_key(const mc_rdb_key *key, const mc_unit_sink *sink)
+{
+    if (key->damage)
+        mc_units_offer_bytes(sink, MC_UNIT_DAMAGE, key->name, mc_str_of(key->damage));
+    for (const mc_rdb_item *item = key->items; item < key->items + key->count; item++) {
+        if (item->field.ptr && key->kind != MC_RDB_SORTED_SET) {
+            offer_member(sink, key->name, item->field, item->value);
+            continue;
+        }
+        mc_units_offer_bytes(sink, MC_UNIT_VALUE, key->name, item->field);
+        mc_units_offer_bytes(sink, MC_UNIT_VALUE, key->name, item->value);
+    }
+}
+
+static void units_of_rdb(const char *path, const mc_unit_sink *sink, GError **failure)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        mc_fail_errno(failure, "cannot read %s", path);
+        return;
+    }
+    mc_rdb *rdb = mc_rdb_open(file, failure);
+    for (const mc_rdb_key *key; rdb && (key = mc_rdb_next(rdb, failure));)
+        offer_key(key, sink);
+    g_clear_pointer(&rdb, mc_rdb_free);
+    fclose(file);
+}
+
+/* What is too large to be peeled is known by its digest. */
+static void units_of_binary(const char *path, const mc_unit_sink *sink, GError **failure)
+{
+    g_autoptr(GBytes) bytes = mc_file_read(path, MC_MAX_RECORD_SIZE, NULL);
+    mc_digest digest;
+    if (bytes)
+        mc_units_offer_bytes(sink, MC_UNIT_SHADOW, MC_STR(""), mc_str_of_bytes(bytes));
+    else if (mc_file_digest(path, &digest, failure))
+        mc_units_offer_bytes(sink, MC_UNIT_SHADOW, MC_STR(""),
+                             (mc_str){(const char *)digest.bytes, sizeof digest.bytes});
+}
+
+bool mc_units_each(const char *path, const mc_unit_sink *sink, GError **error)
+{
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
+    g_auto(mc_fd) fd = mc_file_open(path, NULL, error);
+    if (fd < 0)
+        return false;
+    char buffer[HEAD_SIZE];
+    ssize_t got = mc_read_at(fd, buffer, sizeof buffer, 0);
+    if (got < 0)
+        return mc_fail_errno(error, "cannot read %s", path);
+    mc_str head = {buffer, (size_t)got};
+    g_autoptr(GBytes) text = mc_text_sniff(head);
+    GError *failure = NULL;
+    if (mc_str_has_prefix(head, MC_SQLITE_MAGIC))
+        mc_units_of_sqlite(path, sink, &failure);
+    else if (mc_lmdb_format(head))
+        units_of_lmdb(path, sink, &failure);
+    else if (mc_rdb_sniff(head))
+        units_of_rdb(path, sink, &failure);
+    else if (mc_sql_dump_sniff(head))
+        units_of_dump(fd, sink, &failure);
+    else if (text || !head.len)
+        mc_units_of_text(path, sink, &failure);
+    else
+        units_of_binary(path, sink, &failure);
+    mc_units_offer_damage(sink, path, MC_STR(""), &failure);
+    return mc_progress_add(0, error);
+}
+
+void mc_unit_leaves(const mc_unit *unit, mc_leaf_fn take, void *data)
+{
+    if (unit->kind == MC_UNIT_DAMAGE) {
+        take(&(mc_leaf){MC_LEAF_UNREAD, unit->place, unit->value->text}, data);
+        return;
+    }
+    if (unit->kind == MC_UNIT_VALUE || !unit->value->first) {
+        mc_leaves_each(unit->value, unit->place, take, data);
+        return;
+    }
+    g_autoptr(GString) place = mc_str_append(g_string_new(NULL), unit->place);
+    mc_value_each (cell, unit->value) {
+        mc_place_enter(g_string_truncate(place, unit->place.len), unit->value, cell);
+        mc_leaves_each(cell, mc_str_of_string(place), take, data);
+    }
+}

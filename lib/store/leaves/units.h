@@ -1,0 +1,33 @@
+/* A file as its format parts it, whichever product wrote it: the rows of a database, dump or CSV
+ * file, the entries of LMDB and of a Redis snapshot, the members of a JSON document, the lines of
+ * other text, or else all its bytes. Every leaf of the file lies in one such unit. */
+#pragma once
+#include "base/error.h"
+#include "store/leaves/leaves.h"
+
+typedef enum {
+    MC_UNIT_VALUE,
+    MC_UNIT_ROW,    /* its members are columns, whose names belong to the table */
+    MC_UNIT_SHADOW, /* a row in which a virtual table keeps its data and its own accounts */
+    MC_UNIT_INDEX,  /* it follows from other data, as the definition of an index does */
+    MC_UNIT_DAMAGE, /* stands for a part that cannot be read; its value says why */
+} mc_unit_kind;
+
+/* Lent for one call. */
+typedef struct {
+    mc_unit_kind kind;
+    mc_str place; /* within the file: a table, a key, a path, or empty */
+    const mc_value *value;
+} mc_unit;
+
+typedef struct {
+    /* Is asked first, with a hash of the unit's place and content, good for this process only. */
+    bool (*wants)(uint64_t hash, void *data);
+    void (*take)(const mc_unit *unit, void *data);
+    void *data;
+} mc_unit_sink;
+
+/* A missing file has no units. Fails only on cancellation, or if the file cannot be opened. */
+bool mc_units_each(const char *path, const mc_unit_sink *sink, GError **error);
+
+void mc_unit_leaves(const mc_unit *unit, mc_leaf_fn take, void *data);

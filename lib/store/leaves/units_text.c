@@ -1,0 +1,104 @@
+#include "format/csv.h"
+#include "format/json.h"
+#include "store/leaves/units_private.h"
+
+/* JSON that is larger is taken member by member, so that a small change concerns small units. */
+enum { LARGEST_UNIT = 4096 };
+
+static void offer_json(const mc_unit_sink *sink, const mc_value *value, GString *place)
+{
+    if (value->raw.len <= LARGEST_UNIT || !value->first) {
+        mc_units_offer(sink, MC_UNIT_VALUE, mc_str_of_string(place), value);
+        return;
+    }
+    gsize outer = place->len;
+    mc_value_each (child, value) {
+        if (value->type == MC_VALUE_OBJECT) {
+            mc_value member = {.name = child->name};
+            mc_units_offer(sink, MC_UNIT_VALUE, mc_str_of_string(place),
+                           &(mc_value){.type = MC_VALUE_OBJECT, .count = 1, .first = &member});
+        }
+        mc_place_enter(place, value, child);
+        offer_json(sink, child, place);
+        g_string_truncate(place, outer);
+    }
+}
+
+static bool offer_document(const mc_unit_sink *sink, mc_str text)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    const mc_value *root = mc_json_parse(text, arena, NULL);
+    if (!root || root->type < MC_VALUE_ARRAY)
+        return false;
+    /* An empty document gives the one leaf which says that the file parses. */
+    mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), MC_STR("{}"));
+    g_autoptr(GString) place = g_string_new(NULL);
+    offer_json(sink, root, place);
+    return true;
+}
+
+static void offer_lines(const mc_unit_sink *sink, mc_str text, GError **failure)
+{
+    g_autoptr(mc_lines) lines = mc_lines_of(text);
+    for (mc_str line; mc_lines_next(lines, &line, NULL, failure);)
+        mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), mc_str_trim(line));
+}
+
+/* The first that the text has. A wrong guess only makes for coarser places. */
+static char separator_of(const char *path, mc_str text)
+{
+    static const char *const endings[] = {".csv", ".tsv", ".tab", ".psv"};
+    g_autofree char *name = g_ascii_strdown(path, -1);
+    bool named = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+        named |= g_str_has_suffix(name, endings[i]);
+    for (size_t i = 0; named && i < text.len; i++) {
+        if (text.ptr[i] && strchr(",;\t|", text.ptr[i]))
+            return text.ptr[i];
+    }
+    return '\0';
+}
+
+static void offer_rows(const mc_unit_sink *sink, mc_str text, char separator, GError **failure)
+{
+    g_autoptr(mc_csv) csv = mc_csv_new(mc_lines_of(text), separator);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (mc_csv_row row; mc_csv_next(csv, &row, failure);) {
+        bool is_header = !names->len && mc_value_str(mc_value_at(row.cells, 1)).len;
+        guint column = 0;
+        row.cells->type = MC_VALUE_OBJECT;
+        for (mc_value *cell = row.cells->first; cell; cell = cell->next, column++) {
+            if (is_header)
+                g_ptr_array_add(names, g_strndup(cell->text.ptr ?: "", cell->text.len));
+            cell->name = column < names->len ? mc_str_of(names->pdata[column]) : MC_STR("[]");
+        }
+        mc_units_offer(sink, MC_UNIT_ROW, MC_STR(""), row.cells);
+        if (row.unclosed)
+            mc_units_offer_bytes(sink, MC_UNIT_DAMAGE, MC_STR(""), MC_STR("a quote is not closed"));
+    }
+}
+
+/* XML is taken line by line, but a line may hold a tag that the rest needs. */
+static bool is_broken_xml(const char *path, mc_str text)
+{
+    if (!g_str_has_suffix(path, ".xml") && !mc_str_has_prefix(text, MC_STR("<?xml")))
+        return false;
+    static const GMarkupParser parser;
+    g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, NULL, NULL);
+    return !g_markup_parse_context_parse(context, text.ptr, (gssize)text.len, NULL) ||
+           !g_markup_parse_context_end_parse(context, NULL);
+}
+
+void mc_units_of_text(const char *path, const mc_unit_sink *sink, GError **failure)
+{
+    g_autoptr(mc_textfile) file = mc_textfile_open(path, failure);
+    if (!file)
+        return;
+    char separator = separator_of(path, file->text);
+    if (separator)
+        offer_rows(sink, file->text, separator, failure);
+    else if (!offer_document(sink, file->text))
+        offer_lines(sink, file->text, failure);
+    if (is_broken_xml(path, file->text))
+        mc_units_offer_bytes(sink, MC_UNIT_DAMAGE, MC_STR(""), MC_STR("it is not well-formed XML"));
+}
