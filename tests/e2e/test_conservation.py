@@ -76,11 +76,14 @@ def stopped(memcase, command, **fault):
 @pytest.mark.parametrize("repair", "quarantine release undo rollback reindex restore".split())
 def test_a_faulty_importer_is_stopped(memcase, name, repair):
     command = prepare(memcase, name, repair)
+    # The bytes of a text file are in the snapshot, so its rollback is held to them.
+    exact = "the bytes that the plan has" if repair == "rollback" and name != "m.db" else None
     said = stopped(memcase, command, FAULT="neighbour", NEIGHBOUR=NEIGHBOUR)
-    assert "would remove a value that the plan neither shows nor saves" in said and name in said
+    assert (exact or "remove a value that the plan neither shows nor saves") in said
+    assert name in said
     if repair != "reindex":
-        said = stopped(memcase, command, FAULT="skip")
-        assert ("would not write" if repair in ("release", "undo") else "leave in place") in said
+        missing = "not write" if repair in ("release", "undo") else "leave in place"
+        assert (exact or missing) in stopped(memcase, command, FAULT="skip")
     if ".json" in name:
         assert "the repair would" in stopped(memcase, command, FAULT="brace")
     assert "interrupted" not in memcase(*command, *YES).stderr

@@ -20,6 +20,8 @@ bool mc_sqlite_fail(const mc_sqlite *sqlite, GError **error)
         return mc_fail(error, MC_ERROR_CANCELLED, "interrupted");
     case SQLITE_CONSTRAINT:
         return mc_fail(error, MC_ERROR_CONFLICT, "%s: %s", path, cause);
+    case SQLITE_FULL:
+        return mc_fail(error, MC_ERROR_NO_SPACE, "%s: %s", path, cause);
     case SQLITE_ERROR:
         return mc_fail(error, MC_ERROR_UNSUPPORTED, "%s: %s", path, cause);
     default:

@@ -5,6 +5,7 @@
 #include "recover/proof/shown.h"
 #include "recover/proof/words.h"
 #include "store/message.h"
+#include "store/whole_file.h"
 
 enum { WENT, CAME, SIDES };
 
@@ -159,6 +160,8 @@ static bool settle_open(const account *a, mc_losses *losses, GError **error)
     for (guint i = 0; i < a->open->len; i++) {
         const mc_leaf_change *change = &g_array_index(a->open, mc_leaf_change, i);
         int side = side_of(change);
+        if (change->is_excused)
+            continue;
         if (change->leaf.kind == MC_LEAF_UNREAD && side == CAME && !a->repair->goes_back) {
             g_autofree char *what = g_strdup_printf("do damage (%s)", change->leaf.value.ptr);
             return refuse(change, what, error);
@@ -245,11 +248,14 @@ bool mc_account_settle(const mc_store *store, const mc_repair *repair,
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(entry));
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(mc_leaf_change));
     account a = {.store = store, .repair = repair, .entries = entries, .open = open};
-    for (size_t i = 0; i < repair->count; i++)
-        enter_edit(&a, &repair->edits[i], arena);
+    for (size_t i = 0; i < repair->count; i++) {
+        if (!mc_edit_is_whole_file(&repair->edits[i]))
+            enter_edit(&a, &repair->edits[i], arena);
+    }
+    bool is_made = repair->may_be_done || mc_edits_have_whole_file(repair->edits, repair->count);
     match_values(&a, difference->changes);
     bool holds = (repair->goes_back || check_structures(difference->changes, error)) &&
-                 settle_open(&a, losses, error) && (repair->may_be_done || check_made(&a, error));
+                 settle_open(&a, losses, error) && (is_made || check_made(&a, error));
     if (holds)
         mc_shown_note_losses(store, repair, difference->changes, edit_that_saved, &a, losses);
     mc_intmap_clear(&a.index);

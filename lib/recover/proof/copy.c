@@ -100,8 +100,9 @@ static mc_store *store_like(const mc_store *store, char *location)
 static bool fill(const copying *c, const mc_repair *repair, GError **error)
 {
     const mc_store *store = c->store;
-    bool is_folder =
-        !store->files->len || strcmp(mc_store_first_file(store)->location, store->location) != 0;
+    bool is_folder = store->files->len
+                         ? strcmp(mc_store_first_file(store)->location, store->location) != 0
+                         : g_file_test(store->location, G_FILE_TEST_IS_DIR);
     g_autofree char *folder =
         g_canonicalize_filename(is_folder ? "." : "..", c->copy->store->location);
     if (!make_folder(folder, error))

@@ -51,7 +51,9 @@ static void count(const comparison *c, mc_leaf leaf)
     if (!number) {
         leaf.place = mc_arena_copy(d->arena, leaf.place);
         leaf.value = mc_arena_copy(d->arena, leaf.value);
-        g_array_append_vals(d->changes, &(mc_leaf_change){leaf, c->unit, c->file, where, 0}, 1);
+        g_array_append_vals(
+            d->changes,
+            &(mc_leaf_change){.leaf = leaf, .unit = c->unit, .file = c->file, .where = where}, 1);
         mc_intmap_set(&d->index, key, number = d->changes->len);
     }
     g_array_index(d->changes, mc_leaf_change, number - 1).count += c->sign;

@@ -9,8 +9,9 @@ typedef struct {
     mc_leaf leaf;
     mc_unit_kind unit;
     const char *file;
-    uint64_t where; /* a hash of the file and the place */
-    int64_t count;  /* how many went; negative if they came */
+    uint64_t where;  /* a hash of the file and the place */
+    bool is_excused; /* its file is proved in another way */
+    int64_t count;   /* how many went; negative if they came */
 } mc_leaf_change;
 
 /* Whether someone wrote it, so that it is more than a name, a number or a hash. */

@@ -4,6 +4,7 @@
 #include "os/file.h"
 #include "recover/proof/account.h"
 #include "recover/proof/copy.h"
+#include "store/whole_file.h"
 
 /* A write within the tick of the one before it leaves a file's times as they were. */
 static bool may_have_changed(const mc_file *file, time_t began)
@@ -46,6 +47,29 @@ static void mark_derived(const mc_store *store, GArray *changes)
     }
 }
 
+/* An edit of a whole file gives its digest, which proves more than its leaves could. */
+static bool check_whole_files(const mc_store *store, const mc_repair *repair, GArray *changes,
+                              GError **error)
+{
+    g_autoptr(GHashTable) proved = mc_str_table_new(NULL);
+    for (const mc_edit *edit = repair->edits; edit < repair->edits + repair->count; edit++) {
+        mc_str name = mc_edit_subject(edit)->file;
+        if (!mc_edit_is_whole_file(edit))
+            continue;
+        if (!mc_whole_file_is(store, name, edit->after))
+            return mc_fail(error, MC_ERROR_FAILED,
+                           "the repair would not give %.*s the bytes that the plan has for it",
+                           MC_STR_ARG(name));
+        g_hash_table_add(proved, mc_str_key(name));
+    }
+    for (guint i = 0; i < changes->len; i++) {
+        mc_leaf_change *change = &g_array_index(changes, mc_leaf_change, i);
+        mc_str name = mc_str_of(change->file);
+        change->is_excused |= g_hash_table_contains(proved, &name);
+    }
+    return true;
+}
+
 static bool carry_out(mc_store *store, const mc_repair *repair, GError **error)
 {
     return (!repair->count || store->importer->apply(store, repair->edits, repair->count, error)) &&
@@ -77,7 +101,8 @@ bool mc_repair_prove(mc_store *store, const mc_repair *repair, mc_losses *losses
             g_ptr_array_add(written, g_strdup(file->location));
     }
     mark_derived(store, difference->changes);
-    return mc_account_settle(store, repair, difference, losses, error);
+    return check_whole_files(store, repair, difference->changes, error) &&
+           mc_account_settle(store, repair, difference, losses, error);
 }
 
 bool mc_repair_prove_edits(const mc_store *store, const mc_repair *repair, mc_losses *losses,
