@@ -129,6 +129,9 @@ def seeds():
             base64.b64encode(gzip.compress(pickle.dumps(TEXTS))),
             b"\xcb\x0e\xc7\x0cTwo old cats",
         ],
+        "leaves": databases
+        + files("redis/store/*", "postgres/store/*", "llamaindex/store/*")
+        + [*lmdb_file(), CSV.encode(), MARKDOWN.encode()],
         "rdb": files("redis/store/*"),
         "sql_dump": files("postgres/store/*") + query("openai-agents/store/sessions.db", None),
         "hnsw": list(hnsw_folders()),

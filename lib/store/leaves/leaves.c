@@ -48,7 +48,8 @@ static bool is_text(mc_str bytes)
  * item has the same leaves alone as within its list. */
 static bool open_layer(const walk *w, mc_str bytes, mc_layer *layer)
 {
-    if (mc_layer_open(bytes, MIN(w->allowance, MC_MAX_RECORD_SIZE), w->arena, layer))
+    size_t most = CLAMP(bytes.len * MC_MAX_EXPANSION, MC_VALUE_EXPANSION_FLOOR, MC_MAX_RECORD_SIZE);
+    if (mc_layer_open(bytes, MIN(w->allowance, most), w->arena, layer))
         return true;
     bool may_be = bytes.len <= MC_LONGEST_ID && !g_utf8_validate_len(bytes.ptr, bytes.len, NULL);
     *layer = (mc_layer){.kind = "msgpack",
