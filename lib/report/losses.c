@@ -31,6 +31,15 @@ static void put_texts(GString *out, mc_losses *losses, bool reveal)
         g_string_append_printf(out, "  and %zu more; --json lists them all\n", places - MOST_TEXTS);
 }
 
+/* Just its last name, if it lies beside the place before it. */
+static const char *shortened(const char *place, const char *before)
+{
+    const char *name = strrchr(place, '.');
+    bool is_beside = name && strncmp(place, before, (size_t)(name - place) + 1) == 0 &&
+                     !strchr(before + (name - place) + 1, '.');
+    return is_beside ? name : place;
+}
+
 static void put_values(GString *out, mc_losses *losses, bool changed)
 {
     size_t places = 0;
@@ -42,7 +51,7 @@ static void put_values(GString *out, mc_losses *losses, bool changed)
         if (!last)
             g_string_append(out, changed ? "Other values change:" : "Other values go too:");
         if (last && !strcmp(last->store, loss->store) && !strcmp(last->file, loss->file))
-            mc_put(out, ", %s", loss->place);
+            mc_put(out, ", %s", shortened(loss->place, last->place));
         else
             put_place(g_string_append(out, "\n  "), loss);
         last = loss;

@@ -146,7 +146,7 @@ def test_what_goes_with_a_record_is_shown_with_its_place(memcase):
     }
     assert "From the call" not in json.dumps(plan["losses"])
     shown = memcase("quarantine", "n0", "--dry-run", "--reveal").stdout
-    assert "notes.title: 1 line  From the call" in shown and "notes.weight" in shown
+    assert "notes.title: 1 line  From the call" in shown and "notes.revision, .weight" in shown
     assert memcase.json("quarantine", "n0", "--excise", "--dry-run")["losses"] == []
 
 
