@@ -125,6 +125,15 @@ def test_harm_to_what_is_no_record_is_stopped(memcase, statement, why):
     assert why in stopped(memcase, ["quarantine", "n0"], FAULT="sql", STATEMENT=statement)
 
 
+def test_a_row_that_comes_back_hides_no_row_that_goes(memcase):
+    rows = [{"id": f"r{n}", "text": text} for n, text in enumerate(["tea", "jam"])]
+    memcase("init", make_store(memcase, "m.db", rows))
+    memcase("quarantine", "r0", *YES)
+    assert "neither shows nor saves" in stopped(
+        memcase, ["undo"], FAULT="neighbour", NEIGHBOUR="jam"
+    )
+
+
 def test_a_plan_that_would_break_json_is_stopped(memcase):
     write_runs(memcase)
     said = stopped(memcase, ["quarantine", "n0", "--excise"], FAULT="reword")

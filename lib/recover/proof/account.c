@@ -26,7 +26,7 @@ typedef struct {
     mc_intmap words[SIDES];    /* of those, by their place */
     mc_intmap anywhere[SIDES]; /* the same, wherever they lie */
     mc_intmap spare[SIDES];    /* the words of the edits' values that were not found */
-    mc_intmap places[SIDES];   /* of all changes */
+    mc_intmap refilled;        /* the places where an open change came */
 } account;
 
 static int side_of(const mc_leaf_change *change)
@@ -93,7 +93,6 @@ static void match_values(account *a, const GArray *changes)
         if (!is_value(change))
             continue;
         entry_of(a, change->leaf.value, NULL)->found[side_of(change)] += ABS(change->count);
-        mc_intmap_set(&a->places[side_of(change)], change->where, 1);
     }
     for (guint i = 0; i < a->entries->len; i++) {
         const entry *e = &g_array_index(a->entries, entry, i);
@@ -114,6 +113,8 @@ static void match_values(account *a, const GArray *changes)
             continue;
         change.count = side == WENT ? excess : -excess;
         g_array_append_val(a->open, change);
+        if (side == CAME)
+            mc_intmap_set(&a->refilled, change.where, 1);
         if (!has_words(&change.leaf))
             continue;
         mc_words_add(&a->words[side], change.leaf.value, change.where, (uint64_t)excess);
@@ -151,7 +152,7 @@ static bool is_bookkeeping(const account *a, const mc_leaf_change *change)
         return true;
     return !mc_change_is_prose(change) &&
            (change->unit == MC_UNIT_SHADOW || change->leaf.kind == MC_LEAF_NAME ||
-            mc_intmap_get(&a->places[CAME], change->where));
+            mc_intmap_get(&a->refilled, change->where));
 }
 
 static bool settle_open(const account *a, mc_losses *losses, GError **error)
@@ -259,11 +260,11 @@ bool mc_account_settle(const mc_store *store, const mc_repair *repair,
     if (holds)
         mc_shown_note_losses(store, repair, difference->changes, edit_that_saved, &a, losses);
     mc_intmap_clear(&a.index);
+    mc_intmap_clear(&a.refilled);
     for (int side = WENT; side < SIDES; side++) {
         mc_intmap_clear(&a.words[side]);
         mc_intmap_clear(&a.anywhere[side]);
         mc_intmap_clear(&a.spare[side]);
-        mc_intmap_clear(&a.places[side]);
     }
     return holds;
 }
