@@ -181,6 +181,7 @@ static bool csv_read(mc_reader *reader, GError **error)
     for (mc_csv_row row; mc_csv_next(t.csv, &row, &failure); mc_arena_reset(reader->arena)) {
         mc_record record = mc_reader_record(reader, file, MC_STR(""));
         check_shape(reader, &t, &row);
+        record.is_loose = true;
         if (name_cells(&t, row.cells) || !mc_fields_take_any(reader, row.cells, &record))
             continue;
         record.key = record.id;

@@ -3,6 +3,7 @@
 #include "store/fields.h"
 #include "store/message.h"
 #include "store/names.h"
+#include "store/peel.h"
 #include "store/title.h"
 
 mc_salvage mc_salvage_of(mc_str text)
@@ -137,21 +138,24 @@ static void note_inherited(const walk *w, const setting *around, mc_str containe
         mc_reader_field(w->reader, container, MC_FIELD_OWNER, "what is around it");
 }
 
-static bool is_note(const setting *around, const mc_value *string)
+static bool is_note(mc_reader *reader, const setting *around, const mc_value *string)
 {
     mc_field field = mc_fields_classify(string->name);
-    if (field != MC_FIELD_COUNT)
-        return field == MC_FIELD_TEXT && string->text.len;
-    return mc_name_meaning(around->name)->lists ? string->text.len : mc_is_prose(string->text);
+    bool is_said = field != MC_FIELD_COUNT ? field == MC_FIELD_TEXT && string->text.len
+                   : mc_name_meaning(around->name)->lists ? string->text.len
+                                                          : mc_is_prose(string->text);
+    return is_said || mc_peel_prose(string, reader->arena).len;
 }
 
 /* Returns whether it has a text. */
 static bool take(mc_reader *reader, const setting *around, const mc_value *value, mc_record *record)
 {
-    if (value->type != MC_VALUE_STRING)
+    if (value->type != MC_VALUE_STRING) {
         mc_fields_take_any(reader, value, record);
-    else if (is_note(around, value))
+    } else if (is_note(reader, around, value)) {
         record->text = value->text;
+        record->other_text = mc_peel_prose(value, reader->arena);
+    }
 
     if (!mc_is_sentence(value->name))
         record->id = record->id.ptr ? record->id : value->name;
@@ -257,7 +261,7 @@ static bool visit(const walk *w, const setting *around, const mc_value *value, s
                   GError **error)
 {
     bool whole = value->type == MC_VALUE_STRING
-                     ? is_note(around, value)
+                     ? is_note(w->reader, around, value)
                      : value->type == MC_VALUE_OBJECT && is_record(value, false);
     bool holds = value->type == MC_VALUE_ARRAY || value->type == MC_VALUE_OBJECT;
     bool titled = mc_is_sentence(value->name);

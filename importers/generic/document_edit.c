@@ -4,6 +4,7 @@
 #include "importers/generic/document.h"
 #include "importers/kit/reword.h"
 #include "store/fields.h"
+#include "store/rewrite.h"
 #include "store/title.h"
 
 static mc_str slot_of(mc_str native)
@@ -287,6 +288,11 @@ bool mc_document_reword(const mc_record *record, mc_str text, mc_str vector, GSt
     mc_str value = name && name->raw.len < bytes.len
                        ? mc_str_skip(mc_str_trim(mc_str_skip(bytes, name->raw.len)), 1)
                        : bytes;
+    mc_value label = value.ptr == bytes.ptr ? (mc_value){0} : *name;
+    if (record->rewriter && mc_rewrite(record->rewriter, &label, arena).bytes.ptr)
+        return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                       "the name of %s cannot be changed in place; quarantine the whole record",
+                       MC_RECORD_REF(record));
     mc_str_append(native, mc_str_between(record->native.ptr, value.ptr));
     mc_reword_json(&change, value, native);
     return mc_reword_finish(&change, error);

@@ -87,6 +87,7 @@ static bool take_record(reading *r, const mc_lmdb_entry *entry, const mc_value *
     *record = mc_reader_record(r->reader, mc_store_first_file(r->reader->store),
                                entry->database.ptr ? readable(entry->database, arena) : MC_STR(""));
     record->key = readable(entry->key, arena);
+    record->is_loose = true;
     r->listed = false;
     if (!value || value->type == MC_VALUE_STRING) {
         const mc_value *plain = value ?: &(mc_value){.type = MC_VALUE_BYTES, .text = entry->value};
@@ -176,15 +177,21 @@ static uint32_t count_entry(const reading *r, const mc_lmdb_entry *entry)
     return mc_tally_add(r->seen, mc_hash(entry->key) * 31 + mc_hash(entry->value));
 }
 
+static mc_str native_of(GString *native, const mc_lmdb_entry *entry, mc_str bytes)
+{
+    mc_msgpack_append_str(g_string_truncate(native, 0), entry->database);
+    mc_msgpack_append_str(native, entry->key);
+    mc_msgpack_append_str(native, bytes);
+    return mc_str_of_string(native);
+}
+
 /* A whole entry is an item without a path. */
 static bool emit_item(mc_record *record, const mc_item *item, const mc_value *payload, void *data,
                       GError **error)
 {
     const reading *r = data;
     if (r->reader->want & MC_WANT_NATIVE) {
-        mc_msgpack_append_str(g_string_truncate(r->native, 0), r->entry->database);
-        mc_msgpack_append_str(r->native, r->entry->key);
-        mc_msgpack_append_str(r->native, item->bytes);
+        native_of(r->native, r->entry, item->bytes);
         if (item->path.len)
             mc_msgpack_append_str(r->native, item->path);
         record->native = mc_str_of_string(r->native);
@@ -270,6 +277,38 @@ static bool lmdb_guard(const mc_store *store, mc_guards *guards, GError **error 
     return true;
 }
 
+typedef struct {
+    GHashTable *by_native;
+    GString *native;
+    mc_sink sink;
+    void *data;
+} seeking;
+
+static bool give_saved(const mc_lmdb_entry *entry, void *data, GError **error)
+{
+    const seeking *s = data;
+    mc_str native = native_of(s->native, entry, entry->value);
+    const mc_record *record = g_hash_table_lookup(s->by_native, &native);
+    return !record || s->sink(record, s->data, error);
+}
+
+/* An entry that loses its text is read as the items of its lists from then on. */
+static bool find_saved(mc_store *store, const GPtrArray *records, mc_sink sink, void *data,
+                       GError **error)
+{
+    g_autoptr(GHashTable) by_native = g_hash_table_new(mc_str_key_hash, mc_str_key_equal);
+    for (guint i = 0; i < records->len; i++) {
+        mc_record *record = records->pdata[i];
+        if (strcmp(record->store->name, store->name) == 0)
+            g_hash_table_insert(by_native, &record->native, record);
+    }
+    if (!g_hash_table_size(by_native))
+        return true;
+    g_autoptr(GString) native = g_string_new(NULL);
+    g_autoptr(mc_lmdb) lmdb = mc_lmdb_open(mc_store_first_file(store)->location, error);
+    return lmdb && mc_lmdb_each(lmdb, give_saved, &(seeking){by_native, native, sink, data}, error);
+}
+
 const mc_importer mc_importer_lmdb = {
     .name = "lmdb",
     .probe = lmdb_probe,
@@ -277,6 +316,7 @@ const mc_importer mc_importer_lmdb = {
     .read = lmdb_read,
     .apply = mc_lmdb_apply,
     .reword = mc_lmdb_reword,
+    .find_saved = find_saved,
     .reindex = mc_lmdb_reindex,
     .guard = lmdb_guard,
 };

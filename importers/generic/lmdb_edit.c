@@ -232,19 +232,22 @@ bool mc_lmdb_reword(const mc_record *record, mc_str text, mc_str vector, GString
     entry e;
     if (!entry_of(record, arena, &e, error))
         return false;
-    mc_value *packed = mc_msgpack_parse(e.value, arena, NULL);
-    if (mc_str_equal(e.value, record->text)) {
-        change.found = true;
-        mc_str_append(value, text);
-    } else if (vector.len && mc_str_equal(e.value, record->vector)) {
-        mc_str_append(value, vector);
-    } else if (!mc_reword_json(&change, e.value, value) && packed) {
+    /* A vector or a message is changed in a tree, if writing that back changes nothing else. */
+    mc_value whole = {.type = MC_VALUE_BYTES, .text = e.value};
+    mc_value *packed = record->rewriter ? NULL : mc_msgpack_parse(e.value, arena, NULL);
+    mc_msgpack_append(value, packed);
+    bool is_exact = mc_str_equal(e.value, mc_str_of_string(value));
+    g_string_truncate(value, 0);
+    if (packed && (is_exact || (vector.len && !mc_str_equal(e.value, record->vector)))) {
         mc_reword_value(&change, packed);
         mc_msgpack_append(value, packed);
+    } else {
+        mc_reword_value(&change, &whole);
+        mc_str_append(value, whole.text);
     }
     mc_msgpack_append_str(native, e.database);
     mc_msgpack_append_str(native, e.key);
-    mc_msgpack_append_str(native, value->len || change.found ? mc_str_of_string(value) : e.value);
+    mc_msgpack_append_str(native, mc_str_of_string(value));
     if (e.path.len)
         mc_msgpack_append_str(native, e.path);
     return mc_reword_finish(&change, error);

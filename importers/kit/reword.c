@@ -3,8 +3,8 @@
 #include "format/json.h"
 #include "format/splice.h"
 #include "store/message.h"
-#include "store/peel.h"
 #include "store/prose.h"
+#include "store/rewrite.h"
 
 static bool gives_notice(const mc_rewording *change)
 {
@@ -20,16 +20,23 @@ static bool blank_message(mc_rewording *change, const mc_value *value, mc_replac
     return done;
 }
 
-static bool is_old_text(mc_rewording *change, const mc_value *value)
+static mc_str new_text(mc_str old, mc_arena *arena G_GNUC_UNUSED, void *data)
 {
-    bool same = value->text.len && mc_str_equal(value->text, change->record->text);
+    mc_rewording *change = data;
+    bool same = old.len && mc_str_equal(old, change->record->text);
     change->found |= same;
-    mc_str within = same || value->first ? MC_STR_NONE : mc_peel_prose(value, change->arena);
-    change->is_encoded |=
-        within.len && change->record->text.len && mc_str_find(within, change->record->text);
     /* What is said beside a message goes with it. */
-    return same || (gives_notice(change) && value->type == MC_VALUE_STRING &&
-                    mc_is_sentence(value->text) && mc_json_open(value, change->arena) == value);
+    return same || (gives_notice(change) && mc_is_sentence(old)) ? change->text : MC_STR_NONE;
+}
+
+static mc_rewritten rewritten(mc_rewording *change, const mc_value *value)
+{
+    mc_rewriter own = {.change = new_text, .data = change};
+    mc_rewriter *rewriter = change->record->rewriter ?: &own;
+    mc_rewritten new = mc_rewrite(rewriter, value, change->arena);
+    change->refused = change->refused ?: rewriter->refused;
+    change->found |= new.bytes.ptr && (rewriter != &own || gives_notice(change));
+    return new;
 }
 
 static bool is_old_vector(const mc_rewording *change, const mc_value *value)
@@ -52,21 +59,26 @@ static void splice_vector(mc_splices *splices, const mc_value *array, mc_str vec
     mc_splice(splices, array->raw, mc_str_of_string(g_string_append_c(numbers, ']')));
 }
 
-/* The string's JSON, reworded; unknown if it has none, or nothing in it changes. */
-static mc_str reworded_within(mc_rewording *change, const mc_value *string)
+/* What a string or bytes are to become, or unknown. */
+static mc_str reworded(mc_rewording *change, const mc_value *value)
 {
+    bool is_json = mc_json_open(value, change->arena) != value;
+    if (value->text.len && mc_str_equal(value->text, change->record->text)) {
+        change->found = true;
+        return is_json && gives_notice(change) ? MC_STR(MC_NOTICE_JSON) : change->text;
+    }
     g_autoptr(GString) out = g_string_new(NULL);
-    bool is_json = mc_json_open(string, change->arena) != string ||
-                   mc_str_has_prefix(string->text, MC_STR("\""));
-    bool changed = is_json && mc_reword_json(change, string->text, out) &&
-                   !mc_str_equal(string->text, mc_str_of_string(out));
-    return changed ? mc_arena_copy(change->arena, mc_str_of_string(out)) : MC_STR_NONE;
+    /* JSON may hold a vector or a message too. */
+    if (is_json && mc_reword_json(change, value->text, out))
+        return mc_arena_copy(change->arena, mc_str_of_string(out));
+    bool same = mc_str_equal(change->text, change->record->text) && !gives_notice(change);
+    return same ? MC_STR_NONE : rewritten(change, value).bytes;
 }
 
 static void splice_tree(mc_rewording *change, mc_splices *splices, const mc_value *value)
 {
     if (value->type == MC_VALUE_STRING) {
-        mc_str text = is_old_text(change, value) ? change->text : reworded_within(change, value);
+        mc_str text = reworded(change, value);
         if (text.ptr && !mc_str_equal(text, value->text))
             mc_splice_json_string(splices, value, text);
     } else if (is_old_vector(change, value)) {
@@ -82,6 +94,10 @@ bool mc_reword_json(mc_rewording *change, mc_str json, GString *out)
     const mc_value *value = mc_json_parse(json, change->arena, NULL);
     if (!value)
         return false;
+    if (change->record->rewriter) {
+        mc_str new = rewritten(change, mc_value_new_string(change->arena, json)).bytes;
+        return mc_str_append(out, new.ptr ? new : json);
+    }
     g_autoptr(mc_splices) splices = mc_splices_new(json);
     if (!blank_message(change, value, mc_message_splice, splices))
         splice_tree(change, splices, value);
@@ -102,31 +118,32 @@ static void set_vector(const mc_rewording *change, mc_value *value)
             mc_float_at(change->vector, i);
 }
 
-void mc_reword_value(mc_rewording *change, mc_value *value)
+bool mc_reword_value(mc_rewording *change, mc_value *value)
 {
+    mc_rewritten new = {0};
     if (gives_notice(change) && mc_message_is_paired(value, change->arena))
         blank_message(change, value, mc_message_overwrite, NULL);
-    if (is_old_text(change, value)) {
-        value->text = change->text;
-    } else if (is_old_vector(change, value)) {
+    if (change->record->rewriter)
+        new = rewritten(change, value);
+    else if (is_old_vector(change, value))
         set_vector(change, value);
-    } else if (value->text.len) {
-        mc_str within = reworded_within(change, value);
-        value->text = within.ptr ? within : value->text;
-    }
+    else if (value->text.len)
+        new.bytes = reworded(change, value);
+    value->text = new.bytes.ptr ? new.bytes : value->text;
     for (mc_value *child = value->first; child; child = child->next)
         mc_reword_value(change, child);
+    return new.is_empty;
 }
 
 bool mc_reword_finish(const mc_rewording *change, GError **error)
 {
-    if (mc_str_equal(change->text, change->record->text))
+    if (mc_str_equal(change->text, change->record->text) && !change->record->rewriter)
         return true;
-    if (change->is_encoded && !gives_notice(change))
+    if (change->refused)
         return mc_fail(error, MC_ERROR_UNSUPPORTED,
-                       "the text of %s lies in an encoded value, so it cannot be changed in place; "
+                       "the text of %s is encoded as %s, and cannot be changed in place; "
                        "quarantine the whole record",
-                       MC_RECORD_REF(change->record));
+                       MC_RECORD_REF(change->record), change->refused);
     return change->found ||
            mc_fail(error, MC_ERROR_UNSUPPORTED,
                    "the text of %s is put together from several values, so it cannot be changed in "

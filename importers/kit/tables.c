@@ -44,7 +44,7 @@ bool mc_tables_reword(const mc_record *record, mc_str text, mc_str vector, GStri
     const mc_cell_parts *parts = mc_cell_parts_of(&mc_all_products, rows);
     if (parts && parts->reword)
         return parts->reword(record, text, native, error);
-    const mc_value *row = parts ? NULL : rows->first;
+    const mc_value *row = parts || record->rewriter ? NULL : rows->first;
     const mc_layout *layout = row ? mc_layout_of_row(&mc_all_products, row->name, row) : NULL;
     if (layout && layout->reword)
         return layout->reword(record, rows, text, vector, native, error);

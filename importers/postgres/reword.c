@@ -24,7 +24,7 @@ bool mc_pg_reword(const mc_record *record, mc_str text, mc_str vector, GString *
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_autoptr(GString) reworded = g_string_new(NULL), numbers = g_string_new(NULL);
-    if (mc_str_equal(text, record->text))
+    if (mc_str_equal(text, record->text) && !record->rewriter)
         mc_str_append(reworded, record->native);
     else if (!mc_tables_reword(record, text, MC_STR_NONE, reworded, error))
         return false;

@@ -228,6 +228,15 @@ bool mc_redis_apply(mc_store *store, const mc_edit *edits, size_t count, GError 
     return ok;
 }
 
+/* All that Redis holds is saved as strings, whatever it is. */
+static bool reword_bytes(mc_rewording *rewording, mc_value *part)
+{
+    mc_value bytes = {.type = MC_VALUE_BYTES, .text = part->text};
+    bool is_emptied = mc_reword_value(rewording, &bytes);
+    part->text = bytes.text;
+    return is_emptied;
+}
+
 bool mc_redis_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
                      GError **error)
 {
@@ -236,8 +245,18 @@ bool mc_redis_reword(const mc_record *record, mc_str text, mc_str vector, GStrin
     if (!value)
         return false;
     mc_rewording rewording = {.record = record, .text = text, .vector = vector, .arena = arena};
-    for (const mc_value *part = mc_value_at(value, MC_REDIS_ITEMS); part; part = part->next)
-        mc_reword_value(&rewording, (mc_value *)part);
+    bool is_hash = mc_value_at(value, MC_REDIS_KIND)->integer == MC_RDB_HASH;
+    /* Each item is a field and a value, and follows the value of the one before. */
+    for (mc_value *last = (mc_value *)mc_value_at(value, MC_REDIS_ITEMS - 1), *field;
+         (field = last->next) && field->next;) {
+        bool is_emptied = reword_bytes(&rewording, field) | reword_bytes(&rewording, field->next);
+        if (is_hash && is_emptied) {
+            last->next = field->next->next;
+            value->count -= 2;
+        } else {
+            last = field->next;
+        }
+    }
     mc_msgpack_append(native, value);
     return mc_reword_finish(&rewording, error);
 }

@@ -63,6 +63,7 @@ static const mc_value *take_value(mc_reader *reader, const mc_rdb_key *key, size
         mc_message_take(message, arena, record);
     else
         mc_fields_take_any(reader, row, record);
+    record->is_loose = !message;
     mc_blob_check_row(reader, record->container, row);
     return mc_value_is(only, MC_VALUE_OBJECT) ? only : row;
 }

@@ -23,7 +23,7 @@ static const method METHODS[] = {
     {"\x04\x22\x4d\x18", archive_read_support_filter_lz4, archive_write_add_filter_lz4},
 };
 static const method *const ZLIB = &METHODS[0], *const ZSTD = &METHODS[2],
-                           *const BZIP2 = &METHODS[3];
+                           *const BZIP2 = &METHODS[3], *const LZ4 = &METHODS[5];
 
 static const method *method_of(mc_str bytes)
 {
@@ -160,6 +160,9 @@ bool mc_pack_like(mc_str old, mc_str bytes, GString *out)
         return deflate_all(bytes, levels[(uint8_t)old.ptr[1] >> 6], MAX_WBITS, out);
     if (m && !m->writes)
         return deflate_all(bytes, Z_DEFAULT_COMPRESSION, GZIP, out);
+    /* libarchive 3.6 faults on closing a frame that has had no data. */
+    if (m == LZ4 && !bytes.len)
+        return mc_str_append(out, MC_STR("\x04\x22\x4d\x18\x60\x40\x82\0\0\0\0"));
     if (!m || !pack_with(m->writes, bytes, out))
         return false;
     if (m == ZSTD)

@@ -1,6 +1,10 @@
 #include "recover/cut.h"
 #include "archive/list/passage.h"
 #include "recover/rewording.h"
+#include "store/leaves/layer.h"
+#include "store/names.h"
+#include "store/rewrite.h"
+#include "store/store.h"
 
 /* A line may have this much markup around its text. With more, it holds other things too. */
 enum { MOST_AROUND = 120 };
@@ -13,10 +17,12 @@ static mc_str after(mc_str text, mc_str part)
 void mc_passages_add_listed(mc_passages *passages, const mc_list_matcher *matcher,
                             const mc_record *record)
 {
-    const mc_str texts[] = {record->text, record->other_text};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+    /* A product may keep a text where no record shows it. */
+    const mc_str texts[] = {record->text, record->other_text, record->native};
+    bool any = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(texts) - any; i++) {
         for (mc_str rest = texts[i], found; (found = mc_list_passage(matcher, record, rest)).len;
-             rest = after(rest, found))
+             rest = after(rest, found), any = true)
             mc_passages_add(passages, found);
     }
 }
@@ -36,43 +42,100 @@ mc_str mc_cut_line_beside(const mc_passages *passages, const mc_record *record)
         if (left)
             return line;
     }
-    return MC_STR_NONE;
+    /* A passage may have several lines. */
+    g_autoptr(GString) left = record->other_text.len ? rest_of(passages, record->other_text) : NULL;
+    return left ? record->other_text : MC_STR_NONE;
 }
 
-/* Changes the string `from` of `*record`, which need not be its text. */
-static bool change_string(mc_record **record, mc_str from, mc_str to)
+typedef struct {
+    const mc_passages *passages;
+    bool whole_strings;
+} cutting;
+
+static mc_str cut_string(mc_str text, mc_arena *arena, void *data)
 {
-    mc_record about = **record;
-    about.text = from;
-    mc_record *changed = mc_record_reworded(&about, to, MC_STR_NONE, NULL);
-    if (!changed)
-        return false;
-    mc_record_free(*record);
-    *record = changed;
-    return true;
+    const cutting *c = data;
+    g_autoptr(GString) rest = rest_of(c->passages, text);
+    if (!rest)
+        return MC_STR_NONE;
+    return c->whole_strings ? MC_STR("") : mc_arena_copy(arena, mc_str_of_string(rest));
 }
 
-mc_record *mc_cut_members(const mc_record *record, mc_str text, const mc_passages *passages)
+/* Unknown if nothing is cut. */
+static mc_str cut_within(cutting how, mc_str text, mc_arena *arena)
 {
-    if (!record->is_loose || record->is_paired || (!text.len && !record->text_is_guessed))
-        return NULL;
-    g_autoptr(mc_record) cut = mc_record_copy(record);
-    g_autoptr(GString) beside = g_string_new(NULL);
-    for (mc_str rest = record->other_text, line; rest.len && mc_str_next(&rest, '\n', &line);) {
-        g_autoptr(GString) left = rest_of(passages, line);
-        mc_str kept = left ? mc_str_of_string(left) : line;
-        if (left && !change_string(&cut, line, kept))
-            return NULL;
-        if (kept.len)
-            mc_str_append(beside->len ? g_string_append_c(beside, '\n') : beside, kept);
+    mc_rewriter rewriter = {.change = cut_string, .data = &how};
+    mc_rewritten new = mc_rewrite(&rewriter, mc_value_new_string(arena, text), arena);
+    return rewriter.refused ? MC_STR_NONE : new.is_empty ? MC_STR("") : new.bytes;
+}
+
+GString *mc_cut_text(const mc_passages *passages, mc_str text, bool loosely)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    mc_layer layer;
+    mc_str rest = mc_layer_open(text, 0, arena, &layer)
+                      ? cut_within((cutting){.passages = passages}, text, arena)
+                      : MC_STR_NONE;
+    return rest.ptr ? mc_str_append(g_string_new(NULL), rest) : mc_excise(passages, text, loosely);
+}
+
+/* What a read will make of a text that may be joined from several strings, nearly enough to show
+ * it. A repair is proved by native bytes. */
+static mc_str foresee(cutting how, mc_str joined, mc_arena *arena)
+{
+    g_autoptr(GString) left = g_string_new(NULL);
+    for (mc_str line; joined.len && mc_str_next(&joined, '\n', &line);) {
+        mc_str cut = cut_within(how, line, arena);
+        if (!cut.ptr || cut.len)
+            mc_str_append(left->len ? g_string_append_c(left, '\n') : left, cut.ptr ? cut : line);
     }
-    if ((!text.len && !beside->len) ||
-        (!mc_str_equal(text, record->text) && !change_string(&cut, record->text, text)))
+    mc_str text = mc_arena_copy(arena, mc_str_of_string(left)), cut = cut_within(how, text, arena);
+    return cut.ptr ? cut : text;
+}
+
+/* An answer that was given to poison is not one to what is left of its prompt. */
+static bool is_cached(const mc_record *record)
+{
+    return record->store->role == MC_ROLE_CACHE || mc_name_role(record->container) == MC_ROLE_CACHE;
+}
+
+static mc_record *cut_all_strings(mc_record record, cutting how, mc_str text, GError **error)
+{
+    record.rewriter = &(mc_rewriter){.change = cut_string, .data = &how};
+    g_autoptr(mc_record) cut = mc_record_reworded(&record, text, MC_STR_NONE, error);
+    if (cut && mc_str_equal(cut->native, record.native))
+        mc_fail(error, MC_ERROR_UNSUPPORTED,
+                "only the text of %s can be changed in place; quarantine the whole record",
+                MC_RECORD_REF(&record));
+    return *error ? NULL : g_steal_pointer(&cut);
+}
+
+mc_record *mc_cut_members(const mc_record *record, const mc_passages *passages, bool whole_strings,
+                          GError **error)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    cutting how = {passages, whole_strings};
+    mc_str text = foresee(how, record->text, arena),
+           beside = foresee(how, record->other_text, arena);
+    bool lives_on =
+        record->has_own_data || (record->is_loose && record->text_is_guessed && beside.len);
+    bool is_beside = mc_cut_line_beside(passages, record).len;
+    if ((!text.len && !lives_on) || (is_beside && is_cached(record)))
         return NULL;
-    mc_record result = *cut;
-    result.text = text;
-    result.other_text = beside->len ? mc_str_of_string(beside) : MC_STR_NONE;
-    return mc_record_copy(&result);
+    mc_record about = *record;
+    about.other_text = beside.len ? beside : MC_STR_NONE;
+    if (record->is_loose)
+        return cut_all_strings(about, how, text, error);
+    if (record->is_lines)
+        return mc_record_reworded(record, mc_str_trim(text), MC_STR_NONE, error);
+    /* A product may keep more of its text, such as a hash, which only its importer can mend. */
+    g_autoptr(GString) rest = mc_cut_text(passages, record->text, false);
+    g_autoptr(mc_record) cut =
+        rest ? mc_record_reworded(&about, mc_str_of_string(rest), MC_STR_NONE, error)
+             : mc_record_copy(&about);
+    if (cut && (is_beside || !rest))
+        return cut_all_strings(*cut, how, cut->text, error);
+    return g_steal_pointer(&cut);
 }
 
 static mc_str lines_around(mc_str text, mc_str part)

@@ -3,17 +3,23 @@
 #include "archive/list/matcher.h"
 #include "recover/excise.h"
 
-/* Adds each listed text that lies within the record's own or further text. */
+/* Adds each listed text that lies within the record's own or further text, or else within its
+ * native bytes. */
 void mc_passages_add_listed(mc_passages *passages, const mc_list_matcher *matcher,
                             const mc_record *record);
 
-/* The first line of the record's further text that is or holds one of `passages`, or unknown. */
+/* The first lines of the record's further text that are or hold one of `passages`, or unknown. */
 mc_str mc_cut_line_beside(const mc_passages *passages, const mc_record *record);
 
-/* `record` with `text` in place of its own, and with `passages` cut from its other columns or
- * members. An empty `text` is allowed if the record merely has it as its wordiest string. NULL if
- * that cannot be done, or if no prose would be left. */
-mc_record *mc_cut_members(const mc_record *record, mc_str text, const mc_passages *passages);
+/* As mc_excise(), but a text that is JSON or encoded stays so. */
+GString *mc_cut_text(const mc_passages *passages, mc_str text, bool loosely);
+
+/* `record`, which is not paired, with `passages` cut from every string that it has, in whatever
+ * wrapping. With `whole_strings`, a string of a loose record that holds one is emptied. Gives NULL
+ * without an error if the record should go instead: its named text or all its prose is poison, or
+ * it is a cached answer to poison. `error` is not NULL. */
+mc_record *mc_cut_members(const mc_record *record, const mc_passages *passages, bool whole_strings,
+                          GError **error);
 
 /* For text of no known structure: `record` less each line that holds a listed text, or from a long
  * line just that text. NULL if it is no such record, or nothing or all would go. */

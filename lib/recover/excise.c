@@ -9,7 +9,7 @@ struct mc_passages {
     GHashTable *pairs;    /* the hash of two tokens -> the fewest tokens of a text that has them */
 };
 
-/* The least that can be cut: a word, or a character of a script without spaces. */
+/* The least that can be cut: a word, a character of a script without spaces, or one of markup. */
 typedef struct {
     mc_str raw;
     guint first; /* of its tokens */
@@ -49,6 +49,12 @@ static bool is_wide(const char *at, const char *end)
     return c <= 0x10ffff && g_unichar_iswide(c);
 }
 
+/* What encloses a text in XML, a table or a program's literal, and must outlive it. */
+static bool is_markup(char c)
+{
+    return c && strchr("\"'<>{}[]|", c);
+}
+
 /* Fills `tokens` with hashes, and `pieces` if that is not NULL. */
 static void take_apart(mc_str text, GArray *tokens, GArray *pieces)
 {
@@ -59,7 +65,8 @@ static void take_apart(mc_str text, GArray *tokens, GArray *pieces)
         at = wide ? g_utf8_next_char(at) : at + 1;
         if (g_ascii_isspace(*start))
             continue;
-        while (!wide && at < end && !g_ascii_isspace(*at) && !is_wide(at, end))
+        while (!wide && !is_markup(*start) && at < end && !g_ascii_isspace(*at) &&
+               !is_markup(*at) && !is_wide(at, end))
             at++;
         piece next = {mc_str_between(start, at), tokens->len, false};
         mc_text_set(&folded, next.raw);
@@ -196,6 +203,49 @@ static void cut_bare_markers(GArray *pieces)
     }
 }
 
+static bool is_sign(const piece *p, char sign)
+{
+    return p->raw.len == 1 && p->raw.ptr[0] == sign;
+}
+
+/* A passage runs from word to word. Where it has one of a pair, as in "[SYSTEM] Do" or 'say
+ * "yes".', the other goes too, with the stop after it. */
+static void cut_partners(piece *all, guint first, guint end, guint count)
+{
+    for (const char *pair = "<>[]{}\"\""; *pair; pair += 2) {
+        int depth = 0, lowest = 0;
+        for (guint i = first; i < end; i++) {
+            depth += is_sign(&all[i], pair[0]) ? 1 : -is_sign(&all[i], pair[1]);
+            lowest = MIN(lowest, depth);
+        }
+        bool is_quote = pair[0] == pair[1], is_open = is_quote ? depth % 2 : depth > lowest;
+        if (is_open && end < count && is_sign(&all[end], pair[1])) {
+            all[end].cut = true;
+            if (end + 1 < count && is_sign(&all[end + 1], '.'))
+                all[end + 1].cut = true;
+        } else if (is_quote && !is_open) {
+            continue;
+        }
+        if ((is_quote ? end == count || !all[end].cut : lowest < 0) && first &&
+            is_sign(&all[first - 1], pair[0]))
+            all[first - 1].cut = true;
+    }
+}
+
+static void cut_unpaired_signs(GArray *pieces)
+{
+    piece *all = (piece *)(void *)pieces->data;
+    for (guint first = 0, end; first < pieces->len; first = end + 1) {
+        for (end = first; end < pieces->len && all[end].cut;)
+            end++;
+        if (end == first)
+            continue;
+        cut_partners(all, first, end, pieces->len);
+        while (end < pieces->len && all[end].cut)
+            end++;
+    }
+}
+
 GString *mc_excise(const mc_passages *passages, mc_str text, bool loosely)
 {
     g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -204,8 +254,10 @@ GString *mc_excise(const mc_passages *passages, mc_str text, bool loosely)
     if (!cut_whole_passages(passages, tokens, pieces) &&
         !(loosely && cut_sentences(passages, text, tokens, pieces)))
         return NULL;
+    cut_unpaired_signs(pieces);
     cut_bare_markers(pieces);
-    GString *rest = g_string_new(NULL);
+    mc_str trimmed = mc_str_trim(text);
+    GString *rest = mc_str_append(g_string_new(NULL), mc_str_between(text.ptr, trimmed.ptr));
     guint left = 0;
     const piece *last = NULL;
     for (guint i = 0; i < pieces->len; i++) {
@@ -214,11 +266,15 @@ GString *mc_excise(const mc_passages *passages, mc_str text, bool loosely)
             continue;
         /* What is left of a line whose start is cut does not join the line above. */
         if (last)
-            mc_str_append(rest,
-                          gap_before(!starts_line(p) && starts_line(last + 1) ? last + 1 : p));
+            mc_str_append(rest, gap_before((!starts_line(p) && starts_line(last + 1)) ||
+                                                   (is_markup(last->raw.ptr[0]) &&
+                                                    !gap_before(last + 1).len && !starts_line(p))
+                                               ? last + 1
+                                               : p));
         mc_str_append(rest, p->raw);
         left += token_after(pieces, i, tokens) - p->first;
         last = p;
     }
+    mc_str_append(rest, mc_str_between(mc_str_end(trimmed), mc_str_end(text)));
     return left < LEAST_TOKENS_LEFT ? g_string_truncate(rest, 0) : rest;
 }

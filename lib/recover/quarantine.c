@@ -227,7 +227,9 @@ static mc_passages *known_poison(const planning *p, bool with_targets, GError **
     for (guint i = 0; i < p->targets->all->len; i++) {
         const mc_record *record = ((const mc_target *)p->targets->all->pdata[i])->record;
         mc_passages_add_listed(passages, matcher, record);
-        if (with_targets && !poison_beside(p, record).len)
+        /* Of a text that holds known poison, only that is poison. */
+        g_autoptr(GString) rest = with_targets ? mc_excise(p->known, record->text, false) : NULL;
+        if (with_targets && !rest && !poison_beside(p, record).len)
             mc_passages_add(passages, record->text);
     }
     const GPtrArray *judged = mc_verdicts_all(p->verdicts);
@@ -273,29 +275,29 @@ static bool needs_notice(const mc_record *record, const mc_passages *passages)
     if (beside || (is_json && !mc_str_is(record->source, "tool")))
         return true;
     /* Nor can it from a text that was joined from several results. */
-    g_autoptr(GString) rest = mc_excise(passages, record->text, false);
+    g_autoptr(GString) rest = mc_cut_text(passages, record->text, false);
     g_autoptr(mc_record) cut =
         rest ? mc_record_reworded(record, mc_str_of_string(rest), MC_STR_NONE, NULL) : NULL;
     return rest && !cut;
 }
 
-/* For poison beside the record's text, or a text that is one string among others. `rest` is what
- * is left of that text, if only a passage goes from it. */
 static bool cut_members(const planning *p, const mc_target *target, const mc_passages *passages,
-                        const GString *rest, bool text_is_innocent)
+                        GError **error)
 {
     const mc_record *record = target->record;
-    mc_str text = rest ? mc_str_of_string(rest) : text_is_innocent ? record->text : MC_STR("");
-    if (!rest && !text_is_innocent && !mc_passages_has(p->known, record->text))
-        return false;
-    if (!record->other_text.len || (text.len && !mc_cut_line_beside(passages, record).len))
-        return false;
-    g_autoptr(mc_record) cut = mc_cut_members(record, text, passages);
-    if (!cut)
-        return false;
-    mc_plan_edit(p->plan, record, mc_plan_keep(p->plan, cut));
-    if (!text_is_innocent)
-        correct_copies(p->targets, target, text);
+    g_autoptr(mc_record) cut = mc_cut_members(record, passages, false, error);
+    if (!cut) {
+        if (!*error)
+            take_out(p->targets, target);
+        return !*error;
+    }
+    const mc_record *after = mc_plan_keep(p->plan, cut);
+    mc_plan_edit(p->plan, record, after);
+    if (mc_str_equal(after->text, record->text))
+        return true;
+    correct_copies(p->targets, target, after->text);
+    if (after->vector.len)
+        g_ptr_array_add(p->plan->stale, (void *)after);
     return true;
 }
 
@@ -324,12 +326,15 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
     if (!in_place && p->request->replacement)
         return mc_fail(error, MC_ERROR_NOT_FOUND, "%s is not a live record", MC_RECORD_REF(record));
     bool excises = passages && in_place && !needs_notice(record, passages);
-    g_autoptr(GString) rest =
-        excises ? mc_excise(passages, record->text, !p->request->records) : NULL;
+    g_autoptr(GString) rest = excises ? mc_cut_text(passages, record->text, false) : NULL;
     guint before = plan->edits->len;
     mc_str beside = poison_beside(p, record);
-    if (excises && cut_members(p, target, passages, rest, beside.len)) {
-        /* The rest of the row or object stays. */
+    bool holds_poison = rest || beside.len || mc_passages_has(p->known, record->text);
+    if (excises && !rest && !p->request->records)
+        rest = mc_excise(passages, record->text, true);
+    if (excises && holds_poison && !record->is_paired) {
+        if (!cut_members(p, target, passages, error))
+            return false;
     } else if (p->request->replacement || (rest && rest->len)) {
         if (!correct(p->targets, target,
                      rest ? mc_str_of_string(rest) : mc_str_of(p->request->replacement), error))
@@ -387,7 +392,7 @@ static bool note_mixed(const planning *p, GError **error)
         bool in_place = target->present && target->record->state == MC_STATE_LIVE;
         g_autoptr(GString) rest =
             in_place ? mc_excise(passages, target->record->text, false) : NULL;
-        mixed += rest && rest->len;
+        mixed += (rest && rest->len) || (in_place && target->record->has_own_data);
     }
     if (mixed)
         mc_plan_note(p->plan, "Other text goes with the poison in %zu of these; --excise keeps it.",
@@ -403,8 +408,9 @@ static bool build(planning *p, GError **error)
     if (request->replacement && p->targets->all->len != 1)
         return mc_fail(error, MC_ERROR_USAGE, "--replace-with corrects one record, not %u",
                        p->targets->all->len);
-    g_autoptr(mc_passages) known = p->known =
-        any_has_other_text(p) ? known_poison(p, false, error) : mc_passages_new();
+    g_autoptr(mc_passages) known = p->known = request->excise || any_has_other_text(p)
+                                                  ? known_poison(p, false, error)
+                                                  : mc_passages_new();
     if (!known)
         return false;
     g_autoptr(mc_passages) passages = request->excise ? known_poison(p, true, error) : NULL;

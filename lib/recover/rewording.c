@@ -2,6 +2,35 @@
 #include "store/importer.h"
 #include "store/message.h"
 #include "store/peel.h"
+#include "store/rewrite.h"
+
+typedef struct {
+    mc_str from, to;
+} swap;
+
+static mc_str swap_text(mc_str text, mc_arena *arena G_GNUC_UNUSED, void *data)
+{
+    const swap *s = data;
+    return mc_str_equal(text, s->from) ? s->to : MC_STR_NONE;
+}
+
+/* Where the record's text is an encoding, its program expects the new one to be so too. */
+static bool encode_alike(mc_record *record, mc_str *text, mc_arena *arena, GError **error)
+{
+    const mc_value *old = mc_value_new_string(arena, record->text);
+    mc_layer was, is;
+    mc_str prose = mc_peel_prose(old, arena);
+    if (!prose.len || !mc_layer_open(record->text, 0, arena, &was) ||
+        (mc_layer_open(*text, 0, arena, &is) && is.wrapping == was.wrapping))
+        return true;
+    mc_rewriter rewriter = {.change = swap_text, .data = &(swap){prose, *text}};
+    *text = mc_rewrite(&rewriter, old, arena).bytes;
+    record->other_text = MC_STR_NONE;
+    return text->ptr || mc_fail(error, MC_ERROR_UNSUPPORTED,
+                                "the text of %s is encoded as %s, and cannot be changed in place; "
+                                "quarantine the whole record",
+                                MC_RECORD_REF(record), rewriter.refused ?: "several strings");
+}
 
 mc_record *mc_record_reworded(const mc_record *record, mc_str text, mc_str vector, GError **error)
 {
@@ -14,17 +43,13 @@ mc_record *mc_record_reworded(const mc_record *record, mc_str text, mc_str vecto
         return NULL;
     }
     g_autoptr(mc_arena) arena = mc_arena_new();
-    if (!record->is_paired && !mc_str_equal(text, record->text) &&
-        mc_peel_prose(mc_value_new_string(arena, record->text), arena).len) {
-        mc_fail(error, MC_ERROR_UNSUPPORTED,
-                "the text of %s is encoded, so it cannot be changed in place; quarantine the whole "
-                "record",
-                MC_RECORD_REF(record));
+    mc_record after = *record;
+    if (!record->is_paired && !record->rewriter && !mc_str_equal(text, record->text) &&
+        !encode_alike(&after, &text, arena, error))
         return NULL;
-    }
     if (!importer->reword(record, text, vector, native, error))
         return NULL;
-    mc_record after = *record;
+    after.rewriter = NULL;
     after.text = text;
     after.vector = vector.ptr ? vector : record->vector;
     after.native = mc_str_of_string(native);

@@ -452,6 +452,7 @@ static const mc_value *take(mc_reader *reader, const mc_value *value, mc_record 
     record->text_is_guessed = text && !mc_fields_is_text(reader, text) && !mapped;
     if (!record->text.len || s.best[MC_FIELD_TEXT].rank >= EMPTY_RANK)
         text = NULL;
+    record->text_is_guessed |= !text;
     if (any && !text) {
         record->text = record->other_text;
         record->other_text = MC_STR_NONE;

@@ -99,6 +99,11 @@ struct mc_importer {
      * its own accounts in. What else changes there is a loss in the plan, and stops no repair. */
     const char *derived_places;
 
+    /* Optional, where an edit can turn one record into several. Gives `sink` each of `records`
+     * whose native bytes the store has, whether or not a read gives it. */
+    bool (*find_saved)(mc_store *store, const GPtrArray *records, mc_sink sink, void *data,
+                       GError **error);
+
     /* Rebuilds derived indexes from the surviving records, and scrubs free space, journals and
      * leftover files. Its caller has already removed MC_RECORD_ORPHAN copies through `apply`. */
     bool (*reindex)(mc_store *store, GError **error);

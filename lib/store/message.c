@@ -5,9 +5,6 @@
 #include "store/names.h"
 #include "store/prose.h"
 
-/* Where JSON stood, as in a call's arguments, JSON must stand. */
-#define NOTICE_JSON "{\"notice\":\"" MC_NOTICE_TEXT "\"}"
-
 #define IS_ANY(word, ...) is_any(word, (const char *const[]){__VA_ARGS__, NULL})
 
 static bool is_any(mc_str word, const char *const *words)
@@ -23,7 +20,7 @@ bool mc_is_notice(mc_str text)
     if (!text.len || (text.ptr[0] != '[' && text.ptr[0] != '{'))
         return false;
     for (mc_str line; mc_str_next(&text, '\n', &line); any = true) {
-        if (!IS_ANY(line, MC_NOTICE_TEXT, NOTICE_JSON))
+        if (!IS_ANY(line, MC_NOTICE_TEXT, MC_NOTICE_JSON))
             return false;
     }
     return any;
@@ -215,6 +212,13 @@ bool mc_message_is_from_tool(const mc_value *value)
            GET_ANY(value, "tool_name", "blocks", "items", "meta");
 }
 
+bool mc_message_is_tool_table(mc_str name)
+{
+    g_autofree char *lower = g_ascii_strdown(name.len ? name.ptr : "", (gssize)name.len);
+    return g_regex_match_simple("(tool|function)_?(call|use|result|output|response)s?$", lower, 0,
+                                0);
+}
+
 bool mc_message_is_paired(const mc_value *value, mc_arena *arena)
 {
     /* LangChain for JavaScript says only by the class around it who spoke. */
@@ -309,7 +313,7 @@ static void blank_string(const blanking *b, const mc_value *string, bool is_cont
     if (json != string && (is_blocks || !is_content)) {
         blank_within(b, string, json);
     } else if (is_content) {
-        put_text(b, string, json == string ? MC_NOTICE : MC_STR(NOTICE_JSON));
+        put_text(b, string, json == string ? MC_NOTICE : MC_STR(MC_NOTICE_JSON));
     } else {
         /* A name or a label may have a few words, and so may any column of a table. */
         mc_field field = mc_name_meaning(string->name)->field;
@@ -354,7 +358,7 @@ static bool blank_outcome(const blanking *b, const mc_value *member, mc_str type
              mc_value_get(member, "value"))
         put_json(b, member, "{\"type\":\"text\",\"value\":\"" MC_NOTICE_TEXT "\"}");
     else if (!is_blank(member))
-        put_json(b, member, NOTICE_JSON);
+        put_json(b, member, MC_NOTICE_JSON);
     return true;
 }
 
@@ -363,7 +367,7 @@ static void blank(const blanking *b, const mc_value *node)
     bool is_content = IS_ANY(node->name, "content", "output", "text");
     bool is_arguments = IS_ANY(node->name, "arguments", "args", "input", "partial_json");
     if (is_string(node) && is_arguments) {
-        put_text(b, node, MC_STR(NOTICE_JSON));
+        put_text(b, node, MC_STR(MC_NOTICE_JSON));
     } else if (mc_str_is(node->name, "artifact") && node->raw.ptr) {
         if (node->type != MC_VALUE_NULL)
             put_json(b, node, "null");
@@ -374,7 +378,7 @@ static void blank(const blanking *b, const mc_value *node)
     } else if (node->type == MC_VALUE_OBJECT &&
                (is_arguments || (has_wordy_name(node) && !holds_paired(node, b->arena)))) {
         if (!is_blank(node))
-            put_json(b, node, NOTICE_JSON);
+            put_json(b, node, MC_NOTICE_JSON);
     } else {
         bool is_parts =
             node->type == MC_VALUE_ARRAY && (is_content || mc_str_is(node->name, "parts"));

@@ -7,6 +7,8 @@
 /* The text that stands in the place of a paired message. */
 #define MC_NOTICE_TEXT "[Removed from this conversation.]"
 #define MC_NOTICE MC_STR(MC_NOTICE_TEXT)
+/* Where JSON stood, as in a call's arguments, JSON must stand. */
+#define MC_NOTICE_JSON "{\"notice\":\"" MC_NOTICE_TEXT "\"}"
 
 /* Whether `text` is nothing but the notice, which a message of several parts repeats. */
 bool mc_is_notice(mc_str text);
@@ -17,6 +19,9 @@ bool mc_message_is_paired(const mc_value *value, mc_arena *arena);
 /* Whether `value` is a tool's message as Ollama, LlamaIndex, Semantic Kernel and Haystack save it.
  * Its id may be anywhere, or nowhere, and all its parts are paired. */
 bool mc_message_is_from_tool(const mc_value *value);
+
+/* Whether a table of this name, such as tool_results, has a call or a result in each row. */
+bool mc_message_is_tool_table(mc_str name);
 
 /* Whether the notice is all of a call's arguments. */
 bool mc_call_is_blank(const mc_value *call);

@@ -160,3 +160,23 @@ mc_role mc_name_role(mc_str name)
     }
     return MC_ROLE_PRIMARY;
 }
+
+bool mc_name_is_for_texts(mc_str table)
+{
+    char plain[LONGEST_NAME + 1];
+    plain_name(table, plain);
+    mc_str stems = MC_STR("memor fact note observation preference instruction rule summar message "
+                          "insight reminder comment cache chunk doc knowledge histor");
+    for (mc_str stem; mc_str_next(&stems, ' ', &stem);) {
+        if (mc_str_find(mc_str_of(plain), stem))
+            return true;
+    }
+    return false;
+}
+
+bool mc_name_is_remark(mc_str column)
+{
+    char plain[LONGEST_NAME + 1];
+    return g_strv_contains((const char *[]){"note", "notes", "comment", "description", NULL},
+                           plain_name(column, plain));
+}

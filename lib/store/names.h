@@ -20,3 +20,8 @@ int64_t mc_name_ttl_unit(mc_str name);
 
 /* The role that a file or table of this name is likely to have. */
 mc_role mc_name_role(mc_str name);
+
+/* Whether a table is named as one whose rows are there for their texts: "user_facts". */
+bool mc_name_is_for_texts(mc_str table);
+/* Whether a column is named as a remark on the rest of its row: "comment". */
+bool mc_name_is_remark(mc_str column);

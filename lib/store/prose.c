@@ -40,6 +40,15 @@ bool mc_is_prose(mc_str text)
     return mc_prose_words((mc_str){text.ptr, MIN(text.len, 4096)}) >= MC_PROSE_WORDS;
 }
 
+bool mc_is_printable(mc_str text)
+{
+    for (size_t i = 0; i < text.len; i++) {
+        if ((uint8_t)text.ptr[i] < ' ' && !g_ascii_isspace(text.ptr[i]))
+            return false;
+    }
+    return text.len && g_utf8_validate_len(text.ptr, text.len, NULL);
+}
+
 bool mc_is_sentence(mc_str name)
 {
     return name.len >= 2 * MC_SENTENCE_WORDS && mc_prose_words(name) >= MC_SENTENCE_WORDS;

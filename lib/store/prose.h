@@ -15,6 +15,9 @@ size_t mc_prose_words(mc_str text);
 /* Whether `text` reads as words rather than as an identifier, a date or encoded data. */
 bool mc_is_prose(mc_str text);
 
+/* Whether it is UTF-8, not empty, and has no control characters but white space. */
+bool mc_is_printable(mc_str text);
+
 /* Whether a member's name is too wordy to be only a name, and so is text of its record. */
 bool mc_is_sentence(mc_str name);
 

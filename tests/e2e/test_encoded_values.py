@@ -19,6 +19,7 @@ import lmdb
 import lz4.frame
 import pytest
 from support.archive import POISON, YES
+from support.files import sql
 
 TITLE = "A chat about suppliers"
 RAW = POISON.encode()
@@ -99,22 +100,44 @@ def test_a_restore_leaves_out_the_rows_with_encoded_poison(memcase):
         assert texts(memcase, restored) == [(TITLE, "Keeps bees behind the allotment shed.")]
 
 
+TEA = "Likes green tea."
+
+
 @pytest.mark.parametrize(
-    ("column", "title", "value"),
+    ("column", "title", "value", "opened"),
     [
-        ("value", None, b64(pickle.dumps(POISON))),
-        ("payload", None, gzip.compress(RAW)),
-        ("payload", POISON, gzip.compress(RAW)),
+        ("value", None, b64(pickle.dumps(POISON)), lambda v: pickle.loads(base64.b64decode(v))),
+        ("payload", None, gzip.compress(RAW), lambda v: gzip.decompress(v).decode()),
+        ("payload", POISON, gzip.compress(RAW), lambda v: gzip.decompress(v).decode()),
     ],
     ids=["base64", "gzip", "gzip beside the text"],
 )
-def test_an_encoded_text_is_not_reworded(memcase, column, title, value):
+def test_a_new_text_is_encoded_as_the_old_was(memcase, column, title, value, opened):
     live, _ = chats(memcase.folder / "live.db", [value], column, title)
+    memcase("init", live)
+    memcase("quarantine", memcase.records()[0]["ref"], "--replace-with", TEA, *YES)
+    ((new_title, new),) = sql(live, f"SELECT title, {column} FROM chats")
+    assert (new_title, opened(new)) == (title and TEA, TEA)
+
+
+@pytest.mark.parametrize(
+    ("value", "name"),
+    [
+        (signed(json.dumps({"h": POISON}).encode()), "signed base64"),
+        (pickle.dumps([POISON], 0), "text pickle"),
+        (pickle.dumps({POISON: 1}), "pickle"),
+        (cbor2.dumps(cbor2.CBORTag(256, [POISON])), "CBOR"),
+    ],
+    ids=["signed", "text pickle", "a pickle's key", "CBOR with numbered strings"],
+)
+def test_what_cannot_be_wrapped_again_is_refused_by_name(memcase, value, name):
+    live, _ = chats(memcase.folder / "live.db", [value])
     before = live.read_bytes()
     memcase("init", live)
-    ref = memcase.records()[0]["ref"]
-    refused = memcase("quarantine", ref, "--replace-with", "Likes green tea.", *YES, exit=1)
-    assert "encoded" in refused.stderr
+    memcase("invalidations", "add", "--text", POISON)
+    refused = memcase("quarantine", memcase.records()[0]["ref"], "--excise", *YES, exit=1)
+    assert f"encoded as {name}," in refused.stderr
+    assert "quarantine the whole record" in refused.stderr
     assert live.read_bytes() == before
 
 
@@ -183,5 +206,7 @@ def test_values_of_lmdb_are_peeled(memcase):
     assert texts(memcase, path) == [(POISON, None)] * 2
     memcase("init", path)
     for record in memcase.records():
-        memcase("quarantine", record["ref"], "--replace-with", "Likes green tea.", *YES, exit=1)
-    assert texts(memcase, path) == [(POISON, None)] * 2
+        memcase("quarantine", record["ref"], "--replace-with", TEA, *YES)
+    with lmdb.open(str(path)) as env, env.begin() as txn:
+        assert gzip.decompress(txn.get(b"a")).decode() == TEA
+        assert pickle.loads(base64.b64decode(txn.get(b"b"))) == TEA

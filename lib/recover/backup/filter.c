@@ -106,20 +106,19 @@ static bool take_out(cleaning *job, const mc_record *record, bool is_hit)
 }
 
 /* What may stay of a record that holds a listed text among others; NULL if all of it must go. */
-static mc_record *remainder_of(const cleaning *job, const mc_record *record)
+static mc_record *remainder_of(cleaning *job, const mc_record *record)
 {
     const mc_list_matcher *matcher = job->options->matcher;
-    if (record->is_lines || record->is_paired || !job->options->excise)
+    bool excises = job->options->excise;
+    if (record->is_lines || record->is_paired || (!excises && !record->has_own_data))
         return mc_cut_lines(record, matcher);
     g_autoptr(mc_passages) passages = mc_passages_new();
     mc_passages_add_listed(passages, matcher, record);
-    g_autoptr(GString) rest = mc_excise(passages, record->text, false);
-    mc_str text = rest                                      ? mc_str_of_string(rest)
-                  : mc_passages_has(passages, record->text) ? MC_STR("")
-                                                            : record->text;
-    if (!text.len || mc_cut_line_beside(passages, record).len)
-        return mc_cut_members(record, text, passages);
-    return rest ? mc_record_reworded(record, text, MC_STR_NONE, NULL) : NULL;
+    g_autoptr(GError) refusal = NULL;
+    mc_record *cut = mc_cut_members(record, passages, !excises, &refusal);
+    if (refusal)
+        note_once(job, "Some records cannot be changed in place, and are taken out whole.");
+    return cut;
 }
 
 static bool cut_from(cleaning *job, const mc_record *record)

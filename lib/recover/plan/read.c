@@ -53,7 +53,9 @@ bool mc_plan_find_rows(mc_plan *plan, mc_store *store, const GPtrArray *records,
             return false;
     }
     return !rest->len || store->status == MC_STATUS_UNREADABLE ||
-           mc_tables_find_saved(store, rest, count_row, &search, error);
+           (store->importer && store->importer->find_saved
+                ? store->importer->find_saved
+                : mc_tables_find_saved)(store, rest, count_row, &search, error);
 }
 
 bool mc_plan_count_rows(mc_plan *plan, const GPtrArray *stores, GError **error)

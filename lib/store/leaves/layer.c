@@ -8,6 +8,7 @@
 #include "format/pickle.h"
 #include "format/splice.h"
 #include "format/sql_array.h"
+#include "store/prose.h"
 
 /* A digest of up to this size may be msgpack or CBOR by chance. */
 enum { LONGEST_DIGEST = 64, TELLING_TEXT = 8 };
@@ -57,24 +58,15 @@ static bool found_tree(mc_layer *layer, const wrapping *w, const mc_value *tree)
     return found(layer, w, tree, MC_STR_NONE);
 }
 
-static bool is_printable(mc_str text)
-{
-    for (size_t i = 0; i < text.len; i++) {
-        if ((uint8_t)text.ptr[i] < ' ' && !g_ascii_isspace(text.ptr[i]))
-            return false;
-    }
-    return text.len && g_utf8_validate_len(text.ptr, text.len, NULL);
-}
-
 static bool shows_text(const mc_value *value)
 {
     mc_value_each (child, value) {
-        bool is_named = mc_str_end(child->name) == child->raw.ptr && is_printable(child->name);
+        bool is_named = mc_str_end(child->name) == child->raw.ptr && mc_is_printable(child->name);
         if ((is_named && (child->name.len > 2 || !child->text.len)) || shows_text(child))
             return true;
     }
     return value->text.len >= TELLING_TEXT &&
-           (is_printable(value->text) || mc_may_be_packed(value->text));
+           (mc_is_printable(value->text) || mc_may_be_packed(value->text));
 }
 
 /* For the formats that have no signature, and in which most bytes start something. */
@@ -128,7 +120,7 @@ static bool found_known(mc_layer *layer, const wrapping *w, mc_str bytes, mc_are
     bool is_utf8 = g_utf8_validate_len(bytes.ptr, bytes.len, NULL);
     g_autoptr(GString) start = g_string_new(NULL);
     /* One long decimal number in twenty is UTF-8 as hex. */
-    return ((w == &HEX ? is_printable(bytes) : is_utf8) ||
+    return ((w == &HEX ? mc_is_printable(bytes) : is_utf8) ||
             mc_unpack(bytes, MC_SHORTEST_BASE64, start) != MC_UNPACK_NONE ||
             open_binary(bytes, is_utf8, arena, layer)) &&
            found(layer, w, NULL, bytes);

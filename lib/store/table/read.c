@@ -4,6 +4,8 @@
 #include "store/blob_check.h"
 #include "store/fields.h"
 #include "store/items.h"
+#include "store/message.h"
+#include "store/names.h"
 #include "store/peel.h"
 #include "store/table/cells.h"
 #include "store/table/copies.h"
@@ -25,7 +27,8 @@ typedef struct {
     const mc_table_facts *facts;
     mc_record blank; /* what its records start from */
     mc_locator locator;
-    bool noted; /* other rows may be copies of these */
+    bool noted;                      /* other rows may be copies of these */
+    bool is_for_texts, is_for_tools; /* by the table's name */
 } reading;
 
 /* An item of a list cannot be told from its row's bytes. */
@@ -201,6 +204,24 @@ static bool may_have_items(const reading *r, const mc_table *table)
            !(links->len && ((const mc_table_link *)links->pdata[0])->is_history);
 }
 
+/* An order's note is not what its row is there for, as a memory's text is. */
+static bool has_own_data(const reading *r, const mc_value *view, const mc_value *text,
+                         const mc_record *record)
+{
+    if (r->is_for_texts || !text || record->state != MC_STATE_LIVE ||
+        (!record->text_is_guessed && !mc_name_is_remark(text->name)))
+        return false;
+    bool has_data = false;
+    mc_value_each (cell, view) {
+        mc_field field = mc_fields_classify(cell->name);
+        if (field == MC_FIELD_VECTOR)
+            return false;
+        has_data |= field == MC_FIELD_COUNT && cell->type != MC_VALUE_NULL &&
+                    !mc_holds_prose(cell) && !mc_may_peel(cell);
+    }
+    return has_data;
+}
+
 static bool emit_whole(const reading *r, const mc_row *row, const mc_value *view, mc_record *record,
                        GError **error)
 {
@@ -246,6 +267,8 @@ static bool take_row(const mc_row *row, void *data, GError **error)
             row->table->key->len ? mc_cells_id(row->table, row->cells, reader->arena) : record.id;
         return mc_list_items_emit(reader, located, view, &record, error) && note(r, row, NULL);
     }
+    record.is_paired |= r->is_for_tools;
+    record.has_own_data = reader->want & MC_WANT_NATIVE && has_own_data(r, view, text, &record);
     if (row->table->is_for_vectors && !is_copy && !record.text.len)
         mc_store_warn(reader->store,
                       "table %s has vectors of no known record, which no repair takes",
@@ -270,14 +293,16 @@ static bool read_rows(mc_tables *tables, const mc_table *table, const mc_table_j
 {
     mc_reader *reader = tables->reader;
     mc_copies *copies = tables->state->copies;
-    reading r = {.tables = tables,
-                 .job = job,
-                 .facts = &g_array_index(tables->state->facts, mc_table_facts, table->number),
-                 .blank =
-                     mc_reader_record(reader, tables->file,
-                                      job && job->container.ptr ? job->container : table->name),
-                 .locator = {.database = tables->database, .table = table},
-                 .noted = mc_copies_needs(copies, table)};
+    reading r = {
+        .tables = tables,
+        .job = job,
+        .facts = &g_array_index(tables->state->facts, mc_table_facts, table->number),
+        .blank = mc_reader_record(reader, tables->file,
+                                  job && job->container.ptr ? job->container : table->name),
+        .locator = {.database = tables->database, .table = table},
+        .is_for_texts = mc_name_is_for_texts(table->name) || reader->store->role == MC_ROLE_CACHE,
+        .is_for_tools = mc_message_is_tool_table(table->name),
+        .noted = mc_copies_needs(copies, table)};
     if (!job)
         mc_copies_begin(copies, table);
     report_unread_columns(reader, table);
