@@ -13,6 +13,9 @@ from pathlib import Path
 
 import lmdb
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from support import wrappings  # noqa: E402
+
 FIXTURES = Path(__file__).resolve().parents[2] / "fixtures"
 STORES = FIXTURES / "stores"
 MARKDOWN = (
@@ -29,6 +32,15 @@ TEXTS = [
     "cache.db:owner=@key#-2",
     "Mail Ｚoë at zo\u200be@a.example or b[.]example, &amp;#x41; %C3%A9 \\u00e9 账户 12 3456 7890",
 ]
+
+
+def wrapped(way):
+    text = "Two old cats sleep on the café's roof"
+    value = text if way in wrappings.ENCODINGS or way == "percent" else text.encode()
+    if way in wrappings.TEXT_TREES or way in wrappings.BINARY_TREES:
+        value = {"n": [1, -300, 0.5, None, True], "said": [text, {text: text}]}
+    written = wrappings.WAYS[way][0](value)
+    return written if isinstance(written, bytes) else written.encode()
 
 
 def files(*patterns):
@@ -128,7 +140,9 @@ def seeds():
         "peel": [
             base64.b64encode(gzip.compress(pickle.dumps(TEXTS))),
             b"\xcb\x0e\xc7\x0cTwo old cats",
+            *(wrapped(way) for way in wrappings.WAYS),
         ],
+        **{way: [wrapped(way)] for way in ("cbor", "bson", "jsonb")},
         "leaves": databases
         + files("redis/store/*", "postgres/store/*", "llamaindex/store/*")
         + [*lmdb_file(), CSV.encode(), MARKDOWN.encode()],

@@ -95,11 +95,19 @@ static bool may_be_lone_string(mc_str text)
     }
 }
 
+/* Short texts are JSONB by chance; anything longer starts with a byte beyond ASCII. A lone string
+ * or bytes of msgpack can be the very bytes of a raw text or a number of JSONB, which is rarer. */
+static const mc_value *jsonb_of(mc_str bytes, mc_arena *arena)
+{
+    const mc_value *tree =
+        bytes.ptr[0] & 0x80 && bytes.ptr[0] != '\xda' ? mc_jsonb_parse(bytes, arena) : NULL;
+    return mc_value_is(tree, MC_VALUE_NUMBER) ? NULL : tree;
+}
+
 /* All but compression. */
 static bool open_binary(mc_str bytes, bool is_utf8, mc_arena *arena, mc_layer *layer)
 {
-    /* Short texts are JSONB by chance; anything longer starts with a byte beyond ASCII. */
-    if (bytes.ptr[0] & 0x80 && found_likely(layer, &JSONB, mc_jsonb_parse(bytes, arena)))
+    if (found_likely(layer, &JSONB, jsonb_of(bytes, arena)))
         return true;
     if (bytes.ptr[bytes.len - 1] == '.' && bytes.ptr[0] && strchr("\x80(V}]c", bytes.ptr[0]) &&
         (found_tree(layer, &PICKLE, mc_pickle_parse(bytes, arena, NULL)) ||
