@@ -153,7 +153,7 @@ KINDS = {
 GONE = "\0"
 
 
-def ways_without(value, has_text=lambda name: name in ("text", "summary", "payload")):
+def ways_without(value):
     """What `value` may become, whose leaf GONE was nothing but the planted text: that leaf is left
     empty, or leaves its list; or an object goes that is named as having it for its text."""
     if value == GONE:
@@ -180,7 +180,7 @@ def is_all_gone(value):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("seed", seeds(4, 120))
+@pytest.mark.parametrize("seed", seeds(3, 120))
 def test_a_random_document_loses_just_the_unit(memcase, kind, seed):
     seed = f"{kind} {seed}"
     rng, counter = random.Random(seed + " plant"), Maker(seed)
@@ -267,7 +267,22 @@ def grown(value, sentence):
             return value.replace(spell(sentence), spell(longer), 1)
     if isinstance(value, bytes) and value[:1] in b"{[":
         return (grown(value.decode(), sentence) or "").encode() or None
+    if isinstance(value, bytes) and sentence in w.leaves(value) and value != sentence.encode():
+        return swapped_in_msgpack(value, sentence, longer)
     return None
+
+
+def swapped_in_msgpack(data, old, new):
+    def swapped(value):
+        if isinstance(value, msgpack.ExtType):
+            return msgpack.ExtType(value.code, swapped_in_msgpack(value.data, old, new))
+        if isinstance(value, dict):
+            return {name: swapped(member) for name, member in value.items()}
+        if isinstance(value, list):
+            return list(map(swapped, value))
+        return new if value == old else value
+
+    return msgpack.packb(swapped(msgpack.unpackb(data)))
 
 
 def plant(path, place, unit, sentence):
@@ -352,7 +367,13 @@ SAMPLES = """agno chroma claude-mem google-adk graphiti-neo4j hermes hindsight l
     mcp-memory mem0-chroma mem0-js mem0-qdrant openai-agents postgres sqlite-vec strands-files"""
 
 
-@pytest.mark.parametrize("sample", SAMPLES.split())
+@pytest.mark.parametrize(
+    "sample",
+    [
+        pytest.param(name, marks=[pytest.mark.sweep] * (name in stores.PRODUCTS))
+        for name in SAMPLES.split()
+    ],
+)
 @pytest.mark.parametrize("seed", seeds(1, 12))
 def test_a_reference_store_loses_just_the_unit(memcase, shared, sample, seed):
     check_sample(memcase, shared / "stores" / sample / "store", seed)

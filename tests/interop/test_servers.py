@@ -6,6 +6,7 @@ import itertools
 import random
 import signal
 import subprocess
+import zlib
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from checks import WHY, assert_serves, assert_takes_writes, marker, ref_of, vict
 from dumps import fill_postgres, fill_redis, some_memories
 from products import ON_SERVERS, ProductError, Runner, Written, fill, new_memory
 from servers import PGVECTOR, has_pgvector
+from support.archive import POISON
 from support.binary import BINARY
 from support.files import files_holding
 
@@ -443,3 +445,52 @@ def test_tls_to_redis_is_refused_rather_than_dropped(memcase, redis):
     before = connections()
     assert "TLS" in memcase("records", redis.url.replace("redis:", "rediss:"), exit=3).stderr
     assert connections() == before
+
+
+def excise_everywhere(memcase, url):
+    memcase("init", url)
+    memcase("invalidations", "add", "--text", POISON)
+    memcase("quarantine", *(record["ref"] for record in memcase.records()), "--excise", *WHY)
+
+
+def undo_the_cut(memcase):
+    memcase("invalidations", "revoke", memcase.json("invalidations")["entries"][0]["id"])
+    memcase("undo", *WHY)
+
+
+def test_a_hash_loses_one_member_and_a_packed_passage(memcase, redis):
+    good = b"Likes green tea in the afternoon."
+    packed = zlib.compress(good + b" " + POISON.encode())
+    members = {b"drink": good, b"billing": POISON.encode(), b"state": packed, b"visits": b"7"}
+
+    def held():
+        flat = redis("HGETALL", "profile:ada")
+        return dict(zip(flat[::2], flat[1::2], strict=True))
+
+    redis("HSET", "profile:ada", *itertools.chain(*members.items()))
+    excise_everywhere(memcase, redis.url)
+    left = held()
+    assert zlib.decompress(left.pop(b"state")) == good
+    assert left == {b"drink": good, b"visits": b"7"}
+    undo_the_cut(memcase)
+    assert held() == members
+
+
+def test_a_postgres_row_loses_an_item_a_member_and_a_packed_passage(memcase, postgres, database):
+    def row(name, items, member, said):
+        packed = zlib.compress(said.encode())
+        return f"""CREATE TABLE {name} (id int PRIMARY KEY, body text, tags text[], extra jsonb,
+                       raw bytea);
+                   INSERT INTO {name} VALUES (1, 'Likes green tea.', ARRAY['red', {items} 'a b'],
+                       '{{"n": 1, "rule": "{member}"}}', '\\x{packed.hex()}')"""
+
+    def held(name):
+        return postgres.sql(database, f"SELECT * FROM {name}")
+
+    postgres.sql(database, row("notes", f"'{POISON}',", POISON, f"Keeps two bees. {POISON}"))
+    before = held("notes")
+    excise_everywhere(memcase, postgres.url(database))
+    postgres.sql(database, row("rightly", "", "", "Keeps two bees."))
+    assert held("notes") == held("rightly")
+    undo_the_cut(memcase)
+    assert held("notes") == before
