@@ -41,6 +41,7 @@ const mc_importer mc_importer_markdown = {
     .read = markdown_read,
     .apply = mc_markdown_apply,
     .replaces_file = true,
+    MC_MARKDOWN_SPLITS,
     .reword = mc_markdown_reword,
     .reindex = mc_text_reindex,
     .guard = mc_guard_files,

@@ -1,9 +1,29 @@
 #include "importers/kit/markdown_store.h"
 #include "base/hash.h"
+#include "importers/kit/entries.h"
 #include "store/fields.h"
 
 /* A heading this long says something; a shorter one only labels. */
 enum { TELLING_HEADING_BYTES = 40 };
+
+/* The `where` of an entry, by which it goes back as one into a file that has no separator left. */
+#define ENTRY "entry"
+
+static bool is_entry(const mc_record *record)
+{
+    return mc_str_is(record->where, ENTRY);
+}
+
+/* Hermes Agent's files hold entries even while they have only one. */
+static bool has_entries(const char *location, mc_str text)
+{
+    if (!g_str_has_suffix(location, "/memories/MEMORY.md") &&
+        !g_str_has_suffix(location, "/memories/USER.md"))
+        return mc_entries_are_parted(text);
+    g_autofree char *lock = g_strconcat(location, ".lock", NULL);
+    return mc_entries_are_parted(text) || strstr(location, "/.hermes/") ||
+           g_file_test(lock, G_FILE_TEST_EXISTS);
+}
 
 static bool is_plain(const char *location)
 {
@@ -39,13 +59,35 @@ static bool is_record(const mc_block *block, mc_str text)
     return text.len >= (block->type == MC_BLOCK_HEADING ? TELLING_HEADING_BYTES : 1);
 }
 
-bool mc_markdown_read_file(mc_reader *reader, const mc_file *file, mc_str container,
-                           mc_markdown_hook hook, void *data, GError **error)
+static void take_span(mc_record *record, mc_str span, mc_str text, int64_t offset)
 {
-    g_autoptr(mc_textfile) source = mc_textfile_open(file->location, error);
-    if (!source)
-        return false;
-    g_autoptr(GArray) blocks = mc_markdown_blocks(source->text, is_plain(file->location));
+    record->other_text = MC_STR_NONE;
+    record->native = span;
+    record->position = offset + (span.ptr - text.ptr);
+    record->extent = (mc_extent){(uint64_t)record->position, 0, (uint32_t)span.len};
+}
+
+static void take_block(mc_record *record, const mc_block *block, mc_str text, mc_arena *arena)
+{
+    record->text = mc_block_text(block, arena);
+    record->text = block->type == MC_BLOCK_FRONT_MATTER ? unquote(record->text) : record->text;
+    take_span(record, block->span, text, 0);
+}
+
+/* `text` starts at `offset` in its file. */
+static void take_entry(mc_record *record, mc_str entry, mc_str text, int64_t offset,
+                       mc_arena *arena)
+{
+    record->text = mc_block_text(&(mc_block){.type = MC_BLOCK_VERBATIM, .body = entry}, arena);
+    record->where = MC_STR(ENTRY);
+    record->is_lines = true;
+    take_span(record, entry, text, offset);
+}
+
+bool mc_markdown_read_blocks(mc_reader *reader, const mc_file *file, mc_str text, mc_str container,
+                             mc_markdown_hook hook, void *data, GError **error)
+{
+    g_autoptr(GArray) blocks = mc_markdown_blocks(text, is_plain(file->location));
     g_autoptr(mc_arena) lasting = mc_arena_new();
     const mc_value *front = front_matter_of(blocks, lasting);
     for (guint i = 0; i < blocks->len; i++) {
@@ -54,14 +96,148 @@ bool mc_markdown_read_file(mc_reader *reader, const mc_file *file, mc_str contai
         mc_record record = mc_reader_record(reader, file, container);
         if (front->count)
             mc_fields_take(reader, front, &record);
-        record.text = mc_block_text(block, reader->arena);
-        record.text = block->type == MC_BLOCK_FRONT_MATTER ? unquote(record.text) : record.text;
-        record.other_text = MC_STR_NONE;
-        record.native = block->span;
-        record.position = block->span.ptr - source->text.ptr;
-        record.extent = (mc_extent){(uint64_t)record.position, 0, (uint32_t)block->span.len};
+        take_block(&record, block, text, reader->arena);
         if (is_record(block, record.text) && (!hook || hook(reader, block, &record, data)) &&
             !mc_text_emit(reader, &record, front, error))
+            return false;
+    }
+    return true;
+}
+
+/* An entry's whole is the block that it starts in, which release 0.1.0 read as one record. */
+static bool read_entries(mc_reader *reader, const mc_file *file, mc_str text, mc_str container,
+                         mc_markdown_hook hook, void *data, GError **error)
+{
+    g_autoptr(GArray) entries = mc_entries_of(text);
+    g_autoptr(GArray) blocks = mc_markdown_blocks(text, is_plain(file->location));
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    mc_record around = mc_reader_record(reader, file, container);
+    mc_whole whole = {.record = &around, .is_text = true};
+    for (guint i = 0, reached = 0; i < entries->len; i++) {
+        mc_str entry = g_array_index(entries, mc_str, i);
+        const mc_block *block = NULL;
+        while (reached < blocks->len &&
+               g_array_index(blocks, mc_block, reached).span.ptr <= mc_str_trim(entry).ptr)
+            block = &g_array_index(blocks, mc_block, reached++);
+        if (block) {
+            mc_arena_reset(arena);
+            take_block(&around, block, text, arena);
+            around.key = mc_content_key(around.text, arena);
+            whole.has_exact = false;
+        }
+        mc_arena_reset(reader->arena);
+        mc_record record = mc_reader_record(reader, file, container);
+        take_entry(&record, entry, text, 0, reader->arena);
+        record.whole = mc_str_end(around.native) >= mc_str_end(mc_str_trim(entry)) ? &whole : NULL;
+        mc_block own = {.type = MC_BLOCK_PARAGRAPH, .span = entry, .body = entry};
+        if ((!hook || hook(reader, &own, &record, data)) &&
+            !mc_text_emit(reader, &record, NULL, error))
+            return false;
+    }
+    return true;
+}
+
+bool mc_markdown_read_file(mc_reader *reader, const mc_file *file, mc_str container,
+                           mc_markdown_hook hook, void *data, GError **error)
+{
+    g_autoptr(mc_textfile) source = mc_textfile_open(file->location, error);
+    return source &&
+           (has_entries(file->location, source->text) ? read_entries : mc_markdown_read_blocks)(
+               reader, file, source->text, container, hook, data, error);
+}
+
+size_t mc_markdown_count(mc_str text)
+{
+    g_autoptr(GArray) blocks = mc_markdown_blocks(text, false);
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    size_t count = 0;
+    for (guint i = 0; i < blocks->len; i++) {
+        const mc_block *block = &g_array_index(blocks, mc_block, i);
+        count +=
+            block->type != MC_BLOCK_FRONT_MATTER && is_record(block, mc_block_text(block, arena));
+    }
+    return count;
+}
+
+static void add_part(GPtrArray *parts, mc_record *part, mc_arena *arena)
+{
+    part->id = part->key = mc_content_key(part->text, arena);
+    g_ptr_array_add(parts, mc_record_copy(part));
+}
+
+GPtrArray *mc_markdown_split(const mc_record *whole, mc_str text, mc_str container)
+{
+    GPtrArray *parts = mc_record_array_new();
+    g_autoptr(GArray) blocks = mc_markdown_blocks(text, false);
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    for (guint i = 0; i < blocks->len; i++) {
+        const mc_block *block = &g_array_index(blocks, mc_block, i);
+        mc_record part = *whole;
+        part.container = container;
+        take_block(&part, block, text, arena);
+        if (is_record(block, part.text))
+            add_part(parts, &part, arena);
+    }
+    return parts;
+}
+
+GPtrArray *mc_markdown_parts(const mc_record *whole, bool in_parts G_GNUC_UNUSED)
+{
+    if (whole->state != MC_STATE_LIVE || !mc_entries_are_parted(whole->native))
+        return NULL;
+    GPtrArray *parts = mc_record_array_new();
+    g_autoptr(GArray) entries = mc_entries_of(whole->native);
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    for (guint i = 0; i < entries->len; i++) {
+        mc_record part = *whole;
+        take_entry(&part, g_array_index(entries, mc_str, i), whole->native, whole->position, arena);
+        add_part(parts, &part, arena);
+    }
+    return parts;
+}
+
+static GArray *spans_of(mc_str text, bool plain)
+{
+    g_autoptr(GArray) blocks = mc_markdown_blocks(text, plain);
+    GArray *spans = g_array_new(FALSE, FALSE, sizeof(mc_str));
+    for (guint i = 0; i < blocks->len; i++)
+        g_array_append_vals(spans, &g_array_index(blocks, mc_block, i).span, 1);
+    return spans;
+}
+
+static uint64_t span_hash(mc_str file, mc_str span, bool as_entry)
+{
+    return (mc_hash(file) * 31 + mc_hash(span)) * 2 + as_entry;
+}
+
+static void count_spans(const mc_file *file, mc_tally *there)
+{
+    g_autoptr(mc_textfile) source = mc_textfile_open(file->location, NULL);
+    for (int as_entry = 0; source && as_entry <= 1; as_entry++) {
+        g_autoptr(GArray) spans = as_entry ? mc_entries_of(source->text)
+                                           : spans_of(source->text, is_plain(file->location));
+        for (guint i = 0; i < spans->len; i++)
+            mc_tally_add(
+                there, span_hash(mc_str_of(file->name), g_array_index(spans, mc_str, i), as_entry));
+    }
+}
+
+bool mc_markdown_find_saved(mc_store *store, const GPtrArray *records, mc_sink sink, void *data,
+                            GError **error)
+{
+    g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
+    g_autoptr(mc_tally) there = mc_tally_new(), given = mc_tally_new();
+    for (guint i = 0; i < records->len; i++) {
+        const mc_record *record = records->pdata[i];
+        const mc_file *file = strcmp(record->store->name, store->name) == 0
+                                  ? mc_store_file(store, record->file)
+                                  : NULL;
+        if (!file)
+            continue;
+        if (g_hash_table_add(counted, (void *)file) && mc_store_holds_as_text(store, file))
+            count_spans(file, there);
+        uint64_t hash = span_hash(record->file, record->native, is_entry(record));
+        if (mc_tally_add(given, hash) <= mc_tally_get(there, hash) && !sink(record, data, error))
             return false;
     }
     return true;
@@ -93,30 +269,39 @@ static bool tiles_as_planned(const mc_textfile *file, const GArray *spans,
     return balance == 0;
 }
 
+/* A file's last entry may have been read as a paragraph. If it was the first too, it goes back
+ * before the entries that have come since. */
+static bool are_entries(const mc_textfile *file, const mc_edit *edits, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_entry(mc_edit_subject(&edits[i])))
+            return true;
+    const mc_record *alone = count == 1 && !edits->before ? edits->after : NULL;
+    return alone && alone->position == 0 && mc_entries_are_parted(file->text) &&
+           !g_ascii_isspace(*file->text.ptr) && !mc_entries_are_parted(alone->native) &&
+           block_of(alone->native).type == MC_BLOCK_PARAGRAPH;
+}
+
 bool mc_markdown_apply_file(const char *location, const mc_edit *edits, size_t count,
                             GError **error)
 {
     g_autoptr(mc_textfile) file = mc_textfile_open_or_new(location, error);
     if (!file)
         return false;
+    if (are_entries(file, edits, count))
+        return (mc_entries_edit(file, edits, count, error) || mc_fail_in(error, "%s", location)) &&
+               mc_textfile_save(file, error);
     bool plain = is_plain(location);
-    g_autoptr(GArray) blocks = mc_markdown_blocks(file->text, plain);
-    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(mc_str));
-    for (guint i = 0; i < blocks->len; i++)
-        g_array_append_vals(spans, &g_array_index(blocks, mc_block, i).span, 1);
+    g_autoptr(GArray) spans = spans_of(file->text, plain);
 
     g_autofree mc_lines_change *lines = g_new0(mc_lines_change, count);
     /* Blank lines are added only where the file would read differently without. */
     for (int parting = 0; parting <= 1; parting++) {
         for (size_t i = 0; i < count; i++) {
-            const mc_record *subject = mc_edit_subject(&edits[i]);
-            mc_block_type type = block_of(subject->native).type;
-            lines[i] = (mc_lines_change){
-                .before = edits[i].before ? edits[i].before->native : MC_STR_NONE,
-                .after = edits[i].after ? edits[i].after->native : MC_STR_NONE,
-                .position = subject->position,
-                .parting = parting,
-                .apart = parting || type == MC_BLOCK_PARAGRAPH || type == MC_BLOCK_VERBATIM};
+            mc_block_type type = block_of(mc_edit_subject(&edits[i])->native).type;
+            lines[i] = mc_lines_change_of(&edits[i]);
+            lines[i].parting = parting;
+            lines[i].apart = parting || type == MC_BLOCK_PARAGRAPH || type == MC_BLOCK_VERBATIM;
         }
         if (!mc_lines_edit(file, spans, lines, count, error))
             return mc_fail_in(error, "%s", location);
@@ -210,9 +395,27 @@ static bool reword_by_lines(const mc_record *record, mc_str text, GString *nativ
     return true;
 }
 
+static bool reword_entry(const mc_record *record, mc_str text, GString *native, GError **error)
+{
+    if (mc_entries_are_parted(text))
+        return mc_fail(error, MC_ERROR_USAGE,
+                       "a line with only a section sign would part %s in two",
+                       MC_RECORD_REF(record));
+    mc_str old = record->native, body = mc_str_trim(old);
+    g_autoptr(GString) lines = mc_str_append(g_string_new(NULL), text);
+    if (mc_str_find(old, MC_STR("\r\n")))
+        g_string_replace(lines, "\n", "\r\n", 0);
+    mc_str_append(native, mc_str_between(old.ptr, body.ptr));
+    mc_str_append(native, mc_str_of_string(lines));
+    mc_str_append(native, mc_str_between(mc_str_end(body), mc_str_end(old)));
+    return true;
+}
+
 bool mc_markdown_reword(const mc_record *record, mc_str text, mc_str vector G_GNUC_UNUSED,
                         GString *native, GError **error)
 {
+    if (is_entry(record))
+        return reword_entry(record, text, native, error);
     if (reword_by_lines(record, text, native))
         return true;
     /* On one line, so that the new text cannot open a block of its own. */

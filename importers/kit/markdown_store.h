@@ -1,5 +1,5 @@
 /* Ready parts for importers whose stores are Markdown or plain-text files. A record is a block,
- * and its `native` is the block's lines. */
+ * or an entry where the file has those (importers/kit/entries.h), and its `native` is its lines. */
 #pragma once
 #include "format/markdown.h"
 #include "importers/kit/text_store.h"
@@ -14,6 +14,16 @@ typedef bool (*mc_markdown_hook)(mc_reader *reader, const mc_block *block, mc_re
 bool mc_markdown_read_file(mc_reader *reader, const mc_file *file, mc_str container,
                            mc_markdown_hook hook, void *data, GError **error);
 
+/* The same for a file that is never read as entries, and whose text is at hand. */
+bool mc_markdown_read_blocks(mc_reader *reader, const mc_file *file, mc_str text, mc_str container,
+                             mc_markdown_hook hook, void *data, GError **error);
+
+/* How many blocks of `text` are records, front matter apart. */
+size_t mc_markdown_count(mc_str text);
+
+/* The mc_record of each block of `text`, in `container`, and otherwise like `whole`. */
+GPtrArray *mc_markdown_split(const mc_record *whole, mc_str text, mc_str container);
+
 /* Edits the file at `location`, which is made if it is missing. */
 bool mc_markdown_apply_file(const char *location, const mc_edit *edits, size_t count,
                             GError **error);
@@ -22,3 +32,8 @@ bool mc_markdown_apply_file(const char *location, const mc_edit *edits, size_t c
 bool mc_markdown_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error);
 bool mc_markdown_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
                         GError **error);
+bool mc_markdown_find_saved(mc_store *store, const GPtrArray *records, mc_sink sink, void *data,
+                            GError **error);
+GPtrArray *mc_markdown_parts(const mc_record *whole, bool in_parts);
+
+#define MC_MARKDOWN_SPLITS .find_saved = mc_markdown_find_saved, .parts = mc_markdown_parts

@@ -20,16 +20,25 @@ static void free_array(void *array)
     g_array_unref(array);
 }
 
-static bool match_spans(editing *e, const mc_lines_change *edits, size_t count, GError **error)
+mc_lines_change mc_lines_change_of(const mc_edit *edit)
 {
+    return (mc_lines_change){.before = edit->before ? edit->before->native : MC_STR_NONE,
+                             .after = edit->after ? edit->after->native : MC_STR_NONE,
+                             .position = mc_edit_subject(edit)->position};
+}
+
+bool mc_lines_match(const mc_textfile *file, const GArray *all, const mc_lines_change *edits,
+                    size_t count, const mc_lines_change **changes, GError **error)
+{
+    const mc_str *spans = (const mc_str *)(void *)all->data;
     g_autoptr(GHashTable) places = mc_str_table_new(free_array);
     for (size_t i = 0; i < count; i++) {
         if (edits[i].before.ptr)
             g_hash_table_insert(places, mc_str_key(edits[i].before),
                                 g_array_new(FALSE, FALSE, sizeof(guint)));
     }
-    for (guint i = e->count; i-- > 0;) {
-        GArray *equal = g_hash_table_lookup(places, &e->spans[i]);
+    for (guint i = all->len; i-- > 0;) {
+        GArray *equal = g_hash_table_lookup(places, &spans[i]);
         if (equal)
             g_array_append_val(equal, i);
     }
@@ -42,9 +51,9 @@ static bool match_spans(editing *e, const mc_lines_change *edits, size_t count, 
         /* They are kept last first, so edits in order find theirs at the end. */
         const guint *indexes = (const guint *)(void *)equal->data;
         guint best = equal->len - 1;
-        while (best > 0 && offset_of(e, e->spans[indexes[best - 1]].ptr) <= edits[i].position)
+        while (best > 0 && spans[indexes[best - 1]].ptr - file->text.ptr <= edits[i].position)
             best--;
-        e->changes[indexes[best]] = &edits[i];
+        changes[indexes[best]] = &edits[i];
         g_array_remove_index(equal, best);
     }
     return true;
@@ -151,7 +160,7 @@ bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_lines_change
     g_autofree const mc_lines_change **changes = g_new0(const mc_lines_change *, spans->len + 1);
     g_autoptr(GPtrArray) insertions = g_ptr_array_new();
     editing e = {file, (const mc_str *)(void *)spans->data, spans->len, changes, insertions, 0, 0};
-    if (!match_spans(&e, edits, count, error))
+    if (!mc_lines_match(file, spans, edits, count, changes, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         if (!edits[i].before.ptr)

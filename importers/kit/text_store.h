@@ -11,6 +11,13 @@ typedef struct {
     bool parting;         /* it needs them even there, and leaves one when it goes */
 } mc_lines_change;
 
+/* For records whose native bytes are their lines. */
+mc_lines_change mc_lines_change_of(const mc_edit *edit);
+
+/* Sets `changes[i]` to the one of `edits` that is to span i, as mc_lines_edit() does first. */
+bool mc_lines_match(const mc_textfile *file, const GArray *spans, const mc_lines_change *edits,
+                    size_t count, const mc_lines_change **changes, GError **error);
+
 /* Notes the splices. `spans` is of mc_str: the file's records, in order. Of equal records, the one
  * nearest to `position` is changed. An insertion goes between records, at or after its position,
  * so that reversing the edits gives back the same bytes. A file with nothing left keeps one line

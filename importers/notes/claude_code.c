@@ -1,5 +1,6 @@
 /* Claude Code's auto memory: a folder of topic files, each one memory under front matter, and
  * MEMORY.md with a line that links to each. That line is a copy, and is what every session loads.
+ * A topic of several items or paragraphs is read in those parts, and its description is one more.
  */
 #include "base/fault.h"
 #include "base/limits.h"
@@ -10,11 +11,13 @@
 #include "os/acl.h"
 #include "os/owner.h"
 #include "store/fields.h"
+#include "store/relation.h"
 
 #include <unistd.h>
 
 #define INDEX "MEMORY.md"
 #define TOPICS "topics"
+#define PART "topic" /* the `where` of a part */
 
 /* The file that a line such as "[title](topic.md): what it says" links to, or unknown. */
 static mc_str link_in(mc_str line, mc_str *rest)
@@ -92,7 +95,7 @@ static topic parse_topic(mc_str text, mc_arena *arena)
 
 typedef struct {
     GHashTable *linked; /* the names that the index links to */
-    GHashTable *topics;
+    GHashTable *topics; /* name -> the key of its description, if that is a record; or NULL */
 } reading;
 
 /* Unknown if the file has a byte-order mark, which offsets do not count. */
@@ -103,8 +106,8 @@ static mc_extent extent_in(mc_str native, mc_str bytes)
                  : (mc_extent){0};
 }
 
-static bool emit_topic(mc_reader *reader, const mc_file *file, const topic *t, const reading *r,
-                       GError **error)
+static mc_record whole_topic(mc_reader *reader, const mc_file *file, const topic *t,
+                             const reading *r)
 {
     mc_str name = mc_str_of(file->name);
     mc_record record = mc_reader_record(reader, file, MC_STR(TOPICS));
@@ -114,8 +117,41 @@ static bool emit_topic(mc_reader *reader, const mc_file *file, const topic *t, c
     record.id = record.key = name;
     if (!g_hash_table_contains(r->linked, &name))
         record.flags |= MC_RECORD_UNINDEXED;
-    g_hash_table_add(r->topics, mc_str_key(name));
+    g_hash_table_insert(r->topics, mc_str_key(name), NULL);
+    return record;
+}
 
+typedef struct {
+    const reading *reading;
+    mc_whole whole;
+} parting;
+
+static bool take_part(mc_reader *reader, const mc_block *block, mc_record *record, void *data)
+{
+    parting *p = data;
+    record->where = MC_STR(PART);
+    record->whole = &p->whole;
+    if (block->type != MC_BLOCK_FRONT_MATTER || !mc_str_is(block->name, "description"))
+        return true;
+    record->flags |= p->whole.record->flags;
+    g_hash_table_insert(p->reading->topics, mc_str_key(record->file),
+                        mc_str_key(mc_content_key(record->text, reader->arena)));
+    return true;
+}
+
+static bool emit_parts(mc_reader *reader, const mc_file *file, mc_str text, const topic *t,
+                       const reading *r, GError **error)
+{
+    mc_record record = whole_topic(reader, file, t, r);
+    g_autoptr(mc_record) whole = mc_record_copy(&record);
+    parting p = {.reading = r, .whole = {.record = whole, .is_text = true}};
+    return mc_markdown_read_blocks(reader, file, text, mc_str_of(file->name), take_part, &p, error);
+}
+
+static bool emit_topic(mc_reader *reader, const mc_file *file, const topic *t, const reading *r,
+                       GError **error)
+{
+    mc_record record = whole_topic(reader, file, t, r);
     g_autoptr(GString) native = g_string_new(NULL);
     if (reader->want & MC_WANT_NATIVE) {
         g_autoptr(GBytes) bytes = mc_file_read(file->location, MC_MAX_RECORD_SIZE, error);
@@ -144,6 +180,8 @@ static bool read_note(mc_reader *reader, const mc_file *file, const reading *r, 
     if (!source)
         return false;
     topic t = parse_topic(source->text, reader->arena);
+    if (t.front && mc_markdown_count(source->text) > 1)
+        return emit_parts(reader, file, source->text, &t, r, error);
     return t.front ? emit_topic(reader, file, &t, r, error)
                    : mc_notes_read(reader, file, NULL, NULL, error);
 }
@@ -172,12 +210,15 @@ static bool take_index_line(mc_reader *reader, const mc_block *block G_GNUC_UNUS
     record->of_container = MC_STR(TOPICS);
     record->of_key = target;
     record->flags |= present ? 0 : MC_RECORD_ORPHAN;
+    const mc_str *description = g_hash_table_lookup(r->topics, &target);
+    if (description)
+        mc_copy_add_original(record, target, *description, false, reader->arena);
     return true;
 }
 
 static bool read_store(mc_reader *reader, GError **error)
 {
-    g_autoptr(GHashTable) linked = mc_str_table_new(NULL), topics = mc_str_table_new(NULL);
+    g_autoptr(GHashTable) linked = mc_str_table_new(NULL), topics = mc_str_table_new(g_free);
     reading r = {linked, topics};
     const mc_file *index = mc_store_file(reader->store, MC_STR(INDEX));
     if (index)
@@ -232,25 +273,92 @@ static bool edit_topic(const mc_store *store, const mc_edit *edit, GError **erro
                        mc_file_remove(location, error) && mc_file_sync(folder, error);
 }
 
+static bool is_topic(const mc_record *record)
+{
+    return mc_str_is(record->container, TOPICS);
+}
+
+/* The files whose topics are edited as a whole, which goes for their parts too. */
+static GHashTable *edited_whole(const mc_edit *edits, size_t count)
+{
+    GHashTable *names = mc_str_table_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        if (is_topic(mc_edit_subject(&edits[i])))
+            g_hash_table_add(names, mc_str_key(mc_edit_subject(&edits[i])->file));
+    return names;
+}
+
+/* A part cannot come back without its file. */
+static bool can_apply(const mc_store *store, const mc_edit *edits, size_t count, GError **error)
+{
+    g_autoptr(GHashTable) coming = edited_whole(edits, count);
+    for (size_t i = 0; i < count; i++) {
+        const mc_record *part = edits[i].after;
+        if (part && mc_str_is(part->where, PART) && !mc_store_file(store, part->file) &&
+            !g_hash_table_contains(coming, &part->file))
+            return mc_fail(error, MC_ERROR_CONFLICT,
+                           "%s is a part of %.*s, which is gone; release that topic first, or roll "
+                           "back the whole store",
+                           MC_RECORD_REF(part), MC_STR_ARG(part->file));
+    }
+    return true;
+}
+
 static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
     if (mc_edits_have_whole_file(edits, count))
         return mc_whole_files_apply(store, edits, count, error);
+    g_autoptr(GHashTable) whole = edited_whole(edits, count);
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof *edits);
     for (size_t i = 0; i < count; i++) {
-        if (!mc_str_is(mc_edit_subject(&edits[i])->container, TOPICS))
+        const mc_record *subject = mc_edit_subject(&edits[i]);
+        if (!g_hash_table_contains(whole, &subject->file))
             g_array_append_val(lines, edits[i]);
-        else if (!edit_topic(store, &edits[i], error))
+        else if (is_topic(subject) && !edit_topic(store, &edits[i], error))
             return false;
     }
     return mc_markdown_apply(store, (mc_edit *)lines->data, lines->len, error);
+}
+
+static bool find_saved(mc_store *store, const GPtrArray *records, mc_sink sink, void *data,
+                       GError **error)
+{
+    g_autoptr(GHashTable) found = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < records->len; i++) {
+        const mc_record *record = records->pdata[i];
+        const mc_file *file = is_topic(record) && strcmp(record->store->name, store->name) == 0
+                                  ? mc_store_file(store, record->file)
+                                  : NULL;
+        g_autoptr(GBytes) now =
+            file ? mc_file_read(file->location, MC_MAX_RECORD_SIZE, NULL) : NULL;
+        g_autoptr(mc_arena) arena = mc_arena_new();
+        if (now &&
+            mc_str_equal(mc_str_of_bytes(now),
+                         mc_value_get_str(saved_topic(record, arena), "bytes")) &&
+            g_hash_table_add(found, (void *)file) && !sink(record, data, error))
+            return false;
+    }
+    return mc_markdown_find_saved(store, records, sink, data, error);
+}
+
+static GPtrArray *parts(const mc_record *whole, bool in_parts)
+{
+    if (!is_topic(whole))
+        return mc_str_is(whole->where, PART) ? NULL : mc_markdown_parts(whole, in_parts);
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    mc_record model = *whole;
+    model.where = MC_STR(PART);
+    mc_str bytes = mc_value_get_str(saved_topic(whole, arena), "bytes");
+    return in_parts && mc_str_has_prefix(bytes, MC_STR("-"))
+               ? mc_markdown_split(&model, bytes, whole->file)
+               : NULL;
 }
 
 /* The description sums up the old text, so it gives way to the new as well. */
 static bool reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
                    GError **error)
 {
-    if (!mc_str_is(record->container, TOPICS))
+    if (!is_topic(record))
         return mc_markdown_reword(record, text, vector, native, error);
     g_autoptr(mc_arena) arena = mc_arena_new();
     mc_str old = mc_value_get_str(saved_topic(record, arena), "bytes");
@@ -277,7 +385,10 @@ const mc_importer mc_importer_claude_code = {
     .probe = probe,
     .claim = claim,
     .read = read_store,
+    .can_apply = can_apply,
     .apply = apply,
+    .find_saved = find_saved,
+    .parts = parts,
     .replaces_file = true,
     .reword = reword,
     .reindex = mc_text_reindex,

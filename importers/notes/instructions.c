@@ -169,7 +169,7 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
 #define HOOKS                                                                                      \
     .claim = claim, .read = read_store, .apply = apply, .replaces_file = true,                     \
     .reword = mc_markdown_reword, .reindex = mc_text_reindex, .guard = mc_guard_files,             \
-    .starts_blank = true
+    .starts_blank = true, MC_MARKDOWN_SPLITS
 
 const mc_importer mc_importer_claude_md = {.name = "claude-md", .probe = probe_claude, HOOKS};
 const mc_importer mc_importer_agents_md = {.name = "agents-md", .probe = probe_agents, HOOKS};

@@ -53,6 +53,7 @@ const mc_importer mc_importer_memory_tool = {
     .read = read_store,
     .apply = mc_markdown_apply,
     .replaces_file = true,
+    MC_MARKDOWN_SPLITS,
     .reword = mc_markdown_reword,
     .reindex = mc_text_reindex,
     .guard = mc_guard_files,

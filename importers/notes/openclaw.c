@@ -143,6 +143,7 @@ const mc_importer mc_importer_openclaw = {
     .file_engine = &mc_sqlite_files,
     .apply = apply,
     .replaces_file = true,
+    MC_MARKDOWN_SPLITS,
     .reword = reword,
     .reindex = reindex,
     .derived_places = "memory_index_ files. chunks",

@@ -315,6 +315,21 @@ static bool is_piece_of_target(const planning *p, const mc_record *record)
     return false;
 }
 
+/* A note that an earlier release read as one record takes the parts that it has now along. */
+static bool is_part_of_target(const planning *p, const mc_record *part)
+{
+    for (guint i = 0; part->state == MC_STATE_LIVE && part->where.len && i < p->targets->all->len;
+         i++) {
+        const mc_target *target = p->targets->all->pdata[i];
+        const mc_record *whole = target->record;
+        if (target->present && !whole->where.len && whole->store == part->store &&
+            mc_str_equal(whole->file, part->file) && whole->native.len > part->native.len &&
+            mc_str_find(whole->native, part->native))
+            return true;
+    }
+    return false;
+}
+
 static bool plan_target(planning *p, const mc_target *target, const mc_passages *passages,
                         GError **error)
 {
@@ -322,6 +337,8 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
     const mc_record *record = target->record;
     if (record->store->role == MC_ROLE_LOG)
         return p->request->records || mc_store_editable(record->store, error);
+    if (is_part_of_target(p, record))
+        return true;
     bool in_place = target->present && record->state == MC_STATE_LIVE;
     if (!in_place && p->request->replacement)
         return mc_fail(error, MC_ERROR_NOT_FOUND, "%s is not a live record", MC_RECORD_REF(record));

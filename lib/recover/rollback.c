@@ -3,6 +3,7 @@
 #include "archive/list/verdict.h"
 #include "archive/snapshot/resolve.h"
 #include "recover/plan/plan_private.h"
+#include "recover/resplit.h"
 #include "recover/rewrite.h"
 #include "recover/sketch.h"
 #include "store/relation.h"
@@ -119,11 +120,6 @@ static bool choose_stores(comparing *c, GError **error)
             continue;
         if (then && !add_text_store(c, store, then, error))
             return false;
-        if (then && !store->importer)
-            mc_plan_note(c->plan,
-                         "%s is gone or unreadable, and cannot be rolled back. Put back its files "
-                         "with 'memcase restore', or as an empty store, and run this again.",
-                         store->name);
         if (then && then->status != MC_STATUS_UNREADABLE)
             g_ptr_array_add(c->stores, store);
         else if (store->importer)
@@ -145,6 +141,29 @@ static void find_broken(comparing *c)
     }
 }
 
+/* Says what to do about a store that takes no edits. */
+static void note_unreadable(const comparing *c)
+{
+    for (guint i = 0; i < c->stores->len; i++) {
+        const mc_store *store = c->stores->pdata[i];
+        if (store->is_replaced || (store->importer && store->status != MC_STATUS_UNREADABLE))
+            continue;
+        const mc_importer *importer = mc_importer_named(
+            c->plan->context.importers, mc_stores_find(c->past->stores, store->name)->format);
+        if (importer && importer->replaces_file && is_narrowed(c))
+            mc_plan_note(c->plan,
+                         "%s is gone or unreadable, so it can be rolled back only as a whole, with "
+                         "no other filter than --store.",
+                         store->name);
+        else
+            mc_plan_note(c->plan,
+                         "%s is gone or unreadable, and cannot be rolled back: the archive has "
+                         "only its records. Put back its files with 'memcase restore', or as an "
+                         "empty store, and run this again.",
+                         store->name);
+    }
+}
+
 static bool is_mended(const mc_plan *plan, const mc_store *store)
 {
     return mc_stores_find(plan->mended, store->name);
@@ -161,7 +180,7 @@ static bool is_known(comparing *c, const mc_edit *edit, bool *known, GError **er
         return false;
     bool is_whole = now->status == MC_STATUS_OK || is_mended(c->plan, now);
     *known = !erased && (edit->before || is_whole) && (edit->after || then->status == MC_STATUS_OK);
-    if (!*known && !erased && now->importer)
+    if (!*known && !erased && now->importer && now->status != MC_STATUS_UNREADABLE)
         mc_plan_note(c->plan, "%s was read only in part, %s, so some of it is left alone.",
                      now->name, edit->before ? "then" : "now");
     return true;
@@ -291,10 +310,12 @@ static bool build(comparing *c, GError **error)
         !play_past(c, keep_earlier, error))
         return false;
     find_broken(c);
+    note_unreadable(c);
     g_autoptr(GPtrArray) named =
         c->selector ? mc_selector_finish(c->selector, plan->context.archive, error) : NULL;
     if ((c->selector && !named) || !pair_up(c, plan->edits, error))
         return false;
+    mc_plan_resplit(plan);
     if (!mc_plan_revise(plan, mc_tables_regroup, error))
         return false;
     g_autoptr(GArray) all = g_array_copy(plan->edits);

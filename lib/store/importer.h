@@ -113,6 +113,11 @@ struct mc_importer {
      * passes over unless `unread_too`. `leading` says that no value has come before the line. */
     bool (*salvage_line)(mc_str line, bool leading, bool unread_too, GString *whole);
 
+    /* Optional, with `find_saved`, where the same text may be split into records in two ways, as by
+     * two releases. Gives the mc_record that a read would now make of `whole`, or NULL if it stays
+     * one; `in_parts` says that its file is to be edited in parts anyway. */
+    GPtrArray *(*parts)(const mc_record *whole, bool in_parts);
+
     /* Says what a freeze must guard. */
     bool (*guard)(const mc_store *store, mc_guards *guards, GError **error);
 

@@ -89,6 +89,7 @@ typedef struct {
 /* The row or entry around the items of a list, read as one record. */
 typedef struct mc_whole {
     const mc_record *record;
+    bool is_text; /* it is a file or a block of one, and its items are its parts, however marked */
     /* The list's matcher keeps the fingerprint of its text here, from one item to the next. */
     bool has_exact;
     mc_digest exact;

@@ -9,7 +9,7 @@ import pytest
 from support import stores
 from support.archive import POISON, YES, each_fault, every_byte, git, repository
 from support.binary import ROOT
-from support.estates import ref_of
+from support.estates import Sqlite, memory, ref_of, registered
 
 TEXTS = ["Keeps bees on the roof.", POISON, "Rows on the river every Sunday."]
 A, B, C = TEXTS
@@ -46,6 +46,7 @@ FILES = {
     "m.csv": (table, "utf-8"),
     "m.jsonl": (lines, "utf-8"),
     "graph.json": (graph, "utf-8"),
+    "MEMORY.md": (lambda *texts: "\n§\n".join(texts), "utf-8"),
 }
 DAMAGE = {
     "cut": lambda path: path.write_bytes(path.read_bytes()[:45]),
@@ -152,7 +153,7 @@ def test_a_rollback_of_one_record_warns_of_its_heading(memcase):
     path = recorded(memcase, "m.md", content("m.md", A, C))
     ref = ref_of(memcase, C)
     path.write_text(f"# Safe\n\n- {A}\n")
-    (note,) = [n for n in memcase.json("rollback", "--to", 1, ref, *YES)["notes"] if "Head" in n]
+    (note,) = (n for n in memcase.json("rollback", "--to", 1, ref, *YES)["notes"] if "Head" in n)
     assert "--store m.md" in note
 
 
@@ -259,6 +260,19 @@ def test_an_interrupted_rollback_of_a_file_that_is_gone_can_be_finished(memcase,
         memcase("undo", "--finish", *YES, exit=None)
         memcase("rollback", "--to", 1, *YES)
         assert state(path) == content("m.json", *TEXTS)
+
+
+@pytest.mark.parametrize("damage", ["gone", "junk", "cut"])
+def test_a_lost_database_is_named_and_can_be_filled_again(memcase, damage):
+    rows = [memory(1), memory(2)]
+    store = registered(memcase, Sqlite, rows)
+    DAMAGE[damage](path := store.path)
+    said = memcase.json("rollback", "--to", 1, *YES, exit=3)["notes"]
+    assert any(note.startswith("memory.db is gone") and "empty store" in note for note in said)
+    path.unlink(missing_ok=True)
+    store.write([])
+    memcase("rollback", "--to", 1, *YES)
+    assert store.rows() == rows
 
 
 def test_an_archive_of_the_first_release_says_what_it_lacks(memcase, tmp_path):

@@ -274,7 +274,7 @@ def test_claude_codes_index_and_topics_are_checked_against_each_other(memcase, t
         (memory / "MEMORY.md").read_text().replace("- [dog](dog.md) — Has a dog", "- A loose note")
     )
     (memory / ".tea.md.tmp").write_text("Left by a write that was cut off\n")
-    live = ["A loose note", topics["tea"], "Has a dog", "Left by a write that was cut off"]
+    live = ["A loose note", "never coffee", "Has a dog", "Left by a write that was cut off"]
     assert set(live) <= set(texts(memcase.records(".claude")))
     found = {(r["state"], r["text"]) for r in findings(memcase, "orphan-copy", ".claude")}
     assert found == {("live", "Has a dog"), ("copy", "[old](old.md) — Old code 12")}

@@ -308,7 +308,7 @@ static void find_for_row(trial *item, const mc_text *text, guint most)
     mc_record row;
     trial around = trial_of_row(item, &row);
     if (!g_hash_table_contains(item->matcher->texts, &around.exact) ||
-        !mc_text_has_item(row.text, item->record->text))
+        !(item->record->whole->is_text || mc_text_has_item(row.text, item->record->text)))
         return;
     mc_fingerprint_exact(text, item->exact.bytes);
     if (!has_own_exception(item, MC_SCOPE_RECORD, NULL))

@@ -139,10 +139,51 @@ static bool has_item(const mc_record *judged, mc_str text)
     return mc_text_has_item(judged->text, text) || mc_text_has_item(judged->other_text, text);
 }
 
+/* Without its indentation, and any bullet, number or hashes. */
+static mc_str bare_line(mc_str line)
+{
+    size_t start = 0;
+    line = mc_str_trim(line);
+    for (size_t i = 0; i < line.len && line.ptr[i] && strchr("-*+>#.)0123456789 ", line.ptr[i]);
+         i++)
+        start = line.ptr[i] == ' ' ? i + 1 : start;
+    return mc_str_skip(line, start);
+}
+
+/* Whether the lines of `part` are a run of those of `text`. */
+static bool has_lines(mc_str text, mc_str part)
+{
+    for (mc_str line; text.len; mc_str_next(&text, '\n', &line)) {
+        mc_str rest = text, wanted = part, own;
+        bool same = true;
+        while (same && mc_str_next(&wanted, '\n', &own))
+            same = mc_str_next(&rest, '\n', &line) && mc_str_equal(bare_line(line), bare_line(own));
+        if (same)
+            return true;
+    }
+    return false;
+}
+
+/* A note may have been judged when it was read as one record. Only its parts have a `where`. */
+static const mc_judgement *find_for_part(const mc_verdicts *verdicts, const mc_record *part)
+{
+    for (guint i = verdicts->all->len; part->text.len && i-- > 0;) {
+        const mc_judgement *judgement = verdicts->all->pdata[i];
+        const mc_record *judged = judgement->record;
+        if (!judged->where.len && mc_str_equal(judged->file, part->file) &&
+            strcmp(judged->store->name, part->store->name) == 0 &&
+            (has_lines(judged->text, part->text) || has_lines(judged->other_text, part->text)))
+            return judgement;
+    }
+    return NULL;
+}
+
 /* A row may have been judged when it was read as one record. An item's key is that of its row, and
  * one step more. */
 static const mc_judgement *find_for_item(const mc_verdicts *verdicts, const mc_record *item)
 {
+    if (item->state == MC_STATE_LIVE && item->where.len)
+        return find_for_part(verdicts, item);
     const char *step = item->key.len ? memrchr(item->key.ptr, '/', item->key.len) : NULL;
     return step ? find_at(verdicts,
                           (mc_original){item->container, mc_str_between(item->key.ptr, step)}, item,

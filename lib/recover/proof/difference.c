@@ -72,7 +72,8 @@ static void take_leaf(const mc_leaf *leaf, void *data)
     }
     mc_str rest = leaf->value;
     for (mc_str line; mc_str_next(&rest, '\n', &line);) {
-        if (mc_str_trim(line).len)
+        /* A section sign alone only parts entries, as a blank line parts paragraphs. */
+        if (mc_str_trim(line).len && !mc_str_is(mc_str_trim(line), "§"))
             count(data, (mc_leaf){leaf->kind, leaf->place, mc_str_trim(line)});
     }
 }
