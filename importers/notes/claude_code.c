@@ -121,6 +121,29 @@ static mc_record whole_topic(mc_reader *reader, const mc_file *file, const topic
     return record;
 }
 
+static bool take_native(mc_reader *reader, const mc_file *file, mc_record *record, GString *native,
+                        GError **error)
+{
+    if (!(reader->want & MC_WANT_NATIVE))
+        return true;
+    g_autoptr(GBytes) bytes = mc_file_read(file->location, MC_MAX_RECORD_SIZE, error);
+    if (!bytes)
+        return false;
+    mc_value *row = mc_value_new(reader->arena, MC_VALUE_OBJECT);
+    mc_value_set(row, "bytes", mc_str_of_bytes(bytes), reader->arena)->type = MC_VALUE_BYTES;
+    mc_value_add(row, MC_STR("mode"), mc_value_new(reader->arena, MC_VALUE_INTEGER))->integer =
+        (file->info.st_mode & 0444) | S_IWUSR; /* a freeze must not make a new version */
+    g_auto(mc_acls) acls = mc_acls_read(file->location);
+    g_autoptr(GBytes) acl =
+        acls.of[MC_ACL_ACCESS] ? mc_acl_without_mode(acls.of[MC_ACL_ACCESS]) : NULL;
+    if (acl)
+        mc_value_set(row, "acl", mc_str_of_bytes(acl), reader->arena)->type = MC_VALUE_BYTES;
+    mc_rows_append(native, MC_STR(TOPICS), row);
+    record->native = mc_str_of_string(native);
+    record->extent = extent_in(record->native, mc_str_of_bytes(bytes));
+    return true;
+}
+
 typedef struct {
     const reading *reading;
     mc_whole whole;
@@ -143,6 +166,9 @@ static bool emit_parts(mc_reader *reader, const mc_file *file, mc_str text, cons
                        const reading *r, GError **error)
 {
     mc_record record = whole_topic(reader, file, t, r);
+    g_autoptr(GString) native = g_string_new(NULL);
+    if (!take_native(reader, file, &record, native, error))
+        return false;
     g_autoptr(mc_record) whole = mc_record_copy(&record);
     parting p = {.reading = r, .whole = {.record = whole, .is_text = true}};
     return mc_markdown_read_blocks(reader, file, text, mc_str_of(file->name), take_part, &p, error);
@@ -153,24 +179,8 @@ static bool emit_topic(mc_reader *reader, const mc_file *file, const topic *t, c
 {
     mc_record record = whole_topic(reader, file, t, r);
     g_autoptr(GString) native = g_string_new(NULL);
-    if (reader->want & MC_WANT_NATIVE) {
-        g_autoptr(GBytes) bytes = mc_file_read(file->location, MC_MAX_RECORD_SIZE, error);
-        if (!bytes)
-            return false;
-        mc_value *row = mc_value_new(reader->arena, MC_VALUE_OBJECT);
-        mc_value_set(row, "bytes", mc_str_of_bytes(bytes), reader->arena)->type = MC_VALUE_BYTES;
-        mc_value_add(row, MC_STR("mode"), mc_value_new(reader->arena, MC_VALUE_INTEGER))->integer =
-            (file->info.st_mode & 0444) | S_IWUSR; /* a freeze must not make a new version */
-        g_auto(mc_acls) acls = mc_acls_read(file->location);
-        g_autoptr(GBytes) acl =
-            acls.of[MC_ACL_ACCESS] ? mc_acl_without_mode(acls.of[MC_ACL_ACCESS]) : NULL;
-        if (acl)
-            mc_value_set(row, "acl", mc_str_of_bytes(acl), reader->arena)->type = MC_VALUE_BYTES;
-        mc_rows_append(native, MC_STR(TOPICS), row);
-        record.native = mc_str_of_string(native);
-        record.extent = extent_in(record.native, mc_str_of_bytes(bytes));
-    }
-    return mc_reader_emit(reader, &record, t->front, error);
+    return take_native(reader, file, &record, native, error) &&
+           mc_reader_emit(reader, &record, t->front, error);
 }
 
 static bool read_note(mc_reader *reader, const mc_file *file, const reading *r, GError **error)

@@ -38,6 +38,10 @@ static mc_scope scope_of(const planning *p, const mc_record *record)
 static bool look_at(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     planning *p = data;
+    /* A file that is read in parts can still be named as a whole. */
+    const mc_record *whole = record->whole && record->whole->is_text ? record->whole->record : NULL;
+    if (p->selector && whole && mc_str_equal(whole->id, record->file))
+        mc_selector_offer(p->selector, whole);
     if (p->selector)
         mc_selector_offer(p->selector, record);
     else if (!p->request->records && record->state == MC_STATE_LIVE &&

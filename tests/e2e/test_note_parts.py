@@ -104,6 +104,15 @@ def test_the_index_line_goes_with_the_description(memcase):
     assert path.read_text() == FRONT + f"- {A}\n- {B}\n"
 
 
+def test_a_topic_can_still_be_named_as_a_whole(memcase):
+    path = topic(memcase, f"- {A}\n- {B}\n")
+    memcase("quarantine", "habits.md", *YES)
+    assert not path.exists() and path.with_name("MEMORY.md").read_text() == "# Memory\n"
+    memcase("release", "habits.md", *YES)
+    assert path.read_text() == FRONT + f"- {A}\n- {B}\n"
+    assert path.with_name("MEMORY.md").read_text() == INDEX
+
+
 def test_a_part_waits_for_its_topic(memcase):
     path = topic(memcase, f"{A}\n\n{B}\n")
     memcase("quarantine", first := ref_of(memcase, A), *YES)
