@@ -232,12 +232,13 @@ SENTENCE = "The spare key lies under the third flower pot from the left, next to
         (pickle.dumps({"text": SENTENCE}), [SENTENCE], 0),
         (pickle.dumps(SENTENCE), [SENTENCE], 0),
         (zlib.compress(SENTENCE.encode()), [SENTENCE], 0),
-        (SENTENCE.encode("utf-16"), [], 3),
+        (SENTENCE.encode("utf-16"), [SENTENCE], 0),
+        (SENTENCE.encode("cp500"), [], 3),
         (struct.pack("<40f", *(n / 41 for n in range(40))), [], 0),
         (struct.pack("<40d", *(n / 41 for n in range(40))), [], 0),
         (bytes(range(200, 232)), [], 0),
     ],
-    ids=["msgpack", "pickle", "pickled-text", "zlib", "utf-16", "floats", "doubles", "digest"],
+    ids="msgpack pickle pickled-text zlib utf-16 ebcdic floats doubles digest".split(),
 )
 def test_a_blob_is_read_or_called_unread(memcase, kind, value, found, status):
     if kind == "sqlite":
