@@ -34,6 +34,7 @@ bool mc_chroma_change(const mc_record *record, const mc_value *changes, mc_str v
 /* Hooks for a store of SQLite files, of which one may be Chroma's. */
 mc_database *mc_chroma_open_database(const mc_store *store, const mc_file *file, bool to_change,
                                      GError **error);
+bool mc_chroma_can_apply(const mc_store *store, const mc_edit *edits, size_t count, GError **error);
 bool mc_chroma_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error);
 bool mc_chroma_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
                       GError **error);
@@ -42,7 +43,7 @@ void mc_chroma_guard(mc_guards *guards, const mc_file *file);
 
 #define MC_CHROMA_HOOKS                                                                            \
     .file_engine = &mc_sqlite_files, .open_database = mc_chroma_open_database,                     \
-    .apply = mc_chroma_apply, .reindex = mc_chroma_reindex,                                        \
+    .can_apply = mc_chroma_can_apply, .apply = mc_chroma_apply, .reindex = mc_chroma_reindex,      \
     .derived_places = "embeddings. embeddings_queue. embedding_fulltext_search. max_seq_id. "      \
                       "embedding_metadata.id embedding_metadata.bool embedding_metadata_array.id " \
                       "embedding_metadata_array.bool"

@@ -156,6 +156,13 @@ static bool edit_entry(repair *r, const mc_edit *edit, const mc_value *saved, GE
 {
     mc_chroma_entry entry = {.id = mc_value_get_str(saved, "id")};
     mc_str vector = edit->after ? mc_value_get_str(saved, "vector") : MC_STR_NONE;
+    int64_t dimensions = r->view.collection->dimensions,
+            given = (int64_t)(vector.len / sizeof(float));
+    if (given && dimensions && given != dimensions)
+        return mc_fail(error, MC_ERROR_USAGE,
+                       "the collection's vectors have %" G_GINT64_FORMAT
+                       " dimensions, not %" G_GINT64_FORMAT,
+                       dimensions, given);
     if (!touch(r, entry.id, vector, error) || !mc_chroma_find(&r->view, &entry, r->arena, error))
         return false;
     const mc_value *metadata = mc_value_get(saved, "metadata");
@@ -219,7 +226,7 @@ static bool settle(repair *r, mc_str id, GError **error)
                     : kept          ? *kept
                                     : mc_chroma_vector(&r->view, id, r->arena, error);
     if (live && !vector.ptr && r->view.damage && !*error)
-        return mc_fail(error, MC_ERROR_CORRUPT, "%s; restore that folder from a backup first",
+        return mc_fail(error, MC_ERROR_CORRUPT, "%s; mend it first with 'memcase reindex'",
                        r->view.damage->message);
     if (*error || !enqueue(r, id, vector, error))
         return false;
@@ -418,6 +425,26 @@ mc_database *mc_chroma_open_database(const mc_store *store, const mc_file *file,
 {
     return file == mc_chroma_file(store) ? NULL
                                          : mc_sqlite_open_database(store, file, to_change, error);
+}
+
+static bool has_vector(const mc_record *record, mc_arena *arena)
+{
+    return mc_value_get_str(mc_chroma_saved(record, arena), "vector").ptr;
+}
+
+bool mc_chroma_can_apply(const mc_store *store G_GNUC_UNUSED, const mc_edit *edits, size_t count,
+                         GError **error)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    for (const mc_edit *edit = edits; edit < edits + count; edit++, mc_arena_reset(arena)) {
+        if (edit->before && edit->after && has_vector(edit->before, arena) &&
+            !has_vector(edit->after, arena))
+            return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                           "%s had lost its vector then, and Chroma needs one; go back to a "
+                           "snapshot in which its index was whole",
+                           MC_RECORD_REF(edit->before));
+    }
+    return true;
 }
 
 bool mc_chroma_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)

@@ -85,6 +85,7 @@ static bool read_collections(mc_chroma *chroma, GHashTable *by_id, GError **erro
         const mc_value *row = mc_sqlite_row(select, 2, chroma->arena);
         collection->name = kept(chroma, select, 1);
         collection->dropped = false;
+        collection->dimensions = mc_value_get_integer(row, "dimension", 0);
         collection->cosine = is_cosine(chroma, row, collection->id, error);
         if (mc_value_get_str(row, "topic").len)
             collection->topic = mc_arena_copy(chroma->arena, mc_value_get_str(row, "topic"));
@@ -194,7 +195,7 @@ static void open_index(mc_chroma_view *view)
     mc_str segment = view->collection->vector_segment;
     /* The name comes from the store, so it must not be able to lead out of the folder. */
     if (segment.len && !g_uuid_string_is_valid(segment.ptr)) {
-        mc_fail(&view->damage, MC_ERROR_CORRUPT, "the id of a vector segment is no UUID");
+        mc_fail(&view->damage, MC_ERROR_UNSUPPORTED, "the id of a vector segment is no UUID");
         return;
     }
     g_autofree char *folder =

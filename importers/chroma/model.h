@@ -33,6 +33,7 @@ typedef struct {
     mc_str name, id, topic;
     mc_str table_segment, vector_segment;
     int64_t table_seq, vector_seq; /* the last write that each has applied; 0 for none */
+    int64_t dimensions;            /* 0 until it has a vector */
     bool cosine;
     bool dropped;      /* only rows that it left behind remain */
     GPtrArray *writes; /* of mc_chroma_write, in order */

@@ -99,6 +99,7 @@ static bool emit_entry(reading *r, mc_chroma_entry *entry, GError **error)
             record.vector = mc_chroma_vector(r->view, entry->id, reader->arena, error);
         if (*error && !mc_reader_survive(reader, error))
             return false;
+        record.lacks_vector = !collection->dropped && !record.vector.ptr;
         mc_value *row = row_with_vector(r, record.vector);
         mc_value_set(row, "id", entry->id, reader->arena);
         mc_value_set(row, "created_at", entry->created, reader->arena);
@@ -230,10 +231,15 @@ static bool read_collection(reading *r, mc_chroma *chroma, mc_chroma_collection 
                             GError **error)
 {
     g_auto(mc_chroma_view) view = mc_chroma_view_of(chroma, collection);
+    mc_store *store = r->reader->store;
+    bool is_mendable =
+        view.damage && (store->status == MC_STATUS_OK || store->only_index_damaged) &&
+        (view.damage->code == MC_ERROR_CORRUPT || view.damage->code == MC_ERROR_NOT_FOUND);
     if (view.damage && !mc_reader_survive(r->reader, &view.damage)) {
         g_propagate_error(error, g_steal_pointer(&view.damage));
         return false;
     }
+    store->only_index_damaged |= is_mendable;
     bool copies = r->reader->want & MC_WANT_COPIES;
     size_t count = 0;
     const mc_hnsw_entry *slots = copies && view.index ? mc_hnsw_entries(view.index, &count) : NULL;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/str.h"
 
-/* `url` is the endpoint, or the base that /embeddings is added to; `model` may be NULL. The key is
- * taken from $MEMCASE_EMBED_KEY. Returns little-endian float32. Redirects are not followed. */
-GBytes *mc_embed(const char *url, const char *model, mc_str text, GError **error);
+/* Gives a GBytes of little-endian float32 for each of `texts` (mc_str *). `url` is the endpoint, or
+ * the base that /embeddings is added to; `model` may be NULL. The key is taken from
+ * $MEMCASE_EMBED_KEY. Redirects are not followed. */
+GPtrArray *mc_embed(const char *url, const char *model, const GPtrArray *texts, GError **error);

@@ -2,11 +2,10 @@
 #include "archive/list/verdict.h"
 #include "base/progress.h"
 #include "format/json_out.h"
-#include "recover/embed.h"
 #include "recover/mend.h"
 #include "recover/plan/plan_private.h"
 #include "recover/plan/targets.h"
-#include "recover/quarantine.h"
+#include "recover/vectors.h"
 #include "store/filter.h"
 #include "store/message.h"
 #include "store/provenance.h"
@@ -21,6 +20,12 @@ static bool scrub_stores(mc_plan *plan, GError **error)
         mc_progress_step(0, "rebuilding %s", store->path);
         if (!store->importer->reindex(store, error))
             return false;
+        /* It must now read back whole. */
+        mc_store *was = plan->acted_on->pdata[i];
+        if (was->only_index_damaged) {
+            was->status = MC_STATUS_OK;
+            g_ptr_array_set_size(was->problems, 0);
+        }
     }
     return true;
 }
@@ -38,8 +43,8 @@ typedef struct {
     mc_plan *plan;
     const mc_reindex_request *request;
     mc_verdicts *verdicts;
-    mc_tally *outdated; /* each corrected text, with the vector that it was left with */
-    GPtrArray *orphans; /* of mc_record */
+    mc_tally *outdated;        /* each corrected text, with the vector that it was left with */
+    GPtrArray *orphans, *lost; /* of mc_record; the latter have lost their vectors */
     mc_targets *suspects, *stale;
     bool gathering; /* the second read, for the copies of those */
 } planning;
@@ -68,6 +73,12 @@ static bool is_suspect(const planning *p, const mc_record *record)
            verdict != MC_VERDICT_TRUSTED && !mc_is_notice(record->text);
 }
 
+static bool is_stale(const planning *p, const mc_record *record)
+{
+    return p->request->embed_all ? mc_store_editable(record->store, NULL)
+                                 : mc_tally_get(p->outdated, pairing_of(record));
+}
+
 static bool look_at(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     planning *p = data;
@@ -76,11 +87,13 @@ static bool look_at(const mc_record *record, void *data, GError **error G_GNUC_U
         return true;
     if (record->state == MC_STATE_COPY && record->flags & MC_RECORD_ORPHAN)
         g_ptr_array_add(p->orphans, mc_plan_keep(p->plan, record));
+    else if (record->lacks_vector)
+        g_ptr_array_add(p->lost, mc_plan_keep(p->plan, record));
     if (p->gathering || record->state != MC_STATE_LIVE)
         return true;
     if (p->request->trusted_only && is_suspect(p, record))
         mc_targets_add(p->suspects, record);
-    else if (record->vector.len && mc_tally_get(p->outdated, pairing_of(record)))
+    else if (record->vector.len && is_stale(p, record))
         mc_targets_add(p->stale, record);
     return true;
 }
@@ -109,44 +122,6 @@ static void quarantine_suspects(planning *p)
     }
 }
 
-/* The vector may lie in the record or in a copy, such as a row of a table of vectors. */
-static bool set_vector(mc_plan *plan, const mc_target *target, mc_str vector, GError **error)
-{
-    for (guint i = 0; i <= target->copies->len; i++) {
-        const mc_record *holder = i ? target->copies->pdata[i - 1] : target->record;
-        if (!mc_str_equal(holder->vector, target->record->vector))
-            continue;
-        const mc_record *after =
-            mc_plan_reword(plan, holder, holder->text, vector, i ? NULL : error);
-        if (!after && !i)
-            return false;
-        if (after && !mc_str_equal(after->native, holder->native))
-            mc_plan_edit(plan, holder, after);
-    }
-    return true;
-}
-
-static bool refresh_vector(planning *p, const mc_target *target, GError **error)
-{
-    const mc_reindex_request *request = p->request;
-    const mc_record *record = target->record;
-    if (!request->embed_url || request->dry_run) {
-        g_ptr_array_add(p->plan->stale, (void *)record);
-        return true;
-    }
-    g_autoptr(GBytes) vector =
-        mc_embed(request->embed_url, request->embed_model, record->text, error);
-    if (!vector)
-        return false;
-    if (g_bytes_get_size(vector) != record->vector.len)
-        return mc_fail(error, MC_ERROR_USAGE,
-                       "the endpoint gives %zu dimensions, and %s has %zu; name the store's own "
-                       "model with --embed-model",
-                       g_bytes_get_size(vector) / sizeof(float), record->store->name,
-                       record->vector.len / sizeof(float));
-    return set_vector(p->plan, target, mc_str_of_bytes(vector), error);
-}
-
 static bool choose_stores(planning *p, GPtrArray *stores, GError **error)
 {
     g_autoptr(GPtrArray) all = mc_plan_stores(p->plan);
@@ -160,22 +135,51 @@ static bool choose_stores(planning *p, GPtrArray *stores, GError **error)
     return mc_filter_check(&filter, all, error);
 }
 
-/* Scrubbing a store that is damaged would destroy what could not be archived. */
-static void plan_scrubbing(mc_plan *plan, const GPtrArray *stores)
+/* Sets `*whole` to whether each of the store's records will have its vector. */
+static bool recover_vectors(const planning *p, const mc_store *store, bool *whole, GError **error)
 {
+    g_autoptr(GPtrArray) lost = g_ptr_array_new();
+    for (guint i = 0; i < p->lost->len; i++) {
+        if (((const mc_record *)p->lost->pdata[i])->store == store)
+            g_ptr_array_add(lost, p->lost->pdata[i]);
+    }
+    size_t missing;
+    if (!mc_vectors_recover(p->plan, store, lost, p->request, &missing, error))
+        return false;
+    *whole = !missing;
+    if (missing)
+        mc_plan_note(p->plan, "%s has lost vectors that no snapshot holds (%zu). %s", store->name,
+                     missing,
+                     p->request->embed_url && p->request->dry_run
+                         ? "Without --dry-run they are asked for, and the index is rebuilt."
+                         : "'memcase reindex --embed-url URL' makes them from their texts, and "
+                           "then rebuilds the index.");
+    else if (store->only_index_damaged)
+        mc_plan_note(p->plan, "The damaged vector index of %s goes for good, and is made anew.",
+                     store->name);
+    return true;
+}
+
+/* Scrubbing a store that is damaged would destroy what could not be archived. */
+static bool plan_scrubbing(const planning *p, const GPtrArray *stores, GError **error)
+{
+    mc_plan *plan = p->plan;
     mc_json_begin_array(plan->details, "scrubbed");
     for (guint i = 0; i < stores->len; i++) {
         mc_store *store = stores->pdata[i];
         g_autoptr(GError) why = NULL;
+        bool whole;
         if (!mc_store_editable(store, &why)) {
             mc_plan_note(plan, "Left alone: %s.", why->message);
-        } else if (store->status != MC_STATUS_OK) {
+        } else if (store->status != MC_STATUS_OK && !store->only_index_damaged) {
             if (!mc_plan_mend(plan, store, true))
                 mc_plan_note(plan,
                              "Left alone: %s could be read only in part. To replace it from a "
                              "backup: 'memcase restore BACKUP --into DIR --replace'.",
                              store->name);
-        } else {
+        } else if (!recover_vectors(p, store, &whole, error)) {
+            return false;
+        } else if (whole || !store->only_index_damaged) {
             mc_plan_scrub(plan, store);
             mc_json_put_text(plan->details, NULL, store->name);
         }
@@ -184,6 +188,7 @@ static void plan_scrubbing(mc_plan *plan, const GPtrArray *stores)
     if (plan->act)
         mc_plan_note(plan, "Deleted records that can be recovered are archived first. All other "
                            "residue in free space, journals and leftover files goes for good.");
+    return true;
 }
 
 static bool build(planning *p, GError **error)
@@ -193,26 +198,26 @@ static bool build(planning *p, GError **error)
     plan->with_deleted = true;
     if (!choose_stores(p, stores, error) || !learn_outdated(p, error))
         return false;
-    bool may_read_again = p->request->trusted_only || p->outdated->map.count > 0;
+    bool may_read_again =
+        p->request->trusted_only || p->request->embed_all || p->outdated->map.count > 0;
     if (!mc_plan_read(plan, stores, !may_read_again, look_at, p, error))
         return false;
     if ((p->gathering = p->suspects->all->len || p->stale->all->len)) {
         g_ptr_array_set_size(p->orphans, 0);
+        g_ptr_array_set_size(p->lost, 0);
         if (!mc_plan_read(plan, stores, true, look_at, p, error))
             return false;
     }
-    plan_scrubbing(plan, stores);
+    if (!plan_scrubbing(p, stores, error))
+        return false;
     quarantine_suspects(p);
     for (guint i = 0; i < p->orphans->len; i++) {
         const mc_record *orphan = p->orphans->pdata[i];
         if (g_ptr_array_find(plan->acted_on, orphan->store, NULL))
             mc_plan_edit(plan, orphan, NULL);
     }
-    for (guint i = 0; i < p->stale->all->len; i++) {
-        const mc_target *target = p->stale->all->pdata[i];
-        if (target->present && !refresh_vector(p, target, error))
-            return false;
-    }
+    if (!mc_vectors_refresh(p->stale, p->request, error))
+        return false;
     for (guint i = 0; i < plan->mended->len; i++) {
         if (!mc_plan_add_mending(plan, plan->mended->pdata[i], true, error))
             return false;
@@ -228,8 +233,8 @@ mc_plan *mc_reindex_plan(const mc_plan_context *context, const mc_reindex_reques
     if (!verdicts)
         return NULL;
     g_autoptr(mc_tally) outdated = mc_tally_new();
-    g_autoptr(GPtrArray) orphans = g_ptr_array_new();
+    g_autoptr(GPtrArray) orphans = g_ptr_array_new(), lost = g_ptr_array_new();
     g_autoptr(mc_targets) suspects = mc_targets_new(plan), stale = mc_targets_new(plan);
-    planning p = {plan, request, verdicts, outdated, orphans, suspects, stale, false};
+    planning p = {plan, request, verdicts, outdated, orphans, lost, suspects, stale, false};
     return build(&p, error) ? g_steal_pointer(&plan) : NULL;
 }

@@ -115,6 +115,13 @@ static mc_family *invalidated_by(mc_plan *plan, const mc_journal *journal, GHash
     return g_steal_pointer(&family);
 }
 
+/* A vector that was lost is not taken away again. */
+static bool recovers_vector(const mc_operation *operation, const mc_edit *edit)
+{
+    return strcmp(operation->kind, "reindex") == 0 && edit->before && edit->after &&
+           !edit->before->vector.len && edit->after->vector.len;
+}
+
 static bool plan_reverse(mc_plan *plan, const mc_operation *operation, bool skip_changed,
                          GError **error)
 {
@@ -142,6 +149,8 @@ static bool plan_reverse(mc_plan *plan, const mc_operation *operation, bool skip
     g_autoptr(GArray) wanted_edits = g_array_new(FALSE, FALSE, sizeof(mc_wanted_edit));
     for (guint i = 0; i < journal->edits->len; i++) {
         const mc_edit *edit = &g_array_index(journal->edits, mc_edit, i);
+        if (recovers_vector(operation, edit))
+            continue;
         /* Invalidated records and their copies go back by way of their entries, and not at all if
          * they have been released already. */
         if (!edit->before || !mc_family_of(invalidated, edit->before))

@@ -175,6 +175,7 @@ bool mc_reader_survive(mc_reader *reader, GError **error)
 static void forget_last_read(mc_store *store)
 {
     store->status = MC_STATUS_OK;
+    store->only_index_damaged = false;
     store->records = 0;
     g_ptr_array_set_size(store->problems, 0);
     g_ptr_array_set_size(store->warnings, 0);
@@ -249,7 +250,7 @@ static void swap_outcomes(mc_store *a, mc_store *b)
     mc_store was = *a;
 #define SWAP(member) a->member = b->member, b->member = was.member
     SWAP(status), SWAP(records), SWAP(problems), SWAP(warnings), SWAP(fields), SWAP(field_index);
-    SWAP(known_owners), SWAP(known_tenants), SWAP(known_agents);
+    SWAP(known_owners), SWAP(known_tenants), SWAP(known_agents), SWAP(only_index_damaged);
 #undef SWAP
 }
 

@@ -83,6 +83,7 @@ typedef struct {
     /* Only for mc_importer.reword . It stands for the new text, and is to be applied to every
      * string. An importer that cannot do so leaves them as they are. */
     struct mc_rewriter *rewriter;
+    bool lacks_vector;      /* its store must have one for it, and has lost that */
     struct mc_whole *whole; /* for an item of a list, or NULL; mc_record_copy() drops it */
 } mc_record;
 

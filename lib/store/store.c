@@ -103,6 +103,7 @@ static void count_problem(GPtrArray *problems)
 void mc_store_problem(mc_store *store, mc_status status, const char *format, ...)
 {
     store->status = MAX(store->status, status);
+    store->only_index_damaged = false;
     if (store->problems->len >= MOST_PROBLEMS) {
         count_problem(store->problems);
         return;

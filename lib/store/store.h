@@ -61,10 +61,11 @@ struct mc_store {
     mc_status status;
     uint64_t records; /* live ones */
     bool has_backlog; /* of writes that a repair applies, so that all its places count as derived */
-    GPtrArray *problems;   /* text: why it is not MC_STATUS_OK */
-    GPtrArray *warnings;   /* text: worth saying, though all was read */
-    GPtrArray *fields;     /* of mc_field_use */
-    mc_intmap field_index; /* a hash of container and field -> its index in `fields` + 1 */
+    GPtrArray *problems;     /* text: why it is not MC_STATUS_OK */
+    bool only_index_damaged; /* a reindex mends all of those, given the vectors that were lost */
+    GPtrArray *warnings;     /* text: worth saying, though all was read */
+    GPtrArray *fields;       /* of mc_field_use */
+    mc_intmap field_index;   /* a hash of container and field -> its index in `fields` + 1 */
     /* The store's own tables of them, as sets from mc_str_table_new(); NULL without such a table.
      */
     GHashTable *known_owners, *known_tenants, *known_agents;

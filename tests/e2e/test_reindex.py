@@ -10,7 +10,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import lmdb
 import pytest
 from support.estates import Lmdb, Sqlite, memory, registered
-from support.files import files_holding, read_jsonl, sql, write_jsonl, write_sqlite
+from support.files import digests, files_holding, read_jsonl, sql, write_jsonl, write_sqlite
+from support.stores import fixture
 
 ROWS = [
     memory(1),
@@ -86,13 +87,16 @@ def endpoint():
             server.seen.append((self.path, self.headers["Authorization"], body))
             self.send_response(200)
             self.end_headers()
-            self.wfile.write(json.dumps({"data": [{"embedding": server.vector}]}).encode())
+            texts = list(enumerate(body["input"]))[: server.most]
+            data = [{"index": n, "embedding": server.vector or [len(t), 1]} for n, t in texts]
+            self.wfile.write(json.dumps({"data": data[::-1]}).encode())
 
         def log_message(self, *_):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.seen, server.vector = [], [0.5, -2.0]
+        server.seen, server.vector, server.most = [], None, None
+        server.option = f"--embed-url=http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -106,12 +110,7 @@ def test_stale_vectors_are_listed_or_recomputed(memcase, endpoint):
     assert [r["id"] for r in corrected["stale_vectors"]] == ["n2"]
     assert [r["id"] for r in memcase.json("reindex", "--yes")["stale_vectors"]] == ["n2"]
 
-    command = [
-        "reindex",
-        "--yes",
-        "--embed-model=mini",
-        f"--embed-url=http://127.0.0.1:{endpoint.server_port}/v1",
-    ]
+    command = ["reindex", "--yes", "--embed-model=mini", endpoint.option]
     env = {"MEMCASE_EMBED_KEY": "k", "no_proxy": "127.0.0.1"}
     endpoint.vector = [1, 2, 3]
     assert "3 dimensions" in memcase(*command, env=env, exit=2).stderr
@@ -125,3 +124,75 @@ def test_stale_vectors_are_listed_or_recomputed(memcase, endpoint):
     vectors = [vector for (vector,) in sql(path, "SELECT embedding FROM memories")]
     assert vectors == [rows[0]["embedding"], struct.pack("<2f", 0.5, -2), rows[2]["embedding"]]
     assert memcase.json("reindex", "--yes")["stale_vectors"] == []
+
+
+DIRECT = {"no_proxy": "127.0.0.1"}
+
+
+@pytest.mark.parametrize("most, requests", [(None, 2), (1, 41)], ids=["batches", "one at a time"])
+def test_every_vector_is_recomputed_on_request(memcase, endpoint, most, requests):
+    forged = struct.pack("<2f", 9, 9)
+    rows = [memory(n, "A note on " + "x" * n) | {"embedding": forged} for n in range(1, 41)]
+    path = write_sqlite(memcase.folder / "m.db", rows)
+    memcase("init", path)
+    memcase("reindex", "--embed-all", "--yes", exit=2)
+    planned = memcase.json("reindex", "--embed-all", endpoint.option, "--dry-run")
+    assert len(planned["stale_vectors"]) == 40 and not endpoint.seen
+
+    endpoint.most = most
+    done = memcase.json("reindex", "--embed-all", endpoint.option, "--yes", env=DIRECT)
+    assert len(endpoint.seen) == requests and done["stale_vectors"] == []
+    assert sql(path, "SELECT text, embedding FROM memories") == [
+        (row["text"], struct.pack("<2f", len(row["text"]), 1)) for row in rows
+    ]
+    memcase("undo", "--yes")
+    assert sql(path, "SELECT DISTINCT embedding FROM memories") == [(forged,)]
+
+
+def test_a_piece_of_a_text_gets_its_own_vector(memcase, endpoint):
+    pieces = ["The depot opens at six on weekdays.", "Its gate code changes every month."]
+    path = memcase.folder / "m.db"
+    sql(path, "CREATE TABLE memories(id INTEGER PRIMARY KEY, text)")
+    sql(path, "CREATE TABLE memory_chunks(memory_id REFERENCES memories, text, embedding)")
+    sql(path, "INSERT INTO memories VALUES (1, ?)", [" ".join(pieces)])
+    for n, piece in enumerate(pieces):
+        sql(path, "INSERT INTO memory_chunks VALUES (1, ?, ?)", [piece, struct.pack("<2f", n, 9)])
+    memcase("init", path)
+    memcase("reindex", "--embed-all", endpoint.option, "--yes", env=DIRECT)
+    assert sql(path, "SELECT text, embedding FROM memory_chunks") == [
+        (piece, struct.pack("<2f", len(piece), 1)) for piece in pieces
+    ]
+
+
+def damaged_chroma(memcase, *steps):
+    """The sample store, whose index is cut short after `steps`."""
+    fixture("chroma", memcase.folder)
+    folder = memcase.folder / "store"
+    memcase("init", folder)
+    for step in steps:
+        memcase(step)
+    (flushed,) = folder.glob("*/index_metadata.pickle")
+    flushed.with_name("data_level0.bin").write_bytes(b"x" * 200)
+    return folder
+
+
+def test_a_damaged_chroma_index_is_rebuilt_from_a_snapshot(memcase):
+    damaged_chroma(memcase, "snapshot")
+    assert "made anew" in memcase("reindex", "--yes").stdout
+    # One was in the queue too, which has it without the index's rounding.
+    assert memcase.json("rollback", "--to", "1", "--dry-run")["lost"] == 1
+    assert "had lost its vector" in memcase("rollback", "--to", "2", "--yes", exit=1).stderr
+    memcase("undo", "--yes")
+    assert memcase.json("rollback", "--to", "1", "--dry-run")["lost"] == 1
+
+
+def test_lost_vectors_are_asked_for_or_the_index_is_left_alone(memcase, endpoint):
+    folder = damaged_chroma(memcase)
+    before = digests(folder)
+    assert "--embed-url" in memcase("reindex", "--yes", exit=3).stdout
+    endpoint.vector = [1.0] * 3
+    refused = memcase("reindex", endpoint.option, "--yes", env=DIRECT, exit=2)
+    assert "dimensions" in refused.stderr and digests(folder) == before
+    endpoint.vector = [1.0] * 16
+    memcase("reindex", endpoint.option, "--yes", env=DIRECT)
+    memcase.records()

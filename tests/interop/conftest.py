@@ -32,8 +32,10 @@ def written(original, tmp_path):
 class Embeddings(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
-        text = asked if isinstance(asked, str) else asked[0]
-        body = json.dumps({"data": [{"index": 0, "embedding": embed(text)}]}).encode()
+        sign = -1 if self.path.endswith("?turned") else 1
+        vectors = [[sign * x for x in embed(text)] for text in asked]
+        data = [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]
+        body = json.dumps({"data": data}).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

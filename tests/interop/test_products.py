@@ -1,6 +1,7 @@
 """memcase reads and repairs each product's store, and the product itself is the judge."""
 
 import contextlib
+import os
 import random
 import shutil
 import tarfile
@@ -112,6 +113,34 @@ def test_a_corrected_record_is_served(memcase, written, embed_url):
         assert client.search(memory | {"text": text})[0] == text
         for listed in client.list():
             assert listed.get("vector") in (None, [round(x, 3) for x in embed(listed["text"])])
+
+
+def test_every_vector_is_made_anew(memcase, written, embed_url):
+    before = written.listing()
+    memcase("init", "store")
+    memcase("reindex", "--embed-all", "--embed-url", embed_url + "?turned", *WHY)
+    for listed in written.listing():
+        assert listed.get("vector") in (None, [round(-x, 3) for x in embed(listed["text"])])
+    memcase("reindex", "--embed-all", "--embed-url", embed_url, *WHY)
+    assert_serves(written, before, [])
+
+
+def test_a_damaged_index_of_chroma_is_rebuilt(memcase, written, embed_url):
+    if written.product.format != "chroma":
+        pytest.skip("it has no flushed index of Chroma")
+    before = written.listing()
+    memcase("init", "store")
+    # No snapshot has the vectors at first.
+    for harm, source in [
+        (lambda ids: os.truncate(ids, 40), ["--embed-url", embed_url]),
+        (lambda ids: os.truncate(ids.with_name("data_level0.bin"), 200), []),
+        (lambda ids: shutil.rmtree(ids.parent), []),
+    ]:
+        harm(next(written.folder.glob("*/index_metadata.pickle")))
+        memcase("reindex", *source, *WHY)
+        assert_serves(written, before, [])
+        memcase("snapshot")
+    assert_takes_writes(written)
 
 
 def test_repairs_between_the_products_own_writes(memcase, written):
