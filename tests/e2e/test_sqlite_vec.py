@@ -167,6 +167,25 @@ def test_a_row_that_has_lost_its_slot_costs_no_other(memcase, path, damage):
     assert "lost their slots: 1" in done.stderr and done.stdout.count("\n") == 19
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_damaged_table_is_repaired_in_its_sound_rows_or_left_as_it_is(memcase, path, seed):
+    rng = random.Random(seed)
+    vec0.write(path, notes())
+    cells = [
+        (ending, "vectors" if "vec" in ending else "data") for ending, _ in vec0.LANES.values()
+    ]
+    cells += [("chunks", "validity"), ("chunks", "rowids"), ("rowids", "chunk_offset")]
+    for ending, column in rng.sample(cells, 2):
+        value = rng.choice([None, -1, 2**40, "text", rng.randbytes(rng.choice([1, 8, 64, 128]))])
+        sql(path, f"UPDATE m_{ending} SET {column} = ? WHERE rowid = ?", [value, rng.randint(2, 3)])
+    memcase("init", path, exit=(0, 3))
+    before = {r["ref"]: r["text"] for r in memcase.records(exit=(0, 3))}
+    ref = next(ref for ref, text in before.items() if text == POISON)
+    if memcase("quarantine", ref, "--yes", exit=(0, 1, 3)).returncode != 1:
+        del before[ref]
+    assert {r["ref"]: r["text"] for r in memcase.records(exit=(0, 3))} == before
+
+
 def test_a_freeze_stops_the_rows(memcase, path):
     memcase("init", vec0.write(path, notes()))
     memcase("freeze", "--yes")

@@ -124,6 +124,7 @@ def archive_parts():
 def seeds():
     shared = [1.5] * 9
     patterns = ["mem0-[jq]*/**/*.db", "mem0-q*/**/*.sqlite", "lang*/**/*.db", "openai*/**/*.db"]
+    patterns += ["sqlite-vec/store/*.db"]
     databases = [shrunk(database) for database in files(*patterns)]
     chromas = files("chroma*/store/*.sqlite3", "mem0-chroma/**/*.sqlite3")
     return {

@@ -17,12 +17,17 @@ typedef enum {
     MC_VEC0_TEXT,
 } mc_vec0_kind;
 
+enum { MC_VEC0_OPEN_BLOBS = 64 };
+
 typedef struct {
     char *table; /* NULL for a column that has no lane */
     const char *column;
-    size_t bits;        /* of a slot */
-    sqlite3_blob *blob; /* the last one that was read */
-    int64_t chunk;
+    size_t bits; /* of a slot */
+    /* Those that were read last, by their chunks' numbers, since partitions take turns. */
+    struct mc_vec0_blob {
+        sqlite3_blob *blob;
+        int64_t chunk;
+    } open[MC_VEC0_OPEN_BLOBS];
 } mc_vec0_lane;
 
 typedef struct {

@@ -111,12 +111,18 @@ mc_vec0 *mc_vec0_new(mc_sqlite *sqlite, const char *name, const char *const *arg
     return NULL;
 }
 
+static void close_lane(mc_vec0_lane *lane)
+{
+    for (int i = 0; i < MC_VEC0_OPEN_BLOBS; i++)
+        g_clear_pointer(&lane->open[i].blob, sqlite3_blob_close);
+}
+
 void mc_vec0_rest(mc_vec0 *table)
 {
-    g_clear_pointer(&table->validity.blob, sqlite3_blob_close);
-    g_clear_pointer(&table->rowids.blob, sqlite3_blob_close);
+    close_lane(&table->validity);
+    close_lane(&table->rowids);
     for (int i = 0; i < table->count; i++)
-        g_clear_pointer(&table->columns[i].lane.blob, sqlite3_blob_close);
+        close_lane(&table->columns[i].lane);
 }
 
 void mc_vec0_free(mc_vec0 *table)

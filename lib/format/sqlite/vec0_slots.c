@@ -68,11 +68,12 @@ static int read_slot(const mc_vec0 *table, mc_vec0_lane *lane, const mc_vec0_slo
 {
     if (slot->offset < 0 || slot->offset >= table->chunk_size)
         return SQLITE_CORRUPT;
-    if (!lane->blob || lane->chunk != slot->chunk) {
-        g_clear_pointer(&lane->blob, sqlite3_blob_close);
-        TRY(open_lane(table, lane, lane->chunk = slot->chunk, false, &lane->blob));
+    struct mc_vec0_blob *open = &lane->open[(uint64_t)slot->chunk % MC_VEC0_OPEN_BLOBS];
+    if (!open->blob || open->chunk != slot->chunk) {
+        g_clear_pointer(&open->blob, sqlite3_blob_close);
+        TRY(open_lane(table, lane, open->chunk = slot->chunk, false, &open->blob));
     }
-    TRY(sqlite3_blob_read(lane->blob, out, (int)(lane->bits + 7) / 8,
+    TRY(sqlite3_blob_read(open->blob, out, (int)(lane->bits + 7) / 8,
                           (int)((size_t)slot->offset * lane->bits / 8)));
     if (lane->bits == 1)
         *(uint8_t *)out = *(uint8_t *)out >> slot->offset % 8 & 1;
