@@ -46,4 +46,5 @@ void mc_chroma_guard(mc_guards *guards, const mc_file *file);
     .can_apply = mc_chroma_can_apply, .apply = mc_chroma_apply, .reindex = mc_chroma_reindex,      \
     .derived_places = "embeddings. embeddings_queue. embedding_fulltext_search. max_seq_id. "      \
                       "embedding_metadata.id embedding_metadata.bool embedding_metadata_array.id " \
-                      "embedding_metadata_array.bool"
+                      "embedding_metadata_array.bool /header.bin /data_level0.bin /length.bin "    \
+                      "/link_lists.bin /index_metadata.pickle"

@@ -96,7 +96,8 @@ struct mc_importer {
     const mc_value *(*open_native)(const mc_record *record, mc_arena *arena);
 
     /* How the places start, parted by spaces, that its product derives from its records or keeps
-     * its own accounts in. What else changes there is a loss in the plan, and stops no repair. */
+     * its own accounts in. What else changes there is a loss in the plan, and stops no repair.
+     * "/NAME" stands for all of each file of that name in a folder of the store. */
     const char *derived_places;
 
     /* Optional, where an edit can turn one record into several. Gives `sink` each of `records`

@@ -75,15 +75,15 @@ typedef struct {
      * gives way to a notice and is never removed: see store/message.h. Known only to a fresh read.
      */
     bool is_paired;
-    /* Four more that only a fresh read knows. */
+    /* More that only a fresh read knows. */
     bool is_loose;        /* no product ties its columns or members to each other */
     bool text_is_guessed; /* no name marks its text, which is only its wordiest string */
     bool is_lines;        /* it is text of no known structure, whose lines stand alone */
     bool has_own_data;    /* it is a row that means something without its prose, as an order does */
+    bool lacks_vector;    /* its store must have one for it, and has lost that */
     /* Only for mc_importer.reword . It stands for the new text, and is to be applied to every
      * string. An importer that cannot do so leaves them as they are. */
     struct mc_rewriter *rewriter;
-    bool lacks_vector;      /* its store must have one for it, and has lost that */
     struct mc_whole *whole; /* for an item of a list, or NULL; mc_record_copy() drops it */
 } mc_record;
 

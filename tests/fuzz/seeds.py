@@ -3,6 +3,7 @@
 import base64
 import gzip
 import pickle
+import random
 import sqlite3
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from pathlib import Path
 import lmdb
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support import wrappings  # noqa: E402
+from support import vec0, wrappings  # noqa: E402
 
 FIXTURES = Path(__file__).resolve().parents[2] / "fixtures"
 STORES = FIXTURES / "stores"
@@ -121,10 +122,17 @@ def archive_parts():
         yield b"\2" + b"".join(heads) + b"\0" + b"".join(own)
 
 
+def vec0_file():
+    with tempfile.NamedTemporaryFile() as file:
+        with closing(sqlite3.connect(file.name)) as db:
+            db.executescript("PRAGMA page_size=512; VACUUM")
+        rows = [vec0.row(random.Random(n), f"n{n}", "A note " * n) for n in range(10)]
+        return [vec0.write(Path(file.name), rows).read_bytes()]
+
+
 def seeds():
     shared = [1.5] * 9
     patterns = ["mem0-[jq]*/**/*.db", "mem0-q*/**/*.sqlite", "lang*/**/*.db", "openai*/**/*.db"]
-    patterns += ["sqlite-vec/store/*.db"]
     databases = [shrunk(database) for database in files(*patterns)]
     chromas = files("chroma*/store/*.sqlite3", "mem0-chroma/**/*.sqlite3")
     return {
@@ -153,6 +161,7 @@ def seeds():
         "sqlite_carve": databases,
         "lmdb": lmdb_file(),
         "database_stores": databases
+        + vec0_file()
         + [shrunk(database) for database in chromas]
         + files("redis/store/*", "postgres/store/*")
         + lmdb_file(),

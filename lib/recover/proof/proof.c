@@ -41,7 +41,8 @@ static void mark_derived(const mc_store *store, GArray *changes)
         mc_leaf_change *change = &g_array_index(changes, mc_leaf_change, i);
         mc_str rest = mc_str_of(store->importer->derived_places);
         for (mc_str start; mc_str_next(&rest, ' ', &start);) {
-            if (store->has_backlog || mc_str_has_prefix(change->leaf.place, start))
+            if (store->has_backlog || mc_str_has_prefix(change->leaf.place, start) ||
+                (*start.ptr == '/' && mc_str_is(start, strrchr(change->file, '/') ?: "")))
                 change->unit = MC_UNIT_INDEX;
         }
     }
