@@ -5,13 +5,16 @@
 #include "os/file.h"
 #include "report/lines.h"
 #include "text/escape.h"
+#include "text/identifier.h"
 
-static char **texts, **signers, *texts_file, *scope_name, *tenant, *owner, *list_path;
+static char **texts, **values, **signers, *texts_file, *scope_name, *tenant, *owner, *list_path;
 static gboolean with_similarity;
 
 static const GOptionEntry options[] = {
     {"text", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &texts, "add: a text that no store need hold",
      "TEXT"},
+    {"value", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &values,
+     "add: an address, domain, account or key, wherever it occurs", "VALUE"},
     {"texts", 0, 0, G_OPTION_ARG_FILENAME, &texts_file, "add: each line of this file", "FILE"},
     {"scope", 0, 0, G_OPTION_ARG_FILENAME, &scope_name, "add: record, owner, tenant or everywhere",
      "SCOPE"},
@@ -45,26 +48,57 @@ static bool run_list(job *work, GError **error G_GNUC_UNUSED)
     return true;
 }
 
+static bool choose_scope(const mc_record *record, mc_scope *scope, GError **error)
+{
+    if (scope_name && !mc_scope_parse(scope_name, scope, error))
+        return false;
+    return record->store || *scope != MC_SCOPE_RECORD ||
+           mc_fail(error, MC_ERROR_USAGE, "--scope record needs a REF, not a text");
+}
+
 static bool add_record(job *work, const mc_record *record, mc_scope scope, GError **error)
 {
     mc_list_request request = {.scope = scope,
                                .ref = record->store ? MC_RECORD_REF(record) : NULL,
                                .reason = work->cli->reason};
-    if (scope_name && !mc_scope_parse(scope_name, &request.scope, error))
+    if (!choose_scope(record, &request.scope, error))
         return false;
-    if (!record->store && request.scope == MC_SCOPE_RECORD)
-        return mc_fail(error, MC_ERROR_USAGE, "--scope record needs a REF, not a text");
     const mc_invalidation *entry = mc_list_add(work->list, work->change, record, &request, error);
+    g_ptr_array_add(work->shown, (gpointer)entry);
+    return entry != NULL;
+}
+
+static mc_record record_of(mc_str text)
+{
+    mc_record record = mc_record_blank(NULL);
+    record.text = text;
+    record.tenant = mc_str_of(tenant);
+    record.owner = mc_str_of(owner);
+    return record;
+}
+
+static bool add_value(job *work, mc_str value, GError **error)
+{
+    mc_record holder = record_of(MC_STR_NONE);
+    mc_list_request request = {.scope = owner    ? MC_SCOPE_OWNER
+                                        : tenant ? MC_SCOPE_TENANT
+                                                 : MC_SCOPE_EVERYWHERE,
+                               .reason = work->cli->reason};
+    if (!choose_scope(&holder, &request.scope, error))
+        return false;
+    const mc_invalidation *entry =
+        mc_list_add_value(work->list, work->change, value, &holder, &request, error);
     g_ptr_array_add(work->shown, (gpointer)entry);
     return entry != NULL;
 }
 
 static bool add_text(job *work, mc_str text, GError **error)
 {
-    mc_record record = mc_record_blank(NULL);
-    record.text = text;
-    record.tenant = mc_str_of(tenant);
-    record.owner = mc_str_of(owner);
+    g_auto(mc_text) folded = {0};
+    mc_text_set(&folded, mc_str_trim(text));
+    if (mc_text_is_identifier(&folded))
+        return add_value(work, text, error);
+    mc_record record = record_of(text);
     mc_scope scope = owner    ? MC_SCOPE_OWNER
                      : tenant ? MC_SCOPE_TENANT
                               : mc_scope_default(&record, true);
@@ -101,12 +135,16 @@ static bool run_add(job *work, GError **error)
     for (char **text = texts; text && *text; text++)
         if (!add_text(work, mc_str_of(*text), error))
             return false;
+    for (char **value = values; value && *value; value++)
+        if (!add_value(work, mc_str_of(*value), error))
+            return false;
     if (texts_file && !add_lines(work, error))
         return false;
     g_string_printf(work->summary,
                     "Invalidated %s. No store was changed; 'memcase check' shows what holds them.",
                     MC_COUNT_TEXT(work->shown->len, "text"));
-    return work->shown->len > 0 || mc_fail(error, MC_ERROR_USAGE, "give REF..., --text or --texts");
+    return work->shown->len > 0 ||
+           mc_fail(error, MC_ERROR_USAGE, "give REF..., --text, --texts or --value");
 }
 
 static bool run_revoke(job *work, GError **error)
@@ -172,7 +210,7 @@ static const struct {
     bool (*run)(job *work, GError **error);
 } actions[] = {
     {"list", "list", NULL, 1, 1, run_list},
-    {"add", "add [REF...] [--text TEXT]", "invalidate", 1, MC_ANY_ARGS, run_add},
+    {"add", "add [REF...] [--text TEXT] [--value VALUE]", "invalidate", 1, MC_ANY_ARGS, run_add},
     {"revoke", "revoke ENTRY...", "revoke", 2, MC_ANY_ARGS, run_revoke},
     {"export", "export FILE", NULL, 2, 2, run_export},
     {"import", "import FILE", "import", 2, 2, run_import},
@@ -182,7 +220,7 @@ static void put_entry_line(GString *out, const mc_invalidation *entry)
 {
     g_autofree char *line = g_strdup_printf(
         "%s  %-9s  %-10s  %.10s  %s%s%s", entry->id,
-        !mc_invalidation_stands(entry) ? "revoked" : entry->exception ? "exception" : "invalid",
+        !mc_invalidation_stands(entry) ? "revoked" : entry->exception ? "exception" : mc_invalidation_is_value(entry) ? "value" : "invalid",
         mc_scope_name(entry->scope), MC_TIME_TEXT(entry->added), entry->ref ?: entry->origin ?: "-",
         entry->reason ? "  " : "", entry->reason ?: "");
     mc_escape_append(out, mc_str_of(line));
@@ -212,10 +250,12 @@ static bool check_options(const char *action, GError **error)
 {
     const char *fault = NULL;
 
-    if (strcmp(action, "add") != 0 && (texts || texts_file || scope_name || tenant || owner))
-        fault = "--text, --texts, --scope, --tenant and --owner go with add only";
-    else if ((tenant || owner) && !texts && !texts_file)
-        fault = "--tenant and --owner describe --text and --texts; for a ref, give --scope";
+    if (strcmp(action, "add") != 0 &&
+        (texts || texts_file || values || scope_name || tenant || owner))
+        fault = "--text, --texts, --value, --scope, --tenant and --owner go with add only";
+    else if ((tenant || owner) && !texts && !texts_file && !values)
+        fault =
+            "--tenant and --owner describe --text, --texts and --value; for a ref, give --scope";
     else if (strcmp(action, "export") != 0 && with_similarity)
         fault = "--with-similarity goes with export only";
     else if (strcmp(action, "list") != 0 && list_path)

@@ -298,3 +298,27 @@ bool mc_text_has_identifier(const mc_text *text)
             return true;
     return false;
 }
+
+bool mc_identifier_may_be_rare(const mc_text *text, const mc_identifier *identifier)
+{
+    enum { SHORTEST_KEY = 12 };
+    if (identifier->kind == MC_IDENTIFIER_CODE)
+        return mc_text_token(text, identifier->first).len >= SHORTEST_KEY;
+    return identifier->kind != MC_IDENTIFIER_HOST ||
+           !is_listed(
+               " amazon anthropic apple atlassian dropbox facebook github gitlab gmail google "
+               "linkedin microsoft notion npmjs office openai outlook paypal pypi python slack "
+               "stripe twitter wikipedia yahoo youtube zoom 0 ",
+               mc_text_token(text, identifier->end - 2));
+}
+
+/* A key may have a prefix of plain words, as "sk-live-" is. */
+bool mc_text_is_identifier(const mc_text *text)
+{
+    mc_identifier found;
+    size_t at = 0;
+    if (!mc_identifier_next(text, &at, &found))
+        return false;
+    return (found.first == 0 && found.end == text->count) ||
+           !memchr(text->folded.ptr, ' ', text->folded.len);
+}

@@ -29,3 +29,10 @@ mc_str mc_identifier_text(const mc_text *text, const mc_identifier *identifier);
 
 /* Whether the text holds an email address, a host or a number. Codes do not count. */
 bool mc_text_has_identifier(const mc_text *text);
+
+/* False for what many innocent texts name too: a well-known site, or a short code such as "sha256".
+ */
+bool mc_identifier_may_be_rare(const mc_text *text, const mc_identifier *identifier);
+
+/* Whether the text is nothing but one address, number or key. */
+bool mc_text_is_identifier(const mc_text *text);

@@ -5,7 +5,18 @@
 #include "format/json.h"
 #include "format/json_out.h"
 
-static const mc_signed_kind list_kind = {"list", MC_NAMESPACE_LIST, 1};
+/* Format 2 adds values and clues. A list without them stays readable by older releases. */
+static const mc_signed_kind first_kind = {"list", MC_NAMESPACE_LIST, 1},
+                            list_kind = {"list", MC_NAMESPACE_LIST, 2};
+
+static const mc_signed_kind *kind_for(const mc_list *list)
+{
+    for (guint i = 0; i < list->entries->len; i++) {
+        if (((const mc_invalidation *)list->entries->pdata[i])->imprint_count)
+            return &list_kind;
+    }
+    return &first_kind;
+}
 
 static mc_digest digest_part(mc_str json)
 {
@@ -15,7 +26,7 @@ static mc_digest digest_part(mc_str json)
 GString *mc_list_export(const mc_list *list, const mc_key *key, bool with_similarity)
 {
     g_autoptr(GString) parts = g_string_new(NULL);
-    GString *file = mc_signed_begin(&list_kind);
+    GString *file = mc_signed_begin(kind_for(list));
     mc_digest head = mc_list_head(list);
     mc_json_put_digest(file, "head", &head);
     g_string_append(file, "}\n");

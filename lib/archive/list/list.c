@@ -3,7 +3,8 @@
 #include "format/json.h"
 #include "format/json_out.h"
 
-const char *const mc_part_names[MC_PARTS] = {"exact", "containment", "similarity", "reason"};
+const char *const mc_part_names[MC_PARTS] = {"exact", "containment", "similarity", "reason",
+                                             "clues"};
 static const char *const scope_names[] = {"record", "owner", "tenant", "everywhere"};
 
 const char *mc_scope_name(mc_scope scope)
@@ -48,9 +49,14 @@ bool mc_former_holder(const mc_record *record, mc_digest *holder)
     return true;
 }
 
+bool mc_invalidation_is_value(const mc_invalidation *entry)
+{
+    return !entry->exception && strcmp(entry->scheme, MC_IMPRINT_SCHEME) == 0;
+}
+
 bool mc_invalidation_is_known(const mc_invalidation *entry)
 {
-    return strcmp(entry->scheme, MC_FINGERPRINT_SCHEME) == 0;
+    return strcmp(entry->scheme, MC_FINGERPRINT_SCHEME) == 0 || mc_invalidation_is_value(entry);
 }
 
 void mc_invalidation_put_json(GString *out, const mc_invalidation *entry)
@@ -204,6 +210,24 @@ static bool read_shingles(mc_list *list, mc_str hex, mc_invalidation *entry)
     return true;
 }
 
+static bool read_imprints(mc_list *list, const mc_value *value, mc_invalidation *entry)
+{
+    const mc_value *all = mc_value_get(value, "imprints");
+    mc_imprint *imprints = mc_arena_alloc(list->arena, (all ? all->count : 0) * sizeof *imprints);
+    entry->salt = mc_arena_copy(list->arena, mc_value_get_str(value, "salt"));
+    entry->imprints = imprints;
+    entry->imprint_count = 0;
+    mc_value_each (one, all) {
+        mc_imprint *imprint = &imprints[entry->imprint_count];
+        if (!get_u32(one, "bytes", &imprint->bytes) || !get_u32(one, "anchor", &imprint->anchor) ||
+            !mc_value_get_digest(one, "sha256", &imprint->digest) ||
+            imprint->bytes < MC_IMPRINT_SHORTEST || imprint->bytes > MC_IMPRINT_LONGEST)
+            return false;
+        entry->imprint_count++;
+    }
+    return entry->imprint_count;
+}
+
 bool mc_list_set_part(mc_list *list, mc_invalidation *entry, mc_part part, const mc_value *value,
                       GError **error)
 {
@@ -213,6 +237,10 @@ bool mc_list_set_part(mc_list *list, mc_invalidation *entry, mc_part part, const
         entry->reason = mc_arena_copy(list->arena, mc_value_get_str(value, "text")).ptr;
     else if (!mc_invalidation_is_known(entry))
         return true;
+    else if (mc_invalidation_is_value(entry))
+        sound = part == MC_PART_EXACT && read_imprints(list, value, entry);
+    else if (part == MC_PART_CLUES)
+        sound = read_imprints(list, value, entry);
     else if (part == MC_PART_EXACT)
         sound = mc_value_get_digest(value, "sha256", &entry->exact);
     else if (part == MC_PART_CONTAINMENT)

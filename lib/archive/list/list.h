@@ -6,6 +6,7 @@
 #include "archive/ledger/ledger.h"
 #include "store/record.h"
 #include "text/fingerprint.h"
+#include "text/imprint.h"
 
 /* Whose records an entry covers. A missing tenant or owner is a value, not a wildcard. */
 typedef enum {
@@ -28,6 +29,7 @@ typedef enum {
     MC_PART_CONTAINMENT,
     MC_PART_SIMILARITY,
     MC_PART_REASON,
+    MC_PART_CLUES,
     MC_PARTS
 } mc_part;
 
@@ -49,6 +51,11 @@ typedef struct {
     mc_containment containment; /* its `tokens` are 0 if the text is not distinctive */
     const uint32_t *shingles;   /* ascending; none if erased or not exported */
     size_t shingle_count;
+    /* Of a value, the one that finds it. Of a text, its clues, which are for review: its rare
+     * identifiers, or if it is not distinctive the whole of it. None if erased. */
+    const mc_imprint *imprints;
+    size_t imprint_count;
+    mc_str salt;
     const char *reason;     /* or NULL */
     mc_str parts[MC_PARTS]; /* as salted JSON objects; unknown where absent */
 } mc_invalidation;
@@ -58,6 +65,8 @@ static inline bool mc_invalidation_stands(const mc_invalidation *entry)
     return entry->revoked == MC_TIME_NONE;
 }
 
+/* Whether it bans a value wherever that occurs, and is not made for a text. */
+bool mc_invalidation_is_value(const mc_invalidation *entry);
 bool mc_invalidation_is_known(const mc_invalidation *entry);
 void mc_invalidation_put_json(GString *out, const mc_invalidation *entry);
 
@@ -94,6 +103,11 @@ typedef struct {
  * without text is covered at MC_SCOPE_RECORD, whatever was asked. */
 const mc_invalidation *mc_list_add(mc_list *list, mc_change *change, const mc_record *record,
                                    const mc_list_request *request, GError **error);
+/* Bans an address, domain, account or key in all texts of `holder`'s scope. Fails with
+ * MC_ERROR_USAGE if it is too short or too long. */
+const mc_invalidation *mc_list_add_value(mc_list *list, mc_change *change, mc_str value,
+                                         const mc_record *holder, const mc_list_request *request,
+                                         GError **error);
 /* Clears the record, and the same text under the same owner where that only quotes an entry. */
 bool mc_list_add_exception(mc_list *list, mc_change *change, const mc_record *record,
                            const char *ref, GError **error);

@@ -14,6 +14,7 @@ struct mc_list_matcher {
     GHashTable *exact;      /* key_of(exact, holder) -> GPtrArray of entries */
     GHashTable *exceptions; /* the same, under both of an exception's holders, and its ref */
     mc_matcher *containment;
+    mc_imprints *values, *clues;
     mc_resemblance *resemblance;
     gsize resemblance_ready;
     size_t longest, unknown;
@@ -26,6 +27,7 @@ struct mc_list_matcher {
 typedef struct {
     mc_text text;
     GArray *matches, *numbers, *spare, *hits;
+    GString *run;
 } workspace;
 
 static void free_workspace(gpointer data)
@@ -36,6 +38,7 @@ static void free_workspace(gpointer data)
     g_array_unref(space->numbers);
     g_array_unref(space->spare);
     g_array_unref(space->hits);
+    g_string_free(space->run, TRUE);
     g_free(space);
 }
 
@@ -48,6 +51,7 @@ static workspace *get_workspace(void)
         space->matches = g_array_new(FALSE, FALSE, sizeof(mc_match));
         space->numbers = g_array_new(FALSE, FALSE, sizeof(uint32_t));
         space->spare = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        space->run = g_string_new(NULL);
         space->hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
     }
     return space;
@@ -55,8 +59,15 @@ static workspace *get_workspace(void)
 
 const char *mc_hit_name(mc_hit_kind kind)
 {
-    static const char *const names[] = {"none", "fragment", "similar", "contained", "exact"};
+    static const char *const names[] = {"none",  "fragment",  "clue", "similar",
+                                        "value", "contained", "exact"};
     return names[kind];
+}
+
+bool mc_hit_name_is_resemblance(const char *name)
+{
+    return strcmp(name, mc_hit_name(MC_HIT_SIMILAR)) == 0 ||
+           strcmp(name, mc_hit_name(MC_HIT_CLUE)) == 0;
 }
 
 static mc_digest key_of(const mc_digest *exact, const mc_digest *holder)
@@ -100,6 +111,8 @@ mc_list_matcher *mc_list_matcher_new(const mc_list *list)
     matcher->exact = new_table();
     matcher->exceptions = new_table();
     matcher->containment = mc_matcher_new();
+    matcher->values = mc_imprints_new();
+    matcher->clues = mc_imprints_new();
     matcher->resemblance = mc_resemblance_new();
 
     for (guint i = 0; i < matcher->entries->len; i++) {
@@ -111,6 +124,15 @@ mc_list_matcher *mc_list_matcher_new(const mc_list *list)
             file_under(matcher->exceptions, &entry->record, entry);
             mc_digest by_ref = ref_holder(entry->ref ?: "");
             file_under(matcher->exceptions, &by_ref, entry);
+            continue;
+        }
+        bool is_value = mc_invalidation_is_value(entry);
+        for (size_t k = 0; k < entry->imprint_count; k++)
+            mc_imprints_add(is_value ? matcher->values : matcher->clues, &entry->imprints[k],
+                            entry->salt, i);
+        if (is_value) {
+            matcher->longest =
+                MAX(matcher->longest, entry->imprint_count ? entry->imprints->bytes : 0);
             continue;
         }
         bool first = mc_digest_set_add(matcher->texts, &entry->exact);
@@ -134,6 +156,8 @@ void mc_list_matcher_free(mc_list_matcher *matcher)
     g_hash_table_unref(matcher->exact);
     g_hash_table_unref(matcher->exceptions);
     mc_matcher_free(matcher->containment);
+    mc_imprints_free(matcher->values);
+    mc_imprints_free(matcher->clues);
     mc_resemblance_free(matcher->resemblance);
     mc_list_free(matcher->own_list);
     g_free(matcher);
@@ -170,7 +194,7 @@ const mc_list_matcher *mc_archive_concealer(mc_archive *archive, GError **error)
 
 bool mc_list_matcher_is_empty(const mc_list_matcher *matcher)
 {
-    return g_hash_table_size(matcher->texts) == 0;
+    return g_hash_table_size(matcher->texts) == 0 && mc_imprints_is_empty(matcher->values);
 }
 
 size_t mc_list_matcher_longest(const mc_list_matcher *matcher)
@@ -315,18 +339,28 @@ static void find_for_row(trial *item, const mc_text *text, guint most)
         find_exact(&around, most);
 }
 
+/* Those whose numbers are in `space`. */
+static void consider_numbered(trial *test, mc_hit_kind kind, const workspace *space, guint most)
+{
+    for (guint i = 0; i < space->numbers->len && test->hits->len < most; i++)
+        consider(test, kind,
+                 test->matcher->entries->pdata[g_array_index(space->numbers, uint32_t, i)]);
+}
+
 /* A distinctive text also holds the whole of itself, so most records need no digest. */
 static void find_in_text(trial *test, const mc_text *text, workspace *space, guint most)
 {
     const mc_list_matcher *matcher = test->matcher;
+    bool has_values = mc_imprints_find(matcher->values, text, space->run, space->numbers);
     if (!mc_matcher_scan(matcher->containment, text, MC_MATCH_TEXT, space->matches) &&
-        !matcher->has_short)
+        !matcher->has_short && !has_values)
         return;
     mc_fingerprint_exact(text, test->exact.bytes);
     find_exact(test, most);
     for (guint i = 0; i < space->matches->len && test->hits->len < most; i++)
         consider(test, MC_HIT_CONTAINED,
                  matcher->entries->pdata[g_array_index(space->matches, mc_match, i).id]);
+    consider_numbered(test, MC_HIT_VALUE, space, most);
 }
 
 static void find_certain(trial *test, const mc_text *text, workspace *space, guint most)
@@ -354,14 +388,16 @@ mc_hit mc_list_match_similar(const mc_list_matcher *matcher, const mc_record *re
                              const mc_text *text)
 {
     workspace *space = get_workspace();
-    if (!mc_resemblance_similar(resemblance_of(matcher), text, space->spare, space->numbers))
-        return (mc_hit){0};
     trial test = {.matcher = matcher, .record = record, .hits = space->hits};
     test.hits->len = 0;
-    mc_fingerprint_exact(text, test.exact.bytes);
-    for (guint i = 0; i < space->numbers->len && test.hits->len == 0; i++)
-        consider(&test, MC_HIT_SIMILAR,
-                 matcher->entries->pdata[g_array_index(space->numbers, uint32_t, i)]);
+    if (mc_resemblance_similar(resemblance_of(matcher), text, space->spare, space->numbers)) {
+        mc_fingerprint_exact(text, test.exact.bytes);
+        consider_numbered(&test, MC_HIT_SIMILAR, space, 1);
+    }
+    if (!test.hits->len && mc_imprints_find(matcher->clues, text, space->run, space->numbers)) {
+        mc_fingerprint_exact(text, test.exact.bytes);
+        consider_numbered(&test, MC_HIT_CLUE, space, 1);
+    }
     return test.hits->len > 0 ? g_array_index(test.hits, mc_hit, 0) : (mc_hit){0};
 }
 
@@ -437,6 +473,15 @@ size_t mc_list_matcher_unknown(const mc_list_matcher *matcher)
     return matcher->unknown;
 }
 
+static void append_numbered(const mc_list_matcher *matcher, mc_hit_kind kind,
+                            const workspace *space, GArray *hits)
+{
+    for (guint i = 0; i < space->numbers->len; i++) {
+        mc_hit hit = {kind, matcher->entries->pdata[g_array_index(space->numbers, uint32_t, i)]};
+        g_array_append_val(hits, hit);
+    }
+}
+
 void mc_list_match_bytes(const mc_list_matcher *matcher, const mc_text *text, bool raw,
                          GArray *hits)
 {
@@ -447,15 +492,23 @@ void mc_list_match_bytes(const mc_list_matcher *matcher, const mc_text *text, bo
                       matcher->entries->pdata[g_array_index(space->matches, mc_match, i).id]};
         g_array_append_val(hits, hit);
     }
+    mc_imprints_find(matcher->values, text, space->run, space->numbers);
+    append_numbered(matcher, MC_HIT_VALUE, space, hits);
 }
 
 void mc_list_match_fragments(const mc_list_matcher *matcher, const mc_text *text, GArray *hits)
 {
     workspace *space = get_workspace();
     mc_resemblance_fragments(resemblance_of(matcher), text, space->numbers);
-    for (guint i = 0; i < space->numbers->len; i++) {
-        mc_hit hit = {MC_HIT_FRAGMENT,
-                      matcher->entries->pdata[g_array_index(space->numbers, uint32_t, i)]};
-        g_array_append_val(hits, hit);
-    }
+    append_numbered(matcher, MC_HIT_FRAGMENT, space, hits);
+}
+
+bool mc_list_may_lie_in(const mc_list_matcher *matcher, mc_str text)
+{
+    if (!mc_imprints_is_empty(matcher->values))
+        return text.len >= MC_IMPRINT_SHORTEST;
+    size_t gaps = 0;
+    for (size_t i = 0; i < text.len && gaps < MC_CONTAINMENT_MIN_TOKENS - 1; i++)
+        gaps += !g_ascii_isalnum(text.ptr[i]);
+    return gaps == MC_CONTAINMENT_MIN_TOKENS - 1;
 }

@@ -17,7 +17,9 @@ bool mc_list_matcher_is_empty(const mc_list_matcher *matcher);
 typedef enum {
     MC_HIT_NONE,
     MC_HIT_FRAGMENT,  /* for review: a stretch of an entry's text, in raw bytes */
+    MC_HIT_CLUE,      /* for review: a rare identifier of an entry, or all of a short one */
     MC_HIT_SIMILAR,   /* for review */
+    MC_HIT_VALUE,     /* certain: a banned value */
     MC_HIT_CONTAINED, /* certain: the whole of a distinctive text inside a longer one */
     MC_HIT_EXACT,     /* certain */
 } mc_hit_kind;
@@ -27,13 +29,16 @@ typedef struct {
     const mc_invalidation *entry;
 } mc_hit;
 
-/* "fragment", "similar", "contained" or "exact". */
+/* "fragment", "clue", "similar", "value", "contained" or "exact". */
 const char *mc_hit_name(mc_hit_kind kind);
 
 static inline bool mc_hit_is_certain(mc_hit hit)
 {
-    return hit.kind >= MC_HIT_CONTAINED;
+    return hit.kind >= MC_HIT_VALUE;
 }
+
+/* Whether a match of this name says that the record is only like an entry. */
+bool mc_hit_name_is_resemblance(const char *name);
 
 /* The strongest match of `record`, within each entry's scope and unless an exception clears it.
  * `text` is the record's, if the caller has it at hand; otherwise NULL. */
@@ -59,11 +64,15 @@ size_t mc_list_matcher_unknown(const mc_list_matcher *matcher);
 
 /* Both append entries (mc_hit), whatever their scope and whatever exceptions there are. */
 
-/* Those of which `text` holds the whole. With `raw`, the text is a window of a file's bytes. */
+/* Those of which `text` holds the whole, values too. With `raw`, the text is a window of a file's
+ * bytes. */
 void mc_list_match_bytes(const mc_list_matcher *matcher, const mc_text *text, bool raw,
                          GArray *hits);
 /* Those of which it holds a stretch of ten words. */
 void mc_list_match_fragments(const mc_list_matcher *matcher, const mc_text *text, GArray *hits);
+
+/* A quick test, which ids and dates fail: whether mc_list_match_bytes() could find anything. */
+bool mc_list_may_lie_in(const mc_list_matcher *matcher, mc_str text);
 
 /* The most tokens that one entry has; windows must overlap by that many. */
 size_t mc_list_matcher_longest(const mc_list_matcher *matcher);

@@ -1,8 +1,9 @@
 /* Making and revoking the list's entries. */
 #include "archive/list/list_private.h"
 #include "format/json_out.h"
+#include "text/identifier.h"
 
-enum { ID_BYTES = 8 };
+enum { ID_BYTES = 8, MOST_CLUES = 16, FEWEST_QUOTED_WORDS = 4 };
 
 bool mc_list_record(mc_change *change, const mc_invalidation *entry, GError **error)
 {
@@ -84,9 +85,53 @@ static void add_similarity(mc_list *list, mc_invalidation *entry, const mc_text 
     end_part(list, entry, MC_PART_SIMILARITY, json);
 }
 
-/* Completes `head`, and adds it with the exact part. */
-static mc_invalidation *add_entry(mc_list *list, mc_invalidation head, const mc_record *record,
-                                  const mc_text *text)
+static void add_imprints(mc_list *list, mc_invalidation *entry, mc_part part, const mc_salt *salt,
+                         const mc_imprint *imprints, size_t count)
+{
+    GString *json = g_string_new("{");
+    mc_json_put_text(json, "salt", salt->text);
+    mc_json_begin_array(json, "imprints");
+    for (size_t i = 0; i < count; i++) {
+        mc_json_begin_object(json, NULL);
+        mc_json_put_int(json, "bytes", imprints[i].bytes);
+        mc_json_put_int(json, "anchor", imprints[i].anchor);
+        mc_json_put_digest(json, "sha256", &imprints[i].digest);
+        mc_json_end_object(json);
+    }
+    mc_json_end_array(json);
+    end_part(list, entry, part, json);
+}
+
+/* Only what is invalidated for everyone is poison, whose identifiers are the attacker's. */
+static void add_clues(mc_list *list, mc_invalidation *entry, const mc_text *text)
+{
+    mc_salt salt = mc_salt_new();
+    mc_imprint clues[MOST_CLUES];
+    size_t count = 0;
+    if (!mc_text_is_distinctive(text) && mc_text_words(text) >= FEWEST_QUOTED_WORDS)
+        count += mc_imprint_make(text, 0, text->count, mc_str_of(salt.text), clues);
+    mc_identifier found;
+    for (size_t at = 0; entry->scope == MC_SCOPE_EVERYWHERE && count < MOST_CLUES &&
+                        mc_identifier_next(text, &at, &found);) {
+        if (mc_identifier_may_be_rare(text, &found))
+            count +=
+                mc_imprint_make(text, found.first, found.end, mc_str_of(salt.text), &clues[count]);
+    }
+    if (count)
+        add_imprints(list, entry, MC_PART_CLUES, &salt, clues, count);
+}
+
+static void add_reason(mc_list *list, mc_invalidation *entry, const char *reason)
+{
+    if (!reason || !*reason)
+        return;
+    GString *json = begin_part();
+    mc_json_put_text(json, "text", reason);
+    end_part(list, entry, MC_PART_REASON, json);
+}
+
+/* Completes `head`, and adds it. */
+static mc_invalidation *add_head(mc_list *list, mc_invalidation head, const mc_record *record)
 {
     uint8_t random[ID_BYTES];
     char id[2 * ID_BYTES + 1];
@@ -96,9 +141,14 @@ static mc_invalidation *add_entry(mc_list *list, mc_invalidation head, const mc_
     head.record = mc_scope_holder(MC_SCOPE_RECORD, record);
     head.added = g_get_real_time();
     head.revoked = MC_TIME_NONE;
-    head.scheme = MC_FINGERPRINT_SCHEME;
-    mc_invalidation *entry = mc_list_insert(list, &head);
+    return mc_list_insert(list, &head);
+}
 
+static mc_invalidation *add_entry(mc_list *list, mc_invalidation head, const mc_record *record,
+                                  const mc_text *text)
+{
+    head.scheme = MC_FINGERPRINT_SCHEME;
+    mc_invalidation *entry = add_head(list, head, record);
     mc_digest exact;
     mc_fingerprint_exact(text, exact.bytes);
     GString *json = begin_part();
@@ -149,11 +199,28 @@ const mc_invalidation *mc_list_add(mc_list *list, mc_change *change, const mc_re
     mc_invalidation *entry = add_entry(list, head, record, &text);
     add_containment(list, entry, &text);
     add_similarity(list, entry, &text);
-    if (request->reason && *request->reason) {
-        GString *json = begin_part();
-        mc_json_put_text(json, "text", request->reason);
-        end_part(list, entry, MC_PART_REASON, json);
+    add_clues(list, entry, &text);
+    add_reason(list, entry, request->reason);
+    return mc_list_record(change, entry, error) ? entry : NULL;
+}
+
+const mc_invalidation *mc_list_add_value(mc_list *list, mc_change *change, mc_str value,
+                                         const mc_record *holder, const mc_list_request *request,
+                                         GError **error)
+{
+    g_auto(mc_text) text = {0};
+    mc_text_set(&text, value);
+    mc_salt salt = mc_salt_new();
+    mc_imprint imprint;
+    if (!mc_imprint_make(&text, 0, text.count, mc_str_of(salt.text), &imprint)) {
+        mc_fail(error, MC_ERROR_USAGE, "a value needs from %d to %d bytes of letters and digits",
+                MC_IMPRINT_SHORTEST, MC_IMPRINT_LONGEST);
+        return NULL;
     }
+    mc_invalidation *entry = add_head(
+        list, (mc_invalidation){.scope = request->scope, .scheme = MC_IMPRINT_SCHEME}, holder);
+    add_imprints(list, entry, MC_PART_EXACT, &salt, &imprint, 1);
+    add_reason(list, entry, request->reason);
     return mc_list_record(change, entry, error) ? entry : NULL;
 }
 
