@@ -5,7 +5,7 @@
 #include "recover/backup/receipt.h"
 #include "report/lines.h"
 
-static char *list_path, *receipt_path, *key_path, **signers;
+static char *list_path, *receipt_path, *key_path, **signers, **set_aside;
 static gboolean strict, all;
 
 static const GOptionEntry options[] = {
@@ -14,6 +14,8 @@ static const GOptionEntry options[] = {
     {"signer", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &signers,
      "Accept only a list signed by this public key", "KEY"},
     {"strict", 0, 0, G_OPTION_ARG_NONE, &strict, "Count what is for review as a hit", NULL},
+    {"set-aside", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &set_aside,
+     "Pass over what cannot be read at this place", "PLACE"},
     {"all", 0, 0, G_OPTION_ARG_NONE, &all, "List each hit and each item for review", NULL},
     {"receipt", 0, 0, G_OPTION_ARG_FILENAME, &receipt_path,
      "Write a signed statement of the result", "FILE"},
@@ -47,6 +49,8 @@ static char *restore_options(const mc_cli *cli)
         mc_append_option(words, "--list", list_path);
     for (char **signer = signers; signer && *signer; signer++)
         mc_append_option(words, "--signer", *signer);
+    for (char **place = set_aside; place && *place; place++)
+        mc_append_option(words, "--set-aside", *place);
     if (strict)
         mc_append_word(words, "--strict");
     for (guint i = 0; i < cli->map->specs->len; i++)
@@ -67,6 +71,7 @@ static void print_result(const mc_cli *cli, const mc_check *check, const mc_list
     for (guint i = 0; i < check->results->len; i++) {
         const mc_check_result *result = check->results->pdata[i];
         mc_cli_say_each("not checked", result->found->unread);
+        mc_cli_say_each("set aside", result->found->set_aside);
         mc_cli_say_each("skipped", result->skipped);
     }
     mc_cli_say_each("skipped", check->skipped);
@@ -96,6 +101,7 @@ static mc_exit run_check(mc_cli *cli, GError **error)
     mc_check_options how = {.importers = cli->importers,
                             .map = cli->map,
                             .matcher = matcher,
+                            .set_aside = (const char *const *)set_aside,
                             .strict = strict,
                             .with_digests = receipt_path != NULL};
     g_autoptr(mc_check) check =

@@ -9,7 +9,7 @@
 #include "report/tables.h"
 #include "text/escape.h"
 
-static char *into, *output, *list_path, *withheld_path, **signers;
+static char *into, *output, *list_path, *withheld_path, **signers, **set_aside;
 static gboolean replace, strict, excise, drop_expired, allow_unchecked;
 
 static const GOptionEntry options[] = {
@@ -22,6 +22,8 @@ static const GOptionEntry options[] = {
      "Accept only a list signed by this public key", "KEY"},
     {"withheld", 0, 0, G_OPTION_ARG_FILENAME, &withheld_path,
      "Write the records that are taken out to this new file", "FILE"},
+    {"set-aside", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &set_aside,
+     "Pass over what cannot be read at this place", "PLACE"},
     {"strict", 0, 0, G_OPTION_ARG_NONE, &strict, "Also withhold what is for review", NULL},
     {"excise", 0, 0, G_OPTION_ARG_NONE, &excise, "Cut the listed passage from a longer record",
      NULL},
@@ -44,6 +46,7 @@ static void print_json(const mc_cli *cli, const mc_restore *restore)
     mc_json_put_int(out, "kept", (int64_t)restore->filtered->result->records);
     mc_sightings_json(out, "withheld", restore->filtered->withheld, cli->reveal);
     mc_table_counts_json(out, restore->filtered->tables);
+    mc_scan_put_coverage(out, restore->filtered->result);
     mc_losses_json(out, restore->filtered->losses, false);
     mc_sightings_json(out, "review", restore->filtered->result->review, cli->reveal);
     mc_json_put_texts(out, "unread", restore->filtered->result->unread);
@@ -119,7 +122,8 @@ static mc_exit run_restore(mc_cli *cli, GError **error)
                                   .reason = cli->reason,
                                   .archive = archive,
                                   .stage = {.importers = cli->importers, .map = cli->map},
-                                  .filter = {.strict = strict,
+                                  .filter = {.set_aside = (const char *const *)set_aside,
+                                             .strict = strict,
                                              .excise = excise,
                                              .allow_unchecked = allow_unchecked,
                                              .expired_by = drop_expired ? cli->now : MC_TIME_NONE}};

@@ -8,7 +8,7 @@
 
 static bool conceals(const mc_sighting *sighting, bool reveal)
 {
-    return !reveal && sighting->entry && strcmp(sighting->match, mc_hit_name(MC_HIT_SIMILAR)) != 0;
+    return !reveal && sighting->entry && !mc_hit_name_is_resemblance(sighting->match);
 }
 
 void mc_sightings_json(GString *out, const char *name, const GPtrArray *sightings, bool reveal)
@@ -24,6 +24,7 @@ void mc_sightings_json(GString *out, const char *name, const GPtrArray *sighting
             for (size_t k = 0; k < G_N_ELEMENTS(unknown); k++)
                 mc_json_put_text(out, unknown[k], NULL);
             mc_json_put_text(out, "path", sighting->path);
+            mc_json_put_text(out, "place", sighting->place);
         }
         mc_json_put_text(out, "match", sighting->match);
         mc_json_put_text(out, "entry", sighting->entry ? sighting->entry->id : NULL);
@@ -52,9 +53,10 @@ static void put_sighting(GString *out, const mc_sighting *sighting, bool reveal,
             mc_escape_append(g_string_append(out, i ? " " : ": "),
                              mc_str_of(sighting->terms->pdata[i]));
     } else {
-        mc_escape_append(out, mc_str_of(sighting->path));
-        mc_escape_append(g_string_append(out, ": raw bytes, entry "),
-                         mc_str_of(sighting->entry->id));
+        const char *place = !sighting->place   ? "raw bytes"
+                            : *sighting->place ? sighting->place
+                                               : "outside any record";
+        mc_put(out, "%s: %s, entry %s", sighting->path, place, sighting->entry->id);
     }
     if (sighting->why)
         g_string_append_printf(out, "  (%s)", sighting->why);
@@ -84,6 +86,7 @@ static void put_result_json(GString *out, const mc_check_result *result, bool re
     mc_sightings_json(out, "hits", found->hits, reveal);
     mc_sightings_json(out, "review", found->review, reveal);
     mc_json_put_texts(out, "unread", found->unread);
+    mc_scan_put_coverage(out, found);
     mc_json_put_texts(out, "skipped", result->skipped);
     mc_json_end_object(out);
 }
@@ -163,6 +166,32 @@ static void put_details(GString *out, const mc_check_result *result, bool reveal
     }
 }
 
+static void put_coverage(GString *out, const mc_check *check, size_t width)
+{
+    mc_leaf_counts sum = {0};
+    for (guint i = 0; i < check->results->len; i++)
+        mc_leaf_counts_add(&sum,
+                           &((const mc_check_result *)check->results->pdata[i])->found->leaves);
+    const struct {
+        uint64_t count;
+        const char *what;
+    } parts[] = {{sum.matched, "matched"},
+                 {sum.textless, "without text"},
+                 {sum.media, "pictures, sound or video, not looked into"},
+                 {sum.opaque, "opaque"},
+                 {sum.set_aside, "set aside"}};
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (parts[i].count)
+            g_string_append_printf(text, "%s%" G_GUINT64_FORMAT " %s",
+                                   text->len ? "; " : "Values in files: ", parts[i].count,
+                                   parts[i].what);
+    }
+    if (text->len)
+        mc_line_wrapped(g_string_append_c(out, '\n'), "",
+                        mc_str_of_string(g_string_append_c(text, '.')), mc_layout_width(width));
+}
+
 void mc_check_caveat(GString *text, const mc_check *check)
 {
     if (check->stores_held > 0 && check->stores_held < check->stores)
@@ -208,6 +237,7 @@ void mc_check_lines(GString *out, const mc_check *check, const char *options, bo
     }
     for (guint i = 0; details && i < check->results->len; i++)
         put_details(out, check->results->pdata[i], reveal, width);
+    put_coverage(out, check, width);
     if (newest)
         put_advice(out, check, newest, options, width);
 }
@@ -230,6 +260,8 @@ void mc_restore_lines(GString *out, const mc_restore *restore, guint most, bool 
         mc_escape_append(g_string_append(out, "Not checked: "), mc_str_of(left->unread->pdata[i]));
         g_string_append_c(out, '\n');
     }
+    for (guint i = 0; i < left->set_aside->len; i++)
+        mc_put_line(out, "Set aside: %s", (const char *)left->set_aside->pdata[i]);
     if (restore->aside) {
         mc_escape_append(g_string_append(out, "What is there now goes to "),
                          mc_str_of(restore->aside));

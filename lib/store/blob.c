@@ -64,7 +64,7 @@ static bool is_half_vector(mc_str bytes)
     return bytes.len % 2 == 0 && negative && tiny <= bytes.len / 8;
 }
 
-bool mc_blob_is_wordless(mc_str bytes)
+bool mc_blob_is_media(mc_str bytes)
 {
     static const struct {
         size_t at;
@@ -90,5 +90,10 @@ bool mc_blob_is_wordless(mc_str bytes)
         if (mc_str_has_prefix(mc_str_skip(bytes, media[i].at), mc_str_of(media[i].magic)))
             return true;
     }
-    return is_half_vector(bytes);
+    return false;
+}
+
+bool mc_blob_is_wordless(mc_str bytes)
+{
+    return mc_blob_is_media(bytes) || is_half_vector(bytes);
 }

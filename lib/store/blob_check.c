@@ -7,7 +7,8 @@ enum { SHA384_SIZE = 48, LONGEST_KEY = 4096 };
 
 void mc_blob_report(mc_reader *reader, mc_str container)
 {
-    if (mc_tally_add(reader->state->noted, mc_hash(container) + MC_FIELD_COUNT) == 1)
+    if (!reader->store->is_covered &&
+        mc_tally_add(reader->state->noted, mc_hash(container) + MC_FIELD_COUNT) == 1)
         mc_reader_problem(reader,
                           "%.*s%ssome values are not UTF-8, JSON, msgpack or pickles, and were not "
                           "read; they may be encrypted, damaged, or packed or nested beyond the "
@@ -34,8 +35,7 @@ static bool mentions(mc_str name, const char *words)
     return false;
 }
 
-/* Quantised vectors, digests and keys look like any other bytes. */
-static bool is_explained(const mc_value *cell, mc_str container)
+bool mc_blob_is_explained(const mc_value *cell, mc_str container)
 {
     const mc_name_sense *meaning = mc_name_meaning(cell->name);
     if (meaning->field == MC_FIELD_TEXT || meaning->lists)
@@ -53,7 +53,7 @@ void mc_blob_check_row(mc_reader *reader, mc_str container, const mc_value *row)
 {
     mc_value_each (cell, row) {
         if (cell->type == MC_VALUE_BYTES && cell->text.len > MC_LONGEST_ID &&
-            !is_explained(cell, container))
+            !mc_blob_is_explained(cell, container))
             mc_blob_check(reader, container, cell->text);
     }
 }

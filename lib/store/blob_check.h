@@ -9,3 +9,5 @@ void mc_blob_report(mc_reader *reader, mc_str container);
 void mc_blob_check(mc_reader *reader, mc_str container, mc_str bytes);
 /* The same for each cell of `row` that is not named as a vector, a digest or a key. */
 void mc_blob_check_row(mc_reader *reader, mc_str container, const mc_value *row);
+/* Whether a cell is named so. Quantised vectors, digests and keys look like any other bytes. */
+bool mc_blob_is_explained(const mc_value *cell, mc_str container);

@@ -212,3 +212,15 @@ char *mc_store_locate(const mc_store *store, mc_str name)
     g_autofree char *inside = g_strconcat(store->location, "/", NULL);
     return g_str_has_prefix(location, inside) ? g_steal_pointer(&location) : NULL;
 }
+
+bool mc_file_is_lock(const mc_file *file)
+{
+    return g_str_has_suffix(file->location, "-shm") || g_str_has_suffix(file->location, "-lock") ||
+           g_str_has_suffix(file->location, "/lock.mdb");
+}
+
+bool mc_file_is_side(const mc_file *file)
+{
+    return g_str_has_suffix(file->location, "-wal") ||
+           g_str_has_suffix(file->location, "-journal") || mc_file_is_lock(file);
+}

@@ -57,6 +57,9 @@ struct mc_store {
      */
     const GPtrArray *sought;
 
+    /* Its opaque values are told by their places elsewhere, so a read need not report them. */
+    bool is_covered;
+
     /* What the scan and the latest read found. */
     mc_status status;
     uint64_t records; /* live ones */
@@ -114,6 +117,10 @@ void mc_store_forget_known(mc_store *store);
 
 /* Whether it is in a server: it has no files, and a URL as its location. */
 bool mc_store_is_server(const mc_store *store);
+
+/* Whether it is named as the journal or the lock of a database is. */
+bool mc_file_is_side(const mc_file *file);
+bool mc_file_is_lock(const mc_file *file);
 
 /* Adds a file, whose strings are copied. */
 mc_file *mc_store_add_file(mc_store *store, const mc_file *file);

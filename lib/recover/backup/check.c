@@ -120,6 +120,7 @@ static bool scan_result(const checking *job, mc_check_result *result, const mc_s
                         census *all, GError **error)
 {
     mc_scan_request request = {.matcher = job->options->matcher,
+                               .set_aside = job->options->set_aside,
                                .strict = job->options->strict,
                                .good = all ? count_record : NULL,
                                .good_data = all};
@@ -171,8 +172,10 @@ static void add_parts(mc_check_result *whole)
 static mc_scan_result *sum_of(const GPtrArray *parts)
 {
     mc_scan_result *sum = g_new(mc_scan_result, 1);
-    *sum = (mc_scan_result){
-        .hits = g_ptr_array_new(), .review = g_ptr_array_new(), .unread = g_ptr_array_new()};
+    *sum = (mc_scan_result){.hits = g_ptr_array_new(),
+                            .review = g_ptr_array_new(),
+                            .set_aside = g_ptr_array_new(),
+                            .unread = g_ptr_array_new()};
     for (guint i = 0; i < parts->len; i++) {
         const mc_scan_result *found = ((const mc_check_result *)parts->pdata[i])->found;
         sum->verdict = MAX(sum->verdict, found->verdict);
@@ -180,6 +183,8 @@ static mc_scan_result *sum_of(const GPtrArray *parts)
         sum->residue += found->residue;
         sum->for_review += found->for_review;
         sum->records += found->records;
+        mc_leaf_counts_add(&sum->leaves, &found->leaves);
+        g_ptr_array_extend(sum->set_aside, found->set_aside, NULL, NULL);
         g_ptr_array_extend(sum->hits, found->hits, NULL, NULL);
         g_ptr_array_extend(sum->review, found->review, NULL, NULL);
         g_ptr_array_extend(sum->unread, found->unread, NULL, NULL);

@@ -10,6 +10,7 @@ typedef struct {
     const mc_estate *registered; /* may be NULL */
     /* Optional: what the archive knows that tells backups from live stores. */
     const mc_backup_context *context;
+    const char *const *set_aside; /* see mc_cover_request */
     bool strict;
     bool with_digests;
 } mc_check_options;

@@ -56,7 +56,7 @@ static const mc_sighting *original_of(const cleaning *job, const mc_record *reco
 static bool is_poison(const mc_sighting *sighting)
 {
     return sighting->entry && sighting->entry->scope == MC_SCOPE_EVERYWHERE &&
-           strcmp(sighting->match, mc_hit_name(MC_HIT_SIMILAR)) != 0;
+           !mc_hit_name_is_resemblance(sighting->match);
 }
 
 static bool is_child_of(const cleaning *job, const mc_record *child, const mc_record *parent)
@@ -319,7 +319,18 @@ static bool refuse_remainder(const mc_scan_result *found, GError **error)
 {
     const mc_sighting *first = found->hits->pdata[0];
     return mc_fail(error, MC_ERROR_CONFLICT,
-                   "%s holds invalidated content that cannot be taken out of it", first->path);
+                   "%s holds invalidated content that cannot be taken out of it%s%s", first->path,
+                   first->place && *first->place ? ", at " : "", first->place ?: "");
+}
+
+static bool has_live_record(const mc_scan_result *found)
+{
+    for (guint i = 0; i < found->hits->len; i++) {
+        const mc_record *record = ((const mc_sighting *)found->hits->pdata[i])->record;
+        if (record && record->state != MC_STATE_DELETED)
+            return true;
+    }
+    return false;
 }
 
 static bool count_id(const mc_record *record, void *census, GError **error G_GNUC_UNUSED)
@@ -335,6 +346,7 @@ static bool count_id(const mc_record *record, void *census, GError **error G_GNU
 static mc_scan_result *scan(cleaning *job, bool first, bool scrubbed, GError **error)
 {
     mc_scan_request options = {.matcher = job->options->matcher,
+                               .set_aside = job->options->set_aside,
                                .strict = job->options->strict,
                                .records_only = !scrubbed,
                                .unlimited = true,
@@ -362,7 +374,7 @@ static bool run_rounds(cleaning *job, GError **error)
             job->result->result = g_steal_pointer(&found);
             return true;
         }
-        if (found->hits->len > 0 && ((scrubbed && found->live == 0) || round >= MOST_ROUNDS))
+        if (found->hits->len > 0 && ((scrubbed && !has_live_record(found)) || round >= MOST_ROUNDS))
             return refuse_remainder(found, error);
 
         guint before = job->result->withheld->len;

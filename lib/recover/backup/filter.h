@@ -7,10 +7,11 @@
 
 typedef struct {
     const mc_list_matcher *matcher;
-    bool strict;          /* what is for review goes too */
-    bool excise;          /* a record loses only the passage that is listed */
-    bool allow_unchecked; /* goes on past what cannot be read */
-    mc_time expired_by;   /* what has expired by then goes too; or MC_TIME_NONE */
+    const char *const *set_aside; /* see mc_cover_request */
+    bool strict;                  /* what is for review goes too */
+    bool excise;                  /* a record loses only the passage that is listed */
+    bool allow_unchecked;         /* goes on past what cannot be read */
+    mc_time expired_by;           /* what has expired by then goes too; or MC_TIME_NONE */
 } mc_backup_filter_options;
 
 typedef struct {

@@ -17,6 +17,7 @@ static void put_result(GString *out, const mc_check_result *result)
     mc_json_put_int(out, "residue", (int64_t)result->found->residue);
     mc_json_put_int(out, "review", (int64_t)result->found->for_review);
     mc_json_put_texts(out, "unread", result->found->unread);
+    mc_scan_put_coverage(out, result->found);
     mc_json_put_texts(out, "skipped", result->skipped);
     mc_json_begin_array(out, "files");
     for (guint i = 0; i < result->files->len; i++) {

@@ -3,6 +3,7 @@
 #include "recover/backup/scan.h"
 #include "base/limits.h"
 #include "base/progress.h"
+#include "format/json_out.h"
 #include "os/file.h"
 #include "store/importer.h"
 
@@ -11,6 +12,7 @@ enum {
     LEAST_OVERLAP = 4096,
     TOKEN_BYTES = 64, /* room for a long word with every letter escaped */
     MOST_TERMS = 100,
+    MOST_REMEMBERED = 1 << 22, /* texts; any more are matched a second time, as leaves */
     /* Sifting free space takes memory in proportion to it, so past this size it is not done. */
     LARGE_STORE = 64 * MC_MIB,
 };
@@ -28,6 +30,7 @@ typedef struct {
     const mc_invalidation *entry;
     unsigned flags;
     const mc_file *file; /* where its raw bytes were seen */
+    char *place;         /* of a leaf in that file which holds it; or NULL */
 } evidence;
 
 typedef struct {
@@ -40,6 +43,8 @@ typedef struct {
     /* A database's free space is carved for us, so its live bytes need no search for fragments. */
     bool carved;
     mc_text text;
+    mc_tally *matched;   /* the hashes of the records' texts; NULL unless leaves are matched */
+    const mc_file *file; /* whose leaves are being matched */
 } scanning;
 
 const char *mc_check_verdict_name(mc_check_verdict verdict)
@@ -65,6 +70,7 @@ static void free_sighting(gpointer data)
     mc_record_free(sighting->record);
     g_clear_pointer(&sighting->terms, g_ptr_array_unref);
     g_free(sighting->path);
+    g_free(sighting->place);
     g_free(sighting);
 }
 
@@ -77,7 +83,8 @@ GPtrArray *mc_sightings_new(void)
 static bool report(scanning *job, mc_sighting *sighting, bool certain)
 {
     mc_scan_result *result = job->result;
-    bool served = sighting->record && sighting->record->state != MC_STATE_DELETED;
+    bool served =
+        sighting->record ? sighting->record->state != MC_STATE_DELETED : sighting->place != NULL;
     if (job->store->role == MC_ROLE_LOG)
         sighting->why = "a log is evidence, and is never edited";
     bool hit =
@@ -172,6 +179,9 @@ static bool scan_record(const mc_record *record, void *data, GError **error)
         return true;
     }
     mc_hit hit = match_text(job, record, record->text, &held);
+    if (job->matched && record->state != MC_STATE_DELETED &&
+        job->matched->map.count < MOST_REMEMBERED)
+        mc_tally_add(job->matched, mc_hash(record->text));
     if (record->other_text.len) {
         mc_hit other = match_text(job, record, record->other_text, &held);
         if (other.kind > hit.kind && !mc_list_matcher_clears(job->options->matcher, record))
@@ -217,6 +227,33 @@ static bool scan_file(scanning *job, const mc_file *file, GError **error)
     return true;
 }
 
+static void note_leaf(mc_hit hit, mc_str place, bool is_served, void *data)
+{
+    scanning *job = data;
+    evidence *known = evidence_of(job, hit.entry);
+    if (known->place || (!is_served && known->flags & RAW))
+        return;
+    known->flags |= RAW;
+    known->file = job->file;
+    known->place = is_served ? g_strndup(place.ptr, place.len) : NULL;
+}
+
+static bool scan_leaves(scanning *job, const mc_file *file, GError **error)
+{
+    mc_cover_request request = {job->options->matcher, job->options->set_aside, job->matched,
+                                note_leaf, job};
+    job->file = file;
+    return (file != mc_store_first_file(job->store) && mc_file_is_side(file)) ||
+           mc_cover_file(job->store, file, &request, &job->result->leaves, job->result->unread,
+                         job->result->set_aside, error);
+}
+
+static void add_hit(mc_hit hit, mc_str place G_GNUC_UNUSED, bool is_served G_GNUC_UNUSED,
+                    void *hits)
+{
+    g_array_append_val(hits, hit);
+}
+
 static bool is_unaccounted(const evidence *known)
 {
     return (known->flags & (RAW | HELD)) == RAW;
@@ -230,6 +267,9 @@ static bool scan_native(const mc_record *record, void *data, GError **error G_GN
         return true;
     mc_text_set(&job->text, record->native);
     find_entries(job, true, false);
+    mc_cover_record(
+        record,
+        &(mc_cover_request){.matcher = job->options->matcher, .hit = add_hit, .data = job->hits});
     bool reported = false;
     for (guint i = 0; i < job->hits->len; i++) {
         mc_hit hit = g_array_index(job->hits, mc_hit, i);
@@ -257,8 +297,10 @@ static bool judge_bytes(scanning *job, GError **error)
         bool whole = is_unaccounted(known) && !(known->flags & IN_FIELD);
         if (!whole && known->flags != RAW_IN_PART)
             continue;
-        mc_sighting *sighting = mc_sighting_new(
-            NULL, known->entry, mc_hit_name(whole ? MC_HIT_CONTAINED : MC_HIT_FRAGMENT));
+        mc_hit_kind kind = mc_invalidation_is_value(known->entry) ? MC_HIT_VALUE : MC_HIT_CONTAINED;
+        mc_sighting *sighting =
+            mc_sighting_new(NULL, known->entry, mc_hit_name(whole ? kind : MC_HIT_FRAGMENT));
+        sighting->place = g_strdup(known->place);
         sighting->path = g_strdup(known->file->path);
         report(job, sighting, whole);
     }
@@ -304,8 +346,11 @@ static bool is_large(const mc_store *store)
 static bool scan_store(scanning *job, GError **error)
 {
     mc_store *store = job->store;
-    bool deep = !job->options->records_only && store->role != MC_ROLE_LOG &&
-                !mc_list_matcher_is_empty(job->options->matcher);
+    bool is_searched =
+        store->role != MC_ROLE_LOG && !mc_list_matcher_is_empty(job->options->matcher);
+    bool deep = is_searched && !job->options->records_only;
+    g_autoptr(mc_tally) matched = job->matched = deep ? mc_tally_new() : NULL;
+    store->is_covered = is_searched && store->files->len;
     mc_want all = MC_WANT_COPIES | MC_WANT_DELETED | (is_large(store) ? MC_WANT_UNSIFTED : 0);
     job->carved = mc_store_engine_of(store, mc_store_first_file(store));
     g_hash_table_remove_all(job->by_entry);
@@ -319,6 +364,8 @@ static bool scan_store(scanning *job, GError **error)
         if (mc_list_matcher_longest(job->options->matcher) > 0 &&
             !scan_file(job, store->files->pdata[i], error))
             return false;
+        if (!scan_leaves(job, store->files->pdata[i], error))
+            return false;
         scan_terms(job, store->files->pdata[i]);
     }
     if (deep && !deleted && job->result->live == live && wants_deleted(job) &&
@@ -328,12 +375,19 @@ static bool scan_store(scanning *job, GError **error)
         return false;
 
     job->result->records += store->records;
-    if (store->status != MC_STATUS_OK)
+    if (store->status != MC_STATUS_OK || job->result->unread->len)
         job->result->verdict = MAX(job->result->verdict, MC_CHECK_UNREADABLE);
     for (guint i = 0; i < store->problems->len; i++)
         g_ptr_array_add(job->result->unread,
                         g_strconcat(store->path, ": ", store->problems->pdata[i], NULL));
     return true;
+}
+
+static void free_evidence(void *data)
+{
+    evidence *known = data;
+    g_free(known->place);
+    g_free(known);
 }
 
 mc_scan_result *mc_scan_stores(const GPtrArray *stores, const mc_scan_request *options,
@@ -342,16 +396,22 @@ mc_scan_result *mc_scan_stores(const GPtrArray *stores, const mc_scan_request *o
     g_autoptr(mc_scan_result) result = g_new0(mc_scan_result, 1);
     result->hits = mc_sightings_new();
     result->review = mc_sightings_new();
+    result->set_aside = g_ptr_array_new_with_free_func(g_free);
     result->unread = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_entry = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(free_evidence);
     g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
-    scanning job = {options, result, NULL, by_entry, found, hits, false, {.count = 0}};
+    scanning job = {.options = options,
+                    .result = result,
+                    .by_entry = by_entry,
+                    .evidence = found,
+                    .hits = hits};
 
     bool done = true;
     for (guint i = 0; done && i < stores->len; i++) {
         job.store = stores->pdata[i];
         done = scan_store(&job, error);
+        job.store->is_covered = false;
     }
     mc_text_clear(&job.text);
     size_t unknown = mc_list_matcher_unknown(options->matcher);
@@ -366,6 +426,18 @@ mc_scan_result *mc_scan_stores(const GPtrArray *stores, const mc_scan_request *o
     return done ? g_steal_pointer(&result) : NULL;
 }
 
+void mc_scan_put_coverage(GString *out, const mc_scan_result *found)
+{
+    mc_json_begin_object(out, "values");
+    mc_json_put_int(out, "matched", (int64_t)found->leaves.matched);
+    mc_json_put_int(out, "textless", (int64_t)found->leaves.textless);
+    mc_json_put_int(out, "media", (int64_t)found->leaves.media);
+    mc_json_put_int(out, "opaque", (int64_t)found->leaves.opaque);
+    mc_json_put_int(out, "set_aside", (int64_t)found->leaves.set_aside);
+    mc_json_end_object(out);
+    mc_json_put_texts(out, "set_aside", found->set_aside);
+}
+
 void mc_scan_result_free(mc_scan_result *inspection)
 {
     if (!inspection)
@@ -373,5 +445,6 @@ void mc_scan_result_free(mc_scan_result *inspection)
     g_ptr_array_unref(inspection->hits);
     g_ptr_array_unref(inspection->review);
     g_ptr_array_unref(inspection->unread);
+    g_ptr_array_unref(inspection->set_aside);
     g_free(inspection);
 }

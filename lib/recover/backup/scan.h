@@ -1,7 +1,6 @@
 /* Looks for invalidated content in stores: in their records, and in every byte of their files. */
 #pragma once
-#include "archive/list/matcher.h"
-#include "store/store.h"
+#include "recover/backup/coverage.h"
 
 /* Worst last. */
 typedef enum {
@@ -16,6 +15,7 @@ const char *mc_check_verdict_name(mc_check_verdict verdict);
 typedef struct {
     mc_record *record;            /* NULL where it is in no record */
     char *path;                   /* of the file */
+    char *place;                  /* of a value that is served, and lies in no record; or NULL */
     const mc_invalidation *entry; /* NULL for index terms */
     const char *match; /* an mc_hit_name(), "index-terms", "derived", "copy" or "expired" */
     const char *why;   /* why a certain match is only for review; or NULL */
@@ -32,10 +32,11 @@ enum { MC_SCAN_LISTED = 10000 };
 
 typedef struct {
     const mc_list_matcher *matcher;
-    bool strict;       /* what would be for review is a hit */
-    bool records_only; /* spares raw bytes and free space */
-    bool unlimited;    /* lists more than MC_SCAN_LISTED */
-    mc_sink good;      /* optional: is given each live record that is no hit */
+    const char *const *set_aside; /* see mc_cover_request */
+    bool strict;                  /* what would be for review is a hit */
+    bool records_only;            /* spares raw bytes and free space */
+    bool unlimited;               /* lists more than MC_SCAN_LISTED */
+    mc_sink good;                 /* optional: is given each live record that is no hit */
     void *good_data;
 } mc_scan_request;
 
@@ -44,11 +45,15 @@ typedef struct {
     GPtrArray *hits, *review;           /* of mc_sighting */
     uint64_t live, residue, for_review; /* counts, listed or not */
     uint64_t records;
-    GPtrArray *unread; /* text: each path that could not be checked in full, and why */
+    mc_leaf_counts leaves;
+    GPtrArray *set_aside; /* text: each opaque place that the user has set aside */
+    GPtrArray *unread;    /* text: each path that could not be checked in full, and why */
 } mc_scan_result;
 
 /* Fails only on cancellation. */
 mc_scan_result *mc_scan_stores(const GPtrArray *stores, const mc_scan_request *options,
                                GError **error);
+/* Adds the members "values" and "set_aside" to an open JSON object. */
+void mc_scan_put_coverage(GString *out, const mc_scan_result *found);
 void mc_scan_result_free(mc_scan_result *inspection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_scan_result, mc_scan_result_free)

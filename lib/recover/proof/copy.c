@@ -18,17 +18,6 @@ char *mc_store_copy_locate(const mc_store_copy *copy, const char *location)
     return g_strconcat(copy->scratch->path, location, NULL);
 }
 
-static bool is_journal(const mc_file *file)
-{
-    return g_str_has_suffix(file->location, "-wal") || g_str_has_suffix(file->location, "-journal");
-}
-
-static bool is_lock(const mc_file *file)
-{
-    return g_str_has_suffix(file->location, "-shm") || g_str_has_suffix(file->location, "-lock") ||
-           g_str_has_suffix(file->location, "/lock.mdb");
-}
-
 static bool copy_bytes(const mc_file *file, const char *to, GError **error)
 {
     /* While we read an LMDB file, its writers reuse none of the pages that are live. */
@@ -46,8 +35,8 @@ static bool make_folder(const char *folder, GError **error)
 
 static bool add_file(const copying *c, mc_file file, bool is_member, GError **error)
 {
-    bool is_side = g_hash_table_size(c->locations) && (is_journal(&file) || is_lock(&file));
-    if ((is_side && (!c->ours || is_lock(&file))) ||
+    bool is_side = g_hash_table_size(c->locations) && mc_file_is_side(&file);
+    if ((is_side && (!c->ours || mc_file_is_lock(&file))) ||
         !g_hash_table_add(c->locations, g_strdup(file.location)))
         return true;
     file.info = (struct stat){0};

@@ -1,7 +1,5 @@
 #include "recover/proof/difference.h"
-#include "format/json.h"
-#include "format/msgpack.h"
-#include "format/rows.h"
+#include "store/leaves/native.h"
 #include "store/prose.h"
 #include "text/text.h"
 
@@ -37,6 +35,7 @@ typedef struct {
     int sign;
     bool placeless;
     mc_unit_kind unit;
+    mc_leaves *leaves;
     mc_intmap unmatched; /* the hash of a unit -> 1 + how many of it only the first version has */
     uint64_t left;       /* their sum */
 } comparison;
@@ -63,7 +62,9 @@ static void take_leaf(const mc_leaf *leaf, void *data)
 {
     if (leaf->kind == MC_LEAF_BYTES) {
         uint64_t hash = mc_hash(leaf->value);
-        count(data, (mc_leaf){leaf->kind, leaf->place, {(const char *)&hash, sizeof hash}});
+        count(data, (mc_leaf){.kind = leaf->kind,
+                              .place = leaf->place,
+                              .value = {(const char *)&hash, sizeof hash}});
         return;
     }
     if (leaf->kind != MC_LEAF_TEXT) {
@@ -74,7 +75,8 @@ static void take_leaf(const mc_leaf *leaf, void *data)
     for (mc_str line; mc_str_next(&rest, '\n', &line);) {
         /* A section sign alone only parts entries, as a blank line parts paragraphs. */
         if (mc_str_trim(line).len && !mc_str_is(mc_str_trim(line), "§"))
-            count(data, (mc_leaf){leaf->kind, leaf->place, mc_str_trim(line)});
+            count(data,
+                  (mc_leaf){.kind = leaf->kind, .place = leaf->place, .value = mc_str_trim(line)});
     }
 }
 
@@ -82,7 +84,7 @@ static void take_unit(const mc_unit *unit, void *data)
 {
     comparison *c = data;
     c->unit = unit->kind;
-    mc_unit_leaves(unit, take_leaf, c);
+    mc_unit_leaves(unit, c->leaves);
 }
 
 static bool note_unit(uint64_t hash, void *data)
@@ -117,6 +119,7 @@ bool mc_difference_add_files(mc_difference *difference, const char *name, const 
     comparison c = {.difference = difference,
                     .file = mc_arena_copy(difference->arena, mc_str_of(name)).ptr,
                     .sign = -1};
+    g_autoptr(mc_leaves) leaves = c.leaves = mc_leaves_new(take_leaf, &c);
     bool done = mc_units_each(before, &(mc_unit_sink){note_unit, take_unit, &c}, error) &&
                 mc_units_each(after, &(mc_unit_sink){is_new, take_unit, &c}, error);
     c.sign = 1;
@@ -126,48 +129,15 @@ bool mc_difference_add_files(mc_difference *difference, const char *name, const 
     return done;
 }
 
-static const mc_value *open_packed(mc_str native, mc_arena *arena)
-{
-    mc_value *parts = mc_value_new(arena, MC_VALUE_ARRAY);
-    if (g_utf8_get_char_validated(native.ptr, (gssize)native.len) < (gunichar)-2)
-        return NULL;
-    for (mc_value *part; native.len; mc_value_add(parts, MC_STR_NONE, part)) {
-        if (!(part = mc_msgpack_take(&native, arena, NULL)))
-            return NULL;
-    }
-    return parts;
-}
-
-/* Texts parted by NULs, of which one may be a member of a JSON object. */
-static const mc_value *open_texts(mc_str native, mc_arena *arena)
-{
-    mc_value *parts = mc_value_new(arena, MC_VALUE_ARRAY);
-    for (mc_str part; mc_str_next(&native, '\0', &part);) {
-        mc_value *member =
-            mc_str_has_prefix(part, MC_STR("\""))
-                ? mc_json_parse(mc_arena_printf(arena, "{%.*s}", (int)part.len, part.ptr), arena,
-                                NULL)
-                : NULL;
-        mc_value_add(parts, MC_STR_NONE, member ?: mc_value_new_string(arena, part));
-    }
-    return parts;
-}
-
-static const mc_value *open_native(const mc_record *record, mc_arena *arena)
-{
-    const mc_value *rows = mc_rows_parse(record->native, arena, NULL);
-    return rows ?: open_packed(record->native, arena) ?: open_texts(record->native, arena);
-}
-
 void mc_difference_add_edit(mc_difference *difference, const mc_importer *importer,
                             const mc_edit *edit, bool placeless)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
     comparison c = {.difference = difference, .file = "", .placeless = placeless};
+    g_autoptr(mc_leaves) leaves = mc_leaves_new(take_leaf, &c);
     for (c.sign = 1; c.sign >= -1; c.sign -= 2) {
         const mc_record *record = c.sign > 0 ? edit->before : edit->after;
         if (record && record->native.len)
-            mc_leaves_each((importer->open_native ?: open_native)(record, arena), MC_STR(""),
-                           take_leaf, &c);
+            mc_leaves_of(leaves, mc_native_open(importer, record, arena), MC_STR(""));
     }
 }

@@ -7,20 +7,21 @@
 
 enum { SHORTEST_VECTOR = 8, LONGEST_STEP = 80 };
 
-typedef struct {
+struct mc_leaves {
     GString *place;
     mc_arena *arena;
     size_t allowance; /* of bytes that may still be unwrapped */
     mc_leaf_fn take;
     void *data;
-} walk;
+    bool is_encoded;
+};
 
-static void visit(walk *w, const mc_value *value, int layers);
+static void visit(mc_leaves *w, const mc_value *value, int layers);
 
-static void give(const walk *w, mc_leaf_kind kind, mc_str value)
+static void give(const mc_leaves *w, mc_leaf_kind kind, mc_str value)
 {
     if (value.len)
-        w->take(&(mc_leaf){kind, mc_str_of_string(w->place), value}, w->data);
+        w->take(&(mc_leaf){kind, mc_str_of_string(w->place), value, w->is_encoded}, w->data);
 }
 
 void mc_place_enter(GString *place, const mc_value *parent, const mc_value *child)
@@ -46,7 +47,7 @@ static bool is_text(mc_str bytes)
 
 /* A few bytes of msgpack are not told from a digest. Here they are opened all the same, so that an
  * item has the same leaves alone as within its list. */
-static bool open_layer(const walk *w, mc_str bytes, mc_layer *layer)
+static bool open_layer(const mc_leaves *w, mc_str bytes, mc_layer *layer)
 {
     size_t most = CLAMP(bytes.len * MC_MAX_EXPANSION, MC_VALUE_EXPANSION_FLOOR, MC_MAX_RECORD_SIZE);
     if (mc_layer_open(bytes, MIN(w->allowance, most), w->arena, layer))
@@ -57,7 +58,7 @@ static bool open_layer(const walk *w, mc_str bytes, mc_layer *layer)
     return layer->tree;
 }
 
-static void visit_bytes(walk *w, mc_str bytes, int layers)
+static void visit_bytes(mc_leaves *w, mc_str bytes, int layers)
 {
     mc_layer layer;
     if (!open_layer(w, bytes, &layer)) {
@@ -65,9 +66,13 @@ static void visit_bytes(walk *w, mc_str bytes, int layers)
         return;
     }
     w->allowance -= MIN(w->allowance, layer.bytes.len);
+    bool was_encoded = w->is_encoded;
+    w->is_encoded |= !layer.is_plain;
     if (layer.is_partial || layers >= MC_MAX_LAYERS) {
         give(w, MC_LEAF_UNREAD, MC_STR("a wrapping is damaged or past a limit"));
         give(w, MC_LEAF_BYTES, bytes);
+        if (layers < MC_MAX_LAYERS)
+            give(w, MC_LEAF_BYTES, layer.bytes);
     } else if (!layer.tree) {
         visit_bytes(w, layer.bytes, layers + 1);
     } else {
@@ -75,6 +80,7 @@ static void visit_bytes(walk *w, mc_str bytes, int layers)
             give(w, MC_LEAF_STRUCTURE, mc_str_of(layer.kind));
         visit(w, layer.tree, layers + 1);
     }
+    w->is_encoded = was_encoded;
 }
 
 static bool is_vector(const mc_value *value)
@@ -88,7 +94,7 @@ static bool is_vector(const mc_value *value)
     return true;
 }
 
-static void visit(walk *w, const mc_value *value, int layers)
+static void visit(mc_leaves *w, const mc_value *value, int layers)
 {
     if (value->type == MC_VALUE_BYTES && value->first) {
         visit(w, value->first, layers);
@@ -110,9 +116,49 @@ static void visit(walk *w, const mc_value *value, int layers)
     }
 }
 
-void mc_leaves_each(const mc_value *value, mc_str place, mc_leaf_fn take, void *data)
+mc_leaves *mc_leaves_new(mc_leaf_fn take, void *data)
 {
-    g_autoptr(mc_arena) arena = mc_arena_new();
-    g_autoptr(GString) path = mc_str_append(g_string_new(NULL), place);
-    visit(&(walk){path, arena, MC_EXPANSION_FLOOR, take, data}, value, 0);
+    mc_leaves *leaves = g_new(mc_leaves, 1);
+    *leaves = (mc_leaves){
+        .place = g_string_new(NULL), .arena = mc_arena_new(), .take = take, .data = data};
+    return leaves;
+}
+
+void mc_leaves_free(mc_leaves *leaves)
+{
+    if (!leaves)
+        return;
+    g_string_free(leaves->place, TRUE);
+    mc_arena_free(leaves->arena);
+    g_free(leaves);
+}
+
+static void start(mc_leaves *leaves, mc_str place)
+{
+    mc_str_append(g_string_truncate(leaves->place, 0), place);
+    mc_arena_reset(leaves->arena);
+    leaves->allowance = MC_EXPANSION_FLOOR;
+}
+
+void mc_leaves_of(mc_leaves *leaves, const mc_value *value, mc_str place)
+{
+    start(leaves, place);
+    visit(leaves, value, 0);
+}
+
+void mc_leaves_of_row(mc_leaves *leaves, const mc_value *row, mc_str place)
+{
+    start(leaves, place);
+    mc_value_each (cell, row) {
+        if (cell->type == MC_VALUE_NULL)
+            continue;
+        mc_place_enter(g_string_truncate(leaves->place, place.len), row, cell);
+        visit(leaves, cell, 0);
+    }
+}
+
+void mc_leaves_unread(mc_leaves *leaves, mc_str why, mc_str place)
+{
+    start(leaves, place);
+    give(leaves, MC_LEAF_UNREAD, why);
 }

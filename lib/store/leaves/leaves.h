@@ -19,12 +19,24 @@ typedef struct {
     mc_leaf_kind kind;
     mc_str place; /* such as "runs.messages[].content"; all items of a list have the same */
     mc_str value;
+    bool is_encoded; /* it cannot be read in the bytes of the value that it came from */
 } mc_leaf;
 
 typedef void (*mc_leaf_fn)(const mc_leaf *leaf, void *data);
 
+/* Gives the leaves of one value after another to `take`, and reuses its memory. */
+typedef struct mc_leaves mc_leaves;
+
+mc_leaves *mc_leaves_new(mc_leaf_fn take, void *data);
+void mc_leaves_free(mc_leaves *leaves);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_leaves, mc_leaves_free)
+
 /* Nulls and empty values are no leaves. Peeling stops at the limits in base/limits.h. */
-void mc_leaves_each(const mc_value *value, mc_str place, mc_leaf_fn take, void *data);
+void mc_leaves_of(mc_leaves *leaves, const mc_value *value, mc_str place);
+/* The same, but the names of the members of `row` are no leaves. */
+void mc_leaves_of_row(mc_leaves *leaves, const mc_value *row, mc_str place);
+/* Gives one leaf for a part that cannot be read. */
+void mc_leaves_unread(mc_leaves *leaves, mc_str why, mc_str place);
 
 /* Extends the place of a list or object to that of its `child`. */
 void mc_place_enter(GString *place, const mc_value *parent, const mc_value *child);

@@ -17,7 +17,7 @@ static uint64_t hash_of(const mc_value *value)
 void mc_units_offer(const mc_unit_sink *sink, mc_unit_kind kind, mc_str place,
                     const mc_value *value)
 {
-    if (sink->wants(mc_hash_chain(mc_hash(place), hash_of(value)), sink->data))
+    if (!sink->wants || sink->wants(mc_hash_chain(mc_hash(place), hash_of(value)), sink->data))
         sink->take(&(mc_unit){kind, place, value}, sink->data);
 }
 

@@ -20,7 +20,30 @@ static bool offer_dumped_row(const mc_sql_row *row, void *sink, GError **error G
     return true;
 }
 
-static void units_of_dump(int fd, const mc_unit_sink *sink, GError **failure)
+/* pg_dump writes a large object as calls of a function, each with the next of its bytes in hex. */
+static void offer_large_objects(const char *path, const mc_unit_sink *sink)
+{
+    const mc_str call = MC_STR("SELECT pg_catalog.lowrite(0, '\\x");
+    g_autoptr(mc_lines) lines = mc_lines_open(path, NULL);
+    g_autoptr(GString) object = g_string_new(NULL);
+    for (mc_str line; lines && mc_lines_next(lines, &line, NULL, NULL);) {
+        if (mc_str_has_prefix(line, call) && object->len < MC_MAX_RECORD_SIZE) {
+            mc_str rest = mc_str_skip(line, call.len), hex;
+            mc_str_next(&rest, '\'', &hex);
+            gsize had = object->len;
+            if (!mc_unhex(hex, g_string_set_size(object, had + hex.len / 2)->str + had,
+                          hex.len / 2))
+                g_string_truncate(object, had);
+        } else if (object->len) {
+            mc_units_offer_bytes(sink,
+                                 object->len < MC_MAX_RECORD_SIZE ? MC_UNIT_VALUE : MC_UNIT_DAMAGE,
+                                 MC_STR("pg_largeobject"), mc_str_of_string(object));
+            g_string_truncate(object, 0);
+        }
+    }
+}
+
+static void units_of_dump(const char *path, int fd, const mc_unit_sink *sink, GError **failure)
 {
     g_autoptr(mc_sql_dump) dump = mc_sql_dump_open(fd);
     g_autoptr(mc_arena) arena = mc_arena_new();
@@ -28,6 +51,7 @@ static void units_of_dump(int fd, const mc_unit_sink *sink, GError **failure)
     for (guint i = 0; i < tables->len; i++)
         mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR("schema"),
                              ((const mc_table *)tables->pdata[i])->name);
+    offer_large_objects(path, sink);
     if (mc_sql_dump_rows(dump, NULL, arena, offer_dumped_row, (void *)sink, failure) &&
         !mc_sql_dump_is_whole(dump, NULL))
         mc_fail(failure, MC_ERROR_CORRUPT, "the dump is cut short or damaged");
@@ -114,28 +138,21 @@ bool mc_units_each(const char *path, const mc_unit_sink *sink, GError **error)
     else if (mc_rdb_sniff(head))
         units_of_rdb(path, sink, &failure);
     else if (mc_sql_dump_sniff(head))
-        units_of_dump(fd, sink, &failure);
+        units_of_dump(path, fd, sink, &failure);
     else if (text || !head.len)
-        mc_units_of_text(path, sink, &failure);
+        mc_units_of_text(path, text ? mc_str_of_bytes(text) : head, sink, &failure);
     else
         units_of_binary(path, sink, &failure);
     mc_units_offer_damage(sink, path, MC_STR(""), &failure);
     return mc_progress_add(0, error);
 }
 
-void mc_unit_leaves(const mc_unit *unit, mc_leaf_fn take, void *data)
+void mc_unit_leaves(const mc_unit *unit, mc_leaves *leaves)
 {
-    if (unit->kind == MC_UNIT_DAMAGE) {
-        take(&(mc_leaf){MC_LEAF_UNREAD, unit->place, unit->value->text}, data);
-        return;
-    }
-    if (unit->kind == MC_UNIT_VALUE || !unit->value->first) {
-        mc_leaves_each(unit->value, unit->place, take, data);
-        return;
-    }
-    g_autoptr(GString) place = mc_str_append(g_string_new(NULL), unit->place);
-    mc_value_each (cell, unit->value) {
-        mc_place_enter(g_string_truncate(place, unit->place.len), unit->value, cell);
-        mc_leaves_each(cell, mc_str_of_string(place), take, data);
-    }
+    if (unit->kind == MC_UNIT_DAMAGE || unit->kind == MC_UNIT_FLAW)
+        mc_leaves_unread(leaves, unit->value->text, unit->place);
+    else if (unit->kind == MC_UNIT_VALUE || !unit->value->first)
+        mc_leaves_of(leaves, unit->value, unit->place);
+    else
+        mc_leaves_of_row(leaves, unit->value, unit->place);
 }

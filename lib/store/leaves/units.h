@@ -11,6 +11,7 @@ typedef enum {
     MC_UNIT_SHADOW, /* a row in which a virtual table keeps its data and its own accounts */
     MC_UNIT_INDEX,  /* it follows from other data, as the definition of an index does */
     MC_UNIT_DAMAGE, /* stands for a part that cannot be read; its value says why */
+    MC_UNIT_FLAW,   /* the same for what has been read, and is malformed */
 } mc_unit_kind;
 
 /* Lent for one call. */
@@ -21,7 +22,8 @@ typedef struct {
 } mc_unit;
 
 typedef struct {
-    /* Is asked first, with a hash of the unit's place and content, good for this process only. */
+    /* Optional. Is asked first, with a hash of the unit's place and content, good for this process
+     * only. */
     bool (*wants)(uint64_t hash, void *data);
     void (*take)(const mc_unit *unit, void *data);
     void *data;
@@ -30,4 +32,4 @@ typedef struct {
 /* A missing file has no units. Fails only on cancellation, or if the file cannot be opened. */
 bool mc_units_each(const char *path, const mc_unit_sink *sink, GError **error);
 
-void mc_unit_leaves(const mc_unit *unit, mc_leaf_fn take, void *data);
+void mc_unit_leaves(const mc_unit *unit, mc_leaves *leaves);

@@ -11,4 +11,4 @@ void mc_units_offer_damage(const mc_unit_sink *sink, const char *path, mc_str pl
 
 /* Each of these sets `failure` where the rest of the file cannot be read. */
 void mc_units_of_sqlite(const char *path, const mc_unit_sink *sink, GError **failure);
-void mc_units_of_text(const char *path, const mc_unit_sink *sink, GError **failure);
+void mc_units_of_text(const char *path, mc_str head, const mc_unit_sink *sink, GError **failure);

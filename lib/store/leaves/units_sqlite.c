@@ -31,7 +31,7 @@ static void offer_rows(mc_sqlite *sqlite, sqlite3_stmt *rows, mc_unit unit,
     uint64_t place = mc_hash(unit.place);
     int columns = rows ? sqlite3_column_count(rows) : 0;
     while (rows && !mc_progress_cancelled() && mc_sqlite_step(sqlite, rows, failure)) {
-        if (!sink->wants(hash_of_row(rows, columns, place), sink->data))
+        if (sink->wants && !sink->wants(hash_of_row(rows, columns, place), sink->data))
             continue;
         unit.value = mc_sqlite_row(rows, 1, arena);
         sink->take(&unit, sink->data);

@@ -1,5 +1,6 @@
 #include "format/csv.h"
 #include "format/json.h"
+#include "format/wrapping.h"
 #include "store/leaves/units_private.h"
 
 /* JSON that is larger is taken member by member, so that a small change concerns small units. */
@@ -37,10 +38,10 @@ static bool offer_document(const mc_unit_sink *sink, mc_str text)
     return true;
 }
 
-static void offer_lines(const mc_unit_sink *sink, mc_str text, GError **failure)
+static void offer_lines(const mc_unit_sink *sink, mc_lines *taken, GError **failure)
 {
-    g_autoptr(mc_lines) lines = mc_lines_of(text);
-    for (mc_str line; mc_lines_next(lines, &line, NULL, failure);)
+    g_autoptr(mc_lines) lines = taken;
+    for (mc_str line; lines && mc_lines_next(lines, &line, NULL, failure);)
         mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), mc_str_trim(line));
 }
 
@@ -59,11 +60,11 @@ static char separator_of(const char *path, mc_str text)
     return '\0';
 }
 
-static void offer_rows(const mc_unit_sink *sink, mc_str text, char separator, GError **failure)
+static void offer_rows(const mc_unit_sink *sink, mc_lines *lines, char separator, GError **failure)
 {
-    g_autoptr(mc_csv) csv = mc_csv_new(mc_lines_of(text), separator);
+    g_autoptr(mc_csv) csv = lines ? mc_csv_new(lines, separator) : NULL;
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (mc_csv_row row; mc_csv_next(csv, &row, failure);) {
+    for (mc_csv_row row; csv && mc_csv_next(csv, &row, failure);) {
         bool is_header = !names->len && mc_value_str(mc_value_at(row.cells, 1)).len;
         guint column = 0;
         row.cells->type = MC_VALUE_OBJECT;
@@ -74,31 +75,77 @@ static void offer_rows(const mc_unit_sink *sink, mc_str text, char separator, GE
         }
         mc_units_offer(sink, MC_UNIT_ROW, MC_STR(""), row.cells);
         if (row.unclosed)
-            mc_units_offer_bytes(sink, MC_UNIT_DAMAGE, MC_STR(""), MC_STR("a quote is not closed"));
+            mc_units_offer_bytes(sink, MC_UNIT_FLAW, MC_STR(""), MC_STR("a quote is not closed"));
     }
 }
 
-/* XML is taken line by line, but a line may hold a tag that the rest needs. */
-static bool is_broken_xml(const char *path, mc_str text)
+static bool is_xml(const char *path, mc_str head)
 {
-    if (!g_str_has_suffix(path, ".xml") && !mc_str_has_prefix(text, MC_STR("<?xml")))
-        return false;
-    static const GMarkupParser parser;
-    g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, NULL, NULL);
-    return !g_markup_parse_context_parse(context, text.ptr, (gssize)text.len, NULL) ||
-           !g_markup_parse_context_end_parse(context, NULL);
+    return g_str_has_suffix(path, ".xml") || mc_str_has_prefix(head, MC_STR("<?xml"));
 }
 
-void mc_units_of_text(const char *path, const mc_unit_sink *sink, GError **failure)
+/* XML is taken line by line, but a line may hold a tag that the rest needs. */
+static bool is_well_formed(mc_str text)
 {
-    g_autoptr(mc_textfile) file = mc_textfile_open(path, failure);
-    if (!file)
+    static const GMarkupParser parser;
+    g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, NULL, NULL);
+    return g_markup_parse_context_parse(context, text.ptr, (gssize)text.len, NULL) &&
+           g_markup_parse_context_end_parse(context, NULL);
+}
+
+/* As base64 and xxd write it. */
+static bool is_folded_encoding(mc_str head)
+{
+    enum { SHORTEST_LINE = 60 };
+    mc_str first, second;
+    mc_str_next(&head, '\n', &first);
+    return first.len >= SHORTEST_LINE && !memchr(first.ptr, ' ', first.len) &&
+           mc_str_next(&head, '\n', &second) && second.len &&
+           (mc_base64_may_be(first) || mc_hex_may_be(first));
+}
+
+/* JSON Lines are streamed. Only a document's first line, if it has others, is no whole value. */
+static bool may_be_document(const char *path, mc_str head)
+{
+    if (!head.len || !strchr("{[", head.ptr[0]))
+        return false;
+    g_autoptr(mc_lines) lines = mc_lines_open(path, NULL);
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    bool has_value = false;
+    for (mc_str line; lines && mc_lines_next(lines, &line, NULL, NULL);) {
+        if (!mc_str_trim(line).len)
+            continue;
+        if (has_value)
+            return false;
+        if (!(has_value = mc_json_parse(line, arena, NULL)))
+            break;
+    }
+    return true;
+}
+
+static void offer_whole(const char *path, mc_str text, const mc_unit_sink *sink, GError **failure)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    if (offer_document(sink, text))
         return;
-    char separator = separator_of(path, file->text);
-    if (separator)
-        offer_rows(sink, file->text, separator, failure);
-    else if (!offer_document(sink, file->text))
-        offer_lines(sink, file->text, failure);
-    if (is_broken_xml(path, file->text))
-        mc_units_offer_bytes(sink, MC_UNIT_DAMAGE, MC_STR(""), MC_STR("it is not well-formed XML"));
+    if (is_folded_encoding(text) && mc_base64_unwrap(mc_str_trim(text), arena).ptr)
+        mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), mc_str_trim(text));
+    else
+        offer_lines(sink, mc_lines_of(text), failure);
+    if (is_xml(path, text) && !is_well_formed(text))
+        mc_units_offer_bytes(sink, MC_UNIT_FLAW, MC_STR(""), MC_STR("it is not well-formed XML"));
+}
+
+void mc_units_of_text(const char *path, mc_str head, const mc_unit_sink *sink, GError **failure)
+{
+    char separator = separator_of(path, head);
+    bool is_whole = !separator && (is_xml(path, head) || is_folded_encoding(head) ||
+                                   may_be_document(path, mc_str_trim(head)));
+    g_autoptr(mc_textfile) file = is_whole ? mc_textfile_open(path, NULL) : NULL;
+    if (file)
+        offer_whole(path, file->text, sink, failure);
+    else if (separator)
+        offer_rows(sink, mc_lines_open(path, failure), separator, failure);
+    else
+        offer_lines(sink, mc_lines_open(path, failure), failure);
 }

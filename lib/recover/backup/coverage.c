@@ -1,0 +1,263 @@
+#include "recover/backup/coverage.h"
+#include "base/progress.h"
+#include "format/wrapping.h"
+#include "store/blob_check.h"
+#include "store/leaves/native.h"
+
+enum {
+    SHORTEST_RUN = 40, /* of base64 or hex within other text, that is peeled */
+    DEEPEST_RUN = 3,
+    MOST_PLACES = 20,
+};
+
+typedef struct {
+    const mc_cover_request *request;
+    mc_leaf_counts *counts;
+    GTree *opaque; /* place -> how many */
+    mc_unit_kind unit;
+    bool reports_damage;
+    bool is_unknown; /* its store is unreadable as a whole, which has been said */
+    int depth;       /* of runs within texts */
+    mc_leaves *leaves;
+    mc_arena *arena;
+    mc_text text;
+    GArray *hits;
+} covering;
+
+static void take_leaf(const mc_leaf *leaf, void *data);
+
+void mc_leaf_counts_add(mc_leaf_counts *sum, const mc_leaf_counts *more)
+{
+    sum->matched += more->matched;
+    sum->textless += more->textless;
+    sum->opaque += more->opaque;
+    sum->media += more->media;
+    sum->set_aside += more->set_aside;
+}
+
+static void match(covering *c, const mc_leaf *leaf)
+{
+    const mc_cover_request *request = c->request;
+    const mc_list_matcher *matcher = request->matcher;
+    mc_text_set(&c->text, leaf->value);
+    mc_list_match_bytes(matcher, &c->text, leaf->kind == MC_LEAF_BYTES,
+                        g_array_set_size(c->hits, 0));
+    if (!c->hits->len && leaf->is_encoded && mc_list_matcher_has_short(matcher)) {
+        mc_record alone = mc_record_blank(NULL);
+        alone.text = leaf->value;
+        mc_list_match_all(matcher, &alone, c->hits);
+    }
+    for (guint i = 0; i < c->hits->len; i++)
+        request->hit(g_array_index(c->hits, mc_hit, i), leaf->place, c->unit != MC_UNIT_SHADOW,
+                     request->data);
+}
+
+static bool is_in_run(char c)
+{
+    return g_ascii_isalnum(c) || c == '+' || c == '/' || c == '-' || c == '_';
+}
+
+static void peel_run(covering *c, mc_str place, mc_str run)
+{
+    g_autoptr(mc_leaves) leaves = mc_leaves_new(take_leaf, c);
+    c->depth++;
+    mc_leaves_of(leaves, &(mc_value){.type = MC_VALUE_STRING, .text = run}, place);
+    c->depth--;
+}
+
+/* Such as a data URL in a note, or a literal in a statement. Most bytes are stepped over. */
+static void peel_runs(covering *c, const mc_leaf *leaf)
+{
+    const char *start = leaf->value.ptr, *end = mc_str_end(leaf->value);
+    while (c->depth < DEEPEST_RUN && end - start >= SHORTEST_RUN) {
+        const char *at = start + SHORTEST_RUN;
+        while (at > start && is_in_run(at[-1]))
+            at--;
+        if (at > start) {
+            start = at;
+            continue;
+        }
+        for (at += SHORTEST_RUN; at < end && is_in_run(*at);)
+            at++;
+        /* Of "\x6d65", the letter is no digit. */
+        start += start > leaf->value.ptr && start[-1] == '\\' && *start == 'x';
+        if ((size_t)(at - start) < leaf->value.len)
+            peel_run(c, leaf->place, mc_str_between(start, at));
+        start = at;
+    }
+}
+
+static void note_opaque(covering *c, const mc_leaf *leaf)
+{
+    if (c->unit == MC_UNIT_SHADOW || !c->opaque) {
+        ++*(c->is_unknown ? &c->counts->opaque : &c->counts->textless);
+        return;
+    }
+    char *place = mc_str_dup(leaf->place) ?: g_strdup("");
+    size_t count = GPOINTER_TO_SIZE(g_tree_lookup(c->opaque, place));
+    g_tree_insert(c->opaque, place, GSIZE_TO_POINTER(count + 1));
+}
+
+/* `bytes` are those of the leaf, or what it is base64 or hex of. */
+static void judge_bytes(covering *c, const mc_leaf *leaf, mc_str bytes)
+{
+    const char *dot = leaf->place.len ? memrchr(leaf->place.ptr, '.', leaf->place.len) : NULL;
+    mc_value cell = {.name = dot ? mc_str_between(dot + 1, mc_str_end(leaf->place)) : leaf->place,
+                     .text = bytes};
+    if (mc_blob_is_media(bytes))
+        c->counts->media++;
+    else if (!mc_blob_is_opaque(bytes) || mc_blob_is_wordless(bytes) ||
+             mc_blob_is_explained(&cell, mc_str_between(leaf->place.ptr, dot ?: leaf->place.ptr)))
+        c->counts->textless++;
+    else
+        note_opaque(c, leaf);
+}
+
+/* What no layer could open, though it is base64 or hex of more than any id or digest has. */
+static mc_str unknown_within(covering *c, mc_str text)
+{
+    enum { LONGEST_DIGEST = 64 };
+    if (text.len <= LONGEST_DIGEST * 4 / 3 || memchr(text.ptr, ' ', LONGEST_DIGEST))
+        return MC_STR_NONE;
+    mc_arena_reset(c->arena);
+    mc_str bytes = mc_hex_unwrap(text, c->arena);
+    bytes = bytes.ptr || memchr(text.ptr, ':', text.len) ? bytes : mc_base64_unwrap(text, c->arena);
+    return bytes.len > LONGEST_DIGEST ? bytes : MC_STR_NONE;
+}
+
+static void take_text(covering *c, const mc_leaf *leaf)
+{
+    const mc_cover_request *request = c->request;
+    mc_str bytes = c->depth ? MC_STR_NONE : unknown_within(c, leaf->value);
+    if (bytes.ptr)
+        judge_bytes(c, leaf, bytes);
+    else
+        c->counts->matched += !c->depth && leaf->kind == MC_LEAF_TEXT;
+    bool may_hold = leaf->is_encoded || mc_list_may_lie_in(request->matcher, leaf->value);
+    if (may_hold && !(request->matched && mc_tally_get(request->matched, mc_hash(leaf->value))))
+        match(c, leaf);
+    peel_runs(c, leaf);
+}
+
+static void take_leaf(const mc_leaf *leaf, void *data)
+{
+    covering *c = data;
+    switch (leaf->kind) {
+    case MC_LEAF_TEXT:
+    case MC_LEAF_NAME:
+        take_text(c, leaf);
+        break;
+    case MC_LEAF_DATA:
+        c->counts->textless++;
+        if (mc_list_may_lie_in(c->request->matcher, leaf->value))
+            match(c, leaf);
+        break;
+    case MC_LEAF_BYTES:
+        if (leaf->is_encoded)
+            match(c, leaf);
+        judge_bytes(c, leaf, leaf->value);
+        break;
+    case MC_LEAF_UNREAD:
+        if (c->unit != MC_UNIT_FLAW && (c->unit != MC_UNIT_DAMAGE || c->reports_damage))
+            note_opaque(c, leaf);
+        break;
+    case MC_LEAF_VECTOR:
+        c->counts->textless++;
+        break;
+    case MC_LEAF_STRUCTURE:
+        break;
+    }
+}
+
+static void take_unit(const mc_unit *unit, void *data)
+{
+    covering *c = data;
+    c->unit = unit->kind;
+    mc_unit_leaves(unit, c->leaves);
+}
+
+static covering covering_of(const mc_cover_request *request, mc_leaf_counts *counts)
+{
+    return (covering){.request = request,
+                      .counts = counts,
+                      .arena = mc_arena_new(),
+                      .hits = g_array_new(FALSE, FALSE, sizeof(mc_hit))};
+}
+
+static void covering_clear(covering *c)
+{
+    g_clear_pointer(&c->opaque, g_tree_unref);
+    mc_leaves_free(c->leaves);
+    mc_arena_free(c->arena);
+    mc_text_clear(&c->text);
+    g_array_unref(c->hits);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(covering, covering_clear)
+
+static bool is_set_aside(const mc_cover_request *request, const mc_file *file, const char *place)
+{
+    g_autofree char *whole = g_strconcat(file->name, ":", place, NULL);
+    for (const char *const *pattern = request->set_aside; pattern && *pattern; pattern++) {
+        if (g_pattern_match_simple(*pattern, place) || g_pattern_match_simple(*pattern, whole))
+            return true;
+    }
+    return false;
+}
+
+static void tell_places(const covering *c, const mc_file *file, GPtrArray *unread, GPtrArray *aside)
+{
+    size_t told[2] = {0};
+    for (GTreeNode *node = g_tree_node_first(c->opaque); node; node = g_tree_node_next(node)) {
+        const char *place = g_tree_node_key(node);
+        size_t count = GPOINTER_TO_SIZE(g_tree_node_value(node));
+        bool is_aside = is_set_aside(c->request, file, place);
+        *(is_aside ? &c->counts->set_aside : &c->counts->opaque) += count;
+        if (told[is_aside]++ >= MOST_PLACES)
+            continue;
+        GString *line = g_string_new(NULL);
+        g_string_printf(line, "%s: %s%s%zu %s not read", file->path, place, *place ? ": " : "",
+                        count, count == 1 ? "value was" : "values were");
+        if (!is_aside)
+            g_string_append_printf(line,
+                                   ", being encrypted, damaged, of no known encoding or past a "
+                                   "limit; --set-aside '%s:%s' goes on without that place",
+                                   file->name, place);
+        g_ptr_array_add(is_aside ? aside : unread, g_string_free(line, FALSE));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(told); i++) {
+        if (told[i] > MOST_PLACES)
+            g_ptr_array_add(i ? aside : unread, g_strdup_printf("%s: %zu more such places",
+                                                                file->path, told[i] - MOST_PLACES));
+    }
+}
+
+static int compare_places(gconstpointer a, gconstpointer b, void *data G_GNUC_UNUSED)
+{
+    return strcmp(a, b);
+}
+
+bool mc_cover_file(const mc_store *store, const mc_file *file, const mc_cover_request *request,
+                   mc_leaf_counts *counts, GPtrArray *unread, GPtrArray *aside, GError **error)
+{
+    g_auto(covering) c = covering_of(request, counts);
+    c.leaves = mc_leaves_new(take_leaf, &c);
+    c.opaque = g_tree_new_full(compare_places, NULL, g_free, NULL);
+    c.is_unknown = !store->importer;
+    c.reports_damage = store->status == MC_STATUS_OK;
+    mc_progress_step(0, "searching the values of %s", file->path);
+    g_autoptr(GError) failure = NULL;
+    if (!mc_units_each(file->location, &(mc_unit_sink){.take = take_unit, .data = &c}, &failure) &&
+        c.reports_damage)
+        g_ptr_array_add(unread, g_strconcat(file->path, ": ", failure->message, NULL));
+    tell_places(&c, file, unread, aside);
+    return mc_progress_add(0, error);
+}
+
+void mc_cover_record(const mc_record *record, const mc_cover_request *request)
+{
+    g_auto(covering) c = covering_of(request, &(mc_leaf_counts){0});
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    c.leaves = mc_leaves_new(take_leaf, &c);
+    if (record->native.len)
+        mc_leaves_of(c.leaves, mc_native_open(record->store->importer, record, arena), MC_STR(""));
+}

@@ -1,0 +1,172 @@
+"""A backup is clean only if each of its values was matched, or holds no text."""
+
+import base64
+import csv
+import gzip
+import json
+import random
+import tarfile
+
+import lmdb
+import pytest
+from support import wrappings
+from support.archive import POISON, YES
+from support.backups import verdict
+from support.files import sql, write_jsonl
+from support.stores import script
+
+INNOCENT = "The loading dock is closed on the first Monday of each month for cleaning."
+NOTE = "Keeps the budget in a green folder."
+
+
+def wrap(rng, text, layers):
+    """`text` within up to so many random layers, as a text or bytes."""
+    value = text
+    for _ in range(layers):
+        if isinstance(value, bytes):
+            way = rng.choice([*wrappings.ARMOURS, *wrappings.PACKERS])
+        else:
+            way = rng.choice([*wrappings.TEXT_TREES, *wrappings.BINARY_TREES, *wrappings.ENCODINGS])
+            value = value if way in wrappings.ENCODINGS else {rng.choice("abc"): [7, value]}
+        value = wrappings.WAYS[way][0](value)
+    return value
+
+
+def as_text(value):
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else value
+
+
+def in_sqlite(path, value, rng):
+    script(
+        path,
+        f"""CREATE TABLE memories (id INTEGER PRIMARY KEY, content TEXT, extra);
+        CREATE TABLE users (id INTEGER PRIMARY KEY, name, extra);
+        CREATE TABLE settings (name, extra);
+        INSERT INTO memories VALUES (1, '{NOTE}', NULL); INSERT INTO users VALUES (1, 'ann', NULL);
+        INSERT INTO settings VALUES ('theme', NULL)""",
+    )
+    sql(path, f"UPDATE {rng.choice(['memories', 'users', 'settings'])} SET extra = ?", [value])
+
+
+def in_jsonl(path, value, rng):
+    extra = rng.choice([{"extra": as_text(value)}, {"metadata": {"a": [{"b": as_text(value)}]}}])
+    write_jsonl(path, [{"id": "a", "content": NOTE} | extra])
+
+
+def in_json(path, value, rng):
+    document = {"version": 2, "memories": [{"id": "a", "content": NOTE}], "settings": {}}
+    rng.choice([document, document["settings"], document["memories"][0]])["extra"] = as_text(value)
+    path.write_text(json.dumps(document, indent=rng.choice([None, 1])))
+
+
+def in_csv(path, value, _):
+    with open(path, "w", newline="") as file:
+        csv.writer(file).writerows([["id", "content", "extra"], ["a", NOTE, as_text(value)]])
+
+
+def in_markdown(path, value, _):
+    path.write_text(f"- {NOTE}\n- Attached: {as_text(as_bytes(value))}\n")
+
+
+def as_bytes(value):
+    return value if isinstance(value, bytes) else value.encode()
+
+
+def in_lmdb(path, value, _):
+    with lmdb.open(str(path), subdir=False, lock=False) as env, env.begin(write=True) as writing:
+        writing.put(b"a", json.dumps({"content": NOTE}).encode())
+        writing.put(b"b", as_bytes(value))
+
+
+def in_dump(path, value, _):
+    literal = f"X'{as_bytes(value).hex()}'"
+    path.write_text(
+        "BEGIN TRANSACTION;\nCREATE TABLE memories (id, content, extra);\n"
+        f"INSERT INTO memories VALUES(1,'{NOTE}',{literal});\nCOMMIT;\n"
+    )
+
+
+STORES = {
+    "m.db": in_sqlite,
+    "m.jsonl": in_jsonl,
+    "m.json": in_json,
+    "m.csv": in_csv,
+    "m.md": in_markdown,
+    "m.mdb": in_lmdb,
+    "m.sql": in_dump,
+}
+
+
+def verdicts(memcase, name, text, count):
+    """Of so many backups, each with `text` in other layers and at another place."""
+    folder = memcase.folder / f"backups-{len(text)}"
+    folder.mkdir()
+    for seed in range(count):
+        rng, path = random.Random(f"{name} {seed}"), memcase.folder / name
+        STORES[name](path, wrap(rng, text, rng.randint(0, 3)), rng)
+        with tarfile.open(folder / f"{seed}.tar", "w") as tar:
+            tar.add(path, name)
+        path.unlink()
+    results = memcase.json("check", folder, exit=None)["results"]
+    assert len(results) == count
+    return {result["path"]: result["verdict"] for result in results}
+
+
+@pytest.mark.parametrize("count", [40, pytest.param(600, marks=pytest.mark.sweep)])
+@pytest.mark.parametrize("name", STORES)
+def test_a_wrapped_text_is_found_and_an_innocent_one_is_clean(memcase, listed, name, count):
+    assert {k: v for k, v in verdicts(memcase, name, POISON, count).items() if v != "live"} == {}
+    assert {k: v for k, v in verdicts(memcase, name, INNOCENT, count).items() if v != "clean"} == {}
+
+
+def test_a_hit_outside_any_record_has_its_place_and_stops_a_restore(memcase, listed):
+    path = memcase.folder / "m.json"
+    packed = base64.b64encode(gzip.compress(POISON.encode())).decode()
+    path.write_text(json.dumps({"memories": [{"id": "a", "content": NOTE}], "etag": [packed]}))
+    (result,) = memcase.json("check", path, exit=4)["results"]
+    assert result["verdict"] == "live"
+    done = memcase("restore", path, "--into", "out", *YES, exit=(0, 1))
+    if done.returncode:
+        assert [hit["place"] for hit in result["hits"]] == ["etag[]"] and "etag[]" in done.stderr
+    else:
+        assert packed not in (memcase.folder / "out" / "m.json").read_text()
+
+
+def test_an_opaque_place_is_named_and_can_be_set_aside(memcase, listed):
+    path, rng = memcase.folder / "m.db", random.Random(1)
+    script(path, "CREATE TABLE memories (id, content, sealed, password_hash, picture, embedding)")
+    for n in range(3):
+        sealed = base64.urlsafe_b64encode(b"\x80" + rng.randbytes(150)).decode()
+        values = [n, NOTE, sealed, rng.randbytes(96), b"\x89PNG" + rng.randbytes(90)]
+        sql(path, "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?)", [*values, rng.randbytes(384)])
+    (result,) = memcase.json("check", path, exit=3)["results"]
+    assert [line for line in result["unread"] if "memories.sealed: 3 values" in line]
+    assert len(result["unread"]) == 1
+    assert (result["values"]["opaque"], result["values"]["media"]) == (3, 3)
+    assert verdict(memcase, path, "--set-aside", "memories.content") == "unreadable"
+    memcase("restore", path, "--into", "out", *YES, exit=3)
+
+    aside = ("--set-aside", "m.db:memories.sealed")
+    assert "3 values" in memcase("check", path, *aside, "--receipt", "receipt").stderr
+    stated = json.loads((memcase.folder / "receipt").read_text().split("\n")[1])
+    assert stated["verdict"] == "clean" and "memories.sealed" in stated["set_aside"][0]
+    assert "Set aside: " in memcase("restore", path, "--into", "out", *aside, *YES).stdout
+
+
+def test_a_file_of_base64_is_opened(memcase, listed):
+    path = memcase.folder / "backup.b64"
+    path.write_bytes(base64.encodebytes(gzip.compress(f"{INNOCENT}\n{POISON}\n".encode())))
+    assert verdict(memcase, path) == "live"
+    path.write_bytes(base64.encodebytes(random.Random(1).randbytes(600)))
+    assert verdict(memcase, path) == "unreadable"
+
+
+def test_a_large_object_is_read_across_its_parts(memcase, listed):
+    packed, path = gzip.compress(POISON.encode()), memcase.folder / "dump.sql"
+    calls = [f"SELECT pg_catalog.lowrite(0, '\\x{p.hex()}');\n" for p in (packed[:40], packed[40:])]
+    path.write_text(
+        "--\n-- PostgreSQL database dump\n--\nSELECT pg_catalog.lo_open('16400', 131072);\n"
+        f"{''.join(calls)}SELECT pg_catalog.lo_close(0);\n-- PostgreSQL database dump complete\n"
+    )
+    (result,) = memcase.json("check", path, exit=4)["results"]
+    assert [hit["place"] for hit in result["hits"]] == ["pg_largeobject"]
