@@ -135,7 +135,7 @@ static bool take_cell(carving *c, const mc_cell_search *search, mc_cell *cell, G
         c->uses[g_array_index(c->chain, uint32_t, i)] = PAGE_RECOVERED;
     if (!cell->shape)
         keep_texts(c, cell, values);
-    return !cell->shape || g_str_has_prefix(cell->shape->name, "sqlite_") ||
+    return !cell->shape || cell->shape->is_internal ||
            c->sink(cell->shape->name, row, c->where, c->data, error);
 }
 

@@ -39,9 +39,13 @@ static mc_shape *shape_of(mc_sqlite *sqlite, const char *name, uint32_t root)
 {
     const mc_sqlite_table *table = mc_sqlite_table_named(sqlite, mc_str_of(name), NULL);
     mc_shape *shape = g_new(mc_shape, 1);
-    *shape = (mc_shape){g_strdup(name),     g_ptr_array_new_with_free_func(g_free),
-                        g_byte_array_new(), g_byte_array_new(),
-                        .alias = -1,        .in_index = table && !table->rowid,
+    *shape = (mc_shape){g_strdup(name),
+                        g_ptr_array_new_with_free_func(g_free),
+                        g_byte_array_new(),
+                        g_byte_array_new(),
+                        .alias = -1,
+                        .in_index = table && !table->rowid,
+                        .is_internal = g_str_has_prefix(name, "sqlite_"),
                         .root = root};
     g_autoptr(sqlite3_stmt) columns = mc_sqlite_prepare(
         sqlite, NULL,
@@ -118,7 +122,9 @@ static int likeness(const mc_cell_search *search, const mc_shape *shape, const m
             shape->rows >= ENOUGH_ROWS && class != IS_NULL && seen & ~IS_NULL && !(seen & class);
         if (i < 2 && shape->rows >= ENOUGH_ROWS && seen == class && only_type(shape, i) >= 0)
             unheard_of = cell->types[i] != (uint64_t)only_type(shape, i);
-        if (shape->banned->data[i] & class ||
+        /* A table that is empty has no rows to be like, and must not lose its own to the schema. */
+        bool is_foreign = shape->is_internal && !(seen & class) && i + 1 < cell->count;
+        if (is_foreign || shape->banned->data[i] & class ||
             (unheard_of && (strictly || short_row || shape->in_index)))
             return 0;
         score += !!(seen & class);

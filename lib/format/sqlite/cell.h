@@ -10,6 +10,7 @@ typedef struct {
     GByteArray *banned;   /* and for every class that its declaration rules out */
     int alias;            /* the column that is the rowid, or -1 */
     bool in_index;        /* WITHOUT ROWID */
+    bool is_internal;     /* one of SQLite's own */
     bool leading[2][129]; /* the types that live rows have in their first two columns */
     uint32_t root;
     uint64_t rows;
