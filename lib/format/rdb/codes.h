@@ -25,6 +25,8 @@ enum {
     MC_RDB_TYPE_VALKEY_HASH_2, /* Redis gave 22 another meaning, in a release candidate only */
     MC_RDB_TYPE_HASH_METADATA = 24,
     MC_RDB_TYPE_HASH_LISTPACK_EX,
+    MC_RDB_TYPE_STREAM_LISTPACKS_4,
+    MC_RDB_TYPE_STREAM_LISTPACKS_5,
 
     MC_RDB_OPCODE_SLOT_INFO = 244,
     MC_RDB_OPCODE_FUNCTION2,

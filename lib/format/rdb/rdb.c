@@ -256,10 +256,27 @@ static void skip_consumer_group(mc_rdb *rdb, uint64_t type)
     }
     for (uint64_t consumers = read_length(rdb); more(rdb, &consumers);) {
         read_string(rdb);
-        read_bytes(rdb, type == MC_RDB_TYPE_STREAM_LISTPACKS_3 ? 16 : 8);
+        read_bytes(rdb, type >= MC_RDB_TYPE_STREAM_LISTPACKS_3 ? 16 : 8);
         for (uint64_t pending = read_length(rdb); more(rdb, &pending);)
             read_bytes(rdb, STREAM_ID_SIZE);
     }
+    for (uint64_t released = type >= MC_RDB_TYPE_STREAM_LISTPACKS_5 ? read_length(rdb) : 0;
+         more(rdb, &released);)
+        read_bytes(rdb, STREAM_ID_SIZE);
+}
+
+/* The ids by which a stream knows that a producer has sent an entry before. */
+static void skip_producers(mc_rdb *rdb)
+{
+    skip_lengths(rdb, 2);
+    for (uint64_t producers = read_length(rdb); more(rdb, &producers);) {
+        read_string(rdb);
+        for (uint64_t sent = read_length(rdb); more(rdb, &sent);) {
+            read_string(rdb);
+            skip_lengths(rdb, 2);
+        }
+    }
+    skip_lengths(rdb, 2);
 }
 
 static void read_stream(mc_rdb *rdb, uint64_t type)
@@ -271,6 +288,8 @@ static void read_stream(mc_rdb *rdb, uint64_t type)
     skip_lengths(rdb, type == MC_RDB_TYPE_STREAM_LISTPACKS ? 3 : 8);
     for (uint64_t groups = read_length(rdb); more(rdb, &groups);)
         skip_consumer_group(rdb, type);
+    if (type >= MC_RDB_TYPE_STREAM_LISTPACKS_4)
+        skip_producers(rdb);
 }
 
 /* A module tags each value that it saves, so that others can step over them. */
@@ -320,6 +339,8 @@ static const struct {
     [MC_RDB_TYPE_STREAM_LISTPACKS] = {MC_RDB_STREAM, .layout = STREAM},
     [MC_RDB_TYPE_STREAM_LISTPACKS_2] = {MC_RDB_STREAM, .layout = STREAM},
     [MC_RDB_TYPE_STREAM_LISTPACKS_3] = {MC_RDB_STREAM, .layout = STREAM},
+    [MC_RDB_TYPE_STREAM_LISTPACKS_4] = {MC_RDB_STREAM, .layout = STREAM},
+    [MC_RDB_TYPE_STREAM_LISTPACKS_5] = {MC_RDB_STREAM, .layout = STREAM},
     [MC_RDB_TYPE_MODULE_2] = {MC_RDB_MODULE, .layout = MODULE},
 };
 
