@@ -41,10 +41,13 @@ static layout layout_of(const mc_source *source)
     bool named = mc_file_has_extension(file, "jsonl ndjson jsonlines ldjson");
     if (!filled)
         return named ? LINES : mc_file_has_extension(file, "json") ? DOCUMENT : NOT_JSON;
+    /* A note may start with "[ ]" or quote some JSON. */
+    if (mc_file_has_extension(file, "md markdown") && whole < filled &&
+        !mc_json_parse(text, arena, NULL))
+        return NOT_JSON;
     bool listed = *text.ptr == '[' && opens_json(text) && !(first_is_whole && filled > 1);
     if (!listed && ((named && opened) || (first_is_whole && filled > 1) ||
-                    (whole && filled > 1 && opened * 2 >= filled &&
-                     !mc_file_has_extension(file, "md markdown"))))
+                    (whole && filled > 1 && opened * 2 >= filled)))
         return LINES;
     return opens_json(text) || named || mc_file_has_extension(file, "json") ? DOCUMENT : NOT_JSON;
 }
