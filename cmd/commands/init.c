@@ -33,7 +33,7 @@ static mc_exit run_init(mc_cli *cli, GError **error)
         return change_key(cli, error);
     mc_add_request request = {
         .paths = (const char *const *)cli->args, .role = role_name, .map = cli->map};
-    if (!mc_add_request_check(&request, error))
+    if (!mc_add_request_check(cli->importers, &request, error))
         return MC_EXIT_FAILED;
     g_autoptr(mc_archive) archive = mc_archive_create(cli->archive, key_path, error);
     if (!archive)

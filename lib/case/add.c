@@ -1,14 +1,25 @@
 #include "case/add.h"
 #include "archive/registry.h"
 #include "case/records.h"
+#include "store/server.h"
 #include "store/url.h"
 
-bool mc_add_request_check(const mc_add_request *request, GError **error)
+static bool check_addresses(mc_importers importers, const mc_add_request *request, GError **error)
+{
+    for (const char *const *path = request->paths; *path; path++)
+        if (mc_is_url(*path) && !mc_server_check_kind(importers, *path, error))
+            return mc_fail_in(error, "cannot register %s", *path);
+    return true;
+}
+
+bool mc_add_request_check(mc_importers importers, const mc_add_request *request, GError **error)
 {
     struct stat info;
     for (const char *const *path = request->paths; *path; path++)
         if (!mc_is_url(*path) && stat(*path, &info) < 0)
             return mc_fail_errno(error, "cannot register %s", *path);
+    if (!check_addresses(importers, request, error))
+        return false;
     mc_role role;
     return !request->role || mc_role_parse(request->role, &role, error);
 }
@@ -18,6 +29,8 @@ static mc_estate *register_paths(const mc_plan_context *context, const mc_add_re
 {
     mc_role role = MC_ROLE_BACKUP;
     if (request->role && !mc_role_parse(request->role, &role, error))
+        return NULL;
+    if (!check_addresses(context->importers, request, error))
         return NULL;
     if (!*request->paths)
         return mc_estate_new();

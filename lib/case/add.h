@@ -19,7 +19,7 @@ typedef struct {
 
 /* Fails on a missing path or an unknown role. To be asked before an archive is made, so that a slip
  * of the finger leaves none behind. */
-bool mc_add_request_check(const mc_add_request *request, GError **error);
+bool mc_add_request_check(mc_importers importers, const mc_add_request *request, GError **error);
 
 /* Takes no snapshot of the live stores. */
 mc_added *mc_case_add(const mc_plan_context *context, const mc_add_request *request,

@@ -123,6 +123,13 @@ static bool is_placeholder(const mc_file *file)
                file->location, G_REGEX_RAW | G_REGEX_CASELESS, 0);
 }
 
+/* A store that has been emptied keeps its place; a lock, log or marker has none. */
+static bool may_be_blank_store(const mc_file *file)
+{
+    return !g_regex_match_simple("(^|[./_-])(lock|lck|log|pid|keep|gitkeep)$", file->location,
+                                 G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
 bool mc_store_is_placeholder(const mc_store *store)
 {
     return !store->importer && store->files->len == 1 && is_placeholder(mc_store_first_file(store));
@@ -131,7 +138,7 @@ bool mc_store_is_placeholder(const mc_store *store)
 static void accept_offer(const scan *s, const offer *o)
 {
     const mc_file *file = &o->source->file;
-    if (s->job->exhaustive && is_placeholder(file) &&
+    if (is_placeholder(file) && (s->job->exhaustive || !may_be_blank_store(file)) &&
         !g_hash_table_contains(s->given, file->location)) {
         g_ptr_array_add(s->job->skipped, g_strconcat(file->path, ": the file is empty", NULL));
         return;
@@ -189,10 +196,9 @@ static void add_server(const scan *s, const char *url)
 {
     g_autofree char *name = mc_url_name(url);
     const mc_importer *found = mc_server_importer(s->job->importers, url);
-    if (!found) {
-        g_autofree char *schemes = mc_server_schemes(s->job->importers);
-        g_autofree char *why = g_strconcat("of servers, memcase reads only ", schemes, NULL);
-        add_unreadable(url, url, name, why, (scan *)s);
+    g_autoptr(GError) why = NULL;
+    if (!mc_server_check_kind(s->job->importers, url, &why)) {
+        add_unreadable(url, url, name, why->message, (scan *)s);
         return;
     }
     mc_store *store = add_store(s, url, url, name, found->name);

@@ -16,7 +16,8 @@ const mc_importer *mc_server_importer(mc_importers importers, const char *url)
     return NULL;
 }
 
-char *mc_server_schemes(mc_importers importers)
+/* The usual one of each server. */
+static char *schemes_of(mc_importers importers)
 {
     GString *out = g_string_new(NULL);
     for (; *importers; importers++) {
@@ -26,6 +27,13 @@ char *mc_server_schemes(mc_importers importers)
                                    (int)strcspn(schemes, " "), schemes);
     }
     return g_string_free(out, FALSE);
+}
+
+bool mc_server_check_kind(mc_importers importers, const char *url, GError **error)
+{
+    g_autofree char *schemes = schemes_of(importers);
+    return mc_server_importer(importers, url) ||
+           mc_fail(error, MC_ERROR_USAGE, "of servers, memcase reads only %s", schemes);
 }
 
 static bool matches(const char *pattern, const char *text)

@@ -106,7 +106,7 @@ static char *add_paths(mc_job_process *worker, const mc_request *request, GError
 {
     const mc_tui_options *options = request->options;
     mc_add_request wanted = {.paths = (const char *const *)request->names};
-    if (!mc_add_request_check(&wanted, error))
+    if (!mc_add_request_check(options->importers, &wanted, error))
         return NULL;
     bool exists = mc_archive_exists(options->archive);
     g_autoptr(GString) plan = g_string_new(NULL);
