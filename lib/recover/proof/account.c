@@ -106,9 +106,9 @@ static void match_values(account *a, const GArray *changes)
             continue;
         int side = side_of(&change);
         const entry *e = entry_of(a, change.leaf.value, NULL);
-        /* What is saved once may lie at several places, such as a table and its index. */
-        int64_t moved = MAX(e->found[!side] - e->planned[!side], 0);
-        int64_t excess = ABS(change.count) - e->planned[side] - moved;
+        /* What is saved once may lie at several places, such as a table and its index; and what
+         * lies below a member that is renamed has only moved. */
+        int64_t excess = ABS(change.count) - e->planned[side] - e->found[!side];
         if (excess <= 0)
             continue;
         change.count = side == WENT ? excess : -excess;

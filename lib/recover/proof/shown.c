@@ -37,13 +37,15 @@ static bool is_shown_otherwise(const mc_leaf *leaf, const mc_record *record)
            (time == record->created || time == record->updated || time == record->expires);
 }
 
-/* Whether it has a word that is neither shown nor stays in its place. */
+/* Whether it has a word that is neither shown nor stays in its place. `came` has the places,
+ * the values, and the words by place of all that came. */
 static bool is_lost(const gone *g, const mc_intmap *shown, const mc_intmap *came)
 {
     const mc_leaf *leaf = &g->change->leaf;
     if (leaf->kind == MC_LEAF_NAME && g->edit && !mc_is_sentence(leaf->value))
         return false;
-    if (g->edit && is_shown_otherwise(leaf, g->edit->before))
+    if (g->edit ? is_shown_otherwise(leaf, g->edit->before)
+                : mc_intmap_get(came, mc_hash(leaf->value)))
         return false;
     mc_str rest = leaf->value;
     for (uint64_t word; leaf->kind <= MC_LEAF_DATA && mc_word_next(&rest, &word);) {
@@ -90,6 +92,7 @@ void mc_shown_note_losses(const mc_store *store, const mc_repair *repair, const 
             continue;
         }
         mc_intmap_set(&came, change->where, 1);
+        mc_intmap_set(&came, mc_hash(change->leaf.value), 1);
         if (change->leaf.kind <= MC_LEAF_DATA)
             mc_words_add(&came, change->leaf.value, change->where, 1);
     }
