@@ -18,9 +18,16 @@ static bool is_zip(mc_str head)
     return mc_str_has_prefix(head, MC_STR("PK\3\4")) || mc_str_has_prefix(head, MC_STR("PK\5\6"));
 }
 
+/* These have a directory at their end, and so are not read as a stream. */
+static bool is_indexed(mc_str head)
+{
+    return is_zip(head) || mc_str_has_prefix(head, MC_STR("7z\xbc\xaf\x27\x1c"));
+}
+
 bool mc_bundle_sniff(mc_str head)
 {
-    return is_zip(head) || mc_str_has_prefix(head, MC_STR("\x1f\x8b\x08")) ||
+    return is_indexed(head) || mc_str_has_prefix(head, MC_STR("\x04\x22\x4d\x18")) ||
+           mc_str_has_prefix(head, MC_STR("\x1f\x8b\x08")) ||
            mc_str_has_prefix(head, MC_STR("\xfd"
                                           "7zXZ\0")) ||
            mc_str_has_prefix(head, MC_STR("\x28\xb5\x2f\xfd")) ||
@@ -125,7 +132,7 @@ static char *uncompressed_name(const char *name)
 {
     char *base = g_path_get_basename(name), *dot = strrchr(base, '.');
     if (dot && dot > base &&
-        g_strv_contains((const char *[]){".gz", ".xz", ".zst", ".zstd", ".bz2", NULL}, dot))
+        g_strv_contains((const char *[]){".gz", ".xz", ".zst", ".zstd", ".bz2", ".lz4", NULL}, dot))
         *dot = '\0';
     return base;
 }
@@ -251,6 +258,18 @@ static void keep(unpacking *u, mc_member *member)
     member_free(member);
 }
 
+/* In an incremental tar, a folder has a list of its names, each after a letter and before a NUL.
+ * An N marks a file that only an earlier archive holds. */
+static void note_listing(unpacking *u, struct archive_entry *entry)
+{
+    char before = '\0';
+    for (ssize_t got; archive_entry_size(entry) > 0 &&
+                      (got = archive_read_data(u->archive, u->buffer, BUFFER_SIZE)) > 0;) {
+        for (ssize_t i = 0; i < got; before = u->buffer[i++])
+            u->bundle->is_increment |= !before && u->buffer[i] == 'N';
+    }
+}
+
 static bool unpack_member(unpacking *u, struct archive_entry *entry, GError **error)
 {
     g_autofree char *single =
@@ -268,6 +287,7 @@ static bool unpack_member(unpacking *u, struct archive_entry *entry, GError **er
         ok = write_file(u, entry, member, path, &made, error);
     } else if (type == AE_IFDIR) {
         member->type = MC_MEMBER_FOLDER;
+        note_listing(u, entry);
         made = *member->name && g_mkdir_with_parents(path, 0700) == 0;
     } else if (type == AE_IFLNK && archive_entry_symlink(entry)) {
         member->type = MC_MEMBER_SYMLINK;
@@ -322,8 +342,9 @@ static bool unpack_members(unpacking *u, GError **error)
     return true;
 }
 
-static bool unpack_zip(unpacking *u, int fd, GError **error)
+static bool unpack_indexed(unpacking *u, int fd, GError **error)
 {
+    archive_read_support_format_7zip(u->archive);
     archive_read_support_format_zip_seekable(u->archive);
     if (archive_read_open_fd(u->archive, fd, BUFFER_SIZE) == ARCHIVE_OK)
         return unpack_members(u, error);
@@ -405,9 +426,9 @@ mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bun
     char start[TAR_MAGIC_AT + 8];
     ssize_t got = mc_read_at(fd, start, sizeof start, 0);
     mc_str head = {start, (size_t)MAX(got, 0)};
-    u.naming = is_zip(head) ? (locale_t)0 : newlocale(LC_CTYPE_MASK, "C", (locale_t)0);
-    bool ok = is_zip(head) ? unpack_zip(&u, fd, error)
-                           : unpack_stream(&u, fd, mc_bundle_sniff(head), error);
+    u.naming = is_indexed(head) ? (locale_t)0 : newlocale(LC_CTYPE_MASK, "C", (locale_t)0);
+    bool ok = is_indexed(head) ? unpack_indexed(&u, fd, error)
+                               : unpack_stream(&u, fd, mc_bundle_sniff(head), error);
     archive_read_free(u.archive);
     g_clear_pointer(&u.naming, freelocale);
     return ok ? g_steal_pointer(&bundle) : NULL;

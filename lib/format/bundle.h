@@ -1,4 +1,4 @@
-/* tar and zip files, compressed or not, and single compressed files. */
+/* tar, zip and 7z files, compressed or not, and single compressed files. */
 #pragma once
 #include "base/error.h"
 #include "base/time.h"
@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     int format;          /* libarchive's code; ARCHIVE_FORMAT_RAW for a single compressed file */
     bool is_one_file;    /* a copy of a file, with those that its product keeps beside it */
+    bool is_increment;   /* it names files that only an earlier archive holds */
     GArray *filters;     /* of int: libarchive's codes, innermost first */
     GPtrArray *members;  /* of mc_member, in order */
     GPtrArray *refused;  /* text: each member that was not unpacked, or not as named, and why */

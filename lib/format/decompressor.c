@@ -115,6 +115,7 @@ mc_decompressor *mc_decompressor_new(int fd, GArray *filters)
     archive_read_support_filter_xz(others);
     archive_read_support_filter_zstd(others);
     archive_read_support_filter_bzip2(others);
+    archive_read_support_filter_lz4(others);
     archive_read_support_format_raw(others);
     archive_read_support_format_empty(others);
     struct archive_entry *entry;

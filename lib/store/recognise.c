@@ -3,6 +3,7 @@
 #include "format/bundle.h"
 #include "store/names.h"
 #include "store/server.h"
+#include "store/unknown.h"
 #include "store/url.h"
 #include "store/walk.h"
 
@@ -64,24 +65,6 @@ static mc_store *store_of(const scan *s, const mc_source *source, const char *fo
     return store;
 }
 
-static const char *why_unknown(mc_str head)
-{
-    if (!head.len)
-        return "the file is empty";
-    if (mc_str_has_prefix(MC_SQLITE_MAGIC, head))
-        return "a SQLite database truncated within its header";
-    /* Random bytes take about 160 values in 256; tables and code take far fewer. */
-    bool seen[256] = {false};
-    size_t values = 0, len = MIN(head.len, 256);
-    for (size_t i = 0; i < len; i++) {
-        values += !seen[(uint8_t)head.ptr[i]];
-        seen[(uint8_t)head.ptr[i]] = true;
-    }
-    return len >= 32 && values * 2 > len
-               ? "unknown format: it looks encrypted, or compressed in a way that memcase lacks"
-               : "unknown format";
-}
-
 static void gather_bids(const scan *s, offer *o)
 {
     g_autoptr(GError) failure = NULL;
@@ -106,7 +89,7 @@ static void gather_bids(const scan *s, offer *o)
         o->trouble = g_strdup_printf("it looks as much like %s as like %s", o->importer->name,
                                      o->rival->name);
     else if (!o->importer)
-        o->trouble = g_strdup(why_unknown(head));
+        o->trouble = g_strdup(mc_unknown_describe(&o->source->file, head));
 }
 
 bool mc_store_is_bundle(const mc_store *store)
@@ -119,7 +102,7 @@ static bool is_placeholder(const mc_file *file)
 {
     return file->info.st_size == 0 &&
            !g_regex_match_simple(
-               "\\.(db3?|sqlite3?|mdb|rdb|sql|dump|tar|tgz|zip|gz|xz|zst|bz2|bak|backup)$",
+               "\\.(db3?|sqlite3?|mdb|rdb|sql|dump|tar|tgz|zip|7z|gz|xz|zst|bz2|lz4|bak|backup)$",
                file->location, G_REGEX_RAW | G_REGEX_CASELESS, 0);
 }
 

@@ -1,5 +1,8 @@
 """What people really keep is read, and what cannot be is not registered."""
 
+import subprocess
+
+import lz4.frame
 import pytest
 from support.archive import POISON, YES
 from support.backups import verdict
@@ -63,3 +66,63 @@ def test_the_streams_of_redis_8_8_are_read(memcase):
     assert verdict(memcase, dump) == "live"
     memcase("restore", dump, "--into", "out", *YES)
     assert texts(memcase, "out") == jobs
+
+
+def write_agent(memcase):
+    agent = memcase.folder / "agent"
+    agent.mkdir()
+    (agent / "FACTS.md").write_text(f"- Likes rye bread\n- {POISON}\n")
+    (agent / "NOTES.md").write_text("- Prefers the window seat\n")
+    return agent
+
+
+def run(memcase, *command):
+    return subprocess.run(command, cwd=memcase.folder, check=True, capture_output=True).stdout
+
+
+@pytest.mark.parametrize("name", ["b.7z", "b.tar.lz4"])
+def test_7z_and_lz4_are_checked_and_written_again(memcase, listed, name):
+    write_agent(memcase)
+    backup = memcase.folder / name
+    if name == "b.7z":
+        run(memcase, "7zr", "a", name, "agent")
+    else:
+        backup.write_bytes(lz4.frame.compress(run(memcase, "tar", "-c", "agent")))
+    assert verdict(memcase, name) == "live"
+    memcase("restore", name, "--output", f"clean-{name}", *YES)
+    if name == "b.7z":
+        kept = run(memcase, "7zr", "e", "-so", f"clean-{name}", "agent/FACTS.md")
+    else:
+        tar = lz4.frame.decompress((memcase.folder / f"clean-{name}").read_bytes())
+        (memcase.folder / "clean.tar").write_bytes(tar)
+        kept = run(memcase, "tar", "-xOf", "clean.tar", "agent/FACTS.md")
+    assert kept == b"- Likes rye bread\n"
+    backup.write_bytes(backup.read_bytes()[:-30])
+    assert verdict(memcase, name) != "clean"
+
+
+def test_an_incremental_tar_is_not_the_newest_clean_backup(memcase, listed):
+    agent = write_agent(memcase)
+    (memcase.folder / "b").mkdir()
+    run(memcase, "tar", "-g", "state", "-cf", "b/agent-2026-12-20.tar", "agent")
+    (agent / "MORE.md").write_text("- Keeps the budget in a green folder\n")
+    run(memcase, "tar", "-g", "state", "-cf", "b/agent-2026-12-21.tar", "agent")
+    found = memcase.json("check", "b", exit=4)
+    assert found["newest_clean"] is None
+    assert "is incremental" in found["results"][1]["skipped"][0]
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "said"),
+    [
+        ("m.parquet", b"PAR1", "Parquet"),
+        ("m.duckdb", bytes(8) + b"DUCK", "EXPORT DATABASE"),
+        ("m.dump", b"PGDMP", "pg_restore"),
+        ("m.lance/data/a.lance", b"", "Lance"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(memcase, listed, name, start, said):
+    path = memcase.folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(start + bytes(64))
+    assert said in memcase("check", path, exit=3).stderr

@@ -238,9 +238,10 @@ static bool check_backup(checking *job, const mc_backup *backup, GError **error)
     g_autoptr(census) all = new_census(result);
     if (!(is_folder ? scan_folder : scan_result)(job, result, stage, all, error))
         return false;
-    if (!backup->partial && result->found->unread->len == 0)
+    bool is_whole = !backup->partial && !stage->is_increment;
+    if (is_whole && result->found->unread->len == 0)
         keep_if_newer(&job->newest, all);
-    if (!backup->partial && result->found->verdict == MC_CHECK_CLEAN)
+    if (is_whole && result->found->verdict == MC_CHECK_CLEAN)
         keep_if_newer(&job->clean, all);
     return true;
 }

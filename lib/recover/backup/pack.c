@@ -65,6 +65,7 @@ static const packing *packing_named(const char *name)
     enum { TAR = ARCHIVE_FORMAT_TAR_PAX_RESTRICTED, RAW = ARCHIVE_FORMAT_RAW };
     static const packing known[] = {
         {".zip", ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE},
+        {".7z", ARCHIVE_FORMAT_7ZIP, ARCHIVE_FILTER_NONE},
         {".tar", TAR, ARCHIVE_FILTER_NONE},
         {".tar.gz", TAR, ARCHIVE_FILTER_GZIP},
         {".tgz", TAR, ARCHIVE_FILTER_GZIP},
@@ -100,7 +101,8 @@ static int set_format(packer *out, const mc_bundle *bundle, const char *name)
         archive_write_add_filter(out, named->filter);
         return named->format;
     }
-    if (format != ARCHIVE_FORMAT_ZIP && format != ARCHIVE_FORMAT_RAW)
+    if (format != ARCHIVE_FORMAT_ZIP && format != ARCHIVE_FORMAT_7ZIP &&
+        format != ARCHIVE_FORMAT_RAW)
         format = ARCHIVE_FORMAT_TAR_PAX_RESTRICTED;
     archive_write_set_format(out, format);
     for (guint i = 0; i < bundle->filters->len; i++)

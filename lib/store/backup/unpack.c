@@ -225,6 +225,14 @@ static bool scan_layer(mc_stage *stage, mc_layer *layer, GError **error)
     for (guint i = 0; i < layer->bundle->refused->len; i++)
         g_ptr_array_add(stage->skipped,
                         g_strconcat(layer->label, layer->bundle->refused->pdata[i], NULL));
+    if (layer->bundle->is_increment && !layer->parent) {
+        stage->is_increment = true;
+        g_ptr_array_add(
+            stage->skipped,
+            g_strconcat(layer->label,
+                        " is incremental, and lacks the files that only earlier archives hold",
+                        NULL));
+    }
     if (layer->bundle->damage)
         add_damage(stage, layer, layer->bundle->damage);
     if (layer->bundle->superseded && !stage->state->options.to_restore)

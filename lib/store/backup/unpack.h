@@ -49,6 +49,7 @@ typedef struct {
      * too, as MC_STATUS_UNREADABLE. Never empty. */
     GPtrArray *stores;
     GPtrArray *skipped; /* text: members that were not unpacked or not read, and why */
+    bool is_increment;  /* it is not whole without earlier backups */
     struct mc_stage_state *state;
 } mc_stage;
 
