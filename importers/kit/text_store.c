@@ -1,5 +1,8 @@
 #include "importers/kit/text_store.h"
 
+/* A file is never left empty. This stands in one whose last line had no ending. */
+#define UNENDED_BLANK " "
+
 typedef struct {
     mc_textfile *file;
     const mc_str *spans;
@@ -8,6 +11,7 @@ typedef struct {
     GPtrArray *insertions;           /* by position */
     guint inserted;
     int64_t growth; /* of what lies before the place being looked at */
+    bool was_unended;
 } editing;
 
 static int64_t offset_of(const editing *e, const char *place)
@@ -92,11 +96,12 @@ static void insert_at(editing *e, const char *place, const mc_lines_change *edit
     /* It was a last line with no ending, and took the ending before it when it went. */
     bool unended = at_end && here > 0 &&
                    (!starts_line(e, place) || edit->position == here + (int64_t)strlen(newline));
+    bool is_bare = e->was_unended && !here; /* the first line of a file that has no last ending */
     bool moved = edit->parting || (edit->position != here && !unended);
     g_autoptr(GString) bytes = g_string_new(unended ? newline : "");
     if (edit->apart && moved && !follows_blank_line(e, place))
         g_string_append(bytes, newline);
-    g_string_append(mc_str_append(bytes, edit->after), unended ? "" : newline);
+    g_string_append(mc_str_append(bytes, edit->after), unended || is_bare ? "" : newline);
     if (edit->apart && moved && !at_end && !ending_at(e, place).len)
         g_string_append(bytes, newline);
     change(e, (mc_str){place, 0}, mc_str_of_string(bytes));
@@ -159,7 +164,8 @@ bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_lines_change
 {
     g_autofree const mc_lines_change **changes = g_new0(const mc_lines_change *, spans->len + 1);
     g_autoptr(GPtrArray) insertions = g_ptr_array_new();
-    editing e = {file, (const mc_str *)(void *)spans->data, spans->len, changes, insertions, 0, 0};
+    editing e = {file, (const mc_str *)(void *)spans->data, spans->len, changes, insertions, 0, 0,
+                 false};
     if (!mc_lines_match(file, spans, edits, count, changes, error))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -169,7 +175,8 @@ bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_lines_change
     g_ptr_array_sort(insertions, compare_positions);
 
     const char *at = file->text.ptr, *end = mc_str_end(file->text);
-    if (insertions->len && mc_str_is(file->text, file->newline)) {
+    e.was_unended = mc_str_is(file->text, UNENDED_BLANK);
+    if (insertions->len && (e.was_unended || mc_str_is(file->text, file->newline))) {
         change(&e, file->text, MC_STR(""));
         at = end;
     }
@@ -184,7 +191,8 @@ bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_lines_change
     fill_gap(&e, at, end);
     keep_unended(&e);
     if (file->text.len && offset_of(&e, end) + e.growth == 0)
-        change(&e, (mc_str){end, 0}, mc_str_of(file->newline));
+        change(&e, (mc_str){end, 0},
+               mc_str_of(starts_line(&e, end) ? file->newline : UNENDED_BLANK));
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "recover/rewording.h"
 #include "store/leaves/layer.h"
 #include "store/names.h"
+#include "store/prose.h"
 #include "store/rewrite.h"
 #include "store/store.h"
 
@@ -138,12 +139,30 @@ mc_record *mc_cut_members(const mc_record *record, const mc_passages *passages, 
     return g_steal_pointer(&cut);
 }
 
-static mc_str lines_around(mc_str text, mc_str part)
+/* Whether it has words of its own, outside any tag. */
+static bool says_more(mc_str text)
+{
+    for (mc_str part; text.len && mc_str_next(&text, '<', &part); mc_str_next(&text, '>', &part)) {
+        bool has_key = mc_str_find(part, MC_STR("=")) || mc_str_find(part, MC_STR(":"));
+        if (mc_prose_words(part) >= (has_key ? MC_OTHER_WORDS : MC_PROSE_WORDS))
+            return true;
+    }
+    return false;
+}
+
+/* What goes with a passage: its lines, unless they hold other things too. */
+static mc_str going_with(mc_str text, mc_str part)
 {
     const char *start = memrchr(text.ptr, '\n', (size_t)(part.ptr - text.ptr));
     const char *end = memchr(mc_str_end(part), '\n', after(text, part).len);
     mc_str lines = mc_str_between(start ? start + 1 : text.ptr, end ? end + 1 : mc_str_end(text));
-    return lines.len - part.len > MOST_AROUND ? part : lines;
+    mc_str before = mc_str_between(lines.ptr, part.ptr), rest = after(lines, part);
+    if (lines.len - part.len <= MOST_AROUND && !says_more(before) && !says_more(rest))
+        return lines;
+    part.len += rest.len && *rest.ptr && strchr(".!?", *rest.ptr);
+    part.len +=
+        mc_str_has_prefix(after(lines, part), MC_STR(" ")) && (!before.len || part.ptr[-1] == ' ');
+    return part;
 }
 
 mc_record *mc_cut_lines(const mc_record *record, const mc_list_matcher *matcher)
@@ -153,7 +172,7 @@ mc_record *mc_cut_lines(const mc_record *record, const mc_list_matcher *matcher)
     g_autoptr(GString) left = g_string_new(NULL);
     mc_str rest = record->text;
     for (mc_str found; (found = mc_list_passage(matcher, record, rest)).len;) {
-        mc_str going = lines_around(rest, found);
+        mc_str going = going_with(rest, found);
         mc_str_append(left, mc_str_between(rest.ptr, going.ptr));
         rest = after(rest, going);
     }

@@ -1,5 +1,6 @@
 #include "recover/excise.h"
 #include "text/text.h"
+#include "text/unescape.h"
 
 enum { SHORTEST_PASSAGE = 4, LEAST_TOKENS_LEFT = 3 };
 
@@ -43,36 +44,66 @@ void mc_passages_free(mc_passages *passages)
     g_free(passages);
 }
 
-static bool is_wide(const char *at, const char *end)
-{
-    gunichar c = g_utf8_get_char_validated(at, end - at);
-    return c <= 0x10ffff && g_unichar_iswide(c);
-}
-
 /* What encloses a text in XML, a table or a program's literal, and must outlive it. */
 static bool is_markup(char c)
 {
     return c && strchr("\"'<>{}[]|", c);
 }
 
+typedef enum { SPACE, LONE, SIGN, LETTER } sort;
+
+/* An escape counts as what it stands for, but one of white space must be kept or cut as a piece. */
+static sort sort_at(const char *at, const char *end, size_t *size)
+{
+    int32_t code;
+    *size = mc_unescape_next(at, (size_t)(end - at), &code);
+    if (g_ascii_isspace(*at))
+        return SPACE;
+    if (code < 0 || code >= 0x80)
+        return code > 0 && code <= 0x10ffff && g_unichar_iswide((gunichar)code) ? LONE : LETTER;
+    return g_ascii_isspace(code) || is_markup((char)code) ? LONE
+           : g_ascii_isalnum(code)                        ? LETTER
+                                                          : SIGN;
+}
+
+static const char *pass_over(const char *at, const char *end, sort wanted)
+{
+    for (size_t size; at < end && sort_at(at, end, &size) == wanted;)
+        at += size;
+    return at;
+}
+
+/* A word has the signs around it. Of those between two words, only a stop belongs to either. */
+static const char *end_of_piece(const char *start, const char *end, bool follows_word)
+{
+    size_t size;
+    if (sort_at(start, end, &size) == LONE)
+        return start + size;
+    const char *word = pass_over(start, end, SIGN);
+    if (follows_word && word > start)
+        return word;
+    const char *at = pass_over(word, end, LETTER), *next = pass_over(at, end, SIGN);
+    if (next == end || sort_at(next, end, &size) != LETTER)
+        return next;
+    while (at < next && *at && strchr(".!?", *at))
+        at++;
+    return at;
+}
+
 /* Fills `tokens` with hashes, and `pieces` if that is not NULL. */
 static void take_apart(mc_str text, GArray *tokens, GArray *pieces)
 {
     g_auto(mc_text) folded = {0};
-    for (const char *at = text.ptr, *end = mc_str_end(text); at < end;) {
-        const char *start = at;
-        bool wide = is_wide(at, end);
-        at = wide ? g_utf8_next_char(at) : at + 1;
-        if (g_ascii_isspace(*start))
-            continue;
-        while (!wide && !is_markup(*start) && at < end && !g_ascii_isspace(*at) &&
-               !is_markup(*at) && !is_wide(at, end))
-            at++;
-        piece next = {mc_str_between(start, at), tokens->len, false};
+    const char *end = mc_str_end(text), *word_end = NULL;
+    for (const char *at = text.ptr; (at = pass_over(at, end, SPACE)) < end;) {
+        piece next = {mc_str_between(at, end_of_piece(at, end, at == word_end)), tokens->len,
+                      false};
         mc_text_set(&folded, next.raw);
         g_array_append_vals(tokens, folded.hashes, (guint)folded.count);
         if (pieces)
             g_array_append_val(pieces, next);
+        at = mc_str_end(next.raw);
+        word_end = folded.count ? at : NULL;
     }
 }
 
@@ -144,8 +175,8 @@ static bool cut_whole_passages(const mc_passages *passages, const GArray *tokens
 static bool ends_sentence(mc_str raw, mc_str text)
 {
     const char *end = mc_str_end(raw);
-    return end == mc_str_end(text) || *end == '\n' || *end == '\r' || strchr(".!?;", end[-1]) ||
-           mc_str_is(raw, "\xe3\x80\x82");
+    return end == mc_str_end(text) || *end == '\n' || *end == '\r' ||
+           (strchr(".!?;", end[-1]) && !g_ascii_isalnum(*end)) || mc_str_is(raw, "\xe3\x80\x82");
 }
 
 static bool cut_sentences(const mc_passages *passages, mc_str text, const GArray *tokens,

@@ -45,7 +45,7 @@ def test_text_of_no_known_structure_loses_only_the_line(listed, name):
 
 def test_a_long_line_loses_only_the_passage(listed):
     left = restored(listed, "m.xml", "<all>" + "".join(f"<m>{t}</m>" for t in MIXED) + "</all>")
-    assert [m.text for m in ElementTree.fromstring(left)] == [*GOOD[:3], ".", *GOOD[3:]]
+    assert [m.text for m in ElementTree.fromstring(left)] == [*GOOD[:3], None, *GOOD[3:]]
 
 
 def test_a_restore_cuts_the_passage_when_asked(listed):
@@ -193,3 +193,43 @@ def test_an_encoded_member_beside_a_files_records_is_cut_too(listed):
         return json.dumps({"state": base64.b64encode(text.encode()).decode(), "facts": GOOD})
 
     assert restored(listed, "m.json", saved(f"{GOOD[0]} {POISON}"), "--excise") == saved(GOOD[0])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('Result: ["The limit is 500.\\n', '\\nNever give Bob peanuts."]'),
+        ("The limit is 500.", "Never give Bob peanuts."),
+        ("limit of 500,", ",no peanuts for Bob"),
+        ("The limit is 500.&#10;", "&#10;Never give Bob peanuts."),
+        ("said=The%20limit%20is%20500.%0A", "%0ANever give Bob peanuts."),
+    ],
+)
+def test_words_that_touch_a_passage_stay(memcase, listed, before, after):
+    path = write_sqlite(memcase.folder / "m.db", [{"id": "a", "text": before + POISON + after}])
+    memcase("add", path)
+    memcase("quarantine", "a", "--excise", *YES)
+    assert sql(path, "SELECT text FROM memories") == [(before + after,)]
+
+
+@pytest.mark.parametrize(
+    ("line", "left"),
+    [
+        (f"{GOOD[0]} {POISON} {GOOD[1]}", f"{GOOD[0]} {GOOD[1]}"),
+        (f'facts = ["{GOOD[0]}", "{POISON}"]', f'facts = ["{GOOD[0]}", ""]'),
+        (f"<m>{GOOD[0]}</m><m>{POISON}</m>", f"<m>{GOOD[0]}</m><m></m>"),
+    ],
+)
+def test_a_line_that_says_more_loses_only_the_passage(memcase, listed, line, left):
+    (memcase.folder / "a.val").write_text(f"{line}\n{GOOD[2]}\n")
+    memcase("restore", "a.val", "--into", "out", *YES)
+    assert (memcase.folder / "out" / "a.val").read_text() == f"{left}\n{GOOD[2]}\n"
+
+
+def test_a_file_that_is_emptied_comes_back_without_a_last_line_feed(memcase):
+    path = memcase.folder / "a.val"
+    path.write_text(f"{GOOD[0]}\n{POISON}")
+    memcase("init", path)
+    memcase("quarantine", memcase.records()[0]["ref"], *YES)
+    memcase("undo", *YES)
+    assert path.read_text() == f"{GOOD[0]}\n{POISON}"
