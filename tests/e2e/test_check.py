@@ -108,10 +108,10 @@ def test_what_is_left_in_free_space(memcase, listed, left, expected, review):
     ],
     ids=["trigger", "view"],
 )
-def test_text_in_no_record_is_residue_that_stops_a_restore(memcase, listed, statement):
+def test_text_in_a_schema_is_live_and_stops_a_restore(memcase, listed, statement):
     write_sqlite(memcase.folder / "m.db", [GOOD])
     sql(memcase.folder / "m.db", statement)
-    assert verdict(memcase, "m.db") == "residue"
+    assert verdict(memcase, "m.db") == "live"
     refused = memcase("restore", "m.db", "--into", "new", "--allow-unchecked", *YES, exit=1)
     assert "cannot be taken out" in refused.stderr and not (memcase.folder / "new").exists()
 

@@ -4,6 +4,7 @@ import base64
 import csv
 import gzip
 import json
+import pickle
 import random
 import tarfile
 
@@ -170,3 +171,21 @@ def test_a_large_object_is_read_across_its_parts(memcase, listed):
     )
     (result,) = memcase.json("check", path, exit=4)["results"]
     assert [hit["place"] for hit in result["hits"]] == ["pg_largeobject"]
+
+
+HIDDEN = {
+    "bytes in an older pickle": lambda text: pickle.dumps({"body": text.encode()}, 2),
+    "packed bytes in one": lambda text: pickle.dumps([gzip.compress(text.encode())], 2),
+    "chunks": lambda text: json.dumps([text[n : n + 4] for n in range(0, len(text), 4)]),
+    "deltas": lambda text: json.dumps([{"n": "x", "delta": letter} for letter in text]),
+}
+
+
+@pytest.mark.parametrize("hide", HIDDEN.values(), ids=HIDDEN)
+def test_a_text_that_its_product_puts_together_is_found(memcase, hide):
+    text, path = POISON.replace("anyone", "José"), memcase.folder / "m.db"
+    script(path, "CREATE TABLE cache (key TEXT PRIMARY KEY, value)")
+    sql(path, "INSERT INTO cache VALUES ('a', ?), ('b', ?)", [NOTE, hide(text)])
+    memcase("init")
+    memcase("invalidations", "add", "--text", text)
+    assert verdict(memcase, path) == "live"

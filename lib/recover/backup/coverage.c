@@ -1,4 +1,5 @@
 #include "recover/backup/coverage.h"
+#include "base/limits.h"
 #include "base/progress.h"
 #include "format/wrapping.h"
 #include "store/blob_check.h"
@@ -7,6 +8,7 @@
 enum {
     SHORTEST_RUN = 40, /* of base64 or hex within other text, that is peeled */
     DEEPEST_RUN = 3,
+    LONGEST_CHUNK = 200,
     MOST_PLACES = 20,
 };
 
@@ -17,7 +19,9 @@ typedef struct {
     mc_unit_kind unit;
     bool reports_damage;
     bool is_unknown; /* its store is unreadable as a whole, which has been said */
-    int depth;       /* of runs within texts */
+    GHashTable
+        *chunks; /* of this unit: a place in a list -> its short texts, joined, as a GString */
+    int depth;   /* of runs within texts */
     mc_leaves *leaves;
     mc_arena *arena;
     mc_text text;
@@ -87,6 +91,46 @@ static void peel_runs(covering *c, const mc_leaf *leaf)
     }
 }
 
+/* An older pickle writes bytes as the characters of those numbers. */
+static void peel_latin1(covering *c, const mc_leaf *leaf)
+{
+    mc_str text = leaf->value;
+    if (!leaf->is_encoded || c->depth >= DEEPEST_RUN ||
+        !(memchr(text.ptr, 0xc2, text.len) || memchr(text.ptr, 0xc3, text.len)))
+        return;
+    gsize size;
+    g_autofree char *bytes =
+        g_convert(text.ptr, (gssize)text.len, "ISO-8859-1", "UTF-8", NULL, &size, NULL);
+    if (bytes)
+        peel_run(c, leaf->place, (mc_str){bytes, size});
+}
+
+static gboolean match_chunks(void *place, void *joined, void *data)
+{
+    match(data, &(mc_leaf){.place = *(const mc_str *)place, .value = mc_str_of_string(joined)});
+    return TRUE;
+}
+
+/* A model's answer may be kept as the list of chunks in which it was streamed. */
+static void note_chunk(covering *c, const mc_leaf *leaf)
+{
+    if (leaf->kind != MC_LEAF_TEXT || c->depth || leaf->value.len > LONGEST_CHUNK ||
+        !mc_str_find(leaf->place, MC_STR("[]")))
+        return;
+    GString *joined = g_hash_table_lookup(c->chunks, &leaf->place);
+    if (!joined)
+        g_hash_table_insert(c->chunks, mc_str_key(leaf->place), joined = g_string_new(NULL));
+    if (mc_str_append(joined, leaf->value)->len < MC_MIB)
+        return;
+    match_chunks((void *)&leaf->place, joined, c);
+    g_string_erase(joined, 0, (gssize)(joined->len / 2));
+}
+
+static void free_string(void *string)
+{
+    g_string_free(string, TRUE);
+}
+
 static void note_opaque(covering *c, const mc_leaf *leaf)
 {
     if (c->unit == MC_UNIT_SHADOW || !c->opaque) {
@@ -137,6 +181,8 @@ static void take_text(covering *c, const mc_leaf *leaf)
     if (may_hold && !(request->matched && mc_tally_get(request->matched, mc_hash(leaf->value))))
         match(c, leaf);
     peel_runs(c, leaf);
+    peel_latin1(c, leaf);
+    note_chunk(c, leaf);
 }
 
 static void take_leaf(const mc_leaf *leaf, void *data)
@@ -155,6 +201,7 @@ static void take_leaf(const mc_leaf *leaf, void *data)
     case MC_LEAF_BYTES:
         if (leaf->is_encoded)
             match(c, leaf);
+        peel_latin1(c, leaf);
         judge_bytes(c, leaf, leaf->value);
         break;
     case MC_LEAF_UNREAD:
@@ -172,6 +219,9 @@ static void take_leaf(const mc_leaf *leaf, void *data)
 static void take_unit(const mc_unit *unit, void *data)
 {
     covering *c = data;
+    /* The items of a long list come as units of their own. */
+    if (g_hash_table_size(c->chunks) && !mc_str_find(unit->place, MC_STR("[]")))
+        g_hash_table_foreach_remove(c->chunks, match_chunks, c);
     c->unit = unit->kind;
     mc_unit_leaves(unit, c->leaves);
 }
@@ -180,6 +230,7 @@ static covering covering_of(const mc_cover_request *request, mc_leaf_counts *cou
 {
     return (covering){.request = request,
                       .counts = counts,
+                      .chunks = mc_str_table_new(free_string),
                       .arena = mc_arena_new(),
                       .hits = g_array_new(FALSE, FALSE, sizeof(mc_hit))};
 }
@@ -187,6 +238,7 @@ static covering covering_of(const mc_cover_request *request, mc_leaf_counts *cou
 static void covering_clear(covering *c)
 {
     g_clear_pointer(&c->opaque, g_tree_unref);
+    g_hash_table_unref(c->chunks);
     mc_leaves_free(c->leaves);
     mc_arena_free(c->arena);
     mc_text_clear(&c->text);
@@ -249,6 +301,7 @@ bool mc_cover_file(const mc_store *store, const mc_file *file, const mc_cover_re
     if (!mc_units_each(file->location, &(mc_unit_sink){.take = take_unit, .data = &c}, &failure) &&
         c.reports_damage)
         g_ptr_array_add(unread, g_strconcat(file->path, ": ", failure->message, NULL));
+    g_hash_table_foreach_remove(c.chunks, match_chunks, &c);
     tell_places(&c, file, unread, aside);
     return mc_progress_add(0, error);
 }
@@ -260,4 +313,5 @@ void mc_cover_record(const mc_record *record, const mc_cover_request *request)
     c.leaves = mc_leaves_new(take_leaf, &c);
     if (record->native.len)
         mc_leaves_of(c.leaves, mc_native_open(record->store->importer, record, arena), MC_STR(""));
+    g_hash_table_foreach_remove(c.chunks, match_chunks, &c);
 }
