@@ -1,4 +1,5 @@
 #include "cmd/plan.h"
+#include "base/path.h"
 #include "cmd/options.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
@@ -59,6 +60,17 @@ static void print_result(const mc_cli *cli, const mc_plan *plan)
     mc_print(out);
 }
 
+/* Whether it stands for a folder that was empty or gone, and to which a store has come back. */
+static bool is_refilled(const mc_plan *plan, const mc_store *folder)
+{
+    for (guint i = 0; !folder->importer && !folder->files->len && i < plan->mended->len; i++) {
+        if (mc_path_is_within(((const mc_store *)plan->mended->pdata[i])->location,
+                              folder->location))
+            return true;
+    }
+    return false;
+}
+
 mc_exit mc_cli_run_plan(const mc_cli *cli, mc_plan *plan, GError **error)
 {
     if (!plan)
@@ -80,5 +92,9 @@ mc_exit mc_cli_run_plan(const mc_cli *cli, mc_plan *plan, GError **error)
     if (mc_freeze_results(plan))
         return mc_cli_freeze_status(mc_freeze_results(plan));
     g_autoptr(GPtrArray) stores = mc_plan_stores(plan);
+    for (guint i = stores->len; plan->operation && i-- > 0;) {
+        if (is_refilled(plan, stores->pdata[i]))
+            g_ptr_array_remove_index(stores, i);
+    }
     return mc_print_trouble(stores, NULL);
 }

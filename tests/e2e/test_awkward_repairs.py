@@ -84,8 +84,9 @@ def test_rollback_fills_a_file_that_was_wiped(memcase, kind):
     store = registered(memcase, kind, [memory(1), memory(2)])
     before = store.texts()
     store.path.unlink()
-    assert "is gone" in memcase("rollback", "--to", "1", "--yes", exit=3).stdout
-    store.path.touch()
+    memcase("rollback", "--to", "1", "--yes")
+    assert store.texts() == before
+    store.path.write_bytes(b"")
     memcase("rollback", "--to", "1", "--yes")
     assert store.texts() == before
 

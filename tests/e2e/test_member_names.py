@@ -153,17 +153,15 @@ def test_a_title_that_is_written_again_hides_nothing(memcase, kind):
     assert list(store.read().values()) == [[], [], [{"text": OTHER}]]
 
 
-@pytest.mark.parametrize(
-    "kind, then, now, exit", [(InFile, [], OTHER, 1), (InCell, 1, 2, 0), (InEntry, 1, 2, 0)]
-)
-def test_a_rollback_of_a_titled_value_is_whole_or_nothing(memcase, kind, then, now, exit):
+@pytest.mark.parametrize("kind, then, now", [(InFile, [], OTHER), (InCell, 1, 2), (InEntry, 1, 2)])
+def test_a_rollback_of_a_titled_value_is_whole(memcase, kind, then, now):
     store = kind(memcase.folder)
     store.write({TITLE: then, "facts": [GOOD]})
     memcase("init", store.name)
     memcase("snapshot")
     store.write({TITLE: now, "facts": [GOOD]})
-    memcase("rollback", "--to", 1, *YES, exit=exit)
-    assert store.read() == {TITLE: now if exit else then, "facts": [GOOD]}
+    memcase("rollback", "--to", 1, *YES)
+    assert store.read() == {TITLE: then, "facts": [GOOD]}
 
 
 def test_no_member_comes_back_beside_one_of_its_name(memcase):

@@ -246,7 +246,7 @@ def units_of(path):
     if path.suffix == ".json" and b"}\n{" not in data:
         return {0: json.loads(data)}
     if path.suffix in (".json", ".jsonl", ".md", ".sql"):
-        return dict(enumerate(line for line in data.decode().split("\n") if line))
+        return dict(enumerate(line for line in data.decode().split("\n") if line.strip("§")))
     return {}
 
 
