@@ -251,7 +251,7 @@ void mc_restore_lines(GString *out, const mc_restore *restore, guint most, bool 
                            MC_COUNT_TEXT(left->records, "record"), withheld->len);
     mc_sightings_lines(out, withheld, withheld->len, most, reveal, width);
     mc_table_counts_lines(out, restore->filtered->tables);
-    mc_losses_lines(out, restore->filtered->losses, false);
+    mc_losses_lines(out, restore->filtered->losses, reveal, NULL);
     if (left->for_review)
         g_string_append_printf(out, "Kept, though for review: %" G_GUINT64_FORMAT ".\n",
                                left->for_review);

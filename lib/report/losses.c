@@ -12,7 +12,8 @@ static void put_place(GString *out, const mc_loss *loss)
            *loss->place ? "  " : "", loss->place);
 }
 
-static void put_texts(GString *out, mc_losses *losses, bool reveal)
+static void put_texts(GString *out, mc_losses *losses, bool examples,
+                      const mc_list_matcher *concealer)
 {
     size_t places = 0;
     for (GTreeNode *node = g_tree_node_first(losses); node; node = g_tree_node_next(node)) {
@@ -22,7 +23,9 @@ static void put_texts(GString *out, mc_losses *losses, bool reveal)
         g_string_append(out, places == 1 ? "Other text goes too:\n  " : "  ");
         put_place(out, loss);
         g_string_append_printf(out, ": %s", MC_COUNT_TEXT(loss->texts, "line"));
-        if (reveal)
+        mc_record example = mc_record_blank(NULL);
+        example.text = mc_str_of(loss->example);
+        if (examples && !mc_list_matcher_conceals(concealer, &example))
             mc_escape_append_clipped(g_string_append(out, "  "), mc_str_of(loss->example),
                                      EXAMPLE_CELLS);
         g_string_append_c(out, '\n');
@@ -62,9 +65,10 @@ static void put_values(GString *out, mc_losses *losses, bool changed)
     g_string_append(out, places ? "\n" : "");
 }
 
-void mc_losses_lines(GString *out, mc_losses *losses, bool reveal)
+void mc_losses_lines(GString *out, mc_losses *losses, bool examples,
+                     const mc_list_matcher *concealer)
 {
-    put_texts(out, losses, reveal);
+    put_texts(out, losses, examples, concealer);
     put_values(out, losses, false);
     put_values(out, losses, true);
 }

@@ -180,7 +180,7 @@ void mc_plan_lines(GString *out, const mc_plan *plan, const mc_plan_style *style
     put_whole_files(out, plan);
     put_dependents(out, &v, style);
     mc_table_counts_lines(out, plan->tables);
-    mc_losses_lines(out, plan->losses, style->reveal);
+    mc_losses_lines(out, plan->losses, style->reveal || style->reveal_doomed, v.matcher);
     put_records(out, &v, "In no store now, so only invalidated:", plan->saved, 0, style);
     put_list_changes(out, plan);
     put_scrubbed(out, plan);

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import pickle
 import shutil
 from xml.etree import ElementTree
 
@@ -154,7 +155,7 @@ def test_what_goes_with_a_record_is_shown_with_its_place(memcase):
         "notes.revision": (0, 1, 0),
     }
     assert "From the call" not in json.dumps(plan["losses"])
-    shown = memcase("quarantine", "n0", "--dry-run", "--reveal").stdout
+    shown = memcase("quarantine", "n0", "--dry-run").stdout
     assert "notes.title: 1 line  From the call" in shown and "notes.revision, .weight" in shown
     assert memcase.json("quarantine", "n0", "--excise", "--dry-run")["losses"] == []
 
@@ -193,3 +194,12 @@ def test_the_copy_is_gone_after_a_dry_run(memcase):
     before = digests(path.parent)
     memcase("quarantine", "r1", "--dry-run", env={"TMPDIR": "scratch"})
     assert digests(path.parent) == before and list(scratch.iterdir()) == []
+
+
+def test_no_place_spells_out_a_text(memcase):
+    path = memcase.folder / "m.db"
+    script(path, "CREATE TABLE kept (key TEXT PRIMARY KEY, value)")
+    sql(path, "INSERT INTO kept VALUES ('x', ?)", [pickle.dumps({NEIGHBOUR: 1, POISON: 2})])
+    memcase("init", path)
+    plan = memcase.json("quarantine", "x", "--dry-run")
+    assert "kept.value.*" in losses(plan) and POISON[:20] not in json.dumps(plan["losses"])

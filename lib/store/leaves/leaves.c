@@ -4,8 +4,9 @@
 #include "format/msgpack.h"
 #include "store/blob.h"
 #include "store/leaves/layer.h"
+#include "store/prose.h"
 
-enum { SHORTEST_VECTOR = 8, LONGEST_STEP = 80 };
+enum { SHORTEST_VECTOR = 8, SHORTEST_TEXT = 12, LONGEST_STEP = 80 };
 
 struct mc_leaves {
     GString *place;
@@ -24,15 +25,23 @@ static void give(const mc_leaves *w, mc_leaf_kind kind, mc_str value)
         w->take(&(mc_leaf){kind, mc_str_of_string(w->place), value, w->is_encoded}, w->data);
 }
 
-void mc_place_enter(GString *place, const mc_value *parent, const mc_value *child)
+static void add_step(GString *place, mc_str name)
 {
-    if (parent->type != MC_VALUE_OBJECT) {
-        g_string_append(place, "[]");
-        return;
-    }
     if (place->len)
         g_string_append_c(place, '.');
-    mc_str_append(place, (mc_str){child->name.ptr, MIN(child->name.len, LONGEST_STEP)});
+    mc_str_append(place, (mc_str){name.ptr, MIN(name.len, LONGEST_STEP)});
+}
+
+/* Places are shown, so a name that could be a record's text is not spelled out. */
+void mc_place_enter(GString *place, const mc_value *parent, const mc_value *child)
+{
+    if (parent->type != MC_VALUE_OBJECT)
+        g_string_append(place, "[]");
+    else
+        add_step(place,
+                 child->name.len > SHORTEST_TEXT && mc_prose_words(child->name) >= MC_OTHER_WORDS
+                     ? MC_STR("*")
+                     : child->name);
 }
 
 /* UTF-8, or another 8-bit encoding. */
@@ -152,7 +161,7 @@ void mc_leaves_of_row(mc_leaves *leaves, const mc_value *row, mc_str place)
     mc_value_each (cell, row) {
         if (cell->type == MC_VALUE_NULL)
             continue;
-        mc_place_enter(g_string_truncate(leaves->place, place.len), row, cell);
+        add_step(g_string_truncate(leaves->place, place.len), cell->name);
         visit(leaves, cell, 0);
     }
 }
