@@ -1,11 +1,14 @@
 /* Tables are guarded by triggers, which stop every client whatever its rights. */
 #include "importers/kit/sqlite_files.h"
 #include "base/fault.h"
+#include "format/sqlite/contentless.h"
 #include "format/sqlite/fts_terms.h"
 #include "format/sqlite/libsql.h"
 #include "format/sqlite/sqlite.h"
 #include "importers/kit/payload.h"
+#include "importers/kit/sqlite_store.h"
 #include "os/file.h"
+#include "store/table/mirror.h"
 
 /* Only a trigger that ignores a write can count it: one that refuses it rolls the count back. */
 #define COUNTER MC_FREEZE_TRIGGER "blocked"
@@ -209,8 +212,13 @@ static uint64_t stale_terms(const mc_file *file, GPtrArray *terms, guint most)
 static void note_costs(const mc_file *file, GPtrArray *notes)
 {
     g_autoptr(mc_sqlite) sqlite = mc_sqlite_open(file->location, NULL);
-    if (sqlite)
-        mc_libsql_note_indexes(sqlite, notes);
+    if (!sqlite)
+        return;
+    mc_libsql_note_indexes(sqlite, notes);
+    mc_contentless_note(sqlite, notes);
+    g_autoptr(mc_database) database = mc_sqlite_database(sqlite, false, NULL);
+    if (database)
+        mc_mirror_note_doubts(database, notes);
 }
 
 const mc_file_engine mc_sqlite_files = {

@@ -37,6 +37,19 @@ typedef enum {
 } mc_table_kind;
 
 typedef struct mc_table mc_table;
+
+typedef enum { MC_ROW_INSERT, MC_ROW_UPDATE, MC_ROW_DELETE } mc_row_event;
+
+/* One statement of a trigger that writes to a table. */
+typedef struct mc_trigger_write {
+    mc_str trigger;
+    mc_row_event on, does;
+    const mc_column **watched; /* those of UPDATE OF, and then NULL; or NULL for all */
+    const mc_table *target;
+    mc_column *key_source; /* the column that gives the key of the target's row, or NULL */
+    const struct mc_trigger_write *next;
+} mc_trigger_write;
+
 struct mc_table {
     mc_str name; /* with its database and schema, unless those are the default ones */
     mc_str base; /* without them */
@@ -51,6 +64,7 @@ struct mc_table {
     mc_column *position;
     /* For an internal table: the one whose texts it holds, by their rows' positions; or NULL. */
     const mc_table *texts_of;
+    const mc_trigger_write *trigger_writes; /* of the triggers on it; only SQLite tells them */
     bool is_for_vectors; /* it is of a kind that is made to search them, as sqlite-vec's are */
     bool is_partitioned; /* its rows all lie in `parts`, and its foreign keys hold for them */
     bool unique_key;     /* its key is one column, of which no two values are spelled alike */

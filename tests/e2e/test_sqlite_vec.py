@@ -139,14 +139,6 @@ def test_a_vector_goes_with_the_row_that_it_mirrors(memcase, path, table, name, 
     assert vec0.read(path, name) == by_key(rows[:5])
 
 
-def test_a_guessed_mirror_has_no_orphans(memcase, path):
-    rows = mirrored(path, "id INTEGER PRIMARY KEY", "vec_items", "rowid integer primary key")
-    memcase("init", path)
-    memcase("quarantine", ref_of(memcase, POISON), "--yes")
-    memcase("reindex", "--yes")
-    assert vec0.read(path, "vec_items") == by_key(rows[:3] + rows[4:])
-
-
 def test_vectors_of_no_known_table_are_named(memcase, path):
     mirrored(path, "id INTEGER PRIMARY KEY", "vec_items", "rowid integer primary key")
     sql(path, "CREATE TABLE facts(text)")

@@ -1,5 +1,5 @@
 /* A database's tables as an mc_schema. */
-#include "format/sqlite/sqlite.h"
+#include "format/sqlite/triggers.h"
 
 typedef struct {
     mc_sqlite *sqlite;
@@ -153,6 +153,7 @@ mc_schema *mc_sqlite_schema(mc_sqlite *sqlite, GError **error)
         if (own->texts_of && own->is_shadow)
             table->texts_of = mc_schema_table(d.schema, mc_str_of(own->texts_of->name));
     }
+    mc_sqlite_describe_triggers(sqlite, d.schema);
     return d.schema;
 }
 

@@ -1,6 +1,7 @@
 /* Opening a database for a repair, and keeping its full-text indexes true. */
 #include "base/fault.h"
 #include "base/rehearsal.h"
+#include "format/sqlite/contentless.h"
 #include "format/sqlite/libsql.h"
 #include "format/sqlite/state.h"
 #include "format/sqlite/vec0.h"
@@ -54,24 +55,15 @@ static bool has_columns_of(mc_sqlite *sqlite, const char *table, const mc_sqlite
 }
 
 /* The table whose columns `index` follows: the declared one or, for an index that stores no
- * content, the one whose triggers name it. NULL where there is none, or it can have no trigger, as
+ * content, the one that gives its words. NULL where there is none, or it can have no trigger, as
  * a view cannot. */
 static const mc_sqlite_table *indexed_table(mc_sqlite *sqlite, const mc_sqlite_table *index)
 {
     if (!index->fts_content)
         return NULL;
-    g_autofree char *name = g_strdup(index->fts_content);
-    if (!*name && strcmp(index->module, "fts5") == 0) {
-        g_autoptr(sqlite3_stmt) triggers = mc_sqlite_prepare(
-            sqlite, NULL,
-            "SELECT tbl_name FROM sqlite_schema WHERE type = 'trigger' AND instr(sql, %Q) "
-            "AND name NOT GLOB '" MC_FREEZE_TRIGGER "*'",
-            index->name);
-        if (triggers && sqlite3_step(triggers) == SQLITE_ROW) {
-            g_free(name);
-            name = mc_str_dup(mc_sqlite_str(triggers, 0));
-        }
-    }
+    if (mc_fts_is_contentless(index))
+        return mc_contentless_source(sqlite, index);
+    const char *name = index->fts_content;
     const mc_sqlite_table *table = mc_sqlite_table_named(sqlite, mc_str_of(name), NULL);
     return has_columns_of(sqlite, name, index) && !table->is_virtual ? table : NULL;
 }
@@ -99,8 +91,15 @@ static bool keep_in_step(mc_sqlite *sqlite, const mc_sqlite_table *index, const 
     mc_sqlite_append_names(columns, index->columns, "\"%w\"", ",");
     mc_sqlite_append_names(values, index->columns, "new.\"%w\"", ",");
     char *removal = removal_sql(sqlite, index, columns->str);
-    char *addition = sqlite3_mprintf("INSERT INTO \"%w\"(rowid,%s) VALUES(new.\"%w\",%s)",
-                                     index->name, columns->str, index->fts_rowid, values->str);
+    g_autofree char *sizes = g_strconcat(index->name, "_docsize", NULL);
+    /* Nothing could take out the words of a row that was put in twice. */
+    char *absent =
+        mc_fts_is_contentless(index) && mc_sqlite_has_table(sqlite, sizes)
+            ? sqlite3_mprintf("WHERE NOT EXISTS (SELECT 1 FROM \"%w\" WHERE id = new.rowid)", sizes)
+            : NULL;
+    char *addition =
+        sqlite3_mprintf("INSERT INTO \"%w\"(rowid,%s) SELECT new.\"%w\",%s %z", index->name,
+                        columns->str, index->fts_rowid, values->str, absent);
     static const char *const moments[] = {"BEFORE DELETE", "BEFORE UPDATE", "AFTER UPDATE",
                                           "AFTER INSERT"};
     bool ok = true;
@@ -159,7 +158,8 @@ static bool rebuild(mc_sqlite *sqlite, const mc_sqlite_table *index, GError **er
     if (!index->fts_content || *index->fts_content)
         return command(sqlite, index, "rebuild", error);
     const mc_sqlite_table *table = indexed_table(sqlite, index);
-    if (!table)
+    /* Without a trigger, the rows that its table lacks may be of texts that lie elsewhere. */
+    if (!table || !mc_contentless_is_fed_by(sqlite, index, table))
         return command(sqlite, index, "optimize", error);
     g_autoptr(GString) columns = g_string_new("rowid");
     mc_sqlite_append_names(columns, index->columns, ",\"%w\"", "");

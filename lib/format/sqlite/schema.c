@@ -9,6 +9,8 @@ static void table_free(void *data)
     g_free(table->module);
     g_free(table->fts_content);
     g_free(table->fts_rowid);
+    g_free(table->fts_tokenizer);
+    g_free(table->fts_detail);
     g_ptr_array_unref(table->columns);
     g_ptr_array_unref(table->key);
     g_free(table);
@@ -46,6 +48,8 @@ static void read_declaration(mc_sqlite_table *table, const char *sql)
         return;
     table->fts_content = declared(sql, "[(,]\\s*content\\s*=\\s*" NAME);
     table->fts_rowid = declared(sql, "[(,]\\s*content_rowid\\s*=\\s*" NAME);
+    table->fts_tokenizer = declared(sql, "[(,]\\s*tokenize\\s*=\\s*" NAME);
+    table->fts_detail = declared(sql, "[(,]\\s*detail\\s*=\\s*" NAME);
     if (!table->fts_rowid)
         table->fts_rowid = g_strdup("rowid");
 }

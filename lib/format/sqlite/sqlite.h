@@ -32,7 +32,8 @@ bool mc_sqlite_finish(mc_sqlite *sqlite, GError **error);
 /* Opens for writing, in a transaction, with secure_delete on. Closing without mc_sqlite_commit()
  * changes nothing. None of the store's triggers run, a freeze's included: they are its code, and
  * could copy the text or rewrite times. Full-text indexes over another table's content are kept in
- * step all the same; one that has its own content is edited like any table. */
+ * step all the same, as are those without content whose source is proved (contentless.h); one that
+ * has its own content is edited like any table. */
 mc_sqlite *mc_sqlite_edit(const char *path, GError **error);
 bool mc_sqlite_commit(mc_sqlite *sqlite, GError **error);
 
@@ -92,8 +93,9 @@ typedef struct mc_sqlite_table {
     bool is_fts;       /* FTS3, 4 or 5 */
     char *fts_content; /* of an FTS table: NULL if it has its own, else the table, or "" for none */
     char *fts_rowid;   /* the column of that table which holds the index's rowid */
-    bool is_shadow;    /* belongs to a virtual table, or to a vector index of libSQL */
-    bool is_vec0;      /* of sqlite-vec, in a layout that is known: see format/sqlite/vec0.h */
+    char *fts_tokenizer, *fts_detail; /* as declared, or NULL */
+    bool is_shadow; /* belongs to a virtual table, or to a vector index of libSQL */
+    bool is_vec0;   /* of sqlite-vec, in a layout that is known: see format/sqlite/vec0.h */
     /* The vec0 table whose texts it holds, by rowid. Unless that `is_vec0`, it is no shadow. */
     const struct mc_sqlite_table *texts_of;
 } mc_sqlite_table;

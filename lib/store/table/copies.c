@@ -377,7 +377,7 @@ static bool tie_by(mc_copies *copies, const mc_table_link *link, const mc_row *r
         make_copy(row, NULL, record, arena);
         record->of_container = link->parent->name;
         record->of_key = key;
-        if (vector && !link->is_guessed && is_complete(copies, link->parent))
+        if (vector && !link->is_partial && is_complete(copies, link->parent))
             record->flags |= MC_RECORD_ORPHAN;
     } else {
         return false;

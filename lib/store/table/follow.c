@@ -3,6 +3,7 @@
 #include "base/intmap.h"
 #include "store/relation.h"
 #include "store/table/cells.h"
+#include "store/table/idle_triggers.h"
 #include "store/table/row_record.h"
 
 enum { MOST_NAMED = 5 };
@@ -424,10 +425,12 @@ bool mc_database_follow(mc_database *database, GPtrArray *edits, const mc_follow
     const char *store = mc_edit_subject(edits->pdata[0])->store->name;
     GError *failure = NULL;
     if (!follow_removals(&f, &failure) || !mark_anchored(&f, &failure) ||
-        !check_arrivals(&f, given, &failure) || !check_changes(&f, &failure))
+        !check_arrivals(&f, given, &failure) || !check_changes(&f, &failure)) {
         g_propagate_error(error, failure);
-    else
+    } else {
         count_rows(changes, store, out->tables);
+        mc_idle_triggers_note(changes, out->notes);
+    }
     mc_intmap_clear(&f.staying);
     return !failure;
 }

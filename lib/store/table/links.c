@@ -2,8 +2,10 @@
 #include "base/hash.h"
 #include "store/fields.h"
 #include "store/names.h"
+#include "store/table/mirror.h"
 
 typedef struct {
+    mc_database *database;
     const mc_schema *schema;
     GArray *facts;
     GHashTable *by_stem; /* the tables that others may be named for, with their schemas */
@@ -59,6 +61,11 @@ static mc_str stem_of(mc_str name)
 {
     cut_ending(&name, "ies es s y e");
     return name;
+}
+
+mc_str mc_table_name_stem(mc_str name, mc_arena *arena)
+{
+    return stem_of(plain(&(linking){.arena = arena}, name));
 }
 
 static mc_str stem_key(const linking *s, const mc_table *beside, mc_str name)
@@ -194,77 +201,26 @@ static bool has_text_like(const mc_table *table, const mc_table *parent)
 static bool is_for_vectors(const linking *s, const mc_table *table, const mc_table_link *link)
 {
     mc_str name = plain(s, mc_table_root(table)->base);
-    return table->is_for_vectors || g_ptr_array_find(table->key, link->columns->pdata[0], NULL) ||
+    return g_ptr_array_find(table->key, link->columns->pdata[0], NULL) ||
            mc_str_find(name, MC_STR("embed")) || mc_str_find(name, MC_STR("vec")) ||
            mc_str_find(name, MC_STR("index")) || mc_str_find(name, MC_STR("chunk")) ||
            table->columns->len <= table->key->len + link->columns->len + 1;
 }
 
-/* vec_memories, memory_embeddings and notes_vec_384 are named for what is left without these. */
-static const mc_table *named_among_vector_words(const linking *s, const mc_table *table)
-{
-    g_autoptr(GRegex) words = g_regex_new(
-        "(^|_)(vec0?|vecs|vss|vectors?|emb|embeds?|embeddings?|index|idx|\\d+d?)(?=_|$)",
-        G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    g_autofree char *rest = g_regex_replace_literal(words, table->base.ptr, -1, 0, "", 0, NULL);
-    mc_str key = stem_key(s, table, plain(s, mc_str_of(rest ?: "")));
-    for (guint i = 0; i < s->schema->tables->len; i++) {
-        const mc_table *other = s->schema->tables->pdata[i];
-        if (other->kind == MC_TABLE_ORDINARY && !other->is_for_vectors &&
-            mc_str_equal(key, stem_key(s, other, plain(s, other->base))))
-            return other;
-    }
-    return NULL;
-}
-
-static const mc_table *only_table_of_texts(const linking *s)
-{
-    const mc_table *found = NULL;
-    for (guint i = 0; i < s->schema->tables->len; i++) {
-        const mc_table *table = s->schema->tables->pdata[i];
-        if (table->kind != MC_TABLE_ORDINARY || !mc_table_column_for(table, MC_FIELD_TEXT))
-            continue;
-        if (found)
-            return NULL;
-        found = table;
-    }
-    return found && !found->is_for_vectors ? found : NULL;
-}
-
-/* The column of `parent` that the key of a table of vectors repeats, or NULL. */
-static mc_column *mirrored_column(const mc_column *key, const mc_table *parent)
-{
-    mc_column *same = mc_table_column(parent, key->name);
-    bool is_number = key->kind == MC_COLUMN_NUMBER;
-    if (same && (same->kind == key->kind || same->kind == MC_COLUMN_UNKNOWN))
-        return same;
-    mc_column *own = parent->key->len == 1 ? parent->key->pdata[0] : NULL;
-    if (own && (!is_number || own->kind == MC_COLUMN_NUMBER) && !mc_str_is(key->name, "rowid"))
-        return own;
-    return is_number ? parent->position : NULL;
-}
-
-/* A table that is made to search vectors can have no foreign key, and mostly shares its key with
- * the table that has the texts. */
+/* Makes the link to the table that it mirrors its first, in place of any other to that table. */
 static void add_mirrored(const linking *s, const mc_table *table, GPtrArray *links)
 {
-    mc_column *key = table->key->pdata[0];
-    const mc_table *named =
-        named_by(s, table, plain(s, key->name), "rowid id") ?: named_among_vector_words(s, table);
-    const mc_table *parent = named ?: links->len ? NULL : only_table_of_texts(s);
-    for (guint i = links->len; parent && i-- > 0;) {
-        const mc_table_link *link = links->pdata[i];
-        if (link->parent == parent && link->columns->pdata[0] != key)
-            return;
-        if (link->parent == parent)
+    mc_mirror mirror = mc_mirror_of(s->database, table, s->arena);
+    if (!mirror.parent)
+        return;
+    for (guint i = links->len; i-- > 0;) {
+        if (((const mc_table_link *)links->pdata[i])->parent == mirror.parent)
             g_ptr_array_remove_index(links, i);
     }
-    mc_column *mirrored = parent ? mirrored_column(key, parent) : NULL;
-    if (!mirrored)
-        return;
-    mc_table_link link = {parent, g_ptr_array_new(), g_ptr_array_new(), .is_guessed = !named};
-    g_ptr_array_add(link.columns, key);
-    g_ptr_array_add(link.parent_columns, mirrored);
+    mc_table_link link = {mirror.parent,      g_ptr_array_new(), g_ptr_array_new(),
+                          .is_vectors = true, .is_pieces = true, .is_partial = !mirror.has_orphans};
+    g_ptr_array_add(link.columns, mirror.column);
+    g_ptr_array_add(link.parent_columns, mirror.parent_column);
     g_ptr_array_insert(links, 0, g_memdup2(&link, sizeof link));
 }
 
@@ -280,10 +236,10 @@ static void judge_links(const linking *s, const mc_table *table, mc_table_facts 
     const mc_table *history_of = named_by(s, root, plain(s, root->base), HISTORY_ENDINGS);
     const mc_table *vectors_of = named_by(s, root, plain(s, root->base), VECTOR_ENDINGS);
     add_by_key(s, table, history_of, false, facts->links);
-    if (table->is_for_vectors)
-        add_mirrored(s, table, facts->links);
-    else
-        add_by_key(s, table, facts->vector ? vectors_of : NULL, true, facts->links);
+    /* Rows that are pointed at have keys of their own, which are not those of the records. */
+    if (facts->vector && vectors_of && !table->is_for_vectors)
+        add_by_key(s, table, vectors_of,
+                   !mc_mirror_is_pointed_at(s->schema, root, vectors_of, s->arena), facts->links);
 
     bool has_vectors_link = false;
     for (guint i = 0; i < facts->links->len; i++) {
@@ -293,12 +249,14 @@ static void judge_links(const linking *s, const mc_table *table, mc_table_facts 
             continue;
         link->is_history = link->parent == history_of && has_text_like(table, link->parent);
         link->is_vectors =
-            facts->vector && !has_vectors_link &&
+            facts->vector && !table->is_for_vectors && !has_vectors_link &&
             (vectors_of ? link->parent == vectors_of : is_for_vectors(s, table, link));
         link->is_pieces = link->is_vectors || mc_str_find(plain(s, root->base), MC_STR("chunk"));
         has_vectors_link |= link->is_vectors;
     }
     g_ptr_array_sort(facts->links, compare_links);
+    if (table->is_for_vectors)
+        add_mirrored(s, table, facts->links);
 }
 
 static mc_table_facts *facts_of(const linking *s, const mc_table *table)
@@ -363,12 +321,14 @@ static void clear_facts(void *data)
     g_ptr_array_unref(((mc_table_facts *)data)->links);
 }
 
-GArray *mc_table_facts_of(const mc_schema *schema)
+GArray *mc_table_facts_of(mc_database *database)
 {
+    const mc_schema *schema = database->schema;
     const GPtrArray *tables = schema->tables;
     g_autoptr(GHashTable) by_stem = mc_str_table_new(NULL);
     g_autoptr(mc_arena) arena = mc_arena_new();
-    linking s = {schema, g_array_new(FALSE, FALSE, sizeof(mc_table_facts)), by_stem, arena};
+    linking s = {database, schema, g_array_new(FALSE, FALSE, sizeof(mc_table_facts)), by_stem,
+                 arena};
     g_array_set_clear_func(s.facts, clear_facts);
     for (guint i = 0; i < tables->len; i++) {
         mc_table *table = tables->pdata[i];

@@ -11,7 +11,7 @@ typedef struct {
     bool outlives;   /* the schema keeps the row, and only clears its reference */
     bool is_history; /* its rows are earlier versions */
     bool is_vectors; /* its rows are there for the vectors of the parent's */
-    bool is_guessed; /* no name says so, and a row that leads nowhere is not called an orphan */
+    bool is_partial; /* most rows lead nowhere, so those are not called orphans */
     bool is_pieces;  /* its rows may hold the parent's text, piece by piece */
 } mc_table_link;
 
@@ -24,7 +24,10 @@ typedef struct {
 } mc_table_facts;
 
 /* An mc_table_facts for each table, by its number. A partition has those of the whole. */
-GArray *mc_table_facts_of(const mc_schema *schema);
+GArray *mc_table_facts_of(mc_database *database);
+
+/* What the forms of a name share: "Memories" and "memory" both give "memor". */
+mc_str mc_table_name_stem(mc_str name, mc_arena *arena);
 
 /* The first column that would be taken for `field`, or NULL. */
 const mc_column *mc_table_column_for(const mc_table *table, mc_field field);

@@ -49,7 +49,7 @@ mc_tables *mc_tables_new(mc_reader *reader, const mc_file *file, mc_database *da
 {
     database->reader = reader;
     struct mc_tables_state *state = g_new0(struct mc_tables_state, 1);
-    state->facts = mc_table_facts_of(database->schema);
+    state->facts = mc_table_facts_of(database);
     state->copies = mc_copies_new(database, state->facts);
     state->done = g_new0(bool, database->schema->tables->len);
     state->native = g_string_new(NULL);
@@ -269,10 +269,16 @@ static bool take_row(const mc_row *row, void *data, GError **error)
     }
     record.is_paired |= r->is_for_tools;
     record.has_own_data = reader->want & MC_WANT_NATIVE && has_own_data(r, view, text, &record);
-    if (row->table->is_for_vectors && !is_copy && !record.text.len)
+    if (row->table->is_for_vectors && !is_copy && !record.text.len) {
         mc_store_warn(reader->store,
                       "table %s has vectors of no known record, which no repair takes",
                       row->table->name.ptr);
+        /* It is still saved and read back, as the evidence for whose it is may come and go. */
+        is_copy = true;
+        record.state = MC_STATE_COPY;
+        record.where = row->table->name;
+        record.text = MC_STR("");
+    }
     return is_copy || record.text.len ? emit_whole(r, row, view, &record, error)
                                       : note(r, row, NULL);
 }
