@@ -3,6 +3,7 @@
 import random
 import shutil
 import sqlite3
+from contextlib import closing
 
 import pytest
 from support import vec0
@@ -207,10 +208,30 @@ def test_an_earlier_ref_takes_the_whole_row(memcase, path):
     memcase("snapshot")
     ref = ref_of(memcase, POISON)
     declare(path)
-    assert "own ref" in memcase("quarantine", ref, "--replace-with", "No", "--yes", exit=1).stderr
+    text = "A correction that is too long for a slot"
+    memcase("quarantine", ref, "--replace-with", text, "--yes")
+    assert vec0.read(path) == by_key(rows) | {"n3": rows[3] | {"text": text}}
+    memcase("undo", "--yes")
+    assert vec0.read(path) == by_key(rows)
     memcase("quarantine", ref, "--yes")
     assert vec0.read(path) == by_key(rows, [POISON])
     memcase("release", ref, "--yes")
+    assert vec0.read(path) == by_key(rows)
+
+
+@pytest.mark.parametrize("key", KEYS)
+@pytest.mark.parametrize("how", [[], ["--replace-with", "Ask Grace about the contracts"]])
+def test_an_earlier_quarantine_of_a_text_alone_is_undone(memcase, path, key, how):
+    """Without the declaration, the table of texts is edited like any other, as 0.1.0 did."""
+    rows = notes(key=key)
+    with closing(sqlite3.connect(vec0.write(path, rows, KEYS[key]))) as db:
+        db.executescript("PRAGMA writable_schema = ON; DELETE FROM sqlite_master WHERE name = 'm'")
+    memcase("init", path, exit=(0, 3))
+    ref = next(r["ref"] for r in memcase.records(exit=(0, 3)) if r["text"] == POISON)
+    memcase("quarantine", ref, *how, "--yes", exit=(0, 3))
+    assert not sql(path, "SELECT 1 FROM m_metadatatext03 WHERE data = ?", [POISON])
+    declare(path, key=KEYS[key])
+    memcase("undo", "--yes")
     assert vec0.read(path) == by_key(rows)
 
 

@@ -237,27 +237,71 @@ static bool follow_row(following *f, mc_planned_row *planned, bool cascades, GEr
     return true;
 }
 
-/* All that cascades goes first, since a row that goes needs no clearing and is in nobody's way. */
-/* An earlier release took a text of sqlite-vec for a record. Its whole row goes with it. */
+/* The one cell of `row` that shows a part which is now `was`, or is missing so that only the start
+ * of `text` is left. NULL if there is none, or several. */
+static const mc_value *cell_showing(const mc_row *row, const mc_value *was, const mc_value *text)
+{
+    const mc_value *found = NULL;
+    mc_value_each (cell, row->cells) {
+        bool shows = was ? mc_value_same(cell, was)
+                         : cell->type == MC_VALUE_STRING && cell->text.len == MC_TEXT_IN_SLOT &&
+                               text->text.len > MC_TEXT_IN_SLOT &&
+                               memcmp(cell->text.ptr, text->text.ptr, MC_TEXT_IN_SLOT) == 0;
+        if (shows && found)
+            return NULL;
+        found = shows ? cell : found;
+    }
+    return found;
+}
+
+/* A text that changes or comes back does so in its whole row, which keeps its slot true. */
+static bool rewrite_row(following *f, const mc_row_change *change, const mc_row *row,
+                        GError **error)
+{
+    mc_planned_row *planned = NULL;
+    mc_value_each (text, change->after) {
+        const mc_value *was = change->before ? mc_value_find(change->before, text->name) : NULL;
+        if (text == change->after->first || (was && mc_value_same(was, text)))
+            continue;
+        const mc_value *cell = cell_showing(row, was, text);
+        if (!cell && was)
+            return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                           "%s is an earlier release's ref for a part of a row of %s; to change "
+                           "the text, take the row's own ref from 'memcase records'",
+                           MC_RECORD_REF(change->record), row->table->name.ptr);
+        if (!cell)
+            continue;
+        planned = planned ?: mc_row_changes_add(f->changes, row);
+        mc_cells_set(planned->change.after, cell->name, text);
+    }
+    if (!planned)
+        return true;
+    mc_row after = {row->table, planned->change.after, row->position};
+    planned->whole = add_edit(f, dependent(f, row, row->cells), dependent(f, &after, after.cells));
+    planned->change.record = planned->whole->before;
+    return true;
+}
+
+/* An earlier release took a text of sqlite-vec for a record. Its whole row follows it. */
 static bool follow_text(following *f, mc_planned_row *planned, GError **error)
 {
     const mc_row_change *change = &planned->change;
     mc_row row;
-    if (!change->table->texts_of || !change->before)
+    if (!change->table->texts_of)
         return true;
-    if (!mc_row_of_text(f->database, change->table, change->before, f->arena, &row, error))
+    if (!mc_row_of_text(f->database, change->table, change->before ?: change->after, f->arena, &row,
+                        error))
         return false;
-    if (row.cells && !change->after) {
-        f->parent = planned;
-        cascade(f, &row, mc_row_changes_find(f->changes, &row, 0));
-    }
-    return !row.cells || !change->after ||
-           mc_fail(error, MC_ERROR_UNSUPPORTED,
-                   "%s is an earlier release's ref for a part of a row of %s; to change the text, "
-                   "take the row's own ref from 'memcase records'",
-                   MC_RECORD_REF(change->record), row.table->name.ptr);
+    if (!row.cells)
+        return true;
+    mc_planned_row *whole = mc_row_changes_find(f->changes, &row, 0);
+    f->parent = planned;
+    if (!change->after)
+        cascade(f, &row, whole);
+    return !change->after || whole || rewrite_row(f, change, &row, error);
 }
 
+/* All that cascades goes first, since a row that goes needs no clearing and is in nobody's way. */
 static bool follow_removals(following *f, GError **error)
 {
     GPtrArray *rows = f->changes->rows;

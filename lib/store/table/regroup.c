@@ -97,7 +97,6 @@ static const mc_table *table_of(const mc_database *database, const mc_record *re
 static bool regroup_texts(mc_database *database, GPtrArray *edits, const mc_follow_output *out,
                           GError **error)
 {
-    enum { FITS_IN_SLOT = 12 };
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_autoptr(mc_tally) known = mc_tally_new();
     g_autoptr(GHashTable) tables = g_hash_table_new(NULL, NULL);
@@ -123,7 +122,7 @@ static bool regroup_texts(mc_database *database, GPtrArray *edits, const mc_foll
         const mc_record *now = edit->before;
         if (now && now->state == MC_STATE_LIVE &&
             g_hash_table_contains(tables, table_of(database, now)) &&
-            (now->text.len <= FITS_IN_SLOT || !mc_is_prose(now->text) ||
+            (now->text.len <= MC_TEXT_IN_SLOT || !mc_is_prose(now->text) ||
              mc_tally_get(known, mc_hash(now->container) + (uint64_t)now->position)))
             *edit = (mc_edit){0};
     }

@@ -3,6 +3,9 @@
 #pragma once
 #include "store/table/database.h"
 
+/* sqlite-vec keeps this many bytes of a text in its slot, and all of a longer one elsewhere. */
+enum { MC_TEXT_IN_SLOT = 12 };
+
 /* An MC_RECORD_DEPENDENT that saves `cells`, which are those of `row` or some of them. It lies in
  * the store and file of `beside`, and has its tenant and owner unless the row names its own. */
 mc_record mc_row_record(const mc_database *database, const mc_row *row, const mc_value *cells,
