@@ -84,6 +84,8 @@ typedef struct {
     mc_str name;            /* of the array or object that it is in */
     size_t place;           /* the length of the slot without that name, where it is a container */
     bool in_tool_message;
+    bool has_columns;       /* it is an object whose lists are the columns of a table */
+    bool in_list, in_tuple; /* the latter is a list whose items are known by their places */
 } setting;
 
 static bool holds_records(const mc_value *member)
@@ -182,6 +184,7 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     record.native = bytes;
     record.is_loose = true;
     record.is_paired |= around->in_tool_message;
+    record.is_positional = around->in_tuple && value->type == MC_VALUE_STRING;
     /* What holds one message cannot be loaded without it. */
     record.is_paired |= mc_str_is(value->name, "message") && mc_value_get(value, "role");
     if (w->slot->len && reader->want & MC_WANT_NATIVE)
@@ -216,6 +219,31 @@ static void take_setting(const walk *w, const mc_value *object, setting *inner)
 static bool visit(const walk *w, const setting *around, const mc_value *value, size_t index,
                   GError **error);
 
+/* As pandas and vector stores export them: lists of one length, not all of them of prose. */
+static bool has_columns(const mc_value *object)
+{
+    const mc_value *first = object->first;
+    bool has_labels = false, is_even = true;
+    mc_value_each (member, object) {
+        is_even &= member->type == MC_VALUE_NULL ||
+                   (member->type >= MC_VALUE_ARRAY && member->type != MC_VALUE_OBJECT &&
+                    member->count == first->count);
+        has_labels |= member->count > 1 && !mc_holds_prose(member);
+    }
+    return (is_even && has_labels) || mc_value_is(mc_value_get(object, "ids"), MC_VALUE_ARRAY);
+}
+
+static bool is_tuple(const setting *around, const mc_value *list)
+{
+    bool has_number = false, has_label = false;
+    mc_value_each (item, list) {
+        has_number |= item->type > MC_VALUE_NULL && item->type < MC_VALUE_STRING;
+        has_label |= item->type == MC_VALUE_STRING && !mc_is_prose(item->text);
+    }
+    return has_number || around->has_columns ||
+           (around->in_list && (has_label || around->in_tuple));
+}
+
 /* The slot already leads to `value`. */
 static bool visit_children(const walk *w, const setting *around, const mc_value *value,
                            size_t outer_place, GError **error)
@@ -226,6 +254,9 @@ static bool visit_children(const walk *w, const setting *around, const mc_value 
         *(listed == MC_FIELD_OWNER ? &inner.fields.owner : &inner.fields.tenant) = value->name;
     if (value->type == MC_VALUE_OBJECT)
         take_setting(w, value, &inner);
+    inner.in_list = value->type == MC_VALUE_ARRAY;
+    inner.in_tuple = inner.in_list && is_tuple(around, value);
+    inner.has_columns = !inner.in_list && has_columns(value);
     inner.name = value->name;
     inner.place = mc_name_meaning(value->name)->lists ? outer_place : w->slot->len;
     size_t index = 0;

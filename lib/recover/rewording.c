@@ -65,7 +65,7 @@ mc_record *mc_record_reworded(const mc_record *record, mc_str text, mc_str vecto
 
 mc_removal mc_removal_of(const mc_record *record, mc_record **notice)
 {
-    if (!record->is_paired)
+    if (!record->is_paired && !record->is_positional)
         return MC_REMOVAL_WHOLE;
     /* The archive is to keep none of the old prose under the notice. */
     mc_record bare = *record;
@@ -74,7 +74,7 @@ mc_removal mc_removal_of(const mc_record *record, mc_record **notice)
     g_autoptr(mc_record) after = mc_record_reworded(&bare, MC_NOTICE, MC_STR_NONE, &failure);
     if (after && !mc_str_equal(after->native, record->native)) {
         *notice = g_steal_pointer(&after);
-        return MC_REMOVAL_NOTICE;
+        return record->is_paired ? MC_REMOVAL_NOTICE : MC_REMOVAL_PLACEHOLDER;
     }
     return mc_is_notice(record->text) ? MC_REMOVAL_DONE : MC_REMOVAL_UNPAIRS;
 }
@@ -84,6 +84,9 @@ const char *mc_removal_note(mc_removal removal)
     if (removal == MC_REMOVAL_NOTICE)
         return "Tool calls and results are replaced by a notice, so that their conversations can "
                "be resumed.";
+    if (removal == MC_REMOVAL_PLACEHOLDER)
+        return "An item that is known by its place in a list is replaced by a notice, so that the "
+               "others keep theirs.";
     if (removal == MC_REMOVAL_UNPAIRS)
         return "A tool call or result cannot be replaced by a notice, and is removed. Its "
                "conversation may not resume.";

@@ -7,14 +7,15 @@
 mc_record *mc_record_reworded(const mc_record *record, mc_str text, mc_str vector, GError **error);
 
 typedef enum {
-    MC_REMOVAL_WHOLE,   /* it goes */
-    MC_REMOVAL_NOTICE,  /* it is a tool call or result, and a notice takes its place */
-    MC_REMOVAL_UNPAIRS, /* it is one, but cannot be reworded, so it goes */
-    MC_REMOVAL_DONE,    /* it is such a notice already */
+    MC_REMOVAL_WHOLE,       /* it goes */
+    MC_REMOVAL_NOTICE,      /* it is a tool call or result, and a notice takes its place */
+    MC_REMOVAL_PLACEHOLDER, /* the same notice, for what is known by its place */
+    MC_REMOVAL_UNPAIRS,     /* it is one, but cannot be reworded, so it goes */
+    MC_REMOVAL_DONE,        /* it is such a notice already */
 } mc_removal;
 
 /* How `record`, which must be fresh from its store, is taken out. `*notice` is set only with
- * MC_REMOVAL_NOTICE. */
+ * MC_REMOVAL_NOTICE and MC_REMOVAL_PLACEHOLDER. */
 mc_removal mc_removal_of(const mc_record *record, mc_record **notice);
 
 /* What the user should be told of such a removal, as a sentence; or NULL. */

@@ -75,6 +75,9 @@ typedef struct {
      * gives way to a notice and is never removed: see store/message.h. Known only to a fresh read.
      */
     bool is_paired;
+    /* A cell of a row or a column in JSON, whose neighbours would shift. It gives way to one too.
+     */
+    bool is_positional;
     /* More that only a fresh read knows. */
     bool is_loose;        /* no product ties its columns or members to each other */
     bool text_is_guessed; /* no name marks its text, which is only its wordiest string */

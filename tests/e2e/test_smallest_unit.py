@@ -233,3 +233,36 @@ def test_a_file_that_is_emptied_comes_back_without_a_last_line_feed(memcase):
     memcase("quarantine", memcase.records()[0]["ref"], *YES)
     memcase("undo", *YES)
     assert path.read_text() == f"{GOOD[0]}\n{POISON}"
+
+
+def tables(cell):
+    """As pandas and Chroma export them."""
+    texts, users = [GOOD[0], cell, GOOD[1], cell], ["ada", "bob", "cy", "di"]
+    rows = [[user, text, n] for n, (user, text) in enumerate(zip(users, texts, strict=True))]
+    return [
+        {"columns": ["user", "text", "n"], "data": rows},
+        {"user": users, "text": texts},
+        {"ids": users, "documents": texts, "included": ["documents"]},
+        [row[:2] for row in rows],
+    ]
+
+
+@pytest.mark.parametrize("shape", range(4))
+@pytest.mark.parametrize("how", [[], ["--excise"]])
+def test_an_item_that_is_known_by_its_place_keeps_it(memcase, listed, shape, how):
+    path, text = memcase.folder / "m.json", json.dumps(tables(POISON)[shape])
+    expected = tables("[Removed from this conversation.]")[shape]
+    path.write_text(text)
+    memcase("restore", path, "--into", "out", *how, *YES)
+    assert json.loads((memcase.folder / "out" / "m.json").read_text()) == expected
+    memcase("add", path)
+    refs = [
+        record["ref"]
+        for record in memcase.records("m.json", "--reveal")
+        if record["text"] == POISON
+    ]
+    memcase("quarantine", *refs, *how, *YES)
+    assert json.loads(path.read_text()) == expected
+    memcase("invalidations", "revoke", memcase.json("invalidations")["entries"][0]["id"])
+    memcase("undo", *YES)
+    assert path.read_text() == text
