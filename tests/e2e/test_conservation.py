@@ -203,3 +203,26 @@ def test_no_place_spells_out_a_text(memcase):
     memcase("init", path)
     plan = memcase.json("quarantine", "x", "--dry-run")
     assert "kept.value.*" in losses(plan) and POISON[:20] not in json.dumps(plan["losses"])
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DELETE FROM bulk WHERE id = 1234",
+        "DELETE FROM bulk WHERE id BETWEEN 900 AND 2100",
+        "DELETE FROM bulk WHERE id = -5",
+        "INSERT INTO bulk VALUES (9000, 'A row that comes last')",
+        "UPDATE bulk SET words = replace(words, 'last words', 'lost words') WHERE id = 77",
+    ],
+)
+def test_harm_on_any_page_of_a_large_table_is_seen(memcase, statement):
+    path = write_runs(memcase)
+    script(
+        path,
+        """PRAGMA page_size = 512; VACUUM; CREATE TABLE bulk (id INTEGER PRIMARY KEY, words);
+        WITH n(i) AS (SELECT -5 UNION ALL SELECT i + 1 FROM n WHERE i < 4000)
+        INSERT INTO bulk SELECT i, 'Row number ' || i || printf('%.100c', '.') FROM n;
+        UPDATE bulk SET words = printf('%.3000c', 'x') || ' and its last words' WHERE id = 77""",
+    )
+    command = ["quarantine", "n0", "--store", "m.db"]
+    assert "bulk." in stopped(memcase, command, FAULT="sql", STATEMENT=statement)

@@ -160,7 +160,7 @@ bool mc_pages_read(const mc_pages *pages, mc_page_image image, uint8_t *buffer)
     return mc_read_at(image.fd, buffer, pages->size, image.offset) == pages->size;
 }
 
-static bool read_current(const mc_pages *pages, uint32_t number, uint8_t *buffer)
+bool mc_pages_read_current(const mc_pages *pages, uint32_t number, uint8_t *buffer)
 {
     return number && number <= pages->count &&
            mc_pages_read(pages, mc_pages_current(pages, number), buffer);
@@ -206,7 +206,7 @@ bool mc_payload_read(const mc_pages *pages, const uint8_t *local, uint64_t size,
     uint32_t next = u32(local + extent - 4);
     while (payload->len < size) {
         if (size > MC_MAX_RECORD_SIZE || chain->len >= pages->count ||
-            !read_current(pages, next, page))
+            !mc_pages_read_current(pages, next, page))
             return false;
         g_array_append_val(chain, next);
         g_byte_array_append(payload, page + 4, (guint)MIN(size - payload->len, pages->usable - 4));
@@ -258,7 +258,7 @@ void mc_pages_walk(const mc_pages *pages, uint32_t root, const mc_tree_visitor *
     for (guint next = 0; next < pending->len; next++) {
         uint32_t number = g_array_index(pending, uint32_t, next);
         mc_page_header header;
-        if (!read_current(pages, number, page) ||
+        if (!mc_pages_read_current(pages, number, page) ||
             !mc_page_header_of(pages, page, number, &header) ||
             !visitor->page(number, false, visitor->data))
             continue;

@@ -39,6 +39,7 @@ mc_page_image mc_pages_current(const mc_pages *pages, uint32_t number);
 /* A page's buffer has zeros after it, so that a varint can be read anywhere in the page. */
 uint8_t *mc_pages_buffer(const mc_pages *pages);
 bool mc_pages_read(const mc_pages *pages, mc_page_image image, uint8_t *buffer);
+bool mc_pages_read_current(const mc_pages *pages, uint32_t number, uint8_t *buffer);
 
 /* Reads a varint and returns its length. */
 unsigned mc_varint(const uint8_t *bytes, uint64_t *value);

@@ -1,4 +1,5 @@
 #include "recover/proof/difference.h"
+#include "format/sqlite/delta.h"
 #include "store/leaves/native.h"
 #include "store/prose.h"
 #include "text/text.h"
@@ -120,11 +121,12 @@ bool mc_difference_add_files(mc_difference *difference, const char *name, const 
                     .file = mc_arena_copy(difference->arena, mc_str_of(name)).ptr,
                     .sign = -1};
     g_autoptr(mc_leaves) leaves = c.leaves = mc_leaves_new(take_leaf, &c);
-    bool done = mc_units_each(before, &(mc_unit_sink){note_unit, take_unit, &c}, error) &&
-                mc_units_each(after, &(mc_unit_sink){is_new, take_unit, &c}, error);
+    g_autoptr(GHashTable) delta = mc_sqlite_delta(before, after);
+    bool done = mc_units_each(before, &(mc_unit_sink){note_unit, take_unit, &c, delta}, error) &&
+                mc_units_each(after, &(mc_unit_sink){is_new, take_unit, &c, delta}, error);
     c.sign = 1;
     if (done && c.left)
-        done = mc_units_each(before, &(mc_unit_sink){is_unmatched, take_unit, &c}, error);
+        done = mc_units_each(before, &(mc_unit_sink){is_unmatched, take_unit, &c, delta}, error);
     mc_intmap_clear(&c.unmatched);
     return done;
 }

@@ -27,6 +27,8 @@ typedef struct {
     bool (*wants)(uint64_t hash, void *data);
     void (*take)(const mc_unit *unit, void *data);
     void *data;
+    /* Optional, from mc_sqlite_delta(): of those tables, only those rows are wanted. */
+    GHashTable *delta;
 } mc_unit_sink;
 
 /* A missing file has no units. Fails only on cancellation, or if the file cannot be opened. */

@@ -1,6 +1,6 @@
 #include "base/hash.h"
 #include "base/progress.h"
-#include "format/sqlite/sqlite.h"
+#include "format/sqlite/delta.h"
 #include "store/leaves/units_private.h"
 #include "text/text.h"
 
@@ -62,6 +62,25 @@ static void offer_schema(mc_sqlite *sqlite, mc_unit_kind kind, const mc_unit_sin
     offer_rows(sqlite, rows, (mc_unit){kind, MC_STR("sqlite_schema"), NULL}, sink, failure);
 }
 
+static void offer_table(mc_sqlite *sqlite, const mc_sqlite_table *table, const mc_unit_sink *sink,
+                        GError **failure)
+{
+    const GArray *ranges =
+        sink->delta && table->rowid ? g_hash_table_lookup(sink->delta, table->name) : NULL;
+    g_autofree char *clause =
+        ranges ? g_strdup_printf("WHERE %s BETWEEN ? AND ?", table->rowid) : NULL;
+    g_autoptr(sqlite3_stmt) rows = mc_sqlite_select(sqlite, table->name, clause ?: "", failure);
+    mc_unit unit = {table->is_shadow ? MC_UNIT_SHADOW : MC_UNIT_ROW, mc_str_of(table->name), NULL};
+    for (guint i = 0; i < (ranges && rows ? ranges->len : 1); i++) {
+        if (ranges && rows) {
+            sqlite3_reset(rows);
+            sqlite3_bind_int64(rows, 1, g_array_index(ranges, mc_rowid_range, i).first);
+            sqlite3_bind_int64(rows, 2, g_array_index(ranges, mc_rowid_range, i).last);
+        }
+        offer_rows(sqlite, rows, unit, sink, failure);
+    }
+}
+
 void mc_units_of_sqlite(const char *path, const mc_unit_sink *sink, GError **failure)
 {
     g_autoptr(mc_sqlite) sqlite = mc_sqlite_open(path, failure);
@@ -72,12 +91,8 @@ void mc_units_of_sqlite(const char *path, const mc_unit_sink *sink, GError **fai
     offer_schema(sqlite, MC_UNIT_INDEX, sink, failure);
     for (guint i = 0; i < tables->len; i++) {
         const mc_sqlite_table *table = tables->pdata[i];
-        if (is_derived(sqlite, table))
-            continue;
-        g_autoptr(sqlite3_stmt) rows = mc_sqlite_select(sqlite, table->name, "", failure);
-        mc_unit unit = {table->is_shadow ? MC_UNIT_SHADOW : MC_UNIT_ROW, mc_str_of(table->name),
-                        NULL};
-        offer_rows(sqlite, rows, unit, sink, failure);
+        if (!is_derived(sqlite, table))
+            offer_table(sqlite, table, sink, failure);
     }
     mc_sqlite_finish(sqlite, failure);
 }
