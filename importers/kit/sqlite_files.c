@@ -187,10 +187,21 @@ static bool thaw(const mc_store *store, GError **error)
     return true;
 }
 
-/* A plain copy of a database that is in use can tear. */
+static bool has_pages_beside(const char *location, const char *suffix)
+{
+    g_autofree char *real = realpath(location, NULL);
+    g_autofree char *side = g_strconcat(real ?: location, suffix, NULL);
+    struct stat info;
+    return stat(side, &info) == 0 && info.st_size;
+}
+
+/* Within a read, the file is one state unless some of its pages lie beside it. */
 static bool copy(const mc_file *file, const char *to, GError **error)
 {
     g_autoptr(mc_sqlite) source = mc_sqlite_open(file->location, error);
+    if (source && !has_pages_beside(file->location, "-wal") &&
+        !has_pages_beside(file->location, "-journal"))
+        return mc_file_copy(mc_sqlite_fd(source), to, error) && mc_sqlite_finish(source, error);
     g_autoptr(mc_sqlite) copy =
         source && mc_file_replace(to, MC_STR(""), error) ? mc_sqlite_connect(to, error) : NULL;
     if (!copy)

@@ -33,6 +33,7 @@ def run(bench):
     second = memcase("second snapshot", "snapshot")
     quarantine = memcase(f"quarantine of {len(ids)} records", "quarantine", "--yes", *ids)
     bench.at_most("quarantine, CPU / second snapshot", quarantine.cpu / second.cpu, 2)
+    bench.at_most("quarantine, memory", quarantine.rss_mb, 500, "MB")
 
     twin = shutil.copyfile(database, bench.scratch / "twin.db")
     plain = bench.measure("FTS rebuild and VACUUM", ["sqlite3", twin, REBUILD, "vacuum"], repeat=1)

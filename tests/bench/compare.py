@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from harness import Bench, Cost
 
 LIMIT = 1.1
+# By a label's first word: the work that is allowed a proof which the first release did not make.
+LIMITS = {"quarantine": 1.3}
 NOISE = 0.005  # seconds by which two starts of one program differ
 
 
@@ -67,8 +69,9 @@ def run(bench, name, base_program):
         run_both(name, *((own, base) if number % 2 else (base, own)))
     for label, seconds in own.best.items():
         before = base.best[label]
-        met = seconds <= max(before * LIMIT, before + NOISE)
+        limit = LIMITS.get(label.split()[0], LIMIT)
+        met = seconds <= max(before * limit, before + NOISE)
         times = f"{seconds:8.3f} s / {before:8.3f} s = {seconds / before:5.2f} x"
-        bench.show(label, f"{times} target <= {LIMIT:g} {'ok' if met else 'MISSED'}")
+        bench.show(label, f"{times} target <= {limit:g} {'ok' if met else 'MISSED'}")
         if not met:
             bench.missed.append(label)

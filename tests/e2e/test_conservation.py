@@ -4,6 +4,8 @@ import csv
 import json
 import pickle
 import shutil
+import sqlite3
+import threading
 from xml.etree import ElementTree
 
 import pytest
@@ -226,3 +228,24 @@ def test_harm_on_any_page_of_a_large_table_is_seen(memcase, statement):
     )
     command = ["quarantine", "n0", "--store", "m.db"]
     assert "bulk." in stopped(memcase, command, FAULT="sql", STATEMENT=statement)
+
+
+@pytest.mark.parametrize("mode", ["wal", "delete"])
+def test_what_an_agent_writes_meanwhile_is_not_taken_for_harm(memcase, mode):
+    path, done = write_runs(memcase), threading.Event()
+    agent = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=60)
+    agent.executescript(f"PRAGMA journal_mode = {mode}; PRAGMA synchronous = OFF")
+
+    def write():
+        while not done.wait(0.002):
+            agent.execute("UPDATE users SET credit = credit + 1")
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    try:
+        plans = [memcase.json("quarantine", "n0", "--excise", "--dry-run") for _ in range(5)]
+    finally:
+        done.set()
+        writer.join()
+        agent.close()
+    assert [plan["losses"] for plan in plans] == [[]] * 5

@@ -5,7 +5,6 @@
 #include "os/file.h"
 #include "recover/freeze/freeze.h"
 #include "recover/plan/plan_private.h"
-#include "recover/proof/copy.h"
 #include "recover/proof/proof.h"
 
 #include <fcntl.h>
@@ -55,8 +54,10 @@ static bool fail_outside(const mc_store_copy *copy, const GError *failure, GErro
     return mc_fail(error, (mc_error_code)failure->code, "%s", message->str);
 }
 
+/* A store that is being written needs a second copy to hold the first against. */
+// NOLINTNEXTLINE(misc-no-recursion): it is tried twice at most
 static bool rehearse_files(mc_plan *plan, const mc_store *store, const mc_repair *repair,
-                           GError **error)
+                           bool is_busy, GError **error)
 {
     mc_progress_step(0, "trying the repair on a copy of %s", store->path);
     g_autoptr(mc_store_copy) copy = mc_store_copy_new(store, repair, false, error);
@@ -65,8 +66,13 @@ static bool rehearse_files(mc_plan *plan, const mc_store *store, const mc_repair
     g_autoptr(GPtrArray) written = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) failure = NULL;
     mc_rehearsal_set(copy->scratch->path);
-    bool proved = mc_repair_prove(copy->store, repair, plan->losses, written, &failure);
+    bool proved = is_busy ? mc_repair_prove(copy->store, repair, plan->losses, written, &failure)
+                          : mc_repair_prove_copy(copy, repair, plan->losses, written, &failure);
     mc_rehearsal_set(NULL);
+    if (!proved && !is_busy && !mc_store_copy_is_current(copy)) {
+        g_clear_pointer(&copy, mc_store_copy_free);
+        return rehearse_files(plan, store, repair, true, error);
+    }
     if (!proved)
         return fail_outside(copy, failure, error);
     for (guint i = 0; i < written->len; i++) {
@@ -98,7 +104,7 @@ bool mc_plan_rehearse(mc_plan *plan, GError **error)
         if (!repair.count && !repair.scrubs)
             continue;
         if (!(mc_store_is_server(store) ? mc_repair_prove_edits(store, &repair, plan->losses, error)
-                                        : rehearse_files(plan, store, &repair, error)))
+                                        : rehearse_files(plan, store, &repair, false, error)))
             return mc_fail_in(error, "nothing was changed: %s", store->name);
     }
     return plan->rehearsed = true;

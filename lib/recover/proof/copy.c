@@ -18,6 +18,27 @@ char *mc_store_copy_locate(const mc_store_copy *copy, const char *location)
     return g_strconcat(copy->scratch->path, location, NULL);
 }
 
+static uint64_t stamp_of(const char *location)
+{
+    g_autofree char *real = realpath(location, NULL);
+    g_autofree char *wal = g_strconcat(real ?: location, "-wal", NULL);
+    struct stat file = {0}, log = {0};
+    stat(location, &file);
+    stat(wal, &log);
+    const int64_t parts[] = {(int64_t)file.st_ino, file.st_size, file.st_ctim.tv_sec,
+                             file.st_ctim.tv_nsec, log.st_size,  log.st_mtim.tv_sec,
+                             log.st_mtim.tv_nsec};
+    return mc_hash((mc_str){(const char *)parts, sizeof parts});
+}
+
+bool mc_store_copy_is_current(const mc_store_copy *copy)
+{
+    uint64_t stamp = 0;
+    for (guint i = 0; i < copy->originals->files->len; i++)
+        stamp += stamp_of(((const mc_file *)copy->originals->files->pdata[i])->location);
+    return stamp == copy->stamp;
+}
+
 static bool copy_bytes(const mc_file *file, const char *to, GError **error)
 {
     /* While we read an LMDB file, its writers reuse none of the pages that are live. */
@@ -43,8 +64,10 @@ static bool add_file(const copying *c, mc_file file, bool is_member, GError **er
     bool exists = stat(file.location, &file.info) == 0;
     if (exists && !S_ISREG(file.info.st_mode))
         return true;
-    if (!is_side)
+    if (!is_side) {
         mc_store_add_file(c->copy->originals, &file);
+        c->copy->stamp += stamp_of(file.location);
+    }
     g_autofree char *to = mc_store_copy_locate(c->copy, file.location);
     g_autofree char *folder = g_path_get_dirname(to);
     const mc_file_engine *engine = c->ours ? NULL : mc_store_engine_of(c->store, &file);
@@ -120,7 +143,7 @@ mc_store_copy *mc_store_copy_new(const mc_store *store, const mc_repair *repair,
         return g_steal_pointer(&copy);
     if (failure->code == MC_ERROR_NO_SPACE)
         mc_fail(error, MC_ERROR_NO_SPACE,
-                "cannot copy %s to %s: %s; the proof of a repair needs twice its size there, or in "
+                "cannot copy %s to %s: %s; the proof of a repair needs its size there, or in "
                 "another TMPDIR",
                 store->path, g_get_tmp_dir(), g_strerror(ENOSPC));
     else

@@ -10,6 +10,7 @@ typedef struct {
     /* Its `files` are all that the repair may reach, whether or not they exist yet, at their
      * original locations and as they were when they were copied. Journals and locks are not. */
     mc_store *originals;
+    uint64_t stamp; /* of those and their WALs */
 } mc_store_copy;
 
 /* Unless the store is `ours`, others may be writing, and each database is copied as one state. */
@@ -20,3 +21,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_store_copy, mc_store_copy_free)
 
 /* Where the copy has what lies at `location`. */
 char *mc_store_copy_locate(const mc_store_copy *copy, const char *location);
+
+/* Whether nobody has written to the originals since they were copied. */
+bool mc_store_copy_is_current(const mc_store_copy *copy);

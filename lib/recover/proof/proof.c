@@ -3,7 +3,6 @@
 #include "format/sqlite/sqlite.h"
 #include "os/file.h"
 #include "recover/proof/account.h"
-#include "recover/proof/copy.h"
 #include "store/whole_file.h"
 
 /* A write within the tick of the one before it leaves a file's times as they were. */
@@ -77,33 +76,77 @@ static bool carry_out(mc_store *store, const mc_repair *repair, GError **error)
            (!repair->scrubs || store->importer->reindex(store, error));
 }
 
+/* The repair is made on one side of `copy`, and the other stays as it was. */
+typedef struct {
+    const mc_store_copy *copy;
+    bool on_copy;
+    mc_store *store;
+    const mc_repair *repair;
+    mc_difference *difference;
+    GPtrArray *written;
+} proving;
+
+static bool compare_file(const proving *p, const mc_file *original, const struct stat *was,
+                         time_t began, GError **error)
+{
+    g_autofree char *copied = mc_store_copy_locate(p->copy, original->location);
+    const char *before = p->on_copy ? original->location : copied;
+    mc_file file = {
+        .name = original->name, .location = p->on_copy ? copied : original->location, .info = *was};
+    if (!may_have_changed(&file, began))
+        return true;
+    guint known = p->difference->changes->len;
+    if (!mc_difference_add_files(p->difference, file.name, before, file.location, error))
+        return false;
+    bool is_database = mc_store_engine_of(p->store, &file);
+    if (p->written && (p->difference->changes->len > known || (p->repair->scrubs && is_database)))
+        g_ptr_array_add(p->written, g_strdup(file.location));
+    return !is_database || p->repair->goes_back || check_references(&file, before, error);
+}
+
+static bool prove(proving p, mc_losses *losses, GError **error)
+{
+    time_t began = time(NULL);
+    const GPtrArray *files = p.copy->originals->files;
+    g_autofree struct stat *infos = g_new0(struct stat, files->len + 1);
+    for (guint i = 0; i < files->len; i++) {
+        const mc_file *file = files->pdata[i];
+        g_autofree char *copied = mc_store_copy_locate(p.copy, file->location);
+        stat(p.on_copy ? copied : file->location, &infos[i]);
+    }
+    if (!carry_out(p.store, p.repair, error))
+        return false;
+    mc_progress_step(0, "proving the repair of %s", p.store->path);
+    g_autoptr(mc_difference) difference = p.difference = mc_difference_new();
+    for (guint i = 0; i < files->len; i++) {
+        if (!compare_file(&p, files->pdata[i], &infos[i], began, error))
+            return false;
+    }
+    if (p.on_copy && !mc_store_copy_is_current(p.copy))
+        return mc_fail(error, MC_ERROR_CONFLICT, "%s was written meanwhile", p.store->path);
+    mark_derived(p.store, difference->changes);
+    return check_whole_files(p.store, p.repair, difference->changes, error) &&
+           mc_account_settle(p.store, p.repair, difference, losses, error);
+}
+
 bool mc_repair_prove(mc_store *store, const mc_repair *repair, mc_losses *losses,
                      GPtrArray *written, GError **error)
 {
-    time_t began = time(NULL);
     g_autoptr(mc_store_copy) before = mc_store_copy_new(store, repair, true, error);
-    if (!before || !carry_out(store, repair, error))
-        return false;
-    mc_progress_step(0, "proving the repair of %s", store->path);
-    g_autoptr(mc_difference) difference = mc_difference_new();
-    for (guint i = 0; i < before->originals->files->len; i++) {
-        const mc_file *file = before->originals->files->pdata[i];
-        if (!may_have_changed(file, began))
-            continue;
-        g_autofree char *old = mc_store_copy_locate(before, file->location);
-        guint known = difference->changes->len;
-        if (!mc_difference_add_files(difference, file->name, old, file->location, error))
-            return false;
-        if (mc_store_engine_of(store, file) && !repair->goes_back &&
-            !check_references(file, old, error))
-            return false;
-        if (written && (difference->changes->len > known ||
-                        (repair->scrubs && mc_store_engine_of(store, file))))
-            g_ptr_array_add(written, g_strdup(file->location));
-    }
-    mark_derived(store, difference->changes);
-    return check_whole_files(store, repair, difference->changes, error) &&
-           mc_account_settle(store, repair, difference, losses, error);
+    return before &&
+           prove((proving){.copy = before, .store = store, .repair = repair, .written = written},
+                 losses, error);
+}
+
+bool mc_repair_prove_copy(const mc_store_copy *copy, const mc_repair *repair, mc_losses *losses,
+                          GPtrArray *written, GError **error)
+{
+    return prove((proving){.copy = copy,
+                           .on_copy = true,
+                           .store = copy->store,
+                           .repair = repair,
+                           .written = written},
+                 losses, error);
 }
 
 bool mc_repair_prove_edits(const mc_store *store, const mc_repair *repair, mc_losses *losses,
