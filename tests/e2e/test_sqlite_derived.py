@@ -26,7 +26,7 @@ def script(path, statements):
 
 def make_notes(path, column="other", values=(None, None, None)):
     sql(path, f"CREATE TABLE notes(id INTEGER PRIMARY KEY, body TEXT, {column})")
-    for text, value in zip(TEXTS, values):
+    for text, value in zip(TEXTS, values, strict=True):
         sql(path, "INSERT INTO notes VALUES (NULL, ?, ?)", [text, value])
 
 

@@ -3,6 +3,7 @@
 #include "store/fields.h"
 #include "store/names.h"
 #include "store/table/mirror.h"
+#include "store/table/naming.h"
 
 typedef struct {
     mc_database *database;
@@ -11,16 +12,6 @@ typedef struct {
     GHashTable *by_stem; /* the tables that others may be named for, with their schemas */
     mc_arena *arena;
 } linking;
-
-const mc_column *mc_table_column_for(const mc_table *table, mc_field field)
-{
-    for (guint i = 0; i < table->columns->len; i++) {
-        const mc_column *column = table->columns->pdata[i];
-        if (mc_fields_classify(column->name) == field)
-            return column;
-    }
-    return NULL;
-}
 
 bool mc_table_may_hold_text(const mc_table *table)
 {
@@ -32,53 +23,17 @@ bool mc_table_may_hold_text(const mc_table *table)
     return !table->columns->len;
 }
 
-/* In lower case, and without "_". */
-static mc_str plain(const linking *s, mc_str name)
-{
-    char *start = mc_arena_alloc(s->arena, name.len + 1), *end = start;
-    for (size_t i = 0; i < name.len; i++) {
-        if (name.ptr[i] != '_')
-            *end++ = g_ascii_tolower(name.ptr[i]);
-    }
-    return mc_str_between(start, end);
-}
-
-/* Takes the first of `endings`, which are parted by spaces, that `name` has. */
-static bool cut_ending(mc_str *name, const char *endings)
-{
-    for (mc_str rest = mc_str_of(endings), ending; mc_str_next(&rest, ' ', &ending);) {
-        if (name->len > ending.len &&
-            mc_str_equal(mc_str_skip(*name, name->len - ending.len), ending)) {
-            name->len -= ending.len;
-            return true;
-        }
-    }
-    return false;
-}
-
-/* "memories" and "memory" both give "memor". */
-static mc_str stem_of(mc_str name)
-{
-    cut_ending(&name, "ies es s y e");
-    return name;
-}
-
-mc_str mc_table_name_stem(mc_str name, mc_arena *arena)
-{
-    return stem_of(plain(&(linking){.arena = arena}, name));
-}
-
 static mc_str stem_key(const linking *s, const mc_table *beside, mc_str name)
 {
     return mc_arena_join(s->arena, mc_str_between(beside->name.ptr, beside->base.ptr), '.',
-                         stem_of(name));
+                         mc_table_plain_stem(name));
 }
 
 /* The table beside `table` that a plain `name` with one of `endings` is named for, or NULL. */
 static const mc_table *named_by(const linking *s, const mc_table *table, mc_str name,
                                 const char *endings)
 {
-    if (!cut_ending(&name, endings))
+    if (!mc_table_name_cut(&name, endings))
         return NULL;
     mc_str key = stem_key(s, table, name);
     const mc_table *parent = g_hash_table_lookup(s->by_stem, &key);
@@ -136,7 +91,8 @@ static void add_by_columns(const linking *s, const mc_table *table, GPtrArray *l
 {
     for (guint i = 0; i < table->columns->len; i++) {
         mc_column *column = table->columns->pdata[i];
-        const mc_table *parent = named_by(s, mc_table_root(table), plain(s, column->name), "id");
+        const mc_table *parent =
+            named_by(s, mc_table_root(table), mc_table_name_plain(s->arena, column->name), "id");
         if (!parent || parent->key->len != 1 || is_linked(links, column, NULL))
             continue;
         GPtrArray *columns = g_ptr_array_new();
@@ -152,10 +108,11 @@ static void add_by_columns(const linking *s, const mc_table *table, GPtrArray *l
 static mc_column *column_for_key(const linking *s, const mc_table *table, const mc_table *parent,
                                  const mc_column *part)
 {
-    bool is_id = parent->key->len > 1 && mc_str_is(plain(s, part->name), "id");
+    bool is_id = parent->key->len > 1 && mc_str_is(mc_table_name_plain(s->arena, part->name), "id");
     for (guint i = 0; is_id && i < table->columns->len; i++) {
         mc_column *column = table->columns->pdata[i];
-        if (named_by(s, mc_table_root(table), plain(s, column->name), "id") == parent)
+        if (named_by(s, mc_table_root(table), mc_table_name_plain(s->arena, column->name), "id") ==
+            parent)
             return column;
     }
     return mc_table_column(table, part->name);
@@ -200,7 +157,7 @@ static bool has_text_like(const mc_table *table, const mc_table *parent)
 /* A product or a customer may have a vector of its own, and also point at a memory. */
 static bool is_for_vectors(const linking *s, const mc_table *table, const mc_table_link *link)
 {
-    mc_str name = plain(s, mc_table_root(table)->base);
+    mc_str name = mc_table_name_plain(s->arena, mc_table_root(table)->base);
     return g_ptr_array_find(table->key, link->columns->pdata[0], NULL) ||
            mc_str_find(name, MC_STR("embed")) || mc_str_find(name, MC_STR("vec")) ||
            mc_str_find(name, MC_STR("index")) || mc_str_find(name, MC_STR("chunk")) ||
@@ -233,8 +190,10 @@ static int compare_links(gconstpointer a, gconstpointer b)
 static void judge_links(const linking *s, const mc_table *table, mc_table_facts *facts)
 {
     const mc_table *root = mc_table_root(table);
-    const mc_table *history_of = named_by(s, root, plain(s, root->base), HISTORY_ENDINGS);
-    const mc_table *vectors_of = named_by(s, root, plain(s, root->base), VECTOR_ENDINGS);
+    const mc_table *history_of =
+        named_by(s, root, mc_table_name_plain(s->arena, root->base), HISTORY_ENDINGS);
+    const mc_table *vectors_of =
+        named_by(s, root, mc_table_name_plain(s->arena, root->base), VECTOR_ENDINGS);
     add_by_key(s, table, history_of, false, facts->links);
     /* Rows that are pointed at have keys of their own, which are not those of the records. */
     if (facts->vector && vectors_of && !table->is_for_vectors)
@@ -251,7 +210,8 @@ static void judge_links(const linking *s, const mc_table *table, mc_table_facts 
         link->is_vectors =
             facts->vector && !table->is_for_vectors && !has_vectors_link &&
             (vectors_of ? link->parent == vectors_of : is_for_vectors(s, table, link));
-        link->is_pieces = link->is_vectors || mc_str_find(plain(s, root->base), MC_STR("chunk"));
+        link->is_pieces = link->is_vectors ||
+                          mc_str_find(mc_table_name_plain(s->arena, root->base), MC_STR("chunk"));
         has_vectors_link |= link->is_vectors;
     }
     g_ptr_array_sort(facts->links, compare_links);
@@ -333,8 +293,9 @@ GArray *mc_table_facts_of(mc_database *database)
     for (guint i = 0; i < tables->len; i++) {
         mc_table *table = tables->pdata[i];
         if (!table->parent && table->kind == MC_TABLE_ORDINARY && table->key->len)
-            g_hash_table_insert(by_stem, mc_str_key(stem_key(&s, table, plain(&s, table->base))),
-                                table);
+            g_hash_table_insert(
+                by_stem, mc_str_key(stem_key(&s, table, mc_table_name_plain(s.arena, table->base))),
+                table);
     }
     for (guint i = 0; i < tables->len; i++) {
         const mc_table *table = tables->pdata[i];

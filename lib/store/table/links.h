@@ -26,11 +26,5 @@ typedef struct {
 /* An mc_table_facts for each table, by its number. A partition has those of the whole. */
 GArray *mc_table_facts_of(mc_database *database);
 
-/* What the forms of a name share: "Memories" and "memory" both give "memor". */
-mc_str mc_table_name_stem(mc_str name, mc_arena *arena);
-
-/* The first column that would be taken for `field`, or NULL. */
-const mc_column *mc_table_column_for(const mc_table *table, mc_field field);
-
 /* Whether any of its columns could hold a text or a vector. */
 bool mc_table_may_hold_text(const mc_table *table);

@@ -4,6 +4,7 @@
 #include "store/fields.h"
 #include "store/table/cells.h"
 #include "store/table/links.h"
+#include "store/table/naming.h"
 
 /* A shorter number may be a counter's, and any two counters agree by chance. */
 enum { DIGITS_BEYOND_CHANCE = 10 };
