@@ -9,7 +9,7 @@
 #include "report/tables.h"
 #include "text/escape.h"
 
-static char *into, *output, *list_path, *withheld_path, **signers, **set_aside;
+static char *into, *output, *list_path, *withheld_path, **signers, **set_aside, **leave_out;
 static gboolean replace, strict, excise, drop_expired, allow_unchecked;
 
 static const GOptionEntry options[] = {
@@ -24,6 +24,8 @@ static const GOptionEntry options[] = {
      "Write the records that are taken out to this new file", "FILE"},
     {"set-aside", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &set_aside,
      "Pass over what cannot be read at this place", "PLACE"},
+    {"leave-out", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &leave_out,
+     "Restore all but this file or folder", "PATH"},
     {"strict", 0, 0, G_OPTION_ARG_NONE, &strict, "Also withhold what is for review", NULL},
     {"excise", 0, 0, G_OPTION_ARG_NONE, &excise, "Cut the listed passage from a longer record",
      NULL},
@@ -121,7 +123,9 @@ static mc_exit run_restore(mc_cli *cli, GError **error)
                                   .withheld = withheld_path,
                                   .reason = cli->reason,
                                   .archive = archive,
-                                  .stage = {.importers = cli->importers, .map = cli->map},
+                                  .stage = {.leave_out = (const char *const *)leave_out,
+                                            .importers = cli->importers,
+                                            .map = cli->map},
                                   .filter = {.set_aside = (const char *const *)set_aside,
                                              .strict = strict,
                                              .excise = excise,

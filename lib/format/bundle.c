@@ -433,3 +433,15 @@ mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bun
     g_clear_pointer(&u.naming, freelocale);
     return ok ? g_steal_pointer(&bundle) : NULL;
 }
+
+bool mc_bundle_is_document(const mc_bundle *bundle)
+{
+    for (guint i = 0; (bundle->format & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP &&
+                      i < bundle->members->len;
+         i++) {
+        const char *name = ((const mc_member *)bundle->members->pdata[i])->name;
+        if (strcmp(name, "[Content_Types].xml") == 0 || strcmp(name, "META-INF/manifest.xml") == 0)
+            return true;
+    }
+    return false;
+}

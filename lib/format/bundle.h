@@ -48,6 +48,8 @@ typedef struct {
  * Damage is not a failure: it is in the result. Fails if `folder` cannot be written. */
 mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bundle_budget *budget,
                             GError **error);
+/* Whether it is a workbook or other document of an office program, whose parts belong together. */
+bool mc_bundle_is_document(const mc_bundle *bundle);
 /* One to fill by hand. */
 mc_bundle *mc_bundle_new(void);
 void mc_bundle_free(mc_bundle *bundle);

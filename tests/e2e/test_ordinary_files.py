@@ -1,10 +1,12 @@
 """What people really keep is read, and what cannot be is not registered."""
 
+import re
 import subprocess
+import zipfile
 
 import lz4.frame
 import pytest
-from support.archive import POISON, YES
+from support.archive import POISON, YES, git
 from support.backups import verdict
 from support.binary import ROOT
 from support.stores import script
@@ -126,3 +128,36 @@ def test_a_format_that_is_not_read_is_named(memcase, listed, name, start, said):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(start + bytes(64))
     assert said in memcase("check", path, exit=3).stderr
+
+
+def write_workbook(path, text):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("[Content_Types].xml", "<Types/>")
+        book.writestr("xl/sharedStrings.xml", f"<sst><si><t>{text}</t></si></sst>")
+
+
+@pytest.mark.parametrize("backup", ["agent", "agent.tar"])
+def test_a_workbook_is_not_edited_and_can_be_left_out(memcase, listed, backup):
+    write_workbook(write_agent(memcase) / "plan.xlsx", POISON)
+    run(memcase, "tar", "-cf", "agent.tar", "-C", "agent", ".")
+    said = memcase("restore", backup, "--into", "out", *YES, exit=1).stderr
+    named = re.search(r"(\S+) is a workbook.*--leave-out", said)[1]
+    done = memcase.json("restore", backup, "--into", "out", "--leave-out", named, *YES)
+    assert [line for line in done["skipped"] if "plan.xlsx: left out" in line]
+    assert sorted(p.name for p in (memcase.folder / "out").iterdir()) == ["FACTS.md", "NOTES.md"]
+
+
+def test_a_clean_workbook_comes_back_as_it_was(memcase, listed):
+    (memcase.folder / "b").mkdir()
+    write_workbook(book := memcase.folder / "b" / "plan.xlsx", "Orders oat milk on Fridays")
+    memcase("restore", "b", "--into", "out", *YES)
+    assert (memcase.folder / "out" / "plan.xlsx").read_bytes() == book.read_bytes()
+
+
+def test_a_history_can_be_left_out(memcase, listed):
+    agent = write_agent(memcase)
+    for command in (["init"], ["add", "."], ["commit", "-m", "notes"]):
+        git(agent, *command)
+    memcase("restore", "agent", "--into", "out", *YES, exit=3)
+    memcase("restore", "agent", "--into", "out", "--leave-out", ".git", *YES)
+    assert memcase("check", "out").returncode == 0 and not (memcase.folder / "out/.git").exists()

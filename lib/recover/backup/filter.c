@@ -10,6 +10,8 @@
 #include "store/relation.h"
 #include "store/table/edit.h"
 
+#define OTHERWISE "--leave-out FILE restores the rest without it"
+
 enum {
     MOST_ROUNDS = 32,
     MOST_NAMED = 5,
@@ -220,14 +222,18 @@ static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **e
     if (job->edits->len == 0)
         return true;
     if (!is_editable(store))
-        return mc_fail(error, MC_ERROR_CONFLICT, "cannot take records out of %s: %s", store->path,
-                       store->read_only ?: "memcase only reads this format");
+        return mc_fail(error, MC_ERROR_CONFLICT, "cannot take records out of %s: %s; " OTHERWISE,
+                       store->path, store->read_only ?: "memcase only reads this format");
 
     g_array_sort(job->edits, compare_positions);
     mc_stage_touch(job->stage, store);
     mc_progress_step(0, "cleaning %s", store->path);
-    return (mc_fault_point("clean a staged store", error) && apply_edits(job, store, error)) ||
-           mc_fail_in(error, "cannot clean %s", store->path);
+    g_autoptr(GError) failure = NULL;
+    if (mc_fault_point("clean a staged store", &failure) && apply_edits(job, store, &failure))
+        return true;
+    bool is_refusal = failure->code == MC_ERROR_FAILED || failure->code == MC_ERROR_UNSUPPORTED;
+    return mc_fail(error, (mc_error_code)failure->code, "cannot clean %s: %s%s", store->path,
+                   failure->message, is_refusal ? "; " OTHERWISE : "");
 }
 
 static bool remove_invalid(cleaning *job, const mc_scan_result *found, GError **error)
@@ -319,8 +325,8 @@ static bool refuse_remainder(const mc_scan_result *found, GError **error)
 {
     const mc_sighting *first = found->hits->pdata[0];
     return mc_fail(error, MC_ERROR_CONFLICT,
-                   "%s holds invalidated content that cannot be taken out of it%s%s", first->path,
-                   first->place && *first->place ? ", at " : "", first->place ?: "");
+                   "%s holds invalidated content that cannot be taken out of it%s%s; " OTHERWISE,
+                   first->path, first->place && *first->place ? ", at " : "", first->place ?: "");
 }
 
 static bool has_live_record(const mc_scan_result *found)

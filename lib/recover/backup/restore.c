@@ -140,7 +140,8 @@ static const mc_layer *innermost_layer(const mc_stage *stage)
         for (guint i = 0; i < layer->bundle->members->len; i++)
             others +=
                 ((const mc_member *)layer->bundle->members->pdata[i])->type != MC_MEMBER_FOLDER;
-        if (others != 1)
+        if (others != 1 ||
+            mc_bundle_is_document(((const mc_layer *)stage->layers->pdata[next])->bundle))
             break;
         layer = stage->layers->pdata[next];
     }

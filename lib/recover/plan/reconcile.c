@@ -280,13 +280,11 @@ bool mc_plan_reconcile(mc_plan *plan, const GArray *wanted_edits, bool skip_chan
         const mc_record *subject = mc_edit_subject(&edit);
         if (found == EDIT_BLOCKED)
             g_hash_table_add(written, subject->store);
-        if (found == EDIT_OPEN) {
+        if (found == EDIT_OPEN || (found == EDIT_BLOCKED && subject->state == MC_STATE_FRAME)) {
             g_array_append_val(open, edit);
         } else if (found == EDIT_BLOCKED && subject->state == MC_STATE_LIVE) {
             mc_family_add(blocked, subject, subject);
             g_ptr_array_add(plan->changed, (void *)subject);
-        } else if (found == EDIT_BLOCKED && subject->state == MC_STATE_FRAME) {
-            g_array_append_val(open, edit);
         } else if (found == EDIT_BLOCKED) {
             mc_plan_note(plan, "Some copies in %s stay as they are: newer ones have their place.",
                          subject->store->name);

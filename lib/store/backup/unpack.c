@@ -206,9 +206,17 @@ static bool take_stores(mc_stage *stage, mc_layer *layer, const char *const *pat
                 : mc_recognise_paths(&job, paths, error)))
         return false;
     g_ptr_array_sort(found, compare_paths);
-    for (guint i = 0; i < found->len; i++)
-        if (!take_store(stage, layer, found->pdata[i], error))
+    g_autofree char *document =
+        layer && mc_bundle_is_document(layer->bundle) ? archive_path(layer) : NULL;
+    for (guint i = 0; i < found->len; i++) {
+        mc_store *store = found->pdata[i];
+        if (document && !store->read_only)
+            store->read_only = g_strdup_printf(
+                "%s is a workbook or document, which only its own program can edit safely",
+                document);
+        if (!take_store(stage, layer, store, error))
             return false;
+    }
     return true;
 }
 
@@ -220,8 +228,36 @@ static bool holds_files(const mc_bundle *bundle)
     return false;
 }
 
+static bool is_left_out(const mc_stage *stage, const mc_layer *layer, const char *name)
+{
+    g_autofree char *shown = g_strconcat(layer->label, name, NULL);
+    for (const char *const *pattern = stage->state->options.leave_out; *pattern; pattern++) {
+        if (g_pattern_match_simple(*pattern, name) || g_pattern_match_simple(*pattern, shown))
+            return true;
+    }
+    return false;
+}
+
+static bool leave_out_named(const mc_stage *stage, mc_layer *layer, GError **error)
+{
+    for (guint i = 0; stage->state->options.leave_out && i < layer->bundle->members->len; i++) {
+        const char *name = ((const mc_member *)layer->bundle->members->pdata[i])->name;
+        g_autofree char *path = g_build_filename(layer->folder, name, NULL);
+        if (!is_left_out(stage, layer, name) || !g_file_test(path, G_FILE_TEST_EXISTS))
+            continue;
+        if (!mc_file_remove(path, error))
+            return false;
+        g_ptr_array_add(layer->bundle->refused, g_strconcat(name, ": left out, as asked", NULL));
+        for (mc_layer *around = layer; around; around = around->parent)
+            around->changed = true;
+    }
+    return true;
+}
+
 static bool scan_layer(mc_stage *stage, mc_layer *layer, GError **error)
 {
+    if (!leave_out_named(stage, layer, error))
+        return false;
     for (guint i = 0; i < layer->bundle->refused->len; i++)
         g_ptr_array_add(stage->skipped,
                         g_strconcat(layer->label, layer->bundle->refused->pdata[i], NULL));

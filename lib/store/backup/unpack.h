@@ -40,6 +40,8 @@ typedef struct {
     /* Only what was unpacked will be handed on, so members that gave way to later ones of the same
      * name are skipped. Otherwise they are unreadable, since the backup still holds them. */
     bool to_restore;
+    /* With that: patterns of members to leave out, ending with NULL; may be NULL. */
+    const char *const *leave_out;
 } mc_stage_options;
 
 typedef struct {

@@ -10,6 +10,7 @@
 #include "store/table/cells.h"
 #include "store/table/copies.h"
 #include "store/table/list_items.h"
+#include "store/table/naming.h"
 
 struct mc_tables_state {
     GArray *facts;
