@@ -12,7 +12,7 @@ CC := $(shell command -v ccache) cc
 endif
 
 MODULES := glib-2.0 sqlite3 lmdb libarchive libgit2 libcmark libutf8proc libcrypto \
-	libdeflate libpcre2-8 libxxhash liblzf zlib ncursesw
+	libdeflate libpcre2-8 libxxhash liblzf zlib ncursesw yaml-0.1
 
 # Each of these that is installed is used, and defines MC_HAVE_<module>, unless WITHOUT names it.
 # WITHOUT=all names them all.

@@ -3,6 +3,7 @@
 #include "format/sqlite/sqlite.h"
 #include "os/file.h"
 #include "recover/proof/account.h"
+#include "recover/proof/outlines.h"
 #include "store/whole_file.h"
 
 /* A write within the tick of the one before it leaves a file's times as they were. */
@@ -87,7 +88,7 @@ typedef struct {
 } proving;
 
 static bool compare_file(const proving *p, const mc_file *original, const struct stat *was,
-                         time_t began, GError **error)
+                         time_t began, mc_losses *losses, GError **error)
 {
     g_autofree char *copied = mc_store_copy_locate(p->copy, original->location);
     const char *before = p->on_copy ? original->location : copied;
@@ -101,6 +102,8 @@ static bool compare_file(const proving *p, const mc_file *original, const struct
     bool is_database = mc_store_engine_of(p->store, &file);
     if (p->written && (p->difference->changes->len > known || (p->repair->scrubs && is_database)))
         g_ptr_array_add(p->written, g_strdup(file.location));
+    if (!is_database && !mc_outlines_prove(p->store, p->repair, &file, before, losses, error))
+        return false;
     return !is_database || p->repair->goes_back || check_references(&file, before, error);
 }
 
@@ -119,7 +122,7 @@ static bool prove(proving p, mc_losses *losses, GError **error)
     mc_progress_step(0, "proving the repair of %s", p.store->path);
     g_autoptr(mc_difference) difference = p.difference = mc_difference_new();
     for (guint i = 0; i < files->len; i++) {
-        if (!compare_file(&p, files->pdata[i], &infos[i], began, error))
+        if (!compare_file(&p, files->pdata[i], &infos[i], began, losses, error))
             return false;
     }
     if (p.on_copy && !mc_store_copy_is_current(p.copy))

@@ -79,20 +79,6 @@ static void offer_rows(const mc_unit_sink *sink, mc_lines *lines, char separator
     }
 }
 
-static bool is_xml(const char *path, mc_str head)
-{
-    return g_str_has_suffix(path, ".xml") || mc_str_has_prefix(head, MC_STR("<?xml"));
-}
-
-/* XML is taken line by line, but a line may hold a tag that the rest needs. */
-static bool is_well_formed(mc_str text)
-{
-    static const GMarkupParser parser;
-    g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, NULL, NULL);
-    return g_markup_parse_context_parse(context, text.ptr, (gssize)text.len, NULL) &&
-           g_markup_parse_context_end_parse(context, NULL);
-}
-
 /* As base64 and xxd write it. */
 static bool is_folded_encoding(mc_str head)
 {
@@ -123,7 +109,7 @@ static bool may_be_document(const char *path, mc_str head)
     return true;
 }
 
-static void offer_whole(const char *path, mc_str text, const mc_unit_sink *sink, GError **failure)
+static void offer_whole(mc_str text, const mc_unit_sink *sink, GError **failure)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
     if (offer_document(sink, text))
@@ -132,18 +118,16 @@ static void offer_whole(const char *path, mc_str text, const mc_unit_sink *sink,
         mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), mc_str_trim(text));
     else
         offer_lines(sink, mc_lines_of(text), failure);
-    if (is_xml(path, text) && !is_well_formed(text))
-        mc_units_offer_bytes(sink, MC_UNIT_FLAW, MC_STR(""), MC_STR("it is not well-formed XML"));
 }
 
 void mc_units_of_text(const char *path, mc_str head, const mc_unit_sink *sink, GError **failure)
 {
     char separator = separator_of(path, head);
-    bool is_whole = !separator && (is_xml(path, head) || is_folded_encoding(head) ||
-                                   may_be_document(path, mc_str_trim(head)));
+    bool is_whole =
+        !separator && (is_folded_encoding(head) || may_be_document(path, mc_str_trim(head)));
     g_autoptr(mc_textfile) file = is_whole ? mc_textfile_open(path, NULL) : NULL;
     if (file)
-        offer_whole(path, file->text, sink, failure);
+        offer_whole(file->text, sink, failure);
     else if (separator)
         offer_rows(sink, mc_lines_open(path, failure), separator, failure);
     else
