@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "importers/kit/entries.h"
 #include "store/fields.h"
+#include "store/outlined.h"
 
 /* A heading this long says something; a shorter one only labels. */
 enum { TELLING_HEADING_BYTES = 40 };
@@ -30,13 +31,6 @@ static bool is_plain(const char *location)
     return mc_file_has_extension(&(mc_file){.name = (char *)location}, "txt text log");
 }
 
-static mc_str unquote(mc_str value)
-{
-    bool quoted =
-        value.len >= 2 && strchr("\"'", value.ptr[0]) && value.ptr[0] == value.ptr[value.len - 1];
-    return quoted ? (mc_str){value.ptr + 1, value.len - 2} : value;
-}
-
 static mc_value *front_matter_of(const GArray *blocks, mc_arena *arena)
 {
     mc_value *front = mc_value_new(arena, MC_VALUE_OBJECT);
@@ -46,7 +40,7 @@ static mc_value *front_matter_of(const GArray *blocks, mc_arena *arena)
         if (block->type == MC_BLOCK_FRONT_MATTER && field > MC_FIELD_TEXT &&
             field < MC_FIELD_VECTOR)
             mc_value_add(front, block->name,
-                         mc_value_new_string(arena, unquote(mc_block_text(block, arena))));
+                         mc_value_new_string(arena, mc_block_record_text(block, arena)));
     }
     return front;
 }
@@ -69,8 +63,7 @@ static void take_span(mc_record *record, mc_str span, mc_str text, int64_t offse
 
 static void take_block(mc_record *record, const mc_block *block, mc_str text, mc_arena *arena)
 {
-    record->text = mc_block_text(block, arena);
-    record->text = block->type == MC_BLOCK_FRONT_MATTER ? unquote(record->text) : record->text;
+    record->text = mc_block_record_text(block, arena);
     take_span(record, block->span, text, 0);
 }
 
@@ -411,11 +404,52 @@ static bool reword_entry(const mc_record *record, mc_str text, GString *native, 
     return true;
 }
 
+/* Whether `text` is `old` less some of its words. */
+static bool is_remainder(mc_str old, mc_str text)
+{
+    for (mc_str line; mc_str_next(&text, '\n', &line);) {
+        for (mc_str word; mc_str_next(&line, ' ', &word);) {
+            const char *found = word.len ? mc_str_find(old, word) : old.ptr;
+            if (!found)
+                return false;
+            old = mc_str_between(found + word.len, mc_str_end(old));
+        }
+    }
+    return true;
+}
+
+static bool refuse_short(const mc_record *record, GError **error)
+{
+    return mc_fail(error, MC_ERROR_USAGE,
+                   "so short a heading or front matter value would no longer be a record; "
+                   "give %s a longer text, or quarantine the whole of it",
+                   MC_RECORD_REF(record));
+}
+
+/* For a record of YAML, TOML, XML or front matter, whose keys and tags must stay. */
+static bool reword_values(const mc_record *record, mc_str text, GString *native, GError **error)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    mc_outlined new = record->rewriter ? mc_outlined_rewrite(record, record->rewriter, arena)
+                                       : mc_outlined_replace(record, text, arena);
+    if (!new.native.len)
+        return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                       "%s is not one text of its file, so none can be put in its place; list the "
+                       "poison with 'memcase invalidations add --text', and use --excise",
+                       MC_RECORD_REF(record));
+    if (!record->is_lines && !mc_is_prose(new.text))
+        return refuse_short(record, error);
+    mc_str_append(native, new.native);
+    return true;
+}
+
 bool mc_markdown_reword(const mc_record *record, mc_str text, mc_str vector G_GNUC_UNUSED,
                         GString *native, GError **error)
 {
     if (is_entry(record))
         return reword_entry(record, text, native, error);
+    if ((record->rewriter || !is_remainder(record->text, text)) && mc_outlined_count(record))
+        return reword_values(record, text, native, error);
     if (reword_by_lines(record, text, native))
         return true;
     /* On one line, so that the new text cannot open a block of its own. */
@@ -426,10 +460,7 @@ bool mc_markdown_reword(const mc_record *record, mc_str text, mc_str vector G_GN
     if (block_of(old).type == MC_BLOCK_HEADING
             ? text.len < TELLING_HEADING_BYTES
             : mc_str_find(lead, MC_STR(":")) && !mc_is_prose(text))
-        return mc_fail(error, MC_ERROR_USAGE,
-                       "so short a heading or front matter value would no longer be a record; "
-                       "give %s a longer text, or quarantine the whole of it",
-                       MC_RECORD_REF(record));
+        return refuse_short(record, error);
     mc_str_append(native, lead);
     for (size_t i = 0; i < text.len; i++)
         g_string_append_c(native, text.ptr[i] == '\n' || text.ptr[i] == '\r' ? ' ' : text.ptr[i]);

@@ -214,3 +214,16 @@ mc_str mc_block_text(const mc_block *block, mc_arena *arena)
     }
     return mc_str_trim(mc_str_between(start, out));
 }
+
+static mc_str unquote(mc_str value)
+{
+    bool quoted =
+        value.len >= 2 && strchr("\"'", value.ptr[0]) && value.ptr[0] == value.ptr[value.len - 1];
+    return quoted ? (mc_str){value.ptr + 1, value.len - 2} : value;
+}
+
+mc_str mc_block_record_text(const mc_block *block, mc_arena *arena)
+{
+    mc_str text = mc_block_text(block, arena);
+    return block->type == MC_BLOCK_FRONT_MATTER ? unquote(text) : text;
+}

@@ -25,3 +25,6 @@ GArray *mc_markdown_blocks(mc_str text, bool plain);
 
 /* The body, its lines joined by line feeds and, unless verbatim, without their indentation. */
 mc_str mc_block_text(const mc_block *block, mc_arena *arena);
+
+/* The same, but a value of front matter is without its quotes. */
+mc_str mc_block_record_text(const mc_block *block, mc_arena *arena);

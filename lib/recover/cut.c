@@ -3,6 +3,7 @@
 #include "recover/rewording.h"
 #include "store/leaves/layer.h"
 #include "store/names.h"
+#include "store/outlined.h"
 #include "store/prose.h"
 #include "store/rewrite.h"
 #include "store/store.h"
@@ -111,9 +112,29 @@ static mc_record *cut_all_strings(mc_record record, cutting how, mc_str text, GE
     return *error ? NULL : g_steal_pointer(&cut);
 }
 
+static mc_str cut_value(mc_str text, mc_arena *arena, void *data)
+{
+    return cut_within(*(const cutting *)data, text, arena);
+}
+
+/* Cuts within the values of YAML, TOML, XML or front matter. False if that cuts nothing; otherwise
+ * `*cut` is what is left of the record, or NULL if it should go. */
+static bool cut_values(const mc_record *record, const mc_passages *passages, mc_record **cut)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    mc_record about = *record;
+    about.rewriter = &(mc_rewriter){.change = cut_value, .data = &(cutting){.passages = passages}};
+    mc_outlined new = mc_outlined_rewrite(record, about.rewriter, arena);
+    *cut = new.text.len ? mc_record_reworded(&about, new.text, MC_STR_NONE, NULL) : NULL;
+    return new.native.ptr;
+}
+
 mc_record *mc_cut_members(const mc_record *record, const mc_passages *passages, bool whole_strings,
                           GError **error)
 {
+    mc_record *left;
+    if (!record->is_loose && cut_values(record, passages, &left))
+        return left;
     g_autoptr(mc_arena) arena = mc_arena_new();
     cutting how = {passages, whole_strings};
     mc_str text = foresee(how, record->text, arena),
@@ -165,7 +186,7 @@ static mc_str going_with(mc_str text, mc_str part)
     return part;
 }
 
-mc_record *mc_cut_lines(const mc_record *record, const mc_list_matcher *matcher)
+static mc_record *cut_lines(const mc_record *record, const mc_list_matcher *matcher)
 {
     if (!record->is_lines)
         return NULL;
@@ -180,4 +201,18 @@ mc_record *mc_cut_lines(const mc_record *record, const mc_list_matcher *matcher)
     return text.len && rest.len < record->text.len
                ? mc_record_reworded(record, text, MC_STR_NONE, NULL)
                : NULL;
+}
+
+mc_record *mc_cut_lines(const mc_record *record, const mc_list_matcher *matcher)
+{
+    /* Of front matter, a value that is a record to itself goes whole. */
+    if (record->is_paired || mc_outlined_count(record) < (record->is_lines ? 1U : 2U))
+        return cut_lines(record, matcher);
+    g_autoptr(mc_passages) passages = mc_passages_new();
+    mc_passages_add_listed(passages, matcher, record);
+    g_autoptr(mc_record) cut = NULL;
+    if (!cut_values(record, passages, &cut))
+        return cut_lines(record, matcher);
+    /* A comment may hold a passage too. */
+    return cut ? cut_lines(cut, matcher) ?: g_steal_pointer(&cut) : NULL;
 }

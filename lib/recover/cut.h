@@ -22,5 +22,6 @@ mc_record *mc_cut_members(const mc_record *record, const mc_passages *passages, 
                           GError **error);
 
 /* For text of no known structure: `record` less each line that holds a listed text, or from a long
- * line just that text. NULL if it is no such record, or nothing or all would go. */
+ * line just that text. YAML, TOML, XML and front matter lose only the text, and a line only if it
+ * is just that value. NULL if it is no such record, or nothing or all would go. */
 mc_record *mc_cut_lines(const mc_record *record, const mc_list_matcher *matcher);

@@ -138,6 +138,12 @@ def seeds():
     return {
         "json": files("llamaindex/store/*.json") + [b'[1, {"a": "\\ud83d\\n", "a": NaN}, []]'],
         "csv": [b'id,text\r\n1,"a ""b""\nc"\r\n\r\n2;x\t|y\n'],
+        "outline": [
+            b'a.b = [1, {c = "d\\n"}]\n[[e]]\nf = 2026-02-03 # g\n',
+            b'a: &x [1, "b"]\nc:\n- d: |\n    e\n- *x\n',
+            b'<a b="c"><!-- d --><e>f</e><![CDATA[g]]></a>',
+            MARKDOWN.encode(),
+        ],
         "markdown": files("memory-tool/**/*.md") + [MARKDOWN.encode()],
         "pickle": query(
             "mem0-qdrant/store/qdrant/collection/mem0/storage.sqlite", "SELECT point FROM points"
