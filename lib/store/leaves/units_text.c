@@ -83,7 +83,7 @@ static void offer_rows(const mc_unit_sink *sink, mc_lines *lines, char separator
 static bool is_folded_encoding(mc_str head)
 {
     enum { SHORTEST_LINE = 60 };
-    mc_str first, second;
+    mc_str first = MC_STR_NONE, second;
     mc_str_next(&head, '\n', &first);
     return first.len >= SHORTEST_LINE && !memchr(first.ptr, ' ', first.len) &&
            mc_str_next(&head, '\n', &second) && second.len &&
