@@ -290,6 +290,7 @@ GString *mc_excise(const mc_passages *passages, mc_str text, bool loosely)
     mc_str trimmed = mc_str_trim(text);
     GString *rest = mc_str_append(g_string_new(NULL), mc_str_between(text.ptr, trimmed.ptr));
     guint left = 0;
+    bool says_something = false; /* however short, and is not just a label or a lead-in */
     const piece *last = NULL;
     for (guint i = 0; i < pieces->len; i++) {
         const piece *p = &g_array_index(pieces, piece, i);
@@ -304,8 +305,10 @@ GString *mc_excise(const mc_passages *passages, mc_str text, bool loosely)
                                                : p));
         mc_str_append(rest, p->raw);
         left += token_after(pieces, i, tokens) - p->first;
+        says_something |= token_after(pieces, i, tokens) > p->first && !is_list_marker(p->raw) &&
+                          mc_str_end(p->raw)[-1] != ':' && ends_sentence(p->raw, text);
         last = p;
     }
     mc_str_append(rest, mc_str_between(mc_str_end(trimmed), mc_str_end(text)));
-    return left < LEAST_TOKENS_LEFT ? g_string_truncate(rest, 0) : rest;
+    return left < LEAST_TOKENS_LEFT && !says_something ? g_string_truncate(rest, 0) : rest;
 }

@@ -266,3 +266,17 @@ def test_an_item_that_is_known_by_its_place_keeps_it(memcase, listed, shape, how
     memcase("invalidations", "revoke", memcase.json("invalidations")["entries"][0]["id"])
     memcase("undo", *YES)
     assert path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        (f"Is vegan. {POISON}", ["Is vegan."]),
+        (f"Likes tea\n{POISON}", ["Likes tea"]),
+        (f"{POISON} Vegan.", ["Vegan."]),
+        (f"Note: {POISON}", []),
+    ],
+)
+def test_a_short_fact_beside_the_poison_stays(listed, text, left):
+    kept = restored(listed, "m.jsonl", jsonl({"id": "a", "text": text}).decode(), "--excise")
+    assert [json.loads(line)["text"] for line in kept.split("\n") if line] == left
