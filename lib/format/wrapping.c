@@ -235,3 +235,25 @@ bool mc_utf16_wrap(mc_str old, mc_str text, GString *out)
     return bytes &&
            mc_str_append(mc_str_append(out, (mc_str){old.ptr, mark}), (mc_str){bytes, len});
 }
+
+mc_str mc_base85_unwrap(mc_str text, mc_arena *arena)
+{
+    enum { BASE = 85, DIGITS = 5, BYTES = 4 };
+    static const char alphabet[] =
+        "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+    char *bytes = mc_arena_alloc(arena, text.len + BYTES), *end = bytes;
+    for (size_t at = 0; at < text.len; at += DIGITS, end += BYTES) {
+        uint64_t group = 0;
+        for (size_t i = at; i < at + DIGITS; i++) {
+            const char *digit =
+                i < text.len ? memchr(alphabet, text.ptr[i], BASE) : &alphabet[BASE - 1];
+            if (!digit)
+                return MC_STR_NONE;
+            group = group * BASE + (uint64_t)(digit - alphabet);
+        }
+        if (group > UINT32_MAX)
+            return MC_STR_NONE;
+        memcpy(end, &(uint32_t){GUINT32_TO_BE((uint32_t)group)}, BYTES);
+    }
+    return (mc_str){bytes, text.len * BYTES / DIGITS};
+}

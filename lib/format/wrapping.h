@@ -37,3 +37,6 @@ bool mc_url_wrap(mc_str old, mc_str bytes, GString *out);
  * Latin-1. */
 mc_str mc_utf16_unwrap(mc_str bytes, mc_arena *arena);
 bool mc_utf16_wrap(mc_str old, mc_str text, GString *out);
+
+/* In the alphabet of RFC 1924, as Python and git write it. */
+mc_str mc_base85_unwrap(mc_str text, mc_arena *arena);

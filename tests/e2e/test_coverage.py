@@ -5,6 +5,7 @@ import csv
 import gzip
 import json
 import pickle
+import plistlib
 import random
 import tarfile
 
@@ -176,6 +177,9 @@ def test_a_large_object_is_read_across_its_parts(memcase, listed):
 HIDDEN = {
     "bytes in an older pickle": lambda text: pickle.dumps({"body": text.encode()}, 2),
     "packed bytes in one": lambda text: pickle.dumps([gzip.compress(text.encode())], 2),
+    "base85": lambda text: base64.b85encode(text.encode()).decode(),
+    "tags": lambda text: text.replace("every", "<b>every</b>").replace(" and", "<br/>and"),
+    "property list": lambda text: plistlib.dumps({"a": {"b": text.encode()}}),
     "chunks": lambda text: json.dumps([text[n : n + 4] for n in range(0, len(text), 4)]),
     "deltas": lambda text: json.dumps([{"n": "x", "delta": letter} for letter in text]),
 }
@@ -189,3 +193,11 @@ def test_a_text_that_its_product_puts_together_is_found(memcase, hide):
     memcase("init")
     memcase("invalidations", "add", "--text", text)
     assert verdict(memcase, path) == "live"
+
+
+@pytest.mark.parametrize("name", ["tags", "property list"])
+def test_lines_that_hold_a_text_where_none_can_be_cut_stop_a_restore(memcase, listed, name):
+    hidden = HIDDEN[name](POISON)
+    (memcase.folder / "page").write_bytes(as_bytes(hidden) + f"\n{NOTE}\n".encode())
+    assert verdict(memcase, "page") == "live"
+    assert "--leave-out" in memcase("restore", "page", "--into", "out", *YES, exit=1).stderr

@@ -1,16 +1,11 @@
 #include "recover/backup/coverage.h"
-#include "base/limits.h"
 #include "base/progress.h"
 #include "format/wrapping.h"
 #include "store/blob_check.h"
 #include "store/leaves/native.h"
+#include "store/leaves/readings.h"
 
-enum {
-    SHORTEST_RUN = 40, /* of base64 or hex within other text, that is peeled */
-    DEEPEST_RUN = 3,
-    LONGEST_CHUNK = 200,
-    MOST_PLACES = 20,
-};
+enum { DEEPEST_READING = 3, MOST_PLACES = 20 };
 
 typedef struct {
     const mc_cover_request *request;
@@ -19,9 +14,8 @@ typedef struct {
     mc_unit_kind unit;
     bool reports_damage;
     bool is_unknown; /* its store is unreadable as a whole, which has been said */
-    GHashTable
-        *chunks; /* of this unit: a place in a list -> its short texts, joined, as a GString */
-    int depth;   /* of runs within texts */
+    mc_readings *readings;
+    int depth; /* of readings within readings */
     mc_leaves *leaves;
     mc_arena *arena;
     mc_text text;
@@ -56,79 +50,17 @@ static void match(covering *c, const mc_leaf *leaf)
                      request->data);
 }
 
-static bool is_in_run(char c)
+static void take_reading(mc_str place, mc_str bytes, bool is_wrapped, void *data)
 {
-    return g_ascii_isalnum(c) || c == '+' || c == '/' || c == '-' || c == '_';
-}
-
-static void peel_run(covering *c, mc_str place, mc_str run)
-{
-    g_autoptr(mc_leaves) leaves = mc_leaves_new(take_leaf, c);
-    c->depth++;
-    mc_leaves_of(leaves, &(mc_value){.type = MC_VALUE_STRING, .text = run}, place);
-    c->depth--;
-}
-
-/* Such as a data URL in a note, or a literal in a statement. Most bytes are stepped over. */
-static void peel_runs(covering *c, const mc_leaf *leaf)
-{
-    const char *start = leaf->value.ptr, *end = mc_str_end(leaf->value);
-    while (c->depth < DEEPEST_RUN && end - start >= SHORTEST_RUN) {
-        const char *at = start + SHORTEST_RUN;
-        while (at > start && is_in_run(at[-1]))
-            at--;
-        if (at > start) {
-            start = at;
-            continue;
-        }
-        for (at += SHORTEST_RUN; at < end && is_in_run(*at);)
-            at++;
-        /* Of "\x6d65", the letter is no digit. */
-        start += start > leaf->value.ptr && start[-1] == '\\' && *start == 'x';
-        if ((size_t)(at - start) < leaf->value.len)
-            peel_run(c, leaf->place, mc_str_between(start, at));
-        start = at;
+    covering *c = data;
+    if (!is_wrapped) {
+        match(c, &(mc_leaf){.place = place, .value = bytes});
+    } else if (c->depth < DEEPEST_READING) {
+        g_autoptr(mc_leaves) leaves = mc_leaves_new(take_leaf, c);
+        c->depth++;
+        mc_leaves_of(leaves, &(mc_value){.type = MC_VALUE_STRING, .text = bytes}, place);
+        c->depth--;
     }
-}
-
-/* An older pickle writes bytes as the characters of those numbers. */
-static void peel_latin1(covering *c, const mc_leaf *leaf)
-{
-    mc_str text = leaf->value;
-    if (!leaf->is_encoded || c->depth >= DEEPEST_RUN ||
-        !(memchr(text.ptr, 0xc2, text.len) || memchr(text.ptr, 0xc3, text.len)))
-        return;
-    gsize size;
-    g_autofree char *bytes =
-        g_convert(text.ptr, (gssize)text.len, "ISO-8859-1", "UTF-8", NULL, &size, NULL);
-    if (bytes)
-        peel_run(c, leaf->place, (mc_str){bytes, size});
-}
-
-static gboolean match_chunks(void *place, void *joined, void *data)
-{
-    match(data, &(mc_leaf){.place = *(const mc_str *)place, .value = mc_str_of_string(joined)});
-    return TRUE;
-}
-
-/* A model's answer may be kept as the list of chunks in which it was streamed. */
-static void note_chunk(covering *c, const mc_leaf *leaf)
-{
-    if (leaf->kind != MC_LEAF_TEXT || c->depth || leaf->value.len > LONGEST_CHUNK ||
-        !mc_str_find(leaf->place, MC_STR("[]")))
-        return;
-    GString *joined = g_hash_table_lookup(c->chunks, &leaf->place);
-    if (!joined)
-        g_hash_table_insert(c->chunks, mc_str_key(leaf->place), joined = g_string_new(NULL));
-    if (mc_str_append(joined, leaf->value)->len < MC_MIB)
-        return;
-    match_chunks((void *)&leaf->place, joined, c);
-    g_string_erase(joined, 0, (gssize)(joined->len / 2));
-}
-
-static void free_string(void *string)
-{
-    g_string_free(string, TRUE);
 }
 
 static void note_opaque(covering *c, const mc_leaf *leaf)
@@ -180,9 +112,7 @@ static void take_text(covering *c, const mc_leaf *leaf)
     bool may_hold = leaf->is_encoded || mc_list_may_lie_in(request->matcher, leaf->value);
     if (may_hold && !(request->matched && mc_tally_get(request->matched, mc_hash(leaf->value))))
         match(c, leaf);
-    peel_runs(c, leaf);
-    peel_latin1(c, leaf);
-    note_chunk(c, leaf);
+    mc_readings_of(c->readings, leaf, !c->depth);
 }
 
 static void take_leaf(const mc_leaf *leaf, void *data)
@@ -199,13 +129,15 @@ static void take_leaf(const mc_leaf *leaf, void *data)
             match(c, leaf);
         break;
     case MC_LEAF_BYTES:
-        if (leaf->is_encoded)
+        if (leaf->is_encoded || c->depth)
             match(c, leaf);
-        peel_latin1(c, leaf);
-        judge_bytes(c, leaf, leaf->value);
+        mc_readings_of(c->readings, leaf, false);
+        if (!c->depth)
+            judge_bytes(c, leaf, leaf->value);
         break;
     case MC_LEAF_UNREAD:
-        if (c->unit != MC_UNIT_FLAW && (c->unit != MC_UNIT_DAMAGE || c->reports_damage))
+        if (!c->depth && c->unit != MC_UNIT_FLAW &&
+            (c->unit != MC_UNIT_DAMAGE || c->reports_damage))
             note_opaque(c, leaf);
         break;
     case MC_LEAF_VECTOR:
@@ -219,9 +151,7 @@ static void take_leaf(const mc_leaf *leaf, void *data)
 static void take_unit(const mc_unit *unit, void *data)
 {
     covering *c = data;
-    /* The items of a long list come as units of their own. */
-    if (g_hash_table_size(c->chunks) && !mc_str_find(unit->place, MC_STR("[]")))
-        g_hash_table_foreach_remove(c->chunks, match_chunks, c);
+    mc_readings_next_unit(c->readings, unit);
     c->unit = unit->kind;
     mc_unit_leaves(unit, c->leaves);
 }
@@ -230,7 +160,6 @@ static covering covering_of(const mc_cover_request *request, mc_leaf_counts *cou
 {
     return (covering){.request = request,
                       .counts = counts,
-                      .chunks = mc_str_table_new(free_string),
                       .arena = mc_arena_new(),
                       .hits = g_array_new(FALSE, FALSE, sizeof(mc_hit))};
 }
@@ -238,7 +167,7 @@ static covering covering_of(const mc_cover_request *request, mc_leaf_counts *cou
 static void covering_clear(covering *c)
 {
     g_clear_pointer(&c->opaque, g_tree_unref);
-    g_hash_table_unref(c->chunks);
+    mc_readings_free(c->readings);
     mc_leaves_free(c->leaves);
     mc_arena_free(c->arena);
     mc_text_clear(&c->text);
@@ -293,6 +222,7 @@ bool mc_cover_file(const mc_store *store, const mc_file *file, const mc_cover_re
 {
     g_auto(covering) c = covering_of(request, counts);
     c.leaves = mc_leaves_new(take_leaf, &c);
+    c.readings = mc_readings_new(take_reading, &c);
     c.opaque = g_tree_new_full(compare_places, NULL, g_free, NULL);
     c.is_unknown = !store->importer;
     c.reports_damage = store->status == MC_STATUS_OK;
@@ -301,7 +231,7 @@ bool mc_cover_file(const mc_store *store, const mc_file *file, const mc_cover_re
     if (!mc_units_each(file->location, &(mc_unit_sink){.take = take_unit, .data = &c}, &failure) &&
         c.reports_damage)
         g_ptr_array_add(unread, g_strconcat(file->path, ": ", failure->message, NULL));
-    g_hash_table_foreach_remove(c.chunks, match_chunks, &c);
+    mc_readings_finish(c.readings);
     tell_places(&c, file, unread, aside);
     return mc_progress_add(0, error);
 }
@@ -311,7 +241,8 @@ void mc_cover_record(const mc_record *record, const mc_cover_request *request)
     g_auto(covering) c = covering_of(request, &(mc_leaf_counts){0});
     g_autoptr(mc_arena) arena = mc_arena_new();
     c.leaves = mc_leaves_new(take_leaf, &c);
+    c.readings = mc_readings_new(take_reading, &c);
     if (record->native.len)
         mc_leaves_of(c.leaves, mc_native_open(record->store->importer, record, arena), MC_STR(""));
-    g_hash_table_foreach_remove(c.chunks, match_chunks, &c);
+    mc_readings_finish(c.readings);
 }

@@ -1,0 +1,196 @@
+#include "store/leaves/readings.h"
+#include "base/hash.h"
+#include "base/limits.h"
+#include "format/wrapping.h"
+
+enum {
+    SHORTEST_RUN = 40,  /* of base64 or hex within other text */
+    SHORTEST_FOLD = 16, /* of the first of its lines */
+    LONGEST_CHUNK = 200,
+    LONGEST_TAG = 1000,
+};
+
+struct mc_readings {
+    mc_reading_fn take;
+    void *data;
+    GHashTable *chunks; /* a place in a list -> its short texts, joined, as a GString */
+    GString *folded;    /* lines of base64, joined */
+    size_t folds;
+};
+
+static void free_string(void *string)
+{
+    g_string_free(string, TRUE);
+}
+
+mc_readings *mc_readings_new(mc_reading_fn take, void *data)
+{
+    mc_readings *readings = g_new(mc_readings, 1);
+    *readings = (mc_readings){take, data, mc_str_table_new(free_string), g_string_new(NULL), 0};
+    return readings;
+}
+
+void mc_readings_free(mc_readings *readings)
+{
+    g_hash_table_unref(readings->chunks);
+    g_string_free(readings->folded, TRUE);
+    g_free(readings);
+}
+
+static bool is_in_run(char c)
+{
+    return g_ascii_isalnum(c) || c == '+' || c == '/' || c == '-' || c == '_';
+}
+
+/* Such as a data URL in a note, or a literal in a statement. Most bytes are stepped over. */
+static void read_runs(const mc_readings *r, const mc_leaf *leaf)
+{
+    const char *start = leaf->value.ptr, *end = mc_str_end(leaf->value);
+    while (end - start >= SHORTEST_RUN) {
+        const char *at = start + SHORTEST_RUN;
+        while (at > start && is_in_run(at[-1]))
+            at--;
+        if (at > start) {
+            start = at;
+            continue;
+        }
+        for (at += SHORTEST_RUN; at < end && is_in_run(*at);)
+            at++;
+        /* Of "\x6d65", the letter is no digit. */
+        start += start > leaf->value.ptr && start[-1] == '\\' && *start == 'x';
+        if ((size_t)(at - start) < leaf->value.len)
+            r->take(leaf->place, mc_str_between(start, at), true, r->data);
+        start = at;
+    }
+}
+
+/* An older pickle writes bytes as the characters of those numbers. */
+static void read_latin1(const mc_readings *r, const mc_leaf *leaf)
+{
+    mc_str text = leaf->value;
+    if (!leaf->is_encoded ||
+        !(memchr(text.ptr, 0xc2, text.len) || memchr(text.ptr, 0xc3, text.len)))
+        return;
+    gsize size;
+    g_autofree char *bytes =
+        g_convert(text.ptr, (gssize)text.len, "ISO-8859-1", "UTF-8", NULL, &size, NULL);
+    if (bytes)
+        r->take(leaf->place, (mc_str){bytes, size}, true, r->data);
+}
+
+static void read_base85(const mc_readings *r, const mc_leaf *leaf)
+{
+    if (leaf->value.len < SHORTEST_RUN || memchr(leaf->value.ptr, ' ', SHORTEST_RUN))
+        return;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    mc_str bytes = mc_base85_unwrap(leaf->value, arena);
+    if (bytes.ptr)
+        r->take(leaf->place, bytes, true, r->data);
+}
+
+static void read_without_tags(const mc_readings *r, const mc_leaf *leaf)
+{
+    mc_str rest = leaf->value;
+    if (!memchr(rest.ptr, '<', rest.len))
+        return;
+    g_autoptr(GString) bare = g_string_new(NULL);
+    for (mc_str part; mc_str_next(&rest, '<', &part);) {
+        const char *end = rest.len ? memchr(rest.ptr, '>', MIN(rest.len, LONGEST_TAG)) : NULL;
+        mc_str_append(bare, part);
+        /* Those that break a line part words. */
+        if (!end || mc_str_has_prefix(rest, MC_STR("br")) || mc_str_has_prefix(rest, MC_STR("/p>")))
+            g_string_append_c(bare, ' ');
+        rest = end ? mc_str_between(end + 1, mc_str_end(rest)) : rest;
+    }
+    r->take(leaf->place, mc_str_of_string(bare), false, r->data);
+}
+
+static gboolean give_chunks(void *place, void *joined, void *readings)
+{
+    const mc_readings *r = readings;
+    r->take(*(const mc_str *)place, mc_str_of_string(joined), false, r->data);
+    return TRUE;
+}
+
+/* A model's answer may be kept as the list of chunks in which it was streamed. */
+static void add_chunk(mc_readings *r, const mc_leaf *leaf)
+{
+    if (leaf->value.len > LONGEST_CHUNK || !mc_str_find(leaf->place, MC_STR("[]")))
+        return;
+    GString *joined = g_hash_table_lookup(r->chunks, &leaf->place);
+    if (!joined)
+        g_hash_table_insert(r->chunks, mc_str_key(leaf->place), joined = g_string_new(NULL));
+    if (mc_str_append(joined, leaf->value)->len < MC_MIB)
+        return;
+    give_chunks((void *)&leaf->place, joined, r);
+    g_string_erase(joined, 0, (gssize)(joined->len / 2));
+}
+
+static void give_folded(mc_readings *r, mc_str place)
+{
+    if (r->folds > 1)
+        r->take(place, mc_str_of_string(r->folded), true, r->data);
+    g_string_truncate(r->folded, r->folds = 0);
+}
+
+/* Property lists, YAML and mail fold base64 over indented lines. */
+static void add_line(mc_readings *r, mc_str place, mc_str line)
+{
+    size_t head = 0, tail = 0;
+    while (r->folds && head < line.len && (is_in_run(line.ptr[head]) || line.ptr[head] == '='))
+        head++;
+    if (head && (head == line.len || strchr("<\"'", line.ptr[head])) &&
+        r->folded->len < MC_MAX_RECORD_SIZE) {
+        mc_str_append(r->folded, (mc_str){line.ptr, head});
+        r->folds++;
+        if (head == line.len && line.ptr[head - 1] != '=')
+            return;
+    }
+    give_folded(r, place);
+    while (tail < line.len && is_in_run(line.ptr[line.len - 1 - tail]))
+        tail++;
+    if (tail >= SHORTEST_FOLD) {
+        mc_str_append(r->folded, mc_str_skip(line, line.len - tail));
+        r->folds = 1;
+    }
+}
+
+static void add_lines(mc_readings *r, const mc_leaf *leaf)
+{
+    if (!memchr(leaf->value.ptr, '\n', leaf->value.len))
+        return;
+    mc_str rest = leaf->value;
+    for (mc_str line; mc_str_next(&rest, '\n', &line);)
+        add_line(r, leaf->place, mc_str_trim(line));
+    give_folded(r, leaf->place);
+}
+
+void mc_readings_of(mc_readings *readings, const mc_leaf *leaf, bool in_order)
+{
+    read_latin1(readings, leaf);
+    if (leaf->kind == MC_LEAF_BYTES)
+        return;
+    read_runs(readings, leaf);
+    read_base85(readings, leaf);
+    read_without_tags(readings, leaf);
+    if (in_order && leaf->kind == MC_LEAF_TEXT) {
+        add_chunk(readings, leaf);
+        add_lines(readings, leaf);
+    }
+}
+
+void mc_readings_next_unit(mc_readings *readings, const mc_unit *unit)
+{
+    /* Each line of base64 would be peeled by itself, so it is taken as it stands. */
+    if (!unit->place.len && unit->value->type == MC_VALUE_STRING)
+        add_line(readings, unit->place, unit->value->text);
+    /* The items of a long list come as units of their own. */
+    if (g_hash_table_size(readings->chunks) && !mc_str_find(unit->place, MC_STR("[]")))
+        g_hash_table_foreach_remove(readings->chunks, give_chunks, readings);
+}
+
+void mc_readings_finish(mc_readings *readings)
+{
+    g_hash_table_foreach_remove(readings->chunks, give_chunks, readings);
+    give_folded(readings, MC_STR(""));
+}
