@@ -1,8 +1,5 @@
 #include "importers/kit/text_store.h"
 
-/* A file is never left empty. This stands in one whose last line had no ending. */
-#define UNENDED_BLANK " "
-
 typedef struct {
     mc_textfile *file;
     const mc_str *spans;
@@ -99,6 +96,9 @@ static void insert_at(editing *e, const char *place, const mc_lines_change *edit
     bool is_bare = e->was_unended && !here; /* the first line of a file that has no last ending */
     bool moved = edit->parting || (edit->position != here && !unended);
     g_autoptr(GString) bytes = g_string_new(unended ? newline : "");
+    /* The blank line before a last one that had no ending went with that. */
+    if (unended && e->was_unended && edit->position == here + 2 * (int64_t)strlen(newline))
+        g_string_append(bytes, newline);
     if (edit->apart && moved && !follows_blank_line(e, place))
         g_string_append(bytes, newline);
     g_string_append(mc_str_append(bytes, edit->after), unended || is_bare ? "" : newline);
@@ -175,7 +175,10 @@ bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_lines_change
     g_ptr_array_sort(insertions, compare_positions);
 
     const char *at = file->text.ptr, *end = mc_str_end(file->text);
-    e.was_unended = mc_str_is(file->text, UNENDED_BLANK);
+    /* A file is never left empty. It keeps one line ending, and then a space if it ended in none.
+     */
+    g_autofree char *unended = g_strconcat(file->newline, " ", NULL);
+    e.was_unended = mc_str_is(file->text, unended);
     if (insertions->len && (e.was_unended || mc_str_is(file->text, file->newline))) {
         change(&e, file->text, MC_STR(""));
         at = end;
@@ -191,8 +194,7 @@ bool mc_lines_edit(mc_textfile *file, const GArray *spans, const mc_lines_change
     fill_gap(&e, at, end);
     keep_unended(&e);
     if (file->text.len && offset_of(&e, end) + e.growth == 0)
-        change(&e, (mc_str){end, 0},
-               mc_str_of(starts_line(&e, end) ? file->newline : UNENDED_BLANK));
+        change(&e, (mc_str){end, 0}, mc_str_of(starts_line(&e, end) ? file->newline : unended));
     return true;
 }
 

@@ -160,15 +160,16 @@ mc_record *mc_cut_members(const mc_record *record, const mc_passages *passages, 
     return g_steal_pointer(&cut);
 }
 
-/* Whether it has words of its own, outside any tag. */
+/* Whether it has words of its own, or a key, tag or quote that the lines around it may need. */
 static bool says_more(mc_str text)
 {
-    for (mc_str part; text.len && mc_str_next(&text, '<', &part); mc_str_next(&text, '>', &part)) {
-        bool has_key = mc_str_find(part, MC_STR("=")) || mc_str_find(part, MC_STR(":"));
-        if (mc_prose_words(part) >= (has_key ? MC_OTHER_WORDS : MC_PROSE_WORDS))
+    for (size_t i = 0; i < text.len; i++) {
+        bool is_key =
+            text.ptr[i] == ':' && (i + 1 == text.len || !g_ascii_isdigit(text.ptr[i + 1]));
+        if (is_key || (text.ptr[i] && strchr("=<>\"';{}", text.ptr[i])))
             return true;
     }
-    return false;
+    return mc_is_prose(text);
 }
 
 /* What goes with a passage: its lines, unless they hold other things too. */
@@ -215,4 +216,9 @@ mc_record *mc_cut_lines(const mc_record *record, const mc_list_matcher *matcher)
         return cut_lines(record, matcher);
     /* A comment may hold a passage too. */
     return cut ? cut_lines(cut, matcher) ?: g_steal_pointer(&cut) : NULL;
+}
+
+bool mc_has_many_lines(const mc_record *record)
+{
+    return record->is_lines && !record->where.len && mc_str_find(record->text, MC_STR("\n"));
 }

@@ -25,3 +25,7 @@ mc_record *mc_cut_members(const mc_record *record, const mc_passages *passages, 
  * line just that text. YAML, TOML, XML and front matter lose only the text, and a line only if it
  * is just that value. NULL if it is no such record, or nothing or all would go. */
 mc_record *mc_cut_lines(const mc_record *record, const mc_list_matcher *matcher);
+
+/* Whether it is several lines of a file of no known structure, which may have little to do with
+ * each other. */
+bool mc_has_many_lines(const mc_record *record);

@@ -8,6 +8,7 @@
 #include "recover/plan/targets.h"
 #include "recover/rewording.h"
 #include "store/message.h"
+#include "store/outlined.h"
 
 typedef struct {
     mc_plan *plan;
@@ -334,6 +335,23 @@ static bool is_part_of_target(const planning *p, const mc_record *part)
     return false;
 }
 
+/* Those of a file that has an outline are judged by their values, in the proof. */
+static bool check_lines(const planning *p, const mc_record *record, GError **error)
+{
+    if (!mc_has_many_lines(record) || mc_outlined_count(record) || p->request->excise)
+        return true;
+    if (!p->request->replacement && is_poison(p, record)) {
+        mc_plan_note(p->plan, "%s is several lines, and all of them go.", MC_RECORD_REF(record));
+        return true;
+    }
+    return mc_fail(
+        error, MC_ERROR_UNSUPPORTED,
+        "%s is several lines of %.*s, whose structure is not known. List the poison with 'memcase "
+        "invalidations add --text', and cut it with --excise%s",
+        MC_RECORD_REF(record), MC_STR_ARG(record->path),
+        p->request->replacement ? "" : "; or mark the record as poison, and all its lines go");
+}
+
 static bool plan_target(planning *p, const mc_target *target, const mc_passages *passages,
                         GError **error)
 {
@@ -346,6 +364,8 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
     bool in_place = target->present && record->state == MC_STATE_LIVE;
     if (!in_place && p->request->replacement)
         return mc_fail(error, MC_ERROR_NOT_FOUND, "%s is not a live record", MC_RECORD_REF(record));
+    if (in_place && !check_lines(p, record, error))
+        return false;
     bool excises = passages && in_place && !needs_notice(record, passages);
     g_autoptr(GString) rest = excises ? mc_cut_text(passages, record->text, false) : NULL;
     guint before = plan->edits->len;

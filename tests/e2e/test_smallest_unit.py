@@ -3,6 +3,7 @@
 import base64
 import json
 import sqlite3
+import plistlib
 import tomllib
 from contextlib import closing
 from xml.etree import ElementTree
@@ -217,20 +218,27 @@ def test_words_that_touch_a_passage_stay(memcase, listed, before, after):
     [
         (f"{GOOD[0]} {POISON} {GOOD[1]}", f"{GOOD[0]} {GOOD[1]}"),
         (f'facts = ["{GOOD[0]}", "{POISON}"]', f'facts = ["{GOOD[0]}", ""]'),
+        (f"note = {POISON}", "note ="),
+        (f'e:ada e:note "{POISON}" .', 'e:ada e:note "" .'),
         (f"<m>{GOOD[0]}</m><m>{POISON}</m>", f"<m>{GOOD[0]}</m><m></m>"),
     ],
 )
 def test_a_line_that_says_more_loses_only_the_passage(memcase, listed, line, left):
     (memcase.folder / "a.val").write_text(f"{line}\n{GOOD[2]}\n")
     memcase("restore", "a.val", "--into", "out", *YES)
-    assert (memcase.folder / "out" / "a.val").read_text() == f"{left}\n{GOOD[2]}\n"
+    lines = (memcase.folder / "out" / "a.val").read_text().split("\n")
+    assert [line.rstrip() for line in lines] == [left, GOOD[2], ""]
 
 
-def test_a_file_that_is_emptied_comes_back_without_a_last_line_feed(memcase):
+def test_several_lines_go_only_as_poison_and_come_back_without_a_last_line_feed(memcase):
     path = memcase.folder / "a.val"
     path.write_text(f"{GOOD[0]}\n{POISON}")
     memcase("init", path)
-    memcase("quarantine", memcase.records()[0]["ref"], *YES)
+    ref = memcase.records()[0]["ref"]
+    for how in ([], ["--replace-with", GOOD[1]]):
+        assert "--excise" in memcase("quarantine", ref, *how, *YES, exit=1).stderr
+    memcase("mark", "poison", ref)
+    assert "all of them go" in memcase("quarantine", ref, *YES).stdout
     memcase("undo", *YES)
     assert path.read_text() == f"{GOOD[0]}\n{POISON}"
 
@@ -280,3 +288,9 @@ def test_an_item_that_is_known_by_its_place_keeps_it(memcase, listed, shape, how
 def test_a_short_fact_beside_the_poison_stays(listed, text, left):
     kept = restored(listed, "m.jsonl", jsonl({"id": "a", "text": text}).decode(), "--excise")
     assert [json.loads(line)["text"] for line in kept.split("\n") if line] == left
+
+
+def test_a_value_of_a_property_list_keeps_its_element(listed):
+    before = plistlib.dumps({"a": GOOD[0], "all": MIXED, "note": POISON, "z": GOOD[1]}).decode()
+    after = plistlib.loads(restored(listed, "m.plist", before).encode())
+    assert after == {"a": GOOD[0], "all": GOOD, "note": "", "z": GOOD[1]}

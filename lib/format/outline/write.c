@@ -70,11 +70,24 @@ static bool is_blank(char c)
     return c == ' ' || c == '\t';
 }
 
+/* An element among unlike ones may be known by its place, as a property list's values are. */
+static bool is_item(const mc_node *element)
+{
+    const mc_node *before = NULL, *after = element->next;
+    while (after && after->kind == MC_NODE_SCALAR)
+        after = after->next;
+    if (after && mc_str_equal(after->name, element->name))
+        return true;
+    for (const mc_node *node = element->parent->first; node != element; node = node->next)
+        before = node->kind == MC_NODE_SCALAR ? before : node;
+    return before ? mc_str_equal(before->name, element->name) : !after;
+}
+
 mc_str mc_outline_own_lines(const mc_outline *outline, const mc_node *node)
 {
     const mc_node *parent = node->parent;
     bool is_alone = parent->first == parent->last && parent->depth > 1 && parent->span.ptr;
-    if (outline->syntax == MC_SYNTAX_XML && (!is_alone || node->name.len))
+    if (outline->syntax == MC_SYNTAX_XML && (!is_alone || node->name.len || !is_item(parent)))
         return MC_STR_NONE;
     if (is_alone && (outline->syntax == MC_SYNTAX_XML || parent->span.ptr == node->span.ptr))
         node = parent;

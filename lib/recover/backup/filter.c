@@ -1,6 +1,7 @@
 /* Removal goes in rounds, since one record leads to others: its copies, its declared children, and
  * theirs. Only a search of every byte, after the scrub, ends it. */
 #include "recover/backup/filter.h"
+#include "archive/list/passage.h"
 #include "base/fault.h"
 #include "base/progress.h"
 #include "recover/cut.h"
@@ -138,6 +139,12 @@ static bool cut_from(cleaning *job, const mc_record *record)
 static void withhold(cleaning *job, const mc_record *record, const mc_invalidation *entry,
                      const char *match, bool is_hit)
 {
+    /* Where it cannot be told which of the lines hold the text, none goes, and the restore stops.
+     */
+    if (is_hit && mc_has_many_lines(record) && strcmp(match, mc_hit_name(MC_HIT_EXACT)) != 0 &&
+        !mc_hit_name_is_resemblance(match) &&
+        !mc_list_passage(job->options->matcher, record, record->text).len)
+        return;
     bool stays = is_hit && cut_from(job, record);
     if (!stays && !take_out(job, record, is_hit))
         return;
@@ -329,16 +336,6 @@ static bool refuse_remainder(const mc_scan_result *found, GError **error)
                    first->path, first->place && *first->place ? ", at " : "", first->place ?: "");
 }
 
-static bool has_live_record(const mc_scan_result *found)
-{
-    for (guint i = 0; i < found->hits->len; i++) {
-        const mc_record *record = ((const mc_sighting *)found->hits->pdata[i])->record;
-        if (record && record->state != MC_STATE_DELETED)
-            return true;
-    }
-    return false;
-}
-
 static bool count_id(const mc_record *record, void *census, GError **error G_GNUC_UNUSED)
 {
     uint64_t place =
@@ -380,12 +377,14 @@ static bool run_rounds(cleaning *job, GError **error)
             job->result->result = g_steal_pointer(&found);
             return true;
         }
-        if (found->hits->len > 0 && ((scrubbed && !has_live_record(found)) || round >= MOST_ROUNDS))
+        if (found->hits->len > 0 && round >= MOST_ROUNDS)
             return refuse_remainder(found, error);
 
         guint before = job->result->withheld->len;
         if (!remove_invalid(job, found, error))
             return false;
+        if (scrubbed && job->result->withheld->len == before)
+            return refuse_remainder(found, error);
         scrubbed = job->result->withheld->len == before;
         if ((scrubbed && !scrub(job, error)) || !mc_stage_rescan(job->stage, error))
             return false;
