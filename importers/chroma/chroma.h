@@ -44,7 +44,9 @@ void mc_chroma_guard(mc_guards *guards, const mc_file *file);
 #define MC_CHROMA_HOOKS                                                                            \
     .file_engine = &mc_sqlite_files, .open_database = mc_chroma_open_database,                     \
     .can_apply = mc_chroma_can_apply, .apply = mc_chroma_apply, .reindex = mc_chroma_reindex,      \
-    .derived_places = "embeddings. embeddings_queue. embedding_fulltext_search. max_seq_id. "      \
-                      "embedding_metadata.id embedding_metadata.bool embedding_metadata_array.id " \
-                      "embedding_metadata_array.bool /header.bin /data_level0.bin /length.bin "    \
-                      "/link_lists.bin /index_metadata.pickle"
+    .derived_places =                                                                              \
+        "embeddings. embeddings_queue. embedding_fulltext_search. max_seq_id. "                    \
+        "embedding_metadata.id embedding_metadata.bool embedding_metadata_array.key "              \
+        "embedding_metadata_array.id "                                                             \
+        "embedding_metadata_array.bool /header.bin /data_level0.bin /length.bin "                  \
+        "/link_lists.bin /index_metadata.pickle"

@@ -186,8 +186,7 @@ static bool check_made(const account *a, GError **error)
     for (guint i = 0; i < a->entries->len; i++) {
         const entry *e = &g_array_index(a->entries, entry, i);
         for (int side = WENT; side < SIDES; side++) {
-            if (!e->vouched[side] ||
-                e->found[side] - e->found[!side] >= e->vouched[side] - e->planned[!side])
+            if (!e->vouched[side] || e->found[side] >= e->vouched[side] - e->planned[!side])
                 continue;
             mc_str rest = e->value;
             bool met = a->anywhere[side].count;
