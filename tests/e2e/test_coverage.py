@@ -180,6 +180,7 @@ HIDDEN = {
     "base85": lambda text: base64.b85encode(text.encode()).decode(),
     "tags": lambda text: text.replace("every", "<b>every</b>").replace(" and", "<br/>and"),
     "property list": lambda text: plistlib.dumps({"a": {"b": text.encode()}}),
+    "Buffer": lambda text: json.dumps({"type": "Buffer", "data": list(text.encode())}),
     "chunks": lambda text: json.dumps([text[n : n + 4] for n in range(0, len(text), 4)]),
     "deltas": lambda text: json.dumps([{"n": "x", "delta": letter} for letter in text]),
 }

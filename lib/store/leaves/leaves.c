@@ -1,6 +1,7 @@
 #include "store/leaves/leaves.h"
 #include "base/hash.h"
 #include "base/limits.h"
+#include "format/bytes.h"
 #include "format/msgpack.h"
 #include "store/blob.h"
 #include "store/leaves/layer.h"
@@ -103,6 +104,39 @@ static bool is_vector(const mc_value *value)
     return true;
 }
 
+/* Node writes a Buffer as the list of its bytes. Unknown unless those are a text or a wrapping. */
+static mc_str bytes_listed(const mc_leaves *w, mc_str floats)
+{
+    size_t count = floats.len / sizeof(float);
+    char *bytes = mc_arena_alloc(w->arena, count);
+    for (size_t i = 0; i < count; i++) {
+        float number = mc_get_float(floats.ptr + i * sizeof(float));
+        if (!(number >= 0 && number <= UINT8_MAX) || number != (float)(uint8_t)number)
+            return MC_STR_NONE;
+        bytes[i] = (char)(uint8_t)number;
+    }
+    mc_str all = {bytes, count};
+    mc_layer layer;
+    return count >= MC_SHORTEST_BASE64 &&
+                   (mc_is_printable(all) || (open_layer(w, all, &layer) && !layer.is_partial))
+               ? all
+               : MC_STR_NONE;
+}
+
+static void visit_numbers(mc_leaves *w, const mc_value *value, int layers)
+{
+    mc_str floats = mc_value_vector(value, w->arena), bytes = bytes_listed(w, floats);
+    uint64_t hash = mc_hash(floats);
+    if (!bytes.ptr) {
+        give(w, MC_LEAF_VECTOR, (mc_str){(const char *)&hash, sizeof hash});
+        return;
+    }
+    bool was_encoded = w->is_encoded;
+    w->is_encoded = true;
+    visit_bytes(w, bytes, layers + 1);
+    w->is_encoded = was_encoded;
+}
+
 static void visit(mc_leaves *w, const mc_value *value, int layers)
 {
     if (value->type == MC_VALUE_BYTES && value->first) {
@@ -110,8 +144,7 @@ static void visit(mc_leaves *w, const mc_value *value, int layers)
     } else if (value->type == MC_VALUE_STRING || value->type == MC_VALUE_BYTES) {
         visit_bytes(w, value->text, layers);
     } else if (is_vector(value)) {
-        uint64_t hash = mc_hash(mc_value_vector(value, w->arena));
-        give(w, MC_LEAF_VECTOR, (mc_str){(const char *)&hash, sizeof hash});
+        visit_numbers(w, value, layers);
     } else if (value->type < MC_VALUE_ARRAY) {
         give(w, MC_LEAF_DATA, mc_value_text(value, w->arena));
     } else {
