@@ -184,7 +184,7 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     record.native = bytes;
     record.is_loose = true;
     record.is_paired |= around->in_tool_message;
-    record.is_positional = around->in_tuple && value->type == MC_VALUE_STRING;
+    record.is_positional = around->in_tuple;
     /* What holds one message cannot be loaded without it. */
     record.is_paired |= mc_str_is(value->name, "message") && mc_value_get(value, "role");
     if (w->slot->len && reader->want & MC_WANT_NATIVE)

@@ -76,7 +76,9 @@ mc_removal mc_removal_of(const mc_record *record, mc_record **notice)
         *notice = g_steal_pointer(&after);
         return record->is_paired ? MC_REMOVAL_NOTICE : MC_REMOVAL_PLACEHOLDER;
     }
-    return mc_is_notice(record->text) ? MC_REMOVAL_DONE : MC_REMOVAL_UNPAIRS;
+    if (mc_is_notice(record->text))
+        return MC_REMOVAL_DONE;
+    return record->is_paired ? MC_REMOVAL_UNPAIRS : MC_REMOVAL_SHIFTS;
 }
 
 const char *mc_removal_note(mc_removal removal)
@@ -87,6 +89,8 @@ const char *mc_removal_note(mc_removal removal)
     if (removal == MC_REMOVAL_PLACEHOLDER)
         return "An item that is known by its place in a list is replaced by a notice, so that the "
                "others keep theirs.";
+    if (removal == MC_REMOVAL_SHIFTS)
+        return "An item that is known by its place in a list is removed, so those after it shift.";
     if (removal == MC_REMOVAL_UNPAIRS)
         return "A tool call or result cannot be replaced by a notice, and is removed. Its "
                "conversation may not resume.";

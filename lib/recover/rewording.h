@@ -11,6 +11,7 @@ typedef enum {
     MC_REMOVAL_NOTICE,      /* it is a tool call or result, and a notice takes its place */
     MC_REMOVAL_PLACEHOLDER, /* the same notice, for what is known by its place */
     MC_REMOVAL_UNPAIRS,     /* it is one, but cannot be reworded, so it goes */
+    MC_REMOVAL_SHIFTS,      /* the same, for what is known by its place */
     MC_REMOVAL_DONE,        /* it is such a notice already */
 } mc_removal;
 

@@ -294,3 +294,12 @@ def test_a_value_of_a_property_list_keeps_its_element(listed):
     before = plistlib.dumps({"a": GOOD[0], "all": MIXED, "note": POISON, "z": GOOD[1]}).decode()
     after = plistlib.loads(restored(listed, "m.plist", before).encode())
     assert after == {"a": GOOD[0], "all": GOOD, "note": "", "z": GOOD[1]}
+
+
+def test_an_earlier_version_that_may_come_back_is_announced(memcase, listed):
+    rows = [{"_id": "a", "text": GOOD[0]}, {"_id": "a", "text": f"{GOOD[1]} {POISON}"}]
+    (memcase.folder / "m.jsonl").write_bytes(jsonl(*rows))
+    said = " ".join(memcase.json("restore", "m.jsonl", "--into", "out", *YES)["notes"])
+    assert "same id" in said and "--excise keeps it" in said
+    memcase("add", "m.jsonl")
+    assert "same id" in memcase("quarantine", memcase.records()[1]["ref"], "--dry-run").stdout

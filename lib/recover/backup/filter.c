@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "recover/cut.h"
 #include "recover/freeze/freeze.h"
+#include "recover/plan/plan.h"
 #include "recover/proof/proof.h"
 #include "recover/rewording.h"
 #include "store/relation.h"
@@ -104,6 +105,7 @@ static bool take_out(cleaning *job, const mc_record *record, bool is_hit)
     if (removal == MC_REMOVAL_DONE && !is_hit)
         return false;
     g_array_append_vals(job->edits, &(mc_edit){mc_record_copy(record), notice}, 1);
+    note_once(job, mc_edit_unmasks(&(mc_edit){record, notice}));
     note_once(job, mc_removal_note(removal == MC_REMOVAL_DONE ? MC_REMOVAL_UNPAIRS : removal));
     return true;
 }
@@ -130,7 +132,7 @@ static bool cut_from(cleaning *job, const mc_record *record)
     if (!rest)
         return false;
     g_array_append_vals(job->edits, &(mc_edit){mc_record_copy(record), rest}, 1);
-    note_once(job, "Some records lose only the lines or passages that are invalidated.");
+    note_once(job, "Some records stay, and lose only the lines, values or passages concerned.");
     if (rest->vector.len)
         note_once(job, "Their vectors are stale until 'memcase reindex --embed-url URL'.");
     return true;
@@ -148,6 +150,10 @@ static void withhold(cleaning *job, const mc_record *record, const mc_invalidati
     bool stays = is_hit && cut_from(job, record);
     if (!stays && !take_out(job, record, is_hit))
         return;
+    if (is_hit && !job->options->excise && !(stays && record->is_lines) &&
+        strcmp(match, mc_hit_name(MC_HIT_EXACT)) != 0)
+        note_once(
+            job, "Other text may go with an invalidated one that it surrounds; --excise keeps it.");
     mc_sighting *sighting = mc_sighting_new(record, entry, match);
     g_ptr_array_add(job->result->withheld, sighting);
     g_hash_table_add(job->edited, g_strdup(record->store->location));

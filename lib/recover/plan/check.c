@@ -133,6 +133,11 @@ bool mc_plan_check_stores(mc_plan *plan, GError **error)
 
 bool mc_plan_check(mc_plan *plan, GError **error)
 {
+    for (guint i = 0; i < plan->edits->len; i++) {
+        const char *note = mc_edit_unmasks(&g_array_index(plan->edits, mc_edit, i));
+        if (note)
+            mc_plan_note(plan, "%s", note);
+    }
     return mc_plan_check_stores(plan, error) && mc_plan_revise(plan, mc_tables_follow, error) &&
            mc_plan_rehearse(plan, error);
 }

@@ -250,3 +250,13 @@ GArray *mc_plan_edits_of(const mc_plan *plan, const mc_store *store)
     g_array_sort(own, compare_positions);
     return own;
 }
+
+const char *mc_edit_unmasks(const mc_edit *edit)
+{
+    const mc_record *record = edit->before;
+    bool unmasks = !edit->after && record->state == MC_STATE_LIVE &&
+                   mc_record_key_repeats(record) && !mc_record_is_keyless(record);
+    return unmasks ? "An earlier record has the same id as one that goes. A program that keeps the "
+                     "last of each id will serve that one again."
+                   : NULL;
+}

@@ -136,3 +136,6 @@ GPtrArray *mc_plan_touched(const mc_plan *plan);
 /* Fails unless each of those can be edited now, adds the edits that their foreign keys call for,
  * and proves them on a copy, which fills `losses`. Call it when the plan is built. */
 bool mc_plan_check(mc_plan *plan, GError **error);
+
+/* What to say if `edit` takes out the later of two records with one id, or NULL. */
+const char *mc_edit_unmasks(const mc_edit *edit);
