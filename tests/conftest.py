@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 from support.archive import POISON
@@ -46,6 +47,17 @@ def demo(tmp_path):
     subprocess.run([sys.executable, ROOT / "fixtures" / "demo" / "estate.py", tmp_path], check=True)
     yield tmp_path
     subprocess.run(["chattr", "-R", "-i", tmp_path], capture_output=True)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Leaves two cases in three of each sampled test to the sweep."""
+    seen = Counter()
+    for item in items:
+        if item.get_closest_marker("sampled") and not item.get_closest_marker("sweep"):
+            if seen[item.function] % 3:
+                item.add_marker("sweep")
+            seen[item.function] += 1
 
 
 def pytest_unconfigure(config):

@@ -68,6 +68,7 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.sampled
 def test_backups_become_history_and_no_repair_touches_them(memcase, live, tmp_path, layout):
     given, names = LAYOUTS[layout]
     lay_out(tmp_path, names)

@@ -77,6 +77,7 @@ def stopped(memcase, command, **fault):
 
 @pytest.mark.parametrize("name", WRITERS)
 @pytest.mark.parametrize("repair", "quarantine release undo rollback reindex restore".split())
+@pytest.mark.sampled
 def test_a_faulty_importer_is_stopped(memcase, name, repair):
     command = prepare(memcase, name, repair)
     # The bytes of a text file are in the snapshot, so its rollback is held to them.

@@ -262,6 +262,7 @@ def ref_of(memcase, text):
 
 
 @pytest.mark.parametrize("dialect, kind", SHAPES)
+@pytest.mark.sampled
 def test_a_notice_takes_the_place_of_a_call_or_result(memcase, tmp_path, dialect, kind):
     original = conversation(dialect)
     live = registered(memcase, kind, original)

@@ -171,6 +171,7 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.sampled
 def test_deleted_rows_are_recovered_and_none_invented(memcase, layout, record_property):
     key, suffix, journal, longest = LAYOUTS[layout]
     rng, count = random.Random(layout), 10000 if longest < 100 else 1000

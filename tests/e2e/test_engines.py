@@ -45,6 +45,7 @@ def application(path):
 
 
 @pytest.mark.parametrize("schema", SCHEMAS)
+@pytest.mark.sampled
 def test_a_row_goes_and_comes_back_in_any_sqlite(memcase, schema):
     path = memcase.folder / "live" / "m.db"
     stores.script(path, SCHEMAS[schema])

@@ -78,6 +78,7 @@ def state(path):
 
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("name", FILES)
+@pytest.mark.sampled
 def test_a_damaged_file_comes_back_and_goes_again(memcase, name, damage):
     path = recorded(memcase, name, content(name, *TEXTS))
     mode = path.stat().st_mode
@@ -94,6 +95,7 @@ def test_a_damaged_file_comes_back_and_goes_again(memcase, name, damage):
 
 @pytest.mark.parametrize("erased", [False, True])
 @pytest.mark.parametrize("name", FILES)
+@pytest.mark.sampled
 def test_it_comes_back_less_what_is_invalidated_or_erased(memcase, name, erased):
     path = recorded(memcase, name, content(name, *TEXTS))
     ref = ref_of(memcase, POISON)

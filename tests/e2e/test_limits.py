@@ -50,6 +50,7 @@ HOLDERS = {
 
 @pytest.mark.parametrize("name", HOLDERS)
 @pytest.mark.parametrize(("beyond", "status"), [(-64, 0), (64, 3)])
+@pytest.mark.sampled
 def test_the_size_of_a_record(memcase, capped, name, beyond, status):
     HOLDERS[name](memcase.folder / name, "a long recollect" * ((64 * MIB + beyond) // 16))
     done = capped("init", name, exit=status)

@@ -45,6 +45,7 @@ def check_found_and_removed(memcase, name):
 
 
 @pytest.mark.parametrize("name, values", FILES.values(), ids=FILES)
+@pytest.mark.sampled
 def test_in_a_file(memcase, name, values):
     (memcase.folder / name).write_text("".join(json.dumps(value) + "\n" for value in values))
     check_found_and_removed(memcase, name)

@@ -35,6 +35,7 @@ def test_the_sample_has_the_entries_that_hermes_reads(memcase, shared):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.sampled
 def test_entries_go_and_come_back_in_any_order(memcase, seed):
     rng = random.Random(seed)
     newline, tail = rng.choice(["\n", "\r\n"]), rng.choice([0, 1])

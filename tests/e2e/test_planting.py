@@ -181,6 +181,7 @@ def is_all_gone(value):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("seed", seeds(3, 120))
+@pytest.mark.sampled
 def test_a_random_document_loses_just_the_unit(memcase, kind, seed):
     seed = f"{kind} {seed}"
     rng, counter = random.Random(seed + " plant"), Maker(seed)
@@ -358,6 +359,7 @@ def check_sample(memcase, source, seed):
 
 @pytest.mark.parametrize("product", stores.PRODUCTS)
 @pytest.mark.parametrize("seed", seeds(1, 12))
+@pytest.mark.sampled
 def test_a_products_store_loses_just_the_unit(memcase, product, seed):
     check_sample(memcase, stores.FIXTURES / product / "store", seed)
 
@@ -375,5 +377,6 @@ SAMPLES = """agno chroma claude-mem google-adk graphiti-neo4j hermes hindsight l
     ],
 )
 @pytest.mark.parametrize("seed", seeds(1, 12))
+@pytest.mark.sampled
 def test_a_reference_store_loses_just_the_unit(memcase, shared, sample, seed):
     check_sample(memcase, shared / "stores" / sample / "store", seed)

@@ -22,6 +22,7 @@ def ref_of(memcase, text):
 
 
 @pytest.mark.parametrize("name", LIVE_STORES)
+@pytest.mark.sampled
 def test_a_record_goes_with_every_byte_and_comes_back(memcase, tmp_path, name):
     text = stores.fixture(name, tmp_path)["live"][0]["text"]
     memcase("init", "store")

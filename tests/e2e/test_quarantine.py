@@ -87,6 +87,7 @@ SAVED_FILES = {
 
 @pytest.mark.parametrize("name", SAVED_FILES)
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.sampled
 def test_undo_gives_back_the_same_bytes(memcase, name, encoding):
     original = SAVED_FILES[name].encode(encoding).replace(b"\xff\xfe\xff\xfe", b"\xff\xfe")
     path = memcase.folder / name

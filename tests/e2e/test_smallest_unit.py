@@ -257,6 +257,7 @@ def tables(cell):
 
 @pytest.mark.parametrize("shape", range(4))
 @pytest.mark.parametrize("how", [[], ["--excise"]])
+@pytest.mark.sampled
 def test_an_item_that_is_known_by_its_place_keeps_it(memcase, listed, shape, how):
     path, text = memcase.folder / "m.json", json.dumps(tables(POISON)[shape])
     expected = tables("[Removed from this conversation.]")[shape]

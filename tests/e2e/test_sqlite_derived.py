@@ -70,6 +70,7 @@ def check_repairs(memcase, path, name, keys, left):
         ("lookup", "handle", UUIDS),
     ],
 )
+@pytest.mark.sampled
 def test_a_vector_is_found_through_the_right_column(memcase, path, name, column, keys):
     make_notes(path, column, keys)
     make_vectors(path, name, keys)

@@ -56,6 +56,7 @@ def test_a_row_goes_and_comes_back_with_its_slot(memcase, path, key):
 
 
 @pytest.mark.parametrize("key", KEYS)
+@pytest.mark.sampled
 def test_seeded_repairs_keep_every_slot_true(memcase, path, key):
     """Bob's only chunk is emptied and dropped, so that a release has to make one."""
     rng, rows = random.Random(3), notes(key=key)

@@ -89,6 +89,7 @@ def seen(memcase, path, *options):
 
 
 @pytest.mark.parametrize("schema", FOLLOWED)
+@pytest.mark.sampled
 def test_a_repair_does_what_the_schema_says_and_undo_reverses_it(memcase, schema):
     folder, script = memcase.folder, MEMORIES + FOLLOWED[schema]
     live, backup = make(folder / "live.db", script), make(folder / "old.db", script)

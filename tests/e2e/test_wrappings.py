@@ -75,6 +75,7 @@ def restored(memcase):
 
 
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.sampled
 def test_a_value_is_read_and_then_cut_as_its_library_would_write_it(memcase, listed, way):
     wrap, unwrap = WAYS[way]
     planted = [sample(way, seed, [POISON]) for seed in range(40)]

@@ -96,6 +96,7 @@ def test_a_read_under_a_writer_gives_the_store_as_it_once_was(memcase, name):
 
 
 @pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.sampled
 def test_a_repair_under_a_writer_loses_none_of_its_writes(memcase, name):
     kind, writer = WRITERS[name]
     store = registered(memcase, kind, ROWS)
@@ -160,6 +161,7 @@ def test_a_read_that_is_cut_off_leaves_no_reader_in_lmdb(memcase):
 
 
 @pytest.mark.parametrize("naming", ["folder", "file", "link"])
+@pytest.mark.sampled
 def test_an_lmdb_repair_gives_way_to_a_writer_that_keeps_the_lock(memcase, naming):
     data = memcase.folder / "env" / "data.mdb"
     data.parent.mkdir()
