@@ -2,8 +2,8 @@
 
 import base64
 import json
-import sqlite3
 import plistlib
+import sqlite3
 import tomllib
 from contextlib import closing
 from xml.etree import ElementTree
