@@ -9,17 +9,19 @@ bool mc_base64_may_be(mc_str text)
 {
     if (text.len < MC_SHORTEST_BASE64)
         return false;
-    /* Ids mostly have one letter case, and only one in 130,000 random starts of base64 does. */
+    /* Ids mostly have one letter case. Base64 of UTF-16 can go far before it shows the other. */
     bool has_upper = false, has_lower = false;
-    for (size_t i = text.ptr[0] == '.'; i < MC_SHORTEST_BASE64; i++) {
+    for (size_t i = text.ptr[0] == '.'; i < text.len; i++) {
         char c = text.ptr[i];
         bool upper = c >= 'A' && c <= 'Z', lower = c >= 'a' && c <= 'z';
         if (!upper && !lower && !is_base64_digit(c))
             return false;
         has_upper |= upper;
         has_lower |= lower;
+        if (has_upper && has_lower && i + 1 >= MC_SHORTEST_BASE64)
+            return true;
     }
-    return has_upper && has_lower;
+    return false;
 }
 
 mc_str mc_base64_unwrap(mc_str text, mc_arena *arena)

@@ -121,6 +121,15 @@ def test_a_wrapped_text_is_found_and_an_innocent_one_is_clean(memcase, listed, n
     assert {k: v for k, v in verdicts(memcase, name, INNOCENT, count).items() if v != "clean"} == {}
 
 
+def test_base64_that_starts_in_one_letter_case_is_opened(memcase, listed):
+    inner = base64.b64encode(POISON.encode("utf-16-be")).decode()
+    value = base64.b64encode(b"\xff\xfe" + inner.encode("utf-16-le")).decode()
+    assert value[:32].isupper()
+    in_csv(memcase.folder / "m.csv", value, None)
+    (result,) = memcase.json("check", "m.csv", exit=4)["results"]
+    assert result["verdict"] == "live"
+
+
 def test_a_hit_outside_any_record_has_its_place_and_stops_a_restore(memcase, listed):
     path = memcase.folder / "m.json"
     packed = base64.b64encode(gzip.compress(POISON.encode())).decode()
