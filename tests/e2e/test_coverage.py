@@ -7,6 +7,7 @@ import json
 import pickle
 import plistlib
 import random
+import shlex
 import tarfile
 
 import lmdb
@@ -141,6 +142,18 @@ def test_a_hit_outside_any_record_has_its_place_and_stops_a_restore(memcase, lis
         assert [hit["place"] for hit in result["hits"]] == ["etag[]"] and "etag[]" in done.stderr
     else:
         assert packed not in (memcase.folder / "out" / "m.json").read_text()
+
+
+def test_the_offer_to_set_a_place_aside_is_one_word_of_the_shell(memcase, listed):
+    path, column = memcase.folder / "m.db", "it's; sealed"
+    script(path, f'CREATE TABLE memories (id, content, "{column}")')
+    sealed = base64.urlsafe_b64encode(b"\x80" + random.Random(1).randbytes(150)).decode()
+    sql(path, "INSERT INTO memories VALUES (1, ?, ?)", [NOTE, sealed])
+    (result,) = memcase.json("check", path, exit=3)["results"]
+    (line,) = result["unread"]
+    words = shlex.split(line.split("--set-aside ")[1].removesuffix(" goes on without that place"))
+    assert words == [f"m.db:memories.{column}"]
+    memcase("check", path, "--set-aside", *words)
 
 
 def test_an_opaque_place_is_named_and_can_be_set_aside(memcase, listed):

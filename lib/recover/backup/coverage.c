@@ -198,11 +198,14 @@ static void tell_places(const covering *c, const mc_file *file, GPtrArray *unrea
         GString *line = g_string_new(NULL);
         g_string_printf(line, "%s: %s%s%zu %s not read", file->path, place, *place ? ": " : "",
                         count, count == 1 ? "value was" : "values were");
-        if (!is_aside)
+        if (!is_aside) {
+            g_autofree char *whole = g_strconcat(file->name, ":", place, NULL);
+            g_autofree char *word = g_shell_quote(whole);
             g_string_append_printf(line,
                                    ", being encrypted, damaged, of no known encoding or past a "
-                                   "limit; --set-aside '%s:%s' goes on without that place",
-                                   file->name, place);
+                                   "limit; --set-aside %s goes on without that place",
+                                   word);
+        }
         g_ptr_array_add(is_aside ? aside : unread, g_string_free(line, FALSE));
     }
     for (size_t i = 0; i < G_N_ELEMENTS(told); i++) {
