@@ -136,11 +136,8 @@ static bool overrides(const mc_backup_options *options)
 
 static mc_time time_of(const mc_recorded_backup *recorded, mc_dated_by *by)
 {
-    const mc_backup *backup = recorded->backup;
-    size_t len = strlen(backup->path);
-    const char *inside = strlen(recorded->path) > len ? recorded->path + len : "";
-    g_autofree char *name = g_strconcat(backup->dated_name, *inside ? "/" : "", inside, NULL);
-    return mc_backup_time(recorded->path, name, mc_stores_modified(recorded->stores), by);
+    return mc_backup_part_time(recorded->backup, recorded->path,
+                               mc_stores_modified(recorded->stores), by);
 }
 
 static bool record(recording *job, mc_recorded_backup *backup, struct mc_backup_file origin,
@@ -149,7 +146,8 @@ static bool record(recording *job, mc_recorded_backup *backup, struct mc_backup_
     static const char *const sources[] = {[MC_DATED_BY_NAME] = "its name",
                                           [MC_DATED_BY_DAY] = "the day in its name",
                                           [MC_DATED_BY_FILES] = "its newest file",
-                                          [MC_DATED_BY_ITSELF] = "its own time"};
+                                          [MC_DATED_BY_ITSELF] = "its own time",
+                                          [MC_DATED_BY_REPOSITORY] = "its repository"};
     g_autofree char *location = g_canonicalize_filename(backup->path, NULL);
     mc_time newest = mc_stores_modified(backup->stores);
     if (backup->stores->len == 0)
@@ -246,8 +244,7 @@ static GArray *oldest_first(const GPtrArray *backups)
         const mc_backup *backup = backups->pdata[i];
         mc_time newest =
             backup->form == MC_BACKUP_PACKED ? MC_TIME_NONE : mc_stores_modified(backup->found);
-        queued next = {.backup = backup,
-                       .time = mc_backup_time(backup->path, backup->dated_name, newest, NULL)};
+        queued next = {.backup = backup, .time = mc_backup_time(backup, newest, NULL)};
         if (backup->form != MC_BACKUP_NOTE)
             g_array_append_val(queue, next);
     }

@@ -226,8 +226,7 @@ static bool check_backup(checking *job, const mc_backup *backup, GError **error)
     mc_check_result *result = add_result(job->check->results, backup->path);
     result->is_backup = true;
     result->is_partial = backup->partial;
-    result->as_of =
-        mc_backup_time(backup->path, backup->dated_name, mc_stores_modified(stage->stores), NULL);
+    result->as_of = mc_backup_time(backup, mc_stores_modified(stage->stores), NULL);
     for (guint i = 0; i < stage->stores->len; i++)
         g_ptr_array_add(result->stores, mc_store_ref(stage->stores->pdata[i]));
     bool is_folder = backup->form == MC_BACKUP_FOLDER;

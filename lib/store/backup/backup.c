@@ -13,7 +13,8 @@ mc_backup *mc_backup_new(const char *path, mc_backup_form form, const char *sign
                           .form = form,
                           .sign = g_strdup(sign),
                           .dated_name = g_path_get_basename(path),
-                          .found = mc_stores_new()};
+                          .found = mc_stores_new(),
+                          .made = MC_TIME_NONE};
     return backup;
 }
 
@@ -33,6 +34,7 @@ static void free_backup(void *data)
     g_strfreev(backup->parts);
     g_free(backup->sign);
     g_free(backup->dated_name);
+    g_free(backup->identity);
     g_ptr_array_unref(backup->found);
     g_free(backup);
 }
@@ -42,10 +44,8 @@ GPtrArray *mc_backups_new(void)
     return g_ptr_array_new_with_free_func(free_backup);
 }
 
-mc_time mc_backup_time(const char *path, const char *name, mc_time newest, mc_dated_by *by)
+static mc_time infer_time(const char *path, const char *name, mc_time newest, mc_dated_by *by)
 {
-    mc_dated_by unwanted;
-    by = by ?: &unwanted;
     bool has_clock = false;
     mc_time named = mc_name_time(name, &has_clock);
     /* Some archivers write 1970 or 1980 for every member. */
@@ -60,6 +60,26 @@ mc_time mc_backup_time(const char *path, const char *name, mc_time newest, mc_da
         return newest;
     struct stat info;
     return stat(path, &info) == 0 ? info.st_mtime * MC_SECOND : g_get_real_time();
+}
+
+mc_time mc_backup_part_time(const mc_backup *backup, const char *path, mc_time newest,
+                            mc_dated_by *by)
+{
+    mc_dated_by unwanted;
+    by = by ?: &unwanted;
+    size_t len = strlen(backup->path);
+    const char *inside = strlen(path) > len ? path + len : "";
+    if (backup->made != MC_TIME_NONE) {
+        *by = MC_DATED_BY_REPOSITORY;
+        return backup->made;
+    }
+    g_autofree char *name = g_strconcat(backup->dated_name, *inside ? "/" : "", inside, NULL);
+    return infer_time(path, name, newest, by);
+}
+
+mc_time mc_backup_time(const mc_backup *backup, mc_time newest, mc_dated_by *by)
+{
+    return mc_backup_part_time(backup, backup->path, newest, by);
 }
 
 mc_time mc_stores_modified(const GPtrArray *stores)

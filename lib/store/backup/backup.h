@@ -13,7 +13,8 @@ typedef enum {
 /* One whole backup, which gets one date and one verdict. store/backup/unpack.h reads it. */
 typedef struct {
     char *path, *location; /* as for mc_store */
-    /* The paths that make it up: its own, unless its folder holds other backups as well. */
+    /* All the local paths that make it up: its own, unless its folder holds other backups as well,
+     * or it needs others. */
     char **parts;
     mc_backup_form form;
     char *sign;       /* why it is taken for a backup */
@@ -21,6 +22,8 @@ typedef struct {
     bool partial;     /* it was named by itself, but is a part of a larger backup */
     char *dated_name; /* its name, after those of the folders that may give its date */
     GPtrArray *found; /* of mc_store: those that the scan met there, unread and still packed */
+    mc_time made;     /* the time that its repository gives, or MC_TIME_NONE */
+    char *identity;   /* its repository's own id, which no other content ever has; or NULL */
 } mc_backup;
 
 /* One of a single part, to be completed by hand. */
@@ -35,12 +38,15 @@ typedef enum {
     MC_DATED_BY_DAY, /* the start of the day in its name, though it may hold that day's writes */
     MC_DATED_BY_FILES,
     MC_DATED_BY_ITSELF,
+    MC_DATED_BY_REPOSITORY,
 } mc_dated_by;
 
-/* When the backup at `path` was made. `name` is as mc_backup.dated_name, and `newest` the latest
- * time of a file in it, or MC_TIME_NONE. A date in its name is believed first, since copying resets
- * times. `by` may be NULL. */
-mc_time mc_backup_time(const char *path, const char *name, mc_time newest, mc_dated_by *by);
+/* When it was made. `newest` is the latest time of a file in it, or MC_TIME_NONE. Its repository is
+ * believed first, and then a date in its name, since copying resets times. `by` may be NULL. */
+mc_time mc_backup_time(const mc_backup *backup, mc_time newest, mc_dated_by *by);
+/* The same for what lies at `path` in it, where a folder's name may give a date. */
+mc_time mc_backup_part_time(const mc_backup *backup, const char *path, mc_time newest,
+                            mc_dated_by *by);
 /* The latest time at which a file of `stores` was modified, or MC_TIME_NONE. */
 mc_time mc_stores_modified(const GPtrArray *stores);
 
