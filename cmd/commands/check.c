@@ -6,7 +6,7 @@
 #include "report/lines.h"
 
 static char *list_path, *receipt_path, *key_path, **signers, **set_aside;
-static gboolean strict, all;
+static gboolean strict, all, full;
 
 static const GOptionEntry options[] = {
     {"list", 0, 0, G_OPTION_ARG_FILENAME, &list_path,
@@ -17,6 +17,7 @@ static const GOptionEntry options[] = {
     {"set-aside", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &set_aside,
      "Pass over what cannot be read at this place", "PLACE"},
     {"all", 0, 0, G_OPTION_ARG_NONE, &all, "List each hit and each item for review", NULL},
+    {"full", 0, 0, G_OPTION_ARG_NONE, &full, "Read unchanged backups again too", NULL},
     {"receipt", 0, 0, G_OPTION_ARG_FILENAME, &receipt_path,
      "Write a signed statement of the result", "FILE"},
     {"key", 0, 0, G_OPTION_ARG_FILENAME, &key_path,
@@ -103,6 +104,7 @@ static mc_exit run_check(mc_cli *cli, GError **error)
                             .matcher = matcher,
                             .set_aside = (const char *const *)set_aside,
                             .strict = strict,
+                            .full = full,
                             .with_digests = receipt_path != NULL};
     g_autoptr(mc_check) check =
         mc_case_check_paths(archive, (const char *const *)cli->args, how, error);

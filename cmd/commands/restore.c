@@ -1,4 +1,5 @@
 #include "case/restore.h"
+#include "case/copies.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
@@ -10,11 +11,13 @@
 #include "text/escape.h"
 
 static char *into, *output, *list_path, *withheld_path, **signers, **set_aside, **leave_out;
-static gboolean replace, strict, excise, drop_expired, allow_unchecked;
+static gboolean all, replace, strict, excise, drop_expired, allow_unchecked;
 
 static const GOptionEntry options[] = {
     {"into", 0, 0, G_OPTION_ARG_FILENAME, &into, "Unpack into this new or empty folder", "DIR"},
     {"output", 0, 0, G_OPTION_ARG_FILENAME, &output, "Write a cleaned backup instead", "FILE"},
+    {"all", 0, 0, G_OPTION_ARG_NONE, &all,
+     "Write a cleaned copy of each backup in a folder to the folder --output", NULL},
     {"replace", 0, 0, G_OPTION_ARG_NONE, &replace, "Rename aside what is there already", NULL},
     {"list", 0, 0, G_OPTION_ARG_FILENAME, &list_path,
      "Apply this exported list; no archive is needed", "FILE"},
@@ -38,9 +41,8 @@ static const GOptionEntry options[] = {
 
 enum { MOST_LINES = 15 };
 
-static void print_json(const mc_cli *cli, const mc_restore *restore)
+static void put_json_members(GString *out, const mc_cli *cli, const mc_restore *restore)
 {
-    g_autoptr(GString) out = g_string_new("{");
     mc_json_put_int_if(out, "operation", restore->operation, restore->operation);
     mc_json_put_bool(out, "dry_run", cli->dry_run);
     mc_json_put_text(out, "target", restore->target);
@@ -54,21 +56,27 @@ static void print_json(const mc_cli *cli, const mc_restore *restore)
     mc_json_put_texts(out, "unread", restore->filtered->result->unread);
     mc_json_put_texts(out, "skipped", restore->stage->skipped);
     mc_json_put_texts(out, "notes", restore->filtered->notes);
-    mc_json_end_object(out);
-    mc_print(out);
+}
+
+static void say_notes(const mc_restore *restore)
+{
+    mc_cli_say_each("skipped", restore->stage->skipped);
+    mc_cli_say_each("note", restore->filtered->notes);
 }
 
 static void print_outcome(const mc_cli *cli, const mc_restore *restore)
 {
-    mc_cli_say_each("skipped", restore->stage->skipped);
-    mc_cli_say_each("note", restore->filtered->notes);
+    say_notes(restore);
     if (restore->holders)
         mc_say_aside("note: restart %s, which has the old stores open", restore->holders);
     if (!restore->request.archive && !withheld_path && restore->filtered->withheld->len > 0)
         mc_say_aside(
             "note: without an archive or --withheld, only the backup keeps what is withheld");
     if (cli->json) {
-        print_json(cli, restore);
+        g_autoptr(GString) out = g_string_new("{");
+        put_json_members(out, cli, restore);
+        mc_json_end_object(out);
+        mc_print(out);
     } else if (cli->dry_run) {
         mc_say("Dry run: nothing was changed.");
     } else {
@@ -95,10 +103,78 @@ static bool carry_out(const mc_cli *cli, mc_restore *restore, GError **error)
     return true;
 }
 
+static mc_exit exit_for(const GError *failure)
+{
+    return g_error_matches(failure, MC_ERROR, MC_ERROR_CORRUPT) ? MC_EXIT_UNREADABLE
+                                                                : MC_EXIT_FAILED;
+}
+
+typedef struct {
+    const mc_cli *cli;
+    GString *json;
+    guint written, failed;
+    mc_exit status;
+} batch;
+
+static void tell_copy(const mc_copy_outcome *copy, void *data)
+{
+    batch *job = data;
+    const mc_restore *restore = copy->restore;
+    ++*(restore ? &job->written : &job->failed);
+    if (!restore && job->status != MC_EXIT_FAILED)
+        job->status = exit_for(copy->failure);
+    if (restore)
+        say_notes(restore);
+    mc_json_begin_object(job->json, NULL);
+    mc_json_put_text(job->json, "backup", copy->backup);
+    mc_json_put_text(job->json, "error", restore ? NULL : copy->failure->message);
+    if (restore)
+        put_json_members(job->json, job->cli, restore);
+    mc_json_end_object(job->json);
+
+    g_autoptr(GString) line = g_string_new(NULL);
+    if (restore)
+        mc_put_line(line, "%s: kept %s, withheld %u", copy->target,
+                    MC_COUNT_TEXT(restore->filtered->result->records, "record"),
+                    restore->filtered->withheld->len);
+    else
+        mc_put_line(line, "%s: no copy: %s", copy->backup, copy->failure->message);
+    if (restore)
+        mc_losses_lines(line, restore->filtered->losses, job->cli->reveal, NULL);
+    if (!job->cli->json)
+        mc_print(line);
+}
+
+static mc_exit copy_all(const mc_cli *cli, const mc_restore_request *request,
+                        const mc_list *exported, GError **error)
+{
+    g_autoptr(GString) out = g_string_new("{\"copies\":[");
+    g_autoptr(GPtrArray) passed = g_ptr_array_new_with_free_func(g_free);
+    batch job = {.cli = cli, .json = out};
+    if ((!cli->dry_run && !mc_confirm(cli, "Write a cleaned copy of each backup?", error)) ||
+        !mc_case_copy_backups(request, exported, tell_copy, &job, passed, error))
+        return MC_EXIT_FAILED;
+    mc_cli_say_each("not copied", passed);
+    mc_json_end_array(out);
+    mc_json_put_texts(out, "not_copied", passed);
+    mc_json_put_bool(out, "dry_run", cli->dry_run);
+    mc_json_end_object(out);
+    if (cli->json)
+        mc_print(out);
+    else if (cli->dry_run)
+        mc_say("Dry run: nothing was changed.");
+    else
+        mc_say("Wrote cleaned copies of %u of %s. The backups themselves are as they were.",
+               job.written, MC_COUNT_TEXT(job.written + job.failed, "backup"));
+    return job.status;
+}
+
 static mc_exit run_restore(mc_cli *cli, GError **error)
 {
     bool has_archive = cli->archive_named || mc_archive_exists(cli->archive);
-    const char *mistake = !into == !output ? "give either --into DIR or --output FILE"
+    const char *mistake = all && (into || !output || withheld_path)
+                              ? "--all goes with --output DIR, and not with --into or --withheld"
+                          : !into == !output ? "give either --into DIR or --output FILE"
                           : !has_archive && !list_path
                               ? "there is no archive here; give --list FILE, or --archive DIR"
                           : signers && !list_path ? "--signer pins the key of --list"
@@ -131,10 +207,11 @@ static mc_exit run_restore(mc_cli *cli, GError **error)
                                              .excise = excise,
                                              .allow_unchecked = allow_unchecked,
                                              .expired_by = drop_expired ? cli->now : MC_TIME_NONE}};
+    if (all)
+        return copy_all(cli, &request, exported, error);
     g_autoptr(mc_prepared_restore) prepared = mc_case_prepare_restore(request, exported, error);
     if (!prepared)
-        return g_error_matches(*error, MC_ERROR, MC_ERROR_CORRUPT) ? MC_EXIT_UNREADABLE
-                                                                   : MC_EXIT_FAILED;
+        return exit_for(*error);
     return carry_out(cli, prepared->restore, error) ? MC_EXIT_OK : MC_EXIT_FAILED;
 }
 
@@ -143,7 +220,8 @@ const mc_command mc_command_restore = {
     .usage = "BACKUP --into DIR",
     .summary = "Unpack a backup, less what is invalidated",
     .example = "memcase restore nightly.tar.gz --into /srv/agent --replace\n"
-               "memcase restore nightly.tar.gz --output clean.tar.gz --list poison.list",
+               "memcase restore nightly.tar.gz --output clean.tar.gz --list poison.list\n"
+               "memcase restore /backups --all --output /cleaned",
     .group = MC_GROUP_BACKUPS,
     .min_args = 1,
     .max_args = 1,

@@ -1,6 +1,7 @@
 #include "case/case.h"
 #include "archive/list/gate_queue.h"
 #include "archive/registry.h"
+#include "case/check.h"
 #include "recover/freeze/freeze.h"
 #include "recover/quarantine.h"
 #include "recover/undo.h"
@@ -92,8 +93,13 @@ bool mc_case_check(mc_case *c, GError **error)
         return true;
     const GPtrArray *stores = mc_list_matcher_is_empty(c->matcher) ? NULL : c->estate->stores;
     if (c->backups > 0 || (stores && stores->len > 0)) {
-        mc_check_options options = {
-            .importers = c->importers, .matcher = c->matcher, .registered = c->estate};
+        g_auto(GStrv) set_aside = mc_case_set_aside(c->archive, NULL);
+        g_autofree char *cache = mc_case_check_cache(c->archive);
+        mc_check_options options = {.importers = c->importers,
+                                    .matcher = c->matcher,
+                                    .registered = c->estate,
+                                    .set_aside = (const char *const *)set_aside,
+                                    .cache = cache};
         c->check = mc_check_found(c->estate->backups, stores, &options, error);
         if (!c->check)
             return false;

@@ -3,9 +3,32 @@
 #include "archive/registry.h"
 #include "store/feed.h"
 
+char **mc_case_set_aside(const mc_archive *archive, const char *const *given)
+{
+    g_autoptr(GStrvBuilder) places = g_strv_builder_new();
+    g_auto(GStrv) set = archive ? g_key_file_get_string_list(mc_archive_config(archive), "check",
+                                                             "set-aside", NULL, NULL)
+                                : NULL;
+    for (char **place = set; place && *place; place++)
+        g_strv_builder_add(places, g_strstrip(*place));
+    if (given)
+        g_strv_builder_addv(places, (const char **)given);
+    return g_strv_builder_end(places);
+}
+
+char *mc_case_check_cache(const mc_archive *archive)
+{
+    return archive ? g_build_filename(mc_archive_path(archive), "index", "checks", NULL)
+                   : g_build_filename(g_get_user_cache_dir(), "memcase", "checks", NULL);
+}
+
 mc_check *mc_case_check_paths(mc_archive *archive, const char *const *paths,
                               mc_check_options options, GError **error)
 {
+    g_auto(GStrv) set_aside = mc_case_set_aside(archive, options.set_aside);
+    g_autofree char *cache = mc_case_check_cache(archive);
+    options.set_aside = (const char *const *)set_aside;
+    options.cache = cache;
     if (!archive)
         return mc_check_paths(paths, &options, error);
     g_autoptr(mc_estate) registered =

@@ -3,8 +3,13 @@
 #include "archive/archive.h"
 #include "recover/backup/check.h"
 
+/* The places that the config sets aside, and then those `given`. Both arguments may be NULL. */
+char **mc_case_set_aside(const mc_archive *archive, const char *const *given);
+/* The folder for mc_check_options.cache: the archive's, or without one the user's. */
+char *mc_case_check_cache(const mc_archive *archive);
+
 /* Checks `paths` or, if there are none, all that is registered. `archive` may be NULL. The
- * `registered` and `context` of `options` are filled in here. */
+ * `registered`, `context` and `cache` of `options` are filled in here. */
 mc_check *mc_case_check_paths(mc_archive *archive, const char *const *paths,
                               mc_check_options options, GError **error);
 

@@ -1,5 +1,6 @@
 #include "case/restore.h"
 #include "archive/registry.h"
+#include "case/check.h"
 
 static bool load_archive(mc_prepared_restore *prepared, const mc_restore_request *request,
                          const mc_list *exported, GError **error)
@@ -24,6 +25,8 @@ mc_prepared_restore *mc_case_prepare_restore(mc_restore_request request, const m
     prepared->matcher = mc_list_matcher_new(prepared->list ?: exported);
     request.stage.registered = prepared->registered;
     request.filter.matcher = prepared->matcher;
+    prepared->set_aside = mc_case_set_aside(request.archive, request.filter.set_aside);
+    request.filter.set_aside = (const char *const *)prepared->set_aside;
     prepared->restore = mc_restore_prepare(&request, error);
     return prepared->restore ? g_steal_pointer(&prepared) : NULL;
 }
@@ -34,5 +37,6 @@ void mc_prepared_restore_free(mc_prepared_restore *prepared)
     g_clear_pointer(&prepared->matcher, mc_list_matcher_free);
     g_clear_pointer(&prepared->list, mc_list_free);
     mc_estate_free(prepared->registered);
+    g_strfreev(prepared->set_aside);
     g_free(prepared);
 }

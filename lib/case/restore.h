@@ -7,6 +7,7 @@ typedef struct {
     mc_estate *registered;
     mc_list *list;
     mc_list_matcher *matcher;
+    char **set_aside;
 } mc_prepared_restore;
 
 /* Applies the archive's list and `exported`, of which at least one must be there; the latter must

@@ -1,6 +1,6 @@
 #include "report/answers.h"
-#include "report/check.h"
 #include "report/lines.h"
+#include "report/newest.h"
 
 #define MINUTE_TEXT(time) MC_TIME_TEXT((time) - (time) % MC_SECOND)
 
@@ -124,19 +124,23 @@ static char *answer_backup(const mc_case *c, const mc_case_summary *s G_GNUC_UNU
         return g_strdup("No backup is registered.");
     if (!c->overview.invalidations)
         return g_strdup("Unknown until the poison is quarantined: nothing is invalidated.");
-    if (!c->check || !c->check->newest_clean)
+    if (!c->check)
         return g_strdup(c->checked ? "None is clean." : "Not checked yet.");
-    const mc_check_result *clean = c->check->newest_clean;
-    if (c->tenant)
-        return g_strdup_printf("That of %s.", MINUTE_TEXT(clean->as_of));
-    if (c->check->lost < 0)
-        return g_strdup_printf("%s.", clean->path);
-    GString *text = g_string_new(clean->path);
-    g_string_append_printf(text, "; restoring it would lose %s%s.",
-                           c->check->lost_is_estimate ? "about " : "",
-                           MC_COUNT_TEXT((uint64_t)c->check->lost, "good record"));
-    mc_check_caveat(text, c->check);
-    return g_string_free(text, FALSE);
+    const mc_check_result *clean = c->check->newest_clean.for_all;
+    g_autoptr(GPtrArray) apart = mc_newest_apart(&c->check->newest_clean, c->stores, c->tenant);
+    GString *text = g_string_new(apart->len ? "None for all the stores" : "None is clean");
+    if (clean && c->tenant)
+        g_string_printf(text, "That of %s", MINUTE_TEXT(clean->as_of));
+    else if (clean)
+        g_string_assign(text, clean->path);
+    if (c->check->lost >= 0 && !c->tenant)
+        g_string_append_printf(text, "; restoring it would lose %s%s",
+                               c->check->lost_is_estimate ? "about " : "",
+                               MC_COUNT_TEXT((uint64_t)c->check->lost, "good record"));
+    for (guint i = 0; i < apart->len; i++)
+        g_string_append_printf(text, "%s%s",
+                               i ? "; " : ". By store: ", (const char *)apart->pdata[i]);
+    return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 
 static const struct {

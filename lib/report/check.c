@@ -2,6 +2,7 @@
 #include "format/json_out.h"
 #include "report/lines.h"
 #include "report/losses.h"
+#include "report/newest.h"
 #include "report/record.h"
 #include "report/tables.h"
 #include "text/escape.h"
@@ -80,6 +81,7 @@ static void put_result_json(GString *out, const mc_check_result *result, bool re
     mc_json_put_text(out, "path", result->path);
     mc_json_put_text(out, "verdict", mc_check_verdict_name(found->verdict));
     mc_json_put_time(out, "as_of", result->as_of);
+    mc_json_put_time(out, "reused", result->reused);
     mc_json_put_int(out, "records", (int64_t)found->records);
     mc_json_put_int(out, "hit_count", (int64_t)(found->live + found->residue));
     mc_json_put_int(out, "review_count", (int64_t)found->for_review);
@@ -118,7 +120,7 @@ void mc_check_json(GString *out, const mc_check *check, const mc_list *list,
             put_backup_json(out, result);
     }
     mc_json_end_array(out);
-    mc_json_put_text(out, "newest_clean", check->newest_clean ? check->newest_clean->path : NULL);
+    mc_newest_json(out, &check->newest_clean);
     mc_json_put_int_if(out, "would_lose", check->lost >= 0, check->lost);
     mc_json_put_digest(out, "list_head", &head);
     mc_json_put_bool(out, "list_authenticated", mc_list_is_authenticated(list));
@@ -192,27 +194,37 @@ static void put_coverage(GString *out, const mc_check *check, size_t width)
                         mc_str_of_string(g_string_append_c(text, '.')), mc_layout_width(width));
 }
 
-void mc_check_caveat(GString *text, const mc_check *check)
+static void put_reuse(GString *out, const mc_check *check, size_t width)
 {
-    if (check->stores_held > 0 && check->stores_held < check->stores)
-        g_string_append_printf(text, " It holds only %u of the %u stores.", check->stores_held,
-                               check->stores);
+    guint count = 0;
+    for (guint i = 0; i < check->results->len; i++)
+        count += ((const mc_check_result *)check->results->pdata[i])->reused != MC_TIME_NONE;
+    g_autofree char *text = g_strdup_printf(
+        "Unchanged since an earlier check, and not read again: %s. --full reads all.",
+        MC_COUNT_TEXT(count, "backup"));
+    if (count)
+        mc_line_wrapped(out, "", mc_str_of(text), mc_layout_width(width));
 }
 
 static void put_advice(GString *out, const mc_check *check, const mc_check_result *newest,
                        const char *options, size_t width)
 {
-    g_autoptr(GString) text = g_string_new("No backup is clean.");
-    if (check->newest_clean)
-        g_string_printf(text, "The newest clean backup is %s.", check->newest_clean->path);
+    const mc_check_result *clean = check->newest_clean.for_all;
+    g_autoptr(GPtrArray) apart = mc_newest_apart(&check->newest_clean, NULL, false);
+    g_autoptr(GString) text = g_string_new(
+        apart->len ? "No one backup is clean and holds all the stores." : "No backup is clean.");
+    if (clean)
+        g_string_printf(text, "The newest clean backup is %s.", clean->path);
     if (check->lost >= 0)
         g_string_append_printf(
             text, " Restoring it would lose %s%s that %s.", check->lost_is_estimate ? "about " : "",
             MC_COUNT_TEXT((uint64_t)check->lost, "good record"),
             check->lost_against ? "the newest backup holds" : "the stores hold now");
-    mc_check_caveat(text, check);
+    g_string_append(text, apart->len ? " The newest clean one for each store:" : "");
     mc_line_wrapped(g_string_append_c(out, '\n'), "", mc_str_of_string(text),
                     mc_layout_width(width));
+    for (guint i = 0; i < apart->len; i++)
+        mc_put_line(out, "  %s", (const char *)apart->pdata[i]);
     if (newest->found->verdict <= MC_CHECK_UNREADABLE || strcmp(newest->path, "-") == 0)
         return;
     mc_append_word(g_string_assign(text, "memcase restore"), newest->path);
@@ -238,6 +250,7 @@ void mc_check_lines(GString *out, const mc_check *check, const char *options, bo
     for (guint i = 0; details && i < check->results->len; i++)
         put_details(out, check->results->pdata[i], reveal, width);
     put_coverage(out, check, width);
+    put_reuse(out, check, width);
     if (newest)
         put_advice(out, check, newest, options, width);
 }

@@ -22,6 +22,3 @@ void mc_check_lines(GString *out, const mc_check *check, const char *options, bo
 /* What a prepared restore will do, with at most `most` records under each heading. */
 void mc_restore_lines(GString *out, const mc_restore *restore, guint most, bool reveal,
                       size_t width);
-
-/* Appends a sentence if the newest clean backup lacks some of the registered stores. */
-void mc_check_caveat(GString *text, const mc_check *check);

@@ -33,9 +33,12 @@ static void draw_lane(GString *out, const GArray *moments, axis a, mc_moment_kin
             if (moment->kind != kind || moment->alarming != alarming || drawn[x] > alarming)
                 continue;
             drawn[x] = alarming + 1;
-            g_string_append_printf(
-                out, "<circle class=\"%s\" cx=\"%d\" cy=\"%d\" r=\"%d\"><title>%s ",
-                alarming ? "bad" : "soft", x, y, 3 + 2 * alarming, MC_TIME_TEXT(moment->time));
+            g_string_append_printf(out,
+                                   "<circle class=\"%s\" cx=\"%d\" cy=\"%d\" r=\"%d\"><title>%s ",
+                                   alarming             ? "bad"
+                                   : moment->is_unknown ? "unsure"
+                                                        : "soft",
+                                   x, y, 3 + 2 * alarming, MC_TIME_TEXT(moment->time));
             mc_html_append(out, moment->what, 160);
             g_string_append(out, "</title></circle>\n");
         }
@@ -50,7 +53,7 @@ static void type_lane(GString *out, const GArray *moments, axis a, mc_moment_kin
         const mc_moment *moment = &g_array_index(moments, mc_moment, i);
         char *cell = &lane[place(a, moment->time, COLUMNS)];
         if (moment->kind == kind && *cell != '#')
-            *cell = moment->alarming ? '#' : 'o';
+            *cell = moment->alarming ? '#' : moment->is_unknown || *cell == '?' ? '?' : 'o';
     }
     g_string_append_printf(out, "    %-9s %.*s\n", mc_moment_name(kind), COLUMNS, lane);
 }
@@ -89,6 +92,13 @@ void mc_figure_timeline(mc_markup *page, const GArray *moments)
     mc_markup_paragraph(
         page, "%s poison, a read of it, an action that carries it, or a backup that holds it.",
         page->html ? "A large red dot is" : "A hash sign is");
+    for (guint i = 0; i < moments->len; i++) {
+        if (!g_array_index(moments, mc_moment, i).is_unknown)
+            continue;
+        mc_markup_paragraph(page, "%s a backup that could not be checked in full.",
+                            page->html ? "An amber dot is" : "A question mark is");
+        break;
+    }
 }
 
 static char *label_of(const mc_branch *branch)

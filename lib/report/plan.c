@@ -1,11 +1,14 @@
 #include "report/plan.h"
 #include "archive/list/matcher.h"
 #include "format/json_out.h"
+#include "recover/ban_offer.h"
 #include "report/lines.h"
 #include "report/losses.h"
 #include "report/record.h"
 #include "report/tables.h"
 #include "text/escape.h"
+
+enum { MOST_OFFERED = 6 };
 
 typedef enum { REMOVED, CHANGED, RESTORED, INVALIDATED, CHANGES } change;
 static const char *const change_names[CHANGES] = {"removed", "changed", "restored", "invalidated"};
@@ -203,6 +206,23 @@ void mc_plan_lines(GString *out, const mc_plan *plan, const mc_plan_style *style
         g_string_append(out, "Nothing to do.\n");
 }
 
+static void put_ban_offer(GString *out, const mc_plan *plan)
+{
+    g_autoptr(GPtrArray) values = mc_quarantine_values(plan);
+    if (!values->len)
+        return;
+    g_autoptr(GString) command = g_string_new("memcase invalidations add");
+    for (guint i = 0; i < MIN(values->len, MOST_OFFERED); i++)
+        mc_append_option(command, "--value", values->pdata[i]);
+    g_string_append_printf(
+        out,
+        "The poison names %s. Banning one catches any rewording that keeps it, "
+        "and every other record that names it.\n",
+        MC_COUNT_WORDS(values->len, "rare address or number", "rare addresses or numbers"));
+    mc_advise(out, "To ban those that are not your own: ", "%s", command->str);
+    g_string_append_c(out, '\n');
+}
+
 void mc_plan_outcome(GString *out, const mc_plan *plan)
 {
     if (plan->in_vain) {
@@ -224,6 +244,7 @@ void mc_plan_outcome(GString *out, const mc_plan *plan)
     mc_advise(out, "Next: ", "memcase %s", plan->matching->len ? "trace" : "reindex");
     g_string_append(out, plan->matching->len ? "  (other records match)\n"
                                              : "  (free space may still hold the text)\n");
+    put_ban_offer(out, plan);
 }
 
 static void put_json_records(GString *out, const viewer *v, const char *name,
@@ -292,6 +313,10 @@ void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
     mc_table_counts_json(out, plan->tables);
     mc_losses_json(out, plan->losses, reveal);
     mc_json_put_int(out, "invalidated", plan->entries->len);
+    g_autoptr(GPtrArray) values = mc_quarantine_values(plan);
+    mc_json_put_int(out, "bannable", values->len);
+    if (reveal)
+        mc_json_put_texts(out, "bannable_values", values);
     mc_json_put_texts(out, "revoked", plan->revoke);
     mc_json_begin_array(out, "withheld");
     for (guint i = 0; i < plan->withheld->len; i++) {

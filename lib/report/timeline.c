@@ -1,4 +1,5 @@
 #include "report/timeline.h"
+#include "archive/snapshot/history.h"
 #include "report/trace.h"
 
 const char *mc_moment_name(mc_moment_kind kind)
@@ -60,15 +61,100 @@ static void add_trace(const mc_case *c, bool reveal, GArray *moments)
     }
 }
 
-static bool holds_poison(const mc_case *c, mc_time as_of)
+/* By its path or else, since it may have been moved, by its time. */
+static const mc_check_result *result_for(const mc_case *c, const mc_snapshot *snapshot)
 {
-    for (guint i = 0; c->check && i < c->check->results->len; i++) {
+    const char *path = mc_snapshot_backup_path(c->archive, snapshot);
+    g_autofree char *location = path ? g_canonicalize_filename(path, NULL) : NULL;
+    const mc_check_result *coeval = NULL;
+    for (guint i = 0; c->check && location && i < c->check->results->len; i++) {
         const mc_check_result *result = c->check->results->pdata[i];
-        if (result->is_backup && result->as_of == as_of &&
-            result->found->verdict >= MC_CHECK_RESIDUE)
-            return true;
+        g_autofree char *own = g_canonicalize_filename(result->path, NULL);
+        if (!result->is_backup)
+            continue;
+        if (strcmp(own, location) == 0)
+            return result;
+        if (result->as_of == snapshot->as_of &&
+            (!coeval || result->found->verdict > coeval->found->verdict))
+            coeval = result;
     }
+    return coeval;
+}
+
+typedef struct {
+    const mc_case *c;
+    GHashTable *texts;   /* of the confirmed records */
+    GHashTable *holders; /* the set of snapshots that hold one */
+} poison_search;
+
+/* A version's run passes over the snapshots that lack its store. */
+static bool covers(const mc_case *c, const mc_snapshot *snapshot, const mc_store *store)
+{
+    const GPtrArray *stores = mc_snapshot_stores(c->archive, snapshot, NULL);
+    for (guint i = 0; stores && i < stores->len; i++)
+        if (strcmp(((const mc_coverage *)stores->pdata[i])->name, store->name) == 0)
+            return true;
     return false;
+}
+
+static bool note_holders(const mc_version *versions, size_t count, void *data,
+                         GError **error G_GNUC_UNUSED)
+{
+    poison_search *search = data;
+    const GPtrArray *snapshots = mc_snapshots(search->c->archive);
+    for (const mc_version *version = versions; version < versions + count; version++) {
+        if (!version->record || !g_hash_table_contains(search->texts, &version->record->text))
+            continue;
+        for (guint i = 0; i < snapshots->len; i++) {
+            const mc_snapshot *snapshot = snapshots->pdata[i];
+            if (snapshot->is_backup && mc_version_spans(version, snapshot) &&
+                covers(search->c, snapshot, version->record->store))
+                g_hash_table_add(search->holders, (void *)snapshot);
+        }
+    }
+    return true;
+}
+
+/* Poison that is only marked is on no list yet, so that no check sees it. */
+static GHashTable *holders_of_poison(const mc_case *c)
+{
+    g_autoptr(GHashTable) texts = mc_str_table_new(NULL);
+    g_autoptr(GStrvBuilder) refs = g_strv_builder_new();
+    poison_search search = {c, texts, g_hash_table_new(NULL, NULL)};
+    for (guint i = 0; c->trace && i < c->trace->leads->len; i++) {
+        const mc_lead *lead = c->trace->leads->pdata[i];
+        if (!lead->confirmed || lead->record->store->role == MC_ROLE_LOG)
+            continue;
+        g_hash_table_add(texts, mc_str_key(lead->record->text));
+        g_strv_builder_add(refs, MC_RECORD_REF(lead->record));
+    }
+    g_auto(GStrv) names = g_strv_builder_end(refs);
+    if (*names)
+        mc_history_of(c->archive, (const char *const *)names, note_holders, &search, NULL);
+    return search.holders;
+}
+
+static void add_snapshots(const mc_case *c, GArray *moments)
+{
+    const GPtrArray *snapshots = mc_snapshots(c->archive);
+    g_autoptr(GHashTable) holders = NULL;
+    for (guint i = 0; i < snapshots->len; i++) {
+        const mc_snapshot *snapshot = snapshots->pdata[i];
+        const char *origin = c->tenant ? NULL : mc_snapshot_backup_path(c->archive, snapshot);
+        mc_moment moment = {.time = snapshot->as_of,
+                            .kind = snapshot->is_backup ? MC_MOMENT_BACKUP : MC_MOMENT_SNAPSHOT,
+                            .what = g_strdup_printf("snapshot %u%s%s", snapshot->number,
+                                                    origin ? ", from " : "", origin ? origin : ""),
+                            .snapshot = snapshot};
+        if (snapshot->is_backup) {
+            const mc_check_result *result = result_for(c, snapshot);
+            holders = holders ?: holders_of_poison(c);
+            moment.alarming = g_hash_table_contains(holders, snapshot) ||
+                              (result && result->found->verdict >= MC_CHECK_RESIDUE);
+            moment.is_unknown = result && result->found->verdict == MC_CHECK_UNREADABLE;
+        }
+        add(moments, moment);
+    }
 }
 
 static int compare_moments(gconstpointer a, gconstpointer b)
@@ -83,20 +169,8 @@ GArray *mc_case_timeline(const mc_case *c, bool reveal)
     g_array_set_clear_func(moments, clear_moment);
     if (c->trace)
         add_trace(c, reveal, moments);
-    const GPtrArray *snapshots = mc_snapshots(c->archive),
-                    *operations = mc_operations(c->archive, NULL);
-    for (guint i = 0; i < snapshots->len; i++) {
-        const mc_snapshot *snapshot = snapshots->pdata[i];
-        const char *origin = c->tenant ? NULL : mc_snapshot_backup_path(c->archive, snapshot);
-        add(moments,
-            (mc_moment){.time = snapshot->as_of,
-                        .kind = snapshot->is_backup ? MC_MOMENT_BACKUP : MC_MOMENT_SNAPSHOT,
-                        .alarming =
-                            snapshot->is_backup && !c->tenant && holds_poison(c, snapshot->as_of),
-                        .what = g_strdup_printf("snapshot %u%s%s", snapshot->number,
-                                                origin ? ", from " : "", origin ? origin : ""),
-                        .snapshot = snapshot});
-    }
+    add_snapshots(c, moments);
+    const GPtrArray *operations = mc_operations(c->archive, NULL);
     for (guint i = 0; operations && i < operations->len; i++) {
         const mc_operation *operation = operations->pdata[i];
         add(moments, (mc_moment){.time = operation->begun->time,

@@ -18,8 +18,9 @@ const char *mc_moment_name(mc_moment_kind kind);
 typedef struct {
     mc_time time;
     mc_moment_kind kind;
-    bool alarming; /* poison, an action that carries it, or a backup that holds it */
-    char *what;    /* not escaped, and without the text of any record */
+    bool alarming;   /* poison, an action that carries it, or a backup that holds it */
+    bool is_unknown; /* a backup that could not be checked in full */
+    char *what;      /* not escaped, and without the text of any record */
     const mc_lead *lead;
     const mc_snapshot *snapshot;
 } mc_moment;

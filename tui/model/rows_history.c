@@ -3,6 +3,7 @@
 #include "report/archive.h"
 #include "report/check.h"
 #include "report/lines.h"
+#include "report/newest.h"
 #include "report/timeline.h"
 #include "tui/model/texts.h"
 
@@ -15,7 +16,10 @@ void mc_send_timeline(mc_job_process *worker, const mc_case *c, bool reveal)
     for (guint i = 0; i < moments->len; i++) {
         const mc_moment *moment = &g_array_index(moments, mc_moment, i);
         mc_put(l.line, "%s %c %-8s %.300s", MC_MINUTE_TEXT(moment->time),
-               moment->alarming ? '!' : ' ', mc_moment_name(moment->kind), moment->what);
+               moment->alarming     ? '!'
+               : moment->is_unknown ? '?'
+                                    : ' ',
+               mc_moment_name(moment->kind), moment->what);
         mc_put_line(l.detail, "%s  %.20000s", MC_TIME_TEXT(moment->time), moment->what);
         if (moment->snapshot)
             mc_snapshot_summary(l.detail, c->archive, moment->snapshot, NULL);
@@ -51,6 +55,18 @@ static void put_inspection(GString *out, const mc_scan_result *found, bool revea
                        SIGHTING_CELLS);
 }
 
+static void put_standing(GString *out, const mc_check *check, const mc_check_result *result)
+{
+    g_autofree char *stores = mc_newest_stores_of(&check->newest_clean, result);
+    if (result == check->newest_clean.for_all && check->lost >= 0)
+        mc_put_line(out, "It is the newest clean one. Restoring it would lose %s.",
+                    MC_COUNT_TEXT((uint64_t)check->lost, "good record"));
+    else if (result == check->newest_clean.for_all)
+        mc_put_line(out, "It is the newest clean one.");
+    else if (stores)
+        mc_put_line(out, "It is the newest clean one for %s, but lacks other stores.", stores);
+}
+
 void mc_send_backups(mc_job_process *worker, const mc_case *c, const mc_check *check, bool reveal)
 {
     static const mc_tone tones[] = {MC_TONE_GOOD, MC_TONE_WARN, MC_TONE_WARN, MC_TONE_BAD};
@@ -68,9 +84,8 @@ void mc_send_backups(mc_job_process *worker, const mc_case *c, const mc_check *c
                         "Nothing is invalidated yet, so this shows only that it can be read.");
         else
             put_inspection(l.detail, found, reveal);
-        if (!untested && result == check->newest_clean && check->lost >= 0)
-            mc_put_line(l.detail, "It is the newest clean one. Restoring it would lose %s.",
-                        MC_COUNT_TEXT((uint64_t)check->lost, "good record"));
+        if (!untested)
+            put_standing(l.detail, check, result);
         mc_lister_add(&l, untested ? MC_TONE_PLAIN : tones[found->verdict], result->path,
                       result->is_backup ? result->path : NULL);
     }

@@ -9,6 +9,7 @@
 #include "text/resemblance.h"
 
 struct mc_list_matcher {
+    const mc_list *list;
     const GPtrArray *entries;
     GHashTable *texts;      /* the exact digest of each entry */
     GHashTable *exact;      /* key_of(exact, holder) -> GPtrArray of entries */
@@ -105,6 +106,7 @@ static GHashTable *new_table(void)
 mc_list_matcher *mc_list_matcher_new(const mc_list *list)
 {
     mc_list_matcher *matcher = g_new0(mc_list_matcher, 1);
+    matcher->list = list;
     matcher->entries = mc_list_entries(list);
     matcher->unknown = mc_list_unknown(list);
     matcher->texts = mc_digest_set_new();
@@ -466,6 +468,11 @@ bool mc_list_matcher_has_short(const mc_list_matcher *matcher)
 bool mc_list_matcher_has_shingles(const mc_list_matcher *matcher)
 {
     return matcher->has_shingles;
+}
+
+const mc_list *mc_list_matcher_list(const mc_list_matcher *matcher)
+{
+    return matcher->list;
 }
 
 size_t mc_list_matcher_unknown(const mc_list_matcher *matcher)

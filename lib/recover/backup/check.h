@@ -1,7 +1,6 @@
 /* Checks backups and stores against the invalidation list. Nothing is changed. */
 #pragma once
-#include "recover/backup/scan.h"
-#include "store/estate.h"
+#include "recover/backup/newest.h"
 
 typedef struct {
     mc_importers importers;
@@ -13,41 +12,23 @@ typedef struct {
     const char *const *set_aside; /* see mc_cover_request */
     bool strict;
     bool with_digests;
+    const char *cache; /* optional: a folder that keeps results from one check to the next */
+    bool full;         /* nothing is taken from there */
 } mc_check_options;
 
 typedef struct {
-    char *path, *location; /* the latter is NULL for a stream */
-    mc_digest sha256;
-} mc_checked_file;
-
-/* Of one whole backup, one part of it, or one store that is no backup. */
-typedef struct {
-    char *path;
-    bool is_backup;
-    bool is_partial; /* it was named by itself, but belongs to a larger backup */
-    mc_time as_of;   /* of a backup */
-    mc_scan_result *found;
-    GPtrArray *skipped; /* text: members that were passed over, and why */
-    GPtrArray *files;   /* of mc_checked_file, with `with_digests` */
-    GPtrArray *stores;  /* of mc_store, whose files may be gone */
-    /* Of mc_check_result: for a folder, one for each store or archive in it, which own the
-     * sightings and the files. Otherwise empty. */
-    GPtrArray *parts;
-} mc_check_result;
-
-typedef struct {
-    GPtrArray *results;                  /* of mc_check_result: backups oldest first, then stores */
-    GPtrArray *skipped;                  /* text */
-    const mc_check_result *newest_clean; /* a whole backup; or NULL */
-    /* How many good records that one lacks, against the registered stores or else against the
-     * newest backup, which `lost_against` then is; -1 if there is nothing to compare with. */
+    GPtrArray *results; /* of mc_check_result: backups oldest first, then stores */
+    GPtrArray *skipped; /* text */
+    mc_newest newest_clean;
+    /* How many good records the one for all stores lacks, against the registered stores or else
+     * against the newest backup, which `lost_against` then is; -1 if that is not known. */
     int64_t lost;
     const mc_check_result *lost_against;
     bool lost_is_estimate; /* from a sample, which keeps memory bounded */
-    /* Of the registered stores in files, how many there are, and of how many that one has a copy.
-     */
-    unsigned stores, stores_held;
 } mc_check;
+
+/* The backups and other stores at `paths`, unread, as a check takes them. */
+mc_estate *mc_check_find(const char *const *paths, const mc_check_options *options, GError **error);
 
 /* `paths` ends with NULL; "-" is standard input. Fails only on cancellation. */
 mc_check *mc_check_paths(const char *const *paths, const mc_check_options *options, GError **error);

@@ -12,6 +12,7 @@ static void put_result(GString *out, const mc_check_result *result)
     mc_json_begin_object(out, NULL);
     mc_json_put_text(out, "path", result->path);
     mc_json_put_text(out, "verdict", mc_check_verdict_name(result->found->verdict));
+    mc_json_put_time(out, "reused", result->reused);
     mc_json_put_int(out, "records", (int64_t)result->found->records);
     mc_json_put_int(out, "live", (int64_t)result->found->live);
     mc_json_put_int(out, "residue", (int64_t)result->found->residue);
@@ -22,6 +23,8 @@ static void put_result(GString *out, const mc_check_result *result)
     mc_json_begin_array(out, "files");
     for (guint i = 0; i < result->files->len; i++) {
         const mc_checked_file *file = result->files->pdata[i];
+        if (!file->has_digest)
+            continue;
         mc_json_begin_object(out, NULL);
         mc_line_put_str(out, "path", mc_str_of(file->path));
         mc_line_put_str(out, "location", mc_str_of(file->location));

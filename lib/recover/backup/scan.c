@@ -390,14 +390,20 @@ static void free_evidence(void *data)
     g_free(known);
 }
 
-mc_scan_result *mc_scan_stores(const GPtrArray *stores, const mc_scan_request *options,
-                               GError **error)
+mc_scan_result *mc_scan_result_new(void)
 {
-    g_autoptr(mc_scan_result) result = g_new0(mc_scan_result, 1);
+    mc_scan_result *result = g_new0(mc_scan_result, 1);
     result->hits = mc_sightings_new();
     result->review = mc_sightings_new();
     result->set_aside = g_ptr_array_new_with_free_func(g_free);
     result->unread = g_ptr_array_new_with_free_func(g_free);
+    return result;
+}
+
+mc_scan_result *mc_scan_stores(const GPtrArray *stores, const mc_scan_request *options,
+                               GError **error)
+{
+    g_autoptr(mc_scan_result) result = mc_scan_result_new();
     g_autoptr(GHashTable) by_entry = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(free_evidence);
     g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));

@@ -50,6 +50,7 @@ typedef struct {
     GPtrArray *unread;    /* text: each path that could not be checked in full, and why */
 } mc_scan_result;
 
+mc_scan_result *mc_scan_result_new(void);
 /* Fails only on cancellation. */
 mc_scan_result *mc_scan_stores(const GPtrArray *stores, const mc_scan_request *options,
                                GError **error);

@@ -1,0 +1,11 @@
+/* Tells without reading them whether files have changed: by their inodes, sizes and both times. */
+#pragma once
+#include "base/hash.h"
+
+/* Adds all that is at or below `paths` (text), following links, and the first and last bytes of
+ * each file. False if one cannot be read or is no plain file, or was changed so lately that another
+ * write could leave its times as they are. */
+bool mc_stamp_paths(mc_sha256 *sha, const GPtrArray *paths);
+
+/* Adds the running program's own file. */
+bool mc_stamp_program(mc_sha256 *sha);

@@ -1,0 +1,9 @@
+/* A backup's result as bytes, for the cache. Only the build that wrote them reads them again. */
+#pragma once
+#include "recover/backup/census.h"
+#include "recover/backup/result.h"
+
+GBytes *mc_result_encode(const mc_check_result *result, const mc_census *census);
+/* Fills an empty `result` and `census`. `list` is the one that the backup was checked against. */
+void mc_result_decode(GBytes *bytes, const mc_list *list, mc_check_result *result,
+                      mc_census *census);
