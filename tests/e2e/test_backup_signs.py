@@ -163,8 +163,8 @@ def test_a_clean_backup_of_only_some_stores_is_called_so(memcase, live, tmp_path
     write_sqlite(tmp_path / "backups/memory-2026-03-01.db", ROWS[:2])
     memcase("init", "live", "backups")
     clean_up(memcase)
-    assert "only 1 of the 2 stores" in " ".join(memcase("check", "backups").stdout.split())
-    assert "only 1 of the 2 stores" in " ".join(memcase("report").stdout.split())
+    assert "notes.md: no backup holds it" in " ".join(memcase("check", "backups").stdout.split())
+    assert "notes.md: no backup holds it" in " ".join(memcase("report").stdout.split())
 
 
 def test_a_role_overrides_a_sign(memcase, live, tmp_path):
