@@ -11,7 +11,7 @@
 #include "text/escape.h"
 
 static char *into, *output, *list_path, *withheld_path, **signers, **set_aside, **leave_out;
-static gboolean all, replace, strict, excise, drop_expired, allow_unchecked;
+static gboolean all, no_history, replace, strict, excise, drop_expired, allow_unchecked;
 
 static const GOptionEntry options[] = {
     {"into", 0, 0, G_OPTION_ARG_FILENAME, &into, "Unpack into this new or empty folder", "DIR"},
@@ -29,6 +29,8 @@ static const GOptionEntry options[] = {
      "Pass over what cannot be read at this place", "PLACE"},
     {"leave-out", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &leave_out,
      "Restore all but this file or folder", "PATH"},
+    {"no-history", 0, 0, G_OPTION_ARG_NONE, &no_history, "Restore files without git's history",
+     NULL},
     {"strict", 0, 0, G_OPTION_ARG_NONE, &strict, "Also withhold what is for review", NULL},
     {"excise", 0, 0, G_OPTION_ARG_NONE, &excise, "Cut the listed passage from a longer record",
      NULL},
@@ -200,6 +202,7 @@ static mc_exit run_restore(mc_cli *cli, GError **error)
                                   .reason = cli->reason,
                                   .archive = archive,
                                   .stage = {.leave_out = (const char *const *)leave_out,
+                                            .no_history = no_history,
                                             .importers = cli->importers,
                                             .map = cli->map},
                                   .filter = {.set_aside = (const char *const *)set_aside,

@@ -1,5 +1,6 @@
 #include "case/add.h"
 #include "archive/registry.h"
+#include "base/path.h"
 #include "case/records.h"
 #include "store/server.h"
 #include "store/url.h"
@@ -42,13 +43,31 @@ static mc_estate *register_paths(const mc_plan_context *context, const mc_add_re
     return mc_registry_add(context->archive, context->importers, &wanted, error);
 }
 
+static bool is_backup(const mc_estate *estate, const char *path)
+{
+    g_autofree char *location = g_canonicalize_filename(path, NULL);
+    for (guint i = 0; i < estate->backups->len; i++)
+        if (strcmp(((const mc_backup *)estate->backups->pdata[i])->location, location) == 0)
+            return true;
+    return false;
+}
+
 mc_added *mc_case_add(const mc_plan_context *context, const mc_add_request *request, GError **error)
 {
     g_autoptr(mc_added) added = g_new0(mc_added, 1);
     added->estate = register_paths(context, request, error);
     if (!added->estate || !mc_case_count_records(added->estate, error))
         return NULL;
-    mc_backup_options options = {.as_of = request->as_of ? *request->as_of : MC_TIME_NONE,
+    g_autoptr(GStrvBuilder) trees = g_strv_builder_new();
+    for (const char *const *path = request->paths; *path; path++) {
+        if (mc_folder_has(*path, ".git") && !is_backup(added->estate, *path))
+            g_strv_builder_add(trees, *path);
+    }
+    g_auto(GStrv) work_trees = g_strv_builder_end(trees);
+    added->commits = mc_backups_new();
+    mc_backup_options options = {.work_trees = (const char *const *)work_trees,
+                                 .commits = added->commits,
+                                 .as_of = request->as_of ? *request->as_of : MC_TIME_NONE,
                                  .matches = request->matches,
                                  .reason = context->reason};
     added->backups = mc_backups_record(context->archive, context->importers, added->estate->backups,
@@ -59,6 +78,7 @@ mc_added *mc_case_add(const mc_plan_context *context, const mc_add_request *requ
 void mc_added_free(mc_added *added)
 {
     g_clear_pointer(&added->backups, g_ptr_array_unref);
+    g_clear_pointer(&added->commits, g_ptr_array_unref);
     mc_estate_free(added->estate);
     g_free(added);
 }

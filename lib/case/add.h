@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     mc_estate *estate;  /* what is at the paths; its stores have been counted */
     GPtrArray *backups; /* of mc_recorded_backup */
+    GPtrArray *commits; /* of mc_backup: those among them that are commits in git */
 } mc_added;
 
 /* Fails on a missing path or an unknown role. To be asked before an archive is made, so that a slip

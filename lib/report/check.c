@@ -99,7 +99,12 @@ static void put_backup_json(GString *out, const mc_check_result *backup)
     mc_json_put_text(out, "path", backup->path);
     mc_json_put_text(out, "verdict", mc_check_verdict_name(backup->found->verdict));
     mc_json_put_time(out, "as_of", backup->as_of);
-    mc_stores_json(out, backup->stores);
+    g_autoptr(GPtrArray) stores = g_ptr_array_new();
+    for (guint i = 0; i < backup->stores->len; i++) {
+        if (!((const mc_store *)backup->stores->pdata[i])->is_past)
+            g_ptr_array_add(stores, backup->stores->pdata[i]);
+    }
+    mc_stores_json(out, stores);
     mc_json_end_object(out);
 }
 

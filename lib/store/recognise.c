@@ -1,6 +1,7 @@
 #include "store/recognise.h"
 #include "base/progress.h"
 #include "format/bundle.h"
+#include "format/git/repository.h"
 #include "store/names.h"
 #include "store/server.h"
 #include "store/unknown.h"
@@ -56,6 +57,13 @@ static void add_unreadable(const char *path, const char *location, const char *m
     settle(data, store);
 }
 
+static void add_packed(const char *path, const char *location, const char *member, void *data)
+{
+    mc_store *store = add_store(data, path, location, member, MC_FORMAT_BUNDLE);
+    store->role = MC_ROLE_BACKUP;
+    settle(data, store);
+}
+
 static mc_store *store_of(const scan *s, const mc_source *source, const char *format)
 {
     const mc_file *file = &source->file;
@@ -74,7 +82,7 @@ static void gather_bids(const scan *s, offer *o)
         return;
     }
     mc_str head = mc_source_head(o->source);
-    if (mc_bundle_sniff(head)) {
+    if (mc_bundle_sniff(head) || mc_git_sniff_bundle(head)) {
         o->bid = MC_BID_FORMAT;
         return;
     }
@@ -95,6 +103,11 @@ static void gather_bids(const scan *s, offer *o)
 bool mc_store_is_bundle(const mc_store *store)
 {
     return strcmp(store->format, MC_FORMAT_BUNDLE) == 0;
+}
+
+bool mc_store_is_git_folder(const mc_store *store)
+{
+    return !store->importer && !store->files->len && mc_git_is_repository(store->location);
 }
 
 /* No database, dump or archive is ever empty: that is a backup that failed. */
@@ -195,6 +208,7 @@ static mc_walk new_walk(scan *s, mc_source_pool *pool, GHashTable *seen)
                      .seen = seen,
                      .skipped = s->job->skipped,
                      .unreadable = add_unreadable,
+                     .packed = add_packed,
                      .data = s,
                      .exhaustive = s->job->exhaustive,
                      .excluded = s->job->excluded};

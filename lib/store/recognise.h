@@ -26,5 +26,7 @@ bool mc_recognise_folder(const mc_recognition *job, const char *folder, const ch
                          GError **error);
 
 bool mc_store_is_bundle(const mc_store *store);
+/* Whether it is the .git of a work tree: a part of what lies around it, and no backup by itself. */
+bool mc_store_is_git_folder(const mc_store *store);
 /* Whether it is an empty file that is usually so, such as a lock file or a blank note. */
 bool mc_store_is_placeholder(const mc_store *store);

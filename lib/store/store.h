@@ -53,6 +53,9 @@ struct mc_store {
     char *bundle; /* the path of the outermost tar, zip or compressed file around it, or NULL */
     char *member; /* its path below the root that was scanned, or inside the innermost bundle */
 
+    /* It is an earlier version that its backup still holds, and that no restore would serve. */
+    bool is_past;
+
     /* Of mc_record, lent; or NULL. A read may pass over records whose native bytes are not theirs.
      */
     const GPtrArray *sought;

@@ -1,6 +1,7 @@
 #include "store/walk.h"
 #include "base/path.h"
 #include "base/progress.h"
+#include "format/git/repository.h"
 #include "os/file.h"
 #include "os/scratch.h"
 
@@ -18,7 +19,9 @@ static const char *reason_to_skip(const mc_walk *walk, const char *location,
                : S_ISSOCK(info->st_mode) ? "a socket"
                                          : "a device";
     if (g_str_has_suffix(location, "/.git"))
-        return "a git repository's own folder, whose history memcase does not read";
+        return mc_git_is_repository(location)
+                   ? "git's history, which 'memcase check' reads if it is named"
+                   : "a git repository's own folder, which lacks its HEAD, objects or refs";
     if (mc_folder_has(location, "repo.git/HEAD") &&
         (mc_folder_has(location, "config") || g_str_has_suffix(location, "/.memcase")))
         return "a memcase archive";
@@ -87,7 +90,9 @@ static bool visit(mc_walk *walk, const char *path, const char *location, const c
     bool again = !g_hash_table_add(walk->seen, inode);
     bool needed =
         !*member || (walk->exhaustive && S_ISDIR(info.st_mode) && strcmp(base, ".memcase") != 0);
-    if (why && needed)
+    if (S_ISDIR(info.st_mode) && (!why || !*member) && !again && mc_git_is_repository(location))
+        walk->packed(path, location, *member ? member : base, walk->data);
+    else if (why && needed)
         walk->unreadable(path, location, *member ? member : base, why, walk->data);
     else if (why)
         skip(walk, path, why);

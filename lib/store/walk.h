@@ -10,6 +10,8 @@ typedef struct {
     /* Called for what exists, or should, and cannot be looked at. */
     void (*unreadable)(const char *path, const char *location, const char *member, const char *why,
                        void *data);
+    /* Called for a folder that is a backup in a form of its own: a git repository. */
+    void (*packed)(const char *path, const char *location, const char *member, void *data);
     void *data;
     bool exhaustive;      /* see mc_estate_options */
     GHashTable *excluded; /* see mc_recognition */

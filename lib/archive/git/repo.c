@@ -1,4 +1,5 @@
 #include "archive/git/repo_private.h"
+#include "format/git/library.h"
 #include "os/file.h"
 #include "os/owner.h"
 
@@ -7,35 +8,6 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree, git_tree_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_tree_entry, git_tree_entry_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_refdb, git_refdb_free)
-
-static const char *git_reason(void)
-{
-    const git_error *last = git_error_last();
-    return last && last->message ? last->message : "unknown error";
-}
-
-static gpointer start_libgit2(gpointer unused)
-{
-    static const int levels[] = {GIT_CONFIG_LEVEL_SYSTEM, GIT_CONFIG_LEVEL_XDG,
-                                 GIT_CONFIG_LEVEL_GLOBAL};
-    git_libgit2_init();
-    for (size_t i = 0; i < G_N_ELEMENTS(levels); i++)
-        git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, levels[i], "");
-    git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0); /* mc_owner_admit() decides that */
-    git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
-    /* Integrity rests on signed SHA-256 roots, so checking SHA-1 on each read buys nothing. */
-    git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
-    git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, (size_t)8 << 20);
-    git_libgit2_opts(GIT_OPT_SET_MWINDOW_MAPPED_LIMIT, (size_t)48 << 20);
-    git_libgit2_opts(GIT_OPT_SET_CACHE_MAX_SIZE, (ssize_t)16 << 20);
-    return unused;
-}
-
-static void need_libgit2(void)
-{
-    static GOnce once = G_ONCE_INIT;
-    g_once(&once, start_libgit2, NULL);
-}
 
 bool mc_repo_create(const char *path, const char *head, GError **error)
 {
@@ -46,9 +18,9 @@ bool mc_repo_create(const char *path, const char *head, GError **error)
         .description = "memcase archive; see memcase-archive(5)\n",
     };
     git_repository *git = NULL;
-    need_libgit2();
+    mc_libgit2_start();
     if (git_repository_init_ext(&git, path, &options) < 0)
-        return mc_fail(error, MC_ERROR_IO, "cannot create %s: %s", path, git_reason());
+        return mc_fail(error, MC_ERROR_IO, "cannot create %s: %s", path, mc_libgit2_reason());
     git_repository_free(git);
     return true;
 }
@@ -90,7 +62,8 @@ bool mc_repo_reopen(mc_repo *repo, GError **error)
         GIT_REPOSITORY_OPEN_NO_SEARCH | GIT_REPOSITORY_OPEN_BARE | GIT_REPOSITORY_OPEN_NO_DOTGIT;
     if (git_repository_open_ext(&repo->git, repo->path, flags, NULL) < 0 ||
         git_repository_odb(&repo->objects, repo->git) < 0)
-        return mc_fail(error, MC_ERROR_CORRUPT, "cannot open %s: %s", repo->path, git_reason());
+        return mc_fail(error, MC_ERROR_CORRUPT, "cannot open %s: %s", repo->path,
+                       mc_libgit2_reason());
     return true;
 }
 
@@ -102,11 +75,12 @@ mc_repo *mc_repo_open(const char *path, GError **error)
     repo->refs = new_ref_table();
     repo->staged = new_ref_table();
 
-    need_libgit2();
+    mc_libgit2_start();
     if (!mc_repo_reopen(repo, error))
         return NULL;
     if (git_reference_foreach(repo->git, remember_ref, repo->refs) < 0) {
-        mc_fail(error, MC_ERROR_CORRUPT, "cannot read the refs of %s: %s", path, git_reason());
+        mc_fail(error, MC_ERROR_CORRUPT, "cannot read the refs of %s: %s", path,
+                mc_libgit2_reason());
         return NULL;
     }
     return g_steal_pointer(&repo);
@@ -129,7 +103,7 @@ void mc_repo_free(mc_repo *repo)
 bool mc_repo_unreadable(const mc_repo *repo, const git_oid *id, GError **error)
 {
     return mc_fail(error, MC_ERROR_CORRUPT, "%s: cannot read object %s: %s", repo->path,
-                   git_oid_tostr_s(id), git_reason());
+                   git_oid_tostr_s(id), mc_libgit2_reason());
 }
 
 GBytes *mc_repo_read(mc_repo *repo, const git_oid *blob, GError **error)
@@ -332,7 +306,7 @@ static bool pack_loose_refs(mc_repo *repo, GError **error)
             continue;
         if (git_repository_refdb(&refs, repo->git) < 0 || git_refdb_compress(refs) < 0 ||
             g_file_test(path, G_FILE_TEST_EXISTS))
-            return mc_fail(error, MC_ERROR_IO, "cannot pack %s: %s", path, git_reason());
+            return mc_fail(error, MC_ERROR_IO, "cannot pack %s: %s", path, mc_libgit2_reason());
     }
     return true;
 }

@@ -2,6 +2,7 @@
 #include "archive/archive_private.h"
 #include "archive/ledger/record_line.h"
 #include "archive/registry.h"
+#include "archive/snapshot/commits.h"
 #include "archive/snapshot/snapshot_private.h"
 #include "os/file.h"
 #include "store/backup/counterpart.h"
@@ -63,10 +64,11 @@ static mc_recorded_backup *backup_at(const recording *job, GPtrArray *backups, G
     return backup;
 }
 
-/* History has no need of the repository of a work tree, though a check cannot vouch for it. */
-static bool is_git_folder(const mc_store *store)
+/* The repository of a work tree only repeats it, and what is past has no time of its own. */
+static bool is_history(const mc_store *store)
 {
-    return !store->importer && mc_path_ends_in(store->path, MC_STR(".git"));
+    return store->is_past || strstr(store->path, "/.git!") || strstr(store->path, "!.git!") ||
+           (!store->importer && mc_path_ends_in(store->path, MC_STR(".git")));
 }
 
 /* A backup gives one snapshot, unless it holds a store several times over. */
@@ -76,7 +78,7 @@ static GPtrArray *group(const recording *job, const GPtrArray *stores)
     g_autoptr(GHashTable) best = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) repeated = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < stores->len; i++) {
-        if (is_git_folder(stores->pdata[i]))
+        if (is_history(stores->pdata[i]))
             continue;
         mc_pairing pair = pair_up(job, stores->pdata[i]);
         int score = GPOINTER_TO_INT(g_hash_table_lookup(best, pair.live));
@@ -198,9 +200,68 @@ static bool record_all(recording *job, GPtrArray *backups, struct mc_backup_file
     return done;
 }
 
+static void add_known(recording *job, const mc_snapshot *known)
+{
+    mc_recorded_backup *recorded = new_backup(job, mc_str_of(job->backup->path));
+    recorded->snapshot = known;
+    recorded->known = true;
+    g_ptr_array_add(job->results, recorded);
+}
+
+/* A commit is known by its id, in whichever clone or bundle it comes. */
+static mc_digest digest_of_commit(const mc_backup *commit)
+{
+    return mc_digest_one("git commit", mc_str_of(commit->identity));
+}
+
+static bool is_known_commit(const mc_backup *commit, void *data)
+{
+    recording *job = data;
+    mc_digest digest = digest_of_commit(commit);
+    const mc_snapshot *known = find_recorded(
+        job->archive, &(struct mc_backup_file){.location = "", .sha256 = &digest}, true);
+    job->backup = commit;
+    if (known)
+        add_known(job, known);
+    return known != NULL;
+}
+
+static bool take_commit(const mc_backup *commit, const mc_stage *stage, void *data, GError **error)
+{
+    mc_digest digest = digest_of_commit(commit);
+    struct mc_backup_file origin = {.location = "", .sha256 = &digest, .modified = commit->made};
+    return record_all(data, group(data, stage->stores), origin, error);
+}
+
+static bool record_commits(const recording *job, const char *path, bool *any, GError **error)
+{
+    recording each = *job;
+    each.options = &(mc_backup_options){.as_of = MC_TIME_NONE, .reason = job->options->reason};
+    mc_commit_visitor visitor = {.is_known = is_known_commit,
+                                 .take = take_commit,
+                                 .data = &each,
+                                 .importers = job->importers,
+                                 .live = job->live,
+                                 .keep = job->options->commits};
+    return mc_commits_each(path, &visitor, any, error);
+}
+
+static bool record_work_tree(const recording *job, const char *path, GError **error)
+{
+    g_autofree char *git = g_build_filename(path, ".git", NULL);
+    bool any;
+    return !mc_git_is_repository(git) || record_commits(job, git, &any, error);
+}
+
 static bool record_backup(recording *job, GError **error)
 {
     const mc_backup *backup = job->backup;
+    bool has_commits = false;
+    if (!(mc_git_is_at(backup->path) ? record_commits(job, backup->path, &has_commits, error)
+                                     : record_work_tree(job, backup->path, error)))
+        return false;
+    if (has_commits)
+        return true;
     mc_digest digest;
     struct stat info;
     struct mc_backup_file origin = {.location = ""};
@@ -214,10 +275,7 @@ static bool record_backup(recording *job, GError **error)
                                    ? find_recorded(job->archive, &origin, true)
                                    : NULL;
     if (known) {
-        mc_recorded_backup *recorded = new_backup(job, mc_str_of(backup->path));
-        recorded->snapshot = known;
-        recorded->known = true;
-        g_ptr_array_add(job->results, recorded);
+        add_known(job, known);
         return true;
     }
     mc_stage_options options = {.importers = job->importers};
@@ -272,7 +330,7 @@ GPtrArray *mc_backups_record(mc_archive *archive, mc_importers importers, const 
                              const mc_backup_options *options, GError **error)
 {
     g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func(free_backup);
-    if (backups->len == 0)
+    if (backups->len == 0 && !options->work_trees[0])
         return g_steal_pointer(&results);
     g_autoptr(mc_estate) live = mc_registry_estate(archive, importers, NULL, error);
     if (!live)
@@ -284,6 +342,9 @@ GPtrArray *mc_backups_record(mc_archive *archive, mc_importers importers, const 
                      .results = results};
     if (!check_options(&job, backups, error))
         return NULL;
+    for (const char *const *path = options->work_trees; *path; path++)
+        if (!record_work_tree(&job, *path, error))
+            return NULL;
     g_autoptr(GArray) queue = oldest_first(backups);
     for (guint i = 0; i < queue->len; i++) {
         job.backup = g_array_index(queue, queued, i).backup;

@@ -9,6 +9,8 @@ typedef struct {
      * "MEMBER=" for none. Ends with NULL. */
     const char *const *matches;
     const char *reason;
+    const char *const *work_trees; /* live ones, whose commits are recorded too; ends with NULL */
+    GPtrArray *commits;            /* gains the mc_backup of each commit, which the results lend */
 } mc_backup_options;
 
 typedef struct {

@@ -1,8 +1,10 @@
 #include "recover/backup/check.h"
+#include "format/folder.h"
 #include "os/file.h"
 #include "recover/backup/cache.h"
 #include "store/backup/counterpart.h"
 #include "store/backup/unpack.h"
+#include "store/recognise.h"
 
 /* Each takes up to 32 MB. */
 enum { MOST_CENSUSES = 4 };
@@ -34,6 +36,20 @@ static void add_file(const checking *job, mc_check_result *result, const char *p
     file->has_digest = job->options->with_digests && mc_file_digest(location, &file->sha256, NULL);
 }
 
+static void add_packed(const checking *job, mc_check_result *result, const char *location)
+{
+    g_autoptr(mc_bundle) folder = mc_folder_list(location, NULL);
+    if (!folder)
+        add_file(job, result, result->path, location);
+    for (guint i = 0; folder && i < folder->members->len; i++) {
+        const mc_member *member = folder->members->pdata[i];
+        g_autofree char *path = g_build_filename(result->path, member->name, NULL);
+        g_autofree char *own = g_build_filename(location, member->name, NULL);
+        if (member->type == MC_MEMBER_FILE)
+            add_file(job, result, path, own);
+    }
+}
+
 /* Scans the stores of `result`. `stage` and `census` are NULL unless they are in a backup. */
 static bool scan_result(const checking *job, mc_check_result *result, const mc_stage *stage,
                         mc_census *census, GError **error)
@@ -48,7 +64,7 @@ static bool scan_result(const checking *job, mc_check_result *result, const mc_s
         return false;
     const char *packed = stage ? mc_stage_file(stage, result->path) : NULL;
     if (packed)
-        add_file(job, result, result->path, packed);
+        add_packed(job, result, packed);
     for (guint i = 0; !packed && i < result->stores->len; i++) {
         const GPtrArray *files = ((const mc_store *)result->stores->pdata[i])->files;
         for (guint k = 0; k < files->len; k++) {
@@ -59,7 +75,7 @@ static bool scan_result(const checking *job, mc_check_result *result, const mc_s
     return true;
 }
 
-static bool check_store(const checking *job, mc_store *store, GError **error)
+static bool check_store(checking *job, mc_store *store, GError **error)
 {
     const mc_estate *registered = job->options->registered;
     if (!registered || mc_stores_find(registered->stores, store->name) != store)
@@ -152,6 +168,14 @@ static bool check_backup(checking *job, const mc_backup *backup, GError **error)
     return true;
 }
 
+/* That of a work tree which is no backup. */
+static bool check_history(checking *job, mc_store *store, GError **error)
+{
+    g_autoptr(GPtrArray) own = mc_backups_new();
+    g_ptr_array_add(own, mc_backup_new(store->path, MC_BACKUP_PACKED, NULL));
+    return check_backup(job, own->pdata[0], error);
+}
+
 static bool check_all(checking *job, const GPtrArray *backups, const GPtrArray *stores,
                       GError **error)
 {
@@ -163,9 +187,11 @@ static bool check_all(checking *job, const GPtrArray *backups, const GPtrArray *
         if (!done)
             return false;
     }
-    for (guint i = 0; stores && i < stores->len; i++)
-        if (!check_store(job, stores->pdata[i], error))
+    for (guint i = 0; stores && i < stores->len; i++) {
+        mc_store *store = stores->pdata[i];
+        if (!(mc_store_is_git_folder(store) ? check_history : check_store)(job, store, error))
             return false;
+    }
     return true;
 }
 

@@ -228,7 +228,7 @@ static bool is_editable(const mc_store *store)
 static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **error)
 {
     g_array_set_size(job->edits, 0);
-    if (store->role == MC_ROLE_LOG)
+    if (store->role == MC_ROLE_LOG || mc_stage_is_in_git(job->stage, store->path))
         return true;
     if (!mc_store_read(store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE, pick, job, error))
         return false;
@@ -270,6 +270,7 @@ static bool remove_invalid(cleaning *job, const mc_scan_result *found, GError **
 static bool is_scrubbed(const cleaning *job, const mc_store *store)
 {
     return is_editable(store) && store->role != MC_ROLE_LOG &&
+           !mc_stage_is_in_git(job->stage, store->path) &&
            (store->status == MC_STATUS_OK || g_hash_table_contains(job->edited, store->location));
 }
 
@@ -342,6 +343,19 @@ static bool refuse_remainder(const mc_scan_result *found, GError **error)
                    first->path, first->place && *first->place ? ", at " : "", first->place ?: "");
 }
 
+static bool check_history(const cleaning *job, const mc_scan_result *found, GError **error)
+{
+    for (guint i = 0; i < found->hits->len; i++) {
+        const char *path = ((const mc_sighting *)found->hits->pdata[i])->path;
+        if (path && mc_stage_is_in_git(job->stage, path))
+            return mc_fail(error, MC_ERROR_CONFLICT,
+                           "%s holds invalidated content, and memcase rewrites no commit; "
+                           "--no-history restores the files without git's history",
+                           path);
+    }
+    return true;
+}
+
 static bool count_id(const mc_record *record, void *census, GError **error G_GNUC_UNUSED)
 {
     uint64_t place =
@@ -375,7 +389,7 @@ static bool run_rounds(cleaning *job, GError **error)
     bool scrubbed = false;
     for (int round = 0;; round++) {
         g_autoptr(mc_scan_result) found = scan(job, round == 0, scrubbed, error);
-        if (!found)
+        if (!found || !check_history(job, found, error))
             return false;
         if (found->unread->len > 0 && !job->options->allow_unchecked)
             return refuse_unchecked(found->unread, error);

@@ -34,13 +34,14 @@ static void free_lineage(void *data)
 
 static bool is_memory(const mc_store *store)
 {
-    return strcmp(store->format, MC_FORMAT_UNKNOWN) != 0 && store->role != MC_ROLE_LOG;
+    return strcmp(store->format, MC_FORMAT_UNKNOWN) != 0 && store->role != MC_ROLE_LOG &&
+           !store->is_past;
 }
 
 /* A store of a backup keeps the role of one until it is taken for a registered store's copy. */
 static bool is_adopted(const mc_store *store)
 {
-    return store->role != MC_ROLE_BACKUP && store->role != MC_ROLE_LOG;
+    return store->role != MC_ROLE_BACKUP && store->role != MC_ROLE_LOG && !store->is_past;
 }
 
 static lineage *add_lineage(survey *s, const char *ending, const char *key, const mc_store *store)

@@ -140,7 +140,7 @@ static const mc_layer *innermost_layer(const mc_stage *stage)
         for (guint i = 0; i < layer->bundle->members->len; i++)
             others +=
                 ((const mc_member *)layer->bundle->members->pdata[i])->type != MC_MEMBER_FOLDER;
-        if (others != 1 ||
+        if (others != 1 || ((const mc_layer *)stage->layers->pdata[next])->git ||
             mc_bundle_is_document(((const mc_layer *)stage->layers->pdata[next])->bundle))
             break;
         layer = stage->layers->pdata[next];
@@ -213,7 +213,8 @@ static char *assemble(mc_restore *restore, GError **error)
     const mc_layer *top = top_layer(restore);
     for (guint i = stage->layers->len; stage->layers->pdata[--i] != top;) {
         mc_layer *layer = stage->layers->pdata[i];
-        if (!layer->changed && layer->bundle->refused->len == 0)
+        if ((!layer->changed && layer->bundle->refused->len == 0) ||
+            mc_stage_is_in_git(stage, layer->label))
             continue;
         layer->parent->changed = true;
         if (!pack_to(layer->file, layer, NULL, error))

@@ -88,6 +88,7 @@ static void pass_store(codec *c, mc_store *store)
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         pass_text(c, texts[i]);
     PASS(c, store->role);
+    PASS(c, store->is_past);
     PASS(c, store->records);
     pass_texts(c, store->warnings);
     pass_fields(c, store);

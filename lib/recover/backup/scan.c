@@ -84,7 +84,8 @@ static bool report(scanning *job, mc_sighting *sighting, bool certain)
 {
     mc_scan_result *result = job->result;
     bool served =
-        sighting->record ? sighting->record->state != MC_STATE_DELETED : sighting->place != NULL;
+        !job->store->is_past &&
+        (sighting->record ? sighting->record->state != MC_STATE_DELETED : sighting->place != NULL);
     if (job->store->role == MC_ROLE_LOG)
         sighting->why = "a log is evidence, and is never edited";
     bool hit =
@@ -198,8 +199,8 @@ static bool scan_record(const mc_record *record, void *data, GError **error)
         sighting->why = "the entry covers one holder, and this copy names none";
         report(job, sighting, false);
     }
-    return counted || record->state != MC_STATE_LIVE || !job->options->good ||
-           job->options->good(record, job->options->good_data, error);
+    return counted || record->state != MC_STATE_LIVE || job->store->is_past ||
+           !job->options->good || job->options->good(record, job->options->good_data, error);
 }
 
 static bool scan_file(scanning *job, const mc_file *file, GError **error)
@@ -374,7 +375,7 @@ static bool scan_store(scanning *job, GError **error)
     if (deep && !judge_bytes(job, error))
         return false;
 
-    job->result->records += store->records;
+    job->result->records += store->is_past ? 0 : store->records;
     if (store->status != MC_STATUS_OK || job->result->unread->len)
         job->result->verdict = MAX(job->result->verdict, MC_CHECK_UNREADABLE);
     for (guint i = 0; i < store->problems->len; i++)

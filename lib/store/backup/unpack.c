@@ -2,8 +2,10 @@
 #include "base/limits.h"
 #include "base/progress.h"
 #include "format/folder.h"
+#include "format/git/export.h"
 #include "os/file.h"
 #include "store/backup/counterpart.h"
+#include "store/backup/git_layers.h"
 
 #include <glib/gstdio.h>
 #include <unistd.h>
@@ -71,7 +73,7 @@ static mc_stage *new_stage(const char *path, const mc_stage_options *options)
 }
 
 /* Makes a new folder in the private one. */
-static char *make_folder(mc_stage *stage, const char *name, GError **error)
+char *mc_stage_make_folder(mc_stage *stage, const char *name, GError **error)
 {
     if (!stage->scratch && !(stage->scratch = mc_scratch_new(stage->state->options.parent, error)))
         return NULL;
@@ -84,10 +86,10 @@ static char *make_folder(mc_stage *stage, const char *name, GError **error)
 }
 
 /* Its folder is named for its place in `layers`. */
-static mc_layer *add_layer(mc_stage *stage, const char *path, const char *ending, GError **error)
+mc_layer *mc_stage_add_layer(mc_stage *stage, const char *path, const char *ending, GError **error)
 {
     g_autofree char *number = g_strdup_printf("%u", stage->layers->len);
-    char *folder = make_folder(stage, number, error);
+    char *folder = mc_stage_make_folder(stage, number, error);
     if (!folder)
         return NULL;
     mc_layer *layer = g_new0(mc_layer, 1);
@@ -132,11 +134,18 @@ static bool leave_out_archives(mc_layer *layer, GError **error)
 static bool unpack(mc_stage *stage, const char *file, const char *path, mc_layer *parent,
                    GError **error)
 {
+    if (mc_git_is_at(file)) {
+        bool tip_only = !parent && stage->state->options.no_history;
+        const mc_layer *tip = mc_stage_add_git(stage, file, path, parent, tip_only, error);
+        if (tip)
+            g_hash_table_add(stage->state->unpacked, tip->file);
+        return tip != NULL;
+    }
     struct stat info;
     g_auto(mc_fd) fd = mc_file_open(file, &info, error);
     if (fd < 0)
         return false;
-    mc_layer *layer = add_layer(stage, path, "!", error);
+    mc_layer *layer = mc_stage_add_layer(stage, path, "!", error);
     if (!layer)
         return false;
     layer->parent = parent;
@@ -175,7 +184,8 @@ static bool take_store(mc_stage *stage, mc_layer *layer, mc_store *store, GError
     const mc_stage_options *options = &stage->state->options;
     if (store->role != MC_ROLE_LOG)
         store->role = MC_ROLE_BACKUP;
-    if (!mc_store_is_bundle(store))
+    mc_layer_mark_store(layer, store);
+    if (!mc_store_is_bundle(store) && !mc_store_is_git_folder(store))
         mc_store_adopt(store, options->registered, options->map);
     else if (depth_of(layer) < MC_MAX_BUNDLE_DEPTH)
         return g_hash_table_contains(stage->state->unpacked, store->location) ||
@@ -231,7 +241,10 @@ static bool holds_files(const mc_bundle *bundle)
 static bool is_left_out(const mc_stage *stage, const mc_layer *layer, const char *name)
 {
     g_autofree char *shown = g_strconcat(layer->label, name, NULL);
-    for (const char *const *pattern = stage->state->options.leave_out; *pattern; pattern++) {
+    const mc_stage_options *options = &stage->state->options;
+    if (options->no_history && mc_path_ends_in(name, MC_STR(".git")))
+        return true;
+    for (const char *const *pattern = options->leave_out; pattern && *pattern; pattern++) {
         if (g_pattern_match_simple(*pattern, name) || g_pattern_match_simple(*pattern, shown))
             return true;
     }
@@ -240,7 +253,10 @@ static bool is_left_out(const mc_stage *stage, const mc_layer *layer, const char
 
 static bool leave_out_named(const mc_stage *stage, mc_layer *layer, GError **error)
 {
-    for (guint i = 0; stage->state->options.leave_out && i < layer->bundle->members->len; i++) {
+    /* Nothing can be left out of a commit. */
+    if (!stage->state->options.to_restore || mc_stage_is_in_git(stage, layer->label))
+        return true;
+    for (guint i = 0; i < layer->bundle->members->len; i++) {
         const char *name = ((const mc_member *)layer->bundle->members->pdata[i])->name;
         g_autofree char *path = g_build_filename(layer->folder, name, NULL);
         if (!is_left_out(stage, layer, name) || !g_file_test(path, G_FILE_TEST_EXISTS))
@@ -318,7 +334,7 @@ const char *mc_stage_file(const mc_stage *stage, const char *path)
 /* SQLite and zip need to seek, and the limit on expansion needs a size. */
 static bool fetch(mc_stage *stage, const mc_input *input, GError **error)
 {
-    g_autofree char *folder = make_folder(stage, "input", error);
+    g_autofree char *folder = mc_stage_make_folder(stage, "input", error);
     if (!folder)
         return false;
     g_autofree char *name = g_path_get_basename(input->name);
@@ -340,7 +356,7 @@ static bool copy_in(mc_stage *stage, const char *source, bool folder, GError **e
     g_autofree char *above = g_path_get_dirname(path);
     const char *root = folder ? path : strchr(path, '/') ? above : "";
     mc_layer *layer =
-        add_layer(stage, root, *root && !g_str_has_suffix(root, "/") ? "/" : "", error);
+        mc_stage_add_layer(stage, root, *root && !g_str_has_suffix(root, "/") ? "/" : "", error);
     uint64_t bytes = 0;
     if (!layer || !(layer->bundle = mc_folder_copy(source, layer->folder, &bytes, error)))
         return false;
@@ -357,8 +373,11 @@ static bool fill(mc_stage *stage, const mc_input *input, GError **error)
     const char *source = stage->state->fetched ?: input->path;
     if (stat(source, &info) < 0)
         return mc_fail_errno(error, "cannot read %s", input->path);
-    bool opened = is_bundle(source) ? unpack(stage, source, input->path, NULL, error)
-                                    : copy_in(stage, source, S_ISDIR(info.st_mode), error);
+    const mc_stage_options *options = &stage->state->options;
+    bool is_opened =
+        mc_git_is_at(source) ? !options->to_restore || options->no_history : is_bundle(source);
+    bool opened = is_opened ? unpack(stage, source, input->path, NULL, error)
+                            : copy_in(stage, source, S_ISDIR(info.st_mode), error);
     return opened && scan_layers(stage, error);
 }
 
@@ -366,6 +385,22 @@ mc_stage *mc_stage_open(const mc_input *input, const mc_stage_options *options, 
 {
     g_autoptr(mc_stage) stage = new_stage(input->path, options);
     return fill(stage, input, error) ? g_steal_pointer(&stage) : NULL;
+}
+
+mc_stage *mc_stage_read_commit(mc_git *git, const mc_git_commit *commit, GHashTable *only,
+                               const char *path, const mc_stage_options *options, GError **error)
+{
+    g_autoptr(mc_stage) stage = new_stage(path, options);
+    mc_layer *layer = mc_stage_add_layer(stage, path, "!", error);
+    if (!layer)
+        return NULL;
+    layer->file = g_strdup(git->location);
+    layer->budget = mc_git_budget(git);
+    g_clear_pointer(&git->damage, g_free);
+    if (!(layer->bundle = mc_git_export(git, commit, only, layer->folder, &layer->budget, error)))
+        return NULL;
+    layer->bundle->damage = g_strdup(git->damage);
+    return scan_layers(stage, error) ? g_steal_pointer(&stage) : NULL;
 }
 
 mc_stage *mc_stage_read(const mc_backup *backup, const mc_stage_options *options, GError **error)

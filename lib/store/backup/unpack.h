@@ -2,6 +2,7 @@
  * read, checked and cleaned. Every command gets its stores, and what was not read, from here. */
 #pragma once
 #include "format/bundle.h"
+#include "format/git/repository.h"
 #include "os/scratch.h"
 #include "store/estate.h"
 
@@ -28,7 +29,8 @@ struct mc_layer {
     mc_layer *parent;  /* NULL for an outermost one */
     char *file;        /* what was unpacked; NULL for a copy */
     bool changed;
-    mc_bundle_budget budget; /* of an outermost one, and all within it */
+    enum { MC_GIT_NONE, MC_GIT_TIP, MC_GIT_PAST } git; /* such a layer is only ever read */
+    mc_bundle_budget budget;                           /* of an outermost one, and all within it */
 };
 
 typedef struct {
@@ -42,6 +44,7 @@ typedef struct {
     bool to_restore;
     /* With that: patterns of members to leave out, ending with NULL; may be NULL. */
     const char *const *leave_out;
+    bool no_history; /* .git folders are left out, and a repository gives the files of its tip */
 } mc_stage_options;
 
 typedef struct {
@@ -58,6 +61,12 @@ typedef struct {
 /* For reading: only what is packed or must be fetched goes to the private folder, and plain files
  * are read where they lie. Fails only on cancellation. */
 mc_stage *mc_stage_read(const mc_backup *backup, const mc_stage_options *options, GError **error);
+
+/* The same for one commit, which is shown as `path`. `only` is as for mc_git_export(). */
+mc_stage *mc_stage_read_commit(mc_git *git, const mc_git_commit *commit, GHashTable *only,
+                               const char *path, const mc_stage_options *options, GError **error);
+/* Whether what is shown as `path` lies in one of the stage's git repositories. */
+bool mc_stage_is_in_git(const mc_stage *stage, const char *path);
 
 /* For editing: everything is copied. Damage is no failure. */
 mc_stage *mc_stage_open(const mc_input *input, const mc_stage_options *options, GError **error);

@@ -1,0 +1,16 @@
+/* A git repository or bundle in a stage: one layer for its tip, and one for its past. Private to
+ * this folder. */
+#pragma once
+#include "store/backup/unpack.h"
+
+/* Both come from unpack.c. */
+char *mc_stage_make_folder(mc_stage *stage, const char *name, GError **error);
+mc_layer *mc_stage_add_layer(mc_stage *stage, const char *path, const char *ending, GError **error);
+
+/* `path` is how `location` is shown, and `parent` may be NULL. With `tip_only`, the one layer is an
+ * ordinary one, which may be edited and handed on. Returns the first layer. */
+mc_layer *mc_stage_add_git(mc_stage *stage, const char *location, const char *path,
+                           mc_layer *parent, bool tip_only, GError **error);
+
+/* Tells a store that was found in `layer` whether it lies in git. */
+void mc_layer_mark_store(const mc_layer *layer, mc_store *store);
