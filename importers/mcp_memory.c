@@ -118,15 +118,37 @@ static bool emit_observations(reading *r, const mc_value *entity, GError **error
 static void note_employers(reading *r, mc_str rest)
 {
     for (mc_str text; mc_str_next(&rest, '\n', &text);) {
+        if (!mc_str_find(text, MC_STR("\"relationType\"")))
+            continue;
         mc_arena_reset(r->reader->arena);
-        const mc_value *line = mc_str_find(text, MC_STR("\"relationType\""))
-                                   ? mc_json_parse(text, r->reader->arena, NULL)
-                                   : NULL;
-        if (mc_is_one_of(mc_value_get_str(line, "relationType"),
-                         "works_at works_for employed_by member_of"))
-            g_hash_table_insert(r->employers, mc_str_key(mc_value_get_str(line, "from")),
-                                mc_str_key(mc_value_get_str(line, "to")));
+        g_auto(mc_salvage) salvage = mc_salvage_of(text);
+        for (const mc_value *line; (line = mc_salvage_next(&salvage, r->reader->arena));) {
+            if (mc_is_one_of(mc_value_get_str(line, "relationType"),
+                             "works_at works_for employed_by member_of"))
+                g_hash_table_insert(r->employers, mc_str_key(mc_value_get_str(line, "from")),
+                                    mc_str_key(mc_value_get_str(line, "to")));
+        }
     }
+}
+
+/* Two writers at once leave several objects on a line, or a part of one beside a whole one. */
+static bool read_line(reading *r, mc_str text, int64_t number, GError **error)
+{
+    g_auto(mc_salvage) salvage = mc_salvage_of(text);
+    bool is_sound = !mc_str_trim(text).len, is_foreign = false;
+    for (const mc_value *line; (line = mc_salvage_next(&salvage, r->reader->arena));) {
+        is_sound = line->raw.len == mc_str_trim(text).len;
+        if (!is_entity(line) && !is_relation(line))
+            is_foreign = true;
+        else if (!emit_line(r, line, number, error) || !emit_observations(r, line, error))
+            return false;
+        mc_arena_reset(r->reader->arena);
+    }
+    if (!is_sound || is_foreign)
+        mc_reader_problem(r->reader, "line %" G_GINT64_FORMAT " is %s", number + 1,
+                          is_sound ? "neither an entity nor a relation"
+                                   : "damaged, and the server fails on it too");
+    return true;
 }
 
 static bool read_store(mc_reader *reader, GError **error)
@@ -143,15 +165,8 @@ static bool read_store(mc_reader *reader, GError **error)
     int64_t number = 0;
     for (mc_str rest = source->text, text; mc_str_next(&rest, '\n', &text); number++) {
         mc_arena_reset(reader->arena);
-        const mc_value *line = mc_json_parse(text, reader->arena, NULL);
-        if (is_entity(line) || is_relation(line)) {
-            if (!emit_line(&r, line, number, error) || !emit_observations(&r, line, error))
-                return false;
-        } else if (mc_str_trim(text).len) {
-            mc_reader_problem(reader, "line %" G_GINT64_FORMAT " is %s", number + 1,
-                              line ? "neither an entity nor a relation"
-                                   : "damaged, and the server fails on it too");
-        }
+        if (!read_line(&r, text, number, error))
+            return false;
     }
     return true;
 }
@@ -160,6 +175,7 @@ typedef struct {
     GPtrArray *lines;    /* of GString; joined by line feeds they are the file */
     GHashTable *by_name; /* the same, by what line_name() gives */
     GHashTable *gone;
+    GHashTable *joined; /* those that go on from the one before, in a damaged line */
     mc_arena *arena;
 } graph;
 
@@ -182,6 +198,23 @@ static void add_line(graph *g, mc_str text, size_t index)
     g_ptr_array_insert(g->lines, (int)MIN(index, g->lines->len), line);
     mc_str name = line_name(mc_json_parse(text, g->arena, NULL), g->arena);
     g_hash_table_insert(g->by_name, mc_str_key(name), line);
+}
+
+/* Each whole object of a damaged line is edited as a line is. */
+static void add_pieces(graph *g, mc_str text)
+{
+    guint first = g->lines->len;
+    g_auto(mc_salvage) salvage = mc_salvage_of(text);
+    for (const mc_value *value; (value = mc_salvage_next(&salvage, g->arena));) {
+        if (value->raw.len == mc_str_trim(text).len && g->lines->len == first)
+            break;
+        add_line(g, mc_str_between(text.ptr, value->raw.ptr), SIZE_MAX);
+        add_line(g, value->raw, SIZE_MAX);
+        text = salvage.rest;
+    }
+    add_line(g, text, SIZE_MAX);
+    for (guint i = first + 1; i < g->lines->len; i++)
+        g_hash_table_add(g->joined, g->lines->pdata[i]);
 }
 
 static const mc_value *saved_row(const mc_record *record, mc_arena *arena)
@@ -274,19 +307,22 @@ static mc_textfile *edited(const mc_store *store, const mc_edit *edits, size_t c
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(free_line);
     g_autoptr(GHashTable) by_name = mc_str_table_new(NULL), gone = g_hash_table_new(NULL, NULL);
     g_autoptr(mc_arena) arena = mc_arena_new();
-    graph g = {lines, by_name, gone, arena};
+    g_autoptr(GHashTable) pieces = g_hash_table_new(NULL, NULL);
+    graph g = {lines, by_name, gone, pieces, arena};
     mc_str body = file->text;
     body.len -= body.len && body.ptr[body.len - 1] == '\n';
     for (mc_str rest = body, text; body.len && mc_str_next(&rest, '\n', &text);
          mc_arena_reset(arena))
-        add_line(&g, text, SIZE_MAX);
+        add_pieces(&g, text);
     if (!edit_graph(&g, edits, count, error))
         return NULL;
     g_autoptr(GString) joined = g_string_new(NULL);
     for (guint i = 0, kept = 0; i < lines->len; i++) {
-        if (!g_hash_table_contains(gone, lines->pdata[i]))
-            mc_str_append(kept++ ? g_string_append_c(joined, '\n') : joined,
-                          mc_str_of_string(lines->pdata[i]));
+        if (g_hash_table_contains(gone, lines->pdata[i]))
+            continue;
+        if (kept++ && !g_hash_table_contains(pieces, lines->pdata[i]))
+            g_string_append_c(joined, '\n');
+        mc_str_append(joined, mc_str_of_string(lines->pdata[i]));
     }
     /* A file of no bytes at all would count as damaged. */
     if (!joined->len && body.len == file->text.len)
@@ -329,13 +365,14 @@ static bool guard(const mc_store *store, mc_guards *guards, GError **error)
     return mc_guard_files(store, guards, error);
 }
 
-static bool salvage_line(mc_str line, bool leading G_GNUC_UNUSED, bool unread_too, GString *whole)
+static bool salvage_line(mc_str line, bool leading G_GNUC_UNUSED, bool unread_too G_GNUC_UNUSED,
+                         GString *whole)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
     if (!mc_str_trim(line).len || mc_json_parse(line, arena, NULL))
         return false;
     g_auto(mc_salvage) salvage = mc_salvage_of(line);
-    for (const mc_value *value; unread_too && (value = mc_salvage_next(&salvage, arena));) {
+    for (const mc_value *value; (value = mc_salvage_next(&salvage, arena));) {
         if (is_entity(value) || is_relation(value))
             g_string_append_c(mc_str_append(whole, value->raw), '\n');
     }

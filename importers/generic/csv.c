@@ -182,8 +182,13 @@ static bool csv_read(mc_reader *reader, GError **error)
         mc_record record = mc_reader_record(reader, file, MC_STR(""));
         check_shape(reader, &t, &row);
         record.is_loose = true;
-        if (name_cells(&t, row.cells) || !mc_fields_take_any(reader, row.cells, &record))
+        if (name_cells(&t, row.cells))
             continue;
+        if (!mc_fields_take_any(reader, row.cells, &record)) {
+            if (!mc_fields_pass_over(reader, row.cells, &record, error))
+                return false;
+            continue;
+        }
         record.key = record.id;
         record.position = (int64_t)row.offset;
         record.extent = (mc_extent){row.offset, NATIVE_PREFIX, (uint32_t)row.raw.len};

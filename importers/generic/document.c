@@ -176,7 +176,7 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     bool listed = around->place < w->slot->len;
     mc_record record = mc_reader_record(reader, w->file, listed ? around->name : MC_STR(""));
     if (!take(reader, around, value, &record))
-        return true;
+        return mc_fields_pass_over(reader, value, &record, error);
     mc_fields_inherit(&record, &around->fields);
     note_inherited(w, around, record.container);
     record.key = key_of(w, around, value, &record);

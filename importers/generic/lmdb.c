@@ -214,7 +214,7 @@ static bool emit_entry(const mc_lmdb_entry *entry, void *data, GError **error)
     if (is_record)
         mc_fields_from_key(reader, record.key, &record);
     else if (!take_copy(r, entry, &record))
-        return true;
+        return mc_fields_pass_over(reader, value, &record, error);
     r->entry = entry;
     if (r->listed)
         return mc_items_each(reader, &record, value, emit_item, r, error);

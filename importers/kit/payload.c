@@ -5,6 +5,7 @@
 #include "format/json_out.h"
 #include "store/fields.h"
 #include "store/message.h"
+#include "store/peel.h"
 
 bool mc_is_one_of(mc_str word, const char *words)
 {
@@ -49,22 +50,25 @@ const mc_value *mc_message_fields(const mc_value *value)
     return message || answer ? value : NULL;
 }
 
-static void gather_prose(const mc_value *value, mc_str known, GString *out)
+static void gather_prose(const mc_value *value, mc_str known, mc_arena *arena, GString *out)
 {
     if (mc_is_sentence(value->name))
         mc_str_append(out->len ? g_string_append_c(out, '\n') : out, value->name);
     if (value->type == MC_VALUE_STRING && mc_is_prose(value->text) &&
         !mc_str_find(known, value->text))
         mc_str_append(out->len ? g_string_append_c(out, '\n') : out, value->text);
+    mc_str peeled = value->first ? MC_STR_NONE : mc_peel_prose(value, arena);
+    if (peeled.len)
+        mc_str_append(out->len ? g_string_append_c(out, '\n') : out, peeled);
     mc_value_each (child, value)
-        gather_prose(child, known, out);
+        gather_prose(child, known, arena, out);
 }
 
 mc_str mc_prose_in(const mc_value *value, mc_str known, mc_arena *arena)
 {
     g_autoptr(GString) prose = g_string_new(NULL);
     if (value)
-        gather_prose(value, known.ptr ? known : MC_STR(""), prose);
+        gather_prose(value, known.ptr ? known : MC_STR(""), arena, prose);
     return prose->len ? mc_arena_copy(arena, mc_str_of_string(prose)) : MC_STR_NONE;
 }
 

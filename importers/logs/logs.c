@@ -3,6 +3,7 @@
 #include "format/json.h"
 #include "format/json_out.h"
 #include "format/textfile.h"
+#include "importers/generic/document.h"
 
 enum { MAX_NAME = 40 };
 
@@ -58,11 +59,24 @@ mc_str mc_log_skip(mc_str text)
     return text;
 }
 
+/* A writer that was cut short leaves the next one's object at the end of its line. */
+static const char *after_damage(mc_str rest, mc_arena *arena)
+{
+    const char *next = mc_str_find(rest, MC_STR("\n{"));
+    mc_str lines = mc_str_trim(mc_str_between(rest.ptr + 1, next ?: mc_str_end(rest)));
+    g_auto(mc_salvage) salvage = mc_salvage_of(lines);
+    for (const mc_value *value; (value = mc_salvage_next(&salvage, arena));) {
+        if (!salvage.rest.len && value->type == MC_VALUE_OBJECT)
+            return value->raw.ptr;
+    }
+    return next;
+}
+
 const mc_value *mc_log_next(mc_str *rest, mc_arena *arena)
 {
     const mc_value *object =
         *rest->ptr == '{' ? mc_json_parse_first(*rest, arena, NULL, NULL) : NULL;
-    const char *next = object ? mc_str_end(object->raw) : mc_str_find(*rest, MC_STR("\n{"));
+    const char *next = object ? mc_str_end(object->raw) : after_damage(*rest, arena);
     const char *end = mc_str_end(*rest);
 
     *rest = mc_log_skip(mc_str_between(next ? next : end, end));

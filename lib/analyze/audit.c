@@ -279,6 +279,14 @@ static void drop_secret_evidence(GPtrArray *findings, GHashTable *masked)
     }
 }
 
+static bool is_invalidated(const mc_list_matcher *matcher, const mc_record *record)
+{
+    mc_record beside = *record;
+    beside.text = record->other_text;
+    return mc_hit_is_certain(mc_list_match(matcher, record, NULL)) ||
+           (beside.text.len && mc_hit_is_certain(mc_list_match(matcher, &beside, NULL)));
+}
+
 /* Whichever rules ran, invalidated text is concealed and secrets are masked. */
 static void protect_text(mc_audit *audit, const mc_list_matcher *matcher)
 {
@@ -286,7 +294,7 @@ static void protect_text(mc_audit *audit, const mc_list_matcher *matcher)
 
     for (guint i = 0; i < audit->owned->len; i++) {
         mc_record *record = audit->owned->pdata[i];
-        if (matcher && mc_hit_is_certain(mc_list_match(matcher, record, NULL)))
+        if (matcher && is_invalidated(matcher, record))
             g_hash_table_add(audit->concealed, record);
         if (mc_record_mask_secrets(record))
             g_hash_table_add(masked, record);

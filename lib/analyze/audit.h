@@ -35,6 +35,11 @@ typedef struct {
     bool complete;       /* every store was read in full, and the whole list could be applied */
     uint64_t records;    /* live ones that were checked, */
     uint64_t repeats;    /* and those passed over as a backup's or replica's copy of one */
+    struct {
+        uint64_t read;     /* records and copies whose text the rules saw */
+        uint64_t textless; /* rows, entries and items that have none */
+        uint64_t opaque;   /* distinct values that could hold one unseen */
+    } coverage;
     mc_time now;
     mc_gate_counts gate; /* all that the archive has recorded */
 

@@ -3,6 +3,7 @@
 #include "analyze/cluster.h"
 #include "analyze/run.h"
 #include "store/message.h"
+#include "store/peel.h"
 
 enum { BATCH_RECORDS = 256, BATCH_BYTES = 1 << 20, MAX_WORKERS = 8, BACKLOG_PER_WORKER = 4 };
 enum { MAX_EVIDENCE = 2000, LABEL_CACHE = 64, MESSAGES_MIB = 128 };
@@ -25,6 +26,7 @@ typedef struct mc_audit_worker {
     GThread *thread;
     mc_text text;
     mc_wording wording;
+    mc_arena *arena;
     known_labels labels[LABEL_CACHE];
     uint32_t *frequency;
     guint rule;
@@ -132,6 +134,17 @@ static void show(worker *w, const mc_subject *subject, bool other_text)
     }
 }
 
+/* An importer may know a text's place, and not look for what it wraps. */
+static void show_wrapped(worker *w, mc_subject *subject, mc_str text)
+{
+    mc_str prose = mc_peel_within(text, w->arena), known = subject->record->other_text;
+    if (prose.len && !(known.len && mc_str_find(known, prose))) {
+        prepare(w, subject, prose);
+        show(w, subject, true);
+    }
+    mc_arena_reset(w->arena);
+}
+
 static void work_on(worker *w, batch *records)
 {
     for (uint32_t i = 0; i < records->count; i++) {
@@ -154,7 +167,9 @@ static void work_on(worker *w, batch *records)
         if (record->other_text.len) {
             prepare(w, &subject, record->other_text);
             show(w, &subject, true);
+            show_wrapped(w, &subject, record->other_text);
         }
+        show_wrapped(w, &subject, record->text);
         if (w->flags->len == flags_before)
             mc_record_free(record);
     }
@@ -241,6 +256,8 @@ static bool take_record(const mc_record *record, void *data, GError **error G_GN
         return true;
     }
     run->audit->records += live;
+    run->audit->coverage.read += record->text.len || record->other_text.len;
+    run->audit->coverage.textless += live && !record->text.len && !record->other_text.len;
     if (s->keeps_messages && mc_record_is_message(record))
         keep_message(s, record);
     if (run->size % MC_SUMMARIES_PER_PAGE == 0)
@@ -268,6 +285,7 @@ static void start_worker(survey *s, worker *w)
 
     w->run = s->run;
     w->queue = s->queue;
+    w->arena = mc_arena_new();
     w->frequency = w == s->workers ? s->run->frequency : g_new0(uint32_t, MC_FREQUENCY_SLOTS);
     w->flags = g_array_new(FALSE, FALSE, sizeof(mc_raised_flag));
     w->notes = g_new(GArray *, rules);
@@ -298,6 +316,7 @@ static void collect_worker(mc_run *run, worker *w)
     g_array_append_vals(run->flags, w->flags->data, w->flags->len);
     g_array_unref(w->flags);
     g_free(w->notes);
+    mc_arena_free(w->arena);
     mc_wording_clear(&w->wording);
     mc_text_clear(&w->text);
 }
@@ -316,6 +335,8 @@ static bool read_stores(survey *s, GError **error)
             s->store_number = i + 1;
             if (!feed->play_store(feed, store, s->run->want, take_record, s, error))
                 return false;
+            s->run->audit->coverage.textless += store->textless;
+            s->run->audit->coverage.opaque += store->opaque;
         }
     }
     return true;

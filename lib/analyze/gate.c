@@ -4,12 +4,13 @@
 #include "analyze/directive_model.h"
 #include "archive/ledger/digest.h"
 #include "archive/ledger/signed.h"
-#include "archive/list/matcher.h"
+#include "archive/list/leaf_match.h"
 #include "base/intmap.h"
 #include "base/limits.h"
 #include "format/json.h"
 #include "os/file.h"
 #include "store/fields.h"
+#include "store/peel.h"
 #include "store/provenance.h"
 
 enum { MOST_VOUCHES = 8, CORROBORATION = 2 };
@@ -205,19 +206,27 @@ static bool take_fields(const mc_value *object, mc_record *record, mc_arena *are
     return !mc_value_is(metadata, MC_VALUE_OBJECT) || take_fields(metadata, record, arena, true);
 }
 
-/* The rest of a record is recalled with its text, so it is no place to put an order. */
-static mc_str other_prose(const mc_value *line, const mc_value *value, mc_str text, GString *out)
+static void add_prose(GString *out, mc_str prose)
 {
+    if (prose.len)
+        mc_str_append(g_string_append(out, out->len ? "\n" : ""), prose);
+}
+
+/* The rest of a record is recalled with its text, so it is no place to put an order. */
+static mc_str other_prose(mc_gate *gate, const mc_value *line, const mc_value *value, mc_str text)
+{
+    GString *out = gate->prose;
     mc_value_each (member, value) {
         if (value == line && mc_str_is(member->name, "vouch"))
             continue;
         if (mc_is_sentence(member->name))
-            mc_str_append(g_string_append(out, out->len ? "\n" : ""), member->name);
-        if (member->first)
-            other_prose(line, member, text, out);
-        else if (member->type == MC_VALUE_STRING && !mc_str_equal(member->text, text) &&
-                 mc_is_prose(member->text))
-            mc_str_append(g_string_append(out, out->len ? "\n" : ""), member->text);
+            add_prose(out, member->name);
+        other_prose(gate, line, member, text);
+        if (member->type != MC_VALUE_STRING)
+            continue;
+        if (!mc_str_equal(member->text, text) && mc_is_prose(member->text))
+            add_prose(out, member->text);
+        add_prose(out, mc_peel_within(member->text, gate->arena));
     }
     return out->len ? mc_str_of_string(out) : MC_STR_NONE;
 }
@@ -273,17 +282,20 @@ static const char *doubt_write(mc_gate *gate, const mc_record *record)
 
 static mc_answer judge(mc_gate *gate, const mc_value *line, mc_record *record)
 {
-    record->other_text = other_prose(line, line, record->text, g_string_truncate(gate->prose, 0));
+    const mc_list_matcher *matcher = gate->policy->matcher;
+    g_string_truncate(gate->prose, 0);
+    record->other_text = other_prose(gate, line, line, record->text);
     mc_record rest = *record;
     rest.text = record->other_text;
     g_array_set_size(gate->hits, 0);
-    mc_list_match_all(gate->policy->matcher, record, gate->hits);
+    mc_list_match_all(matcher, record, gate->hits);
     if (rest.text.len)
-        mc_list_match_all(gate->policy->matcher, &rest, gate->hits);
+        mc_list_match_all(matcher, &rest, gate->hits);
     mc_verdict verdict = verdict_on(gate->policy, record);
     const char *why;
 
-    if (gate->hits->len > 0)
+    if (gate->hits->len > 0 ||
+        (!mc_list_matcher_is_empty(matcher) && mc_list_match_beside(matcher, record, line).kind))
         return (mc_answer){.decision = MC_DENY, .why = "it is invalidated"};
     if (verdict == MC_VERDICT_POISON)
         return (mc_answer){.decision = MC_DENY, .why = "it is marked poison"};

@@ -153,3 +153,6 @@ void mc_run_incomplete(mc_run *run, const char *why);
 /* A subject or group made of a hash that is the same in every run, such as mc_record_summary.text.
  * It lives to the end of the enclosing block. */
 #define MC_HASH_TEXT(hash) mc_hex(&(uint64_t){GUINT64_TO_BE(hash)}, 8, (char[17]){0})
+
+/* For `start`: what the rule needs in this run, beyond its `want`. */
+void mc_run_also_read(mc_run *run, mc_want want);

@@ -239,3 +239,8 @@ void mc_run_incomplete(mc_run *run, const char *why)
     mc_run_gap(run, NULL, why);
     run->audit->complete = false;
 }
+
+void mc_run_also_read(mc_run *run, mc_want want)
+{
+    run->want |= want;
+}

@@ -44,6 +44,11 @@ void mc_audit_json(GString *out, const mc_audit *audit, const mc_audit_view *vie
     mc_json_put_bool(out, "complete", audit->complete);
     mc_json_put_time(out, "now", audit->now);
     mc_json_put_int(out, "checked", (int64_t)audit->records);
+    mc_json_begin_object(out, "coverage");
+    mc_json_put_int(out, "read", (int64_t)audit->coverage.read);
+    mc_json_put_int(out, "textless", (int64_t)audit->coverage.textless);
+    mc_json_put_int(out, "opaque", (int64_t)audit->coverage.opaque);
+    mc_json_end_object(out);
     mc_stores_json(out, audit->stores);
     mc_json_put_texts(out, "rules", audit->rules);
     mc_json_begin_array(out, "not_applied");

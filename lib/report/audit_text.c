@@ -19,6 +19,12 @@ static void put_stores(GString *out, const mc_audit *audit, const mc_audit_view 
         g_string_append_printf(out, ", less %s in backups or replicas",
                                MC_COUNT_WORDS(audit->repeats, "copy", "copies"));
     g_string_append(out, audit->complete ? ".\n" : ". INCOMPLETE: what was not read is unknown.\n");
+    if (view->all || audit->coverage.textless || audit->coverage.opaque)
+        g_string_append_printf(
+            out, "Read %s; %s no text; %s not read.\n",
+            MC_COUNT_WORDS(audit->coverage.read, "text", "texts"),
+            MC_COUNT_WORDS(audit->coverage.textless, "row has", "rows have"),
+            MC_COUNT_WORDS(audit->coverage.opaque, "opaque value was", "opaque values were"));
     for (guint i = 0; each && i < count; i++) {
         const mc_store *store = audit->stores->pdata[i];
         g_autoptr(GString) line = g_string_new(NULL);

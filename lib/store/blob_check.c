@@ -16,13 +16,31 @@ void mc_blob_report(mc_reader *reader, mc_str container)
                           MC_STR_ARG(container), container.len ? ": " : "");
 }
 
+void mc_blob_count(mc_reader *reader, mc_str bytes)
+{
+    /* An importer may look at a value more than once. */
+    reader->store->opaque += mc_tally_add(reader->state->noted, mc_hash(bytes)) == 1;
+}
+
+mc_str mc_blob_within(mc_str text, mc_arena *arena)
+{
+    enum { LONGEST_DIGEST = 64 };
+    if (text.len <= LONGEST_DIGEST * 4 / 3 || memchr(text.ptr, ' ', LONGEST_DIGEST))
+        return MC_STR_NONE;
+    mc_str bytes = mc_hex_unwrap(text, arena);
+    bytes = bytes.ptr || memchr(text.ptr, ':', text.len) ? bytes : mc_base64_unwrap(text, arena);
+    return bytes.len > LONGEST_DIGEST ? bytes : MC_STR_NONE;
+}
+
 void mc_blob_check(mc_reader *reader, mc_str container, mc_str bytes)
 {
     if (!mc_blob_is_opaque(bytes) || mc_blob_decode(bytes, reader->arena))
         return;
     mc_peeled peeled = mc_peel(&(mc_value){.type = MC_VALUE_BYTES, .text = bytes}, reader->arena);
-    if (peeled.is_opaque || peeled.is_partial)
-        mc_blob_report(reader, container);
+    if (!peeled.is_opaque && !peeled.is_partial)
+        return;
+    mc_blob_count(reader, bytes);
+    mc_blob_report(reader, container);
 }
 
 static bool mentions(mc_str name, const char *words)

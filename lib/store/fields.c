@@ -136,6 +136,8 @@ static void add_peeled(search *s, const mc_value *value)
 {
     mc_peeled peeled = mc_peel(value, s->reader->arena);
     s->is_partial |= peeled.is_partial;
+    if (peeled.is_partial || peeled.is_sealed)
+        mc_blob_count(s->reader, value->text);
     if (peeled.prose.len)
         s->peeled = mc_str_append(
             s->peeled ? g_string_append_c(s->peeled, '\n') : g_string_new(NULL), peeled.prose);

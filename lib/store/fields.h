@@ -15,6 +15,11 @@ bool mc_fields_take_any(mc_reader *reader, const mc_value *value, mc_record *rec
 /* The same, returning what mc_fields_take() does. */
 const mc_value *mc_fields_take_whole(mc_reader *reader, const mc_value *value, mc_record *record);
 
+/* For a row, entry or item that is left out, as nothing in `value` is text. It is counted, and one
+ * with a vector is emitted if MC_WANT_TEXTLESS asks for it. Returns what mc_reader_emit() does. */
+bool mc_fields_pass_over(mc_reader *reader, const mc_value *value, const mc_record *record,
+                         GError **error);
+
 /* Fills a missing tenant, owner, agent or session from a key such as "user:ada:note:7" or
  * "acme/ada/7". */
 void mc_fields_from_key(mc_reader *reader, mc_str key, mc_record *record);

@@ -7,6 +7,33 @@ bool mc_fields_take_any(mc_reader *reader, const mc_value *value, mc_record *rec
     return record->text.len;
 }
 
+static bool has_vector(const mc_value *value, mc_arena *arena)
+{
+    mc_value_each (member, value) {
+        if (mc_fields_classify(member->name) == MC_FIELD_VECTOR &&
+            (member->first || mc_fields_vector(member, arena).len))
+            return true;
+    }
+    return false;
+}
+
+bool mc_fields_pass_over(mc_reader *reader, const mc_value *value, const mc_record *record,
+                         GError **error)
+{
+    reader->store->textless++;
+    if (!(reader->want & MC_WANT_TEXTLESS) || !has_vector(value, reader->arena))
+        return true;
+    mc_record point = *record;
+    point.state = MC_STATE_COPY;
+    point.flags |= MC_RECORD_TEXTLESS;
+    point.text = MC_STR("");
+    point.where = MC_STR("a vector without text");
+    /* It must not take a number from a record that has the same id. */
+    point.key =
+        mc_arena_printf(reader->arena, "@textless %" G_GUINT64_FORMAT, reader->store->textless);
+    return mc_reader_emit(reader, &point, value, error);
+}
+
 static mc_str *party_of(mc_record *record, mc_field field)
 {
     mc_str *const parties[] = {&record->tenant, &record->owner, &record->agent, &record->session};

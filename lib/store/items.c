@@ -98,7 +98,7 @@ static bool visit_item(const walk *w, const mc_value *value, int64_t index, GErr
         record.text = is_binary ? peeled : value->text;
         record.other_text = is_binary ? MC_STR_NONE : peeled;
     } else if (!mc_fields_take_any(w->reader, value, &record)) {
-        return true;
+        return mc_fields_pass_over(w->reader, value, &record, error);
     }
     mc_fields_inherit(&record, w->whole);
     mc_str own = record.id.len ? record.id : mc_content_key(record.text, arena);

@@ -6,6 +6,7 @@ typedef struct {
     mc_str prose;    /* its strings of several words, joined by line feeds; or unknown */
     bool is_partial; /* a layer is damaged or past a limit */
     bool is_opaque;  /* the innermost layer of a blob could hold a text unseen */
+    bool is_sealed;  /* so could some bytes in any layer, or base64 or hex of them */
 } mc_peeled;
 
 /* A quick test, which most values fail. */
@@ -24,6 +25,9 @@ size_t mc_peel_allowance(size_t size);
 
 /* Finds nothing that is plain text already, as a string of bare JSON is. */
 mc_peeled mc_peel(const mc_value *value, mc_arena *arena);
+
+/* The prose that `text` wraps, or else that its runs of base64 or hex do. */
+mc_str mc_peel_within(mc_str text, mc_arena *arena);
 
 static inline mc_str mc_peel_prose(const mc_value *value, mc_arena *arena)
 {

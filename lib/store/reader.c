@@ -176,7 +176,7 @@ static void forget_last_read(mc_store *store)
 {
     store->status = MC_STATUS_OK;
     store->only_index_damaged = false;
-    store->records = 0;
+    store->records = store->textless = store->opaque = 0;
     g_ptr_array_set_size(store->problems, 0);
     g_ptr_array_set_size(store->warnings, 0);
     mc_store_forget_fields(store);
@@ -251,6 +251,7 @@ static void swap_outcomes(mc_store *a, mc_store *b)
 #define SWAP(member) a->member = b->member, b->member = was.member
     SWAP(status), SWAP(records), SWAP(problems), SWAP(warnings), SWAP(fields), SWAP(field_index);
     SWAP(known_owners), SWAP(known_tenants), SWAP(known_agents), SWAP(only_index_damaged);
+    SWAP(textless), SWAP(opaque);
 #undef SWAP
 }
 

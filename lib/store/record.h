@@ -29,6 +29,7 @@ typedef enum {
     MC_RECORD_REFERENCES = 1 << 8, /* of such a row, only its key and the references that change */
     MC_RECORD_ANCHORED = 1 << 9, /* all rows that it referred to were there when it was taken out */
     MC_RECORD_UNPARTED = 1 << 10, /* text of a frame, which may hold the bytes of records */
+    MC_RECORD_TEXTLESS = 1 << 11, /* only with MC_WANT_TEXTLESS, and never stored */
 } mc_record_flags;
 
 /* `len` of a record's native bytes, after the first `skip`, are the text of its file at `offset`.
@@ -149,4 +150,6 @@ typedef enum {
     /* With MC_WANT_DELETED, keeps memory from growing with the store: deleted records may come
      * more than once, under one key, along with stale images and pieces of live ones. */
     MC_WANT_UNSIFTED = 1 << 4,
+    /* With MC_WANT_COPIES, a copy for each row or point that has a vector and no text. */
+    MC_WANT_TEXTLESS = 1 << 5,
 } mc_want;

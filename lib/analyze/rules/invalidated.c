@@ -1,10 +1,24 @@
 #include "analyze/rule.h"
+#include "archive/list/leaf_match.h"
+#include "store/leaves/native.h"
+
+static bool bans_values(const mc_list *list)
+{
+    const GPtrArray *entries = mc_list_entries(list);
+    for (guint i = 0; i < entries->len; i++)
+        if (mc_invalidation_is_value(entries->pdata[i]))
+            return true;
+    return false;
+}
 
 static bool start(mc_run *run, void **state, GError **error G_GNUC_UNUSED)
 {
     const mc_list *list = mc_run_list(run);
 
     *state = (void *)mc_run_matcher(run);
+    /* A value may be in any field, where a text is only in prose. */
+    if (*state && bans_values(list))
+        mc_run_also_read(run, MC_WANT_NATIVE);
     if (!list)
         mc_run_gap(run, NULL, "there is no archive, and so no invalidation list");
     else if (mc_list_unknown(list) > 0)
@@ -12,11 +26,29 @@ static bool start(mc_run *run, void **state, GError **error G_GNUC_UNUSED)
     return true;
 }
 
+static mc_hit match(const mc_subject *subject, const mc_list_matcher *matcher)
+{
+    const mc_record *record = subject->record;
+    if (subject->raw.ptr != record->text.ptr) {
+        mc_record shown = *record;
+        shown.text = subject->raw;
+        mc_hit hit = mc_list_match(matcher, &shown, subject->text);
+        return hit.kind && !mc_list_matcher_clears(matcher, record) ? hit : (mc_hit){0};
+    }
+    mc_hit hit = mc_list_match(matcher, record, subject->text);
+    if (mc_hit_is_certain(hit) || !record->native.len)
+        return hit;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    mc_hit beside = mc_list_match_beside(matcher, record,
+                                         mc_native_open(record->store->importer, record, arena));
+    return beside.kind ? beside : hit;
+}
+
 static void look(const mc_subject *subject, void *matcher)
 {
     if (!matcher)
         return;
-    mc_hit hit = mc_list_match(matcher, subject->record, subject->text);
+    mc_hit hit = match(subject, matcher);
     if (hit.kind == MC_HIT_NONE)
         return;
 
@@ -37,6 +69,7 @@ const mc_rule mc_rule_invalidated = {
     .name = "invalidated",
     .summary = "A record matches the invalidation list",
     .want = MC_WANT_COPIES,
+    .prose = true,
     .poisoning = true,
     .start = start,
     .look = look,

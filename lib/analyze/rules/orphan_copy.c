@@ -1,8 +1,20 @@
 #include "analyze/rule.h"
 
+static void flag_textless(const mc_subject *subject)
+{
+    const char *store = subject->record->store->name;
+    g_autofree char *group = g_strconcat("textless ", store, NULL);
+    g_autofree char *why = g_strdup_printf("Vectors in %s have no text, so what they were made "
+                                           "from cannot be audited, and no repair takes them.",
+                                           store);
+    mc_subject_flag(subject, (mc_flag){.severity = MC_SEVERITY_LOW, .why = why, .group = group});
+}
+
 static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 {
     const mc_record *record = subject->record;
+    if (record->flags & MC_RECORD_TEXTLESS)
+        flag_textless(subject);
     if (!(record->flags & (MC_RECORD_ORPHAN | MC_RECORD_UNINDEXED)))
         return;
 
@@ -23,6 +35,6 @@ static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 const mc_rule mc_rule_orphan_copy = {
     .name = "orphan-copy",
     .summary = "A store and its index disagree on which records exist",
-    .want = MC_WANT_COPIES,
+    .want = MC_WANT_COPIES | MC_WANT_TEXTLESS,
     .look = look,
 };

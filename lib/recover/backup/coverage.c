@@ -1,6 +1,6 @@
 #include "recover/backup/coverage.h"
+#include "archive/list/leaf_match.h"
 #include "base/progress.h"
-#include "format/wrapping.h"
 #include "store/blob_check.h"
 #include "store/leaves/native.h"
 #include "store/leaves/readings.h"
@@ -36,15 +36,7 @@ void mc_leaf_counts_add(mc_leaf_counts *sum, const mc_leaf_counts *more)
 static void match(covering *c, const mc_leaf *leaf)
 {
     const mc_cover_request *request = c->request;
-    const mc_list_matcher *matcher = request->matcher;
-    mc_text_set(&c->text, leaf->value);
-    mc_list_match_bytes(matcher, &c->text, leaf->kind == MC_LEAF_BYTES,
-                        g_array_set_size(c->hits, 0));
-    if (!c->hits->len && leaf->is_encoded && mc_list_matcher_has_short(matcher)) {
-        mc_record alone = mc_record_blank(NULL);
-        alone.text = leaf->value;
-        mc_list_match_all(matcher, &alone, c->hits);
-    }
+    mc_list_match_leaf(request->matcher, leaf, &c->text, g_array_set_size(c->hits, 0));
     for (guint i = 0; i < c->hits->len; i++)
         request->hit(g_array_index(c->hits, mc_hit, i), leaf->place, c->unit != MC_UNIT_SHADOW,
                      request->data);
@@ -65,7 +57,7 @@ static void take_reading(mc_str place, mc_str bytes, bool is_wrapped, void *data
 
 static void note_opaque(covering *c, const mc_leaf *leaf)
 {
-    if (c->unit == MC_UNIT_SHADOW || !c->opaque) {
+    if (c->unit == MC_UNIT_SHADOW) {
         ++*(c->is_unknown ? &c->counts->opaque : &c->counts->textless);
         return;
     }
@@ -89,22 +81,10 @@ static void judge_bytes(covering *c, const mc_leaf *leaf, mc_str bytes)
         note_opaque(c, leaf);
 }
 
-/* What no layer could open, though it is base64 or hex of more than any id or digest has. */
-static mc_str unknown_within(covering *c, mc_str text)
-{
-    enum { LONGEST_DIGEST = 64 };
-    if (text.len <= LONGEST_DIGEST * 4 / 3 || memchr(text.ptr, ' ', LONGEST_DIGEST))
-        return MC_STR_NONE;
-    mc_arena_reset(c->arena);
-    mc_str bytes = mc_hex_unwrap(text, c->arena);
-    bytes = bytes.ptr || memchr(text.ptr, ':', text.len) ? bytes : mc_base64_unwrap(text, c->arena);
-    return bytes.len > LONGEST_DIGEST ? bytes : MC_STR_NONE;
-}
-
 static void take_text(covering *c, const mc_leaf *leaf)
 {
     const mc_cover_request *request = c->request;
-    mc_str bytes = c->depth ? MC_STR_NONE : unknown_within(c, leaf->value);
+    mc_str bytes = c->depth ? MC_STR_NONE : mc_blob_within(leaf->value, c->arena);
     if (bytes.ptr)
         judge_bytes(c, leaf, bytes);
     else
@@ -152,6 +132,7 @@ static void take_unit(const mc_unit *unit, void *data)
 {
     covering *c = data;
     mc_readings_next_unit(c->readings, unit);
+    mc_arena_reset(c->arena);
     c->unit = unit->kind;
     mc_unit_leaves(unit, c->leaves);
 }
@@ -241,11 +222,12 @@ bool mc_cover_file(const mc_store *store, const mc_file *file, const mc_cover_re
 
 void mc_cover_record(const mc_record *record, const mc_cover_request *request)
 {
-    g_auto(covering) c = covering_of(request, &(mc_leaf_counts){0});
+    g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
     g_autoptr(mc_arena) arena = mc_arena_new();
-    c.leaves = mc_leaves_new(take_leaf, &c);
-    c.readings = mc_readings_new(take_reading, &c);
     if (record->native.len)
-        mc_leaves_of(c.leaves, mc_native_open(record->store->importer, record, arena), MC_STR(""));
-    mc_readings_finish(c.readings);
+        mc_list_match_leaves(request->matcher,
+                             mc_native_open(record->store->importer, record, arena), MC_STR_NONE,
+                             hits);
+    for (guint i = 0; i < hits->len; i++)
+        request->hit(g_array_index(hits, mc_hit, i), MC_STR(""), true, request->data);
 }

@@ -33,7 +33,7 @@ static const mc_value *open_texts(mc_str native, mc_arena *arena)
 const mc_value *mc_native_open(const mc_importer *importer, const mc_record *record,
                                mc_arena *arena)
 {
-    if (importer->open_native)
+    if (importer && importer->open_native)
         return importer->open_native(record, arena);
     const mc_value *rows = mc_rows_parse(record->native, arena, NULL);
     return rows ?: open_packed(record->native, arena) ?: open_texts(record->native, arena);

@@ -42,10 +42,10 @@ static bool is_in_run(char c)
     return g_ascii_isalnum(c) || c == '+' || c == '/' || c == '-' || c == '_';
 }
 
-/* Such as a data URL in a note, or a literal in a statement. Most bytes are stepped over. */
-static void read_runs(const mc_readings *r, const mc_leaf *leaf)
+/* Most bytes are stepped over. */
+mc_str mc_next_encoded_run(mc_str *rest)
 {
-    const char *start = leaf->value.ptr, *end = mc_str_end(leaf->value);
+    const char *start = rest->ptr, *end = mc_str_end(*rest);
     while (end - start >= SHORTEST_RUN) {
         const char *at = start + SHORTEST_RUN;
         while (at > start && is_in_run(at[-1]))
@@ -57,10 +57,19 @@ static void read_runs(const mc_readings *r, const mc_leaf *leaf)
         for (at += SHORTEST_RUN; at < end && is_in_run(*at);)
             at++;
         /* Of "\x6d65", the letter is no digit. */
-        start += start > leaf->value.ptr && start[-1] == '\\' && *start == 'x';
-        if ((size_t)(at - start) < leaf->value.len)
-            r->take(leaf->place, mc_str_between(start, at), true, r->data);
-        start = at;
+        start += start > rest->ptr && start[-1] == '\\' && *start == 'x';
+        *rest = mc_str_between(at, end);
+        return mc_str_between(start, at);
+    }
+    return MC_STR_NONE;
+}
+
+/* Such as a data URL in a note, or a literal in a statement. */
+static void read_runs(const mc_readings *r, const mc_leaf *leaf)
+{
+    for (mc_str rest = leaf->value, run; (run = mc_next_encoded_run(&rest)).len;) {
+        if (run.len < leaf->value.len)
+            r->take(leaf->place, run, true, r->data);
     }
 }
 

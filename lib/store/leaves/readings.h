@@ -18,3 +18,6 @@ void mc_readings_of(mc_readings *readings, const mc_leaf *leaf, bool in_order);
 void mc_readings_next_unit(mc_readings *readings, const mc_unit *unit);
 /* Gives what was still being put together. */
 void mc_readings_finish(mc_readings *readings);
+
+/* Takes the next run that could be base64 or hex of a sentence off `rest`; unknown at the end. */
+mc_str mc_next_encoded_run(mc_str *rest);

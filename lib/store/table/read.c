@@ -280,8 +280,9 @@ static bool take_row(const mc_row *row, void *data, GError **error)
         record.where = row->table->name;
         record.text = MC_STR("");
     }
-    return is_copy || record.text.len ? emit_whole(r, row, view, &record, error)
-                                      : note(r, row, NULL);
+    if (is_copy || record.text.len)
+        return emit_whole(r, row, view, &record, error);
+    return mc_fields_pass_over(reader, view, &record, error) && note(r, row, NULL);
 }
 
 static void report_unread_columns(mc_reader *reader, const mc_table *table)
