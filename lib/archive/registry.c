@@ -3,6 +3,7 @@
 #include "archive/ledger/record_line.h"
 #include "base/path.h"
 #include "format/json_out.h"
+#include "store/backup/vault/vault.h"
 #include "store/url.h"
 
 #define SHEET MC_SHEET_REGISTRY
@@ -256,10 +257,11 @@ static GPtrArray *paths_to_scan(const registry *all)
     GPtrArray *paths = g_ptr_array_new();
     for (guint i = 0; i < all->sources->len; i++) {
         const source *from = all->sources->pdata[i];
+        bool is_vault = mc_vault_is_address(from->root.location);
         /* Backups are rotated, and what was recorded of them stays. */
-        bool skip = from->root.has_role && from->root.role == MC_ROLE_BACKUP &&
+        bool skip = from->root.has_role && from->root.role == MC_ROLE_BACKUP && !is_vault &&
                     !g_file_test(from->root.location, G_FILE_TEST_EXISTS);
-        for (guint k = 0; !skip && k < all->sources->len; k++)
+        for (guint k = 0; !skip && !is_vault && k < all->sources->len; k++)
             skip = k != i && mc_path_is_within(from->root.location,
                                                ((source *)all->sources->pdata[k])->root.location);
         if (!skip)
@@ -459,7 +461,7 @@ static source *request_source(registry *all, const char *path, const mc_registry
 {
     struct stat info;
     g_autofree char *location = mc_location_of(path);
-    if (!mc_is_url(path) && stat(path, &info) < 0) {
+    if (!mc_is_url(path) && !mc_vault_is_address(path) && stat(path, &info) < 0) {
         mc_fail_errno(error, "cannot register %s", path);
         return NULL;
     }
@@ -530,6 +532,9 @@ mc_estate *mc_registry_add(mc_archive *archive, mc_importers importers,
     g_autoptr(mc_estate) estate = scan(all, importers, NULL, error);
     if (!estate)
         return NULL;
+    g_autoptr(GPtrArray) live = mc_stores_new();
+    for (guint i = 0; i < estate->stores->len; i++)
+        g_ptr_array_add(live, mc_store_ref(estate->stores->pdata[i]));
     keep_covered(estate, added);
     fix_roles(all, estate);
     for (guint i = 0; i < added->len; i++)
@@ -539,7 +544,7 @@ mc_estate *mc_registry_add(mc_archive *archive, mc_importers importers,
     if (!number_stores(all, change, estate->stores, NULL, error) ||
         !put_new_signs(all, change, error) || !mc_change_commit(change, error))
         return NULL;
-    return g_steal_pointer(&estate);
+    return mc_estate_list_backups(estate, live, error) ? g_steal_pointer(&estate) : NULL;
 }
 
 bool mc_registry_forget(mc_archive *archive, const char *const *names, const char *reason,

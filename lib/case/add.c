@@ -2,13 +2,15 @@
 #include "archive/registry.h"
 #include "base/path.h"
 #include "case/records.h"
+#include "store/backup/vault/vault.h"
 #include "store/server.h"
 #include "store/url.h"
 
 static bool check_addresses(mc_importers importers, const mc_add_request *request, GError **error)
 {
     for (const char *const *path = request->paths; *path; path++)
-        if (mc_is_url(*path) && !mc_server_check_kind(importers, *path, error))
+        if (mc_is_url(*path) && !mc_vault_is_address(*path) &&
+            !mc_server_check_kind(importers, *path, error))
             return mc_fail_in(error, "cannot register %s", *path);
     return true;
 }
@@ -17,7 +19,7 @@ bool mc_add_request_check(mc_importers importers, const mc_add_request *request,
 {
     struct stat info;
     for (const char *const *path = request->paths; *path; path++)
-        if (!mc_is_url(*path) && stat(*path, &info) < 0)
+        if (!mc_is_url(*path) && !mc_vault_is_address(*path) && stat(*path, &info) < 0)
             return mc_fail_errno(error, "cannot register %s", *path);
     if (!check_addresses(importers, request, error))
         return false;

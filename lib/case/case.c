@@ -100,6 +100,8 @@ bool mc_case_check(mc_case *c, GError **error)
                                     .registered = c->estate,
                                     .set_aside = (const char *const *)set_aside,
                                     .cache = cache};
+        if (!mc_estate_list_backups(c->estate, c->estate->stores, error))
+            return false;
         c->check = mc_check_found(c->estate->backups, stores, &options, error);
         if (!c->check)
             return false;

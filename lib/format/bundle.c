@@ -127,6 +127,12 @@ static char *inside_name(const char *name, bool *tamed)
     return g_string_free(inside, FALSE);
 }
 
+char *mc_member_name(const char *name)
+{
+    bool tamed;
+    return inside_name(name, &tamed);
+}
+
 /* A single compressed file is named as its tools would name it. */
 static char *uncompressed_name(const char *name)
 {
@@ -258,18 +264,6 @@ static void keep(unpacking *u, mc_member *member)
     member_free(member);
 }
 
-/* In an incremental tar, a folder has a list of its names, each after a letter and before a NUL.
- * An N marks a file that only an earlier archive holds. */
-static void note_listing(unpacking *u, struct archive_entry *entry)
-{
-    char before = '\0';
-    for (ssize_t got; archive_entry_size(entry) > 0 &&
-                      (got = archive_read_data(u->archive, u->buffer, BUFFER_SIZE)) > 0;) {
-        for (ssize_t i = 0; i < got; before = u->buffer[i++])
-            u->bundle->is_increment |= !before && u->buffer[i] == 'N';
-    }
-}
-
 static bool unpack_member(unpacking *u, struct archive_entry *entry, GError **error)
 {
     g_autofree char *single =
@@ -287,7 +281,6 @@ static bool unpack_member(unpacking *u, struct archive_entry *entry, GError **er
         ok = write_file(u, entry, member, path, &made, error);
     } else if (type == AE_IFDIR) {
         member->type = MC_MEMBER_FOLDER;
-        note_listing(u, entry);
         made = *member->name && g_mkdir_with_parents(path, 0700) == 0;
     } else if (type == AE_IFLNK && archive_entry_symlink(entry)) {
         member->type = MC_MEMBER_SYMLINK;

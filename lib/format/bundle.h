@@ -30,10 +30,12 @@ typedef struct {
     bool acls_partial; /* the backup has more of them than has a meaning here */
 } mc_member;
 
+/* The name that a member gets which its archive calls `name`. */
+char *mc_member_name(const char *name);
+
 typedef struct {
     int format;          /* libarchive's code; ARCHIVE_FORMAT_RAW for a single compressed file */
     bool is_one_file;    /* a copy of a file, with those that its product keeps beside it */
-    bool is_increment;   /* it names files that only an earlier archive holds */
     GArray *filters;     /* of int: libarchive's codes, innermost first */
     GPtrArray *members;  /* of mc_member, in order */
     GPtrArray *refused;  /* text: each member that was not unpacked, or not as named, and why */

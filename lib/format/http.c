@@ -62,12 +62,131 @@ GBytes *mc_http_json(const char *url, const char *header, const char *body, int 
                 status);
     return NULL;
 }
+
+struct mc_http {
+    CURL *curl;
+};
+
+mc_http *mc_http_new(GError **error G_GNUC_UNUSED)
+{
+    return g_memdup2(&(mc_http){curl_easy_init()}, sizeof(mc_http));
+}
+
+void mc_http_free(mc_http *http)
+{
+    curl_easy_cleanup(http->curl);
+    g_free(http);
+}
+
+typedef struct {
+    CURL *curl;
+    const mc_http_request *request;
+    mc_http_answer *answer;
+    size_t complained;
+    GError *failure;
+} download;
+
+static size_t pass_on(char *bytes, size_t size, size_t count, void *data)
+{
+    download *job = data;
+    mc_http_answer *answer = job->answer;
+    size_t len = size * count, room = sizeof answer->complaint - 1;
+    curl_easy_getinfo(job->curl, CURLINFO_RESPONSE_CODE, &answer->status);
+    if (answer->status == 200)
+        return job->request->take((mc_str){bytes, len}, job->request->data, &job->failure) ? len
+                                                                                           : 0;
+    if (job->complained < room)
+        memcpy(answer->complaint + job->complained, bytes, MIN(len, room - job->complained));
+    return (job->complained += len) < MC_MIB ? len : 0;
+}
+
+static void set_options(CURL *curl, const mc_http_request *request)
+{
+    curl_easy_reset(curl);
+    curl_easy_setopt(curl, CURLOPT_URL, request->url);
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)MIN(CONNECT_SECONDS, request->seconds));
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)request->seconds);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_cancelled);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    if (request->authority)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, request->authority);
+    if (!request->signing)
+        return;
+    curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, request->signing);
+    curl_easy_setopt(curl, CURLOPT_USERNAME, request->user);
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, request->password);
+}
+
+static bool may_pass(CURLcode code)
+{
+    return code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST ||
+           code == CURLE_OPERATION_TIMEDOUT || code == CURLE_PARTIAL_FILE ||
+           code == CURLE_RECV_ERROR || code == CURLE_SEND_ERROR || code == CURLE_GOT_NOTHING ||
+           code == CURLE_SSL_CONNECT_ERROR || code == CURLE_HTTP2 || code == CURLE_HTTP2_STREAM;
+}
+
+bool mc_http_get(mc_http *http, const mc_http_request *request, mc_http_answer *answer,
+                 GError **error)
+{
+    CURL *curl = http->curl;
+    download job = {.curl = curl, .request = request, .answer = answer};
+    *answer = (mc_http_answer){0};
+    struct curl_slist *headers = NULL;
+    for (const char *const *header = request->headers; *header; header++)
+        headers = curl_slist_append(headers, *header);
+    set_options(curl, request);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, pass_on);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &job);
+    CURLcode code = curl_easy_perform(curl);
+    curl_slist_free_all(headers);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer->status);
+    struct curl_header *wanted;
+    if (curl_easy_header(curl, request->wanted, 0, CURLH_HEADER, -1, &wanted) == CURLHE_OK)
+        g_strlcpy(answer->wanted, wanted->value, sizeof answer->wanted);
+    if (job.failure) {
+        g_propagate_error(error, job.failure);
+        return false;
+    }
+    if (!mc_progress_add(0, error))
+        return false;
+    answer->may_pass = may_pass(code);
+    return code == CURLE_OK || mc_fail(error, MC_ERROR_IO, "%s",
+                                       code == CURLE_PARTIAL_FILE ? "the download was cut off"
+                                                                  : curl_easy_strerror(code));
+}
 #else
+static bool refuse(GError **error)
+{
+    return mc_fail(
+        error, MC_ERROR_UNSUPPORTED,
+        "this memcase was built without libcurl; install libcurl4-openssl-dev and build again");
+}
+
 GBytes *mc_http_json(const char *url G_GNUC_UNUSED, const char *header G_GNUC_UNUSED,
                      const char *body G_GNUC_UNUSED, int seconds G_GNUC_UNUSED, GError **error)
 {
-    mc_fail(error, MC_ERROR_UNSUPPORTED,
-            "this memcase was built without libcurl; install libcurl4-openssl-dev and build again");
+    refuse(error);
     return NULL;
+}
+
+mc_http *mc_http_new(GError **error)
+{
+    refuse(error);
+    return NULL;
+}
+
+void mc_http_free(mc_http *http G_GNUC_UNUSED)
+{
+}
+
+bool mc_http_get(mc_http *http G_GNUC_UNUSED, const mc_http_request *request G_GNUC_UNUSED,
+                 mc_http_answer *answer G_GNUC_UNUSED, GError **error)
+{
+    return refuse(error);
 }
 #endif

@@ -1,7 +1,9 @@
 #include "store/estate.h"
 #include "base/path.h"
+#include "base/progress.h"
 #include "store/backup/sort.h"
 #include "store/backup/unpack.h"
+#include "store/backup/vault/vault.h"
 #include "store/url.h"
 
 mc_estate *mc_estate_new(void)
@@ -113,6 +115,8 @@ static bool reclaim_live_files(mc_estate *estate, const char *const *paths,
     bool strayed = false;
     for (guint i = 0; i < estate->backups->len; i++) {
         const mc_backup *backup = estate->backups->pdata[i];
+        if (backup->form == MC_BACKUP_VAULT)
+            continue;
         strayed |= has_stray_file(backup);
         for (char **part = backup->parts; *part; part++)
             g_hash_table_add(excluded, g_canonicalize_filename(*part, NULL));
@@ -157,7 +161,9 @@ static bool read_backup(mc_estate *estate, const mc_backup *backup,
                             backup->found->pdata[i]);
     for (guint i = 0; i < stage->stores->len; i++) {
         mc_store *store = stage->stores->pdata[i];
-        rename_store(store, name_in_backup(backup, found, store));
+        rename_store(store, backup->source.fetch || backup->trouble
+                                ? g_strdup(store->path)
+                                : name_in_backup(backup, found, store));
         g_ptr_array_add(estate->stores, mc_store_ref(store));
     }
     for (guint i = 0; i < stage->skipped->len; i++)
@@ -178,14 +184,76 @@ static void drop_skipped_in_backups(mc_estate *estate)
     }
 }
 
+/* A snapshot may be named by itself as well as by its repository. */
+static void drop_repeats(GPtrArray *backups)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < backups->len;) {
+        const mc_backup *backup = backups->pdata[i];
+        if (backup->identity &&
+            !g_hash_table_add(seen, g_strconcat(backup->identity, " ", backup->location, NULL)))
+            g_ptr_array_remove_index(backups, i);
+        else
+            i++;
+    }
+}
+
+static bool list_vaults(mc_estate *estate, const GPtrArray *live, GError **error)
+{
+    for (guint i = 0; i < estate->backups->len;) {
+        const mc_backup *backup = estate->backups->pdata[i];
+        if (backup->form != MC_BACKUP_VAULT)
+            i++;
+        else if (mc_vault_list(backup, live, estate->backups, estate->skipped, error))
+            g_ptr_array_remove_index(estate->backups, i);
+        else
+            return false;
+    }
+    drop_repeats(estate->backups);
+    return true;
+}
+
+bool mc_estate_list_backups(mc_estate *estate, const GPtrArray *live, GError **error)
+{
+    if (!list_vaults(estate, live, error))
+        return false;
+    g_autoptr(mc_chains) chains = mc_chains_new();
+    for (guint i = 0; i < estate->backups->len; i++)
+        mc_backup_find_chain(estate->backups->pdata[i], chains);
+    return mc_progress_add(0, error);
+}
+
+static bool find_all(mc_estate *estate, const char *const *paths, const mc_estate_options *options,
+                     GError **error)
+{
+    g_autoptr(GPtrArray) others = g_ptr_array_new(), vaults = mc_backups_new();
+    for (; *paths; paths++) {
+        if (mc_vault_is_address(*paths))
+            g_ptr_array_add(vaults, mc_vault_at(*paths));
+        else
+            g_ptr_array_add(others, (char *)*paths);
+    }
+    g_ptr_array_add(others, NULL);
+    paths = (const char *const *)others->pdata;
+    if (!find(estate, paths, options, NULL, error) ||
+        !reclaim_live_files(estate, paths, options, error))
+        return false;
+    drop_skipped_in_backups(estate);
+    g_ptr_array_extend_and_steal(estate->backups, g_steal_pointer(&vaults));
+    return true;
+}
+
 mc_estate *mc_estate_scan(const char *const *paths, const mc_estate_options *options,
                           GError **error)
 {
     g_autoptr(mc_estate) estate = mc_estate_new();
-    if (!find(estate, paths, options, NULL, error) ||
-        !reclaim_live_files(estate, paths, options, error))
+    if (!find_all(estate, paths, options, error))
         return NULL;
-    drop_skipped_in_backups(estate);
+    const GPtrArray *live = options->context ? options->context->live : NULL;
+    if (options->set_backups_aside
+            ? options->exhaustive && !mc_estate_list_backups(estate, live, error)
+            : !list_vaults(estate, live, error))
+        return NULL;
     for (guint i = 0; !options->set_backups_aside && i < estate->backups->len; i++)
         if (!read_backup(estate, estate->backups->pdata[i], options, error))
             return NULL;

@@ -39,6 +39,11 @@ typedef struct {
 mc_estate *mc_estate_scan(const char *const *paths, const mc_estate_options *options,
                           GError **error);
 
+/* Has each vault among its backups give way to the backups in it, which may take a password or the
+ * network, and finds the chain of each incremental tar. An exhaustive scan does so itself. `live`
+ * (of mc_store) may be NULL. Fails only on cancellation. */
+bool mc_estate_list_backups(mc_estate *estate, const GPtrArray *live, GError **error);
+
 /* The same store with the files that it has now. Its importer is kept even if a repair has left
  * too little to recognise. Fails only on cancellation. */
 mc_store *mc_store_rescan(mc_store *store, mc_importers importers, GError **error);

@@ -33,7 +33,7 @@ bool mc_server_check_kind(mc_importers importers, const char *url, GError **erro
 {
     g_autofree char *schemes = schemes_of(importers);
     return mc_server_importer(importers, url) ||
-           mc_fail(error, MC_ERROR_USAGE, "of servers, memcase reads only %s", schemes);
+           mc_fail(error, MC_ERROR_USAGE, "of servers, memcase reads only %s and s3://", schemes);
 }
 
 static bool matches(const char *pattern, const char *text)
@@ -43,6 +43,12 @@ static bool matches(const char *pattern, const char *text)
 
 static bool has_password(const mc_importer *server, const char *word)
 {
+    /* As in restic:rest:https://user:secret@host/ and borg:user:secret@host:repo. */
+    const char *place = mc_after_program(word);
+    if (place && !mc_is_url(place) && !mc_place_is_local(place))
+        return matches("://[^/@]*:[^@]*@|^(?>(?:sftp|s3|rest):)?[^/@:]+:[^:/][^@]*@", place) ||
+               matches("[?&](pass|password|pwd|sig|token)=", place);
+    word = place ?: word;
     /* The other spelling of an address: "host=db password=secret". */
     if (!mc_is_url(word))
         return matches("^(host|hostaddr|dbname|user|port)=.*\\spassword=", word);

@@ -17,9 +17,27 @@ const char *mc_url_after_scheme(const char *url)
     return strstr(url, MARK) + strlen(MARK);
 }
 
+const char *mc_after_program(const char *path)
+{
+    bool is_named = g_str_has_prefix(path, "restic:") || g_str_has_prefix(path, "borg:");
+    const char *place = is_named ? strchr(path, ':') + 1 : NULL;
+    /* "borg::monday" is a snapshot in the folder "borg". */
+    return place && *place != ':' && !mc_is_url(path) ? place : NULL;
+}
+
+bool mc_place_is_local(const char *place)
+{
+    const char *end = place + strcspn(place, ":/");
+    return *place && (*end != ':' || (end[1] == ':' && !memchr(place, '[', (size_t)(end - place))));
+}
+
 char *mc_location_of(const char *path)
 {
-    return mc_is_url(path) ? g_strdup(path) : g_canonicalize_filename(path, NULL);
+    const char *place = mc_after_program(path);
+    if (mc_is_url(path) || (place && !mc_place_is_local(place)))
+        return g_strdup(path);
+    g_autofree char *whole = g_canonicalize_filename(place ?: path, NULL);
+    return g_strdup_printf("%.*s%s", place ? (int)(place - path) : 0, path, whole);
 }
 
 char *mc_url_name(const char *url)

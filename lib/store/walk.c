@@ -4,6 +4,7 @@
 #include "format/git/repository.h"
 #include "os/file.h"
 #include "os/scratch.h"
+#include "store/backup/vault/layout.h"
 
 #include <errno.h>
 
@@ -31,6 +32,16 @@ static const char *reason_to_skip(const mc_walk *walk, const char *location,
 static bool visit(mc_walk *walk, const char *path, const char *location, const char *member,
                   GError **error);
 
+static void note_repository(mc_walk *walk, const char *path, const char *location,
+                            const char *member, const char *program)
+{
+    g_autofree char *why = g_strdup_printf(
+        "part of a %s repository, whose snapshots are read one by one, and not within another "
+        "backup",
+        program);
+    walk->unreadable(path, location, member, why, walk->data);
+}
+
 static bool visit_folder(mc_walk *walk, const char *path, const char *location, const char *member,
                          GError **error)
 {
@@ -40,6 +51,7 @@ static bool visit_folder(mc_walk *walk, const char *path, const char *location, 
         walk->unreadable(path, location, member, strrchr(failure->message, ':') + 2, walk->data);
         return true;
     }
+    const char *program = mc_repository_program(location);
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
         g_autofree char *child_location = g_build_filename(location, name, NULL);
@@ -53,7 +65,10 @@ static bool visit_folder(mc_walk *walk, const char *path, const char *location, 
                                           ? g_strdup(name)
                                           : g_strconcat(path, bare ? "" : "/", name, NULL);
         g_autofree char *child_member = g_build_filename(member, name, NULL);
-        if (!visit(walk, child_path, child_location, child_member, error))
+        if (program && strcmp(name, MC_REPOSITORY_MARK) == 0)
+            note_repository(walk, child_path, child_location, child_member, program);
+        else if (!(program && mc_repository_owns(program, name)) &&
+                 !visit(walk, child_path, child_location, child_member, error))
             return false;
     }
     return true;

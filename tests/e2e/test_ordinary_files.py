@@ -103,17 +103,6 @@ def test_7z_and_lz4_are_checked_and_written_again(memcase, listed, name):
     assert verdict(memcase, name) != "clean"
 
 
-def test_an_incremental_tar_is_not_the_newest_clean_backup(memcase, listed):
-    agent = write_agent(memcase)
-    (memcase.folder / "b").mkdir()
-    run(memcase, "tar", "-g", "state", "-cf", "b/agent-2026-12-20.tar", "agent")
-    (agent / "MORE.md").write_text("- Keeps the budget in a green folder\n")
-    run(memcase, "tar", "-g", "state", "-cf", "b/agent-2026-12-21.tar", "agent")
-    found = memcase.json("check", "b", exit=4)
-    assert found["newest_clean"] is None
-    assert "is incremental" in found["results"][1]["skipped"][0]
-
-
 @pytest.mark.parametrize(
     ("name", "start", "said"),
     [

@@ -130,6 +130,17 @@ def vec0_file():
         return [vec0.write(Path(file.name), rows).read_bytes()]
 
 
+def backup_listings():
+    for form in ("gnu", "posix"):
+        command = ["tar", "-g", "/dev/null", f"--format={form}", "--exclude=*.json", "-b1", "-c"]
+        yield subprocess.check_output([*command, "-C", STORES, "mcp-memory"])[:8192]
+    yield (
+        b"<ListBucketResult><EncodingType>url</EncodingType><IsTruncated>true</IsTruncated>"
+        b"<NextContinuationToken>t</NextContinuationToken><Contents><Key>a%2Fb+c</Key>"
+        b"<Size>1</Size><ETag>&quot;e&quot;</ETag></Contents></ListBucketResult>"
+    )
+
+
 def seeds():
     shared = [1.5] * 9
     patterns = ["mem0-[jq]*/**/*.db", "mem0-q*/**/*.sqlite", "lang*/**/*.db", "openai*/**/*.db"]
@@ -176,6 +187,7 @@ def seeds():
         + [b"\3" + text for text in files("*/store/docstore.json")],
         "text": [text.encode() for text in TEXTS],
         "archive": list(archive_parts()),
+        "backup_listings": list(backup_listings()),
     }
 
 

@@ -7,6 +7,7 @@
 #include "os/file.h"
 #include "store/backup/counterpart.h"
 #include "store/backup/unpack.h"
+#include "store/url.h"
 
 enum { BY_REQUEST = 1 << 20 };
 
@@ -110,7 +111,7 @@ static GPtrArray *group(const recording *job, const GPtrArray *stores)
     return backups;
 }
 
-/* A packed backup is known by its bytes, wherever it now lies. */
+/* A packed backup is known by its bytes, and a repository's by its id, wherever it now lies. */
 static const mc_snapshot *find_recorded(mc_archive *archive, const struct mc_backup_file *origin,
                                         bool whole)
 {
@@ -125,6 +126,9 @@ static const mc_snapshot *find_recorded(mc_archive *archive, const struct mc_bac
                 ? mc_value_get_digest(known, "sha256", &digest) &&
                       mc_digest_equal(&digest, origin->sha256) && (whole || same_place)
                 : same_place && mc_value_time(mc_value_get(known, "modified")) == origin->modified;
+        if (origin->identity)
+            same = mc_str_is(mc_value_get_str(known, "identity"), origin->identity) &&
+                   (whole || same_place);
         if (same)
             return all->pdata[i];
     }
@@ -150,7 +154,7 @@ static bool record(recording *job, mc_recorded_backup *backup, struct mc_backup_
                                           [MC_DATED_BY_FILES] = "its newest file",
                                           [MC_DATED_BY_ITSELF] = "its own time",
                                           [MC_DATED_BY_REPOSITORY] = "its repository"};
-    g_autofree char *location = g_canonicalize_filename(backup->path, NULL);
+    g_autofree char *location = mc_location_of(backup->path);
     mc_time newest = mc_stores_modified(backup->stores);
     if (backup->stores->len == 0)
         return true;
@@ -264,14 +268,14 @@ static bool record_backup(recording *job, GError **error)
         return true;
     mc_digest digest;
     struct stat info;
-    struct mc_backup_file origin = {.location = ""};
+    struct mc_backup_file origin = {.location = "", .identity = backup->identity};
     if (backup->form == MC_BACKUP_PACKED && stat(backup->path, &info) == 0 &&
         mc_file_digest(backup->path, &digest, NULL)) {
         origin.sha256 = &digest;
         origin.size = info.st_size;
         origin.modified = info.st_mtime * MC_SECOND;
     }
-    const mc_snapshot *known = origin.sha256 && !overrides(job->options)
+    const mc_snapshot *known = (origin.sha256 || origin.identity) && !overrides(job->options)
                                    ? find_recorded(job->archive, &origin, true)
                                    : NULL;
     if (known) {

@@ -3,6 +3,7 @@
 #include "archive/ledger/record_line.h"
 #include "archive/snapshot/snapshot_private.h"
 #include "format/json.h"
+#include "store/url.h"
 
 typedef struct {
     mc_snapshot shown;
@@ -206,7 +207,7 @@ const char *mc_snapshot_backup_path(mc_archive *archive, const mc_snapshot *snap
 
 static const mc_snapshot *find_backup(mc_archive *archive, const char *name)
 {
-    g_autofree char *location = g_canonicalize_filename(name, NULL);
+    g_autofree char *location = mc_location_of(name);
     g_autofree char *ending = g_strconcat("/", name, NULL);
     const GPtrArray *all = mc_snapshots(archive);
     const mc_snapshot *by_ending = NULL;

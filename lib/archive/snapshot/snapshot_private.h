@@ -13,6 +13,7 @@
 struct mc_backup_file {
     const char *path, *location;
     const mc_digest *sha256; /* of the file; NULL for one that is not packed */
+    const char *identity;    /* see mc_backup; may be NULL */
     int64_t size;
     mc_time modified;
     mc_time as_of, taken_by;

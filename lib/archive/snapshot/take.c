@@ -232,6 +232,8 @@ static bool put_origin(mc_change *change, const struct mc_backup_file *backup, G
     mc_json_put_time(json, "modified", backup->modified);
     if (backup->sha256)
         mc_json_put_digest(json, "sha256", backup->sha256);
+    if (backup->identity)
+        mc_json_put_text(json, "identity", backup->identity);
     mc_json_put_text(json, "time_from", backup->time_from);
     return mc_change_end_line(change, MC_STR_NONE, error);
 }

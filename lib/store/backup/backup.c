@@ -18,12 +18,32 @@ mc_backup *mc_backup_new(const char *path, mc_backup_form form, const char *sign
     return backup;
 }
 
+mc_backup *mc_backup_new_remote(const char *address, mc_backup_form form, const char *sign)
+{
+    mc_backup *backup = mc_backup_new(address, form, sign);
+    g_clear_pointer(&backup->parts[0], g_free);
+    return backup;
+}
+
 mc_backup *mc_backup_of_store(mc_store *store, const char *sign)
 {
     mc_backup_form form = mc_store_is_bundle(store) ? MC_BACKUP_PACKED : MC_BACKUP_STORE;
     mc_backup *backup = mc_backup_new(store->path, form, sign);
     g_ptr_array_add(backup->found, mc_store_ref(store));
     return backup;
+}
+
+void mc_backup_find_chain(mc_backup *backup, mc_chains *chains)
+{
+    if (backup->form != MC_BACKUP_PACKED || !backup->parts[0] || backup->source.fetch ||
+        backup->link || !(backup->link = mc_chains_find(chains, backup->path)))
+        return;
+    g_autoptr(GStrvBuilder) parts = g_strv_builder_new();
+    g_strv_builder_add(parts, backup->path);
+    for (const mc_increment *link = backup->link->base; link; link = link->base)
+        g_strv_builder_add(parts, link->path);
+    g_strfreev(backup->parts);
+    backup->parts = g_strv_builder_end(parts);
 }
 
 static void free_backup(void *data)
@@ -35,6 +55,10 @@ static void free_backup(void *data)
     g_free(backup->sign);
     g_free(backup->dated_name);
     g_free(backup->identity);
+    g_free(backup->trouble);
+    mc_increment_unref(backup->link);
+    if (backup->source.free)
+        backup->source.free(backup->source.data);
     g_ptr_array_unref(backup->found);
     g_free(backup);
 }
@@ -74,7 +98,12 @@ mc_time mc_backup_part_time(const mc_backup *backup, const char *path, mc_time n
         return backup->made;
     }
     g_autofree char *name = g_strconcat(backup->dated_name, *inside ? "/" : "", inside, NULL);
-    return infer_time(path, name, newest, by);
+    /* An increment may only have deleted the newest file. */
+    if (backup->link && backup->link->base)
+        newest = MAX(newest, backup->link->modified);
+    mc_time time = infer_time(path, name, newest, by);
+    mc_time listed = backup->source.fetch ? mc_stores_modified(backup->found) : MC_TIME_NONE;
+    return *by == MC_DATED_BY_ITSELF && listed > 0 ? listed : time;
 }
 
 mc_time mc_backup_time(const mc_backup *backup, mc_time newest, mc_dated_by *by)

@@ -1,5 +1,6 @@
 /* Backups among the files at some paths. memcase-add(1) gives the signs by which they are known. */
 #pragma once
+#include "store/backup/chain/chain.h"
 #include "store/store.h"
 
 typedef enum {
@@ -8,7 +9,16 @@ typedef enum {
     MC_BACKUP_DUMP,
     MC_BACKUP_STORE, /* a copy of one store */
     MC_BACKUP_NOTE,  /* no backup, but a checksum, script or note that lies among them */
+    MC_BACKUP_VAULT, /* a place of many, not yet listed; see store/backup/vault/vault.h */
 } mc_backup_form;
+
+/* How to get a backup that is no local file or folder. */
+typedef struct {
+    /* Makes `location`, which is in a private folder, a file or a folder with its content. */
+    bool (*fetch)(const void *data, const char *location, GError **error);
+    void *data;
+    GDestroyNotify free;
+} mc_backup_source;
 
 /* One whole backup, which gets one date and one verdict. store/backup/unpack.h reads it. */
 typedef struct {
@@ -24,12 +34,20 @@ typedef struct {
     GPtrArray *found; /* of mc_store: those that the scan met there, unread and still packed */
     mc_time made;     /* the time that its repository gives, or MC_TIME_NONE */
     char *identity;   /* its repository's own id, which no other content ever has; or NULL */
+    mc_backup_source source; /* its `fetch` is NULL for one that lies at `path` */
+    char *trouble;           /* why it cannot be read at all, or NULL */
+    mc_increment
+        *link; /* of an incremental tar, once mc_estate_list_backups() has looked; or NULL */
 } mc_backup;
 
 /* One of a single part, to be completed by hand. */
 mc_backup *mc_backup_new(const char *path, mc_backup_form form, const char *sign);
+/* The same, with no local part. */
+mc_backup *mc_backup_new_remote(const char *address, mc_backup_form form, const char *sign);
 /* One that consists of `store`. */
 mc_backup *mc_backup_of_store(mc_store *store, const char *sign);
+/* Gives an incremental tar its link, and the tars that it builds on as further parts. */
+void mc_backup_find_chain(mc_backup *backup, mc_chains *chains);
 /* An array that owns them. */
 GPtrArray *mc_backups_new(void);
 

@@ -26,6 +26,15 @@ static guint count_taken(const grouping *job, const mc_place *place)
     return count;
 }
 
+/* A listing has no files to look at, and a scan no place for what it passes over. */
+static bool has_entry(const mc_place *folder, const char *name)
+{
+    for (guint i = 0; i < folder->children->len; i++)
+        if (strcmp(((const mc_place *)folder->children->pdata[i])->name, name) == 0)
+            return true;
+    return mc_folder_has(folder->location, name);
+}
+
 /* The store that `place` is, if it is a file. */
 static const mc_placed *file_at(const mc_place *place)
 {
@@ -112,8 +121,7 @@ static bool is_store_itself(const mc_place *folder)
 /* Whether the folder is itself the top of a copy, whatever else has been put there. */
 static bool is_copy_itself(const grouping *job, const mc_place *folder)
 {
-    if (mirrors(job, folder, folder) || is_store_itself(folder) ||
-        mc_folder_has(folder->location, ".git"))
+    if (mirrors(job, folder, folder) || is_store_itself(folder) || has_entry(folder, ".git"))
         return true;
     return has_plain_store(folder) &&
            (!folder->reading.gathers || g_hash_table_size(job->members) == 0);
@@ -188,7 +196,7 @@ static bool holds_several(grouping *job, const mc_place *folder)
     if (known)
         return known - 1;
     const mc_name_reading *name = &folder->reading;
-    bool is_one = !folder->children->len || mc_folder_has(folder->location, "toc.dat") ||
+    bool is_one = !folder->children->len || has_entry(folder, "toc.dat") ||
                   (name->hint == MC_HINT_ENDING && !name->gathers && !name->stamped);
     bool several = false;
     if (!is_one && name->stamped)
@@ -239,9 +247,7 @@ static mc_backup *new_backup(const grouping *job, const mc_place *place)
 static const mc_place *unwrapped(const mc_place *place)
 {
     const mc_placed *only = place->below->len == 1 ? place->below->pdata[0] : NULL;
-    return only && mc_placed_is_packed(only) && !mc_folder_has(place->location, ".git")
-               ? only->place
-               : place;
+    return only && mc_placed_is_packed(only) && !has_entry(place, ".git") ? only->place : place;
 }
 
 static mc_backup *add_whole(const grouping *job, const mc_place *place)
@@ -298,7 +304,7 @@ static void split(grouping *job, const mc_place *folder)
         }
     }
     const mc_place *only = rest->len == 1 ? rest->pdata[0] : NULL;
-    bool marked = is_store_itself(folder) || mc_folder_has(folder->location, ".git");
+    bool marked = is_store_itself(folder) || has_entry(folder, ".git");
     if (only && !marked && (only->is_folder || others > 0))
         gather(job, only, false);
     else if (others == 0)
@@ -373,4 +379,17 @@ void mc_groups_find(const mc_tree *tree, GPtrArray *backups)
         gather(&job, job.top, false);
     }
     g_ptr_array_sort(backups, compare_paths);
+}
+
+void mc_groups_of_all(const GPtrArray *stores, const char *top, const GPtrArray *live,
+                      GPtrArray *backups)
+{
+    mc_backup_context context = {.live = live};
+    g_autoptr(mc_tree) tree = mc_tree_new(stores, (const char *[]){top, NULL}, &context);
+    for (guint i = 0; i < tree->placed->len; i++) {
+        mc_placed *one = tree->placed->pdata[i];
+        one->taken_for = MC_TAKEN_BACKUP;
+        one->decided_at = g_hash_table_lookup(tree->places, top);
+    }
+    mc_groups_find(tree, backups);
 }

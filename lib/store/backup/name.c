@@ -222,3 +222,18 @@ char *mc_name_stem(const char *name)
     }
     return g_string_free(g_string_ascii_down(stem), FALSE);
 }
+
+char *mc_name_tame(const char *name)
+{
+    enum { LONGEST = 220, KEPT_END = 100 };
+    size_t len = strlen(name);
+    if (len <= 2 && strspn(name, ".") == len)
+        return g_strconcat("%", name, NULL);
+    if (len <= LONGEST)
+        return g_strdup(name);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+    const char *end = name + len - KEPT_END;
+    while (((uint8_t)*end & 0xc0) == 0x80)
+        end++;
+    return g_strdup_printf("%.16s%%%s", digest, end);
+}

@@ -31,3 +31,6 @@ char *mc_name_stem(const char *name);
 
 /* The last date in `name`, which may have several components, or MC_TIME_NONE. */
 mc_time mc_name_time(const char *name, bool *has_clock);
+
+/* `name`, or a stand-in for one that no file can have: empty, "..", or too long. */
+char *mc_name_tame(const char *name);

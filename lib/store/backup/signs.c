@@ -5,6 +5,7 @@
 #include "store/backup/signs.h"
 #include "base/path.h"
 #include "store/backup/likeness.h"
+#include "store/backup/vault/layout.h"
 
 typedef struct {
     mc_tree *tree;
@@ -343,6 +344,8 @@ static void conclude(const mc_tree *tree, mc_placed *one)
         return;
     if (mc_store_is_bundle(store))
         take_for_backup(one, one->place, "it is a tar, zip or compressed file");
+    else if (mc_store_is_repository(store))
+        take_for_backup(one, one->place, "it is a repository of backups");
     else if (mc_placed_is_packed(one) && !(one->root && one->root->has_role))
         take_for_backup(one, one->place, "it is a dump");
     else if (!store->importer || store->role == MC_ROLE_LOG)

@@ -2,6 +2,8 @@
 #include "base/progress.h"
 #include "store/backup/groups.h"
 #include "store/backup/signs.h"
+#include "store/backup/vault/layout.h"
+#include "store/backup/vault/vault.h"
 
 /* The path to give a role to: that of the sign, or the one that was scanned if the sign is above.
  */
@@ -28,7 +30,7 @@ static void take_bundles(mc_estate *estate, GHashTable *taken)
 {
     for (guint i = 0; i < estate->stores->len; i++) {
         mc_store *store = estate->stores->pdata[i];
-        if (!mc_store_is_bundle(store))
+        if (!mc_store_is_bundle(store) && !mc_store_is_repository(store))
             continue;
         g_ptr_array_add(estate->backups, mc_backup_of_store(store, NULL));
         g_hash_table_add(taken, store);
@@ -50,14 +52,35 @@ static void take_by_signs(mc_estate *estate, const char *const *paths,
     }
 }
 
+/* A folder that is one backup and holds a repository stays, and is not read in full. */
+static void part_repositories(GPtrArray *backups)
+{
+    for (guint i = backups->len; i-- > 0;) {
+        const mc_backup *backup = backups->pdata[i];
+        guint vaults = 0;
+        for (guint k = 0; k < backup->found->len; k++)
+            if (mc_store_is_repository(backup->found->pdata[k]))
+                g_ptr_array_insert(backups, (gint)(i + ++vaults),
+                                   mc_vault_of_store(backup->found->pdata[k]));
+        if (vaults > 0 && vaults == backup->found->len)
+            g_ptr_array_remove_index(backups, i);
+    }
+}
+
 bool mc_backups_sort(mc_estate *estate, const char *const *paths, const mc_backup_context *context,
                      GError **error)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < estate->stores->len; i++) {
+        mc_store *store = estate->stores->pdata[i];
+        if (mc_store_is_repository(store))
+            store->role = MC_ROLE_BACKUP;
+    }
     if (context)
         take_by_signs(estate, paths, context, taken);
     else
         take_bundles(estate, taken);
+    part_repositories(estate->backups);
     g_autoptr(GPtrArray) all = estate->stores;
     estate->stores = mc_stores_new();
     for (guint i = 0; i < all->len; i++)

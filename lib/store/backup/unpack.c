@@ -4,8 +4,12 @@
 #include "format/folder.h"
 #include "format/git/export.h"
 #include "os/file.h"
+#include "store/backup/chain/carry.h"
 #include "store/backup/counterpart.h"
 #include "store/backup/git_layers.h"
+#include "store/backup/name.h"
+#include "store/backup/vault/vault.h"
+#include "store/url.h"
 
 #include <glib/gstdio.h>
 #include <unistd.h>
@@ -19,9 +23,10 @@ struct mc_stage_state {
     char *path;           /* as the user gave it */
     char *fetched;        /* where its bytes were put, or NULL */
     GHashTable *unpacked; /* the files that have become layers */
+    bool wants_whole;     /* it is one tar, and not read for its own members alone */
 };
 
-static bool fetch_stdin(const mc_input *input G_GNUC_UNUSED, const char *location, GError **error)
+static bool fetch_stdin(const void *data G_GNUC_UNUSED, const char *location, GError **error)
 {
     mc_progress_step(0, "reading standard input");
     return mc_folder_copy_content(STDIN_FILENO, location, error);
@@ -31,6 +36,9 @@ mc_input mc_input_at(const char *path)
 {
     if (strcmp(path, "-") == 0)
         return (mc_input){.path = path, .fetch = fetch_stdin, .name = "stdin"};
+    g_autofree char *repository = mc_vault_folder(path);
+    if (repository || mc_vault_is_address(path))
+        return (mc_input){.path = path, .fetch = mc_vault_fetch, .name = path, .data = path};
     return (mc_input){.path = path};
 }
 
@@ -38,6 +46,8 @@ static void free_layer(gpointer data)
 {
     mc_layer *layer = data;
     mc_bundle_free(layer->bundle);
+    mc_increment_unref(layer->link);
+    g_clear_pointer(&layer->passed_on, g_hash_table_unref);
     g_free(layer->folder);
     g_free(layer->label);
     g_free(layer->file);
@@ -131,16 +141,9 @@ static bool leave_out_archives(mc_layer *layer, GError **error)
     return true;
 }
 
-static bool unpack(mc_stage *stage, const char *file, const char *path, mc_layer *parent,
-                   GError **error)
+static bool add_unpacked(mc_stage *stage, const char *file, const char *path, mc_layer *parent,
+                         GError **error)
 {
-    if (mc_git_is_at(file)) {
-        bool tip_only = !parent && stage->state->options.no_history;
-        const mc_layer *tip = mc_stage_add_git(stage, file, path, parent, tip_only, error);
-        if (tip)
-            g_hash_table_add(stage->state->unpacked, tip->file);
-        return tip != NULL;
-    }
     struct stat info;
     g_auto(mc_fd) fd = mc_file_open(file, &info, error);
     if (fd < 0)
@@ -154,7 +157,64 @@ static bool unpack(mc_stage *stage, const char *file, const char *path, mc_layer
     g_hash_table_add(stage->state->unpacked, layer->file);
     g_autofree char *name = g_path_get_basename(file);
     layer->bundle = mc_bundle_unpack(fd, name, layer->folder, &outermost(layer)->budget, error);
-    return layer->bundle && leave_out_archives(layer, error);
+    return layer->bundle != NULL;
+}
+
+static bool unpack(mc_stage *stage, const char *file, const char *path, mc_layer *parent,
+                   GError **error)
+{
+    if (mc_git_is_at(file)) {
+        bool tip_only = !parent && stage->state->options.no_history;
+        const mc_layer *tip = mc_stage_add_git(stage, file, path, parent, tip_only, error);
+        if (tip)
+            g_hash_table_add(stage->state->unpacked, tip->file);
+        return tip != NULL;
+    }
+    if (!add_unpacked(stage, file, path, parent, error))
+        return false;
+    mc_layer *layer = stage->layers->pdata[stage->layers->len - 1];
+    if (!parent || !parent->file)
+        layer->link = mc_increment_alone(file);
+    return leave_out_archives(layer, error);
+}
+
+/* The first layer becomes the whole tree. Those of the earlier tars stay only to be checked. */
+static bool unpack_chain(mc_stage *stage, const char *file, mc_increment *last, GError **error)
+{
+    GPtrArray *layers = stage->layers;
+    bool moves = stage->state->options.to_restore;
+    for (mc_increment *link = last; link; link = link->base) {
+        if (!add_unpacked(stage, link == last ? file : link->path,
+                          link == last ? stage->state->path : link->path, NULL, error))
+            return false;
+        ((mc_layer *)layers->pdata[layers->len - 1])->link = g_rc_box_acquire(link);
+    }
+    for (guint i = layers->len; --i > 0;) {
+        mc_layer *from = layers->pdata[i], *to = layers->pdata[i - 1];
+        mc_increment_carry(to->link, from->folder, from->bundle, to->folder, to->bundle, moves);
+        from->passed_on = g_hash_table_new(g_str_hash, g_str_equal);
+        GHashTableIter each;
+        g_hash_table_iter_init(&each, to->link->carried);
+        for (void *former; g_hash_table_iter_next(&each, NULL, &former);)
+            g_hash_table_add(from->passed_on, former);
+        if (!(moves ? mc_file_remove(from->folder, error) : leave_out_archives(from, error)))
+            return false;
+        if (moves) {
+            g_hash_table_remove(stage->state->unpacked, from->file);
+            g_ptr_array_remove_index(layers, i);
+        }
+    }
+    return leave_out_archives(layers->pdata[0], error);
+}
+
+static bool is_passed_on(const mc_layer *layer, const mc_store *store)
+{
+    for (guint i = 0; i < store->files->len; i++) {
+        const char *location = ((const mc_file *)store->files->pdata[i])->location;
+        if (!g_hash_table_contains(layer->passed_on, location + strlen(layer->folder) + 1))
+            return false;
+    }
+    return store->files->len > 0;
 }
 
 /* `layer` may be NULL for the backup as a whole. */
@@ -163,7 +223,7 @@ static void add_damage(mc_stage *stage, mc_layer *layer, const char *why)
     g_autofree char *own = layer ? archive_path(layer) : NULL;
     const char *path = own ?: stage->state->path;
     mc_store *store = mc_store_new(path, path, MC_FORMAT_BUNDLE);
-    store->location = layer ? g_strdup(layer->folder) : g_canonicalize_filename(path, NULL);
+    store->location = layer ? g_strdup(layer->folder) : mc_location_of(path);
     store->bundle = layer ? archive_path(outermost(layer)) : NULL;
     store->role = MC_ROLE_BACKUP;
     mc_store_problem(store, MC_STATUS_UNREADABLE, "%s", why);
@@ -182,9 +242,12 @@ static int depth_of(const mc_layer *layer)
 static bool take_store(mc_stage *stage, mc_layer *layer, mc_store *store, GError **error)
 {
     const mc_stage_options *options = &stage->state->options;
+    if (layer && layer->passed_on && is_passed_on(layer, store))
+        return true;
     if (store->role != MC_ROLE_LOG)
         store->role = MC_ROLE_BACKUP;
     mc_layer_mark_store(layer, store);
+    store->is_past |= layer && outermost(layer)->passed_on;
     if (!mc_store_is_bundle(store) && !mc_store_is_git_folder(store))
         mc_store_adopt(store, options->registered, options->map);
     else if (depth_of(layer) < MC_MAX_BUNDLE_DEPTH)
@@ -205,13 +268,13 @@ static int compare_paths(gconstpointer a, gconstpointer b)
 /* Takes the stores in `layer`, or else those at `paths`. */
 static bool take_stores(mc_stage *stage, mc_layer *layer, const char *const *paths, GError **error)
 {
-    g_autoptr(GPtrArray) found = mc_stores_new();
+    g_autoptr(GPtrArray) found = mc_stores_new(), unsaid = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *bundle = layer ? archive_path(outermost(layer)) : NULL;
     mc_recognition job = {.importers = stage->state->options.importers,
                           .exhaustive = true,
                           .bundle = bundle,
                           .stores = found,
-                          .skipped = stage->skipped};
+                          .skipped = layer && layer->passed_on ? unsaid : stage->skipped};
     if (!(layer ? mc_recognise_folder(&job, layer->folder, layer->label, error)
                 : mc_recognise_paths(&job, paths, error)))
         return false;
@@ -270,21 +333,39 @@ static bool leave_out_named(const mc_stage *stage, mc_layer *layer, GError **err
     return true;
 }
 
-static bool scan_layer(mc_stage *stage, mc_layer *layer, GError **error)
+static void note_chain(mc_stage *stage, mc_layer *layer)
 {
-    if (!leave_out_named(stage, layer, error))
-        return false;
-    for (guint i = 0; i < layer->bundle->refused->len; i++)
+    const mc_increment *link = layer->link;
+    if (link->excluded->len > 0)
         g_ptr_array_add(stage->skipped,
-                        g_strconcat(layer->label, layer->bundle->refused->pdata[i], NULL));
-    if (layer->bundle->is_increment && !layer->parent) {
-        stage->is_increment = true;
+                        g_strdup_printf("%s%s: listed, and taken to have been excluded (%u in all)",
+                                        layer->label, (const char *)link->excluded->pdata[0],
+                                        link->excluded->len));
+    if (!link->lack)
+        return;
+    stage->is_increment = true;
+    g_autofree char *why = g_strconcat("it is incremental, and not whole: ", link->lack, NULL);
+    if (stage->state->wants_whole && !layer->parent)
+        add_damage(stage, layer, why);
+    else
         g_ptr_array_add(
             stage->skipped,
             g_strconcat(layer->label,
                         " is incremental, and lacks the files that only earlier archives hold",
                         NULL));
-    }
+}
+
+static bool scan_layer(mc_stage *stage, mc_layer *layer, GError **error)
+{
+    if (layer->passed_on)
+        return !holds_files(layer->bundle) || take_stores(stage, layer, NULL, error);
+    if (!leave_out_named(stage, layer, error))
+        return false;
+    for (guint i = 0; i < layer->bundle->refused->len; i++)
+        g_ptr_array_add(stage->skipped,
+                        g_strconcat(layer->label, layer->bundle->refused->pdata[i], NULL));
+    if (layer->link)
+        note_chain(stage, layer);
     if (layer->bundle->damage)
         add_damage(stage, layer, layer->bundle->damage);
     if (layer->bundle->superseded && !stage->state->options.to_restore)
@@ -337,9 +418,15 @@ static bool fetch(mc_stage *stage, const mc_input *input, GError **error)
     g_autofree char *folder = mc_stage_make_folder(stage, "input", error);
     if (!folder)
         return false;
-    g_autofree char *name = g_path_get_basename(input->name);
+    g_autofree char *base = g_path_get_basename(input->name), *name = mc_name_tame(base);
     stage->state->fetched = g_build_filename(folder, name, NULL);
-    return input->fetch(input, stage->state->fetched, error);
+    g_autoptr(GError) failure = NULL;
+    if (input->fetch(input->data, stage->state->fetched, &failure))
+        return true;
+    bool is_ours = failure->code == MC_ERROR_USAGE || failure->code == MC_ERROR_CANCELLED ||
+                   failure->code == MC_ERROR_NO_SPACE;
+    return mc_fail(error, is_ours ? (mc_error_code)failure->code : MC_ERROR_CORRUPT, "%s",
+                   failure->message);
 }
 
 static bool is_bundle(const char *path)
@@ -365,7 +452,8 @@ static bool copy_in(mc_stage *stage, const char *source, bool folder, GError **e
     return leave_out_archives(layer, error);
 }
 
-static bool fill(mc_stage *stage, const mc_input *input, GError **error)
+/* `link` may be NULL. */
+static bool fill(mc_stage *stage, const mc_input *input, mc_increment *link, GError **error)
 {
     struct stat info;
     if (input->fetch && !fetch(stage, input, error))
@@ -373,6 +461,9 @@ static bool fill(mc_stage *stage, const mc_input *input, GError **error)
     const char *source = stage->state->fetched ?: input->path;
     if (stat(source, &info) < 0)
         return mc_fail_errno(error, "cannot read %s", input->path);
+    stage->state->wants_whole = link || input->fetch;
+    if (link)
+        return unpack_chain(stage, source, link, error) && scan_layers(stage, error);
     const mc_stage_options *options = &stage->state->options;
     bool is_opened =
         mc_git_is_at(source) ? !options->to_restore || options->no_history : is_bundle(source);
@@ -384,7 +475,25 @@ static bool fill(mc_stage *stage, const mc_input *input, GError **error)
 mc_stage *mc_stage_open(const mc_input *input, const mc_stage_options *options, GError **error)
 {
     g_autoptr(mc_stage) stage = new_stage(input->path, options);
-    return fill(stage, input, error) ? g_steal_pointer(&stage) : NULL;
+    g_autoptr(mc_chains) chains = mc_chains_new();
+    g_autoptr(mc_increment) link = input->fetch ? NULL : mc_chains_find(chains, input->path);
+    return fill(stage, input, link, error) ? g_steal_pointer(&stage) : NULL;
+}
+
+static bool read_backup(mc_stage *stage, const mc_backup *backup, GError **error)
+{
+    if (backup->trouble)
+        return mc_fail(error, MC_ERROR_CORRUPT, "%s", backup->trouble);
+    mc_input input = {.path = backup->path,
+                      .fetch = backup->source.fetch,
+                      .name = backup->path,
+                      .data = backup->source.data};
+    if (strcmp(backup->path, "-") == 0)
+        input = mc_input_at(backup->path);
+    if (input.fetch || backup->form == MC_BACKUP_PACKED)
+        return fill(stage, &input, backup->link, error);
+    return take_stores(stage, NULL, (const char *const *)backup->parts, error) &&
+           scan_layers(stage, error);
 }
 
 mc_stage *mc_stage_read_commit(mc_git *git, const mc_git_commit *commit, GHashTable *only,
@@ -407,11 +516,7 @@ mc_stage *mc_stage_read(const mc_backup *backup, const mc_stage_options *options
 {
     g_autoptr(mc_stage) stage = new_stage(backup->path, options);
     g_autoptr(GError) failure = NULL;
-    mc_input input = mc_input_at(backup->path);
-    bool done = backup->form == MC_BACKUP_PACKED
-                    ? fill(stage, &input, &failure)
-                    : take_stores(stage, NULL, (const char *const *)backup->parts, &failure) &&
-                          scan_layers(stage, &failure);
+    bool done = read_backup(stage, backup, &failure);
     if (!mc_progress_add(0, error))
         return NULL;
     /* Our own lack of room says nothing about the backup. */

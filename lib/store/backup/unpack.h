@@ -7,17 +7,16 @@
 #include "store/estate.h"
 
 /* Where a backup comes from. */
-typedef struct mc_input mc_input;
-struct mc_input {
+typedef struct {
     const char *path; /* as it is shown; without `fetch`, that of a local file or folder */
-    /* For anything else: writes the backup's bytes to a new private file at `location`. They may
-     * be an archive or a single store, which is then called `name`. */
-    bool (*fetch)(const mc_input *input, const char *location, GError **error);
+    /* For anything else, as in mc_backup_source. What is a single store is then called `name`. */
+    bool (*fetch)(const void *data, const char *location, GError **error);
     const char *name;
-    void *data;
-};
+    const void *data;
+} mc_input;
 
-/* The input that a user means by `path`: "-" is standard input. It lends from `path`. */
+/* The input that a user means by `path`: "-" is standard input, and an address leads into a vault.
+ * It lends from `path`. */
 mc_input mc_input_at(const char *path);
 
 /* One archive's members, in a folder of their own. */
@@ -29,6 +28,10 @@ struct mc_layer {
     mc_layer *parent;  /* NULL for an outermost one */
     char *file;        /* what was unpacked; NULL for a copy */
     bool changed;
+    /* Of an incremental tar, which has the files that it takes from earlier ones; or NULL. */
+    mc_increment *link;
+    /* Of such an earlier one: the set of the files that the next one takes; otherwise NULL. */
+    GHashTable *passed_on;
     enum { MC_GIT_NONE, MC_GIT_TIP, MC_GIT_PAST } git; /* such a layer is only ever read */
     mc_bundle_budget budget;                           /* of an outermost one, and all within it */
 };
@@ -54,7 +57,7 @@ typedef struct {
      * too, as MC_STATUS_UNREADABLE. Never empty. */
     GPtrArray *stores;
     GPtrArray *skipped; /* text: members that were not unpacked or not read, and why */
-    bool is_increment;  /* it is not whole without earlier backups */
+    bool is_increment;  /* it is not whole without earlier backups, which were not found */
     struct mc_stage_state *state;
 } mc_stage;
 
