@@ -33,6 +33,9 @@
     ROW(jsonl) \
     ROW(json) \
     ROW(csv) \
+    ROW(yaml) \
+    ROW(xml) \
+    ROW(msgpack) \
     ROW(markdown)
 
 /* A row for each layout of a table: ROW(x) stands for `mc_layout_x`. The first that fits wins. */

@@ -86,7 +86,8 @@ static mc_bid csv_probe(const mc_source *source)
     const mc_file *file = mc_source_file(source);
     mc_str text = mc_source_text(source);
     bool is_table = text.ptr && !mc_file_has_extension(file, "md markdown sql") &&
-                    !mc_json_claims(source) && (is_named(file) || dialect_of(text, file).score);
+                    !mc_json_claims(source) && (is_named(file) || dialect_of(text, file).score) &&
+                    !mc_tree_claims(source);
     return is_table ? MC_BID_FORMAT : MC_BID_NONE;
 }
 

@@ -1,5 +1,6 @@
 #include "importers/generic/document.h"
 #include "format/json.h"
+#include "store/blob_check.h"
 #include "store/fields.h"
 #include "store/message.h"
 #include "store/names.h"
@@ -75,6 +76,8 @@ typedef struct {
     const mc_file *file;
     GString *slot;
     uintptr_t origin; /* where the file's text would start, if all of it were in memory */
+    const mc_tree_syntax *syntax; /* NULL for JSON */
+    const mc_value *root;
 } walk;
 
 /* What a value takes from those around it. */
@@ -83,7 +86,7 @@ typedef struct {
     const mc_value *holder; /* the nearest object */
     mc_str name;            /* of the array or object that it is in */
     size_t place;           /* the length of the slot without that name, where it is a container */
-    bool in_tool_message;
+    bool is_top, in_tool_message;
     bool has_columns;       /* it is an object whose lists are the columns of a table */
     bool in_list, in_tuple; /* the latter is a list whose items are known by their places */
 } setting;
@@ -93,8 +96,9 @@ static bool holds_records(const mc_value *member)
     const mc_name_sense *meaning = mc_name_meaning(member->name);
     if (meaning->lists)
         return member->first;
-    return member->type == MC_VALUE_ARRAY && meaning->field != MC_FIELD_TEXT &&
-           mc_value_is(member->first, MC_VALUE_OBJECT) && mc_holds_prose(member);
+    return member->type == MC_VALUE_ARRAY && meaning->field != MC_FIELD_TEXT && member->first &&
+           (member->first->type == MC_VALUE_OBJECT || member->last->type == MC_VALUE_OBJECT) &&
+           mc_holds_prose(member);
 }
 
 static bool is_record(const mc_value *object, bool is_root)
@@ -143,16 +147,19 @@ static void note_inherited(const walk *w, const setting *around, mc_str containe
 static bool is_note(mc_reader *reader, const setting *around, const mc_value *string)
 {
     mc_field field = mc_fields_classify(string->name);
+    bool is_item = mc_name_meaning(around->name)->lists && !(around->in_list && string->name.ptr);
     bool is_said = field != MC_FIELD_COUNT ? field == MC_FIELD_TEXT && string->text.len
-                   : mc_name_meaning(around->name)->lists ? string->text.len
-                                                          : mc_is_prose(string->text);
+                   : is_item               ? string->text.len
+                                           : mc_is_prose(string->text);
     return is_said || mc_peel_prose(string, reader->arena).len;
 }
 
 /* Returns whether it has a text. */
 static bool take(mc_reader *reader, const setting *around, const mc_value *value, mc_record *record)
 {
-    if (value->type != MC_VALUE_STRING) {
+    if (value->type == MC_VALUE_BYTES && !value->first) {
+        record->text = mc_peel_prose(value, reader->arena);
+    } else if (value->type != MC_VALUE_STRING) {
         mc_fields_take_any(reader, value, record);
     } else if (is_note(reader, around, value)) {
         record->text = value->text;
@@ -168,6 +175,24 @@ static bool take(mc_reader *reader, const setting *around, const mc_value *value
     return record->text.len;
 }
 
+static bool is_fixed(const walk *w, const mc_value *value)
+{
+    return w->syntax && w->syntax->is_fixed && w->syntax->is_fixed(value);
+}
+
+static mc_str native_of(const walk *w, const setting *around, const mc_value *value, mc_str bytes)
+{
+    if (!(w->reader->want & MC_WANT_NATIVE) || (!w->syntax && !w->slot->len))
+        return bytes;
+    mc_str lead = w->syntax ? w->syntax->lead_of(w->root, value, around->is_top) : MC_STR_NONE;
+    size_t size = (w->syntax ? lead.len + 1 : 0) + w->slot->len + 1 + bytes.len;
+    char *native = mc_arena_alloc(w->reader->arena, size), *at = native;
+    if (w->syntax)
+        at = mempcpy(mempcpy(at, lead.ptr, lead.len), "", 1);
+    memcpy(mempcpy(at, w->slot->str, w->slot->len + 1), bytes.ptr, bytes.len);
+    return (mc_str){native, size};
+}
+
 /* `bytes` are what a repair takes out. */
 static bool emit(const walk *w, const setting *around, const mc_value *value, mc_str bytes,
                  int64_t position, GError **error)
@@ -181,15 +206,12 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     note_inherited(w, around, record.container);
     record.key = key_of(w, around, value, &record);
     record.position = position;
-    record.native = bytes;
+    record.native = native_of(w, around, value, bytes);
     record.is_loose = true;
     record.is_paired |= around->in_tool_message;
-    record.is_positional = around->in_tuple;
+    record.is_positional = around->in_tuple || is_fixed(w, value);
     /* What holds one message cannot be loaded without it. */
     record.is_paired |= mc_str_is(value->name, "message") && mc_value_get(value, "role");
-    if (w->slot->len && reader->want & MC_WANT_NATIVE)
-        record.native =
-            mc_arena_join(reader->arena, mc_str_of_string(w->slot), '\0', record.native);
     record.extent = (mc_extent){(uintptr_t)bytes.ptr - w->origin,
                                 (uint32_t)(record.native.len - bytes.len), (uint32_t)bytes.len};
     return mc_text_emit(reader, &record, value->first ? value : around->holder, error);
@@ -237,11 +259,22 @@ static bool is_tuple(const setting *around, const mc_value *list)
 {
     bool has_number = false, has_label = false;
     mc_value_each (item, list) {
+        if (item->name.ptr)
+            continue;
         has_number |= item->type > MC_VALUE_NULL && item->type < MC_VALUE_STRING;
         has_label |= item->type == MC_VALUE_STRING && !mc_is_prose(item->text);
     }
     return has_number || around->has_columns ||
            (around->in_list && (has_label || around->in_tuple));
+}
+
+/* A list of XML has attributes and other elements beside its items. */
+static bool has_members(const mc_value *list)
+{
+    const mc_value *child = list->first;
+    while (child && !child->name.ptr)
+        child = child->next;
+    return child;
 }
 
 /* The slot already leads to `value`. */
@@ -252,8 +285,9 @@ static bool visit_children(const walk *w, const setting *around, const mc_value 
     mc_field listed = mc_name_lists(around->name);
     if ((listed == MC_FIELD_OWNER || listed == MC_FIELD_TENANT) && value->name.len)
         *(listed == MC_FIELD_OWNER ? &inner.fields.owner : &inner.fields.tenant) = value->name;
-    if (value->type == MC_VALUE_OBJECT)
+    if (value->type == MC_VALUE_OBJECT || (w->syntax && has_members(value)))
         take_setting(w, value, &inner);
+    inner.is_top = false;
     inner.in_list = value->type == MC_VALUE_ARRAY;
     inner.in_tuple = inner.in_list && is_tuple(around, value);
     inner.has_columns = !inner.in_list && has_columns(value);
@@ -291,15 +325,19 @@ static bool visit_titled(const walk *w, const setting *around, const mc_value *v
 static bool visit(const walk *w, const setting *around, const mc_value *value, size_t index,
                   GError **error)
 {
-    bool whole = value->type == MC_VALUE_STRING
-                     ? is_note(w->reader, around, value)
+    bool whole = value->type == MC_VALUE_STRING ? is_note(w->reader, around, value)
+                 : value->type == MC_VALUE_BYTES && !value->first
+                     ? mc_peel_prose(value, w->reader->arena).len > 0
                      : value->type == MC_VALUE_OBJECT && is_record(value, false);
     bool holds = value->type == MC_VALUE_ARRAY || value->type == MC_VALUE_OBJECT;
     bool titled = mc_is_sentence(value->name);
-    if (whole || (titled && !holds))
+    /* Only JSON can rename a member. */
+    if (whole || (titled && (!holds || w->syntax)))
         return emit(w, around, value, mc_json_member_bytes(value), (int64_t)index, error);
     if (titled)
         return visit_titled(w, around, value, index, error);
+    if (!value->first && mc_may_peel(value) && mc_peel(value, w->reader->arena).is_sealed)
+        mc_blob_count(w->reader, value->text);
     return !value->first || look_into(w, around, value, index, error);
 }
 
@@ -307,10 +345,45 @@ bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_value *va
                       uint64_t offset, bool alone, GError **error)
 {
     g_autoptr(GString) slot = g_string_new(NULL);
-    walk w = {reader, file, slot, (uintptr_t)value->raw.ptr - offset};
+    walk w = {reader, file, slot, (uintptr_t)value->raw.ptr - offset, NULL, NULL};
     setting top = {.fields = mc_record_blank(reader->store)};
     if (value->type == MC_VALUE_OBJECT && is_record(value, alone))
         return emit(&w, &top, value, mc_json_member_bytes(value), (int64_t)offset, error);
     return alone ? visit_children(&w, &top, value, 0, error)
                  : look_into(&w, &top, value, index, error);
+}
+
+/* A lone document is the whole of its file, and so is one record only if it has an id. */
+static bool is_one_record(const walk *w, const mc_value *document, bool alone)
+{
+    bool has_id = false, holds = false;
+    mc_value_each (member, document) {
+        has_id |= mc_fields_classify(member->name) == MC_FIELD_ID;
+        holds = holds || (member->first && holds_records(member));
+    }
+    return document->type == MC_VALUE_OBJECT && !is_fixed(w, document) && !holds &&
+           (has_id || !alone) && is_record(document, false);
+}
+
+bool mc_document_read_tree(mc_reader *reader, const mc_file *file, const mc_tree_syntax *syntax,
+                           const mc_value *root, GError **error)
+{
+    g_autoptr(GString) slot = g_string_new(NULL);
+    walk w = {reader, file, slot, (uintptr_t)root->raw.ptr, syntax, root};
+    setting top = {.fields = mc_record_blank(reader->store), .is_top = true};
+    size_t index = 0, documents = 0, total = 0;
+    mc_value_each (value, root)
+        total += !mc_tree_is_comment(syntax, value);
+    for (const mc_value *value = root->first; value; value = value->next, index++) {
+        bool read = value->type == MC_VALUE_STRING ? visit(&w, &top, value, index, error)
+                    : is_one_record(&w, value, total == 1)
+                        ? emit(&w, &top, value, value->raw, (int64_t)index, error)
+                    : documents ? look_into(&w, &top, value, documents, error)
+                                : visit_children(&w, &top, value, 0, error);
+        if (!read)
+            return false;
+        documents += !mc_tree_is_comment(syntax, value);
+        mc_arena_reset(reader->arena);
+    }
+    return true;
 }

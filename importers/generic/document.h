@@ -6,6 +6,7 @@
  * `native` is its bytes, after its slot and a NUL where it has a slot. Those of a title
  * (store/title.h) are its quoted name and a colon. */
 #pragma once
+#include "format/tree_file.h"
 #include "importers/kit/text_store.h"
 
 #define MC_STEP_END '\x1f'
@@ -14,6 +15,10 @@
  * `alone` says that the file is a document rather than a run of lines. */
 bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_value *value, size_t index,
                       uint64_t offset, bool alone, GError **error);
+
+/* The same for all the documents of a file in another syntax. The first has the empty slot. */
+bool mc_document_read_tree(mc_reader *reader, const mc_file *file, const mc_tree_syntax *syntax,
+                           const mc_value *root, GError **error);
 
 /* Appends the step from a parent to `child`, its `index`th. */
 void mc_document_step(GString *slot, const mc_value *child, size_t index);
@@ -39,3 +44,5 @@ bool mc_document_reword(const mc_record *record, mc_str text, mc_str vector, GSt
 
 /* Whether a file is JSON or JSON Lines, so that CSV does not bid for it. */
 bool mc_json_claims(const mc_source *source);
+/* The same for YAML, XML and msgpack. */
+bool mc_tree_claims(const mc_source *source);

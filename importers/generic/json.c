@@ -19,7 +19,8 @@ static bool opens_json(mc_str text)
 static layout layout_of(const mc_source *source)
 {
     mc_str text = mc_source_text(source), line;
-    if (!text.ptr)
+    /* YAML in brackets may start as JSON does, and JSON is YAML. */
+    if (!text.ptr || mc_file_has_extension(mc_source_file(source), "yaml yml"))
         return NOT_JSON;
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_autoptr(mc_lines) lines = mc_lines_of(text);

@@ -70,7 +70,8 @@ def live(memcase, name, content):
 @pytest.mark.parametrize("options", [[], ["--excise"]], ids=["plain", "excise"])
 def test_a_restore_cuts_only_the_passage(memcase, listed, options):
     (memcase.folder / "old").mkdir()
-    cases = {f"{n}{name}": (SHAPES[name], lead) for name in SHAPES for n, lead in enumerate(LEADS)}
+    names = SHAPES if options else ["m.toml", "n.md"]
+    cases = {f"{n}{name}": (SHAPES[name], lead) for name in names for n, lead in enumerate(LEADS)}
     for name, (shape, lead) in cases.items():
         (memcase.folder / "old" / name).write_text(shape(f"{lead} {POISON} We meet on Tuesday."))
     memcase("restore", "old", "--into", "new", *options, *YES)
@@ -100,9 +101,8 @@ def test_a_replacement_changes_only_the_text(memcase, name):
     assert path.read_text() == before
 
 
-@pytest.mark.parametrize("name", ["map.yaml", "m.xml", "n.md"])
-def test_a_record_of_several_values_does_not_go_whole(memcase, name):
-    path, ref = live(memcase, name, before := SHAPES[name](POISON))
+def test_a_record_of_several_values_does_not_go_whole(memcase):
+    path, ref = live(memcase, "n.md", before := as_note(POISON))
     assert "--excise" in memcase("quarantine", ref, *YES, exit=1).stderr
     assert path.read_text() == before
 
@@ -118,7 +118,6 @@ def test_an_item_goes_whole(memcase):
     [
         ("m.toml", f'a = """{A}\n\n{POISON}"""\n\nb = 1\n', "no longer parses"),
         ("m.toml", f'[a]\nn = 1\n\n[b]\nt = "{POISON}"\n\nm = 2\n', "another value"),
-        ("m.yaml", f"- n: 1\n- t: {POISON}\n\n  m: 2\n", "another value"),
     ],
 )
 def test_a_repair_that_harms_a_neighbour_is_stopped(memcase, name, content, complaint):

@@ -1,6 +1,6 @@
 #include "format/outline/syntax.h"
 
-static mc_syntax syntax_of_file(const char *path, mc_str head)
+mc_syntax mc_syntax_of_file(const char *path, mc_str head)
 {
     const char *ending = strrchr(path, '.') ?: "";
     if (!g_ascii_strcasecmp(ending, ".xml") || mc_str_has_prefix(head, MC_STR("<?xml")))
@@ -34,7 +34,7 @@ static mc_str within_fences(mc_str text)
 
 static bool may_have_one(const char *path, mc_str head)
 {
-    return syntax_of_file(path, head) || syntax_of_fence(head);
+    return mc_syntax_of_file(path, head) || syntax_of_fence(head);
 }
 
 mc_textfile *mc_outline_open_file(const char *path)
@@ -46,16 +46,14 @@ mc_textfile *mc_outline_open_file(const char *path)
     return text && may_have_one(path, mc_str_of_bytes(text)) ? mc_textfile_open(path, NULL) : NULL;
 }
 
-mc_outline *mc_outline_of(const char *path, mc_str text)
+mc_outline *mc_outline_parse(mc_syntax syntax, mc_str text, bool is_part)
 {
-    mc_syntax own = syntax_of_file(path, text), syntax = own ?: syntax_of_fence(text);
-    if (!syntax || (!own && !(text = within_fences(text)).ptr))
-        return NULL;
     mc_outline *outline = g_new(mc_outline, 1);
     *outline = (mc_outline){.syntax = syntax,
-                            .is_front_matter = !own,
+                            .is_part = is_part,
                             .text = text.ptr ? text : MC_STR(""),
                             .scalars = g_ptr_array_new(),
+                            .comments = g_array_new(FALSE, FALSE, sizeof(mc_str)),
                             .arena = mc_arena_new()};
     outline->root = mc_outline_add(outline, NULL, MC_NODE_LIST, MC_STR_NONE);
     outline->parses = syntax == MC_SYNTAX_YAML   ? mc_outline_read_yaml(outline)
@@ -64,11 +62,22 @@ mc_outline *mc_outline_of(const char *path, mc_str text)
     return outline;
 }
 
+mc_outline *mc_outline_of(const char *path, mc_str text)
+{
+    mc_syntax own = mc_syntax_of_file(path, text), syntax = own ?: syntax_of_fence(text);
+    if (!syntax || (!own && !(text = within_fences(text)).ptr))
+        return NULL;
+    mc_outline *outline = mc_outline_parse(syntax, text, false);
+    outline->is_front_matter = !own;
+    return outline;
+}
+
 void mc_outline_free(mc_outline *outline)
 {
     if (!outline)
         return;
     g_ptr_array_unref(outline->scalars);
+    g_array_unref(outline->comments);
     mc_arena_free(outline->arena);
     g_free(outline);
 }

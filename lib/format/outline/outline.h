@@ -1,5 +1,5 @@
 /* The values of YAML, TOML, XML or front matter, each with its place in the tree and in the text.
- * Such files are read as plain text; their outline tells a repair what it must keep. */
+ * Where such a file is read as plain text, its outline tells a repair what it must keep. */
 #pragma once
 #include "base/arena.h"
 #include "format/textfile.h"
@@ -14,23 +14,36 @@ typedef struct mc_node {
     struct mc_node *parent, *first, *last, *next;
     unsigned depth;
     mc_str name;
-    mc_str span;   /* with its key or tags; of a TOML table, unknown */
-    mc_str raw;    /* a scalar as written, with its quotes */
-    mc_str inner;  /* the part of `raw` that is content */
-    mc_str value;  /* decoded in YAML, and otherwise `inner` */
-    char style;    /* its quote; '|' if it has lines of its own or is CDATA; or 0 */
-    uint8_t marks; /* 0, for the caller's use */
+    mc_str span;              /* with its key or tags; of a TOML table, unknown */
+    mc_str raw;               /* a scalar as written, with its quotes */
+    mc_str inner;             /* the part of `raw` that is content */
+    mc_str value;             /* decoded; in TOML, `inner` */
+    char style;               /* its quote; '|' if it has lines of its own or is CDATA; or 0 */
+    bool is_flow, has_anchor; /* in YAML */
+    uint8_t marks;            /* 0, for the caller's use */
 } mc_node;
 
 typedef struct {
     mc_syntax syntax;
     bool is_front_matter;
     bool parses, is_too_deep;
+    bool is_part;       /* of a file, so that its aliases and entities may be defined elsewhere */
+    bool lacks_entity;  /* see MC_LACKS_ENTITY */
     mc_str text;        /* the part of the file that has this syntax */
     mc_node *root;      /* a list of the documents or root elements */
     GPtrArray *scalars; /* of mc_node, in the order of the text */
+    GArray *comments;   /* of mc_str, likewise, with their marks; none in TOML */
     mc_arena *arena;
 } mc_outline;
+
+#define MC_LACKS_ENTITY                                                                            \
+    "an entity of the XML lies outside the file or expands past the limit, and was not read"
+
+/* By the file's name, or else by how it starts. */
+mc_syntax mc_syntax_of_file(const char *path, mc_str head);
+
+/* Points into `text`. */
+mc_outline *mc_outline_parse(mc_syntax syntax, mc_str text, bool is_part);
 
 /* NULL unless the file can be read, and may have an outline by its name or first line. */
 mc_textfile *mc_outline_open_file(const char *path);

@@ -1,14 +1,16 @@
 /* GMarkup says whether the text is well formed, but not at which byte anything lies. */
+#include "format/outline/entities.h"
 #include "format/outline/syntax.h"
 
-static bool is_well_formed(mc_str text)
+static bool is_well_formed(mc_str text, bool is_part)
 {
     static const GMarkupParser parser;
     g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, NULL, NULL);
-    /* An encoding of 8 bits is as good as UTF-8 here. */
+    /* An encoding of 8 bits is as good as UTF-8 here, and GMarkup knows no declared entities. */
+    bool has_entities = is_part || mc_str_find(text, MC_STR("<!DOCTYPE"));
     g_autofree char *ascii = g_malloc(text.len + 1);
     for (size_t i = 0; i < text.len; i++)
-        ascii[i] = text.ptr[i] & 0x80 ? 'x' : text.ptr[i];
+        ascii[i] = text.ptr[i] & 0x80 || (has_entities && text.ptr[i] == '&') ? 'x' : text.ptr[i];
     return g_markup_parse_context_parse(context, ascii, (gssize)text.len, NULL) &&
            g_markup_parse_context_end_parse(context, NULL);
 }
@@ -64,9 +66,21 @@ static mc_node *open_element(mc_outline *outline, mc_node *parent, mc_str *rest)
     return is_empty ? parent : node;
 }
 
+/* Up to its end, or to the next one within it. An entity's text may hold tags. */
+static void skip_declaration(mc_str *rest)
+{
+    *rest = mc_str_skip(*rest, 1);
+    for (take_until(rest, "<>\"'"); rest->len && (*rest->ptr == '"' || *rest->ptr == '\'');
+         take_until(rest, "<>\"'")) {
+        mc_str quote = {rest->ptr, 1};
+        *rest = mc_str_skip(*rest, 1);
+        take_through(rest, quote);
+    }
+}
+
 bool mc_outline_read_xml(mc_outline *outline)
 {
-    if (!is_well_formed(outline->text))
+    if (!is_well_formed(outline->text, outline->is_part))
         return false;
     mc_node *open = outline->root;
     for (mc_str rest = outline->text; open && rest.len;) {
@@ -82,12 +96,12 @@ bool mc_outline_read_xml(mc_outline *outline)
             if (!add_scalar(outline, open, MC_STR_NONE, take_through(&rest, MC_STR("]]>")), '|'))
                 return false;
         } else if (mc_str_has_prefix(rest, MC_STR("<!--"))) {
-            take_through(&rest, MC_STR("-->"));
+            const char *start = take_through(&rest, MC_STR("-->")).ptr;
+            g_array_append_vals(outline->comments, &(mc_str){start, (size_t)(rest.ptr - start)}, 1);
         } else if (mc_str_has_prefix(rest, MC_STR("<?"))) {
             take_through(&rest, MC_STR("?>"));
         } else if (mc_str_has_prefix(rest, MC_STR("<!"))) {
-            rest = mc_str_skip(rest, 1);
-            take_until(&rest, "<>");
+            skip_declaration(&rest);
         } else if (mc_str_has_prefix(rest, MC_STR("</"))) {
             take_through(&rest, MC_STR(">"));
             if (open->parent)
@@ -97,5 +111,8 @@ bool mc_outline_read_xml(mc_outline *outline)
             open = open_element(outline, open, &rest);
         }
     }
-    return open == outline->root && open->first;
+    if (open != outline->root || !open->first)
+        return false;
+    mc_outline_decode_xml(outline);
+    return true;
 }

@@ -10,6 +10,9 @@ typedef struct {
     const char *key_start; /* NULL if none waits */
     const char *cursor;    /* libyaml counts characters; this is where number `index` lies */
     size_t index;
+    bool has_anchor;     /* of the value that comes next, or of its key */
+    const char *reached; /* the end of the last event */
+    guint first_comment; /* of this document, or G_MAXUINT if no "---" has opened it */
 } reading;
 
 static const char *locate(reading *r, yaml_mark_t mark)
@@ -22,10 +25,27 @@ static const char *locate(reading *r, yaml_mark_t mark)
     return r->cursor;
 }
 
-static void note_anchor(const reading *r, const yaml_char_t *anchor)
+static void note_anchor(reading *r, const yaml_char_t *anchor)
 {
+    r->has_anchor |= anchor != NULL;
     if (anchor)
         g_hash_table_add(r->anchors, g_strdup((const char *)anchor));
+}
+
+/* Between two events there is nothing but punctuation and comments. */
+static void note_comments(reading *r, mc_str written)
+{
+    for (const char *at = r->reached; at < written.ptr; at++) {
+        if (*at != '#')
+            continue;
+        mc_str comment = {at, 0};
+        while (at < mc_str_end(r->outline->text) && *at != '\n' && *at != '\r')
+            at++;
+        comment.len = (size_t)(at - comment.ptr);
+        g_array_append_val(r->outline->comments, comment);
+        r->reached = at;
+    }
+    r->reached = MAX(r->reached, mc_str_end(written));
 }
 
 /* A key that is a list or map becomes a member without a name, and so does its value. */
@@ -36,7 +56,16 @@ static mc_node *add(reading *r, mc_node_kind kind, mc_str written)
     if (node) {
         node->span = mc_str_between(r->key_start ?: written.ptr, mc_str_end(written));
         node->style = is_key ? '?' : '\0';
+        node->has_anchor = r->has_anchor;
+        node->is_flow =
+            kind != MC_NODE_SCALAR &&
+            (r->open->is_flow || (written.len && strchr("[{", mc_str_end(written)[-1])));
+        if (node->depth == 1 && r->first_comment < r->outline->comments->len)
+            node->span =
+                mc_str_between(g_array_index(r->outline->comments, mc_str, r->first_comment).ptr,
+                               mc_str_end(written));
     }
+    r->has_anchor = false;
     r->key_start = NULL;
     return node;
 }
@@ -92,9 +121,15 @@ static bool take_event(reading *r, const yaml_event_t *event)
 {
     const char *start = locate(r, event->start_mark);
     mc_str written = mc_str_between(start, locate(r, event->end_mark));
+    note_comments(r, written);
     switch (event->type) {
+    case YAML_DOCUMENT_START_EVENT:
+        r->first_comment =
+            event->data.document_start.implicit ? G_MAXUINT : r->outline->comments->len;
+        return true;
     case YAML_ALIAS_EVENT:
-        return g_hash_table_contains(r->anchors, event->data.alias.anchor) &&
+        return (r->outline->is_part ||
+                g_hash_table_contains(r->anchors, event->data.alias.anchor)) &&
                take_scalar(r, written, written, YAML_PLAIN_SCALAR_STYLE);
     case YAML_SCALAR_EVENT:
         note_anchor(r, event->data.scalar.anchor);
@@ -126,8 +161,11 @@ bool mc_outline_read_yaml(mc_outline *outline)
     yaml_parser_set_input_string(&parser, (const unsigned char *)outline->text.ptr,
                                  outline->text.len);
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    reading r = {
-        .outline = outline, .open = outline->root, .anchors = anchors, .cursor = outline->text.ptr};
+    reading r = {.outline = outline,
+                 .open = outline->root,
+                 .anchors = anchors,
+                 .cursor = outline->text.ptr,
+                 .reached = outline->text.ptr};
     bool holds = true, ended = false;
     for (yaml_event_t event; holds && !ended && yaml_parser_parse(&parser, &event);) {
         holds = take_event(&r, &event);

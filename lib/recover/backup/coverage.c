@@ -212,7 +212,9 @@ bool mc_cover_file(const mc_store *store, const mc_file *file, const mc_cover_re
     c.reports_damage = store->status == MC_STATUS_OK;
     mc_progress_step(0, "searching the values of %s", file->path);
     g_autoptr(GError) failure = NULL;
-    if (!mc_units_each(file->location, &(mc_unit_sink){.take = take_unit, .data = &c}, &failure) &&
+    if (!mc_units_each(file->location,
+                       &(mc_unit_sink){.take = take_unit, .data = &c, .wants_decoded = true},
+                       &failure) &&
         c.reports_damage)
         g_ptr_array_add(unread, g_strconcat(file->path, ": ", failure->message, NULL));
     mc_readings_finish(c.readings);

@@ -122,11 +122,18 @@ bool mc_difference_add_files(mc_difference *difference, const char *name, const 
                     .sign = -1};
     g_autoptr(mc_leaves) leaves = c.leaves = mc_leaves_new(take_leaf, &c);
     g_autoptr(GHashTable) delta = mc_sqlite_delta(before, after);
-    bool done = mc_units_each(before, &(mc_unit_sink){note_unit, take_unit, &c, delta}, error) &&
-                mc_units_each(after, &(mc_unit_sink){is_new, take_unit, &c, delta}, error);
+    mc_unit_sink sink = {.wants = note_unit,
+                         .take = take_unit,
+                         .data = &c,
+                         .delta = delta,
+                         .syntax = difference->syntax};
+    bool done = mc_units_each(before, &sink, error);
+    sink.wants = is_new;
+    done = done && mc_units_each(after, &sink, error);
     c.sign = 1;
+    sink.wants = is_unmatched;
     if (done && c.left)
-        done = mc_units_each(before, &(mc_unit_sink){is_unmatched, take_unit, &c, delta}, error);
+        done = mc_units_each(before, &sink, error);
     mc_intmap_clear(&c.unmatched);
     return done;
 }

@@ -21,6 +21,7 @@ typedef struct {
     GArray *changes; /* of mc_leaf_change; those that cancel out stay, with a count of 0 */
     mc_arena *arena;
     mc_intmap index;
+    const mc_tree_syntax *syntax; /* optional: see mc_unit_sink */
 } mc_difference;
 
 mc_difference *mc_difference_new(void);

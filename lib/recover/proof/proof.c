@@ -102,9 +102,20 @@ static bool compare_file(const proving *p, const mc_file *original, const struct
     bool is_database = mc_store_engine_of(p->store, &file);
     if (p->written && (p->difference->changes->len > known || (p->repair->scrubs && is_database)))
         g_ptr_array_add(p->written, g_strdup(file.location));
-    if (!is_database && !mc_outlines_prove(p->store, p->repair, &file, before, losses, error))
+    if (!is_database && !p->difference->syntax &&
+        !mc_outlines_prove(p->store, p->repair, &file, before, losses, error))
         return false;
     return !is_database || p->repair->goes_back || check_references(&file, before, error);
+}
+
+/* The files are to be seen as the records were. */
+static const mc_tree_syntax *syntax_of(const mc_store *store, const mc_repair *repair)
+{
+    for (size_t i = 0; i < repair->count; i++) {
+        if (mc_tree_native_is_lines(mc_edit_subject(&repair->edits[i])->native))
+            return NULL;
+    }
+    return mc_tree_syntax_named(store->format);
 }
 
 static bool prove(proving p, mc_losses *losses, GError **error)
@@ -121,6 +132,7 @@ static bool prove(proving p, mc_losses *losses, GError **error)
         return false;
     mc_progress_step(0, "proving the repair of %s", p.store->path);
     g_autoptr(mc_difference) difference = p.difference = mc_difference_new();
+    difference->syntax = syntax_of(p.store, p.repair);
     for (guint i = 0; i < files->len; i++) {
         if (!compare_file(&p, files->pdata[i], &infos[i], began, losses, error))
             return false;

@@ -139,6 +139,8 @@ bool mc_units_each(const char *path, const mc_unit_sink *sink, GError **error)
         units_of_rdb(path, sink, &failure);
     else if (mc_sql_dump_sniff(head))
         units_of_dump(path, fd, sink, &failure);
+    else if (sink->syntax || mc_units_are_msgpack(path, head))
+        mc_units_of_tree(path, sink->syntax ?: &mc_msgpack_syntax, sink, &failure);
     else if (text || !head.len)
         mc_units_of_text(path, text ? mc_str_of_bytes(text) : head, sink, &failure);
     else

@@ -2,7 +2,7 @@
  * file, the entries of LMDB and of a Redis snapshot, the members of a JSON document, the lines of
  * other text, or else all its bytes. Every leaf of the file lies in one such unit. */
 #pragma once
-#include "base/error.h"
+#include "format/tree_file.h"
 #include "store/leaves/leaves.h"
 
 typedef enum {
@@ -29,9 +29,16 @@ typedef struct {
     void *data;
     /* Optional, from mc_sqlite_delta(): of those tables, only those rows are wanted. */
     GHashTable *delta;
+    /* Besides the lines of YAML and XML, it wants each value that is escaped or folded there. */
+    bool wants_decoded;
+    /* Optional. The file is in this syntax, and its values are wanted in place of its lines. */
+    const mc_tree_syntax *syntax;
 } mc_unit_sink;
 
 /* A missing file has no units. Fails only on cancellation, or if the file cannot be opened. */
 bool mc_units_each(const char *path, const mc_unit_sink *sink, GError **error);
 
 void mc_unit_leaves(const mc_unit *unit, mc_leaves *leaves);
+
+/* Whether the file that starts with `head` is msgpack, and not only by chance. */
+bool mc_units_are_msgpack(const char *path, mc_str head);

@@ -6,10 +6,11 @@
 /* JSON that is larger is taken member by member, so that a small change concerns small units. */
 enum { LARGEST_UNIT = 4096 };
 
-static void offer_json(const mc_unit_sink *sink, const mc_value *value, GString *place)
+void mc_units_offer_tree(const mc_unit_sink *sink, const mc_value *value, GString *place)
 {
     if (value->raw.len <= LARGEST_UNIT || !value->first ||
-        (value->type == MC_VALUE_ARRAY && value->first->type == MC_VALUE_NUMBER)) {
+        (value->type == MC_VALUE_ARRAY && value->first->type >= MC_VALUE_INTEGER &&
+         value->first->type <= MC_VALUE_NUMBER)) {
         mc_units_offer(sink, MC_UNIT_VALUE, mc_str_of_string(place), value);
         return;
     }
@@ -21,7 +22,7 @@ static void offer_json(const mc_unit_sink *sink, const mc_value *value, GString 
                            &(mc_value){.type = MC_VALUE_OBJECT, .count = 1, .first = &member});
         }
         mc_place_enter(place, value, child);
-        offer_json(sink, child, place);
+        mc_units_offer_tree(sink, child, place);
         g_string_truncate(place, outer);
     }
 }
@@ -35,7 +36,7 @@ static bool offer_document(const mc_unit_sink *sink, mc_str text)
     /* An empty document gives the one leaf which says that the file parses. */
     mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), MC_STR("{}"));
     g_autoptr(GString) place = g_string_new(NULL);
-    offer_json(sink, root, place);
+    mc_units_offer_tree(sink, root, place);
     return true;
 }
 
@@ -133,4 +134,6 @@ void mc_units_of_text(const char *path, mc_str head, const mc_unit_sink *sink, G
         offer_rows(sink, mc_lines_open(path, failure), separator, failure);
     else
         offer_lines(sink, mc_lines_open(path, failure), failure);
+    if (sink->wants_decoded)
+        mc_units_of_outline(path, sink);
 }
