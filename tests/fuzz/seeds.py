@@ -155,6 +155,11 @@ def seeds():
             b'<a b="c"><!-- d --><e>f</e><![CDATA[g]]></a>',
             MARKDOWN.encode(),
         ],
+        "tree_file": [
+            b"# a\n---\na: &x [1, {b: c}]\nd:\n- e: |\n    f\n  g: h # i\n- *x\n---\n- j\n",
+            b'<!DOCTYPE a [<!ENTITY e "f g">]><a b="c"><!-- d --><e>&e;</e><e/><![CDATA[g]]></a>',
+            b"\x00\x00\x00\x07\x81\xa1a\x92\xa1b\x01",
+        ],
         "markdown": files("memory-tool/**/*.md") + [MARKDOWN.encode()],
         "pickle": query(
             "mem0-qdrant/store/qdrant/collection/mem0/storage.sqlite", "SELECT point FROM points"
