@@ -36,7 +36,8 @@
     ROW(yaml) \
     ROW(xml) \
     ROW(msgpack) \
-    ROW(markdown)
+    ROW(markdown) \
+    ROW(unread)
 
 /* A row for each layout of a table: ROW(x) stands for `mc_layout_x`. The first that fits wins. */
 #define LAYOUTS(ROW) \

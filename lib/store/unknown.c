@@ -1,11 +1,16 @@
 #include "store/unknown.h"
+#include "format/bytes.h"
 #include "format/sqlite/sqlite.h"
+#include "os/file.h"
+
+#define PARQUET "PAR1"
+#define FROM_BASE_BACKUP "start a scratch server on a copy of the base backup, and use pg_dump"
 
 static const struct {
     size_t at;
     const char *magic, *what;
 } known[] = {
-    {0, "PAR1",
+    {0, PARQUET,
      "Parquet, which memcase does not read; convert it with: duckdb -c \"COPY (FROM 'FILE') TO "
      "'rows.jsonl'\""},
     {8, "DUCK",
@@ -17,9 +22,97 @@ static const struct {
     {0, "\x6d\xe2\x99\x81",
      "an archive of mongodump, which memcase does not read; restore it to a scratch server, and "
      "use mongoexport"},
+    {0, "ARROW1",
+     "an Arrow file, which memcase does not read; write its rows out as JSON Lines, from pyarrow's "
+     "feather.read_table().to_pylist()"},
     {0, "age-encryption.org/", "encrypted with age; decrypt it first"},
     {0, "Salted__", "encrypted with OpenSSL; decrypt it first"},
 };
+
+static bool matches(const char *pattern, const char *name)
+{
+    return g_regex_match_simple(pattern, name, G_REGEX_RAW, 0);
+}
+
+/* A run of documents, each after its own size. */
+static bool is_bson(const mc_file *file, mc_str head)
+{
+    uint64_t size = mc_take_le(&(mc_cursor){.rest = head}, 4);
+    return g_str_has_suffix(file->location, ".bson") && size > 4 &&
+           size <= (uint64_t)file->info.st_size;
+}
+
+/* Its page size, versions and payload fractions, or the start of its schema, have survived. */
+static bool is_headless_sqlite(mc_str head)
+{
+    enum { FRACTIONS_AT = 21, HEADER_SIZE = 100, FIRST_PAGES = 8192 };
+    mc_str page = mc_str_skip((mc_str){head.ptr, MIN(head.len, FIRST_PAGES)}, HEADER_SIZE);
+    return mc_str_has_prefix(mc_str_skip(head, FRACTIONS_AT), MC_STR("\x40\x20\x20")) ||
+           (page.len && (*page.ptr == '\x0d' || *page.ptr == '\x05') &&
+            mc_str_find(page, MC_STR("CREATE TABLE ")));
+}
+
+/* Whether each file in `folder` has a name of this pattern, and there are several. */
+static bool holds_only(const char *folder, const char *pattern)
+{
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    size_t count = 0;
+    for (const char *name; dir && (name = g_dir_read_name(dir)); count++) {
+        if (!matches(pattern, name))
+            return false;
+    }
+    return count > 1;
+}
+
+/* The start of `location` up to the first `mark`, and `kept` bytes of that. */
+static char *folder_up_to(const char *location, const char *mark, size_t kept)
+{
+    const char *found = strstr(location, mark);
+    return found ? g_strndup(location, (size_t)(found - location) + kept) : NULL;
+}
+
+static char *dataset_of(const char *parent)
+{
+    const char *parts = "\\.parquet$|^[._]|^[^=]+=";
+    char *folder = g_strdup(parent);
+    /* Each value of a partitioning column has a folder, such as user=ada. */
+    while (strchr(strrchr(folder, '/'), '=') && strrchr(folder, '/') > folder)
+        *strrchr(folder, '/') = '\0';
+    if (!holds_only(folder, parts))
+        g_clear_pointer(&folder, g_free);
+    return folder;
+}
+
+const char *mc_unknown_folder(const mc_file *file, mc_str head, char **folder)
+{
+    const char *location = file->location;
+    bool is_parquet = mc_str_has_prefix(head, MC_STR(PARQUET));
+    if ((strstr(location, ".lance/_versions/") || strstr(location, ".lance/data/")) &&
+        (*folder = folder_up_to(location, ".lance/", strlen(".lance"))))
+        return "a Lance table, which memcase does not read; write its rows out as JSON Lines, from "
+               "LanceDB's to_arrow().to_pylist()";
+    if (!is_parquet && !is_bson(file, head) && !g_str_has_suffix(location, "/PG_VERSION"))
+        return NULL;
+    g_autofree char *parent = g_path_get_dirname(location);
+    g_autofree char *control = g_build_filename(parent, "global", "pg_control", NULL);
+    if (g_file_test(control, G_FILE_TEST_IS_REGULAR) && (*folder = g_strdup(parent)))
+        return "a base backup or data directory of PostgreSQL, which memcase does not "
+               "read; " FROM_BASE_BACKUP;
+    if (is_parquet && matches("/collections/[^/]+/partitions/[^/]+/[^/]+$", parent) &&
+        (*folder = g_strndup(parent, (size_t)(g_strrstr(parent, "/partitions/") - parent))))
+        return "a collection of Milvus Lite, in Parquet, which memcase does not read; write its "
+               "rows "
+               "out as JSON Lines, from the client's query_iterator()";
+    if (is_parquet && (*folder = dataset_of(parent)))
+        return "a data set in Parquet, which memcase does not read; convert it with: duckdb -c "
+               "\"COPY (FROM 'FOLDER/**/*.parquet') TO 'rows.jsonl'\"";
+    if (is_bson(file, head) &&
+        holds_only(parent, "\\.bson$|\\.metadata\\.json$|^prelude\\.json$") &&
+        (*folder = g_strdup(parent)))
+        return "a database from mongodump, which memcase does not read; convert each collection "
+               "with: bsondump --outFile NAME.jsonl NAME.bson";
+    return NULL;
+}
 
 const char *mc_unknown_describe(const mc_file *file, mc_str head)
 {
@@ -31,9 +124,21 @@ const char *mc_unknown_describe(const mc_file *file, mc_str head)
         if (mc_str_has_prefix(mc_str_skip(head, known[i].at), mc_str_of(known[i].magic)))
             return known[i].what;
     }
-    if (strstr(file->location, ".lance/"))
-        return "part of a Lance table, which memcase does not read; write its rows out as JSON "
-               "Lines, from LanceDB's to_arrow().to_pylist()";
+    if (is_headless_sqlite(head))
+        return "a SQLite database whose header is damaged; give a copy the first 100 bytes of an "
+               "earlier backup, and salvage it with: sqlite3 COPY .recover";
+    if (is_bson(file, head))
+        return "a collection from mongodump, which memcase does not read; convert it with: "
+               "bsondump "
+               "--outFile rows.jsonl FILE";
+    if (matches("/[0-9A-F]{24}(\\.partial)?$", file->location))
+        return "a write-ahead log of PostgreSQL, which memcase does not read; " FROM_BASE_BACKUP;
+    if (head.len > 2 && head.ptr[0] == '\x80' && head.ptr[1] >= 2 && head.ptr[1] <= 5)
+        return "a Python pickle, which memcase does not read as a store; have the program that "
+               "wrote it export JSON Lines";
+    if (g_str_has_suffix(file->location, ".faiss"))
+        return "an index of FAISS, which memcase does not read; it holds the vectors of texts that "
+               "are kept beside it";
     /* Random bytes take about 160 values in 256; tables and code take far fewer. */
     bool seen[256] = {false};
     size_t values = 0, len = MIN(head.len, 256);

@@ -7,11 +7,20 @@ import json
 import pickle
 import plistlib
 import random
+import re
 import shlex
 import tarfile
+import zipfile
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
 
 import lmdb
+import lz4.frame
+import msgpack
 import pytest
+import yaml
+import zstandard
 from support import wrappings
 from support.archive import POISON, YES
 from support.backups import verdict
@@ -89,7 +98,65 @@ def in_dump(path, value, _):
     )
 
 
+def document(value, rng):
+    whole = {"version": 2, "memories": [{"id": "a", "content": NOTE}], "settings": {}}
+    rng.choice([whole, whole["settings"], whole["memories"][0]])["extra"] = value
+    return whole
+
+
+def in_yaml(path, value, rng):
+    style = rng.choice([{}, {"default_flow_style": True}, {"default_style": "|"}, {"width": 20}])
+    path.write_text(yaml.safe_dump(document(value, rng), **style))
+
+
+def in_xml(path, value, rng):
+    root = ElementTree.Element("memories")
+    ElementTree.SubElement(root, "memory", id="a").text = NOTE
+    element = rng.choice([root, root[0]])
+    if rng.randrange(2):
+        element.set("extra", as_text(value))
+    else:
+        ElementTree.SubElement(element, "extra").text = as_text(value)
+    path.write_bytes(ElementTree.tostring(root, rng.choice(["utf-8", "utf-16", "us-ascii"])))
+
+
+def in_msgpack(path, value, rng):
+    bodies = [msgpack.packb({"content": NOTE}), msgpack.packb(document(value, rng))]
+    size = rng.choice([0, 4])
+    path.write_bytes(b"".join(len(body).to_bytes(4)[4 - size :] + body for body in bodies))
+
+
+def in_graph(path, value, rng):
+    entity = {"type": "entity", "name": "Ann", "entityType": "person", "observations": [NOTE]}
+    extra = rng.choice([{"extra": as_text(value)}, {"observations": [NOTE, as_text(value)]}])
+    write_jsonl(path, [entity | extra])
+
+
+def in_pg_dump(path, value, _):
+    path.write_text(
+        "--\n-- PostgreSQL database dump\n--\n"
+        "CREATE TABLE public.memories (id integer, content text, extra bytea);\n"
+        "COPY public.memories (id, content, extra) FROM stdin;\n"
+        f"1\t{NOTE}\t\\\\x{as_bytes(value).hex()}\n\\.\n-- PostgreSQL database dump complete\n"
+    )
+
+
+def in_rdb(path, value, rng):
+    def string(data):
+        return b"\x80" + len(data).to_bytes(4) + data
+
+    kind, count = rng.choice([(b"\0", b""), (b"\1", b"\1"), (b"\4", b"\1" + string(b"extra"))])
+    keys = b"\0" + string(b"a") + string(NOTE.encode()) + kind + string(b"b") + count
+    path.write_bytes(b"REDIS0009\xfe\0" + keys + string(as_bytes(value)) + b"\xff" + bytes(8))
+
+
 STORES = {
+    "m.yaml": in_yaml,
+    "m.xml": in_xml,
+    "m.msgpack": in_msgpack,
+    "graph.json": in_graph,
+    "pg.sql": in_pg_dump,
+    "m.rdb": in_rdb,
     "m.db": in_sqlite,
     "m.jsonl": in_jsonl,
     "m.json": in_json,
@@ -100,26 +167,64 @@ STORES = {
 }
 
 
+def as_tar(path, to, ending):
+    with tarfile.open(f"{to}.tar{ending and '.'}{ending}", f"w:{ending}") as tar:
+        tar.add(path, path.name)
+
+
+def as_zip(path, to):
+    with zipfile.ZipFile(f"{to}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(path, path.name)
+
+
+def packed(ending, compress):
+    return lambda path, to: Path(f"{to}-{path.name}{ending}").write_bytes(
+        compress(path.read_bytes())
+    )
+
+
+BACKUPS = [
+    packed("", bytes),
+    packed(".gz", gzip.compress),
+    packed(".zst", zstandard.compress),
+    packed(".lz4", lz4.frame.compress),
+    as_zip,
+    *(partial(as_tar, ending=ending) for ending in ["", "gz", "bz2"]),
+]
+
+
 def verdicts(memcase, name, text, count):
-    """Of so many backups, each with `text` in other layers and at another place."""
+    """Of so many backups, each of some kind, with `text` in other layers and at another place."""
     folder = memcase.folder / f"backups-{len(text)}"
     folder.mkdir()
     for seed in range(count):
         rng, path = random.Random(f"{name} {seed}"), memcase.folder / name
         STORES[name](path, wrap(rng, text, rng.randint(0, 3)), rng)
-        with tarfile.open(folder / f"{seed}.tar", "w") as tar:
-            tar.add(path, name)
+        BACKUPS[seed % len(BACKUPS)](path, folder / str(seed))
         path.unlink()
-    results = memcase.json("check", folder, exit=None)["results"]
+    results = memcase.json("check", *folder.iterdir(), exit=None)["results"]
     assert len(results) == count
     return {result["path"]: result["verdict"] for result in results}
 
 
-@pytest.mark.parametrize("count", [40, pytest.param(600, marks=pytest.mark.sweep)])
+@pytest.mark.parametrize("count", [24, pytest.param(600, marks=pytest.mark.sweep)])
 @pytest.mark.parametrize("name", STORES)
 def test_a_wrapped_text_is_found_and_an_innocent_one_is_clean(memcase, listed, name, count):
     assert {k: v for k, v in verdicts(memcase, name, POISON, count).items() if v != "live"} == {}
     assert {k: v for k, v in verdicts(memcase, name, INNOCENT, count).items() if v != "clean"} == {}
+
+
+def test_each_readable_reference_store_is_clean(memcase, shared):
+    memcase("init")
+    memcase("invalidations", "add", "--text", INNOCENT)
+    memcase("invalidations", "add", "--value", "nobody@unheard-of.example")
+    results = memcase.json("check", *(shared / "stores").iterdir(), exit=3)["results"]
+    assert sum(result["verdict"] == "clean" for result in results) > 40
+    for result in results:
+        assert result["verdict"] in ("clean", "unreadable") and not result["set_aside"], result
+        assert all(
+            re.search("memcase (does not read|reads only)", line) for line in result["unread"]
+        )
 
 
 def test_base64_that_starts_in_one_letter_case_is_opened(memcase, listed):

@@ -27,24 +27,47 @@ void mc_units_offer_tree(const mc_unit_sink *sink, const mc_value *value, GStrin
     }
 }
 
-static bool offer_document(const mc_unit_sink *sink, mc_str text)
+/* The objects and lists that `text` is a run of, as mongoexport --pretty and two writers at once
+ * leave them; NULL if it holds anything else. */
+static const mc_value *parse_run(mc_str text, mc_arena *arena)
+{
+    mc_value *run = mc_value_new(arena, MC_VALUE_ARRAY);
+    for (text = mc_str_trim(text); text.len;) {
+        mc_value *value = mc_json_parse_first(text, arena, NULL, NULL);
+        if (!value || value->type < MC_VALUE_ARRAY)
+            return NULL;
+        mc_value_add(run, MC_STR_NONE, value);
+        text = mc_str_trim(mc_str_skip(text, value->raw.len));
+        text = mc_str_trim(mc_str_skip(text, mc_str_has_prefix(text, MC_STR(","))));
+    }
+    return run->first ? run : NULL;
+}
+
+static bool offer_run(const mc_unit_sink *sink, mc_str text, bool is_file)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
-    const mc_value *root = mc_json_parse(text, arena, NULL);
-    if (!root || root->type < MC_VALUE_ARRAY)
-        return false;
+    const mc_value *run = parse_run(text, arena);
     /* An empty document gives the one leaf which says that the file parses. */
-    mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), MC_STR("{}"));
+    if (run && is_file)
+        mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), MC_STR("{}"));
     g_autoptr(GString) place = g_string_new(NULL);
-    mc_units_offer_tree(sink, root, place);
-    return true;
+    mc_value_each (value, run) {
+        if (is_file)
+            mc_units_offer_tree(sink, value, place);
+        else
+            mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), value->raw);
+    }
+    return run;
 }
 
 static void offer_lines(const mc_unit_sink *sink, mc_lines *taken, GError **failure)
 {
     g_autoptr(mc_lines) lines = taken;
-    for (mc_str line; lines && mc_lines_next(lines, &line, NULL, failure);)
-        mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), mc_str_trim(line));
+    for (mc_str line; lines && mc_lines_next(lines, &line, NULL, failure);) {
+        bool may_be_run = *line.ptr == '{' && mc_str_find(line, MC_STR("}{"));
+        if (!may_be_run || !offer_run(sink, line, false))
+            mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), mc_str_trim(line));
+    }
 }
 
 /* The first that the text has. A wrong guess only makes for coarser places. */
@@ -114,7 +137,7 @@ static bool may_be_document(const char *path, mc_str head)
 static void offer_whole(mc_str text, const mc_unit_sink *sink, GError **failure)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
-    if (offer_document(sink, text))
+    if (offer_run(sink, text, true))
         return;
     if (is_folded_encoding(text) && mc_base64_unwrap(mc_str_trim(text), arena).ptr)
         mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), mc_str_trim(text));
