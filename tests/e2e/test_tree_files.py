@@ -142,7 +142,8 @@ def test_each_item_is_a_record_with_its_owner(memcase):
     assert sorted(s["format"] for s in stores) == sorted(kind[0] for kind in KINDS.values())
 
 
-@pytest.mark.parametrize("going", [[0], [1], [2], [0, 1], [0, 1, 2]], ids=str)
+@pytest.mark.sampled
+@pytest.mark.parametrize("going", [[1], [0], [2], [0, 1, 2], [0, 1]], ids=str)
 def test_items_go_and_come_back_byte_for_byte(memcase, going):
     texts, folder = [A, POISON, B], memcase.folder / "live"
     before = write_all(folder, texts)
@@ -236,6 +237,12 @@ def test_entities_are_expanded_only_within_the_file_and_the_limit(memcase, liste
     assert check(f'<!ENTITY x SYSTEM "file://{secret}">', "See &x; now.") == "unreadable"
     bomb = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 50}">' for n in range(7))
     assert check(f'<!ENTITY e0 "ha ha">{bomb}', "&e7;") == "unreadable"
+
+
+def test_a_text_across_elements_is_not_clean(memcase, listed):
+    marked = POISON.replace("every", "<b>every</b>")
+    (memcase.folder / "m.xml").write_text(f"<a><m>{marked}</m><m>{B}</m></a>")
+    assert verdict(memcase, "m.xml") in ("live", "residue")
 
 
 def test_a_run_that_is_cut_short_is_read_as_far_as_it_goes(memcase, listed):

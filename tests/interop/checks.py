@@ -55,3 +55,15 @@ def assert_takes_writes(written, folder=None):
     with written.open(folder) as client:
         assert client.search(memory)[0] == memory["text"]
     return memory
+
+
+def assert_clean(memcase, *paths):
+    """Against a list that they do not match, with every value matched or free of text."""
+    other = ("--archive", "unrelated-archive")
+    memcase("init", *other)
+    memcase("invalidations", "add", "--text", "The zebra crossing at Ulm is painted mauve.", *other)
+    memcase("invalidations", "add", "--value", "nobody@unheard-of.example", *other)
+    results = memcase.json("check", *paths, *other)["results"]
+    assert {(r["verdict"], r["values"]["opaque"], *r["set_aside"]) for r in results} == {
+        ("clean", 0)
+    }

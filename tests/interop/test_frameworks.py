@@ -5,7 +5,7 @@ import random
 import shutil
 
 import pytest
-from checks import WHY, marker, without
+from checks import WHY, assert_clean, marker, without
 from products import FRAMEWORKS, Runner, Written, new_memory
 from support.archive import back_up
 from support.files import files_holding
@@ -74,6 +74,7 @@ def test_quarantine_reindex_and_undo(memcase, written):
 
 
 def test_rollback(memcase, written):
+    assert_clean(memcase, "store")
     memcase("init", "store")
     snapshot = memcase.json("snapshot")["snapshot"]
     later = new_memory(random.Random(2), 151) | {"owner": poison_of(written)["owner"]}

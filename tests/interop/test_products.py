@@ -9,6 +9,7 @@ import tarfile
 import pytest
 from checks import (
     WHY,
+    assert_clean,
     assert_serves,
     assert_takes_writes,
     marker,
@@ -27,6 +28,7 @@ def test_reads_what_the_product_lists(memcase, written):
     ours = sorted(memories(memcase, "store"), key=lambda record: record["text"])
     stores = memcase.json("audit", "store", exit=(0, 4))["stores"]
     memcase.records("--all", "store")
+    assert_clean(memcase, "store")
     assert digests(written.folder) == before
     assert {store["format"] for store in stores} == {written.product.format}
 

@@ -11,7 +11,16 @@ from pathlib import Path
 
 import pytest
 import servers
-from checks import WHY, assert_serves, assert_takes_writes, marker, ref_of, victims, without
+from checks import (
+    WHY,
+    assert_clean,
+    assert_serves,
+    assert_takes_writes,
+    marker,
+    ref_of,
+    victims,
+    without,
+)
 from dumps import fill_postgres, fill_redis, some_memories
 from products import ON_SERVERS, ProductError, Runner, Written, fill, new_memory
 from servers import PGVECTOR, has_pgvector
@@ -80,6 +89,7 @@ def test_freeze_quarantine_reindex_and_release(request, memcase, served):
     before, removed = served.listing(), victims(served)
     assert whose(memcase.records(served.url)) == whose(before)
     assert memcase.json("audit", served.url, exit=(0, 4))["complete"]
+    assert_clean(memcase, served.url)
     in_order = [record["text"] for record in memcase.records()]
     if served.product.format == "postgres":
         request.getfixturevalue("postgres").sql("postgres", "CHECKPOINT")

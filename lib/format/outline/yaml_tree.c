@@ -83,10 +83,15 @@ static mc_outline_value *convert(mc_conversion *c, const mc_node *node, mc_str b
         bool has_dash = needs_dash && after_dash > text.ptr && after_dash[-1] == '-';
         start = has_dash ? after_dash - 1 : start;
         has_comments |= adopt_comments(c, made, start);
-        mc_outline_value *inner =
-            convert(c, child, mc_str_between(start, mc_str_end(child->span)), node->is_flow);
+        /* The span of a value starts with its key, also where that is a child of its own. */
+        const char *reached = made->value.first ? mc_str_end(made->value.last->raw) : bytes.ptr;
+        bool is_odd =
+            needs_dash != has_dash || start < reached || (child->first && child->style == '?');
+        start = MAX(start, reached);
+        mc_outline_value *inner = convert(
+            c, child, mc_str_between(start, MAX(start, mc_str_end(child->span))), node->is_flow);
         made->is_fixed |= inner->is_fixed;
-        inner->is_fixed |= needs_dash != has_dash;
+        inner->is_fixed |= is_odd;
         adopt(c, made, inner, child->name);
     }
     /* A comment at the end of its last line is its own. */

@@ -213,7 +213,10 @@ bool mc_cover_file(const mc_store *store, const mc_file *file, const mc_cover_re
     mc_progress_step(0, "searching the values of %s", file->path);
     g_autoptr(GError) failure = NULL;
     if (!mc_units_each(file->location,
-                       &(mc_unit_sink){.take = take_unit, .data = &c, .wants_decoded = true},
+                       &(mc_unit_sink){.take = take_unit,
+                                       .data = &c,
+                                       .syntax = mc_tree_syntax_named(store->format),
+                                       .wants_lines = true},
                        &failure) &&
         c.reports_damage)
         g_ptr_array_add(unread, g_strconcat(file->path, ": ", failure->message, NULL));

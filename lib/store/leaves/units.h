@@ -29,10 +29,10 @@ typedef struct {
     void *data;
     /* Optional, from mc_sqlite_delta(): of those tables, only those rows are wanted. */
     GHashTable *delta;
-    /* Besides the lines of YAML and XML, it wants each value that is escaped or folded there. */
-    bool wants_decoded;
     /* Optional. The file is in this syntax, and its values are wanted in place of its lines. */
     const mc_tree_syntax *syntax;
+    /* The lines come too, as shadows: they have what lies between the values, or across them. */
+    bool wants_lines;
 } mc_unit_sink;
 
 /* A missing file has no units. Fails only on cancellation, or if the file cannot be opened. */

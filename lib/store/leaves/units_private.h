@@ -14,8 +14,6 @@ void mc_units_of_sqlite(const char *path, const mc_unit_sink *sink, GError **fai
 void mc_units_of_text(const char *path, mc_str head, const mc_unit_sink *sink, GError **failure);
 void mc_units_of_tree(const char *path, const mc_tree_syntax *syntax, const mc_unit_sink *sink,
                       GError **failure);
-/* For mc_unit_sink.wants_decoded . */
-void mc_units_of_outline(const char *path, const mc_unit_sink *sink);
 
 /* Offers a parsed value at `place`, or if it is large its members. */
 void mc_units_offer_tree(const mc_unit_sink *sink, const mc_value *value, GString *place);

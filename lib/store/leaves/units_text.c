@@ -157,6 +157,4 @@ void mc_units_of_text(const char *path, mc_str head, const mc_unit_sink *sink, G
         offer_rows(sink, mc_lines_open(path, failure), separator, failure);
     else
         offer_lines(sink, mc_lines_open(path, failure), failure);
-    if (sink->wants_decoded)
-        mc_units_of_outline(path, sink);
 }

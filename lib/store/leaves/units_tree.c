@@ -1,7 +1,6 @@
-#include "format/outline/outline.h"
+#include "format/textfile.h"
 #include "format/tree_file.h"
 #include "store/leaves/units_private.h"
-#include "store/peel.h"
 #include "store/prose.h"
 
 /* With `wordy`, only prose will do. */
@@ -50,25 +49,11 @@ void mc_units_of_tree(const char *path, const mc_tree_syntax *syntax, const mc_u
     const mc_value *root = file ? syntax->parse(file->text, arena, &damage) : NULL;
     mc_value_each (record, root)
         mc_units_offer_tree(sink, record, place);
+    mc_str rest =
+        file && sink->wants_lines && syntax != &mc_msgpack_syntax ? file->text : MC_STR_NONE;
+    for (mc_str line; rest.len && mc_str_next(&rest, '\n', &line);)
+        mc_units_offer_bytes(sink, MC_UNIT_SHADOW, MC_STR(""), mc_str_trim(line));
     /* Its offset would change with each repair. */
     if (damage)
         mc_fail(failure, MC_ERROR_CORRUPT, "a part of it is damaged or cannot be read");
-}
-
-void mc_units_of_outline(const char *path, const mc_unit_sink *sink)
-{
-    g_autoptr(mc_textfile) file = mc_outline_open_file(path);
-    g_autoptr(mc_outline) outline = file ? mc_outline_of(path, file->text) : NULL;
-    g_autoptr(GString) place = g_string_new(NULL);
-    for (guint i = 0; outline && i < outline->scalars->len; i++) {
-        const mc_node *node = outline->scalars->pdata[i];
-        mc_value member = {.name = node->name.len ? node->name : node->parent->name};
-        mc_place_enter(g_string_truncate(place, 0), &(mc_value){.type = MC_VALUE_OBJECT}, &member);
-        /* A value may be a wrapping, which its line as a whole is not. */
-        if (!mc_str_equal(node->value, node->inner) || mc_str_find(node->value, MC_STR("\n")) ||
-            mc_may_peel(&(mc_value){.type = MC_VALUE_STRING, .text = node->value}))
-            mc_units_offer_bytes(sink, MC_UNIT_VALUE, mc_str_of_string(place), node->value);
-    }
-    if (outline && outline->lacks_entity)
-        mc_units_offer_bytes(sink, MC_UNIT_DAMAGE, MC_STR(""), MC_STR(MC_LACKS_ENTITY));
 }
