@@ -2,10 +2,12 @@
 #include "format/bytes.h"
 #include "format/msgpack.h"
 #include "format/pickle.h"
+#include "format/wrapping.h"
+#include "store/names.h"
 
 #include <math.h>
 
-enum { SHA512_SIZE = 64 };
+enum { SHA384_SIZE = 48, SHA512_SIZE = 64, LONGEST_KEY = 4096 };
 
 static bool strings_are_utf8(const mc_value *value)
 {
@@ -96,4 +98,38 @@ bool mc_blob_is_media(mc_str bytes)
 bool mc_blob_is_wordless(mc_str bytes)
 {
     return mc_blob_is_media(bytes) || is_half_vector(bytes);
+}
+
+mc_str mc_blob_within(mc_str text, mc_arena *arena)
+{
+    enum { LONGEST_DIGEST = 64 };
+    if (text.len <= LONGEST_DIGEST * 4 / 3 || memchr(text.ptr, ' ', LONGEST_DIGEST))
+        return MC_STR_NONE;
+    mc_str bytes = mc_hex_unwrap(text, arena);
+    bytes = bytes.ptr || memchr(text.ptr, ':', text.len) ? bytes : mc_base64_unwrap(text, arena);
+    return bytes.len > LONGEST_DIGEST ? bytes : MC_STR_NONE;
+}
+
+static bool mentions(mc_str name, const char *words)
+{
+    g_autofree char *lower = g_ascii_strdown(name.len ? name.ptr : "", (gssize)name.len);
+    for (mc_str rest = mc_str_of(words), word; mc_str_next(&rest, ' ', &word);) {
+        if (mc_str_find(mc_str_of(lower), word))
+            return true;
+    }
+    return false;
+}
+
+bool mc_blob_is_explained(const mc_value *cell, mc_str container)
+{
+    const mc_name_sense *meaning = mc_name_meaning(cell->name);
+    if (meaning->field == MC_FIELD_TEXT || meaning->lists)
+        return false;
+    return meaning->field == MC_FIELD_VECTOR || meaning->field == MC_FIELD_ID ||
+           cell->text.len == SHA384_SIZE || mentions(cell->name, "vec embed centroid") ||
+           (!meaning->wraps && mentions(container, "vec embed")) ||
+           (cell->text.len <= LONGEST_KEY &&
+            mentions(cell->name,
+                     "hash digest checksum sha1 sha2 sha3 sha5 hmac signature fingerprint key salt "
+                     "nonce token secret password credential cert"));
 }

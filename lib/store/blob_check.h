@@ -7,11 +7,7 @@
 void mc_blob_report(mc_reader *reader, mc_str container);
 /* Counts a value among the store's opaque ones. */
 void mc_blob_count(mc_reader *reader, mc_str bytes);
-/* What `text` is base64 or hex of, if that is more than any id or digest has; else unknown. */
-mc_str mc_blob_within(mc_str text, mc_arena *arena);
 /* Reports and counts them if `bytes` are opaque and cannot be peeled. */
 void mc_blob_check(mc_reader *reader, mc_str container, mc_str bytes);
 /* The same for each cell of `row` that is not named as a vector, a digest or a key. */
 void mc_blob_check_row(mc_reader *reader, mc_str container, const mc_value *row);
-/* Whether a cell is named so. Quantised vectors, digests and keys look like any other bytes. */
-bool mc_blob_is_explained(const mc_value *cell, mc_str container);

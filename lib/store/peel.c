@@ -1,6 +1,6 @@
 #include "store/peel.h"
 #include "base/limits.h"
-#include "store/blob_check.h"
+#include "store/blob.h"
 #include "store/leaves/readings.h"
 #include "store/prose.h"
 

@@ -44,9 +44,9 @@ def test_text_of_no_known_structure_loses_only_the_line(listed, name):
     assert name != "m.toml" or tomllib.loads(left) == {"facts": GOOD}
 
 
-def test_a_long_line_loses_only_the_passage(listed):
+def test_a_long_line_loses_only_the_item(listed):
     left = restored(listed, "m.xml", "<all>" + "".join(f"<m>{t}</m>" for t in MIXED) + "</all>")
-    assert [m.text for m in ElementTree.fromstring(left)] == [*GOOD[:3], None, *GOOD[3:]]
+    assert [m.text for m in ElementTree.fromstring(left)] == GOOD
 
 
 def test_a_restore_cuts_the_passage_when_asked(listed):
@@ -294,7 +294,8 @@ def test_a_short_fact_beside_the_poison_stays(listed, text, left):
 def test_a_value_of_a_property_list_keeps_its_element(listed):
     before = plistlib.dumps({"a": GOOD[0], "all": MIXED, "note": POISON, "z": GOOD[1]}).decode()
     after = plistlib.loads(restored(listed, "m.plist", before).encode())
-    assert after == {"a": GOOD[0], "all": GOOD, "note": "", "z": GOOD[1]}
+    assert after.pop("note").startswith("[Removed")
+    assert after == {"a": GOOD[0], "all": GOOD, "z": GOOD[1]}
 
 
 def test_an_earlier_version_that_may_come_back_is_announced(memcase, listed):

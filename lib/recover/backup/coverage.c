@@ -1,7 +1,7 @@
 #include "recover/backup/coverage.h"
 #include "archive/list/leaf_match.h"
 #include "base/progress.h"
-#include "store/blob_check.h"
+#include "store/blob.h"
 #include "store/leaves/native.h"
 #include "store/leaves/readings.h"
 
