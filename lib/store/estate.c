@@ -150,7 +150,7 @@ static char *name_in_backup(const mc_backup *backup, GHashTable *found, const mc
 static bool read_backup(mc_estate *estate, const mc_backup *backup,
                         const mc_estate_options *options, GError **error)
 {
-    mc_stage_options how = {.importers = options->importers, .map = options->map};
+    mc_stage_options how = {.importers = options->importers, .map = options->map, .as_it_is = true};
     mc_stage *stage = mc_stage_read(backup, &how, error);
     if (!stage)
         return false;

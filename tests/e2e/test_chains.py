@@ -166,6 +166,7 @@ def test_each_increment_is_recorded_whole(memcase):
     chain.tar("full.tar")
     chain.write("FACTS.md", "Likes green tea")
     chain.tar("inc.tar")
+    assert [record["text"] for record in memcase.records("b/inc.tar")] == ["Likes green tea"]
     memcase("init", "agent")
     full, increment = memcase.json("add", "b")["backups"]
     assert increment["path"] == "b/inc.tar" and increment["snapshot"] == 2

@@ -132,7 +132,7 @@ def vec0_file():
 
 def backup_listings():
     for form in ("gnu", "posix"):
-        command = ["tar", "-g", "/dev/null", f"--format={form}", "--exclude=*.json", "-b1", "-c"]
+        command = ["tar", "--incremental", f"--format={form}", "--exclude=*.json", "-b1", "-c"]
         yield subprocess.check_output([*command, "-C", STORES, "mcp-memory"])[:8192]
     yield (
         b"<ListBucketResult><EncodingType>url</EncodingType><IsTruncated>true</IsTruncated>"

@@ -461,7 +461,7 @@ static bool fill(mc_stage *stage, const mc_input *input, mc_increment *link, GEr
     const char *source = stage->state->fetched ?: input->path;
     if (stat(source, &info) < 0)
         return mc_fail_errno(error, "cannot read %s", input->path);
-    stage->state->wants_whole = link || input->fetch;
+    stage->state->wants_whole = !stage->state->options.as_it_is;
     if (link)
         return unpack_chain(stage, source, link, error) && scan_layers(stage, error);
     const mc_stage_options *options = &stage->state->options;

@@ -42,6 +42,8 @@ typedef struct {
     /* Optional: registered stores, whose names, roles and maps their copies take. */
     const mc_estate *registered;
     const char *parent; /* of the private folder; NULL for $TMPDIR */
+    /* An increment is read for its own members, and is not unreadable for lack of the others. */
+    bool as_it_is;
     /* Only what was unpacked will be handed on, so members that gave way to later ones of the same
      * name are skipped. Otherwise they are unreadable, since the backup still holds them. */
     bool to_restore;
