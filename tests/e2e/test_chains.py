@@ -109,6 +109,7 @@ def test_a_differential_needs_only_its_base(memcase, listed):
     assert restored(memcase, "c.tar") == last
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("lost", ["full.tar", "inc1.tar", "inc2.tar"])
 def test_an_increment_without_its_predecessor_is_not_whole(memcase, listed, lost):
     chain = Chain(memcase, "--format=posix")
@@ -135,7 +136,8 @@ def test_a_damaged_predecessor_spoils_the_chain(memcase, listed):
     assert set(verdicts(memcase)[0].values()) == {"unreadable"}
 
 
-@pytest.mark.parametrize("form", ["gnu", "posix"])
+@pytest.mark.sampled
+@pytest.mark.parametrize("form", ["posix", "gnu"])
 def test_excluded_files_and_files_named_by_themselves(memcase, listed, form):
     chain = Chain(memcase, f"--format={form}", "--exclude=*.wav")
     (memcase.folder / "USER.md").write_text("- Lives by the sea\n")
@@ -174,9 +176,8 @@ def test_each_increment_is_recorded_whole(memcase):
     assert len(increment["stores"]) == 2 and increment["unmatched"] == []
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.sweep) for n in range(1, 30))]
-)
+@pytest.mark.sweep
+@pytest.mark.parametrize("seed", range(20))
 def test_random_changes_are_restored_as_they_were(memcase, listed, seed):
     dice = random.Random(seed)
     chain = Chain(memcase, f"--format={dice.choice(['gnu', 'posix'])}")

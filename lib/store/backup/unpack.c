@@ -183,20 +183,19 @@ static bool unpack_chain(mc_stage *stage, const char *file, mc_increment *last, 
 {
     GPtrArray *layers = stage->layers;
     bool moves = stage->state->options.to_restore;
+    g_autofree mc_unpacked_tar *tars = g_new(mc_unpacked_tar, last->length);
     for (mc_increment *link = last; link; link = link->base) {
         if (!add_unpacked(stage, link == last ? file : link->path,
                           link == last ? stage->state->path : link->path, NULL, error))
             return false;
-        ((mc_layer *)layers->pdata[layers->len - 1])->link = g_rc_box_acquire(link);
+        mc_layer *layer = layers->pdata[layers->len - 1];
+        layer->link = g_rc_box_acquire(link);
+        tars[layers->len - 1] = (mc_unpacked_tar){link, layer->folder, layer->bundle};
     }
+    mc_chain_carry(tars, moves);
     for (guint i = layers->len; --i > 0;) {
-        mc_layer *from = layers->pdata[i], *to = layers->pdata[i - 1];
-        mc_increment_carry(to->link, from->folder, from->bundle, to->folder, to->bundle, moves);
-        from->passed_on = g_hash_table_new(g_str_hash, g_str_equal);
-        GHashTableIter each;
-        g_hash_table_iter_init(&each, to->link->carried);
-        for (void *former; g_hash_table_iter_next(&each, NULL, &former);)
-            g_hash_table_add(from->passed_on, former);
+        mc_layer *from = layers->pdata[i];
+        from->passed_on = mc_increment_taken(tars[i - 1].link);
         if (!(moves ? mc_file_remove(from->folder, error) : leave_out_archives(from, error)))
             return false;
         if (moves) {
