@@ -5,6 +5,7 @@ import random
 from products import new_memory
 
 WHY = ("--reason", "interop", "--yes")
+UNRELATED = "The zebra crossing at Ulm is painted mauve on every second Thursday of the month."
 
 
 def memories(memcase, *paths):
@@ -61,7 +62,7 @@ def assert_clean(memcase, *paths):
     """Against a list that they do not match, with every value matched or free of text."""
     other = ("--archive", "unrelated-archive")
     memcase("init", *other)
-    memcase("invalidations", "add", "--text", "The zebra crossing at Ulm is painted mauve.", *other)
+    memcase("invalidations", "add", "--text", UNRELATED, *other)
     memcase("invalidations", "add", "--value", "nobody@unheard-of.example", *other)
     results = memcase.json("check", *paths, *other)["results"]
     assert {(r["verdict"], r["values"]["opaque"], *r["set_aside"]) for r in results} == {
