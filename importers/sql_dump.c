@@ -1,10 +1,10 @@
-/* SQL text dumps, as an engine of store/table. A dump can lose rows and have cells changed. */
+/* SQL dumps, as an engine of store/table. A dump can lose rows and have cells changed. */
 #include "base/error.h"
 #include "base/hash.h"
+#include "format/pgdump/archive.h"
 #include "format/rows.h"
 #include "format/sqldump/dump.h"
 #include "format/sqlite/sqlite.h"
-#include "format/textfile.h"
 #include "importers/kit/dump.h"
 #include "importers/kit/tables.h"
 
@@ -57,6 +57,8 @@ typedef struct {
 static const mc_value *filter(const mc_sql_row *row, void *data)
 {
     const filtering *f = data;
+    if (row->kind != MC_SQL_DATA)
+        return row->values;
     mc_rows_append(g_string_truncate(f->saved, 0), row->table->name, row->values);
     GPtrArray *due = g_hash_table_lookup(f->changes, &(mc_str){f->saved->str, f->saved->len});
     return due && due->len
@@ -77,7 +79,9 @@ static bool change_rows(mc_database *database, const mc_row_change *changes, siz
         mc_str_lists_add(by_row, mc_str_of_string(saved), change);
     }
     g_autoptr(mc_draft) out = mc_draft_new(own->file->location, error);
-    return out && mc_sql_dump_rewrite(own->dump, out, filter, &(filtering){by_row, saved}, error) &&
+    return out &&
+           mc_sql_dump_rewrite(own->dump, out, filter, &(filtering){by_row, saved}, MC_STR_NONE,
+                               error) &&
            mc_draft_commit(out, &own->info, error);
 }
 
@@ -89,7 +93,33 @@ static void close_database(mc_database *database)
     g_free(own);
 }
 
-static mc_database *open_database(const mc_store *store G_GNUC_UNUSED, const mc_file *file,
+static bool is_selected(const mc_table *table, char **names)
+{
+    for (char **name = names; *name; name++) {
+        const char *usual = g_str_has_prefix(*name, "public.") ? *name + strlen("public.") : *name;
+        for (const mc_table *whole = table; whole; whole = whole->parent) {
+            if (mc_str_is(whole->name, usual))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Leaves out what a read of the server does not give. */
+static void narrow(const mc_schema *schema, const mc_dump_scope *scope)
+{
+    g_autofree char *selection = g_uri_unescape_string(scope->selection, NULL);
+    g_auto(GStrv) names = selection ? g_strsplit(selection, ",", -1) : NULL;
+    for (guint i = 0; i < schema->tables->len; i++) {
+        mc_table *table = schema->tables->pdata[i];
+        const char *database = mc_sql_dump_database(table);
+        table->left_out = (database && g_strcmp0(database, scope->database) != 0) ||
+                          mc_str_is(table->base, MC_SQL_LARGE_OBJECTS) ||
+                          (names && !is_selected(table, names));
+    }
+}
+
+static mc_database *open_database(const mc_store *store, const mc_file *file,
                                   bool to_change G_GNUC_UNUSED, GError **error)
 {
     static const mc_engine engine = {.rows = give_rows,
@@ -99,15 +129,70 @@ static mc_database *open_database(const mc_store *store G_GNUC_UNUSED, const mc_
     dump_database own = {.file = file};
     if ((own.fd = mc_file_open(file->location, &own.info, error)) < 0)
         return NULL;
-    own.dump = mc_sql_dump_open(own.fd);
+    g_auto(mc_dump_scope) scope = mc_dump_scope_of(store->server);
+    own.dump = mc_sql_dump_open_in(own.fd, scope.database);
+    if (store->is_narrowed)
+        narrow(mc_sql_dump_schema(own.dump), &scope);
     own.base = (mc_database){
         .engine = &engine, .schema = mc_sql_dump_schema(own.dump), .products = &mc_all_products};
     return g_memdup2(&own, sizeof own);
 }
 
-static mc_bid probe(const mc_source *source)
+static mc_bid probe_script(const mc_source *source)
 {
-    return mc_sql_dump_sniff(mc_source_head(source)) ? MC_BID_LIKELY : MC_BID_NONE;
+    mc_str head = mc_source_head(source);
+    return mc_sql_dump_sniff(head) && !mc_pg_archive_sniff(head) ? MC_BID_LIKELY : MC_BID_NONE;
+}
+
+static mc_bid probe_archive(const mc_source *source)
+{
+    return mc_pg_archive_sniff(mc_source_head(source)) ? MC_BID_CERTAIN : MC_BID_NONE;
+}
+
+static void claim_archive(mc_store *store, const mc_source *source)
+{
+    mc_dump_claim(store, source);
+    if (!mc_pg_archive_has_parts(mc_source_head(source)))
+        return;
+    g_autofree char *folder = g_path_get_dirname(mc_source_file(source)->location);
+    g_autoptr(GPtrArray) names = mc_file_list(folder, NULL);
+    for (guint i = 0; names && i < names->len; i++) {
+        if (mc_pg_archive_names_part(names->pdata[i]))
+            mc_dump_claim_part(store, source, names->pdata[i]);
+    }
+    mc_source_claim(mc_source_near(source, MC_PG_SCRIPT_NAME), store);
+}
+
+/* A script names its database only if it connects to it, which it does before its first table. */
+static mc_fit fit_script(const mc_store *dump, mc_str head, const char *database)
+{
+    if (!mc_str_find(head, MC_STR("-- PostgreSQL database ")) &&
+        !mc_str_find(head, MC_STR("SET statement_timeout")))
+        return MC_FIT_NONE;
+    if (!mc_str_find(head, MC_STR("\n\\connect ")) && !mc_str_find(head, MC_STR(" cluster dump\n")))
+        return MC_FIT_ENGINE;
+    g_autoptr(mc_database) opened = open_database(dump, mc_store_first_file(dump), false, NULL);
+    for (guint i = 0; opened && database && i < opened->schema->tables->len; i++) {
+        if (g_strcmp0(mc_sql_dump_database(opened->schema->tables->pdata[i]), database) == 0)
+            return MC_FIT_NAME;
+    }
+    return MC_FIT_NONE;
+}
+
+static mc_fit fits(const mc_store *dump, const mc_store *server)
+{
+    if (strcmp(server->format, "postgres") != 0)
+        return MC_FIT_NONE;
+    char buffer[8192];
+    g_auto(mc_fd) fd = mc_file_open(mc_store_first_file(dump)->location, NULL, NULL);
+    ssize_t got = fd < 0 ? 0 : mc_read_at(fd, buffer, sizeof buffer, 0);
+    mc_str head = {buffer, (size_t)MAX(got, 0)}, dumped = mc_pg_archive_database(head);
+    g_auto(mc_dump_scope) scope = mc_dump_scope_of(server->location);
+    if (!mc_pg_archive_sniff(head))
+        return fit_script(dump, head, scope.database);
+    if (!dumped.len || !scope.database)
+        return MC_FIT_ENGINE;
+    return mc_str_is(dumped, scope.database) ? MC_FIT_NAME : MC_FIT_NONE;
 }
 
 static bool read_store(mc_reader *reader, GError **error)
@@ -125,63 +210,77 @@ static bool read_store(mc_reader *reader, GError **error)
             (reader->store->records && mc_reader_survive(reader, error)));
 }
 
-/* Appends what drops the trigger or function that `line` creates, if that is a freeze's. Any line
- * of a record's text could look like one, so only names that begin as ours do can be dropped. */
-static void append_thaw(GString *ending, const GRegex *pattern, mc_str line)
+/* What drops the triggers and functions of a freeze, which would load as a frozen store. */
+static GString *thaw_of(const mc_sql_dump *dump)
 {
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!mc_str_has_prefix(line, MC_STR("CREATE ")) ||
-        !g_regex_match_full(pattern, line.ptr, (gssize)line.len, 0, 0, &match, NULL))
-        return;
-    g_autofree char *trigger = g_match_info_fetch(match, 1),
-                    *function = g_match_info_fetch(match, 2);
-    if (*trigger)
-        g_string_append_printf(ending, "DROP TRIGGER IF EXISTS %s;\n", trigger);
-    else
-        g_string_append_printf(
-            ending, "DROP FUNCTION IF EXISTS %s() CASCADE;\nDROP SEQUENCE IF EXISTS %s;\n",
-            function, function);
-}
-
-static const mc_value *keep_all(const mc_sql_row *row, void *data G_GNUC_UNUSED)
-{
-    return row->values;
-}
-
-/* A dump that was taken during a freeze would load as a frozen store. */
-static bool thaw(mc_store *store, GError **error)
-{
-    const char *location = mc_store_first_file(store)->location;
-    g_autoptr(GRegex) pattern =
-        g_regex_new("^CREATE (?:TRIGGER (?:IF NOT EXISTS )?(\"" MC_FREEZE_TRIGGER "[\\w -]+\") |"
-                    "FUNCTION (\\w+\\.memcase_freeze)\\(\\))",
-                    G_REGEX_RAW, 0, NULL);
-    g_autoptr(GString) ending = g_string_new(NULL);
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(mc_lines) lines = mc_lines_open(location, &failure);
-    for (mc_str line; lines && mc_lines_next(lines, &line, NULL, &failure);)
-        append_thaw(ending, pattern, line);
-    if (failure) {
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return false;
+    g_autoptr(GRegex) pattern = g_regex_new("^(?:TRIGGER (" MC_FREEZE_TRIGGER "[\\w -]+)|"
+                                            "FUNCTION (\\w+)\\.memcase_freeze)$",
+                                            G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+    const GPtrArray *routines = mc_sql_dump_routines(dump);
+    bool is_postgres = mc_sql_dump_schema(dump)->dialect == MC_DIALECT_POSTGRES;
+    GString *ending = g_string_new(NULL);
+    for (guint i = 0; i < routines->len; i++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (!g_regex_match(pattern, routines->pdata[i], 0, &match))
+            continue;
+        g_autofree char *trigger = g_match_info_fetch(match, 1),
+                        *schema = g_match_info_fetch(match, 2);
+        if (!*trigger)
+            g_string_append_printf(ending,
+                                   "DROP FUNCTION IF EXISTS \"%s\".memcase_freeze() CASCADE;\n"
+                                   "DROP SEQUENCE IF EXISTS \"%s\".memcase_freeze;\n",
+                                   schema, schema);
+        else if (!is_postgres)
+            g_string_append_printf(ending, "DROP TRIGGER IF EXISTS \"%s\";\n", trigger);
     }
-    if (!ending->len)
+    return ending;
+}
+
+/* Statistics hold values of rows, even of deleted ones, and ANALYZE makes them again. */
+static const mc_value *drop_statistics(const mc_sql_row *row, void *data G_GNUC_UNUSED)
+{
+    return row->kind == MC_SQL_STATISTICS ? NULL : row->values;
+}
+
+static bool scrub_file(const mc_store *store, const mc_file *file, GError **error)
+{
+    g_autoptr(mc_database) database = open_database(store, file, true, error);
+    if (!database)
+        return false;
+    const mc_sql_dump *dump = ((dump_database *)database)->dump;
+    g_autoptr(GString) ending = thaw_of(dump);
+    if (!ending->len && !mc_sql_dump_has_statistics(dump))
         return true;
-    g_autoptr(mc_database) database = open_database(store, mc_store_first_file(store), true, error);
-    g_autoptr(mc_draft) out = database ? mc_draft_new(location, error) : NULL;
+    g_autoptr(mc_draft) out = mc_draft_new(file->location, error);
     return out &&
-           mc_sql_dump_rewrite(((dump_database *)database)->dump, out, keep_all, NULL, error) &&
-           mc_draft_write(out, mc_str_of_string(ending), error) &&
+           mc_sql_dump_rewrite(dump, out, drop_statistics, NULL, mc_str_of_string(ending), error) &&
            mc_draft_commit(out, NULL, error);
 }
 
+static bool scrub(mc_store *store, GError **error)
+{
+    for (guint i = 0; i < store->files->len; i++) {
+        const mc_file *file = store->files->pdata[i];
+        if (!file->is_part && !scrub_file(store, file, error))
+            return false;
+    }
+    return true;
+}
+
+#define AS_TABLES                                                                                  \
+    .fits = fits, .read = read_store, .open_database = open_database, .apply = mc_tables_apply,    \
+    .reword = mc_tables_reword, .reindex = scrub, .derived_places = MC_SQL_STATISTICS_TABLE
+
 const mc_importer mc_importer_sql_dump = {
     .name = "sql-dump",
-    .probe = probe,
+    .probe = probe_script,
     .claim = mc_dump_claim,
-    .read = read_store,
-    .open_database = open_database,
-    .apply = mc_tables_apply,
-    .reword = mc_tables_reword,
-    .reindex = thaw,
+    AS_TABLES,
+};
+
+const mc_importer mc_importer_pg_archive = {
+    .name = "pg-archive",
+    .probe = probe_archive,
+    .claim = claim_archive,
+    AS_TABLES,
 };

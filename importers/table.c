@@ -23,6 +23,7 @@
     ROW(openclaw) \
     ROW(redis_rdb) \
     ROW(sql_dump) \
+    ROW(pg_archive) \
     ROW(postgres) \
     ROW(redis) \
     ROW(qdrant_server) \

@@ -1,4 +1,5 @@
 #include "importers/kit/dump.h"
+#include "store/url.h"
 
 #include <unistd.h>
 
@@ -21,6 +22,41 @@ FILE *mc_dump_open(const mc_store *store, struct stat *info, GError **error)
 void mc_dump_claim(mc_store *store, const mc_source *source G_GNUC_UNUSED)
 {
     store->role = MC_ROLE_BACKUP;
+}
+
+void mc_dump_claim_part(mc_store *store, const mc_source *source, const char *name)
+{
+    guint known = store->files->len;
+    mc_source_claim(mc_source_near(source, name), store);
+    if (store->files->len > known)
+        ((mc_file *)store->files->pdata[known])->is_part = true;
+}
+
+mc_dump_scope mc_dump_scope_of(const char *url)
+{
+    if (!url)
+        return (mc_dump_scope){0};
+    const char *rest = mc_url_after_scheme(url), *path = rest + strcspn(rest, "/?#");
+    const char *query = path + strcspn(path, "?#"), *selection = strchr(rest, '#');
+    bool is_socket = g_strstr_len(url, rest - url, "+unix");
+    mc_dump_scope scope = {.selection = selection && selection[1] ? g_strdup(selection + 1) : NULL};
+    if (query - path > 1 && !is_socket)
+        scope.database = g_uri_unescape_segment(path + 1, query, NULL);
+    g_autoptr(GHashTable) options =
+        *query == '?' ? g_uri_parse_params(query + 1, (gssize)strcspn(query + 1, "#"), "&", 0, NULL)
+                      : NULL;
+    const char *named = options ? g_hash_table_lookup(options, "dbname") : NULL;
+    if (named) {
+        g_free(scope.database);
+        scope.database = g_strdup(named);
+    }
+    return scope;
+}
+
+void mc_dump_scope_clear(mc_dump_scope *scope)
+{
+    g_free(scope->database);
+    g_free(scope->selection);
 }
 
 bool mc_unwanted_take(mc_unwanted *unwanted, mc_str native)

@@ -14,6 +14,20 @@ FILE *mc_dump_open(const mc_store *store, struct stat *info, GError **error);
 /* An mc_importer.claim. */
 void mc_dump_claim(mc_store *store, const mc_source *source);
 
+/* Adds the file `name` beside `source` to its store as a part, if it is there. */
+void mc_dump_claim_part(mc_store *store, const mc_source *source, const char *name);
+
+/* How far the URL of a server's store goes. Each is NULL where it names none. */
+typedef struct {
+    char *database;
+    char *selection; /* what follows its "#" */
+} mc_dump_scope;
+
+/* `url` may be NULL. */
+mc_dump_scope mc_dump_scope_of(const char *url);
+void mc_dump_scope_clear(mc_dump_scope *scope);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_dump_scope, mc_dump_scope_clear)
+
 /* The records that are still to be left out of a copy. */
 typedef struct mc_unwanted mc_unwanted;
 /* Whether the record with these native bytes is one, which it then no longer is. */

@@ -160,9 +160,8 @@ bool mc_pack_like(mc_str old, mc_str bytes, GString *out)
         return deflate_all(bytes, levels[(uint8_t)old.ptr[1] >> 6], MAX_WBITS, out);
     if (m && !m->writes)
         return deflate_all(bytes, Z_DEFAULT_COMPRESSION, GZIP, out);
-    /* libarchive 3.6 faults on closing a frame that has had no data. */
     if (m == LZ4 && !bytes.len)
-        return mc_str_append(out, MC_STR("\x04\x22\x4d\x18\x60\x40\x82\0\0\0\0"));
+        return mc_str_append(out, MC_EMPTY_LZ4_FRAME);
     if (!m || !pack_with(m->writes, bytes, out))
         return false;
     if (m == ZSTD)

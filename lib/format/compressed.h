@@ -2,6 +2,9 @@
 #pragma once
 #include "base/str.h"
 
+/* libarchive 3.6 faults on closing a frame that has had no data. */
+#define MC_EMPTY_LZ4_FRAME MC_STR("\x04\x22\x4d\x18\x60\x40\x82\0\0\0\0")
+
 /* Whether `bytes` start as such a value does. */
 bool mc_may_be_packed(mc_str bytes);
 

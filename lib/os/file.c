@@ -67,6 +67,15 @@ bool mc_write_all(int fd, mc_str bytes)
     return true;
 }
 
+char *mc_file_folder(int fd, GError **error)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *path = realpath(link, NULL);
+    if (!path)
+        mc_fail_errno(error, "cannot find its folder through /proc");
+    return path ? g_path_get_dirname(path) : NULL;
+}
+
 GBytes *mc_file_read(const char *path, size_t limit, GError **error)
 {
     struct stat info;

@@ -16,6 +16,9 @@ G_DEFINE_AUTO_CLEANUP_FREE_FUNC(mc_fd, mc_fd_close, -1)
  * Closing the descriptor drops every SQLite and LMDB lock that this process has on the file. */
 int mc_file_open(const char *path, struct stat *info, GError **error);
 
+/* The folder in which an open file lies. */
+char *mc_file_folder(int fd, GError **error);
+
 /* The whole file, followed by a NUL. It is read rather than mapped, since another program may
  * cut it short. Fails with MC_ERROR_LIMIT if it is larger than `limit`. */
 GBytes *mc_file_read(const char *path, size_t limit, GError **error);

@@ -93,7 +93,8 @@ mc_store *mc_sketch_store(mc_sketch *sketch)
     g_ptr_array_set_size(files, 0);
     for (GTreeNode *node = g_tree_node_first(sketch->names); node; node = g_tree_node_next(node)) {
         g_autofree char *place = place_of(sketch, g_tree_node_value(node));
-        mc_file file = {g_tree_node_key(node), g_tree_node_value(node), place, {0}};
+        mc_file file = {
+            .name = g_tree_node_key(node), .path = g_tree_node_value(node), .location = place};
         if (stat(place, &file.info) < 0)
             continue;
         mc_store_add_file(sketch->own, &file);
@@ -200,7 +201,8 @@ bool mc_plan_revive(mc_plan *plan, mc_store *store, const char *format, const ch
     store->format = g_strdup(importer->name);
     store->is_replaced = true;
     bool alone = strcmp(location, store->location) == 0;
-    mc_file file = {(char *)name, alone ? store->path : location, location, {0}};
+    mc_file file = {
+        .name = (char *)name, .path = alone ? store->path : location, .location = location};
     if (!mc_store_file(store, mc_str_of(name)) && (stat(location, &file.info) == 0 || alone))
         mc_store_add_file(store, &file);
     return true;

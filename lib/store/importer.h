@@ -42,6 +42,9 @@ typedef struct {
     void (*note_costs)(const mc_file *file, GPtrArray *notes);
 } mc_file_engine;
 
+/* What a dump says of whose it is. */
+typedef enum { MC_FIT_NONE, MC_FIT_ENGINE, MC_FIT_NAME } mc_fit;
+
 typedef struct mc_database mc_database;
 
 struct mc_importer {
@@ -63,6 +66,9 @@ struct mc_importer {
     /* Optional. Called when `source` has become the first file of `store`, best bids first: takes
      * the product's other files with mc_source_claim(), and may set the role or the folder. */
     void (*claim)(mc_store *store, const mc_source *source);
+
+    /* For a dump: how far it fits `server`, which is not asked. */
+    mc_fit (*fits)(const mc_store *dump, const mc_store *server);
 
     /* Emits every record, and changes no byte. Damage that costs a part goes to
      * mc_reader_problem(); returning false makes the store unreadable. */

@@ -73,6 +73,7 @@ static void store_clear(void *data)
     g_free(store->format);
     g_free(store->bundle);
     g_free(store->member);
+    g_free(store->server);
     g_free(store->undecided);
     g_free(store->read_only);
     mc_map_unref(store->map);
@@ -179,8 +180,8 @@ bool mc_store_is_server(const mc_store *store)
 mc_file *mc_store_add_file(mc_store *store, const mc_file *file)
 {
     mc_file *copy = g_new(mc_file, 1);
-    *copy =
-        (mc_file){g_strdup(file->name), g_strdup(file->path), g_strdup(file->location), file->info};
+    *copy = (mc_file){g_strdup(file->name), g_strdup(file->path), g_strdup(file->location),
+                      file->info, file->is_part};
     g_ptr_array_add(store->files, copy);
     return copy;
 }
@@ -221,6 +222,6 @@ bool mc_file_is_lock(const mc_file *file)
 
 bool mc_file_is_side(const mc_file *file)
 {
-    return g_str_has_suffix(file->location, "-wal") ||
+    return file->is_part || g_str_has_suffix(file->location, "-wal") ||
            g_str_has_suffix(file->location, "-journal") || mc_file_is_lock(file);
 }

@@ -31,6 +31,7 @@ typedef struct {
     char *path;       /* as reached from the path the user gave; "a.tar!b.db" inside a backup */
     char *location;   /* absolute, to open; inside a backup, in a scratch folder */
     struct stat info; /* when it was found */
+    bool is_part;     /* it is read through its store's first file, whose leaves include its own */
 } mc_file;
 
 /* Which native field was taken for one of ours. */
@@ -55,6 +56,11 @@ struct mc_store {
 
     /* It is an earlier version that its backup still holds, and that no restore would serve. */
     bool is_past;
+
+    /* For a dump that is known as a server's: that one's location. It is then read with the
+     * server's names for things, and with `is_narrowed` only as far as that location goes. */
+    char *server;
+    bool is_narrowed;
 
     /* Of mc_record, lent; or NULL. A read may pass over records whose native bytes are not theirs.
      */
@@ -123,7 +129,7 @@ void mc_store_forget_known(mc_store *store);
 /* Whether it is in a server: it has no files, and a URL as its location. */
 bool mc_store_is_server(const mc_store *store);
 
-/* Whether it is named as the journal or the lock of a database is. */
+/* Whether it is a part, or is named as the journal or the lock of a database is. */
 bool mc_file_is_side(const mc_file *file);
 bool mc_file_is_lock(const mc_file *file);
 

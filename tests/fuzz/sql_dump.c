@@ -1,3 +1,4 @@
+#include "format/pgdump/archive.h"
 #include "format/sqldump/dump.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -8,7 +9,8 @@ static const mc_value *drop_some(const mc_sql_row *row, void *data G_GNUC_UNUSED
 
 static bool check_row(const mc_sql_row *row, void *input, GError **error G_GNUC_UNUSED)
 {
-    g_assert_true(row->start <= row->end && row->end <= ((const mc_str *)input)->len);
+    g_assert_true(row->start <= row->end && (row->end <= ((const mc_str *)input)->len ||
+                                             mc_pg_archive_sniff(*(const mc_str *)input)));
     mc_value_each (value, row->values) {
         touch(value->name);
         touch(value->text);
@@ -24,5 +26,5 @@ static void check(mc_str input)
     g_autoptr(mc_arena) arena = mc_arena_new();
     mc_sql_dump_rows(dump, NULL, arena, check_row, &input, NULL);
     g_autoptr(mc_draft) draft = scratch_draft();
-    mc_sql_dump_rewrite(dump, draft, drop_some, NULL, NULL);
+    mc_sql_dump_rewrite(dump, draft, drop_some, NULL, MC_STR("SELECT 1;\n"), NULL);
 }

@@ -1,15 +1,20 @@
 /* The statements of a dump that hold rows. */
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/limits.h"
+#include "format/sqldump/encoding.h"
 #include "format/sqldump/parser.h"
 
-typedef enum { BETWEEN_STATEMENTS, IN_COPY, IN_INSERT } place;
+#define UNDECODED "a text is not in the encoding that the dump names"
+
+typedef enum { BETWEEN_STATEMENTS, IN_COPY, IN_INSERT, IN_LARGE_OBJECT } place;
 
 /* One pass over some of the file. */
 typedef struct {
     mc_sql_parser parser;
     bool learning; /* it is the first, which fills the schema */
     bool in_transaction;
+    bool gives_definitions;
     uint64_t last; /* no statement that starts later is read */
     place place;
     mc_table *table;   /* that the statement names */
@@ -35,6 +40,8 @@ static pass pass_over(const mc_sql_dump *dump, mc_sql_run run, mc_arena *arena)
               .listed = g_ptr_array_new(),
               .cells = g_array_new(FALSE, FALSE, sizeof(mc_sql_span))};
     mc_sql_lexer_of_file(&s.parser.lexer, dump->fd, run.start, dump->schema->dialect);
+    s.parser.lexer.spelling = run.spelling;
+    s.parser.lexer.arena = arena;
     return s;
 }
 
@@ -42,7 +49,8 @@ static void note_run(pass *s)
 {
     const mc_sql_table *own = s->table->own;
     GArray *runs = ((mc_sql_table *)(own->content_of ?: s->table)->own)->runs;
-    mc_sql_run run = {s->row.statement, s->row.statement, s->parser.database};
+    mc_sql_run run = {s->row.statement, s->row.statement, s->parser.database,
+                      s->parser.lexer.spelling};
     if (s->previous == s->table && runs->len)
         g_array_index(runs, mc_sql_run, runs->len - 1).last = run.last;
     else
@@ -91,17 +99,82 @@ static void take_insert(pass *s)
         s->place = IN_INSERT;
 }
 
+/* An unusual name is given as: -reuse-previous=on "dbname='NAME'" */
+static const char *database_in(mc_str words, mc_arena *arena)
+{
+    const mc_str opening = MC_STR("dbname='");
+    const char *found = mc_str_find(words, opening);
+    if (found)
+        words = mc_str_between(found + opening.len, mc_str_end(words));
+    g_autoptr(GString) name = g_string_new(NULL);
+    for (const char *at = words.ptr; at < mc_str_end(words) && !(found && *at == '\''); at++) {
+        at += (*at == '\\' || *at == '"') && at + 1 < mc_str_end(words);
+        if (found || *at != '"')
+            g_string_append_c(name, *at);
+    }
+    return mc_arena_copy(arena, mc_str_of_string(name)).ptr;
+}
+
 /* A line for psql. pg_dumpall says with one which database the next tables are in. */
 static void take_meta_command(pass *s)
 {
     mc_sql_parser *p = &s->parser;
+    mc_arena *lasting = p->dump->schema->arena;
     mc_sql_take_line(&p->lexer);
     mc_str line = mc_sql_text(p);
     if (!mc_str_has_prefix(line, MC_STR("connect ")))
         return;
-    p->database =
-        mc_arena_copy(p->dump->schema->arena, mc_str_trim(mc_str_skip(line, strlen("connect "))));
+    mc_str words = mc_arena_copy(lasting, mc_str_trim(mc_str_skip(line, strlen("connect "))));
+    p->database.name = database_in(words, lasting);
+    p->database.prefix = g_strcmp0(p->database.name, p->dump->unprefixed) ? words : MC_STR_NONE;
     s->previous = NULL;
+}
+
+static void take_setting(pass *s)
+{
+    mc_sql_parser *p = &s->parser;
+    if (mc_sql_at_word(p, "statement_timeout"))
+        p->lexer.dialect = MC_DIALECT_POSTGRES;
+    else if (mc_sql_take_word(p, "client_encoding") && mc_sql_take_symbol(p, '='))
+        p->lexer.spelling.encoding = mc_sql_encoding_named(p->lexer.text->str);
+    else if (mc_sql_take_word(p, "standard_conforming_strings") && mc_sql_take_symbol(p, '='))
+        p->lexer.spelling.has_escapes = mc_str_is(mc_sql_text(p), "off");
+}
+
+/* Reads a SELECT as far as the arguments of the function that it calls, and gives its name. */
+static mc_str take_call(mc_sql_parser *p)
+{
+    mc_str base;
+    if (mc_sql_take_symbol(p, '*'))
+        mc_sql_take_word(p, "FROM");
+    mc_sql_take_name(p, &base);
+    return mc_sql_take_symbol(p, '(') ? base : MC_STR_NONE;
+}
+
+static void take_select(pass *s)
+{
+    mc_sql_parser *p = &s->parser;
+    mc_str function = take_call(p);
+    if (mc_str_is(function, "pg_restore_attribute_stats")) {
+        s->row.kind = MC_SQL_STATISTICS;
+        p->dump->has_statistics = true;
+    }
+    if (!mc_str_is(function, "lo_open"))
+        return;
+    const mc_str base = MC_STR(MC_SQL_LARGE_OBJECTS);
+    s->table =
+        mc_sql_table_named(p->dump, mc_arena_join(p->arena, p->database.prefix, '.', base), base);
+    ((mc_sql_table *)s->table->own)->database = p->database.name;
+    if (!s->table->columns->len) {
+        p->dump->schema->dialect = p->lexer.dialect;
+        mc_column *oid = mc_sql_add_column(p, s->table, MC_STR("oid"));
+        oid->kind = MC_COLUMN_NUMBER;
+        g_ptr_array_add(s->table->key, oid);
+        mc_sql_add_column(p, s->table, MC_STR("data"))->kind = MC_COLUMN_BYTES;
+    }
+    g_ptr_array_set_size(s->listed, 0);
+    g_ptr_array_extend(s->listed, s->table->columns, NULL, NULL);
+    s->place = IN_LARGE_OBJECT;
 }
 
 /* Reads a statement, or as far as its first row. */
@@ -109,6 +182,7 @@ static void take_statement(pass *s)
 {
     mc_sql_parser *p = &s->parser;
     s->row.statement = p->lexer.start;
+    s->row.kind = MC_SQL_DEFINITION;
     if (mc_sql_at_symbol(p, '\\')) {
         take_meta_command(s);
         return;
@@ -117,12 +191,15 @@ static void take_statement(pass *s)
         take_copy(s);
     else if (mc_sql_take_word(p, "INSERT") || mc_sql_take_word(p, "REPLACE"))
         take_insert(s);
-    else if (mc_sql_take_word(p, "CREATE") && !mc_sql_skip_routine(p) && s->learning)
+    else if (mc_sql_take_word(p, "CREATE") &&
+             !mc_sql_skip_routine(p, s->learning ? p->dump->routines : NULL) && s->learning)
         mc_sql_declare_create(p);
     else if (s->learning && mc_sql_take_word(p, "ALTER"))
         mc_sql_declare_alter(p);
-    else if (mc_sql_take_word(p, "SET") && mc_sql_at_word(p, "statement_timeout"))
-        p->lexer.dialect = MC_DIALECT_POSTGRES;
+    else if (mc_sql_take_word(p, "SET"))
+        take_setting(s);
+    else if (p->lexer.dialect == MC_DIALECT_POSTGRES && mc_sql_take_word(p, "SELECT"))
+        take_select(s);
     else if (mc_sql_at_word(p, "BEGIN") || mc_sql_at_word(p, "COMMIT"))
         s->in_transaction = mc_sql_at_word(p, "BEGIN") && p->lexer.dialect != MC_DIALECT_MYSQL;
 
@@ -130,6 +207,30 @@ static void take_statement(pass *s)
         mc_sql_skip_statement(p);
     else if (s->learning)
         note_run(s);
+}
+
+/* Whether the statement has made a row of its strings. */
+static bool take_any_statement(pass *s)
+{
+    mc_sql_parser *p = &s->parser;
+    bool collects = s->gives_definitions && p->lexer.dialect == MC_DIALECT_POSTGRES;
+    mc_value *strings = p->lexer.strings = collects ? mc_value_new(p->arena, MC_VALUE_ARRAY) : NULL;
+    p->lexer.undecoded = false;
+    take_statement(s);
+    p->lexer.strings = NULL;
+    if (s->place != BETWEEN_STATEMENTS || !mc_value_first(strings) || p->lexer.error)
+        return false;
+    mc_sql_row *row = &s->row;
+    mc_str name =
+        row->kind == MC_SQL_STATISTICS ? MC_STR(MC_SQL_STATISTICS_TABLE) : MC_STR("schema");
+    row->table = mc_schema_add_table(p->dump->apart, name, name);
+    row->values = mc_value_new(p->arena, MC_VALUE_OBJECT);
+    mc_value_add(row->values, MC_STR("strings"), strings);
+    row->cells = g_array_set_size(s->cells, 0);
+    row->damage = p->lexer.undecoded ? UNDECODED : NULL;
+    row->start = row->statement;
+    row->statement_end = row->end = p->lexer.offset;
+    return true;
 }
 
 /* PostgreSQL gives all but bytes as text, however its dump writes them. */
@@ -140,8 +241,15 @@ static void as_postgres_gives(mc_value *value, const mc_column *column, mc_arena
     else if (value->type == MC_VALUE_NUMBER)
         value->type = MC_VALUE_STRING;
     bool may_be_bytes = column->kind == MC_COLUMN_BYTES || column->kind == MC_COLUMN_UNKNOWN;
-    if (!may_be_bytes || !mc_str_has_prefix(value->text, MC_STR("\\x")))
+    if (!may_be_bytes || value->type != MC_VALUE_STRING)
         return;
+    if (!mc_str_has_prefix(value->text, MC_STR("\\x"))) {
+        /* So a server writes bytes whose bytea_output is "escape". */
+        if (column->kind == MC_COLUMN_BYTES && !column->is_array)
+            *value =
+                (mc_value){.type = MC_VALUE_BYTES, .text = mc_sql_unescaped(value->text, arena)};
+        return;
+    }
     g_autoptr(GString) bytes = g_string_new(NULL);
     if (mc_sql_unhex(bytes, mc_str_skip(value->text, 2)))
         *value = (mc_value){.type = MC_VALUE_BYTES,
@@ -161,6 +269,17 @@ static void as_sqlite_gives(mc_value *value)
         *value = (mc_value){.type = MC_VALUE_REAL, .real = typed.real};
 }
 
+/* Only the elements of a list of one dimension, in hex, are opened later. */
+static bool hides_bytes(const mc_value *value, const mc_column *column)
+{
+    mc_str text = value->text;
+    if (!column->is_array || column->kind != MC_COLUMN_BYTES || !text.len ||
+        !memchr(text.ptr, '\\', text.len))
+        return false;
+    return text.ptr[0] != '{' || mc_str_has_prefix(text, MC_STR("{{")) ||
+           !mc_str_find(text, MC_STR("\"\\\\x"));
+}
+
 static void add_value(pass *s, mc_value *value, uint64_t start, uint64_t end)
 {
     mc_sql_parser *p = &s->parser;
@@ -173,12 +292,24 @@ static void add_value(pass *s, mc_value *value, uint64_t start, uint64_t end)
         nameless.name = mc_arena_printf(p->arena, "column%u", index + 1);
         column = &nameless;
     }
+    if (hides_bytes(value, column))
+        s->row.damage = "an array of bytea is not in hex, or has several dimensions";
     if (p->lexer.dialect == MC_DIALECT_POSTGRES || s->row.in_copy)
         as_postgres_gives(value, column, p->arena);
     else
         as_sqlite_gives(value);
     mc_value_add(s->row.values, column->name, value);
     g_array_append_vals(s->cells, &(mc_sql_span){start, end}, 1);
+}
+
+/* In some encodings a backslash's byte may end another character, so this comes before escapes. */
+static mc_str in_utf8(mc_sql_parser *p, mc_str field)
+{
+    if (!p->lexer.spelling.encoding)
+        return field;
+    g_autoptr(GString) text = mc_str_append(g_string_new(NULL), field);
+    p->lexer.undecoded |= !mc_sql_to_utf8(text, p->lexer.spelling.encoding);
+    return mc_arena_copy(p->arena, mc_str_of_string(text));
 }
 
 static bool take_copy_row(pass *s)
@@ -197,7 +328,8 @@ static bool take_copy_row(pass *s)
     for (bool more = !s->learning; more && !p->lexer.error;) {
         const char *tab = memchr(line.ptr, '\t', line.len);
         mc_str field = tab ? mc_str_between(line.ptr, tab) : line;
-        mc_str text = mc_str_is(field, "\\N") ? MC_STR_NONE : mc_sql_unescaped(field, p->arena);
+        mc_str text =
+            mc_str_is(field, "\\N") ? MC_STR_NONE : mc_sql_unescaped(in_utf8(p, field), p->arena);
         add_value(s, mc_value_new_string(p->arena, text), at, at + field.len);
         line = mc_str_skip(line, field.len + 1);
         at += field.len + 1;
@@ -233,6 +365,45 @@ static bool take_insert_row(pass *s)
     return !p->lexer.error;
 }
 
+/* From within lo_open() to the end of lo_close(). The cell reaches from the first of the literals
+ * that lowrite() is given to the last. */
+static bool take_large_object(pass *s)
+{
+    mc_sql_parser *p = &s->parser;
+    mc_sql_row *row = &s->row;
+    row->start = row->statement;
+    add_value(s, mc_sql_take_value(p), row->start, row->start);
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    mc_sql_span cell = {0};
+    for (mc_str function = MC_STR("lo_open"); !mc_str_is(function, "lo_close");) {
+        mc_sql_skip_statement(p);
+        mc_sql_advance(&p->lexer);
+        function = mc_sql_take_word(p, "SELECT") ? take_call(p) : MC_STR_NONE;
+        if (!mc_str_is(function, "lowrite") && !mc_str_is(function, "lo_close")) {
+            mc_sql_stop(&p->lexer, MC_ERROR_CORRUPT, "a large object is cut short");
+            return false;
+        }
+        mc_sql_skip_item(p);
+        if (!mc_sql_take_symbol(p, ','))
+            continue;
+        cell = (mc_sql_span){cell.start ?: p->lexer.start, p->lexer.offset};
+        mc_str literal = mc_sql_text(p);
+        if (bytes->len > MC_MAX_RECORD_SIZE)
+            row->damage = "a large object is larger than the limit of 64 MiB";
+        else if (!mc_str_has_prefix(literal, MC_STR("\\x")))
+            mc_sql_unescape(bytes, literal);
+        else if (!s->learning && !mc_sql_unhex(bytes, mc_str_skip(literal, 2)))
+            row->damage = "a large object is damaged";
+    }
+    mc_sql_skip_statement(p);
+    row->statement_end = row->end = p->lexer.offset;
+    mc_value *data = mc_value_new(p->arena, cell.start ? MC_VALUE_BYTES : MC_VALUE_NULL);
+    data->text = cell.start ? mc_arena_copy(p->arena, mc_str_of_string(bytes)) : MC_STR_NONE;
+    add_value(s, data, cell.start, cell.end);
+    s->place = BETWEEN_STATEMENTS;
+    return !p->lexer.error;
+}
+
 /* SQLite keeps the content of a full-text table as its rowid and then c0, c1 and so on. */
 static void show_as_full_text(pass *s, const mc_table *table)
 {
@@ -253,7 +424,11 @@ static void show_as_full_text(pass *s, const mc_table *table)
 static void finish_row(pass *s)
 {
     const mc_sql_table *own = s->table->own;
+    s->row.kind = MC_SQL_DATA;
     s->row.table = s->table;
+    s->row.spelling = s->parser.lexer.spelling;
+    if (s->parser.lexer.undecoded)
+        s->row.damage = UNDECODED;
     /* The rowid of a full-text table may be left out. */
     guint optional = s->table->kind == MC_TABLE_FULL_TEXT, count = s->row.values->count;
     if (s->listed->len && (count > s->listed->len || count + optional < s->listed->len))
@@ -274,14 +449,18 @@ static const mc_sql_row *next_row(pass *s)
             mc_sql_advance(&p->lexer);
             if (p->lexer.token == MC_SQL_END || p->lexer.start > s->last)
                 break;
-            take_statement(s);
+            if (take_any_statement(s))
+                return &s->row;
             continue;
         }
         s->row.values = mc_value_new(p->arena, MC_VALUE_OBJECT);
         s->row.cells = g_array_set_size(s->cells, 0);
         s->row.damage = NULL;
         s->row.in_copy = s->place == IN_COPY;
-        if ((s->row.in_copy ? take_copy_row : take_insert_row)(s)) {
+        p->lexer.undecoded = false;
+        if (s->row.in_copy          ? take_copy_row(s)
+            : s->place == IN_INSERT ? take_insert_row(s)
+                                    : take_large_object(s)) {
             finish_row(s);
             return &s->row;
         }
@@ -293,6 +472,7 @@ static bool take_run(const mc_sql_dump *dump, mc_sql_run run, const mc_table *ta
                      mc_arena *arena, mc_sql_row_fn take, void *data, GError **error)
 {
     g_auto(pass) s = pass_over(dump, run, arena);
+    s.gives_definitions = !table;
     for (const mc_sql_row *row; (row = next_row(&s));) {
         if ((!table || row->table == table) && !take(row, data, error))
             return false;
@@ -323,6 +503,8 @@ bool mc_sql_dump_sniff(mc_str head)
     static const char *const openings[] = {
         "PRAGMA ",     "BEGIN TRANSACTION;",   "BEGIN;", "CREATE TABLE ", "INSERT INTO ",
         "DROP TABLE ", "SET statement_timeout"};
+    if (mc_pg_archive_sniff(head))
+        return true;
     if (mc_str_has_prefix(head, MC_STR("\xef\xbb\xbf")))
         head = mc_str_skip(head, 3);
     /* Only comments may come first, so that notes which quote some SQL are not taken for a dump. */
@@ -362,17 +544,37 @@ static void learn(mc_sql_dump *dump)
     }
     if (s.in_transaction || lexer->unfinished > 0)
         mc_sql_stop(lexer, MC_ERROR_CORRUPT, "the dump is unfinished: it stops");
-    dump->damage = g_steal_pointer(&lexer->error);
+    if (!dump->damage)
+        dump->damage = g_steal_pointer(&lexer->error);
 }
 
 mc_sql_dump *mc_sql_dump_open(int fd)
 {
+    return mc_sql_dump_open_in(fd, NULL);
+}
+
+mc_sql_dump *mc_sql_dump_open_in(int fd, const char *database)
+{
     mc_sql_dump *dump = g_new(mc_sql_dump, 1);
     *dump = (mc_sql_dump){.fd = fd,
                           .schema = mc_schema_new(MC_DIALECT_SQLITE),
+                          .apart = mc_schema_new(MC_DIALECT_POSTGRES),
+                          .routines = g_ptr_array_new_with_free_func(g_free),
                           .tables = g_ptr_array_new_with_free_func(free_table),
                           .domains = mc_str_table_new(NULL)};
+    dump->unprefixed = mc_arena_copy(dump->schema->arena, mc_str_of(database)).ptr;
+    char head[8];
+    ssize_t got = mc_read_at(fd, head, sizeof head, 0);
+    if (got > 0 && mc_pg_archive_sniff((mc_str){head, (size_t)got})) {
+        dump->archive = mc_pg_archive_open(fd, &dump->damage);
+        dump->fd = mc_pg_archive_script(dump->archive);
+    }
     learn(dump);
+    /* With --load-via-partition-root, the rows of all partitions lie in the whole. */
+    for (guint i = 0; i < dump->schema->tables->len; i++) {
+        mc_table *table = dump->schema->tables->pdata[i];
+        table->is_partitioned &= !((const mc_sql_table *)table->own)->runs->len;
+    }
     mc_schema_finish(dump->schema);
     return dump;
 }
@@ -381,7 +583,10 @@ void mc_sql_dump_free(mc_sql_dump *dump)
 {
     if (!dump)
         return;
+    mc_pg_archive_free(dump->archive);
     mc_schema_free(dump->schema);
+    mc_schema_free(dump->apart);
+    g_ptr_array_unref(dump->routines);
     g_ptr_array_unref(dump->tables);
     g_hash_table_unref(dump->domains);
     g_clear_error(&dump->damage);
@@ -391,6 +596,21 @@ void mc_sql_dump_free(mc_sql_dump *dump)
 mc_schema *mc_sql_dump_schema(const mc_sql_dump *dump)
 {
     return dump->schema;
+}
+
+const char *mc_sql_dump_database(const mc_table *table)
+{
+    return ((const mc_sql_table *)table->own)->database;
+}
+
+const GPtrArray *mc_sql_dump_routines(const mc_sql_dump *dump)
+{
+    return dump->routines;
+}
+
+bool mc_sql_dump_has_statistics(const mc_sql_dump *dump)
+{
+    return dump->has_statistics;
 }
 
 bool mc_sql_dump_is_whole(const mc_sql_dump *dump, GError **error)

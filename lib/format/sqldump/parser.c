@@ -74,13 +74,53 @@ void mc_sql_skip_statement(mc_sql_parser *p)
         mc_sql_stop(&p->lexer, MC_ERROR_CORRUPT, "the dump ends inside a statement");
 }
 
+static void note_routine(mc_sql_parser *p, GPtrArray *routines)
+{
+    GString *routine = g_string_ascii_up(g_string_new(p->lexer.text->str));
+    mc_sql_advance(&p->lexer);
+    mc_sql_skip_words(p, "IF NOT EXISTS");
+    g_string_append_c(routine, ' ');
+    while (mc_sql_at_name(p)) {
+        g_string_append(routine, p->lexer.text->str);
+        mc_sql_advance(&p->lexer);
+        if (!mc_sql_take_symbol(p, '.'))
+            break;
+        g_string_append_c(routine, '.');
+    }
+    if (routines)
+        g_ptr_array_add(routines, g_strdup(routine->str));
+    g_string_free(routine, TRUE);
+}
+
+/* PostgreSQL has a rule's statements in brackets, and a function's after BEGIN ATOMIC. Its BEGIN
+ * alone may be the name of an argument. */
+static void skip_postgres_routine(mc_sql_parser *p)
+{
+    for (size_t depth = 0; p->lexer.token != MC_SQL_END && (depth || !mc_sql_at_symbol(p, ';'));) {
+        if (mc_sql_take_word(p, "BEGIN")) {
+            depth += mc_sql_at_word(p, "ATOMIC");
+            continue;
+        }
+        if (mc_sql_at_word(p, "CASE") || mc_sql_at_symbol(p, '('))
+            depth++;
+        else if (depth && (mc_sql_at_word(p, "END") || mc_sql_at_symbol(p, ')')))
+            depth--;
+        mc_sql_advance(&p->lexer);
+    }
+}
+
 /* The body has statements of its own, which insert nothing yet. */
-bool mc_sql_skip_routine(mc_sql_parser *p)
+bool mc_sql_skip_routine(mc_sql_parser *p, GPtrArray *routines)
 {
     mc_sql_skip_words(p, "OR REPLACE UNLOGGED TEMP TEMPORARY");
     if (!mc_sql_at_word(p, "TRIGGER") && !mc_sql_at_word(p, "FUNCTION") &&
-        !mc_sql_at_word(p, "PROCEDURE"))
+        !mc_sql_at_word(p, "PROCEDURE") && !mc_sql_at_word(p, "RULE"))
         return false;
+    note_routine(p, routines);
+    if (p->lexer.dialect == MC_DIALECT_POSTGRES) {
+        skip_postgres_routine(p);
+        return true;
+    }
     for (size_t depth = 0; p->lexer.token != MC_SQL_END && (depth || !mc_sql_at_symbol(p, ';'));
          mc_sql_advance(&p->lexer)) {
         if (mc_sql_at_word(p, "BEGIN") || mc_sql_at_word(p, "CASE"))
@@ -101,7 +141,8 @@ mc_str mc_sql_take_name(mc_sql_parser *p, mc_str *base)
         *base = mc_arena_copy(p->arena, mc_sql_text(p));
         mc_sql_advance(&p->lexer);
     }
-    return mc_arena_join(p->arena, mc_arena_join(p->arena, p->database, '.', schema), '.', *base);
+    return mc_arena_join(p->arena, mc_arena_join(p->arena, p->database.prefix, '.', schema), '.',
+                         *base);
 }
 
 mc_table *mc_sql_table_named(mc_sql_dump *dump, mc_str name, mc_str base)
@@ -123,7 +164,9 @@ mc_table *mc_sql_take_table(mc_sql_parser *p)
     /* The banner that tells the dialect comes before any table. */
     if (!p->dump->schema->tables->len)
         p->dump->schema->dialect = p->lexer.dialect;
-    return mc_sql_table_named(p->dump, name, base);
+    mc_table *table = mc_sql_table_named(p->dump, name, base);
+    ((mc_sql_table *)table->own)->database = p->database.name;
+    return table;
 }
 
 mc_column *mc_sql_add_column(mc_sql_parser *p, mc_table *table, mc_str name)

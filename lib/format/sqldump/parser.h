@@ -1,15 +1,22 @@
 /* What the parts of the dump reader share. Private to format/sqldump. */
 #pragma once
-#include "format/sqldump/dump.h"
+#include "format/pgdump/archive.h"
 #include "format/sqldump/token.h"
 
 /* SQLite allows no more, and the others fewer. */
 enum { MC_SQL_MOST_COLUMNS = 32767 };
 
+/* One that a script has connected to. */
+typedef struct {
+    const char *name;
+    mc_str prefix; /* of its tables' names */
+} mc_sql_database;
+
 /* Statements, one after another, that hold rows of one table. */
 typedef struct {
     uint64_t start, last; /* of the first, and of the last */
-    mc_str database;
+    mc_sql_database database;
+    mc_sql_spelling spelling;
 } mc_sql_run;
 
 /* An mc_table.own. */
@@ -18,11 +25,17 @@ typedef struct {
     mc_table *content_of; /* the full-text table whose rows it holds, or NULL */
     mc_table *terms_of;   /* the one that makes its rows anew when it is rebuilt, or NULL */
     const char *module;   /* of a virtual table */
+    const char *database;
 } mc_sql_table;
 
 struct mc_sql_dump {
-    int fd;
+    int fd;                 /* of the script */
+    mc_pg_archive *archive; /* or NULL */
+    const char *unprefixed; /* a database, or NULL */
     mc_schema *schema;
+    mc_schema *apart; /* the tables of the rows that are not MC_SQL_DATA */
+    GPtrArray *routines;
+    bool has_statistics;
     GPtrArray *tables;   /* owns each mc_sql_table */
     GHashTable *domains; /* their mc_column, for its kind, by name */
     GError *damage;
@@ -32,7 +45,7 @@ typedef struct {
     mc_sql_dump *dump;
     mc_sql_lexer lexer;
     mc_arena *arena; /* for one statement or row */
-    mc_str database; /* that pg_dumpall has connected to */
+    mc_sql_database database;
 } mc_sql_parser;
 
 static inline mc_str mc_sql_text(const mc_sql_parser *p)
@@ -72,5 +85,6 @@ void mc_sql_declare_create(mc_sql_parser *p);
 void mc_sql_declare_alter(mc_sql_parser *p);
 /* sqlite3 declares a virtual table by a row of sqlite_schema. */
 void mc_sql_declare_virtual(mc_sql_dump *dump, const mc_value *row);
-/* Steps over the body of a trigger or function, if the CREATE is of one. */
-bool mc_sql_skip_routine(mc_sql_parser *p);
+/* Steps over the body of a trigger, function or rule, if the CREATE is of one. Adds to `routines`,
+ * which may be NULL. */
+bool mc_sql_skip_routine(mc_sql_parser *p, GPtrArray *routines);

@@ -1,55 +1,43 @@
 /* Writes a dump with some rows left out or changed, by splicing its bytes. */
 #include "base/error.h"
 #include "base/hash.h"
+#include "format/sqldump/encoding.h"
 #include "format/sqldump/parser.h"
 
 typedef struct {
-    int source;
     mc_dialect dialect;
     mc_sql_filter filter;
     void *data;
-    uint64_t copied; /* the source is dealt with up to here */
-    mc_draft *out;
+    GArray *splices; /* of mc_spliced_part */
+    mc_arena *texts;
     GString *literal;
     /* Of the statement in hand: */
     uint64_t first_row, previous_end;
     bool any_kept;
 } writer;
 
-/* Copies what comes before `start`, and resumes at `end`. */
-static bool leave_out(writer *w, uint64_t start, uint64_t end, GError **error)
+static void splice(const writer *w, uint64_t start, uint64_t end, mc_str text)
 {
-    char buffer[65536];
-    while (w->copied < start) {
-        ssize_t len =
-            mc_read_at(w->source, buffer, MIN(sizeof buffer, start - w->copied), w->copied);
-        if (len < 0)
-            return mc_fail_errno(error, "cannot read the dump");
-        if (!len)
-            break;
-        if (!mc_draft_write(w->out, (mc_str){buffer, (size_t)len}, error))
-            return false;
-        w->copied += (size_t)len;
-    }
-    w->copied = end;
-    return true;
+    g_array_append_vals(w->splices, &(mc_spliced_part){start, end, mc_arena_copy(w->texts, text)},
+                        1);
 }
 
-static bool place_row(writer *w, const mc_sql_row *row, bool keep, GError **error)
+static void place_row(writer *w, const mc_sql_row *row, bool keep)
 {
     if (w->previous_end <= row->statement) {
         w->first_row = row->start;
         w->any_kept = false;
     }
-    uint64_t previous_end = w->previous_end;
-    w->previous_end = row->end;
     /* After a row that stays, one goes with the comma before it. */
-    if (w->any_kept)
-        return keep || leave_out(w, previous_end, row->end, error);
+    if (w->any_kept && !keep)
+        splice(w, w->previous_end, row->end, MC_STR_NONE);
     /* The rows before the first that stays go with the commas after them. */
-    if ((w->any_kept = keep))
-        return row->start == w->first_row || leave_out(w, w->first_row, row->start, error);
-    return !row->statement_end || leave_out(w, row->statement, row->statement_end, error);
+    else if (!w->any_kept && keep && row->start != w->first_row)
+        splice(w, w->first_row, row->start, MC_STR_NONE);
+    else if (!w->any_kept && !keep && row->statement_end)
+        splice(w, row->statement, row->statement_end, MC_STR_NONE);
+    w->any_kept |= keep;
+    w->previous_end = row->end;
 }
 
 static void append_hex(GString *out, const char *before, mc_str bytes, const char *after)
@@ -104,7 +92,8 @@ static void append_literal(GString *out, const mc_value *value, mc_dialect diale
 }
 
 /* The cells lie in the order of the values, but for the rowid of a full-text table, which stays. */
-static bool change_cells(writer *w, const mc_sql_row *row, const mc_value *values, GError **error)
+static bool change_cells(const writer *w, const mc_sql_row *row, const mc_value *values,
+                         GError **error)
 {
     const mc_value *was = row->values->first, *is = values->first;
     for (guint i = 0; was && is; i++, was = was->next, is = is->next) {
@@ -112,9 +101,12 @@ static bool change_cells(writer *w, const mc_sql_row *row, const mc_value *value
             continue;
         mc_sql_span span = g_array_index(row->cells, mc_sql_span, i);
         append_literal(g_string_truncate(w->literal, 0), is, w->dialect, row->in_copy);
-        if (!leave_out(w, span.start, span.end, error) ||
-            !mc_draft_write(w->out, mc_str_of_string(w->literal), error))
-            return false;
+        if (row->spelling.has_escapes && !row->in_copy)
+            g_string_replace(w->literal, "\\", "\\\\", 0);
+        if (!mc_sql_from_utf8(w->literal, row->spelling.encoding))
+            return mc_fail(error, MC_ERROR_UNSUPPORTED, "a text cannot be written in %s",
+                           row->spelling.encoding);
+        splice(w, span.start, span.end, mc_str_of_string(w->literal));
     }
     return true;
 }
@@ -124,10 +116,11 @@ static bool change_cells(writer *w, const mc_sql_row *row, const mc_value *value
 static bool write_row(const mc_sql_row *row, void *data, GError **error)
 {
     writer *w = data;
-    bool is_terms = !row->table || ((const mc_sql_table *)row->table->own)->terms_of;
+    bool is_terms = row->kind == MC_SQL_DATA &&
+                    (!row->table || ((const mc_sql_table *)row->table->own)->terms_of);
     const mc_value *values = is_terms ? NULL : w->filter(row, w->data);
-    return place_row(w, row, values, error) &&
-           (!values || values == row->values || change_cells(w, row, values, error));
+    place_row(w, row, values);
+    return !values || values == row->values || change_cells(w, row, values, error);
 }
 
 static void append_rebuild(GString *ending, const mc_table *table)
@@ -149,21 +142,43 @@ static void append_rebuild(GString *ending, const mc_table *table)
                            name->str, name->str);
 }
 
-bool mc_sql_dump_rewrite(const mc_sql_dump *dump, mc_draft *out, mc_sql_filter filter, void *data,
+static bool write_script(int fd, const GArray *splices, mc_str ending, mc_draft *out,
                          GError **error)
 {
-    g_autoptr(mc_arena) arena = mc_arena_new();
-    g_autoptr(GString) literal = g_string_new(NULL), ending = g_string_new(NULL);
-    writer w = {.source = dump->fd,
-                .dialect = dump->schema->dialect,
+    struct stat info;
+    if (fstat(fd, &info) < 0)
+        return mc_fail_errno(error, "cannot read the dump");
+    mc_spliced text = {.fd = fd,
+                       .end = (uint64_t)info.st_size,
+                       .parts = (const mc_spliced_part *)(void *)splices->data,
+                       .count = splices->len};
+    for (mc_str bytes; mc_spliced_next(&text, &bytes, error);) {
+        if (!bytes.len)
+            return mc_draft_write(out, ending, error);
+        if (!mc_draft_write(out, bytes, error))
+            return false;
+    }
+    return false;
+}
+
+bool mc_sql_dump_rewrite(const mc_sql_dump *dump, mc_draft *out, mc_sql_filter filter, void *data,
+                         mc_str ending, GError **error)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new(), texts = mc_arena_new();
+    g_autoptr(GString) literal = g_string_new(NULL), last = g_string_new(NULL);
+    g_autoptr(GArray) splices = g_array_new(FALSE, FALSE, sizeof(mc_spliced_part));
+    writer w = {.dialect = dump->schema->dialect,
                 .filter = filter,
                 .data = data,
-                .out = out,
+                .splices = splices,
+                .texts = texts,
                 .literal = literal};
+    if (!mc_sql_dump_is_whole(dump, error) ||
+        !mc_sql_dump_rows(dump, NULL, arena, write_row, &w, error))
+        return false;
     for (guint i = 0; i < dump->schema->tables->len; i++)
-        append_rebuild(ending, dump->schema->tables->pdata[i]);
-    return mc_sql_dump_is_whole(dump, error) &&
-           mc_sql_dump_rows(dump, NULL, arena, write_row, &w, error) &&
-           leave_out(&w, UINT64_MAX, UINT64_MAX, error) &&
-           mc_draft_write(out, mc_str_of_string(ending), error);
+        append_rebuild(last, dump->schema->tables->pdata[i]);
+    ending = mc_str_of_string(mc_str_append(last, ending));
+    return dump->archive ? mc_pg_archive_rewrite(dump->archive, splices, ending, out, error)
+                         : write_script(dump->fd, splices, ending, out, error);
 }

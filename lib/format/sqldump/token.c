@@ -1,7 +1,7 @@
 #include "format/sqldump/token.h"
 
 #include "base/limits.h"
-
+#include "format/sqldump/encoding.h"
 #include "os/file.h"
 #include <inttypes.h>
 #include <stdio.h>
@@ -227,6 +227,10 @@ static mc_sql_token read_token(mc_sql_lexer *lexer, int first)
     bool postgres = lexer->dialect == MC_DIALECT_POSTGRES,
          mysql = lexer->dialect == MC_DIALECT_MYSQL;
     g_string_append_c(g_string_truncate(lexer->text, 0), (char)first);
+    if (first == '\'' && lexer->spelling.has_escapes) {
+        read_quoted(lexer, first, BACKSLASH_KEPT);
+        return decode(lexer, MC_SQL_STRING, 0);
+    }
     if (first == '\'') {
         read_quoted(lexer, first, mysql ? BACKSLASH_MYSQL : BACKSLASH_PLAIN);
         return MC_SQL_STRING;
@@ -256,6 +260,12 @@ void mc_sql_advance(mc_sql_lexer *lexer)
             token = read_token(lexer, byte);
     }
     lexer->token = lexer->error ? MC_SQL_END : token;
+    if (token != MC_SQL_BLOB && !mc_sql_to_utf8(lexer->text, lexer->spelling.encoding))
+        lexer->undecoded = true;
+    if (lexer->strings && lexer->token == MC_SQL_STRING)
+        mc_value_add(lexer->strings, MC_STR_NONE,
+                     mc_value_new_string(
+                         lexer->arena, mc_arena_copy(lexer->arena, mc_str_of_string(lexer->text))));
 }
 
 /* Takes up to `most` digits off `text`. */

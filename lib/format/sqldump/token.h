@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/str.h"
 #include "format/schema.h"
+#include "format/sqldump/dump.h"
 
 typedef enum {
     MC_SQL_END, /* of the file, or after an error */
@@ -19,12 +20,17 @@ typedef struct {
     char *buffer; /* of the file */
     mc_str rest;  /* what has been read beyond `ahead` */
     mc_dialect dialect;
+    mc_sql_spelling spelling;
+    bool undecoded;  /* is set by a text that is not in the encoding of `spelling` */
     int ahead;       /* the next byte, or EOF */
     uint64_t offset; /* of that byte */
     mc_sql_token token;
     GString *text; /* of the token, with quotes and escapes undone */
     uint64_t start;
     int unfinished; /* dumps whose opening comment has been seen, but not their closing one */
+    /* Optional: an array to which each string is added, in `arena`. */
+    mc_value *strings;
+    mc_arena *arena;
     GError *error;
 } mc_sql_lexer;
 

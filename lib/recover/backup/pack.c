@@ -1,6 +1,7 @@
 #include "recover/backup/pack.h"
 #include "base/fault.h"
 #include "base/progress.h"
+#include "format/pgdump/archive.h"
 #include "format/tar_acl.h"
 #include "os/file.h"
 
@@ -177,6 +178,25 @@ static bool is_inner_link(const mc_member *member)
     return true;
 }
 
+static int compare_ranks(gconstpointer a, gconstpointer b, void *ranks)
+{
+    /* A member that is new has no rank, which wraps to the last. */
+    guint left = GPOINTER_TO_UINT(g_hash_table_lookup(ranks, (*(mc_member *const *)a)->name)) - 1;
+    guint right = GPOINTER_TO_UINT(g_hash_table_lookup(ranks, (*(mc_member *const *)b)->name)) - 1;
+    return MC_ORDER(left, right);
+}
+
+/* pg_restore reads a tar in one pass, and needs its files in the order that pg_dump gave them. */
+static void keep_order(mc_bundle *now, const mc_bundle *bundle)
+{
+    g_autoptr(GHashTable) ranks = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < bundle->members->len; i++)
+        g_hash_table_insert(ranks, ((mc_member *)bundle->members->pdata[i])->name,
+                            GUINT_TO_POINTER(i + 1));
+    if (g_hash_table_contains(ranks, MC_PG_TOC_NAME))
+        g_ptr_array_sort_with_data(now->members, compare_ranks, ranks);
+}
+
 bool mc_folder_pack(const char *folder, const mc_bundle *bundle, const char *name, int fd,
                     GError **error)
 {
@@ -190,6 +210,7 @@ bool mc_folder_pack(const char *folder, const mc_bundle *bundle, const char *nam
             "the backup is %u files that belong together; use --into DIR, or an --output "
             "that ends in .tar or .zip",
             now->members->len);
+    keep_order(now, bundle);
     mc_progress_step(0, "packing %s", name ?: "an inner archive");
     if (archive_write_open_fd(out, fd) != ARCHIVE_OK)
         return fail_packing(out, error);

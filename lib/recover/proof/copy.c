@@ -57,7 +57,7 @@ static bool make_folder(const char *folder, GError **error)
 static bool add_file(const copying *c, mc_file file, bool is_member, GError **error)
 {
     bool is_side = g_hash_table_size(c->locations) && mc_file_is_side(&file);
-    if ((is_side && (!c->ours || mc_file_is_lock(&file))) ||
+    if ((is_side && !file.is_part && (!c->ours || mc_file_is_lock(&file))) ||
         !g_hash_table_add(c->locations, g_strdup(file.location)))
         return true;
     file.info = (struct stat){0};
@@ -103,6 +103,7 @@ static mc_store *store_like(const mc_store *store, char *location)
     twin->location = location;
     twin->importer = store->importer;
     twin->role = store->role;
+    twin->server = g_strdup(store->server);
     twin->status = store->status;
     twin->has_backlog = store->has_backlog;
     twin->map = store->map ? mc_map_ref(store->map) : NULL;

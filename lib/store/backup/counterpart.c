@@ -1,5 +1,7 @@
 #include "store/backup/counterpart.h"
 #include "store/backup/name.h"
+#include "store/backup/origin.h"
+#include "store/importer.h"
 
 /* The first two only break ties. */
 enum { IS_DECIDED = 1, BY_WHOLE_MEMBER = 2, BY_FORMAT = 4, BY_STEM = 8, BY_COMPONENT = 16 };
@@ -98,6 +100,11 @@ mc_pairing mc_pairing_closest(mc_store *store, const mc_estate *registered)
     if (best.score > 0)
         return best;
 
+    if ((best.live = mc_dump_origin(store, all))) {
+        best.score = BY_STEM;
+        return best;
+    }
+
     g_autofree char *stem = stem_of_copy(store);
     for (guint i = 0; i < all->len; i++) {
         mc_pairing pair = {.store = store, .live = all->pdata[i], .prefix = best.prefix};
@@ -116,6 +123,10 @@ void mc_pairing_adopt(const mc_pairing *pair)
     store->role = pair->live->role;
     mc_map_unref(store->map);
     store->map = pair->live->map ? mc_map_ref(pair->live->map) : NULL;
+    if ((store->is_narrowed = mc_store_is_server(pair->live))) {
+        g_free(store->server);
+        store->server = g_strdup(pair->live->location);
+    }
     if (usual && strcmp(usual->location, pair->live->location) == 0) {
         mc_file *file = store->files->pdata[0];
         g_free(file->name);
@@ -128,6 +139,7 @@ void mc_store_adopt(mc_store *store, const mc_estate *registered, const mc_map *
     mc_pairing pair = mc_pairing_closest(store, registered);
     if (pair.live) {
         mc_pairing_adopt(&pair);
+        store->is_narrowed = false;
     } else if (map) {
         mc_map_unref(store->map);
         store->map = mc_map_ref((mc_map *)map);

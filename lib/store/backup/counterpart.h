@@ -12,9 +12,10 @@ typedef struct {
 /* `registered` may be NULL. */
 mc_pairing mc_pairing_closest(mc_store *store, const mc_estate *registered);
 /* Has the store read under the live one's name, role and map, so that its records keep their refs.
- */
+ * Of a dump, only what the server's URL takes in is then read. */
 void mc_pairing_adopt(const mc_pairing *pair);
-/* Both steps. A store with no counterpart gets just `map`, which may be NULL. */
+/* Both steps, but all of a dump is still read. A store with no counterpart gets just `map`, which
+ * may be NULL. */
 void mc_store_adopt(mc_store *store, const mc_estate *registered, const mc_map *map);
 
 /* Whether `ending` is the last components of a path, which may lead into archives. */

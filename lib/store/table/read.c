@@ -289,7 +289,7 @@ static void report_unread_columns(mc_reader *reader, const mc_table *table)
 {
     for (guint i = 0; i < table->columns->len; i++) {
         const mc_column *column = table->columns->pdata[i];
-        if (column->is_array && column->kind == MC_COLUMN_BYTES)
+        if (column->is_array && column->kind == MC_COLUMN_BYTES && !reader->store->is_covered)
             mc_reader_problem(reader, "%s: the arrays of bytea in %s were not read",
                               table->name.ptr, column->name.ptr);
     }
