@@ -108,8 +108,7 @@ static bool is_selected(const mc_table *table, char **names)
 /* Leaves out what a read of the server does not give. */
 static void narrow(const mc_schema *schema, const mc_dump_scope *scope)
 {
-    g_autofree char *selection = g_uri_unescape_string(scope->selection, NULL);
-    g_auto(GStrv) names = selection ? g_strsplit(selection, ",", -1) : NULL;
+    g_auto(GStrv) names = scope->selection ? g_strsplit(scope->selection, ",", -1) : NULL;
     for (guint i = 0; i < schema->tables->len; i++) {
         mc_table *table = schema->tables->pdata[i];
         const char *database = mc_sql_dump_database(table);
@@ -197,11 +196,11 @@ static mc_fit fits(const mc_store *dump, const mc_store *server)
 
 static bool read_store(mc_reader *reader, GError **error)
 {
-    const mc_file *file = mc_store_first_file(reader->store);
-    mc_database *database = open_database(reader->store, file, false, error);
+    mc_file file = mc_dump_file(reader->store);
+    mc_database *database = open_database(reader->store, &file, false, error);
     if (!database)
         return false;
-    g_autoptr(mc_tables) tables = mc_tables_new(reader, file, database);
+    g_autoptr(mc_tables) tables = mc_tables_new(reader, &file, database);
     const mc_sql_dump *dump = ((dump_database *)database)->dump;
     /* In a dump that is cut short, a row that is missing is not known to be gone. */
     tables->is_partial = !mc_sql_dump_is_whole(dump, NULL);

@@ -22,6 +22,7 @@
     ROW(memory_tool) \
     ROW(openclaw) \
     ROW(redis_rdb) \
+    ROW(redis_aof) \
     ROW(sql_dump) \
     ROW(pg_archive) \
     ROW(postgres) \

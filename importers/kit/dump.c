@@ -32,6 +32,13 @@ void mc_dump_claim_part(mc_store *store, const mc_source *source, const char *na
         ((mc_file *)store->files->pdata[known])->is_part = true;
 }
 
+mc_file mc_dump_file(const mc_store *store)
+{
+    mc_file file = *mc_store_first_file(store);
+    file.name = store->is_narrowed ? "" : file.name;
+    return file;
+}
+
 mc_dump_scope mc_dump_scope_of(const char *url)
 {
     if (!url)
@@ -39,7 +46,8 @@ mc_dump_scope mc_dump_scope_of(const char *url)
     const char *rest = mc_url_after_scheme(url), *path = rest + strcspn(rest, "/?#");
     const char *query = path + strcspn(path, "?#"), *selection = strchr(rest, '#');
     bool is_socket = g_strstr_len(url, rest - url, "+unix");
-    mc_dump_scope scope = {.selection = selection && selection[1] ? g_strdup(selection + 1) : NULL};
+    mc_dump_scope scope = {
+        .selection = selection && selection[1] ? g_uri_unescape_string(selection + 1, NULL) : NULL};
     if (query - path > 1 && !is_socket)
         scope.database = g_uri_unescape_segment(path + 1, query, NULL);
     g_autoptr(GHashTable) options =

@@ -17,10 +17,14 @@ void mc_dump_claim(mc_store *store, const mc_source *source);
 /* Adds the file `name` beside `source` to its store as a part, if it is there. */
 void mc_dump_claim_part(mc_store *store, const mc_source *source, const char *name);
 
+/* The file that its records are to name. A server's have none, so neither have those of its
+ * history. */
+mc_file mc_dump_file(const mc_store *store);
+
 /* How far the URL of a server's store goes. Each is NULL where it names none. */
 typedef struct {
     char *database;
-    char *selection; /* what follows its "#" */
+    char *selection; /* what follows its "#", decoded */
 } mc_dump_scope;
 
 /* `url` may be NULL. */

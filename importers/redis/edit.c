@@ -182,6 +182,10 @@ static bool group_by_key(const mc_edit *edits, size_t count, GPtrArray *changes,
             return mc_fail(error, MC_ERROR_CORRUPT, "a saved record is damaged");
         mc_str name = mc_value_at(first, MC_REDIS_NAME)->text;
         mc_rdb_kind kind = (mc_rdb_kind)mc_value_at(first, MC_REDIS_KIND)->integer;
+        if (kind == MC_RDB_ARRAY)
+            return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                           "key %.*s is an array, which is not changed in a server",
+                           MC_STR_ARG(name));
         if (kind == MC_RDB_STREAM || kind == MC_RDB_MODULE)
             return mc_fail(error, MC_ERROR_UNSUPPORTED,
                            "key %.*s is a stream, to which an entry could not be put back; take a "

@@ -1,43 +1,73 @@
-/* Redis and Valkey snapshots. A key that has expired is read too: only a server drops it. */
+/* Redis and Valkey snapshots and append-only files. A key that has expired is read too: only a
+ * server drops it. */
 #include "importers/kit/dump.h"
 #include "importers/redis/records.h"
 
-/* It would pass for plain text, and a repair of that would break the lengths in it. */
-static bool is_append_only(mc_str head)
+#include <fnmatch.h>
+
+static mc_bid probe_snapshot(const mc_source *source)
 {
-    mc_str stamp;
-    if (mc_str_has_prefix(head, MC_STR("#TS:")))
-        mc_str_next(&head, '\n', &stamp);
-    return mc_str_has_prefix(head, MC_STR("*2\r\n$6\r\nSELECT\r\n"));
+    return mc_rdb_form_of(mc_source_head(source)) == MC_RDB_SNAPSHOT ? MC_BID_LIKELY : MC_BID_NONE;
 }
 
-static mc_bid probe(const mc_source *source)
+/* A manifest must claim its files before they become stores. */
+static mc_bid probe_log(const mc_source *source)
 {
-    mc_str head = mc_source_head(source);
-    return mc_rdb_sniff(head) || is_append_only(head) ? MC_BID_CERTAIN : MC_BID_NONE;
+    mc_rdb_form form = mc_rdb_form_of(mc_source_head(source));
+    return form == MC_RDB_MANIFEST ? MC_BID_CERTAIN
+           : form == MC_RDB_LOG    ? MC_BID_LIKELY
+                                   : MC_BID_NONE;
 }
 
-static void claim(mc_store *store, const mc_source *source)
+static void claim_log(mc_store *store, const mc_source *source)
 {
     mc_dump_claim(store, source);
-    if (is_append_only(mc_source_head(source)))
-        store->read_only = g_strdup("it is an append-only file of Redis, which memcase does not "
-                                    "read; name the server, or have it SAVE a snapshot");
+    g_auto(mc_fd) fd = mc_rdb_form_of(mc_source_head(source)) == MC_RDB_MANIFEST
+                           ? mc_file_open(mc_source_file(source)->location, NULL, NULL)
+                           : -1;
+    g_autoptr(GPtrArray) names = fd < 0 ? NULL : mc_rdb_manifest_parts(fd, NULL);
+    for (guint i = 0; names && i < names->len; i++)
+        mc_dump_claim_part(store, source, names->pdata[i]);
+}
+
+static mc_fit fits(const mc_store *dump G_GNUC_UNUSED, const mc_store *server)
+{
+    return strcmp(server->format, "redis") == 0 ? MC_FIT_ENGINE : MC_FIT_NONE;
+}
+
+/* Emits the key if the server's URL takes it in, and as a read of the server would. */
+static bool emit_in_scope(mc_reader *reader, const mc_dump_scope *scope, const mc_rdb_key *key,
+                          GError **error)
+{
+    g_autofree char *name = mc_str_dup(key->former.ptr ? key->former : key->name);
+    if ((scope->database && g_ascii_strtoull(scope->database, NULL, 10) != key->database) ||
+        (scope->selection && fnmatch(scope->selection, name, 0) != 0))
+        return true;
+    g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(mc_rdb_item));
+    mc_redis_sort_items(g_array_append_vals(items, key->items, (guint)key->count), key->kind);
+    mc_rdb_key sorted = *key;
+    sorted.items = (const mc_rdb_item *)(void *)items->data;
+    mc_file file = mc_dump_file(reader->store);
+    return mc_redis_emit_key(reader, &file, &sorted, error);
 }
 
 static bool read_store(mc_reader *reader, GError **error)
 {
-    if (reader->store->read_only)
-        return mc_fail(error, MC_ERROR_UNSUPPORTED, "%s", reader->store->read_only);
-    g_autoptr(FILE) file = mc_dump_open(reader->store, NULL, error);
+    mc_store *store = reader->store;
+    g_auto(mc_dump_scope) scope = mc_dump_scope_of(store->server);
+    g_autoptr(FILE) file = mc_dump_open(store, NULL, error);
     g_autoptr(mc_rdb) rdb = file ? mc_rdb_open(file, error) : NULL;
     for (const mc_rdb_key *key; rdb && (key = mc_rdb_next(rdb, error));) {
         if (key->damage)
             mc_reader_problem(reader, "key %.*s: %s", MC_STR_ARG(key->name), key->damage);
-        if (!mc_redis_emit_key(reader, mc_store_first_file(reader->store), key, error))
+        if (key->is_loose || (key->former.ptr && !(reader->want & MC_WANT_DELETED)))
+            continue;
+        if (!(store->is_narrowed
+                  ? emit_in_scope(reader, &scope, key, error)
+                  : mc_redis_emit_key(reader, mc_store_first_file(store), key, error)))
             return false;
     }
-    return !*error || (reader->store->records && mc_reader_survive(reader, error));
+    return !*error || (store->records && mc_reader_survive(reader, error));
 }
 
 static bool filter(const mc_rdb_key *key, bool *keep, void *unwanted, GError **error G_GNUC_UNUSED)
@@ -62,10 +92,33 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
     return mc_dump_apply(store, edits, count, copy, error);
 }
 
+/* Drops what was overwritten or deleted. */
+static bool scrub(mc_store *store, GError **error)
+{
+    g_autoptr(FILE) file = mc_dump_open(store, NULL, error);
+    g_autoptr(mc_rdb) rdb = file ? mc_rdb_open(file, error) : NULL;
+    if (!rdb)
+        return false;
+    const mc_rdb_key *key;
+    while ((key = mc_rdb_next(rdb, NULL)) && !key->former.ptr)
+        continue;
+    return !key || apply(store, NULL, 0, error);
+}
+
+#define AS_KEYS                                                                                    \
+    .fits = fits, .read = read_store, .apply = apply, .reindex = scrub,                            \
+    .derived_places = MC_RDB_GONE
+
 const mc_importer mc_importer_redis_rdb = {
     .name = "redis-rdb",
-    .probe = probe,
-    .claim = claim,
-    .read = read_store,
-    .apply = apply,
+    .probe = probe_snapshot,
+    .claim = mc_dump_claim,
+    AS_KEYS,
+};
+
+const mc_importer mc_importer_redis_aof = {
+    .name = "redis-aof",
+    .probe = probe_log,
+    .claim = claim_log,
+    AS_KEYS,
 };

@@ -23,13 +23,6 @@ static void add_pairs(GArray *items, const redisReply *pairs, mc_str entry)
         add_item(items, mc_redis_str(pairs->element[i]), pairs->element[i + 1], entry);
 }
 
-static int compare_items(const void *a, const void *b)
-{
-    const mc_rdb_item *left = a, *right = b;
-    return left->field.ptr ? mc_str_compare(left->field, right->field)
-                           : mc_str_compare(left->value, right->value);
-}
-
 static void add_items(GArray *items, mc_rdb_kind kind, const redisReply *reply)
 {
     if (reply->type == REDIS_REPLY_STRING)
@@ -43,9 +36,7 @@ static void add_items(GArray *items, mc_rdb_kind kind, const redisReply *reply)
         else if (kind == MC_RDB_LIST || kind == MC_RDB_SET)
             add_item(items, MC_STR_NONE, element, MC_STR_NONE);
     }
-    /* The server's own order for these changes from one start to the next. */
-    if (kind == MC_RDB_HASH || kind == MC_RDB_SET)
-        g_array_sort(items, compare_items);
+    mc_redis_sort_items(items, kind);
 }
 
 static mc_time expiry_in(const mc_redis *redis, const redisReply *reply)

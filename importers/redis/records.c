@@ -12,6 +12,19 @@ bool mc_redis_newest_first(const mc_value *element)
     return mc_value_get(element, "type") && mc_value_get(element, "data");
 }
 
+static int compare_items(const void *a, const void *b)
+{
+    const mc_rdb_item *left = a, *right = b;
+    return left->field.ptr ? mc_str_compare(left->field, right->field)
+                           : mc_str_compare(left->value, right->value);
+}
+
+void mc_redis_sort_items(GArray *items, mc_rdb_kind kind)
+{
+    if (kind == MC_RDB_HASH || kind == MC_RDB_SET)
+        g_array_sort(items, compare_items);
+}
+
 size_t mc_redis_record_size(const mc_rdb_key *key, size_t first)
 {
     if (key->kind == MC_RDB_HASH || key->kind == MC_RDB_MODULE)
@@ -103,23 +116,26 @@ static bool emit_record(mc_reader *reader, const mc_file *file, const mc_rdb_key
     }
     if (item->deleted) {
         record.state = MC_STATE_DELETED;
-        record.where = MC_STR("a stream's node");
+        record.where = key->kind == MC_RDB_STREAM ? MC_STR("a stream's node") : MC_STR("the log");
     }
     if (reader->want & MC_WANT_NATIVE) {
         mc_redis_native(native, key, first, count);
         record.native = mc_str_of_string(native);
     }
-    return mc_reader_emit(reader, &record, payload, error);
+    return (item->deleted && key->kind != MC_RDB_STREAM ? mc_reader_emit_deleted : mc_reader_emit)(
+        reader, &record, payload, error);
 }
 
 bool mc_redis_emit_key(mc_reader *reader, const mc_file *file, const mc_rdb_key *key,
                        GError **error)
 {
     g_autoptr(GString) native = g_string_new(NULL);
+    mc_rdb_key named = *key;
+    named.name = key->former.ptr ? key->former : key->name;
     for (size_t first = 0, count; first < key->count; first += count) {
         mc_arena_reset(reader->arena);
         count = mc_redis_record_size(key, first);
-        if (!emit_record(reader, file, key, first, count, native, error))
+        if (!emit_record(reader, file, &named, first, count, native, error))
             return false;
     }
     return true;

@@ -1,11 +1,14 @@
 /* The records in a Redis key, whether it comes from a snapshot or from a server. A string, a hash
- * or a stream's entry is one record, and so is each element of a list or set. */
+ * or a stream's entry is one record, and so is each element of a list, set or array. */
 #pragma once
 #include "format/rdb/rdb.h"
 #include "store/importer.h"
 
 bool mc_redis_emit_key(mc_reader *reader, const mc_file *file, const mc_rdb_key *key,
                        GError **error);
+
+/* Puts the items of a hash or set in order, since a server's own changes from start to start. */
+void mc_redis_sort_items(GArray *items, mc_rdb_kind kind);
 
 /* How many items, from `first` on, make up one record. */
 size_t mc_redis_record_size(const mc_rdb_key *key, size_t first);

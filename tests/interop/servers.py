@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 PGVECTOR = Path(os.environ.get("MEMCASE_INTEROP_DIR", "build/interop")).resolve() / "postgres/bin"
+NEW_REDIS = PGVECTOR.parents[1] / "redis/bin/redis-server"
 
 
 class Redis:
@@ -42,10 +43,10 @@ def free_port():
 
 
 @contextlib.contextmanager
-def redis(folder, *options):
+def redis(folder, *options, program="redis-server"):
     """A server that loads `folder`/dump.rdb, and saves there when told to."""
     port = free_port()
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--dir", folder]
+    command = [program, "--bind", "127.0.0.1", "--port", str(port), "--dir", folder]
     quiet = {"stdout": subprocess.DEVNULL}
     with subprocess.Popen([*command, "--save", "", *options], **quiet) as server:
         try:

@@ -310,6 +310,8 @@ def test_a_dump_is_the_history_of_its_server(memcase, old, tmp_path, options):
     memcase("snapshot")
     (ref,) = (r["ref"] for r in memcase.records() if "Faro" in r["text"])
     assert "Porto" in memcase("history", ref).stdout
+    (unchanged,) = (r["ref"] for r in memcase.records() if "agent tea" in r["text"])
+    assert "@2" not in memcase("history", unchanged).stdout
     (backup,) = json.loads(memcase("check", "--json", "2026-01-05").stdout)["backups"]
     assert [store["name"] for store in backup["stores"]] == ["agent"]
     memcase("rollback", "--to", "2026-01-06", *WHY)

@@ -1,514 +1,162 @@
+/* A log gives what it loses as it goes, then the keys of its snapshot that no command came to, and
+ * then the others. A snapshot has only the middle part. */
 #include "format/rdb/rdb.h"
+#include "format/rdb/log.h"
+#include "format/rdb/rewrite.h"
 
-#include "base/limits.h"
-#include "format/bytes.h"
-#include "format/rdb/codes.h"
-#include "format/rdb/compact.h"
-#include "format/value.h"
-
-#include <inttypes.h>
-#include <lzf.h>
-
-enum { LZF_MAX_RATIO = 90, STREAM_ID_SIZE = 16, QUICKLIST_PLAIN = 1 };
-enum { STREAM_DELETED = 1, STREAM_SAME_FIELDS = 2 };
-
-/* After the first error every read yields nothing, so loops need only test `error`. */
 struct mc_rdb {
-    FILE *file;
-    bool valkey, has_checksum, ended;
-    uint64_t offset, checksum;
-    GError *error;
-    mc_arena *arena;
-    size_t held; /* bytes, for this key */
-    GArray *items, *elements;
+    mc_rdb_log *log; /* or NULL */
+    mc_rdb_scan *scan;
+    GError *damage;        /* of the scan */
+    const mc_rdb_key *due; /* of the scan: its deleted items have been given, and its others not */
+    GPtrArray *held;       /* once the replay is over */
+    guint next;            /* in that; its length stands for the commands that have no key */
+    bool at_commands;      /* the value of that one has been given */
+    mc_rdb_held *gone;
     mc_rdb_key key;
+    GArray *items;
+    mc_arena *arena;
 };
-
-static void stop(mc_rdb *rdb, mc_error_code code, const char *why)
-{
-    if (!rdb->error)
-        mc_fail(&rdb->error, code, "%s at byte %" PRIu64, why, rdb->offset);
-}
-
-static bool may_hold(mc_rdb *rdb, uint64_t len)
-{
-    if (len > MC_MAX_RECORD_SIZE)
-        stop(rdb, MC_ERROR_LIMIT, "a value is larger than the limit of 64 MiB");
-    else if ((rdb->held += len) > MC_MAX_DOCUMENT_SIZE)
-        stop(rdb, MC_ERROR_LIMIT, "a key holds more than the limit of 1 GiB");
-    return !rdb->error;
-}
-
-static mc_str read_into(mc_rdb *rdb, char *buffer, size_t len)
-{
-    if (!rdb->error && fread(buffer, 1, len, rdb->file) != len) {
-        if (ferror(rdb->file))
-            mc_fail_errno(&rdb->error, "cannot read");
-        stop(rdb, MC_ERROR_CORRUPT, "the snapshot is cut short");
-    }
-    if (rdb->error)
-        return MC_STR("");
-    rdb->offset += len;
-    rdb->checksum = mc_rdb_checksum(rdb->checksum, (mc_str){buffer, len});
-    return (mc_str){buffer, len};
-}
-
-static mc_str read_bytes(mc_rdb *rdb, uint64_t len)
-{
-    return len && may_hold(rdb, len) ? read_into(rdb, mc_arena_alloc(rdb->arena, len), len)
-                                     : MC_STR("");
-}
-
-static uint64_t read_le(mc_rdb *rdb, size_t width)
-{
-    char bytes[8];
-    return mc_take_le(&(mc_cursor){.rest = read_into(rdb, bytes, width)}, width);
-}
-
-static uint64_t read_be(mc_rdb *rdb, size_t width)
-{
-    char bytes[8];
-    return mc_take_be(&(mc_cursor){.rest = read_into(rdb, bytes, width)}, width);
-}
-
-static uint64_t finish_length(mc_rdb *rdb, uint64_t tag)
-{
-    if (tag < 0x40)
-        return tag;
-    if (tag < 0x80)
-        return (tag & 0x3f) << 8 | read_le(rdb, 1);
-    if (tag > 0x81)
-        stop(rdb, MC_ERROR_CORRUPT, "a length is damaged");
-    return read_be(rdb, tag == 0x80 ? 4 : 8);
-}
-
-static uint64_t read_length(mc_rdb *rdb)
-{
-    return finish_length(rdb, read_le(rdb, 1));
-}
-
-static void skip_lengths(mc_rdb *rdb, int count)
-{
-    while (count--)
-        read_length(rdb);
-}
-
-/* Counts down a loop, until an error. */
-static bool more(const mc_rdb *rdb, uint64_t *left)
-{
-    return !rdb->error && (*left)-- > 0;
-}
-
-static mc_str read_compressed(mc_rdb *rdb)
-{
-    uint64_t packed_len = read_length(rdb), len = read_length(rdb);
-    mc_str packed = read_bytes(rdb, packed_len);
-    if (len && len <= packed.len * LZF_MAX_RATIO && may_hold(rdb, len)) {
-        char *bytes = mc_arena_alloc(rdb->arena, len);
-        if (lzf_decompress(packed.ptr, (unsigned)packed.len, bytes, (unsigned)len) == len)
-            return (mc_str){bytes, len};
-    }
-    rdb->key.damage = "a compressed value is damaged";
-    return MC_STR("");
-}
-
-static mc_str read_string(mc_rdb *rdb)
-{
-    uint64_t tag = read_le(rdb, 1);
-    if (tag == 0xc3)
-        return read_compressed(rdb);
-    if (tag < 0xc0 || tag > 0xc2)
-        return read_bytes(rdb, finish_length(rdb, tag));
-    size_t width = (size_t)1 << (tag - 0xc0);
-    mc_cursor digits = {.rest = read_bytes(rdb, width)};
-    return mc_arena_printf(rdb->arena, "%" PRId64, mc_take_signed_le(&digits, width));
-}
-
-static mc_time from_milliseconds(uint64_t ms)
-{
-    return ms && ms < INT64_MAX / 1000 ? (mc_time)ms * 1000 : MC_TIME_NONE;
-}
-
-static mc_rdb_item *add_item(mc_rdb *rdb, mc_str field, mc_str value)
-{
-    mc_rdb_item item = {.field = field, .value = value, .expires = MC_TIME_NONE};
-    may_hold(rdb, sizeof item);
-    g_array_append_val(rdb->items, item);
-    return &g_array_index(rdb->items, mc_rdb_item, rdb->items->len - 1);
-}
-
-static uint64_t number_in(mc_str text)
-{
-    int64_t number;
-    mc_value value = {.type = MC_VALUE_NUMBER, .text = text};
-    return mc_value_integer(&value, &number) ? (uint64_t)number : 0;
-}
-
-static mc_str *read_pack(mc_rdb *rdb, mc_rdb_pack pack, size_t *count)
-{
-    g_array_set_size(rdb->elements, 0);
-    if (!mc_rdb_unpack(pack, read_string(rdb), rdb->elements, rdb->arena))
-        rdb->key.damage = "a packed list is damaged";
-    *count = rdb->elements->len;
-    return (mc_str *)rdb->elements->data;
-}
-
-/* An item takes `width` elements: a value; a field and a value; or those and an expiry. */
-static void read_packed_items(mc_rdb *rdb, mc_rdb_pack pack, size_t width)
-{
-    size_t count;
-    const mc_str *at = read_pack(rdb, pack, &count);
-    if (count % width)
-        rdb->key.damage = "a packed list is damaged";
-    for (; count >= width && !rdb->error; count -= width, at += width) {
-        mc_rdb_item *item = add_item(rdb, width > 1 ? at[0] : MC_STR_NONE, at[width > 1]);
-        if (width == 3)
-            item->expires = from_milliseconds(number_in(at[2]));
-    }
-}
-
-static mc_str read_score(mc_rdb *rdb, uint64_t type)
-{
-    if (type == MC_RDB_TYPE_ZSET) {
-        uint64_t len = read_le(rdb, 1);
-        return len < 253 ? read_bytes(rdb, len)
-                         : mc_str_of((const char *[]){"nan", "inf", "-inf"}[len - 253]);
-    }
-    uint64_t bits = read_le(rdb, 8);
-    mc_value score = {.type = MC_VALUE_REAL};
-    memcpy(&score.real, &bits, sizeof bits);
-    return mc_value_text(&score, rdb->arena);
-}
-
-/* The encodings that are a count and then that many elements. */
-static void read_counted(mc_rdb *rdb, uint64_t type)
-{
-    uint64_t earliest = type == MC_RDB_TYPE_HASH_METADATA ? read_le(rdb, 8) : 0;
-    for (uint64_t left = read_length(rdb); more(rdb, &left);) {
-        uint64_t after = type == MC_RDB_TYPE_HASH_METADATA ? read_length(rdb) : 0;
-        mc_str first = read_string(rdb);
-        if (rdb->key.kind == MC_RDB_SORTED_SET) {
-            add_item(rdb, first, read_score(rdb, type));
-        } else if (rdb->key.kind == MC_RDB_HASH) {
-            mc_str value = read_string(rdb);
-            uint64_t expiry = type == MC_RDB_TYPE_VALKEY_HASH_2 ? read_le(rdb, 8)
-                              : after                           ? earliest + after - 1
-                                                                : 0;
-            add_item(rdb, first, value)->expires = from_milliseconds(expiry);
-        } else {
-            add_item(rdb, MC_STR_NONE, first);
-        }
-    }
-}
-
-static void read_quicklist(mc_rdb *rdb, uint64_t type)
-{
-    for (uint64_t left = read_length(rdb); more(rdb, &left);) {
-        if (type == MC_RDB_TYPE_LIST_QUICKLIST)
-            read_packed_items(rdb, MC_RDB_ZIPLIST, 1);
-        else if (read_length(rdb) == QUICKLIST_PLAIN)
-            add_item(rdb, MC_STR_NONE, read_string(rdb));
-        else
-            read_packed_items(rdb, MC_RDB_LISTPACK, 1);
-    }
-}
-
-/* A node lists the fields that its entries usually share, and then the entries, each with its id
- * as a difference from the node's. */
-static bool read_stream_node(mc_rdb *rdb)
-{
-    mc_cursor base = {.rest = read_string(rdb)};
-    uint64_t ms = mc_take_be(&base, 8), sequence = mc_take_be(&base, 8);
-    size_t count;
-    const mc_str *element = read_pack(rdb, MC_RDB_LISTPACK, &count);
-    uint64_t shared = count >= 4 ? number_in(element[2]) : 0;
-    if (count < 4 || shared > count - 4)
-        return false;
-    for (size_t at = 4 + shared; at < count; at++) {
-        if (count - at < 4)
-            return false;
-        uint64_t flags = number_in(element[at]);
-        mc_str id =
-            mc_arena_printf(rdb->arena, "%" PRIu64 "-%" PRIu64, ms + number_in(element[at + 1]),
-                            sequence + number_in(element[at + 2]));
-        bool same = flags & STREAM_SAME_FIELDS;
-        at += 3;
-        uint64_t fields = same ? shared : number_in(element[at++]);
-        if (fields > (count - at) / (same ? 1 : 2))
-            return false;
-        for (uint64_t i = 0; i < fields; i++) {
-            mc_str field = same ? element[3 + i] : element[at++];
-            mc_rdb_item *item = add_item(rdb, field, element[at++]);
-            item->entry = id;
-            item->deleted = flags & STREAM_DELETED;
-        }
-    }
-    return true;
-}
-
-static void skip_consumer_group(mc_rdb *rdb, uint64_t type)
-{
-    read_string(rdb);
-    skip_lengths(rdb, type == MC_RDB_TYPE_STREAM_LISTPACKS ? 2 : 3);
-    for (uint64_t pending = read_length(rdb); more(rdb, &pending);) {
-        read_bytes(rdb, STREAM_ID_SIZE + 8);
-        read_length(rdb);
-    }
-    for (uint64_t consumers = read_length(rdb); more(rdb, &consumers);) {
-        read_string(rdb);
-        read_bytes(rdb, type >= MC_RDB_TYPE_STREAM_LISTPACKS_3 ? 16 : 8);
-        for (uint64_t pending = read_length(rdb); more(rdb, &pending);)
-            read_bytes(rdb, STREAM_ID_SIZE);
-    }
-    for (uint64_t released = type >= MC_RDB_TYPE_STREAM_LISTPACKS_5 ? read_length(rdb) : 0;
-         more(rdb, &released);)
-        read_bytes(rdb, STREAM_ID_SIZE);
-}
-
-/* The ids by which a stream knows that a producer has sent an entry before. */
-static void skip_producers(mc_rdb *rdb)
-{
-    skip_lengths(rdb, 2);
-    for (uint64_t producers = read_length(rdb); more(rdb, &producers);) {
-        read_string(rdb);
-        for (uint64_t sent = read_length(rdb); more(rdb, &sent);) {
-            read_string(rdb);
-            skip_lengths(rdb, 2);
-        }
-    }
-    skip_lengths(rdb, 2);
-}
-
-static void read_stream(mc_rdb *rdb, uint64_t type)
-{
-    for (uint64_t nodes = read_length(rdb); more(rdb, &nodes);) {
-        if (!read_stream_node(rdb))
-            rdb->key.damage = "a stream node is damaged";
-    }
-    skip_lengths(rdb, type == MC_RDB_TYPE_STREAM_LISTPACKS ? 3 : 8);
-    for (uint64_t groups = read_length(rdb); more(rdb, &groups);)
-        skip_consumer_group(rdb, type);
-    if (type >= MC_RDB_TYPE_STREAM_LISTPACKS_4)
-        skip_producers(rdb);
-}
-
-/* A module tags each value that it saves, so that others can step over them. */
-static void read_module(mc_rdb *rdb)
-{
-    enum { END, SIGNED, UNSIGNED, FLOAT, DOUBLE, STRING };
-    read_length(rdb); /* the module's name and version */
-    for (uint64_t tag; (tag = read_length(rdb)) != END;) {
-        if (tag == SIGNED || tag == UNSIGNED)
-            read_length(rdb);
-        else if (tag == FLOAT || tag == DOUBLE)
-            read_le(rdb, tag == FLOAT ? 4 : 8);
-        else if (tag == STRING)
-            add_item(rdb, MC_STR_NONE, read_string(rdb));
-        else
-            stop(rdb, MC_ERROR_CORRUPT, "a module's value is damaged");
-    }
-}
-
-typedef enum { UNKNOWN, SINGLE, COUNTED, PACKED, QUICKLIST, STREAM, MODULE } layout;
-
-static const struct {
-    mc_rdb_kind kind;
-    layout layout;
-    mc_rdb_pack pack;
-    size_t width;
-} types[256] = {
-    [MC_RDB_TYPE_STRING] = {MC_RDB_STRING, .layout = SINGLE},
-    [MC_RDB_TYPE_LIST] = {MC_RDB_LIST, .layout = COUNTED},
-    [MC_RDB_TYPE_LIST_ZIPLIST] = {MC_RDB_LIST, PACKED, MC_RDB_ZIPLIST, 1},
-    [MC_RDB_TYPE_LIST_QUICKLIST] = {MC_RDB_LIST, .layout = QUICKLIST},
-    [MC_RDB_TYPE_LIST_QUICKLIST_2] = {MC_RDB_LIST, .layout = QUICKLIST},
-    [MC_RDB_TYPE_SET] = {MC_RDB_SET, .layout = COUNTED},
-    [MC_RDB_TYPE_SET_INTSET] = {MC_RDB_SET, PACKED, MC_RDB_INTSET, 1},
-    [MC_RDB_TYPE_SET_LISTPACK] = {MC_RDB_SET, PACKED, MC_RDB_LISTPACK, 1},
-    [MC_RDB_TYPE_ZSET] = {MC_RDB_SORTED_SET, .layout = COUNTED},
-    [MC_RDB_TYPE_ZSET_2] = {MC_RDB_SORTED_SET, .layout = COUNTED},
-    [MC_RDB_TYPE_ZSET_ZIPLIST] = {MC_RDB_SORTED_SET, PACKED, MC_RDB_ZIPLIST, 2},
-    [MC_RDB_TYPE_ZSET_LISTPACK] = {MC_RDB_SORTED_SET, PACKED, MC_RDB_LISTPACK, 2},
-    [MC_RDB_TYPE_HASH] = {MC_RDB_HASH, .layout = COUNTED},
-    [MC_RDB_TYPE_VALKEY_HASH_2] = {MC_RDB_HASH, .layout = COUNTED},
-    [MC_RDB_TYPE_HASH_METADATA] = {MC_RDB_HASH, .layout = COUNTED},
-    [MC_RDB_TYPE_HASH_ZIPMAP] = {MC_RDB_HASH, PACKED, MC_RDB_ZIPMAP, 2},
-    [MC_RDB_TYPE_HASH_ZIPLIST] = {MC_RDB_HASH, PACKED, MC_RDB_ZIPLIST, 2},
-    [MC_RDB_TYPE_HASH_LISTPACK] = {MC_RDB_HASH, PACKED, MC_RDB_LISTPACK, 2},
-    [MC_RDB_TYPE_HASH_LISTPACK_EX] = {MC_RDB_HASH, PACKED, MC_RDB_LISTPACK, 3},
-    [MC_RDB_TYPE_STREAM_LISTPACKS] = {MC_RDB_STREAM, .layout = STREAM},
-    [MC_RDB_TYPE_STREAM_LISTPACKS_2] = {MC_RDB_STREAM, .layout = STREAM},
-    [MC_RDB_TYPE_STREAM_LISTPACKS_3] = {MC_RDB_STREAM, .layout = STREAM},
-    [MC_RDB_TYPE_STREAM_LISTPACKS_4] = {MC_RDB_STREAM, .layout = STREAM},
-    [MC_RDB_TYPE_STREAM_LISTPACKS_5] = {MC_RDB_STREAM, .layout = STREAM},
-    [MC_RDB_TYPE_MODULE_2] = {MC_RDB_MODULE, .layout = MODULE},
-};
-
-static void read_key(mc_rdb *rdb, uint64_t type)
-{
-    /* Nothing says how long a value is, so one that we do not know hides all that follows. */
-    if (!types[type].layout || (type == MC_RDB_TYPE_VALKEY_HASH_2 && !rdb->valkey))
-        stop(rdb, MC_ERROR_UNSUPPORTED, "a value is damaged or of a type from a newer server");
-    rdb->key.kind = types[type].kind;
-    rdb->key.name = read_string(rdb);
-    if (type == MC_RDB_TYPE_HASH_LISTPACK_EX)
-        read_le(rdb, 8); /* the earliest expiry */
-    switch (types[type].layout) {
-    case SINGLE:
-        add_item(rdb, MC_STR_NONE, read_string(rdb));
-        break;
-    case COUNTED:
-        read_counted(rdb, type);
-        break;
-    case PACKED:
-        read_packed_items(rdb, types[type].pack, types[type].width);
-        break;
-    case QUICKLIST:
-        read_quicklist(rdb, type);
-        break;
-    case STREAM:
-        read_stream(rdb, type);
-        break;
-    case MODULE:
-        read_module(rdb);
-        break;
-    case UNKNOWN:
-        break;
-    }
-}
-
-static void read_end(mc_rdb *rdb)
-{
-    uint64_t computed = rdb->checksum, stored = rdb->has_checksum ? read_le(rdb, 8) : 0;
-    if (stored && stored != computed) /* 0 means that checksums were turned off */
-        stop(rdb, MC_ERROR_CORRUPT, "the checksum is wrong");
-    if (!rdb->error && getc(rdb->file) != EOF)
-        stop(rdb, MC_ERROR_UNSUPPORTED,
-             "what follows the snapshot, as commands do in an append-only file, is not read");
-    rdb->ended = true;
-}
-
-/* Reads what belongs to the snapshot rather than to a key. False if `code` starts no such part. */
-static bool read_section(mc_rdb *rdb, uint64_t code)
-{
-    if (code == MC_RDB_OPCODE_EOF) {
-        read_end(rdb);
-    } else if (code == MC_RDB_OPCODE_SELECTDB) {
-        rdb->key.database = read_length(rdb);
-    } else if (code == MC_RDB_OPCODE_RESIZEDB || code == MC_RDB_OPCODE_SLOT_INFO) {
-        skip_lengths(rdb, code == MC_RDB_OPCODE_RESIZEDB ? 2 : 3);
-    } else if (code == MC_RDB_OPCODE_AUX) {
-        read_string(rdb);
-        read_string(rdb);
-    } else if (code == MC_RDB_OPCODE_FUNCTION2) {
-        read_string(rdb);
-    } else if (code == MC_RDB_OPCODE_MODULE_AUX) {
-        read_module(rdb);
-    } else {
-        return false;
-    }
-    return true;
-}
-
-static bool read_attribute(mc_rdb *rdb, uint64_t code)
-{
-    if (code == MC_RDB_OPCODE_EXPIRETIME_MS)
-        rdb->key.expires = from_milliseconds(read_le(rdb, 8));
-    else if (code == MC_RDB_OPCODE_EXPIRETIME)
-        rdb->key.expires = from_milliseconds(read_le(rdb, 4) * 1000);
-    else if (code == MC_RDB_OPCODE_IDLE)
-        read_length(rdb);
-    else if (code == MC_RDB_OPCODE_FREQ)
-        read_le(rdb, 1);
-    else
-        return false;
-    return true;
-}
-
-const mc_rdb_key *mc_rdb_next(mc_rdb *rdb, GError **error)
-{
-    mc_rdb_key *key = &rdb->key;
-    while (!rdb->error && !rdb->ended) {
-        mc_arena_reset(rdb->arena);
-        g_array_set_size(rdb->items, 0);
-        rdb->held = 0;
-        *key =
-            (mc_rdb_key){.database = key->database, .expires = MC_TIME_NONE, .start = rdb->offset};
-        uint64_t code;
-        do
-            key->body = rdb->offset;
-        while (read_attribute(rdb, code = read_le(rdb, 1)));
-        if (read_section(rdb, code))
-            continue;
-        read_key(rdb, code);
-        key->end = rdb->offset;
-        key->items = (const mc_rdb_item *)rdb->items->data;
-        key->count = rdb->items->len;
-        if (!rdb->error)
-            return key;
-    }
-    if (rdb->error)
-        g_propagate_error(error, g_error_copy(rdb->error));
-    return NULL;
-}
-
-/* "REDIS0011" or "VALKEY080"; 0 for anything else. */
-static uint64_t version_in(mc_str head)
-{
-    size_t name = mc_str_has_prefix(head, MC_STR("REDIS"))    ? 5
-                  : mc_str_has_prefix(head, MC_STR("VALKEY")) ? 6
-                                                              : 0;
-    if (!name || head.len < MC_RDB_MAGIC_SIZE || head.ptr[name] != '0')
-        return 0;
-    return number_in((mc_str){head.ptr + name, MC_RDB_MAGIC_SIZE - name});
-}
-
-bool mc_rdb_sniff(mc_str head)
-{
-    return version_in(head) != 0;
-}
 
 mc_rdb *mc_rdb_open(FILE *file, GError **error)
 {
     g_autoptr(mc_rdb) rdb = g_new(mc_rdb, 1);
-    *rdb = (mc_rdb){
-        .file = file,
-        .arena = mc_arena_new(),
-        .items = g_array_new(FALSE, FALSE, sizeof(mc_rdb_item)),
-        .elements = g_array_new(FALSE, FALSE, sizeof(mc_str)),
-    };
-    mc_str magic = read_bytes(rdb, MC_RDB_MAGIC_SIZE);
-    if (!mc_rdb_sniff(magic)) {
-        mc_fail(error, MC_ERROR_CORRUPT, "not a Redis snapshot");
+    *rdb =
+        (mc_rdb){.items = g_array_new(FALSE, FALSE, sizeof(mc_rdb_item)), .arena = mc_arena_new()};
+    if (mc_rdb_form_of_file(file) > MC_RDB_SNAPSHOT)
+        rdb->log = mc_rdb_log_open(file);
+    else if (!(rdb->scan = mc_rdb_scan_open(file, false, error)))
         return NULL;
-    }
-    rdb->valkey = magic.ptr[0] == 'V';
-    rdb->has_checksum = version_in(magic) >= MC_RDB_FIRST_WITH_CHECKSUM;
     return g_steal_pointer(&rdb);
-}
-
-bool mc_rdb_is_valkey(const mc_rdb *rdb)
-{
-    return rdb->valkey;
-}
-
-bool mc_rdb_has_checksum(const mc_rdb *rdb)
-{
-    return rdb->has_checksum;
-}
-
-uint64_t mc_rdb_offset(const mc_rdb *rdb)
-{
-    return rdb->offset;
 }
 
 void mc_rdb_free(mc_rdb *rdb)
 {
     if (!rdb)
         return;
-    g_clear_error(&rdb->error);
-    mc_arena_free(rdb->arena);
+    mc_rdb_scan_free(rdb->scan);
+    mc_rdb_log_free(rdb->log);
+    mc_rdb_held_free(rdb->gone);
+    g_clear_pointer(&rdb->held, g_ptr_array_unref);
+    g_clear_error(&rdb->damage);
     g_array_unref(rdb->items);
-    g_array_unref(rdb->elements);
+    mc_arena_free(rdb->arena);
     g_free(rdb);
+}
+
+/* Gives `key` with the items in hand. */
+static const mc_rdb_key *give(mc_rdb *rdb, mc_rdb_key key, bool is_gone)
+{
+    for (guint i = 0; is_gone && i < rdb->items->len; i++)
+        g_array_index(rdb->items, mc_rdb_item, i).deleted = true;
+    if (is_gone) {
+        key.former = key.name;
+        key.name = MC_STR(MC_RDB_GONE);
+    }
+    key.items = (const mc_rdb_item *)(void *)rdb->items->data;
+    key.count = rdb->items->len;
+    rdb->key = key;
+    return &rdb->key;
+}
+
+static const mc_rdb_key *next_gone(mc_rdb *rdb)
+{
+    mc_rdb_keyspace *space = rdb->log->space;
+    g_clear_pointer(&rdb->gone, mc_rdb_held_free);
+    while (!(rdb->gone = g_queue_pop_head(&space->gone))) {
+        if (!mc_rdb_log_step(rdb->log))
+            return NULL;
+    }
+    mc_rdb_key key = mc_rdb_show(rdb->gone, rdb->items, rdb->arena);
+    if (key.kind != MC_RDB_MODULE && rdb->gone->is_frozen) {
+        mc_rdb_show_commands(rdb->gone->commands, rdb->items);
+        key.kind = MC_RDB_MODULE;
+    }
+    return give(rdb, key, true);
+}
+
+static guint pick_items(mc_rdb *rdb, const mc_rdb_key *key, bool deleted)
+{
+    g_array_set_size(rdb->items, 0);
+    for (size_t i = 0; i < key->count; i++) {
+        if (key->items[i].deleted == deleted)
+            g_array_append_val(rdb->items, key->items[i]);
+    }
+    return rdb->items->len;
+}
+
+static const mc_rdb_key *next_scanned(mc_rdb *rdb)
+{
+    const mc_rdb_key *key = g_steal_pointer(&rdb->due);
+    if (key) {
+        pick_items(rdb, key, false);
+        return give(rdb, *key, false);
+    }
+    do
+        key = rdb->scan ? mc_rdb_scan_next(rdb->scan, &rdb->damage) : NULL;
+    while (key && rdb->log && !mc_rdb_is_unread(rdb->log->space, key));
+    if (!key)
+        g_clear_pointer(&rdb->scan, mc_rdb_scan_free);
+    if (!key || key->kind != MC_RDB_STREAM || !pick_items(rdb, key, true))
+        return key;
+    rdb->due = key;
+    return give(rdb, *key, true);
+}
+
+static const mc_rdb_key *give_commands(mc_rdb *rdb, mc_rdb_key key, const GPtrArray *commands)
+{
+    mc_rdb_show_commands(commands, g_array_set_size(rdb->items, 0));
+    key.kind = MC_RDB_MODULE;
+    key.is_loose = true;
+    return give(rdb, key, false);
+}
+
+static const mc_rdb_key *next_held(mc_rdb *rdb)
+{
+    while (rdb->next < rdb->held->len) {
+        const mc_rdb_held *held = rdb->held->pdata[rdb->next];
+        if (rdb->at_commands) {
+            rdb->at_commands = false;
+            rdb->next++;
+            return give_commands(rdb, held->key, held->commands);
+        }
+        rdb->at_commands = held->is_frozen && held->key.kind != MC_RDB_MODULE;
+        rdb->next += !rdb->at_commands;
+        if (!held->is_unread)
+            return give(rdb, mc_rdb_show(held, rdb->items, rdb->arena), false);
+    }
+    if (rdb->next > rdb->held->len)
+        return NULL;
+    rdb->next++;
+    return give_commands(rdb, (mc_rdb_key){.name = MC_STR("(commands)"), .expires = MC_TIME_NONE},
+                         rdb->log->space->keyless);
+}
+
+const mc_rdb_key *mc_rdb_next(mc_rdb *rdb, GError **error)
+{
+    mc_rdb_log *log = rdb->log;
+    mc_arena_reset(rdb->arena);
+    const mc_rdb_key *key = log && !rdb->held ? next_gone(rdb) : NULL;
+    if (!key && log && !rdb->held) {
+        rdb->held = mc_rdb_all_held(log->space);
+        if (log->has_base) {
+            rewind(log->files->pdata[0]);
+            rdb->scan = mc_rdb_scan_open(log->files->pdata[0], true, &rdb->damage);
+        }
+    }
+    key = key ?: next_scanned(rdb);
+    if (!key && log)
+        key = next_held(rdb);
+    const GError *damage = log && log->space->error ? log->space->error : rdb->damage;
+    if (!key && damage)
+        g_propagate_error(error, g_error_copy(damage));
+    return key;
+}
+
+bool mc_rdb_rewrite(FILE *in, mc_draft *out, mc_rdb_filter filter, void *data, GError **error)
+{
+    if (mc_rdb_form_of_file(in) > MC_RDB_SNAPSHOT)
+        return mc_rdb_log_rewrite(in, out, filter, data, error);
+    return mc_rdb_write_snapshot(in, false, out, &(mc_rdb_sieve){.filter = filter, .data = data},
+                                 error);
 }

@@ -1,5 +1,6 @@
-/* Redis and Valkey snapshots (dump.rdb), one key at a time. Expired keys are read like any other,
- * although a server would drop them on loading. */
+/* Redis and Valkey snapshots (dump.rdb) and append-only files, one key at a time. A log is replayed
+ * in memory, where no script runs. Expired keys are read like any other, although a server would
+ * drop them on loading. */
 #pragma once
 #include "base/arena.h"
 #include "base/time.h"
@@ -17,12 +18,21 @@ typedef enum {
     MC_RDB_HASH,
     MC_RDB_STREAM,
     MC_RDB_MODULE, /* the items are the strings that the module saved; RedisJSON saves one */
+    MC_RDB_ARRAY,
 } mc_rdb_kind;
+
+/* Of a stream's entry. */
+typedef struct {
+    uint64_t ms, sequence;
+} mc_rdb_id;
+
+/* The `name` of each key whose items are `deleted`. */
+#define MC_RDB_GONE "(overwritten)"
 
 typedef struct {
     mc_str field, value;
-    mc_str entry;    /* the id of a stream's entry, shared by its items */
-    bool deleted;    /* a stream keeps a deleted entry until its neighbours go too */
+    mc_str entry;    /* the id of a stream's entry, shared by its items; an array's index */
+    bool deleted;    /* it is overwritten or deleted, and still in a log or a stream's node */
     mc_time expires; /* of this field of a hash */
 } mc_rdb_item;
 
@@ -34,29 +44,53 @@ typedef struct {
     const mc_rdb_item *items;
     size_t count;
     const char *damage; /* why some items are missing, if they are */
-    /* Offsets in the file: of the key's expiry and other attributes, of its type, of its end. */
+    mc_str former;      /* the name that it had, if its items are `deleted` */
+    /* Its items are arguments of commands, such as the code of a function, and cannot be removed.
+     */
+    bool is_loose;
+    /* Offsets in a snapshot: of the key's expiry and other attributes, of its type, of its end. */
     uint64_t start, body, end;
+
+    /* What is needed to write it again. `saved` is a module's value or a stream's consumer groups,
+     * as a snapshot of `version` has them for `type`; or unknown. */
+    mc_str saved;
+    unsigned version, type;
+    mc_rdb_id last, last_deleted; /* of a stream */
+    uint64_t added;               /* how many entries that has ever had */
+    uint64_t cursor;              /* the index at which an array inserts next */
 } mc_rdb_key;
 
-bool mc_rdb_sniff(mc_str head);
+typedef enum {
+    MC_RDB_NONE,
+    MC_RDB_SNAPSHOT,
+    MC_RDB_LOG,      /* commands, perhaps after a snapshot */
+    MC_RDB_MANIFEST, /* it lists the files beside it that make up a log */
+} mc_rdb_form;
 
-/* `file` is borrowed, and read from where it stands. */
+mc_rdb_form mc_rdb_form_of(mc_str head);
+
+static inline bool mc_rdb_sniff(mc_str head)
+{
+    return mc_rdb_form_of(head) != MC_RDB_NONE;
+}
+
+/* The names of the files that a server would load, in order. */
+GPtrArray *mc_rdb_manifest_parts(int fd, GError **error);
+
+/* `file` is borrowed, and stands at its start. */
 mc_rdb *mc_rdb_open(FILE *file, GError **error);
 void mc_rdb_free(mc_rdb *rdb);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_rdb, mc_rdb_free)
 
-/* The next key, valid until the next call. NULL without an error at the end, once the checksum
- * has been found right. */
+/* The next key, valid until the next call. NULL without an error at the end, once all has been
+ * found whole. What a key has lost comes as keys of their own, before it. */
 const mc_rdb_key *mc_rdb_next(mc_rdb *rdb, GError **error);
-
-bool mc_rdb_is_valkey(const mc_rdb *rdb);
-bool mc_rdb_has_checksum(const mc_rdb *rdb);
-/* How many bytes have been read. */
-uint64_t mc_rdb_offset(const mc_rdb *rdb);
 
 /* Clears the entries of `keep`, one for each item, for those that should go. */
 typedef bool (*mc_rdb_filter)(const mc_rdb_key *key, bool *keep, void *data, GError **error);
 
-/* Copies a snapshot less some items, with a new checksum. A key that loses none keeps its bytes,
- * and one that loses all goes. Streams and module values cannot lose only some. */
+/* Copies a snapshot or log less some items, and less all that are `deleted`. A key of a snapshot
+ * that loses none keeps its bytes, unless a command has changed it. One that loses all goes, unless
+ * it is a stream. A module's value cannot lose only some. The files of a manifest are replaced in
+ * their folder, one by one. */
 bool mc_rdb_rewrite(FILE *in, mc_draft *out, mc_rdb_filter filter, void *data, GError **error);

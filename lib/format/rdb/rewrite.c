@@ -1,9 +1,9 @@
 /* Writes a snapshot less some of its items. A changed key is written in the plainest encoding of
  * its kind, which every server still loads. */
+#include "format/rdb/rewrite.h"
 #include "format/bytes.h"
 #include "format/rdb/codes.h"
 #include "format/rdb/compact.h"
-#include "format/rdb/rdb.h"
 
 typedef struct {
     int source;
@@ -74,6 +74,10 @@ static void append_item(GString *out, const mc_rdb_item *item, int type, uint64_
     uint64_t expiry = item->expires == MC_TIME_NONE ? 0 : (uint64_t)item->expires / 1000;
     if (type == MC_RDB_TYPE_HASH_METADATA)
         append_length(out, expiry ? expiry - earliest + 1 : 0);
+    if (type == MC_RDB_TYPE_ARRAY) {
+        append_length(out, mc_rdb_id_in(item->entry).ms);
+        append_length(out, MC_RDB_AS_STRING);
+    }
     if (item->field.ptr)
         append_string(out, item->field);
     if (type == MC_RDB_TYPE_ZSET_2)
@@ -84,21 +88,151 @@ static void append_item(GString *out, const mc_rdb_item *item, int type, uint64_
         mc_append_le(out, expiry ? expiry : UINT64_MAX, 8);
 }
 
-static GString *encode(const mc_rdb_key *key, const bool *keep, size_t kept, bool valkey)
+typedef struct {
+    GString *bytes;
+    size_t count;
+} listpack;
+
+/* Each element ends with its size, which is read backwards. */
+static void end_element(listpack *pack, size_t start)
 {
+    size_t size = pack->bytes->len - start;
+    int width = size <= 127 ? 1 : size < 16383 ? 2 : size < 2097151 ? 3 : size < 268435455 ? 4 : 5;
+    for (int i = width; i--;)
+        g_string_append_c(pack->bytes, (char)((size >> 7 * i & 0x7f) | (i < width - 1 ? 0x80 : 0)));
+    pack->count++;
+}
+
+static void pack_number(listpack *pack, uint64_t number)
+{
+    size_t start = pack->bytes->len;
+    if (number < 0x80)
+        mc_append_le(pack->bytes, number, 1);
+    else
+        mc_append_le(g_string_append_c(pack->bytes, '\xf4'), number, 8);
+    end_element(pack, start);
+}
+
+static void pack_string(listpack *pack, mc_str text)
+{
+    size_t start = pack->bytes->len;
+    if (text.len < 0x40)
+        mc_append_le(pack->bytes, 0x80 | text.len, 1);
+    else
+        mc_append_le(g_string_append_c(pack->bytes, '\xf0'), text.len, 4);
+    mc_str_append(pack->bytes, text);
+    end_element(pack, start);
+}
+
+/* The items of one entry. */
+typedef struct {
+    const mc_rdb_item *items;
+    size_t count;
+    mc_rdb_id id;
+} entry;
+
+/* Its entries share no fields. */
+static void append_node(GString *out, const entry *entries, size_t count)
+{
+    enum { HEADER_SIZE = 6, ID_SIZE = 16 };
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    listpack pack = {.bytes = bytes};
+    pack_number(&pack, count);
+    for (int zeros = 3; zeros--;) /* deleted entries, shared fields, and the end of those */
+        pack_number(&pack, 0);
+    for (const entry *e = entries; e < entries + count; e++) {
+        pack_number(&pack, 0);
+        pack_number(&pack, e->id.ms - entries->id.ms);
+        pack_number(&pack, e->id.sequence - entries->id.sequence);
+        pack_number(&pack, e->count);
+        for (size_t i = 0; i < e->count; i++) {
+            pack_string(&pack, e->items[i].field);
+            pack_string(&pack, e->items[i].value);
+        }
+        pack_number(&pack, 4 + 2 * e->count);
+    }
+    g_string_append_c(bytes, '\xff');
+    append_length(out, ID_SIZE);
+    mc_append_be(out, entries->id.ms, 8);
+    mc_append_be(out, entries->id.sequence, 8);
+    append_length(out, HEADER_SIZE + bytes->len);
+    mc_append_le(out, HEADER_SIZE + bytes->len, 4);
+    mc_append_le(out, MIN(pack.count, UINT16_MAX), 2);
+    mc_str_append(out, mc_str_of_string(bytes));
+}
+
+static void append_id(GString *out, mc_rdb_id id)
+{
+    append_length(out, id.ms);
+    append_length(out, id.sequence);
+}
+
+static void append_stream(GString *out, const mc_rdb_key *key, const bool *keep)
+{
+    enum { NODE_ENTRIES = 16 };
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(entry));
+    mc_rdb_id last_deleted = key->last_deleted;
+    for (size_t first = 0, end; first < key->count; first = end) {
+        for (end = first + 1;
+             end < key->count && mc_str_equal(key->items[end].entry, key->items[first].entry);)
+            end++;
+        entry e = {key->items + first, end - first, mc_rdb_id_in(key->items[first].entry)};
+        if (keep[first])
+            g_array_append_val(kept, e);
+        else if (!e.items->deleted && mc_rdb_id_compare(e.id, last_deleted) > 0)
+            last_deleted = e.id;
+    }
+    const entry *entries = (const entry *)(void *)kept->data;
+    append_length(out, (kept->len + NODE_ENTRIES - 1) / NODE_ENTRIES);
+    for (guint i = 0; i < kept->len; i += NODE_ENTRIES)
+        append_node(out, entries + i, MIN(kept->len - i, NODE_ENTRIES));
+    append_length(out, kept->len);
+    append_id(out, key->last);
+    if (key->type != MC_RDB_TYPE_STREAM_LISTPACKS) {
+        append_id(out, kept->len ? entries->id : (mc_rdb_id){0});
+        append_id(out, last_deleted);
+        append_length(out, key->added);
+    }
+    mc_str_append(out, key->saved);
+}
+
+GString *mc_rdb_payload(const mc_rdb_key *key, const bool *keep)
+{
+    GString *out = g_string_append_c(g_string_new(NULL), (char)key->type);
+    if (key->kind == MC_RDB_STREAM)
+        append_stream(out, key, keep);
+    else
+        mc_str_append(out, key->saved);
+    mc_append_le(out, key->version, 2);
+    mc_append_le(out, mc_rdb_checksum(0, mc_str_of_string(out)), 8);
+    return out;
+}
+
+static GString *encode(const mc_rdb_key *key, const bool *keep, size_t kept)
+{
+    bool valkey = key->version >= MC_RDB_FIRST_OF_VALKEY;
     uint64_t earliest = earliest_expiry(key, keep);
     int type = key->kind == MC_RDB_LIST         ? MC_RDB_TYPE_LIST
                : key->kind == MC_RDB_SET        ? MC_RDB_TYPE_SET
                : key->kind == MC_RDB_SORTED_SET ? MC_RDB_TYPE_ZSET_2
+               : key->kind != MC_RDB_HASH       ? (int)key->type
                : !earliest                      ? MC_RDB_TYPE_HASH
                : valkey                         ? MC_RDB_TYPE_VALKEY_HASH_2
                                                 : MC_RDB_TYPE_HASH_METADATA;
     GString *out = g_string_new(NULL);
     g_string_append_c(out, (char)type);
     append_string(out, key->name);
+    if (key->kind == MC_RDB_STREAM) {
+        append_stream(out, key, keep);
+        return out;
+    }
     if (type == MC_RDB_TYPE_HASH_METADATA)
         mc_append_le(out, earliest, 8);
     append_length(out, kept);
+    if (type == MC_RDB_TYPE_ARRAY)
+        append_length(out, key->cursor > 0);
+    if (type == MC_RDB_TYPE_ARRAY && key->cursor)
+        append_length(out, key->cursor - 1);
     for (size_t i = 0; i < key->count; i++) {
         if (keep[i])
             append_item(out, &key->items[i], type, earliest);
@@ -106,50 +240,58 @@ static GString *encode(const mc_rdb_key *key, const bool *keep, size_t kept, boo
     return out;
 }
 
-static bool filter_key(writer *w, const mc_rdb *rdb, const mc_rdb_key *key, mc_rdb_filter filter,
-                       void *data, GError **error)
+bool mc_rdb_refuse_part(mc_str name, const char *what, GError **error)
 {
+    return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                   "cannot remove a part of key %.*s, which is %s; load the file into a server "
+                   "and remove it there",
+                   MC_STR_ARG(name), what);
+}
+
+static bool filter_key(writer *w, const mc_rdb_key *key, const mc_rdb_sieve *sieve, GError **error)
+{
+    bool is_gone = sieve->is_gone && sieve->is_gone(key, sieve->gone_data);
     g_autofree bool *keep = g_new(bool, key->count + 1);
-    memset(keep, true, key->count);
-    if (!filter(key, keep, data, error))
+    memset(keep, !is_gone, key->count);
+    if (!is_gone && !sieve->filter(key, keep, sieve->data, error))
         return false;
     size_t kept = 0;
     for (size_t i = 0; i < key->count; i++)
-        kept += keep[i];
-    if (kept == key->count)
+        kept += keep[i] &= !key->items[i].deleted;
+    if (kept == key->count && !is_gone)
         return true;
-    if (kept && (key->damage || key->kind == MC_RDB_STREAM || key->kind == MC_RDB_MODULE))
-        return mc_fail(error, MC_ERROR_UNSUPPORTED,
-                       "cannot remove a part of key %.*s, which is %s; load the snapshot into a "
-                       "server and remove it there",
-                       MC_STR_ARG(key->name),
-                       key->damage ? "damaged" : "a stream or a module's value");
-    if (!copy_until(w, kept ? key->body : key->start, error))
+    /* A stream has its consumer groups and its last id. */
+    bool stays = !is_gone && (kept || key->kind == MC_RDB_STREAM);
+    if (stays && (key->damage || key->kind == MC_RDB_MODULE))
+        return mc_rdb_refuse_part(key->name, key->damage ? "damaged" : "a module's value", error);
+    if (!copy_until(w, stays ? key->body : key->start, error))
         return false;
     w->copied = key->end;
-    if (!kept)
+    if (!stays)
         return true;
-    g_autoptr(GString) body = encode(key, keep, kept, mc_rdb_is_valkey(rdb));
+    g_autoptr(GString) body = encode(key, keep, kept);
     return emit(w, mc_str_of_string(body), error);
 }
 
-bool mc_rdb_rewrite(FILE *in, mc_draft *out, mc_rdb_filter filter, void *data, GError **error)
+bool mc_rdb_write_snapshot(FILE *in, bool in_log, mc_draft *out, const mc_rdb_sieve *sieve,
+                           GError **error)
 {
-    g_autoptr(mc_rdb) rdb = mc_rdb_open(in, error);
+    rewind(in);
+    g_autoptr(mc_rdb_scan) rdb = mc_rdb_scan_open(in, in_log, error);
     if (!rdb)
         return false;
     writer w = {.source = fileno(in), .out = out};
     GError *cause = NULL;
-    for (const mc_rdb_key *key; (key = mc_rdb_next(rdb, &cause));) {
-        if (!filter_key(&w, rdb, key, filter, data, error))
+    for (const mc_rdb_key *key; (key = mc_rdb_scan_next(rdb, &cause));) {
+        if (!filter_key(&w, key, sieve, error))
             return false;
     }
     if (cause) {
         g_propagate_error(error, cause);
         return false;
     }
-    size_t checksum_size = mc_rdb_has_checksum(rdb) ? 8 : 0;
-    if (!copy_until(&w, mc_rdb_offset(rdb) - checksum_size, error))
+    size_t checksum_size = mc_rdb_scan_has_checksum(rdb) ? 8 : 0;
+    if (!copy_until(&w, mc_rdb_scan_offset(rdb) - checksum_size, error))
         return false;
     g_autoptr(GString) checksum = g_string_new(NULL);
     mc_append_le(checksum, w.checksum, checksum_size);
