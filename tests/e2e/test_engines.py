@@ -182,9 +182,12 @@ def test_a_restore_keeps_the_bytes_of_a_name(memcase):
 
 
 @pytest.mark.parametrize("start", ["snapshot", "stamp", "nothing"])
-def test_the_commands_of_an_append_only_file_are_called_unread(memcase, start):
+def test_the_commands_of_an_append_only_file_are_replayed(memcase, start):
     snapshot = (stores.FIXTURES / "redis" / "store" / "dump.rdb").read_bytes()
     head = {"snapshot": snapshot, "stamp": b"#TS:1767225600\r\n", "nothing": b""}[start]
     commands = b"*2\r\n$6\r\nSELECT\r\n$1\r\n0\r\n*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$3\r\na b\r\n"
     (memcase.folder / "appendonly.aof").write_bytes(head + commands)
-    assert "append-only" in memcase("records", "appendonly.aof", exit=3).stderr
+    if start == "snapshot":  # it does not say that it starts a log, so no server wrote this
+        assert "other data follows" in memcase("records", "appendonly.aof", exit=3).stderr
+    else:
+        assert [record["text"] for record in memcase.records("appendonly.aof")] == ["a b"]
