@@ -1,12 +1,13 @@
 """Checking a SQLite backup against short and long invalidation lists."""
 
+import os
 import sqlite3
 import subprocess
 from contextlib import closing
 
 import corpus
 
-LONG, SHORT, PRESENT = 10_000, 100, 50
+LONG, SHORT, PRESENT, NIGHTS = 10_000, 100, 50, 30
 
 
 def poison(database, count):
@@ -21,9 +22,33 @@ def poison(database, count):
     return texts
 
 
+def check_again(bench, options):
+    """A month of backups, each of a tenth of the records, and the live store beside them."""
+    database = bench.database_copy("live/memory.db", bench.records // 10)
+    (bench.scratch / "nights").mkdir()
+    for day in range(1, NIGHTS + 1):
+        name = f"nights/2026-03-{day:02}.tar.zst"
+        subprocess.run(["tar", "caf", name, "live"], check=True, **options)
+        if day == NIGHTS // 2:
+            with closing(sqlite3.connect(database)) as db, db:
+                text = (bench.scratch / f"{SHORT}.txt").read_text().splitlines()[-1]
+                db.execute(f"update {corpus.TABLE} set content = ? where rowid = 9", [text])
+    (bench.scratch / "new.txt").write_text(text)
+    for command in (["init", "live"], ["invalidations", "add", "--texts=new.txt"]):
+        subprocess.run([bench.memcase, *command], check=True, stdout=subprocess.DEVNULL, **options)
+    first, second = (
+        bench.measure(label, [bench.memcase, "check", "nights"], ok=(4,), repeat=1, **options)
+        for label in (f"check of {NIGHTS} backups", "the same again")
+    )
+    bench.at_most("second check / first", second.cpu / first.cpu, 0.1)
+
+
 def run(bench):
     database = bench.database_copy()
-    options = {"cwd": bench.scratch}
+    options = {
+        "cwd": bench.scratch,
+        "env": os.environ | {"XDG_CACHE_HOME": f"{bench.scratch}/cache"},
+    }
     subprocess.run(["tar", "cf", "backup.tar", database.name], check=True, **options)
     for count in (SHORT, LONG):
         (bench.scratch / f"{count}.txt").write_text("\n".join(poison(database, count)) + "\n")
@@ -51,7 +76,7 @@ def run(bench):
         short, long = (
             bench.measure(
                 f"check, {source} of {count:,}",
-                [bench.memcase, "check", "backup.tar", option.format(count)],
+                f"rm -rf cache */index/checks; {bench.memcase} check backup.tar {option.format(count)}",
                 ok=(4,),
                 repeat=min(bench.repeat, 2),
                 **options,
@@ -62,3 +87,5 @@ def run(bench):
         bench.at_most(f"{source}: check / grep", long.cpu / grep.cpu, 0.5)
         bench.at_most(f"{source}: {LONG:,} entries / {SHORT}", long.cpu / short.cpu, 1.5)
         bench.at_most(f"{source}: memory", long.rss_mb, 300, "MB")
+    if bench.wants_rivals:
+        check_again(bench, options)

@@ -12,7 +12,7 @@ from harness import Bench, Cost
 
 LIMIT = 1.1
 # By a label's first word: the work that is allowed a proof which the first release did not make.
-LIMITS = {"quarantine": 1.3}
+LIMITS = {"quarantine": 1.3, "check,": 1.25}
 NOISE = 0.005  # seconds by which two starts of one program differ
 
 

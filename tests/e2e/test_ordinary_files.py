@@ -147,6 +147,6 @@ def test_a_history_can_be_left_out(memcase, listed):
     agent = write_agent(memcase)
     for command in (["init"], ["add", "."], ["commit", "-m", "notes"]):
         git(agent, *command)
-    memcase("restore", "agent", "--into", "out", *YES, exit=3)
+    memcase("restore", "agent", "--into", "out", *YES, exit=1)
     memcase("restore", "agent", "--into", "out", "--leave-out", ".git", *YES)
     assert memcase("check", "out").returncode == 0 and not (memcase.folder / "out/.git").exists()
