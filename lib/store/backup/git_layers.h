@@ -1,11 +1,7 @@
 /* A git repository or bundle in a stage: one layer for its tip, and one for its past. Private to
  * this folder. */
 #pragma once
-#include "store/backup/unpack.h"
-
-/* Both come from unpack.c. */
-char *mc_stage_make_folder(mc_stage *stage, const char *name, GError **error);
-mc_layer *mc_stage_add_layer(mc_stage *stage, const char *path, const char *ending, GError **error);
+#include "store/backup/stage.h"
 
 /* `path` is how `location` is shown, and `parent` may be NULL. With `tip_only`, the one layer is an
  * ordinary one, which may be edited and handed on. Returns the first layer. */

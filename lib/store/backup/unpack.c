@@ -8,6 +8,7 @@
 #include "store/backup/counterpart.h"
 #include "store/backup/git_layers.h"
 #include "store/backup/name.h"
+#include "store/backup/stage.h"
 #include "store/backup/vault/vault.h"
 #include "store/url.h"
 
@@ -17,14 +18,6 @@
 #define ARCHIVE_SIGN "/repo.git/HEAD"
 
 enum { SNIFF_SIZE = 512 };
-
-struct mc_stage_state {
-    mc_stage_options options;
-    char *path;           /* as the user gave it */
-    char *fetched;        /* where its bytes were put, or NULL */
-    GHashTable *unpacked; /* the files that have become layers */
-    bool wants_whole;     /* it is one tar, and not read for its own members alone */
-};
 
 static bool fetch_stdin(const void *data G_GNUC_UNUSED, const char *location, GError **error)
 {
@@ -40,73 +33,6 @@ mc_input mc_input_at(const char *path)
     if (repository || mc_vault_is_address(path))
         return (mc_input){.path = path, .fetch = mc_vault_fetch, .name = path, .data = path};
     return (mc_input){.path = path};
-}
-
-static void free_layer(gpointer data)
-{
-    mc_layer *layer = data;
-    mc_bundle_free(layer->bundle);
-    mc_increment_unref(layer->link);
-    g_clear_pointer(&layer->passed_on, g_hash_table_unref);
-    g_free(layer->folder);
-    g_free(layer->label);
-    g_free(layer->file);
-    g_free(layer);
-}
-
-void mc_stage_free(mc_stage *stage)
-{
-    if (!stage)
-        return;
-    g_hash_table_unref(stage->state->unpacked);
-    g_ptr_array_unref(stage->stores);
-    g_ptr_array_unref(stage->skipped);
-    g_ptr_array_unref(stage->layers);
-    g_clear_pointer(&stage->scratch, mc_scratch_free);
-    g_free(stage->state->fetched);
-    g_free(stage->state->path);
-    g_free(stage->state);
-    g_free(stage);
-}
-
-static mc_stage *new_stage(const char *path, const mc_stage_options *options)
-{
-    mc_stage *stage = g_new0(mc_stage, 1);
-    stage->layers = g_ptr_array_new_with_free_func(free_layer);
-    stage->stores = mc_stores_new();
-    stage->skipped = g_ptr_array_new_with_free_func(g_free);
-    stage->state = g_new0(struct mc_stage_state, 1);
-    stage->state->options = *options;
-    stage->state->path = g_strdup(path);
-    stage->state->unpacked = g_hash_table_new(g_str_hash, g_str_equal);
-    return stage;
-}
-
-/* Makes a new folder in the private one. */
-char *mc_stage_make_folder(mc_stage *stage, const char *name, GError **error)
-{
-    if (!stage->scratch && !(stage->scratch = mc_scratch_new(stage->state->options.parent, error)))
-        return NULL;
-    g_autofree char *folder = g_build_filename(stage->scratch->path, name, NULL);
-    if (g_mkdir(folder, 0700) < 0) {
-        mc_fail_errno(error, "cannot create %s", folder);
-        return NULL;
-    }
-    return g_steal_pointer(&folder);
-}
-
-/* Its folder is named for its place in `layers`. */
-mc_layer *mc_stage_add_layer(mc_stage *stage, const char *path, const char *ending, GError **error)
-{
-    g_autofree char *number = g_strdup_printf("%u", stage->layers->len);
-    char *folder = mc_stage_make_folder(stage, number, error);
-    if (!folder)
-        return NULL;
-    mc_layer *layer = g_new0(mc_layer, 1);
-    layer->folder = folder;
-    layer->label = g_strconcat(path, ending, NULL);
-    g_ptr_array_add(stage->layers, layer);
-    return layer;
 }
 
 static mc_layer *outermost(mc_layer *layer)
@@ -473,7 +399,7 @@ static bool fill(mc_stage *stage, const mc_input *input, mc_increment *link, GEr
 
 mc_stage *mc_stage_open(const mc_input *input, const mc_stage_options *options, GError **error)
 {
-    g_autoptr(mc_stage) stage = new_stage(input->path, options);
+    g_autoptr(mc_stage) stage = mc_stage_new(input->path, options);
     g_autoptr(mc_chains) chains = mc_chains_new();
     g_autoptr(mc_increment) link = input->fetch ? NULL : mc_chains_find(chains, input->path);
     return fill(stage, input, link, error) ? g_steal_pointer(&stage) : NULL;
@@ -498,7 +424,7 @@ static bool read_backup(mc_stage *stage, const mc_backup *backup, GError **error
 mc_stage *mc_stage_read_commit(mc_git *git, const mc_git_commit *commit, GHashTable *only,
                                const char *path, const mc_stage_options *options, GError **error)
 {
-    g_autoptr(mc_stage) stage = new_stage(path, options);
+    g_autoptr(mc_stage) stage = mc_stage_new(path, options);
     mc_layer *layer = mc_stage_add_layer(stage, path, "!", error);
     if (!layer)
         return NULL;
@@ -513,7 +439,7 @@ mc_stage *mc_stage_read_commit(mc_git *git, const mc_git_commit *commit, GHashTa
 
 mc_stage *mc_stage_read(const mc_backup *backup, const mc_stage_options *options, GError **error)
 {
-    g_autoptr(mc_stage) stage = new_stage(backup->path, options);
+    g_autoptr(mc_stage) stage = mc_stage_new(backup->path, options);
     g_autoptr(GError) failure = NULL;
     bool done = read_backup(stage, backup, &failure);
     if (!mc_progress_add(0, error))
@@ -525,7 +451,7 @@ mc_stage *mc_stage_read(const mc_backup *backup, const mc_stage_options *options
     }
     if (!done) {
         g_clear_pointer(&stage, mc_stage_free);
-        stage = new_stage(backup->path, options);
+        stage = mc_stage_new(backup->path, options);
         add_damage(stage, NULL, failure->message);
     }
     return g_steal_pointer(&stage);

@@ -161,6 +161,29 @@ static bool open_packed(mc_str bytes, size_t most, mc_arena *arena, mc_layer *la
     return true;
 }
 
+static bool is_printable_ascii(mc_str text)
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    uint64_t faults = 0, word;
+    size_t at = 0;
+    for (; at + sizeof word <= text.len; at += sizeof word) {
+        memcpy(&word, text.ptr + at, sizeof word);
+        faults |= word | (word - ones * ' ');
+    }
+    for (; at < text.len; at++)
+        faults |= (uint8_t)text.ptr[at] | (uint8_t)(text.ptr[at] - ' ');
+    return !(faults & ones * 0x80);
+}
+
+/* "V" and "c" may open a pickle. */
+bool mc_layer_is_plain(mc_str text)
+{
+    return text.len && g_ascii_isalnum(text.ptr[0]) && text.ptr[0] != 'V' &&
+           (text.ptr[0] != 'c' || mc_str_end(text)[-1] != '.') && is_printable_ascii(text) &&
+           !may_be_lone_string(text) && !mc_may_be_packed(text) &&
+           !mc_layer_may_be_encoded(mc_str_trim(text));
+}
+
 bool mc_layer_open(mc_str bytes, size_t most, mc_arena *arena, mc_layer *layer)
 {
     if (!bytes.len)

@@ -26,6 +26,10 @@ static inline bool mc_layer_may_be_encoded(mc_str text)
            (mc_base64_may_be(text) || mc_url_may_wrap(text) || mc_hex_may_be(text));
 }
 
+/* A quicker one, which most texts pass: whether it is printable ASCII, and certainly no wrapping.
+ */
+bool mc_layer_is_plain(mc_str text);
+
 /* Both give `old`, which `layer` was opened from, with another content; or unknown if that cannot
  * be done safely. The first is for bytes. The second is for a tree, and `edits` maps its nodes to
  * mc_node_edit. */

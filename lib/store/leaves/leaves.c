@@ -71,8 +71,9 @@ static bool open_layer(const mc_leaves *w, mc_str bytes, mc_layer *layer)
 static void visit_bytes(mc_leaves *w, mc_str bytes, int layers)
 {
     mc_layer layer;
-    if (!open_layer(w, bytes, &layer)) {
-        give(w, is_text(bytes) ? MC_LEAF_TEXT : MC_LEAF_BYTES, bytes);
+    bool is_plain = mc_layer_is_plain(bytes);
+    if (is_plain || !open_layer(w, bytes, &layer)) {
+        give(w, is_plain || is_text(bytes) ? MC_LEAF_TEXT : MC_LEAF_BYTES, bytes);
         return;
     }
     w->allowance -= MIN(w->allowance, layer.bytes.len);
