@@ -36,8 +36,8 @@ typedef struct {
     char *identity;   /* its repository's own id, which no other content ever has; or NULL */
     mc_backup_source source; /* its `fetch` is NULL for one that lies at `path` */
     char *trouble;           /* why it cannot be read at all, or NULL */
-    mc_increment
-        *link; /* of an incremental tar, once mc_estate_list_backups() has looked; or NULL */
+    /* Of an incremental tar, once mc_estate_list_backups() has looked; or NULL. */
+    mc_increment *link;
 } mc_backup;
 
 /* One of a single part, to be completed by hand. */
