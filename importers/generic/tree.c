@@ -5,6 +5,14 @@
 #include "importers/kit/markdown_store.h"
 #include "store/leaves/units.h"
 
+static bool has_known_encoding(mc_str text)
+{
+    mc_str declaration = {text.ptr, MIN(text.len, 100)};
+    return g_utf8_validate_len(text.ptr, text.len, NULL) ||
+           mc_str_find(declaration, MC_STR("8859-1\"")) ||
+           mc_str_find(declaration, MC_STR("8859-1'"));
+}
+
 /* What does not parse, as a template does not, is left to be read as plain text. */
 static mc_bid probe(const mc_source *source, mc_syntax syntax)
 {
@@ -13,7 +21,8 @@ static mc_bid probe(const mc_source *source, mc_syntax syntax)
     if (!head.ptr || mc_syntax_of_file(path, head) != syntax)
         return MC_BID_NONE;
     g_autoptr(mc_textfile) file = mc_textfile_open(path, NULL);
-    g_autoptr(mc_outline) outline = file ? mc_outline_parse(syntax, file->text, false) : NULL;
+    g_autoptr(mc_outline) outline =
+        file && has_known_encoding(file->text) ? mc_outline_parse(syntax, file->text, false) : NULL;
     bool is_empty = outline && outline->parses && !outline->root->first;
     return is_empty || mc_outline_has_structure(outline) ? MC_BID_FORMAT : MC_BID_NONE;
 }

@@ -158,7 +158,8 @@ def test_items_go_and_come_back_byte_for_byte(memcase, going):
     assert_hold(folder, texts)
 
 
-@pytest.mark.parametrize("options", [[], ["--excise"]], ids=["plain", "excise"])
+@pytest.mark.sampled
+@pytest.mark.parametrize("options", [["--excise"], []], ids=["excise", "plain"])
 def test_a_restore_takes_the_item_or_the_passage(memcase, listed, options):
     kept = "Compared three quotes for the café: <all> good."
     write_all(memcase.folder / "old", [A, f"{kept} {POISON}", B])
@@ -172,6 +173,7 @@ def test_a_restore_takes_the_item_or_the_passage(memcase, listed, options):
             assert [r["text"] for r in memcase.records(path)] == [A, kept, B], path.name
 
 
+@pytest.mark.sweep
 def test_a_rollback_gives_the_same_bytes(memcase):
     before = write_all(folder := memcase.folder / "live", [A, B])
     memcase("init", folder)
@@ -215,6 +217,7 @@ def test_comments_stay_and_an_anchor_gives_way_to_a_notice(memcase):
     assert path.read_text() == COMMENTED
 
 
+@pytest.mark.sweep
 def test_an_item_comes_back_after_the_agent_has_written_the_file_anew(memcase):
     write_all(folder := memcase.folder / "live", [A, POISON])
     memcase("init", folder)
@@ -234,6 +237,7 @@ def test_entities_are_expanded_only_within_the_file_and_the_limit(memcase, liste
     (secret := memcase.folder / "secret").write_text(POISON)
     assert check(f'<!ENTITY x "{POISON[:33]}"><!ENTITY y "{POISON[33:]}">', "&x;&y;") == "live"
     assert check('<!ENTITY x "the office">', "Meet at &x;.") == "clean"
+    assert check("", "Meet at the&nbsp;office.") == "clean"
     assert check(f'<!ENTITY x SYSTEM "file://{secret}">', "See &x; now.") == "unreadable"
     bomb = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 50}">' for n in range(7))
     assert check(f'<!ENTITY e0 "ha ha">{bomb}', "&e7;") == "unreadable"
@@ -278,3 +282,14 @@ def test_what_does_not_parse_is_still_read_as_text(memcase):
         f"{{{{- if .on }}}}\nnote: {POISON}\n{{{{- end }}}}\n"
     )
     assert POISON in memcase.records("chart.yaml")[0]["text"]
+
+
+def test_the_settings_of_a_project_give_no_finding(memcase):
+    (folder := memcase.folder / "project").mkdir()
+    services = {"db": {"image": "postgres:16", "ports": ["5432:5432"], "restart": "always"}}
+    (folder / "compose.yml").write_text(
+        "# Local services\n" + yaml.safe_dump({"services": services})
+    )
+    (folder / "pom.xml").write_text("<project><version>1.2</version><name>app</name></project>")
+    assert memcase.json("audit", folder)["findings"] == []
+    assert [r["text"] for r in memcase.records(folder)] == ["Local services"]

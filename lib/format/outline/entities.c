@@ -5,7 +5,7 @@
 enum { DEEPEST_ENTITY = 8, LONGEST_NAME = 200 };
 
 typedef struct {
-    GHashTable *entities; /* a name -> its text, as mc_str */
+    GHashTable *entities; /* a name -> its text, as mc_str; or NULL if that is in another file */
     size_t allowance;     /* of bytes that entities may still add */
     bool is_latin1, lacks;
     GString *out;
@@ -21,8 +21,10 @@ static void read_declarations(decoding *d, mc_str prolog)
             name.len++;
         prolog = mc_str_trim(mc_str_skip(prolog, name.len));
         char quote = prolog.len ? *prolog.ptr : '\0';
-        if (quote != '"' && quote != '\'')
+        if (quote != '"' && quote != '\'') {
+            g_hash_table_insert(d->entities, mc_str_key(name), NULL);
             continue;
+        }
         prolog = mc_str_skip(prolog, 1);
         if (mc_str_next(&prolog, quote, &text) && !g_hash_table_contains(d->entities, &name))
             g_hash_table_insert(d->entities, mc_str_key(name), mc_str_key(text));
@@ -63,7 +65,9 @@ static void decode(decoding *d, mc_str text, char style, int depth)
             at = stop;
             continue;
         }
-        d->lacks |= stop != NULL;
+        /* One that only a public DTD declares, such as XHTML's nbsp, stays as it is written. */
+        d->lacks |=
+            stop && g_hash_table_contains(d->entities, &(mc_str){at + 1, (size_t)(stop - at) - 1});
         if (*at == '\r' && at + 1 < end && at[1] == '\n')
             continue;
         if (style && style != '|' && g_ascii_isspace(*at))
