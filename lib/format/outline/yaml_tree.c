@@ -190,9 +190,8 @@ static const char *put_children(const joining *j, const GArray *parts, mc_str op
         follows_own = part->old && part->bytes.ptr;
         if (!part->bytes.ptr)
             continue;
-        if (!written++ && (j->is_flow || j->is_root || !breaks_line(opening)))
-            mc_str_append(j->out, opening);
-        else if (written == 1 && !gap.ptr && part->old)
+        bool was_first = part->old && !gap.ptr;
+        if (!written++ && (j->is_flow || j->is_root || was_first || !breaks_line(opening)))
             mc_str_append(j->out, opening);
         else if (written > 1 && keeps_gap &&
                  !(j->is_root && values && !is_comment(part) && !mc_str_find(gap, MC_STR("---"))))
