@@ -16,9 +16,6 @@ static const struct {
     {8, "DUCK",
      "a DuckDB database, which memcase does not read; convert it with: duckdb -readonly FILE -c "
      "\"EXPORT DATABASE 'rows' (FORMAT json)\""},
-    {0, "PGDMP",
-     "an archive of pg_dump, which memcase does not read; convert it with: pg_restore -f dump.sql "
-     "FILE"},
     {0, "\x6d\xe2\x99\x81",
      "an archive of mongodump, which memcase does not read; restore it to a scratch server, and "
      "use mongoexport"},
