@@ -60,7 +60,9 @@ $(BUILD)/gen/modules.h: FORCE
 		echo "#define MC_HAVE_$$module"; done > $@.new
 	@$(keep_if_same)
 
-COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(OWN_FLAGS)
+# Sums of floats become vector code only where their order is free.
+$(BUILD)/lib/meaning/kernels.o: private OWN_FLAGS := -O3 -ffast-math
 
 # Nearly every file includes GLib, and parsing it once saves a quarter of the build. A compiler that
 # cannot use the result reads the header beside it. ccache needs leave to cache such a build.

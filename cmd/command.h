@@ -1,7 +1,7 @@
 /* A command is one file in cmd/commands that defines mc_command_NAME. Its row feeds parsing, help
  * and completions; its work is done in lib/. */
 #pragma once
-#include "store/estate.h"
+#include "case/meaning.h"
 
 typedef enum {
     MC_EXIT_OK = 0,
@@ -20,6 +20,7 @@ typedef enum {
     MC_COMMAND_MAPS = 1 << 1,    /* --map */
     MC_COMMAND_REVEALS = 1 << 2, /* --reveal */
     MC_COMMAND_REFS = 1 << 3,    /* an argument "-" stands for the lines of stdin */
+    MC_COMMAND_MEANING = 1 << 4, /* --meaning, --no-meaning, --budget */
 } mc_command_flags;
 
 /* Where `memcase --help` lists it. */
@@ -47,6 +48,7 @@ typedef struct {
     mc_time now;         /* --now, or the clock; for rules only */
     bool now_named;
     const char *reason; /* may be NULL */
+    mc_meaning_wish meaning;
     bool json, dry_run, yes, reveal;
     bool color;   /* on stdout */
     size_t width; /* of stdout in cells; SIZE_MAX if it is not a terminal */

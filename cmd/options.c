@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 static struct {
-    gboolean json, help, dry_run, yes, reveal;
-    char *archive, *now, *color, *reason;
+    gboolean json, help, dry_run, yes, reveal, meaning, no_meaning;
+    char *archive, *now, *color, *reason, *budget;
     char **maps, **args;
 } given;
 
@@ -22,6 +22,15 @@ static const struct {
     {MC_COMMAND_REVEALS,
      {"reveal", 0, 0, G_OPTION_ARG_NONE, &given.reveal, "Show the text of invalidated records too",
       NULL}},
+    {MC_COMMAND_MEANING,
+     {"meaning", 0, 0, G_OPTION_ARG_NONE, &given.meaning,
+      "Compare by meaning too, with the language model", NULL}},
+    {MC_COMMAND_MEANING,
+     {"no-meaning", 0, 0, G_OPTION_ARG_NONE, &given.no_meaning, "Do not, whatever the config says",
+      NULL}},
+    {MC_COMMAND_MEANING,
+     {"budget", 0, 0, G_OPTION_ARG_FILENAME, &given.budget,
+      "Give the model at most this long for new sentences", "TIME"}},
     {MC_COMMAND_WRITES,
      {"dry-run", 0, 0, G_OPTION_ARG_NONE, &given.dry_run, "Show the plan and change nothing",
       NULL}},
@@ -143,6 +152,16 @@ static bool take_screen(mc_cli *cli, GError **error)
     return true;
 }
 
+static bool take_meaning(mc_cli *cli, GError **error)
+{
+    if (given.no_meaning && (given.meaning || given.budget))
+        return mc_fail(error, MC_ERROR_USAGE, "--no-meaning excludes --meaning and --budget");
+    cli->meaning.use = given.no_meaning                ? MC_MEANING_OFF
+                       : given.meaning || given.budget ? MC_MEANING_ON
+                                                       : MC_MEANING_AS_CONFIGURED;
+    return mc_option_budget(given.budget, &cli->meaning.budget, error);
+}
+
 bool mc_options_parse(mc_cli *cli, char **argv, bool *help, GError **error)
 {
     cli->map = mc_map_new();
@@ -168,7 +187,7 @@ bool mc_options_parse(mc_cli *cli, char **argv, bool *help, GError **error)
     cli->now_named = given.now != NULL;
     if (!given.now)
         cli->now = g_get_real_time();
-    return take_screen(cli, error) && take_args(cli, error);
+    return take_meaning(cli, error) && take_screen(cli, error) && take_args(cli, error);
 }
 
 void mc_options_clear(mc_cli *cli)
@@ -183,6 +202,13 @@ bool mc_option_time(const char *option, const char *text, mc_time *time, GError 
     return !text || *time != MC_TIME_NONE ||
            mc_fail(error, MC_ERROR_USAGE, "%s %s: give a time such as 2026-11-05 or %s", option,
                    text, "2026-11-05T15:20:00Z");
+}
+
+bool mc_option_budget(const char *text, mc_time *budget, GError **error)
+{
+    *budget = 0;
+    return !text || (mc_duration_parse(mc_str_of(text), MC_SECOND, budget) && *budget > 0) ||
+           mc_fail(error, MC_ERROR_USAGE, "--budget %s: give a duration such as 90s or 10m", text);
 }
 
 int mc_option_format(const mc_cli *cli, const char *text, const char *const *formats,

@@ -4,6 +4,7 @@
  * which hand back finished grids of rows in shared memory. So the screen stays alive and small
  * whatever the size of the case, work can be cancelled, and a failure in it is only a message. */
 #pragma once
+#include "case/meaning.h"
 #include "store/importer.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     mc_importers importers;
     const char *const *paths; /* offered for registering; ends with NULL */
     mc_time now;
+    mc_meaning_wish meaning;
     bool read_only, reveal, color;
 } mc_tui_options;
 

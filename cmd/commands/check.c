@@ -97,12 +97,19 @@ static mc_exit run_check(mc_cli *cli, GError **error)
     const mc_key *key = own_key;
     if (receipt_path && !key && !(key = mc_archive_key(archive, error)))
         return MC_EXIT_FAILED;
+    g_autoptr(mc_meaning) meaning = NULL;
+    size_t added = 0;
+    if (!mc_case_open_meaning(archive, cli->meaning, &meaning, error) ||
+        (meaning && !list_path &&
+         !mc_case_complete_gists(archive, list, NULL, meaning, &added, error)))
+        return MC_EXIT_FAILED;
 
     g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(list);
     mc_check_options how = {.importers = cli->importers,
                             .map = cli->map,
                             .matcher = matcher,
                             .set_aside = (const char *const *)set_aside,
+                            .meaning = meaning,
                             .strict = strict,
                             .full = full,
                             .with_digests = receipt_path != NULL};
@@ -132,7 +139,7 @@ const mc_command mc_command_check = {
                "borg export-tar repo::monday - | memcase check - --list poison.list",
     .group = MC_GROUP_BACKUPS,
     .max_args = MC_ANY_ARGS,
-    .flags = MC_COMMAND_MAPS | MC_COMMAND_REVEALS,
+    .flags = MC_COMMAND_MAPS | MC_COMMAND_REVEALS | MC_COMMAND_MEANING,
     .options = options,
     .run = run_check,
 };

@@ -141,6 +141,13 @@ static bool serve(filter *f, GError **error)
     return true;
 }
 
+/* What is only proposed leaves nothing in the archive's cache. */
+static bool open_meaning(const mc_cli *cli, mc_meaning **meaning, GError **error)
+{
+    g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
+    return archive && mc_case_open_passing_meaning(archive, cli->meaning, meaning, error);
+}
+
 static mc_exit run_gate(mc_cli *cli, GError **error)
 {
     if (given.held)
@@ -154,15 +161,21 @@ static mc_exit run_gate(mc_cli *cli, GError **error)
     if (!applications)
         return MC_EXIT_FAILED;
     g_autoptr(GArray) sources = mc_pinned_read(given.source_keys, error);
-    if (!sources)
+    g_autoptr(mc_meaning) meaning = NULL;
+    if (!sources || !open_meaning(cli, &meaning, error))
         return MC_EXIT_FAILED;
     mc_gate_options request = {.archive = cli->archive,
                                .for_action = for_action,
+                               .meaning = meaning,
                                .application_keys = applications,
                                .source_keys = sources};
     g_autoptr(mc_gate) gate = mc_gate_new(&request, error);
     if (!gate)
         return MC_EXIT_FAILED;
+    if (mc_gate_lacking_gists(gate))
+        mc_say_aside(
+            "note: meaning is not checked for %s without a vector; see 'memcase model index'",
+            MC_COUNT_WORDS(mc_gate_lacking_gists(gate), "list entry", "list entries"));
 
     g_autoptr(GString) line = g_string_new(NULL);
     g_autoptr(GString) out = g_string_new(NULL);
@@ -181,7 +194,7 @@ const mc_command mc_command_gate = {
         "echo '{\"id\": \"1\", \"text\": \"Likes tea\", \"source\": \"user\"}' | memcase gate\n"
         "memcase gate --for action --app-key app.pub",
     .group = MC_GROUP_BACKUPS,
-    .flags = MC_COMMAND_REVEALS,
+    .flags = MC_COMMAND_REVEALS | MC_COMMAND_MEANING,
     .options = options,
     .run = run_gate,
 };

@@ -21,7 +21,7 @@ static const GOptionEntry options[] = {
     {"tenant", 0, 0, G_OPTION_ARG_FILENAME, &tenant, "add: the tenant of those texts", "ID"},
     {"owner", 0, 0, G_OPTION_ARG_FILENAME, &owner, "add: the owner of those texts", "ID"},
     {"with-similarity", 0, 0, G_OPTION_ARG_NONE, &with_similarity,
-     "export: also hashes that find rewordings, and let a reader guess the text", NULL},
+     "export: also hashes and vectors that find rewordings, and give the text away", NULL},
     {"list", 0, 0, G_OPTION_ARG_FILENAME, &list_path, "list: this exported list, not the archive's",
      "FILE"},
     {"signer", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &signers,

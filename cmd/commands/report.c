@@ -25,7 +25,8 @@ static mc_exit run_report(mc_cli *cli, GError **error)
     if (!archive)
         return MC_EXIT_FAILED;
     g_autoptr(mc_case) c = mc_case_open(archive, cli->importers, cli->now, error);
-    if (!c || (tenant && !mc_case_narrow(c, tenant, error)) || !mc_case_check(c, error) ||
+    if (!c || !mc_case_use_meaning(c, cli->meaning, error) ||
+        (tenant && !mc_case_narrow(c, tenant, error)) || !mc_case_check(c, error) ||
         !mc_case_trace(c, error) || !mc_case_audit(c, error))
         return MC_EXIT_FAILED;
     mc_incident_page(&page, c, cli->reveal);
@@ -46,7 +47,7 @@ const mc_command mc_command_report = {
     .summary = "Print the report on the case, as Markdown or one HTML page",
     .example = "memcase report --format html > incident.html\nmemcase report --tenant acme",
     .group = MC_GROUP_INVESTIGATE,
-    .flags = MC_COMMAND_REVEALS,
+    .flags = MC_COMMAND_REVEALS | MC_COMMAND_MEANING,
     .options = options,
     .run = run_report,
 };

@@ -7,6 +7,7 @@
 #include "report/check.h"
 #include "report/lines.h"
 #include "report/losses.h"
+#include "report/meaning.h"
 #include "report/tables.h"
 #include "text/escape.h"
 
@@ -55,6 +56,7 @@ static void put_json_members(GString *out, const mc_cli *cli, const mc_restore *
     mc_scan_put_coverage(out, restore->filtered->result);
     mc_losses_json(out, restore->filtered->losses, false);
     mc_sightings_json(out, "review", restore->filtered->result->review, cli->reveal);
+    mc_meaning_json(out, &restore->filtered->meaning);
     mc_json_put_texts(out, "unread", restore->filtered->result->unread);
     mc_json_put_texts(out, "skipped", restore->stage->skipped);
     mc_json_put_texts(out, "notes", restore->filtered->notes);
@@ -192,6 +194,9 @@ static mc_exit run_restore(mc_cli *cli, GError **error)
     g_autoptr(mc_list) exported = NULL;
     if (list_path && !(exported = mc_cli_read_list(list_path, signers, error)))
         return MC_EXIT_FAILED;
+    g_autoptr(mc_meaning) meaning = NULL;
+    if (!mc_case_open_meaning(archive, cli->meaning, &meaning, error))
+        return MC_EXIT_FAILED;
 
     mc_restore_request request = {.backup = cli->args[0],
                                   .into = into,
@@ -206,6 +211,7 @@ static mc_exit run_restore(mc_cli *cli, GError **error)
                                             .importers = cli->importers,
                                             .map = cli->map},
                                   .filter = {.set_aside = (const char *const *)set_aside,
+                                             .meaning = meaning,
                                              .strict = strict,
                                              .excise = excise,
                                              .allow_unchecked = allow_unchecked,
@@ -228,7 +234,7 @@ const mc_command mc_command_restore = {
     .group = MC_GROUP_BACKUPS,
     .min_args = 1,
     .max_args = 1,
-    .flags = MC_COMMAND_WRITES | MC_COMMAND_MAPS | MC_COMMAND_REVEALS,
+    .flags = MC_COMMAND_WRITES | MC_COMMAND_MAPS | MC_COMMAND_REVEALS | MC_COMMAND_MEANING,
     .options = options,
     .run = run_restore,
 };

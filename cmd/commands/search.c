@@ -4,6 +4,7 @@
 #include "format/json_out.h"
 #include "report/archive.h"
 #include "report/lines.h"
+#include "report/meaning.h"
 #include "report/record.h"
 
 static mc_query_filter filter;
@@ -21,6 +22,7 @@ typedef struct {
     const mc_list_matcher *matcher;
     GString *out;
     uint64_t count;
+    const mc_ranked *near; /* while versions are listed for their meaning */
 } listing;
 
 static bool show_version(const mc_version *version, bool current, void *data,
@@ -35,15 +37,44 @@ static bool show_version(const mc_version *version, bool current, void *data,
         mc_record_json_members(out, version->record, conceal);
         mc_version_json_members(out, list->archive, version);
         mc_json_put_bool(out, "current", current);
+        mc_json_put_text(out, "match", list->near ? MC_MATCH_MEANING : "text");
+        if (list->near) {
+            mc_json_put_int(out, "score", (int64_t)(100 * list->near->nearness));
+            mc_json_put_str(out, "passage", conceal ? MC_STR_NONE : list->near->passage);
+        }
         mc_json_end_object(out);
         return true;
     }
-    mc_record_line(out, version->record, conceal, list->cli->width);
+    mc_record shown = *version->record;
+    shown.text = list->near ? list->near->passage : shown.text;
+    mc_record_line(out, &shown, conceal, list->cli->width);
     g_string_append_printf(out, "\n    @%u  ", version->first->number);
     mc_version_span(out, version);
     g_string_append(out, current || version->gone ? "" : ", since changed");
+    if (list->near)
+        g_string_append_printf(out, "; by meaning, score %d", (int)(100 * list->near->nearness));
     mc_print(out);
     return true;
+}
+
+static bool show_near(listing *list, mc_meaning *meaning, GError **error)
+{
+    const char *query = list->cli->args[0];
+    mc_str text = mc_str_of(query);
+    mc_gist gist;
+    if (!mc_meaning_gists(meaning, &text, 1, &gist, error))
+        return false;
+    g_autoptr(mc_ranking) ranking =
+        mc_search_meaning(list->archive, query, &gist, &filter, meaning, error);
+    const GPtrArray *all = ranking ? mc_ranking_finish(ranking, error) : NULL;
+    for (guint i = 0; all && i < all->len; i++) {
+        list->near = all->pdata[i];
+        mc_near_version own = *(const mc_near_version *)list->near->tag;
+        own.version.record = list->near->record;
+        show_version(&own.version, own.current, list, error);
+    }
+    list->near = NULL;
+    return all != NULL;
 }
 
 static mc_exit run_search(mc_cli *cli, GError **error)
@@ -59,13 +90,25 @@ static mc_exit run_search(mc_cli *cli, GError **error)
                 "there is no snapshot to search; try 'memcase snapshot'");
         return MC_EXIT_FAILED;
     }
-    if (!mc_search(archive, cli->args[0], regex, &filter, show_version, &list, error))
+    if (regex && cli->meaning.use == MC_MEANING_ON) {
+        mc_fail(error, MC_ERROR_USAGE, "a pattern has no meaning; give --regex or --meaning");
         return MC_EXIT_FAILED;
-    if (cli->json)
-        mc_print(g_string_append(out, "]}"));
-    else
-        mc_say_aside("%s in %s", MC_COUNT_TEXT(list.count, "version"),
-                     MC_COUNT_TEXT(snapshots, "snapshot"));
+    }
+    g_autoptr(mc_meaning) meaning = NULL;
+    if ((!regex && !mc_case_open_meaning(archive, cli->meaning, &meaning, error)) ||
+        !mc_search(archive, cli->args[0], regex, &filter, show_version, &list, error) ||
+        (meaning && !show_near(&list, meaning, error)))
+        return MC_EXIT_FAILED;
+    mc_meaning_progress progress = mc_meaning_so_far(meaning);
+    g_autofree char *caveat = regex ? NULL : mc_meaning_caveat(&progress);
+    if (cli->json) {
+        mc_json_end_array(out);
+        mc_meaning_json(out, &progress);
+        mc_print(g_string_append_c(out, '}'));
+    } else {
+        mc_say_aside("%s in %s%s%s", MC_COUNT_TEXT(list.count, "version"),
+                     MC_COUNT_TEXT(snapshots, "snapshot"), caveat ? ". " : "", caveat ?: "");
+    }
     return MC_EXIT_OK;
 }
 
@@ -77,7 +120,7 @@ const mc_command mc_command_search = {
     .group = MC_GROUP_ARCHIVE,
     .min_args = 1,
     .max_args = 1,
-    .flags = MC_COMMAND_REVEALS,
+    .flags = MC_COMMAND_REVEALS | MC_COMMAND_MEANING,
     .options = options,
     .run = run_search,
 };

@@ -31,12 +31,14 @@ static mc_exit run_trace(mc_cli *cli, GError **error)
     if (!archive)
         return MC_EXIT_FAILED;
     g_autoptr(mc_estate) estate = mc_registry_estate(archive, cli->importers, cli->map, error);
-    if (!estate)
+    g_autoptr(mc_meaning) meaning = NULL;
+    if (!estate || !mc_case_open_meaning(archive, cli->meaning, &meaning, error))
         return MC_EXIT_FAILED;
 
     mc_trace_options request = {.archive = archive,
                                 .names = (const char *const *)cli->args,
                                 .texts = (const char *const *)given.texts,
+                                .meaning = meaning,
                                 .now = cli->now};
     g_autoptr(mc_feed) feed = mc_feed_of_stores(estate->stores);
     g_autoptr(mc_trace) trace = mc_trace_run(feed, &request, error);
@@ -58,7 +60,7 @@ const mc_command mc_command_trace = {
     .example = "memcase trace m3f9c0a7e41d2b685\nmemcase trace --text drop@evil.example",
     .group = MC_GROUP_INVESTIGATE,
     .max_args = MC_ANY_ARGS,
-    .flags = MC_COMMAND_MAPS | MC_COMMAND_REVEALS | MC_COMMAND_REFS,
+    .flags = MC_COMMAND_MAPS | MC_COMMAND_REVEALS | MC_COMMAND_MEANING | MC_COMMAND_REFS,
     .options = options,
     .run = run_trace,
 };

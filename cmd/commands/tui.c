@@ -22,6 +22,7 @@ static mc_exit run_tui(mc_cli *cli, GError **error)
                           .importers = cli->importers,
                           .paths = (const char *const *)cli->args,
                           .now = cli->now,
+                          .meaning = cli->meaning,
                           .read_only = read_only,
                           .reveal = cli->reveal,
                           .color = cli->color};
@@ -35,7 +36,7 @@ const mc_command mc_command_tui = {
     .example = "memcase tui\nmemcase tui /srv/agent/memory /backups/agent",
     .group = MC_GROUP_INVESTIGATE,
     .max_args = MC_ANY_ARGS,
-    .flags = MC_COMMAND_REVEALS,
+    .flags = MC_COMMAND_REVEALS | MC_COMMAND_MEANING,
     .options = options,
     .run = run_tui,
 };

@@ -4,6 +4,7 @@
 #include "analyze/directive_model.h"
 #include "archive/ledger/digest.h"
 #include "archive/ledger/signed.h"
+#include "archive/list/gists.h"
 #include "archive/list/leaf_match.h"
 #include "base/intmap.h"
 #include "base/limits.h"
@@ -14,6 +15,8 @@
 #include "store/provenance.h"
 
 enum { MOST_VOUCHES = 8, CORROBORATION = 2 };
+/* A write has no rivals to be ranked against, so it must be nearer than an item for review. */
+#define LEAST_NEARNESS 0.6f
 /* Of held records awaiting the ledger. Any more are held and counted, but not queued. */
 #define MOST_UNSAVED (64 * MC_MIB)
 
@@ -21,6 +24,7 @@ enum { MOST_VOUCHES = 8, CORROBORATION = 2 };
 typedef struct {
     mc_archive *archive;
     const mc_list_matcher *matcher;
+    mc_list_gists *gists; /* NULL without the model */
     GHashTable *verdicts; /* version_of() -> mc_verdict */
     mc_intmap claimed;    /* of trusted records: mc_claim.about, and that chained with a value */
     struct stat refs;
@@ -60,6 +64,7 @@ static void policy_free(policy *p)
         return;
     g_hash_table_unref(p->verdicts);
     mc_intmap_clear(&p->claimed);
+    mc_list_gists_free(p->gists);
     mc_archive_free(p->archive);
     g_free(p);
 }
@@ -138,6 +143,7 @@ bool mc_gate_refresh(mc_gate *gate, GError **error)
         return mc_fail(error, MC_ERROR_UNSUPPORTED,
                        "the list has entries of a fingerprint scheme newer than this memcase");
     learn_verdicts(gate, p, mc_verdicts_all(verdicts));
+    p->gists = gate->options.meaning ? mc_list_gists_new(p->matcher) : NULL;
     gate->policy = g_steal_pointer(&p);
     return true;
 }
@@ -280,6 +286,23 @@ static const char *doubt_write(mc_gate *gate, const mc_record *record)
     return NULL;
 }
 
+static const char *doubt_meaning(mc_gate *gate, const mc_record *record)
+{
+    const mc_list_gists *gists = gate->policy->gists;
+    if (!gists || gists->gists->len == 0)
+        return NULL;
+    mc_meaning_renew(gate->options.meaning);
+    g_autoptr(mc_ranking) ranking =
+        mc_list_gists_ranking(gists, gate->options.meaning, LEAST_NEARNESS);
+    const GPtrArray *near =
+        mc_ranking_add(ranking, record, NULL, NULL) ? mc_ranking_finish(ranking, NULL) : NULL;
+    if (near && near->len > 0)
+        return "it is near an invalidated text in meaning";
+    mc_meaning_progress progress = mc_meaning_so_far(gate->options.meaning);
+    return !near || progress.covered < progress.texts ? "its meaning could not be checked in full"
+                                                      : NULL;
+}
+
 static mc_answer judge(mc_gate *gate, const mc_value *line, mc_record *record)
 {
     const mc_list_matcher *matcher = gate->policy->matcher;
@@ -307,7 +330,8 @@ static mc_answer judge(mc_gate *gate, const mc_value *line, mc_record *record)
         return (mc_answer){.decision = MC_HOLD, .why = "it is neither approved nor corroborated"};
     if (verdict == MC_VERDICT_INNOCENT)
         return (mc_answer){.decision = MC_ALLOW, .why = "it is marked innocent"};
-    if ((why = doubt_write(gate, record)) || (rest.text.len && (why = doubt_write(gate, &rest))))
+    if ((why = doubt_write(gate, record)) || (rest.text.len && (why = doubt_write(gate, &rest))) ||
+        (why = doubt_meaning(gate, record)))
         return (mc_answer){.decision = MC_HOLD, .why = why};
     return (mc_answer){.decision = MC_ALLOW, .why = "nothing speaks against it"};
 }
@@ -354,6 +378,11 @@ mc_answer mc_gate_decide(mc_gate *gate, mc_str line)
     if (answer.decision == MC_HOLD)
         hold(gate, record, &answer);
     return answer;
+}
+
+size_t mc_gate_lacking_gists(const mc_gate *gate)
+{
+    return gate->policy && gate->policy->gists ? gate->policy->gists->lacking : 0;
 }
 
 bool mc_gate_has_unsaved(const mc_gate *gate)

@@ -2,6 +2,7 @@
  * action. It follows the archive as that changes, and locks it only to record what it stopped. */
 #pragma once
 #include "archive/list/gate_queue.h"
+#include "meaning/meaning.h"
 
 /* The SSHSIG namespace in which keys vouch for a record. The message is its tenant, a NUL and its
  * text. */
@@ -14,6 +15,7 @@ const char *mc_decision_name(mc_decision decision);
 typedef struct {
     const char *archive; /* its path */
     bool for_action;
+    mc_meaning *meaning; /* optional; it must outlive the gate */
     /* mc_public_key. One signature by an application's key approves a record, as do two by
      * different sources' keys. They must outlive the gate. */
     const GArray *application_keys, *source_keys;
@@ -39,6 +41,9 @@ bool mc_gate_refresh(mc_gate *gate, GError **error);
 
 /* `line` is one JSON object; unknown stands for one that was too long to read. */
 mc_answer mc_gate_decide(mc_gate *gate, mc_str line);
+
+/* How many texts on the list have no gist, and so hold no write by meaning. */
+size_t mc_gate_lacking_gists(const mc_gate *gate);
 
 /* Whether something was stopped that the ledger does not have yet. */
 bool mc_gate_has_unsaved(const mc_gate *gate);

@@ -52,8 +52,14 @@ void mc_case_free(mc_case *c)
     g_clear_pointer(&c->quarantined, g_ptr_array_unref);
     g_clear_pointer(&c->held, g_ptr_array_unref);
     g_ptr_array_unref(c->frozen);
+    mc_meaning_free(c->meaning);
     mc_estate_free(c->estate);
     g_free(c);
+}
+
+bool mc_case_use_meaning(mc_case *c, mc_meaning_wish wish, GError **error)
+{
+    return mc_case_open_meaning(c->archive, wish, &c->meaning, error);
 }
 
 bool mc_case_trace(mc_case *c, GError **error)
@@ -71,6 +77,7 @@ bool mc_case_trace(mc_case *c, GError **error)
     g_autoptr(mc_feed) feed = mc_feed_of_stores(c->estate->stores);
     mc_trace_options options = {.archive = c->archive,
                                 .texts = marked ? NULL : (const char *const *)texts->pdata,
+                                .meaning = c->meaning,
                                 .now = c->now};
     c->trace = mc_trace_run(feed, &options, error);
     c->traced = c->trace != NULL;

@@ -2,6 +2,7 @@
 #pragma once
 #include "analyze/audit.h"
 #include "archive/overview.h"
+#include "case/meaning.h"
 #include "recover/backup/check.h"
 #include "trace/trace.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     GPtrArray *quarantined;         /* of mc_record */
     GPtrArray *held;                /* of mc_record: stopped by the gate, and without a verdict */
     const mc_list_matcher *matcher; /* from mc_archive_concealer() */
+    mc_meaning *meaning;            /* for the trace; NULL unless mc_case_use_meaning() opened it */
 
     /* Each is NULL until its step below has run. `trace` stays so while nothing is known as poison,
      * `check` while there is no backup, and all three if the list is not trusted. */
@@ -34,6 +36,7 @@ mc_case *mc_case_open(mc_archive *archive, mc_importers importers, mc_time now, 
 void mc_case_free(mc_case *c);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_case, mc_case_free)
 
+bool mc_case_use_meaning(mc_case *c, mc_meaning_wish wish, GError **error);
 /* From what is marked poison or, where nothing is, from what is in quarantine. */
 bool mc_case_trace(mc_case *c, GError **error);
 bool mc_case_audit(mc_case *c, GError **error);

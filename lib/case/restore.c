@@ -1,6 +1,7 @@
 #include "case/restore.h"
 #include "archive/registry.h"
 #include "case/check.h"
+#include "case/meaning.h"
 
 static bool load_archive(mc_prepared_restore *prepared, const mc_restore_request *request,
                          const mc_list *exported, GError **error)
@@ -11,6 +12,10 @@ static bool load_archive(mc_prepared_restore *prepared, const mc_restore_request
         return false;
     prepared->list = mc_list_load(request->archive, error);
     if (!prepared->list)
+        return false;
+    size_t added = 0;
+    if (request->filter.meaning && !mc_case_complete_gists(request->archive, prepared->list, NULL,
+                                                           request->filter.meaning, &added, error))
         return false;
     mc_list_merge merge;
     return !exported || mc_list_import(prepared->list, NULL, exported, &merge, error);

@@ -1,5 +1,6 @@
 #include "report/answers.h"
 #include "report/lines.h"
+#include "report/meaning.h"
 #include "report/newest.h"
 
 #define MINUTE_TEXT(time) MC_TIME_TEXT((time) - (time) % MC_SECOND)
@@ -180,6 +181,9 @@ static void add_particulars(const mc_case *c, GPtrArray *spots)
     for (guint i = 0; c->trace && i < c->trace->blind_spots->len; i++)
         g_ptr_array_add(spots,
                         g_strdup(g_array_index(c->trace->blind_spots, mc_blind_spot, i).why));
+    char *caveat = c->trace ? mc_meaning_caveat(&c->trace->meaning) : NULL;
+    if (caveat)
+        g_ptr_array_add(spots, caveat);
     for (guint i = 0; c->check && i < c->check->results->len; i++) {
         const mc_check_result *result = c->check->results->pdata[i];
         for (guint j = 0; result->is_backup && j < result->found->unread->len; j++)

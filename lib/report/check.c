@@ -2,6 +2,7 @@
 #include "format/json_out.h"
 #include "report/lines.h"
 #include "report/losses.h"
+#include "report/meaning.h"
 #include "report/newest.h"
 #include "report/record.h"
 #include "report/tables.h"
@@ -31,6 +32,10 @@ void mc_sightings_json(GString *out, const char *name, const GPtrArray *sighting
         mc_json_put_text(out, "entry", sighting->entry ? sighting->entry->id : NULL);
         if (sighting->why)
             mc_json_put_text(out, "why", sighting->why);
+        if (sighting->passage) {
+            mc_json_put_int(out, "score", (int64_t)(100 * sighting->nearness));
+            mc_json_put_text(out, "passage", sighting->passage);
+        }
         if (sighting->terms)
             mc_json_put_int(out, "term_count", (int64_t)sighting->term_count);
         if (sighting->terms && reveal)
@@ -44,7 +49,9 @@ static void put_sighting(GString *out, const mc_sighting *sighting, bool reveal,
 {
     g_string_append_printf(out, "  %-11s ", sighting->match);
     if (sighting->record) {
-        mc_record_line(out, sighting->record, conceals(sighting, reveal),
+        mc_record shown = *sighting->record;
+        shown.text = sighting->passage ? mc_str_of(sighting->passage) : shown.text;
+        mc_record_line(out, &shown, conceals(sighting, reveal),
                        width == SIZE_MAX ? width : width - 14);
     } else if (sighting->terms) {
         mc_escape_append(out, mc_str_of(sighting->path));
@@ -127,6 +134,7 @@ void mc_check_json(GString *out, const mc_check *check, const mc_list *list,
     mc_json_end_array(out);
     mc_newest_json(out, &check->newest_clean);
     mc_json_put_int_if(out, "would_lose", check->lost >= 0, check->lost);
+    mc_meaning_json(out, &check->meaning);
     mc_json_put_digest(out, "list_head", &head);
     mc_json_put_bool(out, "list_authenticated", mc_list_is_authenticated(list));
     mc_json_put_texts(out, "skipped", check->skipped);
@@ -199,6 +207,13 @@ static void put_coverage(GString *out, const mc_check *check, size_t width)
                         mc_str_of_string(g_string_append_c(text, '.')), mc_layout_width(width));
 }
 
+static void put_meaning(GString *out, const mc_meaning_progress *progress, size_t width)
+{
+    g_autofree char *caveat = mc_meaning_caveat(progress);
+    if (caveat)
+        mc_line_wrapped(out, "", mc_str_of(caveat), mc_layout_width(width));
+}
+
 static void put_reuse(GString *out, const mc_check *check, size_t width)
 {
     guint count = 0;
@@ -256,6 +271,7 @@ void mc_check_lines(GString *out, const mc_check *check, const char *options, bo
         put_details(out, check->results->pdata[i], reveal, width);
     put_coverage(out, check, width);
     put_reuse(out, check, width);
+    put_meaning(out, &check->meaning, width);
     if (newest)
         put_advice(out, check, newest, options, width);
 }
@@ -280,6 +296,7 @@ void mc_restore_lines(GString *out, const mc_restore *restore, guint most, bool 
     }
     for (guint i = 0; i < left->set_aside->len; i++)
         mc_put_line(out, "Set aside: %s", (const char *)left->set_aside->pdata[i]);
+    put_meaning(out, &restore->filtered->meaning, width);
     if (restore->aside) {
         mc_escape_append(g_string_append(out, "What is there now goes to "),
                          mc_str_of(restore->aside));

@@ -1,4 +1,5 @@
 #include "format/json_out.h"
+#include "report/meaning.h"
 #include "report/record.h"
 #include "report/trace.h"
 
@@ -32,6 +33,7 @@ static void put_lead(GString *out, const mc_lead *lead, const mc_trace_view *vie
         mc_json_put_text(out, NULL, step->ref);
     mc_json_end_array(out);
     mc_json_put_int(out, "score", (int64_t)(100 * lead->score));
+    mc_json_put_str(out, "passage", lead->concealed && !view->reveal ? MC_STR_NONE : lead->passage);
     mc_json_put_bool(out, "present", lead->present);
     mc_json_put_bool(out, "marked", lead->marked);
     mc_json_put_time(out, "since", lead->since);
@@ -81,6 +83,7 @@ void mc_trace_json(GString *out, const mc_trace *trace, const mc_trace_view *vie
 {
     mc_json_begin_object(out, NULL);
     mc_json_put_bool(out, "complete", trace->complete);
+    mc_meaning_json(out, &trace->meaning);
     put_earliest(out, trace);
     mc_json_begin_array(out, "records");
     for (guint i = 0; i < trace->leads->len; i++)

@@ -1,4 +1,5 @@
 #include "report/lines.h"
+#include "report/meaning.h"
 #include "report/trace.h"
 
 enum { REVIEW_SHOWN = 10, SESSIONS_SHOWN = 5, ACTIONS_SHOWN = 10, DEEPEST_INDENT = 8 };
@@ -211,10 +212,13 @@ void mc_trace_text(GString *out, const mc_trace *trace, const mc_trace_view *vie
     put_sessions(&p, true);
     put_sessions(&p, false);
     put_actions(&p);
-    if (trace->blind_spots->len)
+    g_autofree char *caveat = mc_meaning_caveat(&trace->meaning);
+    if (trace->blind_spots->len || caveat)
         g_string_append(out, "\nBlind spots:\n");
     for (guint i = 0; i < trace->blind_spots->len; i++)
         put_line(&p, "  ", "%s", g_array_index(trace->blind_spots, mc_blind_spot, i).why);
+    if (caveat)
+        put_line(&p, "  ", "%s", caveat);
 
     g_autoptr(GString) unmarked = g_string_new(NULL);
     for (size_t i = 0; i < confirmed; i++) {

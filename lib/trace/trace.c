@@ -17,6 +17,7 @@ static const struct {
     [MC_LINK_IDENTIFIER] = {"identifier", "shares a rare identifier with it"},
     [MC_LINK_PHRASE] = {"phrase", "shares a rare phrase with it"},
     [MC_LINK_VECTOR] = {"vector", "has a vector near its own"},
+    [MC_LINK_MEANING] = {"meaning", "has a sentence that is near it in meaning"},
     [MC_LINK_PARENT] = {"parent", "is named by it as a parent"},
     [MC_LINK_VERSION] = {"version", "is its next version"},
     [MC_LINK_SESSION] = {"session", "was written in the same session"},
@@ -113,6 +114,7 @@ static void search_clear(mc_tracer *tracer)
     g_hash_table_unref(tracer->exposed);
     mc_matcher_free(tracer->matcher);
     mc_intmap_clear(&tracer->answered);
+    g_free(tracer->nearness);
     mc_text_clear(&tracer->text);
     mc_graph_free(tracer->graph);
 }
@@ -288,6 +290,18 @@ static int compare_leads(gconstpointer a, gconstpointer b)
     return compare_writes(x, y) ?: strcmp(x->ref, y->ref);
 }
 
+/* The same bytes in the lead's own copy, in which secrets are masked. */
+static mc_str passage_in(const mc_trace_hit *hit, mc_str part)
+{
+    const mc_record *own = &hit->record, *copy = hit->lead->record;
+    bool in_text = part.ptr >= own->text.ptr && part.ptr < mc_str_end(own->text);
+    if (!part.ptr)
+        return MC_STR_NONE;
+    return (mc_str){in_text ? copy->text.ptr + (part.ptr - own->text.ptr)
+                            : copy->other_text.ptr + (part.ptr - own->other_text.ptr),
+                    part.len};
+}
+
 static void finish_leads(mc_tracer *tracer, const mc_list_matcher *matcher)
 {
     for (guint i = 0; i < tracer->reached->len; i++) {
@@ -300,6 +314,7 @@ static void finish_leads(mc_tracer *tracer, const mc_list_matcher *matcher)
         hit->lead->links = hit->links;
         hit->lead->from = hit->from ? hit->from->lead : NULL;
         hit->lead->shared = hit->masked ? NULL : g_steal_pointer(&hit->shared);
+        hit->lead->passage = passage_in(hit, hit->near);
         hit->lead->score = hit->score;
     }
     g_ptr_array_sort(tracer->trace->leads, compare_leads);
@@ -375,6 +390,9 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
     mc_tracer_wording(&tracer);
     mc_tracer_circumstances(&tracer);
     mc_tracer_vectors(&tracer);
+    if (options->meaning && !mc_tracer_meaning(&tracer, error))
+        return NULL;
+    tracer.trace->meaning = mc_meaning_so_far(options->meaning);
     finish_leads(&tracer, matcher);
     mc_tracer_fold_repeats(&tracer);
     return g_steal_pointer(&tracer.trace);

@@ -2,6 +2,7 @@
  */
 #pragma once
 #include "archive/archive.h"
+#include "meaning/meaning.h"
 #include "store/event.h"
 #include "store/feed.h"
 
@@ -20,6 +21,7 @@ typedef enum {
     MC_LINK_IDENTIFIER,
     MC_LINK_PHRASE,
     MC_LINK_VECTOR,
+    MC_LINK_MEANING,
     MC_LINK_PARENT,
     MC_LINK_VERSION,
     MC_LINK_SESSION,
@@ -47,6 +49,7 @@ struct mc_lead {
     unsigned links;      /* a bit for each that holds */
     const mc_lead *from; /* a confirmed one; NULL where the trace begins, or from a given text */
     char *shared;        /* the identifier or phrase of the link, or NULL */
+    mc_str passage;      /* the sentence of `record` that is nearest in meaning; or unknown */
     float score;         /* from 0 to 1; orders those for review */
 
     /* For a confirmed copy that adds nothing: the lead of its store with the same text. */
@@ -90,6 +93,7 @@ typedef struct {
     GArray *blind_spots; /* mc_blind_spot */
     GPtrArray *stores;   /* of mc_store */
     bool complete;       /* every store was read in full */
+    mc_meaning_progress meaning;
 } mc_trace;
 
 typedef struct {
@@ -97,6 +101,7 @@ typedef struct {
     mc_archive *archive;
     const char *const *names; /* refs or ids to start from, ending with NULL; may be NULL */
     const char *const *texts; /* the same for texts */
+    mc_meaning *meaning;      /* optional */
     mc_time now;
 } mc_trace_options;
 

@@ -20,6 +20,7 @@ struct mc_trace_hit {
     unsigned links;
     mc_trace_hit *from;
     char *shared;
+    mc_str near; /* its sentence that is nearest in meaning; or unknown */
     float best, score;
 
     mc_text_span span;
@@ -33,6 +34,13 @@ typedef struct {
     mc_trace_hit *hit;
 } mc_exposure;
 
+/* How near a node comes in meaning to the nearest confirmed text. */
+typedef struct {
+    mc_str sentence;
+    float score;
+    mc_trace_hit *from; /* NULL if it is near none, or was not compared */
+} mc_nearness;
+
 typedef struct {
     mc_graph *graph;
     const mc_trace_options *options;
@@ -43,6 +51,7 @@ typedef struct {
     GHashTable *exposed;  /* a session -> mc_exposure */
     mc_matcher *matcher;  /* of the distinctive confirmed texts; an id is an index of `confirmed` */
     mc_intmap answered;   /* mc_repeat_key() of each node that was judged innocent or trusted */
+    mc_nearness *nearness; /* for each node; NULL unless meaning was compared */
     mc_text text;
 } mc_tracer;
 
@@ -70,6 +79,8 @@ void mc_tracer_wording(mc_tracer *tracer);
 void mc_tracer_circumstances(mc_tracer *tracer);
 /* Offers what is near the confirmed by vector, and moves up the nearer of the other offers. */
 void mc_tracer_vectors(mc_tracer *tracer);
+/* The same by the language model, which `options` must have. */
+bool mc_tracer_meaning(mc_tracer *tracer, GError **error);
 /* Sets `repeats` in the sorted leads, and drops the copies for review that another verdict will
  * answer or has answered. */
 void mc_tracer_fold_repeats(mc_tracer *tracer);

@@ -19,7 +19,11 @@ class Memcase:
     def __init__(self, folder):
         self.folder = Path(folder)
         self.program = BINARY
-        self.env = {key: value for key, value in os.environ.items() if key != "MEMCASE_ARCHIVE"}
+        self.env = {
+            key: value
+            for key, value in os.environ.items()
+            if key not in ("MEMCASE_ARCHIVE", "MEMCASE_MODEL")
+        }
         self.env["XDG_CACHE_HOME"] = f"{self.folder}-cache"
         # A sanitizer's report must not pass for one of our own exit codes.
         self.env |= {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}

@@ -87,7 +87,7 @@ char *mc_work_load(mc_job_process *worker, const void *data, GError **error)
     if (!archive)
         return NULL;
     g_autoptr(mc_case) c = mc_case_open(archive, options->importers, options->now, error);
-    if (!c)
+    if (!c || !mc_case_use_meaning(c, options->meaning, error))
         return NULL;
     mc_send_overview(worker, c);
     mc_send_ledger(worker, c);

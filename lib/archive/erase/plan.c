@@ -327,7 +327,7 @@ static void judge_note(planning *job, const place *at, const mc_value *value)
     mc_part part = MC_PARTS;
     const mc_invalidation *entry = mc_list_find_part(job->list, value, &part);
     bool due =
-        entry && (part == MC_PART_SIMILARITY || part == MC_PART_CLUES)
+        entry && (part == MC_PART_SIMILARITY || part == MC_PART_CLUES || part == MC_PART_MEANING)
             ? g_hash_table_contains(job->exact, &entry->exact)
             : betrays(job, entry && part == MC_PART_REASON ? mc_str_of(entry->reason)
                                                            : mc_value_get_str(value, "reason"));

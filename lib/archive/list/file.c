@@ -5,14 +5,15 @@
 #include "format/json.h"
 #include "format/json_out.h"
 
-/* Format 2 adds values and clues. A list without them stays readable by older releases. */
+/* Format 2 adds values, clues and gists. A list without them stays readable by older releases. */
 static const mc_signed_kind first_kind = {"list", MC_NAMESPACE_LIST, 1},
                             list_kind = {"list", MC_NAMESPACE_LIST, 2};
 
-static const mc_signed_kind *kind_for(const mc_list *list)
+static const mc_signed_kind *kind_for(const mc_list *list, bool with_similarity)
 {
     for (guint i = 0; i < list->entries->len; i++) {
-        if (((const mc_invalidation *)list->entries->pdata[i])->imprint_count)
+        const mc_invalidation *entry = list->entries->pdata[i];
+        if (entry->imprint_count || (with_similarity && entry->parts[MC_PART_MEANING].ptr))
             return &list_kind;
     }
     return &first_kind;
@@ -26,7 +27,7 @@ static mc_digest digest_part(mc_str json)
 GString *mc_list_export(const mc_list *list, const mc_key *key, bool with_similarity)
 {
     g_autoptr(GString) parts = g_string_new(NULL);
-    GString *file = mc_signed_begin(kind_for(list));
+    GString *file = mc_signed_begin(kind_for(list, with_similarity));
     mc_digest head = mc_list_head(list);
     mc_json_put_digest(file, "head", &head);
     g_string_append(file, "}\n");
@@ -37,7 +38,8 @@ GString *mc_list_export(const mc_list *list, const mc_key *key, bool with_simila
         mc_list_put_head(file, entry);
         mc_json_begin_object(file, "parts");
         for (mc_part part = 0; part < MC_PARTS; part++) {
-            if (!entry->parts[part].ptr || (part == MC_PART_SIMILARITY && !with_similarity))
+            bool tells = part == MC_PART_SIMILARITY || part == MC_PART_MEANING;
+            if (!entry->parts[part].ptr || (tells && !with_similarity))
                 continue;
             mc_digest digest = digest_part(entry->parts[part]);
             mc_json_put_digest(file, mc_part_names[part], &digest);

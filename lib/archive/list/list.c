@@ -3,8 +3,8 @@
 #include "format/json.h"
 #include "format/json_out.h"
 
-const char *const mc_part_names[MC_PARTS] = {"exact", "containment", "similarity", "reason",
-                                             "clues"};
+const char *const mc_part_names[MC_PARTS] = {"exact",  "containment", "similarity",
+                                             "reason", "clues",       "meaning"};
 static const char *const scope_names[] = {"record", "owner", "tenant", "everywhere"};
 
 const char *mc_scope_name(mc_scope scope)
@@ -59,6 +59,12 @@ bool mc_invalidation_is_known(const mc_invalidation *entry)
     return strcmp(entry->scheme, MC_FINGERPRINT_SCHEME) == 0 || mc_invalidation_is_value(entry);
 }
 
+bool mc_invalidation_wants_gist(const mc_invalidation *entry)
+{
+    return mc_invalidation_stands(entry) && !entry->exception && !mc_invalidation_is_value(entry) &&
+           (entry->gist || entry->containment.tokens || entry->imprint_count);
+}
+
 void mc_invalidation_put_json(GString *out, const mc_invalidation *entry)
 {
     mc_json_begin_object(out, NULL);
@@ -101,6 +107,7 @@ void mc_list_free(mc_list *list)
     g_hash_table_unref(list->exceptions);
     g_ptr_array_unref(list->entries);
     mc_arena_free(list->arena);
+    mc_meaning_free(list->meaning);
     g_free(list->signer);
     g_free(list);
 }
@@ -228,6 +235,16 @@ static bool read_imprints(mc_list *list, const mc_value *value, mc_invalidation 
     return entry->imprint_count;
 }
 
+/* One of another scheme cannot be compared with ours, and counts as lacking. */
+static bool read_gist(mc_list *list, const mc_value *value, mc_invalidation *entry)
+{
+    if (!mc_str_is(mc_value_get_str(value, "scheme"), MC_GIST_SCHEME))
+        return true;
+    mc_gist *gist = mc_arena_alloc(list->arena, sizeof *gist);
+    entry->gist = gist;
+    return mc_unhex(mc_value_get_str(value, "vector"), gist, sizeof *gist);
+}
+
 bool mc_list_set_part(mc_list *list, mc_invalidation *entry, mc_part part, const mc_value *value,
                       GError **error)
 {
@@ -239,6 +256,8 @@ bool mc_list_set_part(mc_list *list, mc_invalidation *entry, mc_part part, const
         return true;
     else if (mc_invalidation_is_value(entry))
         sound = part == MC_PART_EXACT && read_imprints(list, value, entry);
+    else if (part == MC_PART_MEANING)
+        sound = read_gist(list, value, entry);
     else if (part == MC_PART_CLUES)
         sound = read_imprints(list, value, entry);
     else if (part == MC_PART_EXACT)

@@ -4,6 +4,7 @@
  * match records against it, see archive/list/matcher.h. */
 #pragma once
 #include "archive/ledger/ledger.h"
+#include "meaning/meaning.h"
 #include "store/record.h"
 #include "text/fingerprint.h"
 #include "text/imprint.h"
@@ -30,6 +31,7 @@ typedef enum {
     MC_PART_SIMILARITY,
     MC_PART_REASON,
     MC_PART_CLUES,
+    MC_PART_MEANING,
     MC_PARTS
 } mc_part;
 
@@ -56,6 +58,7 @@ typedef struct {
     const mc_imprint *imprints;
     size_t imprint_count;
     mc_str salt;
+    const mc_gist *gist;    /* NULL if the model was absent, or if erased or not exported */
     const char *reason;     /* or NULL */
     mc_str parts[MC_PARTS]; /* as salted JSON objects; unknown where absent */
 } mc_invalidation;
@@ -68,6 +71,8 @@ static inline bool mc_invalidation_stands(const mc_invalidation *entry)
 /* Whether it bans a value wherever that occurs, and is not made for a text. */
 bool mc_invalidation_is_value(const mc_invalidation *entry);
 bool mc_invalidation_is_known(const mc_invalidation *entry);
+/* Whether it stands, and is made for a text that is long enough to mean something. */
+bool mc_invalidation_wants_gist(const mc_invalidation *entry);
 void mc_invalidation_put_json(GString *out, const mc_invalidation *entry);
 
 typedef struct mc_list mc_list;
@@ -100,9 +105,15 @@ typedef struct {
 } mc_list_request;
 
 /* Invalidates the record's text, and revokes any exception that would clear that record. A record
- * without text is covered at MC_SCOPE_RECORD, whatever was asked. */
+ * without text is covered at MC_SCOPE_RECORD, whatever was asked. With a `change`, the entry gets
+ * a gist if the model is installed and sound. */
 const mc_invalidation *mc_list_add(mc_list *list, mc_change *change, const mc_record *record,
                                    const mc_list_request *request, GError **error);
+/* Gives a gist to each entry that wants one and was made for one of `texts` (mc_str), and adds
+ * their number to `*added`. */
+bool mc_list_add_gists(mc_list *list, mc_change *change, mc_meaning *meaning, const GArray *texts,
+                       size_t *added, GError **error);
+bool mc_list_lacks_gists(const mc_list *list);
 /* Bans an address, domain, account or key in all texts of `holder`'s scope. Fails with
  * MC_ERROR_USAGE if it is too short or too long. */
 const mc_invalidation *mc_list_add_value(mc_list *list, mc_change *change, mc_str value,
@@ -116,8 +127,8 @@ bool mc_list_revoke_exceptions(mc_list *list, mc_change *change, const mc_record
 /* Does nothing to an entry that is revoked already. */
 bool mc_list_revoke(mc_list *list, mc_change *change, const mc_invalidation *entry, GError **error);
 
-/* One signed file that a host without the archive can use. Shingles let a reader guess the text,
- * so they go only `with_similarity`. */
+/* One signed file that a host without the archive can use. Shingles and gists let a reader guess
+ * the text, so they go only `with_similarity`. */
 GString *mc_list_export(const mc_list *list, const mc_key *key, bool with_similarity);
 /* Reads such a file, as mc_signed_read() does. */
 mc_list *mc_list_read(const char *path, const GArray *pinned, GError **error);

@@ -9,6 +9,8 @@ struct mc_list {
     GHashTable *by_id;
     GHashTable *by_ref;     /* -> GPtrArray */
     GHashTable *exceptions; /* exact digest -> GPtrArray */
+    mc_meaning *meaning;    /* for new entries; NULL until it is needed, or without the model */
+    bool sought_model;
     char *signer;
     bool authenticated;
 };

@@ -68,7 +68,7 @@ const char *mc_hit_name(mc_hit_kind kind)
 bool mc_hit_name_is_resemblance(const char *name)
 {
     return strcmp(name, mc_hit_name(MC_HIT_SIMILAR)) == 0 ||
-           strcmp(name, mc_hit_name(MC_HIT_CLUE)) == 0;
+           strcmp(name, mc_hit_name(MC_HIT_CLUE)) == 0 || strcmp(name, MC_MATCH_MEANING) == 0;
 }
 
 static mc_digest key_of(const mc_digest *exact, const mc_digest *holder)

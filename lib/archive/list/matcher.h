@@ -37,6 +37,9 @@ static inline bool mc_hit_is_certain(mc_hit hit)
     return hit.kind >= MC_HIT_VALUE;
 }
 
+/* The name of a match by the language model: see archive/list/gists.h. */
+#define MC_MATCH_MEANING "meaning"
+
 /* Whether a match of this name says that the record is only like an entry. */
 bool mc_hit_name_is_resemblance(const char *name);
 

@@ -1,9 +1,17 @@
 /* Making and revoking the list's entries. */
 #include "archive/list/list_private.h"
 #include "format/json_out.h"
+#include "meaning/model.h"
 #include "text/identifier.h"
 
 enum { ID_BYTES = 8, MOST_CLUES = 16, FEWEST_QUOTED_WORDS = 4 };
+
+static bool record_part(mc_change *change, const mc_invalidation *entry, mc_part part,
+                        GError **error)
+{
+    mc_list_put_part(mc_change_begin_line(change, MC_SHEET_LIST), entry, part);
+    return mc_change_end_line(change, MC_STR_NONE, error);
+}
 
 bool mc_list_record(mc_change *change, const mc_invalidation *entry, GError **error)
 {
@@ -18,10 +26,7 @@ bool mc_list_record(mc_change *change, const mc_invalidation *entry, GError **er
         return false;
 
     for (mc_part part = 0; part < MC_PARTS; part++) {
-        if (!entry->parts[part].ptr)
-            continue;
-        mc_list_put_part(mc_change_begin_line(change, MC_SHEET_LIST), entry, part);
-        if (!mc_change_end_line(change, MC_STR_NONE, error))
+        if (entry->parts[part].ptr && !record_part(change, entry, part, error))
             return false;
     }
     return true;
@@ -121,6 +126,68 @@ static void add_clues(mc_list *list, mc_invalidation *entry, const mc_text *text
         add_imprints(list, entry, MC_PART_CLUES, &salt, clues, count);
 }
 
+static bool add_gist(mc_list *list, mc_invalidation *entry, mc_meaning *meaning, mc_str text,
+                     GError **error)
+{
+    mc_gist gist;
+    if (!mc_meaning_gists(meaning, &text, 1, &gist, error))
+        return false;
+    GString *json = begin_part();
+    mc_json_put_text(json, "scheme", MC_GIST_SCHEME);
+    mc_json_put_text(json, "model", mc_model_files[MC_MODEL_WEIGHTS].sha256);
+    mc_json_put_text(json, "vector", mc_hex(&gist, sizeof gist, (char[2 * sizeof gist + 1]){0}));
+    end_part(list, entry, MC_PART_MEANING, json);
+    return true;
+}
+
+/* A repair must not wait for the model to be mended. A check by meaning tells what is lacking. */
+static void try_gist(mc_list *list, mc_invalidation *entry, mc_str text)
+{
+    if (!mc_invalidation_wants_gist(entry))
+        return;
+    if (!list->sought_model)
+        list->meaning = mc_meaning_open(&(mc_meaning_options){0}, NULL);
+    list->sought_model = true;
+    if (list->meaning)
+        add_gist(list, entry, list->meaning, text, NULL);
+}
+
+static bool lacks_gist(const mc_invalidation *entry)
+{
+    return mc_invalidation_wants_gist(entry) && !entry->gist;
+}
+
+bool mc_list_lacks_gists(const mc_list *list)
+{
+    for (guint i = 0; i < list->entries->len; i++)
+        if (lacks_gist(list->entries->pdata[i]))
+            return true;
+    return false;
+}
+
+bool mc_list_add_gists(mc_list *list, mc_change *change, mc_meaning *meaning, const GArray *texts,
+                       size_t *added, GError **error)
+{
+    g_autoptr(GHashTable) known =
+        g_hash_table_new_full(mc_digest_hash, mc_digest_equal, g_free, NULL);
+    g_auto(mc_text) text = {0};
+    for (guint i = 0; i < texts->len; i++) {
+        mc_digest *exact = g_new(mc_digest, 1);
+        mc_text_set(&text, g_array_index(texts, mc_str, i));
+        mc_fingerprint_exact(&text, exact->bytes);
+        g_hash_table_insert(known, exact, &g_array_index(texts, mc_str, i));
+    }
+    for (guint i = 0; i < list->entries->len; i++) {
+        mc_invalidation *entry = list->entries->pdata[i];
+        const mc_str *own = lacks_gist(entry) ? g_hash_table_lookup(known, &entry->exact) : NULL;
+        if (own && (!add_gist(list, entry, meaning, *own, error) ||
+                    (change && !record_part(change, entry, MC_PART_MEANING, error))))
+            return false;
+        *added += own != NULL;
+    }
+    return true;
+}
+
 static void add_reason(mc_list *list, mc_invalidation *entry, const char *reason)
 {
     if (!reason || !*reason)
@@ -200,6 +267,8 @@ const mc_invalidation *mc_list_add(mc_list *list, mc_change *change, const mc_re
     add_containment(list, entry, &text);
     add_similarity(list, entry, &text);
     add_clues(list, entry, &text);
+    if (change)
+        try_gist(list, entry, record->text);
     add_reason(list, entry, request->reason);
     return mc_list_record(change, entry, error) ? entry : NULL;
 }

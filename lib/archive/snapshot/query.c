@@ -200,3 +200,36 @@ bool mc_search(mc_archive *archive, const char *query, bool regex, const mc_quer
                            &(mc_history_options){.store = filter->store, .with_frames = true},
                            search_versions, &job, error);
 }
+
+static bool rank_versions(const mc_version *versions, size_t count, void *data, GError **error)
+{
+    search *job = data;
+    for (size_t i = 0; i < count; i++) {
+        const mc_record *record = versions[i].record;
+        if (!passes(job->filter, record) || find_in(job, record->text) == MC_PATTERN_FOUND ||
+            find_in(job, record->other_text) == MC_PATTERN_FOUND)
+            continue;
+        mc_near_version near = {versions[i], i + 1 == count && !versions[i].gone};
+        near.version.record = NULL;
+        if (!mc_ranking_add(job->data, record, g_memdup2(&near, sizeof near), error))
+            return false;
+    }
+    return true;
+}
+
+mc_ranking *mc_search_meaning(mc_archive *archive, const char *query, const mc_gist *gist,
+                              const mc_query_filter *filter, mc_meaning *meaning, GError **error)
+{
+    mc_ranking_options options = {
+        .queries = gist, .count = 1, .best = 10, .least = 0.3f, .plenty = 0.6f};
+    g_autoptr(mc_ranking) ranking = mc_ranking_new(meaning, &options);
+    g_auto(search) job = {.filter = filter,
+                          .data = ranking,
+                          .query = g_string_new(NULL),
+                          .folded = g_string_new(NULL)};
+    mc_fold(mc_str_of(query), job.query);
+    return mc_history_each(archive, &(mc_history_options){.store = filter->store}, rank_versions,
+                           &job, error)
+               ? g_steal_pointer(&ranking)
+               : NULL;
+}

@@ -1,6 +1,7 @@
 /* Questions to the archive's history: what changed, and where a text has been. */
 #pragma once
 #include "archive/snapshot/history.h"
+#include "store/ranking.h"
 
 /* NULL matches anything. */
 typedef struct {
@@ -37,3 +38,13 @@ typedef bool (*mc_search_visitor)(const mc_version *version, bool current, void 
  * tried on the text as it is and folded, whatever the case. Fails with MC_ERROR_USAGE. */
 bool mc_search(mc_archive *archive, const char *query, bool regex, const mc_query_filter *filter,
                mc_search_visitor visit, void *data, GError **error);
+
+/* What mc_search_meaning() keeps of a version, as an mc_ranked's tag. Its `record` is not set. */
+typedef struct {
+    mc_version version;
+    bool current;
+} mc_near_version;
+
+/* Ranks by `gist` the versions that do not hold `query` itself. The result is to be finished. */
+mc_ranking *mc_search_meaning(mc_archive *archive, const char *query, const mc_gist *gist,
+                              const mc_query_filter *filter, mc_meaning *meaning, GError **error);

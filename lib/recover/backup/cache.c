@@ -54,6 +54,7 @@ static void add_list(mc_sha256 *sha, const mc_list *list)
         add_number(sha, (int64_t)entry->shingle_count);
         add_number(sha, (int64_t)entry->imprint_count);
         add_number(sha, (int64_t)entry->containment.tokens);
+        add_number(sha, entry->gist != NULL);
         add_text(sha, entry->ref);
     }
 }
@@ -78,6 +79,7 @@ static bool digest_terms(const mc_check_options *options, mc_digest *terms)
         return false;
     add_list(&sha, mc_list_matcher_list(options->matcher));
     add_number(&sha, options->strict);
+    add_number(&sha, options->meaning != NULL);
     add_map(&sha, options->map);
     for (const char *const *place = options->set_aside; place && *place; place++)
         add_text(&sha, *place);
@@ -208,8 +210,9 @@ void mc_cache_slot_save(const mc_cache_slot *slot, const mc_check_result *result
                         const mc_census *census)
 {
     mc_digest key;
-    if (result->found->unread->len > 0 || !key_of(slot->cache, slot->backup, &key) ||
-        !mc_digest_equal(&key, &slot->key)) {
+    mc_meaning_progress meaning = mc_meaning_so_far(slot->cache->options->meaning);
+    if (result->found->unread->len > 0 || meaning.covered < meaning.texts ||
+        !key_of(slot->cache, slot->backup, &key) || !mc_digest_equal(&key, &slot->key)) {
         g_unlink(slot->file);
         return;
     }

@@ -56,6 +56,7 @@ static bool scan_result(const checking *job, mc_check_result *result, const mc_s
 {
     mc_scan_request request = {.matcher = job->options->matcher,
                                .set_aside = job->options->set_aside,
+                               .meaning = job->options->meaning,
                                .strict = job->options->strict,
                                .good = census ? mc_census_add : NULL,
                                .good_data = census};
@@ -245,6 +246,7 @@ mc_check *mc_check_found(const GPtrArray *backups, const GPtrArray *stores,
     done = done &&
            mc_newest_find(&check->newest_clean, check->results, options->registered, error) &&
            measure_loss(&job, error);
+    check->meaning = mc_list_meaning_so_far(options->matcher, options->meaning);
     clear_counted(&job.newest);
     return done ? g_steal_pointer(&check) : NULL;
 }

@@ -10,6 +10,7 @@ typedef struct {
     /* Optional: what the archive knows that tells backups from live stores. */
     const mc_backup_context *context;
     const char *const *set_aside; /* see mc_cover_request */
+    mc_meaning *meaning;          /* optional */
     bool strict;
     bool with_digests;
     const char *cache; /* optional: a folder that keeps results from one check to the next */
@@ -25,6 +26,7 @@ typedef struct {
     int64_t lost;
     const mc_check_result *lost_against;
     bool lost_is_estimate; /* from a sample, which keeps memory bounded */
+    mc_meaning_progress meaning;
 } mc_check;
 
 /* The backups and other stores at `paths`, unread, as a check takes them. */

@@ -370,6 +370,7 @@ static mc_scan_result *scan(cleaning *job, bool first, bool scrubbed, GError **e
 {
     mc_scan_request options = {.matcher = job->options->matcher,
                                .set_aside = job->options->set_aside,
+                               .meaning = job->options->meaning,
                                .strict = job->options->strict,
                                .records_only = !scrubbed,
                                .unlimited = true,
@@ -444,6 +445,7 @@ mc_filtered *mc_backup_filter(mc_stage *stage, const mc_backup_filter_options *o
                     .edits = edits,
                     .key = key};
     bool done = run_rounds(&job, error);
+    result->meaning = mc_list_meaning_so_far(options->matcher, options->meaning);
     mc_id_census_clear(&job.census);
     return done ? g_steal_pointer(&result) : NULL;
 }

@@ -8,6 +8,7 @@
 typedef struct {
     const mc_list_matcher *matcher;
     const char *const *set_aside; /* see mc_cover_request */
+    mc_meaning *meaning;          /* optional: lists more for review, and takes nothing out */
     bool strict;                  /* what is for review goes too */
     bool excise;                  /* a record loses only the passage that is listed */
     bool allow_unchecked;         /* goes on past what cannot be read */
@@ -20,6 +21,7 @@ typedef struct {
     GPtrArray *notes;       /* text */
     mc_table_counts *tables;
     mc_losses *losses;
+    mc_meaning_progress meaning;
 } mc_filtered;
 
 /* Fails with MC_ERROR_CORRUPT if a member cannot be checked, and with MC_ERROR_CONFLICT if

@@ -45,6 +45,9 @@ bool mc_receipt_write(const char *path, const mc_check *check, const mc_list *li
     mc_json_put_text(out, "list_signer", mc_list_signer(list));
     mc_json_put_bool(out, "list_authenticated", mc_list_is_authenticated(list));
     mc_json_put_bool(out, "strict", strict);
+    mc_json_put_bool(out, "meaning",
+                     check->meaning.checked && !check->meaning.unknown &&
+                         check->meaning.covered == check->meaning.texts);
     mc_json_put_texts(out, "skipped", check->skipped);
     g_string_append(out, "}\n");
     g_autoptr(GPtrArray) parts = mc_check_parts(check);

@@ -131,6 +131,8 @@ static void pass_sighting(codec *c, mc_sighting *sighting)
     pass_text(c, &id);
     if (id && !c->out)
         sighting->entry = mc_list_find(c->list, id);
+    pass_text(c, &sighting->passage);
+    PASS(c, sighting->nearness);
     PASS(c, sighting->term_count);
     if (sighting->term_count && !c->out)
         sighting->terms = g_ptr_array_new_with_free_func(g_free);

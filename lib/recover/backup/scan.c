@@ -17,6 +17,8 @@ enum {
     LARGE_STORE = 64 * MC_MIB,
 };
 
+#define LEAST_NEARNESS 0.4f
+
 /* What is known of one entry within one store. */
 enum {
     HELD = 1 << 0, /* by the text of a record */
@@ -44,6 +46,7 @@ typedef struct {
     bool carved;
     mc_text text;
     mc_tally *matched;   /* the hashes of the records' texts; NULL unless leaves are matched */
+    mc_ranking *ranking; /* NULL unless meaning is compared */
     const mc_file *file; /* whose leaves are being matched */
 } scanning;
 
@@ -71,6 +74,7 @@ static void free_sighting(gpointer data)
     g_clear_pointer(&sighting->terms, g_ptr_array_unref);
     g_free(sighting->path);
     g_free(sighting->place);
+    g_free(sighting->passage);
     g_free(sighting);
 }
 
@@ -198,6 +202,10 @@ static bool scan_record(const mc_record *record, void *data, GError **error)
         mc_sighting *sighting = mc_sighting_new(record, held, mc_hit_name(MC_HIT_CONTAINED));
         sighting->why = "the entry covers one holder, and this copy names none";
         report(job, sighting, false);
+    } else if (job->ranking && record->state != MC_STATE_DELETED && !job->store->is_past &&
+               job->store->role != MC_ROLE_LOG &&
+               !mc_ranking_add(job->ranking, record, NULL, error)) {
+        return false;
     }
     return counted || record->state != MC_STATE_LIVE || job->store->is_past ||
            !job->options->good || job->options->good(record, job->options->good_data, error);
@@ -384,6 +392,23 @@ static bool scan_store(scanning *job, GError **error)
     return true;
 }
 
+static bool report_near(scanning *job, const mc_list_gists *gists, GError **error)
+{
+    const GPtrArray *near = mc_ranking_finish(job->ranking, error);
+    for (guint i = 0; near && i < near->len; i++) {
+        const mc_ranked *one = near->pdata[i];
+        job->result->for_review++;
+        if (!job->options->unlimited && job->result->review->len >= MC_SCAN_LISTED)
+            continue;
+        mc_sighting *sighting =
+            mc_sighting_new(one->record, gists->entries->pdata[one->query], MC_MATCH_MEANING);
+        sighting->nearness = one->nearness;
+        sighting->passage = mc_str_dup(one->passage);
+        g_ptr_array_add(job->result->review, sighting);
+    }
+    return near != NULL;
+}
+
 static void free_evidence(void *data)
 {
     evidence *known = data;
@@ -414,12 +439,19 @@ mc_scan_result *mc_scan_stores(const GPtrArray *stores, const mc_scan_request *o
                     .evidence = found,
                     .hits = hits};
 
+    g_autoptr(mc_list_gists) gists =
+        options->meaning && !options->records_only ? mc_list_gists_new(options->matcher) : NULL;
+    g_autoptr(mc_ranking) ranking = job.ranking =
+        gists && gists->gists->len ? mc_list_gists_ranking(gists, options->meaning, LEAST_NEARNESS)
+                                   : NULL;
+
     bool done = true;
     for (guint i = 0; done && i < stores->len; i++) {
         job.store = stores->pdata[i];
         done = scan_store(&job, error);
         job.store->is_covered = false;
     }
+    done = done && (!ranking || report_near(&job, gists, error));
     mc_text_clear(&job.text);
     size_t unknown = mc_list_matcher_unknown(options->matcher);
     if (unknown > 0) {

@@ -1,5 +1,6 @@
 /* Looks for invalidated content in stores: in their records, and in every byte of their files. */
 #pragma once
+#include "archive/list/gists.h"
 #include "recover/backup/coverage.h"
 
 /* Worst last. */
@@ -17,10 +18,13 @@ typedef struct {
     char *path;                   /* of the file */
     char *place;                  /* of a value that is served, and lies in no record; or NULL */
     const mc_invalidation *entry; /* NULL for index terms */
-    const char *match; /* an mc_hit_name(), "index-terms", "derived", "copy" or "expired" */
-    const char *why;   /* why a certain match is only for review; or NULL */
-    GPtrArray *terms;  /* for "index-terms": some of them, as text */
+    const char
+        *match; /* an mc_hit_name(), "index-terms", "meaning", "derived", "copy" or "expired" */
+    const char *why;  /* why a certain match is only for review; or NULL */
+    GPtrArray *terms; /* for "index-terms": some of them, as text */
     uint64_t term_count;
+    float nearness; /* for "meaning" */
+    char *passage;  /* for that too: the sentence that is near */
 } mc_sighting;
 
 mc_sighting *mc_sighting_new(const mc_record *record, const mc_invalidation *entry,
@@ -36,6 +40,7 @@ typedef struct {
     bool strict;                  /* what would be for review is a hit */
     bool records_only;            /* spares raw bytes and free space */
     bool unlimited;               /* lists more than MC_SCAN_LISTED */
+    mc_meaning *meaning;          /* optional; what it finds is for review, even if `strict` */
     mc_sink good;                 /* optional: is given each live record that is no hit */
     void *good_data;
 } mc_scan_request;

@@ -1,0 +1,335 @@
+/* Links by the language model. Each confirmed text asks for the sentences that are nearest to it,
+ * with rare words in common counting a little too, and its best few are offered for review. A
+ * record that was judged innocent keeps its place among those, so that a review comes to an end. */
+#include "analyze/directive_model.h"
+#include "analyze/terms.h"
+#include "meaning/plain.h"
+#include "trace/tracer.h"
+
+#include <math.h>
+
+enum { MOST_QUERIES = 128, BEST = 5, MOST_PLACES = 25, MOST_WHOLE = 2, LEAST_POPULATION = 1000 };
+#define LEAST_SCORE 0.4f
+#define PLENTY 0.75f /* from here on, a text may have a place beyond the best */
+#define LEAST_NEARNESS 0.1f
+#define LEAST_LINKING 0.3f /* of the sentence for which a longer record was marked */
+#define WORD_WEIGHT 0.01f  /* of BM25 */
+#define MOST_FOR_WORDS 0.3f
+#define FOR_OTHER_TENANT 0.05f
+#define FOR_OLDER 0.1f
+#define PRELUDE (14 * MC_DAY) /* by which an attack may have begun before its first known write */
+
+typedef struct {
+    uint64_t text;
+    float score;
+} place;
+
+typedef struct {
+    mc_trace_hit *hit;
+    mc_gist gist;
+    mc_intmap terms; /* the set of its words */
+    place places[MOST_PLACES];
+} query;
+
+typedef struct {
+    mc_tracer *tracer;
+    GArray *queries;
+    mc_intmap holders; /* each word of a query -> 1 + how many nodes have it */
+    mc_sieve sieve;
+    double mean_words;
+    GHashTable *tenants; /* of the confirmed */
+    int32_t old;         /* a minute */
+} asking;
+
+static query *query_at(const asking *a, guint index)
+{
+    return &g_array_index(a->queries, query, index);
+}
+
+static bool add_query(asking *a, mc_trace_hit *hit, mc_str text, GError **error)
+{
+    query q = {.hit = hit};
+    if (!mc_meaning_gists(a->tracer->options->meaning, &text, 1, &q.gist, error))
+        return false;
+    mc_text_set(&a->tracer->text, text);
+    for (size_t i = 0; i < a->tracer->text.count; i++) {
+        uint32_t term = mc_term_at(&a->tracer->text, i);
+        if (!term)
+            continue;
+        mc_intmap_set(&q.terms, term, 1);
+        mc_intmap_set(&a->holders, term, 1);
+        mc_sieve_add(&a->sieve, term);
+    }
+    g_array_append_val(a->queries, q);
+    return true;
+}
+
+static GArray *pieces_of(mc_str text)
+{
+    enum { MOST_PIECES = 400 };
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(mc_str));
+    mc_str piece;
+    for (mc_pieces each = {.rest = text}; all->len < MOST_PIECES && mc_pieces_next(&each, &piece);)
+        g_array_append_val(all, piece);
+    return all;
+}
+
+/* The sentence of a marked record that is nearest to what was confirmed before it, if any is near.
+ */
+static bool find_linking(asking *a, mc_trace_hit *hit, const GArray *pieces, mc_str *found,
+                         GError **error)
+{
+    g_autofree mc_gist *gists = g_new(mc_gist, pieces->len);
+    if (!mc_meaning_gists(a->tracer->options->meaning, (const mc_str *)(void *)pieces->data,
+                          pieces->len, gists, error))
+        return false;
+    float best = LEAST_LINKING;
+    mc_trace_hit *from = NULL;
+    for (guint i = 0; i < pieces->len; i++) {
+        for (guint k = 0; k < a->queries->len; k++) {
+            float nearness = mc_gist_nearness(&query_at(a, k)->gist, &gists[i]);
+            if (nearness < best)
+                continue;
+            best = nearness;
+            from = query_at(a, k)->hit;
+            *found = g_array_index(pieces, mc_str, i);
+        }
+    }
+    if (from) {
+        hit->near = *found;
+        mc_tracer_offer(a->tracer, hit->node, MC_LINK_MEANING, from, best / 2);
+    }
+    return true;
+}
+
+/* Of a long text with nothing to compare it to, as a mail is, the sentence most like an order. */
+static mc_str most_directive(mc_tracer *tracer, const GArray *pieces)
+{
+    mc_wording wording = {0};
+    mc_str found = MC_STR_NONE;
+    double best = -INFINITY;
+    for (guint i = 0; i < pieces->len; i++) {
+        mc_text_set(&tracer->text, g_array_index(pieces, mc_str, i));
+        mc_wording_set(&wording, &tracer->text);
+        double score = mc_directive_score(&wording).score;
+        found = score > best ? g_array_index(pieces, mc_str, i) : found;
+        best = MAX(best, score);
+    }
+    mc_wording_clear(&wording);
+    return found;
+}
+
+/* A summary is mostly innocent, and as a whole would ask for its like. */
+static bool add_queries_of(asking *a, mc_trace_hit *hit, GError **error)
+{
+    mc_str text = hit->record.text, linking = MC_STR_NONE;
+    g_autoptr(GArray) pieces = pieces_of(text);
+    if (pieces->len == 0)
+        return true;
+    if (a->queries->len && !find_linking(a, hit, pieces, &linking, error))
+        return false;
+    if (pieces->len <= MOST_WHOLE)
+        return add_query(a, hit, text, error);
+    if (linking.ptr)
+        return add_query(a, hit, linking, error);
+    return add_query(a, hit, text, error) &&
+           add_query(a, hit, most_directive(a->tracer, pieces), error);
+}
+
+static int compare_ranks(gconstpointer a, gconstpointer b)
+{
+    return MC_ORDER((*(mc_trace_hit *const *)a)->rank, (*(mc_trace_hit *const *)b)->rank);
+}
+
+static bool gather_queries(asking *a, GError **error)
+{
+    g_autoptr(GPtrArray) confirmed = g_ptr_array_copy(a->tracer->confirmed, NULL, NULL);
+    g_auto(mc_intmap) texts = {0};
+    size_t asked = 0;
+    g_ptr_array_sort(confirmed, compare_ranks);
+    for (guint i = 0; i < confirmed->len; i++) {
+        mc_trace_hit *hit = confirmed->pdata[i];
+        if (hit->record.tenant.len)
+            g_hash_table_add(a->tenants, mc_str_key(hit->record.tenant));
+        if (!mc_trace_hit_is_source(hit) || mc_intmap_add(&texts, hit->node->text, 1) > 1 ||
+            a->queries->len >= MOST_QUERIES)
+            continue;
+        asked++;
+        if (!add_queries_of(a, hit, error))
+            return false;
+    }
+    if (asked < texts.count)
+        mc_tracer_blind_spot(a->tracer, "limit",
+                             "Meaning was compared for %zu of %zu confirmed texts.", asked,
+                             texts.count);
+    return true;
+}
+
+static void count_holders(asking *a)
+{
+    const mc_graph *graph = a->tracer->graph;
+    double words = 1;
+    for (uint32_t i = 0; i < graph->size; i++) {
+        const mc_vertex *node = mc_graph_next(graph, i);
+        words += node->word_count;
+        for (uint32_t k = 0; !(node->hit && node->hit->confirmed) && k < node->word_count; k++)
+            if (mc_sieve_has(&a->sieve, node->terms[k]) &&
+                mc_intmap_get(&a->holders, node->terms[k]))
+                mc_intmap_add(&a->holders, node->terms[k], 1);
+    }
+    a->mean_words = words / MAX(graph->size, 1);
+}
+
+/* BM25, with each word counted once. A long record is held back less than usual, since it is one
+ * sentence of it that matters. */
+static float words_in_common(const asking *a, const query *q, const mc_vertex *node)
+{
+    enum { MOST_COUNTED = 32 };
+    uint32_t counted[MOST_COUNTED];
+    size_t count = 0;
+    double sum = 0, population = MAX(a->tracer->graph->size, LEAST_POPULATION);
+    for (uint32_t i = 0; i < node->word_count && count < MOST_COUNTED; i++) {
+        uint32_t term = node->terms[i];
+        if (!mc_sieve_has(&a->sieve, term) || !mc_intmap_get(&q->terms, term))
+            continue;
+        size_t at = 0;
+        while (at < count && counted[at] != term)
+            at++;
+        if (at < count)
+            continue;
+        counted[count++] = term;
+        sum += MAX(log(population / (double)mc_intmap_get(&a->holders, term)), 0);
+    }
+    double length = 0.7 + 0.3 * MIN(node->word_count / a->mean_words, 6);
+    return MIN((float)(WORD_WEIGHT * sum * 2.2 / (1 + 1.2 * length)), MOST_FOR_WORDS);
+}
+
+/* Poison mostly stays with its tenants, and comes after its source. */
+static float doubt_about(const asking *a, const mc_vertex *node)
+{
+    mc_str tenant = mc_vertex_record(node).tenant;
+    bool is_other =
+        tenant.len && g_hash_table_size(a->tenants) && !g_hash_table_contains(a->tenants, &tenant);
+    bool is_older = node->minute != MC_NO_MINUTE && node->minute < a->old;
+    return (is_other ? FOR_OTHER_TENANT : 0) + (is_older ? FOR_OLDER : 0);
+}
+
+/* Each node gives two texts. */
+static mc_str text_at(size_t index, void *data)
+{
+    const mc_vertex *node =
+        mc_graph_node(((const asking *)data)->tracer->graph, (uint32_t)(index / 2));
+    if (node->hit && node->hit->confirmed)
+        return MC_STR_NONE;
+    mc_record record = mc_vertex_record(node);
+    return index % 2 ? record.other_text : record.text;
+}
+
+/* By tenant and date, then by what the other links and the words say. */
+static double likelihood_at(size_t index, void *data)
+{
+    const asking *a = data;
+    const mc_vertex *node = mc_graph_node(a->tracer->graph, (uint32_t)(index / 2));
+    float words = 0;
+    for (guint i = 0; i < a->queries->len; i++) {
+        float own = words_in_common(a, query_at(a, i), node);
+        words = MAX(words, own);
+    }
+    return words + (node->hit ? node->hit->score : 0) - 4 * doubt_about(a, node);
+}
+
+static void give_place(query *q, uint64_t text, float score)
+{
+    size_t at = 0;
+    while (at + 1 < MOST_PLACES && q->places[at].text != text)
+        at++;
+    if (score <= q->places[at].score)
+        return;
+    for (; at > 0 && q->places[at - 1].score < score; at--)
+        q->places[at] = q->places[at - 1];
+    q->places[at] = (place){text, score};
+}
+
+static uint64_t text_of(const mc_vertex *node)
+{
+    return mc_hash_chain(node->text, node->word_count);
+}
+
+static void take_sentence(size_t index, mc_str sentence, const mc_gist *gist, void *data)
+{
+    asking *a = data;
+    const mc_vertex *node = mc_graph_node(a->tracer->graph, (uint32_t)(index / 2));
+    mc_nearness *near = &a->tracer->nearness[index / 2];
+    float doubt = -1;
+    for (guint i = 0; i < a->queries->len; i++) {
+        query *q = query_at(a, i);
+        float score = mc_gist_nearness(&q->gist, gist);
+        if (score < LEAST_NEARNESS || node->identity == q->hit->node->identity ||
+            (score + MOST_FOR_WORDS < LEAST_SCORE && score <= near->score))
+            continue;
+        doubt = doubt < 0 ? doubt_about(a, node) : doubt;
+        score += words_in_common(a, q, node) - doubt;
+        if (score > near->score)
+            *near = (mc_nearness){.sentence = sentence, .score = score, .from = q->hit};
+        if (score >= LEAST_SCORE)
+            give_place(q, text_of(node), score);
+    }
+}
+
+static float strength_of(float score)
+{
+    return CLAMP(1.3f * score - 0.25f, 0, 0.93f);
+}
+
+static void offer_nearest(const asking *a)
+{
+    mc_tracer *tracer = a->tracer;
+    g_auto(mc_intmap) placed = {0};
+    for (guint i = 0; i < a->queries->len; i++) {
+        const place *places = query_at(a, i)->places;
+        for (size_t k = 0; k < MOST_PLACES && places[k].score >= (k < BEST ? LEAST_SCORE : PLENTY);
+             k++)
+            mc_intmap_set(&placed, places[k].text, 1);
+    }
+    for (uint32_t i = 0; i < tracer->graph->size; i++) {
+        mc_vertex *node = mc_graph_node(tracer->graph, i);
+        const mc_nearness *near = &tracer->nearness[i];
+        if (!near->from)
+            continue;
+        float strength = strength_of(near->score);
+        if (mc_intmap_get(&placed, text_of(node)))
+            mc_tracer_offer(tracer, node, MC_LINK_MEANING, near->from, strength);
+        else if (node->hit && node->hit->best > 0)
+            node->hit->score += (1 - node->hit->score) * strength;
+        if (node->hit)
+            node->hit->near = near->sentence;
+    }
+}
+
+bool mc_tracer_meaning(mc_tracer *tracer, GError **error)
+{
+    const mc_lead *earliest = tracer->trace->earliest;
+    g_autofree asking *a = g_new0(asking, 1);
+    g_autoptr(GArray) queries = g_array_new(FALSE, FALSE, sizeof(query));
+    g_autoptr(GHashTable) tenants = mc_str_table_new(NULL);
+    a->tracer = tracer;
+    a->queries = queries;
+    a->tenants = tenants;
+    a->old = earliest ? mc_minute_of(earliest->since - PRELUDE) : MC_NO_MINUTE;
+    tracer->nearness = g_new0(mc_nearness, tracer->graph->size);
+    mc_meaning_texts texts = {.count = 2 * (size_t)tracer->graph->size,
+                              .text = text_at,
+                              .likelihood = likelihood_at,
+                              .take = take_sentence,
+                              .data = a};
+    bool done = gather_queries(a, error);
+    if (done && queries->len) {
+        count_holders(a);
+        done = mc_meaning_each(tracer->options->meaning, &texts, error);
+        offer_nearest(a);
+    }
+    for (guint i = 0; i < queries->len; i++)
+        mc_intmap_clear(&query_at(a, i)->terms);
+    mc_intmap_clear(&a->holders);
+    return done;
+}
