@@ -39,6 +39,7 @@ CORE_OBJECTS := $(call objects,lib importers)
 MAIN_OBJECTS := $(call objects,cmd tui)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+EMBED := $(BUILD)/fixtures/meaning/embed
 COMMANDS := $(sort $(basename $(notdir $(wildcard cmd/commands/*.c))))
 C_FILES = $(shell find $(wildcard cmd lib importers tui tests) -name '*.[ch]')
 
@@ -137,7 +138,7 @@ test-threads: packages
 
 test-interop: packages
 	@.ci/packages install interop
-	@$(MAKE) --no-print-directory -j$(JOBS) all
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(EMBED)
 	@MEMCASE_BUILD=$(BUILD) tests/interop/run
 
 # `make bench BASE=COMMIT` compares this tree with that commit, built with the same flags.
@@ -151,7 +152,7 @@ $(BUILD)/base/%/build/memcase:
 	@$(MAKE) --no-print-directory -s -j$(JOBS) -C $(BUILD)/base/$* BUILD=build BASE= \
 		CFLAGS='$(CFLAGS)' all
 
-bench: all $(BASE_PROGRAM)
+bench: all $(EMBED) $(BASE_PROGRAM)
 	@.ci/packages install test bench
 	@MEMCASE_BUILD=$(BUILD) $(PYTHON) tests/bench/run.py $(BASE_PROGRAM:%=--base %) $(BENCH)
 

@@ -2,11 +2,14 @@
 
 import http.server
 import json
+import os
 import threading
+from pathlib import Path
 
 import pytest
 from drivers.embedding import embed
 from products import PRODUCTS, Runner, Written, fill
+from support.binary import Memcase
 from support.files import copy_store
 
 SEED, STEPS = 7, 60
@@ -27,6 +30,15 @@ def original(request, tmp_path_factory):
 def written(original, tmp_path):
     folder = copy_store(original.folder, tmp_path / "store")
     return Written(original.product, original.runner, folder, original.live, original.gone)
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """The language model's folder, which is kept beside the products."""
+    folder = Path(os.environ["MEMCASE_INTEROP_DIR"]) / "model"
+    fetcher = Memcase(tmp_path_factory.mktemp("fetch"))
+    fetcher("model", "fetch", env={"MEMCASE_MODEL": str(folder)}, timeout=900)
+    return folder
 
 
 class Embeddings(http.server.BaseHTTPRequestHandler):
