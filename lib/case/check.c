@@ -44,6 +44,8 @@ mc_check *mc_case_check_paths(mc_archive *archive, const char *const *paths,
         mc_fail(error, MC_ERROR_USAGE, "nothing is registered; name the backups to check");
         return NULL;
     }
+    if (!mc_estate_list_backups(registered, registered->stores, error))
+        return NULL;
     return mc_check_found(registered->backups, registered->stores, &options, error);
 }
 

@@ -174,6 +174,7 @@ def test_each_increment_is_recorded_whole(memcase):
     assert increment["path"] == "b/inc.tar" and increment["snapshot"] == 2
     assert {s["name"] for s in increment["stores"]} == {s["name"] for s in full["stores"]}
     assert len(increment["stores"]) == 2 and increment["unmatched"] == []
+    assert memcase.json("check")["newest_clean"] == "b/inc.tar"
 
 
 @pytest.mark.sweep

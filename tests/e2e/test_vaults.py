@@ -148,6 +148,7 @@ def test_a_profile_signs_and_its_secrets_stay_in_it(memcase, bucket):
     assert memcase.json("add", "s3://vault")["backups"][0]["snapshot"] == 1
     assert "/eu-north-1/s3/" in bucket.asked[0]["Authorization"]
     assert bucket.asked[0]["x-amz-security-token"] == f"{SECRET}=token"
+    assert verdicts(memcase) == {"2026-03-01": "clean"}
     bucket.asked.clear()
     memcase("snapshot")
     assert bucket.asked == [] and SECRET.encode() not in every_byte(memcase)
@@ -184,3 +185,9 @@ def test_a_repository_in_a_tar_is_not_clean(memcase, listed):
     write_files(memcase.folder / "agent", {"m.md": GOOD.decode()})
     subprocess.run(["tar", "-cf", "a.tar", "agent"], cwd=memcase.folder, check=True)
     assert "restic repository" in memcase("check", "a.tar", exit=3).stderr
+
+
+def test_no_snapshot_is_restored_into_its_repository(memcase, listed):
+    write_files(memcase.folder / "repo", RESTIC)
+    done = memcase("restore", "repo::latest", "--into", "repo/out", *YES, exit=2)
+    assert "overlaps the backup" in done.stderr

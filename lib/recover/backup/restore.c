@@ -8,6 +8,7 @@
 #include "recover/backup/refill.h"
 #include "recover/backup/swap.h"
 #include "recover/freeze/open_files.h"
+#include "store/backup/vault/vault.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -49,7 +50,8 @@ static bool check_target(mc_restore *restore, GError **error)
 {
     const mc_restore_request *request = &restore->request;
     const char *named = request->into ?: request->output;
-    g_autofree char *backup = real_path(request->backup);
+    g_autofree char *repository = mc_vault_folder(request->backup);
+    g_autofree char *backup = real_path(repository ?: request->backup);
     if (strcmp(request->backup, "-") != 0 &&
         (lies_in(backup, restore->target) || lies_in(restore->target, backup)))
         return mc_fail(error, MC_ERROR_USAGE, "%s overlaps the backup, which is never changed",
