@@ -162,8 +162,8 @@ static bool key_of(const mc_check_cache *cache, const mc_backup *backup, mc_dige
 mc_cache_slot *mc_cache_slot_for(const mc_check_cache *cache, const mc_backup *backup)
 {
     mc_cache_slot slot = {.cache = cache, .backup = backup};
-    if (strcmp(backup->path, "-") == 0 || mc_path_is_within(cache->folder, backup->location) ||
-        !key_of(cache, backup, &slot.key))
+    if (strcmp(backup->path, "-") == 0 || backup->source.fetch || backup->trouble ||
+        mc_path_is_within(cache->folder, backup->location) || !key_of(cache, backup, &slot.key))
         return NULL;
     mc_digest name = mc_digest_one("memcase check entry", mc_str_of(backup->location));
     slot.file = g_build_filename(cache->folder, MC_DIGEST_TEXT(&name), NULL);

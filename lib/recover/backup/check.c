@@ -97,6 +97,16 @@ static bool scan_folder(const checking *job, mc_check_result *whole, const mc_st
     return true;
 }
 
+/* What was fetched lay in a private folder, where no receipt can find it again. */
+// NOLINTNEXTLINE(misc-no-recursion): a part has no parts
+static void forget_locations(const mc_check_result *result)
+{
+    for (guint i = 0; i < result->files->len; i++)
+        g_clear_pointer(&((mc_checked_file *)result->files->pdata[i])->location, g_free);
+    for (guint i = 0; i < result->parts->len; i++)
+        forget_locations(result->parts->pdata[i]);
+}
+
 /* One at a time, so that only one is ever unpacked. */
 static bool read_backup(const checking *job, const mc_backup *backup, mc_check_result *result,
                         mc_census *census, GError **error)
@@ -114,7 +124,14 @@ static bool read_backup(const checking *job, const mc_backup *backup, mc_check_r
     for (guint i = 0; i < stage->skipped->len; i++)
         g_ptr_array_add(result->skipped, g_strdup(stage->skipped->pdata[i]));
     bool is_folder = backup->form == MC_BACKUP_FOLDER;
-    return (is_folder ? scan_folder : scan_result)(job, result, stage, census, error);
+    if (!(is_folder ? scan_folder : scan_result)(job, result, stage, census, error))
+        return false;
+    if (backup->source.fetch)
+        forget_locations(result);
+    for (char **part = backup->parts; backup->link && *part; part++)
+        if (strcmp(*part, backup->path) != 0)
+            add_file(job, result, *part, *part);
+    return true;
 }
 
 static int compare_prospects(gconstpointer a, gconstpointer b)
