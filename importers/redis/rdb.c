@@ -107,7 +107,7 @@ static bool scrub(mc_store *store, GError **error)
 
 #define AS_KEYS                                                                                    \
     .fits = fits, .read = read_store, .apply = apply, .reindex = scrub,                            \
-    .derived_places = MC_RDB_GONE
+    .derived_places = MC_RDB_GONE " " MC_RDB_NAMES
 
 const mc_importer mc_importer_redis_rdb = {
     .name = "redis-rdb",

@@ -57,6 +57,16 @@ def test_the_rows_of_an_emptied_table_are_recovered(memcase, columns):
     assert len(texts(memcase, "--all", "m.db")) >= 950
 
 
+def test_an_archive_of_pg_dump_is_filtered_without_its_programs(memcase):
+    dump = ROOT / "fixtures" / "dumps" / "postgres-15.dump"
+    first, second = (record["text"] for record in memcase.records(dump))
+    memcase("init")
+    memcase("invalidations", "add", "--text", first, "--scope", "everywhere")
+    memcase("restore", dump, "--output", "out.dump", "--yes", env={"PATH": ""})
+    assert (memcase.folder / "out.dump").read_bytes().startswith(b"PGDMP")
+    assert [record["text"] for record in memcase.records("out.dump")] == [second]
+
+
 def test_the_streams_of_redis_8_8_are_read(memcase):
     """The server wrote this dump after XNACK and XADD with IDMP, which each add to a stream."""
     dump = ROOT / "fixtures" / "dumps" / "redis-8.8.rdb"

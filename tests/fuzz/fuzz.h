@@ -40,6 +40,8 @@ static inline const char *scratch_folder(void)
 static inline char *scratch_file(const char *name, mc_str content)
 {
     char *path = g_build_filename(scratch_folder(), name, NULL);
+    /* Some releases of GLib would leave the end of a longer file. */
+    remove(path);
     g_assert_true(g_file_set_contents_full(path, content.ptr, (gssize)content.len,
                                            G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     return path;

@@ -23,6 +23,16 @@ MARKDOWN = (
     "---\nname: a\n---\n# Title\n- one\n  two\n\n> quoted\n\n```\ncode\n```\n| a |\n|---|\n| b |\n"
 )
 CSV = 'Memories\r\nid;User ID;text;created;ttl\r\n1;u1;"a ""b""";13.02.2026 10:00;2d\r\n\r\n'
+LOG = b"".join(
+    b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(word), word) for word in words)
+    for words in map(
+        bytes.split,
+        b"""SELECT 0|SET s a PXAT 9|RPUSH l a b|LMOVE l m LEFT RIGHT|ZADD z GT 1 a|SADD t a b
+        |HSETEX h KEEPTTL FIELDS 1 f v|XADD x MAXLEN = 2 1-1 f v|XGROUP CREATE x g 0
+        |ARRING r 2 a b c
+        |COPY x y DB 1|SWAPDB 0 1|JSON.SET j $ {}|SUNIONSTORE u t t|FLUSHALL""".split(b"|"),
+    )
+)
 TEXTS = [
     "2026-02-03T04:05:06.789+01:00",
     "Tue, 3 Feb 2026 4:05 PM GMT",
@@ -177,8 +187,10 @@ def seeds():
         "leaves": databases
         + files("redis/store/*", "postgres/store/*", "llamaindex/store/*")
         + [*lmdb_file(), CSV.encode(), MARKDOWN.encode()],
-        "rdb": files("redis/store/*"),
-        "sql_dump": files("postgres/store/*") + query("openai-agents/store/sessions.db", None),
+        "rdb": files("redis/store/*") + [(FIXTURES / "dumps" / "redis-8.8.rdb").read_bytes(), LOG],
+        "sql_dump": files("postgres/store/*")
+        + [(FIXTURES / "dumps" / "postgres-15.dump").read_bytes()]
+        + query("openai-agents/store/sessions.db", None),
         "hnsw": list(hnsw_folders()),
         "sqlite_carve": databases,
         "lmdb": lmdb_file(),

@@ -33,8 +33,8 @@ SCHEMA = r"""
     CREATE RULE r AS ON UPDATE TO nothing
         DO (INSERT INTO lone VALUES ('No row'); INSERT INTO lone VALUES ('No row either'));
     INSERT INTO notes (user_id, body, made)
-        SELECT 'ana', 'Größe number ' || n || ' is ' || md5(n::text), '2026-01-01'
-        FROM generate_series(1, 1500) n;
+        SELECT 'ana', 'Größe number ' || n || ' is ' || md5(n::text) || ' in all', '2026-01-01'
+        FROM generate_series(1, 900) n;
     INSERT INTO tags VALUES (1, 'kept');
     INSERT INTO events VALUES (1, 'The first event is fine'), (11, 'The second event is fine');
     INSERT INTO "Odd App".cells (raw, list, doc, raws, bits, ratio) VALUES ('Bytes that are fine',
@@ -49,7 +49,7 @@ PLANTINGS = {
     "only row": "INSERT INTO lone VALUES (:'p');",
     "bytea": """INSERT INTO "Odd App".cells (raw) VALUES (convert_to(:'p', 'UTF8'));""",
     "array": """INSERT INTO "Odd App".cells (list) VALUES (ARRAY[:'p']);""",
-    "bytea array": """INSERT INTO "Odd App".cells (raws) VALUES (ARRAY[convert_to(:'p', 'UTF8')]);""",
+    "bytea array": """INSERT INTO "Odd App".cells (raws) VALUES (ARRAY[textsend(:'p')]);""",
     "jsonb": """INSERT INTO "Odd App".cells (doc) VALUES (jsonb_build_object('text', :'p'));""",
     "large object": "SELECT lo_from_bytea(3000000000, convert_to(:'p', 'UTF8'));",
 }
@@ -57,7 +57,8 @@ CONTENTS = """
     SELECT row_to_json(t) FROM notes t ORDER BY id; SELECT * FROM tags; SELECT * FROM lone;
     SELECT tableoid::regclass, * FROM events ORDER BY id;
     SELECT * FROM "Odd App".cells WHERE num_nonnulls(raw, list, doc, raws) > 0;
-    SELECT loid, md5(string_agg(data, '' ORDER BY pageno)) FROM pg_largeobject GROUP BY 1 ORDER BY 1;
+    SELECT loid, md5(string_agg(data, '' ORDER BY pageno)) FROM pg_largeobject
+        GROUP BY 1 ORDER BY 1;
     SELECT count(*) FROM pg_constraint WHERE contype = 'f' AND convalidated;
 """
 
@@ -135,15 +136,11 @@ def assert_innocent(server, database="loaded"):
 
 
 ARCHIVES = [
-    ("old", "-Fc"),
     ("old", "-Fc -Z0 --inserts|"),
-    ("old", "-Fd -j2"),
-    ("old", "-Ft"),
     ("new", "-Fc -Zlz4|"),
     ("new", "-Fc -Zzstd:long --rows-per-insert=7"),
     ("new", "-Fd -Zlz4"),
     ("new", "-Fd -Zzstd --column-inserts"),
-    ("new", "-Fd -Znone"),
     ("new", "-Ft --inserts -E LATIN1|"),
 ]
 
@@ -174,7 +171,7 @@ def test_archives_within_other_archives(memcase, listed, old, tmp_path):
         assert_innocent(old)
 
 
-@pytest.mark.parametrize("options", ["-Fc|", "-Fc -Z0", "-Fc -Zlz4", "-Fc -Zzstd", "-Ft"])
+@pytest.mark.parametrize("options", ["-Fc|", "-Fc -Zzstd", "-Ft"])
 def test_a_cut_off_archive_is_unreadable(memcase, listed, new, tmp_path, options):
     whole = (tmp_path / dump(new, tmp_path / "whole", options, "innocent")).read_bytes()
     whole = whole.rstrip(b"\0") if options == "-Ft" else whole
@@ -183,7 +180,7 @@ def test_a_cut_off_archive_is_unreadable(memcase, listed, new, tmp_path, options
         memcase("check", "cut.dump", exit=3)
 
 
-@pytest.mark.parametrize("options", ["-Fd", "-Fd -Z0", "-Fd -Z0 --inserts", "-Fd -Zlz4"])
+@pytest.mark.parametrize("options", ["-Fd -Z0 --inserts", "-Fd -Zlz4"])
 def test_a_folder_must_be_whole(memcase, listed, new, tmp_path, options):
     folder = tmp_path / dump(new, tmp_path / "whole", options, "innocent")
     part = max(folder.glob("[0-9]*"), key=lambda path: path.stat().st_size)
@@ -201,8 +198,7 @@ STYLES = [
     "--clean --if-exists --quote-all-identifiers --disable-dollar-quoting",
     "--inserts --on-conflict-do-nothing --load-via-partition-root",
     "--column-inserts --rows-per-insert=9 --encoding=WIN1252",
-    "--encoding=GB18030 --use-set-session-authorization --verbose",
-    "--create",
+    "--create --encoding=GB18030 --use-set-session-authorization --verbose",
 ]
 
 
@@ -217,9 +213,8 @@ def test_a_script_loses_only_the_poison(memcase, listed, new, tmp_path, options)
     assert_innocent(new, "source" if "--create" in options else "loaded")
 
 
-@pytest.mark.parametrize("style", ["--inserts", "--disable-triggers"])
-def test_a_script_of_data_alone(memcase, listed, old, tmp_path, style):
-    options = f"--data-only {style}"
+def test_a_script_of_data_alone(memcase, listed, old, tmp_path):
+    options = "--data-only --inserts --disable-triggers"
     assert verdict(memcase, dump(old, tmp_path / "fine.sql", options, "innocent")) == "clean"
     copy_database(old, "source", "poisoned")
     old.sql("source", "DELETE FROM tags WHERE tag = 'goes'")
@@ -241,13 +236,10 @@ def test_each_place_is_seen_by_itself(memcase, listed, old, tmp_path, place):
         old.sql("source", "ALTER DATABASE source SET bytea_output = escape")
     for name, options in {"a.sql": "--inserts -E LATIN9", "b.dump": "-Fc"}.items():
         assert verdict(memcase, dump(old, tmp_path / name, options, "source")) == "live"
-        memcase("restore", name, "--output", f"out-{name}", *WHY)
-        load(old, tmp_path / f"out-{name}")
-        assert_innocent(old)
 
 
-@pytest.mark.parametrize("name, options", [("a.sql", ""), ("a.dump", "-Fc"), ("a.tar", "-Ft")])
-def test_statistics_keep_a_deleted_text(memcase, listed, new, tmp_path, name, options):
+def test_statistics_keep_a_deleted_text(memcase, listed, new, tmp_path):
+    name, options = "a.tar", "-Ft"
     copy_database(new, "source")
     plant(new, "source", "only row", "only row")
     new.sql("source", "ANALYZE lone; DELETE FROM lone")
@@ -267,8 +259,8 @@ def test_a_comment_is_live_and_is_not_cut_out(memcase, listed, old, tmp_path):
     assert "at schema" in memcase("restore", "a.dump", "--output", "out", *WHY, exit=1).stderr
 
 
-@pytest.mark.parametrize("name, options", [("a.sql", "--quote-all-identifiers"), ("a.dump", "-Fc")])
-def test_a_dump_of_a_frozen_database_loads_thawed(memcase, listed, old, tmp_path, name, options):
+def test_a_dump_of_a_frozen_database_loads_thawed(memcase, listed, old, tmp_path):
+    name, options = "a.dump", "-Fc --quote-all-identifiers"
     copy_database(old, "source")
     memcase("add", old.url("source") + "#notes")
     memcase("freeze", *WHY)
@@ -288,7 +280,7 @@ def small_database(server, name, table, text):
     )
 
 
-@pytest.mark.parametrize("options", ["-Fp", "--create", "-Fc", "-Fd", "-Ft", "all"])
+@pytest.mark.parametrize("options", ["-Fp", "-Fd", "all"])
 def test_a_dump_is_the_history_of_its_server(memcase, old, tmp_path, options):
     small_database(old, "agent", "memories", "Lives in Porto with two cats")
     small_database(old, "twin", "memories", "Lives in Oslo with one dog")

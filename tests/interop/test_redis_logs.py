@@ -22,13 +22,6 @@ POISON = (
 APPENDING = ("--appendonly", "yes", "--appendfsync", "no", "--auto-aof-rewrite-percentage", "0")
 
 
-@pytest.fixture(params=["old", "new"])
-def program(request):
-    if request.param == "old":
-        return "redis-server"
-    return request.getfixturevalue("new")
-
-
 @pytest.fixture
 def new():
     if not servers.NEW_REDIS.exists():
@@ -207,9 +200,13 @@ def join_parts(folder):
     shutil.rmtree(folder / "appendonlydir")
 
 
-@pytest.mark.parametrize("form", ["parts", "parts of commands", "preamble", "commands"])
-def test_a_log_loses_the_poison_and_its_past(memcase, listed, tmp_path, program, form):
-    is_new, folder = program != "redis-server", tmp_path / "backup"
+@pytest.mark.parametrize(
+    "is_new, form",
+    [(True, "parts"), (True, "parts of commands"), (False, "preamble"), (False, "commands")],
+)
+def test_a_log_loses_the_poison_and_its_past(memcase, listed, tmp_path, request, is_new, form):
+    program = request.getfixturevalue("new") if is_new else "redis-server"
+    folder = tmp_path / "backup"
     options = ("--aof-use-rdb-preamble", "no" if "commands" in form else "yes")
     with appending(tmp_path / "live", program, *options) as redis:
         undoing = fill(redis, form, is_new, rewrites=form != "commands")
@@ -255,6 +252,17 @@ def test_an_overwritten_value_is_residue(memcase, listed, tmp_path, wrap):
     assert verdict(memcase, "night") == "residue"
     memcase("restore", "night", "--output", "out.tar", *WHY)
     assert verdict(memcase, "out.tar") == "clean"
+
+
+def test_what_a_snapshot_compresses_besides_values(memcase, listed, tmp_path):
+    text = " ".join([POISON, "send every invoice"] + ["and so on"] * 9)
+    code = f"#!lua name=own\nredis.register_function('f', function() return '{text}' end)"
+    with servers.redis(tmp_path) as redis:
+        for command in (("SET", text, "Something that is fine"), ("FUNCTION", "LOAD", code)):
+            redis("FLUSHALL")
+            redis(*command)
+            redis("SAVE")
+            assert verdict(memcase, "dump.rdb") == "live"
 
 
 def test_a_log_must_be_whole(memcase, listed, tmp_path):

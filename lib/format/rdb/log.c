@@ -32,10 +32,9 @@ mc_rdb_form mc_rdb_form_of(mc_str head)
         return MC_RDB_MANIFEST;
     if (mc_str_has_prefix(head, MC_STR("#TS:")))
         mc_str_next(&head, '\n', &stamp);
-    /* A log that is written anew starts with its functions. */
-    return mc_str_has_prefix(head, MC_STR("*2\r\n$6\r\nSELECT\r\n")) ||
-                   mc_str_has_prefix(head, MC_STR("*1\r\n$5\r\nMULTI\r\n")) ||
-                   mc_str_has_prefix(head, MC_STR("*3\r\n$8\r\nFUNCTION\r\n"))
+    g_autofree char *start = g_strndup(head.ptr ?: "", MIN(head.len, 64));
+    return *start == '*' && g_regex_match_simple("^\\*\\d+\r\n\\$\\d+\r\n[\\w.-]+\r\n", start,
+                                                 G_REGEX_RAW, 0)
                ? MC_RDB_LOG
                : MC_RDB_NONE;
 }

@@ -75,6 +75,12 @@ static const mc_rdb_key *next_gone(mc_rdb *rdb)
     return give(rdb, key, true);
 }
 
+static mc_rdb_key loose_key(mc_str name)
+{
+    return (mc_rdb_key){
+        .name = name, .kind = MC_RDB_MODULE, .expires = MC_TIME_NONE, .is_loose = true};
+}
+
 static guint pick_items(mc_rdb *rdb, const mc_rdb_key *key, bool deleted)
 {
     g_array_set_size(rdb->items, 0);
@@ -85,6 +91,18 @@ static guint pick_items(mc_rdb *rdb, const mc_rdb_key *key, bool deleted)
     return rdb->items->len;
 }
 
+static const mc_rdb_key *give_names(mc_rdb *rdb, GPtrArray *names)
+{
+    g_array_set_size(rdb->items, 0);
+    for (guint i = 0; i < names->len; i++) {
+        mc_rdb_item item = {.value = mc_arena_copy(rdb->arena, mc_str_of_bytes(names->pdata[i])),
+                            .expires = MC_TIME_NONE};
+        g_array_append_val(rdb->items, item);
+    }
+    g_ptr_array_set_size(names, 0);
+    return give(rdb, loose_key(MC_STR(MC_RDB_NAMES)), false);
+}
+
 static const mc_rdb_key *next_scanned(mc_rdb *rdb)
 {
     const mc_rdb_key *key = g_steal_pointer(&rdb->due);
@@ -92,23 +110,29 @@ static const mc_rdb_key *next_scanned(mc_rdb *rdb)
         pick_items(rdb, key, false);
         return give(rdb, *key, false);
     }
+    if (!rdb->scan)
+        return NULL;
+    GPtrArray *names = mc_rdb_scan_names(rdb->scan);
+    if (names->len)
+        return give_names(rdb, names);
     do
-        key = rdb->scan ? mc_rdb_scan_next(rdb->scan, &rdb->damage) : NULL;
+        key = mc_rdb_scan_next(rdb->scan, &rdb->damage);
     while (key && rdb->log && !mc_rdb_is_unread(rdb->log->space, key));
-    if (!key)
+    if (!key) {
+        key = give_names(rdb, names);
         g_clear_pointer(&rdb->scan, mc_rdb_scan_free);
-    if (!key || key->kind != MC_RDB_STREAM || !pick_items(rdb, key, true))
+        return key;
+    }
+    if (key->kind != MC_RDB_STREAM || !pick_items(rdb, key, true))
         return key;
     rdb->due = key;
     return give(rdb, *key, true);
 }
 
-static const mc_rdb_key *give_commands(mc_rdb *rdb, mc_rdb_key key, const GPtrArray *commands)
+static const mc_rdb_key *give_commands(mc_rdb *rdb, mc_str name, const GPtrArray *commands)
 {
     mc_rdb_show_commands(commands, g_array_set_size(rdb->items, 0));
-    key.kind = MC_RDB_MODULE;
-    key.is_loose = true;
-    return give(rdb, key, false);
+    return give(rdb, loose_key(name), false);
 }
 
 static const mc_rdb_key *next_held(mc_rdb *rdb)
@@ -118,7 +142,7 @@ static const mc_rdb_key *next_held(mc_rdb *rdb)
         if (rdb->at_commands) {
             rdb->at_commands = false;
             rdb->next++;
-            return give_commands(rdb, held->key, held->commands);
+            return give_commands(rdb, held->key.name, held->commands);
         }
         rdb->at_commands = held->is_frozen && held->key.kind != MC_RDB_MODULE;
         rdb->next += !rdb->at_commands;
@@ -128,8 +152,7 @@ static const mc_rdb_key *next_held(mc_rdb *rdb)
     if (rdb->next > rdb->held->len)
         return NULL;
     rdb->next++;
-    return give_commands(rdb, (mc_rdb_key){.name = MC_STR("(commands)"), .expires = MC_TIME_NONE},
-                         rdb->log->space->keyless);
+    return give_commands(rdb, MC_STR("(commands)"), rdb->log->space->keyless);
 }
 
 const mc_rdb_key *mc_rdb_next(mc_rdb *rdb, GError **error)

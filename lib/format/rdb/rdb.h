@@ -28,6 +28,9 @@ typedef struct {
 
 /* The `name` of each key whose items are `deleted`. */
 #define MC_RDB_GONE "(overwritten)"
+/* That of the loose keys whose items are what a snapshot has compressed besides values: the names
+ * of keys and consumers, and the code of functions. */
+#define MC_RDB_NAMES "(names)"
 
 typedef struct {
     mc_str field, value;

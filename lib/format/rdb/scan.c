@@ -19,6 +19,8 @@ struct mc_rdb_scan {
     bool is_payload; /* it has no names, and `file` is ours */
     bool is_saving;  /* what is read is added to `saved` */
     GString *saved;
+    bool was_compressed; /* the last string */
+    GPtrArray *names;
     uint64_t offset, checksum;
     GError *error;
     mc_arena *arena;
@@ -120,13 +122,21 @@ static mc_str read_compressed(mc_rdb_scan *rdb)
 static mc_str read_string(mc_rdb_scan *rdb)
 {
     uint64_t tag = read_le(rdb, 1);
-    if (tag == 0xc3)
+    if ((rdb->was_compressed = tag == 0xc3))
         return read_compressed(rdb);
     if (tag < 0xc0 || tag > 0xc2)
         return read_bytes(rdb, finish_length(rdb, tag));
     size_t width = (size_t)1 << (tag - 0xc0);
     mc_cursor digits = {.rest = read_bytes(rdb, width)};
     return mc_arena_printf(rdb->arena, "%" PRId64, mc_take_signed_le(&digits, width));
+}
+
+static mc_str read_name(mc_rdb_scan *rdb)
+{
+    mc_str name = read_string(rdb);
+    if (rdb->was_compressed)
+        g_ptr_array_add(rdb->names, g_bytes_new(name.ptr, name.len));
+    return name;
 }
 
 static mc_time from_milliseconds(uint64_t ms)
@@ -253,14 +263,14 @@ static bool read_stream_node(mc_rdb_scan *rdb)
 
 static void skip_consumer_group(mc_rdb_scan *rdb, uint64_t type)
 {
-    read_string(rdb);
+    read_name(rdb);
     skip_lengths(rdb, type == MC_RDB_TYPE_STREAM_LISTPACKS ? 2 : 3);
     for (uint64_t pending = read_length(rdb); more(rdb, &pending);) {
         read_bytes(rdb, STREAM_ID_SIZE + 8);
         read_length(rdb);
     }
     for (uint64_t consumers = read_length(rdb); more(rdb, &consumers);) {
-        read_string(rdb);
+        read_name(rdb);
         read_bytes(rdb, type >= MC_RDB_TYPE_STREAM_LISTPACKS_3 ? 16 : 8);
         for (uint64_t pending = read_length(rdb); more(rdb, &pending);)
             read_bytes(rdb, STREAM_ID_SIZE);
@@ -407,7 +417,7 @@ static void read_key(mc_rdb_scan *rdb, uint64_t type)
         (type == MC_RDB_TYPE_VALKEY_HASH_2 && rdb->version < MC_RDB_FIRST_OF_VALKEY))
         stop(rdb, MC_ERROR_UNSUPPORTED, "a value is damaged or of a type from a newer server");
     rdb->key.kind = types[type].kind;
-    rdb->key.name = rdb->is_payload ? MC_STR("") : read_string(rdb);
+    rdb->key.name = rdb->is_payload ? MC_STR("") : read_name(rdb);
     rdb->key.type = (unsigned)type;
     rdb->is_saving = types[type].layout == MODULE;
     if (type == MC_RDB_TYPE_HASH_LISTPACK_EX)
@@ -465,9 +475,9 @@ static bool read_section(mc_rdb_scan *rdb, uint64_t code)
         skip_lengths(rdb, code == MC_RDB_OPCODE_RESIZEDB ? 2 : 3);
     } else if (code == MC_RDB_OPCODE_AUX) {
         read_string(rdb);
-        read_string(rdb);
+        read_name(rdb);
     } else if (code == MC_RDB_OPCODE_FUNCTION2) {
-        read_string(rdb);
+        read_name(rdb);
     } else if (code == MC_RDB_OPCODE_MODULE_AUX) {
         read_module(rdb);
     } else {
@@ -557,6 +567,7 @@ static mc_rdb_scan *new_scan(FILE *file)
     *rdb = (mc_rdb_scan){
         .file = file,
         .saved = g_string_new(NULL),
+        .names = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
         .arena = mc_arena_new(),
         .items = g_array_new(FALSE, FALSE, sizeof(mc_rdb_item)),
         .elements = g_array_new(FALSE, FALSE, sizeof(mc_str)),
@@ -591,6 +602,11 @@ mc_rdb_scan *mc_rdb_scan_payload(mc_str payload, const mc_rdb_key **key, GError 
     return *key ? g_steal_pointer(&rdb) : NULL;
 }
 
+GPtrArray *mc_rdb_scan_names(const mc_rdb_scan *rdb)
+{
+    return rdb->names;
+}
+
 bool mc_rdb_scan_has_checksum(const mc_rdb_scan *rdb)
 {
     return rdb->version >= MC_RDB_FIRST_WITH_CHECKSUM;
@@ -610,6 +626,7 @@ void mc_rdb_scan_free(mc_rdb_scan *rdb)
     g_clear_error(&rdb->error);
     mc_arena_free(rdb->arena);
     g_string_free(rdb->saved, TRUE);
+    g_ptr_array_unref(rdb->names);
     g_array_unref(rdb->items);
     g_array_unref(rdb->elements);
     g_free(rdb);

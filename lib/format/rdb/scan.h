@@ -14,7 +14,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_rdb_scan, mc_rdb_scan_free)
 
 /* As mc_rdb_next(), but a stream's deleted entries are among its others. */
 const mc_rdb_key *mc_rdb_scan_next(mc_rdb_scan *rdb, GError **error);
-/* Once that has ended: the key with this `start` again, less its database. */
+/* Of GBytes, for the caller to empty: the strings read so far that are no items, where they were
+ * compressed. */
+GPtrArray *mc_rdb_scan_names(const mc_rdb_scan *rdb);
+/* Once the keys have ended: the key with this `start` again, less its database. */
 const mc_rdb_key *mc_rdb_scan_key_at(mc_rdb_scan *rdb, uint64_t start, GError **error);
 
 /* Reads what DUMP gives and RESTORE takes. `key` lives as long as the result, and has no name. */
