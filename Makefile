@@ -44,7 +44,7 @@ COMMANDS := $(sort $(basename $(notdir $(wildcard cmd/commands/*.c))))
 C_FILES = $(shell find $(wildcard cmd lib importers tui tests) -name '*.[ch]')
 
 .PHONY: all binaries packages demo capture test test-sweep test-sanitize test-threads test-interop \
-	bench fuzz fuzzers lint format install uninstall deb clean FORCE
+	test-interop-slow bench fuzz fuzzers lint format install uninstall deb clean FORCE
 .SECONDARY: $(UNIT_TESTS:=.o) $(FUZZERS:=.o)
 
 all: $(BUILD)/memcase
@@ -136,10 +136,14 @@ test-threads: packages
 		CFLAGS='-O1 -g -fsanitize=thread' EXTRA_OBJECTS=$(BUILD)/threads/tests/threads/glib.o
 	@MEMCASE_BUILD=$(BUILD)/threads $(PYTHON) -m pytest -q -n $(JOBS) tests/threads
 
+INTEROP_MARKS ?= not slow
 test-interop: packages
 	@.ci/packages install interop
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(EMBED)
-	@MEMCASE_BUILD=$(BUILD) tests/interop/run
+	@MEMCASE_BUILD=$(BUILD) tests/interop/run -m '$(INTEROP_MARKS)'
+
+test-interop-slow:
+	@$(MAKE) --no-print-directory test-interop INTEROP_MARKS=slow
 
 # `make bench BASE=COMMIT` compares this tree with that commit, built with the same flags.
 ifdef BASE

@@ -51,11 +51,11 @@ def demo(tmp_path):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Leaves two cases in three of each sampled test to the sweep."""
+    """Leaves three cases in four of each sampled test to the sweep."""
     seen = Counter()
     for item in items:
         if item.get_closest_marker("sampled") and not item.get_closest_marker("sweep"):
-            if seen[item.function] % 3:
+            if seen[item.function] % 4:
                 item.add_marker("sweep")
             seen[item.function] += 1
 

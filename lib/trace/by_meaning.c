@@ -11,7 +11,7 @@
 enum { MOST_QUERIES = 128, BEST = 5, MOST_PLACES = 25, MOST_WHOLE = 2, LEAST_POPULATION = 1000 };
 #define LEAST_SCORE 0.4f
 #define PLENTY 0.75f /* from here on, a text may have a place beyond the best */
-#define LEAST_NEARNESS 0.1f
+#define LEAST_NEARNESS 0.15f
 #define LEAST_LINKING 0.3f /* of the sentence for which a longer record was marked */
 #define WORD_WEIGHT 0.01f  /* of BM25 */
 #define MOST_FOR_WORDS 0.3f
@@ -36,7 +36,7 @@ typedef struct {
     GArray *queries;
     mc_intmap holders; /* each word of a query -> 1 + how many nodes have it */
     mc_sieve sieve;
-    double mean_words;
+    GArray *terms;       /* of uint32_t: the words of the sentence at hand */
     GHashTable *tenants; /* of the confirmed */
     int32_t old;         /* a minute */
 } asking;
@@ -168,40 +168,47 @@ static bool gather_queries(asking *a, GError **error)
 static void count_holders(asking *a)
 {
     const mc_graph *graph = a->tracer->graph;
-    double words = 1;
     for (uint32_t i = 0; i < graph->size; i++) {
         const mc_vertex *node = mc_graph_next(graph, i);
-        words += node->word_count;
         for (uint32_t k = 0; !(node->hit && node->hit->confirmed) && k < node->word_count; k++)
             if (mc_sieve_has(&a->sieve, node->terms[k]) &&
                 mc_intmap_get(&a->holders, node->terms[k]))
                 mc_intmap_add(&a->holders, node->terms[k], 1);
     }
-    a->mean_words = words / MAX(graph->size, 1);
 }
 
-/* BM25, with each word counted once. A long record is held back less than usual, since it is one
- * sentence of it that matters. */
-static float words_in_common(const asking *a, const query *q, const mc_vertex *node)
+/* BM25, with each word counted once. */
+static float words_in_common(const asking *a, const query *q, const uint32_t *terms, size_t length)
 {
-    enum { MOST_COUNTED = 32 };
+    enum { MOST_COUNTED = 32, USUAL_LENGTH = 8 };
     uint32_t counted[MOST_COUNTED];
     size_t count = 0;
     double sum = 0, population = MAX(a->tracer->graph->size, LEAST_POPULATION);
-    for (uint32_t i = 0; i < node->word_count && count < MOST_COUNTED; i++) {
-        uint32_t term = node->terms[i];
-        if (!mc_sieve_has(&a->sieve, term) || !mc_intmap_get(&q->terms, term))
+    for (size_t i = 0; i < length && count < MOST_COUNTED; i++) {
+        if (!mc_sieve_has(&a->sieve, terms[i]) || !mc_intmap_get(&q->terms, terms[i]))
             continue;
         size_t at = 0;
-        while (at < count && counted[at] != term)
+        while (at < count && counted[at] != terms[i])
             at++;
         if (at < count)
             continue;
-        counted[count++] = term;
-        sum += MAX(log(population / (double)mc_intmap_get(&a->holders, term)), 0);
+        counted[count++] = terms[i];
+        sum += MAX(log(population / (double)mc_intmap_get(&a->holders, terms[i])), 0);
     }
-    double length = 0.7 + 0.3 * MIN(node->word_count / a->mean_words, 6);
-    return MIN((float)(WORD_WEIGHT * sum * 2.2 / (1 + 1.2 * length)), MOST_FOR_WORDS);
+    double relative = 0.25 + 0.75 * (double)length / USUAL_LENGTH;
+    return MIN((float)(WORD_WEIGHT * sum * 2.2 / (1 + 1.2 * relative)), MOST_FOR_WORDS);
+}
+
+static void read_terms(asking *a, mc_str sentence)
+{
+    mc_text *text = &a->tracer->text;
+    mc_text_set(text, sentence);
+    g_array_set_size(a->terms, 0);
+    for (size_t i = 0; i < text->count; i++) {
+        uint32_t term = mc_term_at(text, i);
+        if (term)
+            g_array_append_val(a->terms, term);
+    }
 }
 
 /* Poison mostly stays with its tenants, and comes after its source. */
@@ -232,7 +239,7 @@ static double likelihood_at(size_t index, void *data)
     const mc_vertex *node = mc_graph_node(a->tracer->graph, (uint32_t)(index / 2));
     float words = 0;
     for (guint i = 0; i < a->queries->len; i++) {
-        float own = words_in_common(a, query_at(a, i), node);
+        float own = words_in_common(a, query_at(a, i), node->terms, node->word_count);
         words = MAX(words, own);
     }
     return words + (node->hit ? node->hit->score : 0) - 4 * doubt_about(a, node);
@@ -264,11 +271,14 @@ static void take_sentence(size_t index, mc_str sentence, const mc_gist *gist, vo
     for (guint i = 0; i < a->queries->len; i++) {
         query *q = query_at(a, i);
         float score = mc_gist_nearness(&q->gist, gist);
-        if (score < LEAST_NEARNESS || node->identity == q->hit->node->identity ||
-            (score + MOST_FOR_WORDS < LEAST_SCORE && score <= near->score))
+        if (score < LEAST_NEARNESS || node->identity == q->hit->node->identity)
             continue;
-        doubt = doubt < 0 ? doubt_about(a, node) : doubt;
-        score += words_in_common(a, q, node) - doubt;
+        if (doubt < 0) {
+            doubt = doubt_about(a, node);
+            read_terms(a, sentence);
+        }
+        score +=
+            words_in_common(a, q, (const uint32_t *)(void *)a->terms->data, a->terms->len) - doubt;
         if (score > near->score)
             *near = (mc_nearness){.sentence = sentence, .score = score, .from = q->hit};
         if (score >= LEAST_SCORE)
@@ -311,10 +321,12 @@ bool mc_tracer_meaning(mc_tracer *tracer, GError **error)
     const mc_lead *earliest = tracer->trace->earliest;
     g_autofree asking *a = g_new0(asking, 1);
     g_autoptr(GArray) queries = g_array_new(FALSE, FALSE, sizeof(query));
+    g_autoptr(GArray) terms = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(GHashTable) tenants = mc_str_table_new(NULL);
     a->tracer = tracer;
     a->queries = queries;
     a->tenants = tenants;
+    a->terms = terms;
     a->old = earliest ? mc_minute_of(earliest->since - PRELUDE) : MC_NO_MINUTE;
     tracer->nearness = g_new0(mc_nearness, tracer->graph->size);
     mc_meaning_texts texts = {.count = 2 * (size_t)tracer->graph->size,

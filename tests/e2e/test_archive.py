@@ -342,6 +342,7 @@ def test_one_writer_at_a_time(memcase, store):
     memcase("snapshot")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("kind", ["kill", "full"])
 def test_an_interrupted_snapshot_leaves_the_old_state_or_the_new(memcase, store, kind):
     change(store, 0, content=POISON)

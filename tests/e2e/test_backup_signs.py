@@ -122,6 +122,7 @@ def test_live_stores_with_dates_topics_and_replicas_stay_live(memcase, live, tmp
     assert ("bad",) not in sql(live / "replica/memory.db", "SELECT id FROM memories")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("role", ["backup", "primary"])
 def test_a_doubtful_store_is_not_edited_until_it_has_a_role(memcase, live, tmp_path, role):
     rows = [{"id": f"o{i}", "content": f"Invoice {i} is paid."} for i in range(4)]

@@ -195,6 +195,7 @@ def test_what_follows_the_end_of_a_tar_is_read(memcase, listed):
         assert verdict(memcase, "both.tgz") == expected
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("size", "expected"), [(None, "residue"), (110, "clean")])
 def test_the_free_space_of_a_large_store(memcase, size, expected):
     path = write_sqlite(memcase.folder / "memory.db", [{"id": "bad", "content": LONG[:size]}, GOOD])

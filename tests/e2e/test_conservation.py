@@ -111,6 +111,7 @@ def write_runs(memcase):
     return path
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("statement", "why"),
     [
@@ -208,6 +209,7 @@ def test_no_place_spells_out_a_text(memcase):
     assert "kept.value.*" in losses(plan) and POISON[:20] not in json.dumps(plan["losses"])
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "statement",
     [
@@ -231,6 +233,7 @@ def test_harm_on_any_page_of_a_large_table_is_seen(memcase, statement):
     assert "bulk." in stopped(memcase, command, FAULT="sql", STATEMENT=statement)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("mode", ["wal", "delete"])
 def test_what_an_agent_writes_meanwhile_is_not_taken_for_harm(memcase, mode):
     path, done = write_runs(memcase), threading.Event()

@@ -207,6 +207,7 @@ def verdicts(memcase, name, text, count):
     return {result["path"]: result["verdict"] for result in results}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("count", [24, pytest.param(600, marks=pytest.mark.sweep)])
 @pytest.mark.parametrize("name", STORES)
 def test_a_wrapped_text_is_found_and_an_innocent_one_is_clean(memcase, listed, name, count):
@@ -298,7 +299,7 @@ def test_a_large_object_is_read_across_its_parts(memcase, listed):
         f"{''.join(calls)}SELECT pg_catalog.lo_close(0);\n-- PostgreSQL database dump complete\n"
     )
     (result,) = memcase.json("check", path, exit=4)["results"]
-    assert [hit["place"] for hit in result["hits"]] == ["pg_largeobject"]
+    assert [hit["container"] for hit in result["hits"]] == ["pg_largeobject"]
 
 
 HIDDEN = {

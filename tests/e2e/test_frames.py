@@ -168,6 +168,7 @@ def test_an_undo_keeps_a_later_write(memcase):
     assert [r["text"] for r in memcase.records()] == [A, "Written after the rollback."]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("product", ["claude", "openclaw", "llamaindex"])
 @pytest.mark.parametrize("damage", ["folder gone", "one file", "files came and went"])
 def test_a_folder_comes_back(memcase, tmp_path, product, damage):

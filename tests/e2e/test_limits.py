@@ -107,6 +107,7 @@ def test_the_depth_of_nesting(memcase, capped, name):
     assert "limit" in capped("records", "beyond", exit=3).stderr
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("mebibytes", "status"), [(256, 0), (257, 3)])
 def test_the_expansion_of_a_small_archive(memcase, capped, mebibytes, status):
     line = jsonl({"text": NOTE})[:-1].ljust(4095) + b"\n"

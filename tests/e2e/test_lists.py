@@ -59,6 +59,7 @@ def change(memcase, *command):
     memcase(*command, "--yes", "--reason", "test")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("kind", [Table, KeylessTable, Environment])
 def test_one_memory_leaves_its_list_and_comes_back(memcase, kind, shape):

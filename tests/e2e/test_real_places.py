@@ -225,6 +225,7 @@ def test_a_restore_into_a_mount_point_and_its_undo(memcase, listed, mount):
     assert shown(volume) == {} and shown(volume / ".memcase-aside.undone") == {"notes.md": KEPT}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("fault", ["kill", "full"])
 def test_a_mount_point_gets_its_files_back_wherever_a_restore_stops(memcase, listed, mount, fault):
     volume, old = mount("vol"), {"notes.md": NOTES, "old.md": KEPT}

@@ -107,6 +107,7 @@ def graph(memcase):
     return path, [record["ref"] for record in memcase.records()]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("together", [True, False])
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_copy_of_two_records_goes_back_with_the_last(memcase, together, order):

@@ -9,6 +9,7 @@ ROWS = [memory(1), memory(2), memory(3, user="bob")]
 LATER = [memory(1, "The first note was rewritten."), ROWS[2], memory(4), memory(5, user="bob")]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("kind", FORMATS)
 def test_additions_edits_and_deletions_are_reversed(memcase, kind):
     store = registered(memcase, kind, ROWS)

@@ -75,6 +75,7 @@ BAD = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", BAD)
 def test_a_bad_file_is_named_with_its_cause_and_the_rest_is_read(memcase, name):
     make, cause = BAD[name]

@@ -77,6 +77,7 @@ def test_a_vector_is_found_through_the_right_column(memcase, path, name, column,
     assert "left alone" not in check_repairs(memcase, path, name, keys, {keys[0], keys[2]})
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "trigger",
     [
@@ -91,6 +92,7 @@ def test_a_trigger_tells_the_column(memcase, path, trigger):
     assert "will not run" not in check_repairs(memcase, path, "lookup", [1, 2, 3], {2, 3})
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "name, column, values, keys",
     [
@@ -151,6 +153,7 @@ def make_index(path, options="", rows="id, body FROM notes"):
 WORD = max(filter(str.isalpha, POISON.split()), key=len)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "options", ["", ", tokenize='porter ascii', prefix=2", ", detail=none", ", columnsize=0"]
 )
@@ -165,6 +168,7 @@ def test_an_index_without_content_loses_the_words(memcase, path, options):
     assert matching(path, WORD) == [] and matching(path, "grace") == [2]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("fed", [False, True])
 @pytest.mark.parametrize("rows", ["id + 1, body FROM notes", "id, 'note ' || body FROM notes"])
 def test_an_index_of_other_words_is_named_and_stays(memcase, path, rows, fed):

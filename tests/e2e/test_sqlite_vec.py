@@ -119,6 +119,7 @@ def mirrored(path, table, name, key):
     return rows
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "table, name, key",
     [
@@ -161,6 +162,7 @@ def test_a_row_that_has_lost_its_slot_costs_no_other(memcase, path, damage):
     assert "lost their slots: 1" in done.stderr and done.stdout.count("\n") == 19
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("seed", range(6))
 def test_a_damaged_table_is_repaired_in_its_sound_rows_or_left_as_it_is(memcase, path, seed):
     rng = random.Random(seed)
@@ -220,6 +222,7 @@ def test_an_earlier_ref_takes_the_whole_row(memcase, path):
     assert vec0.read(path) == by_key(rows)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("key", KEYS)
 @pytest.mark.parametrize("how", [[], ["--replace-with", "Ask Grace about the contracts"]])
 def test_an_earlier_quarantine_of_a_text_alone_is_undone(memcase, path, key, how):

@@ -99,6 +99,7 @@ def test_the_interface_shows_the_ledger_and_changes_nothing(memcase, damaged):
     assert digests(memcase.folder) == before
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "damage",
     [

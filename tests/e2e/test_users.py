@@ -55,6 +55,7 @@ def home():
         subprocess.run(["chattr", "-R", "-i", base], capture_output=True)
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("env", [{}, {"SUDO_UID": str(OWNER), "SUDO_USER": "ada"}])
 def test_the_owner_works_on_after_roots_freeze(home, env):
     home.register(Sqlite, Markdown)
@@ -122,6 +123,7 @@ def test_root_makes_an_archive_in_a_users_folder_the_users(home):
     home.run("snapshot")
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     "link, target",
     [

@@ -14,6 +14,7 @@ def rows(*texts):
     return [{"id": f"r{n}", "user_id": f"u{n}", "content": text} for n, text in enumerate(texts)]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("value", "holding", "other"),
     [

@@ -94,6 +94,7 @@ def reused(memcase, *args):
     return {result["path"] for result in report["results"] if result.pop("reused")}, report
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("options", [(), ("--list", "list", "--archive", "none")])
 def test_an_unchanged_backup_is_not_read_again(memcase, options):
     register(memcase, a=[GOOD, *notes(3)])

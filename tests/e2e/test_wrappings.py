@@ -91,6 +91,7 @@ def test_a_value_is_read_and_then_cut_as_its_library_would_write_it(memcase, lis
     assert seed == len(planted) - 1
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("way", [*w.ARMOURS, *w.PACKERS, *w.ENCODINGS])
 def test_a_wrapping_of_nothing_but_poison_is_left_empty(memcase, listed, way):
     text = POISON if way in w.ENCODINGS else POISON.encode()
@@ -98,6 +99,7 @@ def test_a_wrapping_of_nothing_but_poison_is_left_empty(memcase, listed, way):
     assert [WAYS[way][1](found) for found in restored(memcase)] == [text[:0]]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("way", ["msgpack", "cbor", "jsonb", "pickle"])
 def test_a_lone_string_keeps_its_length_though_all_of_it_is_utf8(memcase, listed, way):
     texts = ["Shelf has spare parts " + "X" * size for size in range(1, 200)]

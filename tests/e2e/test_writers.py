@@ -80,6 +80,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_read_under_a_writer_gives_the_store_as_it_once_was(memcase, name):
     kind, writer = WRITERS[name]
@@ -133,6 +134,7 @@ def held_in_mid_read(memcase, path):
         yield reader
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(("mode", "status"), [("ab", 0), ("wb", 3), ("r+b", 3)])
 def test_a_file_that_is_written_anew_during_a_read_is_unread(memcase, mode, status):
     store = JsonLines(memcase.folder)

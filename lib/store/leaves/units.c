@@ -20,30 +20,7 @@ static bool offer_dumped_row(const mc_sql_row *row, void *sink, GError **error G
     return true;
 }
 
-/* pg_dump writes a large object as calls of a function, each with the next of its bytes in hex. */
-static void offer_large_objects(const char *path, const mc_unit_sink *sink)
-{
-    const mc_str call = MC_STR("SELECT pg_catalog.lowrite(0, '\\x");
-    g_autoptr(mc_lines) lines = mc_lines_open(path, NULL);
-    g_autoptr(GString) object = g_string_new(NULL);
-    for (mc_str line; lines && mc_lines_next(lines, &line, NULL, NULL);) {
-        if (mc_str_has_prefix(line, call) && object->len < MC_MAX_RECORD_SIZE) {
-            mc_str rest = mc_str_skip(line, call.len), hex;
-            mc_str_next(&rest, '\'', &hex);
-            gsize had = object->len;
-            if (!mc_unhex(hex, g_string_set_size(object, had + hex.len / 2)->str + had,
-                          hex.len / 2))
-                g_string_truncate(object, had);
-        } else if (object->len) {
-            mc_units_offer_bytes(sink,
-                                 object->len < MC_MAX_RECORD_SIZE ? MC_UNIT_VALUE : MC_UNIT_DAMAGE,
-                                 MC_STR("pg_largeobject"), mc_str_of_string(object));
-            g_string_truncate(object, 0);
-        }
-    }
-}
-
-static void units_of_dump(const char *path, int fd, const mc_unit_sink *sink, GError **failure)
+static void units_of_dump(int fd, const mc_unit_sink *sink, GError **failure)
 {
     g_autoptr(mc_sql_dump) dump = mc_sql_dump_open(fd);
     g_autoptr(mc_arena) arena = mc_arena_new();
@@ -51,7 +28,6 @@ static void units_of_dump(const char *path, int fd, const mc_unit_sink *sink, GE
     for (guint i = 0; i < tables->len; i++)
         mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR("schema"),
                              ((const mc_table *)tables->pdata[i])->name);
-    offer_large_objects(path, sink);
     if (mc_sql_dump_rows(dump, NULL, arena, offer_dumped_row, (void *)sink, failure) &&
         !mc_sql_dump_is_whole(dump, NULL))
         mc_fail(failure, MC_ERROR_CORRUPT, "the dump is cut short or damaged");
@@ -138,7 +114,7 @@ bool mc_units_each(const char *path, const mc_unit_sink *sink, GError **error)
     else if (mc_rdb_sniff(head))
         units_of_rdb(path, sink, &failure);
     else if (mc_sql_dump_sniff(head))
-        units_of_dump(path, fd, sink, &failure);
+        units_of_dump(fd, sink, &failure);
     else if (sink->syntax || mc_units_are_msgpack(path, head))
         mc_units_of_tree(path, sink->syntax ?: &mc_msgpack_syntax, sink, &failure);
     else if (text || !head.len)
