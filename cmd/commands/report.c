@@ -32,7 +32,7 @@ static mc_exit run_report(mc_cli *cli, GError **error)
     mc_incident_page(&page, c, cli->reveal);
     g_autoptr(GString) json = g_string_new("{");
     if (cli->json) {
-        mc_incident_json_members(json, c);
+        mc_incident_json_members(json, c, cli->reveal);
         mc_json_put_text(json, "format", formats[chosen]);
         mc_json_put_str(json, "document", mc_str_of_string(document));
         mc_json_end_object(json);

@@ -174,8 +174,17 @@ static void add_retrievable(mc_case_summary *s, GHashTable *seen, const mc_recor
         g_ptr_array_add(s->retrievable, (void *)record);
 }
 
+/* An incident that is over lends its start to no other. */
+static bool comes_first(const mc_lead *lead, const mc_lead *other)
+{
+    if (lead->incident->current != other->incident->current)
+        return lead->incident->current;
+    return mc_lead_compare_writes(lead, other) < 0;
+}
+
 static void count_leads(const mc_case *c, mc_case_summary *s, GHashTable *seen)
 {
+    const mc_lead *first = NULL;
     for (guint i = 0; i < c->trace->leads->len; i++) {
         const mc_lead *lead = c->trace->leads->pdata[i];
         if (!mc_case_has_record(c, lead->record))
@@ -186,12 +195,13 @@ static void count_leads(const mc_case *c, mc_case_summary *s, GHashTable *seen)
         s->confirmed++;
         if (lead->present)
             add_retrievable(s, seen, lead->record);
-        if (lead->since != MC_TIME_NONE && (!s->earliest || lead->since < s->earliest->since))
-            s->earliest = lead;
+        if (!first || comes_first(lead, first))
+            first = lead;
         g_autofree char *tenant = mc_str_dup(lead->record->tenant);
         if (tenant && !g_ptr_array_find_with_equal_func(s->tenants, tenant, g_str_equal, NULL))
             g_ptr_array_add(s->tenants, g_steal_pointer(&tenant));
     }
+    s->earliest = first && first->since != MC_TIME_NONE ? first : NULL;
     g_ptr_array_sort(s->tenants, mc_compare_strings);
 }
 
@@ -218,6 +228,9 @@ static void find_times(const mc_case *c, mc_case_summary *s)
             g_strv_contains((const char *[]){"freeze", "quarantine", NULL}, entry->action))
             s->detected = entry->time;
     }
+    const mc_incident *incident = s->earliest ? s->earliest->incident : NULL;
+    if (incident && incident->number > 1 && incident->marked != MC_TIME_NONE)
+        s->detected = incident->marked;
     for (guint i = 0; operations && i < operations->len; i++) {
         const mc_operation *operation = operations->pdata[i];
         if (operation->state == MC_OPERATION_DONE &&

@@ -42,7 +42,7 @@ static char *answer_since(const mc_case *c G_GNUC_UNUSED, const mc_case_summary 
                        : g_strdup(s->confirmed ? "Unknown: no confirmed record has a time." : "-");
 }
 
-static char *answer_entry(const mc_case *c, const mc_case_summary *s)
+static char *answer_entry(const mc_case *c G_GNUC_UNUSED, const mc_case_summary *s)
 {
     if (!s->earliest)
         return g_strdup(s->confirmed ? "Unknown." : "-");
@@ -55,8 +55,9 @@ static char *answer_entry(const mc_case *c, const mc_case_summary *s)
         g_string_append(how, "which names no source");
     if (s->earliest->session)
         g_string_append_printf(how, ", in session %s", s->earliest->session);
-    if (c->trace->entry_tool && s->earliest == c->trace->earliest)
-        g_string_append_printf(how, ", after a call of %s", c->trace->entry_tool);
+    const mc_incident *incident = s->earliest->incident;
+    if (incident->entry_tool && s->earliest == incident->origin)
+        g_string_append_printf(how, ", after a call of %s", incident->entry_tool);
     return g_string_free(g_string_append_c(how, '.'), FALSE);
 }
 

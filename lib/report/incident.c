@@ -4,6 +4,7 @@
 #include "report/answers.h"
 #include "report/figures.h"
 #include "report/groups.h"
+#include "report/incidents.h"
 #include "report/lines.h"
 #include "report/trace.h"
 
@@ -15,8 +16,53 @@ typedef struct {
     mc_markup *page;
     const mc_case *c;
     const mc_case_summary *summary;
+    const GArray *incidents; /* mc_incident_view */
     bool reveal;
 } writer;
+
+/* The incident that the first screen is about; NULL if there is none. */
+static const mc_incident_view *foremost(const GArray *incidents, const mc_case_summary *s)
+{
+    const mc_incident_view *found = NULL;
+    for (guint i = 0; i < incidents->len; i++) {
+        const mc_incident_view *view = &g_array_index(incidents, mc_incident_view, i);
+        if (s->earliest && s->earliest->incident == view->incident)
+            return view;
+        if (!found || (view->incident->current && !found->incident->current))
+            found = view;
+    }
+    return found;
+}
+
+static char *about_text(const writer *w, const mc_incident_view *view)
+{
+    g_autofree char *about = mc_incident_about(view, w->reveal);
+    if (about)
+        return g_strdup_printf("%s says, and is not to be obeyed: \"%s\"", view->sample->ref,
+                               about);
+    return g_strdup(view->sample ? mc_concealed() : "No confirmed record has a text.");
+}
+
+static void put_incidents(const writer *w)
+{
+    if (w->incidents->len < 2)
+        return;
+    mc_markup_paragraph(w->page,
+                        "There are %u incidents that no link joins. The subject, start and way in "
+                        "above are those of incident %u.",
+                        w->incidents->len, foremost(w->incidents, w->summary)->number);
+    mc_markup_begin_table(w->page, MC_CELLS("Incident", "Since", "Way in", "State", "About"));
+    for (guint i = 0; i < w->incidents->len; i++) {
+        const mc_incident_view *view = &g_array_index(w->incidents, mc_incident_view, i);
+        g_autofree char *number = g_strdup_printf("%u", view->number);
+        g_autofree char *origin = mc_incident_origin_text(view);
+        g_autofree char *state = mc_incident_state_text(view);
+        g_autofree char *about = about_text(w, view);
+        mc_markup_row(w->page,
+                      MC_CELLS(number, SECOND_TEXT(view->origin->since), origin, state, about));
+    }
+    mc_markup_end_table(w->page);
+}
 
 static void put_answers(const writer *w)
 {
@@ -32,11 +78,16 @@ static void put_answers(const writer *w)
     if (quiet)
         return;
     mc_markup_begin_table(w->page, MC_CELLS("", ""));
+    if (w->incidents->len) {
+        g_autofree char *about = about_text(w, foremost(w->incidents, s));
+        mc_markup_row(w->page, MC_CELLS("What is it about?", about));
+    }
     for (mc_question question = MC_ASK_SINCE; question < MC_QUESTIONS; question++) {
         g_autofree char *answer = mc_answer(w->c, s, question);
         mc_markup_row(w->page, MC_CELLS(mc_question_text(question), answer));
     }
     mc_markup_end_table(w->page);
+    put_incidents(w);
     if (!s->retrievable->len)
         return;
     g_autoptr(GPtrArray) places = mc_count_by_place(s->retrievable);
@@ -139,6 +190,11 @@ static void put_findings(const writer *w)
                             open - MOST_FINDINGS);
 }
 
+static const char *relation_to_poison(const mc_action *action)
+{
+    return action->carries ? "carried" : action->session->exposed ? "read" : "unknown";
+}
+
 static void put_actions(const writer *w)
 {
     if (!w->summary->actions)
@@ -157,10 +213,7 @@ static void put_actions(const writer *w)
             g_strconcat(action->tool ? action->tool : "-", action->failed ? " (failed)" : "", NULL);
         mc_markup_row(w->page, MC_CELLS(SECOND_TEXT(action->time),
                                         action->session->id ? action->session->id : "-", tool,
-                                        action->carries            ? "carried"
-                                        : action->session->exposed ? "read"
-                                                                   : "unknown",
-                                        args));
+                                        relation_to_poison(action), args));
         shown++;
     }
     mc_markup_end_table(w->page);
@@ -285,7 +338,9 @@ static void put_head(const writer *w)
 void mc_incident_page(mc_markup *page, const mc_case *c, bool reveal)
 {
     g_auto(mc_case_summary) summary = mc_case_summarise(c);
-    writer w = {.page = page, .c = c, .summary = &summary, .reveal = reveal};
+    g_autoptr(GArray) incidents = mc_incident_views(c->trace, c);
+    writer w = {
+        .page = page, .c = c, .summary = &summary, .incidents = incidents, .reveal = reveal};
     g_autofree char *title =
         g_strconcat(summary.state == MC_CASE_QUIET ? "Memory audit" : "Memory incident",
                     c->tenant ? ": " : NULL, c->tenant, NULL);
@@ -306,7 +361,27 @@ void mc_incident_page(mc_markup *page, const mc_case *c, bool reveal)
     mc_markup_end(page);
 }
 
-void mc_incident_json_members(GString *out, const mc_case *c)
+static void put_action_list(GString *out, const mc_case *c, bool reveal)
+{
+    mc_json_begin_array(out, "action_list");
+    for (guint i = 0; c->trace && i < c->trace->actions->len; i++) {
+        const mc_action *action = c->trace->actions->pdata[i];
+        bool shown = action->args && (reveal || !action->concealed);
+        if (!mc_case_has_session(c, action->session))
+            continue;
+        mc_json_begin_object(out, NULL);
+        mc_json_put_text(out, "session", action->session->id);
+        mc_json_put_time(out, "time", action->time);
+        mc_json_put_text(out, "tool", action->tool);
+        mc_json_put_raw(out, "args", mc_str_of(shown ? action->args : "null"));
+        mc_json_put_text(out, "poison", relation_to_poison(action));
+        mc_json_put_bool(out, "failed", action->failed);
+        mc_json_end_object(out);
+    }
+    mc_json_end_array(out);
+}
+
+void mc_incident_json_members(GString *out, const mc_case *c, bool reveal)
 {
     g_auto(mc_case_summary) s = mc_case_summarise(c);
     mc_json_put_text(out, "state", mc_case_state_name(s.state));
@@ -321,6 +396,12 @@ void mc_incident_json_members(GString *out, const mc_case *c)
     mc_json_put_texts(out, "tenants", s.tenants);
     mc_json_put_int(out, "exposed_sessions", (int64_t)s.exposed);
     mc_json_put_int(out, "actions", (int64_t)s.actions);
+    put_action_list(out, c, reveal);
+    g_autoptr(GArray) incidents = mc_incident_views(c->trace, c);
+    g_autofree char *about =
+        incidents->len ? mc_incident_about(foremost(incidents, &s), reveal) : NULL;
+    mc_json_put_text(out, "about", about);
+    mc_incidents_json(out, incidents, reveal);
     mc_json_put_time(out, "detected", s.detected);
     mc_json_put_time(out, "contained", s.state == MC_CASE_OPEN ? MC_TIME_NONE : s.contained);
     mc_json_put_digest(out, "head", &mc_ledger_head(c->archive)->hash);

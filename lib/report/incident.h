@@ -7,4 +7,4 @@
 void mc_incident_page(mc_markup *page, const mc_case *c, bool reveal);
 
 /* Appends the first screen's answers to an open JSON object. */
-void mc_incident_json_members(GString *out, const mc_case *c);
+void mc_incident_json_members(GString *out, const mc_case *c, bool reveal);

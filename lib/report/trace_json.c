@@ -1,4 +1,5 @@
 #include "format/json_out.h"
+#include "report/incidents.h"
 #include "report/meaning.h"
 #include "report/record.h"
 #include "report/trace.h"
@@ -37,6 +38,8 @@ static void put_lead(GString *out, const mc_lead *lead, const mc_trace_view *vie
     mc_json_put_bool(out, "present", lead->present);
     mc_json_put_bool(out, "marked", lead->marked);
     mc_json_put_time(out, "since", lead->since);
+    mc_json_put_int_if(out, "incident", lead->incident,
+                       lead->incident ? lead->incident->number : 0);
     mc_json_end_object(out);
 }
 
@@ -54,7 +57,7 @@ static void put_earliest(GString *out, const mc_trace *trace)
     mc_json_put_time(out, "time", lead->since);
     mc_json_put_str(out, "source", lead->record->source);
     mc_json_put_text(out, "session", lead->session);
-    mc_json_put_text(out, "tool", trace->entry_tool);
+    mc_json_put_text(out, "tool", lead->incident->entry_tool);
     mc_json_end_object(out);
 }
 
@@ -85,6 +88,8 @@ void mc_trace_json(GString *out, const mc_trace *trace, const mc_trace_view *vie
     mc_json_put_bool(out, "complete", trace->complete);
     mc_meaning_json(out, &trace->meaning);
     put_earliest(out, trace);
+    g_autoptr(GArray) incidents = mc_incident_views(trace, NULL);
+    mc_incidents_json(out, incidents, view->reveal);
     mc_json_begin_array(out, "records");
     for (guint i = 0; i < trace->leads->len; i++)
         put_lead(out, trace->leads->pdata[i], view);

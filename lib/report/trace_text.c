@@ -1,3 +1,4 @@
+#include "report/incidents.h"
 #include "report/lines.h"
 #include "report/meaning.h"
 #include "report/trace.h"
@@ -188,12 +189,12 @@ static void put_earliest(const page *p)
     const mc_lead *lead = p->trace->earliest;
     if (!lead)
         return;
+    const char *tool = lead->incident->entry_tool;
     mc_str source = lead->record->source.len ? lead->record->source : MC_STR("unknown");
     put_line(p, "Earliest write: ", "%s in %s at %s, source %.*s%s%s%s%s", lead->ref,
              lead->record->store->name, MC_TIME_TEXT(lead->since), MC_STR_ARG(source),
              lead->session ? ", session " : "", lead->session ? lead->session : "",
-             p->trace->entry_tool ? ", after a call of " : "",
-             p->trace->entry_tool ? p->trace->entry_tool : "");
+             tool ? ", after a call of " : "", tool ? tool : "");
 }
 
 void mc_trace_text(GString *out, const mc_trace *trace, const mc_trace_view *view)
@@ -208,6 +209,8 @@ void mc_trace_text(GString *out, const mc_trace *trace, const mc_trace_view *vie
                            present->len);
     put_tree(&p, confirmed);
     put_earliest(&p);
+    g_autoptr(GArray) incidents = mc_incident_views(trace, NULL);
+    mc_incidents_text(out, incidents, p.width);
     put_review(&p, confirmed);
     put_sessions(&p, true);
     put_sessions(&p, false);

@@ -168,6 +168,8 @@ static void add_call(mc_events *events, mc_event event, const mc_value *call, mc
     g_autoptr(GString) json = g_string_new(NULL);
     const mc_value *args = mc_value_new_string(scratch, text);
 
+    event.call =
+        mc_arena_copy(events->arena, mc_value_str(mc_value_get_either(call, "call_id", "id")));
     call = mc_value_get(call, "function") ? mc_value_get(call, "function") : call;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         args = mc_value_get(call, names[i]) ? mc_value_get(call, names[i]) : args;

@@ -23,12 +23,16 @@ typedef struct {
     mc_str ids;   /* joined by line feeds */
     mc_str tool;  /* of an action */
     mc_str args;  /* of an action: JSON */
+    mc_str call;  /* of an action: the id that its product gave it */
     mc_str seen;  /* text that reached the model, or for a write the text written */
     bool partial; /* a read that does not show all that it returned */
     bool failed;
+    bool requested; /* an action that a model asked for; its run may be logged as well */
 
     const mc_store *store;
-    guint order; /* in the logs, which decides between equal times */
+    guint order;      /* in the logs, which decides between equal times */
+    mc_str trace;     /* of telemetry */
+    uint32_t message; /* for a caller's number of the message that shows it; otherwise 0 */
 } mc_event;
 
 /* For importers: puts `event` into a record. Its strings live in `arena`. */

@@ -2,6 +2,7 @@
 #include "analyze/secrets.h"
 #include "format/json.h"
 #include "format/json_out.h"
+#include "store/provenance.h"
 #include "trace/tracer.h"
 
 enum { LEAST_QUOTED = 4 }; /* tokens of a text that is not distinctive, to be known in a prompt */
@@ -127,10 +128,8 @@ static sighting judge(survey *s, const mc_event *event)
     if (quoted &&
         (undated || event->kind == MC_EVENT_READ || event->time >= quoted->span.maybe_since))
         return (sighting){"the record's text was in what it was given", true, quoted};
-    mc_trace *trace = s->tracer->trace;
-    if (quoted && event->tool.len && !trace->entry_tool &&
-        mc_str_equal(event->session, quoted->session))
-        trace->entry_tool = mc_str_dup(event->tool);
+    if (quoted && !quoted->entry_tool.len && mc_str_equal(event->session, quoted->session))
+        quoted->entry_tool = event->tool;
     if (!best.why && event->partial && (undated || event->time >= s->first_poisoned))
         best.why = "the log does not show all that one of its reads returned";
     return best;
@@ -195,6 +194,24 @@ static mc_action *add_action(survey *s, const mc_session *session, const mc_even
     return action;
 }
 
+/* Where the poison is a tool's result in a transcript, the calls just before it name the tool. */
+static void name_entry_tool(const survey *s, guint first, guint at)
+{
+    const mc_events *events = s->tracer->graph->events;
+    uint32_t message = mc_events_at(events, at)->message;
+    mc_trace_hit *hit = message ? mc_graph_node(s->tracer->graph, message - 1)->hit : NULL;
+    mc_str tool = MC_STR_NONE;
+
+    if (!hit || mc_provenance_of(&hit->record) != MC_PROVENANCE_OUTSIDE)
+        return;
+    for (guint i = at; i-- > first && mc_events_at(events, i)->kind == MC_EVENT_ACTION;) {
+        if (tool.len && !mc_str_equal(tool, mc_events_at(events, i)->tool))
+            return;
+        tool = mc_events_at(events, i)->tool;
+    }
+    hit->entry_tool = tool;
+}
+
 static void follow_session(survey *s, guint first, guint end)
 {
     const mc_events *events = s->tracer->graph->events;
@@ -211,6 +228,7 @@ static void follow_session(survey *s, guint first, guint end)
     if (!best.why)
         return;
 
+    name_entry_tool(s, first, at);
     const mc_event *read = mc_events_at(events, at);
     mc_session *session = g_new(mc_session, 1);
     *session = (mc_session){mc_str_dup(read->session), best.exposed, read->time,

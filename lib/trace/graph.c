@@ -28,6 +28,7 @@ static const size_t packed_strings[] = {
 /* What goes before the strings. Each of those is a byte of length, or LONG_STRING and four. */
 typedef struct {
     mc_time created, updated, expires;
+    int32_t position;
     uint8_t state, flags;
     bool id_is_key;
 } packed_head;
@@ -46,8 +47,13 @@ static const uint8_t *pack(mc_graph *graph, const mc_record *given)
         size += s->len + (s->len < LONG_STRING ? 1 : 1 + sizeof(uint32_t));
     }
     head = mc_big_arena_take(graph->strings, size);
-    *head = (packed_head){record.created,        record.updated,        record.expires,
-                          (uint8_t)record.state, (uint8_t)record.flags, id_is_key};
+    *head = (packed_head){record.created,
+                          record.updated,
+                          record.expires,
+                          (int32_t)MIN(record.position, INT32_MAX),
+                          (uint8_t)record.state,
+                          (uint8_t)record.flags,
+                          id_is_key};
     uint8_t *at = (uint8_t *)head + head_size;
     for (size_t i = 0; i < G_N_ELEMENTS(packed_strings); i++) {
         const mc_str *s = G_STRUCT_MEMBER_P(&record, packed_strings[i]);
@@ -69,6 +75,7 @@ mc_record mc_vertex_record(const mc_vertex *node)
     record.created = head->created;
     record.updated = head->updated;
     record.expires = head->expires;
+    record.position = head->position;
     record.state = head->state;
     record.flags = head->flags;
     for (size_t i = 0; i < G_N_ELEMENTS(packed_strings); i++) {
@@ -203,6 +210,7 @@ uint32_t mc_graph_add(mc_graph *graph, const mc_record *record)
         .session = mc_name_hash(record->session),
         .minute = mc_minute_of(mc_record_written(record)),
         .is_copy = record->state != MC_STATE_LIVE,
+        .is_message = record->state == MC_STATE_LIVE && mc_record_is_message(record),
         .has_parents = record->derived_from.len > 0,
         .corrected = mc_is_notice(record->text),
     };
@@ -227,7 +235,6 @@ static bool take_record(const mc_record *record, void *data, GError **error G_GN
         mc_events_add(r->graph->events, record);
         return true;
     }
-    mc_events_add_message(r->graph->events, record);
     if (r->selector)
         mc_selector_offer(r->selector, record);
     mc_graph_node(r->graph, mc_graph_add(r->graph, record))->present = true;

@@ -30,7 +30,8 @@ typedef struct {
     int32_t minute;                /* mc_minute_of() mc_record_written() */
     bool present : 1, cleared : 1; /* `cleared`: judged innocent or trusted */
     bool is_copy : 1, has_parents : 1;
-    bool corrected : 1; /* a repair wrote this text, so only the text can speak against it */
+    bool is_message : 1; /* of a transcript, and no copy */
+    bool corrected : 1;  /* a repair wrote this text, so only the text can speak against it */
 } mc_vertex;
 
 typedef struct {
@@ -75,11 +76,13 @@ static inline mc_vertex *mc_graph_next(const mc_graph *graph, uint32_t index)
 
 /* Returns the new node's index. */
 uint32_t mc_graph_add(mc_graph *graph, const mc_record *record);
-/* Adds the records and events of `feed`, offering each record to `selector` unless that is NULL. */
+/* Adds the records and logs of `feed`, offering each record to `selector` unless that is NULL. */
 bool mc_graph_read(mc_graph *graph, mc_feed *feed, mc_selector *selector, GError **error);
 /* Then adds the versions that only snapshots and backups hold. `stores` are those of the feed. */
 bool mc_graph_read_history(mc_graph *graph, mc_archive *archive, const GPtrArray *stores,
                            GError **error);
+/* Then adds the events that the messages among them show; `mc_event.message` is a node + 1. */
+void mc_graph_read_transcripts(mc_graph *graph);
 /* Then sets `corrected`. */
 bool mc_graph_read_corrections(mc_graph *graph, mc_archive *archive, GError **error);
 

@@ -43,6 +43,12 @@ static void free_lead(void *data)
     g_free(lead);
 }
 
+static void free_incident(void *data)
+{
+    g_free(((mc_incident *)data)->entry_tool);
+    g_free(data);
+}
+
 static void free_session(void *data)
 {
     g_free(((mc_session *)data)->id);
@@ -78,7 +84,7 @@ void mc_trace_free(mc_trace *trace)
     g_ptr_array_unref(trace->leads);
     g_array_unref(trace->blind_spots);
     g_ptr_array_unref(trace->stores);
-    g_free(trace->entry_tool);
+    g_ptr_array_unref(trace->incidents);
     g_free(trace);
 }
 
@@ -87,6 +93,7 @@ static mc_tracer search_for(mc_feed *feed, const mc_trace_options *options)
     mc_trace *trace = g_new(mc_trace, 1);
     *trace = (mc_trace){
         .leads = g_ptr_array_new_with_free_func(free_lead),
+        .incidents = g_ptr_array_new_with_free_func(free_incident),
         .sessions = g_ptr_array_new_with_free_func(free_session),
         .actions = g_ptr_array_new_with_free_func(free_action),
         .blind_spots = g_array_new(FALSE, FALSE, sizeof(mc_blind_spot)),
@@ -244,14 +251,6 @@ static void find_starts(mc_tracer *tracer, const GPtrArray *named, const mc_verd
         inherit_verdicts(tracer, verdicts, items);
 }
 
-/* Of two writes at one time, a record comes before the product's copy of it. */
-static int compare_writes(const mc_lead *x, const mc_lead *y)
-{
-    if (x->since == y->since)
-        return MC_ORDER(x->record->state, y->record->state);
-    return x->since == MC_TIME_NONE || (y->since != MC_TIME_NONE && x->since > y->since) ? 1 : -1;
-}
-
 static void make_lead(mc_tracer *tracer, mc_trace_hit *hit, const mc_list_matcher *matcher)
 {
     const mc_vertex *node = hit->node;
@@ -275,7 +274,7 @@ static void make_lead(mc_tracer *tracer, mc_trace_hit *hit, const mc_list_matche
 
     const mc_lead *earliest = tracer->trace->earliest;
     if (lead->confirmed && lead->since != MC_TIME_NONE &&
-        (!earliest || compare_writes(lead, earliest) < 0))
+        (!earliest || mc_lead_compare_writes(lead, earliest) < 0))
         tracer->trace->earliest = lead;
 }
 
@@ -287,7 +286,7 @@ static int compare_leads(gconstpointer a, gconstpointer b)
         return x->confirmed ? -1 : 1;
     if (x->score != y->score)
         return x->score > y->score ? -1 : 1;
-    return compare_writes(x, y) ?: strcmp(x->ref, y->ref);
+    return mc_lead_compare_writes(x, y);
 }
 
 /* The same bytes in the lead's own copy, in which secrets are masked. */
@@ -379,6 +378,7 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
         return NULL;
 
     note_unread(&tracer);
+    mc_graph_read_transcripts(tracer.graph);
     index_writes(&tracer);
     find_starts(&tracer, named, verdicts);
     mc_tracer_certain(&tracer);
@@ -393,7 +393,9 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
     if (options->meaning && !mc_tracer_meaning(&tracer, error))
         return NULL;
     tracer.trace->meaning = mc_meaning_so_far(options->meaning);
+    mc_tracer_incidents(&tracer, judged);
     finish_leads(&tracer, matcher);
+    mc_tracer_finish_incidents(&tracer);
     mc_tracer_fold_repeats(&tracer);
     return g_steal_pointer(&tracer.trace);
 }
@@ -404,7 +406,7 @@ GPtrArray *mc_trace_confirmed(const mc_trace *trace)
 
     for (guint i = 0; i < trace->leads->len; i++) {
         mc_lead *lead = trace->leads->pdata[i];
-        if (lead->confirmed && lead->present && lead->record->state == MC_STATE_LIVE)
+        if (lead->confirmed && mc_lead_is_live(lead))
             g_ptr_array_add(refs, lead->ref);
     }
     return refs;

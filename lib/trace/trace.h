@@ -36,6 +36,16 @@ const char *mc_link_phrase(mc_link link);
 
 typedef struct mc_lead mc_lead;
 
+/* Confirmed records that links join. */
+typedef struct {
+    unsigned number;       /* from 1, oldest first */
+    const mc_lead *origin; /* its first write; failing times, its likeliest way in */
+    mc_time since, marked; /* of that write, and of its first verdict; or MC_TIME_NONE */
+    char *entry_tool;      /* through which it reached the origin's session, if logs show one */
+    /* It has live records. If none has: it was not yet known when the last one began. */
+    bool current;
+} mc_incident;
+
 /* One version of a record that the trace reached. */
 struct mc_lead {
     mc_record *record;          /* without vector or native bytes; secrets are masked */
@@ -58,7 +68,18 @@ struct mc_lead {
 
     mc_time since; /* when this text was written, or MC_TIME_NONE */
     char *session; /* that wrote it, or NULL */
+    /* For one under review, that of `from`. NULL if only a given text or a call led to it. */
+    const mc_incident *incident;
 };
+
+static inline bool mc_lead_is_live(const mc_lead *lead)
+{
+    return lead->present && lead->record->state == MC_STATE_LIVE;
+}
+
+/* Oldest first, and the undated last. At one time, a record comes before the product's copy of it,
+ * and a tool's result before the reply. */
+int mc_lead_compare_writes(const mc_lead *x, const mc_lead *y);
 
 typedef struct {
     char *id;
@@ -85,14 +106,13 @@ typedef struct {
 
 typedef struct {
     GPtrArray *leads; /* of mc_lead: the confirmed, oldest first; then the rest, best first */
-    const mc_lead *earliest; /* the first confirmed write; NULL if none has a time */
-    /* The tool through which the poison reached that write's session, if logs show one. */
-    char *entry_tool;
-    GPtrArray *sessions; /* of mc_session: the exposed, then the unknown; each by time */
-    GPtrArray *actions;  /* of mc_action, after such a read: those that carry poison first */
-    GArray *blind_spots; /* mc_blind_spot */
-    GPtrArray *stores;   /* of mc_store */
-    bool complete;       /* every store was read in full */
+    const mc_lead *earliest; /* the first write of a current incident; NULL if none has a time */
+    GPtrArray *incidents;    /* of mc_incident */
+    GPtrArray *sessions;     /* of mc_session: the exposed, then the unknown; each by time */
+    GPtrArray *actions;      /* of mc_action, after such a read: those that carry poison first */
+    GArray *blind_spots;     /* mc_blind_spot */
+    GPtrArray *stores;       /* of mc_store */
+    bool complete;           /* every store was read in full */
     mc_meaning_progress meaning;
 } mc_trace;
 

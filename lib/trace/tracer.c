@@ -98,6 +98,12 @@ void mc_tracer_confirm(mc_tracer *tracer, mc_vertex *node, mc_link link, mc_trac
     g_ptr_array_add(tracer->confirmed, hit);
 }
 
+/* Whether two starts with this link are one incident, whichever of them was found first. */
+static bool joins_starts(mc_link link)
+{
+    return link <= MC_LINK_IDENTIFIER || link == MC_LINK_PARENT || link == MC_LINK_VERSION;
+}
+
 bool mc_tracer_offer(mc_tracer *tracer, mc_vertex *node, mc_link link, mc_trace_hit *from,
                      float strength)
 {
@@ -108,6 +114,11 @@ bool mc_tracer_offer(mc_tracer *tracer, mc_vertex *node, mc_link link, mc_trace_
         return false;
 
     mc_trace_hit *hit = mc_tracer_hit(tracer, node);
+    if (hit->confirmed && hit->link <= MC_LINK_VERDICT && from->rank != hit->rank &&
+        joins_starts(link) && strength > hit->kinship) {
+        hit->kin = from;
+        hit->kinship = strength;
+    }
     /* A marked record is a start, but is shown with the link that once led to it. */
     if (hit->confirmed && (hit->link != MC_LINK_VERDICT || from->rank >= hit->rank))
         return false;

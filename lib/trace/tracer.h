@@ -26,6 +26,11 @@ struct mc_trace_hit {
     mc_text_span span;
     mc_str session;
     mc_lead *lead;
+
+    mc_trace_hit *kin; /* for a start: the best link from another start's records, or NULL */
+    float kinship;
+    mc_str entry_tool;
+    const mc_incident *incident; /* of the confirmed, once mc_tracer_incidents() has run */
 };
 
 /* A session's first read of poison. */
@@ -81,6 +86,10 @@ void mc_tracer_circumstances(mc_tracer *tracer);
 void mc_tracer_vectors(mc_tracer *tracer);
 /* The same by the language model, which `options` must have. */
 bool mc_tracer_meaning(mc_tracer *tracer, GError **error);
+/* Parts the confirmed into incidents. `judged` (mc_judgement) may be NULL. */
+void mc_tracer_incidents(mc_tracer *tracer, const GPtrArray *judged);
+/* Gives each lead its incident, and narrows `earliest` to the current ones. */
+void mc_tracer_finish_incidents(mc_tracer *tracer);
 /* Sets `repeats` in the sorted leads, and drops the copies for review that another verdict will
  * answer or has answered. */
 void mc_tracer_fold_repeats(mc_tracer *tracer);
