@@ -86,6 +86,8 @@ static bool emit(const mc_value *line, void *data, GError **error)
     if (event.kind == MC_EVENT_ACTION) {
         event.tool = name_in(line, TOOL "name ", arena);
         event.args = mc_log_json(mc_log_member(line, ARGS), arena);
+        event.call =
+            mc_value_text(mc_log_member(line, " toolcallid callid tooluseid actionid id "), arena);
         event.failed = mc_log_member(line, " error ") != NULL;
     } else {
         int64_t count = -1;

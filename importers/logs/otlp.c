@@ -1,18 +1,23 @@
-/* OpenTelemetry traces in OTLP's JSON, with the GenAI or the OpenInference conventions.
- * Each span is one event. A span takes its conversation, user and tenant from its ancestors, which
+/* OpenTelemetry in OTLP's JSON, with the GenAI or the OpenInference conventions. Each span is one
+ * event, and so is each span event or log record of those conventions, and each call that a model
+ * asked for. Metrics and profiles hold none.
+ *
+ * An event takes its conversation, user and tenant from its ancestors, which
  * are exported after it, so nothing is emitted until the whole file has been read. */
 #include "format/json.h"
-#include "importers/logs/logs.h"
+#include "importers/logs/otlp_values.h"
 #include "store/importer.h"
 #include "store/provenance.h"
 
 enum { SESSION, OWNER, TENANT, AGENT, INHERITED };
-enum { STATUS_ERROR = 2, MAX_ANCESTORS = 100 };
+enum { STATUS_ERROR = 2, MAX_ANCESTORS = 100, LINES_PROBED = 8 };
 
 typedef struct {
     mc_str trace, key, parent, name; /* a key is "trace/span" */
     mc_str inherited[INHERITED];
     mc_event event;
+    bool is_request; /* a span of one request to a model */
+    bool is_prompt;  /* logged apart from its span, and perhaps only when the answer had come */
 } span;
 
 typedef struct {
@@ -23,43 +28,52 @@ typedef struct {
     GHashTable *by_trace; /* a span of each that names a conversation */
 } traces;
 
+static bool is_signal(mc_str name)
+{
+    return name.len <= strlen("resource_profiles") && mc_str_has_prefix(name, MC_STR("resource")) &&
+           mc_label_has(name, "spans logs metrics profiles");
+}
+
+/* The head may end within the first batch. That of profiles may open with their dictionary. */
+static bool opens_batch(mc_str text)
+{
+    if (!mc_str_has_prefix(text, MC_STR("{")))
+        return false;
+    mc_str rest = mc_str_trim(mc_str_skip(text, 1)), before, name;
+    if (!mc_str_next(&rest, '"', &before) || before.len || !mc_str_next(&rest, '"', &name))
+        return false;
+    return is_signal(name) ||
+           (mc_str_is(name, "dictionary") && (mc_str_find(rest, MC_STR("\"mappingTable\"")) ||
+                                              mc_str_find(rest, MC_STR("\"stringTable\""))));
+}
+
 static mc_bid probe(const mc_source *source)
 {
-    mc_str text = mc_log_skip(mc_source_text(source));
-    if (!mc_str_has_prefix(text, MC_STR("{")))
-        return MC_BID_NONE;
-    text = mc_str_trim(mc_str_skip(text, 1));
-    return mc_str_has_prefix(text, MC_STR("\"resourceSpans\"")) ? MC_BID_CERTAIN : MC_BID_NONE;
-}
+    g_autoptr(mc_arena) arena = NULL;
+    mc_str text = mc_source_text(source), rest = text, first;
 
-static mc_value *plain_value(const mc_value *any, mc_arena *arena);
-
-/* A list of {key, value} as an object. */
-static mc_value *plain_members(const mc_value *list, mc_arena *arena)
-{
-    mc_value *object = mc_value_new(arena, MC_VALUE_OBJECT);
-    mc_value_each (pair, list)
-        mc_value_add(object, mc_value_get_str(pair, "key"),
-                     plain_value(mc_value_get(pair, "value"), arena));
-    return object;
-}
-
-/* An AnyValue without its wrapping. */
-static mc_value *plain_value(const mc_value *any, mc_arena *arena)
-{
-    const mc_value *inner = mc_value_first(any);
-
-    if (inner && mc_str_is(inner->name, "kvlistValue"))
-        return plain_members(mc_value_get(inner, "values"), arena);
-    mc_value *value = mc_value_new(arena, inner ? MC_VALUE_ARRAY : MC_VALUE_NULL);
-    if (inner && mc_str_is(inner->name, "arrayValue")) {
-        mc_value_each (item, mc_value_get(inner, "values"))
-            mc_value_add(value, MC_STR_NONE, plain_value(item, arena));
-    } else if (inner) {
-        *value = *inner;
-        value->next = NULL;
+    /* A file that was rotated by size may begin with the end of a batch. */
+    if (text.len && mc_str_next(&rest, '\n', &first) && first.len > 2 &&
+        mc_str_find(first, MC_STR("]}]}")) && opens_batch(rest))
+        return MC_BID_CERTAIN;
+    rest = mc_log_skip(text);
+    for (int tried = 0; tried < LINES_PROBED && mc_str_has_prefix(rest, MC_STR("{")); tried++) {
+        if (opens_batch(rest))
+            return MC_BID_CERTAIN;
+        if (!mc_str_find(rest, MC_STR("\"resource")))
+            break;
+        arena = arena ?: mc_arena_new();
+        const mc_value *batch = mc_log_next(&rest, arena);
+        mc_value_each (member, batch)
+            if (is_signal(member->name) && member->type == MC_VALUE_ARRAY &&
+                (!member->first || mc_log_member(member->first, " scopespans scopelogs "
+                                                                "scopemetrics scopeprofiles ")))
+                return MC_BID_CERTAIN;
+        /* An export with nothing in it is an empty object. */
+        if (mc_value_first(batch))
+            break;
     }
-    return value;
+    return MC_BID_NONE;
 }
 
 /* Neither convention has a tenant, so it is whichever attribute or metadata is so named. */
@@ -97,20 +111,6 @@ static const mc_value *gather_documents(const mc_value *attributes, mc_arena *ar
     return documents->count ? documents : NULL;
 }
 
-/* All that a model was given, under either convention. */
-static mc_str gather_prompt(const mc_value *attributes, mc_arena *arena)
-{
-    static const char *const prefixes[] = {"gen_ai.input.messages", "gen_ai.system_instructions",
-                                           "gen_ai.prompt", "llm.input_messages.", "input.value"};
-    g_autoptr(GString) prompt = g_string_new(NULL);
-
-    mc_value_each (attribute, attributes)
-        for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-            if (mc_str_has_prefix(attribute->name, mc_str_of(prefixes[i])))
-                g_string_append_c(mc_str_append(prompt, mc_log_text(attribute, arena)), '\n');
-    return mc_arena_copy(arena, mc_str_of_string(prompt));
-}
-
 static mc_event_kind kind_of(const mc_value *attributes)
 {
     mc_str operation = mc_value_get_str(attributes, "gen_ai.operation.name");
@@ -138,17 +138,37 @@ static void take_records(mc_event *event, const mc_value *attributes, mc_arena *
                         mc_value_get_integer(attributes, "gen_ai.memory.record.count", -1), arena);
 }
 
+static mc_time time_in(const mc_value *raw, const char *name)
+{
+    const mc_value *value = mc_otlp_get(raw, name);
+    int64_t number;
+    return mc_value_integer(value, &number) && number == 0 ? MC_TIME_NONE : mc_value_time(value);
+}
+
+static mc_time time_of(const mc_value *raw)
+{
+    static const char *const names[] = {"startTimeUnixNano", "timeUnixNano",
+                                        "observedTimeUnixNano"};
+    mc_time time = MC_TIME_NONE;
+
+    for (size_t i = 0; time == MC_TIME_NONE && i < G_N_ELEMENTS(names); i++)
+        time = time_in(raw, names[i]);
+    return time;
+}
+
 static mc_event read_event(const mc_value *raw, const mc_value *attributes, mc_arena *arena)
 {
     mc_event event = {
         .kind = kind_of(attributes),
-        .time = mc_value_time(mc_value_get(raw, "startTimeUnixNano")),
+        .time = time_of(raw),
     };
 
     if (event.kind == MC_EVENT_ACTION) {
         const mc_value *status = mc_value_get(raw, "status");
         const mc_value *name = mc_value_get_either(attributes, "gen_ai.tool.name", "tool.name");
         event.tool = mc_value_str(name ? name : mc_value_get(raw, "name"));
+        event.call =
+            mc_value_str(mc_value_get_either(attributes, "gen_ai.tool.call.id", "tool.id"));
         event.args = mc_log_json(
             mc_value_get_either(attributes, "gen_ai.tool.call.arguments", "input.value"), arena);
         event.seen = mc_log_text(
@@ -160,7 +180,7 @@ static mc_event read_event(const mc_value *raw, const mc_value *attributes, mc_a
                         mc_label_has(event.tool, "memory memories nodes graph recall") &&
                         mc_label_has(event.tool, "search read get open recall retrieve query");
     } else if (event.kind == MC_EVENT_OTHER) {
-        event.seen = gather_prompt(attributes, arena);
+        event.seen = mc_otlp_prompt(attributes, arena);
     } else {
         take_records(&event, attributes, arena);
         event.partial |= event.kind == MC_EVENT_READ &&
@@ -169,17 +189,13 @@ static mc_event read_event(const mc_value *raw, const mc_value *attributes, mc_a
     return event;
 }
 
-static void take_span(traces *t, const mc_value *raw, const mc_value *resource)
+static span describe(const traces *t, const mc_value *raw, const mc_value *attributes,
+                     const mc_value *resource)
 {
-    const mc_value *attributes = plain_members(mc_value_get(raw, "attributes"), t->scratch);
-    mc_str trace = mc_value_get_str(raw, "traceId"), parent = mc_value_get_str(raw, "parentSpanId");
     mc_str tenant = find_tenant(attributes, t->scratch);
-    span *s = mc_arena_alloc(t->arena, sizeof *s);
 
-    *s = (span){
-        .trace = trace,
-        .key = mc_arena_join(t->scratch, trace, '/', mc_value_get_str(raw, "spanId")),
-        .parent = parent.len ? mc_arena_join(t->scratch, trace, '/', parent) : MC_STR_NONE,
+    return (span){
+        .trace = mc_value_str(mc_otlp_get(raw, "traceId")),
         .name = mc_value_get_str(raw, "name"),
         .inherited =
             {
@@ -192,27 +208,137 @@ static void take_span(traces *t, const mc_value *raw, const mc_value *resource)
             },
         .event = read_event(raw, attributes, t->scratch),
     };
+}
+
+static mc_str key_of(const traces *t, const mc_value *raw, const char *member)
+{
+    return mc_arena_join(t->scratch, mc_value_str(mc_otlp_get(raw, "traceId")), '/',
+                         mc_value_str(mc_otlp_get(raw, member)));
+}
+
+static void keep(traces *t, const span *found)
+{
+    span *s = memcpy(mc_arena_alloc(t->arena, sizeof *s), found, sizeof *s);
     mc_str *kept[] = {&s->trace,        &s->key,          &s->parent,       &s->name,
                       &s->inherited[0], &s->inherited[1], &s->inherited[2], &s->inherited[3],
-                      &s->event.ids,    &s->event.tool,   &s->event.args,   &s->event.seen};
+                      &s->event.ids,    &s->event.tool,   &s->event.args,   &s->event.seen,
+                      &s->event.call};
+
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
         *kept[i] = mc_arena_copy(t->arena, *kept[i]);
     g_ptr_array_add(t->spans, s);
     g_hash_table_insert(t->by_key, mc_str_key(s->key), s);
-    if (s->inherited[SESSION].len)
+    if (s->inherited[SESSION].len && s->trace.len)
         g_hash_table_insert(t->by_trace, mc_str_key(s->trace), s);
+}
+
+/* What has no id of its own is named for its span and its content. */
+static mc_str key_below(const traces *t, mc_str parent, mc_str content)
+{
+    char *hash = mc_hex(mc_sha256_of(content).bytes, 8, mc_arena_alloc(t->scratch, 17));
+    return mc_arena_join(t->scratch, parent, '/', mc_str_of(hash));
+}
+
+static void take_calls(traces *t, const span *asker, const mc_value *calls, mc_time time)
+{
+    size_t number = 0;
+
+    mc_value_each (call, calls) {
+        g_autofree char *place = g_strdup_printf("call-%zu", ++number);
+        span s = *asker;
+        s.key = mc_arena_join(t->scratch, asker->key, '/', mc_str_of(place));
+        s.parent = asker->key;
+        s.name = mc_value_get_str(call, "name");
+        s.is_prompt = false;
+        s.event = (mc_event){.kind = MC_EVENT_ACTION,
+                             .time = time,
+                             .tool = s.name,
+                             .args = mc_log_json(mc_value_get(call, "arguments"), t->scratch),
+                             .call = mc_value_get_str(call, "id"),
+                             .requested = true};
+        keep(t, &s);
+    }
+}
+
+static bool is_of_genai(mc_str name, const mc_value *attributes)
+{
+    bool found = mc_str_has_prefix(name, MC_STR("gen_ai."));
+    mc_value_each (attribute, attributes)
+        found |= mc_str_has_prefix(attribute->name, MC_STR("gen_ai."));
+    return found;
+}
+
+/* A span event or a log record. Before version 1.37 of the conventions each message is one, with
+ * its fields in the body or, since a span event has none, among the attributes. */
+static void take_note(traces *t, const mc_value *raw, const mc_value *holder,
+                      const mc_value *resource)
+{
+    const mc_value *attributes = mc_otlp_attributes(raw, t->scratch);
+    mc_str name = mc_value_str(mc_otlp_get(raw, "eventName") ?: mc_value_get(attributes, "event.name")
+                                                             ?: mc_value_get(raw, "name"));
+    if (!is_of_genai(name, attributes))
+        return;
+
+    const mc_value *body = mc_value_get(raw, "body");
+    body = mc_value_first(body) ? mc_otlp_value(body, t->scratch)
+                                : mc_value_get(attributes, "gen_ai.event.content") ?: attributes;
+    body = mc_json_open(body, t->scratch);
+    span s = describe(t, raw, attributes, resource);
+    bool is_choice = mc_str_is(name, "gen_ai.choice");
+    bool is_message = mc_label_has(name, "message");
+    bool is_given = is_message && !mc_label_has(name, "assistant");
+
+    s.trace = mc_value_str(mc_otlp_get(holder, "traceId"));
+    s.parent = key_of(t, holder, "spanId");
+    s.key = key_below(t, s.parent, raw->raw);
+    s.name = name;
+    if (s.event.kind == MC_EVENT_OTHER) {
+        if (!s.event.seen.len && body != attributes)
+            s.event.seen = mc_otlp_prompt(body, t->scratch);
+        if (!s.event.seen.len && is_message)
+            s.event.seen = mc_log_text(
+                body->type == MC_VALUE_STRING ? body : mc_value_get(body, "content"), t->scratch);
+        /* Content is captured only on request. */
+        s.event.partial = !s.event.seen.len && (is_given || mc_label_has(name, "inference"));
+        s.is_prompt = true;
+    }
+    keep(t, &s);
+    const mc_value *fields = mc_value_get(body, "gen_ai.output.messages") ? body : attributes;
+    take_calls(t, &s, mc_otlp_calls(fields, is_choice ? body : NULL, t->scratch), s.event.time);
+}
+
+static void take_span(traces *t, const mc_value *raw, const mc_value *resource)
+{
+    const mc_value *attributes = mc_otlp_attributes(raw, t->scratch);
+    span s = describe(t, raw, attributes, resource);
+
+    s.key = key_of(t, raw, "spanId");
+    s.is_request = mc_label_has(mc_value_get_str(attributes, "gen_ai.operation.name"),
+                                "chat completion generate");
+    if (mc_value_str(mc_otlp_get(raw, "parentSpanId")).len)
+        s.parent = key_of(t, raw, "parentSpanId");
+    keep(t, &s);
+    mc_value_each (event, mc_value_get(raw, "events"))
+        take_note(t, event, raw, resource);
+    take_calls(t, &s, mc_otlp_calls(attributes, NULL, t->scratch),
+               MAX(s.event.time, time_in(raw, "endTimeUnixNano")));
 }
 
 static bool take_batch(const mc_value *batch, void *data, GError **error G_GNUC_UNUSED)
 {
     traces *t = data;
 
-    mc_value_each (group, mc_value_get(batch, "resourceSpans")) {
-        const mc_value *resource =
-            plain_members(mc_value_get(mc_value_get(group, "resource"), "attributes"), t->scratch);
-        mc_value_each (scope, mc_value_get(group, "scopeSpans"))
+    mc_value_each (group, mc_otlp_get(batch, "resourceSpans")) {
+        const mc_value *resource = mc_otlp_attributes(mc_value_get(group, "resource"), t->scratch);
+        mc_value_each (scope, mc_otlp_get(group, "scopeSpans"))
             mc_value_each (raw, mc_value_get(scope, "spans"))
                 take_span(t, raw, resource);
+    }
+    mc_value_each (group, mc_otlp_get(batch, "resourceLogs")) {
+        const mc_value *resource = mc_otlp_attributes(mc_value_get(group, "resource"), t->scratch);
+        mc_value_each (scope, mc_otlp_get(group, "scopeLogs"))
+            mc_value_each (raw, mc_otlp_get(scope, "logRecords"))
+                take_note(t, raw, raw, resource);
     }
     return true;
 }
@@ -236,7 +362,12 @@ static bool emit_spans(mc_reader *reader, const traces *t, GError **error)
     for (guint i = 0; i < t->spans->len; i++) {
         span *s = t->spans->pdata[i];
         mc_record record = mc_reader_record(reader, mc_store_first_file(reader->store), MC_STR(""));
+        const span *parent = s->is_prompt ? g_hash_table_lookup(t->by_key, &s->parent) : NULL;
 
+        /* A model had its prompt from the start of the request. */
+        if (parent && parent->event.time != MC_TIME_NONE &&
+            (s->event.time == MC_TIME_NONE || parent->is_request))
+            s->event.time = parent->event.time;
         s->event.session = inherit(t, s, SESSION);
         record.key = s->key;
         record.text = s->name.ptr ? s->name : MC_STR("");

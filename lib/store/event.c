@@ -2,6 +2,7 @@
 
 #include "format/json.h"
 #include "format/json_out.h"
+#include "store/event_joins.h"
 #include "store/provenance.h"
 #include "store/store.h"
 
@@ -23,6 +24,10 @@ void mc_event_pack(const mc_event *event, mc_record *record, mc_arena *arena)
         mc_json_put_str(detail, "tool", event->tool);
     if (event->args.len)
         mc_json_put_raw(detail, "args", event->args);
+    if (event->call.len)
+        mc_json_put_str(detail, "call", event->call);
+    if (event->requested)
+        mc_json_put_bool(detail, "requested", true);
     if (event->seen.len)
         mc_json_put_str(detail, "seen", event->seen);
     if (event->partial)
@@ -70,6 +75,8 @@ static void unpack_detail(mc_event *event, const mc_record *record, mc_arena *ar
     event->tool = mc_arena_copy(arena, mc_value_get_str(detail, "tool"));
     event->args = mc_arena_copy(arena, args ? args->raw : MC_STR_NONE);
     event->seen = mc_arena_copy(arena, mc_value_get_str(detail, "seen"));
+    event->call = mc_arena_copy(arena, mc_value_get_str(detail, "call"));
+    event->requested = mc_value_get_integer(detail, "requested", 0);
     event->partial = mc_value_get_integer(detail, "partial", 0);
     event->failed = mc_value_get_integer(detail, "failed", 0);
 }
@@ -94,8 +101,19 @@ void mc_events_add(mc_events *events, const mc_record *record)
         event.ids = mc_arena_copy(events->arena, record->derived_from);
         if (record->other_text.len)
             unpack_detail(&event, record, events->arena);
+        /* The key of a span starts with its trace. */
+        mc_str key = record->key, trace;
+        if (strcmp(format, MC_FORMAT_OTLP) == 0 && mc_str_next(&key, '/', &trace) && key.len)
+            event.trace = mc_arena_copy(events->arena, trace);
     }
     g_array_append_val(events->list, event);
+}
+
+/* Telemetry is exported in no order. At one time, a read or a prompt leads to a request, and that
+ * to a run. */
+static int stage_of(const mc_event *event)
+{
+    return event->requested ? 1 : event->kind == MC_EVENT_ACTION && event->trace.len ? 2 : 0;
 }
 
 static int compare_events(gconstpointer a, gconstpointer b)
@@ -104,7 +122,7 @@ static int compare_events(gconstpointer a, gconstpointer b)
     int order = mc_str_compare(x->session, y->session);
     if (order == 0 && x->time != y->time)
         order = x->time < y->time ? -1 : 1;
-    return order ? order : MC_ORDER(x->order, y->order);
+    return order ?: stage_of(x) - stage_of(y) ?: MC_ORDER(x->order, y->order);
 }
 
 /* Whether another log has given `event` already, among the last of the `kept` events. */
@@ -114,9 +132,9 @@ static bool is_repeat(const mc_event *list, guint kept, const mc_event *event)
     for (guint i = kept; i-- > 0 && kept - i <= REACH && list[i].time == event->time;) {
         const mc_event *other = &list[i];
         if (other->store != event->store && other->kind == event->kind &&
-            mc_str_equal(other->session, event->session) && mc_str_equal(other->ids, event->ids) &&
-            mc_str_equal(other->tool, event->tool) && mc_str_equal(other->args, event->args) &&
-            mc_str_equal(other->seen, event->seen))
+            other->requested == event->requested && mc_str_equal(other->session, event->session) &&
+            mc_str_equal(other->ids, event->ids) && mc_str_equal(other->tool, event->tool) &&
+            mc_str_equal(other->args, event->args) && mc_str_equal(other->seen, event->seen))
             return true;
     }
     return false;
@@ -124,6 +142,7 @@ static bool is_repeat(const mc_event *list, guint kept, const mc_event *event)
 
 void mc_events_sort(mc_events *events)
 {
+    mc_events_join_traces(events);
     g_array_sort(events->list, compare_events);
     mc_event *list = (mc_event *)(void *)events->list->data;
     guint kept = 0;
@@ -131,6 +150,7 @@ void mc_events_sort(mc_events *events)
         if (!is_repeat(list, kept, &list[i]))
             list[kept++] = list[i];
     g_array_set_size(events->list, kept);
+    mc_events_join_calls(events);
 }
 
 guint mc_events_session_end(const mc_events *events, guint first)
