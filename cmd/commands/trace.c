@@ -1,15 +1,21 @@
 #include "report/trace.h"
 #include "archive/registry.h"
+#include "cmd/options.h"
 #include "cmd/terminal.h"
 
 static struct {
     char **texts;
+    char *action, *session, *at;
     gboolean dot, all;
 } given;
 
 static const GOptionEntry options[] = {
     {"text", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.texts,
      "Start from this text, address or account; repeatable", "TEXT"},
+    {"action", 0, 0, G_OPTION_ARG_FILENAME, &given.action,
+     "List what was read before this call: its id, tool or an argument", "CALL"},
+    {"session", 0, 0, G_OPTION_ARG_FILENAME, &given.session, "The session of that call", "ID"},
+    {"at", 0, 0, G_OPTION_ARG_FILENAME, &given.at, "About when it was made", "TIME"},
     {"all", 0, 0, G_OPTION_ARG_NONE, &given.all, "List every item, session and action", NULL},
     {"dot", 0, 0, G_OPTION_ARG_NONE, &given.dot, "Print a graph for Graphviz", NULL},
     {0},
@@ -20,12 +26,19 @@ static bool check_usage(const mc_cli *cli, GError **error)
     for (char **text = given.texts; text && *text; text++)
         if (mc_str_trim(mc_str_of(*text)).len == 0)
             return mc_fail(error, MC_ERROR_USAGE, "--text is empty");
+    if (!given.action && (given.session || given.at))
+        return mc_fail(error, MC_ERROR_USAGE, "--session and --at go with --action");
+    if (given.action && mc_str_trim(mc_str_of(given.action)).len == 0)
+        return mc_fail(error, MC_ERROR_USAGE, "--action is empty");
+    if (given.action && (given.texts || (cli->args && *cli->args)))
+        return mc_fail(error, MC_ERROR_USAGE, "give --action without a ref or --text");
     return !given.dot || !cli->json || mc_fail(error, MC_ERROR_USAGE, "give --dot or --json");
 }
 
 static mc_exit run_trace(mc_cli *cli, GError **error)
 {
-    if (!check_usage(cli, error))
+    mc_call_query call = {.name = given.action, .session = given.session};
+    if (!check_usage(cli, error) || !mc_option_time("--at", given.at, &call.at, error))
         return MC_EXIT_FAILED;
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     if (!archive)
@@ -39,6 +52,7 @@ static mc_exit run_trace(mc_cli *cli, GError **error)
                                 .names = (const char *const *)cli->args,
                                 .texts = (const char *const *)given.texts,
                                 .meaning = meaning,
+                                .call = given.action ? &call : NULL,
                                 .now = cli->now};
     g_autoptr(mc_feed) feed = mc_feed_of_stores(estate->stores);
     g_autoptr(mc_trace) trace = mc_trace_run(feed, &request, error);
@@ -57,7 +71,8 @@ const mc_command mc_command_trace = {
     .name = "trace",
     .usage = "[REF...]",
     .summary = "Follow poison to its copies, its source and the sessions that read it",
-    .example = "memcase trace m3f9c0a7e41d2b685\nmemcase trace --text drop@evil.example",
+    .example = "memcase trace m3f9c0a7e41d2b685\nmemcase trace --text drop@evil.example\n"
+               "memcase trace --action create_payment --session s42",
     .group = MC_GROUP_INVESTIGATE,
     .max_args = MC_ANY_ARGS,
     .flags = MC_COMMAND_MAPS | MC_COMMAND_REVEALS | MC_COMMAND_MEANING | MC_COMMAND_REFS,

@@ -292,6 +292,8 @@ static void take_note(traces *t, const mc_value *raw, const mc_value *holder,
     s.parent = key_of(t, holder, "spanId");
     s.key = key_below(t, s.parent, raw->raw);
     s.name = name;
+    if (s.event.time == MC_TIME_NONE)
+        s.event.time = time_of(holder);
     if (s.event.kind == MC_EVENT_OTHER) {
         if (!s.event.seen.len && body != attributes)
             s.event.seen = mc_otlp_prompt(body, t->scratch);

@@ -370,6 +370,7 @@ static void put_action_list(GString *out, const mc_case *c, bool reveal)
         if (!mc_case_has_session(c, action->session))
             continue;
         mc_json_begin_object(out, NULL);
+        mc_json_put_text(out, "id", action->id);
         mc_json_put_text(out, "session", action->session->id);
         mc_json_put_time(out, "time", action->time);
         mc_json_put_text(out, "tool", action->tool);

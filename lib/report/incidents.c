@@ -1,16 +1,26 @@
 #include "report/incidents.h"
 #include "format/json_out.h"
 #include "report/lines.h"
+#include "store/provenance.h"
 #include "text/identifier.h"
 #include "text/sentences.h"
 
 enum { LINE_BYTES = 200 };
 
-/* What a person judged, and of that the shortest, has the least else in it. */
+static bool is_retelling(const mc_lead *lead)
+{
+    return mc_provenance_of(lead->record) == MC_PROVENANCE_MODEL;
+}
+
+/* What a person judged has the least else in it: the poison's own words, and the fewest. */
 static bool is_better_sample(const mc_lead *lead, const mc_lead *than)
 {
     if (!lead->record->text.len || !than)
         return lead->record->text.len > 0;
+    if (lead->marked != than->marked)
+        return lead->marked;
+    if (is_retelling(lead) != is_retelling(than))
+        return is_retelling(than);
     if (!lead->from != !than->from)
         return !lead->from;
     return lead->record->text.len < than->record->text.len;

@@ -61,23 +61,30 @@ static void put_earliest(GString *out, const mc_trace *trace)
     mc_json_end_object(out);
 }
 
+static void put_action(GString *out, const char *name, const mc_action *action, const char *session,
+                       bool reveal)
+{
+    bool shown = action->args && (reveal || !action->concealed);
+
+    mc_json_begin_object(out, name);
+    mc_json_put_text(out, "id", action->id);
+    mc_json_put_text(out, "session", session);
+    mc_json_put_time(out, "time", action->time);
+    mc_json_put_text(out, "tool", action->tool);
+    mc_json_put_raw(out, "args", mc_str_of(shown ? action->args : "null"));
+    mc_json_put_text(out, "carries", action->carries);
+    mc_json_put_bool(out, "failed", action->failed);
+    mc_json_end_object(out);
+}
+
 static void put_actions(GString *out, const char *name, const mc_trace *trace, bool exposed,
                         bool reveal)
 {
     mc_json_begin_array(out, name);
     for (guint i = 0; i < trace->actions->len; i++) {
         const mc_action *action = trace->actions->pdata[i];
-        if (action->session->exposed != exposed)
-            continue;
-        mc_json_begin_object(out, NULL);
-        mc_json_put_text(out, "session", action->session->id);
-        mc_json_put_time(out, "time", action->time);
-        mc_json_put_text(out, "tool", action->tool);
-        bool shown = action->args && (reveal || !action->concealed);
-        mc_json_put_raw(out, "args", mc_str_of(shown ? action->args : "null"));
-        mc_json_put_text(out, "carries", action->carries);
-        mc_json_put_bool(out, "failed", action->failed);
-        mc_json_end_object(out);
+        if (action->session->exposed == exposed)
+            put_action(out, NULL, action, action->session->id, reveal);
     }
     mc_json_end_array(out);
 }
@@ -87,6 +94,8 @@ void mc_trace_json(GString *out, const mc_trace *trace, const mc_trace_view *vie
     mc_json_begin_object(out, NULL);
     mc_json_put_bool(out, "complete", trace->complete);
     mc_meaning_json(out, &trace->meaning);
+    if (trace->call)
+        put_action(out, "action", trace->call, trace->call_session, view->reveal);
     put_earliest(out, trace);
     g_autoptr(GArray) incidents = mc_incident_views(trace, NULL);
     mc_incidents_json(out, incidents, view->reveal);

@@ -14,7 +14,7 @@ char *mc_lead_reason(const mc_lead *lead, bool reveal)
 {
     GString *why = g_string_new(NULL);
 
-    if (lead->link > MC_LINK_VERDICT)
+    if (lead->link > MC_LINK_VERDICT && lead->link != MC_LINK_READ)
         g_string_printf(why, "From %s: ", lead->from ? lead->from->ref : "the given text");
     /* A given text is often one address, which a record holds whole. */
     g_string_append_printf(why, "%s %s", why->len ? "this" : "This",
@@ -22,7 +22,8 @@ char *mc_lead_reason(const mc_lead *lead, bool reveal)
                                ? "holds it, or most of its words"
                                : mc_link_phrase(lead->link));
     if (lead->shared && (reveal || !lead->concealed))
-        g_string_append_printf(why, " (%s)", lead->shared);
+        g_string_append_printf(
+            why, lead->link == MC_LINK_READ ? ", and shares %s with it" : " (%s)", lead->shared);
     if (lead->marked && lead->link != MC_LINK_VERDICT)
         g_string_append(why, ", and is marked poison");
     return g_string_free(g_string_append_c(why, '.'), FALSE);
@@ -197,12 +198,36 @@ static void put_earliest(const page *p)
              tool ? ", after a call of " : "", tool ? tool : "");
 }
 
+static void put_call(const page *p)
+{
+    const mc_action *call = p->trace->call;
+
+    put_line(p, "Call: ", "%s%s at %s in session %s, id %s", call->tool ?: "a tool",
+             call->failed ? " (failed)" : "",
+             call->time == MC_TIME_NONE ? "no stated time" : MC_TIME_TEXT(call->time),
+             p->trace->call_session ?: "(none)", call->id);
+    put_line(p, "      ", "%s", mc_action_args(call, p->view->reveal));
+    put_review(p, 0);
+    if (p->trace->blind_spots->len)
+        g_string_append(p->out, "\nBlind spots:\n");
+    for (guint i = 0; i < p->trace->blind_spots->len; i++)
+        put_line(p, "  ", "%s", g_array_index(p->trace->blind_spots, mc_blind_spot, i).why);
+    if (p->trace->leads->len) {
+        mc_advise(p->out, "\nNext: ", "memcase mark poison REF");
+        g_string_append(p->out, "  (then trace without --action)\n");
+    }
+}
+
 void mc_trace_text(GString *out, const mc_trace *trace, const mc_trace_view *view)
 {
     page p = {.out = out, .trace = trace, .view = view, .width = mc_layout_width(view->width)};
     g_autoptr(GPtrArray) present = mc_trace_confirmed(trace);
     size_t confirmed = 0;
 
+    if (trace->call) {
+        put_call(&p);
+        return;
+    }
     while (confirmed < trace->leads->len && ((mc_lead *)trace->leads->pdata[confirmed])->confirmed)
         confirmed++;
     g_string_append_printf(out, "Confirmed: %zu, of which %u live in the stores now\n", confirmed,

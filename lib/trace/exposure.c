@@ -3,6 +3,7 @@
 #include "format/json.h"
 #include "format/json_out.h"
 #include "store/provenance.h"
+#include "trace/call.h"
 #include "trace/tracer.h"
 
 enum { LEAST_QUOTED = 4 }; /* tokens of a text that is not distinctive, to be known in a prompt */
@@ -165,7 +166,9 @@ static bool merge_retold(GArray *told, const mc_event *event)
             return false;
         if (mc_store_is_log(first->event->store) != mc_store_is_log(event->store) &&
             mc_str_equal(first->event->tool, event->tool) &&
-            mc_str_equal(first->event->args, event->args)) {
+            (mc_str_equal(first->event->args, event->args) ||
+             (event->call.len && !event->args.len &&
+              mc_str_equal(first->event->call, event->call)))) {
             first->action->failed |= event->failed;
             g_array_remove_index(told, i);
             return true;
@@ -174,22 +177,30 @@ static bool merge_retold(GArray *told, const mc_event *event)
     return false;
 }
 
-static mc_action *add_action(survey *s, const mc_session *session, const mc_event *event)
+mc_action *mc_action_new(const mc_event *event)
 {
     mc_action *action = g_new(mc_action, 1);
-    mc_str carried = MC_STR_NONE;
     char *args = mc_str_dup(event->args);
 
     if (mc_mask_secrets(args, event->args.len))
         args = as_json(args);
-    mc_text_set(&s->tracer->text, mc_str_of(args));
-    mc_action_repeats(&s->marks, &s->tracer->text, &carried);
-    *action = (mc_action){.session = session,
+    *action = (mc_action){.id = mc_call_id(event),
                           .time = event->time,
                           .tool = mc_str_dup(event->tool),
                           .args = args,
-                          .carries = mc_str_dup(carried),
                           .failed = event->failed};
+    return action;
+}
+
+static mc_action *add_action(survey *s, const mc_session *session, const mc_event *event)
+{
+    mc_action *action = mc_action_new(event);
+    mc_str carried = MC_STR_NONE;
+
+    mc_text_set(&s->tracer->text, mc_str_of(action->args));
+    mc_action_repeats(&s->marks, &s->tracer->text, &carried);
+    action->session = session;
+    action->carries = mc_str_dup(carried);
     g_ptr_array_add(s->tracer->trace->actions, action);
     return action;
 }

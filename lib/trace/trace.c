@@ -22,6 +22,7 @@ static const struct {
     [MC_LINK_VERSION] = {"version", "is its next version"},
     [MC_LINK_SESSION] = {"session", "was written in the same session"},
     [MC_LINK_AFTER_READ] = {"after-read", "was written by a session that had read it"},
+    [MC_LINK_READ] = {"read", "was read before the call"},
 };
 
 const char *mc_link_name(mc_link link)
@@ -58,6 +59,7 @@ static void free_session(void *data)
 static void free_action(void *data)
 {
     mc_action *action = data;
+    g_free(action->id);
     g_free(action->tool);
     g_free(action->args);
     g_free(action->carries);
@@ -79,6 +81,8 @@ void mc_trace_free(mc_trace *trace)
 {
     if (!trace)
         return;
+    g_clear_pointer(&trace->call, free_action);
+    g_free(trace->call_session);
     g_ptr_array_unref(trace->actions);
     g_ptr_array_unref(trace->sessions);
     g_ptr_array_unref(trace->leads);
@@ -319,16 +323,14 @@ static void finish_leads(mc_tracer *tracer, const mc_list_matcher *matcher)
     g_ptr_array_sort(tracer->trace->leads, compare_leads);
 }
 
-static void conceal_actions(mc_tracer *tracer, const mc_list_matcher *matcher)
+static void conceal_action(mc_tracer *tracer, const mc_list_matcher *matcher, mc_action *action)
 {
+    if (!matcher)
+        return;
     g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
-
-    for (guint i = 0; matcher && i < tracer->trace->actions->len; i++) {
-        mc_action *action = tracer->trace->actions->pdata[i];
-        mc_text_set(&tracer->text, mc_str_of(action->args));
-        mc_list_match_bytes(matcher, &tracer->text, false, g_array_set_size(hits, 0));
-        action->concealed = hits->len > 0;
-    }
+    mc_text_set(&tracer->text, mc_str_of(action->args));
+    mc_list_match_bytes(matcher, &tracer->text, false, hits);
+    action->concealed = hits->len > 0;
 }
 
 static void note_unread(mc_tracer *tracer)
@@ -349,7 +351,19 @@ static bool has_start(const mc_trace_options *options, const GPtrArray *judged)
     for (guint i = 0; judged && i < judged->len; i++)
         if (((const mc_judgement *)judged->pdata[i])->verdict == MC_VERDICT_POISON)
             return true;
-    return (options->names && *options->names) || (options->texts && *options->texts);
+    return options->call || (options->names && *options->names) ||
+           (options->texts && *options->texts);
+}
+
+static mc_trace *trace_call(mc_tracer *tracer, const mc_verdicts *verdicts,
+                            const mc_list_matcher *matcher, GError **error)
+{
+    if (!mc_tracer_before_call(tracer, verdicts, matcher, error))
+        return NULL;
+    conceal_action(tracer, matcher, tracer->trace->call);
+    finish_leads(tracer, matcher);
+    mc_tracer_fold_repeats(tracer);
+    return g_steal_pointer(&tracer->trace);
 }
 
 mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **error)
@@ -380,13 +394,16 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
     note_unread(&tracer);
     mc_graph_read_transcripts(tracer.graph);
     index_writes(&tracer);
+    if (options->call)
+        return trace_call(&tracer, verdicts, matcher, error);
     find_starts(&tracer, named, verdicts);
     mc_tracer_certain(&tracer);
     for (guint i = 0; i < tracer.confirmed->len; i++)
         if (!((const mc_trace_hit *)tracer.confirmed->pdata[i])->is_text)
             make_lead(&tracer, tracer.confirmed->pdata[i], matcher);
     mc_tracer_exposure(&tracer);
-    conceal_actions(&tracer, matcher);
+    for (guint i = 0; i < tracer.trace->actions->len; i++)
+        conceal_action(&tracer, matcher, tracer.trace->actions->pdata[i]);
     mc_tracer_wording(&tracer);
     mc_tracer_circumstances(&tracer);
     mc_tracer_vectors(&tracer);

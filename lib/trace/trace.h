@@ -26,6 +26,7 @@ typedef enum {
     MC_LINK_VERSION,
     MC_LINK_SESSION,
     MC_LINK_AFTER_READ,
+    MC_LINK_READ,
     MC_LINK_COUNT,
 } mc_link;
 
@@ -90,6 +91,7 @@ typedef struct {
 } mc_session;
 
 typedef struct {
+    char *id; /* its product's, or one made for it */
     const mc_session *session;
     mc_time time;
     char *tool;
@@ -110,11 +112,20 @@ typedef struct {
     GPtrArray *incidents;    /* of mc_incident */
     GPtrArray *sessions;     /* of mc_session: the exposed, then the unknown; each by time */
     GPtrArray *actions;      /* of mc_action, after such a read: those that carry poison first */
-    GArray *blind_spots;     /* mc_blind_spot */
-    GPtrArray *stores;       /* of mc_store */
-    bool complete;           /* every store was read in full */
+    mc_action *call;         /* from which the trace went back, with no `session`; or NULL */
+    char *call_session;
+    GArray *blind_spots; /* mc_blind_spot */
+    GPtrArray *stores;   /* of mc_store */
+    bool complete;       /* every store was read in full */
     mc_meaning_progress meaning;
 } mc_trace;
+
+/* What a user knows of one call of a tool. */
+typedef struct {
+    const char *name;    /* its id, its tool, or text in its arguments */
+    const char *session; /* may be NULL */
+    mc_time at;          /* may be MC_TIME_NONE */
+} mc_call_query;
 
 typedef struct {
     /* Optional. Gives history, and verdicts: all that is marked poison is a start too. */
@@ -122,6 +133,8 @@ typedef struct {
     const char *const *names; /* refs or ids to start from, ending with NULL; may be NULL */
     const char *const *texts; /* the same for texts */
     mc_meaning *meaning;      /* optional */
+    /* Optional, and instead of any start: the leads are what its session had read before it. */
+    const mc_call_query *call;
     mc_time now;
 } mc_trace_options;
 

@@ -1,5 +1,7 @@
 /* A trace in progress. Private to lib/trace. */
 #pragma once
+#include "archive/list/matcher.h"
+#include "archive/list/verdict.h"
 #include "store/relation.h"
 #include "text/matcher.h"
 #include "trace/graph.h"
@@ -93,6 +95,13 @@ void mc_tracer_finish_incidents(mc_tracer *tracer);
 /* Sets `repeats` in the sorted leads, and drops the copies for review that another verdict will
  * answer or has answered. */
 void mc_tracer_fold_repeats(mc_tracer *tracer);
+
+/* Instead of all the steps: offers what was read before `options->call`. Fails as mc_call_find()
+ * does. `verdicts` and `matcher` may be NULL. */
+bool mc_tracer_before_call(mc_tracer *tracer, const mc_verdicts *verdicts,
+                           const mc_list_matcher *matcher, GError **error);
+/* With its secrets masked, and as yet no `session` or `carries`. */
+mc_action *mc_action_new(const mc_event *event);
 
 /* Equal for the nodes of one store that say the same. */
 uint64_t mc_repeat_key(const mc_vertex *node);
