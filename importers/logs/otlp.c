@@ -1,10 +1,10 @@
 /* OpenTelemetry in OTLP's JSON, with the GenAI or the OpenInference conventions. Each span is one
- * event, and so is each span event or log record of those conventions, and each call that a model
- * asked for. Metrics and profiles hold none.
+ * event, and so is each log record of those conventions. Metrics and profiles hold none.
  *
- * An event takes its conversation, user and tenant from its ancestors, which
- * are exported after it, so nothing is emitted until the whole file has been read. */
+ * An event takes its conversation, user and tenant from its ancestors, which are exported after it,
+ * so nothing is emitted until the whole file has been read. */
 #include "format/json.h"
+#include "format/json_out.h"
 #include "importers/logs/otlp_values.h"
 #include "store/importer.h"
 #include "store/provenance.h"
@@ -219,10 +219,10 @@ static mc_str key_of(const traces *t, const mc_value *raw, const char *member)
 static void keep(traces *t, const span *found)
 {
     span *s = memcpy(mc_arena_alloc(t->arena, sizeof *s), found, sizeof *s);
-    mc_str *kept[] = {&s->trace,        &s->key,          &s->parent,       &s->name,
-                      &s->inherited[0], &s->inherited[1], &s->inherited[2], &s->inherited[3],
-                      &s->event.ids,    &s->event.tool,   &s->event.args,   &s->event.seen,
-                      &s->event.call};
+    mc_str *kept[] = {&s->trace,        &s->key,           &s->parent,       &s->name,
+                      &s->inherited[0], &s->inherited[1],  &s->inherited[2], &s->inherited[3],
+                      &s->event.ids,    &s->event.tool,    &s->event.args,   &s->event.seen,
+                      &s->event.call,   &s->event.requests};
 
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
         *kept[i] = mc_arena_copy(t->arena, *kept[i]);
@@ -239,25 +239,25 @@ static mc_str key_below(const traces *t, mc_str parent, mc_str content)
     return mc_arena_join(t->scratch, parent, '/', mc_str_of(hash));
 }
 
-static void take_calls(traces *t, const span *asker, const mc_value *calls, mc_time time)
+/* Appends to an open array, as mc_event.requests has them. */
+static void put_calls(GString *out, const mc_value *calls, mc_time time, mc_arena *arena)
 {
-    size_t number = 0;
-
     mc_value_each (call, calls) {
-        g_autofree char *place = g_strdup_printf("call-%zu", ++number);
-        span s = *asker;
-        s.key = mc_arena_join(t->scratch, asker->key, '/', mc_str_of(place));
-        s.parent = asker->key;
-        s.name = mc_value_get_str(call, "name");
-        s.is_prompt = false;
-        s.event = (mc_event){.kind = MC_EVENT_ACTION,
-                             .time = time,
-                             .tool = s.name,
-                             .args = mc_log_json(mc_value_get(call, "arguments"), t->scratch),
-                             .call = mc_value_get_str(call, "id"),
-                             .requested = true};
-        keep(t, &s);
+        mc_str args = mc_log_json(mc_value_get(call, "arguments"), arena);
+        mc_json_begin_object(out, NULL);
+        mc_json_put_str(out, "tool", mc_value_get_str(call, "name"));
+        mc_json_put_str(out, "call", mc_value_get_str(call, "id"));
+        mc_json_put_time(out, "time", time);
+        if (args.len)
+            mc_json_put_raw(out, "args", args);
+        mc_json_end_object(out);
     }
+}
+
+static mc_str close_calls(GString *calls)
+{
+    mc_json_end_array(calls);
+    return calls->len > strlen("[]") ? mc_str_of_string(calls) : MC_STR_NONE;
 }
 
 static bool is_of_genai(mc_str name, const mc_value *attributes)
@@ -269,15 +269,16 @@ static bool is_of_genai(mc_str name, const mc_value *attributes)
 }
 
 /* A span event or a log record. Before version 1.37 of the conventions each message is one, with
- * its fields in the body or, since a span event has none, among the attributes. */
-static void take_note(traces *t, const mc_value *raw, const mc_value *holder,
-                      const mc_value *resource)
+ * its fields in the body or, since a span event has none, among the attributes. False for
+ * one of other conventions. */
+static bool read_note(const traces *t, const mc_value *raw, const mc_value *holder,
+                      const mc_value *resource, span *note, GString *calls)
 {
     const mc_value *attributes = mc_otlp_attributes(raw, t->scratch);
     mc_str name = mc_value_str(mc_otlp_get(raw, "eventName") ?: mc_value_get(attributes, "event.name")
                                                              ?: mc_value_get(raw, "name"));
     if (!is_of_genai(name, attributes))
-        return;
+        return false;
 
     const mc_value *body = mc_value_get(raw, "body");
     body = mc_value_first(body) ? mc_otlp_value(body, t->scratch)
@@ -304,26 +305,67 @@ static void take_note(traces *t, const mc_value *raw, const mc_value *holder,
         s.event.partial = !s.event.seen.len && (is_given || mc_label_has(name, "inference"));
         s.is_prompt = true;
     }
-    keep(t, &s);
     const mc_value *fields = mc_value_get(body, "gen_ai.output.messages") ? body : attributes;
-    take_calls(t, &s, mc_otlp_calls(fields, is_choice ? body : NULL, t->scratch), s.event.time);
+    put_calls(calls, mc_otlp_calls(fields, is_choice ? body : NULL, t->scratch), s.event.time,
+              t->scratch);
+    *note = s;
+    return true;
+}
+
+static void take_log_record(traces *t, const mc_value *raw, const mc_value *resource)
+{
+    g_autoptr(GString) calls = g_string_new("[");
+    span s;
+
+    if (!read_note(t, raw, raw, resource, &s, calls))
+        return;
+    s.event.requests = close_calls(calls);
+    keep(t, &s);
+}
+
+/* The messages among a span's events are a part of it. */
+static void take_span_events(traces *t, span *s, const mc_value *raw, const mc_value *resource,
+                             GString *calls)
+{
+    g_autoptr(GString) seen = g_string_new(NULL);
+    bool uncaptured = false;
+    span note;
+
+    mc_value_each (event, mc_value_get(raw, "events")) {
+        if (!read_note(t, event, raw, resource, &note, calls))
+            continue;
+        if (note.event.kind != MC_EVENT_OTHER) {
+            keep(t, &note);
+            continue;
+        }
+        if (note.event.seen.len)
+            g_string_append_c(mc_str_append(seen, note.event.seen), '\n');
+        uncaptured |= note.event.partial;
+        for (size_t i = 0; i < INHERITED; i++)
+            s->inherited[i] = s->inherited[i].len ? s->inherited[i] : note.inherited[i];
+    }
+    s->event.partial |= uncaptured && !s->event.seen.len;
+    if (seen->len)
+        s->event.seen =
+            mc_arena_copy(t->scratch, mc_str_of_string(mc_str_append(seen, s->event.seen)));
 }
 
 static void take_span(traces *t, const mc_value *raw, const mc_value *resource)
 {
     const mc_value *attributes = mc_otlp_attributes(raw, t->scratch);
     span s = describe(t, raw, attributes, resource);
+    g_autoptr(GString) calls = g_string_new("[");
 
     s.key = key_of(t, raw, "spanId");
     s.is_request = mc_label_has(mc_value_get_str(attributes, "gen_ai.operation.name"),
                                 "chat completion generate");
     if (mc_value_str(mc_otlp_get(raw, "parentSpanId")).len)
         s.parent = key_of(t, raw, "parentSpanId");
+    take_span_events(t, &s, raw, resource, calls);
+    put_calls(calls, mc_otlp_calls(attributes, NULL, t->scratch),
+              MAX(s.event.time, time_in(raw, "endTimeUnixNano")), t->scratch);
+    s.event.requests = close_calls(calls);
     keep(t, &s);
-    mc_value_each (event, mc_value_get(raw, "events"))
-        take_note(t, event, raw, resource);
-    take_calls(t, &s, mc_otlp_calls(attributes, NULL, t->scratch),
-               MAX(s.event.time, time_in(raw, "endTimeUnixNano")));
 }
 
 static bool take_batch(const mc_value *batch, void *data, GError **error G_GNUC_UNUSED)
@@ -340,7 +382,7 @@ static bool take_batch(const mc_value *batch, void *data, GError **error G_GNUC_
         const mc_value *resource = mc_otlp_attributes(mc_value_get(group, "resource"), t->scratch);
         mc_value_each (scope, mc_otlp_get(group, "scopeLogs"))
             mc_value_each (raw, mc_otlp_get(scope, "logRecords"))
-                take_note(t, raw, raw, resource);
+                take_log_record(t, raw, resource);
     }
     return true;
 }

@@ -15,7 +15,8 @@ void mc_event_pack(const mc_event *event, mc_record *record, mc_arena *arena)
     record->session = event->session;
     record->derived_from = event->ids;
     record->other_text = MC_STR_NONE;
-    if (!event->tool.ptr && !event->args.len && !event->seen.len && !event->partial)
+    if (!event->tool.ptr && !event->args.len && !event->seen.len && !event->partial &&
+        !event->requests.len)
         return;
 
     g_autoptr(GString) detail = g_string_new(NULL);
@@ -26,8 +27,8 @@ void mc_event_pack(const mc_event *event, mc_record *record, mc_arena *arena)
         mc_json_put_raw(detail, "args", event->args);
     if (event->call.len)
         mc_json_put_str(detail, "call", event->call);
-    if (event->requested)
-        mc_json_put_bool(detail, "requested", true);
+    if (event->requests.len)
+        mc_json_put_raw(detail, "requests", event->requests);
     if (event->seen.len)
         mc_json_put_str(detail, "seen", event->seen);
     if (event->partial)
@@ -66,17 +67,14 @@ bool mc_record_is_event(const mc_record *record)
     return mc_store_is_log(record->store);
 }
 
-static void unpack_detail(mc_event *event, const mc_record *record, mc_arena *arena)
+static void unpack_detail(mc_event *event, const mc_value *detail, mc_arena *arena)
 {
-    g_autoptr(mc_arena) scratch = mc_arena_new();
-    const mc_value *detail = mc_json_parse(record->other_text, scratch, NULL);
     const mc_value *args = mc_value_get(detail, "args");
 
     event->tool = mc_arena_copy(arena, mc_value_get_str(detail, "tool"));
     event->args = mc_arena_copy(arena, args ? args->raw : MC_STR_NONE);
     event->seen = mc_arena_copy(arena, mc_value_get_str(detail, "seen"));
     event->call = mc_arena_copy(arena, mc_value_get_str(detail, "call"));
-    event->requested = mc_value_get_integer(detail, "requested", 0);
     event->partial = mc_value_get_integer(detail, "partial", 0);
     event->failed = mc_value_get_integer(detail, "failed", 0);
 }
@@ -84,6 +82,8 @@ static void unpack_detail(mc_event *event, const mc_record *record, mc_arena *ar
 void mc_events_add(mc_events *events, const mc_record *record)
 {
     const char *format = record->store->format;
+    g_autoptr(mc_arena) scratch = NULL;
+    const mc_value *detail = NULL;
     mc_event event = {
         .time = record->created,
         .session = mc_arena_copy(events->arena, record->session),
@@ -99,14 +99,25 @@ void mc_events_add(mc_events *events, const mc_record *record)
             if (mc_str_is(record->kind, kind_names[kind]))
                 event.kind = kind;
         event.ids = mc_arena_copy(events->arena, record->derived_from);
-        if (record->other_text.len)
-            unpack_detail(&event, record, events->arena);
+        if (record->other_text.len) {
+            detail = mc_json_parse(record->other_text, scratch = mc_arena_new(), NULL);
+            unpack_detail(&event, detail, events->arena);
+        }
         /* The key of a span starts with its trace. */
         mc_str key = record->key, trace;
         if (strcmp(format, MC_FORMAT_OTLP) == 0 && mc_str_next(&key, '/', &trace) && key.len)
             event.trace = mc_arena_copy(events->arena, trace);
     }
     g_array_append_val(events->list, event);
+    mc_value_each (request, mc_value_get(detail, "requests")) {
+        event.kind = MC_EVENT_ACTION;
+        event.time = mc_value_time(mc_value_get(request, "time"));
+        event.ids = MC_STR_NONE;
+        event.requested = true;
+        event.order = events->list->len;
+        unpack_detail(&event, request, events->arena);
+        g_array_append_val(events->list, event);
+    }
 }
 
 /* Telemetry is exported in no order. At one time, a read or a prompt leads to a request, and that

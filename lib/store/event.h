@@ -20,11 +20,14 @@ typedef struct {
     mc_event_kind kind;
     mc_time time;
     mc_str session;
-    mc_str ids;   /* joined by line feeds */
-    mc_str tool;  /* of an action */
-    mc_str args;  /* of an action: JSON */
-    mc_str call;  /* of an action: the id that its product gave it */
-    mc_str seen;  /* text that reached the model, or for a write the text written */
+    mc_str ids;  /* joined by line feeds */
+    mc_str tool; /* of an action */
+    mc_str args; /* of an action: JSON */
+    mc_str call; /* of an action: the id that its product gave it */
+    mc_str seen; /* text that reached the model, or for a write the text written */
+    /* For mc_event_pack(): the calls that a model asked for in answer, as a JSON array of objects
+     * with `tool`, `call`, `time` and `args`. Each comes back as an event of its own. */
+    mc_str requests;
     bool partial; /* a read that does not show all that it returned */
     bool failed;
     bool requested; /* an action that a model asked for; its run may be logged as well */
