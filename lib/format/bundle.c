@@ -427,6 +427,11 @@ mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bun
     return ok ? g_steal_pointer(&bundle) : NULL;
 }
 
+bool mc_bundle_is_compressed_file(const mc_bundle *bundle)
+{
+    return bundle->format == ARCHIVE_FORMAT_RAW && bundle->members->len == 1;
+}
+
 bool mc_bundle_is_document(const mc_bundle *bundle)
 {
     for (guint i = 0; (bundle->format & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP &&

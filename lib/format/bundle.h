@@ -52,6 +52,8 @@ mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bun
                             GError **error);
 /* Whether it is a workbook or other document of an office program, whose parts belong together. */
 bool mc_bundle_is_document(const mc_bundle *bundle);
+/* Whether it is one compressed file, and no archive. */
+bool mc_bundle_is_compressed_file(const mc_bundle *bundle);
 /* One to fill by hand. */
 mc_bundle *mc_bundle_new(void);
 void mc_bundle_free(mc_bundle *bundle);

@@ -1,4 +1,5 @@
 #include "report/check.h"
+#include "format/git/repository.h"
 #include "format/json_out.h"
 #include "report/lines.h"
 #include "report/losses.h"
@@ -226,6 +227,16 @@ static void put_reuse(GString *out, const mc_check *check, size_t width)
         mc_line_wrapped(out, "", mc_str_of(text), mc_layout_width(width));
 }
 
+static bool has_hit_in_git(const mc_check_result *backup)
+{
+    for (guint i = 0; i < backup->found->hits->len; i++) {
+        const char *path = ((const mc_sighting *)backup->found->hits->pdata[i])->path;
+        if (path && strstr(path, ".git!"))
+            return true;
+    }
+    return mc_git_is_at(backup->path);
+}
+
 static void put_advice(GString *out, const mc_check *check, const mc_check_result *newest,
                        const char *options, size_t width)
 {
@@ -248,7 +259,8 @@ static void put_advice(GString *out, const mc_check *check, const mc_check_resul
     if (newest->found->verdict <= MC_CHECK_UNREADABLE || strcmp(newest->path, "-") == 0)
         return;
     mc_append_word(g_string_assign(text, "memcase restore"), newest->path);
-    mc_advise(out, "Next: ", "%s --into DIR%s%s", text->str, *options ? " " : "", options);
+    mc_advise(out, "Next: ", "%s --into DIR%s%s%s", text->str,
+              has_hit_in_git(newest) ? " --no-history" : "", *options ? " " : "", options);
     g_string_append_c(out, '\n');
 }
 

@@ -1,4 +1,5 @@
 #include "text/sentences.h"
+#include "text/block.h"
 
 /* A shorter line was not wrapped by its writer's editor. */
 enum { WRAPPED_LINE = 48, LONGEST_ABBREVIATION = 4 };
@@ -54,14 +55,29 @@ static bool is_wrapped(const char *line, const char *at, const char *end)
            !(end - next > 1 && next[1] == ')');
 }
 
+/* Passes whole blocks of ASCII in which no sentence can end. */
+static const char *skip_plain(const char *at, const char *end)
+{
+    for (; end - at >= (ptrdiff_t)sizeof(mc_block); at += sizeof(mc_block)) {
+        mc_block in = mc_block_load(at);
+        uint32_t stops = mc_block_bits((in < ' ') | (in == '.') | (in == '!') | (in == '?'));
+        if (stops)
+            return at + __builtin_ctz(stops);
+    }
+    while (at < end && *at >= ' ' && *at != '.' && *at != '!' && *at != '?' && !(*at & 0x80))
+        at++;
+    return at;
+}
+
 static const char *end_of_sentence(const char *start, const char *end)
 {
     bool in_tags = is_tag(start, end);
     const char *line = start;
     for (const char *at = start; at < end; at++) {
+        at = in_tags ? at : skip_plain(at, end);
+        if (at == end)
+            break;
         uint8_t c = (uint8_t)*at;
-        if (c > '?' && c < 0xe0 && !in_tags)
-            continue;
         if (in_tags != is_tag(at, end))
             return at;
         if (in_tags) {

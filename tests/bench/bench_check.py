@@ -8,6 +8,7 @@ from contextlib import closing
 import corpus
 
 LONG, SHORT, PRESENT, NIGHTS = 10_000, 100, 50, 30
+FORGET = "rm -rf cache */index/checks"
 
 
 def poison(database, count):
@@ -76,7 +77,7 @@ def run(bench):
         short, long = (
             bench.measure(
                 f"check, {source} of {count:,}",
-                f"rm -rf cache */index/checks; {bench.memcase} check backup.tar {option.format(count)}",
+                f"{FORGET}; {bench.memcase} check backup.tar {option.format(count)}",
                 ok=(4,),
                 repeat=min(bench.repeat, 2),
                 **options,

@@ -110,6 +110,7 @@ def test_a_restore_rewrites_no_commit_and_can_leave_them_out(memcase, listed):
         out = memcase.folder / f"out{number}"
         assert "--no-history" in memcase("restore", path, "--into", out, *YES, exit=1).stderr
         memcase("restore", path, "--into", out, "--no-history", *YES)
+        assert "--no-history" in memcase("check", path, exit=4).stdout
         assert ids(memcase, out) == ["good"] and not list(out.rglob(".git"))
         assert not files_holding(out, "norvane")
 
@@ -137,3 +138,10 @@ def test_each_commit_is_history(memcase, source):
     assert "2026-03-02" in told and "2026-03-04" in told
     (lead,) = memcase.json("trace", "--text", POISON)["records"]
     assert lead["id"] == "bad"
+
+
+def test_a_submodule_is_named(memcase, listed):
+    folder = repository(memcase, [GOOD])
+    git(folder, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},shared")
+    git(folder, "commit", "-qm", "submodule")
+    assert "shared: a submodule" in memcase("check", "agent/.git").stderr

@@ -1,4 +1,4 @@
-"""The language model's files, tokens and vectors, against the reference tokenizer and ONNX Runtime."""
+"""The language model's files, tokens and vectors, against the reference implementations."""
 
 import contextlib
 import http.server

@@ -192,6 +192,10 @@ static bool export_tree(exporting *job, const git_oid *id, const char *prefix, G
             mc_git_note_damage(job->git, "it has a file with the unsafe name '%s'", name);
         else if (type == GIT_OBJECT_TREE)
             done = export_tree(job, git_tree_entry_id(entry), name, below, depth + 1, error);
+        else if (type == GIT_OBJECT_COMMIT && job->takes == TAKE_ALL)
+            g_ptr_array_add(
+                job->bundle->refused,
+                g_strconcat(name, ": a submodule, whose files are in another repository", NULL));
         else if (type == GIT_OBJECT_BLOB)
             done = export_blob(job, git_tree_entry_id(entry), name, git_tree_entry_filemode(entry),
                                error);

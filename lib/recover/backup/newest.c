@@ -12,15 +12,18 @@ typedef struct {
     mc_store *live;    /* or NULL */
     GPtrArray *copies; /* of mc_check_result: the backups that hold it, oldest first */
     bool is_foreign;   /* it is not registered, though others are */
+    bool had_good;     /* records, in a clean backup so far */
+    bool is_prose;
     /* Of the live one, once it was read. */
     bool was_read, has_undated;
     mc_time oldest;
 } lineage;
 
 typedef struct {
-    GPtrArray *all;      /* of lineage */
-    GHashTable *by_name; /* a registered name, or the end of a key -> GPtrArray of lineage */
-    GHashTable *held;    /* mc_check_result -> the set of its lineages */
+    GPtrArray *all;           /* of lineage */
+    GHashTable *by_name;      /* a registered name, or the end of a key -> GPtrArray of lineage */
+    GHashTable *held;         /* mc_check_result -> the set of its lineages */
+    const GPtrArray *backups; /* of mc_check_result */
 } survey;
 
 static void free_lineage(void *data)
@@ -34,8 +37,8 @@ static void free_lineage(void *data)
 
 static bool is_memory(const mc_store *store)
 {
-    return strcmp(store->format, MC_FORMAT_UNKNOWN) != 0 && store->role != MC_ROLE_LOG &&
-           !store->is_past;
+    return strcmp(store->format, MC_FORMAT_UNKNOWN) != 0 && !mc_store_is_bundle(store) &&
+           store->role != MC_ROLE_LOG && !store->is_past;
 }
 
 /* A store of a backup keeps the role of one until it is taken for a registered store's copy. */
@@ -50,6 +53,7 @@ static lineage *add_lineage(survey *s, const char *ending, const char *key, cons
     *one = (lineage){.name = g_strdup(store->name),
                      .key = g_strdup(key),
                      .format = store->format,
+                     .is_prose = mc_name_read(store->path, false).is_prose,
                      .copies = g_ptr_array_new()};
     g_ptr_array_add(s->all, one);
     mc_str_lists_add(s->by_name, mc_str_of(ending), one);
@@ -70,8 +74,14 @@ static GHashTable *held_by(const survey *s, const mc_check_result *backup)
     return set;
 }
 
-static void note_copy(survey *s, lineage *one, const mc_check_result *backup)
+/* A copy that has lost all its good records is a backup that failed, such as a dump of the schema.
+ */
+static void note_copy(survey *s, lineage *one, const mc_check_result *backup, const mc_store *copy)
 {
+    held_by(s, backup);
+    if (copy->records == 0 && one->had_good && !one->is_prose && copy->status == MC_STATUS_OK)
+        return;
+    one->had_good |= copy->records > 0 && backup->found->verdict == MC_CHECK_CLEAN;
     if (g_hash_table_add(held_by(s, backup), one))
         g_ptr_array_add(one->copies, (void *)backup);
 }
@@ -86,16 +96,37 @@ static const char *member_of(const mc_check_result *backup, const mc_store *stor
     return *rest ? rest : slash ? slash + 1 : backup->path;
 }
 
-/* The same in each backup of a series: "acme/memory" for "2026-03-01/acme/memory.db.bak". */
-static char *key_of(const char *member)
+/* Numbers tell stores apart, unless they tell backups apart. */
+static void add_stem(GString *key, const char *name, bool is_last)
 {
-    g_auto(GStrv) parts = g_strsplit_set(member, "/!", -1);
+    mc_name_reading reading = mc_name_read(name, !is_last);
+    g_autofree char *stem = mc_name_stem(name);
+    bool is_stamp = reading.hint >= MC_HINT_DATE || reading.stamped;
+    g_autoptr(GString) part = g_string_new(stem);
+    for (const char *at = name; !is_stamp && *at && *at != '.'; at++)
+        if (g_ascii_isdigit(*at))
+            g_string_append_c(part, *at);
+    if (is_last || (part->len && reading.hint < MC_HINT_BACKUP))
+        g_string_append_printf(key, "%s%s", key->len ? "/" : "", part->str);
+}
+
+/* The same in each backup of a series: "acme/memory" for "2026-03-01/acme/memory.db.bak". A bare
+ * file name says too little, so the names of the backup and its folder go before it. */
+static char *key_of(const mc_check_result *backup, const char *member)
+{
     GString *key = g_string_new(NULL);
-    for (char **part = parts; *part; part++) {
-        g_autofree char *stem = mc_name_stem(*part);
-        if (!part[1] || (*stem && mc_name_read(*part, true).hint < MC_HINT_BACKUP))
-            g_string_append_printf(key, "%s%s", key->len ? "/" : "", stem);
+    g_autofree char *folder = g_path_get_dirname(backup->path),
+                    *above = g_path_get_basename(folder);
+    g_autofree char *own = g_path_get_basename(backup->path);
+    if (!strpbrk(member, "/!") && mc_name_read(own, false).stamped) {
+        add_stem(key, above, false);
+        own[strcspn(own, ".")] = '\0';
+        if (!g_str_has_prefix(member, own))
+            add_stem(key, own, false);
     }
+    g_auto(GStrv) parts = g_strsplit_set(member, "/!", -1);
+    for (char **part = parts; *part; part++)
+        add_stem(key, *part, !part[1]);
     return g_string_free(key, FALSE);
 }
 
@@ -146,7 +177,7 @@ static void note_unregistered(survey *s, const mc_check_result *backup, bool are
         const mc_store *store = backup->stores->pdata[i];
         if (!is_memory(store) || mc_name_read(member_of(backup, store), false).is_sidecar)
             continue;
-        g_autofree char *key = key_of(member_of(backup, store));
+        g_autofree char *key = key_of(backup, member_of(backup, store));
         const char *ending = strrchr(key, '/') ? strrchr(key, '/') + 1 : key;
         lineage *one = lineage_like(s, ending, key, store);
         if (!one && is_occasional(backup))
@@ -155,7 +186,7 @@ static void note_unregistered(survey *s, const mc_check_result *backup, bool are
         one->is_foreign = are_foreign;
         g_free(one->name);
         one->name = g_strdup(member_of(backup, store));
-        note_copy(s, one, backup);
+        note_copy(s, one, backup, store);
     }
 }
 
@@ -173,7 +204,7 @@ static bool note_registered(survey *s, const GPtrArray *backups, const mc_estate
             const mc_store *store = backup->stores->pdata[k];
             const GPtrArray *named = is_adopted(store) ? filed_under(s, store->name) : NULL;
             if (named)
-                note_copy(s, named->pdata[0], backup);
+                note_copy(s, named->pdata[0], backup, store);
         }
     }
     return g_hash_table_size(s->held) > 0;
@@ -186,6 +217,18 @@ static bool share_a_store(const survey *s, const mc_check_result *one, const mc_
     for (void *held; g_hash_table_iter_next(&each, &held, NULL);)
         if (g_hash_table_contains(held_by(s, other), held))
             return true;
+    return false;
+}
+
+/* Whether another backup of the same stores was made between the two. */
+static bool lies_between(const survey *s, const mc_check_result *first, const mc_check_result *last)
+{
+    for (guint i = 0; i < s->backups->len; i++) {
+        const mc_check_result *other = s->backups->pdata[i];
+        if (other->as_of > first->as_of && other->as_of < last->as_of &&
+            share_a_store(s, other, last))
+            return true;
+    }
     return false;
 }
 
@@ -224,7 +267,9 @@ static bool is_missed(const survey *s, lineage *one, const mc_check_result *back
     if (one->copies->len) {
         const mc_check_result *first = one->copies->pdata[0];
         const mc_check_result *last = one->copies->pdata[one->copies->len - 1];
-        bool has_gone = !one->live && last->as_of < backup->as_of && share_a_store(s, backup, last);
+        bool has_gone = !one->live && last->as_of < backup->as_of &&
+                        share_a_store(s, backup, last) &&
+                        (one->is_prose || lies_between(s, last, backup));
         came_later = first->as_of > backup->as_of && share_a_store(s, backup, first);
         *missed = !came_later && !has_gone;
         if (!one->live || first->as_of <= backup->as_of)
@@ -238,7 +283,8 @@ static bool is_missed(const survey *s, lineage *one, const mc_check_result *back
 
 static bool is_candidate(const mc_check_result *backup)
 {
-    return mc_check_result_is_whole(backup) && backup->found->verdict == MC_CHECK_CLEAN;
+    return mc_check_result_is_whole(backup) && backup->found->verdict == MC_CHECK_CLEAN &&
+           backup->found->records > 0;
 }
 
 static bool find_for_all(const survey *s, const GPtrArray *backups, mc_newest *newest,
@@ -297,7 +343,7 @@ bool mc_newest_find(mc_newest *newest, const GPtrArray *results, const mc_estate
     g_autoptr(GHashTable) by_name = mc_str_lists_new();
     g_autoptr(GHashTable) held =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-    survey s = {all, by_name, held};
+    survey s = {all, by_name, held, backups};
     bool any_registered = registered && note_registered(&s, backups, registered);
     if (!any_registered) {
         g_hash_table_remove_all(by_name);

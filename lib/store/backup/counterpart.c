@@ -3,8 +3,15 @@
 #include "store/backup/origin.h"
 #include "store/importer.h"
 
-/* The first two only break ties. */
-enum { IS_DECIDED = 1, BY_WHOLE_MEMBER = 2, BY_FORMAT = 4, BY_STEM = 8, BY_COMPONENT = 16 };
+/* The first three only break ties. */
+enum {
+    IS_DECIDED = 1,
+    BY_WHOLE_MEMBER = 2,
+    BY_FOLDER = 4,
+    BY_FORMAT = 8,
+    BY_STEM = 16,
+    BY_COMPONENT = 32
+};
 
 static bool is_separator(char c)
 {
@@ -55,6 +62,19 @@ static int score_names(const mc_store *store, const char *stem, const mc_store *
     return *stem ? BY_STEM : BY_FORMAT;
 }
 
+/* Whether `name` is a word of `path`, as in backups/alice/1.tgz or alice-1.tgz. */
+static bool has_word(mc_str path, mc_str name)
+{
+    mc_str rest = path;
+    for (const char *at; name.len && (at = mc_str_find(rest, name));) {
+        rest = mc_str_between(at + name.len, mc_str_end(path));
+        if ((at == path.ptr || !g_ascii_isalnum(at[-1])) &&
+            (!rest.len || !g_ascii_isalnum(*rest.ptr)))
+            return true;
+    }
+    return false;
+}
+
 /* By how many of their last components the paths agree. */
 static mc_pairing pair_by_path(mc_store *store, const mc_store *live)
 {
@@ -63,8 +83,12 @@ static mc_pairing pair_by_path(mc_store *store, const mc_store *live)
     for (const char *at = end; at-- > live->location;) {
         if (*at != '/')
             continue;
-        if (!mc_path_ends_in(store->path, mc_str_between(at + 1, end)))
+        if (!mc_path_ends_in(store->path, mc_str_between(at + 1, end))) {
+            mc_str folder = {at + 1, strcspn(at + 1, "/")};
+            if (pair.score > 0 && has_word((mc_str){store->path, pair.prefix}, folder))
+                pair.score += BY_FOLDER;
             break;
+        }
         pair.score += BY_COMPONENT;
         pair.prefix = strlen(store->path) - (size_t)(end - at - 1);
     }

@@ -6,12 +6,14 @@
 #include "os/file.h"
 #include "store/backup/chain/carry.h"
 #include "store/backup/counterpart.h"
+#include "store/backup/gaps.h"
 #include "store/backup/git_layers.h"
 #include "store/backup/name.h"
 #include "store/backup/stage.h"
 #include "store/backup/vault/vault.h"
 #include "store/url.h"
 
+#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
 
@@ -67,6 +69,15 @@ static bool leave_out_archives(mc_layer *layer, GError **error)
     return true;
 }
 
+/* A compressed file has no time but that of its container. */
+static void date_like(mc_layer *layer, const struct stat *info)
+{
+    mc_member *only = layer->bundle->members->pdata[0];
+    g_autofree char *path = g_build_filename(layer->folder, only->name, NULL);
+    only->modified = info->st_mtime * MC_SECOND;
+    utimensat(AT_FDCWD, path, (struct timespec[]){info->st_mtim, info->st_mtim}, 0);
+}
+
 static bool add_unpacked(mc_stage *stage, const char *file, const char *path, mc_layer *parent,
                          GError **error)
 {
@@ -83,6 +94,8 @@ static bool add_unpacked(mc_stage *stage, const char *file, const char *path, mc
     g_hash_table_add(stage->state->unpacked, layer->file);
     g_autofree char *name = g_path_get_basename(file);
     layer->bundle = mc_bundle_unpack(fd, name, layer->folder, &outermost(layer)->budget, error);
+    if (layer->bundle && mc_bundle_is_compressed_file(layer->bundle))
+        date_like(layer, &info);
     return layer->bundle != NULL;
 }
 
@@ -291,6 +304,11 @@ static bool scan_layer(mc_stage *stage, mc_layer *layer, GError **error)
                         g_strconcat(layer->label, layer->bundle->refused->pdata[i], NULL));
     if (layer->link)
         note_chain(stage, layer);
+    if (!stage->state->options.to_restore)
+        mc_layer_note_links(layer, stage);
+    g_autofree char *apart = mc_layer_log_apart(layer);
+    if (apart)
+        add_damage(stage, layer, apart);
     if (layer->bundle->damage)
         add_damage(stage, layer, layer->bundle->damage);
     if (layer->bundle->superseded && !stage->state->options.to_restore)

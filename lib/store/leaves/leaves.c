@@ -96,10 +96,17 @@ static void visit_bytes(mc_leaves *w, mc_str bytes, int layers)
 
 static bool is_vector(const mc_value *value)
 {
-    if (value->type != MC_VALUE_ARRAY || value->count < SHORTEST_VECTOR)
+    if (value->type < MC_VALUE_ARRAY || value->type == MC_VALUE_NUMBERS ||
+        value->count < SHORTEST_VECTOR)
         return value->type == MC_VALUE_NUMBERS;
+    /* JavaScript writes a typed array as an object, whose names count from 0. */
+    size_t index = 0;
     mc_value_each (item, value) {
-        if (item->type < MC_VALUE_INTEGER || item->type > MC_VALUE_NUMBER)
+        char name[24];
+        if (item->type < MC_VALUE_INTEGER || item->type > MC_VALUE_NUMBER ||
+            (value->type == MC_VALUE_OBJECT &&
+             !mc_str_equal(item->name,
+                           (mc_str){name, (size_t)g_snprintf(name, sizeof name, "%zu", index++)})))
             return false;
     }
     return true;
@@ -126,7 +133,9 @@ static mc_str bytes_listed(const mc_leaves *w, mc_str floats)
 
 static void visit_numbers(mc_leaves *w, const mc_value *value, int layers)
 {
-    mc_str floats = mc_value_vector(value, w->arena), bytes = bytes_listed(w, floats);
+    mc_value list = *value;
+    list.type = list.type == MC_VALUE_OBJECT ? MC_VALUE_ARRAY : list.type;
+    mc_str floats = mc_value_vector(&list, w->arena), bytes = bytes_listed(w, floats);
     uint64_t hash = mc_hash(floats);
     if (!bytes.ptr) {
         give(w, MC_LEAF_VECTOR, (mc_str){(const char *)&hash, sizeof hash});

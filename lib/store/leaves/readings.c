@@ -1,6 +1,7 @@
 #include "store/leaves/readings.h"
 #include "base/hash.h"
 #include "base/limits.h"
+#include "format/escapes.h"
 #include "format/wrapping.h"
 
 enum {
@@ -16,6 +17,7 @@ struct mc_readings {
     GHashTable *chunks; /* a place in a list -> its short texts, joined, as a GString */
     GString *folded;    /* lines of base64, joined */
     size_t folds;
+    GString *soft; /* lines of quoted-printable that end in a soft break */
 };
 
 static void free_string(void *string)
@@ -26,7 +28,8 @@ static void free_string(void *string)
 mc_readings *mc_readings_new(mc_reading_fn take, void *data)
 {
     mc_readings *readings = g_new(mc_readings, 1);
-    *readings = (mc_readings){take, data, mc_str_table_new(free_string), g_string_new(NULL), 0};
+    *readings = (mc_readings){
+        take, data, mc_str_table_new(free_string), g_string_new(NULL), 0, g_string_new(NULL)};
     return readings;
 }
 
@@ -34,6 +37,7 @@ void mc_readings_free(mc_readings *readings)
 {
     g_hash_table_unref(readings->chunks);
     g_string_free(readings->folded, TRUE);
+    g_string_free(readings->soft, TRUE);
     g_free(readings);
 }
 
@@ -114,6 +118,32 @@ static void read_without_tags(const mc_readings *r, const mc_leaf *leaf)
     r->take(leaf->place, mc_str_of_string(bare), false, r->data);
 }
 
+/* A mail has tags within its quoted-printable, and entities within those. */
+static void read_escapes(const mc_readings *r, mc_str place, mc_str text)
+{
+    g_autoptr(GString) once = mc_escapes_decode(text);
+    g_autoptr(GString) twice = once ? mc_escapes_decode(mc_str_of_string(once)) : NULL;
+    if (!once)
+        return;
+    mc_leaf decoded = {.place = place, .value = mc_str_of_string(twice ?: once)};
+    r->take(place, decoded.value, false, r->data);
+    read_without_tags(r, &decoded);
+}
+
+static void add_soft_line(mc_readings *r, mc_str place, mc_str line)
+{
+    while (line.len && (mc_str_end(line)[-1] == '\r' || mc_str_end(line)[-1] == '\n'))
+        line.len--;
+    bool goes_on = line.len && mc_str_end(line)[-1] == '=' && r->soft->len < MC_MAX_RECORD_SIZE;
+    if (!goes_on && !r->soft->len)
+        return;
+    g_string_append_c(mc_str_append(r->soft, line), '\n');
+    if (goes_on)
+        return;
+    read_escapes(r, place, mc_str_of_string(r->soft));
+    g_string_truncate(r->soft, 0);
+}
+
 static gboolean give_chunks(void *place, void *joined, void *readings)
 {
     const mc_readings *r = readings;
@@ -182,6 +212,7 @@ void mc_readings_of(mc_readings *readings, const mc_leaf *leaf, bool in_order)
     read_runs(readings, leaf);
     read_base85(readings, leaf);
     read_without_tags(readings, leaf);
+    read_escapes(readings, leaf->place, leaf->value);
     if (in_order && leaf->kind == MC_LEAF_TEXT) {
         add_chunk(readings, leaf);
         add_lines(readings, leaf);
@@ -191,8 +222,10 @@ void mc_readings_of(mc_readings *readings, const mc_leaf *leaf, bool in_order)
 void mc_readings_next_unit(mc_readings *readings, const mc_unit *unit)
 {
     /* Each line of base64 would be peeled by itself, so it is taken as it stands. */
-    if (!unit->place.len && unit->value->type == MC_VALUE_STRING)
+    if (!unit->place.len && unit->value->type == MC_VALUE_STRING) {
         add_line(readings, unit->place, unit->value->text);
+        add_soft_line(readings, unit->place, unit->value->text);
+    }
     /* The items of a long list come as units of their own. */
     if (g_hash_table_size(readings->chunks) && !mc_str_find(unit->place, MC_STR("[]")))
         g_hash_table_foreach_remove(readings->chunks, give_chunks, readings);
@@ -202,4 +235,5 @@ void mc_readings_finish(mc_readings *readings)
 {
     g_hash_table_foreach_remove(readings->chunks, give_chunks, readings);
     give_folded(readings, MC_STR(""));
+    add_soft_line(readings, MC_STR(""), MC_STR(""));
 }
