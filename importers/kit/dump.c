@@ -5,6 +5,7 @@
 
 struct mc_unwanted {
     GHashTable *counts;
+    GHashTable *remains; /* native bytes -> the mc_record that an edit leaves of them */
 };
 
 FILE *mc_dump_open(const mc_store *store, struct stat *info, GError **error)
@@ -76,15 +77,23 @@ bool mc_unwanted_take(mc_unwanted *unwanted, mc_str native)
     return taken;
 }
 
+mc_str mc_unwanted_remains(const mc_unwanted *unwanted, mc_str native)
+{
+    const mc_record *after = g_hash_table_lookup(unwanted->remains, &native);
+    return after ? after->native : MC_STR_NONE;
+}
+
 bool mc_dump_apply(mc_store *store, const mc_edit *edits, size_t count, mc_dump_copy_fn copy,
                    GError **error)
 {
-    g_autoptr(GHashTable) counts = mc_str_table_new(g_free);
+    g_autoptr(GHashTable) counts = mc_str_table_new(g_free), remains = mc_str_table_new(NULL);
     for (size_t i = 0; i < count; i++) {
-        if (edits[i].after)
+        if (!edits[i].before)
             return mc_fail(error, MC_ERROR_UNSUPPORTED,
-                           "%s is a dump, which can lose records but not gain or change them",
-                           store->path);
+                           "%s is a dump, which can lose records but not gain them", store->path);
+        if (edits[i].after)
+            g_hash_table_insert(remains, mc_str_key(edits[i].before->native),
+                                (void *)edits[i].after);
         size_t *left = g_hash_table_lookup(counts, &edits[i].before->native);
         if (!left)
             g_hash_table_insert(counts, mc_str_key(edits[i].before->native),
@@ -94,6 +103,6 @@ bool mc_dump_apply(mc_store *store, const mc_edit *edits, size_t count, mc_dump_
     struct stat info;
     g_autoptr(FILE) in = mc_dump_open(store, &info, error);
     g_autoptr(mc_draft) out = in ? mc_draft_new(mc_store_first_file(store)->location, error) : NULL;
-    return out && copy(in, out, &(mc_unwanted){counts}, error) &&
+    return out && copy(in, out, &(mc_unwanted){counts, remains}, error) &&
            mc_draft_commit(out, &info, error);
 }

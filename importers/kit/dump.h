@@ -36,8 +36,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_dump_scope, mc_dump_scope_clear)
 typedef struct mc_unwanted mc_unwanted;
 /* Whether the record with these native bytes is one, which it then no longer is. */
 bool mc_unwanted_take(mc_unwanted *unwanted, mc_str native);
+/* The native bytes that are to stay of it, where the importer's `reword` has made any. */
+mc_str mc_unwanted_remains(const mc_unwanted *unwanted, mc_str native);
 
 typedef bool (*mc_dump_copy_fn)(FILE *in, mc_draft *out, mc_unwanted *unwanted, GError **error);
-/* Replaces the dump by what `copy` makes of it. Fails if an edit is anything but a removal. */
+/* Replaces the dump by what `copy` makes of it. Fails if an edit adds a record. */
 bool mc_dump_apply(mc_store *store, const mc_edit *edits, size_t count, mc_dump_copy_fn copy,
                    GError **error);

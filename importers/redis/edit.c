@@ -5,7 +5,6 @@
 #include "base/progress.h"
 #include "format/json.h"
 #include "format/msgpack.h"
-#include "importers/kit/reword.h"
 #include "importers/redis/server.h"
 
 /* The edits of one key. */
@@ -230,39 +229,6 @@ bool mc_redis_apply(mc_store *store, const mc_edit *edits, size_t count, GError 
     for (guint i = 0; redis && i < redis->nodes->len; i++)
         mc_redis_end_pass(redis->nodes->pdata[i]);
     return ok;
-}
-
-/* All that Redis holds is saved as strings, whatever it is. */
-static bool reword_bytes(mc_rewording *rewording, mc_value *part)
-{
-    mc_value bytes = {.type = MC_VALUE_BYTES, .text = part->text};
-    bool is_emptied = mc_reword_value(rewording, &bytes);
-    part->text = bytes.text;
-    return is_emptied;
-}
-
-bool mc_redis_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
-                     GError **error)
-{
-    g_autoptr(mc_arena) arena = mc_arena_new();
-    mc_value *value = mc_msgpack_parse(record->native, arena, error);
-    if (!value)
-        return false;
-    mc_rewording rewording = {.record = record, .text = text, .vector = vector, .arena = arena};
-    bool is_hash = mc_value_at(value, MC_REDIS_KIND)->integer == MC_RDB_HASH;
-    /* Each item is a field and a value, and follows the value of the one before. */
-    for (mc_value *last = (mc_value *)mc_value_at(value, MC_REDIS_ITEMS - 1), *field;
-         (field = last->next) && field->next;) {
-        bool is_emptied = reword_bytes(&rewording, field) | reword_bytes(&rewording, field->next);
-        if (is_hash && is_emptied) {
-            last->next = field->next->next;
-            value->count -= 2;
-        } else {
-            last = field->next;
-        }
-    }
-    mc_msgpack_append(native, value);
-    return mc_reword_finish(&rewording, error);
 }
 
 static bool await_children(redisContext *node, GError **error)

@@ -1,5 +1,6 @@
 /* Redis and Valkey snapshots and append-only files. A key that has expired is read too: only a
  * server drops it. */
+#include "format/msgpack.h"
 #include "importers/kit/dump.h"
 #include "importers/redis/records.h"
 
@@ -70,14 +71,52 @@ static bool read_store(mc_reader *reader, GError **error)
     return !*error || (store->records && mc_reader_survive(reader, error));
 }
 
+/* The names and values of a hash's fields, from its native bytes; NULL if it is no hash. */
+static GHashTable *fields_of(mc_str native, mc_arena *arena)
+{
+    const mc_value *saved = mc_msgpack_parse(native, arena, NULL);
+    if (!saved || mc_value_at(saved, MC_REDIS_KIND)->integer != MC_RDB_HASH)
+        return NULL;
+    GHashTable *fields = g_hash_table_new(mc_str_key_hash, mc_str_key_equal);
+    for (const mc_value *at = mc_value_at(saved, MC_REDIS_ITEMS); at && at->next;
+         at = at->next->next)
+        g_hash_table_insert(fields, (void *)&at->text, (void *)&at->next->text);
+    return fields;
+}
+
+/* Nothing in a dump changes, but a hash may lose whole fields. */
+static bool reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
+                   GError **error)
+{
+    size_t start = native->len;
+    if (!mc_redis_reword(record, text, vector, native, error))
+        return false;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GHashTable) before = fields_of(record->native, arena);
+    g_autoptr(GHashTable) after = fields_of(mc_str_skip(mc_str_of_string(native), start), arena);
+    bool only_loses = before && after;
+    g_autoptr(GList) names = only_loses ? g_hash_table_get_keys(after) : NULL;
+    for (const GList *name = names; only_loses && name; name = name->next) {
+        const mc_str *old = g_hash_table_lookup(before, name->data);
+        only_loses = old && mc_str_key_equal(old, g_hash_table_lookup(after, name->data));
+    }
+    return only_loses ||
+           mc_fail(error, MC_ERROR_UNSUPPORTED, "a value in a dump cannot be changed");
+}
+
 static bool filter(const mc_rdb_key *key, bool *keep, void *unwanted, GError **error G_GNUC_UNUSED)
 {
     g_autoptr(GString) native = g_string_new(NULL);
     for (size_t first = 0, count; first < key->count; first += count) {
         count = mc_redis_record_size(key, first);
         mc_redis_native(native, key, first, count);
-        if (mc_unwanted_take(unwanted, mc_str_of_string(native)))
-            memset(keep + first, false, count);
+        if (!mc_unwanted_take(unwanted, mc_str_of_string(native)))
+            continue;
+        mc_str remains = mc_unwanted_remains(unwanted, mc_str_of_string(native));
+        g_autoptr(mc_arena) arena = remains.ptr ? mc_arena_new() : NULL;
+        g_autoptr(GHashTable) fields = remains.ptr ? fields_of(remains, arena) : NULL;
+        for (size_t i = first; i < first + count; i++)
+            keep[i] = keep[i] && fields && g_hash_table_contains(fields, &key->items[i].field);
     }
     return true;
 }
@@ -106,7 +145,7 @@ static bool scrub(mc_store *store, GError **error)
 }
 
 #define AS_KEYS                                                                                    \
-    .fits = fits, .read = read_store, .apply = apply, .reindex = scrub,                            \
+    .fits = fits, .read = read_store, .apply = apply, .reword = reword, .reindex = scrub,          \
     .derived_places = MC_RDB_GONE " " MC_RDB_NAMES
 
 const mc_importer mc_importer_redis_rdb = {

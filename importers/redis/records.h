@@ -20,3 +20,7 @@ void mc_redis_native(GString *native, const mc_rdb_key *key, size_t first, size_
 /* Whether a list of such elements grows at its head, as LangChain's histories do. An element's
  * `position` counts from the end that stays put. */
 bool mc_redis_newest_first(const mc_value *element);
+
+/* An mc_importer.reword. A field of a hash that is left empty goes. */
+bool mc_redis_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
+                     GError **error);

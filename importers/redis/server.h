@@ -37,8 +37,6 @@ bool mc_redis_load(const mc_redis *redis, redisContext *node, const GArray *name
 bool mc_redis_read(mc_reader *reader, GError **error);
 bool mc_redis_can_apply(const mc_store *store, const mc_edit *edits, size_t count, GError **error);
 bool mc_redis_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error);
-bool mc_redis_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
-                     GError **error);
 bool mc_redis_reindex(mc_store *store, GError **error);
 
 extern const mc_server_freezer mc_redis_freezer;

@@ -311,3 +311,17 @@ def test_a_dump_is_the_history_of_its_server(memcase, tmp_path, name):
         memcase("rollback", "--to", "2026-01-06", *WHY)
         assert redis("HGET", "memory:ana", "text") == b"Ana lives in Porto with two cats"
         assert redis("EXISTS", "page:1") == 0
+
+
+@pytest.mark.parametrize("name", ["dump.rdb", "appendonlydir"])
+def test_a_hash_loses_only_its_poisoned_field(memcase, listed, tmp_path, name):
+    kept = {"f1": "Ana likes the window open at night", "f3": "Bob is allergic to peanuts"}
+    with appending(tmp_path / "live") as redis:
+        redis("HSET", "facts", "f1", kept["f1"], "f2", POISON, "f3", kept["f3"])
+        redis("SAVE")
+        shutil.copytree(tmp_path / "live", tmp_path / "night")
+        redis("HDEL", "facts", "f2")
+        expected = contents(redis)
+    memcase("restore", "night", "--into", "out", "--excise", *WHY)
+    with (servers.redis if name == "dump.rdb" else appending)(tmp_path / "out") as redis:
+        assert contents(redis) == expected
