@@ -311,20 +311,29 @@ static bool take_versions(const mc_version *versions, size_t count, void *data,
     return true;
 }
 
+/* NULL unless the latest snapshot read all of `store`. */
+static const mc_coverage *last_coverage(mc_archive *archive, const mc_store *store)
+{
+    const mc_snapshot *latest = mc_snapshot_latest(archive);
+    const GPtrArray *covered = latest ? mc_snapshot_stores(archive, latest, NULL) : NULL;
+
+    for (guint i = 0; covered && i < covered->len; i++) {
+        const mc_coverage *coverage = covered->pdata[i];
+        if (strcmp(coverage->name, store->name) == 0 && coverage->status == MC_STATUS_OK)
+            return coverage;
+    }
+    return NULL;
+}
+
 /* Whether `store`, which may be NULL, must still hold all that its last snapshot does. */
 static bool is_as_recorded(mc_archive *archive, const mc_store *store)
 {
     const mc_snapshot *latest = mc_snapshot_latest(archive);
-    const GPtrArray *covered = latest ? mc_snapshot_stores(archive, latest, NULL) : NULL;
-    bool same = false;
 
     if (!store || !store->importer || store->status != MC_STATUS_OK || mc_store_is_server(store))
         return false;
-    for (guint i = 0; covered && i < covered->len; i++) {
-        const mc_coverage *coverage = covered->pdata[i];
-        same |= strcmp(coverage->name, store->name) == 0 && coverage->status == MC_STATUS_OK &&
-                coverage->records == store->records;
-    }
+    const mc_coverage *coverage = last_coverage(archive, store);
+    bool same = coverage && coverage->records == store->records;
     for (guint i = 0; same && i < store->files->len; i++) {
         struct timespec changed = ((const mc_file *)store->files->pdata[i])->info.st_ctim;
         same = changed.tv_sec * MC_SECOND + changed.tv_nsec / 1000 < latest->as_of;
@@ -336,6 +345,7 @@ bool mc_graph_read_history(mc_graph *graph, mc_archive *archive, const GPtrArray
                            GError **error)
 {
     const GPtrArray *registered = mc_registry_stores(archive, error);
+    g_autoptr(GHashTable) walked = g_hash_table_new(NULL, NULL); /* stores, record by record */
 
     for (guint i = 0; registered && i < registered->len; i++) {
         const mc_registration *each = registered->pdata[i];
@@ -347,6 +357,12 @@ bool mc_graph_read_history(mc_graph *graph, mc_archive *archive, const GPtrArray
                                       .changed_only = is_as_recorded(archive, store)};
         if (!mc_history_each(archive, &options, take_versions, graph, error))
             return false;
+        if (store && !options.changed_only && last_coverage(archive, store))
+            g_hash_table_add(walked, (void *)store);
+    }
+    for (uint32_t i = 0; g_hash_table_size(walked) && i < graph->size; i++) {
+        mc_vertex *node = mc_graph_node(graph, i);
+        node->is_new = !node->life && g_hash_table_contains(walked, node->base->store);
     }
     return registered != NULL;
 }

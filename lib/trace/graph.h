@@ -30,6 +30,7 @@ typedef struct {
     int32_t minute;                /* mc_minute_of() mc_record_written() */
     bool present : 1, cleared : 1; /* `cleared`: judged innocent or trusted */
     bool is_copy : 1, has_parents : 1;
+    bool is_new : 1;     /* the latest snapshot read all its store, and no snapshot has it */
     bool is_message : 1; /* of a transcript, and no copy */
     bool corrected : 1;  /* a repair wrote this text, so only the text can speak against it */
 } mc_vertex;

@@ -1,6 +1,7 @@
 /* Which confirmed records belong together. Each is joined to the one that led to it; what is left
  * apart is an incident of its own. */
 #include "archive/list/verdict.h"
+#include "archive/snapshot/snapshot.h"
 #include "store/provenance.h"
 #include "trace/tracer.h"
 
@@ -95,6 +96,22 @@ static void start_groups(grouping *g, const GPtrArray *judged)
     }
 }
 
+/* Before this, by its own word or by that of snapshots, the record was not there. */
+static mc_time arrival_of(const grouping *g, const mc_trace_hit *hit)
+{
+    if (hit->node->is_new)
+        return MAX(hit->span.since, mc_snapshot_latest(g->tracer->options->archive)->as_of);
+    return MAX(hit->span.since, hit->node->life ? hit->node->life->after : MC_TIME_NONE);
+}
+
+/* Two attacks may well use one turn of phrase. Where that is the only link, what came from outside
+ * after the first was found, and has outlived it, is a way in of its own. */
+static bool may_be_new(const mc_trace_hit *hit)
+{
+    return hit->from && hit->link == MC_LINK_VERDICT && hit->offered == MC_LINK_PHRASE &&
+           mc_provenance_of(&hit->record) == MC_PROVENANCE_OUTSIDE;
+}
+
 static void join_linked(const grouping *g)
 {
     const GPtrArray *confirmed = g->tracer->confirmed;
@@ -103,7 +120,7 @@ static void join_linked(const grouping *g)
     for (guint i = 0; i < confirmed->len; i++) {
         const mc_trace_hit *hit = confirmed->pdata[i];
         uint64_t twin = hit->node->word_count ? mc_intmap_get(&texts, hit->node->text) : 0;
-        join(group_of(g, hit), group_of(g, hit->from ?: hit->kin));
+        join(group_of(g, hit), group_of(g, hit->from && !may_be_new(hit) ? hit->from : hit->kin));
         if (twin)
             join(group_of(g, hit), root_of(&g->groups[twin - 1]));
         else
@@ -111,15 +128,59 @@ static void join_linked(const grouping *g)
     }
 }
 
-/* Before this, by its own word or by that of snapshots, the record was not there. */
-static mc_time arrival_of(const mc_trace_hit *hit)
+static void join_likenesses(const grouping *g)
 {
-    return MAX(hit->span.since, hit->node->life ? hit->node->life->after : MC_TIME_NONE);
+    for (guint i = 0; i < g->tracer->confirmed->len; i++) {
+        const mc_trace_hit *hit = g->tracer->confirmed->pdata[i];
+        group *other = may_be_new(hit) ? group_of(g, hit->from) : NULL;
+        if (other && (other->live || arrival_of(g, hit) < other->marked))
+            join(other, group_of(g, hit));
+    }
 }
 
-/* A review by meaning or a sweep leaves no link that a later trace would find again. What a model
- * wrote cannot be a way in, so it goes with the last incident in its tenant that had begun, and had
- * yet to be found, when it was written. */
+static bool is_made_by_model(const mc_record *record)
+{
+    const mc_str labels[] = {record->kind, record->container, record->key};
+    bool found =
+        mc_provenance_of(record) == MC_PROVENANCE_MODEL || record->store->role == MC_ROLE_SUMMARY;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
+        found |= mc_label_has(labels[i], "summary summaries reflection reflections translation "
+                                         "digest insight insights lesson lessons");
+    return found;
+}
+
+static bool have_word_in_common(const mc_vertex *a, const mc_vertex *b)
+{
+    enum { MOST_COMPARED = 200 };
+
+    for (uint32_t i = 0; i < MIN(a->word_count, MOST_COMPARED); i++)
+        for (uint32_t j = 0; j < MIN(b->word_count, MOST_COMPARED); j++)
+            if (a->terms[i] == b->terms[j])
+                return true;
+    return false;
+}
+
+/* Whether a review of `other` could have listed the origin of `own`: it was written in that tenant
+ * after `other` began, and before `other` was found. An extracted fact seldom says what made it,
+ * but it brings no address or number of its own. */
+static bool may_retell(const grouping *g, const group *own, const group *other)
+{
+    const mc_trace_hit *told = own->origin, *origin = other->origin;
+    mc_str tenant = told->record.tenant, first = origin->record.tenant;
+
+    if (other == own || other->marked > own->marked || arrival_of(g, told) >= other->marked ||
+        (told->span.since != MC_TIME_NONE && origin->span.since > told->span.since) ||
+        (tenant.len && first.len && !mc_str_equal(tenant, first)))
+        return false;
+    return is_made_by_model(&told->record) ||
+           (mc_provenance_of(&told->record) == MC_PROVENANCE_UNKNOWN &&
+            other->marked < own->marked && told->node->term_count == told->node->word_count &&
+            have_word_in_common(told->node, origin->node));
+}
+
+/* A review by meaning or a sweep leaves no link that a later trace would find again. A retelling
+ * cannot be a way in, so it goes with the last incident that it may retell. */
 static void join_retellings(const grouping *g)
 {
     enum { MOST_TRIED = 256 };
@@ -130,18 +191,10 @@ static void join_retellings(const grouping *g)
             g_ptr_array_add(roots, &g->groups[i]);
     for (guint i = 0; i < roots->len; i++) {
         group *own = root_of(roots->pdata[i]), *best = NULL;
-        const mc_trace_hit *told = own->origin;
-        if (mc_provenance_of(&told->record) != MC_PROVENANCE_MODEL &&
-            !mc_label_has(told->record.kind, "summary reflection"))
-            continue;
         for (guint j = 0; j < MIN(roots->len, MOST_TRIED); j++) {
             group *other = root_of(roots->pdata[j]);
-            const mc_trace_hit *origin = other->origin;
-            if (other != own && other->marked <= own->marked && arrival_of(told) < other->marked &&
-                (told->span.since == MC_TIME_NONE || origin->span.since <= told->span.since) &&
-                (!told->record.tenant.len ||
-                 mc_str_equal(origin->record.tenant, told->record.tenant)) &&
-                (!best || origin->span.since > best->origin->span.since))
+            if ((!best || other->origin->span.since > best->origin->span.since) &&
+                may_retell(g, own, other))
                 best = other;
         }
         join(best, own);
@@ -164,12 +217,13 @@ static void make_incidents(const grouping *g)
     for (const group *each = g->groups; each < end; each++) {
         any_live |= each->live;
         if (!each->parent && each->origin)
-            last_arrival = MAX(last_arrival, arrival_of(each->origin));
+            last_arrival = MAX(last_arrival, arrival_of(g, each->origin));
     }
     for (group *each = g->groups; each < end; each++) {
         if (each->parent || !each->origin)
             continue;
-        bool superseded = each->marked <= last_arrival && arrival_of(each->origin) < last_arrival;
+        bool superseded =
+            each->marked <= last_arrival && arrival_of(g, each->origin) < last_arrival;
         each->incident = g_new(mc_incident, 1);
         *each->incident = (mc_incident){
             .origin = each->origin->lead,
@@ -193,6 +247,7 @@ void mc_tracer_incidents(mc_tracer *tracer, const GPtrArray *judged)
 
     start_groups(&g, judged);
     join_linked(&g);
+    join_likenesses(&g);
     join_retellings(&g);
     make_incidents(&g);
     for (guint i = 0; i < tracer->confirmed->len; i++) {

@@ -411,6 +411,7 @@ def respond(memcase, folder):
     assert statuses(trace) == dict.fromkeys(truth["exposed_sessions"], "exposed")
     assert when(trace["actions"]) == when(truth["actions_after_read"])
     assert digests(folder) == before
+    assert [incident["confirmed"] for incident in trace["incidents"]] == [len(confirmed)]
     return truth, trace
 
 
