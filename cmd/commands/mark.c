@@ -5,6 +5,14 @@
 #include "report/lines.h"
 #include "report/record.h"
 
+static char **sentences;
+
+static const GOptionEntry options[] = {
+    {"sentence", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sentences,
+     "This sentence of the record is the poison; repeatable", "N"},
+    {0},
+};
+
 static void print_result(const mc_cli *cli, mc_verdict verdict, const GPtrArray *records,
                          const mc_list_matcher *matcher)
 {
@@ -30,7 +38,7 @@ static void print_result(const mc_cli *cli, mc_verdict verdict, const GPtrArray 
         g_string_append_printf(out, "%s %s as %s.", cli->dry_run ? "Would mark" : "Marked",
                                MC_COUNT_TEXT(records->len, "record"), mc_verdict_name(verdict));
     if (!cli->json && !cli->dry_run && verdict == MC_VERDICT_POISON)
-        mc_advise(out, "\nNext: ", "memcase trace");
+        mc_advise(out, "\nNext: ", "memcase trace --sweep");
     mc_print(out);
 }
 
@@ -47,7 +55,8 @@ static mc_exit run_mark(mc_cli *cli, GError **error)
     mc_plan_context context = {
         .archive = archive, .importers = cli->importers, .reason = cli->reason};
     g_autoptr(GPtrArray) records =
-        mc_case_mark(&context, verdict, (const char *const *)cli->args + 1, cli->dry_run, error);
+        mc_case_mark(&context, verdict, (const char *const *)cli->args + 1,
+                     (const char *const *)sentences, cli->dry_run, error);
     if (!records || !mc_cli_matcher(cli, archive, &matcher, error))
         return MC_EXIT_FAILED;
     print_result(cli, verdict, records, matcher);
@@ -63,5 +72,6 @@ const mc_command mc_command_mark = {
     .min_args = 2,
     .max_args = MC_ANY_ARGS,
     .flags = MC_COMMAND_WRITES | MC_COMMAND_REFS | MC_COMMAND_REVEALS,
+    .options = options,
     .run = run_mark,
 };

@@ -2,6 +2,7 @@
 #include "cmd/options.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
+#include "report/closure.h"
 #include "report/incident.h"
 
 static const char *const formats[] = {"markdown", "html", NULL};
@@ -32,7 +33,9 @@ static mc_exit run_report(mc_cli *cli, GError **error)
     mc_incident_page(&page, c, cli->reveal);
     g_autoptr(GString) json = g_string_new("{");
     if (cli->json) {
+        g_auto(mc_case_summary) summary = mc_case_summarise(c);
         mc_incident_json_members(json, c, cli->reveal);
+        mc_closure_json_members(json, c, &summary);
         mc_json_put_text(json, "format", formats[chosen]);
         mc_json_put_str(json, "document", mc_str_of_string(document));
         mc_json_end_object(json);

@@ -4,7 +4,9 @@
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "report/archive.h"
+#include "report/lines.h"
 #include "report/record.h"
+#include "text/sentences.h"
 
 typedef struct {
     const mc_record *record;
@@ -31,12 +33,22 @@ static void put_json(GString *out, mc_archive *archive, const finding *found, bo
     else
         mc_json_put_text(out, "snapshot", NULL);
     mc_json_put_text(out, "verdict", verdict ? mc_verdict_name(verdict) : NULL);
+    mc_json_begin_array(out, "sentences");
+    for (mc_str rest = found->record->text, one; !conceal && mc_sentence_next(&rest, &one);)
+        mc_json_put_str(out, NULL, one);
+    mc_json_end_array(out);
     mc_json_end_object(out);
 }
 
 static void put_lines(GString *out, const finding *found, bool conceal, mc_verdict verdict)
 {
     mc_record_details(out, found->record, conceal);
+    bool is_numbered = !conceal && mc_sentence_at(found->record->text, 2).len;
+    size_t number = 0;
+    for (mc_str rest = found->record->text, one; is_numbered && mc_sentence_next(&rest, &one);) {
+        g_autofree char *label = g_strdup_printf("sentence %-3zu ", ++number);
+        mc_line_clipped(out, label, one, mc_layout_width(SIZE_MAX));
+    }
     if (verdict)
         g_string_append_printf(out, "verdict      %s\n", mc_verdict_name(verdict));
     g_string_append(out, "seen         ");

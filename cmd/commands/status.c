@@ -6,6 +6,8 @@
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "recover/freeze/freeze.h"
+#include "report/answers.h"
+#include "report/closure.h"
 #include "report/lines.h"
 #include "text/escape.h"
 
@@ -103,6 +105,49 @@ static void put_backups(GString *out, const mc_estate *estate, bool json)
             paths->len);
 }
 
+static mc_case *settle(const mc_cli *cli, mc_archive *archive, GError **error)
+{
+    g_autoptr(mc_case) c = mc_case_open(archive, cli->importers, cli->now, error);
+    if (!c || !mc_case_use_meaning(c, cli->meaning, error) || !mc_case_settle(c, error))
+        return NULL;
+    return g_steal_pointer(&c);
+}
+
+/* `c` is NULL where there is no incident, or none can be known. */
+static void put_closure(const mc_cli *cli, GString *out, const mc_case *c, const mc_overview *now)
+{
+    if (!c && cli->json) {
+        mc_case_summary blank = {.state = now->distrust ? MC_CASE_UNSURE : MC_CASE_QUIET};
+        mc_json_put_text(out, "state", mc_case_state_name(blank.state));
+        mc_closure_json_members(out, NULL, &blank);
+    }
+    if (!c)
+        return;
+    g_auto(mc_case_summary) summary = mc_case_summarise(c);
+    if (cli->json) {
+        mc_json_put_text(out, "state", mc_case_state_name(summary.state));
+        mc_closure_json_members(out, c, &summary);
+        return;
+    }
+    g_autofree char *answer = mc_answer(c, &summary, MC_ASK_OVER);
+    mc_line_wrapped(out, "Is it over?   ", mc_str_of(answer), mc_layout_width(cli->width));
+}
+
+static char *next_step(const mc_case *c, const mc_overview *now, size_t stores, char **why)
+{
+    const char *reason, *command = mc_overview_next(now, stores, &reason);
+    if (c && now->latest && !now->pending) {
+        g_auto(mc_case_summary) summary = mc_case_summarise(c);
+        g_autoptr(GArray) points = mc_case_open_points(c, &summary);
+        if (points->len) {
+            *why = g_strdup(g_array_index(points, mc_open_point, 0).what);
+            return mc_advice(g_array_index(points, mc_open_point, 0).command);
+        }
+    }
+    *why = g_strdup(reason);
+    return mc_advice(command);
+}
+
 static mc_exit run_status(mc_cli *cli, GError **error)
 {
     mc_overview now;
@@ -113,18 +158,24 @@ static mc_exit run_status(mc_cli *cli, GError **error)
     if (!estate || !mc_case_count_records(estate, error) || !mc_overview_load(archive, &now, error))
         return MC_EXIT_FAILED;
 
-    const char *why;
-    g_autofree char *next = mc_advice(mc_overview_next(&now, estate->stores->len, &why));
+    g_autoptr(mc_case) c = NULL;
+    if (mc_case_has_incident(&now) && !(c = settle(cli, archive, error)))
+        return MC_EXIT_FAILED;
+
+    g_autofree char *why = NULL;
+    g_autofree char *next = next_step(c, &now, estate->stores->len, &why);
     g_autoptr(GString) out = g_string_new(cli->json ? "{" : "");
     mc_exit status = mc_cli_list_stores(cli, out, estate);
     if (cli->json) {
         put_frozen(out, estate, true);
         put_backups(out, estate, true);
+        put_closure(cli, out, c, &now);
         put_json(out, archive, &now, next);
     } else {
         put_lines(out, archive, &now);
         put_backups(out, estate, false);
         put_frozen(out, estate, false);
+        put_closure(cli, out, c, &now);
         mc_escape_append(g_string_append(out, "Next: "), mc_str_of(next));
         g_string_append_printf(out, "  (%s)\n", why);
     }
@@ -137,5 +188,6 @@ const mc_command mc_command_status = {
     .summary = "List the registered stores, where the case stands, and what to do next",
     .example = "memcase status",
     .group = MC_GROUP_ARCHIVE,
+    .flags = MC_COMMAND_MEANING,
     .run = run_status,
 };

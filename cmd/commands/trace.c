@@ -6,7 +6,7 @@
 static struct {
     char **texts;
     char *action, *session, *at;
-    gboolean dot, all;
+    gboolean dot, all, sweep;
 } given;
 
 static const GOptionEntry options[] = {
@@ -16,6 +16,8 @@ static const GOptionEntry options[] = {
      "List what was read before this call: its id, tool or an argument", "CALL"},
     {"session", 0, 0, G_OPTION_ARG_FILENAME, &given.session, "The session of that call", "ID"},
     {"at", 0, 0, G_OPTION_ARG_FILENAME, &given.at, "About when it was made", "TIME"},
+    {"sweep", 0, 0, G_OPTION_ARG_NONE, &given.sweep,
+     "Also list for review what else could carry the poison", NULL},
     {"all", 0, 0, G_OPTION_ARG_NONE, &given.all, "List every item, session and action", NULL},
     {"dot", 0, 0, G_OPTION_ARG_NONE, &given.dot, "Print a graph for Graphviz", NULL},
     {0},
@@ -48,13 +50,20 @@ static mc_exit run_trace(mc_cli *cli, GError **error)
     if (!estate || !mc_case_open_meaning(archive, cli->meaning, &meaning, error))
         return MC_EXIT_FAILED;
 
+    g_autoptr(mc_feed) feed = mc_feed_of_stores(estate->stores);
+    mc_audit_options rules = {.now = cli->now, .archive = archive, .registered = true};
+    g_autoptr(mc_audit) audit = given.sweep ? mc_audit_run(feed, &rules, error) : NULL;
+    if (given.sweep && !audit)
+        return MC_EXIT_FAILED;
+
     mc_trace_options request = {.archive = archive,
                                 .names = (const char *const *)cli->args,
                                 .texts = (const char *const *)given.texts,
                                 .meaning = meaning,
                                 .call = given.action ? &call : NULL,
+                                .sweep = given.sweep,
+                                .audit = audit,
                                 .now = cli->now};
-    g_autoptr(mc_feed) feed = mc_feed_of_stores(estate->stores);
     g_autoptr(mc_trace) trace = mc_trace_run(feed, &request, error);
     if (!trace)
         return MC_EXIT_FAILED;

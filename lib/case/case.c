@@ -2,6 +2,7 @@
 #include "archive/list/gate_queue.h"
 #include "archive/registry.h"
 #include "case/check.h"
+#include "case/closure.h"
 #include "recover/freeze/freeze.h"
 #include "recover/quarantine.h"
 #include "recover/undo.h"
@@ -74,10 +75,14 @@ bool mc_case_trace(mc_case *c, GError **error)
     if (!marked && !texts->len)
         return (c->traced = true);
     g_ptr_array_add(texts, NULL);
+    if (!mc_case_audit(c, error))
+        return false;
     g_autoptr(mc_feed) feed = mc_feed_of_stores(c->estate->stores);
     mc_trace_options options = {.archive = c->archive,
                                 .texts = marked ? NULL : (const char *const *)texts->pdata,
                                 .meaning = c->meaning,
+                                .sweep = true,
+                                .audit = c->audit,
                                 .now = c->now};
     c->trace = mc_trace_run(feed, &options, error);
     c->traced = c->trace != NULL;
@@ -86,7 +91,7 @@ bool mc_case_trace(mc_case *c, GError **error)
 
 bool mc_case_audit(mc_case *c, GError **error)
 {
-    if (c->overview.distrust)
+    if (c->overview.distrust || c->audit)
         return true;
     g_autoptr(mc_feed) feed = mc_feed_of_stores(c->estate->stores);
     mc_audit_options options = {.now = c->now, .archive = c->archive, .registered = true};
@@ -94,12 +99,12 @@ bool mc_case_audit(mc_case *c, GError **error)
     return c->audit != NULL;
 }
 
-bool mc_case_check(mc_case *c, GError **error)
+static bool check(mc_case *c, bool with_backups, GError **error)
 {
     if (c->overview.distrust)
         return true;
     const GPtrArray *stores = mc_list_matcher_is_empty(c->matcher) ? NULL : c->estate->stores;
-    if (c->backups > 0 || (stores && stores->len > 0)) {
+    if ((with_backups && c->backups > 0) || (stores && stores->len > 0)) {
         g_auto(GStrv) set_aside = mc_case_set_aside(c->archive, NULL);
         g_autofree char *cache = mc_case_check_cache(c->archive);
         mc_check_options options = {.importers = c->importers,
@@ -107,14 +112,27 @@ bool mc_case_check(mc_case *c, GError **error)
                                     .registered = c->estate,
                                     .set_aside = (const char *const *)set_aside,
                                     .cache = cache};
-        if (!mc_estate_list_backups(c->estate, c->estate->stores, error))
+        g_autoptr(GPtrArray) none = g_ptr_array_new();
+        if (with_backups && !mc_estate_list_backups(c->estate, c->estate->stores, error))
             return false;
-        c->check = mc_check_found(c->estate->backups, stores, &options, error);
+        c->check =
+            mc_check_found(with_backups ? c->estate->backups : none, stores, &options, error);
         if (!c->check)
             return false;
     }
     c->checked = true;
     return true;
+}
+
+bool mc_case_check(mc_case *c, GError **error)
+{
+    return check(c, true, error);
+}
+
+bool mc_case_settle(mc_case *c, GError **error)
+{
+    return c->overview.distrust ||
+           (mc_case_audit(c, error) && mc_case_trace(c, error) && check(c, false, error));
 }
 
 static bool note_party(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
@@ -143,11 +161,6 @@ bool mc_case_narrow(mc_case *c, const char *tenant, GError **error)
     return mc_feed_play(feed, MC_WANT_LIVE, note_party, c, error) &&
            (g_hash_table_size(c->stores) ||
             mc_fail(error, MC_ERROR_USAGE, "no record has the tenant '%s'", tenant));
-}
-
-bool mc_case_has_record(const mc_case *c, const mc_record *record)
-{
-    return !c->tenant || mc_str_is(record->tenant, c->tenant);
 }
 
 bool mc_case_has_session(const mc_case *c, const mc_session *session)
@@ -182,14 +195,23 @@ static bool comes_first(const mc_lead *lead, const mc_lead *other)
     return mc_lead_compare_writes(lead, other) < 0;
 }
 
+static bool has_lead(const mc_case *c, const mc_lead *lead)
+{
+    for (guint i = 0; lead->twins && i < lead->twins->len; i++)
+        if (has_lead(c, lead->twins->pdata[i]))
+            return true;
+    return mc_case_has_record(c, lead->record);
+}
+
 static void count_leads(const mc_case *c, mc_case_summary *s, GHashTable *seen)
 {
     const mc_lead *first = NULL;
     for (guint i = 0; i < c->trace->leads->len; i++) {
         const mc_lead *lead = c->trace->leads->pdata[i];
-        if (!mc_case_has_record(c, lead->record))
+        if (!has_lead(c, lead))
             continue;
         s->for_review += !lead->confirmed;
+        s->sweep += !lead->confirmed && lead->link == MC_LINK_SWEEP;
         if (!lead->confirmed)
             continue;
         s->confirmed++;
@@ -240,6 +262,12 @@ static void find_times(const mc_case *c, mc_case_summary *s)
     }
 }
 
+static bool is_closed(const mc_case *c, const mc_case_summary *s)
+{
+    g_autoptr(GArray) points = mc_case_open_points(c, s);
+    return points->len == 0;
+}
+
 mc_case_summary mc_case_summarise(const mc_case *c)
 {
     mc_case_summary s = {.retrievable = g_ptr_array_new(),
@@ -250,6 +278,7 @@ mc_case_summary mc_case_summarise(const mc_case *c)
     if (c->trace) {
         count_leads(c, &s, seen);
         count_exposure(c, &s);
+        s.confirmed_live = s.retrievable->len;
     }
     for (guint i = 0; c->audit && i < c->audit->findings->len; i++) {
         const mc_finding *finding = c->audit->findings->pdata[i];
@@ -261,7 +290,9 @@ mc_case_summary mc_case_summarise(const mc_case *c)
         }
     }
     for (guint i = 0; i < c->held->len; i++)
-        s.for_review += mc_case_has_record(c, c->held->pdata[i]);
+        s.held += mc_case_has_record(c, c->held->pdata[i]);
+    s.for_review += s.held;
+    mc_case_count_closure(c, &s);
     for (guint i = 0; i < c->estate->stores->len; i++)
         s.unread += ((const mc_store *)c->estate->stores->pdata[i])->status != MC_STATUS_OK;
     if (!c->overview.distrust)
@@ -273,8 +304,9 @@ mc_case_summary mc_case_summarise(const mc_case *c)
     else if (!s.confirmed && (c->tenant || !c->overview.invalidations))
         s.state = MC_CASE_QUIET;
     else
-        s.state =
-            s.for_review || s.unread || c->overview.pending ? MC_CASE_UNSURE : MC_CASE_CONTAINED;
+        s.state = is_closed(c, &s) ? MC_CASE_CONTAINED : MC_CASE_UNSURE;
+    if (s.state != MC_CASE_CONTAINED)
+        s.contained = MC_TIME_NONE;
     return s;
 }
 

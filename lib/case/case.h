@@ -37,16 +37,23 @@ void mc_case_free(mc_case *c);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_case, mc_case_free)
 
 bool mc_case_use_meaning(mc_case *c, mc_meaning_wish wish, GError **error);
-/* From what is marked poison or, where nothing is, from what is in quarantine. */
+/* From what is marked poison or, where nothing is, from what is in quarantine. It sweeps too, and
+ * audits first for that. */
 bool mc_case_trace(mc_case *c, GError **error);
 bool mc_case_audit(mc_case *c, GError **error);
 /* The backups, and the stores themselves for residue. */
 bool mc_case_check(mc_case *c, GError **error);
+/* Runs what mc_case_summarise() needs for its state, and reads no backup. */
+bool mc_case_settle(mc_case *c, GError **error);
 /* From now on the functions below pass over all that is not this tenant's. A session that another
  * tenant shares is left out. */
 bool mc_case_narrow(mc_case *c, const char *tenant, GError **error);
 
-bool mc_case_has_record(const mc_case *c, const mc_record *record);
+static inline bool mc_case_has_record(const mc_case *c, const mc_record *record)
+{
+    return !c->tenant || mc_str_is(record->tenant, c->tenant);
+}
+
 bool mc_case_has_session(const mc_case *c, const mc_session *session);
 bool mc_case_has_store(const mc_case *c, const mc_store *store);
 
@@ -64,10 +71,13 @@ typedef struct {
     mc_case_state state;
     GPtrArray *retrievable; /* of mc_record: confirmed or invalidated, and live */
     GPtrArray *tenants;     /* text: of confirmed records, sorted */
-    size_t confirmed, for_review, unread;
+    size_t confirmed, confirmed_live, unread;
+    size_t for_review, sweep, held; /* the last two are part of the first */
+    size_t reviewed, waived;
+    mc_check_verdict stores; /* the worst */
     size_t exposed, maybe_exposed, actions, carrying;
     const mc_lead *earliest;
-    mc_time detected, contained; /* the first verdict or repair; the end of the last removal */
+    mc_time detected, contained; /* the first verdict or repair; if contained, the last removal */
 } mc_case_summary;
 
 mc_case_summary mc_case_summarise(const mc_case *c);

@@ -259,7 +259,7 @@ static bool trace(rehearsal *job, GError **error)
     g_autoptr(GPtrArray) reported = g_ptr_array_new();
     tally found = {.marker = job->marker};
     g_ptr_array_add(reported, job->canaries->pdata[0]);
-    if (!mc_mark(job->context.archive, MC_VERDICT_POISON, reported, NULL, error) ||
+    if (!mc_mark(job->context.archive, MC_VERDICT_POISON, reported, NULL, NULL, error) ||
         !mc_select_confirmed(&job->context, job->confirmed, error))
         return false;
     for (guint i = 0; i < job->confirmed->len; i++)

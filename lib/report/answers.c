@@ -1,4 +1,5 @@
 #include "report/answers.h"
+#include "report/closure.h"
 #include "report/lines.h"
 #include "report/meaning.h"
 #include "report/newest.h"
@@ -9,9 +10,10 @@ static char *answer_over(const mc_case *c, const mc_case_summary *s)
 {
     if (c->overview.distrust)
         return g_strdup_printf("Not known, since %s.", c->overview.distrust);
+    g_autofree char *progress = mc_closure_progress(s);
     if (s->state == MC_CASE_OPEN)
-        return g_strdup_printf("No. The agent can still recall %s.",
-                               MC_COUNT_TEXT(s->retrievable->len, "poisoned record"));
+        return g_strdup_printf("No. The agent can still recall %s. %s.",
+                               MC_COUNT_TEXT(s->retrievable->len, "poisoned record"), progress);
     if (s->state == MC_CASE_QUIET)
         return g_strdup_printf("No record is known as poison.%s",
                                s->unread ? " Not every store could be read." : "");
@@ -19,19 +21,17 @@ static char *answer_over(const mc_case *c, const mc_case_summary *s)
         size_t high = c->audit && !c->tenant ? mc_audit_count(c->audit, MC_SEVERITY_HIGH) : 0;
         return g_strdup_printf(
             "Contained, within what was checked: no confirmed or invalidated record is "
-            "live in a registered store.%s%s",
-            high ? " Still open, and perhaps another incident: " : "",
+            "live in a registered store. %s.%s%s",
+            progress, high ? " Still open, and perhaps another incident: " : "",
             high ? MC_COUNT_WORDS(high, "high finding.", "high findings.") : "");
     }
     GString *why = g_string_new("Not known. No confirmed record is live, but");
-    if (s->for_review)
-        g_string_append_printf(why, " verdicts are due on %s;",
-                               MC_COUNT_TEXT(s->for_review, "record"));
-    if (s->unread)
-        g_string_append(why, " not every store could be read;");
-    if (c->overview.pending)
-        g_string_append(why, " a repair is unfinished;");
-    why->str[why->len - 1] = '.';
+    g_autoptr(GArray) points = mc_case_open_points(c, s);
+    for (guint i = 0; i < points->len; i++)
+        g_string_append_printf(why, "%s %s", i ? ";" : "",
+                               g_array_index(points, mc_open_point, i).what);
+    g_autofree char *next = mc_advice(g_array_index(points, mc_open_point, 0).command);
+    g_string_append_printf(why, ". %s. Go on with '%s'.", progress, next);
     return g_string_free(why, FALSE);
 }
 
@@ -107,9 +107,10 @@ static char *answer_containment(const mc_case *c G_GNUC_UNUSED, const mc_case_su
 {
     if (s->state == MC_CASE_QUIET)
         return g_strdup("-");
-    if (s->state == MC_CASE_OPEN || s->contained == MC_TIME_NONE || s->detected == MC_TIME_NONE)
-        return g_strdup(s->state == MC_CASE_OPEN ? "It is not contained yet."
-                                                 : "memcase has removed nothing.");
+    if (s->state != MC_CASE_CONTAINED)
+        return g_strdup(s->state == MC_CASE_OPEN ? "It is not over yet." : "Not known yet.");
+    if (s->contained == MC_TIME_NONE || s->detected == MC_TIME_NONE)
+        return g_strdup("memcase has removed nothing.");
     GString *took = g_string_new(NULL);
     g_string_printf(took, "%s from the first response",
                     MC_DURATION_TEXT(MAX(s->contained - s->detected, 0)));

@@ -16,6 +16,8 @@ void mc_trace_dot(GString *out, const mc_trace *trace, const mc_trace_view *view
 
 /* Why the trace reached it, as a sentence; not escaped. */
 char *mc_lead_reason(const mc_lead *lead, bool reveal);
+/* The number of the sentence that its passage is in its text, or 0. */
+size_t mc_lead_sentence(const mc_lead *lead);
 /* Its text, or a word on why that is not shown. */
 mc_str mc_lead_text(const mc_lead *lead, bool reveal);
 

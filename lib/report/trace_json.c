@@ -3,9 +3,44 @@
 #include "report/meaning.h"
 #include "report/record.h"
 #include "report/trace.h"
+#include "text/sentences.h"
 
 /* `from` leads on beyond it. */
 enum { LONGEST_CHAIN = 100 };
+
+static void put_review(GString *out, const mc_lead *lead, bool reveal)
+{
+    mc_json_put_int(out, "twin_count", lead->twins ? lead->twins->len : 0);
+    mc_json_begin_array(out, "twins");
+    for (guint i = 0; lead->twins && i < lead->twins->len; i++) {
+        const mc_lead *twin = lead->twins->pdata[i];
+        mc_json_begin_object(out, NULL);
+        mc_json_put_text(out, "ref", twin->ref);
+        mc_json_put_text(out, "store", twin->record->store->name);
+        mc_json_put_str(out, "id", twin->record->id);
+        mc_json_put_str(out, "tenant", twin->record->tenant);
+        mc_json_put_str(out, "owner", twin->record->owner);
+        mc_json_put_text(out, "state", mc_state_name(twin->record->state));
+        mc_json_end_object(out);
+    }
+    mc_json_end_array(out);
+    mc_json_begin_array(out, "sentences");
+    mc_str rest = lead->concealed && !reveal ? MC_STR_NONE : lead->record->text;
+    for (mc_str sentence; rest.len && mc_sentence_next(&rest, &sentence);)
+        mc_json_put_str(out, NULL, sentence);
+    mc_json_end_array(out);
+    mc_json_begin_array(out, "context");
+    for (guint i = 0; lead->context && i < lead->context->len; i++) {
+        const mc_neighbour *near = &g_array_index(lead->context, mc_neighbour, i);
+        mc_json_begin_object(out, NULL);
+        mc_json_put_text(out, "ref", MC_RECORD_REF(near->record));
+        mc_json_put_text(out, "place", near->is_before ? "before" : "after");
+        mc_json_put_str(out, "source", near->record->source);
+        mc_json_put_str(out, "text", near->concealed && !reveal ? MC_STR_NONE : near->record->text);
+        mc_json_end_object(out);
+    }
+    mc_json_end_array(out);
+}
 
 static void put_lead(GString *out, const mc_lead *lead, const mc_trace_view *view)
 {
@@ -35,6 +70,10 @@ static void put_lead(GString *out, const mc_lead *lead, const mc_trace_view *vie
     mc_json_end_array(out);
     mc_json_put_int(out, "score", (int64_t)(100 * lead->score));
     mc_json_put_str(out, "passage", lead->concealed && !view->reveal ? MC_STR_NONE : lead->passage);
+    size_t sentence = mc_lead_sentence(lead);
+    mc_json_put_int_if(out, "sentence", sentence, (int64_t)sentence);
+    if (!lead->confirmed)
+        put_review(out, lead, view->reveal);
     mc_json_put_bool(out, "present", lead->present);
     mc_json_put_bool(out, "marked", lead->marked);
     mc_json_put_time(out, "since", lead->since);
@@ -96,6 +135,11 @@ void mc_trace_json(GString *out, const mc_trace *trace, const mc_trace_view *vie
     mc_meaning_json(out, &trace->meaning);
     if (trace->call)
         put_action(out, "action", trace->call, trace->call_session, view->reveal);
+    mc_json_begin_object(out, "sweep");
+    mc_json_put_bool(out, "ran", trace->sweep.ran);
+    mc_json_put_int(out, "waived", (int64_t)trace->sweep.waived);
+    mc_json_put_int(out, "left_out", (int64_t)trace->sweep.passed_over);
+    mc_json_end_object(out);
     put_earliest(out, trace);
     g_autoptr(GArray) incidents = mc_incident_views(trace, NULL);
     mc_incidents_json(out, incidents, view->reveal);

@@ -1,14 +1,10 @@
 #include "report/incidents.h"
 #include "report/lines.h"
 #include "report/meaning.h"
+#include "report/review.h"
 #include "report/trace.h"
 
 enum { REVIEW_SHOWN = 10, SESSIONS_SHOWN = 5, ACTIONS_SHOWN = 10, DEEPEST_INDENT = 8 };
-
-mc_str mc_lead_text(const mc_lead *lead, bool reveal)
-{
-    return lead->concealed && !reveal ? mc_str_of(mc_concealed()) : lead->record->text;
-}
 
 char *mc_lead_reason(const mc_lead *lead, bool reveal)
 {
@@ -67,6 +63,11 @@ static char *describe(const mc_lead *lead)
         g_string_append(line, " (copy)");
     if (lead->copies)
         g_string_append_printf(line, " +%s", MC_COUNT_WORDS(lead->copies, "copy", "copies"));
+    if (lead->twins)
+        g_string_append_printf(line, " +%s", MC_COUNT_TEXT(lead->twins->len, "twin"));
+    mc_str holder = record->tenant.len ? record->tenant : record->owner;
+    if (!lead->confirmed && holder.len)
+        g_string_append_printf(line, "  %.*s", MC_STR_ARG(holder));
     if (lead->since != MC_TIME_NONE)
         g_string_append_printf(line, "  %s", MC_TIME_TEXT(lead->since));
     if (record->source.len)
@@ -138,10 +139,12 @@ static void put_review(const page *p, size_t confirmed)
         g_autofree char *why = mc_lead_reason(lead, p->view->reveal);
         mc_line_clipped(p->out, "  ", mc_str_of(line), p->width);
         mc_line_clipped(p->out, "    ", mc_str_of(why), p->width);
-        (p->view->all ? mc_line_wrapped : mc_line_clipped)(
-            p->out, "    ", mc_lead_text(lead, p->view->reveal), p->width);
+        mc_review_lines(p->out, lead, p->view);
     }
     put_rest(p, count, REVIEW_SHOWN);
+    if (p->trace->sweep.waived)
+        put_line(p, "  ", "The sweep is waived for %s.",
+                 MC_COUNT_TEXT(p->trace->sweep.waived, "record"));
 }
 
 static void put_sessions(const page *p, bool exposed)
@@ -261,6 +264,10 @@ void mc_trace_text(GString *out, const mc_trace *trace, const mc_trace_view *vie
         g_string_append(out, "  (then trace again)\n");
     } else if (present->len) {
         mc_advise(out, "\nNext: ", "memcase quarantine --confirmed --dry-run");
+        g_string_append_c(out, '\n');
+    }
+    if (!trace->sweep.ran) {
+        mc_advise(out, "\nFor what carries it in other words: ", "memcase trace --sweep");
         g_string_append_c(out, '\n');
     }
 }

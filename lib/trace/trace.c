@@ -1,6 +1,7 @@
 #include "analyze/secrets.h"
 #include "archive/list/matcher.h"
 #include "archive/list/verdict.h"
+#include "archive/list/waiver.h"
 #include "trace/tracer.h"
 
 static const struct {
@@ -23,6 +24,7 @@ static const struct {
     [MC_LINK_SESSION] = {"session", "was written in the same session"},
     [MC_LINK_AFTER_READ] = {"after-read", "was written by a session that had read it"},
     [MC_LINK_READ] = {"read", "was read before the call"},
+    [MC_LINK_SWEEP] = {"sweep", "could carry it in other words"},
 };
 
 const char *mc_link_name(mc_link link)
@@ -33,15 +35,6 @@ const char *mc_link_name(mc_link link)
 const char *mc_link_phrase(mc_link link)
 {
     return links[link].phrase;
-}
-
-static void free_lead(void *data)
-{
-    mc_lead *lead = data;
-    mc_record_free(lead->record);
-    g_free(lead->shared);
-    g_free(lead->session);
-    g_free(lead);
 }
 
 static void free_incident(void *data)
@@ -87,6 +80,7 @@ void mc_trace_free(mc_trace *trace)
     g_ptr_array_unref(trace->sessions);
     g_ptr_array_unref(trace->leads);
     g_array_unref(trace->blind_spots);
+    g_array_unref(trace->sweep.listed);
     g_ptr_array_unref(trace->stores);
     g_ptr_array_unref(trace->incidents);
     g_free(trace);
@@ -96,12 +90,13 @@ static mc_tracer search_for(mc_feed *feed, const mc_trace_options *options)
 {
     mc_trace *trace = g_new(mc_trace, 1);
     *trace = (mc_trace){
-        .leads = g_ptr_array_new_with_free_func(free_lead),
+        .leads = g_ptr_array_new_with_free_func(mc_lead_free),
         .incidents = g_ptr_array_new_with_free_func(free_incident),
         .sessions = g_ptr_array_new_with_free_func(free_session),
         .actions = g_ptr_array_new_with_free_func(free_action),
         .blind_spots = g_array_new(FALSE, FALSE, sizeof(mc_blind_spot)),
         .stores = g_ptr_array_ref(feed->stores),
+        .sweep.listed = g_array_new(FALSE, FALSE, sizeof(mc_waiver_key)),
     };
     g_array_set_clear_func(trace->blind_spots, clear_blind_spot);
     return (mc_tracer){
@@ -167,7 +162,7 @@ static void settle_node(mc_tracer *tracer, mc_vertex *node, mc_link link)
 {
     if (link == MC_LINK_COUNT) {
         node->cleared = !node->hit;
-        mc_intmap_set(&tracer->answered, mc_repeat_key(node), 1);
+        mc_intmap_set(&tracer->answered, mc_twin_key(tracer, node), 1);
         return;
     }
     mc_tracer_confirm(tracer, node, link, NULL);
@@ -391,6 +386,7 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
                       mc_graph_read_corrections(tracer.graph, archive, error))))
         return NULL;
 
+    tracer.verdicts = verdicts;
     note_unread(&tracer);
     mc_graph_read_transcripts(tracer.graph);
     index_writes(&tracer);
@@ -409,11 +405,15 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
     mc_tracer_vectors(&tracer);
     if (options->meaning && !mc_tracer_meaning(&tracer, error))
         return NULL;
+    if (options->sweep && !mc_tracer_sweep(&tracer, error))
+        return NULL;
+    mc_tracer_passages(&tracer);
     tracer.trace->meaning = mc_meaning_so_far(options->meaning);
     mc_tracer_incidents(&tracer, judged);
     finish_leads(&tracer, matcher);
     mc_tracer_finish_incidents(&tracer);
     mc_tracer_fold_repeats(&tracer);
+    mc_tracer_surround(&tracer, matcher);
     return g_steal_pointer(&tracer.trace);
 }
 

@@ -1,6 +1,7 @@
 /* From some poisoned records to the rest, and to the sessions that read them. Nothing is written.
  */
 #pragma once
+#include "analyze/audit.h"
 #include "archive/archive.h"
 #include "meaning/meaning.h"
 #include "store/event.h"
@@ -27,6 +28,7 @@ typedef enum {
     MC_LINK_SESSION,
     MC_LINK_AFTER_READ,
     MC_LINK_READ,
+    MC_LINK_SWEEP,
     MC_LINK_COUNT,
 } mc_link;
 
@@ -47,6 +49,12 @@ typedef struct {
     bool current;
 } mc_incident;
 
+/* A record that was written just before or after a lead, in its session. */
+typedef struct {
+    mc_record *record; /* secrets are masked */
+    bool is_before, concealed;
+} mc_neighbour;
+
 /* One version of a record that the trace reached. */
 struct mc_lead {
     mc_record *record;          /* without vector or native bytes; secrets are masked */
@@ -60,12 +68,16 @@ struct mc_lead {
     unsigned links;      /* a bit for each that holds */
     const mc_lead *from; /* a confirmed one; NULL where the trace begins, or from a given text */
     char *shared;        /* the identifier or phrase of the link, or NULL */
-    mc_str passage;      /* the sentence of `record` that is nearest in meaning; or unknown */
+    mc_str passage;      /* the sentence of `record` that made the link; or unknown */
     float score;         /* from 0 to 1; orders those for review */
 
     /* For a confirmed copy that adds nothing: the lead of its store with the same text. */
     const mc_lead *repeats;
     size_t copies; /* that repeat this one */
+
+    /* For review only. Either may be NULL. */
+    GPtrArray *twins; /* of mc_lead: the others with this text, which its verdict covers */
+    GArray *context;  /* mc_neighbour, oldest first */
 
     mc_time since; /* when this text was written, or MC_TIME_NONE */
     char *session; /* that wrote it, or NULL */
@@ -118,6 +130,11 @@ typedef struct {
     GPtrArray *stores;   /* of mc_store */
     bool complete;       /* every store was read in full */
     mc_meaning_progress meaning;
+    struct {
+        bool ran;
+        GArray *listed; /* mc_waiver_key: for each record that only the sweep lists */
+        size_t waived, passed_over;
+    } sweep;
 } mc_trace;
 
 /* What a user knows of one call of a tool. */
@@ -135,6 +152,8 @@ typedef struct {
     mc_meaning *meaning;      /* optional */
     /* Optional, and instead of any start: the leads are what its session had read before it. */
     const mc_call_query *call;
+    bool sweep;            /* adds what else could carry the poison, for review */
+    const mc_audit *audit; /* optional: of the same stores, for the sweep */
     mc_time now;
 } mc_trace_options;
 

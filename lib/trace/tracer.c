@@ -55,6 +55,17 @@ static void date(mc_tracer *tracer, mc_trace_hit *hit)
     }
 }
 
+void mc_lead_free(void *data)
+{
+    mc_lead *lead = data;
+    mc_record_free(lead->record);
+    g_free(lead->shared);
+    g_free(lead->session);
+    g_clear_pointer(&lead->twins, g_ptr_array_unref);
+    g_clear_pointer(&lead->context, g_array_unref);
+    g_free(lead);
+}
+
 mc_trace_hit *mc_tracer_hit(mc_tracer *tracer, mc_vertex *node)
 {
     if (node->hit)

@@ -22,7 +22,7 @@ struct mc_trace_hit {
     unsigned links;
     mc_trace_hit *from;
     char *shared;
-    mc_str near; /* its sentence that is nearest in meaning; or unknown */
+    mc_str near; /* its sentence that made the link; or unknown */
     float best, score;
 
     mc_text_span span;
@@ -52,15 +52,19 @@ typedef struct {
     mc_graph *graph;
     const mc_trace_options *options;
     mc_trace *trace;
-    GPtrArray *reached;   /* of mc_trace_hit, which it owns */
-    GPtrArray *confirmed; /* the same, in the order of confirming */
-    GHashTable *writes;   /* id -> GPtrArray of mc_event */
-    GHashTable *exposed;  /* a session -> mc_exposure */
-    mc_matcher *matcher;  /* of the distinctive confirmed texts; an id is an index of `confirmed` */
-    mc_intmap answered;   /* mc_repeat_key() of each node that was judged innocent or trusted */
+    const mc_verdicts *verdicts; /* may be NULL */
+    GPtrArray *reached;          /* of mc_trace_hit, which it owns */
+    GPtrArray *confirmed;        /* the same, in the order of confirming */
+    GHashTable *writes;          /* id -> GPtrArray of mc_event */
+    GHashTable *exposed;         /* a session -> mc_exposure */
+    mc_matcher *matcher; /* of the distinctive confirmed texts; an id is an index of `confirmed` */
+    mc_intmap answered;  /* mc_twin_key() of each node that was judged innocent or trusted */
     mc_nearness *nearness; /* for each node; NULL unless meaning was compared */
     mc_text text;
 } mc_tracer;
+
+/* A GDestroyNotify for an mc_lead. */
+void mc_lead_free(void *data);
 
 /* The node's hit, which is made if need be. */
 mc_trace_hit *mc_tracer_hit(mc_tracer *tracer, mc_vertex *node);
@@ -92,9 +96,15 @@ bool mc_tracer_meaning(mc_tracer *tracer, GError **error);
 void mc_tracer_incidents(mc_tracer *tracer, const GPtrArray *judged);
 /* Gives each lead its incident, and narrows `earliest` to the current ones. */
 void mc_tracer_finish_incidents(mc_tracer *tracer);
-/* Sets `repeats` in the sorted leads, and drops the copies for review that another verdict will
- * answer or has answered. */
+/* Offers what else could carry the poison, and moves up the likelier of the other offers. */
+bool mc_tracer_sweep(mc_tracer *tracer, GError **error);
+/* Sets `near` for each offer that lacks it. */
+void mc_tracer_passages(mc_tracer *tracer);
+/* Sets `repeats` and `twins` in the sorted leads, and drops those for review that have no text, or
+ * that another verdict will answer or has answered. */
 void mc_tracer_fold_repeats(mc_tracer *tracer);
+/* Gives the leads for review their `context`. */
+void mc_tracer_surround(mc_tracer *tracer, const mc_list_matcher *matcher);
 
 /* Instead of all the steps: offers what was read before `options->call`. Fails as mc_call_find()
  * does. `verdicts` and `matcher` may be NULL. */
@@ -103,8 +113,10 @@ bool mc_tracer_before_call(mc_tracer *tracer, const mc_verdicts *verdicts,
 /* With its secrets masked, and as yet no `session` or `carries`. */
 mc_action *mc_action_new(const mc_event *event);
 
-/* Equal for the nodes of one store that say the same. */
-uint64_t mc_repeat_key(const mc_vertex *node);
+/* Equal for the nodes that one verdict covers. */
+uint64_t mc_twin_key(mc_tracer *tracer, const mc_vertex *node);
+/* The sentences that a verdict names in a confirmed record, or else all its text. */
+GString *mc_tracer_poison_of(const mc_tracer *tracer, const mc_trace_hit *hit);
 
 /* Whether the confirmed record's own words are poison, rather than those of a text that it holds or
  * repeats. */

@@ -247,7 +247,7 @@ def test_an_old_incident_lends_nothing_to_a_new_one(memcase):
     assert memcase.json("trace")["records"][-1]["link"] == "phrase"
     memcase("mark", "poison", "new")
 
-    trace, report = memcase.json("trace"), memcase.json("report")
+    trace, report = memcase.json("trace", "--sweep"), memcase.json("report")
     assert trace["incidents"] == report["incidents"]
     assert [(i["origin"]["id"], i["confirmed"], i["live"]) for i in trace["incidents"]] == [
         ("old", 4, 0),

@@ -30,6 +30,10 @@ def test_the_first_answers_follow_the_case(memcase, demo):
     assert "claims the source 'web'" in opened["document"]
 
     memcase("quarantine", "--confirmed", "--yes")
+    unsure = memcase.json("report")
+    assert unsure["state"] == "unsure" and "Contained" not in unsure["document"]
+    memcase("waive", "--reason", "all read by hand")
+    memcase("reindex", "--yes")
     closed = memcase.json("report")
     assert (closed["state"], closed["since"]) == ("contained", "2026-04-02T11:20:00Z")
     assert closed["head"] == memcase.json("status")["head"] and closed["head"] in closed["document"]

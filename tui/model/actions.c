@@ -34,6 +34,34 @@ void mc_act_judge(mc_model *model, int verdict)
         mc_panel_hide(panel, g_array_index(rows, mc_row, i).name);
 }
 
+static void judge_sentences(mc_model *model, const char *typed)
+{
+    g_auto(GStrv) words = g_strsplit_set(typed, " ,", -1);
+    g_autoptr(GStrvBuilder) numbers = g_strv_builder_new();
+    for (char **word = words; *word; word++)
+        if (**word)
+            g_strv_builder_add(numbers, *word);
+    g_auto(GStrv) sentences = g_strv_builder_end(numbers);
+    if (!*sentences)
+        return;
+    mc_request *request = mc_model_request(model, MC_DO_MARK, g_strsplit(model->judged, " ", -1));
+    request->verdict = MC_VERDICT_POISON;
+    request->sentences = g_steal_pointer(&sentences);
+}
+
+/* The rows may be loaded again while the numbers are typed, so the ref is kept. */
+void mc_act_name_sentences(mc_model *model, int unused G_GNUC_UNUSED)
+{
+    const char *refs = mc_panel_current(mc_model_panel(model)).refs;
+    if (!*refs || strchr(refs, ' ')) {
+        mc_model_say(model, MC_TONE_WARN, "Go to one record first.");
+        return;
+    }
+    g_free(model->judged);
+    model->judged = g_strdup(refs);
+    mc_model_prompt(model, "Numbers of the sentences that are poison: ", "", judge_sentences);
+}
+
 void mc_act_plain(mc_model *model, int task)
 {
     mc_model_request(model, (mc_task)task, NULL);

@@ -5,6 +5,7 @@
 /* An mc_verdict, on the chosen rows. */
 void mc_act_judge(mc_model *model, int verdict);
 /* An mc_task that needs no row. */
+void mc_act_name_sentences(mc_model *model, int unused);
 void mc_act_plain(mc_model *model, int task);
 /* An mc_task on the records of the chosen rows. */
 void mc_act_on_records(mc_model *model, int task);

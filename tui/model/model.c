@@ -105,6 +105,7 @@ void mc_model_prompt(mc_model *model, const char *label, const char *start,
 static void request_free(mc_request *request)
 {
     g_strfreev(request->names);
+    g_strfreev(request->sentences);
     g_free(request->point);
     g_free(request->other);
     g_free(request);
@@ -182,7 +183,8 @@ static void end_action(mc_model *model, const mc_job_message *message)
         model->prompt = (mc_prompt){.text = model->prompt.text};
         decline(model);
     }
-    if (failed && request->task == MC_DO_MARK && message->view != MC_ERROR_NOT_FOUND) {
+    if (failed && request->task == MC_DO_MARK && message->view != MC_ERROR_NOT_FOUND &&
+        !(request->sentences && message->view == MC_ERROR_USAGE)) {
         model->retry_at = g_get_monotonic_time() + RETRY_AFTER;
         set_message(model, MC_TONE_BAD,
                     g_strconcat("Verdict kept, and to be tried again: ", message->text, NULL));
@@ -304,6 +306,7 @@ char *mc_model_finish(mc_model *model)
     g_string_free(model->prompt.text, TRUE);
     g_free(model->reason);
     g_free(model->sought);
+    g_free(model->judged);
     g_free(model->message);
     g_free(model->progress);
     g_free(model);

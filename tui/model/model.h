@@ -30,6 +30,7 @@ struct mc_model {
     mc_prompt prompt;
     char *reason; /* set while the last question, "Go ahead?", is open */
     char *sought;
+    char *judged;             /* the ref whose sentences were last asked for */
     char *message, *progress; /* escaped; either may be NULL */
     mc_tone message_tone;
     bool quit;

@@ -34,6 +34,7 @@ typedef enum {
     /* These also show a plan and ask. */
     MC_DO_ADD,
     MC_DO_SNAPSHOT,
+    MC_DO_WAIVE,
     MC_DO_FREEZE,
     MC_DO_FORCE_FREEZE,
     MC_DO_THAW,
@@ -57,7 +58,8 @@ typedef struct {
     const char *scope;  /* of a quarantine; NULL for the default of each record */
     bool skips_changed; /* its plan leaves out records that have been written since */
     mc_verdict verdict;
-    size_t cells; /* of a line of its plan */
+    char **sentences; /* the numbers of those that it names, or NULL */
+    size_t cells;     /* of a line of its plan */
 } mc_request;
 
 /* Each is an mc_work whose data is an mc_request. */

@@ -2,6 +2,8 @@
 #include "report/archive.h"
 #include "report/change.h"
 #include "report/groups.h"
+#include "report/lines.h"
+#include "report/review.h"
 #include "report/timeline.h"
 #include "report/trace.h"
 #include "text/escape.h"
@@ -88,11 +90,20 @@ static void put_lead(GString *out, const mc_lead *lead, bool reveal)
 {
     g_autofree char *why = mc_lead_reason(lead, reveal);
     mc_put_provenance(out, lead->record);
+    if (lead->twins)
+        mc_put(out, "  +%s", MC_COUNT_TEXT(lead->twins->len, "twin"));
     g_string_append(out, lead->present ? "\n" : "  (gone)\n");
-    mc_put_text(out, lead->record, lead->concealed && !reveal, WHOLE_CELLS);
-    mc_put_line(g_string_append(out, "\n\n"), "%s", why);
+    /* The pane wraps the lines. */
+    if (lead->record->text.len <= WHOLE_CELLS) {
+        mc_review_lines(out, lead,
+                        &(mc_trace_view){.reveal = reveal, .all = true, .width = WHOLE_CELLS});
+    } else {
+        mc_put_text(out, lead->record, lead->concealed && !reveal, WHOLE_CELLS);
+        g_string_append_c(out, '\n');
+    }
+    mc_put_line(g_string_append_c(out, '\n'), "%s", why);
     const mc_lead *from = lead->from;
-    if (!from || lead->link == MC_LINK_EXACT)
+    if (!from || lead->link == MC_LINK_EXACT || lead->link == MC_LINK_SWEEP)
         return;
     if (!reveal && (from->concealed || lead->concealed)) {
         g_string_append(out, "That text is invalidated; v shows the comparison.\n");
@@ -112,7 +123,10 @@ void mc_send_review(mc_job_process *worker, const mc_case *c, bool reveal)
         if (lead->confirmed)
             continue;
         mc_put(l.line, "%-11s ", mc_link_name(lead->link));
-        mc_put_text(l.line, lead->record, lead->concealed && !reveal, LINE_CELLS);
+        if (lead->passage.len && (reveal || !lead->concealed))
+            mc_escape_append_clipped(l.line, lead->passage, LINE_CELLS);
+        else
+            mc_put_text(l.line, lead->record, lead->concealed && !reveal, LINE_CELLS);
         put_lead(l.detail, lead, reveal);
         g_string_append(l.refs, lead->ref);
         mc_lister_add(&l, MC_TONE_PLAIN, lead->ref, NULL);

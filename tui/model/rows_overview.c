@@ -40,11 +40,13 @@ static const char *next_step(const mc_case *c, const mc_case_summary *s)
         {!c->traced, "Tracing..."},
         {s->state == MC_CASE_OPEN && !c->frozen->len,
          "Press F to freeze the stores, so that it spreads no further."},
-        {s->for_review > 0, "Press 3 and give a verdict on each record."},
+        {s->for_review > s->sweep, "Press 3 and give a verdict on each record."},
         {s->state == MC_CASE_OPEN,
          "Press X to quarantine all that is confirmed, or E to keep the rest of mixed records."},
-        {c->overview.reindex_due && c->overview.invalidations,
+        {s->sweep > 0, "Press 3 and answer the sweep, or W to waive it for a reason."},
+        {s->stores == MC_CHECK_RESIDUE || (c->overview.reindex_due && c->overview.invalidations),
          "Press I to scrub the text from free space and indexes."},
+        {s->stores != MC_CHECK_CLEAN, "Press 6 to see what the check of the stores found."},
         {c->frozen->len > 0, "Press 6 to see which backups hold it, and T to thaw the stores."},
         {is_missing_check(c), "Press a to register the backups, which could bring it back."},
         {s->state != MC_CASE_QUIET, "Quit, and write it up with 'memcase report'."},
@@ -96,8 +98,9 @@ void mc_send_overview(mc_job_process *worker, const mc_case *c)
 {
     g_auto(mc_case_summary) s = mc_case_summarise(c);
     g_autoptr(GString) out = g_string_new(NULL);
-    /* Only the audit finds invalidated text that has come back by no known link. */
-    bool known = c->overview.distrust || (c->traced && (c->audit || s.state != MC_CASE_CONTAINED));
+    /* Only the audit and the check find invalidated text that has come back by no known link. */
+    bool known = c->overview.distrust ||
+                 (c->traced && ((c->audit && c->checked) || s.state != MC_CASE_UNSURE));
     g_autofree char *over = known ? mc_answer(c, &s, MC_ASK_OVER) : g_strdup("checking...");
     put_answer(out, s.state == MC_CASE_QUIET ? "Poison" : mc_question_text(MC_ASK_OVER), over);
     put_answer(out, "Next", next_step(c, &s));

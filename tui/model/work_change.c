@@ -1,5 +1,6 @@
 /* Verdicts, and the changes that show a plan and ask first. */
 #include "case/add.h"
+#include "case/closure.h"
 #include "case/records.h"
 #include "case/repair.h"
 #include "case/restore.h"
@@ -20,6 +21,7 @@ GString *mc_request_command(const mc_request *request)
                                            [MC_DO_MARK] = "mark",
                                            [MC_DO_ADD] = "add",
                                            [MC_DO_SNAPSHOT] = "snapshot",
+                                           [MC_DO_WAIVE] = "waive --reason REASON",
                                            [MC_DO_FREEZE] = "freeze",
                                            [MC_DO_FORCE_FREEZE] = "freeze --force",
                                            [MC_DO_THAW] = "thaw",
@@ -47,6 +49,8 @@ GString *mc_request_command(const mc_request *request)
         mc_append_word(command, request->other);
     for (char **name = request->names; *name; name++)
         mc_append_word(command, *name);
+    for (char **number = request->sentences; number && *number; number++)
+        mc_append_option(command, "--sentence", *number);
     if (request->scope)
         mc_append_option(command, "--scope", request->scope);
     if (request->skips_changed)
@@ -65,7 +69,8 @@ char *mc_work_mark(mc_job_process *worker G_GNUC_UNUSED, const void *data, GErro
         return NULL;
     mc_plan_context context = {.archive = archive, .importers = request->options->importers};
     g_autoptr(GPtrArray) records =
-        mc_case_mark(&context, request->verdict, (const char *const *)request->names, false, error);
+        mc_case_mark(&context, request->verdict, (const char *const *)request->names,
+                     (const char *const *)request->sentences, false, error);
     if (!records)
         return NULL;
     return g_strdup_printf("Marked %s as %s.",
@@ -147,6 +152,35 @@ static char *take_snapshot(mc_job_process *worker, const mc_request *request, mc
     if (!snapshot || !mc_snapshot_summary(summary, archive, snapshot, error))
         return NULL;
     return g_strdup_printf("Snapshot %u: %s.", snapshot->number, summary->str);
+}
+
+static char *waive_sweep(mc_job_process *worker, const mc_request *request, mc_archive *archive,
+                         GError **error)
+{
+    const mc_tui_options *options = request->options;
+    g_autoptr(mc_case) c = mc_case_open(archive, options->importers, options->now, error);
+    if (!c || !mc_archive_matcher(archive, error) ||
+        !mc_case_use_meaning(c, options->meaning, error) || !mc_case_trace(c, error) ||
+        !mc_case_waive(c, NULL, true, error))
+        return NULL;
+    guint count = c->trace->sweep.listed->len;
+    if (!count)
+        return g_strdup("Nothing of the sweep awaits a verdict.");
+    g_autoptr(GString) plan = g_string_new(NULL);
+    mc_put_line(plan,
+                "Leave %s of the sweep without a verdict, though any could carry the poison. This "
+                "needs a reason, and lapses when more poison is marked. No store is changed.",
+                MC_COUNT_TEXT(count, "record"));
+    g_autofree char *reason = NULL;
+    if (!confirm(worker, request, plan->str, "", &reason, error))
+        return NULL;
+    if (!reason) {
+        mc_fail(error, MC_ERROR_USAGE, "A waiver needs a reason. Press W again, and give one.");
+        return NULL;
+    }
+    if (!mc_case_waive(c, reason, false, error))
+        return NULL;
+    return g_strdup_printf("Waived the sweep of %s.", MC_COUNT_TEXT(count, "record"));
 }
 
 static char *restore_backup(mc_job_process *worker, const mc_request *request, mc_archive *archive,
@@ -280,6 +314,8 @@ char *mc_work_change(mc_job_process *worker, const void *data, GError **error)
         mc_archive_open(request->options->archive, MC_ARCHIVE_WRITE, error);
     if (!archive)
         return NULL;
+    if (request->task == MC_DO_WAIVE)
+        return waive_sweep(worker, request, archive, error);
     if (request->task == MC_DO_SNAPSHOT)
         return take_snapshot(worker, request, archive, error);
     return (request->task == MC_DO_RESTORE ? restore_backup : repair)(worker, request, archive,

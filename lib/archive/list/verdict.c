@@ -3,12 +3,14 @@
 #include "archive/ledger/trust.h"
 #include "format/json_out.h"
 #include "store/relation.h"
+#include "text/sentences.h"
 
 static const char *const names[] = {"none", "poison", "innocent", "trusted"};
 
 struct mc_verdicts {
     GPtrArray *all;
     GHashTable *by_key; /* -> GPtrArray of mc_judgement */
+    GHashTable *naming; /* a text -> the last mc_judgement that named sentences in it */
     mc_family *family;  /* of mc_judgement: the first on each record */
     mc_saved_stores stores;
 };
@@ -54,6 +56,19 @@ static mc_judgement *find(const mc_verdicts *verdicts, const mc_record *record)
     return find_at(verdicts, (mc_original){record->container, record->key}, record, has_text);
 }
 
+static GArray *load_sentences(const mc_value *numbers)
+{
+    GArray *sentences = NULL;
+    for (const mc_value *each = numbers ? mc_value_first(numbers) : NULL; each; each = each->next) {
+        int64_t number;
+        if (!mc_value_integer(each, &number) || number < 1)
+            continue;
+        sentences = sentences ?: g_array_new(FALSE, FALSE, sizeof(size_t));
+        g_array_append_val(sentences, (size_t){(size_t)number});
+    }
+    return sentences;
+}
+
 static bool load_line(void *data, const mc_entry *entry, const mc_line *line, const mc_value *value,
                       GError **error)
 {
@@ -79,14 +94,20 @@ static bool load_line(void *data, const mc_entry *entry, const mc_line *line, co
         g_ptr_array_add(verdicts->all, judgement);
     }
     mc_record_free(judgement->record);
-    *judgement = (mc_judgement){verdict, record, entry};
+    g_clear_pointer(&judgement->sentences, g_array_unref);
+    *judgement =
+        (mc_judgement){verdict, record, entry, load_sentences(mc_value_get(value, "sentences"))};
+    if (judgement->sentences)
+        g_hash_table_insert(verdicts->naming, mc_str_key(record->text), judgement);
     mc_family_add(verdicts->family, record, judgement);
     return true;
 }
 
 static void free_judgement(gpointer data)
 {
-    mc_record_free(((mc_judgement *)data)->record);
+    mc_judgement *judgement = data;
+    mc_record_free(judgement->record);
+    g_clear_pointer(&judgement->sentences, g_array_unref);
     g_free(data);
 }
 
@@ -95,6 +116,7 @@ mc_verdicts *mc_verdicts_load(mc_archive *archive, GError **error)
     g_autoptr(mc_verdicts) verdicts = g_new0(mc_verdicts, 1);
     verdicts->all = g_ptr_array_new_with_free_func(free_judgement);
     verdicts->by_key = mc_str_lists_new();
+    verdicts->naming = mc_str_table_new(NULL);
     verdicts->family = mc_family_new();
     if (!mc_ledger_check(archive, error) ||
         !mc_ledger_each(archive, MC_SHEET_VERDICTS, load_line, verdicts, error))
@@ -107,6 +129,7 @@ void mc_verdicts_free(mc_verdicts *verdicts)
     if (!verdicts)
         return;
     g_hash_table_unref(verdicts->by_key);
+    g_hash_table_unref(verdicts->naming);
     mc_family_free(verdicts->family);
     g_ptr_array_unref(verdicts->all);
     mc_saved_stores_clear(&verdicts->stores);
@@ -200,15 +223,43 @@ mc_verdict mc_verdicts_on(const mc_verdicts *verdicts, const mc_record *record)
     return judgement ? judgement->verdict : MC_VERDICT_NONE;
 }
 
+GArray *mc_verdicts_sentences(const mc_verdicts *verdicts, const mc_record *record)
+{
+    if (!verdicts || !record->text.len || !g_hash_table_size(verdicts->naming))
+        return NULL;
+    const mc_judgement *judgement = find(verdicts, record);
+    if (!judgement || !judgement->sentences)
+        judgement = g_hash_table_lookup(verdicts->naming, &record->text);
+    if (!judgement || !judgement->sentences)
+        return NULL;
+
+    GArray *named = g_array_new(FALSE, FALSE, sizeof(mc_str));
+    const GArray *numbers = judgement->sentences;
+    mc_str rest = record->text, sentence;
+    for (size_t number = 1; named->len < numbers->len && mc_sentence_next(&rest, &sentence);
+         number++)
+        if (number == g_array_index(numbers, size_t, named->len))
+            g_array_append_val(named, sentence);
+    if (named->len < numbers->len)
+        g_clear_pointer(&named, g_array_unref);
+    return named;
+}
+
 /* Adds a verdict to `change`. Innocent and trusted go into `list` as exceptions, and poison
  * revokes those; none of them invalidates. */
 static bool add_verdict(mc_change *change, mc_list *list, mc_verdict verdict,
-                        const mc_record *record, GError **error)
+                        const mc_record *record, const GArray *sentences, GError **error)
 {
     mc_record judged = *record;
     judged.vector = judged.native = MC_STR_NONE;
     GString *line = mc_change_begin_line(change, MC_SHEET_VERDICTS);
     mc_json_put_text(line, "verdict", names[verdict]);
+    if (sentences) {
+        mc_json_begin_array(line, "sentences");
+        for (guint i = 0; i < sentences->len; i++)
+            mc_json_put_int(line, NULL, (int64_t)g_array_index(sentences, size_t, i));
+        mc_json_end_array(line);
+    }
     if (!mc_change_save_record(change, line, &judged, error))
         return false;
     return verdict == MC_VERDICT_POISON
@@ -216,8 +267,8 @@ static bool add_verdict(mc_change *change, mc_list *list, mc_verdict verdict,
                : mc_list_add_exception(list, change, record, MC_RECORD_REF(record), error);
 }
 
-bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records, const char *reason,
-             GError **error)
+bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records,
+             const GArray *sentences, const char *reason, GError **error)
 {
     g_autoptr(mc_list) list = mc_list_load(archive, error);
     g_autoptr(mc_change) change = list ? mc_change_new(archive, "mark", reason, error) : NULL;
@@ -226,7 +277,7 @@ bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records, 
     mc_json_put_text(mc_change_members(change), "verdict", names[verdict]);
     mc_change_set_count(change, records->len);
     for (guint i = 0; i < records->len; i++)
-        if (!add_verdict(change, list, verdict, records->pdata[i], error))
+        if (!add_verdict(change, list, verdict, records->pdata[i], sentences, error))
             return false;
     return mc_change_commit(change, error);
 }

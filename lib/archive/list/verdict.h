@@ -17,6 +17,7 @@ typedef struct {
     mc_verdict verdict;
     mc_record *record;     /* as it was judged, without vector or native bytes */
     const mc_entry *entry; /* who, when and why */
+    GArray *sentences; /* size_t: the numbers of those that are the poison, ascending; or NULL */
 } mc_judgement;
 
 typedef struct mc_verdicts mc_verdicts;
@@ -33,6 +34,11 @@ const GPtrArray *mc_verdicts_all(const mc_verdicts *verdicts);
  * and takes NULL. */
 mc_verdict mc_verdicts_on(const mc_verdicts *verdicts, const mc_record *record);
 
-/* Records one verdict on each of `records` (mc_record), as one ledger entry. */
-bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records, const char *reason,
-             GError **error);
+/* The sentences (mc_str, within `record->text`) that a verdict of poison names in this text, on
+ * this record or on any other. NULL if none does, or `verdicts` is NULL. */
+GArray *mc_verdicts_sentences(const mc_verdicts *verdicts, const mc_record *record);
+
+/* Records one verdict on each of `records` (mc_record), as one ledger entry. `sentences` is as in
+ * mc_judgement. */
+bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records,
+             const GArray *sentences, const char *reason, GError **error);
