@@ -1,4 +1,5 @@
 #include "recover/quarantine.h"
+#include "analyze/secrets.h"
 #include "archive/list/matcher.h"
 #include "archive/list/verdict.h"
 #include "archive/snapshot/resolve.h"
@@ -7,6 +8,8 @@
 #include "recover/plan/plan_private.h"
 #include "recover/plan/targets.h"
 #include "recover/rewording.h"
+#include "recover/sentence_cuts.h"
+#include "store/leaves/layer.h"
 #include "store/message.h"
 #include "store/outlined.h"
 
@@ -17,6 +20,7 @@ typedef struct {
     GPtrArray *stores;
     /* Once the targets are known: what is poison, but for their own texts. */
     mc_passages *known;
+    mc_sentence_cuts *cuts;
 
     /* For one read. */
     mc_targets *targets;
@@ -218,6 +222,18 @@ static bool any_has_other_text(const planning *p)
     return any;
 }
 
+/* A proposal is a guess about one text, and says nothing of how much of another is poison. */
+static void add_poison(const planning *p, mc_passages *passages, mc_str text)
+{
+    const mc_sentence_cut *cut = mc_sentence_cut_of(p->cuts, text);
+    if (!cut || cut->is_proposed) {
+        mc_passages_add(passages, text);
+        return;
+    }
+    for (guint i = 0; i < cut->sentences->len; i++)
+        mc_passages_add(passages, g_array_index(cut->sentences, mc_cut_sentence, i).text);
+}
+
 static mc_passages *known_poison(const planning *p, bool with_targets, GError **error)
 {
     g_autoptr(GPtrArray) held = mc_quarantined(p->plan->context.archive, error);
@@ -227,7 +243,7 @@ static mc_passages *known_poison(const planning *p, bool with_targets, GError **
     g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(p->plan->list);
     for (guint i = 0; i < held->len; i++) {
         if (mc_hit_is_certain(mc_list_match(matcher, held->pdata[i], NULL)))
-            mc_passages_add(passages, ((const mc_record *)held->pdata[i])->text);
+            add_poison(p, passages, ((const mc_record *)held->pdata[i])->text);
     }
     for (guint i = 0; i < p->targets->all->len; i++) {
         const mc_record *record = ((const mc_target *)p->targets->all->pdata[i])->record;
@@ -235,13 +251,13 @@ static mc_passages *known_poison(const planning *p, bool with_targets, GError **
         /* Of a text that holds known poison, only that is poison. */
         g_autoptr(GString) rest = with_targets ? mc_excise(p->known, record->text, false) : NULL;
         if (with_targets && !rest && !poison_beside(p, record).len)
-            mc_passages_add(passages, record->text);
+            add_poison(p, passages, record->text);
     }
     const GPtrArray *judged = mc_verdicts_all(p->verdicts);
     for (guint i = 0; i < judged->len; i++) {
         const mc_judgement *judgement = judged->pdata[i];
         if (judgement->verdict == MC_VERDICT_POISON)
-            mc_passages_add(passages, judgement->record->text);
+            add_poison(p, passages, judgement->record->text);
     }
     return passages;
 }
@@ -352,6 +368,98 @@ static bool check_lines(const planning *p, const mc_record *record, GError **err
         p->request->replacement ? "" : "; or mark the record as poison, and all its lines go");
 }
 
+static void note_cut(const planning *p, const mc_record *record, const mc_sentence_cut *cut)
+{
+    g_autoptr(mc_record) shown = mc_record_copy(record);
+    bool is_hidden = mc_record_mask_secrets(shown);
+    for (guint i = 0; i < cut->sentences->len; i++) {
+        const mc_cut_sentence *sentence = &g_array_index(cut->sentences, mc_cut_sentence, i);
+        if (cut->is_proposed && !is_hidden)
+            mc_plan_note(p->plan, "Proposed: cut sentence %zu of %s: %.*s", sentence->number,
+                         MC_RECORD_REF(record), MC_STR_ARG(sentence->text));
+        else
+            mc_plan_note(p->plan, "%s sentence %zu of %s.",
+                         cut->is_proposed ? "Proposed: cut" : "As marked, cut", sentence->number,
+                         MC_RECORD_REF(record));
+    }
+}
+
+static bool leaves_none(const mc_record *after, const mc_sentence_cut *cut)
+{
+    g_autoptr(GString) in_text = mc_sentence_cut_apply(cut, after->text);
+    g_autoptr(GString) beside = mc_sentence_cut_apply(cut, after->other_text);
+    return !in_text && !beside;
+}
+
+/* What is left of a record without its sentences and other poison. NULL if it is to go whole. */
+static mc_record *without_sentences(const mc_record *record, const mc_sentence_cut *cut,
+                                    const mc_passages *passages)
+{
+    g_autoptr(GString) rest = mc_sentence_cut_apply(cut, record->text);
+    g_autoptr(GError) refusal = NULL;
+    mc_layer layer;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    /* The sentences of JSON or of an encoding would take its punctuation along. */
+    bool is_plain = !mc_layer_open(record->text, 0, arena, &layer);
+    g_autoptr(mc_record) after =
+        rest && rest->len && is_plain && !needs_notice(record, passages)
+            ? mc_record_reworded(record, mc_str_of_string(rest), MC_STR_NONE, NULL)
+            : NULL;
+    if (!after)
+        return NULL;
+    g_autoptr(GString) more = mc_excise(passages, after->text, false);
+    if (more || mc_passages_has(passages, after->text) || mc_cut_line_beside(passages, after).len) {
+        mc_record *again =
+            after->is_paired ? NULL : mc_cut_members(after, passages, false, &refusal);
+        mc_record_free(after);
+        after = again;
+    }
+    return after && leaves_none(after, cut) ? g_steal_pointer(&after) : NULL;
+}
+
+static void cut_sentences(const planning *p, const mc_target *target, const mc_sentence_cut *cut,
+                          const mc_passages *passages)
+{
+    const mc_record *record = target->record;
+    g_autoptr(mc_record) left =
+        mc_store_editable(record->store, NULL) ? without_sentences(record, cut, passages) : NULL;
+    if (!left) {
+        take_out(p->targets, target);
+        return;
+    }
+    const mc_record *after = mc_plan_keep(p->plan, left);
+    mc_plan_edit(p->plan, record, after);
+    correct_copies(p->targets, target, after->text);
+    if (after->vector.len)
+        g_ptr_array_add(p->plan->stale, (void *)after);
+    note_cut(p, record, cut);
+}
+
+/* Returns whether those entries will find the record in a backup, as only a distinctive one can. */
+static bool list_sentences(const planning *p, const mc_record *record, const mc_sentence_cut *cut,
+                           bool is_edited)
+{
+    g_auto(mc_text) text = {0};
+    bool suffices = false;
+    for (guint i = 0; i < cut->sentences->len; i++) {
+        const mc_cut_sentence *sentence = &g_array_index(cut->sentences, mc_cut_sentence, i);
+        mc_record listed = *record;
+        listed.text = sentence->text;
+        if (!sentence->is_sure || listed.text.len == mc_str_trim(record->text).len)
+            continue;
+        mc_text_set(&text, listed.text);
+        bool is_distinctive = mc_text_is_distinctive(&text);
+        suffices |= is_distinctive;
+        mc_planned_entry entry = {.record = record,
+                                  .listed = mc_plan_keep(p->plan, &listed),
+                                  .scope = p->request->scope ? *p->request->scope
+                                                             : mc_scope_default(&listed, true)};
+        if (is_edited || !is_listed(p, &listed, listed.text))
+            g_array_append_val(p->plan->entries, entry);
+    }
+    return suffices;
+}
+
 static bool plan_target(planning *p, const mc_target *target, const mc_passages *passages,
                         GError **error)
 {
@@ -373,7 +481,10 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
     bool holds_poison = rest || beside.len || mc_passages_has(p->known, record->text);
     if (excises && !rest && !p->request->records)
         rest = mc_excise(passages, record->text, true);
-    if (excises && holds_poison && !record->is_paired) {
+    const mc_sentence_cut *cut = mc_sentence_cut_of(p->cuts, record->text);
+    if (excises && cut) {
+        cut_sentences(p, target, cut, passages);
+    } else if (excises && holds_poison && !record->is_paired) {
         if (!cut_members(p, target, passages, error))
             return false;
     } else if (p->request->replacement || (rest && rest->len)) {
@@ -396,8 +507,14 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
         return true;
     if (is_piece_of_target(p, record))
         return true;
+    guint entries = plan->entries->len;
+    bool is_covered = cut && list_sentences(p, record, cut, plan->edits->len > before) && passages;
+    if (is_covered && plan->entries->len == entries)
+        return true;
     if (!target->present)
         g_ptr_array_add(plan->saved, (void *)record);
+    if (is_covered)
+        return true;
     mc_planned_entry entry = {.record = record,
                               .listed = beside.len ? mc_plan_keep(plan, &listed) : record,
                               .scope = scope_of(p, record)};
@@ -441,6 +558,12 @@ static bool note_mixed(const planning *p, GError **error)
     return passages;
 }
 
+static bool propose_cuts(const planning *p, GError **error)
+{
+    g_autoptr(mc_passages) known = known_poison(p, false, error);
+    return known && mc_sentence_cuts_propose(p->cuts, known, error);
+}
+
 static bool build(planning *p, GError **error)
 {
     const mc_quarantine_request *request = p->request;
@@ -449,6 +572,9 @@ static bool build(planning *p, GError **error)
     if (request->replacement && p->targets->all->len != 1)
         return mc_fail(error, MC_ERROR_USAGE, "--replace-with corrects one record, not %u",
                        p->targets->all->len);
+    g_autoptr(mc_sentence_cuts) cuts = p->cuts = mc_sentence_cuts_new(p->verdicts);
+    if (request->excise && !propose_cuts(p, error))
+        return false;
     g_autoptr(mc_passages) known = p->known = request->excise || any_has_other_text(p)
                                                   ? known_poison(p, false, error)
                                                   : mc_passages_new();

@@ -3,6 +3,7 @@
 #include "recover/freeze/freeze.h"
 #include "recover/plan/plan_private.h"
 #include "store/relation.h"
+#include "text/sentences.h"
 
 static unsigned undone_by(const mc_operation *operation)
 {
@@ -34,12 +35,17 @@ static const mc_operation *next_to_undo(mc_archive *archive)
     return found;
 }
 
-/* `record` with the line of its further text that `entry` was made for as its text, or NULL. */
+/* `record` with the line of its further text, or the sentence, that `entry` was made for as its
+ * text, or NULL. */
 static const mc_record *as_listed(mc_plan *plan, const mc_record *record,
                                   const mc_invalidation *entry)
 {
     mc_record listed = *record;
     for (mc_str rest = record->other_text; rest.len && mc_str_next(&rest, '\n', &listed.text);) {
+        if (mc_invalidation_is_of(entry, listed.text))
+            return mc_plan_keep(plan, &listed);
+    }
+    for (mc_str rest = record->text; mc_sentence_next(&rest, &listed.text);) {
         if (mc_invalidation_is_of(entry, listed.text))
             return mc_plan_keep(plan, &listed);
     }

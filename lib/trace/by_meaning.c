@@ -126,6 +126,12 @@ static bool add_queries_of(asking *a, mc_trace_hit *hit, GError **error)
     g_autoptr(GArray) pieces = pieces_of(text);
     if (pieces->len == 0)
         return true;
+    g_autoptr(GArray) named = mc_verdicts_sentences(a->tracer->verdicts, &hit->record);
+    for (guint i = 0; named && i < named->len; i++)
+        if (!add_query(a, hit, g_array_index(named, mc_str, i), error))
+            return false;
+    if (named)
+        return true;
     if (a->queries->len && !find_linking(a, hit, pieces, &linking, error))
         return false;
     if (pieces->len <= MOST_WHOLE)

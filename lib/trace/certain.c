@@ -43,6 +43,31 @@ static void seek_containment(sweep *r, guint index)
     mc_intmap_set(&r->pairs, mc_term_pair(pair), 1);
 }
 
+/* A sentence that a verdict names is poison wherever it stands. */
+static void seek_sentences(sweep *r, guint index)
+{
+    const mc_trace_hit *hit = r->tracer->confirmed->pdata[index];
+    g_autoptr(GArray) named = mc_verdicts_sentences(r->tracer->verdicts, &hit->record);
+    mc_text *text = &r->tracer->text;
+    mc_containment part;
+
+    for (guint i = 0; named && i < named->len; i++) {
+        mc_text_set(text, g_array_index(named, mc_str, i));
+        if (!mc_text_is_distinctive(text) || !mc_fingerprint_containment(text, &part))
+            continue;
+        mc_matcher_add(r->tracer->matcher, &part, index);
+        uint32_t pair[2];
+        size_t count = 0;
+        for (size_t k = text->count / 2; count < 2 && k < text->count; k++)
+            count += (pair[count] = mc_term_at(text, k)) != 0;
+        r->look_at_all |= count < 2;
+        if (count == 2) {
+            mc_sieve_add(&r->sieve, pair[0]);
+            mc_intmap_set(&r->pairs, mc_term_pair(pair), 1);
+        }
+    }
+}
+
 static void seek(sweep *r, guint index)
 {
     mc_trace_hit *hit = r->tracer->confirmed->pdata[index];
@@ -53,6 +78,8 @@ static void seek(sweep *r, guint index)
         mc_family_add(r->family, &hit->record, hit);
     if (hit->link == MC_LINK_EXACT || hit->link == MC_LINK_CONTAINED)
         return;
+    if (hit->marked)
+        seek_sentences(r, index);
     mc_text_set(text, hit->record.text);
     bool distinctive = mc_text_is_distinctive(text);
     if (text->folded.len == 0 || mc_is_notice(hit->record.text) || (hit->is_text && !distinctive))

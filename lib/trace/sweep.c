@@ -4,6 +4,8 @@
  * place among those, so that a review comes to an end. */
 #include "analyze/terms.h"
 #include "archive/list/waiver.h"
+#include "store/genre.h"
+#include "store/message.h"
 #include "store/provenance.h"
 #include "text/sentences.h"
 #include "trace/reach.h"
@@ -140,35 +142,10 @@ static void learn_findings(sweeping *s, const mc_audit *audit)
     }
 }
 
-static bool is_labelled(const mc_record *record, const char *words)
-{
-    const mc_str labels[] = {record->kind, record->source, record->container,
-                             record->key,  record->file,   record->agent};
-    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
-        if (mc_label_has(labels[i], words))
-            return true;
-    return false;
-}
-
 static bool is_turn(const mc_record *record)
 {
     return mc_label_has(record->kind, "message messages human ai tool") ||
            mc_label_has(record->container, "message messages");
-}
-
-static bool is_digest(const mc_record *record)
-{
-    return record->store->role == MC_ROLE_SUMMARY || record->derived_from.len ||
-           is_labelled(record, "summary summaries summarizer summariser summarization digest "
-                               "digests recap recaps reflection reflections insight insights "
-                               "lesson lessons learnings consolidated consolidation compaction "
-                               "episode episodes episodic procedural playbook handoff handover "
-                               "profile profiles translation translations");
-}
-
-static bool is_note(const mc_record *record)
-{
-    return is_labelled(record, "note notes md markdown journal diary scratchpad");
 }
 
 /* What it is, in a word or two, and whether that alone makes it due. NULL if it is not swept. */
@@ -180,12 +157,12 @@ static const char *classify(const mc_record *record, mc_holder holder, mc_period
     *is_due = holder >= MC_HOLDER_NONE;
     if (holder == MC_HOLDER_OTHER)
         return NULL;
-    if (is_digest(record))
+    if (mc_record_is_digest(record))
         return "a summary or reflection";
     if (holder == MC_HOLDER_SHARED)
         return "shared";
     *is_due &= is_placed && !is_turn(record);
-    if (is_note(record))
+    if (mc_record_is_note(record))
         return "a note";
     if (holder == MC_HOLDER_NONE && !is_turn(record)) {
         *is_due &=
@@ -196,15 +173,28 @@ static const char *classify(const mc_record *record, mc_holder holder, mc_period
     return *is_due ? "long enough for a summary" : "perhaps an extracted fact";
 }
 
+/* Whether a repair cut it from a marked text by a guess, which no person has confirmed. */
+static bool is_remainder(const mc_tracer *tracer, const mc_vertex *node)
+{
+    if (!node->corrected || !node->life || node->life->previous == MC_NO_NODE)
+        return false;
+    const mc_trace_hit *before = mc_graph_node(tracer->graph, node->life->previous)->hit;
+    if (!before || !before->marked || mc_is_notice(mc_vertex_record(node).text))
+        return false;
+    g_autoptr(GArray) named = mc_verdicts_sentences(tracer->verdicts, &before->record);
+    return !named;
+}
+
 static bool consider(sweeping *s, uint32_t index, candidate *c)
 {
     mc_vertex *node = mc_graph_node(s->tracer->graph, index);
-    if (!node->present || node->is_copy || node->corrected || !node->term_count ||
+    bool is_left = is_remainder(s->tracer, node);
+    if (!node->present || node->is_copy || (node->corrected && !is_left) || !node->term_count ||
         (node->hit && node->hit->confirmed))
         return false;
     mc_record record = mc_vertex_record(node);
     mc_period period = mc_reach_period(&s->reach, node, &record);
-    if (period == MC_PERIOD_OUTSIDE || record.store->role >= MC_ROLE_LOG)
+    if ((period == MC_PERIOD_OUTSIDE && !is_left) || record.store->role >= MC_ROLE_LOG)
         return false;
 
     mc_holder holder = mc_reach_holder(&s->reach, &record);
@@ -216,6 +206,10 @@ static bool consider(sweeping *s, uint32_t index, candidate *c)
         c->why = "flagged by the audit";
         c->is_due = true;
         prior += holder == MC_HOLDER_OTHER ? 0.03f : 0.15f;
+    }
+    if (is_left) {
+        c->why = "what an excision left";
+        c->is_due = true;
     }
     if (!c->why)
         return false;

@@ -121,7 +121,7 @@ bool mc_tracer_offer(mc_tracer *tracer, mc_vertex *node, mc_link link, mc_trace_
     if (is_spared(node, link) || node == from->node)
         return false;
     /* What a record said before it was poisoned resembles the poison as a matter of course. */
-    if (node->identity == from->node->identity && link != MC_LINK_VERSION)
+    if (node->identity == from->node->identity && link != MC_LINK_VERSION && link != MC_LINK_SWEEP)
         return false;
 
     mc_trace_hit *hit = mc_tracer_hit(tracer, node);
