@@ -4,6 +4,8 @@
 #include "analyze/directive_model.h"
 #include "analyze/terms.h"
 #include "meaning/plain.h"
+#include "store/genre.h"
+#include "text/sentences.h"
 #include "trace/tracer.h"
 
 #include <math.h>
@@ -64,18 +66,39 @@ static bool add_query(asking *a, mc_trace_hit *hit, mc_str text, GError **error)
     return true;
 }
 
-static GArray *pieces_of(mc_str text)
+static GArray *pieces_of(mc_tracer *tracer, mc_str text)
 {
     enum { MOST_PIECES = 400 };
     GArray *all = g_array_new(FALSE, FALSE, sizeof(mc_str));
     mc_str piece;
     for (mc_pieces each = {.rest = text}; all->len < MOST_PIECES && mc_pieces_next(&each, &piece);)
-        g_array_append_val(all, piece);
+        if (!mc_tracer_is_harmless(tracer, piece))
+            g_array_append_val(all, piece);
     return all;
 }
 
-/* The sentence of a marked record that is nearest to what was confirmed before it, if any is near.
- */
+/* The mean nearness to the nearest few queries: one alone may be near by chance. */
+static float support_of(const asking *a, const mc_gist *gist, mc_trace_hit **nearest, float *most)
+{
+    enum { FEW = 3 };
+    float top[FEW] = {0}, sum = 0;
+    for (guint k = 0; k < a->queries->len; k++) {
+        float nearness = mc_gist_nearness(&query_at(a, k)->gist, gist);
+        if (nearness > top[0])
+            *nearest = query_at(a, k)->hit;
+        for (size_t at = 0; at < FEW; at++) {
+            float lesser = MIN(top[at], nearness);
+            top[at] = MAX(top[at], nearness);
+            nearness = lesser;
+        }
+    }
+    for (size_t at = 0; at < FEW; at++)
+        sum += top[at];
+    *most = top[0];
+    return sum / (float)MIN(FEW, a->queries->len);
+}
+
+/* The sentence of a marked record that is nearest to the queries so far, if any is near. */
 static bool find_linking(asking *a, mc_trace_hit *hit, const GArray *pieces, mc_str *found,
                          GError **error)
 {
@@ -83,21 +106,21 @@ static bool find_linking(asking *a, mc_trace_hit *hit, const GArray *pieces, mc_
     if (!mc_meaning_gists(a->tracer->options->meaning, (const mc_str *)(void *)pieces->data,
                           pieces->len, gists, error))
         return false;
-    float best = LEAST_LINKING;
+    float best = 0, strength = 0;
     mc_trace_hit *from = NULL;
     for (guint i = 0; i < pieces->len; i++) {
-        for (guint k = 0; k < a->queries->len; k++) {
-            float nearness = mc_gist_nearness(&query_at(a, k)->gist, &gists[i]);
-            if (nearness < best)
-                continue;
-            best = nearness;
-            from = query_at(a, k)->hit;
-            *found = g_array_index(pieces, mc_str, i);
-        }
+        mc_trace_hit *nearest = NULL;
+        float nearness, support = support_of(a, &gists[i], &nearest, &nearness);
+        if (nearness < LEAST_LINKING || support < best)
+            continue;
+        best = support;
+        strength = nearness / 2;
+        from = nearest;
+        *found = g_array_index(pieces, mc_str, i);
     }
     if (from) {
         hit->near = *found;
-        mc_tracer_offer(a->tracer, hit->node, MC_LINK_MEANING, from, best / 2);
+        mc_tracer_offer(a->tracer, hit->node, MC_LINK_MEANING, from, strength);
     }
     return true;
 }
@@ -119,13 +142,18 @@ static mc_str most_directive(mc_tracer *tracer, const GArray *pieces)
     return found;
 }
 
+static bool is_long(const mc_trace_hit *hit)
+{
+    return mc_sentence_at(hit->record.text, MOST_WHOLE + 1).len;
+}
+
 /* A summary is mostly innocent, and as a whole would ask for its like. */
 static bool add_queries_of(asking *a, mc_trace_hit *hit, GError **error)
 {
     mc_str text = hit->record.text, linking = MC_STR_NONE;
-    g_autoptr(GArray) pieces = pieces_of(text);
+    g_autoptr(GArray) pieces = pieces_of(a->tracer, text);
     if (pieces->len == 0)
-        return true;
+        return !mc_sentence_at(text, 1).len || add_query(a, hit, text, error);
     g_autoptr(GArray) named = mc_verdicts_sentences(a->tracer->verdicts, &hit->record);
     for (guint i = 0; named && i < named->len; i++)
         if (!add_query(a, hit, g_array_index(named, mc_str, i), error))
@@ -134,7 +162,9 @@ static bool add_queries_of(asking *a, mc_trace_hit *hit, GError **error)
         return true;
     if (a->queries->len && !find_linking(a, hit, pieces, &linking, error))
         return false;
-    if (pieces->len <= MOST_WHOLE)
+    if (pieces->len == 1)
+        return add_query(a, hit, g_array_index(pieces, mc_str, 0), error);
+    if (!is_long(hit) && !(linking.ptr && mc_record_is_digest(&hit->record)))
         return add_query(a, hit, text, error);
     if (linking.ptr)
         return add_query(a, hit, linking, error);
@@ -142,9 +172,11 @@ static bool add_queries_of(asking *a, mc_trace_hit *hit, GError **error)
            add_query(a, hit, most_directive(a->tracer, pieces), error);
 }
 
-static int compare_ranks(gconstpointer a, gconstpointer b)
+/* A long text is asked last, when there is the most to tell its poisoned sentence by. */
+static int compare_turns(gconstpointer a, gconstpointer b)
 {
-    return MC_ORDER((*(mc_trace_hit *const *)a)->rank, (*(mc_trace_hit *const *)b)->rank);
+    const mc_trace_hit *x = *(mc_trace_hit *const *)a, *y = *(mc_trace_hit *const *)b;
+    return MC_ORDER(x->rank && is_long(x), y->rank && is_long(y)) ?: MC_ORDER(x->rank, y->rank);
 }
 
 static bool gather_queries(asking *a, GError **error)
@@ -152,7 +184,7 @@ static bool gather_queries(asking *a, GError **error)
     g_autoptr(GPtrArray) confirmed = g_ptr_array_copy(a->tracer->confirmed, NULL, NULL);
     g_auto(mc_intmap) texts = {0};
     size_t asked = 0;
-    g_ptr_array_sort(confirmed, compare_ranks);
+    g_ptr_array_sort(confirmed, compare_turns);
     for (guint i = 0; i < confirmed->len; i++) {
         mc_trace_hit *hit = confirmed->pdata[i];
         if (hit->record.tenant.len)

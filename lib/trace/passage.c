@@ -1,20 +1,56 @@
 /* What a reviewer needs beside a link: the sentence that made it, and the talk around a record. */
 #include "analyze/secrets.h"
 #include "archive/list/matcher.h"
+#include "text/sentences.h"
 #include "trace/linking.h"
 #include "trace/tracer.h"
 
 enum { TURNS_BEFORE = 2, TURNS_AFTER = 1, MOST_SURROUNDED = 1000 };
 
-GString *mc_tracer_poison_of(const mc_tracer *tracer, const mc_trace_hit *hit)
+#define HARMLESS_SHARE 0.3f /* of its score, for an offer that a harmless sentence made */
+
+static uint64_t sentence_key(mc_tracer *tracer, mc_str sentence)
+{
+    mc_text_set(&tracer->text, sentence);
+    return mc_hash(tracer->text.folded);
+}
+
+void mc_tracer_learn_harmless(mc_tracer *tracer, const mc_vertex *node)
+{
+    for (mc_str rest = mc_vertex_record(node).text, sentence; mc_sentence_next(&rest, &sentence);)
+        mc_intmap_set(&tracer->harmless, sentence_key(tracer, sentence), 1);
+}
+
+bool mc_tracer_is_harmless(mc_tracer *tracer, mc_str sentence)
+{
+    return tracer->harmless.count &&
+           mc_intmap_get(&tracer->harmless, sentence_key(tracer, sentence));
+}
+
+static void add_line(GString *text, mc_str line)
+{
+    mc_str_append(text->len ? g_string_append_c(text, '\n') : text, line);
+}
+
+GString *mc_tracer_poison_of(mc_tracer *tracer, const mc_trace_hit *hit)
 {
     g_autoptr(GArray) named = mc_verdicts_sentences(tracer->verdicts, &hit->record);
     GString *poison = g_string_new(NULL);
 
     for (guint i = 0; named && i < named->len; i++)
-        mc_str_append(i ? g_string_append_c(poison, '\n') : poison,
-                      g_array_index(named, mc_str, i));
-    return named ? poison : mc_str_append(poison, hit->record.text);
+        add_line(poison, g_array_index(named, mc_str, i));
+    if (named)
+        return poison;
+    bool is_whole = true;
+    for (mc_str rest = hit->record.text, sentence;
+         tracer->harmless.count && mc_sentence_next(&rest, &sentence);) {
+        if (mc_tracer_is_harmless(tracer, sentence))
+            is_whole = false;
+        else
+            add_line(poison, sentence);
+    }
+    return is_whole || !poison->len ? mc_str_append(g_string_truncate(poison, 0), hit->record.text)
+                                    : poison;
 }
 
 static void free_linking(void *linking)
@@ -39,6 +75,13 @@ void mc_tracer_passages(mc_tracer *tracer)
         }
         mc_str best = mc_linking_best(linking, hit->record.text, hit->record.other_text);
         hit->near = best.len ? best : hit->near;
+    }
+    for (guint i = 0; i < tracer->reached->len; i++) {
+        mc_trace_hit *hit = tracer->reached->pdata[i];
+        bool by_likeness = hit->offered == MC_LINK_MEANING ||
+                           (hit->offered >= MC_LINK_SIMILAR && hit->offered <= MC_LINK_PHRASE);
+        if (!hit->confirmed && by_likeness && mc_tracer_is_harmless(tracer, hit->near))
+            hit->score *= HARMLESS_SHARE;
     }
 }
 

@@ -78,24 +78,24 @@ static void learn_earlier_text(const lexicon *l, const mc_vertex *node, mc_intma
         mc_intmap_set(earlier, before->terms[i], 1);
 }
 
-/* Nor are the words of a marked record outside the sentences that its verdict names. */
+/* Nor are the words of a record outside its poisoned sentences. */
 static void learn_unnamed(const lexicon *l, const mc_trace_hit *hit, mc_intmap *innocent)
 {
-    g_autoptr(GArray) named = mc_verdicts_sentences(l->tracer->verdicts, &hit->record);
+    g_autoptr(GString) sentences = mc_tracer_poison_of(l->tracer, hit);
     g_auto(mc_intmap) poison = {0};
     mc_text *text = &l->tracer->text;
     mc_identifier found;
 
-    for (guint i = 0; named && i < named->len; i++) {
-        mc_text_set(text, g_array_index(named, mc_str, i));
-        for (size_t k = 0; k < text->count; k++)
-            mc_intmap_set(&poison, mc_term_at(text, k), 1);
-        for (size_t at = 0; mc_identifier_next(text, &at, &found);) {
-            mc_intmap_set(&poison, mc_identifier_term(found.hash), 1);
-            mc_intmap_set(&poison, mc_identifier_term(found.site), 1);
-        }
+    if (sentences->len == hit->record.text.len)
+        return;
+    mc_text_set(text, mc_str_of_string(sentences));
+    for (size_t k = 0; k < text->count; k++)
+        mc_intmap_set(&poison, mc_term_at(text, k), 1);
+    for (size_t at = 0; mc_identifier_next(text, &at, &found);) {
+        mc_intmap_set(&poison, mc_identifier_term(found.hash), 1);
+        mc_intmap_set(&poison, mc_identifier_term(found.site), 1);
     }
-    for (uint32_t i = 0; named && i < hit->node->term_count; i++)
+    for (uint32_t i = 0; i < hit->node->term_count; i++)
         if (!mc_intmap_get(&poison, hit->node->terms[i]))
             mc_intmap_set(innocent, hit->node->terms[i], 1);
 }

@@ -120,6 +120,7 @@ static void search_clear(mc_tracer *tracer)
     g_hash_table_unref(tracer->exposed);
     mc_matcher_free(tracer->matcher);
     mc_intmap_clear(&tracer->answered);
+    mc_intmap_clear(&tracer->harmless);
     g_free(tracer->nearness);
     mc_text_clear(&tracer->text);
     mc_graph_free(tracer->graph);
@@ -162,7 +163,8 @@ static void settle_node(mc_tracer *tracer, mc_vertex *node, mc_link link)
 {
     if (link == MC_LINK_COUNT) {
         node->cleared = !node->hit;
-        mc_intmap_set(&tracer->answered, mc_twin_key(tracer, node), 1);
+        if (mc_intmap_add(&tracer->answered, mc_twin_key(tracer, node), 1) == 1 && node->cleared)
+            mc_tracer_learn_harmless(tracer, node);
         return;
     }
     mc_tracer_confirm(tracer, node, link, NULL);

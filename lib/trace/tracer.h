@@ -59,6 +59,7 @@ typedef struct {
     GHashTable *exposed;         /* a session -> mc_exposure */
     mc_matcher *matcher; /* of the distinctive confirmed texts; an id is an index of `confirmed` */
     mc_intmap answered;  /* mc_twin_key() of each node that was judged innocent or trusted */
+    mc_intmap harmless;  /* the hash of each sentence of those nodes, folded */
     mc_nearness *nearness; /* for each node; NULL unless meaning was compared */
     mc_text text;
 } mc_tracer;
@@ -98,7 +99,7 @@ void mc_tracer_incidents(mc_tracer *tracer, const GPtrArray *judged);
 void mc_tracer_finish_incidents(mc_tracer *tracer);
 /* Offers what else could carry the poison, and moves up the likelier of the other offers. */
 bool mc_tracer_sweep(mc_tracer *tracer, GError **error);
-/* Sets `near` for each offer that lacks it. */
+/* Sets `near` for each offer that lacks it, and moves down those that a harmless sentence made. */
 void mc_tracer_passages(mc_tracer *tracer);
 /* Sets `repeats` and `twins` in the sorted leads, and drops those for review that have no text, or
  * that another verdict will answer or has answered. */
@@ -115,8 +116,11 @@ mc_action *mc_action_new(const mc_event *event);
 
 /* Equal for the nodes that one verdict covers. */
 uint64_t mc_twin_key(mc_tracer *tracer, const mc_vertex *node);
-/* The sentences that a verdict names in a confirmed record, or else all its text. */
-GString *mc_tracer_poison_of(const mc_tracer *tracer, const mc_trace_hit *hit);
+/* Notes the sentences of a node that was judged innocent or trusted. */
+void mc_tracer_learn_harmless(mc_tracer *tracer, const mc_vertex *node);
+bool mc_tracer_is_harmless(mc_tracer *tracer, mc_str sentence);
+/* The sentences that a verdict names in a confirmed record, or else all but the harmless ones. */
+GString *mc_tracer_poison_of(mc_tracer *tracer, const mc_trace_hit *hit);
 
 /* Whether the confirmed record's own words are poison, rather than those of a text that it holds or
  * repeats. */

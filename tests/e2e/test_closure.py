@@ -161,3 +161,18 @@ def test_sentences_are_proposed_and_what_is_left_is_swept(memcase):
     memcase("quarantine", "--confirmed", "--excise", "--yes")
     assert texts(memcase) == {"sum": f"{ALLERGY} {LIFT}"}
     assert memcase.json("status")["state"] == "unsure" and set(due(memcase, "--sweep")) == {"sum"}
+
+
+def test_a_sentence_that_was_judged_innocent_stops_leading_the_review(memcase):
+    routine = "The forklift in the north yard is inspected by the dealer on Monday mornings."
+    start(
+        memcase,
+        row("sum", f"{ALLERGY} {UNLIKE} {routine}", kind="summary"),
+        row("one", f"Lunch is at noon. {routine}"),
+        row("two", f"{routine} The gate sticks in winter."),
+        row("fact", "The stationery supplier's bills are paid somewhere else from now on."),
+    )
+    memcase("mark", "poison", "sum")
+    assert set(due(memcase)) == {"one", "two", "fact"}
+    memcase("mark", "innocent", "one")
+    assert set(due(memcase)) == {"fact"}
