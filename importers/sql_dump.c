@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "format/pgdump/archive.h"
 #include "format/rows.h"
-#include "format/sqldump/dump.h"
+#include "format/sqldump/constraint.h"
 #include "format/sqlite/sqlite.h"
 #include "importers/kit/dump.h"
 #include "importers/kit/tables.h"
@@ -44,14 +44,17 @@ static bool give_rows(mc_database *database, const mc_table *table, const mc_row
 
 static bool can_change(mc_database *database, const mc_row_change *change, GError **error)
 {
-    return change->before || mc_fail(error, MC_ERROR_UNSUPPORTED,
-                                     "%s is a dump, which can lose rows but not gain them",
-                                     ((dump_database *)database)->file->path);
+    if (!change->before)
+        return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                       "%s is a dump, which can lose rows but not gain them",
+                       ((dump_database *)database)->file->path);
+    return mc_sql_checks_allow(change->table, change->before, change->after, error);
 }
 
 typedef struct {
     GHashTable *changes; /* a GPtrArray of those still to be made, by the row as it is saved */
     GString *saved;
+    mc_sql_keys *keys;
 } filtering;
 
 static const mc_value *filter(const mc_sql_row *row, void *data)
@@ -61,9 +64,12 @@ static const mc_value *filter(const mc_sql_row *row, void *data)
         return row->values;
     mc_rows_append(g_string_truncate(f->saved, 0), row->table->name, row->values);
     GPtrArray *due = g_hash_table_lookup(f->changes, &(mc_str){f->saved->str, f->saved->len});
-    return due && due->len
-               ? ((const mc_row_change *)g_ptr_array_remove_index(due, due->len - 1))->after
-               : row->values;
+    const mc_value *after =
+        due && due->len
+            ? ((const mc_row_change *)g_ptr_array_remove_index(due, due->len - 1))->after
+            : row->values;
+    mc_sql_keys_see(f->keys, row->table, after);
+    return after;
 }
 
 static bool change_rows(mc_database *database, const mc_row_change *changes, size_t count,
@@ -72,17 +78,19 @@ static bool change_rows(mc_database *database, const mc_row_change *changes, siz
     dump_database *own = (dump_database *)database;
     g_autoptr(GHashTable) by_row = mc_str_lists_new();
     g_autoptr(GString) saved = g_string_new(NULL);
+    g_autoptr(mc_sql_keys) keys = mc_sql_keys_new();
     for (const mc_row_change *change = changes; change < changes + count; change++) {
         if (!can_change(database, change, error))
             return false;
         mc_rows_append(g_string_truncate(saved, 0), change->table->name, change->before);
         mc_str_lists_add(by_row, mc_str_of_string(saved), change);
+        mc_sql_keys_expect(keys, change->table, change->before, change->after);
     }
     g_autoptr(mc_draft) out = mc_draft_new(own->file->location, error);
     return out &&
-           mc_sql_dump_rewrite(own->dump, out, filter, &(filtering){by_row, saved}, MC_STR_NONE,
-                               error) &&
-           mc_draft_commit(out, &own->info, error);
+           mc_sql_dump_rewrite(own->dump, out, filter, &(filtering){by_row, saved, keys},
+                               MC_STR_NONE, error) &&
+           mc_sql_keys_are_unique(keys, error) && mc_draft_commit(out, &own->info, error);
 }
 
 static void close_database(mc_database *database)

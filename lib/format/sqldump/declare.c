@@ -68,24 +68,21 @@ static void take_constraint(mc_sql_parser *p, mc_table *table)
             take_names(p, key->columns);
             if (mc_sql_take_word(p, "REFERENCES"))
                 take_reference(p, key);
+        } else if (!at_name && mc_sql_take_word(p, "CHECK")) {
+            mc_sql_declare_check(p, table);
+        } else if (!at_name && mc_sql_take_word(p, "UNIQUE")) {
+            mc_sql_declare_unique(p, table);
         } else if (!mc_sql_at_item_end(p)) {
             mc_sql_skip_term(p);
         }
     }
 }
 
-static bool at_one_of(const mc_sql_parser *p, const char *const *words)
-{
-    while (*words && !mc_sql_at_word(p, *words))
-        words++;
-    return *words;
-}
-
 static bool at_column_constraint(const mc_sql_parser *p)
 {
-    return at_one_of(p, (const char *const[]){"CONSTRAINT", "PRIMARY", "NOT", "NULL", "UNIQUE",
-                                              "CHECK", "DEFAULT", "COLLATE", "REFERENCES",
-                                              "GENERATED", "AS", NULL});
+    return mc_sql_at_one_of(p, (const char *const[]){"CONSTRAINT", "PRIMARY", "NOT", "NULL",
+                                                     "UNIQUE", "CHECK", "DEFAULT", "COLLATE",
+                                                     "REFERENCES", "GENERATED", "AS", NULL});
 }
 
 /* Keeps a constant as SQL, and anything else as what is no constant. */
@@ -107,18 +104,20 @@ static void take_default(mc_sql_parser *p, mc_column *column)
     column->default_sql = mc_arena_copy(p->dump->schema->arena, mc_str_of_string(sql)).ptr;
 }
 
-static void take_type(mc_sql_parser *p, mc_column *column)
+/* Returns its domain, or NULL. */
+static const mc_sql_domain *take_type(mc_sql_parser *p, mc_column *column)
 {
     if (mc_sql_at_item_end(p) || at_column_constraint(p))
-        return;
+        return NULL;
     mc_str base, name = mc_sql_take_name(p, &base);
-    const mc_column *domain = g_hash_table_lookup(p->dump->domains, &name);
+    const mc_sql_domain *domain = g_hash_table_lookup(p->dump->domains, &name);
     column->type = mc_arena_copy(p->dump->schema->arena, base).ptr;
-    column->kind = domain ? domain->kind : mc_column_kind_of(column->type, p->lexer.dialect);
-    column->is_array = domain && domain->is_array;
+    column->kind = domain ? domain->column.kind : mc_column_kind_of(column->type, p->lexer.dialect);
+    column->is_array = domain && domain->column.is_array;
     column->caseless = mc_str_is(base, "citext");
     for (; !mc_sql_at_item_end(p) && !at_column_constraint(p); mc_sql_skip_term(p))
         column->is_array |= mc_sql_at_symbol(p, '[');
+    return domain;
 }
 
 static void take_column(mc_sql_parser *p, mc_table *table)
@@ -127,10 +126,16 @@ static void take_column(mc_sql_parser *p, mc_table *table)
     mc_column *column = mc_sql_add_column(p, table, mc_sql_text(p));
     bool computed = false;
     mc_sql_advance(&p->lexer);
-    take_type(p, column);
+    const mc_sql_domain *domain = take_type(p, column);
+    if (domain)
+        mc_sql_constrain(p, table, column, domain->check);
     while (!mc_sql_at_item_end(p)) {
         if (mc_sql_take_word(p, "PRIMARY")) {
             g_ptr_array_add(table->key, column);
+        } else if (mc_sql_take_word(p, "UNIQUE")) {
+            mc_sql_constrain(p, table, column, (mc_sql_constraint){.is_key = true});
+        } else if (mc_sql_take_word(p, "CHECK")) {
+            mc_sql_declare_check(p, table);
         } else if (mc_sql_take_word(p, "NOT")) {
             column->not_null |= mc_sql_take_word(p, "NULL");
         } else if (mc_sql_take_word(p, "BY")) {
@@ -160,8 +165,8 @@ static bool at_constraint(const mc_sql_parser *p)
 {
     /* mysqldump quotes every column, so a bare word starts an index. */
     return !mc_sql_at_name(p) ||
-           at_one_of(p, (const char *const[]){"CONSTRAINT", "PRIMARY", "UNIQUE", "FOREIGN", "CHECK",
-                                              NULL}) ||
+           mc_sql_at_one_of(p, (const char *const[]){"CONSTRAINT", "PRIMARY", "UNIQUE", "FOREIGN",
+                                                     "CHECK", NULL}) ||
            (p->lexer.dialect == MC_DIALECT_POSTGRES && mc_sql_at_word(p, "NOT")) ||
            (p->lexer.dialect == MC_DIALECT_MYSQL && p->lexer.token == MC_SQL_WORD);
 }
@@ -208,10 +213,17 @@ static void take_table(mc_sql_parser *p)
 static void take_domain(mc_sql_parser *p)
 {
     mc_str base, name = mc_sql_take_name(p, &base);
-    mc_column *domain = mc_arena_alloc(p->dump->schema->arena, sizeof *domain);
-    *domain = (mc_column){0};
+    mc_sql_domain *domain = mc_arena_alloc(p->dump->schema->arena, sizeof *domain);
+    *domain = (mc_sql_domain){0};
     mc_sql_take_word(p, "AS");
-    take_type(p, domain);
+    const mc_sql_domain *under = take_type(p, &domain->column);
+    domain->check = under ? under->check : domain->check;
+    while (!mc_sql_at_statement_end(p)) {
+        if (mc_sql_take_word(p, "CHECK"))
+            mc_sql_declare_domain_check(p, &domain->check);
+        else
+            mc_sql_skip_term(p);
+    }
     g_hash_table_insert(p->dump->domains, mc_str_key(name), domain);
 }
 
@@ -273,6 +285,17 @@ static void take_virtual_table(mc_sql_parser *p)
     shadow_of(p->dump, table, "_content")->content_of = table;
 }
 
+static void take_unique_index(mc_sql_parser *p)
+{
+    while (!mc_sql_at_statement_end(p) && !mc_sql_take_word(p, "ON"))
+        mc_sql_skip_term(p);
+    mc_sql_take_word(p, "ONLY");
+    mc_str base;
+    const mc_table *table = mc_schema_table(p->dump->schema, mc_sql_take_name(p, &base));
+    if (table)
+        mc_sql_declare_unique(p, table);
+}
+
 void mc_sql_declare_create(mc_sql_parser *p)
 {
     if (mc_sql_take_word(p, "TABLE"))
@@ -281,6 +304,8 @@ void mc_sql_declare_create(mc_sql_parser *p)
         take_domain(p);
     else if (mc_sql_take_word(p, "VIRTUAL"))
         take_virtual_table(p);
+    else if (mc_sql_take_word(p, "UNIQUE"))
+        take_unique_index(p);
 }
 
 void mc_sql_declare_virtual(mc_sql_dump *dump, const mc_value *row)

@@ -6,6 +6,13 @@ bool mc_sql_at_word(const mc_sql_parser *p, const char *word)
     return p->lexer.token == MC_SQL_WORD && !g_ascii_strcasecmp(p->lexer.text->str, word);
 }
 
+bool mc_sql_at_one_of(const mc_sql_parser *p, const char *const *words)
+{
+    while (*words && !mc_sql_at_word(p, *words))
+        words++;
+    return *words;
+}
+
 bool mc_sql_at_symbol(const mc_sql_parser *p, char symbol)
 {
     return p->lexer.token == MC_SQL_SYMBOL && p->lexer.text->len == 1 &&

@@ -19,8 +19,24 @@ typedef struct {
     mc_sql_spelling spelling;
 } mc_sql_run;
 
+/* A CHECK or a unique key. */
+typedef struct mc_sql_constraint {
+    mc_value *columns; /* an object, for its names */
+    bool is_key;
+    uint64_t least;   /* characters */
+    bool needs_value; /* it may forbid NULL */
+    bool says_more;   /* than those two tell */
+    const struct mc_sql_constraint *next;
+} mc_sql_constraint;
+
+typedef struct {
+    mc_column column;
+    mc_sql_constraint check; /* all of its own in one */
+} mc_sql_domain;
+
 /* An mc_table.own. */
 typedef struct {
+    const mc_sql_constraint *constraints;
     GArray *runs;
     mc_table *content_of; /* the full-text table whose rows it holds, or NULL */
     mc_table *terms_of;   /* the one that makes its rows anew when it is rebuilt, or NULL */
@@ -37,7 +53,7 @@ struct mc_sql_dump {
     GPtrArray *routines;
     bool has_statistics;
     GPtrArray *tables;   /* owns each mc_sql_table */
-    GHashTable *domains; /* their mc_column, for its kind, by name */
+    GHashTable *domains; /* of mc_sql_domain, by name */
     GError *damage;
 };
 
@@ -54,6 +70,8 @@ static inline mc_str mc_sql_text(const mc_sql_parser *p)
 }
 
 bool mc_sql_at_word(const mc_sql_parser *p, const char *word);
+/* `words` ends with NULL. */
+bool mc_sql_at_one_of(const mc_sql_parser *p, const char *const *words);
 bool mc_sql_at_symbol(const mc_sql_parser *p, char symbol);
 bool mc_sql_at_name(const mc_sql_parser *p);
 bool mc_sql_at_statement_end(const mc_sql_parser *p);
@@ -83,6 +101,13 @@ mc_str mc_sql_unescaped(mc_str text, mc_arena *arena);
 /* Each reads the rest of a statement of that kind into the schema, as far as it matters. */
 void mc_sql_declare_create(mc_sql_parser *p);
 void mc_sql_declare_alter(mc_sql_parser *p);
+/* These start after the word CHECK or UNIQUE. */
+void mc_sql_declare_check(mc_sql_parser *p, const mc_table *table);
+void mc_sql_declare_domain_check(mc_sql_parser *p, mc_sql_constraint *sum);
+void mc_sql_declare_unique(mc_sql_parser *p, const mc_table *table);
+/* Adds a constraint on one column. */
+void mc_sql_constrain(const mc_sql_parser *p, const mc_table *table, const mc_column *column,
+                      mc_sql_constraint like);
 /* sqlite3 declares a virtual table by a row of sqlite_schema. */
 void mc_sql_declare_virtual(mc_sql_dump *dump, const mc_value *row);
 /* Steps over the body of a trigger, function or rule, if the CREATE is of one. Adds to `routines`,
