@@ -45,7 +45,7 @@ static bool differs(const mc_newest *newest, GHashTable *only)
     for (guint i = 0; i < newest->by_store->len; i++) {
         const mc_newest_clean *one = &g_array_index(newest->by_store, mc_newest_clean, i);
         if (is_shown(one, only) && one->backup && one->backup != newest->for_all &&
-            (!newest->for_all || one->backup->as_of >= newest->for_all->as_of))
+            (!newest->for_all || !one->is_note || one->backup->as_of >= newest->for_all->as_of))
             return true;
     }
     return false;

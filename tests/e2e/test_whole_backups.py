@@ -262,3 +262,40 @@ def test_escapes_that_folding_leaves_hide_nothing(memcase, name):
     for text, status in (ACCENTED, 4), ("Zoë holds the planning meeting on Fridays. " * 3, 0):
         (memcase.folder / name).write_text(ESCAPED[name](text))
         memcase("check", name, exit=status)
+
+
+@pytest.mark.parametrize(
+    ("ending", "printed"),
+    [
+        ("sql.gz", "pg_dump: error: connection to server failed: Connection refused\n"),
+        ("json", '{"detail": "Authentication credentials were not provided."}'),
+    ],
+)
+def test_what_a_failed_job_printed_is_no_backup(memcase, ending, printed):
+    register(memcase, other=[GOOD])
+    write_sqlite(memcase.folder / "m.db", notes(12))
+    dump = subprocess.run(["sqlite3", memcase.folder / "m.db", ".dump"], capture_output=True)
+    good = json.dumps(notes(12)).encode() if ending == "json" else dump.stdout
+    (memcase.folder / "backups").mkdir()
+    for day, content in ((1, good), (2, printed.encode())):
+        packed = content if ending == "json" else gzip.compress(content)
+        (memcase.folder / f"backups/m-2026-02-0{day}.{ending}").write_bytes(packed)
+    newest, by_store = answers(memcase, "backups")
+    assert {newest} == set(by_store.values()) == {f"backups/m-2026-02-01.{ending}"}
+
+
+def test_archives_of_changed_files_do_not_retire_a_store(memcase):
+    register(memcase, other=[GOOD])
+    full = tar(memcase, "full-2026-02-01", a=[GOOD], b=[GOOD])
+    tar(memcase, "incr-2026-02-02", a=[GOOD])
+    tar(memcase, "incr-2026-02-03", a=[GOOD])
+    assert answers(memcase, "backups")[0] == full
+
+
+def test_a_picture_among_a_backups_files_is_counted_and_its_bytes_searched(memcase):
+    register(memcase, a=[GOOD])
+    for comment, status in ((b"", 0), (POISON.encode(), 4)):
+        picture = b"\x89PNG\r\n\x1a\n" + bytes(range(256)) + comment
+        write_tar(memcase.folder / "b.tar.gz", {"a.jsonl": jsonl(GOOD), "me.png": picture})
+        (result,) = memcase.json("check", "b.tar.gz", exit=status)["results"]
+        assert result["values"]["media"] == 1

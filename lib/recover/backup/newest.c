@@ -12,7 +12,7 @@ typedef struct {
     mc_store *live;    /* or NULL */
     GPtrArray *copies; /* of mc_check_result: the backups that hold it, oldest first */
     bool is_foreign;   /* it is not registered, though others are */
-    bool had_good;     /* records, in a clean backup so far */
+    uint64_t good;     /* its records in the last clean backup that counted */
     bool is_prose;
     /* Of the live one, once it was read. */
     bool was_read, has_undated;
@@ -35,10 +35,19 @@ static void free_lineage(void *data)
     g_free(one);
 }
 
+/* Plain text under the name of a dump or database is what a failed job printed. */
+static bool is_misnamed(const mc_store *store)
+{
+    return strcmp(store->format, "markdown") == 0 &&
+           g_regex_match_simple("\\.(db3?|sqlite3?|rdb|sql|dump|jsonl?|tar|tgz|zip)(\\.[^./]+)?$",
+                                store->path, G_REGEX_RAW | G_REGEX_CASELESS, 0) &&
+           !mc_name_read(store->path, false).is_prose;
+}
+
 static bool is_memory(const mc_store *store)
 {
     return strcmp(store->format, MC_FORMAT_UNKNOWN) != 0 && !mc_store_is_bundle(store) &&
-           store->role != MC_ROLE_LOG && !store->is_past;
+           store->role != MC_ROLE_LOG && !store->is_past && !is_misnamed(store);
 }
 
 /* A store of a backup keeps the role of one until it is taken for a registered store's copy. */
@@ -74,14 +83,23 @@ static GHashTable *held_by(const survey *s, const mc_check_result *backup)
     return set;
 }
 
-/* A copy that has lost all its good records is a backup that failed, such as a dump of the schema.
+/* A failed job may leave a dump of the schema alone, or a server's error in place of the records.
  */
+static bool has_failed(const lineage *one, const mc_store *copy)
+{
+    enum { MOST_IN_AN_ERROR = 2, FEWEST_BEFORE = 10 };
+    return !one->is_prose && copy->status == MC_STATUS_OK &&
+           (copy->records ? copy->records <= MOST_IN_AN_ERROR && one->good >= FEWEST_BEFORE
+                          : one->good > 0);
+}
+
 static void note_copy(survey *s, lineage *one, const mc_check_result *backup, const mc_store *copy)
 {
     held_by(s, backup);
-    if (copy->records == 0 && one->had_good && !one->is_prose && copy->status == MC_STATUS_OK)
+    if (has_failed(one, copy) || is_misnamed(copy))
         return;
-    one->had_good |= copy->records > 0 && backup->found->verdict == MC_CHECK_CLEAN;
+    if (backup->found->verdict == MC_CHECK_CLEAN)
+        one->good = copy->records;
     if (g_hash_table_add(held_by(s, backup), one))
         g_ptr_array_add(one->copies, (void *)backup);
 }
@@ -255,6 +273,14 @@ static bool read_age(lineage *one, GError **error)
     return true;
 }
 
+/* As from tar --newer, which leaves no other sign. */
+static bool is_named_as_increment(const mc_check_result *backup)
+{
+    return g_regex_match_simple(
+        "(?<![a-z])(incr?|increment(al)?|diff(erential)?|delta|changes?)(?![a-z])[^/]*/?$",
+        backup->path, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
 /* Whether `backup`, which lacks the store, should have held it. */
 static bool is_missed(const survey *s, lineage *one, const mc_check_result *backup, bool *missed,
                       GError **error)
@@ -268,7 +294,7 @@ static bool is_missed(const survey *s, lineage *one, const mc_check_result *back
         const mc_check_result *first = one->copies->pdata[0];
         const mc_check_result *last = one->copies->pdata[one->copies->len - 1];
         bool has_gone = !one->live && last->as_of < backup->as_of &&
-                        share_a_store(s, backup, last) &&
+                        share_a_store(s, backup, last) && !is_named_as_increment(backup) &&
                         (one->is_prose || lies_between(s, last, backup));
         came_later = first->as_of > backup->as_of && share_a_store(s, backup, first);
         *missed = !came_later && !has_gone;
@@ -292,7 +318,7 @@ static bool find_for_all(const survey *s, const GPtrArray *backups, mc_newest *n
 {
     for (guint i = backups->len; !newest->for_all && i-- > 0;) {
         const mc_check_result *backup = backups->pdata[i];
-        bool missed = !is_candidate(backup);
+        bool missed = !is_candidate(backup) || !g_hash_table_size(held_by(s, backup));
         for (guint k = 0; !missed && k < s->all->len; k++) {
             lineage *one = s->all->pdata[k];
             if (!g_hash_table_contains(held_by(s, backup), one) &&
@@ -320,7 +346,9 @@ static void find_by_store(const survey *s, GArray *answers)
         const lineage *one = s->all->pdata[i];
         if (one->live && !one->live->importer && !one->copies->len)
             continue;
-        mc_newest_clean answer = {.store = g_strdup(one->name), .is_backed_up = one->copies->len};
+        mc_newest_clean answer = {.store = g_strdup(one->name),
+                                  .is_backed_up = one->copies->len,
+                                  .is_note = one->is_prose};
         for (guint k = one->copies->len; !answer.backup && k-- > 0;)
             answer.backup = is_candidate(one->copies->pdata[k]) ? one->copies->pdata[k] : NULL;
         g_array_append_val(answers, answer);

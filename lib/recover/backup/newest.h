@@ -7,6 +7,7 @@ typedef struct {
     char *store;                   /* its registered name, or else its path in its newest backup */
     const mc_check_result *backup; /* whole and clean; NULL if none that holds the store is */
     bool is_backed_up;             /* some backup holds it, clean or not */
+    bool is_note;
 } mc_newest_clean;
 
 typedef struct {
