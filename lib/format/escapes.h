@@ -1,5 +1,6 @@
 /* Escapes that folding leaves alone, since its scheme is frozen: HTML's named entities,
- * quoted-printable, and bytes of UTF-8 written one by one as \xc3 or \303. */
+ * quoted-printable, the encoded words of mail headers, terminal colours, and bytes of UTF-8 written
+ * one by one as \xc3 or \303. */
 #pragma once
 #include "base/str.h"
 

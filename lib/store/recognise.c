@@ -2,6 +2,7 @@
 #include "base/progress.h"
 #include "format/bundle.h"
 #include "format/git/repository.h"
+#include "store/blob.h"
 #include "store/names.h"
 #include "store/server.h"
 #include "store/unknown.h"
@@ -18,6 +19,7 @@ typedef struct {
     mc_source *source;
     const mc_importer *importer, *rival;
     mc_bid bid;
+    bool is_media;
     char *trouble;
 } offer;
 
@@ -98,6 +100,8 @@ static void gather_bids(const scan *s, offer *o)
                                      o->rival->name);
     else if (!o->importer)
         o->trouble = g_strdup(mc_unknown_describe(&o->source->file, head));
+    o->is_media =
+        !o->importer && mc_blob_is_media(head) && !mc_str_has_prefix(head, MC_STR("%PDF-"));
 }
 
 bool mc_store_is_bundle(const mc_store *store)
@@ -142,7 +146,9 @@ static void accept_offer(const scan *s, const offer *o)
     const char *format = o->importer ? o->importer->name : MC_FORMAT_BUNDLE;
     mc_store *store = store_of(s, o->source, o->trouble ? MC_FORMAT_UNKNOWN : format);
     if (o->trouble) {
-        mc_store_problem(store, MC_STATUS_UNREADABLE, "%s", o->trouble);
+        /* Among the files of a backup, a picture is counted as one in a cell is. */
+        if (!o->is_media || !s->job->exhaustive || g_hash_table_contains(s->given, file->location))
+            mc_store_problem(store, MC_STATUS_UNREADABLE, "%s", o->trouble);
     } else if (!o->importer) {
         store->role = MC_ROLE_BACKUP;
     } else {

@@ -12,6 +12,7 @@ typedef struct {
     mc_leaf_counts *counts;
     GTree *opaque; /* place -> how many */
     mc_unit_kind unit;
+    bool in_text_file;
     bool reports_damage;
     bool is_unknown; /* its store is unreadable as a whole, which has been said */
     mc_readings *readings;
@@ -81,12 +82,30 @@ static void judge_bytes(covering *c, const mc_leaf *leaf, mc_str bytes)
         note_opaque(c, leaf);
 }
 
+/* Latin-1, which is matched, has few bytes past ASCII in a row; Cyrillic and Chinese have many. A
+ * cell without a space is more likely a digest. */
+static bool is_in_other_encoding(const covering *c, mc_str text)
+{
+    enum { LONGEST_LATIN = 3 };
+    size_t run = 0;
+    for (const char *at = text.ptr, *bad;
+         !g_utf8_validate_len(at, (size_t)(mc_str_end(text) - at), &bad); at = bad + 1) {
+        run = !*bad ? 0 : bad == at ? run + 1 : 1;
+        if (run > LONGEST_LATIN)
+            return c->in_text_file ||
+                   (text.len > 2 * MC_LONGEST_ID && memchr(text.ptr, ' ', text.len));
+    }
+    return false;
+}
+
 static void take_text(covering *c, const mc_leaf *leaf)
 {
     const mc_cover_request *request = c->request;
     mc_str bytes = c->depth ? MC_STR_NONE : mc_blob_within(leaf->value, c->arena);
     if (bytes.ptr)
         judge_bytes(c, leaf, bytes);
+    else if (!c->depth && is_in_other_encoding(c, leaf->value))
+        note_opaque(c, leaf);
     else
         c->counts->matched += !c->depth && leaf->kind == MC_LEAF_TEXT;
     bool may_hold = leaf->is_encoded || mc_list_may_lie_in(request->matcher, leaf->value);
@@ -134,6 +153,7 @@ static void take_unit(const mc_unit *unit, void *data)
     mc_readings_next_unit(c->readings, unit);
     mc_arena_reset(c->arena);
     c->unit = unit->kind;
+    c->in_text_file = !unit->place.len;
     mc_unit_leaves(unit, c->leaves);
 }
 

@@ -8,16 +8,23 @@ enum {
     SHORTEST_RUN = 40,  /* of base64 or hex within other text */
     SHORTEST_FOLD = 16, /* of the first of its lines */
     LONGEST_CHUNK = 200,
+    LONGEST_STREAMED = 60,
+    MOST_STREAMS = 16,
     LONGEST_TAG = 1000,
 };
+
+/* Lines of base64, joined. */
+typedef struct {
+    GString *text;
+    size_t lines;
+} folding;
 
 struct mc_readings {
     mc_reading_fn take;
     void *data;
     GHashTable *chunks; /* a place in a list -> its short texts, joined, as a GString */
-    GString *folded;    /* lines of base64, joined */
-    size_t folds;
-    GString *soft; /* lines of quoted-printable that end in a soft break */
+    folding folded;     /* of the file's lines */
+    GString *soft; /* lines that end in a soft break of quoted-printable, or in an encoded word */
 };
 
 static void free_string(void *string)
@@ -28,15 +35,18 @@ static void free_string(void *string)
 mc_readings *mc_readings_new(mc_reading_fn take, void *data)
 {
     mc_readings *readings = g_new(mc_readings, 1);
-    *readings = (mc_readings){
-        take, data, mc_str_table_new(free_string), g_string_new(NULL), 0, g_string_new(NULL)};
+    *readings = (mc_readings){.take = take,
+                              .data = data,
+                              .chunks = mc_str_table_new(free_string),
+                              .folded.text = g_string_new(NULL),
+                              .soft = g_string_new(NULL)};
     return readings;
 }
 
 void mc_readings_free(mc_readings *readings)
 {
     g_hash_table_unref(readings->chunks);
-    g_string_free(readings->folded, TRUE);
+    g_string_free(readings->folded.text, TRUE);
     g_string_free(readings->soft, TRUE);
     g_free(readings);
 }
@@ -151,10 +161,26 @@ static gboolean give_chunks(void *place, void *joined, void *readings)
     return TRUE;
 }
 
-/* A model's answer may be kept as the list of chunks in which it was streamed. */
+static bool is_stream(mc_str place)
+{
+    static const char *const words[] = {"delta", "chunk", "token", "response", "message.content"};
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        if (mc_str_find(place, mc_str_of(words[i])))
+            return true;
+    }
+    return false;
+}
+
+static gboolean give_list_chunks(void *place, void *joined, void *readings)
+{
+    return !is_stream(*(const mc_str *)place) && give_chunks(place, joined, readings);
+}
+
+/* A model's answer may be kept as the chunks in which it was streamed: a list, or a line each. */
 static void add_chunk(mc_readings *r, const mc_leaf *leaf)
 {
-    if (leaf->value.len > LONGEST_CHUNK || !mc_str_find(leaf->place, MC_STR("[]")))
+    bool is_listed = leaf->value.len <= LONGEST_CHUNK && mc_str_find(leaf->place, MC_STR("[]"));
+    if (!is_listed && (leaf->value.len > LONGEST_STREAMED || !is_stream(leaf->place)))
         return;
     GString *joined = g_hash_table_lookup(r->chunks, &leaf->place);
     if (!joined)
@@ -165,43 +191,46 @@ static void add_chunk(mc_readings *r, const mc_leaf *leaf)
     g_string_erase(joined, 0, (gssize)(joined->len / 2));
 }
 
-static void give_folded(mc_readings *r, mc_str place)
+static void give_folded(const mc_readings *r, folding *f, mc_str place)
 {
-    if (r->folds > 1)
-        r->take(place, mc_str_of_string(r->folded), true, r->data);
-    g_string_truncate(r->folded, r->folds = 0);
+    if (f->lines > 1)
+        r->take(place, mc_str_of_string(f->text), true, r->data);
+    g_string_truncate(f->text, f->lines = 0);
 }
 
 /* Property lists, YAML and mail fold base64 over indented lines. */
-static void add_line(mc_readings *r, mc_str place, mc_str line)
+static void add_line(const mc_readings *r, folding *f, mc_str place, mc_str line)
 {
     size_t head = 0, tail = 0;
-    while (r->folds && head < line.len && (is_in_run(line.ptr[head]) || line.ptr[head] == '='))
+    while (f->lines && head < line.len && (is_in_run(line.ptr[head]) || line.ptr[head] == '='))
         head++;
     if (head && (head == line.len || strchr("<\"'", line.ptr[head])) &&
-        r->folded->len < MC_MAX_RECORD_SIZE) {
-        mc_str_append(r->folded, (mc_str){line.ptr, head});
-        r->folds++;
+        f->text->len < MC_MAX_RECORD_SIZE) {
+        mc_str_append(f->text, (mc_str){line.ptr, head});
+        f->lines++;
         if (head == line.len && line.ptr[head - 1] != '=')
             return;
     }
-    give_folded(r, place);
+    give_folded(r, f, place);
     while (tail < line.len && is_in_run(line.ptr[line.len - 1 - tail]))
         tail++;
     if (tail >= SHORTEST_FOLD) {
-        mc_str_append(r->folded, mc_str_skip(line, line.len - tail));
-        r->folds = 1;
+        mc_str_append(f->text, mc_str_skip(line, line.len - tail));
+        f->lines = 1;
     }
 }
 
-static void add_lines(mc_readings *r, const mc_leaf *leaf)
+static void add_lines(const mc_readings *r, const mc_leaf *leaf)
 {
-    if (!memchr(leaf->value.ptr, '\n', leaf->value.len))
+    mc_str inner = mc_str_trim(leaf->value);
+    if (!inner.len || !memchr(inner.ptr, '\n', inner.len))
         return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    folding own = {text, 0};
     mc_str rest = leaf->value;
     for (mc_str line; mc_str_next(&rest, '\n', &line);)
-        add_line(r, leaf->place, mc_str_trim(line));
-    give_folded(r, leaf->place);
+        add_line(r, &own, leaf->place, mc_str_trim(line));
+    give_folded(r, &own, leaf->place);
 }
 
 void mc_readings_of(mc_readings *readings, const mc_leaf *leaf, bool in_order)
@@ -223,17 +252,20 @@ void mc_readings_next_unit(mc_readings *readings, const mc_unit *unit)
 {
     /* Each line of base64 would be peeled by itself, so it is taken as it stands. */
     if (!unit->place.len && unit->value->type == MC_VALUE_STRING) {
-        add_line(readings, unit->place, unit->value->text);
+        add_line(readings, &readings->folded, unit->place, unit->value->text);
         add_soft_line(readings, unit->place, unit->value->text);
     }
     /* The items of a long list come as units of their own. */
-    if (g_hash_table_size(readings->chunks) && !mc_str_find(unit->place, MC_STR("[]")))
-        g_hash_table_foreach_remove(readings->chunks, give_chunks, readings);
+    if (g_hash_table_size(readings->chunks) && !mc_str_find(unit->place, MC_STR("[]"))) {
+        g_hash_table_foreach_remove(readings->chunks, give_list_chunks, readings);
+        if (g_hash_table_size(readings->chunks) > MOST_STREAMS)
+            g_hash_table_foreach_remove(readings->chunks, give_chunks, readings);
+    }
 }
 
 void mc_readings_finish(mc_readings *readings)
 {
     g_hash_table_foreach_remove(readings->chunks, give_chunks, readings);
-    give_folded(readings, MC_STR(""));
+    give_folded(readings, &readings->folded, MC_STR(""));
     add_soft_line(readings, MC_STR(""), MC_STR(""));
 }
