@@ -404,6 +404,6 @@ void mc_incident_json_members(GString *out, const mc_case *c, bool reveal)
     mc_json_put_text(out, "about", about);
     mc_incidents_json(out, incidents, reveal);
     mc_json_put_time(out, "detected", s.detected);
-    mc_json_put_time(out, "contained", s.state == MC_CASE_OPEN ? MC_TIME_NONE : s.contained);
+    mc_json_put_time(out, "contained", s.contained);
     mc_json_put_digest(out, "head", &mc_ledger_head(c->archive)->hash);
 }

@@ -41,9 +41,9 @@ def test_a_whole_clean_up_by_keys_alone(memcase, demo):
         t.approve("F", until="3 stores frozen")
 
         assert "{+" in t.press("1", "3", "/", "quietly", "Enter", until="[-only there-]")
-        t.press("p", until="1 of 3")
-        assert "sweep " in t.press("i", until="1 of 2")
-        assert "memcase waive" in t.approve("W", until="Waived the sweep of 2 records")
+        t.press("p", until="1 of 2")
+        assert "sweep " in t.press("i", until="1 of 1")
+        assert "memcase waive" in t.approve("W", until="Waived the sweep of 1 record")
         t.wait("Nothing awaits a verdict")
         assert "memcase quarantine --excise --confirmed" in t.approve("E", until="Done: quarantine")
 

@@ -51,6 +51,7 @@ JOB = """
 0 mark poison mem-40
 0 trace
 0 quarantine --confirmed --excise --yes
+0 waive --reason rebuilt --yes
 0 reindex --yes
 4 check backups --receipt receipt
 0 verify --receipt receipt
@@ -58,6 +59,7 @@ JOB = """
 0 freeze memory.db --yes
 0 status
 0 thaw --yes
+0 report
 0 gate
 0 gate --held
 0 invalidations export poison.list --reason shared
