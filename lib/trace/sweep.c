@@ -112,7 +112,7 @@ static float likeness(sweeping *s, const mc_vertex *node, mc_trace_hit **from)
                 continue;
             w->last_window = s->windows;
             double weight = MAX(log(population / (w->holders + 1)), 0) / log(population) *
-                            sqrt(MIN(w->support, 3));
+                            sqrtf(MIN(w->support, 3));
             if (weight > heaviest)
                 *from = s->sources->pdata[w - &g_array_index(s->words, word, 0)];
             heaviest = MAX(heaviest, weight);
