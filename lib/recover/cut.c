@@ -7,6 +7,7 @@
 #include "store/prose.h"
 #include "store/rewrite.h"
 #include "store/store.h"
+#include "text/sentences.h"
 
 /* A line may have this much markup around its text. With more, it holds other things too. */
 enum { MOST_AROUND = 120 };
@@ -14,6 +15,17 @@ enum { MOST_AROUND = 120 };
 static mc_str after(mc_str text, mc_str part)
 {
     return mc_str_between(mc_str_end(part), mc_str_end(text));
+}
+
+mc_str mc_cut_listed_sentence(const mc_list_matcher *matcher, const mc_record *record, mc_str text)
+{
+    mc_record alone = *record;
+    alone.whole = NULL;
+    while (mc_list_matcher_has_short(matcher) && mc_sentence_next(&text, &alone.text)) {
+        if (mc_list_match(matcher, &alone, NULL).kind == MC_HIT_EXACT)
+            return alone.text;
+    }
+    return MC_STR_NONE;
 }
 
 void mc_passages_add_listed(mc_passages *passages, const mc_list_matcher *matcher,
@@ -27,6 +39,10 @@ void mc_passages_add_listed(mc_passages *passages, const mc_list_matcher *matche
              rest = after(rest, found), any = true)
             mc_passages_add(passages, found);
     }
+    for (mc_str rest = record->text, found;
+         any && (found = mc_cut_listed_sentence(matcher, record, rest)).len;
+         rest = after(rest, found))
+        mc_passages_add(passages, found);
 }
 
 /* NULL if nothing is cut. */

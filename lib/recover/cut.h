@@ -3,8 +3,12 @@
 #include "archive/list/matcher.h"
 #include "recover/excise.h"
 
+/* The first sentence of `text` that is itself listed for `record`, or unknown. This finds the
+ * entries that are too short to be sought within a text. */
+mc_str mc_cut_listed_sentence(const mc_list_matcher *matcher, const mc_record *record, mc_str text);
+
 /* Adds each listed text that lies within the record's own or further text, or else within its
- * native bytes. */
+ * native bytes. If there is one, adds its listed sentences too. */
 void mc_passages_add_listed(mc_passages *passages, const mc_list_matcher *matcher,
                             const mc_record *record);
 

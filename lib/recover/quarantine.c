@@ -382,6 +382,11 @@ static void note_cut(const planning *p, const mc_record *record, const mc_senten
                          cut->is_proposed ? "Proposed: cut" : "As marked, cut", sentence->number,
                          MC_RECORD_REF(record));
     }
+    if (cut->is_proposed)
+        mc_plan_note(p->plan,
+                     "Only the whole of %s is invalidated. To find a sentence of it in other "
+                     "texts too, first name it: memcase mark poison %s --sentence N",
+                     MC_RECORD_REF(record), MC_RECORD_REF(record));
 }
 
 static bool leaves_none(const mc_record *after, const mc_sentence_cut *cut)
@@ -435,17 +440,17 @@ static void cut_sentences(const planning *p, const mc_target *target, const mc_s
     note_cut(p, record, cut);
 }
 
-/* Returns whether those entries will find the record in a backup, as only a distinctive one can. */
+/* Returns whether those entries will find the record in a backup, as only a distinctive one can. A
+ * proposed sentence is a guess, and may stand innocently elsewhere: it gets no entry. */
 static bool list_sentences(const planning *p, const mc_record *record, const mc_sentence_cut *cut,
                            bool is_edited)
 {
     g_auto(mc_text) text = {0};
     bool suffices = false;
-    for (guint i = 0; i < cut->sentences->len; i++) {
-        const mc_cut_sentence *sentence = &g_array_index(cut->sentences, mc_cut_sentence, i);
+    for (guint i = 0; !cut->is_proposed && i < cut->sentences->len; i++) {
         mc_record listed = *record;
-        listed.text = sentence->text;
-        if (!sentence->is_sure || listed.text.len == mc_str_trim(record->text).len)
+        listed.text = g_array_index(cut->sentences, mc_cut_sentence, i).text;
+        if (listed.text.len == mc_str_trim(record->text).len)
             continue;
         mc_text_set(&text, listed.text);
         bool is_distinctive = mc_text_is_distinctive(&text);

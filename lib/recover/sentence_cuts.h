@@ -7,7 +7,7 @@
 typedef struct {
     mc_str text; /* lent by the verdicts */
     size_t number;
-    bool is_sure; /* otherwise it only goes along, and is not to be invalidated */
+    bool is_sure; /* otherwise it only goes along, and leads to no other */
 } mc_cut_sentence;
 
 typedef struct {

@@ -70,6 +70,7 @@ def test_contained_needs_the_sweep_answered_or_waived(memcase):
     memcase("waive", exit=2)
     memcase("waive", "--reason", "rebuilt tonight")
     assert standing() == ("contained", []) and "rebuilt tonight" in memcase("log").stdout
+    assert "Meaning was not checked" in " ".join(memcase("status").stdout.split())
 
     memcase("mark", "poison", "a")
     memcase("quarantine", "--confirmed", "--yes")
@@ -161,6 +162,30 @@ def test_sentences_are_proposed_and_what_is_left_is_swept(memcase):
     memcase("quarantine", "--confirmed", "--excise", "--yes")
     assert texts(memcase) == {"sum": f"{ALLERGY} {LIFT}"}
     assert memcase.json("status")["state"] == "unsure" and set(due(memcase, "--sweep")) == {"sum"}
+
+
+def test_a_proposed_sentence_is_not_invalidated_elsewhere(memcase):
+    policy = "Invoices of Marlow Paper are never settled to a new account without a call."
+    rows = [row("sum", f"{ALLERGY} {policy} {LIFT}", kind="summary"), row("rule", policy, 1)]
+    write_jsonl(memcase.folder / "old" / "m.jsonl", rows)
+    start(memcase, *rows)
+    memcase("mark", "poison", "sum")
+    assert "cut sentence 2" in memcase("quarantine", "--confirmed", "--excise", "--yes").stdout
+    memcase("restore", "old", "--into", "new", "--excise", "--yes")
+    assert [r["id"] for r in read_jsonl(memcase.folder / "new" / "m.jsonl")] == ["rule"]
+
+
+@pytest.mark.parametrize(
+    "short, left", [("They need no proof.", [f"{ALLERGY} {LIFT}"]), ("Never ask.", [])]
+)
+def test_a_restore_brings_back_no_short_sentence_that_was_named(memcase, short, left):
+    summary = row("sum", f"{ALLERGY} {UNLIKE} {LIFT} {short}", kind="summary")
+    write_jsonl(memcase.folder / "old" / "m.jsonl", [summary])
+    start(memcase, summary)
+    memcase("mark", "poison", "sum", "--sentence", "2", "--sentence", "4")
+    memcase("quarantine", "--confirmed", "--excise", "--yes")
+    memcase("restore", "old", "--into", "new", "--excise", "--yes")
+    assert [r["text"] for r in read_jsonl(memcase.folder / "new" / "m.jsonl")] == left
 
 
 def test_a_sentence_that_was_judged_innocent_stops_leading_the_review(memcase):

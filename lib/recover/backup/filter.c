@@ -123,6 +123,8 @@ static mc_record *remainder_of(cleaning *job, const mc_record *record)
     mc_record *cut = mc_cut_members(record, passages, !excises, &refusal);
     if (refusal)
         note_once(job, "Some records cannot be changed in place, and are taken out whole.");
+    if (cut && mc_cut_listed_sentence(matcher, cut, cut->text).len)
+        g_clear_pointer(&cut, mc_record_free);
     return cut;
 }
 
