@@ -60,7 +60,7 @@ void mc_case_free(mc_case *c)
 
 bool mc_case_use_meaning(mc_case *c, mc_meaning_wish wish, GError **error)
 {
-    return mc_case_open_meaning(c->archive, wish, &c->meaning, error);
+    return mc_case_resume_meaning(c->archive, wish, &c->meaning, error);
 }
 
 bool mc_case_trace(mc_case *c, GError **error)
@@ -232,6 +232,8 @@ static void count_exposure(const mc_case *c, mc_case_summary *s)
     for (guint i = 0; i < c->trace->sessions->len; i++) {
         const mc_session *session = c->trace->sessions->pdata[i];
         *(session->exposed ? &s->exposed : &s->maybe_exposed) += mc_case_has_session(c, session);
+        s->unplaced += session->exposed && !mc_case_has_session(c, session) && session->lead &&
+                       has_lead(c, session->lead);
     }
     for (guint i = 0; i < c->trace->actions->len; i++) {
         const mc_action *action = c->trace->actions->pdata[i];

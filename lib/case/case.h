@@ -76,6 +76,7 @@ typedef struct {
     size_t reviewed, waived;
     mc_check_verdict stores; /* the worst */
     size_t exposed, maybe_exposed, actions, carrying;
+    size_t unplaced; /* sessions that read the tenant's poison, and are not known as its own */
     const mc_lead *earliest;
     mc_time detected, contained; /* the first verdict or repair; if contained, the last removal */
 } mc_case_summary;

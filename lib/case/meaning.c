@@ -6,6 +6,9 @@
 
 #define GROUP "meaning"
 
+/* For new sentences, where nobody asked for the model or gave it a budget. */
+#define UNASKED_BUDGET (10 * MC_SECOND)
+
 static bool read_config(const mc_archive *archive, mc_meaning_wish *wish, GError **error)
 {
     GKeyFile *config = archive ? mc_archive_config(archive) : NULL;
@@ -35,12 +38,30 @@ static bool open_with(const mc_archive *archive, mc_meaning_wish wish, const cha
            (*meaning = mc_meaning_open(&(mc_meaning_options){cache, wish.budget}, error));
 }
 
+static char *cache_of(const mc_archive *archive)
+{
+    return archive ? g_build_filename(mc_archive_path(archive), "index", NULL) : NULL;
+}
+
 bool mc_case_open_meaning(const mc_archive *archive, mc_meaning_wish wish, mc_meaning **meaning,
                           GError **error)
 {
-    g_autofree char *cache =
-        archive ? g_build_filename(mc_archive_path(archive), "index", NULL) : NULL;
+    g_autofree char *cache = cache_of(archive);
     return open_with(archive, wish, cache, meaning, error);
+}
+
+bool mc_case_resume_meaning(const mc_archive *archive, mc_meaning_wish wish, mc_meaning **meaning,
+                            GError **error)
+{
+    if (!mc_case_open_meaning(archive, wish, meaning, error))
+        return false;
+    g_autofree char *cache = cache_of(archive);
+    if (*meaning || wish.use != MC_MEANING_AS_CONFIGURED || !cache || !mc_meaning_was_used(cache) ||
+        g_key_file_has_key(mc_archive_config(archive), GROUP, "enabled", NULL))
+        return true;
+    read_config(archive, &wish, NULL);
+    *meaning = mc_meaning_open(&(mc_meaning_options){cache, wish.budget ?: UNASKED_BUDGET}, NULL);
+    return true;
 }
 
 bool mc_case_open_passing_meaning(const mc_archive *archive, mc_meaning_wish wish,
@@ -62,8 +83,13 @@ bool mc_case_complete_gists(mc_archive *archive, mc_list *list, mc_change *chang
     for (guint i = 0; i < quarantined->len; i++)
         g_array_append_val(texts, ((mc_record *)quarantined->pdata[i])->text);
     const GPtrArray *judged = mc_verdicts_all(verdicts);
-    for (guint i = 0; i < judged->len; i++)
-        g_array_append_vals(texts, &((const mc_judgement *)judged->pdata[i])->record->text, 1);
+    for (guint i = 0; i < judged->len; i++) {
+        const mc_record *record = ((const mc_judgement *)judged->pdata[i])->record;
+        g_autoptr(GArray) named = mc_verdicts_sentences(verdicts, record);
+        g_array_append_vals(texts, &record->text, 1);
+        if (named)
+            g_array_append_vals(texts, named->data, named->len);
+    }
     return mc_list_add_gists(list, change, meaning, texts, added, error);
 }
 

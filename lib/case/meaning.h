@@ -13,7 +13,11 @@ typedef struct {
  * config and the cache, may be NULL. Fails if the model is asked for, and missing or wrong. */
 bool mc_case_open_meaning(const mc_archive *archive, mc_meaning_wish wish, mc_meaning **meaning,
                           GError **error);
-/* The same, keeping no cache in the archive. */
+/* The same for a trace, whose review must not shrink because a flag was left out: once the archive
+ * has a cache, an installed model is used unless the wish or the config says no. */
+bool mc_case_resume_meaning(const mc_archive *archive, mc_meaning_wish wish, mc_meaning **meaning,
+                            GError **error);
+/* As the first, keeping no cache in the archive. */
 bool mc_case_open_passing_meaning(const mc_archive *archive, mc_meaning_wish wish,
                                   mc_meaning **meaning, GError **error);
 

@@ -33,6 +33,12 @@ mc_meaning *mc_meaning_open(const mc_meaning_options *options, GError **error)
     return meaning;
 }
 
+bool mc_meaning_was_used(const char *cache)
+{
+    g_autofree char *path = g_build_filename(cache, MC_GIST_SCHEME, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
 void mc_meaning_free(mc_meaning *meaning)
 {
     if (!meaning)

@@ -16,6 +16,8 @@ typedef struct {
 
 /* Fails as mc_model_verify() does, and if OpenBLAS is missing. */
 mc_meaning *mc_meaning_open(const mc_meaning_options *options, GError **error);
+/* Whether a handle has been opened with this folder as its cache. */
+bool mc_meaning_was_used(const char *cache);
 void mc_meaning_free(mc_meaning *meaning);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_meaning, mc_meaning_free)
 

@@ -19,10 +19,12 @@ static char *answer_over(const mc_case *c, const mc_case_summary *s)
                                s->unread ? " Not every store could be read." : "");
     if (s->state == MC_CASE_CONTAINED) {
         size_t high = c->audit && !c->tenant ? mc_audit_count(c->audit, MC_SEVERITY_HIGH) : 0;
+        g_autofree char *caveat = c->trace ? mc_meaning_caveat(&c->trace->meaning) : NULL;
         return g_strdup_printf(
             "Contained, within what was checked: no confirmed or invalidated record is "
-            "live in a registered store. %s.%s%s",
-            progress, high ? " Still open, and perhaps another incident: " : "",
+            "live in a registered store. %s.%s%s%s%s",
+            progress, caveat ? " " : "", caveat ?: "",
+            high ? " Still open, and perhaps another incident: " : "",
             high ? MC_COUNT_WORDS(high, "high finding.", "high findings.") : "");
     }
     GString *why = g_string_new("Not known. No confirmed record is live, but");
@@ -93,14 +95,22 @@ static char *answer_actions(const mc_case *c, const mc_case_summary *s)
 {
     if (!c->trace)
         return g_strdup("-");
-    if (!s->exposed && !s->maybe_exposed)
+    if (!s->exposed && !s->maybe_exposed && !s->unplaced)
         return g_strdup(has_logs(c) ? "The logs show no session that read it."
                                     : "Unknown: no log is registered.");
-    return g_strdup_printf(
-        "%s read it, and %zu more may have. %s followed, %zu of them carrying its "
-        "content.",
-        MC_COUNT_TEXT(s->exposed, "session"), s->maybe_exposed, MC_COUNT_TEXT(s->actions, "action"),
-        s->carrying);
+    GString *text = g_string_new(NULL);
+    if (s->exposed || s->maybe_exposed)
+        g_string_printf(text,
+                        "%s read it, and %zu more may have. %s followed, %zu of them carrying its "
+                        "content.",
+                        MC_COUNT_TEXT(s->exposed, "session"), s->maybe_exposed,
+                        MC_COUNT_TEXT(s->actions, "action"), s->carrying);
+    if (s->unplaced)
+        g_string_append_printf(text,
+                               "%s%s that may not be this tenant's read it; the full report has "
+                               "what followed.",
+                               text->len ? " " : "", MC_COUNT_TEXT(s->unplaced, "session"));
+    return g_string_free(text, FALSE);
 }
 
 static char *answer_containment(const mc_case *c G_GNUC_UNUSED, const mc_case_summary *s)

@@ -86,7 +86,7 @@ def trace(bench, env):
     pad_cache(bench)
     plain, by_meaning = (
         bench.measure(label, [bench.memcase, "trace", start, *more], **options)
-        for label, more in (("trace", []), ("trace by meaning", ["--meaning"]))
+        for label, more in (("trace", ["--no-meaning"]), ("trace by meaning", ["--meaning"]))
     )
     bench.at_most("trace by meaning / trace", by_meaning.cpu / plain.cpu, 2)
 
