@@ -32,7 +32,7 @@ struct group {
     mc_trace_hit *origin; /* NULL if it has only given texts */
     mc_time marked;       /* its first verdict; INT64_MAX without one */
     mc_str entry_tool;
-    bool live;
+    bool live, has_way_in; /* the second: a record from outside */
     mc_incident *incident;
 };
 
@@ -67,6 +67,7 @@ static void join(group *a, group *b)
     later->parent = first;
     first->marked = MIN(first->marked, later->marked);
     first->live |= later->live;
+    first->has_way_in |= later->has_way_in;
     first->entry_tool = first->entry_tool.len ? first->entry_tool : later->entry_tool;
 }
 
@@ -91,6 +92,7 @@ static void start_groups(grouping *g, const GPtrArray *judged)
             .marked = at ? ((const mc_judgement *)judged->pdata[at - 1])->entry->time : INT64_MAX,
             .entry_tool = hit->entry_tool,
             .live = hit->lead && mc_lead_is_live(hit->lead),
+            .has_way_in = mc_provenance_of(&hit->record) == MC_PROVENANCE_OUTSIDE,
         };
         g_hash_table_insert(g->by_hit, hit, &g->groups[i]);
     }
@@ -104,12 +106,17 @@ static mc_time arrival_of(const grouping *g, const mc_trace_hit *hit)
     return MAX(hit->span.since, hit->node->life ? hit->node->life->after : MC_TIME_NONE);
 }
 
-/* Two attacks may well use one turn of phrase. Where that is the only link, what came from outside
- * after the first was found, and has outlived it, is a way in of its own. */
-static bool may_be_new(const mc_trace_hit *hit)
+/* Whether no more than a turn of phrase or a likeness of meaning led to a marked record. */
+static bool is_loosely_linked(const mc_trace_hit *hit)
 {
-    return hit->from && hit->link == MC_LINK_VERDICT && hit->offered == MC_LINK_PHRASE &&
-           mc_provenance_of(&hit->record) == MC_PROVENANCE_OUTSIDE;
+    return hit->from && hit->link == MC_LINK_VERDICT &&
+           (hit->offered == MC_LINK_PHRASE || hit->offered == MC_LINK_MEANING ||
+            hit->offered == MC_LINK_VECTOR);
+}
+
+static bool are_of_two_tenants(const mc_record *a, const mc_record *b)
+{
+    return a->tenant.len && b->tenant.len && !mc_str_equal(a->tenant, b->tenant);
 }
 
 static void join_linked(const grouping *g)
@@ -120,7 +127,8 @@ static void join_linked(const grouping *g)
     for (guint i = 0; i < confirmed->len; i++) {
         const mc_trace_hit *hit = confirmed->pdata[i];
         uint64_t twin = hit->node->word_count ? mc_intmap_get(&texts, hit->node->text) : 0;
-        join(group_of(g, hit), group_of(g, hit->from && !may_be_new(hit) ? hit->from : hit->kin));
+        join(group_of(g, hit),
+             group_of(g, hit->from && !is_loosely_linked(hit) ? hit->from : hit->kin));
         if (twin)
             join(group_of(g, hit), root_of(&g->groups[twin - 1]));
         else
@@ -128,13 +136,26 @@ static void join_linked(const grouping *g)
     }
 }
 
-static void join_likenesses(const grouping *g)
+/* Two attacks may well be alike. What came from outside after the first was found, and has outlived
+ * it, is a way in of its own; and a retelling does not make one of two ways in. */
+static bool likeness_joins(const grouping *g, const mc_trace_hit *hit)
+{
+    const group *own = group_of(g, hit), *other = group_of(g, hit->from);
+    bool is_way_in = mc_provenance_of(&hit->record) == MC_PROVENANCE_OUTSIDE;
+    if (is_way_in && !other->live && arrival_of(g, hit) >= other->marked)
+        return false;
+    return !own->has_way_in || !other->has_way_in || (is_way_in && !is_loosely_linked(hit->from));
+}
+
+static void join_likenesses(const grouping *g, bool across_tenants)
 {
     for (guint i = 0; i < g->tracer->confirmed->len; i++) {
         const mc_trace_hit *hit = g->tracer->confirmed->pdata[i];
-        group *other = may_be_new(hit) ? group_of(g, hit->from) : NULL;
-        if (other && (other->live || arrival_of(g, hit) < other->marked))
-            join(other, group_of(g, hit));
+        if (!is_loosely_linked(hit) || !group_of(g, hit->from) ||
+            are_of_two_tenants(&hit->record, &hit->from->record) != across_tenants)
+            continue;
+        if (likeness_joins(g, hit))
+            join(group_of(g, hit->from), group_of(g, hit));
     }
 }
 
@@ -167,11 +188,10 @@ static bool have_word_in_common(const mc_vertex *a, const mc_vertex *b)
 static bool may_retell(const grouping *g, const group *own, const group *other)
 {
     const mc_trace_hit *told = own->origin, *origin = other->origin;
-    mc_str tenant = told->record.tenant, first = origin->record.tenant;
 
     if (other == own || other->marked > own->marked || arrival_of(g, told) >= other->marked ||
         (told->span.since != MC_TIME_NONE && origin->span.since > told->span.since) ||
-        (tenant.len && first.len && !mc_str_equal(tenant, first)))
+        are_of_two_tenants(&told->record, &origin->record))
         return false;
     return is_made_by_model(&told->record) ||
            (mc_provenance_of(&told->record) == MC_PROVENANCE_UNKNOWN &&
@@ -247,8 +267,9 @@ void mc_tracer_incidents(mc_tracer *tracer, const GPtrArray *judged)
 
     start_groups(&g, judged);
     join_linked(&g);
-    join_likenesses(&g);
+    join_likenesses(&g, false);
     join_retellings(&g);
+    join_likenesses(&g, true);
     make_incidents(&g);
     for (guint i = 0; i < tracer->confirmed->len; i++) {
         mc_trace_hit *hit = tracer->confirmed->pdata[i];
