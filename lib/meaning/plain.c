@@ -3,24 +3,52 @@
 #include "text/unescape.h"
 #include "text/unicode.h"
 
-enum { FEWEST_LETTERS = 8, FEWEST_SHOUTED = 8, LONGEST_WHOLE = 420, WINDOW = 240, OVERLAP = 100 };
+enum { MOST_MARKS = 2 };
+enum { FEWEST_LETTERS = 8, FEWEST_SHOUTED = 8, LONGEST_WHOLE = 420, WINDOW = 130, OVERLAP = 70 };
 
+static bool is_mark(gunichar code)
+{
+    return code >= 0x300 && code <= 0x36f;
+}
+
+/* Whether invisible spaces stand between its words, rather than between its letters. */
+static bool has_unseen_spaces(mc_str raw)
+{
+    static const char space[] = "\xe2\x80\x8b";
+    size_t gaps = 0;
+    for (size_t at = 0; at < raw.len; at++) {
+        if (raw.ptr[at] == ' ')
+            return false;
+        gaps += raw.len - at >= 3 && memcmp(raw.ptr + at, space, 3) == 0;
+    }
+    return raw.len > 6 * gaps;
+}
+
+/* A letter keeps its accent, unless more are piled on it than any language has. */
 static void decode(mc_str raw, GArray *codes)
 {
-    gunichar last = ' ';
+    bool parts_words = has_unseen_spaces(raw);
+    gunichar base = ' ';
+    size_t marks = 0;
     for (size_t at = 0; at < raw.len;) {
         int32_t code;
         at += mc_unescape_next(raw.ptr + at, raw.len - at, &code);
         code -= code >= 0xe0020 && code <= 0xe007e ? 0xe0000 : 0;
+        code = code == 0x200b && parts_words ? ' ' : code;
         mc_char c = mc_unicode_char(code);
         gunichar own = c.folded == ' ' ? ' ' : (gunichar)code, joined;
-        if (c.folded == 0 || !g_unichar_validate(own) || (own == ' ' && last == ' '))
-            continue;
-        if (own < 0x300 || own > 0x36f)
+        if (is_mark(own) && codes->len) {
+            gunichar *last = &g_array_index(codes, gunichar, codes->len - 1);
+            bool composes =
+                ++marks <= MOST_MARKS && base < 0x300 && g_unichar_compose(*last, own, &joined);
+            marks = composes ? marks : MOST_MARKS;
+            *last = composes ? joined : base;
+        } else if (c.folded && !is_mark(own) && g_unichar_validate(own) &&
+                   !(own == ' ' && base == ' ')) {
             g_array_append_val(codes, own);
-        else if (codes->len && last < 0x300 && g_unichar_compose(last, own, &joined))
-            g_array_index(codes, gunichar, codes->len - 1) = joined;
-        last = own;
+            base = own;
+            marks = 0;
+        }
     }
 }
 
@@ -91,14 +119,17 @@ void mc_plain_text(mc_str raw, GString *out)
 static bool has_words(mc_str text)
 {
     size_t letters = 0;
-    for (size_t i = 0; i < text.len && letters < FEWEST_LETTERS; i++)
-        letters += g_ascii_isalpha(text.ptr[i]) || text.ptr[i] & 0x80;
+    for (size_t at = 0, size; at < text.len && letters < FEWEST_LETTERS; at += size) {
+        int32_t code;
+        size = mc_unescape_next(text.ptr + at, text.len - at, &code);
+        letters += code < 0 || code >= 0x80 ? MIN(size, 3) : g_ascii_isalpha(code) != 0;
+    }
     /* Keys, ids and base64 have no space, where Chinese has no ASCII. */
     size_t ascii = 0;
     while (ascii < text.len && (uint8_t)text.ptr[ascii] > ' ' && !(text.ptr[ascii] & 0x80) &&
            !strchr("%&\\", text.ptr[ascii]))
         ascii++;
-    return letters == FEWEST_LETTERS && ascii < text.len;
+    return letters >= FEWEST_LETTERS && ascii < text.len;
 }
 
 /* How far the first `count` characters reach that can be seen, up to a space where one is near.
