@@ -35,20 +35,39 @@ typedef struct {
     GHashTable *slots; /* lists of edits; an empty one for a slot on the way to others */
     GString *slot;
     size_t left;
-    uint64_t shape;          /* what the file's is to become */
+    GHashTable *planned;     /* for each list or map that changes, its mc_tree_part */
     const mc_record *hidden; /* one whose name is taken */
 } repair;
 
-/* A sum over the scalars and their depths, by which a repair sees that the file reads as meant. */
-static uint64_t shape_of(const repair *r, const mc_value *value, uint64_t depth)
+/* What a child is to be read as; NULL if it goes. */
+static const mc_value *planned_value(const repair *r, const mc_tree_part *part)
+{
+    if (!part->bytes.ptr || !part->lead.ptr)
+        return part->bytes.ptr ? part->old : NULL;
+    mc_str bytes = part->bytes;
+    return r->syntax->parse_part(part->lead, &bytes, r->arena);
+}
+
+/* A hash of all values in order, each with its depth, name and type, as the plan leaves them. By it
+ * a repair sees that the file reads as meant. In XML those names and types depend on the
+ * neighbours, so only its texts count. */
+static uint64_t add_shape(const repair *r, uint64_t shape, const mc_value *value, uint64_t depth)
 {
     if (!value || mc_tree_is_comment(r->syntax, value))
-        return 0;
+        return shape;
     mc_str text = value->first || depth == 0 ? MC_STR_NONE : mc_str_trim(value->text);
-    uint64_t sum = text.len ? mc_hash_chain(depth, mc_hash(text)) : 0;
-    mc_value_each (child, value)
-        sum += shape_of(r, child, depth + 1);
-    return sum;
+    if (text.len)
+        shape = mc_hash_chain(mc_hash_chain(shape, depth), mc_hash(text));
+    if (r->syntax != &mc_xml_syntax && depth > 1)
+        shape = mc_hash_chain(mc_hash_chain(mc_hash_chain(shape, depth), mc_hash(value->name)),
+                              value->type);
+    const GArray *parts = g_hash_table_lookup(r->planned, value);
+    for (guint i = 0; parts && i < parts->len; i++)
+        shape = add_shape(r, shape, planned_value(r, &g_array_index(parts, mc_tree_part, i)),
+                          depth + 1);
+    mc_value_each (child, parts ? NULL : value)
+        shape = add_shape(r, shape, child, depth + 1);
+    return shape;
 }
 
 static GPtrArray *edits_at(const repair *r, mc_str slot)
@@ -76,8 +95,7 @@ static void file_edit(repair *r, const mc_edit *edit)
 }
 
 /* Of equal children, the one that was read is meant. */
-static void change_child(repair *r, GArray *parts, GHashTable *places, const mc_edit *edit,
-                         uint64_t depth)
+static void change_child(repair *r, GArray *parts, GHashTable *places, const mc_edit *edit)
 {
     mc_str before = saved_of(edit->before).bytes;
     GPtrArray *equal = g_hash_table_lookup(places, &before);
@@ -88,21 +106,19 @@ static void change_child(repair *r, GArray *parts, GHashTable *places, const mc_
         best = 0;
     mc_tree_part *part = &g_array_index(parts, mc_tree_part,
                                         GPOINTER_TO_SIZE(g_ptr_array_remove_index(equal, best)));
-    r->shape -= shape_of(r, part->old, depth);
-    if (edit->after)
-        r->shape += shape_of(r, mc_tree_open_native(r->syntax, edit->after, r->arena), depth);
+    part->lead = saved_of(edit->after).lead;
     part->bytes = saved_of(edit->after).bytes;
     r->left--;
 }
 
-static void change_children(repair *r, GArray *parts, const GPtrArray *edits, uint64_t depth)
+static void change_children(repair *r, GArray *parts, const GPtrArray *edits)
 {
     g_autoptr(GHashTable) places = mc_str_lists_new();
     for (guint i = 0; i < parts->len; i++)
         mc_str_lists_add(places, g_array_index(parts, mc_tree_part, i).bytes, GSIZE_TO_POINTER(i));
     for (guint i = 0; i < edits->len; i++) {
         if (((const mc_edit *)edits->pdata[i])->before)
-            change_child(r, parts, places, edits->pdata[i], depth);
+            change_child(r, parts, places, edits->pdata[i]);
     }
 }
 
@@ -119,7 +135,7 @@ static GHashTable *names_of(const repair *r, const GArray *parts)
 }
 
 /* The edits come in order of position, which is the index that each is to have. */
-static GArray *add_children(repair *r, const GArray *old, const GPtrArray *edits, uint64_t depth)
+static GArray *add_children(repair *r, const GArray *old, const GPtrArray *edits)
 {
     GArray *parts = g_array_new(FALSE, FALSE, sizeof(mc_tree_part));
     g_autoptr(GHashTable) names = names_of(r, old);
@@ -145,7 +161,6 @@ static GArray *add_children(repair *r, const GArray *old, const GPtrArray *edits
         }
         saved s = saved_of(edit->after);
         g_array_append_vals(parts, &(mc_tree_part){.lead = s.lead, .bytes = s.bytes}, 1);
-        r->shape += shape_of(r, value, depth);
         staying++;
         r->left--;
     }
@@ -153,9 +168,9 @@ static GArray *add_children(repair *r, const GArray *old, const GPtrArray *edits
                                old->len - taken);
 }
 
-static mc_str render(repair *r, const mc_value *value, uint64_t depth);
+static mc_str render(repair *r, const mc_value *value);
 
-static void render_children(repair *r, GArray *parts, bool is_top, uint64_t depth)
+static void render_children(repair *r, GArray *parts, bool is_top)
 {
     size_t outer = r->slot->len, documents = 0;
     for (guint i = 0; i < parts->len && r->left; i++) {
@@ -165,13 +180,13 @@ static void render_children(repair *r, GArray *parts, bool is_top, uint64_t dept
         if (!is_top || documents++)
             mc_document_step(r->slot, part->old, is_top ? documents - 1 : i);
         if (part->bytes.ptr == mc_json_member_bytes(part->old).ptr)
-            part->bytes = render(r, part->old, depth);
+            part->bytes = render(r, part->old);
         g_string_truncate(r->slot, outer);
     }
 }
 
 /* The bytes of `value`, to which the slot leads, with the edits within it made. */
-static mc_str render(repair *r, const mc_value *value, uint64_t depth)
+static mc_str render(repair *r, const mc_value *value)
 {
     mc_str slot = value == r->root ? TOP : mc_str_of_string(r->slot);
     GPtrArray *edits = value == r->root ? edits_at(r, TOP) : g_hash_table_lookup(r->slots, &slot);
@@ -184,9 +199,9 @@ static mc_str render(repair *r, const mc_value *value, uint64_t depth)
         g_array_append_vals(old,
                             &(mc_tree_part){.old = child, .bytes = mc_json_member_bytes(child)}, 1);
     if (edits->len)
-        change_children(r, old, edits, depth + 1);
-    render_children(r, old, value == r->root, depth + 1);
-    g_autoptr(GArray) parts = add_children(r, old, edits, depth + 1);
+        change_children(r, old, edits);
+    render_children(r, old, value == r->root);
+    g_autoptr(GArray) parts = add_children(r, old, edits);
     /* Two lists may have one slot. The first takes what is new. */
     for (guint i = edits->len; i-- > 0;) {
         if (!((const mc_edit *)edits->pdata[i])->before)
@@ -195,6 +210,7 @@ static mc_str render(repair *r, const mc_value *value, uint64_t depth)
     if (r->left == left)
         return mc_json_member_bytes(value);
     g_autoptr(GString) out = g_string_new(NULL);
+    g_hash_table_insert(r->planned, (void *)value, g_array_ref(parts));
     r->syntax->join(r->root, value, parts, out);
     return mc_arena_copy(r->arena, mc_str_of_string(out));
 }
@@ -208,13 +224,19 @@ bool mc_tree_apply(const mc_tree_syntax *syntax, mc_store *store, const mc_edit 
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_autoptr(GHashTable) slots = mc_str_lists_new();
     g_autoptr(GString) slot = g_string_new(NULL);
-    repair r = {syntax, syntax->parse(file->text, arena, NULL), arena, slots, slot, 0, 0, NULL};
+    g_autoptr(GHashTable) planned =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    repair r = {.syntax = syntax,
+                .root = syntax->parse(file->text, arena, NULL),
+                .arena = arena,
+                .slots = slots,
+                .slot = slot,
+                .planned = planned};
     if (!r.root)
         return mc_fail(error, MC_ERROR_CONFLICT, "%s no longer parses", store->path);
     for (size_t i = 0; i < count; i++)
         file_edit(&r, &edits[i]);
-    r.shape = shape_of(&r, r.root, 0);
-    mc_str changed = render(&r, r.root, 0);
+    mc_str changed = render(&r, r.root);
     if (r.hidden)
         return mc_fail(error, MC_ERROR_CONFLICT,
                        "%s: another value now has the name of %s; rename or remove that first",
@@ -224,7 +246,7 @@ bool mc_tree_apply(const mc_tree_syntax *syntax, mc_store *store, const mc_edit 
                        "%s: a record, or the list that it belongs in, is no longer there",
                        store->path);
     const mc_value *after = syntax->parse(changed, arena, NULL);
-    if (!after || shape_of(&r, after, 0) != r.shape)
+    if (!after || add_shape(&r, 0, after, 0) != add_shape(&r, 0, r.root, 0))
         return mc_fail(error, MC_ERROR_FAILED,
                        "the repair would change another value of %s, or leave it unable to load; "
                        "edit the file by hand",

@@ -7,7 +7,7 @@
 /* One child of a list or map that is being changed. */
 typedef struct {
     const mc_value *old; /* NULL for a new one */
-    mc_str lead;         /* of a new one */
+    mc_str lead;         /* of a new or changed one */
     mc_str bytes;        /* unknown if it goes */
 } mc_tree_part;
 

@@ -8,7 +8,10 @@ typedef struct {
     GHashTable *anchors;
     mc_str key;            /* of the value that comes next */
     const char *key_start; /* NULL if none waits */
-    const char *cursor;    /* libyaml counts characters; this is where number `index` lies */
+    const char *key_end;
+    const char *question; /* the "?" before this event, or NULL */
+    bool follows_colon;
+    const char *cursor; /* libyaml counts characters; this is where number `index` lies */
     size_t index;
     bool has_anchor;     /* of the value that comes next, or of its key */
     const char *reached; /* the end of the last event */
@@ -33,9 +36,13 @@ static void note_anchor(reading *r, const yaml_char_t *anchor)
 }
 
 /* Between two events there is nothing but punctuation and comments. */
-static void note_comments(reading *r, mc_str written)
+static void note_gap(reading *r, mc_str written)
 {
+    r->question = NULL;
+    r->follows_colon = false;
     for (const char *at = r->reached; at < written.ptr; at++) {
+        r->question = *at == '?' ? at : r->question;
+        r->follows_colon |= *at == ':';
         if (*at != '#')
             continue;
         mc_str comment = {at, 0};
@@ -85,9 +92,13 @@ static bool take_scalar(reading *r, mc_str written, mc_str value, yaml_scalar_st
     value = mc_arena_copy(r->outline->arena, value);
     if (r->open->kind == MC_NODE_MAP && !r->key_start) {
         r->key = value;
-        r->key_start = written.ptr;
+        r->key_start = r->question ?: written.ptr;
+        r->key_end = written.ptr + mc_str_trim(written).len;
         return true;
     }
+    /* libyaml puts the value of a lone key, as in a set, where the next key starts. */
+    if (r->key_start && r->key.ptr && !written.len && !r->follows_colon)
+        written.ptr = r->key_end;
     mc_node *node = add(r, MC_NODE_SCALAR, written);
     if (!node)
         return false;
@@ -121,7 +132,7 @@ static bool take_event(reading *r, const yaml_event_t *event)
 {
     const char *start = locate(r, event->start_mark);
     mc_str written = mc_str_between(start, locate(r, event->end_mark));
-    note_comments(r, written);
+    note_gap(r, written);
     switch (event->type) {
     case YAML_DOCUMENT_START_EVENT:
         r->first_comment =
