@@ -276,6 +276,8 @@ static void take_virtual_table(mc_sql_parser *p)
     /* An index that has no content anywhere cannot be made again. */
     for (const char *const *ending = is_fts5 ? fts5_terms : fts4_terms; *ending; ending++)
         shadow_of(p->dump, table, *ending)->terms_of = content.ptr && !content.len ? NULL : table;
+    /* Python's iterdump() also writes the rows that such an index shows of its content. */
+    own->terms_of = content.len ? table : NULL;
     if (content.ptr)
         return;
     if (!table->columns->len)
