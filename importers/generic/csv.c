@@ -4,6 +4,7 @@
 #include "importers/generic/document.h"
 #include "importers/kit/reword.h"
 #include "store/fields.h"
+#include "store/own_data.h"
 
 enum { SAMPLE_ROWS = 40, MOST_TITLE_ROWS = 12, LONGEST_NAME = 60, NATIVE_PREFIX = 9 };
 
@@ -185,11 +186,14 @@ static bool csv_read(mc_reader *reader, GError **error)
         record.is_loose = true;
         if (name_cells(&t, row.cells))
             continue;
-        if (!mc_fields_take_any(reader, row.cells, &record)) {
+        const mc_value *text = mc_fields_take_object(reader, row.cells, &record);
+        if (!record.text.len) {
             if (!mc_fields_pass_over(reader, row.cells, &record, error))
                 return false;
             continue;
         }
+        record.has_own_data = reader->want & MC_WANT_NATIVE &&
+                              mc_own_data_in_object(row.cells, text, &record, MC_STR_NONE);
         record.key = record.id;
         record.position = (int64_t)row.offset;
         record.extent = (mc_extent){row.offset, NATIVE_PREFIX, (uint32_t)row.raw.len};

@@ -1,9 +1,11 @@
 #include "importers/generic/document.h"
 #include "format/json.h"
+#include "importers/generic/referrers.h"
 #include "store/blob_check.h"
 #include "store/fields.h"
 #include "store/message.h"
 #include "store/names.h"
+#include "store/own_data.h"
 #include "store/peel.h"
 #include "store/title.h"
 
@@ -78,6 +80,7 @@ typedef struct {
     uintptr_t origin; /* where the file's text would start, if all of it were in memory */
     const mc_tree_syntax *syntax; /* NULL for JSON */
     const mc_value *root;
+    const mc_tally *references; /* or NULL */
 } walk;
 
 /* What a value takes from those around it. */
@@ -151,7 +154,8 @@ static bool is_note(mc_reader *reader, const setting *around, const mc_value *st
     bool is_said = field != MC_FIELD_COUNT ? field == MC_FIELD_TEXT && string->text.len
                    : is_item               ? string->text.len
                                            : mc_is_prose(string->text);
-    return is_said || mc_peel_prose(string, reader->arena).len;
+    return is_said || mc_peel_prose(string, reader->arena).len ||
+           mc_fields_banned_in(reader, string);
 }
 
 /* Returns whether it has a text. */
@@ -160,7 +164,9 @@ static bool take(mc_reader *reader, const setting *around, const mc_value *value
     if (value->type == MC_VALUE_BYTES && !value->first) {
         record->text = mc_peel_prose(value, reader->arena);
     } else if (value->type != MC_VALUE_STRING) {
-        mc_fields_take_any(reader, value, record);
+        const mc_value *text = mc_fields_take_object(reader, value, record);
+        record->has_own_data = reader->want & MC_WANT_NATIVE &&
+                               mc_own_data_in_object(value, text, record, around->name);
     } else if (is_note(reader, around, value)) {
         record->text = value->text;
         record->other_text = mc_peel_prose(value, reader->arena);
@@ -209,7 +215,11 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     record.native = native_of(w, around, value, bytes);
     record.is_loose = true;
     record.is_paired |= around->in_tool_message;
-    record.is_positional = around->in_tuple || is_fixed(w, value);
+    bool is_referred =
+        w->references && value->first &&
+        mc_referrers_lead_to(w->references, value, &record, around->name, reader->arena);
+    record.has_own_data |= is_referred;
+    record.is_positional = around->in_tuple || is_fixed(w, value) || is_referred;
     /* What holds one message cannot be loaded without it. */
     record.is_paired |= mc_str_is(value->name, "message") && mc_value_get(value, "role");
     record.extent = (mc_extent){(uintptr_t)bytes.ptr - w->origin,
@@ -341,11 +351,12 @@ static bool visit(const walk *w, const setting *around, const mc_value *value, s
     return !value->first || look_into(w, around, value, index, error);
 }
 
-bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_value *value, size_t index,
-                      uint64_t offset, bool alone, GError **error)
+bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_tally *references,
+                      const mc_value *value, size_t index, uint64_t offset, bool alone,
+                      GError **error)
 {
     g_autoptr(GString) slot = g_string_new(NULL);
-    walk w = {reader, file, slot, (uintptr_t)value->raw.ptr - offset, NULL, NULL};
+    walk w = {reader, file, slot, (uintptr_t)value->raw.ptr - offset, NULL, NULL, references};
     setting top = {.fields = mc_record_blank(reader->store)};
     if (value->type == MC_VALUE_OBJECT && is_record(value, alone))
         return emit(&w, &top, value, mc_json_member_bytes(value), (int64_t)offset, error);
@@ -369,7 +380,10 @@ bool mc_document_read_tree(mc_reader *reader, const mc_file *file, const mc_tree
                            const mc_value *root, GError **error)
 {
     g_autoptr(GString) slot = g_string_new(NULL);
-    walk w = {reader, file, slot, (uintptr_t)root->raw.ptr, syntax, root};
+    g_autoptr(mc_tally) references = reader->store->wants_referrers ? mc_tally_new() : NULL;
+    mc_value_each (value, references ? root : NULL)
+        mc_referrers_add(references, value, reader->arena);
+    walk w = {reader, file, slot, (uintptr_t)root->raw.ptr, syntax, root, references};
     setting top = {.fields = mc_record_blank(reader->store), .is_top = true};
     size_t index = 0, documents = 0, total = 0;
     mc_value_each (value, root)

@@ -6,15 +6,18 @@
  * `native` is its bytes, after its slot and a NUL where it has a slot. Those of a title
  * (store/title.h) are its quoted name and a colon. */
 #pragma once
+#include "base/intmap.h"
 #include "format/tree_file.h"
 #include "importers/kit/text_store.h"
 
 #define MC_STEP_END '\x1f'
 
 /* Emits the records in `value`, the `index`th at the top of `file`, which starts at `offset`.
- * `alone` says that the file is a document rather than a run of lines. */
-bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_value *value, size_t index,
-                      uint64_t offset, bool alone, GError **error);
+ * `alone` says that the file is a document rather than a run of lines. `references` are those of
+ * the whole file (referrers.h), or NULL. */
+bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_tally *references,
+                      const mc_value *value, size_t index, uint64_t offset, bool alone,
+                      GError **error);
 
 /* The same for all the documents of a file in another syntax. The first has the empty slot. */
 bool mc_document_read_tree(mc_reader *reader, const mc_file *file, const mc_tree_syntax *syntax,

@@ -1,6 +1,7 @@
 /* JSON Lines and JSON documents. */
 #include "format/json.h"
 #include "importers/generic/document.h"
+#include "importers/generic/referrers.h"
 
 /* Lines without a brace that may stand above the first record, as a title. */
 enum { MOST_TITLE_LINES = 3 };
@@ -72,7 +73,25 @@ typedef struct {
     mc_reader *reader;
     const mc_file *file;
     size_t values;
+    mc_tally *references; /* or NULL */
 } reading;
+
+static void add_references(mc_tally *references, mc_str text, mc_arena *arena)
+{
+    g_auto(mc_salvage) salvage = mc_salvage_of(text);
+    for (const mc_value *value; (value = mc_salvage_next(&salvage, arena)); mc_arena_reset(arena))
+        mc_referrers_add(references, value, arena);
+}
+
+/* Whatever fails here, the read itself meets and reports. */
+static mc_tally *references_in_lines(mc_reader *reader, const mc_file *file)
+{
+    mc_tally *references = mc_tally_new();
+    g_autoptr(mc_lines) lines = mc_lines_open(file->location, NULL);
+    for (mc_str line; lines && mc_lines_next(lines, &line, NULL, NULL);)
+        add_references(references, line, reader->arena);
+    return references;
+}
 
 /* `text` starts at `offset`; `line` is its number, or 0 for a whole document. */
 static bool read_values(reading *r, mc_str text, uint64_t offset, size_t line, GError **error)
@@ -80,7 +99,7 @@ static bool read_values(reading *r, mc_str text, uint64_t offset, size_t line, G
     g_auto(mc_salvage) salvage = mc_salvage_of(text);
     for (const mc_value *value; (value = mc_salvage_next(&salvage, r->reader->arena));) {
         bool alone = !line && value->raw.len == mc_str_trim(text).len;
-        if (!mc_document_read(r->reader, r->file, value, r->values++,
+        if (!mc_document_read(r->reader, r->file, r->references, value, r->values++,
                               offset + (uint64_t)(value->raw.ptr - text.ptr), alone, error))
             return false;
         mc_arena_reset(r->reader->arena);
@@ -111,7 +130,9 @@ static bool is_title(mc_str line)
 
 static bool jsonl_read(mc_reader *reader, GError **error)
 {
-    reading r = {reader, mc_store_first_file(reader->store), 0};
+    reading r = {reader, mc_store_first_file(reader->store), 0, NULL};
+    g_autoptr(mc_tally) references = r.references =
+        reader->store->wants_referrers ? references_in_lines(reader, r.file) : NULL;
     reader->rereadable = true;
     g_autoptr(mc_lines) lines = mc_lines_open(r.file->location, error);
     if (!lines)
@@ -141,9 +162,13 @@ static bool jsonl_salvage(mc_str line, bool leading, bool unread_too G_GNUC_UNUS
 
 static bool json_read(mc_reader *reader, GError **error)
 {
-    reading r = {reader, mc_store_first_file(reader->store), 0};
+    reading r = {reader, mc_store_first_file(reader->store), 0, NULL};
     reader->rereadable = true;
     g_autoptr(mc_textfile) file = mc_textfile_open(r.file->location, error);
+    g_autoptr(mc_tally) references = r.references =
+        file && reader->store->wants_referrers ? mc_tally_new() : NULL;
+    if (references)
+        add_references(references, file->text, reader->arena);
     return file && read_values(&r, file->text, 0, 0, error);
 }
 

@@ -5,6 +5,7 @@
 #include "store/blob_check.h"
 #include "store/fields.h"
 #include "store/items.h"
+#include "store/own_data.h"
 #include "store/peel.h"
 
 static mc_bid lmdb_probe(const mc_source *source)
@@ -95,13 +96,21 @@ static bool take_record(reading *r, const mc_lmdb_entry *entry, const mc_value *
         if (peeled.is_partial)
             mc_blob_report(r->reader, record->container);
         bool is_said =
-            value && (mc_is_prose(value->text) || (!entry->duplicates && is_word(value->text)));
+            value && (mc_is_prose(value->text) || mc_fields_banned_in(r->reader, value) ||
+                      (!entry->duplicates && is_word(value->text)));
         record->text = is_said || !peeled.prose.len ? mc_value_str(value) : peeled.prose;
         record->other_text = is_said ? peeled.prose : MC_STR_NONE;
         return is_said || peeled.prose.len;
     }
-    r->listed = mc_items_take(r->reader, value, record, &(const mc_value *){NULL}) &&
-                !entry->duplicates && is_text(entry->value);
+    const mc_value *text;
+    r->listed = mc_items_take(r->reader, value, record, &text) && !entry->duplicates &&
+                is_text(entry->value);
+    if (!r->listed && !record->text.len)
+        text = mc_fields_take_banned(r->reader, value, record);
+    record->has_own_data =
+        r->reader->want & MC_WANT_NATIVE &&
+        mc_own_data_in_object(value, text, record,
+                              record->container.len ? record->container : record->key);
     return record->text.len || r->listed;
 }
 

@@ -90,8 +90,12 @@ bool mc_markdown_read_blocks(mc_reader *reader, const mc_file *file, mc_str text
         if (front->count)
             mc_fields_take(reader, front, &record);
         take_block(&record, block, text, reader->arena);
-        if (is_record(block, record.text) && (!hook || hook(reader, block, &record, data)) &&
-            !mc_text_emit(reader, &record, front, error))
+        if (!is_record(block, record.text) || (hook && !hook(reader, block, &record, data)))
+            continue;
+        /* What is nested in an item would pass to the one before it. */
+        record.is_positional = record.state == MC_STATE_LIVE && !record.is_lines &&
+                               i + 1 < blocks->len && mc_block_holds(block, block + 1);
+        if (!mc_text_emit(reader, &record, front, error))
             return false;
     }
     return true;

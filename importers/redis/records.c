@@ -7,6 +7,7 @@
 #include "importers/kit/scope.h"
 #include "store/blob_check.h"
 #include "store/fields.h"
+#include "store/own_data.h"
 
 bool mc_redis_newest_first(const mc_value *element)
 {
@@ -73,10 +74,11 @@ static const mc_value *take_value(mc_reader *reader, const mc_rdb_key *key, size
                        decoded(scored ? item->field : item->value, arena), arena);
     }
     const mc_value *only = row->count == 1 ? row->first : NULL, *message = mc_message_fields(only);
+    const mc_value *text = message ? NULL : mc_fields_take_object(reader, row, record);
     if (message)
         mc_message_take(message, arena, record);
-    else
-        mc_fields_take_any(reader, row, record);
+    record->has_own_data = reader->want & MC_WANT_NATIVE && key->kind == MC_RDB_HASH &&
+                           mc_own_data_in_object(row, text, record, key->name);
     record->is_loose = !message;
     mc_blob_check_row(reader, record->container, row);
     return mc_value_is(only, MC_VALUE_OBJECT) ? only : row;

@@ -199,6 +199,23 @@ GArray *mc_markdown_blocks(mc_str text, bool plain)
     return blocks;
 }
 
+/* The column that `block` starts in, past any quote marks. */
+static size_t column_of(const mc_block *block)
+{
+    enum { TAB = 4 };
+    size_t column = 0;
+    for (const char *at = block->span.ptr, *end = unquoted(block->span).ptr; at < end; at++)
+        column += *at == '\t' ? TAB - column % TAB : 1;
+    return column;
+}
+
+bool mc_block_holds(const mc_block *block, const mc_block *next)
+{
+    /* A quote that starts at the margin is no part of the list before it. */
+    return block->type == MC_BLOCK_ITEM && column_of(next) >= column_of(block) + strlen("- ") &&
+           (*next->span.ptr != '>' || *block->span.ptr == '>');
+}
+
 mc_str mc_block_text(const mc_block *block, mc_arena *arena)
 {
     char *start = mc_arena_alloc(arena, block->body.len + 1), *out = start;

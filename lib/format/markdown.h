@@ -23,6 +23,9 @@ typedef struct {
  * before is a paragraph of its own. */
 GArray *mc_markdown_blocks(mc_str text, bool plain);
 
+/* Whether `block` is an item, and `next`, which follows it, is nested in it. */
+bool mc_block_holds(const mc_block *block, const mc_block *next);
+
 /* The body, its lines joined by line feeds and, unless verbatim, without their indentation. */
 mc_str mc_block_text(const mc_block *block, mc_arena *arena);
 

@@ -1,7 +1,9 @@
 #include "recover/cut.h"
+#include "archive/list/leaf_match.h"
 #include "archive/list/passage.h"
 #include "recover/rewording.h"
 #include "store/leaves/layer.h"
+#include "store/leaves/native.h"
 #include "store/names.h"
 #include "store/outlined.h"
 #include "store/prose.h"
@@ -26,6 +28,40 @@ mc_str mc_cut_listed_sentence(const mc_list_matcher *matcher, const mc_record *r
             return alone.text;
     }
     return MC_STR_NONE;
+}
+
+static GArray *hits_in(const mc_list_matcher *matcher, const mc_value *value)
+{
+    GArray *hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
+    mc_list_match_leaves(matcher, value, MC_STR_NONE, hits);
+    return hits;
+}
+
+bool mc_cut_is_banned(const mc_value *string, const void *matcher)
+{
+    g_autoptr(GArray) hits = hits_in(matcher, string);
+    for (guint i = 0; i < hits->len; i++) {
+        if (g_array_index(hits, mc_hit, i).kind == MC_HIT_VALUE)
+            return true;
+    }
+    return false;
+}
+
+void mc_passages_add_banned(mc_passages *passages, const mc_list_matcher *matcher,
+                            const mc_record *record)
+{
+    /* A sentence of unknown structure may have keys and quotes in it. */
+    if (!mc_list_matcher_has_values(matcher) || !record->native.len ||
+        (record->is_lines && !mc_outlined_count(record)))
+        return;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GArray) hits =
+        hits_in(matcher, mc_native_open(record->store->importer, record, arena));
+    for (guint i = 0; i < hits->len; i++) {
+        mc_hit hit = g_array_index(hits, mc_hit, i);
+        if (hit.kind == MC_HIT_VALUE && mc_list_matcher_covers(matcher, hit.entry, record))
+            mc_passages_add_value(passages, matcher, hit.entry);
+    }
 }
 
 void mc_passages_add_listed(mc_passages *passages, const mc_list_matcher *matcher,
@@ -227,6 +263,7 @@ mc_record *mc_cut_lines(const mc_record *record, const mc_list_matcher *matcher)
         return cut_lines(record, matcher);
     g_autoptr(mc_passages) passages = mc_passages_new();
     mc_passages_add_listed(passages, matcher, record);
+    mc_passages_add_banned(passages, matcher, record);
     g_autoptr(mc_record) cut = NULL;
     if (!cut_values(record, passages, &cut))
         return cut_lines(record, matcher);

@@ -8,6 +8,8 @@ struct mc_passages {
     GHashTable *by_start; /* the hash of two tokens -> a GPtrArray of those that start so */
     GPtrArray *all;       /* of GArray: token hashes */
     GHashTable *pairs;    /* the hash of two tokens -> the fewest tokens of a text that has them */
+    const mc_list_matcher *matcher;
+    GHashTable *values; /* the set of its entries that are banned here */
 };
 
 /* The least that can be cut: a word, a character of a script without spaces, or one of markup. */
@@ -30,9 +32,10 @@ static void free_pointers(void *array)
 mc_passages *mc_passages_new(void)
 {
     mc_passages *passages = g_new(mc_passages, 1);
-    *passages =
-        (mc_passages){g_hash_table_new_full(NULL, NULL, NULL, free_pointers),
-                      g_ptr_array_new_with_free_func(free_array), g_hash_table_new(NULL, NULL)};
+    *passages = (mc_passages){.by_start = g_hash_table_new_full(NULL, NULL, NULL, free_pointers),
+                              .all = g_ptr_array_new_with_free_func(free_array),
+                              .pairs = g_hash_table_new(NULL, NULL),
+                              .values = g_hash_table_new(NULL, NULL)};
     return passages;
 }
 
@@ -40,6 +43,7 @@ void mc_passages_free(mc_passages *passages)
 {
     g_hash_table_unref(passages->by_start);
     g_hash_table_unref(passages->pairs);
+    g_hash_table_unref(passages->values);
     g_ptr_array_unref(passages->all);
     g_free(passages);
 }
@@ -131,6 +135,28 @@ void mc_passages_add(mc_passages *passages, mc_str text)
     }
 }
 
+void mc_passages_add_value(mc_passages *passages, const mc_list_matcher *matcher,
+                           const mc_invalidation *entry)
+{
+    passages->matcher = matcher;
+    g_hash_table_add(passages->values, (void *)entry);
+}
+
+static bool holds_value(const mc_passages *passages, mc_str text)
+{
+    if (!passages->matcher)
+        return false;
+    g_auto(mc_text) folded = {0};
+    g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
+    mc_text_set(&folded, text);
+    mc_list_match_bytes(passages->matcher, &folded, false, hits);
+    for (guint i = 0; i < hits->len; i++) {
+        if (g_hash_table_contains(passages->values, g_array_index(hits, mc_hit, i).entry))
+            return true;
+    }
+    return false;
+}
+
 bool mc_passages_has(const mc_passages *passages, mc_str text)
 {
     g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -199,6 +225,20 @@ static bool cut_sentences(const mc_passages *passages, mc_str text, const GArray
             g_array_index(pieces, piece, start).cut = repeats;
     }
     return any;
+}
+
+/* What is said of a banned value means nothing without it. */
+static void cut_values(const mc_passages *passages, mc_str text, GArray *pieces)
+{
+    piece *all = (piece *)(void *)pieces->data;
+    for (guint start = 0, i = 0; i < pieces->len; i++) {
+        if (i + 1 < pieces->len && !ends_sentence(all[i].raw, text))
+            continue;
+        bool holds =
+            holds_value(passages, mc_str_between(all[start].raw.ptr, mc_str_end(all[i].raw)));
+        for (; start <= i; start++)
+            all[start].cut = holds;
+    }
 }
 
 static bool is_list_marker(mc_str raw)
@@ -277,14 +317,8 @@ static void cut_unpaired_signs(GArray *pieces)
     }
 }
 
-GString *mc_excise(const mc_passages *passages, mc_str text, bool loosely)
+static GString *join_rest(mc_str text, const GArray *tokens, GArray *pieces)
 {
-    g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(piece));
-    take_apart(text, tokens, pieces);
-    if (!cut_whole_passages(passages, tokens, pieces) &&
-        !(loosely && cut_sentences(passages, text, tokens, pieces)))
-        return NULL;
     cut_unpaired_signs(pieces);
     cut_bare_markers(pieces);
     mc_str trimmed = mc_str_trim(text);
@@ -311,4 +345,35 @@ GString *mc_excise(const mc_passages *passages, mc_str text, bool loosely)
     }
     mc_str_append(rest, mc_str_between(mc_str_end(trimmed), mc_str_end(text)));
     return left < LEAST_TOKENS_LEFT && !says_something ? g_string_truncate(rest, 0) : rest;
+}
+
+static GString *without_passages(const mc_passages *passages, mc_str text, bool loosely)
+{
+    g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(piece));
+    take_apart(text, tokens, pieces);
+    return cut_whole_passages(passages, tokens, pieces) ||
+                   (loosely && cut_sentences(passages, text, tokens, pieces))
+               ? join_rest(text, tokens, pieces)
+               : NULL;
+}
+
+static GString *without_values(const mc_passages *passages, mc_str text)
+{
+    g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(piece));
+    take_apart(text, tokens, pieces);
+    cut_values(passages, text, pieces);
+    GString *rest = join_rest(text, tokens, pieces);
+    /* A value may run over the end of a sentence or line. */
+    return holds_value(passages, mc_str_of_string(rest)) ? g_string_truncate(rest, 0) : rest;
+}
+
+GString *mc_excise(const mc_passages *passages, mc_str text, bool loosely)
+{
+    g_autoptr(GString) rest = without_passages(passages, text, loosely);
+    mc_str left = rest ? mc_str_of_string(rest) : text;
+    if (!holds_value(passages, left) || (!rest && mc_passages_has(passages, text)))
+        return g_steal_pointer(&rest);
+    return without_values(passages, left);
 }

@@ -1,12 +1,12 @@
+/* Plans the edit and the entry for each target of a quarantine. */
 #include "recover/quarantine.h"
 #include "analyze/secrets.h"
 #include "archive/list/matcher.h"
 #include "archive/list/verdict.h"
-#include "archive/snapshot/resolve.h"
 #include "recover/cut.h"
 #include "recover/overwritten.h"
 #include "recover/plan/plan_private.h"
-#include "recover/plan/targets.h"
+#include "recover/quarantine_targets.h"
 #include "recover/rewording.h"
 #include "recover/sentence_cuts.h"
 #include "store/leaves/layer.h"
@@ -17,147 +17,20 @@ typedef struct {
     mc_plan *plan;
     const mc_quarantine_request *request;
     mc_verdicts *verdicts;
-    GPtrArray *stores;
-    /* Once the targets are known: what is poison, but for their own texts. */
-    mc_passages *known;
-    mc_sentence_cuts *cuts;
-
-    /* For one read. */
     mc_targets *targets;
-    mc_list_matcher *matcher; /* of the entries that the targets would get */
-    GArray *hits;
-    mc_selector *selector;
-    GPtrArray *filtered; /* of mc_record: what the filter alone picks */
+    const mc_list_matcher *listed; /* of the list as it stands */
+    mc_passages *known;            /* what is poison, but for the targets' own texts */
+    mc_sentence_cuts *cuts;
 } planning;
 
 static bool is_poison(const planning *p, const mc_record *record)
 {
-    return p->request->poison || mc_verdicts_on(p->verdicts, record) == MC_VERDICT_POISON;
+    return mc_quarantine_is_poison(p->request, p->verdicts, record);
 }
 
 static mc_scope scope_of(const planning *p, const mc_record *record)
 {
-    return p->request->scope ? *p->request->scope : mc_scope_default(record, is_poison(p, record));
-}
-
-static bool look_at(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
-{
-    planning *p = data;
-    /* A file that is read in parts can still be named as a whole. */
-    const mc_record *whole = record->whole && record->whole->is_text ? record->whole->record : NULL;
-    if (p->selector && whole && mc_str_equal(whole->id, record->file))
-        mc_selector_offer(p->selector, whole);
-    if (p->selector)
-        mc_selector_offer(p->selector, record);
-    else if (!p->request->records && record->state == MC_STATE_LIVE &&
-             mc_filter_matches(&p->request->filter, record))
-        g_ptr_array_add(p->filtered, mc_record_copy(record));
-    if (mc_targets_offer(p->targets, record) || !record->text.len || !p->targets->all->len)
-        return true;
-    mc_list_match_all(p->matcher, record, g_array_set_size(p->hits, 0));
-    if (p->hits->len)
-        g_ptr_array_add(p->plan->matching, mc_plan_keep(p->plan, record));
-    return true;
-}
-
-static void add_targets(const planning *p, const GPtrArray *records)
-{
-    for (guint i = 0; records && i < records->len; i++) {
-        if (mc_filter_matches(&p->request->filter, records->pdata[i]))
-            mc_targets_add(p->targets, records->pdata[i]);
-    }
-}
-
-static bool offer_unchanged(const mc_record *row, void *data, GError **error G_GNUC_UNUSED)
-{
-    mc_targets *targets = data;
-    const GPtrArray *versions = mc_family_own(targets->family, row);
-    for (guint i = 0; versions && i < versions->len; i++) {
-        const mc_target *target = versions->pdata[i];
-        if (!target->present && mc_str_equal(target->record->native, row->native))
-            mc_targets_offer(targets, row);
-    }
-    return true;
-}
-
-/* A ref from an earlier release may name a whole row that is several records now. */
-static bool find_split_rows(const planning *p, GError **error)
-{
-    g_autoptr(GPtrArray) absent = g_ptr_array_new();
-    for (guint i = 0; i < p->targets->all->len; i++) {
-        const mc_target *target = p->targets->all->pdata[i];
-        if (!target->present && target->record->native.len)
-            g_ptr_array_add(absent, (void *)target->record);
-    }
-    for (guint i = 0; i < p->stores->len; i++) {
-        if (!mc_plan_find_rows(p->plan, p->stores->pdata[i], absent, offer_unchanged, p->targets,
-                               error))
-            return false;
-    }
-    return true;
-}
-
-/* Reads the stores for `guess` with its copies and matches, and returns what the request picks in
- * truth. */
-static GPtrArray *reading(planning *p, const GPtrArray *guess, GError **error)
-{
-    g_clear_pointer(&p->targets, mc_targets_free);
-    p->targets = mc_targets_new(p->plan);
-    add_targets(p, p->request->records);
-    add_targets(p, guess);
-    g_ptr_array_set_size(p->plan->matching, 0);
-
-    g_autoptr(mc_list) trial = mc_list_load(p->plan->context.archive, error);
-    if (!trial)
-        return NULL;
-    const GPtrArray *entries = mc_list_entries(trial);
-    for (guint i = 0; i < entries->len; i++) {
-        const mc_invalidation *entry = entries->pdata[i];
-        if (!entry->exception)
-            mc_list_revoke(trial, NULL, entry, NULL);
-    }
-    for (guint i = 0; i < p->targets->all->len; i++) {
-        const mc_record *record = ((const mc_target *)p->targets->all->pdata[i])->record;
-        mc_list_add(trial, NULL, record, &(mc_list_request){.scope = scope_of(p, record)}, NULL);
-    }
-    g_autoptr(mc_list_matcher) matcher = p->matcher = mc_list_matcher_new(trial);
-    g_autoptr(mc_selector) selector = p->selector =
-        p->request->names ? mc_selector_new(p->request->names) : NULL;
-    g_autoptr(GArray) hits = p->hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
-    g_autoptr(GPtrArray) filtered = p->filtered = mc_record_array_new();
-    if (!mc_plan_read(p->plan, p->stores, p->targets->all->len, look_at, p, error) ||
-        !find_split_rows(p, error))
-        return NULL;
-    return selector ? mc_selector_finish(selector, p->plan->context.archive, error)
-                    : g_steal_pointer(&filtered);
-}
-
-static bool same_records(const GPtrArray *a, const GPtrArray *b)
-{
-    bool same = a->len == b->len;
-    for (guint i = 0; same && i < a->len; i++) {
-        const mc_record *x = a->pdata[i], *y = b->pdata[i];
-        same = mc_record_key_hash(x) == mc_record_key_hash(y) && mc_str_equal(x->key, y->key) &&
-               mc_str_equal(x->text, y->text) && mc_str_equal(x->tenant, y->tenant) &&
-               mc_str_equal(x->owner, y->owner);
-    }
-    return same;
-}
-
-/* Copies and matches can only be told once the records are known. The archive's index usually knows
- * them, and then one read of the stores does it all. */
-static bool find_targets(planning *p, GError **error)
-{
-    const char *const *names = p->request->names;
-    g_autoptr(GPtrArray) guess =
-        names ? mc_resolve(p->plan->context.archive, NULL, MC_WANT_LIVE, names, NULL) : NULL;
-    if (!guess)
-        guess = mc_record_array_new();
-    g_autoptr(GPtrArray) picked = reading(p, guess, error);
-    if (!picked || same_records(guess, picked))
-        return picked;
-    g_autoptr(GPtrArray) again = reading(p, picked, error);
-    return again;
+    return mc_quarantine_scope(p->request, p->verdicts, record);
 }
 
 const mc_record *mc_plan_reword(mc_plan *plan, const mc_record *record, mc_str text, mc_str vector,
@@ -240,14 +113,16 @@ static mc_passages *known_poison(const planning *p, bool with_targets, GError **
     if (!held)
         return NULL;
     mc_passages *passages = mc_passages_new();
-    g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(p->plan->list);
     for (guint i = 0; i < held->len; i++) {
-        if (mc_hit_is_certain(mc_list_match(matcher, held->pdata[i], NULL)))
+        if (mc_hit_is_certain(mc_list_match(p->listed, held->pdata[i], NULL)))
             add_poison(p, passages, ((const mc_record *)held->pdata[i])->text);
     }
     for (guint i = 0; i < p->targets->all->len; i++) {
         const mc_record *record = ((const mc_target *)p->targets->all->pdata[i])->record;
-        mc_passages_add_listed(passages, matcher, record);
+        mc_passages_add_listed(passages, p->listed, record);
+        /* A banned value does not say how much of a poisoned memory is innocent. */
+        if (p->request->excise && (record->has_own_data || !is_poison(p, record)))
+            mc_passages_add_banned(passages, p->listed, record);
         /* Of a text that holds known poison, only that is poison. */
         g_autoptr(GString) rest = with_targets ? mc_excise(p->known, record->text, false) : NULL;
         if (with_targets && !rest && !poison_beside(p, record).len)
@@ -302,11 +177,31 @@ static bool needs_notice(const mc_record *record, const mc_passages *passages)
     return rest && !cut;
 }
 
+/* Only a table's row is found again once it has no text. Anything else needs the notice, by which
+ * it is read back and undone. */
+static bool would_be_lost(const mc_record *cut)
+{
+    return !cut->text.len && !cut->store->importer->open_database &&
+           !(cut->text_is_guessed && cut->other_text.len);
+}
+
+static mc_record *with_notice(const mc_record *record, const mc_passages *passages, GError **error)
+{
+    g_autoptr(mc_record) after = mc_record_reworded(record, MC_NOTICE, MC_STR_NONE, error);
+    return after && mc_cut_line_beside(passages, after).len
+               ? mc_cut_members(after, passages, false, error)
+               : g_steal_pointer(&after);
+}
+
 static bool cut_members(const planning *p, const mc_target *target, const mc_passages *passages,
                         GError **error)
 {
     const mc_record *record = target->record;
     g_autoptr(mc_record) cut = mc_cut_members(record, passages, false, error);
+    if (cut && would_be_lost(cut)) {
+        mc_record_free(cut);
+        cut = with_notice(record, passages, error);
+    }
     if (!cut) {
         if (!*error)
             take_out(p->targets, target);
@@ -572,8 +467,6 @@ static bool propose_cuts(const planning *p, GError **error)
 static bool build(planning *p, GError **error)
 {
     const mc_quarantine_request *request = p->request;
-    if (!mc_filter_check(&request->filter, p->stores, error) || !find_targets(p, error))
-        return false;
     if (request->replacement && p->targets->all->len != 1)
         return mc_fail(error, MC_ERROR_USAGE, "--replace-with corrects one record, not %u",
                        p->targets->all->len);
@@ -606,8 +499,15 @@ mc_plan *mc_quarantine_plan(const mc_plan_context *context, const mc_quarantine_
     g_autoptr(mc_verdicts) verdicts = plan ? mc_verdicts_load(context->archive, error) : NULL;
     if (!verdicts)
         return NULL;
-    g_autoptr(GPtrArray) stores = mc_plan_stores(plan);
-    planning p = {.plan = plan, .request = request, .verdicts = verdicts, .stores = stores};
+    mc_targets *targets = mc_quarantine_targets(plan, request, verdicts, error);
+    if (!targets)
+        return NULL;
+    g_autoptr(mc_list_matcher) listed = mc_list_matcher_new(plan->list);
+    planning p = {.plan = plan,
+                  .request = request,
+                  .verdicts = verdicts,
+                  .targets = targets,
+                  .listed = listed};
     bool built = build(&p, error);
     mc_targets_free(p.targets);
     return built ? g_steal_pointer(&plan) : NULL;

@@ -71,7 +71,14 @@ mc_removal mc_removal_of(const mc_record *record, mc_record **notice)
     mc_record bare = *record;
     bare.other_text = MC_STR_NONE;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(mc_record) after = mc_record_reworded(&bare, MC_NOTICE, MC_STR_NONE, &failure);
+    /* A block of a note is known by its text alone, so equal notices would trade places. */
+    bool is_block = !record->is_paired && !record->is_loose;
+    if (is_block && mc_is_notice(record->text))
+        return MC_REMOVAL_DONE;
+    g_autofree char *own =
+        is_block ? g_strconcat(MC_NOTICE_OF, MC_RECORD_REF(record), "]", NULL) : NULL;
+    g_autoptr(mc_record) after =
+        mc_record_reworded(&bare, own ? mc_str_of(own) : MC_NOTICE, MC_STR_NONE, &failure);
     if (after && !mc_str_equal(after->native, record->native)) {
         *notice = g_steal_pointer(&after);
         return record->is_paired ? MC_REMOVAL_NOTICE : MC_REMOVAL_PLACEHOLDER;
@@ -87,8 +94,9 @@ const char *mc_removal_note(mc_removal removal)
         return "Tool calls and results are replaced by a notice, so that their conversations can "
                "be resumed.";
     if (removal == MC_REMOVAL_PLACEHOLDER)
-        return "An item that is known by its place in a list is replaced by a notice, so that the "
-               "others keep theirs.";
+        return "An item that is known by its place in a list, or that others lie under or refer "
+               "to, "
+               "is replaced by a notice, so that they keep their meaning.";
     if (removal == MC_REMOVAL_SHIFTS)
         return "An item that is known by its place in a list is removed, so those after it shift.";
     if (removal == MC_REMOVAL_UNPAIRS)

@@ -15,6 +15,15 @@ bool mc_fields_take_any(mc_reader *reader, const mc_value *value, mc_record *rec
 /* The same, returning what mc_fields_take() does. */
 const mc_value *mc_fields_take_whole(mc_reader *reader, const mc_value *value, mc_record *record);
 
+/* The first string in `value` that mc_store.is_banned knows, or NULL. */
+const mc_value *mc_fields_banned_in(const mc_reader *reader, const mc_value *value);
+/* Makes that the text of a record which has none, and returns it. */
+const mc_value *mc_fields_take_banned(const mc_reader *reader, const mc_value *value,
+                                      mc_record *record);
+
+/* mc_fields_take_whole(), and then that. */
+const mc_value *mc_fields_take_object(mc_reader *reader, const mc_value *value, mc_record *record);
+
 /* For a row, entry or item that is left out, as nothing in `value` is text. It is counted, and one
  * with a vector is emitted if MC_WANT_TEXTLESS asks for it. Returns what mc_reader_emit() does. */
 bool mc_fields_pass_over(mc_reader *reader, const mc_value *value, const mc_record *record,

@@ -3,7 +3,7 @@
 
 bool mc_fields_take_any(mc_reader *reader, const mc_value *value, mc_record *record)
 {
-    mc_fields_take_whole(reader, value, record);
+    mc_fields_take_object(reader, value, record);
     return record->text.len;
 }
 
@@ -15,6 +15,39 @@ static bool has_vector(const mc_value *value, mc_arena *arena)
             return true;
     }
     return false;
+}
+
+const mc_value *mc_fields_banned_in(const mc_reader *reader, const mc_value *value)
+{
+    const mc_store *store = reader->store;
+    if (!store->is_banned || !value)
+        return NULL;
+    if (!value->first)
+        return (value->type == MC_VALUE_STRING || value->type == MC_VALUE_BYTES) &&
+                       mc_is_printable(value->text) && store->is_banned(value, store->banned_by)
+                   ? value
+                   : NULL;
+    const mc_value *found = NULL;
+    for (const mc_value *child = value->first; child && !found; child = child->next)
+        found = mc_fields_banned_in(reader, child);
+    return found;
+}
+
+const mc_value *mc_fields_take_banned(const mc_reader *reader, const mc_value *value,
+                                      mc_record *record)
+{
+    const mc_value *found = mc_fields_banned_in(reader, value);
+    if (found) {
+        record->text = found->text;
+        record->text_is_guessed = true;
+    }
+    return found;
+}
+
+const mc_value *mc_fields_take_object(mc_reader *reader, const mc_value *value, mc_record *record)
+{
+    const mc_value *text = mc_fields_take_whole(reader, value, record);
+    return record->text.len ? text : mc_fields_take_banned(reader, value, record);
 }
 
 bool mc_fields_pass_over(mc_reader *reader, const mc_value *value, const mc_record *record,

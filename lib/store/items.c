@@ -134,7 +134,8 @@ static bool visit_title(const walk *w, const mc_value *member, mc_str label, GEr
 
 static bool has_words(const walk *w, const mc_value *value)
 {
-    return mc_holds_prose(value) || mc_peel_prose(value, w->reader->arena).len;
+    return mc_holds_prose(value) || mc_peel_prose(value, w->reader->arena).len ||
+           mc_fields_banned_in(w->reader, value);
 }
 
 static bool descend(const walk *w, const mc_value *value, GError **error)
@@ -148,7 +149,7 @@ static bool descend(const walk *w, const mc_value *value, GError **error)
     if (!value->first)
         return !has_words(w, value) ||
                (meaning->field != MC_FIELD_TEXT && meaning->field != MC_FIELD_COUNT &&
-                !mc_fields_is_speech(value)) ||
+                !mc_fields_is_speech(value) && !mc_fields_banned_in(w->reader, value)) ||
                visit_item(w, value, -1, error);
     for (const mc_value *child = value->first; child; child = child->next, index++) {
         if (in_list) {

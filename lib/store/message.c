@@ -14,13 +14,21 @@ static bool is_any(mc_str word, const char *const *words)
     return *words;
 }
 
+static bool is_notice_of_record(mc_str line)
+{
+    mc_str ref = mc_str_skip(line, strlen(MC_NOTICE_OF));
+    return mc_str_has_prefix(line, MC_STR(MC_NOTICE_OF)) && ref.len &&
+           ref.ptr[ref.len - 1] == ']' &&
+           mc_ref_parse((mc_str){ref.ptr, ref.len - 1}, (uint8_t[MC_REF_BYTES]){0});
+}
+
 bool mc_is_notice(mc_str text)
 {
     bool any = false;
     if (!text.len || (text.ptr[0] != '[' && text.ptr[0] != '{'))
         return false;
     for (mc_str line; mc_str_next(&text, '\n', &line); any = true) {
-        if (!IS_ANY(line, MC_NOTICE_TEXT, MC_NOTICE_JSON))
+        if (!IS_ANY(line, MC_NOTICE_TEXT, MC_NOTICE_JSON) && !is_notice_of_record(line))
             return false;
     }
     return any;

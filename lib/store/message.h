@@ -7,6 +7,8 @@
 /* The text that stands in the place of a paired message. */
 #define MC_NOTICE_TEXT "[Removed from this conversation.]"
 #define MC_NOTICE MC_STR(MC_NOTICE_TEXT)
+/* In a note, the record's ref and "]" follow this, so that each notice is a record of its own. */
+#define MC_NOTICE_OF "[Removed by memcase: "
 /* Where JSON stood, as in a call's arguments, JSON must stand. */
 #define MC_NOTICE_JSON "{\"notice\":\"" MC_NOTICE_TEXT "\"}"
 

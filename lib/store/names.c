@@ -161,17 +161,30 @@ mc_role mc_name_role(mc_str name)
     return MC_ROLE_PRIMARY;
 }
 
-bool mc_name_is_for_texts(mc_str table)
+static bool has_stem(mc_str name, mc_str stems)
 {
     char plain[LONGEST_NAME + 1];
-    plain_name(table, plain);
-    mc_str stems = MC_STR("memor fact note observation preference instruction rule summar message "
-                          "insight reminder comment cache chunk doc knowledge histor");
+    plain_name(name, plain);
     for (mc_str stem; mc_str_next(&stems, ' ', &stem);) {
         if (mc_str_find(mc_str_of(plain), stem))
             return true;
     }
     return false;
+}
+
+bool mc_name_is_for_texts(mc_str table)
+{
+    return has_stem(table, MC_STR("memor fact note observation preference instruction rule summar "
+                                  "message insight reminder comment cache chunk doc knowledge "
+                                  "histor"));
+}
+
+bool mc_name_is_annotation(mc_str member)
+{
+    return has_stem(member,
+                    MC_STR("importan confiden relevan salien priorit score weight strength pinned "
+                           "access hits tags topic label keyword lang model token hash version "
+                           "revision scope namespace title author speaker"));
 }
 
 bool mc_name_is_remark(mc_str column)

@@ -25,3 +25,5 @@ mc_role mc_name_role(mc_str name);
 bool mc_name_is_for_texts(mc_str table);
 /* Whether a column is named as a remark on the rest of its row: "comment". */
 bool mc_name_is_remark(mc_str column);
+/* Whether a member is named as what is said about a text: "importance", "access_count". */
+bool mc_name_is_annotation(mc_str member);

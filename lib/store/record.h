@@ -76,14 +76,14 @@ typedef struct {
      * gives way to a notice and is never removed: see store/message.h. Known only to a fresh read.
      */
     bool is_paired;
-    /* A cell of a row or a column in JSON, whose neighbours would shift. It gives way to one too.
-     */
+    /* A cell of a row or a column in JSON, whose neighbours would shift, or an item that others lie
+     * under or refer to. It gives way to one too. */
     bool is_positional;
     /* More that only a fresh read knows. */
     bool is_loose;        /* no product ties its columns or members to each other */
     bool text_is_guessed; /* no name marks its text, which is only its wordiest string */
     bool is_lines;        /* it is text of no known structure, whose lines stand alone */
-    bool has_own_data;    /* it is a row that means something without its prose, as an order does */
+    bool has_own_data;    /* it means something without its prose: see store/own_data.h */
     bool lacks_vector;    /* its store must have one for it, and has lost that */
     /* Only for mc_importer.reword . It stands for the new text, and is to be applied to every
      * string. An importer that cannot do so leaves them as they are. */

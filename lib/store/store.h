@@ -1,6 +1,7 @@
 /* A file, or one product's group of files, that holds records. */
 #pragma once
 #include "base/intmap.h"
+#include "format/value.h"
 #include "store/map.h"
 #include "store/record.h"
 
@@ -68,6 +69,13 @@ struct mc_store {
 
     /* Its opaque values are told by their places elsewhere, so a read need not report them. */
     bool is_covered;
+
+    /* For a repair, and optional. A string that holds a banned value is read as text, though it is
+     * no prose, so that there is a record to edit. */
+    bool (*is_banned)(const mc_value *string, const void *list);
+    const void *banned_by;
+    /* For a repair too: a file is read twice, to learn which of its objects others refer to. */
+    bool wants_referrers;
 
     /* What the scan and the latest read found. */
     mc_status status;

@@ -1,5 +1,6 @@
 """quarantine, release and undo, on each generic format."""
 
+import itertools
 import json
 import os
 import sqlite3
@@ -97,7 +98,9 @@ def test_undo_gives_back_the_same_bytes(memcase, name, encoding):
     for chosen in [[r] for r in records] * (encoding == "utf-8") + [records]:
         memcase("quarantine", *[r["ref"] for r in chosen], "--yes")
         left = [r["text"] for r in memcase.records("--reveal")]
-        assert sorted(left) == sorted(r["text"] for r in records if r not in chosen)
+        parents = [a for a, b in itertools.pairwise(records) if b["text"] == "nested one"]
+        notices = [f"[Removed by memcase: {r['ref']}]" for r in parents if r in chosen]
+        assert sorted(left) == sorted([r["text"] for r in records if r not in chosen] + notices)
         memcase("undo", "--yes")
         assert path.read_bytes() == original
 

@@ -470,6 +470,11 @@ bool mc_list_matcher_has_shingles(const mc_list_matcher *matcher)
     return matcher->has_shingles;
 }
 
+bool mc_list_matcher_has_values(const mc_list_matcher *matcher)
+{
+    return !mc_imprints_is_empty(matcher->values);
+}
+
 const mc_list *mc_list_matcher_list(const mc_list_matcher *matcher)
 {
     return matcher->list;

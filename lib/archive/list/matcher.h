@@ -62,6 +62,8 @@ bool mc_list_matcher_covers(const mc_list_matcher *matcher, const mc_invalidatio
 /* Whether some entry matches only a whole record, and whether some can match a fragment. */
 bool mc_list_matcher_has_short(const mc_list_matcher *matcher);
 bool mc_list_matcher_has_shingles(const mc_list_matcher *matcher);
+/* Whether it bans any value. */
+bool mc_list_matcher_has_values(const mc_list_matcher *matcher);
 const mc_list *mc_list_matcher_list(const mc_list_matcher *matcher);
 /* mc_list_unknown() of its list. */
 size_t mc_list_matcher_unknown(const mc_list_matcher *matcher);

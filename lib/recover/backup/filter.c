@@ -119,9 +119,14 @@ static mc_record *remainder_of(cleaning *job, const mc_record *record)
         return mc_cut_lines(record, matcher);
     g_autoptr(mc_passages) passages = mc_passages_new();
     mc_passages_add_listed(passages, matcher, record);
+    mc_passages_add_banned(passages, matcher, record);
     g_autoptr(GError) refusal = NULL;
     mc_record *cut = mc_cut_members(record, passages, !excises, &refusal);
-    if (refusal)
+    /* A short text, or one that is only like an entry, is no passage. */
+    if (refusal && record->has_own_data && mc_list_match(matcher, record, NULL).kind &&
+        (cut = mc_record_reworded(record, MC_STR(""), MC_STR_NONE, NULL)))
+        return cut;
+    if (refusal && !record->has_own_data)
         note_once(job, "Some records cannot be changed in place, and are taken out whole.");
     if (cut && mc_cut_listed_sentence(matcher, cut, cut->text).len)
         g_clear_pointer(&cut, mc_record_free);
@@ -150,6 +155,9 @@ static void withhold(cleaning *job, const mc_record *record, const mc_invalidati
         !mc_list_passage(job->options->matcher, record, record->text).len)
         return;
     bool stays = is_hit && cut_from(job, record);
+    /* Rather than lose an order for a number that cannot be emptied, the restore stops. */
+    if (!stays && is_hit && record->has_own_data && strcmp(match, mc_hit_name(MC_HIT_VALUE)) == 0)
+        return;
     if (!stays && !take_out(job, record, is_hit))
         return;
     if (is_hit && !job->options->excise && !(stays && record->is_lines) &&
@@ -232,7 +240,11 @@ static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **e
     g_array_set_size(job->edits, 0);
     if (store->role == MC_ROLE_LOG || mc_stage_is_in_git(job->stage, store->path))
         return true;
-    if (!mc_store_read(store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE, pick, job, error))
+    store->wants_referrers = pick == pick_invalid;
+    bool is_read =
+        mc_store_read(store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE, pick, job, error);
+    store->wants_referrers = false;
+    if (!is_read)
         return false;
     if (job->edits->len == 0)
         return true;
@@ -340,9 +352,14 @@ static bool refuse_unchecked(const GPtrArray *unread, GError **error)
 static bool refuse_remainder(const mc_scan_result *found, GError **error)
 {
     const mc_sighting *first = found->hits->pdata[0];
+    g_autofree char *place =
+        first->record
+            ? g_strdup_printf("%.*s%s%s", MC_STR_ARG(first->record->container),
+                              first->record->container.len ? " " : "", MC_RECORD_REF(first->record))
+            : g_strdup(first->place ?: "");
     return mc_fail(error, MC_ERROR_CONFLICT,
                    "%s holds invalidated content that cannot be taken out of it%s%s; " OTHERWISE,
-                   first->path, first->place && *first->place ? ", at " : "", first->place ?: "");
+                   first->path, *place ? ", at " : "", place);
 }
 
 static bool check_history(const cleaning *job, const mc_scan_result *found, GError **error)
@@ -378,6 +395,12 @@ static mc_scan_result *scan(cleaning *job, bool first, bool scrubbed, GError **e
                                .unlimited = true,
                                .good = first ? count_id : NULL,
                                .good_data = &job->census};
+    for (guint i = 0; mc_list_matcher_has_values(options.matcher) && i < job->stage->stores->len;
+         i++) {
+        mc_store *store = job->stage->stores->pdata[i];
+        store->is_banned = mc_cut_is_banned;
+        store->banned_by = options.matcher;
+    }
     mc_scan_result *found = mc_scan_stores(job->stage->stores, &options, error);
     for (guint i = 0; found && first && i < found->hits->len; i++) {
         const mc_record *record = ((const mc_sighting *)found->hits->pdata[i])->record;

@@ -1,4 +1,4 @@
-/* What the names of tables and columns say. Private to lib/store/table. */
+/* What the names of tables and columns say. */
 #pragma once
 #include "store/table/database.h"
 

@@ -6,6 +6,7 @@
 #include "store/items.h"
 #include "store/message.h"
 #include "store/names.h"
+#include "store/own_data.h"
 #include "store/peel.h"
 #include "store/table/cells.h"
 #include "store/table/copies.h"
@@ -179,7 +180,7 @@ static bool emit_sentences(reading *r, const mc_row *row, const mc_value *view, 
     mc_reader *reader = r->tables->reader;
     mc_value *sentences = mc_value_new(reader->arena, MC_VALUE_OBJECT);
     mc_value_each (cell, view) {
-        if (says_something(cell, reader->arena))
+        if (says_something(cell, reader->arena) || mc_fields_banned_in(reader, cell))
             mc_value_share(sentences, cell->name, cell, reader->arena);
     }
     const mc_value *located =
@@ -203,24 +204,6 @@ static bool may_have_items(const reading *r, const mc_table *table)
     const GPtrArray *links = r->facts->links;
     return table->kind != MC_TABLE_FULL_TEXT &&
            !(links->len && ((const mc_table_link *)links->pdata[0])->is_history);
-}
-
-/* An order's note is not what its row is there for, as a memory's text is. */
-static bool has_own_data(const reading *r, const mc_value *view, const mc_value *text,
-                         const mc_record *record)
-{
-    if (r->is_for_texts || !text || record->state != MC_STATE_LIVE ||
-        (!record->text_is_guessed && !mc_name_is_remark(text->name)))
-        return false;
-    bool has_data = false;
-    mc_value_each (cell, view) {
-        mc_field field = mc_fields_classify(cell->name);
-        if (field == MC_FIELD_VECTOR)
-            return false;
-        has_data |= field == MC_FIELD_COUNT && cell->type != MC_VALUE_NULL &&
-                    !mc_holds_prose(cell) && !mc_may_peel(cell);
-    }
-    return has_data;
 }
 
 static bool emit_whole(const reading *r, const mc_row *row, const mc_value *view, mc_record *record,
@@ -269,7 +252,10 @@ static bool take_row(const mc_row *row, void *data, GError **error)
         return mc_list_items_emit(reader, located, view, &record, error) && note(r, row, NULL);
     }
     record.is_paired |= r->is_for_tools;
-    record.has_own_data = reader->want & MC_WANT_NATIVE && has_own_data(r, view, text, &record);
+    if (!is_copy && !record.text.len)
+        text = mc_fields_take_banned(reader, view, &record);
+    record.has_own_data = reader->want & MC_WANT_NATIVE && !r->is_for_texts &&
+                          mc_own_data_in_row(view, text, &record);
     if (row->table->is_for_vectors && !is_copy && !record.text.len) {
         mc_store_warn(reader->store,
                       "table %s has vectors of no known record, which no repair takes",
