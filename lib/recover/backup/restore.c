@@ -133,7 +133,7 @@ static bool make_room(mc_restore *restore, GError **error)
             mc_fail_errno(error, "cannot create %s", restore->parent));
 }
 
-/* An archive that holds nothing but another is only a wrapper. */
+/* An archive that holds nothing but another is only a wrapper. A compressed file is no archive. */
 static const mc_layer *innermost_layer(const mc_stage *stage)
 {
     const mc_layer *layer = stage->layers->pdata[0];
@@ -142,10 +142,13 @@ static const mc_layer *innermost_layer(const mc_stage *stage)
         for (guint i = 0; i < layer->bundle->members->len; i++)
             others +=
                 ((const mc_member *)layer->bundle->members->pdata[i])->type != MC_MEMBER_FOLDER;
-        if (others != 1 || ((const mc_layer *)stage->layers->pdata[next])->git ||
-            mc_bundle_is_document(((const mc_layer *)stage->layers->pdata[next])->bundle))
+        const mc_layer *inner = stage->layers->pdata[next];
+        bool is_archive =
+            !layer->bundle->is_one_file && !mc_bundle_is_compressed_file(layer->bundle);
+        if (others != 1 || inner->git || mc_bundle_is_document(inner->bundle) ||
+            (is_archive && mc_bundle_is_compressed_file(inner->bundle)))
             break;
-        layer = stage->layers->pdata[next];
+        layer = inner;
     }
     return layer;
 }
