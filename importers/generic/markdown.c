@@ -1,4 +1,5 @@
 /* Markdown, and any other text. */
+#include "format/outline/outline.h"
 #include "importers/kit/markdown_store.h"
 #include "store/leaves/layer.h"
 
@@ -52,6 +53,9 @@ static bool markdown_read(mc_reader *reader, GError **error)
     const mc_file *file = mc_store_first_file(reader->store);
     if (is_armoured(file))
         return mc_fail(error, MC_ERROR_CORRUPT, "it is encrypted");
+    const char *syntax = is_named_prose(file) ? NULL : mc_outline_cut_short(file->location);
+    if (syntax)
+        mc_reader_problem(reader, "the %s is cut short", syntax);
     return mc_markdown_read_file(reader, file, MC_STR(""), is_named_prose(file) ? NULL : mark_lines,
                                  NULL, error);
 }

@@ -89,6 +89,30 @@ const char *mc_outline_name(const mc_outline *outline)
     return outline->is_front_matter ? "front matter" : names[outline->syntax];
 }
 
+static bool is_template_or_page(const char *path, mc_str text)
+{
+    return mc_str_find(text, MC_STR("{% ")) || mc_str_find(text, MC_STR("{%-")) ||
+           mc_str_find(text, MC_STR("<?php")) || mc_str_find(text, MC_STR("<%")) ||
+           g_regex_match_simple("\\.(html?|j2|jinja2?|te?mpl(ate)?|tpl|erb|inc?)$", path,
+                                G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
+const char *mc_outline_cut_short(const char *path)
+{
+    g_autoptr(mc_textfile) file = mc_outline_open_file(path);
+    mc_syntax syntax = file ? mc_syntax_of_file(path, file->text) : MC_SYNTAX_NONE;
+    if (syntax != MC_SYNTAX_YAML && syntax != MC_SYNTAX_XML)
+        return NULL;
+    mc_str text = file->text;
+    const char *end;
+    bool ends_in_character = !g_utf8_validate_len(text.ptr, text.len, &end) &&
+                             g_utf8_get_char_validated(end, mc_str_end(text) - end) == (gunichar)-2;
+    g_autoptr(mc_outline) outline =
+        mc_outline_parse(syntax, ends_in_character ? mc_str_between(text.ptr, end) : text, false);
+    bool is_cut = outline->ends_early || (ends_in_character && mc_outline_has_structure(outline));
+    return is_cut && !is_template_or_page(path, text) ? mc_outline_name(outline) : NULL;
+}
+
 bool mc_outline_has_structure(const mc_outline *outline)
 {
     if (!outline || !outline->parses)

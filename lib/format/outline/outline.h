@@ -27,6 +27,7 @@ typedef struct {
     mc_syntax syntax;
     bool is_front_matter;
     bool parses, is_too_deep;
+    bool ends_early;    /* it does not parse, but is the start of what would */
     bool is_part;       /* of a file, so that its aliases and entities may be defined elsewhere */
     bool lacks_entity;  /* see MC_LACKS_ENTITY */
     mc_str text;        /* the part of the file that has this syntax */
@@ -52,6 +53,9 @@ mc_textfile *mc_outline_open_file(const char *path);
 mc_outline *mc_outline_of(const char *path, mc_str text);
 void mc_outline_free(mc_outline *outline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_outline, mc_outline_free)
+
+/* "YAML" or "XML" if the file is the start of such a document, and no template; otherwise NULL. */
+const char *mc_outline_cut_short(const char *path);
 
 /* "YAML", "front matter" and so on. */
 const char *mc_outline_name(const mc_outline *outline);

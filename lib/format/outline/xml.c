@@ -2,17 +2,43 @@
 #include "format/outline/entities.h"
 #include "format/outline/syntax.h"
 
-static bool is_well_formed(mc_str text, bool is_part)
+static void count_closed(GMarkupParseContext *context G_GNUC_UNUSED, const char *name G_GNUC_UNUSED,
+                         void *count, GError **error G_GNUC_UNUSED)
 {
-    static const GMarkupParser parser;
-    g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, NULL, NULL);
+    ++*(size_t *)count;
+}
+
+/* HTML leaves some elements open, and a scrap may be no more than a tag and some text. */
+static bool is_start_of_document(mc_str text, const GSList *open, size_t closed)
+{
+    static const char *const html[] = {"html", "br", "hr", "img", "li", "p", NULL};
+    if (mc_str_has_prefix(text, MC_STR("<?xml")))
+        return true;
+    for (; open; open = open->next) {
+        if (g_strv_contains(html, open->data))
+            return false;
+    }
+    return closed > 0;
+}
+
+static bool is_well_formed(mc_outline *outline)
+{
+    static const GMarkupParser parser = {.end_element = count_closed};
+    mc_str text = outline->text;
+    size_t closed = 0;
+    g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&parser, 0, &closed, NULL);
     /* An encoding of 8 bits is as good as UTF-8 here, and GMarkup knows no declared entities. */
-    bool has_entities = is_part || mc_str_find(text, MC_STR("<!DOCTYPE"));
+    bool has_entities = outline->is_part || mc_str_find(text, MC_STR("<!DOCTYPE"));
     g_autofree char *ascii = g_malloc(text.len + 1);
     for (size_t i = 0; i < text.len; i++)
         ascii[i] = text.ptr[i] & 0x80 || (has_entities && text.ptr[i] == '&') ? 'x' : text.ptr[i];
-    return g_markup_parse_context_parse(context, ascii, (gssize)text.len, NULL) &&
-           g_markup_parse_context_end_parse(context, NULL);
+    if (!g_markup_parse_context_parse(context, ascii, (gssize)text.len, NULL))
+        return false;
+    bool has_started =
+        is_start_of_document(text, g_markup_parse_context_get_element_stack(context), closed);
+    bool is_whole = g_markup_parse_context_end_parse(context, NULL);
+    outline->ends_early = has_started && !is_whole;
+    return is_whole;
 }
 
 static mc_str take_until(mc_str *rest, const char *stops)
@@ -80,7 +106,7 @@ static void skip_declaration(mc_str *rest)
 
 bool mc_outline_read_xml(mc_outline *outline)
 {
-    if (!is_well_formed(outline->text, outline->is_part))
+    if (!is_well_formed(outline))
         return false;
     mc_node *open = outline->root;
     for (mc_str rest = outline->text; open && rest.len;) {

@@ -162,6 +162,34 @@ static bool take_event(reading *r, const yaml_event_t *event)
     }
 }
 
+/* As YAML's writers fold a quoted value. After a stray quote, the keys go on at the margin. */
+static bool is_all_indented(mc_str lines)
+{
+    for (size_t i = 1; i < lines.len; i++) {
+        if (lines.ptr[i - 1] == '\n' && !g_ascii_isspace(lines.ptr[i]))
+            return false;
+    }
+    return true;
+}
+
+/* Whether the parser has failed only for want of more text. */
+static bool ends_early(reading *r, const yaml_parser_t *parser)
+{
+    enum { LONGEST_ESCAPE = 8 };
+    mc_str text = r->outline->text;
+    if (!parser->context || parser->error == YAML_READER_ERROR)
+        return false;
+    const mc_node *top = r->outline->root->last;
+    bool has_structure = top ? top->kind != MC_NODE_SCALAR
+                             : strchr("[{", *text.ptr) && !mc_str_has_prefix(text, MC_STR("{{"));
+    mc_str open = mc_str_between(locate(r, parser->context_mark), mc_str_end(text));
+    ptrdiff_t left = mc_str_end(text) - locate(r, parser->problem_mark);
+    bool ends_in_line = mc_str_end(text)[-1] != '\n';
+    if (has_structure && open.len && strchr("\"'", *open.ptr))
+        return left <= (ends_in_line ? LONGEST_ESCAPE : 0) && is_all_indented(open);
+    return has_structure && left <= 0 && (ends_in_line || r->open->is_flow);
+}
+
 bool mc_outline_read_yaml(mc_outline *outline)
 {
     yaml_parser_t parser;
@@ -183,6 +211,7 @@ bool mc_outline_read_yaml(mc_outline *outline)
         ended = event.type == YAML_STREAM_END_EVENT;
         yaml_event_delete(&event);
     }
+    outline->ends_early = holds && !ended && ends_early(&r, &parser);
     yaml_parser_delete(&parser);
     return ended;
 }

@@ -5,6 +5,8 @@
 #include "store/backup/name.h"
 #include "store/recognise.h"
 
+#define DUMP_ENDINGS(more) "\\.(db3?|sqlite3?|rdb|sql|dump|jsonl?|tar|tgz|zip" more ")(\\.[^./]+)?$"
+
 /* One store through all the backups. */
 typedef struct {
     char *name, *key;
@@ -35,12 +37,14 @@ static void free_lineage(void *data)
     g_free(one);
 }
 
-/* Plain text under the name of a dump or database is what a failed job printed. */
+/* Plain text under the name of a dump or database is what a failed job printed. Under that of
+ * XML or YAML it may be a template, unless it is cut short. */
 static bool is_misnamed(const mc_store *store)
 {
+    const char *endings =
+        store->status == MC_STATUS_OK ? DUMP_ENDINGS("") : DUMP_ENDINGS("|xml|ya?ml");
     return strcmp(store->format, "markdown") == 0 &&
-           g_regex_match_simple("\\.(db3?|sqlite3?|rdb|sql|dump|jsonl?|tar|tgz|zip)(\\.[^./]+)?$",
-                                store->path, G_REGEX_RAW | G_REGEX_CASELESS, 0) &&
+           g_regex_match_simple(endings, store->path, G_REGEX_RAW | G_REGEX_CASELESS, 0) &&
            !mc_name_read(store->path, false).is_prose;
 }
 
