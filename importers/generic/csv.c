@@ -6,24 +6,23 @@
 #include "store/fields.h"
 #include "store/own_data.h"
 
-enum { SAMPLE_ROWS = 40, MOST_TITLE_ROWS = 12, LONGEST_NAME = 60, NATIVE_PREFIX = 9 };
+enum { SAMPLE_ROWS = 40, MOST_TITLE_ROWS = 12, NATIVE_PREFIX = 9 };
 
 typedef struct {
     char separator;
     uint64_t header; /* its offset */
-    int score;       /* 0 if there is no table */
+    int score;       /* 0 if there is no header */
+    uint32_t width;  /* without one: the most cells in a row */
 } dialect;
 
 /* How much a row looks like a header: -1 for not at all, else its number of known names. */
 static int header_merit(const mc_value *cells)
 {
     int known = 0;
-    mc_value_each (cell, cells) {
-        double number;
-        if (cell->text.len > LONGEST_NAME || mc_value_real(cell, &number))
-            return -1;
+    if (!mc_csv_may_be_header(cells))
+        return -1;
+    mc_value_each (cell, cells)
         known += mc_fields_classify(cell->text) != MC_FIELD_COUNT;
-    }
     return known;
 }
 
@@ -50,7 +49,7 @@ static dialect try_separator(mc_str text, char separator, bool named)
         rows[count].filled = filled_cells(row.cells);
         rows[count].merit = *row.raw.ptr == '|' ? -1 : header_merit(row.cells);
     }
-    dialect best = {separator, 0, 0};
+    dialect best = {.separator = separator};
     for (int i = 0; i < MIN(count, MOST_TITLE_ROWS); i++) {
         int below = count - i - 1, alike = 0;
         for (int j = i + 1; j < count; j++)
@@ -62,7 +61,7 @@ static dialect try_separator(mc_str text, char separator, bool named)
                         rows[i].filled >= (rows[i].merit > 1 ? 2 : 3);
         int score = rows[i].merit * 100 + regular * 50 + (int)MIN(rows[i].filled, 40);
         if (plausible && score > best.score)
-            best = (dialect){separator, rows[i].offset, score};
+            best = (dialect){.separator = separator, .header = rows[i].offset, .score = score};
     }
     return best;
 }
@@ -74,10 +73,32 @@ static bool is_named(const mc_file *file)
 
 static dialect dialect_of(mc_str text, const mc_file *file)
 {
-    dialect best = {',', 0, 0};
+    dialect best = {.separator = ','};
     for (const char *separator = ",;\t|"; *separator; separator++) {
         dialect tried = try_separator(text, *separator, is_named(file));
         best = tried.score > best.score ? tried : best;
+    }
+    return best;
+}
+
+/* The separator is the one that parts most rows into as many cells as the first. */
+static dialect dialect_without_header(mc_str text)
+{
+    dialect best = {0};
+    int most = -1;
+    for (const char *separator = "\t,;|"; *separator; separator++) {
+        g_autoptr(mc_csv) csv = mc_csv_new(mc_lines_of(text), *separator);
+        uint32_t first = 0, width = 0;
+        int alike = 0, count = 0;
+        for (mc_csv_row row; count < SAMPLE_ROWS && mc_csv_next(csv, &row, NULL); count++) {
+            first = first ?: row.cells->count;
+            width = MAX(width, row.cells->count);
+            alike += first > 1 && row.cells->count == first;
+        }
+        if (alike > most || (!most && *separator == ',')) {
+            best = (dialect){.separator = *separator, .width = width};
+            most = alike;
+        }
     }
     return best;
 }
@@ -96,6 +117,7 @@ typedef struct {
     mc_csv *csv;
     mc_arena *arena;
     mc_value *names;
+    bool has_header;
     int64_t body; /* an offset beyond the header, above which a row would pass for a title */
     char prefix[NATIVE_PREFIX + 1];
 } table;
@@ -116,9 +138,9 @@ static bool find_dialect(const mc_file *file, dialect *found, GError **error)
     for (mc_str line; head->len < 64 * 1024 && mc_lines_next(lines, &line, NULL, NULL);)
         mc_str_append(head, line);
     *found = dialect_of(mc_str_of_string(head), file);
-    return found->score ||
-           mc_fail(error, MC_ERROR_UNSUPPORTED,
-                   "no header row names the columns; add one, such as id,user_id,text");
+    if (!found->score)
+        *found = dialect_without_header(mc_str_of_string(head));
+    return true;
 }
 
 /* Reads up to and including the header. Takes over `lines`. */
@@ -132,12 +154,16 @@ static bool open_table(table *t, const mc_file *file, mc_lines *lines, GError **
     t->arena = mc_arena_new();
     t->names = mc_value_new(t->arena, MC_VALUE_ARRAY);
     mc_csv_row row = {0};
-    while (mc_csv_next(t->csv, &row, NULL) && row.offset < found.header)
+    t->has_header = found.score;
+    while (t->has_header && mc_csv_next(t->csv, &row, NULL) && row.offset < found.header)
         continue;
+    for (uint32_t i = 1; i <= found.width; i++)
+        mc_value_add(t->names, MC_STR_NONE,
+                     mc_value_new_string(t->arena, mc_arena_printf(t->arena, "column%u", i)));
     mc_value_each (cell, row.cells)
         mc_value_add(t->names, MC_STR_NONE,
                      mc_value_new_string(t->arena, mc_arena_copy(t->arena, cell->text)));
-    mc_digest digest = mc_sha256_of(row.raw);
+    mc_digest digest = mc_sha256_of(t->has_header ? row.raw : MC_STR(""));
     t->body = (int64_t)(row.offset + row.raw.len);
     t->prefix[0] = found.separator;
     mc_hex(digest.bytes, NATIVE_PREFIX / 2, t->prefix + 1);
@@ -164,6 +190,9 @@ static void check_shape(mc_reader *reader, const table *t, const mc_csv_row *row
         beyond = beyond->next;
     if (row->unclosed)
         mc_reader_problem(reader, "the quotation mark at line %zu is never closed", row->line);
+    else if (!t->has_header)
+        mc_store_warn(reader->store,
+                      "no header row names the columns, so they are column1 and so on");
     else if (beyond)
         mc_reader_problem(reader, "line %zu has %u cells for %u columns; is a separator unquoted?",
                           row->line, row->cells->count, t->names->count);

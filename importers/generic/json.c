@@ -17,6 +17,16 @@ static bool opens_json(mc_str text)
            !(next.len > 1 && *next.ptr == '[' && g_ascii_isalpha(next.ptr[1]));
 }
 
+/* As print() and pprint() write a list: the first thing in it that JSON lacks is Python's. */
+static bool is_python(mc_str text)
+{
+    enum { LOOKED_AT = 4096 };
+    g_autofree char *start = g_strndup(text.ptr, MIN(text.len, LOOKED_AT));
+    return g_regex_match_simple("^(?:[\\s\\d\\[\\]{},:.eE+-]++|\"(?:[^\"\\\\\\n]++|\\\\.)*+\")*+(?:"
+                                "b?'|\\(|(?:None|True|False)\\b)",
+                                start, G_REGEX_RAW, 0);
+}
+
 static layout layout_of(const mc_source *source)
 {
     mc_str text = mc_source_text(source), line;
@@ -51,7 +61,9 @@ static layout layout_of(const mc_source *source)
     if (!listed && ((named && opened) || (first_is_whole && filled > 1) ||
                     (whole && filled > 1 && opened * 2 >= filled)))
         return LINES;
-    return opens_json(text) || named || mc_file_has_extension(file, "json") ? DOCUMENT : NOT_JSON;
+    return named || mc_file_has_extension(file, "json") || (opens_json(text) && !is_python(text))
+               ? DOCUMENT
+               : NOT_JSON;
 }
 
 bool mc_json_claims(const mc_source *source)

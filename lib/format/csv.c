@@ -147,3 +147,13 @@ void mc_csv_set(GString *out, mc_str raw, char separator, size_t column, mc_str 
     }
     mc_str_append(out, mc_str_skip(raw, end));
 }
+
+bool mc_csv_may_be_header(const mc_value *cells)
+{
+    enum { LONGEST_NAME = 60 };
+    mc_value_each (cell, cells) {
+        if (cell->text.len > LONGEST_NAME || mc_value_real(cell, &(double){0}))
+            return false;
+    }
+    return true;
+}

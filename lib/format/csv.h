@@ -23,3 +23,6 @@ bool mc_csv_next(mc_csv *csv, mc_csv_row *row, GError **error);
 
 /* Appends `raw`, one row, with the cell numbered `column` changed and all other bytes kept. */
 void mc_csv_set(GString *out, mc_str raw, char separator, size_t column, mc_str text);
+
+/* Whether no cell is a number, or too long for the name of a column. */
+bool mc_csv_may_be_header(const mc_value *cells);

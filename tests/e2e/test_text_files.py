@@ -99,7 +99,6 @@ def test_ambiguous_dates_are_named_and_can_be_settled(memcase):
     [
         ('id,text\n1,"never closed\n2,fine words\n', "never closed"),
         ("id,text\n1,one, two\n", "3 cells for 2 columns"),
-        ("1,2\n3,4\n", "no header row"),
     ],
 )
 def test_a_broken_table_names_its_cause(memcase, content, cause):
