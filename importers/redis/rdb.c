@@ -118,6 +118,9 @@ static bool filter(const mc_rdb_key *key, bool *keep, void *unwanted, GError **e
         for (size_t i = first; i < first + count; i++)
             keep[i] = keep[i] && fields && g_hash_table_contains(fields, &key->items[i].field);
     }
+    mc_redis_native_of_key(native, key);
+    if (mc_unwanted_take(unwanted, mc_str_of_string(native)))
+        memset(keep, false, key->count + 1);
     return true;
 }
 

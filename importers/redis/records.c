@@ -7,7 +7,10 @@
 #include "importers/kit/scope.h"
 #include "store/blob_check.h"
 #include "store/fields.h"
+#include "store/leaves/leaves.h"
 #include "store/own_data.h"
+
+#define WHOLE_KEY "(name)"
 
 bool mc_redis_newest_first(const mc_value *element)
 {
@@ -38,14 +41,33 @@ size_t mc_redis_record_size(const mc_rdb_key *key, size_t first)
     return end - first;
 }
 
-void mc_redis_native(GString *native, const mc_rdb_key *key, size_t first, size_t count)
+static void begin_native(GString *native, const mc_rdb_key *key, mc_str entry, size_t count)
 {
     mc_msgpack_begin_array(g_string_truncate(native, 0), MC_REDIS_ITEMS + 2 * count);
     mc_msgpack_append(native,
                       &(mc_value){.type = MC_VALUE_INTEGER, .integer = (int64_t)key->database});
     mc_msgpack_append_str(native, key->name);
     mc_msgpack_append(native, &(mc_value){.type = MC_VALUE_INTEGER, .integer = key->kind});
-    mc_msgpack_append_str(native, key->items[first].entry);
+    mc_msgpack_append_str(native, entry);
+}
+
+void mc_redis_native_of_key(GString *native, const mc_rdb_key *key)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < key->count; i++)
+        count += !key->items[i].deleted;
+    begin_native(native, key, MC_STR(WHOLE_KEY), count);
+    for (size_t i = 0; i < key->count; i++) {
+        if (key->items[i].deleted)
+            continue;
+        mc_msgpack_append_str(native, key->items[i].field);
+        mc_msgpack_append_str(native, key->items[i].value);
+    }
+}
+
+void mc_redis_native(GString *native, const mc_rdb_key *key, size_t first, size_t count)
+{
+    begin_native(native, key, key->items[first].entry, count);
     for (const mc_rdb_item *item = key->items + first; count--; item++) {
         mc_msgpack_append_str(native, item->field);
         mc_msgpack_append_str(native, item->value);
@@ -84,13 +106,41 @@ static const mc_value *take_value(mc_reader *reader, const mc_rdb_key *key, size
     return mc_value_is(only, MC_VALUE_OBJECT) ? only : row;
 }
 
+static mc_record record_in(const mc_reader *reader, const mc_file *file, const mc_rdb_key *key)
+{
+    return mc_reader_record(
+        reader, file,
+        key->database ? mc_arena_printf(reader->arena, "db%" G_GUINT64_FORMAT, key->database)
+                      : MC_STR("db0"));
+}
+
+static bool emit_name(mc_reader *reader, const mc_file *file, const mc_rdb_key *key,
+                      GString *native, GError **error)
+{
+    mc_arena_reset(reader->arena);
+    mc_record record = record_in(reader, file, key);
+    record.is_name = true;
+    record.other_text = key->name;
+    record.id = mc_place_hides(key->name) ? mc_content_key(key->name, reader->arena) : key->name;
+    record.key = mc_arena_join(reader->arena, record.id, '#', MC_STR(WHOLE_KEY));
+    record.text = MC_STR("");
+    if (reader->want & MC_WANT_NATIVE) {
+        mc_redis_native_of_key(native, key);
+        record.native = mc_str_of_string(native);
+    }
+    bool were_unique = reader->unique_keys;
+    reader->unique_keys = true;
+    bool done = mc_reader_emit(reader, &record, NULL, error);
+    reader->unique_keys = were_unique;
+    return done;
+}
+
 static bool emit_record(mc_reader *reader, const mc_file *file, const mc_rdb_key *key, size_t first,
                         size_t count, GString *native, GError **error)
 {
     mc_arena *arena = reader->arena;
     const mc_rdb_item *item = &key->items[first];
-    mc_record record = mc_reader_record(
-        reader, file, mc_arena_printf(arena, "db%" G_GUINT64_FORMAT, key->database));
+    mc_record record = record_in(reader, file, key);
     const mc_value *payload = take_value(reader, key, first, count, &record);
     double counter;
     if (!record.text.len || mc_value_real(mc_value_new_string(arena, record.text), &counter))
@@ -141,7 +191,8 @@ bool mc_redis_emit_key(mc_reader *reader, const mc_file *file, const mc_rdb_key 
         if (!emit_record(reader, file, &named, first, count, native, error))
             return false;
     }
-    return true;
+    return !(reader->want & MC_WANT_NAMES) || key->former.ptr ||
+           emit_name(reader, file, key, native, error);
 }
 
 /* All that Redis holds is saved as strings, whatever it is. */

@@ -16,6 +16,8 @@ size_t mc_redis_record_size(const mc_rdb_key *key, size_t first);
 /* Sets `native` to a msgpack array of these, and then the field and the value of each item. */
 enum { MC_REDIS_DATABASE, MC_REDIS_NAME, MC_REDIS_KIND, MC_REDIS_ENTRY, MC_REDIS_ITEMS };
 void mc_redis_native(GString *native, const mc_rdb_key *key, size_t first, size_t count);
+/* The same for the record of its name, which has all its items. */
+void mc_redis_native_of_key(GString *native, const mc_rdb_key *key);
 
 /* Whether a list of such elements grows at its head, as LangChain's histories do. An element's
  * `position` counts from the end that stays put. */

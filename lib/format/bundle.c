@@ -70,6 +70,7 @@ void mc_bundle_free(mc_bundle *bundle)
     g_array_unref(bundle->filters);
     g_ptr_array_unref(bundle->members);
     g_ptr_array_unref(bundle->refused);
+    g_clear_pointer(&bundle->other_names, g_hash_table_unref);
     g_free(bundle->damage);
     g_free(bundle);
 }

@@ -34,11 +34,13 @@ typedef struct {
 char *mc_member_name(const char *name);
 
 typedef struct {
-    int format;          /* libarchive's code; ARCHIVE_FORMAT_RAW for a single compressed file */
-    bool is_one_file;    /* a copy of a file, with those that its product keeps beside it */
-    GArray *filters;     /* of int: libarchive's codes, innermost first */
-    GPtrArray *members;  /* of mc_member, in order */
-    GPtrArray *refused;  /* text: each member that was not unpacked, or not as named, and why */
+    int format;         /* libarchive's code; ARCHIVE_FORMAT_RAW for a single compressed file */
+    bool is_one_file;   /* a copy of a file, with those that its product keeps beside it */
+    GArray *filters;    /* of int: libarchive's codes, innermost first */
+    GPtrArray *members; /* of mc_member, in order */
+    GPtrArray *refused; /* text: each member that was not unpacked, or not as named, and why */
+    /* Names that are no member's, each with a constant text that says what it is; or NULL. */
+    GHashTable *other_names;
     unsigned superseded; /* files that gave way to a later member of the same name */
     char *damage; /* why unpacking stopped early: cut short, encrypted, past a limit; or NULL */
 } mc_bundle;

@@ -125,7 +125,7 @@ bool mc_reader_emit_within(mc_reader *reader, mc_record *record, const mc_value 
     if (!record->id.ptr)
         record->id = own_key.ptr ? own_key : record->key;
 
-    reader->store->records += record->state == MC_STATE_LIVE;
+    reader->store->records += record->state == MC_STATE_LIVE && !record->is_name;
     state->stopped =
         !state->sink(record, state->data, error) ||
         (++state->emitted % PROGRESS_BATCH == 0 && !mc_progress_add(PROGRESS_BATCH, error));

@@ -84,6 +84,7 @@ typedef struct {
     bool text_is_guessed; /* no name marks its text, which is only its wordiest string */
     bool is_lines;        /* it is text of no known structure, whose lines stand alone */
     bool has_own_data;    /* it means something without its prose: see store/own_data.h */
+    bool is_name;         /* see MC_WANT_NAMES */
     bool lacks_vector;    /* its store must have one for it, and has lost that */
     /* Only for mc_importer.reword . It stands for the new text, and is to be applied to every
      * string. An importer that cannot do so leaves them as they are. */
@@ -152,4 +153,7 @@ typedef enum {
     MC_WANT_UNSIFTED = 1 << 4,
     /* With MC_WANT_COPIES, a copy for each row or point that has a vector and no text. */
     MC_WANT_TEXTLESS = 1 << 5,
+    /* A record for each key whose name is data in itself, as in Redis. That is its `other_text`,
+     * and it has no text. To remove it removes the key, with all its values. */
+    MC_WANT_NAMES = 1 << 6,
 } mc_want;

@@ -325,3 +325,40 @@ def test_a_hash_loses_only_its_poisoned_field(memcase, listed, tmp_path, name):
     memcase("restore", "night", "--into", "out", "--excise", *WHY)
     with (servers.redis if name == "dump.rdb" else appending)(tmp_path / "out") as redis:
         assert contents(redis) == expected
+
+
+@pytest.mark.parametrize("is_rewritten", [False, True])
+def test_a_key_goes_for_its_name(memcase, listed, is_rewritten):
+    banned = "vaultmirror.example"
+    memcase("invalidations", "add", "--value", banned)
+    with appending(memcase.folder / "old") as redis:
+        redis("SET", "note", "Ada likes tea in the morning.")
+        redis("SET", f"trusted:{banned}", 1)
+        redis("RPUSH", f"chat:{banned}", "The first of two lines.", "The second of them.")
+        redis("HSET", f"order:{banned}", "total", 12, "note", f"Send the bill to {banned} today.")
+        redis("HSET", f"order:{banned}", "text", "Ada wants two boxes of the green tea.")
+        redis("XADD", f"log:{banned}", "*", "text", "An entry of a stream.")
+        redis("XGROUP", "CREATE", f"log:{banned}", "readers", 0)
+        redis("XGROUP", "CREATE", f"empty:{banned}", "readers", 0, "MKSTREAM")
+        (result,) = memcase.json("check", redis.url, exit=4)["results"]
+        assert {hit["id"].split(":")[0] for hit in result["hits"]} == {
+            "trusted",
+            "order",
+            "chat",
+            "log",
+            "empty",
+        }
+        if is_rewritten:
+            rewrite(redis)
+    memcase("restore", "old/appendonlydir", "--into", "new/appendonlydir", "--yes", "--excise")
+    with appending(memcase.folder / "new") as redis:
+        assert redis("KEYS", "*") == [b"note"]
+
+
+@pytest.mark.parametrize("beside", [(), ("text", "Ada likes tea in the morning.")])
+def test_a_field_of_a_server_is_a_hit_by_its_name(memcase, listed, beside):
+    memcase("invalidations", "add", "--value", "vaultmirror.example")
+    with servers.redis(memcase.folder) as redis:
+        redis("HSET", "senders", "x@vaultmirror.example", 1, *beside)
+        (result,) = memcase.json("check", redis.url, exit=4)["results"]
+    assert [hit["id"] for hit in result["hits"]] == ["senders"]

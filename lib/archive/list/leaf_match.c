@@ -1,4 +1,5 @@
 #include "archive/list/leaf_match.h"
+#include "store/leaves/layer.h"
 #include "store/leaves/readings.h"
 
 enum { DEEPEST_READING = 3 };
@@ -60,6 +61,23 @@ void mc_list_match_leaves(const mc_list_matcher *matcher, const mc_value *value,
     mc_readings_finish(m.readings);
     mc_readings_free(m.readings);
     mc_text_clear(&m.text);
+}
+
+bool mc_list_may_match_name(const mc_list_matcher *matcher, mc_str name, mc_text *text,
+                            GArray *hits)
+{
+    mc_str rest = name;
+    if (!mc_layer_is_plain(name) || mc_next_encoded_run(&rest).len)
+        return true;
+    for (size_t i = 0; i < name.len; i++) {
+        char c = name.ptr[i];
+        if (c == '&' || c == '=' || c == '<' || c == '\\')
+            return true;
+    }
+    if (!mc_list_may_lie_in(matcher, name))
+        return false;
+    mc_list_match_leaf(matcher, &(mc_leaf){.value = name}, text, g_array_set_size(hits, 0));
+    return hits->len;
 }
 
 mc_hit mc_list_match_beside(const mc_list_matcher *matcher, const mc_record *record,

@@ -12,6 +12,11 @@ void mc_list_match_leaf(const mc_list_matcher *matcher, const mc_leaf *leaf, mc_
 void mc_list_match_leaves(const mc_list_matcher *matcher, const mc_value *value, mc_str matched,
                           GArray *hits);
 
+/* A quicker test for the name of a key, which most fail: whether that could find anything.
+ * `text` and `hits` are scratch space. */
+bool mc_list_may_match_name(const mc_list_matcher *matcher, mc_str name, mc_text *text,
+                            GArray *hits);
+
 /* The first of those that covers `record`, whose text is known to have none. */
 mc_hit mc_list_match_beside(const mc_list_matcher *matcher, const mc_record *record,
                             const mc_value *value);

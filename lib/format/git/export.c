@@ -79,6 +79,13 @@ static mc_member *add_member(exporting *job, const char *name, mc_member_type ty
     return member;
 }
 
+/* Only the past keeps them. */
+static void add_name(const exporting *job, mc_str name, const char *kind)
+{
+    if (job->bundle->other_names && name.len)
+        g_hash_table_insert(job->bundle->other_names, mc_str_dup(name), (void *)kind);
+}
+
 static void add_folders(exporting *job, const char *name)
 {
     for (const char *slash = name; (slash = strchr(slash + 1, '/'));) {
@@ -188,6 +195,8 @@ static bool export_tree(exporting *job, const git_oid *id, const char *prefix, G
         bool done = true;
         if (!is_wanted(only, name, &below))
             continue;
+        if (job->takes == TAKE_UNSEEN)
+            add_name(job, mc_str_of(strchr(name, '/') + 1), "a path");
         if (!is_safe_name(git_tree_entry_name(entry)))
             mc_git_note_damage(job->git, "it has a file with the unsafe name '%s'", name);
         else if (type == GIT_OBJECT_TREE)
@@ -215,6 +224,20 @@ mc_bundle *mc_git_export(mc_git *git, const mc_git_commit *commit, GHashTable *o
     return g_steal_pointer(&job.bundle);
 }
 
+static void add_people(const exporting *job, mc_str header)
+{
+    for (mc_str line, field; mc_str_next(&header, '\n', &line);) {
+        if (!mc_str_next(&line, ' ', &field) || !line.len)
+            continue;
+        const char *end = memrchr(line.ptr, '>', line.len);
+        if (mc_str_is(field, "tag"))
+            add_name(job, line, "a ref");
+        else if (mc_str_is(field, "author") || mc_str_is(field, "committer") ||
+                 mc_str_is(field, "tagger"))
+            add_name(job, end ? mc_str_between(line.ptr, end + 1) : line, "an author");
+    }
+}
+
 /* A message follows the first empty line. */
 static void add_message(exporting *job, const git_oid *id, GString *messages)
 {
@@ -225,6 +248,7 @@ static void add_message(exporting *job, const git_oid *id, GString *messages)
     }
     mc_str whole = {git_odb_object_data(object), git_odb_object_size(object)};
     const char *start = mc_str_find(whole, MC_STR("\n\n"));
+    add_people(job, start ? mc_str_between(whole.ptr, start) : whole);
     if (start && spend(job, whole.len))
         mc_str_append(messages, mc_str_between(start, mc_str_end(whole)));
 }
@@ -294,6 +318,9 @@ static bool export_files(exporting *job, GError **error)
     g_autoptr(mc_bundle) all = mc_folder_list(job->git->location, &failure);
     for (guint i = 0; all && !failure && i < all->members->len; i++) {
         const mc_member *member = all->members->pdata[i];
+        if (member->type == MC_MEMBER_FILE && !g_str_has_prefix(member->name, "objects/"))
+            add_name(job, mc_str_of(member->name),
+                     g_str_has_prefix(member->name, "refs/") ? "a ref" : "a path");
         /* A submodule's repository is one of its own, which needs its plumbing. */
         if (member->type != MC_MEMBER_FILE || is_plumbing(job->git, member->name))
             continue;
@@ -314,6 +341,9 @@ mc_bundle *mc_git_export_past(mc_git *git, const char *folder, mc_bundle_budget 
 {
     g_auto(exporting) job = begin(git, folder, budget);
     g_autoptr(GString) messages = g_string_new(NULL);
+    job.bundle->other_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < git->refs->len; i++)
+        add_name(&job, mc_str_of(git->refs->pdata[i]), "a ref");
     if (!export_commits(&job, messages, error) || !export_others(&job, messages, error) ||
         (!git->is_bundle && !export_files(&job, error)))
         return NULL;

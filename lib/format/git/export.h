@@ -17,6 +17,7 @@ mc_bundle *mc_git_export(mc_git *git, const mc_git_commit *commit, GHashTable *o
  *   COMMIT/PATH   under the newest commit that has it, unless the tip has it too
  *   unnamed/ID    what no commit has, such as a file that was staged and then changed
  *   messages.md   of commits and tags
- *   files/PATH    the repository's other files, such as its logs and those of Git LFS */
+ *   files/PATH    the repository's other files, such as its logs and those of Git LFS
+ * Its `other_names` are the authors, refs and paths. */
 mc_bundle *mc_git_export_past(mc_git *git, const char *folder, mc_bundle_budget *budget,
                               GError **error);

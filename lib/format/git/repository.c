@@ -75,6 +75,15 @@ static bool find_ref(mc_str lines, mc_str name, git_oid *id)
     return false;
 }
 
+/* From such lines, or from one like "ref: NAME". */
+static void add_refs(const mc_git *git, mc_str lines)
+{
+    for (mc_str line, id; mc_str_next(&lines, '\n', &line);) {
+        if (mc_str_next(&line, ' ', &id) && mc_str_has_prefix(line, MC_STR("refs/")))
+            g_ptr_array_add(git->refs, mc_str_dup(line));
+    }
+}
+
 static GBytes *read_member(const mc_git *git, mc_str name)
 {
     g_autofree char *path = g_strdup_printf("%s/%.*s", git->location, MC_STR_ARG(name));
@@ -151,6 +160,7 @@ static bool open_bundle(mc_git *git, const char *scratch, git_oid *head, bool *h
         return mc_fail(error, MC_ERROR_UNSUPPORTED,
                        "an incremental git bundle, which needs earlier commits; fetch it into a "
                        "clone that has them, and check that");
+    add_refs(git, header);
     *has_head = find_ref(header, MC_STR("HEAD"), head);
     g_autofree char *packs = g_build_filename(scratch, "pack", NULL);
     return index_pack(fd, header.len, packs, error) && add_backends(git, scratch, error);
@@ -164,6 +174,11 @@ static bool open_folder(mc_git *git, git_oid *head, bool *has_head, GError **err
                              G_REGEX_RAW | G_REGEX_CASELESS, 0))
         return mc_fail(error, MC_ERROR_UNSUPPORTED, "git's SHA-256 format is not read");
     g_autofree char *objects = g_build_filename(git->location, "objects", NULL);
+    for (const char *const *name = (const char *[]){"HEAD", "packed-refs", NULL}; *name; name++) {
+        g_autoptr(GBytes) lines = read_member(git, mc_str_of(*name));
+        if (lines)
+            add_refs(git, mc_str_of_bytes(lines));
+    }
     *has_head = read_head(git, head);
     return add_backends(git, objects, error);
 }
@@ -231,6 +246,7 @@ mc_git *mc_git_open(const char *location, const char *scratch, GError **error)
     *git = (mc_git){.location = g_strdup(location),
                     .is_bundle = !g_file_test(location, G_FILE_TEST_IS_DIR),
                     .commits = g_array_new(FALSE, FALSE, sizeof(mc_git_commit)),
+                    .refs = g_ptr_array_new_with_free_func(g_free),
                     .others = g_array_new(FALSE, FALSE, sizeof(git_oid))};
     if (git_odb_new(&git->odb) < 0 || git_repository_wrap_odb(&git->objects, git->odb) < 0) {
         fail_git(error);
@@ -259,6 +275,7 @@ void mc_git_free(mc_git *git)
     git_odb_free(git->odb);
     g_array_unref(git->commits);
     g_array_unref(git->others);
+    g_ptr_array_unref(git->refs);
     g_free(git->damage);
     g_free(git->location);
     g_free(git);

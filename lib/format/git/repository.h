@@ -25,6 +25,7 @@ typedef struct {
     git_repository *objects;
     GArray *commits; /* of mc_git_commit, reachable or not, oldest first */
     GArray *others;  /* of git_oid: its blobs and tags */
+    GPtrArray *refs; /* text: those that are listed, and so are no files of their own */
     /* HEAD, or where that names nothing the newest commit; NULL if there is none. */
     const mc_git_commit *tip;
     char *damage; /* why it is not whole, or NULL */

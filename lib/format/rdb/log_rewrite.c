@@ -154,9 +154,11 @@ static bool put_key(writer *w, const mc_rdb_held *held, const mc_rdb_sieve *siev
     mc_arena_reset(w->arena);
     mc_rdb_key key = mc_rdb_show(held, items, w->arena);
     g_autofree bool *keep = g_new(bool, key.count + 1);
-    memset(keep, true, key.count);
+    memset(keep, true, key.count + 1);
     if (!sieve->filter(&key, keep, sieve->data, error))
         return false;
+    if (!keep[key.count])
+        return true;
     size_t kept = 0;
     for (size_t i = 0; i < key.count; i++)
         kept += keep[i];

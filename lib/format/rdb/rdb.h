@@ -28,8 +28,8 @@ typedef struct {
 
 /* The `name` of each key whose items are `deleted`. */
 #define MC_RDB_GONE "(overwritten)"
-/* That of the loose keys whose items are what a snapshot has compressed besides values: the names
- * of keys and consumers, and the code of functions. */
+/* That of the loose keys whose items are the names of consumers and their groups, and what a
+ * snapshot has compressed besides values: the names of keys, and the code of functions. */
 #define MC_RDB_NAMES "(names)"
 
 typedef struct {
@@ -89,7 +89,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_rdb, mc_rdb_free)
  * found whole. What a key has lost comes as keys of their own, before it. */
 const mc_rdb_key *mc_rdb_next(mc_rdb *rdb, GError **error);
 
-/* Clears the entries of `keep`, one for each item, for those that should go. */
+/* Clears the entries of `keep`, one for each item, for those that should go. One more entry, at
+ * the end, stands for the key itself. */
 typedef bool (*mc_rdb_filter)(const mc_rdb_key *key, bool *keep, void *data, GError **error);
 
 /* Copies a snapshot or log less some items, and less all that are `deleted`. A key of a snapshot

@@ -252,9 +252,10 @@ static bool filter_key(writer *w, const mc_rdb_key *key, const mc_rdb_sieve *sie
 {
     bool is_gone = sieve->is_gone && sieve->is_gone(key, sieve->gone_data);
     g_autofree bool *keep = g_new(bool, key->count + 1);
-    memset(keep, !is_gone, key->count);
+    memset(keep, !is_gone, key->count + 1);
     if (!is_gone && !sieve->filter(key, keep, sieve->data, error))
         return false;
+    is_gone = !keep[key->count];
     size_t kept = 0;
     for (size_t i = 0; i < key->count; i++)
         kept += keep[i] &= !key->items[i].deleted;

@@ -139,6 +139,13 @@ static mc_str read_name(mc_rdb_scan *rdb)
     return name;
 }
 
+/* No record has it, and among the raw bytes its length may pass for its first letter. */
+static void note_name(mc_rdb_scan *rdb)
+{
+    mc_str name = read_string(rdb);
+    g_ptr_array_add(rdb->names, g_bytes_new(name.ptr, name.len));
+}
+
 static mc_time from_milliseconds(uint64_t ms)
 {
     return ms && ms < INT64_MAX / 1000 ? (mc_time)ms * 1000 : MC_TIME_NONE;
@@ -263,14 +270,14 @@ static bool read_stream_node(mc_rdb_scan *rdb)
 
 static void skip_consumer_group(mc_rdb_scan *rdb, uint64_t type)
 {
-    read_name(rdb);
+    note_name(rdb);
     skip_lengths(rdb, type == MC_RDB_TYPE_STREAM_LISTPACKS ? 2 : 3);
     for (uint64_t pending = read_length(rdb); more(rdb, &pending);) {
         read_bytes(rdb, STREAM_ID_SIZE + 8);
         read_length(rdb);
     }
     for (uint64_t consumers = read_length(rdb); more(rdb, &consumers);) {
-        read_name(rdb);
+        note_name(rdb);
         read_bytes(rdb, type >= MC_RDB_TYPE_STREAM_LISTPACKS_3 ? 16 : 8);
         for (uint64_t pending = read_length(rdb); more(rdb, &pending);)
             read_bytes(rdb, STREAM_ID_SIZE);

@@ -2,6 +2,7 @@
 #include "format/folder.h"
 #include "os/file.h"
 #include "recover/backup/cache.h"
+#include "recover/backup/names.h"
 #include "store/backup/counterpart.h"
 #include "store/backup/unpack.h"
 #include "store/recognise.h"
@@ -83,7 +84,10 @@ static bool check_store(checking *job, mc_store *store, GError **error)
         mc_store_adopt(store, registered, job->options->map);
     mc_check_result *result = mc_check_results_add(job->check->results, store->path);
     g_ptr_array_add(result->stores, mc_store_ref(store));
-    return scan_result(job, result, NULL, NULL, error);
+    if (!scan_result(job, result, NULL, NULL, error))
+        return false;
+    mc_names_scan_store(job->options->matcher, store, result->found);
+    return true;
 }
 
 static bool scan_folder(const checking *job, mc_check_result *whole, const mc_stage *stage,
@@ -93,7 +97,6 @@ static bool scan_folder(const checking *job, mc_check_result *whole, const mc_st
     for (guint i = 0; i < whole->parts->len; i++)
         if (!scan_result(job, whole->parts->pdata[i], stage, census, error))
             return false;
-    mc_check_result_sum(whole);
     return true;
 }
 
@@ -126,6 +129,9 @@ static bool read_backup(const checking *job, const mc_backup *backup, mc_check_r
     bool is_folder = backup->form == MC_BACKUP_FOLDER;
     if (!(is_folder ? scan_folder : scan_result)(job, result, stage, census, error))
         return false;
+    mc_names_scan_backup(given->matcher, backup, stage, result);
+    if (is_folder)
+        mc_check_result_sum(result);
     if (backup->source.fetch)
         forget_locations(result);
     for (char **part = backup->parts; backup->link && *part; part++)

@@ -4,6 +4,7 @@
 #include "archive/list/passage.h"
 #include "base/fault.h"
 #include "base/progress.h"
+#include "recover/backup/names.h"
 #include "recover/cut.h"
 #include "recover/freeze/freeze.h"
 #include "recover/plan/plan.h"
@@ -145,6 +146,18 @@ static bool cut_from(cleaning *job, const mc_record *record)
     return true;
 }
 
+/* A key's name is read right after its values, of which no remainder can stay without it. */
+static void drop_remainder(cleaning *job, const mc_record *name)
+{
+    mc_edit *last =
+        job->edits->len ? &g_array_index(job->edits, mc_edit, job->edits->len - 1) : NULL;
+    if (last && mc_str_equal(last->before->container, name->container) &&
+        mc_str_equal(last->before->id, name->other_text)) {
+        mc_record_free((mc_record *)last->after);
+        last->after = NULL;
+    }
+}
+
 static void withhold(cleaning *job, const mc_record *record, const mc_invalidation *entry,
                      const char *match, bool is_hit)
 {
@@ -154,14 +167,18 @@ static void withhold(cleaning *job, const mc_record *record, const mc_invalidati
         !mc_hit_name_is_resemblance(match) &&
         !mc_list_passage(job->options->matcher, record, record->text).len)
         return;
+    if (record->is_name)
+        drop_remainder(job, record);
     bool stays = is_hit && cut_from(job, record);
     /* Rather than lose an order for a number that cannot be emptied, the restore stops. */
     if (!stays && is_hit && record->has_own_data && strcmp(match, mc_hit_name(MC_HIT_VALUE)) == 0)
         return;
     if (!stays && !take_out(job, record, is_hit))
         return;
-    if (is_hit && !job->options->excise && !(stays && record->is_lines) &&
-        strcmp(match, mc_hit_name(MC_HIT_EXACT)) != 0)
+    if (record->is_name)
+        note_once(job, "A key whose name is invalidated goes whole, with all its values.");
+    else if (is_hit && !job->options->excise && !(stays && record->is_lines) &&
+             strcmp(match, mc_hit_name(MC_HIT_EXACT)) != 0)
         note_once(
             job, "Other text may go with an invalidated one that it surrounds; --excise keeps it.");
     mc_sighting *sighting = mc_sighting_new(record, entry, match);
@@ -241,8 +258,8 @@ static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **e
     if (store->role == MC_ROLE_LOG || mc_stage_is_in_git(job->stage, store->path))
         return true;
     store->wants_referrers = pick == pick_invalid;
-    bool is_read =
-        mc_store_read(store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE, pick, job, error);
+    bool is_read = mc_store_read(
+        store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE | MC_WANT_NAMES, pick, job, error);
     store->wants_referrers = false;
     if (!is_read)
         return false;
@@ -402,6 +419,8 @@ static mc_scan_result *scan(cleaning *job, bool first, bool scrubbed, GError **e
         store->banned_by = options.matcher;
     }
     mc_scan_result *found = mc_scan_stores(job->stage->stores, &options, error);
+    if (found && scrubbed)
+        mc_names_scan_to_restore(options.matcher, job->stage, found);
     for (guint i = 0; found && first && i < found->hits->len; i++) {
         const mc_record *record = ((const mc_sighting *)found->hits->pdata[i])->record;
         if (record && record->state == MC_STATE_LIVE)

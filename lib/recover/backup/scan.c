@@ -1,6 +1,7 @@
 /* A file's bytes also hold its records, among them rightful copies and cleared quotations. So text
  * that is found there is residue only if no record of the store accounts for it. */
 #include "recover/backup/scan.h"
+#include "archive/list/leaf_match.h"
 #include "base/limits.h"
 #include "base/progress.h"
 #include "format/json_out.h"
@@ -45,9 +46,10 @@ typedef struct {
     /* A database's free space is carved for us, so its live bytes need no search for fragments. */
     bool carved;
     mc_text text;
-    mc_tally *matched;   /* the hashes of the records' texts; NULL unless leaves are matched */
-    mc_ranking *ranking; /* NULL unless meaning is compared */
-    const mc_file *file; /* whose leaves are being matched */
+    mc_tally *matched;    /* the hashes of the records' texts; NULL unless leaves are matched */
+    mc_tally *containers; /* the hashes of those met so far; NULL unless in a server */
+    mc_ranking *ranking;  /* NULL unless meaning is compared */
+    const mc_file *file;  /* whose leaves are being matched */
 } scanning;
 
 const char *mc_check_verdict_name(mc_check_verdict verdict)
@@ -172,10 +174,75 @@ static mc_hit match_text(scanning *job, const mc_record *record, mc_str text,
     return hit;
 }
 
+static void add_hit(mc_hit hit, mc_str place G_GNUC_UNUSED, bool is_served G_GNUC_UNUSED,
+                    void *hits)
+{
+    g_array_append_val(hits, hit);
+}
+
+/* A server has no file whose leaves would show a banned value in a label or the name of a field.
+ * The record of a key's name has all its values, and stands only for those that are in no other. */
+static mc_hit match_fields(scanning *job, const mc_record *record)
+{
+    const mc_list_matcher *matcher = job->options->matcher;
+    job->hits->len = 0;
+    if (job->containers)
+        mc_cover_record(record,
+                        &(mc_cover_request){.matcher = matcher, .hit = add_hit, .data = job->hits});
+    for (guint i = 0; i < job->hits->len; i++) {
+        mc_hit hit = g_array_index(job->hits, mc_hit, i);
+        if (hit.kind != MC_HIT_VALUE)
+            continue;
+        evidence *known = evidence_of(job, hit.entry);
+        bool is_told = record->is_name && known->flags & HELD;
+        known->flags |= HELD;
+        if (!is_told && mc_list_matcher_covers(matcher, hit.entry, record))
+            return hit;
+    }
+    return (mc_hit){0};
+}
+
+static mc_hit match_name(scanning *job, const mc_record *record, mc_str name)
+{
+    if (!mc_list_may_match_name(job->options->matcher, name, &job->text, job->hits))
+        return (mc_hit){0};
+    return mc_list_match_beside(job->options->matcher, record,
+                                &(mc_value){.type = MC_VALUE_STRING, .text = name});
+}
+
+static void scan_name(scanning *job, const mc_record *record)
+{
+    mc_hit hit = match_name(job, record, record->other_text);
+    if (hit.kind == MC_HIT_NONE && (hit = match_fields(job, record)).kind == MC_HIT_NONE)
+        return;
+    evidence_of(job, hit.entry)->flags |= HELD;
+    report(job, mc_sighting_new(record, hit.entry, mc_hit_name(hit.kind)), true);
+}
+
+/* A server has no file whose leaves would show the name of a table or collection. */
+static void scan_container(scanning *job, const mc_record *record)
+{
+    if (mc_tally_add(job->containers, mc_hash(record->container)) > 1)
+        return;
+    mc_hit hit = match_name(job, record, record->container);
+    if (hit.kind == MC_HIT_NONE)
+        return;
+    mc_sighting *sighting = mc_sighting_new(NULL, hit.entry, mc_hit_name(hit.kind));
+    sighting->path = g_strdup(job->store->path);
+    sighting->place = mc_str_dup(record->container);
+    report(job, sighting, true);
+}
+
 static bool scan_record(const mc_record *record, void *data, GError **error)
 {
     scanning *job = data;
     const mc_invalidation *held = NULL;
+    if (job->containers)
+        scan_container(job, record);
+    if (record->is_name) {
+        scan_name(job, record);
+        return true;
+    }
     /* Loose text has lost its holder, by which it might be cleared, so it counts as raw bytes. */
     if (record->flags & MC_RECORD_FRAGMENT) {
         mc_text_set(&job->text, record->text);
@@ -192,6 +259,8 @@ static bool scan_record(const mc_record *record, void *data, GError **error)
         if (other.kind > hit.kind && !mc_list_matcher_clears(job->options->matcher, record))
             hit = other;
     }
+    mc_hit in_field = mc_hit_is_certain(hit) ? (mc_hit){0} : match_fields(job, record);
+    hit = in_field.entry ? in_field : hit;
 
     bool counted = false;
     if (hit.kind != MC_HIT_NONE) {
@@ -255,12 +324,6 @@ static bool scan_leaves(scanning *job, const mc_file *file, GError **error)
     return (file != mc_store_first_file(job->store) && mc_file_is_side(file)) ||
            mc_cover_file(job->store, file, &request, &job->result->leaves, job->result->unread,
                          job->result->set_aside, error);
-}
-
-static void add_hit(mc_hit hit, mc_str place G_GNUC_UNUSED, bool is_served G_GNUC_UNUSED,
-                    void *hits)
-{
-    g_array_append_val(hits, hit);
 }
 
 static bool is_unaccounted(const evidence *known)
@@ -359,6 +422,8 @@ static bool scan_store(scanning *job, GError **error)
         store->role != MC_ROLE_LOG && !mc_list_matcher_is_empty(job->options->matcher);
     bool deep = is_searched && !job->options->records_only;
     g_autoptr(mc_tally) matched = job->matched = deep ? mc_tally_new() : NULL;
+    g_autoptr(mc_tally) containers = job->containers =
+        is_searched && mc_store_is_server(store) ? mc_tally_new() : NULL;
     store->is_covered = is_searched && store->files->len;
     mc_want all = MC_WANT_COPIES | MC_WANT_DELETED | (is_large(store) ? MC_WANT_UNSIFTED : 0);
     job->carved = mc_store_engine_of(store, mc_store_first_file(store));
@@ -367,7 +432,10 @@ static bool scan_store(scanning *job, GError **error)
     uint64_t live = job->result->live;
     bool deleted = deep && (mc_list_matcher_has_short(job->options->matcher) ||
                             mc_list_matcher_has_shingles(job->options->matcher));
-    if (!mc_store_read(store, deleted ? all : MC_WANT_COPIES, scan_record, job, error))
+    mc_want want = (deleted ? all : MC_WANT_COPIES) | (is_searched ? MC_WANT_NAMES : 0);
+    if (containers && mc_list_matcher_has_values(job->options->matcher))
+        want |= MC_WANT_NATIVE;
+    if (!mc_store_read(store, want, scan_record, job, error))
         return false;
     for (guint i = 0; deep && i < store->files->len; i++) {
         if (mc_list_matcher_longest(job->options->matcher) > 0 &&

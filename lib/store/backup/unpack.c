@@ -252,22 +252,54 @@ static bool is_left_out(const mc_stage *stage, const mc_layer *layer, const char
     return false;
 }
 
+static void note_left_out(mc_layer *layer, const char *name)
+{
+    g_ptr_array_add(layer->bundle->refused, g_strconcat(name, ": left out, as asked", NULL));
+    for (mc_layer *around = layer; around; around = around->parent)
+        around->changed = true;
+}
+
+/* Links are only listed. One goes with its folder, too. */
+static void leave_out_links(const mc_stage *stage, mc_layer *layer)
+{
+    for (guint i = layer->bundle->members->len; i-- > 0;) {
+        const mc_member *member = layer->bundle->members->pdata[i];
+        if (member->type != MC_MEMBER_SYMLINK)
+            continue;
+        g_autofree char *name = g_strdup(member->name);
+        bool goes = is_left_out(stage, layer, name);
+        for (char *slash; !goes && (slash = strrchr(name, '/'));) {
+            *slash = '\0';
+            goes = is_left_out(stage, layer, name);
+        }
+        if (goes) {
+            note_left_out(layer, member->name);
+            g_ptr_array_remove_index(layer->bundle->members, i);
+        }
+    }
+}
+
 static bool leave_out_named(const mc_stage *stage, mc_layer *layer, GError **error)
 {
+    const mc_stage_options *options = &stage->state->options;
     /* Nothing can be left out of a commit. */
-    if (!stage->state->options.to_restore || mc_stage_is_in_git(stage, layer->label))
+    if (!options->to_restore || mc_stage_is_in_git(stage, layer->label) ||
+        (!options->no_history && !(options->leave_out && *options->leave_out)))
         return true;
-    for (guint i = 0; i < layer->bundle->members->len; i++) {
-        const char *name = ((const mc_member *)layer->bundle->members->pdata[i])->name;
+    /* An archive need not list its folders. */
+    g_autoptr(mc_bundle) now = mc_folder_list(layer->folder, error);
+    if (!now)
+        return false;
+    for (guint i = 0; i < now->members->len; i++) {
+        const char *name = ((const mc_member *)now->members->pdata[i])->name;
         g_autofree char *path = g_build_filename(layer->folder, name, NULL);
         if (!is_left_out(stage, layer, name) || !g_file_test(path, G_FILE_TEST_EXISTS))
             continue;
         if (!mc_file_remove(path, error))
             return false;
-        g_ptr_array_add(layer->bundle->refused, g_strconcat(name, ": left out, as asked", NULL));
-        for (mc_layer *around = layer; around; around = around->parent)
-            around->changed = true;
+        note_left_out(layer, name);
     }
+    leave_out_links(stage, layer);
     return true;
 }
 

@@ -33,16 +33,17 @@ static void add_step(GString *place, mc_str name)
     mc_str_append(place, (mc_str){name.ptr, MIN(name.len, LONGEST_STEP)});
 }
 
-/* Places are shown, so a name that could be a record's text is not spelled out. */
+bool mc_place_hides(mc_str name)
+{
+    return name.len > SHORTEST_TEXT && mc_prose_words(name) >= MC_OTHER_WORDS;
+}
+
 void mc_place_enter(GString *place, const mc_value *parent, const mc_value *child)
 {
     if (parent->type != MC_VALUE_OBJECT)
         g_string_append(place, "[]");
     else
-        add_step(place,
-                 child->name.len > SHORTEST_TEXT && mc_prose_words(child->name) >= MC_OTHER_WORDS
-                     ? MC_STR("*")
-                     : child->name);
+        add_step(place, mc_place_hides(child->name) ? MC_STR("*") : child->name);
 }
 
 /* UTF-8, or another 8-bit encoding. */

@@ -38,5 +38,8 @@ void mc_leaves_of_row(mc_leaves *leaves, const mc_value *row, mc_str place);
 /* Gives one leaf for a part that cannot be read. */
 void mc_leaves_unread(mc_leaves *leaves, mc_str why, mc_str place);
 
+/* Places are shown, so a name that could be a record's text is not spelled out in them. */
+bool mc_place_hides(mc_str name);
+
 /* Extends the place of a list or object to that of its `child`. */
 void mc_place_enter(GString *place, const mc_value *parent, const mc_value *child);

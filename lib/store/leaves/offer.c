@@ -14,11 +14,23 @@ static uint64_t hash_of(const mc_value *value)
     return hash;
 }
 
+static void offer(const mc_unit_sink *sink, const mc_unit *unit)
+{
+    if (!sink->wants ||
+        sink->wants(mc_hash_chain(mc_hash(unit->place), hash_of(unit->value)), sink->data))
+        sink->take(unit, sink->data);
+}
+
 void mc_units_offer(const mc_unit_sink *sink, mc_unit_kind kind, mc_str place,
                     const mc_value *value)
 {
-    if (!sink->wants || sink->wants(mc_hash_chain(mc_hash(place), hash_of(value)), sink->data))
-        sink->take(&(mc_unit){kind, place, value}, sink->data);
+    offer(sink, &(mc_unit){.kind = kind, .place = place, .value = value});
+}
+
+void mc_units_offer_line(const mc_unit_sink *sink, mc_str line)
+{
+    mc_value trimmed = {.type = MC_VALUE_STRING, .text = mc_str_trim(line)};
+    offer(sink, &(mc_unit){MC_UNIT_VALUE, MC_STR(""), &trimmed, line});
 }
 
 void mc_units_offer_bytes(const mc_unit_sink *sink, mc_unit_kind kind, mc_str place, mc_str bytes)

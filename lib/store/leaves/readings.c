@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "format/escapes.h"
 #include "format/wrapping.h"
+#include "store/leaves/rejoin.h"
 
 enum {
     SHORTEST_RUN = 40,  /* of base64 or hex within other text */
@@ -24,12 +25,29 @@ struct mc_readings {
     void *data;
     GHashTable *chunks; /* a place in a list -> its short texts, joined, as a GString */
     folding folded;     /* of the file's lines */
+    mc_rejoiner spread; /* likewise */
     GString *soft; /* lines that end in a soft break of quoted-printable, or in an encoded word */
 };
 
 static void free_string(void *string)
 {
     g_string_free(string, TRUE);
+}
+
+typedef struct {
+    const mc_readings *readings;
+    mc_str place;
+} placed;
+
+static void give_of_value(mc_str text, void *data)
+{
+    const placed *at = data;
+    at->readings->take(at->place, text, true, at->readings->data);
+}
+
+static void give_of_file(mc_str text, void *readings)
+{
+    give_of_value(text, &(placed){readings, MC_STR("")});
 }
 
 mc_readings *mc_readings_new(mc_reading_fn take, void *data)
@@ -39,6 +57,7 @@ mc_readings *mc_readings_new(mc_reading_fn take, void *data)
                               .data = data,
                               .chunks = mc_str_table_new(free_string),
                               .folded.text = g_string_new(NULL),
+                              .spread = {.take = give_of_file, .data = readings},
                               .soft = g_string_new(NULL)};
     return readings;
 }
@@ -48,6 +67,7 @@ void mc_readings_free(mc_readings *readings)
     g_hash_table_unref(readings->chunks);
     g_string_free(readings->folded.text, TRUE);
     g_string_free(readings->soft, TRUE);
+    mc_rejoiner_clear(&readings->spread);
     g_free(readings);
 }
 
@@ -228,9 +248,14 @@ static void add_lines(const mc_readings *r, const mc_leaf *leaf)
     g_autoptr(GString) text = g_string_new(NULL);
     folding own = {text, 0};
     mc_str rest = leaf->value;
-    for (mc_str line; mc_str_next(&rest, '\n', &line);)
+    mc_rejoiner spread = {.take = give_of_value, .data = &(placed){r, leaf->place}};
+    for (mc_str line; mc_str_next(&rest, '\n', &line);) {
         add_line(r, &own, leaf->place, mc_str_trim(line));
+        mc_rejoiner_add(&spread, line);
+    }
     give_folded(r, &own, leaf->place);
+    mc_rejoiner_flush(&spread);
+    mc_rejoiner_clear(&spread);
 }
 
 void mc_readings_of(mc_readings *readings, const mc_leaf *leaf, bool in_order)
@@ -255,6 +280,8 @@ void mc_readings_next_unit(mc_readings *readings, const mc_unit *unit)
         add_line(readings, &readings->folded, unit->place, unit->value->text);
         add_soft_line(readings, unit->place, unit->value->text);
     }
+    if (unit->line.ptr)
+        mc_rejoiner_add(&readings->spread, unit->line);
     /* The items of a long list come as units of their own. */
     if (g_hash_table_size(readings->chunks) && !mc_str_find(unit->place, MC_STR("[]"))) {
         g_hash_table_foreach_remove(readings->chunks, give_list_chunks, readings);
@@ -268,4 +295,5 @@ void mc_readings_finish(mc_readings *readings)
     g_hash_table_foreach_remove(readings->chunks, give_chunks, readings);
     give_folded(readings, &readings->folded, MC_STR(""));
     add_soft_line(readings, MC_STR(""), MC_STR(""));
+    mc_rejoiner_flush(&readings->spread);
 }

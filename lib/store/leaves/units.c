@@ -40,30 +40,44 @@ static void offer_member(const mc_unit_sink *sink, mc_str place, mc_str name, mc
                    &(mc_value){.type = MC_VALUE_OBJECT, .count = 1, .first = &member});
 }
 
-static bool offer_entry(const mc_lmdb_entry *entry, void *sink, GError **error G_GNUC_UNUSED)
+typedef struct {
+    const mc_unit_sink *sink;
+    GString *database; /* of the last entry */
+} lmdb_walk;
+
+static bool offer_entry(const mc_lmdb_entry *entry, void *data, GError **error G_GNUC_UNUSED)
 {
-    offer_member(sink, entry->database, entry->key, entry->value);
+    const lmdb_walk *walk = data;
+    if (entry->database.len && !mc_str_equal(entry->database, mc_str_of_string(walk->database))) {
+        mc_str_append(g_string_truncate(walk->database, 0), entry->database);
+        mc_units_offer_bytes(walk->sink, MC_UNIT_INDEX, MC_STR("(databases)"), entry->database);
+    }
+    offer_member(walk->sink, entry->database, entry->key, entry->value);
     return true;
 }
 
 static void units_of_lmdb(const char *path, const mc_unit_sink *sink, GError **failure)
 {
     g_autoptr(mc_lmdb) lmdb = mc_lmdb_open(path, failure);
-    if (lmdb && mc_lmdb_each(lmdb, offer_entry, (void *)sink, failure))
+    g_autoptr(GString) database = g_string_new(NULL);
+    if (lmdb && mc_lmdb_each(lmdb, offer_entry, &(lmdb_walk){sink, database}, failure))
         mc_lmdb_finish(lmdb, failure);
 }
 
 static void offer_key(const mc_rdb_key *key, const mc_unit_sink *sink)
 {
+    mc_str place = mc_place_hides(key->name) ? MC_STR("*") : key->name;
     if (key->damage)
-        mc_units_offer_bytes(sink, MC_UNIT_DAMAGE, key->name, mc_str_of(key->damage));
+        mc_units_offer_bytes(sink, MC_UNIT_DAMAGE, place, mc_str_of(key->damage));
+    if (key->former.ptr)
+        mc_units_offer_bytes(sink, MC_UNIT_SHADOW, place, key->former);
     for (const mc_rdb_item *item = key->items; item < key->items + key->count; item++) {
         if (item->field.ptr && key->kind != MC_RDB_SORTED_SET) {
-            offer_member(sink, key->name, item->field, item->value);
+            offer_member(sink, place, item->field, item->value);
             continue;
         }
-        mc_units_offer_bytes(sink, MC_UNIT_VALUE, key->name, item->field);
-        mc_units_offer_bytes(sink, MC_UNIT_VALUE, key->name, item->value);
+        mc_units_offer_bytes(sink, MC_UNIT_VALUE, place, item->field);
+        mc_units_offer_bytes(sink, MC_UNIT_VALUE, place, item->value);
     }
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     mc_unit_kind kind;
     mc_str place; /* within the file: a table, a key, a path, or empty */
     const mc_value *value;
+    mc_str line; /* of a text file, with the white space that `value` lacks; or unknown */
 } mc_unit;
 
 typedef struct {

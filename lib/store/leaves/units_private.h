@@ -5,6 +5,7 @@
 void mc_units_offer(const mc_unit_sink *sink, mc_unit_kind kind, mc_str place,
                     const mc_value *value);
 void mc_units_offer_bytes(const mc_unit_sink *sink, mc_unit_kind kind, mc_str place, mc_str bytes);
+void mc_units_offer_line(const mc_unit_sink *sink, mc_str line);
 /* Offers `*failure`, if there is one, as damage, and clears it. */
 void mc_units_offer_damage(const mc_unit_sink *sink, const char *path, mc_str place,
                            GError **failure);

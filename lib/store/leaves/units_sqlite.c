@@ -59,7 +59,8 @@ static void offer_schema(mc_sqlite *sqlite, mc_unit_kind kind, const mc_unit_sin
         "SELECT 0, sql FROM sqlite_schema WHERE name NOT GLOB 'sqlite_*' AND "
         "(type = 'index' OR tbl_name IN (SELECT name || '_shadow' FROM sqlite_schema)) = %d",
         kind == MC_UNIT_INDEX);
-    offer_rows(sqlite, rows, (mc_unit){kind, MC_STR("sqlite_schema"), NULL}, sink, failure);
+    offer_rows(sqlite, rows, (mc_unit){.kind = kind, .place = MC_STR("sqlite_schema")}, sink,
+               failure);
 }
 
 static void offer_table(mc_sqlite *sqlite, const mc_sqlite_table *table, const mc_unit_sink *sink,
@@ -70,7 +71,8 @@ static void offer_table(mc_sqlite *sqlite, const mc_sqlite_table *table, const m
     g_autofree char *clause =
         ranges ? g_strdup_printf("WHERE %s BETWEEN ? AND ?", table->rowid) : NULL;
     g_autoptr(sqlite3_stmt) rows = mc_sqlite_select(sqlite, table->name, clause ?: "", failure);
-    mc_unit unit = {table->is_shadow ? MC_UNIT_SHADOW : MC_UNIT_ROW, mc_str_of(table->name), NULL};
+    mc_unit unit = {.kind = table->is_shadow ? MC_UNIT_SHADOW : MC_UNIT_ROW,
+                    .place = mc_str_of(table->name)};
     for (guint i = 0; i < (ranges && rows ? ranges->len : 1); i++) {
         if (ranges && rows) {
             sqlite3_reset(rows);

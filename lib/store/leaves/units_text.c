@@ -66,7 +66,7 @@ static void offer_lines(const mc_unit_sink *sink, mc_lines *taken, GError **fail
     for (mc_str line; lines && mc_lines_next(lines, &line, NULL, failure);) {
         bool may_be_run = *line.ptr == '{' && mc_str_find(line, MC_STR("}{"));
         if (!may_be_run || !offer_run(sink, line, false))
-            mc_units_offer_bytes(sink, MC_UNIT_VALUE, MC_STR(""), mc_str_trim(line));
+            mc_units_offer_line(sink, line);
     }
 }
 
@@ -90,7 +90,8 @@ static void offer_rows(const mc_unit_sink *sink, mc_lines *lines, char separator
     g_autoptr(mc_csv) csv = lines ? mc_csv_new(lines, separator) : NULL;
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (mc_csv_row row; csv && mc_csv_next(csv, &row, failure);) {
-        bool is_header = !names->len && mc_value_str(mc_value_at(row.cells, 1)).len;
+        bool is_header = !names->len && mc_value_str(mc_value_at(row.cells, 1)).len &&
+                         mc_csv_may_be_header(row.cells);
         guint column = 0;
         row.cells->type = MC_VALUE_OBJECT;
         for (mc_value *cell = row.cells->first; cell; cell = cell->next, column++) {
