@@ -181,11 +181,13 @@ static bool settle(mc_tracer *tracer, GHashTable *located, const mc_record *reco
 
     for (guint i = 0; nodes && i < nodes->len; i++) {
         mc_vertex *node = nodes->pdata[i];
-        if (!mc_str_equal(mc_vertex_record(node).text, record->text))
+        mc_record held = mc_vertex_record(node);
+        if (!mc_str_equal(held.text, record->text))
             continue;
         found = true;
         present |= node->present;
-        settle_node(tracer, node, link);
+        if (link != MC_LINK_COUNT || mc_verdicts_on(tracer->verdicts, &held) != MC_VERDICT_NONE)
+            settle_node(tracer, node, link);
     }
     if (!found && link != MC_LINK_COUNT) {
         mc_str_lists_add(located, key,

@@ -267,8 +267,10 @@ bool mc_list_set_part(mc_list *list, mc_invalidation *entry, mc_part part, const
     else
         sound = read_shingles(list, mc_value_get_str(value, "shingles"), entry);
 
-    if (part == MC_PART_EXACT && entry->exception)
+    if (part == MC_PART_EXACT && entry->exception) {
         mc_str_lists_add(list->exceptions, mc_digest_bytes(&entry->exact), entry);
+        entry->has_beside = mc_value_get_digest(value, "beside", &entry->beside);
+    }
     return sound || mc_fail(error, MC_ERROR_CORRUPT, "the %s part of entry %s is malformed",
                             mc_part_names[part], entry->id);
 }
@@ -363,11 +365,17 @@ bool mc_list_is_authenticated(const mc_list *list)
     return list->authenticated;
 }
 
-bool mc_invalidation_is_of(const mc_invalidation *entry, mc_str text)
+mc_digest mc_list_digest_of(mc_str text)
 {
     g_auto(mc_text) folded = {0};
     mc_digest exact;
     mc_text_set(&folded, text);
     mc_fingerprint_exact(&folded, exact.bytes);
+    return exact;
+}
+
+bool mc_invalidation_is_of(const mc_invalidation *entry, mc_str text)
+{
+    mc_digest exact = mc_list_digest_of(text);
     return memcmp(&entry->exact, &exact, sizeof exact) == 0;
 }

@@ -50,6 +50,8 @@ typedef struct {
 
     /* What `parts` say. The fingerprints are only set if the scheme is known. */
     mc_digest exact;
+    mc_digest beside; /* of an exception: the further text that was judged, if `has_beside` */
+    bool has_beside;
     mc_containment containment; /* its `tokens` are 0 if the text is not distinctive */
     const uint32_t *shingles;   /* ascending; none if erased or not exported */
     size_t shingle_count;

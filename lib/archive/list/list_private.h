@@ -40,3 +40,6 @@ bool mc_list_record(mc_change *change, const mc_invalidation *entry, GError **er
 /* Entries of release 0.1.0 know a row of PostgreSQL or of a dump whose key has several columns by
  * another id. Gives its holder at MC_SCOPE_RECORD by that id, or false if it has no other. */
 bool mc_former_holder(const mc_record *record, mc_digest *holder);
+
+/* The exact fingerprint. */
+mc_digest mc_list_digest_of(mc_str text);

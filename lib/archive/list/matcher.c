@@ -212,6 +212,7 @@ typedef struct {
     bool known[MC_SCOPE_EVERYWHERE + 1];
     mc_digest holders[MC_SCOPE_EVERYWHERE + 1];
     GArray *hits;
+    const mc_digest *beside; /* if set, an exception must have been made for this further text */
 } trial;
 
 static const mc_digest *holder_at(trial *test, mc_scope scope)
@@ -228,6 +229,9 @@ static bool has_exception(const trial *test, const mc_digest *holder, const mc_i
     const GPtrArray *exceptions = filed_under(test->matcher->exceptions, &test->exact, holder);
     for (guint i = 0; exceptions && i < exceptions->len; i++) {
         const mc_invalidation *exception = exceptions->pdata[i];
+        if (test->beside && exception->has_beside &&
+            !mc_digest_equal(test->beside, &exception->beside))
+            continue;
         if (!entry || !exception->origin || g_strcmp0(exception->origin, entry->origin) == 0)
             return true;
     }
@@ -446,10 +450,14 @@ void mc_list_match_all(const mc_list_matcher *matcher, const mc_record *record, 
 
 bool mc_list_matcher_clears(const mc_list_matcher *matcher, const mc_record *record)
 {
-    workspace *space = get_workspace();
-    trial test = {.matcher = matcher, .record = record};
-    mc_text_set(&space->text, record->text);
-    mc_fingerprint_exact(&space->text, test.exact.bytes);
+    if (g_hash_table_size(matcher->exceptions) == 0)
+        return false;
+    mc_digest beside = mc_list_digest_of(record->other_text);
+    trial test = {.matcher = matcher,
+                  .record = record,
+                  .exact = mc_list_digest_of(record->text),
+                  .beside = record->other_text.len && record->state != MC_STATE_COPY ? &beside
+                                                                                     : NULL};
     return is_excepted(&test, MC_SCOPE_OWNER, NULL);
 }
 

@@ -96,7 +96,8 @@ static bool load_line(void *data, const mc_entry *entry, const mc_line *line, co
     mc_record_free(judgement->record);
     g_clear_pointer(&judgement->sentences, g_array_unref);
     *judgement =
-        (mc_judgement){verdict, record, entry, load_sentences(mc_value_get(value, "sentences"))};
+        (mc_judgement){verdict, record, entry, load_sentences(mc_value_get(value, "sentences")),
+                       mc_value_get(value, "binds_other_text") != NULL};
     if (judgement->sentences)
         g_hash_table_insert(verdicts->naming, mc_str_key(record->text), judgement);
     mc_family_add(verdicts->family, record, judgement);
@@ -214,12 +215,22 @@ static const mc_judgement *find_for_item(const mc_verdicts *verdicts, const mc_r
                 : NULL;
 }
 
+/* Whether it cleared the record when that had another further text. */
+static bool has_lapsed(const mc_judgement *judgement, const mc_record *record)
+{
+    return judgement->verdict != MC_VERDICT_POISON && judgement->binds_other_text &&
+           record->other_text.len &&
+           !mc_str_equal(record->other_text, judgement->record->other_text);
+}
+
 mc_verdict mc_verdicts_on(const mc_verdicts *verdicts, const mc_record *record)
 {
     if (!verdicts || !verdicts->all->len)
         return MC_VERDICT_NONE;
-    const mc_judgement *judgement =
-        find(verdicts, record) ?: find_for_copy(verdicts, record) ?: find_for_item(verdicts, record);
+    const mc_judgement *judgement = find(verdicts, record);
+    if (judgement && has_lapsed(judgement, record))
+        return MC_VERDICT_NONE;
+    judgement = judgement ?: find_for_copy(verdicts, record) ?: find_for_item(verdicts, record);
     return judgement ? judgement->verdict : MC_VERDICT_NONE;
 }
 
@@ -254,6 +265,7 @@ static bool add_verdict(mc_change *change, mc_list *list, mc_verdict verdict,
     judged.vector = judged.native = MC_STR_NONE;
     GString *line = mc_change_begin_line(change, MC_SHEET_VERDICTS);
     mc_json_put_text(line, "verdict", names[verdict]);
+    mc_json_put_bool(line, "binds_other_text", true);
     if (sentences) {
         mc_json_begin_array(line, "sentences");
         for (guint i = 0; i < sentences->len; i++)

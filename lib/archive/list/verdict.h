@@ -18,6 +18,7 @@ typedef struct {
     mc_record *record;     /* as it was judged, without vector or native bytes */
     const mc_entry *entry; /* who, when and why */
     GArray *sentences; /* size_t: the numbers of those that are the poison, ascending; or NULL */
+    bool binds_other_text; /* a verdict of 0.1.0 does not */
 } mc_judgement;
 
 typedef struct mc_verdicts mc_verdicts;

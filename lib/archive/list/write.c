@@ -220,6 +220,10 @@ static mc_invalidation *add_entry(mc_list *list, mc_invalidation head, const mc_
     mc_fingerprint_exact(text, exact.bytes);
     GString *json = begin_part();
     mc_json_put_digest(json, "sha256", &exact);
+    if (head.exception) {
+        mc_digest beside = mc_list_digest_of(record->other_text);
+        mc_json_put_digest(json, "beside", &beside);
+    }
     end_part(list, entry, MC_PART_EXACT, json);
     return entry;
 }
