@@ -8,6 +8,7 @@ struct mc_passages {
     GHashTable *by_start; /* the hash of two tokens -> a GPtrArray of those that start so */
     GPtrArray *all;       /* of GArray: token hashes */
     GHashTable *pairs;    /* the hash of two tokens -> the fewest tokens of a text that has them */
+    GHashTable *plain;    /* the set of those in `all` that are not distinctive */
     const mc_list_matcher *matcher;
     GHashTable *values; /* the set of its entries that are banned here */
 };
@@ -35,6 +36,7 @@ mc_passages *mc_passages_new(void)
     *passages = (mc_passages){.by_start = g_hash_table_new_full(NULL, NULL, NULL, free_pointers),
                               .all = g_ptr_array_new_with_free_func(free_array),
                               .pairs = g_hash_table_new(NULL, NULL),
+                              .plain = g_hash_table_new(NULL, NULL),
                               .values = g_hash_table_new(NULL, NULL)};
     return passages;
 }
@@ -43,6 +45,7 @@ void mc_passages_free(mc_passages *passages)
 {
     g_hash_table_unref(passages->by_start);
     g_hash_table_unref(passages->pairs);
+    g_hash_table_unref(passages->plain);
     g_hash_table_unref(passages->values);
     g_ptr_array_unref(passages->all);
     g_free(passages);
@@ -124,6 +127,10 @@ void mc_passages_add(mc_passages *passages, mc_str text)
     take_apart(text, tokens, NULL);
     if (tokens->len < SHORTEST_PASSAGE)
         return;
+    g_auto(mc_text) folded = {0};
+    mc_text_set(&folded, text);
+    if (!mc_text_is_distinctive(&folded))
+        g_hash_table_add(passages->plain, tokens);
     GPtrArray *alike = g_hash_table_lookup(passages->by_start, pair_at(tokens, 0));
     if (!alike)
         g_hash_table_insert(passages->by_start, pair_at(tokens, 0), alike = g_ptr_array_new());
@@ -178,7 +185,44 @@ static guint token_after(const GArray *pieces, guint index, const GArray *tokens
     return index + 1 < pieces->len ? g_array_index(pieces, piece, index + 1).first : tokens->len;
 }
 
-static bool cut_whole_passages(const mc_passages *passages, const GArray *tokens, GArray *pieces)
+static bool ends_sentence(mc_str raw, mc_str text)
+{
+    const char *end = mc_str_end(raw);
+    return end == mc_str_end(text) || *end == '\n' || *end == '\r' ||
+           (strchr(".!?;", end[-1]) && !g_ascii_isalnum(*end)) || mc_str_is(raw, "\xe3\x80\x82");
+}
+
+static bool is_list_marker(mc_str raw)
+{
+    size_t digits = 0;
+    while (digits < raw.len && g_ascii_isdigit(raw.ptr[digits]))
+        digits++;
+    mc_str sign = mc_str_skip(raw, digits);
+    return digits ? mc_str_is(sign, ".") || mc_str_is(sign, ")")
+                  : mc_str_is(sign, "-") || mc_str_is(sign, "*") || mc_str_is(sign, "+") ||
+                        mc_str_is(sign, "\xe2\x80\xa2");
+}
+
+/* Whether the piece `index` starts a sentence or a value of `length` tokens. A few plain words may
+ * mean the opposite as a part of one. */
+static bool stands_alone(mc_str text, const GArray *tokens, const GArray *pieces, guint index,
+                         guint length)
+{
+    const piece *all = (const piece *)(void *)pieces->data;
+    guint last = index, end = all[index].first + length;
+    while (token_after(pieces, last, tokens) < end)
+        last++;
+    mc_str before = index ? all[index - 1].raw : MC_STR_NONE;
+    bool starts = !index || all[index - 1].first == all[index].first ||
+                  ends_sentence(before, text) || mc_str_end(before)[-1] == ':' ||
+                  is_list_marker(before);
+    return starts && token_after(pieces, last, tokens) == end &&
+           (last + 1 == pieces->len || ends_sentence(all[last].raw, text) ||
+            token_after(pieces, last + 1, tokens) == end);
+}
+
+static bool cut_whole_passages(const mc_passages *passages, mc_str text, const GArray *tokens,
+                               GArray *pieces)
 {
     guint reach = 0; /* the end of the passages that have started so far */
     for (guint i = 0; i < pieces->len; i++) {
@@ -189,20 +233,15 @@ static bool cut_whole_passages(const mc_passages *passages, const GArray *tokens
                 const GArray *passage = alike->pdata[j];
                 if (passage->len < tokens->len && t + passage->len <= tokens->len &&
                     memcmp(passage->data, &g_array_index(tokens, uint64_t, t),
-                           passage->len * sizeof(uint64_t)) == 0)
+                           passage->len * sizeof(uint64_t)) == 0 &&
+                    (!g_hash_table_contains(passages->plain, passage) ||
+                     (t == p->first && stands_alone(text, tokens, pieces, i, passage->len))))
                     reach = MAX(reach, t + passage->len);
             }
         }
         p->cut = p->first < reach;
     }
     return reach;
-}
-
-static bool ends_sentence(mc_str raw, mc_str text)
-{
-    const char *end = mc_str_end(raw);
-    return end == mc_str_end(text) || *end == '\n' || *end == '\r' ||
-           (strchr(".!?;", end[-1]) && !g_ascii_isalnum(*end)) || mc_str_is(raw, "\xe3\x80\x82");
 }
 
 static bool cut_sentences(const mc_passages *passages, mc_str text, const GArray *tokens,
@@ -239,17 +278,6 @@ static void cut_values(const mc_passages *passages, mc_str text, GArray *pieces)
         for (; start <= i; start++)
             all[start].cut = holds;
     }
-}
-
-static bool is_list_marker(mc_str raw)
-{
-    size_t digits = 0;
-    while (digits < raw.len && g_ascii_isdigit(raw.ptr[digits]))
-        digits++;
-    mc_str sign = mc_str_skip(raw, digits);
-    return digits ? mc_str_is(sign, ".") || mc_str_is(sign, ")")
-                  : mc_str_is(sign, "-") || mc_str_is(sign, "*") || mc_str_is(sign, "+") ||
-                        mc_str_is(sign, "\xe2\x80\xa2");
 }
 
 static mc_str gap_before(const piece *p)
@@ -352,7 +380,7 @@ static GString *without_passages(const mc_passages *passages, mc_str text, bool 
     g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(piece));
     take_apart(text, tokens, pieces);
-    return cut_whole_passages(passages, tokens, pieces) ||
+    return cut_whole_passages(passages, text, tokens, pieces) ||
                    (loosely && cut_sentences(passages, text, tokens, pieces))
                ? join_rest(text, tokens, pieces)
                : NULL;
