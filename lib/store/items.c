@@ -76,6 +76,9 @@ typedef struct {
     void *data;
     GString *path; /* still open */
     mc_whole *around;
+    /* With its list emptied, the cell would be one record, and the prose beside it would be lost
+     * track of. So the first item gives way to a notice. */
+    bool needs_list;
 } walk;
 
 static mc_record blank_item(const walk *w)
@@ -105,6 +108,7 @@ static bool visit_item(const walk *w, const mc_value *value, int64_t index, GErr
     record.key = mc_arena_join(arena, w->whole->key, '/', index < 0 ? value->name : own);
     record.position = index;
     record.is_loose = true;
+    record.is_positional |= index == 0 && w->needs_list;
 
     mc_item item = {MC_STR(""), value->text};
     if (value->raw.ptr) {
@@ -172,6 +176,17 @@ static bool descend(const walk *w, const mc_value *value, GError **error)
     return true;
 }
 
+static bool has_prose_beside_lists(const mc_value *value)
+{
+    if (value->type != MC_VALUE_OBJECT)
+        return value->type != MC_VALUE_ARRAY && mc_holds_prose(value);
+    mc_value_each (member, value) {
+        if (has_prose_beside_lists(member))
+            return true;
+    }
+    return false;
+}
+
 bool mc_items_each(mc_reader *reader, const mc_record *whole, const mc_value *cell,
                    mc_item_fn visit, void *data, GError **error)
 {
@@ -179,8 +194,9 @@ bool mc_items_each(mc_reader *reader, const mc_record *whole, const mc_value *ce
     bool unique_keys = reader->unique_keys;
 
     reader->unique_keys = false;
-    bool ok = descend(&(walk){reader, whole, visit, data, path, &(mc_whole){.record = whole}}, cell,
-                      error);
+    bool needs_list = !has_list(cell, true) && has_prose_beside_lists(cell);
+    walk w = {reader, whole, visit, data, path, &(mc_whole){.record = whole}, needs_list};
+    bool ok = descend(&w, cell, error);
     reader->unique_keys = unique_keys;
     return ok;
 }
