@@ -144,7 +144,7 @@ static bool likeness_joins(const grouping *g, const mc_trace_hit *hit)
     bool is_way_in = mc_provenance_of(&hit->record) == MC_PROVENANCE_OUTSIDE;
     if (is_way_in && !other->live && arrival_of(g, hit) >= other->marked)
         return false;
-    return !own->has_way_in || !other->has_way_in || (is_way_in && !is_loosely_linked(hit->from));
+    return !own->has_way_in || !other->has_way_in || (is_way_in && hit->offered == MC_LINK_PHRASE && !is_loosely_linked(hit->from));
 }
 
 static void join_likenesses(const grouping *g, bool across_tenants)
@@ -162,8 +162,12 @@ static void join_likenesses(const grouping *g, bool across_tenants)
 static bool is_made_by_model(const mc_record *record)
 {
     const mc_str labels[] = {record->kind, record->container, record->key};
-    bool found =
-        mc_provenance_of(record) == MC_PROVENANCE_MODEL || record->store->role == MC_ROLE_SUMMARY;
+    bool found = mc_provenance_of(record) == MC_PROVENANCE_MODEL ||
+                 record->store->role == MC_ROLE_SUMMARY ||
+                 (mc_provenance_of(record) == MC_PROVENANCE_UNKNOWN &&
+                  mc_label_has(record->source, "extracted extraction extractor derived inference "
+                                               "consolidated consolidation learned translation "
+                                               "translated memory auto"));
 
     for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
         found |= mc_label_has(labels[i], "summary summaries reflection reflections translation "

@@ -173,23 +173,32 @@ static const char *classify(const mc_record *record, mc_holder holder, mc_period
     return *is_due ? "long enough for a summary" : "perhaps an extracted fact";
 }
 
-/* Whether a repair cut it from a marked text by a guess, which no person has confirmed. */
-static bool is_remainder(const mc_tracer *tracer, const mc_vertex *node)
+typedef enum { UNSEEN, GUESSED, JUDGED } remainder_kind;
+
+/* What a person has seen of a text that a repair wrote. A verdict that names sentences speaks for
+ * the other ones, but not for the record's further text. */
+static remainder_kind remainder_of(const mc_tracer *tracer, const mc_vertex *node)
 {
-    if (!node->corrected || !node->life || node->life->previous == MC_NO_NODE)
-        return false;
+    if (!node->corrected)
+        return UNSEEN;
+    mc_record record = mc_vertex_record(node);
+    if (mc_is_notice(record.text) || !node->life || node->life->previous == MC_NO_NODE)
+        return JUDGED;
     const mc_trace_hit *before = mc_graph_node(tracer->graph, node->life->previous)->hit;
-    if (!before || !before->marked || mc_is_notice(mc_vertex_record(node).text))
-        return false;
+    if (!before || !before->confirmed)
+        return JUDGED;
     g_autoptr(GArray) named = mc_verdicts_sentences(tracer->verdicts, &before->record);
-    return !named;
+    if (named)
+        return record.other_text.len ? GUESSED : JUDGED;
+    return before->marked ? GUESSED : UNSEEN;
 }
 
 static bool consider(sweeping *s, uint32_t index, candidate *c)
 {
     mc_vertex *node = mc_graph_node(s->tracer->graph, index);
-    bool is_left = is_remainder(s->tracer, node);
-    if (!node->present || node->is_copy || (node->corrected && !is_left) || !node->term_count ||
+    remainder_kind seen = remainder_of(s->tracer, node);
+    bool is_left = seen == GUESSED;
+    if (!node->present || node->is_copy || seen == JUDGED || !node->term_count ||
         (node->hit && node->hit->confirmed))
         return false;
     mc_record record = mc_vertex_record(node);
