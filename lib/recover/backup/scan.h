@@ -29,6 +29,7 @@ typedef struct {
 
 mc_sighting *mc_sighting_new(const mc_record *record, const mc_invalidation *entry,
                              const char *match);
+void mc_sighting_free(void *data);
 /* An array that owns them. */
 GPtrArray *mc_sightings_new(void);
 
