@@ -1,6 +1,6 @@
 #include "format/wrapping.h"
 
-static bool is_base64_digit(char c)
+static inline bool is_base64_digit(char c)
 {
     return g_ascii_isalnum(c) || c == '+' || c == '/' || c == '-' || c == '_';
 }
@@ -10,15 +10,12 @@ bool mc_base64_may_be(mc_str text)
     if (text.len < MC_SHORTEST_BASE64)
         return false;
     /* Ids mostly have one letter case. Base64 of UTF-16 can go far before it shows the other. */
-    bool has_upper = false, has_lower = false;
+    unsigned cases = 0;
     for (size_t i = text.ptr[0] == '.'; i < text.len; i++) {
-        char c = text.ptr[i];
-        bool upper = c >= 'A' && c <= 'Z', lower = c >= 'a' && c <= 'z';
-        if (!upper && !lower && !is_base64_digit(c))
+        if (!is_base64_digit(text.ptr[i]))
             return false;
-        has_upper |= upper;
-        has_lower |= lower;
-        if (has_upper && has_lower && i + 1 >= MC_SHORTEST_BASE64)
+        cases |= g_ascii_table[(guchar)text.ptr[i]] & (G_ASCII_UPPER | G_ASCII_LOWER);
+        if (cases == (G_ASCII_UPPER | G_ASCII_LOWER) && i + 1 >= MC_SHORTEST_BASE64)
             return true;
     }
     return false;

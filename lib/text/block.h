@@ -1,4 +1,4 @@
-/* Sixteen bytes at a time, in the compiler's portable vectors. Private to lib/text. */
+/* Sixteen bytes at a time, in the compiler's portable vectors. */
 #pragma once
 #include <glib.h>
 #include <stdint.h>

@@ -104,7 +104,7 @@ static void take_text(covering *c, const mc_leaf *leaf)
     mc_str bytes = c->depth ? MC_STR_NONE : mc_blob_within(leaf->value, c->arena);
     if (bytes.ptr)
         judge_bytes(c, leaf, bytes);
-    else if (!c->depth && is_in_other_encoding(c, leaf->value))
+    else if (!c->depth && !leaf->is_bare && is_in_other_encoding(c, leaf->value))
         note_opaque(c, leaf);
     else
         c->counts->matched += !c->depth && leaf->kind == MC_LEAF_TEXT;

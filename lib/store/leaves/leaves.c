@@ -6,6 +6,7 @@
 #include "store/blob.h"
 #include "store/leaves/layer.h"
 #include "store/prose.h"
+#include "text/block.h"
 
 enum { SHORTEST_VECTOR = 8, SHORTEST_TEXT = 12, LONGEST_STEP = 80 };
 
@@ -20,10 +21,24 @@ struct mc_leaves {
 
 static void visit(mc_leaves *w, const mc_value *value, int layers);
 
+static bool is_bare(mc_str text)
+{
+    mc_block faults = {0}, b = (mc_block){0} + ' ';
+    for (size_t at = 0; at < text.len; at += sizeof b) {
+        if (text.len >= sizeof b)
+            b = mc_block_load(text.ptr + MIN(at, text.len - sizeof b));
+        else
+            memcpy(&b, text.ptr, text.len);
+        faults |= (b < ' ') | (b == '<') | (b == '&') | (b == '=') | (b == '\\');
+    }
+    return !mc_block_bits(faults);
+}
+
 static void give(const mc_leaves *w, mc_leaf_kind kind, mc_str value)
 {
     if (value.len)
-        w->take(&(mc_leaf){kind, mc_str_of_string(w->place), value, w->is_encoded}, w->data);
+        w->take(&(mc_leaf){kind, mc_str_of_string(w->place), value, w->is_encoded, is_bare(value)},
+                w->data);
 }
 
 static void add_step(GString *place, mc_str name)

@@ -20,6 +20,7 @@ typedef struct {
     mc_str place; /* such as "runs.messages[].content"; all items of a list have the same */
     mc_str value;
     bool is_encoded; /* it cannot be read in the bytes of the value that it came from */
+    bool is_bare;    /* known to be a line of printable ASCII without tags or escapes */
 } mc_leaf;
 
 typedef void (*mc_leaf_fn)(const mc_leaf *leaf, void *data);

@@ -1,5 +1,6 @@
 #include "store/leaves/readings.h"
 #include "base/hash.h"
+#include "base/intmap.h"
 #include "base/limits.h"
 #include "format/escapes.h"
 #include "format/wrapping.h"
@@ -12,6 +13,7 @@ enum {
     LONGEST_STREAMED = 60,
     MOST_STREAMS = 16,
     LONGEST_TAG = 1000,
+    MOST_PLACES = 4096,
 };
 
 /* Lines of base64, joined. */
@@ -27,6 +29,7 @@ struct mc_readings {
     folding folded;     /* of the file's lines */
     mc_rejoiner spread; /* likewise */
     GString *soft; /* lines that end in a soft break of quoted-printable, or in an encoded word */
+    mc_intmap places; /* the hash of one -> 1 + longest_chunk() */
 };
 
 static void free_string(void *string)
@@ -68,6 +71,7 @@ void mc_readings_free(mc_readings *readings)
     g_string_free(readings->folded.text, TRUE);
     g_string_free(readings->soft, TRUE);
     mc_rejoiner_clear(&readings->spread);
+    mc_intmap_clear(&readings->places);
     g_free(readings);
 }
 
@@ -123,7 +127,7 @@ static void read_latin1(const mc_readings *r, const mc_leaf *leaf)
 
 static void read_base85(const mc_readings *r, const mc_leaf *leaf)
 {
-    if (leaf->value.len < SHORTEST_RUN || memchr(leaf->value.ptr, ' ', SHORTEST_RUN))
+    if (memchr(leaf->value.ptr, ' ', SHORTEST_RUN))
         return;
     g_autoptr(mc_arena) arena = mc_arena_new();
     mc_str bytes = mc_base85_unwrap(leaf->value, arena);
@@ -196,11 +200,24 @@ static gboolean give_list_chunks(void *place, void *joined, void *readings)
     return !is_stream(*(const mc_str *)place) && give_chunks(place, joined, readings);
 }
 
+/* The most bytes that a chunk has at this place. A table's few places come up in every row. */
+static size_t longest_chunk(mc_readings *r, mc_str place)
+{
+    uint64_t hash = mc_hash(place), known = mc_intmap_get(&r->places, hash);
+    if (known)
+        return known - 1;
+    size_t longest = mc_str_find(place, MC_STR("[]")) ? LONGEST_CHUNK
+                     : is_stream(place)               ? LONGEST_STREAMED
+                                                      : 0;
+    if (r->places.count < MOST_PLACES)
+        mc_intmap_set(&r->places, hash, longest + 1);
+    return longest;
+}
+
 /* A model's answer may be kept as the chunks in which it was streamed: a list, or a line each. */
 static void add_chunk(mc_readings *r, const mc_leaf *leaf)
 {
-    bool is_listed = leaf->value.len <= LONGEST_CHUNK && mc_str_find(leaf->place, MC_STR("[]"));
-    if (!is_listed && (leaf->value.len > LONGEST_STREAMED || !is_stream(leaf->place)))
+    if (leaf->value.len > LONGEST_CHUNK || leaf->value.len > longest_chunk(r, leaf->place))
         return;
     GString *joined = g_hash_table_lookup(r->chunks, &leaf->place);
     if (!joined)
@@ -260,17 +277,23 @@ static void add_lines(const mc_readings *r, const mc_leaf *leaf)
 
 void mc_readings_of(mc_readings *readings, const mc_leaf *leaf, bool in_order)
 {
-    read_latin1(readings, leaf);
+    if (!leaf->is_bare)
+        read_latin1(readings, leaf);
     if (leaf->kind == MC_LEAF_BYTES)
         return;
-    read_runs(readings, leaf);
-    read_base85(readings, leaf);
+    if (leaf->value.len >= SHORTEST_RUN) {
+        read_runs(readings, leaf);
+        read_base85(readings, leaf);
+    }
+    in_order &= leaf->kind == MC_LEAF_TEXT;
+    if (in_order)
+        add_chunk(readings, leaf);
+    if (leaf->is_bare)
+        return;
     read_without_tags(readings, leaf);
     read_escapes(readings, leaf->place, leaf->value);
-    if (in_order && leaf->kind == MC_LEAF_TEXT) {
-        add_chunk(readings, leaf);
+    if (in_order)
         add_lines(readings, leaf);
-    }
 }
 
 void mc_readings_next_unit(mc_readings *readings, const mc_unit *unit)

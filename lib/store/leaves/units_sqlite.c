@@ -30,10 +30,17 @@ static void offer_rows(mc_sqlite *sqlite, sqlite3_stmt *rows, mc_unit unit,
     g_autoptr(mc_arena) arena = mc_arena_new();
     uint64_t place = mc_hash(unit.place);
     int columns = rows ? sqlite3_column_count(rows) : 0;
+    g_autofree mc_str *names = g_new0(mc_str, (size_t)columns + 1);
     while (rows && !mc_progress_cancelled() && mc_sqlite_step(sqlite, rows, failure)) {
         if (sink->wants && !sink->wants(hash_of_row(rows, columns, place), sink->data))
             continue;
-        unit.value = mc_sqlite_row(rows, 1, arena);
+        mc_value *row = mc_value_new(arena, MC_VALUE_OBJECT);
+        for (int i = 1; i < columns; i++) {
+            if (!names[i].ptr)
+                names[i] = mc_str_of(sqlite3_column_name(rows, i));
+            mc_value_add(row, names[i], mc_sqlite_value(rows, i, arena));
+        }
+        unit.value = row;
         sink->take(&unit, sink->data);
         mc_arena_reset(arena);
     }
