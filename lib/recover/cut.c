@@ -76,8 +76,7 @@ void mc_passages_add_listed(mc_passages *passages, const mc_list_matcher *matche
             mc_passages_add(passages, found);
     }
     for (mc_str rest = record->text, found;
-         any && (found = mc_cut_listed_sentence(matcher, record, rest)).len;
-         rest = after(rest, found))
+         (found = mc_cut_listed_sentence(matcher, record, rest)).len; rest = after(rest, found))
         mc_passages_add(passages, found);
 }
 
@@ -269,6 +268,22 @@ mc_record *mc_cut_lines(const mc_record *record, const mc_list_matcher *matcher)
         return cut_lines(record, matcher);
     /* A comment may hold a passage too. */
     return cut ? cut_lines(cut, matcher) ?: g_steal_pointer(&cut) : NULL;
+}
+
+bool mc_cut_needs_notice(const mc_record *record, const mc_passages *passages)
+{
+    if (!record->is_paired)
+        return false;
+    g_autoptr(GString) beside =
+        record->other_text.len ? mc_excise(passages, record->other_text, false) : NULL;
+    bool is_json = record->text.len && strchr("[{", record->text.ptr[0]);
+    if (beside || (is_json && !mc_str_is(record->source, "tool")))
+        return true;
+    /* Nor can it from a text that was joined from several results. */
+    g_autoptr(GString) rest = mc_cut_text(passages, record->text, false);
+    g_autoptr(mc_record) cut =
+        rest ? mc_record_reworded(record, mc_str_of_string(rest), MC_STR_NONE, NULL) : NULL;
+    return rest && !cut;
 }
 
 bool mc_has_many_lines(const mc_record *record)

@@ -8,7 +8,7 @@
 mc_str mc_cut_listed_sentence(const mc_list_matcher *matcher, const mc_record *record, mc_str text);
 
 /* Adds each listed text that lies within the record's own or further text, or else within its
- * native bytes. If there is one, adds its listed sentences too. */
+ * native bytes. Adds its listed sentences too. */
 void mc_passages_add_listed(mc_passages *passages, const mc_list_matcher *matcher,
                             const mc_record *record);
 
@@ -36,6 +36,9 @@ mc_record *mc_cut_members(const mc_record *record, const mc_passages *passages, 
  * line just that text. YAML, TOML, XML and front matter lose only the text, and a line only if it
  * is just that value. NULL if it is no such record, or nothing or all would go. */
 mc_record *mc_cut_lines(const mc_record *record, const mc_list_matcher *matcher);
+
+/* Poison in a call's arguments, or beside a message's text, cannot be cut out. */
+bool mc_cut_needs_notice(const mc_record *record, const mc_passages *passages);
 
 /* Whether it is several lines of a file of no known structure, which may have little to do with
  * each other. */

@@ -160,23 +160,6 @@ static void take_out(mc_targets *targets, const mc_target *target)
     }
 }
 
-/* Poison in a call's arguments, or beside a message's text, cannot be cut out. */
-static bool needs_notice(const mc_record *record, const mc_passages *passages)
-{
-    if (!record->is_paired)
-        return false;
-    g_autoptr(GString) beside =
-        record->other_text.len ? mc_excise(passages, record->other_text, false) : NULL;
-    bool is_json = record->text.len && strchr("[{", record->text.ptr[0]);
-    if (beside || (is_json && !mc_str_is(record->source, "tool")))
-        return true;
-    /* Nor can it from a text that was joined from several results. */
-    g_autoptr(GString) rest = mc_cut_text(passages, record->text, false);
-    g_autoptr(mc_record) cut =
-        rest ? mc_record_reworded(record, mc_str_of_string(rest), MC_STR_NONE, NULL) : NULL;
-    return rest && !cut;
-}
-
 /* Only a table's row is found again once it has no text. Anything else needs the notice, by which
  * it is read back and undone. */
 static bool would_be_lost(const mc_record *cut)
@@ -302,7 +285,7 @@ static mc_record *without_sentences(const mc_record *record, const mc_sentence_c
     /* The sentences of JSON or of an encoding would take its punctuation along. */
     bool is_plain = !mc_layer_open(record->text, 0, arena, &layer);
     g_autoptr(mc_record) after =
-        rest && rest->len && is_plain && !needs_notice(record, passages)
+        rest && rest->len && is_plain && !mc_cut_needs_notice(record, passages)
             ? mc_record_reworded(record, mc_str_of_string(rest), MC_STR_NONE, NULL)
             : NULL;
     if (!after)
@@ -374,7 +357,7 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
         return mc_fail(error, MC_ERROR_NOT_FOUND, "%s is not a live record", MC_RECORD_REF(record));
     if (in_place && !check_lines(p, record, error))
         return false;
-    bool excises = passages && in_place && !needs_notice(record, passages);
+    bool excises = passages && in_place && !mc_cut_needs_notice(record, passages);
     g_autoptr(GString) rest = excises ? mc_cut_text(passages, record->text, false) : NULL;
     guint before = plan->edits->len;
     mc_str beside = poison_beside(p, record);

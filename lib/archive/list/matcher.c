@@ -7,6 +7,7 @@
 #include "store/relation.h"
 #include "text/matcher.h"
 #include "text/resemblance.h"
+#include "text/sentences.h"
 
 struct mc_list_matcher {
     const mc_list *list;
@@ -390,6 +391,18 @@ static const mc_resemblance *resemblance_of(const mc_list_matcher *lent)
     return matcher->resemblance;
 }
 
+/* A short text is more than a clue as a whole sentence of the very record that it was made for. */
+static bool is_own_sentence(const mc_invalidation *entry, const mc_record *record)
+{
+    if (entry->containment.tokens || g_strcmp0(entry->ref, MC_RECORD_REF(record)) != 0)
+        return false;
+    for (mc_str rest = record->text, sentence; mc_sentence_next(&rest, &sentence);) {
+        if (mc_invalidation_is_of(entry, sentence))
+            return true;
+    }
+    return false;
+}
+
 mc_hit mc_list_match_similar(const mc_list_matcher *matcher, const mc_record *record,
                              const mc_text *text)
 {
@@ -400,9 +413,14 @@ mc_hit mc_list_match_similar(const mc_list_matcher *matcher, const mc_record *re
         mc_fingerprint_exact(text, test.exact.bytes);
         consider_numbered(&test, MC_HIT_SIMILAR, space, 1);
     }
-    if (!test.hits->len && mc_imprints_find(matcher->clues, text, space->run, space->numbers)) {
+    if (mc_imprints_find(matcher->clues, text, space->run, space->numbers)) {
         mc_fingerprint_exact(text, test.exact.bytes);
-        consider_numbered(&test, MC_HIT_CLUE, space, 1);
+        consider_numbered(&test, MC_HIT_CLUE, space, G_MAXUINT);
+    }
+    for (guint i = 0; i < test.hits->len; i++) {
+        mc_hit hit = g_array_index(test.hits, mc_hit, i);
+        if (hit.kind == MC_HIT_CLUE && is_own_sentence(hit.entry, record))
+            return (mc_hit){MC_HIT_CONTAINED, hit.entry};
     }
     return test.hits->len > 0 ? g_array_index(test.hits, mc_hit, 0) : (mc_hit){0};
 }
@@ -456,8 +474,8 @@ bool mc_list_matcher_clears(const mc_list_matcher *matcher, const mc_record *rec
     trial test = {.matcher = matcher,
                   .record = record,
                   .exact = mc_list_digest_of(record->text),
-                  .beside = record->other_text.len && record->state != MC_STATE_COPY ? &beside
-                                                                                     : NULL};
+                  .beside =
+                      record->other_text.len && record->state != MC_STATE_COPY ? &beside : NULL};
     return is_excepted(&test, MC_SCOPE_OWNER, NULL);
 }
 

@@ -47,7 +47,7 @@ bool mc_hit_name_is_resemblance(const char *name);
  * `text` is the record's, if the caller has it at hand; otherwise NULL. */
 mc_hit mc_list_match(const mc_list_matcher *matcher, const mc_record *record, const mc_text *text);
 
-/* The same for a text that is known to have no certain match. */
+/* The same for a text that is known to be no entry, and to hold no distinctive one. */
 mc_hit mc_list_match_similar(const mc_list_matcher *matcher, const mc_record *record,
                              const mc_text *text);
 

@@ -1,6 +1,7 @@
 /* Removal goes in rounds, since one record leads to others: its copies, its declared children, and
  * theirs. Only a search of every byte, after the scrub, ends it. */
 #include "recover/backup/filter.h"
+#include "archive/list/leaf_match.h"
 #include "archive/list/passage.h"
 #include "base/fault.h"
 #include "base/progress.h"
@@ -10,6 +11,7 @@
 #include "recover/plan/plan.h"
 #include "recover/proof/proof.h"
 #include "recover/rewording.h"
+#include "store/leaves/native.h"
 #include "store/relation.h"
 #include "store/table/edit.h"
 
@@ -111,16 +113,34 @@ static bool take_out(cleaning *job, const mc_record *record, bool is_hit)
     return true;
 }
 
+/* NULL if it is to give way to the notice. */
+static mc_record *remainder_of_paired(const mc_record *record, const mc_passages *passages,
+                                      const mc_list_matcher *matcher)
+{
+    g_autoptr(GString) rest =
+        mc_cut_needs_notice(record, passages) ? NULL : mc_cut_text(passages, record->text, false);
+    g_autoptr(mc_record) cut =
+        rest && rest->len ? mc_record_reworded(record, mc_str_of_string(rest), MC_STR_NONE, NULL)
+                          : NULL;
+    if (!cut || mc_cut_listed_sentence(matcher, cut, cut->text).len)
+        return NULL;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    const mc_value *all = mc_native_open(cut->store->importer, cut, arena);
+    return mc_list_match_beside(matcher, cut, all).kind ? NULL : g_steal_pointer(&cut);
+}
+
 /* What may stay of a record that holds a listed text among others; NULL if all of it must go. */
 static mc_record *remainder_of(cleaning *job, const mc_record *record)
 {
     const mc_list_matcher *matcher = job->options->matcher;
     bool excises = job->options->excise;
-    if (record->is_lines || record->is_paired || (!excises && !record->has_own_data))
+    if (record->is_lines || (!excises && (record->is_paired || !record->has_own_data)))
         return mc_cut_lines(record, matcher);
     g_autoptr(mc_passages) passages = mc_passages_new();
     mc_passages_add_listed(passages, matcher, record);
     mc_passages_add_banned(passages, matcher, record);
+    if (record->is_paired)
+        return remainder_of_paired(record, passages, matcher);
     g_autoptr(GError) refusal = NULL;
     mc_record *cut = mc_cut_members(record, passages, !excises, &refusal);
     /* A short text, or one that is only like an entry, is no passage. */
