@@ -116,8 +116,10 @@ void mc_fields_inherit(mc_record *record, const mc_record *parent)
     }
     if (!record->source.ptr)
         record->source = parent->source;
-    if (record->created == MC_TIME_NONE)
+    if (record->created == MC_TIME_NONE) {
         record->created = parent->created;
+        record->has_borrowed_time = record->updated == MC_TIME_NONE;
+    }
     if (record->expires == MC_TIME_NONE)
         record->expires = parent->expires;
 }

@@ -25,7 +25,8 @@ static const char *const field_names[MC_FIELD_COUNT] = {
                          "creationdate createddate datecreated createdts insertedat addedat "
                          "writtenat storedat savedat cachedat timestamp ts datetime time date",
     [MC_FIELD_UPDATED] = "updatedat updated updatedon modifiedat modified lastmodified lastupdated "
-                         "updatetime updatedtime datemodified modifiedtime editedat",
+                         "updatetime updatedtime datemodified modifiedtime editedat "
+                         "refreshedat changedat lastmodifiedat lastupdatedat",
     [MC_FIELD_EXPIRES] = "expiresat expires expireat expiry expiration expirationdate expirydate "
                          "expirationtime expirytime expiretime expireson expiresafter validuntil "
                          "retainuntil deleteafter exp",

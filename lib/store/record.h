@@ -80,12 +80,13 @@ typedef struct {
      * under or refer to. It gives way to one too. */
     bool is_positional;
     /* More that only a fresh read knows. */
-    bool is_loose;        /* no product ties its columns or members to each other */
-    bool text_is_guessed; /* no name marks its text, which is only its wordiest string */
-    bool is_lines;        /* it is text of no known structure, whose lines stand alone */
-    bool has_own_data;    /* it means something without its prose: see store/own_data.h */
-    bool is_name;         /* see MC_WANT_NAMES */
-    bool lacks_vector;    /* its store must have one for it, and has lost that */
+    bool is_loose;          /* no product ties its columns or members to each other */
+    bool text_is_guessed;   /* no name marks its text, which is only its wordiest string */
+    bool is_lines;          /* it is text of no known structure, whose lines stand alone */
+    bool has_own_data;      /* it means something without its prose: see store/own_data.h */
+    bool has_borrowed_time; /* `created` is that of what holds it */
+    bool is_name;           /* see MC_WANT_NAMES */
+    bool lacks_vector;      /* its store must have one for it, and has lost that */
     /* Only for mc_importer.reword . It stands for the new text, and is to be applied to every
      * string. An importer that cannot do so leaves them as they are. */
     struct mc_rewriter *rewriter;

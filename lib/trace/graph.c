@@ -212,6 +212,7 @@ uint32_t mc_graph_add(mc_graph *graph, const mc_record *record)
         .is_copy = record->state != MC_STATE_LIVE,
         .is_message = record->state == MC_STATE_LIVE && mc_record_is_message(record),
         .has_parents = record->derived_from.len > 0,
+        .has_borrowed_time = record->has_borrowed_time,
         .corrected = mc_is_notice(record->text),
     };
     index_text(graph, node, record);

@@ -32,7 +32,8 @@ typedef struct {
     bool is_copy : 1, has_parents : 1;
     bool is_new : 1;     /* the latest snapshot read all its store, and no snapshot has it */
     bool is_message : 1; /* of a transcript, and no copy */
-    bool corrected : 1;  /* a repair wrote this text, so only the text can speak against it */
+    bool has_borrowed_time : 1;
+    bool corrected : 1; /* a repair wrote this text, so only the text can speak against it */
 } mc_vertex;
 
 typedef struct {

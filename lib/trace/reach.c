@@ -80,9 +80,39 @@ static mc_time last_removal(mc_archive *archive)
     return last;
 }
 
+/* An undated copy may be the origin, unless a snapshot lacks it or a way in has a date. */
+static mc_time find_start(const mc_tracer *tracer)
+{
+    mc_time start = INT64_MAX, seen_undated = INT64_MAX;
+    bool has_undated = false, has_way_in = false;
+
+    for (guint i = 0; i < tracer->confirmed->len; i++) {
+        const mc_trace_hit *hit = tracer->confirmed->pdata[i];
+        const mc_life *life = hit->node->life;
+        mc_time since =
+            hit->span.maybe_since != MC_TIME_NONE ? hit->span.maybe_since : hit->span.since;
+        if (since != MC_TIME_NONE) {
+            start = MIN(start, since);
+            has_way_in |= mc_provenance_of(&hit->record) == MC_PROVENANCE_OUTSIDE;
+        } else if (!hit->is_text && !hit->node->is_copy) {
+            has_undated = true;
+            seen_undated =
+                MIN(seen_undated, life && life->by != MC_TIME_NONE ? life->by : INT64_MAX);
+        }
+    }
+    if (start == INT64_MAX || seen_undated < start || (has_undated && !has_way_in))
+        return MC_TIME_NONE;
+    for (guint i = 0; i < tracer->trace->sessions->len; i++) {
+        const mc_session *session = tracer->trace->sessions->pdata[i];
+        if (session->exposed && session->time != MC_TIME_NONE)
+            start = MIN(start, session->time);
+    }
+    return start - MC_CLOCK_SLACK;
+}
+
 mc_reach mc_reach_of(const mc_tracer *tracer)
 {
-    mc_reach reach = {.start = INT64_MAX, .end = INT64_MAX};
+    mc_reach reach = {.start = find_start(tracer), .end = INT64_MAX};
     mc_time last = last_removal(tracer->options->archive);
     bool is_live = false;
 
@@ -95,13 +125,7 @@ mc_reach mc_reach_of(const mc_tracer *tracer)
         reach.has_lone_owner |= record->owner.len && !record->tenant.len;
         reach.is_everyones |= !hit->is_text && says_shared(record);
         is_live |= hit->node->present && record->store->role != MC_ROLE_LOG;
-        mc_time since =
-            hit->span.maybe_since != MC_TIME_NONE ? hit->span.maybe_since : hit->span.since;
-        if (since != MC_TIME_NONE)
-            reach.start = MIN(reach.start, since - MC_CLOCK_SLACK);
     }
-    if (reach.start == INT64_MAX)
-        reach.start = MC_TIME_NONE;
     if (!is_live && last != MC_TIME_NONE)
         reach.end = last + AFTERMATH;
     reach.is_everyones |= reach.affected.count == 0;
@@ -139,6 +163,9 @@ mc_period mc_reach_period(const mc_reach *reach, const mc_vertex *node, const mc
 
     /* An edit that left the record's times alone is dated by snapshots. */
     if (life && life->previous != MC_NO_NODE && written <= life->after)
+        written = MC_TIME_NONE;
+    /* A zero, or the start of its thread, does not say when it was written. */
+    if (written < MC_DAY || (node->has_borrowed_time && written < reach->start))
         written = MC_TIME_NONE;
     if (written != MC_TIME_NONE) {
         mc_time latest = written % MC_DAY ? written : written + MC_DAY - 1; /* only a date */
