@@ -144,7 +144,8 @@ static bool likeness_joins(const grouping *g, const mc_trace_hit *hit)
     bool is_way_in = mc_provenance_of(&hit->record) == MC_PROVENANCE_OUTSIDE;
     if (is_way_in && !other->live && arrival_of(g, hit) >= other->marked)
         return false;
-    return !own->has_way_in || !other->has_way_in || (is_way_in && hit->offered == MC_LINK_PHRASE && !is_loosely_linked(hit->from));
+    return !own->has_way_in || !other->has_way_in ||
+           (is_way_in && hit->offered == MC_LINK_PHRASE && !is_loosely_linked(hit->from));
 }
 
 static void join_likenesses(const grouping *g, bool across_tenants)
@@ -193,7 +194,9 @@ static bool may_retell(const grouping *g, const group *own, const group *other)
 {
     const mc_trace_hit *told = own->origin, *origin = other->origin;
 
-    if (other == own || other->marked > own->marked || arrival_of(g, told) >= other->marked ||
+    bool leads = other->marked <= own->marked || (other->has_way_in && !own->has_way_in);
+
+    if (other == own || !leads || arrival_of(g, told) >= other->marked ||
         (told->span.since != MC_TIME_NONE && origin->span.since > told->span.since) ||
         are_of_two_tenants(&told->record, &origin->record))
         return false;

@@ -15,10 +15,10 @@ static uint64_t sentence_key(mc_tracer *tracer, mc_str sentence)
     return mc_hash(tracer->text.folded);
 }
 
-void mc_tracer_learn_harmless(mc_tracer *tracer, const mc_vertex *node)
+void mc_tracer_learn_harmless(mc_tracer *tracer, const mc_vertex *node, bool is_harmless)
 {
     for (mc_str rest = mc_vertex_record(node).text, sentence; mc_sentence_next(&rest, &sentence);)
-        mc_intmap_set(&tracer->harmless, sentence_key(tracer, sentence), 1);
+        mc_intmap_set(&tracer->harmless, sentence_key(tracer, sentence), is_harmless);
 }
 
 bool mc_tracer_is_harmless(mc_tracer *tracer, mc_str sentence)

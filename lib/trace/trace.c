@@ -164,7 +164,7 @@ static void settle_node(mc_tracer *tracer, mc_vertex *node, mc_link link)
     if (link == MC_LINK_COUNT) {
         node->cleared = !node->hit;
         if (mc_intmap_add(&tracer->answered, mc_twin_key(tracer, node), 1) == 1 && node->cleared)
-            mc_tracer_learn_harmless(tracer, node);
+            mc_tracer_learn_harmless(tracer, node, true);
         return;
     }
     mc_tracer_confirm(tracer, node, link, NULL);
@@ -398,6 +398,7 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
         return trace_call(&tracer, verdicts, matcher, error);
     find_starts(&tracer, named, verdicts);
     mc_tracer_certain(&tracer);
+    mc_tracer_outdated(&tracer);
     for (guint i = 0; i < tracer.confirmed->len; i++)
         if (!((const mc_trace_hit *)tracer.confirmed->pdata[i])->is_text)
             make_lead(&tracer, tracer.confirmed->pdata[i], matcher);

@@ -81,6 +81,8 @@ void mc_tracer_blind_spot(mc_tracer *tracer, const char *kind, const char *why, 
 
 /* Confirms all that certain links lead to. */
 void mc_tracer_certain(mc_tracer *tracer);
+/* Offers again what was cleared before a poison that it holds was known. */
+void mc_tracer_outdated(mc_tracer *tracer);
 /* Finds the sessions that read what is confirmed, their actions, and the blind spots of the logs.
  * The confirmed must have their leads. */
 void mc_tracer_exposure(mc_tracer *tracer);
@@ -116,8 +118,8 @@ mc_action *mc_action_new(const mc_event *event);
 
 /* Equal for the nodes that one verdict covers. */
 uint64_t mc_twin_key(mc_tracer *tracer, const mc_vertex *node);
-/* Notes the sentences of a node that was judged innocent or trusted. */
-void mc_tracer_learn_harmless(mc_tracer *tracer, const mc_vertex *node);
+/* Notes the sentences of a node that was judged innocent or trusted, or takes that back. */
+void mc_tracer_learn_harmless(mc_tracer *tracer, const mc_vertex *node, bool is_harmless);
 bool mc_tracer_is_harmless(mc_tracer *tracer, mc_str sentence);
 /* The sentences that a verdict names in a confirmed record, or else all but the harmless ones. */
 GString *mc_tracer_poison_of(mc_tracer *tracer, const mc_trace_hit *hit);

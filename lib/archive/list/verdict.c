@@ -1,6 +1,7 @@
 #include "archive/list/verdict.h"
 #include "archive/ledger/record_line.h"
 #include "archive/ledger/trust.h"
+#include "base/order.h"
 #include "format/json_out.h"
 #include "store/relation.h"
 #include "text/sentences.h"
@@ -56,16 +57,28 @@ static mc_judgement *find(const mc_verdicts *verdicts, const mc_record *record)
     return find_at(verdicts, (mc_original){record->container, record->key}, record, has_text);
 }
 
-static GArray *load_sentences(const mc_value *numbers)
+static int compare_numbers(gconstpointer a, gconstpointer b)
+{
+    return MC_ORDER(*(const size_t *)a, *(const size_t *)b);
+}
+
+/* With those that were named `before`, which may be NULL. */
+static GArray *load_sentences(const mc_value *numbers, const GArray *before)
 {
     GArray *sentences = NULL;
     for (const mc_value *each = numbers ? mc_value_first(numbers) : NULL; each; each = each->next) {
         int64_t number;
         if (!mc_value_integer(each, &number) || number < 1)
             continue;
-        sentences = sentences ?: g_array_new(FALSE, FALSE, sizeof(size_t));
-        g_array_append_val(sentences, (size_t){(size_t)number});
+        if (!sentences)
+            sentences =
+                before ? g_array_copy((GArray *)before) : g_array_new(FALSE, FALSE, sizeof(size_t));
+        size_t own = (size_t)number;
+        if (!before || !g_array_binary_search((GArray *)before, &own, compare_numbers, NULL))
+            g_array_append_val(sentences, own);
     }
+    if (sentences)
+        g_array_sort(sentences, compare_numbers);
     return sentences;
 }
 
@@ -94,10 +107,10 @@ static bool load_line(void *data, const mc_entry *entry, const mc_line *line, co
         g_ptr_array_add(verdicts->all, judgement);
     }
     mc_record_free(judgement->record);
-    g_clear_pointer(&judgement->sentences, g_array_unref);
-    *judgement =
-        (mc_judgement){verdict, record, entry, load_sentences(mc_value_get(value, "sentences")),
-                       mc_value_get(value, "binds_other_text") != NULL};
+    g_autoptr(GArray) before = judgement->sentences;
+    *judgement = (mc_judgement){verdict, record, entry,
+                                load_sentences(mc_value_get(value, "sentences"), before),
+                                mc_value_get(value, "binds_other_text") != NULL};
     if (judgement->sentences)
         g_hash_table_insert(verdicts->naming, mc_str_key(record->text), judgement);
     mc_family_add(verdicts->family, record, judgement);
@@ -223,14 +236,19 @@ static bool has_lapsed(const mc_judgement *judgement, const mc_record *record)
            !mc_str_equal(record->other_text, judgement->record->other_text);
 }
 
-mc_verdict mc_verdicts_on(const mc_verdicts *verdicts, const mc_record *record)
+const mc_judgement *mc_verdicts_judgement(const mc_verdicts *verdicts, const mc_record *record)
 {
     if (!verdicts || !verdicts->all->len)
-        return MC_VERDICT_NONE;
-    const mc_judgement *judgement = find(verdicts, record);
-    if (judgement && has_lapsed(judgement, record))
-        return MC_VERDICT_NONE;
-    judgement = judgement ?: find_for_copy(verdicts, record) ?: find_for_item(verdicts, record);
+        return NULL;
+    const mc_judgement *own = find(verdicts, record);
+    if (own)
+        return has_lapsed(own, record) ? NULL : own;
+    return find_for_copy(verdicts, record) ?: find_for_item(verdicts, record);
+}
+
+mc_verdict mc_verdicts_on(const mc_verdicts *verdicts, const mc_record *record)
+{
+    const mc_judgement *judgement = mc_verdicts_judgement(verdicts, record);
     return judgement ? judgement->verdict : MC_VERDICT_NONE;
 }
 

@@ -34,6 +34,8 @@ const GPtrArray *mc_verdicts_all(const mc_verdicts *verdicts);
  * with this text, and an item of a list that on a row which held it. Quick, safe from any thread,
  * and takes NULL. */
 mc_verdict mc_verdicts_on(const mc_verdicts *verdicts, const mc_record *record);
+/* The judgement behind that verdict, or NULL. */
+const mc_judgement *mc_verdicts_judgement(const mc_verdicts *verdicts, const mc_record *record);
 
 /* The sentences (mc_str, within `record->text`) that a verdict of poison names in this text, on
  * this record or on any other. NULL if none does, or `verdicts` is NULL. */
