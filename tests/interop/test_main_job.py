@@ -126,7 +126,7 @@ class Estate:
             for verdict, poisoned in (("poison", True), ("innocent", False)):
                 if refs := [r["ref"] for r in due if (ADDRESS in r["text"]) == poisoned]:
                     self.memcase("mark", verdict, *refs)
-            trace = self.memcase.json("trace", "--reveal")
+            trace = self.memcase.json("trace", "--sweep", "--reveal")
 
     def clean_up(self):
         """Returns what each command printed."""
