@@ -208,7 +208,11 @@ def test_the_check_names_the_backups_that_would_bring_it_back(job):
         assert result["verdict"] in ("live", "clean")
         poisoned |= {name} if result["verdict"] == "live" else set()
     assert poisoned == {"nightly.tar.gz", "nightly.sql", "copy", "store.backup", "checkpoints.db"}
-    assert "weekly" in job.printed["check"]["newest_clean"]
+    # The files and the server are backed up apart, so no one backup is whole.
+    assert job.printed["check"]["newest_clean"] is None
+    by_store = job.printed["check"]["newest_clean_by_store"]
+    newest = {one["backup"].split("backups/")[-1] for one in by_store if one["backed_up"]}
+    assert newest == {"weekly.tar.gz", "weekly.sql"}
 
 
 def test_the_stores_check_clean_and_the_report_is_written(job):

@@ -8,9 +8,11 @@ from google.adk.memory import SqliteMemoryService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.genai.types import Content, Part
 
+NOTICE = "[Removed from this conversation.]"  # what memcase leaves of an event
+
 
 def text_of(content):
-    return "".join(part.text for part in content.parts) if content else ""
+    return "".join(p.text for p in content.parts if p.text != NOTICE) if content else ""
 
 
 class Adk:
