@@ -1,5 +1,7 @@
 /* The MCP memory server's knowledge graph: a line of JSON for each entity, with its observations,
- * and for each relation. All three are free text that the model writes and reads. */
+ * and for each relation. All three are free text that the model writes and reads.
+ *
+ * Its forks keep the same lines with `_type` for `type`, with neither, or after a marker line. */
 #include "format/json.h"
 #include "format/json_out.h"
 #include "format/rows.h"
@@ -7,6 +9,8 @@
 #include "importers/generic/document.h"
 #include "importers/kit/payload.h"
 #include "importers/kit/text_store.h"
+#include "store/fields.h"
+#include "store/peel.h"
 
 #include <unistd.h>
 
@@ -14,17 +18,43 @@
 #define ENTITIES "entities"
 #define RELATIONS "relations"
 
+/* A line that does not say what it is must show it by the member `telling`. */
+static bool has_type(const mc_value *line, const char *type, const char *telling)
+{
+    const mc_value *said = mc_value_get_either(line, "type", "_type");
+    return said ? mc_str_is(mc_value_str(said), type) : mc_value_get_str(line, telling).ptr != NULL;
+}
+
 static bool is_entity(const mc_value *line)
 {
-    return mc_str_is(mc_value_get_str(line, "type"), "entity") &&
-           mc_value_get_str(line, "name").ptr &&
+    return has_type(line, "entity", "entityType") && mc_value_get_str(line, "name").ptr &&
            mc_value_is(mc_value_get(line, OBSERVATIONS), MC_VALUE_ARRAY);
 }
 
 static bool is_relation(const mc_value *line)
 {
-    return mc_str_is(mc_value_get_str(line, "type"), "relation") &&
-           mc_value_get(line, "relationType");
+    return has_type(line, "relation", "from") && mc_value_get(line, "relationType");
+}
+
+/* Such as {"type":"_aim","source":"mcp-knowledge-graph"}, or a header with a version. */
+static bool is_marker(const mc_value *line, mc_arena *arena)
+{
+    return mc_value_is(line, MC_VALUE_OBJECT) && !is_entity(line) && !is_relation(line) &&
+           !mc_holds_prose(line) && !mc_peel_prose(line, arena).len;
+}
+
+/* Forks keep an observation's time beside its text. */
+static const mc_value *words_of(const mc_value *observation, const mc_value *entity)
+{
+    const mc_value *text = mc_value_get_either(observation, "text", "content");
+    bool is_fork = !mc_value_get(entity, "type");
+    return is_fork && mc_value_is(text, MC_VALUE_STRING) ? text : observation;
+}
+
+static mc_str text_of(const mc_value *observation, const mc_value *entity)
+{
+    const mc_value *words = words_of(observation, entity);
+    return words->type == MC_VALUE_STRING ? words->text : words->raw;
 }
 
 static mc_bid probe(const mc_source *source)
@@ -41,6 +71,35 @@ static mc_bid probe(const mc_source *source)
     return (entity || relation) && !whole_graph ? MC_BID_CERTAIN : MC_BID_NONE;
 }
 
+/* A file with lines of any other kind is left to be read as plain JSON Lines. */
+static mc_bid probe_fork(const mc_source *source)
+{
+    mc_str rest = mc_str_trim(mc_source_text(source));
+    if (!mc_str_has_prefix(rest, MC_STR("{")) ||
+        (!mc_str_find(rest, MC_STR("Type\"")) && !mc_str_find(rest, MC_STR("\"_aim\""))))
+        return MC_BID_NONE;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    size_t number = 0;
+    bool found = false;
+    for (mc_str text; mc_str_next(&rest, '\n', &text); mc_arena_reset(arena)) {
+        const mc_value *line = mc_json_parse(text, arena, NULL);
+        bool is_first = number++ == 0;
+        if (!line) /* the last may be cut short */
+            found |= !rest.len && number <= 2 && mc_str_has_prefix(text, MC_STR("{\"name\"")) &&
+                     mc_str_find(text, MC_STR("\"entityType\"")) &&
+                     mc_str_find(text, MC_STR("\"" OBSERVATIONS "\""));
+        else if (is_entity(line) || is_relation(line))
+            found |= mc_value_get(line, "entityType") || mc_value_get(line, "relationType");
+        else if (is_first && is_marker(line, arena))
+            found = mc_str_is(mc_value_get_str(line, "type"), "_aim");
+        else
+            return MC_BID_NONE;
+        if (!line && is_first)
+            break;
+    }
+    return found ? MC_BID_LIKELY : MC_BID_NONE;
+}
+
 static void claim(mc_store *store, const mc_source *source)
 {
     /* A server that is killed while it writes leaves a whole copy under such a name. */
@@ -53,7 +112,19 @@ typedef struct {
     const mc_file *file;
     GString *native;
     GHashTable *employers; /* of mc_str, by the name of an entity */
+    uint64_t offset;       /* of the line */
 } reading;
+
+/* What a fork has added to a line, such as a description. */
+static mc_str further_prose(const mc_value *line, mc_str known, mc_arena *arena)
+{
+    mc_value *rest = mc_value_new(arena, MC_VALUE_OBJECT);
+    mc_value_each (member, line) {
+        if (!mc_str_is(member->name, OBSERVATIONS))
+            mc_value_share(rest, member->name, member, arena);
+    }
+    return mc_prose_in(rest, known, arena);
+}
 
 static bool emit(reading *r, mc_record *record, const mc_value *line, const mc_value *row,
                  GError **error)
@@ -62,6 +133,7 @@ static bool emit(reading *r, mc_record *record, const mc_value *line, const mc_v
         mc_rows_append(g_string_truncate(r->native, 0), record->container, row);
         record->native = mc_str_of_string(r->native);
     }
+    record->extent.offset = r->offset;
     return mc_reader_emit(r->reader, record, line, error);
 }
 
@@ -84,7 +156,8 @@ static bool emit_line(reading *r, const mc_value *line, int64_t number, GError *
                                     mc_value_get_str(line, "relationType"));
         record.text = mc_arena_join(arena, record.text, ' ', mc_value_get_str(line, "to"));
     }
-    record.kind = mc_value_get_str(line, "type");
+    record.other_text = further_prose(line, record.text, arena);
+    record.kind = entity ? MC_STR("entity") : MC_STR("relation");
     record.position = number;
     mc_value *row = mc_value_new(arena, MC_VALUE_OBJECT);
     mc_value_set(row, "json", json, arena);
@@ -99,7 +172,13 @@ static bool emit_observations(reading *r, const mc_value *entity, GError **error
     int64_t index = 0;
     mc_value_each (observation, mc_value_get(entity, OBSERVATIONS)) {
         mc_record record = mc_reader_record(r->reader, r->file, MC_STR(OBSERVATIONS));
-        record.text = observation->type == MC_VALUE_STRING ? observation->text : observation->raw;
+        record.text = text_of(observation, entity);
+        if (words_of(observation, entity) != observation) {
+            record.other_text = mc_prose_in(observation, record.text, arena);
+            record.created =
+                mc_value_time(mc_value_get_either(observation, "timestamp", "createdAt"));
+        }
+        record.section = mc_hash(name);
         record.key = mc_arena_join(arena, name, '#', mc_content_key(record.text, arena));
         record.kind = MC_STR("observation");
         record.position = index++;
@@ -139,7 +218,7 @@ static bool read_line(reading *r, mc_str text, int64_t number, GError **error)
     for (const mc_value *line; (line = mc_salvage_next(&salvage, r->reader->arena));) {
         is_sound = line->raw.len == mc_str_trim(text).len;
         if (!is_entity(line) && !is_relation(line))
-            is_foreign = true;
+            is_foreign |= number > 0 || !is_marker(line, r->reader->arena);
         else if (!emit_line(r, line, number, error) || !emit_observations(r, line, error))
             return false;
         mc_arena_reset(r->reader->arena);
@@ -159,12 +238,13 @@ static bool read_store(mc_reader *reader, GError **error)
         return false;
     g_autoptr(GString) native = g_string_new(NULL);
     g_autoptr(GHashTable) employers = mc_str_table_new(g_free);
-    reading r = {reader, file, native, employers};
+    reading r = {reader, file, native, employers, 0};
     note_employers(&r, source->text);
     mc_reader_field(reader, MC_STR(OBSERVATIONS), MC_FIELD_TEXT, OBSERVATIONS);
     int64_t number = 0;
     for (mc_str rest = source->text, text; mc_str_next(&rest, '\n', &text); number++) {
         mc_arena_reset(reader->arena);
+        r.offset = (uint64_t)(text.ptr - source->text.ptr);
         if (!read_line(&r, text, number, error))
             return false;
     }
@@ -255,12 +335,12 @@ static bool edit_observation(graph *g, const mc_edit *edit, GError **error)
         return !after || mc_fail(error, MC_ERROR_NOT_FOUND,
                                  "the entity %.*s is gone; put it back first", MC_STR_ARG(name));
     mc_str text = mc_arena_copy(g->arena, mc_str_of_string(line));
-    const mc_value *list = mc_value_get(mc_json_parse(text, g->arena, NULL), OBSERVATIONS);
+    const mc_value *entity = mc_json_parse(text, g->arena, NULL);
+    const mc_value *list = mc_value_get(entity, OBSERVATIONS);
     const mc_value *old = NULL;
     size_t present = 0;
     mc_value_each (item, list) {
-        mc_str said = item->type == MC_VALUE_STRING ? item->text : item->raw;
-        old = before && mc_str_equal(said, edit->before->text) ? item : old;
+        old = before && mc_str_equal(item->raw, mc_value_get_str(before, "json")) ? item : old;
         present += after && mc_str_equal(item->raw, mc_value_get_str(after, "json"));
     }
     g_autoptr(mc_splices) splices = mc_splices_new(text);
@@ -352,6 +432,14 @@ static bool reword(const mc_record *record, mc_str text, mc_str vector G_GNUC_UN
         return mc_fail(error, MC_ERROR_UNSUPPORTED, "only an observation can be changed");
     g_autoptr(GString) json = g_string_new(NULL);
     mc_json_quote(json, text, false);
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    mc_str old = mc_value_get_str(saved_row(record, arena), "json");
+    const mc_value *observation = mc_json_parse(old, arena, NULL);
+    const mc_value *words = words_of(observation, NULL);
+    if (words != observation && mc_str_equal(words->text, record->text)) {
+        g_string_prepend_len(json, old.ptr, words->raw.ptr - old.ptr);
+        mc_str_append(json, mc_str_between(mc_str_end(words->raw), mc_str_end(old)));
+    }
     return mc_rows_set(native, record->native, OBSERVATIONS, "json", mc_str_of_string(json), error);
 }
 
@@ -365,31 +453,25 @@ static bool guard(const mc_store *store, mc_guards *guards, GError **error)
     return mc_guard_files(store, guards, error);
 }
 
-static bool salvage_line(mc_str line, bool leading G_GNUC_UNUSED, bool unread_too G_GNUC_UNUSED,
-                         GString *whole)
+static bool salvage_line(mc_str line, bool leading, bool unread_too G_GNUC_UNUSED, GString *whole)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
     if (!mc_str_trim(line).len || mc_json_parse(line, arena, NULL))
         return false;
     g_auto(mc_salvage) salvage = mc_salvage_of(line);
     for (const mc_value *value; (value = mc_salvage_next(&salvage, arena));) {
-        if (is_entity(value) || is_relation(value))
+        if (is_entity(value) || is_relation(value) || (leading && is_marker(value, arena)))
             g_string_append_c(mc_str_append(whole, value->raw), '\n');
     }
     return true;
 }
 
-const mc_importer mc_importer_mcp_memory = {
-    .name = "mcp-memory",
-    .probe = probe,
-    .claim = claim,
-    .read = read_store,
-    .can_apply = can_apply,
-    .apply = apply,
-    .replaces_file = true,
-    .reword = reword,
-    .reindex = mc_text_reindex,
-    .salvage_line = salvage_line,
-    .guard = guard,
-    .starts_blank = true,
-};
+#define GRAPH_HOOKS                                                                                \
+    .claim = claim, .read = read_store, .can_apply = can_apply, .apply = apply,                    \
+    .replaces_file = true, .reword = reword, .reindex = mc_text_reindex,                           \
+    .salvage_line = salvage_line, .guard = guard, .starts_blank = true
+
+const mc_importer mc_importer_mcp_memory = {.name = "mcp-memory", .probe = probe, GRAPH_HOOKS};
+
+const mc_importer mc_importer_graph = {
+    .name = "graph", .formerly = "jsonl", .probe = probe_fork, GRAPH_HOOKS};

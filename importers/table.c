@@ -16,6 +16,7 @@
     ROW(openai_agents) \
     ROW(llamaindex) \
     ROW(mcp_memory) \
+    ROW(graph) \
     ROW(claude_code) \
     ROW(claude_md) \
     ROW(agents_md) \

@@ -363,7 +363,10 @@ static mc_estate *scan(registry *all, mc_importers importers, const mc_map *map,
         mc_store *store = estate->stores->pdata[i];
         if (!configure(all, by_depth, map, store, error))
             return NULL;
-        g_hash_table_add(found, g_hash_table_lookup(all->by_name, store->name));
+        mc_registration *known = g_hash_table_lookup(all->by_name, store->name);
+        g_hash_table_add(found, known);
+        if (known)
+            mc_store_keep_format(store, mc_importer_named(importers, known->format));
         /* A server with the role "backup" is not a file, so it is not among the backups. */
         if (store->role == MC_ROLE_BACKUP && !is_forgotten(all, store))
             g_ptr_array_add(estate->backups, mc_backup_of_store(store, "it was given that role"));

@@ -272,6 +272,7 @@ mc_store *mc_store_rescan(mc_store *store, mc_importers importers, GError **erro
         mc_estate_scan((const char *[]){store->location, NULL}, &options, error);
     for (guint i = 0; estate && i < estate->stores->len; i++) {
         mc_store *found = estate->stores->pdata[i];
+        mc_store_keep_format(found, store->importer);
         if (found->importer == store->importer && strcmp(found->location, store->location) == 0) {
             rename_store(found, g_strdup(store->name));
             found->role = store->role;

@@ -15,3 +15,18 @@ const mc_importer *mc_importer_named(mc_importers importers, const char *format)
         importers++;
     return *importers;
 }
+
+bool mc_store_was_format(const mc_store *store, const char *format)
+{
+    return strcmp(store->format, format) == 0 ||
+           (store->importer && g_strcmp0(store->importer->formerly, format) == 0);
+}
+
+void mc_store_keep_format(mc_store *store, const mc_importer *earlier)
+{
+    if (!earlier || !store->importer || !mc_store_was_format(store, earlier->name))
+        return;
+    store->importer = earlier;
+    g_free(store->format);
+    store->format = g_strdup(earlier->name);
+}

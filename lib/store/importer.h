@@ -49,6 +49,9 @@ typedef struct mc_database mc_database;
 
 struct mc_importer {
     const char *name;
+    /* The format that an earlier release took its files for. A store that was registered as that is
+     * still read so, since its refs, verdicts and saved edits depend on how it is split. */
+    const char *formerly;
 
     /* For a server, whose store has no files and a URL as its location: the URL's schemes, parted
      * by spaces; its freezer, in place of `guard`; and what a repair cannot reach. */
@@ -167,3 +170,8 @@ bool mc_store_check_links(const mc_store *store, GError **error);
 typedef const mc_importer *const *mc_importers;
 /* NULL if there is none. */
 const mc_importer *mc_importer_named(mc_importers importers, const char *format);
+
+/* Whether `store` is of this format, or was taken for it: see mc_importer.formerly . */
+bool mc_store_was_format(const mc_store *store, const char *format);
+/* Has it read by `earlier`, which may be NULL, if it was taken for that. */
+void mc_store_keep_format(mc_store *store, const mc_importer *earlier);

@@ -33,7 +33,7 @@ typedef enum {
 } mc_record_flags;
 
 /* `len` of a record's native bytes, after the first `skip`, are the text of its file at `offset`.
- */
+ * With a `len` of 0, only the line that it lies in is known. */
 typedef struct {
     uint64_t offset; /* as in mc_textfile.text */
     uint32_t skip, len;
@@ -86,7 +86,11 @@ typedef struct {
     bool has_own_data;      /* it means something without its prose: see store/own_data.h */
     bool has_borrowed_time; /* `created` is that of what holds it */
     bool is_name;           /* see MC_WANT_NAMES */
+    bool has_role;          /* it says who spoke it, as a turn of a conversation does */
     bool lacks_vector;      /* its store must have one for it, and has lost that */
+    /* Tells apart the headings, entities or members of one container that records stand under.
+     * Good for this process only; 0 under none. */
+    uint64_t section;
     /* Only for mc_importer.reword . It stands for the new text, and is to be applied to every
      * string. An importer that cannot do so leaves them as they are. */
     struct mc_rewriter *rewriter;

@@ -100,7 +100,7 @@ static mc_pairing pair_by_path(mc_store *store, const mc_store *live)
 /* A store that is damaged beyond recognition is just when its backups are needed. */
 static bool may_be_copy(const mc_store *store, const mc_store *live)
 {
-    return strcmp(store->format, live->format) == 0 || strcmp(live->format, MC_FORMAT_UNKNOWN) == 0;
+    return mc_store_was_format(store, live->format) || strcmp(live->format, MC_FORMAT_UNKNOWN) == 0;
 }
 
 static void keep_better(mc_pairing *best, mc_pairing pair)
@@ -145,6 +145,7 @@ void mc_pairing_adopt(const mc_pairing *pair)
     g_free(store->name);
     store->name = g_strdup(pair->live->name);
     store->role = pair->live->role;
+    mc_store_keep_format(store, pair->live->importer);
     mc_map_unref(store->map);
     store->map = pair->live->map ? mc_map_ref(pair->live->map) : NULL;
     if ((store->is_narrowed = mc_store_is_server(pair->live))) {
