@@ -1,4 +1,5 @@
 #include "report/losses.h"
+#include "analyze/secrets.h"
 #include "format/json_out.h"
 #include "report/lines.h"
 #include "text/escape.h"
@@ -10,6 +11,14 @@ static void put_place(GString *out, const mc_loss *loss)
     bool names_file = *loss->file && !g_str_has_suffix(loss->store, loss->file);
     mc_put(out, "%s%s%s%s%s", loss->store, names_file ? "/" : "", names_file ? loss->file : "",
            *loss->place ? "  " : "", loss->place);
+}
+
+static char *example_of(const mc_loss *loss)
+{
+    char *example = g_strdup(loss->example);
+    if (example)
+        mc_mask_secrets(example, strlen(example));
+    return example;
 }
 
 static void put_texts(GString *out, mc_losses *losses, bool examples,
@@ -25,9 +34,9 @@ static void put_texts(GString *out, mc_losses *losses, bool examples,
         g_string_append_printf(out, ": %s", MC_COUNT_TEXT(loss->texts, "line"));
         mc_record example = mc_record_blank(NULL);
         example.text = mc_str_of(loss->example);
+        g_autofree char *shown = example_of(loss);
         if (examples && !mc_list_matcher_conceals(concealer, &example))
-            mc_escape_append_clipped(g_string_append(out, "  "), mc_str_of(loss->example),
-                                     EXAMPLE_CELLS);
+            mc_escape_append_clipped(g_string_append(out, "  "), mc_str_of(shown), EXAMPLE_CELLS);
         g_string_append_c(out, '\n');
     }
     if (places > MOST_TEXTS)
@@ -85,7 +94,8 @@ void mc_losses_json(GString *out, mc_losses *losses, bool reveal)
         mc_json_put_int(out, "texts", (int64_t)loss->texts);
         mc_json_put_int(out, "removed", (int64_t)loss->removed);
         mc_json_put_int(out, "changed", (int64_t)loss->changed);
-        mc_json_put_text(out, "example", reveal ? loss->example : NULL);
+        g_autofree char *example = reveal ? example_of(loss) : NULL;
+        mc_json_put_text(out, "example", example);
         mc_json_end_object(out);
     }
     mc_json_end_array(out);

@@ -1,4 +1,5 @@
 #include "report/plan.h"
+#include "analyze/secrets.h"
 #include "archive/list/matcher.h"
 #include "format/json_out.h"
 #include "recover/ban_offer.h"
@@ -45,6 +46,30 @@ static bool conceals(const viewer *v, const mc_record *record)
                           mc_list_matcher_conceals(v->matcher, record));
 }
 
+/* A plan is pasted into tickets and logs, as an audit is. */
+static mc_record *masked(const mc_record *record)
+{
+    mc_record bare = *record;
+    bare.native = bare.vector = MC_STR_NONE;
+    mc_record *copy = mc_record_copy(&bare);
+    mc_record_mask_secrets(copy);
+    return copy;
+}
+
+static void put_json_members(GString *out, const mc_record *record, bool conceal)
+{
+    g_autoptr(mc_record) shown = masked(record);
+    mc_record_json_members(out, shown, conceal);
+}
+
+static void put_json_record(GString *out, const viewer *v, const char *name,
+                            const mc_record *record)
+{
+    mc_json_begin_object(out, name);
+    put_json_members(out, record, conceals(v, record));
+    mc_json_end_object(out);
+}
+
 static change change_of(const mc_edit *edit)
 {
     return !edit->after ? REMOVED : edit->before ? CHANGED : RESTORED;
@@ -62,13 +87,13 @@ static void put_heading(GString *out, const char *heading, size_t records, size_
 static void put_record(GString *out, const viewer *v, const mc_record *record,
                        const mc_plan_style *style)
 {
-    mc_record shown = *record;
+    g_autoptr(mc_record) shown = masked(record);
     bool invalidated = v->matcher && mc_list_matcher_conceals(v->matcher, record);
     if (!invalidated && !style->reveal_doomed && conceals(v, record))
-        shown.text = record->flags & MC_RECORD_DEPENDENT
-                         ? MC_STR("(--reveal shows it)")
-                         : MC_STR("(to be invalidated; --reveal shows it)");
-    mc_record_line(g_string_append(out, "  "), &shown, invalidated,
+        shown->text = record->flags & MC_RECORD_DEPENDENT
+                          ? MC_STR("(--reveal shows it)")
+                          : MC_STR("(to be invalidated; --reveal shows it)");
+    mc_record_line(g_string_append(out, "  "), shown, invalidated,
                    style->cells == SIZE_MAX ? 200 : style->cells - 2);
     g_string_append_c(out, '\n');
 }
@@ -252,17 +277,17 @@ static void put_json_records(GString *out, const viewer *v, const char *name,
 {
     mc_json_begin_array(out, name);
     for (guint i = 0; i < records->len; i++)
-        mc_record_json(out, NULL, records->pdata[i], conceals(v, records->pdata[i]));
+        put_json_record(out, v, NULL, records->pdata[i]);
     mc_json_end_array(out);
 }
 
 static void put_json_change(GString *out, const viewer *v, const mc_edit *edit, change which)
 {
     mc_json_begin_object(out, NULL);
-    mc_record_json_members(out, mc_edit_subject(edit), conceals(v, mc_edit_subject(edit)));
+    put_json_members(out, mc_edit_subject(edit), conceals(v, mc_edit_subject(edit)));
     mc_json_put_text(out, "change", change_names[which]);
     if (which == CHANGED)
-        mc_record_json(out, "after", edit->after, conceals(v, edit->after));
+        put_json_record(out, v, "after", edit->after);
     mc_json_end_object(out);
 }
 
@@ -322,7 +347,7 @@ void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
     for (guint i = 0; i < plan->withheld->len; i++) {
         const mc_withheld *one = &g_array_index(plan->withheld, mc_withheld, i);
         mc_json_begin_object(out, NULL);
-        mc_record_json_members(out, one->record, !reveal);
+        put_json_members(out, one->record, !reveal);
         mc_json_put_texts(out, "entries", one->entries);
         mc_json_end_object(out);
     }
