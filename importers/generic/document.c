@@ -214,6 +214,7 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     record.position = position;
     record.native = native_of(w, around, value, bytes);
     record.is_loose = true;
+    record.section = w->slot->len ? mc_hash(mc_str_of_string(w->slot)) : 0;
     record.is_paired |= around->in_tool_message;
     bool is_referred =
         w->references && value->first &&

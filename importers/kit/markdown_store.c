@@ -77,12 +77,53 @@ static void take_entry(mc_record *record, mc_str entry, mc_str text, int64_t off
     take_span(record, entry, text, offset);
 }
 
+/* What the blocks of a file stand under, each known by its number. */
+typedef struct {
+    guint heading, lead; /* the latter is the former, or a later line such as "Alice:" */
+    GArray *items;       /* the numbers of the open items, outermost first */
+} outline;
+
+static size_t indent_of(const GArray *blocks, guint number)
+{
+    mc_str span = g_array_index(blocks, mc_block, number - 1).span;
+    return (size_t)(mc_str_trim(span).ptr - span.ptr);
+}
+
+/* A block that others depend on, or that has its meaning from its place, is a section by itself. */
+static uint64_t section_of(outline *o, const GArray *blocks, guint number)
+{
+    const mc_block *block = &g_array_index(blocks, mc_block, number - 1);
+    size_t indent = indent_of(blocks, number);
+    const guint *open = (const guint *)(void *)o->items->data;
+    guint depth = o->items->len;
+    while (depth && indent_of(blocks, open[depth - 1]) >= indent)
+        depth--;
+    guint parent = depth ? open[depth - 1] : block->type == MC_BLOCK_ITEM ? o->lead : o->heading;
+    g_array_set_size(o->items, depth);
+
+    mc_str body = mc_str_trim(block->body);
+    bool leads = block->type == MC_BLOCK_PARAGRAPH && !depth && body.len &&
+                 (body.ptr[body.len - 1] == ':' || body.ptr[body.len - 1] == '*' ||
+                  (number < blocks->len && block[1].type == MC_BLOCK_ITEM));
+    if (block->type == MC_BLOCK_HEADING)
+        o->heading = o->lead = number;
+    else if (leads)
+        o->lead = number;
+    else if (block->type == MC_BLOCK_ITEM)
+        g_array_append_val(o->items, number);
+    bool is_parent = number < blocks->len && indent_of(blocks, number + 1) > indent;
+    bool is_note = block->type == MC_BLOCK_ITEM || block->type == MC_BLOCK_PARAGRAPH;
+    return is_note && !leads && !is_parent ? parent : (uint64_t)number << 32;
+}
+
 bool mc_markdown_read_blocks(mc_reader *reader, const mc_file *file, mc_str text, mc_str container,
                              mc_markdown_hook hook, void *data, GError **error)
 {
     g_autoptr(GArray) blocks = mc_markdown_blocks(text, is_plain(file->location));
     g_autoptr(mc_arena) lasting = mc_arena_new();
     const mc_value *front = front_matter_of(blocks, lasting);
+    g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(guint));
+    outline o = {.items = items};
     for (guint i = 0; i < blocks->len; i++) {
         const mc_block *block = &g_array_index(blocks, mc_block, i);
         mc_arena_reset(reader->arena);
@@ -90,6 +131,7 @@ bool mc_markdown_read_blocks(mc_reader *reader, const mc_file *file, mc_str text
         if (front->count)
             mc_fields_take(reader, front, &record);
         take_block(&record, block, text, reader->arena);
+        record.section = section_of(&o, blocks, i + 1);
         if (!is_record(block, record.text) || (hook && !hook(reader, block, &record, data)))
             continue;
         /* What is nested in an item would pass to the one before it. */

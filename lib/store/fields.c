@@ -350,6 +350,7 @@ void mc_fields_set(mc_reader *reader, mc_record *record, mc_field field, const m
             text = mc_str_of(
                 mc_hex(text.ptr, text.len, mc_arena_alloc(reader->arena, 2 * text.len + 1)));
         *string_field(record, field) = mc_is_blank(text) ? MC_STR_NONE : mc_str_trim(text);
+        record->has_role |= field == MC_FIELD_SOURCE && filled && mc_str_is(name, "role");
     }
     }
 }
