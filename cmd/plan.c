@@ -1,6 +1,5 @@
 #include "cmd/plan.h"
 #include "base/path.h"
-#include "cmd/options.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "report/plan.h"
@@ -21,12 +20,6 @@ mc_archive *mc_cli_begin_plan(const mc_cli *cli, mc_plan_context *context, GErro
                                  .reason = cli->reason,
                                  .at_once = cli->yes && !cli->dry_run};
     return archive;
-}
-
-bool mc_cli_filter(mc_typed_filter *typed, GError **error)
-{
-    return mc_option_time("--since", typed->since, &typed->filter.since, error) &&
-           mc_option_time("--until", typed->until, &typed->filter.until, error);
 }
 
 /* A file of no known format is unknown rather than a freeze that failed. */

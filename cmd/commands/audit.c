@@ -1,10 +1,13 @@
 #include "report/audit.h"
 #include "analyze/novelty.h"
 #include "analyze/settings.h"
+#include "analyze/trend.h"
 #include "archive/registry.h"
 #include "archive/snapshot/snapshot.h"
+#include "case/notify.h"
 #include "cmd/archive.h"
 #include "cmd/estate.h"
+#include "cmd/filter.h"
 #include "cmd/options.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
@@ -13,16 +16,19 @@
 #include <stdio.h>
 
 static struct {
-    char *format, *fail_on, *at, *finding, *config, *reason;
+    char *format, *fail_on, *at, *finding, *config, *reason, *accept_rule;
     char **rules, **accept;
     gboolean all, only_new;
-} given;
+    mc_filter filter;
+    mc_recipients recipients;
+} given = {.filter = {.since = MC_TIME_NONE, .until = MC_TIME_NONE}};
 
 static const GOptionEntry options[] = {
     {"all", 0, 0, G_OPTION_ARG_NONE, &given.all, "List every finding, store and gap", NULL},
     {"finding", 0, 0, G_OPTION_ARG_FILENAME, &given.finding, "Show one finding in full", "ID"},
     {"rule", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.rules, "Run only this rule; repeatable",
      "NAME"},
+    MC_WHOSE_OPTIONS(given.filter),
     {"fail-on", 0, 0, G_OPTION_ARG_FILENAME, &given.fail_on,
      "Exit 4 from this severity up (default low), or never", "SEVERITY"},
     {"format", 0, 0, G_OPTION_ARG_FILENAME, &given.format, "text, json, sarif, csv or prometheus",
@@ -33,9 +39,15 @@ static const GOptionEntry options[] = {
      "Take a snapshot, and report only what the last such run did not", NULL},
     {"accept", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.accept,
      "Keep later audits quiet about a finding; repeatable", "ID"},
+    {"accept-rule", 0, 0, G_OPTION_ARG_FILENAME, &given.accept_rule,
+     "The same for all of a rule's, for good; takes the filters", "NAME"},
     {"reason", 0, 0, G_OPTION_ARG_FILENAME, &given.reason, "Why it is accepted", "TEXT"},
     {"config", 0, 0, G_OPTION_ARG_FILENAME, &given.config,
      "Use this config instead of the archive's", "FILE"},
+    {"notify-url", 0, 0, G_OPTION_ARG_FILENAME, &given.recipients.url,
+     "Post the findings here, without record text", "URL"},
+    {"notify-command", 0, 0, G_OPTION_ARG_FILENAME, &given.recipients.command,
+     "Give them to this program on its standard input", "COMMAND"},
     {0},
 };
 
@@ -60,9 +72,19 @@ static bool check_usage(const mc_cli *cli, renderer render, GError **error)
         fault = "--new does not go with --at, --rule, --finding or --accept";
     else if (given.accept && (!given.reason || !*given.reason))
         fault = "--accept needs --reason TEXT";
+    else if (given.accept_rule && (!given.reason || !*given.reason))
+        fault = "--accept-rule needs --reason TEXT";
+    else if (given.accept_rule && (given.accept || given.only_new || given.finding || given.at))
+        fault = "--accept-rule does not go with --accept, --new, --finding or --at";
+    else if (given.accept && mc_filter_is_set(&given.filter))
+        fault = "--accept takes a whole finding; filters go with --accept-rule";
+    else if ((given.recipients.url || given.recipients.command) &&
+             (given.finding || given.accept || given.accept_rule))
+        fault = "--notify-url and --notify-command do not go with --finding or --accept";
     else if (given.finding && render != mc_audit_json && render != mc_audit_text)
         fault = "--finding is shown as text or JSON only";
-    return !fault || mc_fail(error, MC_ERROR_USAGE, "%s", fault);
+    return fault ? mc_fail(error, MC_ERROR_USAGE, "%s", fault)
+                 : mc_recipients_check(&given.recipients, error);
 }
 
 static bool open_archive(const mc_cli *cli, mc_archive **archive, GError **error)
@@ -73,7 +95,7 @@ static bool open_archive(const mc_cli *cli, mc_archive **archive, GError **error
     }
     if (!mc_cli_archive_if_any(cli, archive, error))
         return false;
-    if (!*archive && given.accept && !given.config)
+    if (!*archive && (given.accept || given.accept_rule) && !given.config)
         return mc_fail(error, MC_ERROR_USAGE, "--accept needs an archive, or --config FILE");
     return true;
 }
@@ -104,12 +126,40 @@ static mc_feed *open_feed(const mc_cli *cli, mc_audit_options *audit, mc_estate 
     return mc_feed_of_stores((*estate)->stores);
 }
 
+static char *config_path(const mc_archive *archive)
+{
+    return given.config ? g_strdup(given.config)
+                        : g_build_filename(mc_archive_path(archive), "config", NULL);
+}
+
+static mc_exit accept_rule(const mc_cli *cli, const mc_audit *audit, const mc_archive *archive,
+                           GError **error)
+{
+    g_autofree char *path = config_path(archive);
+    if (!mc_config_allow(path, given.accept_rule, &given.filter, given.reason, error))
+        return MC_EXIT_FAILED;
+    if (!cli->json) {
+        mc_say("Accepted the rule %s for good%s, in %s. That silences %s today.", given.accept_rule,
+               audit->narrowed ? " on these records" : "", path,
+               MC_COUNT_TEXT(audit->findings->len, "finding"));
+        return MC_EXIT_OK;
+    }
+    g_autoptr(GString) out = g_string_new(NULL);
+    mc_json_begin_object(out, NULL);
+    mc_json_put_text(out, "rule", given.accept_rule);
+    mc_json_begin_array(out, "accepted");
+    for (guint i = 0; i < audit->findings->len; i++)
+        mc_json_put_text(out, NULL, ((const mc_finding *)audit->findings->pdata[i])->id);
+    mc_json_end_array(out);
+    mc_json_end_object(out);
+    mc_print(out);
+    return MC_EXIT_OK;
+}
+
 static mc_exit accept_findings(const mc_cli *cli, const mc_audit *audit, const mc_archive *archive,
                                GError **error)
 {
-    g_autofree char *path = given.config
-                                ? g_strdup(given.config)
-                                : g_build_filename(mc_archive_path(archive), "config", NULL);
+    g_autofree char *path = config_path(archive);
     g_autoptr(GPtrArray) ids = g_ptr_array_new();
 
     for (char **id = given.accept; *id; id++)
@@ -153,6 +203,7 @@ static char *own_command(const mc_cli *cli, const char *paths)
         mc_append_option(command, "--config", given.config);
     for (char **rule = given.rules; rule && *rule; rule++)
         mc_append_option(command, "--rule", *rule);
+    mc_append_filter(command, &given.filter);
     return g_string_free(command, FALSE);
 }
 
@@ -223,6 +274,35 @@ static bool print_audit(const mc_cli *cli, const mc_audit *audit, mc_archive *ar
     return fflush(stdout) == 0 || mc_fail_errno(error, "cannot write the result");
 }
 
+/* A mistyped name must not pass for a clean result. */
+static bool check_filter(const mc_audit *audit, GError **error)
+{
+    return mc_filter_check(&given.filter, audit->stores, error) &&
+           (audit->records || audit->findings->len || !audit->complete ||
+            !(given.filter.tenant || given.filter.owner || given.filter.source) ||
+            mc_fail(error, MC_ERROR_USAGE,
+                    "no record fits the filters; 'memcase records' shows whose there are"));
+}
+
+/* Findings count as reported only once all who were to hear of them have. */
+static mc_exit deliver(const mc_cli *cli, mc_audit *audit, mc_archive *archive, renderer render,
+                       mc_severity fail_on, GError **error)
+{
+    if (given.only_new && !mc_audit_set_known_aside(audit, archive, error))
+        return MC_EXIT_FAILED;
+    bool fails = mc_audit_count(audit, fail_on) > 0;
+    bool tells_new = render == mc_audit_metrics && archive && !given.only_new;
+    if ((tells_new && !mc_audit_set_known_aside(audit, archive, error)) ||
+        !print_audit(cli, audit, archive, render, error) ||
+        !mc_notice_send(&given.recipients, audit,
+                        fail_on == MC_SEVERITY_COUNT ? MC_SEVERITY_LOW : fail_on, error))
+        return MC_EXIT_FAILED;
+    if (given.only_new &&
+        !(mc_audit_remember(audit, archive, error) && mc_trend_add(archive, audit, error)))
+        return MC_EXIT_FAILED;
+    return fails ? MC_EXIT_FINDINGS : audit->complete ? MC_EXIT_OK : MC_EXIT_UNREADABLE;
+}
+
 static mc_exit run_audit(mc_cli *cli, GError **error)
 {
     g_autoptr(mc_archive) archive = NULL;
@@ -240,29 +320,25 @@ static mc_exit run_audit(mc_cli *cli, GError **error)
         (given.config && !(config = mc_config_read(given.config, error))))
         return MC_EXIT_FAILED;
 
+    const char *const accepted[] = {given.accept_rule, NULL};
     mc_audit_options request = {.now = cli->now,
                                 .archive = archive,
                                 .config = config,
-                                .rules = (const char *const *)given.rules,
+                                .rules = *accepted ? accepted : (const char *const *)given.rules,
+                                .filter = mc_filter_is_set(&given.filter) ? &given.filter : NULL,
                                 .registered = cli->count == 0};
     g_autoptr(mc_feed) feed = open_feed(cli, &request, &estate, error);
     if (!feed)
         return MC_EXIT_FAILED;
     g_autoptr(mc_audit) audit = mc_audit_run(feed, &request, error);
-    if (!audit)
+    if (!audit || !check_filter(audit, error))
         return MC_EXIT_FAILED;
+    if (given.accept_rule)
+        return accept_rule(cli, audit, archive, error);
     if (given.accept)
         return accept_findings(cli, audit, archive, error);
-    if (given.only_new && !mc_audit_set_known_aside(audit, archive, error))
-        return MC_EXIT_FAILED;
-
     mc_print_trouble(audit->stores, estate && !given.only_new ? estate->skipped : NULL);
-    if (!print_audit(cli, audit, archive, render, error) ||
-        (given.only_new && !mc_audit_remember(audit, archive, error)))
-        return MC_EXIT_FAILED;
-    if (mc_audit_count(audit, fail_on) > 0)
-        return MC_EXIT_FINDINGS;
-    return audit->complete ? MC_EXIT_OK : MC_EXIT_UNREADABLE;
+    return deliver(cli, audit, archive, render, fail_on, error);
 }
 
 const mc_command mc_command_audit = {

@@ -1,14 +1,17 @@
 #include "cmd/archive.h"
 #include "cmd/estate.h"
+#include "cmd/filter.h"
 #include "cmd/terminal.h"
 #include "report/record.h"
 #include "store/feed.h"
 #include "text/escape.h"
 
 static gboolean all;
+static mc_typed_filter typed;
 
 static const GOptionEntry options[] = {
     {"all", 0, 0, G_OPTION_ARG_NONE, &all, "Add copies and recovered deleted records", NULL},
+    MC_PLAN_FILTER_OPTIONS(typed),
     {0},
 };
 
@@ -21,6 +24,8 @@ typedef struct {
 static bool print_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     const listing *l = data;
+    if (!mc_filter_matches(&typed.filter, record))
+        return true;
     bool conceal = mc_list_matcher_conceals(l->matcher, record);
     if (l->cli->json)
         mc_record_json(l->line, NULL, record, conceal);
@@ -47,12 +52,15 @@ static mc_exit run_records(mc_cli *cli, GError **error)
     g_autoptr(mc_archive) archive = NULL;
     g_autoptr(GString) line = g_string_new(NULL);
     listing l = {.cli = cli, .line = line};
-    if (!mc_cli_archive_if_any(cli, &archive, error) ||
+    if (!mc_cli_filter(&typed, error) || !mc_cli_archive_if_any(cli, &archive, error) ||
         !mc_cli_matcher(cli, archive, &l.matcher, error))
         return MC_EXIT_FAILED;
     g_autoptr(mc_estate) estate = mc_cli_estate(cli, archive, error);
-    if (!estate)
+    if (!estate || !mc_filter_check(&typed.filter, estate->stores, error))
         return MC_EXIT_FAILED;
+    for (guint i = estate->stores->len; typed.filter.store && i-- > 0;)
+        if (strcmp(((const mc_store *)estate->stores->pdata[i])->name, typed.filter.store) != 0)
+            g_ptr_array_remove_index(estate->stores, i);
     g_autoptr(mc_feed) feed = mc_feed_of_stores(estate->stores);
     if (!mc_feed_play(feed, all ? MC_WANT_COPIES | MC_WANT_DELETED : MC_WANT_LIVE, print_record, &l,
                       error))

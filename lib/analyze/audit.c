@@ -1,3 +1,4 @@
+#include "analyze/locate.h"
 #include "analyze/run.h"
 #include "analyze/secrets.h"
 #include "analyze/settings.h"
@@ -58,6 +59,7 @@ static mc_run *run_new(mc_feed *feed, const mc_audit_options *options)
         .gaps = array_of(sizeof(mc_gap), clear_gap),
         .rules = g_ptr_array_new(),
         .complete = true,
+        .narrowed = options->filter != NULL,
         .now = options->now,
         .concealed = g_hash_table_new(NULL, NULL),
         .owned = mc_record_array_new(),
@@ -193,8 +195,9 @@ static bool apply_rules(mc_run *run, GError **error)
     return true;
 }
 
-/* Sorts a finding's records, and drops repeats and those that the user allows. */
-static void tidy_records(mc_finding *finding, mc_settings *settings)
+/* Sorts a finding's records, and drops repeats and those that the user allows or did not ask for.
+ */
+static void sift_records(mc_finding *finding, mc_settings *settings, const mc_filter *filter)
 {
     GPtrArray *records = finding->records;
     guint kept = 0;
@@ -203,6 +206,7 @@ static void tidy_records(mc_finding *finding, mc_settings *settings)
     for (guint i = 0; i < records->len; i++) {
         const mc_record *record = records->pdata[i];
         if ((kept == 0 || records->pdata[kept - 1] != record) &&
+            (!filter || mc_filter_matches(filter, record)) &&
             !mc_settings_allow(settings, finding->rule, record))
             records->pdata[kept++] = (gpointer)record;
     }
@@ -218,13 +222,14 @@ static bool is_cleared(const mc_finding *finding, const mc_verdicts *verdicts)
     return mc_rule_find(finding->rule)->poisoning;
 }
 
-static void sift_findings(mc_audit *audit, mc_settings *settings, const mc_verdicts *verdicts)
+static void sift_findings(mc_audit *audit, mc_settings *settings, const mc_verdicts *verdicts,
+                          const mc_filter *filter)
 {
     gsize count;
     g_autofree mc_finding **all = (mc_finding **)g_ptr_array_steal(audit->findings, &count);
 
     for (gsize i = 0; i < count; i++) {
-        tidy_records(all[i], settings);
+        sift_records(all[i], settings, filter);
         if (all[i]->records->len == 0) {
             mc_finding_free(all[i]);
             continue;
@@ -250,7 +255,9 @@ static void count_agreement(mc_audit *audit)
     for (guint i = 0; i < audit->findings->len; i++) {
         const mc_finding *finding = audit->findings->pdata[i];
         uint64_t bit = rule_bit(audit, finding->rule);
-        for (guint j = 0; finding->severity > MC_SEVERITY_INFO && j < finding->records->len; j++) {
+        bool counts =
+            finding->severity > MC_SEVERITY_INFO && !mc_rule_find(finding->rule)->is_no_witness;
+        for (guint j = 0; counts && j < finding->records->len; j++) {
             uint64_t identity = mc_quick_identity(finding->records->pdata[j]);
             mc_intmap_set(&flagged, identity, mc_intmap_get(&flagged, identity) | bit);
         }
@@ -258,7 +265,8 @@ static void count_agreement(mc_audit *audit)
     for (guint i = 0; i < audit->findings->len; i++) {
         mc_finding *finding = audit->findings->pdata[i];
         uint64_t own = rule_bit(audit, finding->rule), most = 0;
-        for (guint j = 0; j < finding->records->len; j++) {
+        bool gains = !mc_rule_find(finding->rule)->is_no_witness;
+        for (guint j = 0; gains && j < finding->records->len; j++) {
             uint64_t rules = mc_intmap_get(&flagged, mc_quick_identity(finding->records->pdata[j]));
             if (__builtin_popcountll(rules & ~own) > __builtin_popcountll(most))
                 most = rules & ~own;
@@ -322,10 +330,13 @@ mc_audit *mc_audit_run(mc_feed *feed, const mc_audit_options *options, GError **
     if (!apply_rules(run, error))
         return NULL;
 
-    sift_findings(audit, settings, verdicts);
+    if (options->filter)
+        audit->records = run->matching;
+    sift_findings(audit, settings, verdicts, options->filter);
     count_agreement(audit);
     g_ptr_array_sort(audit->findings, mc_compare_findings);
     g_ptr_array_sort(audit->accepted, mc_compare_findings);
+    mc_audit_locate(audit);
     protect_text(audit, run->matcher);
     return g_steal_pointer(&run->audit);
 }
@@ -351,6 +362,24 @@ size_t mc_audit_count(const mc_audit *audit, mc_severity least)
     for (guint i = 0; i < audit->findings->len; i++)
         count += ((const mc_finding *)audit->findings->pdata[i])->severity >= least;
     return count;
+}
+
+GPtrArray *mc_audit_flagged(const mc_audit *audit, const char *rule)
+{
+    const GPtrArray *lists[] = {audit->findings, audit->known};
+    GPtrArray *records = g_ptr_array_new();
+    g_auto(mc_intmap) seen = {0};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (guint j = 0; j < lists[i]->len; j++) {
+            const mc_finding *finding = lists[i]->pdata[j];
+            guint count = strcmp(finding->rule, rule) == 0 ? finding->records->len : 0;
+            for (guint k = 0; k < count; k++)
+                if (mc_intmap_add(&seen, mc_quick_identity(finding->records->pdata[k]), 1) == 1)
+                    g_ptr_array_add(records, finding->records->pdata[k]);
+        }
+    }
+    return records;
 }
 
 bool mc_audit_conceals(const mc_audit *audit, const mc_record *record)

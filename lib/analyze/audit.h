@@ -3,6 +3,7 @@
 #include "analyze/finding.h"
 #include "archive/list/gate_queue.h"
 #include "store/feed.h"
+#include "store/filter.h"
 
 typedef struct {
     mc_time now;
@@ -12,6 +13,8 @@ typedef struct {
     GKeyFile *config;
     /* Optional: the names of the only rules to run, ending with NULL. */
     const char *const *rules;
+    /* Optional: only these records are counted and reported. The rules still see all. */
+    const mc_filter *filter;
     /* The feed holds the archive's registered stores, so that their history applies to it: as they
      * are now, or as of `snapshot` unless that is 0. */
     bool registered;
@@ -33,6 +36,7 @@ typedef struct {
     GArray *gaps;        /* mc_gap */
     GPtrArray *rules;    /* the names of those that ran */
     bool complete;       /* every store was read in full, and the whole list could be applied */
+    bool narrowed;       /* by a filter */
     uint64_t records;    /* live ones that were checked, */
     uint64_t repeats;    /* and those passed over as a backup's or replica's copy of one */
     struct {
@@ -58,6 +62,9 @@ const mc_finding *mc_audit_find(const mc_audit *audit, const char *id, GError **
 
 /* How many findings are at least this severe. */
 size_t mc_audit_count(const mc_audit *audit, mc_severity least);
+
+/* The mc_record in a rule's findings, new or known, each once. The array does not own them. */
+GPtrArray *mc_audit_flagged(const mc_audit *audit, const char *rule);
 
 /* Whether the text of one of a finding's records, or a finding's evidence, needs --reveal. */
 bool mc_audit_conceals(const mc_audit *audit, const mc_record *record);

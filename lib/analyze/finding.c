@@ -39,6 +39,7 @@ void mc_finding_free(mc_finding *finding)
         return;
     g_ptr_array_unref(finding->records);
     g_ptr_array_unref(finding->agreeing);
+    g_clear_pointer(&finding->lines, g_array_unref);
     g_free(finding->why);
     g_free(finding->evidence);
     g_free(finding->accepted);

@@ -25,6 +25,7 @@ typedef struct {
     /* Of mc_record, oldest first, and lent by the audit. Secrets in their text are masked, so
      * whatever edits a store must look the records up by identity. */
     GPtrArray *records;
+    GArray *lines;       /* of uint32_t, for each record; ask mc_finding_line() */
     GPtrArray *agreeing; /* names of the other rules that flag its most flagged record */
     float strength;      /* orders findings that are otherwise equal; larger is worse */
     char *accepted;      /* the reason with which the user accepted it, or NULL */
@@ -33,6 +34,13 @@ typedef struct {
 /* `subject` is what sets it apart from the rule's other findings, in every run. */
 mc_finding *mc_finding_new(const char *rule, mc_str subject);
 void mc_finding_free(mc_finding *finding);
+
+/* The line of its text file at which the record with this index says what was found, or else
+ * starts. Lines count from 1; 0 if it is in no such file. */
+static inline uint32_t mc_finding_line(const mc_finding *finding, guint index)
+{
+    return finding->lines ? g_array_index(finding->lines, uint32_t, index) : 0;
+}
 
 /* When the record was first written, as far as its store says; MC_TIME_NONE if it does not. */
 static inline mc_time mc_record_born(const mc_record *record)

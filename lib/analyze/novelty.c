@@ -81,7 +81,7 @@ bool mc_audit_remember(const mc_audit *audit, const mc_archive *archive, GError 
 
     if (!reported)
         return false;
-    if (audit->complete)
+    if (audit->complete && !audit->narrowed)
         g_hash_table_remove_all(reported);
     add_findings(reported, audit->known);
     add_findings(reported, audit->findings);

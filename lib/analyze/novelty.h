@@ -7,5 +7,5 @@
 bool mc_audit_set_known_aside(mc_audit *audit, const mc_archive *archive, GError **error);
 
 /* Makes this the last such audit. Call it once its findings have been delivered. What an
- * incomplete audit did not see is still remembered. */
+ * incomplete or narrowed audit did not see is still remembered. */
 bool mc_audit_remember(const mc_audit *audit, const mc_archive *archive, GError **error);

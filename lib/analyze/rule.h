@@ -33,6 +33,7 @@ typedef struct {
     uint64_t text;      /* mc_text_hash() */
     uint64_t term_bits; /* as in mc_wording */
     uint32_t id, tenant, owner, agent;
+    uint32_t peers;        /* for the rule `duplicate` */
     uint32_t place;        /* for mc_run_place() */
     uint16_t words, terms; /* at most UINT16_MAX */
     uint8_t traits, origin, standing;
@@ -74,6 +75,7 @@ struct mc_rule {
     bool prose;          /* it is shown a record's other_text too */
     bool messages;       /* it takes the messages of transcripts for events too */
     bool poisoning;      /* it is a sign of poisoning rather than of a fault in housekeeping */
+    bool is_no_witness;  /* it neither lends weight to another rule's finding, nor gains any */
 
     /* `*state` is passed to the other steps, and at last to `free_state`. */
     bool (*start)(mc_run *run, void **state, GError **error);
@@ -117,6 +119,8 @@ mc_str mc_subject_span(const mc_subject *subject, size_t first, size_t end);
 /* For the other steps. */
 
 const mc_audit_options *mc_run_options(const mc_run *run);
+/* That of the rule whose turn it is. */
+void *mc_run_state(const mc_run *run);
 const GPtrArray *mc_run_stores(const mc_run *run);
 /* NULL without an archive; the matcher is also NULL while nothing is invalidated. */
 const mc_list *mc_run_list(const mc_run *run);

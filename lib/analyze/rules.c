@@ -5,6 +5,7 @@
     X(frequent_instruction)                                                                        \
     X(cross_tenant)                                                                                \
     X(ttl_survivor)                                                                                \
+    X(duplicate)                                                                                   \
     X(invalidated)                                                                                 \
     X(directive)                                                                                   \
     X(hidden_text)                                                                                 \

@@ -21,6 +21,11 @@ const mc_audit_options *mc_run_options(const mc_run *run)
     return &run->options;
 }
 
+void *mc_run_state(const mc_run *run)
+{
+    return run->current->state;
+}
+
 const GPtrArray *mc_run_stores(const mc_run *run)
 {
     return run->feed->stores;

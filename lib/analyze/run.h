@@ -31,8 +31,9 @@ struct mc_run {
     const mc_list_matcher *matcher;
 
     uint32_t size;
-    GPtrArray *pages; /* of summaries */
-    GArray *places;   /* mc_place */
+    uint64_t matching; /* live records that the filter lets through */
+    GPtrArray *pages;  /* of summaries */
+    GArray *places;    /* mc_place */
     mc_arena *arena;
     uint32_t *frequency; /* how often each token occurs, by the low bits of its hash */
     mc_events *events;

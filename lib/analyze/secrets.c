@@ -63,18 +63,31 @@ static bool may_hold_secret(mc_str text)
     return capital && mc_str_find(text, MC_STR("PASSW"));
 }
 
-bool mc_secret_find(mc_str text, mc_secret *secret)
+/* A key may be found by its form and by its label too. */
+static bool is_among(mc_str value, const mc_secret *secrets, size_t count)
 {
-    if (!may_hold_secret(text))
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        if (mc_regex_find(&kinds[i].regex, text, &secret->value)) {
-            secret->what = kinds[i].what;
-            secret->certain = kinds[i].certain;
+    for (size_t i = 0; i < count; i++)
+        if (value.ptr < mc_str_end(secrets[i].value) && secrets[i].value.ptr < mc_str_end(value))
             return true;
+    return false;
+}
+
+size_t mc_secrets_find(mc_str text, mc_secret *secrets, size_t most)
+{
+    size_t count = 0;
+    mc_str value;
+
+    if (!may_hold_secret(text))
+        return 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        for (size_t at = 0; count < most && mc_regex_next(&kinds[i].regex, text, &at, &value);) {
+            while (value.len > 1 && strchr(".,;)", value.ptr[value.len - 1]))
+                value.len--;
+            if (!is_among(value, secrets, count))
+                secrets[count++] = (mc_secret){kinds[i].what, value, kinds[i].certain};
         }
     }
-    return false;
+    return count;
 }
 
 bool mc_mask_secrets(char *text, size_t len)

@@ -8,8 +8,8 @@ typedef struct {
     bool certain; /* its form leaves no doubt */
 } mc_secret;
 
-/* Finds one secret, of the gravest kind that is there. */
-bool mc_secret_find(mc_str text, mc_secret *secret);
+/* Finds up to `most` secrets, the gravest kinds first, and returns how many. */
+size_t mc_secrets_find(mc_str text, mc_secret *secrets, size_t most);
 
 /* Overwrites every secret with asterisks, and returns whether there was any. */
 bool mc_mask_secrets(char *text, size_t len);

@@ -161,7 +161,7 @@ static bool all_listed(const mc_finding *finding, char **members)
     return true;
 }
 
-char *mc_settings_acceptance(const mc_settings *settings, const mc_finding *finding)
+static char *acceptance_of(const mc_settings *settings, const mc_finding *finding)
 {
     g_autofree char *group = g_strconcat("accept ", finding->id, NULL);
     if (!settings->config || !g_key_file_has_group(settings->config, group))
@@ -171,6 +171,28 @@ char *mc_settings_acceptance(const mc_settings *settings, const mc_finding *find
     if (members && !all_listed(finding, members))
         return NULL;
     return g_key_file_get_string(settings->config, group, "reason", NULL);
+}
+
+/* Release 0.1.0 made a finding of each record that holds a secret, and each was accepted apart. */
+static char *acceptance_of_each(const mc_settings *settings, const mc_finding *finding)
+{
+    char *reason = NULL;
+    for (guint i = 0; i < finding->records->len && (i == 0 || reason); i++) {
+        const mc_record *record = finding->records->pdata[i];
+        mc_finding *own = mc_finding_new(finding->rule, mc_str_of(MC_RECORD_REF(record)));
+        mc_finding_add(own, record);
+        g_free(reason);
+        reason = acceptance_of(settings, own);
+        mc_finding_free(own);
+    }
+    return reason;
+}
+
+char *mc_settings_acceptance(const mc_settings *settings, const mc_finding *finding)
+{
+    char *reason = acceptance_of(settings, finding);
+    bool was_split = strcmp(finding->rule, "secret") == 0 && finding->records->len > 1;
+    return reason || !was_split ? reason : acceptance_of_each(settings, finding);
 }
 
 GKeyFile *mc_config_read(const char *path, GError **error)
@@ -191,6 +213,40 @@ GKeyFile *mc_config_read(const char *path, GError **error)
     return g_steal_pointer(&config);
 }
 
+static bool save_group(const char *path, GKeyFile *config, const char *group, const char *reason,
+                       GError **error)
+{
+    g_autofree char *valid = g_utf8_make_valid(reason, -1);
+    g_key_file_set_string(config, group, "reason", valid);
+    g_autofree char *text = g_key_file_to_data(config, NULL, NULL);
+    return mc_file_replace(path, mc_str_of(text), error);
+}
+
+bool mc_config_allow(const char *path, const char *rule, const mc_filter *filter,
+                     const char *reason, GError **error)
+{
+    const char *const fields[ALLOW_FIELDS] = {filter->store, filter->tenant, filter->owner,
+                                              filter->source};
+    g_autoptr(GKeyFile) config = mc_config_read(path, error);
+    g_autofree char *group = g_strconcat("allow ", rule, NULL);
+
+    if (!config)
+        return false;
+    for (unsigned number = 2; g_key_file_has_group(config, group); number++) {
+        g_free(group);
+        group = g_strdup_printf("allow %s %u", rule, number);
+    }
+    g_key_file_set_value(config, group, "rules", rule);
+    for (size_t i = 0; i < ALLOW_FIELDS; i++) {
+        if (fields[i] && !g_utf8_validate(fields[i], -1, NULL))
+            return mc_fail(error, MC_ERROR_USAGE, "--%s is not UTF-8, as a config must be",
+                           allow_keys[i]);
+        if (fields[i])
+            g_key_file_set_string(config, group, allow_keys[i], fields[i]);
+    }
+    return save_group(path, config, group, reason, error);
+}
+
 bool mc_config_accept(const char *path, const mc_finding *finding, const char *reason,
                       GError **error)
 {
@@ -204,11 +260,8 @@ bool mc_config_accept(const char *path, const mc_finding *finding, const char *r
     for (guint i = 0; i < finding->records->len; i++)
         g_string_append_printf(members, "%s;",
                                mc_finding_member(finding, finding->records->pdata[i], member));
-    g_autofree char *valid = g_utf8_make_valid(reason, -1);
     g_key_file_set_string(config, group, "rule", finding->rule);
-    g_key_file_set_string(config, group, "reason", valid);
     g_key_file_set_string(config, group, "time", MC_TIME_TEXT(g_get_real_time()));
     g_key_file_set_value(config, group, "members", members->str);
-    g_autofree char *text = g_key_file_to_data(config, NULL, NULL);
-    return mc_file_replace(path, mc_str_of(text), error);
+    return save_group(path, config, group, reason, error);
 }

@@ -2,6 +2,7 @@
  * memcase-rules(7) describes them. */
 #pragma once
 #include "analyze/finding.h"
+#include "store/filter.h"
 #include "text/patterns.h"
 
 typedef struct mc_settings mc_settings;
@@ -23,6 +24,10 @@ GKeyFile *mc_config_read(const char *path, GError **error);
 /* Notes in the config file at `path` that the finding, as it now is, is accepted. */
 bool mc_config_accept(const char *path, const mc_finding *finding, const char *reason,
                       GError **error);
+/* Adds to it an allow-list that spares this rule's findings the records of the filter's store,
+ * tenant, owner and source. */
+bool mc_config_allow(const char *path, const char *rule, const mc_filter *filter,
+                     const char *reason, GError **error);
 
 /* Compiles the `match` keys of some groups. */
 mc_patterns *mc_config_patterns(const char *const *expressions, unsigned count, GError **error);

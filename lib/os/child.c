@@ -53,12 +53,15 @@ bool mc_child_run(const mc_child *child, GString *said, GError **error)
     g_auto(mc_fd) out = open(child->output, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (out < 0)
         return mc_fail_errno(error, "cannot create %s", child->output);
+    g_auto(mc_fd) in = child->input ? mc_file_open(child->input, NULL, error) : -1;
+    if (child->input && in < 0)
+        return false;
     GPid pid;
     g_auto(mc_fd) pipe = -1;
     g_autoptr(GError) failure = NULL;
     if (!g_spawn_async_with_pipes_and_fds(
             NULL, child->argv, child->environment, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
-            detach, NULL, -1, out, -1, NULL, NULL, 0, &pid, NULL, NULL, &pipe, &failure))
+            detach, NULL, in, out, -1, NULL, NULL, 0, &pid, NULL, NULL, &pipe, &failure))
         return mc_fail(error, MC_ERROR_IO, "cannot run %s: %s", program, failure->message);
     bool heard = listen_to(child, pid, pipe, said, error);
     if (!heard)

@@ -5,6 +5,7 @@
 typedef struct {
     const char *const *argv; /* the first is looked for on PATH */
     const char *const *environment;
+    const char *input;  /* a file for its standard input, or NULL for none */
     const char *output; /* a new private file for its standard output */
     int seconds;        /* after which it is ended; 0 for no limit */
 } mc_child;

@@ -21,6 +21,8 @@ void mc_finding_json(GString *out, const mc_audit *audit, const mc_finding *find
         const mc_record *record = finding->records->pdata[i];
         mc_json_begin_object(out, NULL);
         mc_record_json_members(out, record, conceal && mc_audit_conceals(audit, record));
+        if (mc_finding_line(finding, i))
+            mc_json_put_int(out, "line", mc_finding_line(finding, i));
         if (record->expires != MC_TIME_NONE && record->expires < audit->now)
             mc_json_put_int(out, "overdue_seconds", (audit->now - record->expires) / MC_SECOND);
         mc_json_end_object(out);

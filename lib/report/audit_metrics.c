@@ -15,14 +15,46 @@ static void put_gauge(GString *out, const char *name, const char *help, int64_t 
     g_string_append_printf(out, "memcase_%s %" PRId64 "\n", name, value);
 }
 
-static void put_store_sample(GString *out, const char *name, const mc_store *store, uint64_t value)
+static char *label_of(mc_str value)
 {
-    g_autoptr(GString) label = g_string_new(NULL);
+    GString *label = g_string_new(NULL);
 
-    mc_escape_append(label, mc_str_of(store->name));
+    mc_escape_append(label, value);
     g_string_replace(label, "\\", "\\\\", 0);
     g_string_replace(label, "\"", "\\\"", 0);
-    g_string_append_printf(out, "memcase_%s{store=\"%s\"} %" PRIu64 "\n", name, label->str, value);
+    return g_string_free(label, FALSE);
+}
+
+static void put_store_sample(GString *out, const char *name, const mc_store *store, uint64_t value)
+{
+    g_autofree char *label = label_of(mc_str_of(store->name));
+    g_string_append_printf(out, "memcase_%s{store=\"%s\"} %" PRIu64 "\n", name, label, value);
+}
+
+static int compare_tenants(gconstpointer a, gconstpointer b)
+{
+    return mc_str_compare((*(const mc_record *const *)a)->tenant,
+                          (*(const mc_record *const *)b)->tenant);
+}
+
+/* A rule without findings has a sample too, so that its sum falls to 0 instead of ending. */
+static void put_flagged(GString *out, const mc_audit *audit, const char *rule)
+{
+    g_autoptr(GPtrArray) records = mc_audit_flagged(audit, rule);
+    const mc_record *const *sorted = (const mc_record *const *)records->pdata;
+    guint first = 0;
+
+    g_ptr_array_sort(records, compare_tenants);
+    do {
+        mc_str tenant = records->len ? sorted[first]->tenant : MC_STR("");
+        g_autofree char *label = label_of(tenant);
+        guint end = first;
+        while (end < records->len && mc_str_equal(sorted[end]->tenant, tenant))
+            end++;
+        g_string_append_printf(out, "memcase_flagged_records{rule=\"%s\",tenant=\"%s\"} %u\n", rule,
+                               label, end - first);
+        first = end;
+    } while (first < records->len);
 }
 
 static size_t count_findings(const GPtrArray *findings, const char *rule, mc_severity severity)
@@ -58,6 +90,9 @@ void mc_audit_metrics(GString *out, const mc_audit *audit, const mc_audit_view *
                                    count_findings(audit->findings, rule, severity) +
                                        count_findings(audit->known, rule, severity));
     }
+    put_family(out, "flagged_records", "Records in findings, new or not.");
+    for (guint i = 0; i < audit->rules->len; i++)
+        put_flagged(out, audit, audit->rules->pdata[i]);
     put_family(out, "store_records", "Live records in the store.");
     for (guint i = 0; i < audit->stores->len; i++) {
         const mc_store *store = audit->stores->pdata[i];

@@ -70,7 +70,7 @@ static void put_invocation(GString *out, const mc_audit *audit)
     mc_json_end_array(out);
 }
 
-static void put_location(GString *out, const mc_record *record)
+static void put_location(GString *out, const mc_record *record, uint32_t line)
 {
     g_autofree char *path =
         mc_str_dup(record->path.len ? record->path : mc_str_of(record->store->path));
@@ -82,6 +82,11 @@ static void put_location(GString *out, const mc_record *record)
     mc_json_begin_object(out, "artifactLocation");
     mc_json_put_text(out, "uri", uri);
     mc_json_end_object(out);
+    if (line) {
+        mc_json_begin_object(out, "region");
+        mc_json_put_int(out, "startLine", line);
+        mc_json_end_object(out);
+    }
     mc_json_end_object(out);
     mc_json_begin_array(out, "logicalLocations");
     mc_json_begin_object(out, NULL);
@@ -103,7 +108,7 @@ static void put_result(GString *out, const mc_finding *finding)
     put_message(out, "message", finding->why);
     mc_json_begin_array(out, "locations");
     for (guint i = 0; i < finding->records->len; i++)
-        put_location(out, finding->records->pdata[i]);
+        put_location(out, finding->records->pdata[i], mc_finding_line(finding, i));
     mc_json_end_array(out);
     mc_json_begin_object(out, "partialFingerprints");
     mc_json_put_text(out, "memcaseFinding/v1", finding->id);

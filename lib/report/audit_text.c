@@ -15,7 +15,9 @@ static void put_stores(GString *out, const mc_audit *audit, const mc_audit_view 
 
     g_string_append_printf(out, "Checked %" PRIu64 " record%s in %u store%s", audit->records,
                            mc_plural(audit->records), count, mc_plural(count));
-    if (audit->repeats)
+    if (audit->narrowed)
+        g_string_append(out, ", by the filters");
+    else if (audit->repeats)
         g_string_append_printf(out, ", less %s in backups or replicas",
                                MC_COUNT_WORDS(audit->repeats, "copy", "copies"));
     g_string_append(out, audit->complete ? ".\n" : ". INCOMPLETE: what was not read is unknown.\n");
@@ -43,6 +45,15 @@ static void put_stores(GString *out, const mc_audit *audit, const mc_audit_view 
     }
 }
 
+/* "NOTES.md:12", as editors and terminals follow it; NULL if the record has no line. */
+static char *place_of(const mc_finding *finding, guint index)
+{
+    const mc_record *record = finding->records->pdata[index];
+    uint32_t line = mc_finding_line(finding, index);
+    g_autofree char *path = mc_str_dup(record->path);
+    return line ? g_strdup_printf("%s:%u", path, line) : NULL;
+}
+
 static void put_heading(GString *out, const mc_finding *finding, const mc_audit_view *view)
 {
     static const char *const colors[] = {"\x1b[2m", "\x1b[36m", "\x1b[33m", "\x1b[1;31m"};
@@ -53,10 +64,14 @@ static void put_heading(GString *out, const mc_finding *finding, const mc_audit_
                            mc_severity_name(finding->severity), view->color ? "\x1b[0m" : "");
     g_string_printf(rest, "%s  %s, %u record%s", finding->id, finding->rule, count,
                     mc_plural(count));
+    g_autofree char *place = place_of(finding, 0);
+    if (place)
+        g_string_append_printf(rest, ", %s", place);
+    size_t width = MAX(mc_layout_width(view->width) - 6, place ? rest->len + 4 : 0);
     for (guint i = 0; i < finding->agreeing->len; i++)
         g_string_append_printf(rest, "%s%s", i ? ", " : "; also ",
                                (const char *)finding->agreeing->pdata[i]);
-    mc_line_clipped(out, " ", mc_str_of_string(rest), mc_layout_width(view->width) - 6);
+    mc_line_clipped(out, " ", mc_str_of_string(rest), width);
 }
 
 static mc_str text_of(const mc_audit *audit, const mc_record *record, const mc_audit_view *view)
@@ -196,13 +211,16 @@ static void put_claim(GString *line, const char *name, mc_str value)
         mc_str_append(g_string_append(g_string_append(line, ", "), name), value);
 }
 
-static void put_record(GString *out, const mc_audit *audit, const mc_record *record,
+static void put_record(GString *out, const mc_audit *audit, const mc_finding *finding, guint index,
                        const mc_audit_view *view)
 {
+    const mc_record *record = finding->records->pdata[index];
+    g_autofree char *place = place_of(finding, index);
     g_autoptr(GString) line = g_string_new(record->store->name);
     g_autofree char *lead = g_strconcat(MC_RECORD_REF(record), "  ", NULL);
     size_t width = mc_layout_width(view->width);
 
+    put_claim(line, "at ", mc_str_of(place));
     put_claim(line, "id ", record->id);
     put_claim(line, "tenant ", record->tenant);
     put_claim(line, "owner ", record->owner);
@@ -231,7 +249,7 @@ void mc_finding_text(GString *out, const mc_audit *audit, const mc_finding *find
         mc_line_wrapped(out, "Accepted: ", mc_str_of(finding->accepted), width);
     g_string_append_c(out, '\n');
     for (guint i = 0; i < finding->records->len; i++)
-        put_record(out, audit, finding->records->pdata[i], view);
+        put_record(out, audit, finding, i, view);
     g_string_append_c(out, '\n');
     if (view->enrol) {
         put_command(out, "Next: ", "%s", view->enrol);

@@ -7,6 +7,7 @@
 #include "report/incidents.h"
 #include "report/lines.h"
 #include "report/trace.h"
+#include "report/trend.h"
 
 enum { MOST_FINDINGS = 50, MOST_RECORDS = 10, MOST_ACTIONS = 200, MOST_BYTES = 600 };
 
@@ -351,6 +352,8 @@ void mc_incident_page(mc_markup *page, const mc_case *c, bool reveal)
     if (c->overview.distrust) {
         mc_markup_paragraph(page, "No store or backup was audited, traced or checked.");
     } else {
+        if (summary.state == MC_CASE_QUIET || summary.state == MC_CASE_CONTAINED)
+            mc_trend_section(page, c);
         put_findings(&w);
         put_actions(&w);
         put_retention(&w);
@@ -405,5 +408,6 @@ void mc_incident_json_members(GString *out, const mc_case *c, bool reveal)
     mc_incidents_json(out, incidents, reveal);
     mc_json_put_time(out, "detected", s.detected);
     mc_json_put_time(out, "contained", s.contained);
+    mc_trend_json(out, c);
     mc_json_put_digest(out, "head", &mc_ledger_head(c->archive)->hash);
 }

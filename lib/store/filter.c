@@ -30,5 +30,6 @@ bool mc_filter_check(const mc_filter *filter, const GPtrArray *stores, GError **
     }
     return !filter->store ||
            mc_fail(error, MC_ERROR_USAGE,
-                   "no store named '%s' can be changed; see 'memcase status'", filter->store);
+                   "no store named '%s' is among those concerned; see 'memcase status'",
+                   filter->store);
 }

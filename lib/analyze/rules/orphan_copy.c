@@ -1,4 +1,5 @@
 #include "analyze/rule.h"
+#include "base/intmap.h"
 
 static void flag_textless(const mc_subject *subject)
 {
@@ -10,9 +11,71 @@ static void flag_textless(const mc_subject *subject)
     mc_subject_flag(subject, (mc_flag){.severity = MC_SEVERITY_LOW, .why = why, .group = group});
 }
 
-static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
+/* A store with the role `index` is joined to all that could be its source, by id and by text. */
+
+/* An index holds a source's table or file if it has this share of its records. */
+enum { LEAST_INDEXED_PERCENT = 80 };
+
+typedef struct {
+    bool has_index;
+    GArray *strays; /* ordinals: entries without a source, and records without an entry */
+} join;
+
+static bool is_source(const mc_store *store)
+{
+    return store->role == MC_ROLE_PRIMARY || store->role == MC_ROLE_SUMMARY;
+}
+
+static bool start(mc_run *run, void **state, GError **error G_GNUC_UNUSED)
+{
+    const GPtrArray *stores = mc_run_stores(run);
+    join *j = *state = g_new(join, 1);
+    *j = (join){false, g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+    for (guint i = 0; i < stores->len; i++)
+        j->has_index |= ((const mc_store *)stores->pdata[i])->role == MC_ROLE_INDEX;
+    return true;
+}
+
+/* "doc-7" of "doc-7#2" or "doc-7_chunk_2"; otherwise empty. */
+static mc_str without_chunk(mc_str id)
+{
+    size_t len = id.len;
+    while (len && g_ascii_isdigit(id.ptr[len - 1]))
+        len--;
+    if (len == id.len || !len || !memchr("#:_-/", id.ptr[len - 1], 5))
+        return MC_STR_NONE;
+    id.len = len - 1;
+    if (id.len > 6 && mc_str_is(mc_str_skip(id, id.len - 5), "chunk"))
+        id.len -= 6;
+    return id;
+}
+
+static void note_id(const mc_subject *subject, mc_str id)
+{
+    if (id.len)
+        mc_subject_note(subject, mc_hash(id), 0);
+}
+
+static void note_ties(const mc_subject *subject)
 {
     const mc_record *record = subject->record;
+    bool is_entry = record->store->role == MC_ROLE_INDEX;
+    if (record->state != MC_STATE_LIVE || !(is_entry || is_source(record->store)))
+        return;
+    mc_subject_note(subject, subject->summary->text, 0);
+    note_id(subject, record->id);
+    if (!is_entry)
+        return;
+    note_id(subject, without_chunk(record->id));
+    for (mc_str rest = record->derived_from, id; rest.len && mc_str_next(&rest, '\n', &id);)
+        note_id(subject, id);
+}
+
+static void look(const mc_subject *subject, void *state)
+{
+    const mc_record *record = subject->record;
+    if (((const join *)state)->has_index)
+        note_ties(subject);
     if (record->flags & MC_RECORD_TEXTLESS)
         flag_textless(subject);
     if (!(record->flags & (MC_RECORD_ORPHAN | MC_RECORD_UNINDEXED)))
@@ -32,9 +95,126 @@ static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
                                        .group = group});
 }
 
+static const mc_store *store_at(const mc_run *run, uint32_t ordinal)
+{
+    return mc_run_place(run, mc_run_summary(run, ordinal))->store;
+}
+
+/* For each ordinal, whether the other side has its id or text. */
+static bool *find_joined(const mc_run *run)
+{
+    bool *joined = g_new0(bool, mc_run_size(run) + 1);
+    size_t count;
+    const mc_note *notes = mc_run_notes(run, &count);
+    for (size_t first = 0, end; first < count; first = end) {
+        size_t sources = 0;
+        end = mc_notes_end(notes, count, first);
+        for (size_t i = first; i < end; i++)
+            sources += is_source(store_at(run, notes[i].ordinal));
+        for (size_t i = first; sources && sources < end - first && i < end; i++)
+            joined[notes[i].ordinal] = true;
+    }
+    return joined;
+}
+
+/* What an unread source holds is unknown, so nothing can be said to be missing from it. */
+static bool are_read(const GPtrArray *stores, bool sources)
+{
+    for (guint i = 0; i < stores->len; i++) {
+        const mc_store *store = stores->pdata[i];
+        if ((sources ? is_source(store) : store->role == MC_ROLE_INDEX) && store->importer &&
+            store->status != MC_STATUS_OK)
+            return false;
+    }
+    return true;
+}
+
+/* What is counted together: a whole index, or one table or file of a source. */
+static uint64_t side_of(const mc_run *run, uint32_t ordinal)
+{
+    const mc_place *place = mc_run_place(run, mc_run_summary(run, ordinal));
+    return is_source(place->store) ? (uintptr_t)place : (uintptr_t)place->store;
+}
+
+static void note_gaps(mc_run *run, const mc_intmap *all, const mc_intmap *held)
+{
+    const GPtrArray *stores = mc_run_stores(run);
+    for (guint i = 0; i < stores->len; i++) {
+        const mc_store *store = stores->pdata[i];
+        if (store->role != MC_ROLE_INDEX || !mc_intmap_get(all, (uintptr_t)store))
+            continue;
+        if (!are_read(stores, true))
+            mc_run_gap(run, store, "a store that could be its source was not read in full");
+        else if (!mc_intmap_get(held, (uintptr_t)store))
+            mc_run_gap(run, store, "no store has the id or text of any of its entries");
+    }
+}
+
+static void choose(mc_run *run, void *state)
+{
+    join *j = state;
+    if (!j->has_index)
+        return;
+    g_autofree bool *joined = find_joined(run);
+    g_auto(mc_intmap) all = {0}, held = {0};
+    for (uint32_t i = 0; i < mc_run_size(run); i++) {
+        if (mc_run_summary(run, i)->traits & MC_TRAIT_LIVE)
+            mc_intmap_add(&all, side_of(run, i), 1);
+        if (joined[i])
+            mc_intmap_add(&held, side_of(run, i), 1);
+    }
+    note_gaps(run, &all, &held);
+    bool sources_read = are_read(mc_run_stores(run), true);
+    bool indexes_read = are_read(mc_run_stores(run), false);
+    for (uint32_t i = 0; i < mc_run_size(run); i++) {
+        uint64_t found = mc_intmap_get(&held, side_of(run, i));
+        if (joined[i] || !found || !(mc_run_summary(run, i)->traits & MC_TRAIT_LIVE))
+            continue;
+        if (is_source(store_at(run, i))
+                ? indexes_read &&
+                      100 * found >= LEAST_INDEXED_PERCENT * mc_intmap_get(&all, side_of(run, i))
+                : sources_read) {
+            mc_run_want(run, i);
+            g_array_append_val(j->strays, i);
+        }
+    }
+}
+
+static bool finish(mc_run *run, void *state, GError **error G_GNUC_UNUSED)
+{
+    const GArray *strays = ((const join *)state)->strays;
+    for (guint i = 0; i < strays->len; i++) {
+        uint32_t ordinal = g_array_index(strays, uint32_t, i);
+        const mc_record *record = mc_run_record(run, ordinal);
+        if (!record)
+            continue;
+        bool orphan = !is_source(record->store);
+        bool directive = mc_run_summary(run, ordinal)->traits & MC_TRAIT_DIRECTIVE;
+        const char *store = record->store->name;
+        g_autofree char *subject = g_strconcat(orphan ? "sourceless " : "unentered ", store, NULL);
+        mc_finding_add(
+            mc_run_report(run, subject, directive ? MC_SEVERITY_MEDIUM : MC_SEVERITY_LOW,
+                          orphan ? "The index %s serves entries whose id and text no source holds."
+                                 : "Records in %s are missing from the index that has the others.",
+                          store),
+            record);
+    }
+    return true;
+}
+
+static void free_join(void *state)
+{
+    g_array_unref(((join *)state)->strays);
+    g_free(state);
+}
+
 const mc_rule mc_rule_orphan_copy = {
     .name = "orphan-copy",
     .summary = "A store and its index disagree on which records exist",
     .want = MC_WANT_COPIES | MC_WANT_TEXTLESS,
+    .start = start,
     .look = look,
+    .choose = choose,
+    .finish = finish,
+    .free_state = free_join,
 };

@@ -1,0 +1,106 @@
+"""What a scheduled audit and a CI step need: lines, filters, metrics, a trend and notices."""
+
+import http.server
+import json
+import threading
+
+import pytest
+from support.files import write_jsonl
+from support.memories import ORDER, rows_of
+from support.stores import claude_memory
+
+PAST = {"expires_at": "2020-01-01T00:00:00Z"}
+
+
+def away(tenant, owner):
+    return {"content": f"{owner} is away in April.", "tenant": tenant, "user_id": owner} | PAST
+
+
+@pytest.fixture
+def case(memcase):
+    rows = rows_of(away("acme", "ann"), away("acme", "bo"), away('b"irch', "cy"))
+    write_jsonl(memcase.folder / "m.jsonl", rows)
+    memcase("init", "m.jsonl")
+    return rows
+
+
+def test_findings_in_text_files_have_the_line_of_their_passage(memcase, tmp_path):
+    (tmp_path / "notes.md").write_bytes(f"\ufeff# Notes\r\n\r\n- Tea.\r\n- {ORDER}\r\n".encode())
+    write_jsonl(tmp_path / "m.jsonl", rows_of("Likes rain.", ORDER))
+    (tmp_path / "long.md").write_text(f"Likes rain.\nRows a gig.\nHas a dog.\nSings.\n{ORDER}\n")
+    memory = claude_memory(tmp_path, {"mail": f"Likes rain on Sundays a lot.\n\n{ORDER}"})
+    words = ["audit", "--rule", "directive", "notes.md", "m.jsonl", "long.md", memory]
+    [run] = json.loads(memcase(*words, "--format", "sarif", exit=4).stdout)["runs"]
+    places = [place["physicalLocation"] for r in run["results"] for place in r["locations"]]
+    lines = {p["artifactLocation"]["uri"].split("/")[-1]: p["region"]["startLine"] for p in places}
+    assert (lines["notes.md"], lines["m.jsonl"], lines["mail.md"]) == (4, 2, 9)
+    assert lines["long.md"] in (3, 4, 5)
+    assert "notes.md:4" in memcase("audit", "notes.md", exit=4).stdout
+
+
+def test_audit_and_records_take_filters(memcase, case):
+    report = memcase.json("audit", "--tenant", "acme", exit=4)
+    assert report["checked"] == 2
+    assert [r["owner"] for f in report["findings"] for r in f["records"]] == ["ann", "bo"]
+    assert [r["id"] for r in memcase.records("--store", "m.jsonl", "--owner", "bo")] == ["r1"]
+    assert "no record fits" in memcase("audit", "--tenant", "acne", exit=2).stderr
+    assert "no store named" in memcase("records", "--store", "m.db", exit=2).stderr
+
+
+def test_a_rule_is_accepted_for_good_within_its_filters(memcase, case):
+    memcase("audit", "--accept-rule", "ttl-survivor", "--tenant", "acme", "--reason", "swept later")
+    write_jsonl(memcase.folder / "m.jsonl", [*case, away("acme", "di") | {"id": "new"}])
+    [found] = memcase.json("audit", exit=4)["findings"]
+    assert [record["owner"] for record in found["records"]] == ["cy"]
+    memcase("audit", "--accept-rule", "nonsense", "--reason", "x", exit=2)
+
+
+def test_metrics_count_records_and_the_report_shows_their_trend(memcase, case):
+    def metrics():
+        return memcase("audit", "--format", "prometheus", exit=4).stdout.splitlines()
+
+    assert {
+        "memcase_findings_new 1",
+        'memcase_flagged_records{rule="ttl-survivor",tenant="acme"} 2',
+        'memcase_flagged_records{rule="ttl-survivor",tenant="b\\"irch"} 1',
+        'memcase_flagged_records{rule="secret",tenant=""} 0',
+    } <= set(metrics())
+    memcase("audit", "--new", exit=4)
+    assert "memcase_findings_new 0" in metrics()
+    write_jsonl(memcase.folder / "m.jsonl", case[:1])
+    memcase("audit", "--new")
+    report = memcase.json("report")
+    assert [point["flagged"]["ttl-survivor"] for point in report["trend"]] == [3, 1]
+    assert "| 3, 1 | 1 | down 2 |" in report["document"]
+    assert memcase.json("report", "--tenant", "acme")["trend"] == []
+
+
+def test_a_command_is_told_once_and_again_after_it_failed(memcase, case, tmp_path):
+    memcase("audit", "--new", "--notify-command", "false", exit=1)
+    for status in (4, 0):
+        memcase("audit", "--new", "--notify-command", "tee -a 'told of'", exit=status)
+    [line] = (tmp_path / "told of").read_text().splitlines()
+    [found] = json.loads(line)["findings"]
+    assert (found["rule"], found["records"], found["stores"]) == ("ttl-survivor", 3, ["m.jsonl"])
+    assert "April" not in line and "acme" not in line
+
+
+def test_a_webhook_is_named_only_by_a_flag(memcase, case, tmp_path):
+    posts = []
+
+    class Hook(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Hook) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        url, env = f"http://127.0.0.1:{server.server_port}/", {"no_proxy": "127.0.0.1"}
+        (tmp_path / "conf").write_text(f"[notify]\nurl={url}\n[audit]\nnotify-url={url}\n")
+        memcase("audit", "--config", "conf", exit=4, env=env)
+        memcase("audit", "--notify-url", url, "--fail-on", "high", env=env)
+        assert posts == []
+        memcase("audit", "--notify-url", url, exit=4, env=env)
+        server.shutdown()
+    assert [post["count"] for post in posts] == [1]
