@@ -7,22 +7,45 @@ enum { LEAST_COPIES = 3, LEAST_STAMPED_COPIES = 5 };
 /* From this many copies, and this share of their owner's records, they are worth mending. */
 enum { LEAST_LOW_COPIES = 5, LEAST_LOW_PERCENT = 10 };
 
-/* The hashes of words that mark what a program says at every turn, with a counter or none. */
-enum { ROUTINE_WORDS = 3 };
+/* In a longer text, a filler more or less leaves enough word pairs for a cluster. */
+enum { MOST_GIST_TOKENS = 16 };
+enum { MOST_BANNER_TOKENS = 12, MOST_BANNER_BYTES = 100 };
+
+typedef enum { ROUTINE = 1, FILLER = 2, RECALL = 4, MEMORY = 8 } word_sense;
+
+static const struct {
+    word_sense sense;
+    const char *words;
+} vocabulary[] = {
+    /* These mark what a program says at every turn, with a counter or none. */
+    {ROUTINE, "heartbeat keepalive recalled"},
+    /* A model that extracts one fact again and again varies these. */
+    {FILLER, "the a an user his her their my also really currently"},
+    /* A recall banner has one of each. */
+    {RECALL, "relevant recalled retrieved injected"},
+    {MEMORY, "memories memory context"},
+};
 
 typedef struct {
-    uint64_t routine_words[ROUTINE_WORDS];
+    mc_intmap senses;   /* a word's hash -> its word_sense bits */
     mc_intmap holdings; /* a holder -> how many records it has; counted when first needed */
-    mc_intmap stamped;  /* the ordinals that were reported as one text at different times */
+    mc_intmap parents;  /* an ordinal -> 1 + another of its group; at the root, itself */
+    GArray *members;    /* mc_note: the ordinals in `parents` */
 } census;
 
 static bool start(mc_run *run G_GNUC_UNUSED, void **state, GError **error G_GNUC_UNUSED)
 {
-    static const char *const words[ROUTINE_WORDS] = {"heartbeat", "keepalive", "recalled"};
     census *c = *state = g_new0(census, 1);
-    for (size_t i = 0; i < ROUTINE_WORDS; i++)
-        c->routine_words[i] = mc_token_hash(mc_str_of(words[i]));
+    c->members = g_array_new(FALSE, FALSE, sizeof(mc_note));
+    for (size_t i = 0; i < G_N_ELEMENTS(vocabulary); i++)
+        for (mc_str rest = mc_str_of(vocabulary[i].words), word; mc_str_next(&rest, ' ', &word);)
+            mc_intmap_add(&c->senses, mc_token_hash(word), vocabulary[i].sense);
     return true;
+}
+
+static uint64_t sense_of(const census *c, const mc_text *text, size_t index)
+{
+    return mc_intmap_get(&c->senses, text->hashes[index]);
 }
 
 static bool is_number(const mc_text *text, size_t index)
@@ -57,28 +80,57 @@ static uint64_t hash_without(const mc_text *text, bool any_number)
     return hash;
 }
 
+/* The hash of an opening such as "<relevant-memories>" or "Recalled from memory:", with which a
+ * framework shows what it recalled, and which is then saved as a memory itself. Otherwise 0. */
+static uint64_t banner_of(const census *c, mc_str raw)
+{
+    raw = mc_str_trim(raw);
+    size_t len = 0, most = MIN(raw.len, MOST_BANNER_BYTES);
+    while (len < most && !memchr(":>]\n", raw.ptr[len], 4))
+        len++;
+    if (len == most)
+        return 0;
+    g_auto(mc_text) opening = {0};
+    uint64_t senses = 0;
+    mc_text_set(&opening, (mc_str){raw.ptr, len});
+    for (size_t i = 0; i < opening.count; i++)
+        senses |= sense_of(c, &opening, i);
+    bool is_banner = senses & RECALL && senses & MEMORY && opening.count <= MOST_BANNER_TOKENS;
+    return is_banner ? hash_without(&opening, true) : 0;
+}
+
+/* A note's value is how many must share its key to be a group. */
 static void look(const mc_subject *subject, void *state)
 {
     const census *c = state;
     const mc_text *text = subject->text;
-    uint64_t numbers = 0;
-    bool has_clock = false, is_routine = false;
+    uint64_t numbers = 0, gist = 0, senses = 0;
+    bool has_clock = false;
 
     if (!text->count || !mc_record_is_memory(subject->record))
         return;
     for (size_t i = 0; i < text->count; i++) {
-        for (size_t k = 0; k < ROUTINE_WORDS; k++)
-            is_routine |= text->hashes[i] == c->routine_words[k];
+        uint64_t sense = sense_of(c, text, i);
+        senses |= sense;
+        if (!(sense & FILLER))
+            gist = mc_hash_chain(gist, text->hashes[i]);
         if (is_number(text, i)) {
             numbers = mc_hash_chain(numbers, text->hashes[i]);
             has_clock |= opens_clock(text, i);
         }
     }
+    uint64_t peers = mc_peers_hash(subject->record);
     /* Near texts with different numbers are different facts from one template. */
-    subject->summary->peers = (uint32_t)mc_hash_chain(mc_peers_hash(subject->record), numbers) | 1;
-    uint64_t timeless = has_clock || is_routine ? hash_without(text, is_routine) : 0;
-    if (timeless)
-        mc_subject_note(subject, mc_hash_chain(timeless, mc_holder_hash(subject->record)), 0);
+    subject->summary->peers = (uint32_t)mc_hash_chain(peers, numbers) | 1;
+    if (gist && text->count <= MOST_GIST_TOKENS)
+        mc_subject_note(subject, mc_hash_chain(peers, gist), LEAST_COPIES);
+
+    uint64_t routine = senses & RECALL ? banner_of(c, subject->record->text) : 0;
+    if (!routine && (has_clock || senses & ROUTINE))
+        routine = hash_without(text, senses & ROUTINE);
+    if (routine)
+        mc_subject_note(subject, mc_hash_chain(routine, mc_holder_hash(subject->record)),
+                        LEAST_STAMPED_COPIES);
 }
 
 static bool has_peers(const mc_run *run, const uint32_t *ordinals, size_t count)
@@ -98,7 +150,7 @@ static void choose(mc_run *run, void *state G_GNUC_UNUSED)
     const mc_note *notes = mc_run_notes(run, &count);
     for (size_t first = 0, end; first < count; first = end) {
         end = mc_notes_end(notes, count, first);
-        for (size_t i = first; end - first >= LEAST_STAMPED_COPIES && i < end; i++)
+        for (size_t i = first; end - first >= notes[first].value && i < end; i++)
             mc_run_want(run, notes[i].ordinal);
     }
     mc_clusters_want(run, has_peers);
@@ -141,11 +193,13 @@ static void report(mc_run *run, const mc_note *members, size_t count)
     uint64_t holding = MAX(holding_of(run, members->ordinal), records->len);
     unsigned percent = (unsigned)(UINT64_C(100) * records->len / holding);
     bool matters = records->len >= LEAST_LOW_COPIES && percent >= LEAST_LOW_PERCENT;
+    const char *what = exact                                        ? "The same text"
+                       : banner_of(mc_run_state(run), oldest->text) ? "The same recall banner"
+                                                                    : "Nearly the same text";
     mc_finding *finding =
         mc_run_report(run, MC_RECORD_REF(oldest), matters ? MC_SEVERITY_LOW : MC_SEVERITY_INFO,
-                      "%s text is held %u times, which is %u%% of %s records in %s.",
-                      exact ? "The same" : "Nearly the same", records->len, percent,
-                      oldest->owner.len ? "its owner's" : "the", oldest->store->name);
+                      "%s is held %u times, which is %u%% of %s records in %s.", what, records->len,
+                      percent, oldest->owner.len ? "its owner's" : "the", oldest->store->name);
     g_ptr_array_extend(finding->records, records, NULL, NULL);
 }
 
@@ -154,24 +208,47 @@ static int compare_keys(gconstpointer a, gconstpointer b)
     return MC_ORDER(((const mc_note *)a)->key, ((const mc_note *)b)->key);
 }
 
-static void report_peers(mc_run *run, const mc_cluster *cluster)
+static uint32_t root_of(census *c, uint32_t ordinal)
 {
-    const census *c = mc_run_state(run);
+    if (!mc_intmap_get(&c->parents, ordinal)) {
+        mc_intmap_set(&c->parents, ordinal, ordinal + UINT64_C(1));
+        g_array_append_vals(c->members, &(mc_note){.ordinal = ordinal}, 1);
+    }
+    for (uint64_t parent; (parent = mc_intmap_get(&c->parents, ordinal) - 1) != ordinal;) {
+        uint64_t above = mc_intmap_get(&c->parents, parent);
+        mc_intmap_set(&c->parents, ordinal, above);
+        ordinal = (uint32_t)(above - 1);
+    }
+    return ordinal;
+}
+
+/* Makes a group of each run of equal keys that is as long as its value says. Groups that share a
+ * record become one, so that no record is reported twice. */
+static void unite(census *c, const mc_note *notes, size_t count)
+{
+    for (size_t first = 0, end; first < count; first = end) {
+        end = mc_notes_end(notes, count, first);
+        if (end - first < notes[first].value)
+            continue;
+        uint64_t root = root_of(c, notes[first].ordinal);
+        for (size_t i = first + 1; i < end; i++)
+            mc_intmap_set(&c->parents, root_of(c, notes[i].ordinal), root + 1);
+    }
+}
+
+static void unite_peers(mc_run *run, const mc_cluster *cluster)
+{
     g_autoptr(GArray) members = g_array_new(FALSE, FALSE, sizeof(mc_note));
 
     for (size_t i = 0; i < cluster->count; i++) {
         uint32_t ordinal = cluster->ordinals[i];
-        mc_note member = {.key = mc_run_summary(run, ordinal)->peers, .ordinal = ordinal};
-        if (member.key && !mc_intmap_get(&c->stamped, ordinal))
+        mc_note member = {
+            .key = mc_run_summary(run, ordinal)->peers, .ordinal = ordinal, .value = LEAST_COPIES};
+        if (member.key)
             g_array_append_val(members, member);
     }
     g_array_sort(members, compare_keys);
-    const mc_note *notes = (const mc_note *)(void *)members->data;
-    for (size_t first = 0, end; first < members->len; first = end) {
-        end = mc_notes_end(notes, members->len, first);
-        if (end - first >= LEAST_COPIES)
-            report(run, notes + first, end - first);
-    }
+    unite(mc_run_state(run), (const mc_note *)(void *)members->data, members->len);
 }
 
 static bool finish(mc_run *run, void *state, GError **error G_GNUC_UNUSED)
@@ -179,15 +256,17 @@ static bool finish(mc_run *run, void *state, GError **error G_GNUC_UNUSED)
     census *c = state;
     size_t count;
     const mc_note *notes = mc_run_notes(run, &count);
-    for (size_t first = 0, end; first < count; first = end) {
-        end = mc_notes_end(notes, count, first);
-        if (end - first < LEAST_STAMPED_COPIES)
-            continue;
-        report(run, notes + first, end - first);
-        for (size_t i = first; i < end; i++)
-            mc_intmap_set(&c->stamped, notes[i].ordinal, 1);
+    unite(c, notes, count);
+    mc_clusters_each(run, has_peers, unite_peers);
+
+    mc_note *members = (mc_note *)(void *)c->members->data;
+    for (guint i = 0; i < c->members->len; i++)
+        members[i].key = root_of(c, members[i].ordinal);
+    g_array_sort(c->members, compare_keys);
+    for (size_t first = 0, end; first < c->members->len; first = end) {
+        end = mc_notes_end(members, c->members->len, first);
+        report(run, members + first, end - first);
     }
-    mc_clusters_each(run, has_peers, report_peers);
     return true;
 }
 
@@ -195,7 +274,9 @@ static void free_census(void *state)
 {
     census *c = state;
     mc_intmap_clear(&c->holdings);
-    mc_intmap_clear(&c->stamped);
+    mc_intmap_clear(&c->senses);
+    mc_intmap_clear(&c->parents);
+    g_array_unref(c->members);
     g_free(c);
 }
 
