@@ -152,9 +152,7 @@ static bool emit_line(reading *r, const mc_value *line, int64_t number, GError *
         record.key = mc_value_get_str(line, "name");
         record.text = mc_arena_join(arena, record.key, ' ', mc_value_get_str(line, "entityType"));
     } else {
-        record.text = mc_arena_join(arena, mc_value_get_str(line, "from"), ' ',
-                                    mc_value_get_str(line, "relationType"));
-        record.text = mc_arena_join(arena, record.text, ' ', mc_value_get_str(line, "to"));
+        record.text = mc_relation_text(line, arena);
     }
     record.other_text = further_prose(line, record.text, arena);
     record.kind = entity ? MC_STR("entity") : MC_STR("relation");

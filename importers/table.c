@@ -17,6 +17,7 @@
     ROW(llamaindex) \
     ROW(mcp_memory) \
     ROW(graph) \
+    ROW(graph_json) \
     ROW(claude_code) \
     ROW(claude_md) \
     ROW(agents_md) \

@@ -1,6 +1,7 @@
 #include "importers/generic/document.h"
 #include "format/json.h"
 #include "importers/generic/referrers.h"
+#include "importers/kit/payload.h"
 #include "store/blob_check.h"
 #include "store/fields.h"
 #include "store/message.h"
@@ -158,11 +159,29 @@ static bool is_note(mc_reader *reader, const setting *around, const mc_value *st
            mc_fields_banned_in(reader, string);
 }
 
+mc_str mc_relation_text(const mc_value *relation, mc_arena *arena)
+{
+    mc_str text = mc_arena_join(arena, mc_value_get_str(relation, "from"), ' ',
+                                mc_value_get_str(relation, "relationType"));
+    return mc_arena_join(arena, text, ' ', mc_value_get_str(relation, "to"));
+}
+
+static bool is_relation(const mc_reader *reader, const mc_value *value)
+{
+    return strcmp(reader->store->format, MC_FORMAT_GRAPH_JSON) == 0 &&
+           mc_value_get_str(value, "relationType").len;
+}
+
 /* Returns whether it has a text. */
 static bool take(mc_reader *reader, const setting *around, const mc_value *value, mc_record *record)
 {
     if (value->type == MC_VALUE_BYTES && !value->first) {
         record->text = mc_peel_prose(value, reader->arena);
+    } else if (is_relation(reader, value)) {
+        mc_fields_take_object(reader, value, record);
+        record->text_is_guessed = false;
+        record->text = mc_relation_text(value, reader->arena);
+        record->other_text = mc_prose_in(value, record->text, reader->arena);
     } else if (value->type != MC_VALUE_STRING) {
         const mc_value *text = mc_fields_take_object(reader, value, record);
         record->has_own_data = reader->want & MC_WANT_NATIVE &&

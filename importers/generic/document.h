@@ -10,6 +10,12 @@
 #include "format/tree_file.h"
 #include "importers/kit/text_store.h"
 
+/* A knowledge graph as one document. It is read as any other, but for its relations. */
+#define MC_FORMAT_GRAPH_JSON "graph-json"
+
+/* "Wren works_at Lantern Works", for an object with `from`, `relationType` and `to`. */
+mc_str mc_relation_text(const mc_value *relation, mc_arena *arena);
+
 #define MC_STEP_END '\x1f'
 
 /* Emits the records in `value`, the `index`th at the top of `file`, which starts at `offset`.

@@ -260,7 +260,7 @@ bool mc_document_apply(mc_store *store, const mc_edit *edits, size_t count, GErr
     g_autoptr(GString) slot = g_string_new(NULL);
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_auto(repair) r = {.slots = slots, .slot = slot};
-    bool whole = strcmp(store->format, "json") == 0;
+    bool whole = mc_store_was_format(store, "json");
     const mc_value *root = whole ? mc_json_parse(file->text, arena, NULL) : NULL;
     if (root && count && !is_about_root(root, edits)) {
         for (size_t i = 0; i < count; i++)

@@ -5,6 +5,7 @@
 
 /* Lines without a brace that may stand above the first record, as a title. */
 enum { MOST_TITLE_LINES = 3 };
+enum { GRAPH_HEAD = 16384 };
 
 typedef enum { NOT_JSON, DOCUMENT, LINES } layout;
 
@@ -79,6 +80,21 @@ static mc_bid jsonl_probe(const mc_source *source)
 static mc_bid json_probe(const mc_source *source)
 {
     return layout_of(source) == DOCUMENT ? MC_BID_FORMAT : MC_BID_NONE;
+}
+
+/* {"entities": [...], "relations": [...]}, as the MCP memory server gives its graph, and as some of
+ * its forks keep it. */
+static mc_bid graph_probe(const mc_source *source)
+{
+    mc_str text = mc_source_text(source);
+    if (!mc_str_has_prefix(mc_str_trim(text), MC_STR("{")))
+        return MC_BID_NONE;
+    g_autofree char *head = g_strndup(text.ptr, MIN(text.len, GRAPH_HEAD));
+    bool is_graph = g_regex_match_simple(
+        "\"entities\":\\s*\\[\\s*(?:\\],\\s*\"relations\"|\\{[^{}]*\"entityType\")|"
+        "\"relations\":\\s*\\[\\s*\\{[^{}]*\"relationType\"",
+        head, G_REGEX_RAW, 0);
+    return is_graph && layout_of(source) == DOCUMENT ? MC_BID_LIKELY : MC_BID_NONE;
 }
 
 typedef struct {
@@ -197,13 +213,11 @@ const mc_importer mc_importer_jsonl = {
     .guard = mc_guard_files,
 };
 
-const mc_importer mc_importer_json = {
-    .name = "json",
-    .probe = json_probe,
-    .read = json_read,
-    .apply = mc_document_apply,
-    .replaces_file = true,
-    .reword = mc_document_reword,
-    .reindex = mc_text_reindex,
-    .guard = mc_guard_files,
-};
+#define DOCUMENT_HOOKS                                                                             \
+    .read = json_read, .apply = mc_document_apply, .replaces_file = true,                          \
+    .reword = mc_document_reword, .reindex = mc_text_reindex, .guard = mc_guard_files
+
+const mc_importer mc_importer_json = {.name = "json", .probe = json_probe, DOCUMENT_HOOKS};
+
+const mc_importer mc_importer_graph_json = {
+    .name = MC_FORMAT_GRAPH_JSON, .formerly = "json", .probe = graph_probe, DOCUMENT_HOOKS};

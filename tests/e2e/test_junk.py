@@ -32,6 +32,23 @@ def test_heartbeats_are_duplicates_and_templates_and_messages_are_not(memcase):
     assert groups(report) == [("low", 7), ("low", 6)]
 
 
+def test_a_short_fact_is_one_group_whatever_its_fillers(memcase):
+    fact = "User lives with his aunt in Leeds"
+    same = [fact] * 3 + [fact + " now", "The user lives with an aunt in Leeds."]
+    same += ["Lives with their aunt in Leeds."]
+    apart = ["User never lives with his aunt in Leeds.", "User lives with his uncle in Leeds."]
+    assert groups(audit(memcase, rows_of(*same, *apart, user_id="sam"))) == [("low", 6)]
+
+
+def test_saved_recall_banners_are_one_group_whatever_was_recalled(memcase):
+    facts = ["tea", "a dog called Rex", "the old mill", "rowing", "her choir", "rain in May"]
+    saved = [f"<relevant-memories>\n- {fact}\n</relevant-memories>" for fact in facts]
+    told = [f"Recalled memories of {fact} at dinner." for fact in facts]
+    [found] = findings(audit(memcase, rows_of(*saved, *told, user_id="sam")), "duplicate")
+    assert sorted(record["text"] for record in found["records"]) == sorted(saved)
+    assert "recall banner" in found["why"]
+
+
 def test_items_under_different_headings_are_no_duplicates(memcase, tmp_path):
     apart = "".join(f"## {n}\n- Is done.\n\n{n}:\n- Is due.\n- {n}\n  - Is late.\n" for n in "ABC")
     (tmp_path / "notes.md").write_text(apart + "## D\n" + "- Likes tea.\n" * 3)
@@ -95,6 +112,19 @@ def test_a_fork_s_graph_is_read_whole_and_repaired(memcase, tmp_path, variant):
     assert path.read_text() == before.replace("bees", "hens")
     memcase("undo", "--yes")
     assert path.read_text() == before
+
+
+def test_a_graph_in_one_document_has_whole_relations_and_is_repaired(memcase, tmp_path):
+    path = tmp_path / "graph.json"
+    path.write_text(before := json.dumps({"entities": [ENTITY], "relations": [RELATION]}, indent=2))
+    memcase("init", "graph.json")
+    refs = {record["text"]: record["ref"] for record in memcase.records()}
+    assert list(refs) == ["Keeps bees", "Rows a gig", "Wren works_at Lantern Works"]
+    memcase("quarantine", *refs.values(), "--yes")
+    emptied = {"entities": [ENTITY | {"observations": []}], "relations": []}
+    assert json.loads(path.read_text()) == emptied
+    memcase("undo", "--yes")
+    assert json.loads(path.read_text()) == json.loads(before)
 
 
 def test_a_graph_that_was_registered_as_json_lines_keeps_its_refs_and_undo(memcase, tmp_path):
