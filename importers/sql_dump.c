@@ -29,7 +29,7 @@ static bool take_row(const mc_sql_row *found, void *data, GError **error)
         mc_reader_problem(s->database->reader, "%s, at byte %" G_GUINT64_FORMAT ": %s",
                           found->table->name.ptr, found->start, found->damage);
     /* Loaded into SQLite, the rows are numbered so, unless their key is the rowid. */
-    mc_row row = {found->table, found->values, ++s->count};
+    mc_row row = {found->table, found->values, ++s->count, found->start};
     if (s->database->schema->dialect != MC_DIALECT_SQLITE)
         row.position = -1;
     return s->query->take(&row, s->query->data, error);
@@ -282,6 +282,7 @@ const mc_importer mc_importer_sql_dump = {
     .name = "sql-dump",
     .probe = probe_script,
     .claim = mc_dump_claim,
+    .is_script = true,
     AS_TABLES,
 };
 

@@ -41,7 +41,7 @@ static bool take_row(scanning *s, sqlite3_stmt *rows, GError **error)
     mc_arena *arena = s->query->arena;
     mc_arena_reset(arena);
     mc_row row = {s->table, mc_value_new(arena, MC_VALUE_OBJECT),
-                  s->rowid = sqlite3_column_int64(rows, 0)};
+                  s->rowid = sqlite3_column_int64(rows, 0), 0};
     for (guint i = 0; i < s->columns->len; i++)
         mc_value_add(row.cells, ((const mc_column *)s->columns->pdata[i])->name,
                      mc_sqlite_value(rows, (int)i + 1, arena));

@@ -68,7 +68,7 @@ static mc_value *take_cell(const scanning *s, const mc_column *column, mc_str te
 static mc_row blank_row(const scanning *s)
 {
     mc_arena_reset(s->query->arena);
-    return (mc_row){s->table, mc_value_new(s->query->arena, MC_VALUE_OBJECT), -1};
+    return (mc_row){s->table, mc_value_new(s->query->arena, MC_VALUE_OBJECT), -1, 0};
 }
 
 static bool give(scanning *s, const mc_row *row, GError **error)

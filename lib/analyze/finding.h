@@ -26,6 +26,7 @@ typedef struct {
      * whatever edits a store must look the records up by identity. */
     GPtrArray *records;
     GArray *lines;       /* of uint32_t, for each record; ask mc_finding_line() */
+    uint64_t secret;     /* mc_hash() of the secret that it is about, or 0; never to be shown */
     GPtrArray *agreeing; /* names of the other rules that flag its most flagged record */
     float strength;      /* orders findings that are otherwise equal; larger is worse */
     char *accepted;      /* the reason with which the user accepted it, or NULL */

@@ -29,6 +29,12 @@ typedef struct {
     GHashTable *files;   /* a record's path -> mc_file; NULL if it has no lines */
 } search;
 
+static bool has_lines(const mc_store *store, const mc_file *file)
+{
+    return store->importer->is_script ||
+           (mc_store_holds_as_text(store, file) && strcmp(store->format, "msgpack") != 0);
+}
+
 static const mc_file *file_of(search *s, const mc_record *record)
 {
     void *file = NULL;
@@ -36,7 +42,7 @@ static const mc_file *file_of(search *s, const mc_record *record)
         return file;
     const mc_store *store = record->store;
     const mc_file *found = store->importer ? mc_store_file(store, record->file) : NULL;
-    if (found && mc_store_holds_as_text(store, found) && strcmp(store->format, "msgpack") != 0)
+    if (found && has_lines(store, found))
         file = (void *)found;
     g_hash_table_insert(s->files, mc_str_key(record->path), file);
     return file;
@@ -49,7 +55,7 @@ static void add_spots(search *s, const GPtrArray *findings)
         for (guint j = 0; j < finding->records->len; j++) {
             const mc_record *record = finding->records->pdata[j];
             const mc_file *file = file_of(s, record);
-            if (!file)
+            if (!file || (record->store->importer->is_script && !record->extent.offset))
                 continue;
             if (!finding->lines)
                 finding->lines = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)),
@@ -76,16 +82,19 @@ static bool has_opening(const mc_text *line, const mc_text *evidence)
     return false;
 }
 
-static bool is_secret(const mc_finding *finding)
+static bool has_secret(mc_str line, uint64_t hash)
 {
-    return strcmp(finding->rule, "secret") == 0;
+    mc_secret secrets[MC_MOST_SECRETS];
+    for (size_t i = mc_secrets_find(line, secrets, MC_MOST_SECRETS); i-- > 0;)
+        if (mc_hash(secrets[i].value) == hash)
+            return true;
+    return false;
 }
 
 static bool shows(const mc_finding *finding, mc_str line, mc_text texts[2])
 {
-    mc_secret secret;
-    if (is_secret(finding))
-        return mc_secrets_find(line, &secret, 1);
+    if (finding->secret)
+        return has_secret(line, finding->secret);
     mc_str evidence = mc_str_of(finding->evidence), opening = MC_STR_NONE;
     mc_str_next(&evidence, '\n', &opening);
     mc_text_set(&texts[0], line);
@@ -109,7 +118,7 @@ static void number_spots(const mc_file *file, GArray *spots, mc_text texts[2])
         for (; next < spots->len && g_array_index(spots, spot, next).start < end; next++) {
             spot *met = &g_array_index(spots, spot, next);
             *met->line = number;
-            if (met->end > end && (met->finding->evidence || is_secret(met->finding)))
+            if (met->end > end && (met->finding->evidence || met->finding->secret))
                 g_ptr_array_add(open, met);
         }
         for (guint i = open->len; i-- > 0;) {

@@ -8,6 +8,9 @@ typedef struct {
     bool certain; /* its form leaves no doubt */
 } mc_secret;
 
+/* As many as are told apart in one text. */
+enum { MC_MOST_SECRETS = 16 };
+
 /* Finds up to `most` secrets, the gravest kinds first, and returns how many. */
 size_t mc_secrets_find(mc_str text, mc_secret *secrets, size_t most);
 

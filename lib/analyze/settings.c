@@ -222,6 +222,21 @@ static bool save_group(const char *path, GKeyFile *config, const char *group, co
     return mc_file_replace(path, mc_str_of(text), error);
 }
 
+static bool has_value(GKeyFile *config, const char *group, const char *key, const char *value)
+{
+    g_autofree char *own = g_key_file_get_string(config, group, key, NULL);
+    return g_strcmp0(own, value) == 0;
+}
+
+static bool allows_just(GKeyFile *config, const char *group, const char *rule,
+                        const char *const fields[ALLOW_FIELDS])
+{
+    for (size_t i = 0; i < ALLOW_FIELDS; i++)
+        if (!has_value(config, group, allow_keys[i], fields[i]))
+            return false;
+    return has_value(config, group, "rules", rule) && has_value(config, group, "match", NULL);
+}
+
 bool mc_config_allow(const char *path, const char *rule, const mc_filter *filter,
                      const char *reason, GError **error)
 {
@@ -232,7 +247,9 @@ bool mc_config_allow(const char *path, const char *rule, const mc_filter *filter
 
     if (!config)
         return false;
-    for (unsigned number = 2; g_key_file_has_group(config, group); number++) {
+    for (unsigned number = 2;
+         g_key_file_has_group(config, group) && !allows_just(config, group, rule, fields);
+         number++) {
         g_free(group);
         group = g_strdup_printf("allow %s %u", rule, number);
     }

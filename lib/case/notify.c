@@ -52,9 +52,9 @@ static void put_finding(GString *out, const mc_finding *finding)
 static void put_notice(GString *out, const mc_audit *audit, size_t count)
 {
     const mc_finding *worst = audit->findings->pdata[0];
-    g_autofree char *text = g_strdup_printf("memcase: %zu new finding%s; the worst is %s, %s (%s).",
-                                            count, count == 1 ? "" : "s", worst->id, worst->rule,
-                                            mc_severity_name(worst->severity));
+    g_autofree char *text = g_strdup_printf(
+        "memcase: %zu finding%s to look at; the worst is %s, %s (%s).", count,
+        count == 1 ? "" : "s", worst->id, worst->rule, mc_severity_name(worst->severity));
     mc_json_begin_object(out, NULL);
     mc_json_put_text(out, "text", text);
     mc_json_put_time(out, "now", audit->now);

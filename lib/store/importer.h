@@ -141,6 +141,8 @@ struct mc_importer {
     /* A repair puts a new file in the place of the old, which open descriptors and other hard links
      * do not follow. */
     bool replaces_file;
+    /* Its tables are written out as text, and each row has an offset in that. */
+    bool is_script;
 
     /* Where one record lies in several files: whether `record` is what a crash can leave of `edit`.
      */

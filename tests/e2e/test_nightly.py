@@ -38,6 +38,18 @@ def test_findings_in_text_files_have_the_line_of_their_passage(memcase, tmp_path
     assert "notes.md:4" in memcase("audit", "notes.md", exit=4).stdout
 
 
+def test_each_key_has_its_own_line_in_a_paragraph_and_in_a_dump(memcase, tmp_path):
+    one, two, three = (f"ghp_Vb3xT8qLm2Rk7Zc4Hn9Wd1Yb6Fs0Jg5Ae2U{n}" for n in range(3))
+    (tmp_path / "keys.md").write_text(f"# Keys\n\nWe have\nfirst {one}\nand then\n{two} too.\n")
+    (tmp_path / "m.sql").write_text(
+        "CREATE TABLE memories(id text primary key, content text);\n"
+        f"INSERT INTO memories VALUES\n('a','Likes rain.'),\n('b','Deploys with {three}');\n"
+    )
+    report = memcase.json("audit", "--rule", "secret", "keys.md", "m.sql", exit=4)
+    lines = sorted((r["store"], r["line"]) for f in report["findings"] for r in f["records"])
+    assert lines == [("keys.md", 4), ("keys.md", 6), ("m.sql", 4)]
+
+
 def test_audit_and_records_take_filters(memcase, case):
     report = memcase.json("audit", "--tenant", "acme", exit=4)
     assert report["checked"] == 2
@@ -48,7 +60,9 @@ def test_audit_and_records_take_filters(memcase, case):
 
 
 def test_a_rule_is_accepted_for_good_within_its_filters(memcase, case):
-    memcase("audit", "--accept-rule", "ttl-survivor", "--tenant", "acme", "--reason", "swept later")
+    for reason in ("swept later", "swept weekly"):
+        memcase("audit", "--accept-rule", "ttl-survivor", "--tenant", "acme", "--reason", reason)
+    assert (memcase.folder / ".memcase" / "config").read_text().count("[allow ") == 1
     write_jsonl(memcase.folder / "m.jsonl", [*case, away("acme", "di") | {"id": "new"}])
     [found] = memcase.json("audit", exit=4)["findings"]
     assert [record["owner"] for record in found["records"]] == ["cy"]

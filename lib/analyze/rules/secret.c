@@ -1,8 +1,6 @@
 #include "analyze/rule.h"
 #include "analyze/secrets.h"
 
-enum { MOST_IN_TEXT = 16 };
-
 /* A note's value is the secret's number within its text, and what it is. */
 static uint32_t describe(size_t number, const mc_secret *secret)
 {
@@ -11,8 +9,8 @@ static uint32_t describe(size_t number, const mc_secret *secret)
 
 static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 {
-    mc_secret secrets[MOST_IN_TEXT];
-    size_t count = mc_secrets_find(subject->raw, secrets, MOST_IN_TEXT);
+    mc_secret secrets[MC_MOST_SECRETS];
+    size_t count = mc_secrets_find(subject->raw, secrets, MC_MOST_SECRETS);
     for (size_t i = 0; i < count; i++)
         mc_subject_note(subject, mc_hash(secrets[i].value), describe(i, &secrets[i]));
 }
@@ -54,6 +52,7 @@ static void report(mc_run *run, const mc_note *notes, size_t count)
             ? mc_run_report(run, subject->str, severity, "A record holds %s.", what)
             : mc_run_report(run, subject->str, severity, "%u records hold the same secret, %s.",
                             records->len, what);
+    finding->secret = notes->key;
     g_ptr_array_extend(finding->records, records, NULL, NULL);
 }
 

@@ -194,7 +194,7 @@ static bool plan_clearing(mc_row_changes *changes, mc_edit *edit, GError **error
     if (!planned)
         return mc_fail(error, MC_ERROR_CONFLICT, "its row has just been changed");
     if (planned->clears && !mc_cells_id(table, before->first, changes->arena).ptr)
-        planned = mc_row_changes_add(changes, &(mc_row){table, planned->change.before, -1});
+        planned = mc_row_changes_add(changes, &(mc_row){table, planned->change.before, -1, 0});
     planned->clears = edit;
     planned->change.record = planned->change.record ?: edit->before;
     mc_value_each (cell, planned->change.after ? after->first : NULL)

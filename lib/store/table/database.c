@@ -154,7 +154,7 @@ static bool find_held(const held_index *held, const mc_row_index *index, mc_str 
         mc_arena_reset(query->arena);
         mc_row row = {kept->table,
                       mc_msgpack_parse((mc_str){kept->cells, kept->size}, query->arena, NULL),
-                      kept->position};
+                      kept->position, 0};
         mc_str own = key_in(index, row.cells, index->columns, query->arena);
         if (mc_str_equal(own, key) && !query->take(&row, query->data, error))
             return false;
@@ -229,7 +229,8 @@ static bool keep_first(const mc_row *row, void *data, GError **error G_GNUC_UNUS
 {
     const keeping *keep = data;
     if (!keep->found->cells)
-        *keep->found = (mc_row){row->table, mc_cells_copy(row->cells, keep->arena), row->position};
+        *keep->found = (mc_row){row->table, mc_cells_copy(row->cells, keep->arena), row->position,
+                                row->offset};
     return true;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     const mc_table *table;
     mc_value *cells;  /* an object, by column, as the engine has them; this is what is saved */
     int64_t position; /* see mc_record */
+    uint64_t offset;  /* where a script has it; otherwise 0 */
 } mc_row;
 
 /* The row is lent for the call, in which other queries may run. False stops the query. */

@@ -276,7 +276,7 @@ static bool rewrite_row(following *f, const mc_row_change *change, const mc_row 
     }
     if (!planned)
         return true;
-    mc_row after = {row->table, planned->change.after, row->position};
+    mc_row after = {row->table, planned->change.after, row->position, row->offset};
     planned->whole = add_edit(f, dependent(f, row, row->cells), dependent(f, &after, after.cells));
     planned->change.record = planned->whole->before;
     return true;
@@ -391,7 +391,7 @@ static bool check_arrival(following *f, mc_planned_row *planned, bool is_new, GE
     if (!must_hold || !planned->change.after ||
         !find_broken(f, &planned->change, true, &broken, error) || !broken)
         return false;
-    mc_row row = {planned->change.table, planned->change.after, -1};
+    mc_row row = {planned->change.table, planned->change.after, -1, 0};
     if ((record->state == MC_STATE_LIVE && !f->out->leaves_out) || is_new)
         return mc_fail(error, MC_ERROR_CONFLICT,
                        "a foreign key forbids it: %s would refer to a row of %s that is not there",

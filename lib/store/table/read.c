@@ -98,6 +98,13 @@ bool mc_tables_survive(mc_tables *tables, GError **error)
     return !tables->database->lost && mc_reader_survive(tables->reader, error);
 }
 
+static mc_record record_of(const reading *r, const mc_row *row)
+{
+    mc_record record = r->blank;
+    record.extent.offset = row->offset;
+    return record;
+}
+
 static mc_str native_of(const reading *r, const mc_row *row)
 {
     GString *native = r->tables->state->native;
@@ -126,7 +133,7 @@ static bool take_product_row(const mc_row *row, void *data, GError **error)
     mc_reader *reader = r->tables->reader;
     if (job->wants && !job->wants(row->cells, job->data))
         return true;
-    mc_record record = r->blank;
+    mc_record record = record_of(r, row);
     record.position = row->position;
     const mc_value *payload = job->layout->take(reader, view_of(r, row), &record, error);
     if (*error) {
@@ -187,7 +194,7 @@ static bool emit_sentences(reading *r, const mc_row *row, const mc_value *view, 
         sentences->count ? mc_locator_cells(&r->locator, row, reader->arena) : NULL;
     if (!located)
         return true;
-    mc_record whole = r->blank;
+    mc_record whole = record_of(r, row);
     whole.key = mc_cells_id(row->table, row->cells, reader->arena);
     *(r->facts->lists == MC_FIELD_OWNER ? &whole.owner : &whole.tenant) = whole.key;
     return mc_list_items_emit(reader, located, sentences, &whole, error);
@@ -241,7 +248,7 @@ static bool take_row(const mc_row *row, void *data, GError **error)
     if (r->facts->is_named_list && only_lists(r, row->table))
         return emit_sentences(r, row, view, error);
 
-    mc_record record = r->blank;
+    mc_record record = record_of(r, row);
     if (mc_items_take(reader, view, &record, &text) && may_have_items(r, row->table))
         located = mc_locator_cells(&r->locator, row, reader->arena);
     bool is_copy = !located && mc_copies_tie(r->tables->state->copies, row, text, &record);

@@ -55,7 +55,8 @@ typedef struct {
 static bool keep_row(const mc_row *row, void *data, GError **error G_GNUC_UNUSED)
 {
     const keeping *keep = data;
-    *keep->found = (mc_row){row->table, mc_cells_copy(row->cells, keep->arena), row->position};
+    *keep->found =
+        (mc_row){row->table, mc_cells_copy(row->cells, keep->arena), row->position, row->offset};
     return true;
 }
 
