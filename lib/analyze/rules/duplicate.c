@@ -11,6 +11,8 @@ enum { LEAST_LOW_COPIES = 5, LEAST_LOW_PERCENT = 10 };
 enum { MOST_GIST_TOKENS = 16 };
 enum { MOST_BANNER_TOKENS = 12, MOST_BANNER_BYTES = 100 };
 
+enum { SENSE_SLOTS = 4096 };
+
 typedef enum { ROUTINE = 1, FILLER = 2, RECALL = 4, MEMORY = 8 } word_sense;
 
 static const struct {
@@ -27,7 +29,8 @@ static const struct {
 };
 
 typedef struct {
-    mc_intmap senses;   /* a word's hash -> its word_sense bits */
+    mc_intmap senses;                 /* a word's hash -> its word_sense bits */
+    bool may_have_sense[SENSE_SLOTS]; /* by its low bits; spares most words the lookup */
     mc_intmap holdings; /* a holder -> how many records it has; counted when first needed */
     mc_intmap parents;  /* an ordinal -> 1 + another of its group; at the root, itself */
     GArray *members;    /* mc_note: the ordinals in `parents` */
@@ -38,14 +41,18 @@ static bool start(mc_run *run G_GNUC_UNUSED, void **state, GError **error G_GNUC
     census *c = *state = g_new0(census, 1);
     c->members = g_array_new(FALSE, FALSE, sizeof(mc_note));
     for (size_t i = 0; i < G_N_ELEMENTS(vocabulary); i++)
-        for (mc_str rest = mc_str_of(vocabulary[i].words), word; mc_str_next(&rest, ' ', &word);)
-            mc_intmap_add(&c->senses, mc_token_hash(word), vocabulary[i].sense);
+        for (mc_str rest = mc_str_of(vocabulary[i].words), word; mc_str_next(&rest, ' ', &word);) {
+            uint64_t hash = mc_token_hash(word);
+            mc_intmap_add(&c->senses, hash, vocabulary[i].sense);
+            c->may_have_sense[hash % SENSE_SLOTS] = true;
+        }
     return true;
 }
 
 static uint64_t sense_of(const census *c, const mc_text *text, size_t index)
 {
-    return mc_intmap_get(&c->senses, text->hashes[index]);
+    uint64_t hash = text->hashes[index];
+    return c->may_have_sense[hash % SENSE_SLOTS] ? mc_intmap_get(&c->senses, hash) : 0;
 }
 
 static bool is_number(const mc_text *text, size_t index)
@@ -86,7 +93,7 @@ static uint64_t banner_of(const census *c, mc_str raw)
 {
     raw = mc_str_trim(raw);
     size_t len = 0, most = MIN(raw.len, MOST_BANNER_BYTES);
-    while (len < most && !memchr(":>]\n", raw.ptr[len], 4))
+    while (len < most && !(raw.ptr[len] && strchr(":>]\n", raw.ptr[len])))
         len++;
     if (len == most)
         return 0;

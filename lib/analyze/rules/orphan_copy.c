@@ -42,7 +42,7 @@ static mc_str without_chunk(mc_str id)
     size_t len = id.len;
     while (len && g_ascii_isdigit(id.ptr[len - 1]))
         len--;
-    if (len == id.len || !len || !memchr("#:_-/", id.ptr[len - 1], 5))
+    if (len == id.len || !len || !id.ptr[len - 1] || !strchr("#:_-/", id.ptr[len - 1]))
         return MC_STR_NONE;
     id.len = len - 1;
     if (id.len > 6 && mc_str_is(mc_str_skip(id, id.len - 5), "chunk"))
