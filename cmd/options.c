@@ -81,18 +81,60 @@ static bool check_filled(const GOptionEntry *entries, GError **error)
     return true;
 }
 
+static const char *const filters[] = {"store",  "tenant", "owner", "session",
+                                      "source", "since",  "until"};
+
+/* GLib keeps the last of a repeated option, so a filter is parsed as a list. */
+typedef struct {
+    char **place; /* of its one value */
+    GStrv values;
+} filter_list;
+
+static void list_filters(GArray *entries, filter_list *lists)
+{
+    for (guint i = 0; i < entries->len; i++) {
+        GOptionEntry *entry = &g_array_index(entries, GOptionEntry, i);
+        for (size_t j = 0; j < G_N_ELEMENTS(filters); j++) {
+            if (entry->arg != G_OPTION_ARG_FILENAME || strcmp(entry->long_name, filters[j]) != 0)
+                continue;
+            lists[j].place = entry->arg_data;
+            entry->arg = G_OPTION_ARG_FILENAME_ARRAY;
+            entry->arg_data = &lists[j].values;
+        }
+    }
+}
+
+static bool take_filters(filter_list *lists, GError **error)
+{
+    const char *repeated = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(filters); i++) {
+        g_auto(GStrv) values = g_steal_pointer(&lists[i].values);
+        for (char **value = values; value && *value; value++)
+            repeated = strcmp(*value, *values) != 0 ? filters[i] : repeated;
+        if (values)
+            *lists[i].place = g_strdup(*values);
+    }
+    return !repeated || mc_fail(error, MC_ERROR_USAGE,
+                                "--%s is given more than once, and takes one value; run the "
+                                "command for each",
+                                repeated);
+}
+
 static bool parse_entries(const mc_command *command, char **argv, GError **error)
 {
     g_autoptr(GArray) entries = mc_options_of(command);
     GOptionEntry rest = {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.args, 0, 0};
     g_array_append_val(entries, rest);
+    static filter_list lists[G_N_ELEMENTS(filters)];
+    list_filters(entries, lists);
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_help_enabled(context, FALSE);
     g_option_context_add_main_entries(context, &g_array_index(entries, GOptionEntry, 0), NULL);
     g_auto(GStrv) words = g_strdupv(argv);
     g_autoptr(GError) mistake = NULL;
     if (g_option_context_parse_strv(context, &words, &mistake))
-        return check_filled(&g_array_index(entries, GOptionEntry, 0), error);
+        return check_filled(&g_array_index(entries, GOptionEntry, 0), error) &&
+               take_filters(lists, error);
     mistake->message[0] = g_ascii_tolower(mistake->message[0]);
     return mc_fail(error, MC_ERROR_USAGE, "%s; try 'memcase %s --help'", mistake->message,
                    command->name);

@@ -19,13 +19,15 @@ typedef struct {
     const mc_cli *cli;
     const mc_list_matcher *matcher;
     GString *line;
+    bool any_fits;
 } listing;
 
 static bool print_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
-    const listing *l = data;
+    listing *l = data;
     if (!mc_filter_matches(&typed.filter, record))
         return true;
+    l->any_fits = true;
     bool conceal = mc_list_matcher_conceals(l->matcher, record);
     if (l->cli->json)
         mc_record_json(l->line, NULL, record, conceal);
@@ -65,6 +67,9 @@ static mc_exit run_records(mc_cli *cli, GError **error)
     if (!mc_feed_play(feed, all ? MC_WANT_COPIES | MC_WANT_DELETED : MC_WANT_LIVE, print_record, &l,
                       error))
         return MC_EXIT_FAILED;
+    if (!l.any_fits && mc_filter_is_set(&typed.filter))
+        mc_print_aside(g_string_assign(
+            line, "note: no record fits the filters; leave them out to see whose there are"));
     if (!cli->json)
         print_fields(estate->stores, line);
     return mc_print_trouble(estate->stores, estate->skipped);

@@ -118,3 +118,11 @@ def test_a_webhook_is_named_only_by_a_flag(memcase, case, tmp_path):
         memcase("audit", "--notify-url", url, exit=4, env=env)
         server.shutdown()
     assert [post["count"] for post in posts] == [1]
+
+
+def test_a_filter_is_never_dropped_or_missed_in_silence(memcase, case):
+    for command in (["audit"], ["records"], ["search", "April"], ["quarantine", "--dry-run"]):
+        refused = memcase(*command, "--tenant", "acme", "--tenant=birch", exit=2)
+        assert "--tenant is given more than once" in refused.stderr
+    assert "no record fits" in memcase("records", "--tenant", "acne").stderr
+    assert "no record fits" not in memcase("records", "--owner=bo", "--owner=bo").stderr
