@@ -256,6 +256,7 @@ static bool take_record(const mc_record *record, void *data, GError **error G_GN
         return true;
     }
     run->audit->records += live;
+    record->store->has_holders |= live && (record->tenant.len || record->owner.len);
     run->matching += live && run->options.filter && mc_filter_matches(run->options.filter, record);
     run->audit->coverage.read += record->text.len || record->other_text.len;
     run->audit->coverage.textless += live && !record->text.len && !record->other_text.len;

@@ -49,5 +49,7 @@ bool mc_store_maps(const mc_store *store, mc_field field)
 const char *mc_gap_without_holders(const mc_store *store, void *state G_GNUC_UNUSED)
 {
     bool applies = mc_store_maps(store, MC_FIELD_TENANT) || mc_store_maps(store, MC_FIELD_OWNER);
-    return applies ? NULL : "it has no tenant or owner field";
+    return applies              ? NULL
+           : store->has_holders ? "its records need not have a tenant or owner"
+                                : "it has no tenant or owner field";
 }

@@ -82,6 +82,7 @@ struct mc_store {
     uint64_t records;  /* live ones */
     uint64_t textless; /* rows, entries and items that are no record, as they have no text */
     uint64_t opaque;   /* distinct values that could hold a text unseen */
+    bool has_holders;  /* an audit has met a record with a tenant or an owner, field or no field */
     bool has_backlog; /* of writes that a repair applies, so that all its places count as derived */
     GPtrArray *problems;     /* text: why it is not MC_STATUS_OK */
     bool only_index_damaged; /* a reindex mends all of those, given the vectors that were lost */

@@ -1,6 +1,8 @@
 """The audit finds duplicates, orphans of an index and leaked keys, each as one finding."""
 
+import contextlib
 import json
+import sqlite3
 
 import pytest
 from support.files import write_jsonl
@@ -138,3 +140,30 @@ def test_a_graph_that_was_registered_as_json_lines_keeps_its_refs_and_undo(memca
     assert {record["text"]: record["ref"] for record in memcase.records()} == refs
     memcase("undo", "--yes")
     assert path.read_text() == graph + foreign
+
+
+@pytest.mark.parametrize("entry", ["{}", "Part of: {}"])
+def test_a_row_of_another_table_does_not_hide_an_orphan(memcase, tmp_path, entry):
+    texts = ["Keeps bees", "Rows a gig", "Plays the cello", "Likes green tea", "Lives in Oslo"]
+    with contextlib.closing(sqlite3.connect(tmp_path / "app.db")) as db, db:
+        for table in ("memories", "todos"):
+            db.execute(f"create table {table}(id integer primary key, content text)")
+        db.executemany("insert into memories values(?, ?)", enumerate(texts))
+        db.execute("delete from memories where id = 3")
+        db.execute("insert into todos values(3, 'Buy printer paper')")
+    entries = [{"id": n, "text": entry.format(text)} for n, text in enumerate(texts)]
+    write_jsonl(tmp_path / "index.jsonl", entries)
+    memcase("init", "app.db")
+    memcase("add", "--role", "index", "index.jsonl")
+    [found] = memcase.json("audit", "--rule", "orphan-copy", exit=4)["findings"]
+    assert [(r["store"], r["id"]) for r in found["records"]] == [("index.jsonl", "3")]
+
+
+def test_cross_tenant_applies_to_a_graph_whose_people_have_employers(memcase, tmp_path):
+    def gaps(*lines):
+        write_jsonl(tmp_path / "g.jsonl", lines)
+        return {gap["rule"]: gap["why"] for gap in memcase.json("audit", "g.jsonl")["not_applied"]}
+
+    assert "cross-tenant" in gaps(ENTITY | {"entityType": "bird"})
+    held = gaps(ENTITY, RELATION)
+    assert "cross-tenant" not in held and "need not have" in held["ownerless"]

@@ -118,10 +118,15 @@ static bool finish(mc_run *run, void *state G_GNUC_UNUSED, GError **error G_GNUC
     return true;
 }
 
+static const char *gap(const mc_store *store, void *state)
+{
+    return store->has_holders ? NULL : mc_gap_without_holders(store, state);
+}
+
 const mc_rule mc_rule_cross_tenant = {
     .name = "cross-tenant",
     .summary = "Distinctive content is held by more than one tenant",
     .choose = choose,
     .finish = finish,
-    .gap = mc_gap_without_holders,
+    .gap = gap,
 };

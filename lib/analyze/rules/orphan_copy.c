@@ -50,10 +50,16 @@ static mc_str without_chunk(mc_str id)
     return id;
 }
 
+/* A note's value. Any table may have a row 3, so a number counts only in one that is indexed. */
+enum { BY_TEXT, BY_ID, BY_NUMBER };
+
 static void note_id(const mc_subject *subject, mc_str id)
 {
+    size_t digits = 0;
+    while (digits < id.len && g_ascii_isdigit(id.ptr[digits]))
+        digits++;
     if (id.len)
-        mc_subject_note(subject, mc_hash(id), 0);
+        mc_subject_note(subject, mc_hash(id), digits == id.len ? BY_NUMBER : BY_ID);
 }
 
 static void note_ties(const mc_subject *subject)
@@ -62,7 +68,7 @@ static void note_ties(const mc_subject *subject)
     bool is_entry = record->store->role == MC_ROLE_INDEX;
     if (record->state != MC_STATE_LIVE || !(is_entry || is_source(record->store)))
         return;
-    mc_subject_note(subject, subject->summary->text, 0);
+    mc_subject_note(subject, subject->summary->text, BY_TEXT);
     note_id(subject, record->id);
     if (!is_entry)
         return;
@@ -100,21 +106,81 @@ static const mc_store *store_at(const mc_run *run, uint32_t ordinal)
     return mc_run_place(run, mc_run_summary(run, ordinal))->store;
 }
 
+typedef struct {
+    const mc_run *run;
+    mc_intmap texts;   /* an index, or pair_of() it and a table -> the texts that they share */
+    mc_intmap numbers; /* such a pair -> the numbers that they share; an index -> the most of any */
+    bool *joined;
+} ties;
+
+/* Takes a source's note, and an index that has the same. True if that joins them. */
+typedef bool (*tie_fn)(ties *t, const mc_note *source, uint64_t index);
+
+static uint64_t pair_of(const ties *t, const mc_note *source, uint64_t index)
+{
+    return mc_hash_chain(index, mc_run_summary(t->run, source->ordinal)->place);
+}
+
+static bool count_tie(ties *t, const mc_note *source, uint64_t index)
+{
+    if (source->value == BY_TEXT) {
+        mc_intmap_add(&t->texts, index, 1);
+        mc_intmap_add(&t->texts, pair_of(t, source, index), 1);
+    } else if (source->value == BY_NUMBER) {
+        uint64_t shared = mc_intmap_add(&t->numbers, pair_of(t, source, index), 1);
+        mc_intmap_set(&t->numbers, index, MAX(shared, mc_intmap_get(&t->numbers, index)));
+    }
+    return false;
+}
+
+/* An index of chunks shares no text with its table, which is then the one with most of its ids. */
+static bool is_sound_tie(ties *t, const mc_note *source, uint64_t index)
+{
+    uint64_t pair = pair_of(t, source, index);
+    bool sound = source->value != BY_NUMBER ||
+                 (mc_intmap_get(&t->texts, index)
+                      ? mc_intmap_get(&t->texts, pair) > 0
+                      : mc_intmap_get(&t->numbers, pair) == mc_intmap_get(&t->numbers, index));
+    t->joined[source->ordinal] |= sound;
+    return sound;
+}
+
+/* `notes` have one key, and those of a store lie together. */
+static void tie_group(ties *t, const mc_note *notes, size_t count, tie_fn tie)
+{
+    const mc_store *index = NULL;
+    bool joined = false;
+    for (size_t i = 0; i < count; i++) {
+        const mc_store *store = store_at(t->run, notes[i].ordinal);
+        if (is_source(store))
+            continue;
+        if (store != index) {
+            index = store;
+            joined = false;
+            for (size_t j = 0; j < count; j++)
+                if (is_source(store_at(t->run, notes[j].ordinal)))
+                    joined |= tie(t, &notes[j], (uintptr_t)index);
+        }
+        t->joined[notes[i].ordinal] |= joined;
+    }
+}
+
 /* For each ordinal, whether the other side has its id or text. */
 static bool *find_joined(const mc_run *run)
 {
-    bool *joined = g_new0(bool, mc_run_size(run) + 1);
+    static const tie_fn passes[] = {count_tie, is_sound_tie};
+    ties t = {.run = run, .joined = g_new0(bool, mc_run_size(run) + 1)};
     size_t count;
     const mc_note *notes = mc_run_notes(run, &count);
-    for (size_t first = 0, end; first < count; first = end) {
-        size_t sources = 0;
-        end = mc_notes_end(notes, count, first);
-        for (size_t i = first; i < end; i++)
-            sources += is_source(store_at(run, notes[i].ordinal));
-        for (size_t i = first; sources && sources < end - first && i < end; i++)
-            joined[notes[i].ordinal] = true;
+    for (size_t pass = 0; pass < G_N_ELEMENTS(passes); pass++) {
+        for (size_t first = 0, end; first < count; first = end) {
+            end = mc_notes_end(notes, count, first);
+            tie_group(&t, notes + first, end - first, passes[pass]);
+        }
     }
-    return joined;
+    mc_intmap_clear(&t.texts);
+    mc_intmap_clear(&t.numbers);
+    return t.joined;
 }
 
 /* What an unread source holds is unknown, so nothing can be said to be missing from it. */
