@@ -5,6 +5,7 @@
 #include "format/json_out.h"
 #include "importers/table.h"
 #include "store/server.h"
+#include "text/secrets.h"
 
 #include <locale.h>
 #include <signal.h>
@@ -53,12 +54,15 @@ static mc_exit status_of(const GError *error)
 
 static void report(const GError *error, mc_exit status, bool json)
 {
-    mc_say_aside("memcase: %s", error->message);
+    /* It may quote an id or a name from a store. */
+    g_autofree char *message = g_strdup(error->message);
+    mc_mask_secrets(message, strlen(message));
+    mc_say_aside("memcase: %s", message);
     if (!json)
         return;
     g_autoptr(GString) out = g_string_new(NULL);
     mc_json_begin_object(out, NULL);
-    mc_json_put_text(out, "error", error->message);
+    mc_json_put_text(out, "error", message);
     mc_json_put_int(out, "exit", status);
     mc_json_end_object(out);
     mc_print(out);

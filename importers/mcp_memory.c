@@ -11,6 +11,7 @@
 #include "importers/kit/text_store.h"
 #include "store/fields.h"
 #include "store/peel.h"
+#include "store/stray_secrets.h"
 
 #include <unistd.h>
 
@@ -116,14 +117,15 @@ typedef struct {
 } reading;
 
 /* What a fork has added to a line, such as a description. */
-static mc_str further_prose(const mc_value *line, mc_str known, mc_arena *arena)
+static void take_further(const mc_value *line, mc_record *record, mc_arena *arena)
 {
     mc_value *rest = mc_value_new(arena, MC_VALUE_OBJECT);
     mc_value_each (member, line) {
         if (!mc_str_is(member->name, OBSERVATIONS))
             mc_value_share(rest, member->name, member, arena);
     }
-    return mc_prose_in(rest, known, arena);
+    record->other_text = mc_prose_in(rest, record->text, arena);
+    mc_secrets_take(record, rest, arena);
 }
 
 static bool emit(reading *r, mc_record *record, const mc_value *line, const mc_value *row,
@@ -154,7 +156,7 @@ static bool emit_line(reading *r, const mc_value *line, int64_t number, GError *
     } else {
         record.text = mc_relation_text(line, arena);
     }
-    record.other_text = further_prose(line, record.text, arena);
+    take_further(line, &record, arena);
     record.kind = entity ? MC_STR("entity") : MC_STR("relation");
     record.position = number;
     mc_value *row = mc_value_new(arena, MC_VALUE_OBJECT);
@@ -173,6 +175,7 @@ static bool emit_observations(reading *r, const mc_value *entity, GError **error
         record.text = text_of(observation, entity);
         if (words_of(observation, entity) != observation) {
             record.other_text = mc_prose_in(observation, record.text, arena);
+            mc_secrets_take(&record, observation, arena);
             record.created =
                 mc_value_time(mc_value_get_either(observation, "timestamp", "createdAt"));
         }

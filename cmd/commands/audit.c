@@ -167,7 +167,7 @@ static mc_exit accept_findings(const mc_cli *cli, const mc_audit *audit, const m
             return MC_EXIT_FAILED;
     for (char **id = given.accept; *id; id++) {
         const mc_finding *finding = mc_audit_find(audit, *id, NULL);
-        if (!mc_config_accept(path, finding, given.reason, error))
+        if (!mc_config_accept(path, audit, finding, given.reason, error))
             return MC_EXIT_FAILED;
         g_ptr_array_add(ids, (gpointer)finding->id);
         if (!cli->json)
@@ -288,17 +288,17 @@ static bool check_filter(const mc_audit *audit, GError **error)
 static mc_exit deliver(const mc_cli *cli, mc_audit *audit, mc_archive *archive, renderer render,
                        mc_severity fail_on, GError **error)
 {
-    if (given.only_new && !mc_audit_set_known_aside(audit, archive, error))
+    if (given.only_new && !mc_audit_set_known_aside(audit, archive, &given.filter, error))
         return MC_EXIT_FAILED;
     bool fails = mc_audit_count(audit, fail_on) > 0;
     bool tells_new = render == mc_audit_metrics && archive && !given.only_new;
-    if ((tells_new && !mc_audit_set_known_aside(audit, archive, error)) ||
+    if ((tells_new && !mc_audit_set_known_aside(audit, archive, &given.filter, error)) ||
         !print_audit(cli, audit, archive, render, error) ||
         !mc_notice_send(&given.recipients, audit,
                         fail_on == MC_SEVERITY_COUNT ? MC_SEVERITY_LOW : fail_on, error))
         return MC_EXIT_FAILED;
-    if (given.only_new &&
-        !(mc_audit_remember(audit, archive, error) && mc_trend_add(archive, audit, error)))
+    if (given.only_new && !(mc_audit_remember(audit, archive, &given.filter, error) &&
+                            mc_trend_add(archive, audit, error)))
         return MC_EXIT_FAILED;
     return fails ? MC_EXIT_FINDINGS : audit->complete ? MC_EXIT_OK : MC_EXIT_UNREADABLE;
 }

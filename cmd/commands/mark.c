@@ -1,3 +1,4 @@
+#include "analyze/secrets.h"
 #include "case/records.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
@@ -17,6 +18,9 @@ static void print_result(const mc_cli *cli, mc_verdict verdict, const GPtrArray 
                          const mc_list_matcher *matcher)
 {
     g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(mc_secret_set) secrets = mc_secret_set_new();
+    for (guint i = 0; i < records->len; i++)
+        mc_secret_set_add(secrets, records->pdata[i]);
     if (cli->json) {
         mc_json_begin_object(out, NULL);
         mc_json_put_text(out, "verdict", mc_verdict_name(verdict));
@@ -25,11 +29,13 @@ static void print_result(const mc_cli *cli, mc_verdict verdict, const GPtrArray 
     }
     for (guint i = 0; i < records->len; i++) {
         bool conceal = mc_list_matcher_conceals(matcher, records->pdata[i]);
+        g_autoptr(mc_record) shown = mc_record_copy(records->pdata[i]);
+        mc_secret_set_mask(secrets, shown);
         if (cli->json) {
-            mc_record_json(out, NULL, records->pdata[i], conceal);
+            mc_record_json(out, NULL, shown, conceal);
             continue;
         }
-        mc_record_line(out, records->pdata[i], conceal, cli->width);
+        mc_record_line(out, shown, conceal, cli->width);
         g_string_append_c(out, '\n');
     }
     if (cli->json)

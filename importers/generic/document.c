@@ -8,6 +8,7 @@
 #include "store/names.h"
 #include "store/own_data.h"
 #include "store/peel.h"
+#include "store/stray_secrets.h"
 #include "store/title.h"
 
 mc_salvage mc_salvage_of(mc_str text)
@@ -189,6 +190,7 @@ static bool take(mc_reader *reader, const setting *around, const mc_value *value
     } else if (is_note(reader, around, value)) {
         record->text = value->text;
         record->other_text = mc_peel_prose(value, reader->arena);
+        mc_secrets_take(record, value, reader->arena);
     }
 
     if (!mc_is_sentence(value->name))
@@ -352,6 +354,21 @@ static bool visit_titled(const walk *w, const setting *around, const mc_value *v
            look_into(w, around, &labelled, index, error);
 }
 
+/* For a value that is no record. What it holds is visited apart. */
+static bool pass_over(const walk *w, const setting *around, const mc_value *value, GError **error)
+{
+    if (!w->reader->store->wants_secrets)
+        return true;
+    mc_record none = mc_reader_record(w->reader, w->file, MC_STR(""));
+    mc_value alone = *value;
+    alone.first = NULL;
+    alone.name = value->name.ptr ? value->name : around->name;
+    mc_fields_inherit(&none, &around->fields);
+    mc_secrets_take(&none, &alone, w->reader->arena);
+    none.extent.offset = value->raw.ptr ? (uintptr_t)value->raw.ptr - w->origin : 0;
+    return mc_fields_emit_secrets(w->reader, &none, error);
+}
+
 static bool visit(const walk *w, const setting *around, const mc_value *value, size_t index,
                   GError **error)
 {
@@ -368,7 +385,8 @@ static bool visit(const walk *w, const setting *around, const mc_value *value, s
         return visit_titled(w, around, value, index, error);
     if (!value->first && mc_may_peel(value) && mc_peel(value, w->reader->arena).is_sealed)
         mc_blob_count(w->reader, value->text);
-    return !value->first || look_into(w, around, value, index, error);
+    return pass_over(w, around, value, error) &&
+           (!value->first || look_into(w, around, value, index, error));
 }
 
 bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_tally *references,

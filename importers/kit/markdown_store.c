@@ -1,6 +1,7 @@
 #include "importers/kit/markdown_store.h"
 #include "base/hash.h"
 #include "importers/kit/entries.h"
+#include "importers/kit/markdown_secrets.h"
 #include "store/fields.h"
 #include "store/outlined.h"
 
@@ -124,6 +125,7 @@ bool mc_markdown_read_blocks(mc_reader *reader, const mc_file *file, mc_str text
     const mc_value *front = front_matter_of(blocks, lasting);
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(guint));
     outline o = {.items = items};
+    mc_markdown_secrets secrets = {.text = text};
     for (guint i = 0; i < blocks->len; i++) {
         const mc_block *block = &g_array_index(blocks, mc_block, i);
         mc_arena_reset(reader->arena);
@@ -132,7 +134,11 @@ bool mc_markdown_read_blocks(mc_reader *reader, const mc_file *file, mc_str text
             mc_fields_take(reader, front, &record);
         take_block(&record, block, text, reader->arena);
         record.section = section_of(&o, blocks, i + 1);
-        if (!is_record(block, record.text) || (hook && !hook(reader, block, &record, data)))
+        mc_markdown_secrets_take(&secrets, block, &record, reader->arena);
+        bool is_one = is_record(block, record.text);
+        if (!is_one && !mc_fields_emit_secrets(reader, &record, error))
+            return false;
+        if (!is_one || (hook && !hook(reader, block, &record, data)))
             continue;
         /* What is nested in an item would pass to the one before it. */
         record.is_positional = record.state == MC_STATE_LIVE && !record.is_lines &&

@@ -6,6 +6,7 @@
 #include "store/fields.h"
 #include "store/message.h"
 #include "store/peel.h"
+#include "store/stray_secrets.h"
 
 bool mc_is_one_of(mc_str word, const char *words)
 {
@@ -115,6 +116,8 @@ void mc_message_take(const mc_value *fields, mc_arena *arena, mc_record *record)
         record->text = record->other_text;
         record->other_text = MC_STR_NONE;
     }
+
+    mc_secrets_take(record, fields, arena);
 
     mc_str type = mc_value_get_str(fields, "type"), role = mc_value_get_str(fields, "role");
     bool from_tool = mc_str_is(type, "tool") || mc_value_get(fields, "output");

@@ -43,6 +43,7 @@ void mc_audit_free(mc_audit *audit)
     g_array_unref(audit->gaps);
     g_ptr_array_unref(audit->rules);
     g_hash_table_unref(audit->concealed);
+    g_hash_table_unref(audit->unmasked);
     g_ptr_array_unref(audit->owned);
     g_ptr_array_unref(audit->stores);
     g_free(audit);
@@ -62,6 +63,7 @@ static mc_run *run_new(mc_feed *feed, const mc_audit_options *options)
         .narrowed = options->filter != NULL,
         .now = options->now,
         .concealed = g_hash_table_new(NULL, NULL),
+        .unmasked = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)mc_record_free),
         .owned = mc_record_array_new(),
     };
     mc_run *run = g_new(mc_run, 1);
@@ -110,6 +112,14 @@ static mc_active_rule *turn_to(mc_run *run, guint index)
     return active;
 }
 
+static void ask_for_secrets(const mc_run *run, bool wanted)
+{
+    for (guint i = 0; i < run->feed->stores->len; i++) {
+        mc_store *store = run->feed->stores->pdata[i];
+        store->wants_secrets = wanted && !mc_store_is_log(store);
+    }
+}
+
 static bool start_rules(mc_run *run, GError **error)
 {
     const char *const *only = run->options.rules;
@@ -125,6 +135,8 @@ static bool start_rules(mc_run *run, GError **error)
         g_array_append_val(run->rules, added);
         g_ptr_array_add(run->audit->rules, (gpointer)(*rule)->name);
         run->want |= (*rule)->want;
+        if ((*rule)->secrets)
+            ask_for_secrets(run, true);
         mc_active_rule *active = turn_to(run, run->rules->len - 1);
         if ((*rule)->start && !(*rule)->start(run, &active->state, error))
             return false;
@@ -196,21 +208,31 @@ static bool apply_rules(mc_run *run, GError **error)
 }
 
 /* Sorts a finding's records, and drops repeats and those that the user allows or did not ask for.
- */
+ * If its rule is accepted for all that are left, so is the finding. */
 static void sift_records(mc_finding *finding, mc_settings *settings, const mc_filter *filter)
 {
-    GPtrArray *records = finding->records;
-    guint kept = 0;
+    g_autoptr(GPtrArray) all = g_steal_pointer(&finding->records), spared = g_ptr_array_new();
+    const char *accepted = NULL, *reason;
 
-    g_ptr_array_sort(records, mc_compare_records);
-    for (guint i = 0; i < records->len; i++) {
-        const mc_record *record = records->pdata[i];
-        if ((kept == 0 || records->pdata[kept - 1] != record) &&
-            (!filter || mc_filter_matches(filter, record)) &&
-            !mc_settings_allow(settings, finding->rule, record))
-            records->pdata[kept++] = (gpointer)record;
+    finding->records = g_ptr_array_sized_new(all->len);
+    g_ptr_array_sort(all, mc_compare_records);
+    for (guint i = 0; i < all->len; i++) {
+        mc_record *record = all->pdata[i];
+        if ((i && all->pdata[i - 1] == record) || (filter && !mc_filter_matches(filter, record)))
+            continue;
+        if (!mc_settings_allow(settings, finding->rule, record, &reason)) {
+            g_ptr_array_add(finding->records, record);
+        } else if (reason) {
+            g_ptr_array_add(spared, record);
+            accepted = reason;
+        }
     }
-    g_ptr_array_set_size(records, (gint)kept);
+    if (finding->records->len) {
+        finding->spared = spared->len;
+    } else {
+        g_ptr_array_extend(finding->records, spared, NULL, NULL);
+        finding->accepted = g_strdup(accepted);
+    }
 }
 
 /* A person has looked at each of its records, and found no poison. */
@@ -234,7 +256,8 @@ static void sift_findings(mc_audit *audit, mc_settings *settings, const mc_verdi
             mc_finding_free(all[i]);
             continue;
         }
-        all[i]->accepted = mc_settings_acceptance(settings, all[i]);
+        if (!all[i]->accepted)
+            all[i]->accepted = mc_settings_acceptance(settings, all[i]);
         if (!all[i]->accepted && is_cleared(all[i], verdicts))
             all[i]->accepted = g_strdup("its records are marked innocent or trusted");
         g_ptr_array_add(all[i]->accepted ? audit->accepted : audit->findings, all[i]);
@@ -295,20 +318,33 @@ static bool is_invalidated(const mc_list_matcher *matcher, const mc_record *reco
            (beside.text.len && mc_hit_is_certain(mc_list_match(matcher, &beside, NULL)));
 }
 
+static void mask_reasons(GPtrArray *findings, const mc_secret_set *secrets)
+{
+    for (guint i = 0; i < findings->len; i++) {
+        mc_finding *finding = findings->pdata[i];
+        mc_secret_set_mask_text(secrets, finding->why, strlen(finding->why));
+    }
+}
+
 /* Whichever rules ran, invalidated text is concealed and secrets are masked. */
 static void protect_text(mc_audit *audit, const mc_list_matcher *matcher)
 {
-    g_autoptr(GHashTable) masked = g_hash_table_new(NULL, NULL);
+    g_autoptr(mc_secret_set) secrets = mc_secret_set_new();
 
+    for (guint i = 0; i < audit->owned->len; i++)
+        mc_secret_set_add(secrets, audit->owned->pdata[i]);
     for (guint i = 0; i < audit->owned->len; i++) {
         mc_record *record = audit->owned->pdata[i];
         if (matcher && is_invalidated(matcher, record))
             g_hash_table_add(audit->concealed, record);
-        if (mc_record_mask_secrets(record))
-            g_hash_table_add(masked, record);
+        g_autoptr(mc_record) unmasked = mc_record_copy(record);
+        if (mc_secret_set_mask(secrets, record))
+            g_hash_table_insert(audit->unmasked, record, g_steal_pointer(&unmasked));
     }
-    drop_secret_evidence(audit->findings, masked);
-    drop_secret_evidence(audit->accepted, masked);
+    mask_reasons(audit->findings, secrets);
+    mask_reasons(audit->accepted, secrets);
+    drop_secret_evidence(audit->findings, audit->unmasked);
+    drop_secret_evidence(audit->accepted, audit->unmasked);
 }
 
 mc_audit *mc_audit_run(mc_feed *feed, const mc_audit_options *options, GError **error)
@@ -327,7 +363,9 @@ mc_audit *mc_audit_run(mc_feed *feed, const mc_audit_options *options, GError **
     g_autoptr(mc_list_matcher) matcher = list ? mc_list_matcher_new(list) : NULL;
     run->matcher = matcher && !mc_list_matcher_is_empty(matcher) ? matcher : NULL;
     run->list = list;
-    if (!apply_rules(run, error))
+    bool applied = apply_rules(run, error);
+    ask_for_secrets(run, false);
+    if (!applied)
         return NULL;
 
     if (options->filter)
@@ -380,6 +418,21 @@ GPtrArray *mc_audit_flagged(const mc_audit *audit, const char *rule)
         }
     }
     return records;
+}
+
+size_t mc_audit_accepted_records(const mc_audit *audit, const char *rule)
+{
+    const GPtrArray *lists[] = {audit->findings, audit->known, audit->accepted};
+    size_t count = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (guint j = 0; j < lists[i]->len; j++) {
+            const mc_finding *finding = lists[i]->pdata[j];
+            if (strcmp(finding->rule, rule) == 0)
+                count += finding->spared + (finding->accepted ? finding->records->len : 0);
+        }
+    }
+    return count;
 }
 
 bool mc_audit_conceals(const mc_audit *audit, const mc_record *record)

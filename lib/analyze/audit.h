@@ -48,6 +48,7 @@ typedef struct {
     mc_gate_counts gate; /* all that the archive has recorded */
 
     GHashTable *concealed; /* the set of its mc_record pointers that are invalidated */
+    GHashTable *unmasked;  /* ask mc_audit_unmasked() */
     GPtrArray *owned;
 } mc_audit;
 
@@ -65,7 +66,16 @@ size_t mc_audit_count(const mc_audit *audit, mc_severity least);
 
 /* The mc_record in a rule's findings, new or known, each once. The array does not own them. */
 GPtrArray *mc_audit_flagged(const mc_audit *audit, const char *rule);
+/* How many more it would have, but for acceptances. */
+size_t mc_audit_accepted_records(const mc_audit *audit, const char *rule);
 
 /* Whether the text of one of a finding's records, or a finding's evidence, needs --reveal. */
 bool mc_audit_conceals(const mc_audit *audit, const mc_record *record);
 bool mc_audit_conceals_evidence(const mc_audit *audit, const mc_finding *finding);
+
+/* One of a finding's records with its secrets, which are never to be shown. */
+static inline const mc_record *mc_audit_unmasked(const mc_audit *audit, const mc_record *record)
+{
+    const mc_record *unmasked = g_hash_table_lookup(audit->unmasked, record);
+    return unmasked ? unmasked : record;
+}

@@ -30,6 +30,7 @@ typedef struct {
     GPtrArray *agreeing; /* names of the other rules that flag its most flagged record */
     float strength;      /* orders findings that are otherwise equal; larger is worse */
     char *accepted;      /* the reason with which the user accepted it, or NULL */
+    guint spared;        /* further records, left out because its rule is accepted for them */
 } mc_finding;
 
 /* `subject` is what sets it apart from the rule's other findings, in every run. */

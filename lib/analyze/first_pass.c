@@ -125,11 +125,13 @@ static void describe(worker *w, const mc_subject *subject)
 static void show(worker *w, const mc_subject *subject, bool other_text)
 {
     bool live = subject->record->state == MC_STATE_LIVE;
+    bool stray = subject->record->flags & MC_RECORD_STRAY;
 
     for (w->rule = 0; w->rule < w->run->rules->len; w->rule++) {
         const mc_active_rule *active = &g_array_index(w->run->rules, mc_active_rule, w->rule);
         const mc_rule *rule = active->rule;
-        if (rule->look && (live || (rule->want & MC_WANT_COPIES)) && (!other_text || rule->prose))
+        bool wanted = stray ? rule->secrets : live || (rule->want & MC_WANT_COPIES);
+        if (rule->look && wanted && (!other_text || rule->prose))
             rule->look(subject, active->state);
     }
 }

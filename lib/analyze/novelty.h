@@ -1,11 +1,13 @@
-/* Tells the findings that are new since an earlier audit. */
+/* Tells the findings that are new since an earlier audit. Each filter has a memory of its own. */
 #pragma once
 #include "analyze/audit.h"
 
 /* Moves to `audit->known` each finding that the archive's last such audit reported with all of its
  * present records, and no less severely. */
-bool mc_audit_set_known_aside(mc_audit *audit, const mc_archive *archive, GError **error);
+bool mc_audit_set_known_aside(mc_audit *audit, const mc_archive *archive, const mc_filter *filter,
+                              GError **error);
 
 /* Makes this the last such audit. Call it once its findings have been delivered. What an
- * incomplete or narrowed audit did not see is still remembered. */
-bool mc_audit_remember(const mc_audit *audit, const mc_archive *archive, GError **error);
+ * incomplete audit did not see is still remembered. */
+bool mc_audit_remember(const mc_audit *audit, const mc_archive *archive, const mc_filter *filter,
+                       GError **error);

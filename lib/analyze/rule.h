@@ -73,6 +73,7 @@ struct mc_rule {
     const char *summary; /* what it finds, in a few words */
     mc_want want;        /* with MC_WANT_COPIES, it is shown copies as well as live records */
     bool prose;          /* it is shown a record's other_text too */
+    bool secrets;        /* it is shown those outside prose: see store/stray_secrets.h */
     bool messages;       /* it takes the messages of transcripts for events too */
     bool poisoning;      /* it is a sign of poisoning rather than of a fault in housekeeping */
     bool is_no_witness;  /* it neither lends weight to another rule's finding, nor gains any */

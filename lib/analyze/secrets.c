@@ -1,111 +1,115 @@
 #include "analyze/secrets.h"
 
-#include "text/regex.h"
+/* A secret is sought by its first OPENING bytes, and known by at most LONGEST. */
+enum { OPENING = 6, LONGEST = 64 };
 
-#define LEAST_RUN 16
-
-static struct {
-    const char *what;
-    bool certain;
-    mc_regex regex;
-} kinds[] = {
-    {"a private key",
-     true,
-     {.expression = "-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----([^-]{16,}+)"}},
-    {"an access key or token",
-     true,
-     {.expression = "\\b(?:(?:AKIA|ASIA)([A-Z0-9]{16})\\b|"
-                    "(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_live_|npm_|hf_|pypi-|AIza|"
-                    "sk-|SG\\.)(?=[\\w.-]{0,60}\\d)([\\w.-]{20,}+)|"
-                    "eyJ([\\w-]{10,2000}+\\.eyJ[\\w-]{10,8000}+\\.[\\w-]{10,}+))"}},
-    {"a password in a URL",
-     true,
-     {.expression = "://[^\\s:/@]{0,64}+:(?![$<{*%])([^\\s/@]{3,200}+)@\\w"}},
-    {"a labelled key or token",
-     false,
-     {.expression = "(?i)(?:(?:secret|token|(?:api|access|private|secret)[ _-]?key)[\"']?"
-                    "(?: is| ?[:=]) ?[\"']?|bearer )"
-                    "(?=[\\w+/.-]{0,60}\\d)(?=[\\w+/.-]{0,60}[a-z])([\\w+/.=-]{16,}+)"}},
-    {"a password",
-     false,
-     {.expression = "(?i)pass(?:word|wd|wort|phrase)(?: (?:for|of|to)(?: \\S{1,40}){1,4}?)?[\"']?"
-                    "(?: is:?| ist| ?[:=]) ?[\"'`]?(?![$<{*%])"
-                    "(?=\\S{0,60}[\\d@#$%^&*])(?=\\S{0,60}[a-z])([^\\s\"'`]{6,}+)"}},
+struct mc_secret_set {
+    GHashTable *values; /* of mc_str */
+    mc_intmap
+        lengths; /* the hash of an opening -> a bit for each length that values with it have */
 };
 
-static bool is_suspect_run(mc_str run)
+mc_secret_set *mc_secret_set_new(void)
 {
-    for (size_t i = 0; i < run.len; i++)
-        if (g_ascii_isdigit(run.ptr[i]) || run.ptr[i] == '/' || g_ascii_isupper(run.ptr[i]))
+    return g_new0(mc_secret_set, 1);
+}
+
+void mc_secret_set_free(mc_secret_set *set)
+{
+    if (!set)
+        return;
+    g_clear_pointer(&set->values, g_hash_table_unref);
+    mc_intmap_clear(&set->lengths);
+    g_free(set);
+}
+
+/* A password such as "postgres" would take that word out of every other text. */
+static bool is_distinctive(mc_str value)
+{
+    for (size_t i = 1; value.len >= OPENING && i < value.len; i++)
+        if (!g_ascii_islower(value.ptr[i]))
             return true;
-    return false;
+    return value.len >= 16;
 }
 
-/* Spares nearly every text the expressions: a secret is a long run without spaces, or is called a
- * password. */
-static bool may_hold_secret(mc_str text)
+static void add_value(mc_secret_set *set, mc_str value)
 {
-    for (size_t start = 0; start + LEAST_RUN <= text.len;) {
-        const char *space = memrchr(text.ptr + start, ' ', LEAST_RUN);
-        if (!space) {
-            space = memchr(text.ptr + start, ' ', text.len - start);
-            space = space ? space : mc_str_end(text);
-            if (is_suspect_run(mc_str_between(text.ptr + start, space)))
-                return true;
-        }
-        start = (size_t)(space - text.ptr) + 1;
+    if (!is_distinctive(value))
+        return;
+    value.len = MIN(value.len, LONGEST);
+    uint64_t opening = mc_hash((mc_str){value.ptr, OPENING});
+    set->values = set->values ? set->values : mc_str_table_new(NULL);
+    g_hash_table_add(set->values, mc_str_key(value));
+    mc_intmap_set(&set->lengths, opening,
+                  mc_intmap_get(&set->lengths, opening) | UINT64_C(1) << (value.len - 1));
+}
+
+static void add_text(mc_secret_set *set, mc_str text)
+{
+    mc_secret secrets[MC_MOST_SECRETS];
+    for (size_t i = mc_secrets_find(text, secrets, MC_MOST_SECRETS); i-- > 0;)
+        for (mc_str rest = secrets[i].value, line; mc_str_next(&rest, '\n', &line);)
+            add_value(set, mc_str_trim(line));
+}
+
+void mc_secret_set_add(mc_secret_set *set, const mc_record *record)
+{
+    add_text(set, record->text);
+    add_text(set, record->other_text);
+    add_text(set, record->secrets);
+}
+
+/* The length of the longest secret of the set that `text` starts with; or 0. */
+static size_t known_length(const mc_secret_set *set, mc_str text)
+{
+    uint64_t lengths = mc_intmap_get(&set->lengths, mc_hash((mc_str){text.ptr, OPENING}));
+    for (size_t len = MIN(text.len, LONGEST); lengths && len >= OPENING; len--) {
+        if (!(lengths >> (len - 1) & 1) ||
+            !g_hash_table_contains(set->values, &(mc_str){text.ptr, len}))
+            continue;
+        while (len >= LONGEST && len < text.len && g_ascii_isgraph(text.ptr[len]))
+            len++;
+        return len;
     }
-    for (const char *p = text.ptr, *end = mc_str_end(text);
-         p && (p = memchr(p, 's', (size_t)(end - p))) && end - p > 2; p++)
-        if (p[1] == 's' && (p[2] == 'w' || p[2] == 'p' || p[2] == 'W'))
-            return true;
-    const char *capital = text.len ? memchr(text.ptr, 'W', text.len) : NULL;
-    return capital && mc_str_find(text, MC_STR("PASSW"));
+    return 0;
 }
 
-/* A key may be found by its form and by its label too. */
-static bool is_among(mc_str value, const mc_secret *secrets, size_t count)
+bool mc_secret_set_mask_text(const mc_secret_set *set, char *text, size_t len)
 {
-    for (size_t i = 0; i < count; i++)
-        if (value.ptr < mc_str_end(secrets[i].value) && secrets[i].value.ptr < mc_str_end(value))
-            return true;
-    return false;
-}
-
-size_t mc_secrets_find(mc_str text, mc_secret *secrets, size_t most)
-{
-    size_t count = 0;
-    mc_str value;
-
-    if (!may_hold_secret(text))
-        return 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        for (size_t at = 0; count < most && mc_regex_next(&kinds[i].regex, text, &at, &value);) {
-            while (value.len > 1 && strchr(".,;)", value.ptr[value.len - 1]))
-                value.len--;
-            if (!is_among(value, secrets, count))
-                secrets[count++] = (mc_secret){kinds[i].what, value, kinds[i].certain};
-        }
+    bool masked = mc_mask_secrets(text, len);
+    for (size_t at = 0; set->values && at + OPENING <= len; at++) {
+        bool in_word = at && g_ascii_isalnum(text[at - 1]);
+        size_t known = in_word ? 0 : known_length(set, (mc_str){text + at, len - at});
+        memset(text + at, '*', known);
+        masked |= known > 0;
     }
-    return count;
+    return masked;
 }
 
-bool mc_mask_secrets(char *text, size_t len)
+static void mask_key_lines(mc_str text)
 {
-    mc_str whole = {text, len}, value;
-    bool masked = false;
+    for (mc_str line; mc_str_next(&text, '\n', &line);)
+        if (!mc_str_find(line, MC_STR("-----")))
+            memset((char *)line.ptr, '*', line.len);
+}
 
-    if (!may_hold_secret(whole))
-        return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        for (size_t at = 0; mc_regex_next(&kinds[i].regex, whole, &at, &value); masked = true)
-            memset(text + (value.ptr - text), '*', value.len);
-    }
+bool mc_secret_set_mask(const mc_secret_set *set, mc_record *copy)
+{
+    const mc_str shown[] = {copy->text,   copy->other_text, copy->secrets,     copy->id,
+                            copy->owner,  copy->agent,      copy->session,     copy->kind,
+                            copy->source, copy->approval,   copy->derived_from};
+    bool masked = copy->private_key;
+
+    if (copy->private_key)
+        mask_key_lines(copy->text);
+    for (size_t i = 0; i < G_N_ELEMENTS(shown); i++)
+        masked |= shown[i].len && mc_secret_set_mask_text(set, (char *)shown[i].ptr, shown[i].len);
     return masked;
 }
 
 bool mc_record_mask_secrets(mc_record *copy)
 {
-    bool in_text = mc_mask_secrets((char *)copy->text.ptr, copy->text.len);
-    return mc_mask_secrets((char *)copy->other_text.ptr, copy->other_text.len) || in_text;
+    g_autoptr(mc_secret_set) own = mc_secret_set_new();
+    mc_secret_set_add(own, copy);
+    return mc_secret_set_mask(own, copy);
 }

@@ -1,7 +1,8 @@
 #include "analyze/settings.h"
 
+#include "analyze/member.h"
 #include "analyze/rule.h"
-#include "analyze/secrets.h"
+#include "archive/ledger/digest.h"
 #include "base/limits.h"
 #include "os/file.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     GStrv rules; /* NULL for all */
     char *fields[ALLOW_FIELDS];
     mc_patterns *match;
+    char *reason; /* only if it accepts whole rules */
 } allowance;
 
 struct mc_settings {
@@ -27,6 +29,7 @@ static void free_allowance(void *data)
     for (size_t i = 0; i < ALLOW_FIELDS; i++)
         g_free(a->fields[i]);
     mc_patterns_free(a->match);
+    g_free(a->reason);
     g_free(a);
 }
 
@@ -85,6 +88,8 @@ static bool read_allowance(GKeyFile *config, const char *group, allowance *a, GE
     }
     if (!narrowed)
         return mc_fail(error, MC_ERROR_USAGE, "config: [%s] would allow everything", group);
+    if (rules && !match)
+        a->reason = g_key_file_get_string(config, group, "reason", NULL);
     if (!match)
         return true;
     a->match = mc_config_patterns(&(const char *){match}, 1, error);
@@ -124,40 +129,34 @@ static bool covers(const allowance *a, const char *rule, const mc_record *record
     return result == MC_PATTERN_FOUND;
 }
 
-bool mc_settings_allow(mc_settings *settings, const char *rule, const mc_record *record)
+bool mc_settings_allow(mc_settings *settings, const char *rule, const mc_record *record,
+                       const char **reason)
 {
-    for (guint i = 0; i < settings->allowances->len; i++)
-        if (covers(settings->allowances->pdata[i], rule, record))
+    *reason = NULL;
+    for (guint i = 0; i < settings->allowances->len; i++) {
+        const allowance *a = settings->allowances->pdata[i];
+        if (covers(a, rule, record)) {
+            *reason = a->reason;
             return true;
+        }
+    }
     return false;
 }
 
-char *mc_finding_member(const mc_finding *finding, const mc_record *record,
-                        char out[MC_MEMBER_SIZE])
-{
-    /* The audit's copy may or may not have been masked yet. */
-    g_autofree char *text = mc_str_dup(record->text);
-    mc_mask_secrets(text, record->text.len);
-
-    mc_sha256 sha;
-    mc_sha256_init(&sha);
-    mc_sha256_add_part(&sha, mc_str_of(finding->id));
-    mc_sha256_add_part(&sha, mc_str_of(MC_RECORD_REF(record)));
-    mc_sha256_add_part(&sha, (mc_str){text, record->text.len});
-    return mc_hex(mc_sha256_finish(&sha).bytes, MC_MEMBER_SIZE / 2, out);
-}
-
-static bool all_listed(const mc_finding *finding, char **members)
+static bool all_listed(const mc_finding *finding, char **members, const char *salt)
 {
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     char member[MC_MEMBER_SIZE];
 
     for (; *members; members++)
         g_hash_table_add(listed, *members);
-    for (guint i = 0; i < finding->records->len; i++)
+    for (guint i = 0; i < finding->records->len; i++) {
+        const mc_record *record = finding->records->pdata[i];
         if (!g_hash_table_contains(listed,
-                                   mc_finding_member(finding, finding->records->pdata[i], member)))
+                                   salt ? mc_member_digest(finding, record, salt, member)
+                                        : mc_member_released_digest(finding, record, member)))
             return false;
+    }
     return true;
 }
 
@@ -168,7 +167,8 @@ static char *acceptance_of(const mc_settings *settings, const mc_finding *findin
         return NULL;
     g_auto(GStrv) members =
         g_key_file_get_string_list(settings->config, group, "members", NULL, NULL);
-    if (members && !all_listed(finding, members))
+    g_autofree char *salt = g_key_file_get_value(settings->config, group, "salt", NULL);
+    if (members && !all_listed(finding, members, salt))
         return NULL;
     return g_key_file_get_string(settings->config, group, "reason", NULL);
 }
@@ -264,8 +264,8 @@ bool mc_config_allow(const char *path, const char *rule, const mc_filter *filter
     return save_group(path, config, group, reason, error);
 }
 
-bool mc_config_accept(const char *path, const mc_finding *finding, const char *reason,
-                      GError **error)
+bool mc_config_accept(const char *path, const mc_audit *audit, const mc_finding *finding,
+                      const char *reason, GError **error)
 {
     g_autoptr(GKeyFile) config = mc_config_read(path, error);
     g_autofree char *group = g_strconcat("accept ", finding->id, NULL);
@@ -274,11 +274,15 @@ bool mc_config_accept(const char *path, const mc_finding *finding, const char *r
 
     if (!config)
         return false;
-    for (guint i = 0; i < finding->records->len; i++)
+    mc_salt salt = mc_salt_new();
+    for (guint i = 0; i < finding->records->len; i++) {
+        const mc_record *record = mc_audit_unmasked(audit, finding->records->pdata[i]);
         g_string_append_printf(members, "%s;",
-                               mc_finding_member(finding, finding->records->pdata[i], member));
+                               mc_member_digest(finding, record, salt.text, member));
+    }
     g_key_file_set_string(config, group, "rule", finding->rule);
     g_key_file_set_string(config, group, "time", MC_TIME_TEXT(g_get_real_time()));
+    g_key_file_set_value(config, group, "salt", salt.text);
     g_key_file_set_value(config, group, "members", members->str);
     return save_group(path, config, group, reason, error);
 }

@@ -69,8 +69,15 @@ bool mc_select_findings(const mc_plan_context *context, const char *const *ids, 
         const mc_finding *finding = mc_audit_find(audit, *ids, error);
         if (!finding)
             return false;
-        for (guint i = 0; i < finding->records->len; i++)
-            g_ptr_array_add(refs, g_strdup(MC_RECORD_REF(finding->records->pdata[i])));
+        for (guint i = 0; i < finding->records->len; i++) {
+            const mc_record *record = finding->records->pdata[i];
+            if (record->flags & MC_RECORD_STRAY)
+                return mc_fail(
+                    error, MC_ERROR_USAGE,
+                    "the secret of %s is in %.*s outside any record; take it out there by hand",
+                    finding->id, MC_STR_ARG(record->path));
+            g_ptr_array_add(refs, g_strdup(MC_RECORD_REF(record)));
+        }
     }
     return audit && add_named(context->archive, feed, refs, records, error);
 }

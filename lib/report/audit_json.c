@@ -16,6 +16,8 @@ void mc_finding_json(GString *out, const mc_audit *audit, const mc_finding *find
     mc_json_put_texts(out, "agreeing", finding->agreeing);
     if (finding->accepted)
         mc_json_put_text(out, "reason", finding->accepted);
+    if (finding->spared)
+        mc_json_put_int(out, "accepted_records", finding->spared);
     mc_json_begin_array(out, "records");
     for (guint i = 0; i < finding->records->len; i++) {
         const mc_record *record = finding->records->pdata[i];

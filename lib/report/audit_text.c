@@ -64,6 +64,8 @@ static void put_heading(GString *out, const mc_finding *finding, const mc_audit_
                            mc_severity_name(finding->severity), view->color ? "\x1b[0m" : "");
     g_string_printf(rest, "%s  %s, %u record%s", finding->id, finding->rule, count,
                     mc_plural(count));
+    if (finding->spared)
+        g_string_append_printf(rest, " and %u accepted", finding->spared);
     g_autofree char *place = place_of(finding, 0);
     if (place)
         g_string_append_printf(rest, ", %s", place);

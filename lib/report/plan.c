@@ -18,12 +18,32 @@ typedef struct {
     const mc_plan *plan;
     mc_list_matcher *matcher; /* NULL to reveal everything */
     GHashTable *doomed;       /* the records that the plan invalidates, and what matches them */
+    mc_secret_set *secrets;
 } viewer;
+
+static mc_secret_set *secrets_of(const mc_plan *plan)
+{
+    const GPtrArray *lists[] = {plan->saved, plan->matching, plan->changed, plan->stale};
+    mc_secret_set *secrets = mc_secret_set_new();
+    for (guint i = 0; i < plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
+        if (edit->before)
+            mc_secret_set_add(secrets, edit->before);
+        if (edit->after)
+            mc_secret_set_add(secrets, edit->after);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        for (guint j = 0; j < lists[i]->len; j++)
+            mc_secret_set_add(secrets, lists[i]->pdata[j]);
+    for (guint i = 0; i < plan->withheld->len; i++)
+        mc_secret_set_add(secrets, g_array_index(plan->withheld, mc_withheld, i).record);
+    return secrets;
+}
 
 static viewer viewer_of(const mc_plan *plan, bool reveal)
 {
-    viewer v = {plan, reveal ? NULL : mc_list_matcher_new(plan->list),
-                g_hash_table_new(NULL, NULL)};
+    viewer v = {plan, reveal ? NULL : mc_list_matcher_new(plan->list), g_hash_table_new(NULL, NULL),
+                secrets_of(plan)};
     for (guint i = 0; i < plan->entries->len; i++)
         g_hash_table_add(v.doomed,
                          (void *)g_array_index(plan->entries, mc_planned_entry, i).record);
@@ -36,6 +56,7 @@ static void viewer_clear(viewer *v)
 {
     g_clear_pointer(&v->matcher, mc_list_matcher_free);
     g_hash_table_unref(v->doomed);
+    mc_secret_set_free(v->secrets);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(viewer, viewer_clear)
 
@@ -47,18 +68,18 @@ static bool conceals(const viewer *v, const mc_record *record)
 }
 
 /* A plan is pasted into tickets and logs, as an audit is. */
-static mc_record *masked(const mc_record *record)
+static mc_record *masked(const viewer *v, const mc_record *record)
 {
     mc_record bare = *record;
     bare.native = bare.vector = MC_STR_NONE;
     mc_record *copy = mc_record_copy(&bare);
-    mc_record_mask_secrets(copy);
+    mc_secret_set_mask(v->secrets, copy);
     return copy;
 }
 
-static void put_json_members(GString *out, const mc_record *record, bool conceal)
+static void put_json_members(GString *out, const viewer *v, const mc_record *record, bool conceal)
 {
-    g_autoptr(mc_record) shown = masked(record);
+    g_autoptr(mc_record) shown = masked(v, record);
     mc_record_json_members(out, shown, conceal);
 }
 
@@ -66,7 +87,7 @@ static void put_json_record(GString *out, const viewer *v, const char *name,
                             const mc_record *record)
 {
     mc_json_begin_object(out, name);
-    put_json_members(out, record, conceals(v, record));
+    put_json_members(out, v, record, conceals(v, record));
     mc_json_end_object(out);
 }
 
@@ -87,7 +108,7 @@ static void put_heading(GString *out, const char *heading, size_t records, size_
 static void put_record(GString *out, const viewer *v, const mc_record *record,
                        const mc_plan_style *style)
 {
-    g_autoptr(mc_record) shown = masked(record);
+    g_autoptr(mc_record) shown = masked(v, record);
     bool invalidated = v->matcher && mc_list_matcher_conceals(v->matcher, record);
     if (!invalidated && !style->reveal_doomed && conceals(v, record))
         shown->text = record->flags & MC_RECORD_DEPENDENT
@@ -284,7 +305,7 @@ static void put_json_records(GString *out, const viewer *v, const char *name,
 static void put_json_change(GString *out, const viewer *v, const mc_edit *edit, change which)
 {
     mc_json_begin_object(out, NULL);
-    put_json_members(out, mc_edit_subject(edit), conceals(v, mc_edit_subject(edit)));
+    put_json_members(out, v, mc_edit_subject(edit), conceals(v, mc_edit_subject(edit)));
     mc_json_put_text(out, "change", change_names[which]);
     if (which == CHANGED)
         put_json_record(out, v, "after", edit->after);
@@ -347,7 +368,7 @@ void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
     for (guint i = 0; i < plan->withheld->len; i++) {
         const mc_withheld *one = &g_array_index(plan->withheld, mc_withheld, i);
         mc_json_begin_object(out, NULL);
-        put_json_members(out, one->record, !reveal);
+        put_json_members(out, &v, one->record, !reveal);
         mc_json_put_texts(out, "entries", one->entries);
         mc_json_end_object(out);
     }

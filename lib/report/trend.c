@@ -44,8 +44,11 @@ static void put_row(mc_markup *page, const mc_case *c, const GArray *points, con
                                   ? g_strdup(first < 0 ? "-" : "level")
                                   : g_strdup_printf("%s %" G_GINT64_FORMAT,
                                                     now > first ? "up" : "down", ABS(now - first));
-    if (most)
-        mc_markup_row(page, MC_CELLS(rule, earlier->str, present, change));
+    size_t accepted = mc_audit_accepted_records(c->audit, rule);
+    g_autofree char *told =
+        accepted ? g_strdup_printf("%s; %zu accepted", change, accepted) : g_strdup(change);
+    if (most || accepted)
+        mc_markup_row(page, MC_CELLS(rule, earlier->str, present, told));
 }
 
 void mc_trend_section(mc_markup *page, const mc_case *c)

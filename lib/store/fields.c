@@ -6,6 +6,7 @@
 #include "store/names.h"
 #include "store/peel.h"
 #include "store/reader_state.h"
+#include "store/stray_secrets.h"
 
 enum {
     DEEPEST_FIELD = 4,
@@ -462,6 +463,7 @@ static const mc_value *take(mc_reader *reader, const mc_value *value, mc_record 
     }
     if (s.peeled)
         place_peeled(&s, record, any);
+    mc_secrets_take(record, value, reader->arena);
     if (s.is_partial)
         mc_blob_report(reader, record->container);
     return text;

@@ -29,6 +29,10 @@ const mc_value *mc_fields_take_object(mc_reader *reader, const mc_value *value, 
 bool mc_fields_pass_over(mc_reader *reader, const mc_value *value, const mc_record *record,
                          GError **error);
 
+/* Emits the `secrets`, if any, of what is no record: see store/stray_secrets.h. Returns what
+ * mc_reader_emit() does. */
+bool mc_fields_emit_secrets(mc_reader *reader, const mc_record *passed_over, GError **error);
+
 /* Fills a missing tenant, owner, agent or session from a key such as "user:ada:note:7" or
  * "acme/ada/7". */
 void mc_fields_from_key(mc_reader *reader, mc_str key, mc_record *record);

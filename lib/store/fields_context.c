@@ -1,5 +1,6 @@
 /* Fields that a record gets from what is around it. */
 #include "store/fields.h"
+#include "text/secrets.h"
 
 bool mc_fields_take_any(mc_reader *reader, const mc_value *value, mc_record *record)
 {
@@ -50,10 +51,37 @@ const mc_value *mc_fields_take_object(mc_reader *reader, const mc_value *value, 
     return record->text.len ? text : mc_fields_take_banned(reader, value, record);
 }
 
+bool mc_fields_emit_secrets(mc_reader *reader, const mc_record *passed_over, GError **error)
+{
+    if (!passed_over->secrets.len || !reader->store->wants_secrets ||
+        passed_over->state != MC_STATE_LIVE)
+        return true;
+    mc_record stray = *passed_over;
+    stray.state = MC_STATE_COPY;
+    stray.flags = MC_RECORD_STRAY;
+    stray.text = stray.secrets;
+    stray.other_text = stray.secrets = MC_STR_NONE;
+    stray.where = MC_STR("no record");
+    /* Its ref is shown, and so is made of the text as that is shown. */
+    mc_str masked = mc_arena_copy(reader->arena, stray.text);
+    mc_mask_secrets((char *)masked.ptr, masked.len);
+    stray.key = mc_arena_join(reader->arena,
+                              mc_arena_join(reader->arena, MC_STR("@secret"), ' ', stray.key), ' ',
+                              mc_content_key(masked, reader->arena));
+
+    bool unique_keys = reader->unique_keys;
+    reader->unique_keys = false;
+    bool emitted = mc_reader_emit(reader, &stray, NULL, error);
+    reader->unique_keys = unique_keys;
+    return emitted;
+}
+
 bool mc_fields_pass_over(mc_reader *reader, const mc_value *value, const mc_record *record,
                          GError **error)
 {
     reader->store->textless++;
+    if (!mc_fields_emit_secrets(reader, record, error))
+        return false;
     if (!(reader->want & MC_WANT_TEXTLESS) || !has_vector(value, reader->arena))
         return true;
     mc_record point = *record;

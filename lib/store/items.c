@@ -7,6 +7,7 @@
 #include "store/names.h"
 #include "store/peel.h"
 #include "store/reader_state.h"
+#include "store/stray_secrets.h"
 #include "store/title.h"
 
 /* A path is a JSON array of labels. It ends in null if it leads into a list, in true if to an
@@ -142,6 +143,15 @@ static bool has_words(const walk *w, const mc_value *value)
            mc_fields_banned_in(w->reader, value);
 }
 
+static bool pass_over(const walk *w, const mc_value *value, GError **error)
+{
+    mc_record none = blank_item(w);
+    none.key = w->whole->key;
+    mc_fields_inherit(&none, w->whole);
+    mc_secrets_take(&none, value, w->reader->arena);
+    return mc_fields_emit_secrets(w->reader, &none, error);
+}
+
 static bool descend(const walk *w, const mc_value *value, GError **error)
 {
     const mc_name_sense *meaning = mc_name_meaning(value->name);
@@ -150,16 +160,17 @@ static bool descend(const walk *w, const mc_value *value, GError **error)
     int64_t index = 0;
 
     /* A name or a label that the items inherit is no memory. */
+    if (!value->first && !has_words(w, value))
+        return pass_over(w, value, error);
     if (!value->first)
-        return !has_words(w, value) ||
-               (meaning->field != MC_FIELD_TEXT && meaning->field != MC_FIELD_COUNT &&
+        return (meaning->field != MC_FIELD_TEXT && meaning->field != MC_FIELD_COUNT &&
                 !mc_fields_is_speech(value) && !mc_fields_banned_in(w->reader, value)) ||
                visit_item(w, value, -1, error);
     for (const mc_value *child = value->first; child; child = child->next, index++) {
         if (in_list) {
             bool note = child->type == MC_VALUE_STRING && child->text.len && meaning->lists;
-            if ((note || child->first || has_words(w, child)) &&
-                !visit_item(w, child, index, error))
+            if (!(note || child->first || has_words(w, child) ? visit_item(w, child, index, error)
+                                                              : pass_over(w, child, error)))
                 return false;
             continue;
         }

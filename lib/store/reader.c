@@ -116,7 +116,7 @@ bool mc_reader_emit_within(mc_reader *reader, mc_record *record, const mc_value 
                           MC_MAX_RECORD_SIZE / MC_MIB);
         return true;
     }
-    if (!is_wanted(reader, record->state))
+    if (!is_wanted(reader, record->state) && !(record->flags & MC_RECORD_STRAY))
         return true;
     mc_str own_key = record->key;
     complete_key(reader, record);

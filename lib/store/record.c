@@ -12,6 +12,7 @@ static const size_t string_offsets[] = {
     offsetof(mc_record, derived_from), offsetof(mc_record, of_container),
     offsetof(mc_record, of_key),       offsetof(mc_record, where),
     offsetof(mc_record, vector),       offsetof(mc_record, native),
+    offsetof(mc_record, secrets),
 };
 
 mc_record mc_record_blank(mc_store *store)

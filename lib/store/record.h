@@ -30,6 +30,7 @@ typedef enum {
     MC_RECORD_ANCHORED = 1 << 9, /* all rows that it referred to were there when it was taken out */
     MC_RECORD_UNPARTED = 1 << 10, /* text of a frame, which may hold the bytes of records */
     MC_RECORD_TEXTLESS = 1 << 11, /* only with MC_WANT_TEXTLESS, and never stored */
+    MC_RECORD_STRAY = 1 << 12,    /* a secret that no record holds: see store/stray_secrets.h */
 } mc_record_flags;
 
 /* `len` of a record's native bytes, after the first `skip`, are the text of its file at `offset`.
@@ -88,6 +89,8 @@ typedef struct {
     bool is_name;           /* see MC_WANT_NAMES */
     bool has_role;          /* it says who spoke it, as a turn of a conversation does */
     bool lacks_vector;      /* its store must have one for it, and has lost that */
+    mc_str secrets;         /* outside its prose: see store/stray_secrets.h */
+    uint64_t private_key;   /* mc_hash() of one that its text is only some lines of; or 0 */
     /* Tells apart the headings, entities or members of one container that records stand under.
      * Good for this process only; 0 under none. */
     uint64_t section;

@@ -76,6 +76,8 @@ struct mc_store {
     const void *banned_by;
     /* For a repair too: a file is read twice, to learn which of its objects others refer to. */
     bool wants_referrers;
+    /* For an audit: see store/stray_secrets.h. */
+    bool wants_secrets;
 
     /* What the scan and the latest read found. */
     mc_status status;

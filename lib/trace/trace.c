@@ -306,12 +306,19 @@ static mc_str passage_in(const mc_trace_hit *hit, mc_str part)
 
 static void finish_leads(mc_tracer *tracer, const mc_list_matcher *matcher)
 {
+    g_autoptr(mc_secret_set) secrets = mc_secret_set_new();
+    for (guint i = 0; i < tracer->reached->len; i++) {
+        const mc_trace_hit *hit = tracer->reached->pdata[i];
+        if (hit->lead || hit->best > 0)
+            mc_secret_set_add(secrets, &hit->record);
+    }
     for (guint i = 0; i < tracer->reached->len; i++) {
         mc_trace_hit *hit = tracer->reached->pdata[i];
         if (!hit->confirmed && hit->best > 0)
             make_lead(tracer, hit, matcher);
         if (!hit->lead)
             continue;
+        hit->masked |= mc_secret_set_mask(secrets, hit->lead->record);
         hit->lead->link = hit->best > 0 ? hit->offered : hit->link;
         hit->lead->links = hit->links;
         hit->lead->from = hit->from ? hit->from->lead : NULL;

@@ -66,6 +66,12 @@ def test_a_rule_is_accepted_for_good_within_its_filters(memcase, case):
     write_jsonl(memcase.folder / "m.jsonl", [*case, away("acme", "di") | {"id": "new"}])
     [found] = memcase.json("audit", exit=4)["findings"]
     assert [record["owner"] for record in found["records"]] == ["cy"]
+    assert found["accepted_records"] == 3
+    memcase("audit", "--new", exit=4)
+    memcase("audit", "--accept-rule", "ttl-survivor", "--reason", "swept weekly")
+    [accepted] = memcase.json("audit")["accepted"]
+    assert (accepted["reason"], len(accepted["records"])) == ("swept weekly", 4)
+    assert "| down 1; 4 accepted |" in memcase.json("report")["document"]
     memcase("audit", "--accept-rule", "nonsense", "--reason", "x", exit=2)
 
 
@@ -126,3 +132,9 @@ def test_a_filter_is_never_dropped_or_missed_in_silence(memcase, case):
         assert "--tenant is given more than once" in refused.stderr
     assert "no record fits" in memcase("records", "--tenant", "acne").stderr
     assert "no record fits" not in memcase("records", "--owner=bo", "--owner=bo").stderr
+
+
+def test_each_filter_is_told_of_a_new_finding_once(memcase, case):
+    for status in (4, 0):
+        for words in (["--tenant", "acme"], ["--store", "m.jsonl"], []):
+            memcase("audit", "--new", *words, exit=status)
