@@ -1,5 +1,6 @@
 #include "cmd/options.h"
 #include "archive/archive.h"
+#include "cmd/terminal.h"
 #include "report/lines.h"
 
 #include <stdio.h>
@@ -104,7 +105,9 @@ static void list_filters(GArray *entries, filter_list *lists)
     }
 }
 
-static bool take_filters(filter_list *lists, GError **error)
+/* Scripts of 0.1.0 may count on the last value. An audit had no filters then, and must not pass for
+ * clean by dropping one. */
+static bool take_filters(const mc_command *command, filter_list *lists, GError **error)
 {
     const char *repeated = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(filters); i++) {
@@ -112,12 +115,18 @@ static bool take_filters(filter_list *lists, GError **error)
         for (char **value = values; value && *value; value++)
             repeated = strcmp(*value, *values) != 0 ? filters[i] : repeated;
         if (values)
-            *lists[i].place = g_strdup(*values);
+            *lists[i].place = g_strdup(values[g_strv_length(values) - 1]);
     }
-    return !repeated || mc_fail(error, MC_ERROR_USAGE,
-                                "--%s is given more than once, and takes one value; run the "
-                                "command for each",
-                                repeated);
+    if (!repeated)
+        return true;
+    if (strcmp(command->name, "audit") == 0)
+        return mc_fail(error, MC_ERROR_USAGE,
+                       "--%s is given more than once, and takes one value; run the audit for each",
+                       repeated);
+    g_autoptr(GString) note = g_string_new(NULL);
+    g_string_printf(note, "note: --%s is given more than once, and only the last counts", repeated);
+    mc_print_aside(note);
+    return true;
 }
 
 static bool parse_entries(const mc_command *command, char **argv, GError **error)
@@ -134,7 +143,7 @@ static bool parse_entries(const mc_command *command, char **argv, GError **error
     g_autoptr(GError) mistake = NULL;
     if (g_option_context_parse_strv(context, &words, &mistake))
         return check_filled(&g_array_index(entries, GOptionEntry, 0), error) &&
-               take_filters(lists, error);
+               take_filters(command, lists, error);
     mistake->message[0] = g_ascii_tolower(mistake->message[0]);
     return mc_fail(error, MC_ERROR_USAGE, "%s; try 'memcase %s --help'", mistake->message,
                    command->name);

@@ -127,9 +127,12 @@ def test_a_webhook_is_named_only_by_a_flag(memcase, case, tmp_path):
 
 
 def test_a_filter_is_never_dropped_or_missed_in_silence(memcase, case):
-    for command in (["audit"], ["records"], ["search", "April"], ["quarantine", "--dry-run"]):
-        refused = memcase(*command, "--tenant", "acme", "--tenant=birch", exit=2)
-        assert "--tenant is given more than once" in refused.stderr
+    twice = ["--tenant", "birch", "--tenant=acme"]
+    assert "--tenant is given more than once" in memcase("audit", *twice, exit=2).stderr
+    for command in (["records"], ["search", "April"]):
+        done = memcase(*command, *twice)
+        assert "only the last counts" in done.stderr
+        assert done.stdout == memcase(*command, "--tenant=acme").stdout
     assert "no record fits" in memcase("records", "--tenant", "acne").stderr
     assert "no record fits" not in memcase("records", "--owner=bo", "--owner=bo").stderr
 
