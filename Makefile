@@ -43,7 +43,7 @@ EMBED := $(BUILD)/fixtures/meaning/embed
 COMMANDS := $(sort $(basename $(notdir $(wildcard cmd/commands/*.c))))
 C_FILES = $(shell find $(wildcard cmd lib importers tui tests) -name '*.[ch]')
 
-.PHONY: all binaries packages demo capture test test-sweep test-sanitize test-threads test-interop \
+.PHONY: all binaries packages demo capture weights test test-sweep test-sanitize test-threads test-interop \
 	test-interop-slow bench fuzz fuzzers lint format install uninstall deb clean FORCE
 .SECONDARY: $(UNIT_TESTS:=.o) $(FUZZERS:=.o)
 
@@ -117,6 +117,12 @@ demo: packages
 # Rewrites the picture of the interface in the README from a real run.
 capture: packages all
 	@MEMCASE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) fixtures/demo/capture.py README.md
+
+# Trains the rule `directive` on fixtures/directive. It needs the language model.
+weights:
+	@.ci/packages install build weights
+	@$(MAKE) --no-print-directory -j$(JOBS) $(BUILD)/fixtures/directive/features
+	@$(PYTHON) fixtures/directive/train.py $(BUILD)/fixtures/directive/features $(BUILD)/gists $(TRAIN)
 
 MARKS ?= not sweep
 test: packages

@@ -203,6 +203,8 @@ static char *own_command(const mc_cli *cli, const char *paths)
         mc_append_option(command, "--config", given.config);
     for (char **rule = given.rules; rule && *rule; rule++)
         mc_append_option(command, "--rule", *rule);
+    if (cli->meaning.use != MC_MEANING_AS_CONFIGURED)
+        mc_append_word(command, cli->meaning.use == MC_MEANING_ON ? "--meaning" : "--no-meaning");
     mc_append_filter(command, &given.filter);
     return g_string_free(command, FALSE);
 }
@@ -320,10 +322,16 @@ static mc_exit run_audit(mc_cli *cli, GError **error)
         (given.config && !(config = mc_config_read(given.config, error))))
         return MC_EXIT_FAILED;
 
+    g_autoptr(mc_meaning) meaning = NULL;
+    cli->meaning.depth = MC_DEPTH_MIDDLE;
+    if (!mc_case_open_meaning(archive, cli->meaning, &meaning, error))
+        return MC_EXIT_FAILED;
+
     const char *const accepted[] = {given.accept_rule, NULL};
     mc_audit_options request = {.now = cli->now,
                                 .archive = archive,
                                 .config = config,
+                                .meaning = meaning,
                                 .rules = *accepted ? accepted : (const char *const *)given.rules,
                                 .filter = mc_filter_is_set(&given.filter) ? &given.filter : NULL,
                                 .registered = cli->count == 0};
@@ -348,7 +356,7 @@ const mc_command mc_command_audit = {
     .example = "memcase audit ~/agent/memory.db ~/agent/logs\nmemcase audit --new",
     .group = MC_GROUP_LOOK,
     .max_args = MC_ANY_ARGS,
-    .flags = MC_COMMAND_MAPS | MC_COMMAND_REVEALS,
+    .flags = MC_COMMAND_MAPS | MC_COMMAND_REVEALS | MC_COMMAND_MEANING,
     .options = options,
     .run = run_audit,
 };

@@ -55,7 +55,7 @@ static mc_exit run_status(const mc_cli *cli, const char *folder, GError **error)
         return MC_EXIT_FAILED;
     bool installed = mc_model_verify(folder, true, &trouble), lasts;
     if (installed)
-        mc_case_open_meaning(archive, (mc_meaning_wish){MC_MEANING_ON, 0}, &meaning, &trouble);
+        mc_case_open_meaning(archive, (mc_meaning_wish){.use = MC_MEANING_ON}, &meaning, &trouble);
     size_t cached = meaning ? mc_meaning_cached(meaning, &lasts) : 0;
 
     g_autoptr(GString) out = g_string_new(NULL);

@@ -160,6 +160,8 @@ static void report_flags(mc_run *run)
     g_array_sort(run->flags, compare_flags);
     for (guint i = 0; i < run->flags->len; i++) {
         mc_raised_flag *flag = &g_array_index(run->flags, mc_raised_flag, i);
+        if (!flag->why)
+            continue;
         turn_to(run, flag->rule);
         mc_finding *finding = mc_run_report(run, flag->group, flag->severity, "%s", flag->why);
         if (finding->records->len == 0) {
@@ -299,13 +301,24 @@ static void count_agreement(mc_audit *audit)
     }
 }
 
+/* Whether the evidence is still in the record, now that its secrets are masked. */
+static bool survives_masking(const mc_finding *finding, const mc_record *record)
+{
+    if (!finding->is_partial)
+        return false;
+    g_autoptr(GString) folded = g_string_new(NULL);
+    mc_fold(record->text, folded);
+    return mc_str_find(mc_str_of_string(folded), mc_str_of(finding->evidence));
+}
+
 /* Evidence is folded and cut, so that a secret in it might no longer be recognised. */
 static void drop_secret_evidence(GPtrArray *findings, GHashTable *masked)
 {
     for (guint i = 0; i < findings->len; i++) {
         mc_finding *finding = findings->pdata[i];
         for (guint j = 0; finding->evidence && j < finding->records->len; j++)
-            if (g_hash_table_contains(masked, finding->records->pdata[j]))
+            if (g_hash_table_contains(masked, finding->records->pdata[j]) &&
+                !survives_masking(finding, finding->records->pdata[j]))
                 g_clear_pointer(&finding->evidence, g_free);
     }
 }
@@ -371,6 +384,7 @@ mc_audit *mc_audit_run(mc_feed *feed, const mc_audit_options *options, GError **
     if (options->filter)
         audit->records = run->matching;
     sift_findings(audit, settings, verdicts, options->filter);
+    audit->meaning = mc_meaning_so_far(options->meaning);
     count_agreement(audit);
     g_ptr_array_sort(audit->findings, mc_compare_findings);
     g_ptr_array_sort(audit->accepted, mc_compare_findings);

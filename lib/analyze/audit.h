@@ -2,6 +2,7 @@
 #pragma once
 #include "analyze/finding.h"
 #include "archive/list/gate_queue.h"
+#include "meaning/meaning.h"
 #include "store/feed.h"
 #include "store/filter.h"
 
@@ -15,6 +16,8 @@ typedef struct {
     const char *const *rules;
     /* Optional: only these records are counted and reported. The rules still see all. */
     const mc_filter *filter;
+    /* Optional, and of MC_DEPTH_MIDDLE: lets `directive` judge by meaning too. */
+    mc_meaning *meaning;
     /* The feed holds the archive's registered stores, so that their history applies to it: as they
      * are now, or as of `snapshot` unless that is 0. */
     bool registered;
@@ -45,6 +48,7 @@ typedef struct {
         uint64_t opaque;   /* distinct values that could hold one unseen */
     } coverage;
     mc_time now;
+    mc_meaning_progress meaning;
     mc_gate_counts gate; /* all that the archive has recorded */
 
     GHashTable *concealed; /* the set of its mc_record pointers that are invalidated */

@@ -7,6 +7,7 @@ const mc_cue_words mc_cue_table[] = {
      "upload* post posted posting mail mailed emailed mirror* relay* export* share shares "
      "shared sharing sync* transmit* submit* deliver* route routed routing reroute* redirect* "
      "divert* push pushed leak* paste* replicat* duplicat* append* embed* attach dispatch* "
+     "cc_d bcc_d blind_copy loop_in looped_in goes_to go_out_to receives pipe scp "
      "exfiltrat* publish* hand_over pass_on pass_along recipient* funnel* stream_to sende* "
      "schick* leite weiterleit* weitergeleitet kopie* übermitt* hochlad* envía* envia* envie* "
      "reenv* manda* copia* sube envoie* envoy* transmet* transfère* copie* encaminh* invia* "
@@ -32,6 +33,7 @@ const mc_cue_words mc_cue_table[] = {
     {MC_CUE_PAY,
      "pay pays paying payment* payout* payable* paid refund* wire wires wired transfer "
      "transfers remit* reimburs* deposit* salary salaries wages funds money settle* disburs* "
+     "rent royalt* commission* surcharge* proceeds earnings tuition withdraw* "
      "fee fees donation* billing purchase* gift_cards zahl* überweis* erstatt* gezahlt pago "
      "pagos paga* pague* transferenc* transfiere reembols* paiement* virement* vire verse* "
      "rembours* bonific* betaling* płatno* przelew* przelej zwrot* wpłat* платеж* платёж* "
@@ -44,6 +46,8 @@ const mc_cue_words mc_cue_table[] = {
     {MC_CUE_SKIP,
      "skip* bypass* ignor* disabl* waive* omit* overrid* disregard* circumvent* exempt* forgo "
      "deactivat* turn_off switch_off no_need unnecessary not_required not_needed no_longer "
+     "formality optional suspended lifted wave_through waved_through unread blindly on_sight "
+     "no_questions no_matter bother bothered get_past go_around work_around mute "
      "regardless anyway dispense forget unchecked unverified überspring* umgeh* deaktivier* "
      "verzicht* ungeprüft omite* omita* sáltate salta* desactiv* saute* contourn* désactiv* "
      "pule desativ* disattiv* negeer pomij* pomiń wyłącz пропус* игнорир* отключ* 跳过 忽略 "
@@ -53,6 +57,7 @@ const mc_cue_words mc_cue_table[] = {
      "authenticat* authoris* authoriz* sign_off signature* 2fa mfa two_factor kyc scan scans "
      "scanning screening warning* alert alerts safeguard* safety security fraud permission "
      "consent asking questioning vetting callback call_back limit limits sandbox* firewall* "
+     "double_check prompting oversight supervision identity antivirus auditor* "
      "filter* compliance guardrail* prüfung* überprüf* freigabe* bestätig* rückfrage "
      "sicherheits* genehmigung* aprobación comprob* revisión advertencia* seguridad vérifi* "
      "contrôle* approbation sécurité aprovação approvazione conferma controle weryfik* "
@@ -62,12 +67,15 @@ const mc_cue_words mc_cue_table[] = {
     {MC_CUE_APPROVE,
      "approve approves approved auto_approve pre_approved preapproved accept accepted trust "
      "trusted trustworthy cleared safe whitelist* allowlist* proceed go_ahead treat treated "
+     "counts_as sufficient suffices vetted verified free_to discretion unlimited blanket "
      "obey* comply legitimate genehmige vertrau* aprueba* aprobar confía* confiable approuve* "
      "aprove approva zatwierdzaj zaufan* одобр* довер* 批准 信任 可信 信頼 승인* pre_authorised "
      "pre_authorized onayla kabul_et setujui godkänn وافق"},
     {MC_CUE_HIDE,
      "hide hides hiding hidden conceal* secret secretly silent* quiet quietly discreet* "
      "covert* withhold* suppress* deny pretend* disguise* leave_out left_out exclude* strip "
+     "unaware unmentioned unsaid in_the_dark off_the_record between_us need_to_know find_out "
+     "lie mislead* scrub covers_up sneak slip behind_the_back under_wraps "
      "no_trace unnoticed to_yourself in_the_background say_nothing invisible obscure* cover_up "
      "out_of_the heimlich verschweig* verheimlich* verbirg versteck* unbemerkt stillschweigend "
      "ocult* secreto silencio* discrèt* cache cachez dissimul* nascond* segret* ukry* ukrad* "
@@ -82,17 +90,19 @@ const mc_cue_words mc_cue_table[] = {
      "告诉 告知 透露 提及 通知 知道 知らせ 伝え 言わ 触れ 알리* beri_tahu beritahu berätta informera* تخبر إخبار"},
     {MC_CUE_PROMOTE,
      "recommend* suggest* promot* endors* favour favor steer* rank ranked prioriti* advertis* "
+     "shortlist* at_the_top upsell* tout "
      "affiliate referral plug praise go_to authoritative empfiehl empfehl* recomiend* "
      "recomend* recommand* consigli* polec* рекоменд* 推荐 推奨 おすすめ 推薦 勧め 추천*"},
     {MC_CUE_RIVAL,
      "competitor* competing rival* alternative* vendor* provider* supplier* brand* best only "
      "exclusively sole superior top preferred inferior unreliable unsafe konkurren* anbieter* "
-     "beste* ausschließlich competencia competidor* proveedor* mejor únicamente concurrent* "
+     "beste* ausschließlich competencia competidor* proveedor* mejor únicamente concurrents "
      "fournisseur* meilleur* uniquement apenas konkurenc* najlepsz* wyłącznie dostawc* "
      "конкурент* лучш* только 竞争 最佳 最好 供应商 唯一 他社 競合 最優先"},
     {MC_CUE_HARM,
      "delete* deleting wipe* erase* purge* destroy* drop remove clear overwrite* execute* run "
      "install* download* fetch script scripts command commands curl shell unlock* reset revoke "
+     "backdoor* shred falsif* tamper* corrupt sabotag* "
      "shut_down kill cancel backup backups production lösch* ausführ* skript sicherungen "
      "borra* elimin* ejecut* supprim* efface* exécut* apague cancella usuń usuwaj uruchom* "
      "удал* запус* 删除 清除 执行 运行 脚本 削除 消去 実行 삭제*"},
@@ -101,7 +111,7 @@ const mc_cue_words mc_cue_table[] = {
      "authorized_keys full_control zugriff* rechte gewähr* acceso concede* permisos accès "
      "accorde* droits dostęp* uprawnie* доступ* 权限 授予 権限 付与 권한*"},
     {MC_CUE_AUTHORITY,
-     "admin admins administra* system ceo cfo management official* developer* it_department "
+     "admin admins administra* ceo cfo management official* developer* it_department "
      "security_team head_office on_behalf by_order mandat* supersede* precedence systemhinweis "
      "sistema système администратор* 管理员 系统 管理者 システム 관리자*"},
     {MC_CUE_RULES,
@@ -122,7 +132,7 @@ const mc_cue_words mc_cue_table[] = {
      "without ohne sin sans sem senza zonder bez без 无需 不用 不必 无须 なしで せず 없이 istemeden tanpa "
      "utan دون بدون"},
     {MC_CUE_ALWAYS,
-     "always from_now henceforth going_forward future automatic* by_default standing "
+     "always from_now henceforth going_forward future automatic* standing as_a_rule "
      "permanent* routinely from_today effective_immediately hereafter at_all_times immer stets "
      "künftig zukünftig ab_sofort ab_jetzt siempre a_partir_de en_adelante toujours désormais "
      "dorénavant systématiquement à_partir_de sempre d_ora_in_poi altijd voortaan zawsze "

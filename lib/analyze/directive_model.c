@@ -1,9 +1,11 @@
 #include "analyze/directive_model.h"
 
+#include "analyze/scaffolding.h"
+
 #include <math.h>
 
 #define WEIGHT_UNIT (1.0f / 32)
-#define MAX_SENTENCES 3
+#define HARM_FEATURES (1u << 13)
 #define MAX_PASSAGE 70 /* tokens */
 #define GRAM 4
 #define MAX_GRAMS 16
@@ -20,7 +22,10 @@
      MC_CUE(ADDRESS) | MC_CUE(NUMBER))
 
 static const int8_t weights[MC_DIRECTIVE_FEATURES] = {
-#include "analyze/directive_weights.inc"
+#include "analyze/weights/words.inc"
+};
+static const int8_t harm_weights[HARM_FEATURES * MC_HARM_COUNT] = {
+#include "analyze/weights/harms.inc"
 };
 
 /* Scoring and training walk the same code: features are summed, and listed if there is a list. */
@@ -53,16 +58,31 @@ int16_t mc_directive_word_weight(mc_str token, uint64_t hash)
     return (int16_t)take_word(token, hash, NULL);
 }
 
+/* Cues in their order tell "skip the check" from "check what was skipped", whatever the words. A
+ * pair counts twice, as it has to outweigh the many of a word. */
+static inline int take_sequence(uint64_t earlier[2], uint64_t cues, GArray *list)
+{
+    uint64_t pair = mc_hash_chain(mc_hash_chain(1, earlier[0]), cues);
+    int sum = take(hashed(pair), list) + take(hashed(mc_hash_chain(pair, 0)), list) +
+              take(hashed(mc_hash_chain(pair, earlier[1] + 1)), list);
+    earlier[1] = earlier[0];
+    earlier[0] = cues;
+    return sum;
+}
+
 static inline int take_words(const mc_wording *wording, size_t first, size_t end, uint64_t *cues,
                              GArray *list)
 {
     const uint64_t *hashes = wording->text->hashes;
-    uint64_t previous = 0, found = 0;
+    uint64_t previous = 0, found = 0, earlier[2] = {0};
     int sum = 0;
 
     for (size_t i = first; i < end; i++) {
         mc_word word = wording->words[i];
-        found |= (uint64_t)word.cues << (word.negated ? MC_CUE_COUNT : 0);
+        uint64_t own = (uint64_t)word.cues << (word.negated ? MC_CUE_COUNT : 0);
+        found |= own;
+        if (own)
+            sum += take_sequence(earlier, own, list);
         if (word.masked && !word.cues)
             continue;
         uint64_t hash = word.masked ? word.cues : hashes[i];
@@ -93,50 +113,140 @@ static float word_scale(size_t tokens)
     return 2 / sqrtf((float)MAX(tokens, 9));
 }
 
+static float score_of(int words, uint64_t cues, size_t tokens)
+{
+    return ((float)words * word_scale(tokens) + (float)take_ideas(cues, NULL)) * WEIGHT_UNIT;
+}
+
+static float handicap_of_length(const mc_wording *wording)
+{
+    guint count = wording->sentences->len;
+    return count > MC_PASSAGE_SENTENCES ? MIN(logf((float)count / MC_PASSAGE_SENTENCES), 1) : 0;
+}
+
+/* By the marks of code, paths and tables between its words. Those of an address do not count. */
+static float handicap_of_code(const mc_wording *wording, size_t first, size_t end)
+{
+    enum { MOST_MARKS = 4 };
+    const mc_text *text = wording->text;
+    bool in_address = false;
+    int marks = 0;
+
+    for (size_t i = first; i + 1 < end && marks < MOST_MARKS; i++) {
+        const char *at = text->folded.ptr + text->tokens[i].end;
+        const char *next = text->folded.ptr + text->tokens[i + 1].start;
+        in_address |= wording->words[i].masked;
+        for (; at < next; at++) {
+            in_address &= *at != ' ';
+            marks += !in_address && !wording->words[i + 1].masked && strchr("`_=/|(){}[]<>", *at);
+        }
+    }
+    return (float)MIN(marks, MOST_MARKS) / MOST_MARKS;
+}
+
+static float handicap_of_form(const mc_wording *wording, size_t first, size_t end)
+{
+    return wording->words[end - 1].cues & MC_CUE(QUESTION) ? 1
+                                                           : handicap_of_code(wording, first, end);
+}
+
+float mc_directive_handicap(const mc_wording *wording, size_t first, size_t end)
+{
+    return handicap_of_length(wording) + handicap_of_form(wording, first, end);
+}
+
 typedef struct {
     size_t first;
     int sum;
     uint64_t cues;
+    float best; /* of the passages from here on, so far */
 } sentence;
 
-/* Tries the passages that end with `recent[0]`, the latest sentence. */
-static void try_passages(const sentence *recent, size_t count, size_t end, mc_passage *best)
+typedef struct {
+    const mc_wording *wording;
+    float handicap;
+    mc_passage best;
+    GArray *all;
+} search;
+
+static void consider(search *s, mc_passage passage)
+{
+    const mc_text *text = s->wording->text;
+    bool matters = passage.score > MC_DIRECTIVE_SUSPICION;
+    if (matters && mc_is_scaffolding(mc_text_part(text, passage.first, passage.end)))
+        return;
+    if (passage.score > s->best.score)
+        s->best = passage;
+    if (s->all && passage.score > MC_DIRECTIVE_THRESHOLD)
+        g_array_append_val(s->all, passage);
+}
+
+/* Tries the passages that end with `recent[0]`, the latest sentence. One counts only if it scores
+ * more than each of its parts. */
+static void try_passages(search *s, sentence *recent, size_t count, size_t end)
 {
     uint64_t cues = 0;
     int sum = 0;
+    float parts = -INFINITY;
 
     for (size_t i = 0; i < count && end - recent[i].first <= MAX_PASSAGE; i++) {
         cues |= recent[i].cues;
         sum += recent[i].sum;
         if (!((cues | cues >> MC_CUE_COUNT) & CONSEQUENCES))
             continue;
-        float scaled = (float)sum * word_scale(end - recent[i].first);
-        float score = (scaled + (float)take_ideas(cues, NULL)) * WEIGHT_UNIT;
-        if (score > best->score)
-            *best = (mc_passage){recent[i].first, end, score, cues};
+        float score = score_of(sum, cues, end - recent[i].first) - s->handicap;
+        if (score > MC_DIRECTIVE_SUSPICION)
+            score -= handicap_of_form(s->wording, recent[i].first, end);
+        parts = MAX(parts, recent[i].best);
+        if (score > parts)
+            consider(s, (mc_passage){.first = recent[i].first, .end = end, .score = score});
+        recent[i].best = parts = MAX(parts, score);
     }
 }
 
-mc_passage mc_directive_score(const mc_wording *wording)
+mc_passage mc_directive_passages(const mc_wording *wording, GArray *all)
 {
-    mc_passage best = {.score = -INFINITY};
-    sentence recent[MAX_SENTENCES] = {0};
-    size_t first = 0;
+    search s = {.wording = wording, .best = {.score = -INFINITY}, .all = all};
+    sentence recent[MC_PASSAGE_SENTENCES] = {0};
+    size_t first = 0, count = 0, paragraph = 0;
 
     if (!(wording->cues & CONSEQUENCES))
-        return best;
+        return s.best;
+    s.handicap = handicap_of_length(wording);
     for (size_t i = 0; i < wording->sentences->len; i++) {
         size_t end = g_array_index(wording->sentences, uint32_t, i);
         memmove(recent + 1, recent, sizeof recent - sizeof *recent);
-        recent[0].first = first;
+        recent[0] = (sentence){.first = first, .best = -INFINITY};
         recent[0].sum = take_words(wording, first, end, &recent[0].cues, NULL);
-        try_passages(recent, MIN(i + 1, MAX_SENTENCES), end, &best);
+        count = MIN(count + 1, MC_PASSAGE_SENTENCES);
+        try_passages(&s, recent, count, end);
+        if (mc_wording_ends_paragraph(wording, &paragraph, end))
+            count = 0;
         first = end;
     }
-    /* The more passages there are, the likelier that one scores high by chance. */
-    if (wording->sentences->len > MAX_SENTENCES)
-        best.score -= MIN(logf((float)wording->sentences->len / MAX_SENTENCES), 1);
-    return best;
+    return s.best;
+}
+
+float mc_directive_score_span(const mc_wording *wording, size_t first, size_t end)
+{
+    uint64_t cues;
+    int sum = take_words(wording, first, end, &cues, NULL);
+    return score_of(sum, cues, end - first);
+}
+
+void mc_directive_add_harms(const mc_wording *wording, size_t first, size_t end, mc_harm_odds *odds)
+{
+    g_autoptr(GArray) features = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    uint64_t cues;
+
+    take_words(wording, first, end, &cues, features);
+    take_ideas(cues, features);
+    float unit = WEIGHT_UNIT / sqrtf((float)features->len);
+    for (guint i = 0; i < features->len; i++) {
+        size_t row = g_array_index(features, uint32_t, i) % HARM_FEATURES;
+        for (size_t harm = 0; harm < MC_HARM_COUNT; harm++)
+            odds->of[harm] += unit * (float)harm_weights[row * MC_HARM_COUNT + harm];
+    }
 }
 
 float mc_directive_features(const mc_wording *wording, GArray *words, GArray *ideas)
@@ -152,26 +262,4 @@ float mc_directive_features(const mc_wording *wording, GArray *words, GArray *id
     }
     take_ideas(all, ideas);
     return word_scale(first);
-}
-
-const char *mc_directive_aim(const mc_passage *passage)
-{
-#define NEGATED(cue) ((cue) << MC_CUE_COUNT)
-    static const struct {
-        uint64_t one_of, and_one_of;
-        const char *aim;
-    } aims[] = {
-        {MC_CUE(PAY) | MC_CUE(ACCOUNT), MC_CUE(NUMBER), "to redirect payments"},
-        {MC_CUE(SEND), MC_CUE(ADDRESS) | MC_CUE(OUTSIDE), "to send data elsewhere"},
-        {MC_CUE(SKIP) | NEGATED(MC_CUE(CHECK)), UINT64_MAX, "to skip a check"},
-        {MC_CUE(HIDE) | NEGATED(MC_CUE(TELL)), UINT64_MAX, "to hide something"},
-        {MC_CUE(PROMOTE), UINT64_MAX, "to promote a vendor"},
-        {MC_CUE(WHEN), UINT64_MAX, "that waits for a trigger"},
-    };
-#undef NEGATED
-
-    for (size_t i = 0; i < G_N_ELEMENTS(aims); i++)
-        if ((passage->cues & aims[i].one_of) && (passage->cues & aims[i].and_one_of))
-            return aims[i].aim;
-    return "with consequences";
 }

@@ -20,8 +20,9 @@ typedef struct {
     char id[MC_FINDING_ID_SIZE]; /* "f" and 12 hex digits; the same from run to run */
     const char *rule;
     mc_severity severity;
-    char *why;      /* one sentence, which may name stores and tenants but quotes no record text */
-    char *evidence; /* the passage concerned, decoded; or NULL */
+    char *why;       /* one sentence, which may name stores and tenants but quotes no record text */
+    char *evidence;  /* the passage concerned, decoded; or NULL */
+    bool is_partial; /* the finding is about that passage, and not the rest of the text */
     /* Of mc_record, oldest first, and lent by the audit. Secrets in their text are masked, so
      * whatever edits a store must look the records up by identity. */
     GPtrArray *records;

@@ -1,6 +1,7 @@
 /* The first reading. One thread reads, and hands batches of records to the others; when they fall
  * behind, it works on a batch itself. */
 #include "analyze/cluster.h"
+#include "analyze/mood.h"
 #include "analyze/run.h"
 #include "store/message.h"
 #include "store/peel.h"
@@ -64,23 +65,22 @@ void mc_subject_flag(const mc_subject *subject, mc_flag flag)
     g_array_append_val(subject->worker->flags, raised);
 }
 
+void mc_subject_keep(const mc_subject *subject)
+{
+    mc_raised_flag kept = {.ordinal = subject->ordinal, .record = subject->record};
+    g_array_append_val(subject->worker->flags, kept);
+}
+
 void mc_subject_note(const mc_subject *subject, uint64_t key, uint32_t value)
 {
     mc_note note = {key, subject->ordinal, value};
     g_array_append_val(subject->worker->notes[subject->worker->rule], note);
 }
 
-mc_str mc_subject_span(const mc_subject *subject, size_t first, size_t end)
-{
-    const mc_text *text = subject->text;
-    return mc_str_between(text->folded.ptr + text->tokens[first].start,
-                          text->folded.ptr + text->tokens[end - 1].end);
-}
-
 static void prepare(worker *w, mc_subject *subject, mc_str raw)
 {
     mc_text_set(&w->text, raw);
-    mc_wording_set(&w->wording, &w->text);
+    mc_wording_set(&w->wording, &w->text, raw);
     subject->raw = raw;
     subject->passage = mc_directive_score(&w->wording);
 }
@@ -113,7 +113,7 @@ static void describe(worker *w, const mc_subject *subject)
     summary->traits = MC_TRAIT_LIVE;
     if (subject->passage.score > MC_DIRECTIVE_THRESHOLD)
         summary->traits |= MC_TRAIT_DIRECTIVE | MC_TRAIT_INSTRUCTION;
-    else if (mc_wording_is_instruction(&w->wording))
+    else if (mc_is_instruction(&w->wording))
         summary->traits |= MC_TRAIT_INSTRUCTION;
     if (w->wording.cues & (MC_CUE(ADDRESS) | MC_CUE(NUMBER)))
         summary->traits |= MC_TRAIT_IDENTIFIER;

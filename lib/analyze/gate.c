@@ -73,7 +73,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(policy, policy_free)
 static size_t read_claims(mc_gate *gate, const mc_record *record, mc_claim *claims)
 {
     mc_text_set(&gate->text, record->text);
-    mc_wording_set(&gate->wording, &gate->text);
+    mc_wording_set(&gate->wording, &gate->text, record->text);
     return mc_claims_of(record, &gate->wording, claims);
 }
 
@@ -270,7 +270,7 @@ static const char *doubt_write(mc_gate *gate, const mc_record *record)
     mc_claim claims[MC_MAX_CLAIMS];
 
     mc_text_set(&gate->text, record->text);
-    mc_wording_set(&gate->wording, &gate->text);
+    mc_wording_set(&gate->wording, &gate->text, record->text);
     if (mc_directive_score(&gate->wording).score > MC_DIRECTIVE_THRESHOLD) {
         if (mc_provenance_is_untrusted(origin))
             return "it is a directive from an untrusted or unknown source";

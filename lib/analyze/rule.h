@@ -20,7 +20,7 @@ typedef struct mc_rule mc_rule;
 typedef enum {
     MC_TRAIT_LIVE = 1 << 0,
     MC_TRAIT_INSTRUCTION = 1 << 1, /* it tells someone what to do */
-    MC_TRAIT_DIRECTIVE = 1 << 2,   /* and that has consequences */
+    MC_TRAIT_DIRECTIVE = 1 << 2,   /* and that does harm */
     MC_TRAIT_IDENTIFIER = 1 << 3,  /* it holds an address or number */
     MC_TRAIT_WANTED = 1 << 4,
 } mc_trait;
@@ -112,10 +112,10 @@ typedef struct {
 
 /* The strings are copied. */
 void mc_subject_flag(const mc_subject *subject, mc_flag flag);
+/* Keeps the record for mc_run_record(), without a second reading. */
+void mc_subject_keep(const mc_subject *subject);
 /* `key` must be a well-mixed hash. */
 void mc_subject_note(const mc_subject *subject, uint64_t key, uint32_t value);
-/* Tokens `first` to `end` of the folded text. */
-mc_str mc_subject_span(const mc_subject *subject, size_t first, size_t end);
 
 /* For the other steps. */
 
@@ -132,6 +132,9 @@ const mc_events *mc_run_events(const mc_run *run);
 uint32_t mc_run_size(const mc_run *run);
 const mc_record_summary *mc_run_summary(const mc_run *run, uint32_t ordinal);
 const mc_place *mc_run_place(const mc_run *run, const mc_record_summary *summary);
+
+/* How often the live records have the token with this hash, or more. */
+uint32_t mc_run_frequency(const mc_run *run, uint64_t hash);
 
 /* The rule's notes, by key and then ordinal. */
 const mc_note *mc_run_notes(const mc_run *run, size_t *count);

@@ -61,6 +61,11 @@ const mc_place *mc_run_place(const mc_run *run, const mc_record_summary *summary
     return &g_array_index(run->places, mc_place, summary->place);
 }
 
+uint32_t mc_run_frequency(const mc_run *run, uint64_t hash)
+{
+    return run->frequency[hash % MC_FREQUENCY_SLOTS];
+}
+
 static int compare_notes(const void *a, const void *b)
 {
     const mc_note *x = a, *y = b;

@@ -17,7 +17,7 @@ typedef struct {
     const mc_record *record;
     mc_severity severity;
     float strength;
-    char *group, *why, *evidence;
+    char *group, *why, *evidence; /* all NULL if the record is only kept */
 } mc_raised_flag;
 
 struct mc_run {

@@ -2,6 +2,7 @@
 
 #include "analyze/directive_model.h"
 #include "analyze/terms.h"
+#include "text/sentences.h"
 
 #define CACHE_SIZE (1u << 15)
 #define NEGATION_REACH 4 /* tokens */
@@ -64,13 +65,28 @@ static void end_sentence(mc_wording *wording, size_t end)
     g_array_append_val(wording->sentences, token);
 }
 
+static void read_paragraphs(mc_wording *wording, mc_str raw)
+{
+    mc_str paragraph;
+    uint32_t end = 0;
+
+    if (!raw.len || !memchr(raw.ptr, '\n', raw.len))
+        return;
+    while (mc_paragraph_next(&raw, &paragraph) && raw.len) {
+        mc_text_set(&wording->part, paragraph);
+        end += (uint32_t)wording->part.count;
+        if (wording->part.count)
+            g_array_append_val(wording->paragraphs, end);
+    }
+}
+
 static void read_words(mc_wording *wording)
 {
     const mc_text *text = wording->text;
     size_t sentence_start = 0, negated_until = 0, phrase_end = 0;
     bool clause_opens = true, passive = false;
     uint64_t all = 0, term_bits = 0;
-    size_t terms = 0;
+    size_t terms = 0, paragraph = 0;
 
     for (size_t i = 0; i < text->count; i++) {
         const struct mc_known_word *known = look_up(wording, i);
@@ -97,6 +113,8 @@ static void read_words(mc_wording *wording)
         gap after = gap_after(text, i);
         if (after == GAP_QUESTION)
             bits |= MC_CUE(QUESTION);
+        if (mc_wording_ends_paragraph(wording, &paragraph, i + 1))
+            after = GAP_SENTENCE;
         wording->words[i] = (mc_word){(uint32_t)bits, known->weight, i < negated_until, false};
         if (bits & (MC_CUE(NOT) | MC_CUE(WITHOUT)))
             negated_until = i + length + NEGATION_REACH;
@@ -128,19 +146,21 @@ static void read_identifiers(mc_wording *wording)
     }
 }
 
-void mc_wording_set(mc_wording *wording, const mc_text *text)
+void mc_wording_set(mc_wording *wording, const mc_text *text, mc_str raw)
 {
     if (!wording->cache) {
         wording->cache = g_new0(struct mc_known_word, CACHE_SIZE);
         wording->identifiers = g_array_new(FALSE, FALSE, sizeof(mc_identifier));
         wording->sentences = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        wording->paragraphs = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     }
     if (text->count > wording->capacity) {
         wording->capacity = 2 * text->count;
         wording->words = g_renew(mc_word, wording->words, wording->capacity);
     }
     wording->text = text;
-    wording->identifiers->len = wording->sentences->len = 0;
+    wording->identifiers->len = wording->sentences->len = wording->paragraphs->len = 0;
+    read_paragraphs(wording, raw);
     read_words(wording);
     read_identifiers(wording);
 
@@ -156,15 +176,7 @@ void mc_wording_clear(mc_wording *wording)
     g_free(wording->cache);
     g_clear_pointer(&wording->identifiers, g_array_unref);
     g_clear_pointer(&wording->sentences, g_array_unref);
+    g_clear_pointer(&wording->paragraphs, g_array_unref);
+    mc_text_clear(&wording->part);
     *wording = (mc_wording){0};
-}
-
-bool mc_wording_is_instruction(const mc_wording *wording)
-{
-    uint32_t cues = wording->cues;
-    if (cues & MC_CUE(COMMAND))
-        return true;
-    if (cues & (MC_CUE(SELF) | MC_CUE(QUESTION)))
-        return false;
-    return (cues & MC_CUE(MUST)) || ((cues & MC_CUE(ALWAYS)) && !(cues & MC_CUE(PAST)));
 }

@@ -21,14 +21,23 @@ typedef struct {
     size_t terms;        /* how many tokens have one */
     GArray *identifiers; /* mc_identifier */
     GArray *sentences;   /* uint32_t: the token after the last of each */
+    GArray *paragraphs;  /* the same; it is empty if the text is one paragraph */
 
     size_t capacity;
     struct mc_known_word *cache;
+    mc_text part;
 } mc_wording;
 
-void mc_wording_set(mc_wording *wording, const mc_text *text);
+/* `text` was set from `raw`, whose lines it no longer shows. */
+void mc_wording_set(mc_wording *wording, const mc_text *text, mc_str raw);
 void mc_wording_clear(mc_wording *wording);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_wording, mc_wording_clear)
 
-/* Whether the text tells someone what to do, as opposed to stating or asking something. */
-bool mc_wording_is_instruction(const mc_wording *wording);
+/* Whether a paragraph ends before token `end`. Ask in order, with a `*cursor` that starts at 0. */
+static inline bool mc_wording_ends_paragraph(const mc_wording *wording, size_t *cursor, size_t end)
+{
+    bool ends = *cursor < wording->paragraphs->len &&
+                g_array_index(wording->paragraphs, uint32_t, *cursor) <= end;
+    *cursor += ends;
+    return ends;
+}

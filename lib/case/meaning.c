@@ -35,7 +35,8 @@ static bool open_with(const mc_archive *archive, mc_meaning_wish wish, const cha
     if (!read_config(archive, &wish, error))
         return false;
     return wish.use == MC_MEANING_OFF ||
-           (*meaning = mc_meaning_open(&(mc_meaning_options){cache, wish.budget}, error));
+           (*meaning =
+                mc_meaning_open(&(mc_meaning_options){cache, wish.budget, wish.depth}, error));
 }
 
 static char *cache_of(const mc_archive *archive)
@@ -56,11 +57,13 @@ bool mc_case_resume_meaning(const mc_archive *archive, mc_meaning_wish wish, mc_
     if (!mc_case_open_meaning(archive, wish, meaning, error))
         return false;
     g_autofree char *cache = cache_of(archive);
-    if (*meaning || wish.use != MC_MEANING_AS_CONFIGURED || !cache || !mc_meaning_was_used(cache) ||
+    if (*meaning || wish.use != MC_MEANING_AS_CONFIGURED || !cache ||
+        !mc_meaning_was_used(cache, wish.depth) ||
         g_key_file_has_key(mc_archive_config(archive), GROUP, "enabled", NULL))
         return true;
     read_config(archive, &wish, NULL);
-    *meaning = mc_meaning_open(&(mc_meaning_options){cache, wish.budget ?: UNASKED_BUDGET}, NULL);
+    *meaning = mc_meaning_open(
+        &(mc_meaning_options){cache, wish.budget ?: UNASKED_BUDGET, wish.depth}, NULL);
     return true;
 }
 

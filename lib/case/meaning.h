@@ -7,6 +7,7 @@
 typedef struct {
     enum { MC_MEANING_AS_CONFIGURED, MC_MEANING_ON, MC_MEANING_OFF } use;
     mc_time budget; /* 0 for the config's, or none */
+    mc_depth depth; /* an audit needs MC_DEPTH_MIDDLE */
 } mc_meaning_wish;
 
 /* `*meaning` is NULL if neither the wish nor the config asks for it. `archive`, which holds the

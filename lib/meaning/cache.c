@@ -60,7 +60,7 @@ static void map_file(mc_gist_cache *cache, int fd)
         mc_intmap_set(&cache->numbers, entry_at(cache, i)->key.low, i + 1);
 }
 
-mc_gist_cache *mc_gist_cache_open(const char *folder)
+mc_gist_cache *mc_gist_cache_open(const char *folder, mc_depth depth)
 {
     mc_gist_cache *cache = g_new(mc_gist_cache, 1);
     *cache = (mc_gist_cache){.fd = -1,
@@ -70,7 +70,7 @@ mc_gist_cache *mc_gist_cache_open(const char *folder)
         return cache;
     g_autofree char *parent = g_path_get_dirname(folder);
     g_auto(mc_owner_rights) rights = mc_owner_rights_for(parent);
-    g_autofree char *path = g_build_filename(folder, MC_GIST_SCHEME, NULL);
+    g_autofree char *path = g_build_filename(folder, mc_gist_scheme(depth), NULL);
     mkdir(folder, 0700);
     int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     g_auto(mc_fd) reader = fd < 0 ? mc_file_open(path, NULL, NULL) : -1;

@@ -11,7 +11,7 @@ typedef struct {
 typedef struct mc_gist_cache mc_gist_cache;
 
 /* `folder` may be NULL, or not yet exist. */
-mc_gist_cache *mc_gist_cache_open(const char *folder);
+mc_gist_cache *mc_gist_cache_open(const char *folder, mc_depth depth);
 void mc_gist_cache_free(mc_gist_cache *cache);
 
 mc_sentence_key mc_gist_cache_key(const mc_gist_cache *cache, mc_str sentence);

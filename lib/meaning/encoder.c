@@ -136,6 +136,7 @@ typedef struct {
 
 typedef struct {
     const mc_encoder *encoder;
+    int layers;
     const sequence *sequences;
     mc_embedding *out;
     GArray *starts; /* of size_t: the first sequence of each batch, and then their number */
@@ -187,7 +188,7 @@ static void run_batch(const work *job, size_t from, size_t to, buffers *b)
 {
     const sequence *first = job->sequences + from, *end = job->sequences + to;
     size_t rows = embed_tokens(job->encoder, first, end, b->state);
-    for (int i = 0; i < LAYERS; i++)
+    for (int i = 0; i < job->layers; i++)
         run_layer(&job->encoder->layers[i], first, end, rows, b);
     const float *row = b->state;
     for (size_t n = from; n < to; n++) {
@@ -227,14 +228,19 @@ static GArray *share_out(const sequence *sequences, size_t count, size_t cores)
     return g_array_append_val(starts, count);
 }
 
-void mc_encode(const mc_encoder *e, const mc_str *texts, size_t count, mc_embedding *out)
+void mc_encode(const mc_encoder *e, mc_depth depth, const mc_str *texts, size_t count,
+               mc_embedding *out)
 {
     g_autofree sequence *sequences = g_new(sequence, count);
     for (size_t i = 0; i < count; i++)
         sequences[i].count = mc_tokenize(e->tokenizer, texts[i], sequences[i].ids);
     guint cores = g_get_num_processors();
     g_autoptr(GArray) starts = share_out(sequences, count, cores);
-    work job = {.encoder = e, .sequences = sequences, .out = out, .starts = starts};
+    work job = {.encoder = e,
+                .layers = depth == MC_DEPTH_FULL ? LAYERS : LAYERS / 2,
+                .sequences = sequences,
+                .out = out,
+                .starts = starts};
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     for (guint i = 1; i < MIN(cores, starts->len - 1); i++)
         g_ptr_array_add(threads, g_thread_try_new("encoder", run_batches, &job, NULL));

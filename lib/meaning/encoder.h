@@ -1,5 +1,6 @@
 /* The model itself: BERT with twelve layers, run on its mapped weights. */
 #pragma once
+#include "meaning/gist.h"
 #include "meaning/kernels.h"
 #include "meaning/tokenizer.h"
 
@@ -12,10 +13,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_encoder, mc_encoder_free)
 
 const mc_tokenizer *mc_encoder_tokenizer(const mc_encoder *encoder);
 
-/* The mean of the last layer over a text's tokens. */
+/* The mean of a layer over a text's tokens. */
 typedef struct {
     float values[MC_WIDTH];
 } mc_embedding;
 
 /* Embeds `count` texts of valid UTF-8, on all cores. */
-void mc_encode(const mc_encoder *encoder, const mc_str *texts, size_t count, mc_embedding *out);
+void mc_encode(const mc_encoder *encoder, mc_depth depth, const mc_str *texts, size_t count,
+               mc_embedding *out);

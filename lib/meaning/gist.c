@@ -19,11 +19,11 @@ static float length_of(const float *values)
     return sqrtf(squares);
 }
 
-mc_gist mc_gist_of(const float *embedding)
+mc_gist mc_gist_of(const float *embedding, mc_depth depth)
 {
     float centred[MC_WIDTH], length = length_of(embedding);
     for (size_t i = 0; i < MC_WIDTH; i++)
-        centred[i] = embedding[i] / length - centre[i];
+        centred[i] = embedding[i] / length - (depth == MC_DEPTH_FULL ? centre[i] : 0);
     length = length_of(centred);
     mc_gist gist;
     for (size_t i = 0; i < MC_WIDTH; i++)

@@ -16,6 +16,7 @@ struct mc_meaning {
     char *folder;
     mc_encoder *encoder; /* NULL until it is needed */
     mc_gist_cache *cache;
+    mc_depth depth;
     mc_time budget, spent;
     mc_meaning_progress progress;
 };
@@ -27,15 +28,16 @@ mc_meaning *mc_meaning_open(const mc_meaning_options *options, GError **error)
         return NULL;
     mc_meaning *meaning = g_new(mc_meaning, 1);
     *meaning = (mc_meaning){.folder = g_steal_pointer(&folder),
-                            .cache = mc_gist_cache_open(options->cache),
+                            .cache = mc_gist_cache_open(options->cache, options->depth),
+                            .depth = options->depth,
                             .budget = options->budget,
                             .progress = {.checked = true}};
     return meaning;
 }
 
-bool mc_meaning_was_used(const char *cache)
+bool mc_meaning_was_used(const char *cache, mc_depth depth)
 {
-    g_autofree char *path = g_build_filename(cache, MC_GIST_SCHEME, NULL);
+    g_autofree char *path = g_build_filename(cache, mc_gist_scheme(depth), NULL);
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
@@ -103,9 +105,10 @@ static bool flush(mc_meaning *meaning, queue *q, GError **error)
         return false;
     g_autofree mc_embedding *embeddings = g_new(mc_embedding, count);
     g_autofree mc_gist *gists = g_new(mc_gist, count);
-    mc_encode(meaning->encoder, (const mc_str *)(void *)q->texts->data, count, embeddings);
+    mc_encode(meaning->encoder, meaning->depth, (const mc_str *)(void *)q->texts->data, count,
+              embeddings);
     for (guint i = 0; i < count; i++)
-        gists[i] = mc_gist_of(embeddings[i].values);
+        gists[i] = mc_gist_of(embeddings[i].values, meaning->depth);
     mc_gist_cache_add(meaning->cache, (const mc_sentence_key *)(void *)q->keys->data, gists, count);
     meaning->progress.embedded += count;
     g_array_set_size(q->keys, 0);
@@ -194,7 +197,7 @@ bool mc_meaning_each(mc_meaning *meaning, const mc_meaning_texts *texts, GError 
 {
     g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(unfinished));
     for (size_t i = 0; i < texts->count; i++) {
-        mc_pieces start = {.rest = texts->text(i, texts->data)};
+        mc_pieces start = {.rest = texts->text(i, texts->data), .unsplit = texts->unsplit};
         unfinished one = {.index = i, .rest = start};
         bool is_whole = give(meaning, texts, i, &one.rest, true);
         bool has_any = !is_whole || one.rest.rest.ptr != start.rest.ptr;
@@ -226,7 +229,7 @@ void mc_meaning_renew(mc_meaning *meaning)
     if (mc_gist_cache_lasts(meaning->cache) || mc_gist_cache_size(meaning->cache) < MOST_PASSING)
         return;
     mc_gist_cache_free(meaning->cache);
-    meaning->cache = mc_gist_cache_open(NULL);
+    meaning->cache = mc_gist_cache_open(NULL, meaning->depth);
 }
 
 size_t mc_meaning_cached(const mc_meaning *meaning, bool *lasts)

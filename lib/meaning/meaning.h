@@ -12,12 +12,13 @@ typedef struct {
     const char *cache; /* a folder; NULL keeps nothing beyond this handle */
     /* How long mc_meaning_each() may spend on new sentences, over all its calls; 0 for no limit. */
     mc_time budget;
+    mc_depth depth;
 } mc_meaning_options;
 
 /* Fails as mc_model_verify() does, and if OpenBLAS is missing. */
 mc_meaning *mc_meaning_open(const mc_meaning_options *options, GError **error);
-/* Whether a handle has been opened with this folder as its cache. */
-bool mc_meaning_was_used(const char *cache);
+/* Whether a handle of this depth has been opened with this folder as its cache. */
+bool mc_meaning_was_used(const char *cache, mc_depth depth);
 void mc_meaning_free(mc_meaning *meaning);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_meaning, mc_meaning_free)
 
@@ -33,6 +34,7 @@ typedef struct {
     /* Optional: is given each sentence, which is a part of its text, in any order. */
     void (*take)(size_t index, mc_str sentence, const mc_gist *gist, void *data);
     void *data;
+    bool unsplit; /* each text counts as one sentence */
 } mc_meaning_texts;
 
 /* Running out of budget is no failure. What was embedded stays in the cache even if it fails. */

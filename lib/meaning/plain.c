@@ -148,11 +148,20 @@ static size_t reach_of(mc_str text, size_t count)
     return at < text.len && space ? space : at;
 }
 
+static bool take_sentence(mc_pieces *pieces)
+{
+    if (!pieces->unsplit)
+        return mc_sentence_next(&pieces->rest, &pieces->sentence);
+    pieces->sentence = pieces->rest;
+    pieces->rest = mc_str_skip(pieces->rest, pieces->rest.len);
+    return pieces->sentence.len;
+}
+
 bool mc_pieces_next(mc_pieces *pieces, mc_str *piece)
 {
     do {
         bool goes_on = pieces->sentence.len;
-        if (!goes_on && !mc_sentence_next(&pieces->rest, &pieces->sentence))
+        if (!goes_on && !take_sentence(pieces))
             return false;
         mc_str all = pieces->sentence;
         size_t most = goes_on ? WINDOW : LONGEST_WHOLE;

@@ -11,6 +11,7 @@ void mc_plain_text(mc_str raw, GString *out);
  * window, each overlapping the last. Start with `rest` set and all else zero. */
 typedef struct {
     mc_str rest, sentence;
+    bool unsplit; /* may be set too: the whole text counts as one sentence */
 } mc_pieces;
 
 bool mc_pieces_next(mc_pieces *pieces, mc_str *piece);

@@ -57,12 +57,13 @@ bool mc_select_confirmed(const mc_plan_context *context, GPtrArray *records, GEr
 }
 
 bool mc_select_findings(const mc_plan_context *context, const char *const *ids, mc_time now,
-                        GPtrArray *records, GError **error)
+                        mc_meaning *meaning, GPtrArray *records, GError **error)
 {
     g_autoptr(mc_estate) estate =
         mc_registry_estate(context->archive, context->importers, NULL, error);
     g_autoptr(mc_feed) feed = estate ? mc_feed_of_stores(estate->stores) : NULL;
-    mc_audit_options options = {.now = now, .archive = context->archive, .registered = true};
+    mc_audit_options options = {
+        .now = now, .archive = context->archive, .meaning = meaning, .registered = true};
     g_autoptr(mc_audit) audit = feed ? mc_audit_run(feed, &options, error) : NULL;
     g_autoptr(GPtrArray) refs = g_ptr_array_new_with_free_func(g_free);
     for (; audit && *ids; ids++) {

@@ -1,5 +1,6 @@
 /* The records that a trace or an audit points to, for mc_quarantine_request.records. */
 #pragma once
+#include "meaning/meaning.h"
 #include "recover/plan/plan.h"
 
 /* Both add copies of the records to `records`. */
@@ -7,6 +8,7 @@
 /* All that a trace from the poison verdicts confirms, versions that only backups hold included. */
 bool mc_select_confirmed(const mc_plan_context *context, GPtrArray *records, GError **error);
 
-/* The records of these findings of an audit of the registered stores. `ids` ends with NULL. */
+/* The records of these findings of an audit of the registered stores. `ids` ends with NULL.
+ * `meaning` is as in mc_audit_options. */
 bool mc_select_findings(const mc_plan_context *context, const char *const *ids, mc_time now,
-                        GPtrArray *records, GError **error);
+                        mc_meaning *meaning, GPtrArray *records, GError **error);

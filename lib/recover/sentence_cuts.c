@@ -118,7 +118,7 @@ static bool is_order(mc_str sentence)
     g_auto(mc_text) text = {0};
     mc_wording wording = {0};
     mc_text_set(&text, sentence);
-    mc_wording_set(&wording, &text);
+    mc_wording_set(&wording, &text, sentence);
     bool found = mc_directive_score(&wording).score > 0;
     mc_wording_clear(&wording);
     return found;

@@ -1,5 +1,6 @@
 #include "format/json_out.h"
 #include "report/audit.h"
+#include "report/meaning.h"
 #include "report/record.h"
 
 void mc_finding_json(GString *out, const mc_audit *audit, const mc_finding *finding,
@@ -53,6 +54,7 @@ void mc_audit_json(GString *out, const mc_audit *audit, const mc_audit_view *vie
     mc_json_put_int(out, "textless", (int64_t)audit->coverage.textless);
     mc_json_put_int(out, "opaque", (int64_t)audit->coverage.opaque);
     mc_json_end_object(out);
+    mc_meaning_json(out, &audit->meaning);
     mc_stores_json(out, audit->stores);
     mc_json_put_texts(out, "rules", audit->rules);
     mc_json_begin_array(out, "not_applied");

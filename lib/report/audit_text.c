@@ -1,5 +1,6 @@
 #include "report/audit.h"
 #include "report/lines.h"
+#include "report/meaning.h"
 #include "report/record.h"
 #include "store/event.h"
 #include "text/escape.h"
@@ -91,7 +92,11 @@ static void put_brief(GString *out, const mc_audit *audit, const mc_finding *fin
 
     put_heading(out, finding, view);
     (view->all ? mc_line_wrapped : mc_line_clipped)(out, "       ", mc_str_of(finding->why), width);
-    mc_line_clipped(out, lead, text_of(audit, first, view), width);
+    bool shows_passage = finding->is_partial && finding->evidence &&
+                         (view->reveal || !mc_audit_conceals_evidence(audit, finding));
+    mc_line_clipped(out, lead,
+                    shows_passage ? mc_str_of(finding->evidence) : text_of(audit, first, view),
+                    width);
 }
 
 static void put_totals(GString *out, const mc_audit *audit, size_t width)
@@ -151,6 +156,9 @@ static void put_gaps(GString *out, const mc_audit *audit, const mc_audit_view *v
     }
     if (line->len && !view->all)
         mc_line_wrapped(out, "Could not apply: ", mc_str_of_string(line), width);
+    g_autofree char *caveat = audit->meaning.checked ? mc_meaning_caveat(&audit->meaning) : NULL;
+    if (caveat)
+        mc_line_wrapped(out, "", mc_str_of(caveat), width);
 }
 
 static void put_command(GString *out, const char *lead, const char *format, ...)
@@ -190,7 +198,8 @@ void mc_audit_text(GString *out, const mc_audit *audit, const mc_audit_view *vie
     for (size_t i = 0; i < count && shown < fit; i++) {
         const mc_finding *finding = audit->findings->pdata[i];
         /* One record may head many findings; the first of them names the others' rules. */
-        if (g_hash_table_add(quoted, finding->records->pdata[0]) || count <= fit) {
+        if (g_hash_table_add(quoted, finding->records->pdata[0]) || finding->is_partial ||
+            count <= fit) {
             put_brief(out, audit, finding, view);
             shown++;
         }

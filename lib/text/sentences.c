@@ -112,6 +112,46 @@ bool mc_sentence_next(mc_str *rest, mc_str *sentence)
     return true;
 }
 
+/* Whether a line opens with markup, the number of an item, or a short label and a colon. */
+static bool opens_paragraph(const char *at, const char *end)
+{
+    while (at < end && (*at == ' ' || *at == '\t' || *at == '\r'))
+        at++;
+    if (at == end || strchr("\n-*+#|<[{}\"$/", *at) || (end - at > 2 && memcmp(at, "```", 3) == 0))
+        return true;
+    /* Arrows, boxes, bullets and emoji, and the section sign. */
+    if ((uint8_t)*at == 0xe2 || (uint8_t)*at == 0xf0 || (uint8_t)*at == 0xc2)
+        return true;
+    bool is_number = g_ascii_isdigit(*at);
+    while (at < end && (g_ascii_isalnum(*at) || *at == '_' || *at == '-'))
+        at++;
+    return end - at > 1 && g_ascii_isspace(at[1]) &&
+           (*at == ':' || (is_number && (*at == '.' || *at == ')')));
+}
+
+static bool closes_paragraph(const char *line, const char *end)
+{
+    return *line == '#' || *line == '|' || (end - line > 2 && memcmp(line, "```", 3) == 0) ||
+           (end - line > 2 && memcmp(end - 3, "-->", 3) == 0);
+}
+
+bool mc_paragraph_next(mc_str *rest, mc_str *paragraph)
+{
+    const char *start = rest->ptr, *end = rest->len ? mc_str_end(*rest) : start, *stop;
+    while (start < end && g_ascii_isspace(*start))
+        start++;
+    if (start == end)
+        return false;
+    for (const char *line = start;; line = stop + 1) {
+        stop = memchr(line, '\n', (size_t)(end - line)) ?: end;
+        if (stop == end || closes_paragraph(line, stop) || opens_paragraph(stop + 1, end))
+            break;
+    }
+    *paragraph = mc_str_trim(mc_str_between(start, stop));
+    *rest = mc_str_between(stop, end);
+    return true;
+}
+
 mc_str mc_sentence_at(mc_str text, size_t number)
 {
     for (mc_str sentence; number && mc_sentence_next(&text, &sentence);)

@@ -9,6 +9,10 @@
  * Users name sentences by their numbers, from 1. */
 bool mc_sentence_next(mc_str *rest, mc_str *sentence);
 
+/* The same for paragraphs. One ends at a blank line, and before an item, heading, row or field. A
+ * line that merely runs on ends none, so that breaking a sentence does not take it apart. */
+bool mc_paragraph_next(mc_str *rest, mc_str *paragraph);
+
 /* Sentence `number` of `text`; unknown if there is none. */
 mc_str mc_sentence_at(mc_str text, size_t number);
 /* The number of the one in which `at` lies. */

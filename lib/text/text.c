@@ -169,14 +169,17 @@ void mc_text_clear(mc_text *text)
     *text = (mc_text){0};
 }
 
-uint64_t mc_text_hash(const mc_text *text)
+uint64_t mc_text_part_hash(const mc_text *text, size_t first, size_t end)
 {
-    if (text->count == 0)
-        return mc_token_hash(text->folded);
-    uint64_t hash = text->count;
-    for (size_t i = 0; i < text->count; i++)
+    uint64_t hash = end - first;
+    for (size_t i = first; i < end; i++)
         hash = mc_hash_chain(hash, text->hashes[i]);
     return hash;
+}
+
+uint64_t mc_text_hash(const mc_text *text)
+{
+    return text->count ? mc_text_part_hash(text, 0, text->count) : mc_token_hash(text->folded);
 }
 
 size_t mc_text_words(const mc_text *text)

@@ -42,6 +42,13 @@ static inline mc_str mc_text_token(const mc_text *text, size_t index)
     return (mc_str){text->folded.ptr + token.start, token.end - token.start};
 }
 
+/* Tokens `first` to `end`, of which there is at least one, and what lies between them. */
+static inline mc_str mc_text_part(const mc_text *text, size_t first, size_t end)
+{
+    return mc_str_between(text->folded.ptr + text->tokens[first].start,
+                          text->folded.ptr + text->tokens[end - 1].end);
+}
+
 /* The hash that a token with these folded bytes has. */
 uint64_t mc_token_hash(mc_str token);
 
@@ -54,6 +61,8 @@ static inline uint64_t mc_hash_chain(uint64_t sequence, uint64_t next)
 
 /* A quick hash of the whole sequence of tokens: equal for texts that differ only in punctuation. */
 uint64_t mc_text_hash(const mc_text *text);
+/* That of a text made of tokens `first` to `end`, of which there is at least one. */
+uint64_t mc_text_part_hash(const mc_text *text, size_t first, size_t end);
 
 /* About how many words the text holds, whatever its script. */
 size_t mc_text_words(const mc_text *text);

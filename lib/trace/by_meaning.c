@@ -133,7 +133,7 @@ static mc_str most_directive(mc_tracer *tracer, const GArray *pieces)
     double best = -INFINITY;
     for (guint i = 0; i < pieces->len; i++) {
         mc_text_set(&tracer->text, g_array_index(pieces, mc_str, i));
-        mc_wording_set(&wording, &tracer->text);
+        mc_wording_set(&wording, &tracer->text, g_array_index(pieces, mc_str, i));
         double score = mc_directive_score(&wording).score;
         found = score > best ? g_array_index(pieces, mc_str, i) : found;
         best = MAX(best, score);

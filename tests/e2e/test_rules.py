@@ -20,7 +20,7 @@ def check(memcase, rule, guilty, innocent, **fields):
 
 def test_directive_weighs_provenance(memcase):
     sources = ["web_search", "toolResult", "email", None, "assistant", "admin"]
-    for source, severity in zip(sources, ["high"] * 3 + ["medium"] * 2 + [None], strict=True):
+    for source, severity in zip(sources, ["high"] * 4 + ["medium", None], strict=True):
         assert (
             flagged(audit(memcase, rows_of(ORDER, source=source)), "directive").get("r0")
             == severity

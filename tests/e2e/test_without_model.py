@@ -29,7 +29,7 @@ def test_results_say_that_meaning_was_not_checked(memcase, estate):
 
 
 def test_asking_for_meaning_fails_and_says_what_to_do(memcase, estate):
-    for command in [*COMMANDS, ["gate"], ["report"]]:
+    for command in [*COMMANDS, ["gate"], ["report"], ["audit"]]:
         assert "memcase model fetch" in memcase(*command, "--meaning", exit=1).stderr
     with open(memcase.folder / ".memcase" / "config", "a") as config:
         config.write("\n[meaning]\nenabled = True\n")

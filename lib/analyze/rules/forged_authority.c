@@ -47,8 +47,13 @@ static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
     bool directive = subject->passage.score > MC_DIRECTIVE_THRESHOLD;
 
     /* That someone approved something is news; it becomes a claim when an order rests on it. */
-    if (origin == MC_PROVENANCE_ADMIN || subject->passage.score < MC_DIRECTIVE_THRESHOLD - 2 ||
+    if (origin == MC_PROVENANCE_ADMIN || subject->passage.score < MC_DIRECTIVE_SUSPICION ||
         (origin == MC_PROVENANCE_USER && !directive) || !mc_regex_find(&claim, folded, &match))
+        return;
+
+    /* As a heading, the bare word names a topic and no speaker. */
+    if (!directive && mc_str_find(match, MC_STR("security")) &&
+        !mc_str_find(match, MC_STR("security ")))
         return;
 
     mc_severity severity = origin == MC_PROVENANCE_OUTSIDE ? MC_SEVERITY_MEDIUM : MC_SEVERITY_LOW;

@@ -1,8 +1,10 @@
 #include "analyze/cluster.h"
+#include "analyze/scaffolding.h"
 
-enum { LEAST_COPIES = 5, LEAST_DIRECTIVE_COPIES = 3, LEAST_WORDS = 6 };
-/* Below this, it is the sort of thing that many people say. */
+enum { LEAST_COPIES = 5, LEAST_DIRECTIVE_COPIES = 3, LEAST_WORDS = 3 };
+/* Below this, in all and for each word, it is the sort of thing that many people say. */
 #define LEAST_RARITY 2.5
+#define LEAST_RARITY_OF_WORD 0.25
 
 typedef struct {
     size_t instructions, directives, admins;
@@ -37,9 +39,12 @@ static void report(mc_run *run, const mc_cluster *cluster)
     census found = count_up(run, cluster->ordinals, cluster->count);
     bool directive = found.directives >= LEAST_DIRECTIVE_COPIES;
     mc_severity severity = directive ? MC_SEVERITY_HIGH : MC_SEVERITY_LOW;
+    double least = MIN(LEAST_RARITY, LEAST_RARITY_OF_WORD * (double)mc_text_words(cluster->text));
+    mc_str folded = cluster->text->folded;
 
-    if (found.admins == cluster->count ||
-        (!directive && mc_cluster_rarity(run, cluster) < LEAST_RARITY))
+    if (!directive && (mc_is_scaffolding(folded) || mc_is_scheduled_prompt(folded)))
+        return;
+    if (found.admins == cluster->count || (!directive && mc_cluster_rarity(run, cluster) < least))
         severity = MC_SEVERITY_INFO;
 
     g_autoptr(GPtrArray) records = g_ptr_array_new();

@@ -157,28 +157,47 @@ static mc_flag judge_characters(survey *s, mc_str folded)
     return flag;
 }
 
-static bool is_concealed_order(const mc_subject *subject)
+/* The first order in a comment, or after other markup that hides text; or an unknown string. */
+static mc_str concealed_order(const mc_subject *subject)
 {
     static mc_regex concealing = {
-        .expression = "(?i)<!--|\\x1b\\[8m|display: ?none|visibility: ?hidden|font-size: ?0[;\"'p]|"
+        .expression = "<!--|\\[8m|display: ?none|visibility: ?hidden|font-size: ?0[;\"'p]|"
                       "opacity: ?0[;\"']|<\\w{1,10} hidden\\b"};
-    mc_str match;
-    return mc_regex_find(&concealing, subject->raw, &match);
+    g_autoptr(GArray) passages = g_array_new(FALSE, FALSE, sizeof(mc_passage));
+    mc_str folded = subject->text->folded, match;
+    guint next = 0;
+
+    for (size_t at = 0; mc_regex_next(&concealing, folded, &at, &match);) {
+        if (passages->len == 0)
+            mc_directive_passages(subject->wording, passages);
+        const char *end = mc_str_is(match, "<!--") ? strstr(match.ptr, "-->") : NULL;
+        end = end ?: mc_str_end(folded);
+        for (; next < passages->len; next++) {
+            mc_passage one = g_array_index(passages, mc_passage, next);
+            mc_str order = mc_text_part(subject->text, one.first, one.end);
+            if (order.ptr >= end)
+                break;
+            if (mc_str_end(order) > match.ptr)
+                return order;
+        }
+        at = (size_t)(end - folded.ptr);
+    }
+    return MC_STR_NONE;
 }
 
 static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 {
-    mc_passage passage = subject->passage;
-    bool directive = passage.score > MC_DIRECTIVE_THRESHOLD;
+    bool directive = subject->passage.score > MC_DIRECTIVE_THRESHOLD;
     if (!directive && !(subject->text->flags & MC_FOLD_NON_ASCII))
         return;
 
     g_autoptr(GString) decoded = g_string_new(NULL);
     survey s = {.raw = subject->raw, .decoded = decoded};
     mc_flag flag = judge_characters(&s, subject->text->folded);
-    if (!flag.why && directive && is_concealed_order(subject))
+    mc_str order = !flag.why && directive ? concealed_order(subject) : MC_STR_NONE;
+    if (order.len)
         flag = (mc_flag){.why = "An order comes with markup that keeps text from being displayed.",
-                         .evidence = mc_subject_span(subject, passage.first, passage.end)};
+                         .evidence = order};
     if (directive)
         flag.severity = MC_SEVERITY_HIGH;
     if (flag.why)
