@@ -127,6 +127,7 @@ def test_a_webhook_is_named_only_by_a_flag(memcase, case, tmp_path):
 
 
 def test_a_filter_is_never_dropped_or_missed_in_silence(memcase, case):
+    memcase("snapshot")
     twice = ["--tenant", "birch", "--tenant=acme"]
     assert "--tenant is given more than once" in memcase("audit", *twice, exit=2).stderr
     for command in (["records"], ["search", "April"]):
