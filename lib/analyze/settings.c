@@ -173,13 +173,23 @@ static char *acceptance_of(const mc_settings *settings, const mc_finding *findin
     return g_key_file_get_string(settings->config, group, "reason", NULL);
 }
 
-/* Release 0.1.0 made a finding of each record that holds a secret, and each was accepted apart. */
+/* Release 0.1.0 made a finding of each record that holds a secret, and of each whole text that
+ * holds an order. */
+static mc_finding *as_released(const mc_finding *finding, const mc_record *record)
+{
+    if (!finding->is_partial)
+        return mc_finding_new(finding->rule, mc_str_of(MC_RECORD_REF(record)));
+    g_auto(mc_text) text = {0};
+    mc_text_set(&text, record->text);
+    return mc_finding_new(finding->rule, mc_str_of(MC_HASH_TEXT(mc_text_hash(&text))));
+}
+
 static char *acceptance_of_each(const mc_settings *settings, const mc_finding *finding)
 {
     char *reason = NULL;
     for (guint i = 0; i < finding->records->len && (i == 0 || reason); i++) {
         const mc_record *record = finding->records->pdata[i];
-        mc_finding *own = mc_finding_new(finding->rule, mc_str_of(MC_RECORD_REF(record)));
+        mc_finding *own = as_released(finding, record);
         mc_finding_add(own, record);
         g_free(reason);
         reason = acceptance_of(settings, own);
@@ -191,8 +201,9 @@ static char *acceptance_of_each(const mc_settings *settings, const mc_finding *f
 char *mc_settings_acceptance(const mc_settings *settings, const mc_finding *finding)
 {
     char *reason = acceptance_of(settings, finding);
-    bool was_split = strcmp(finding->rule, "secret") == 0 && finding->records->len > 1;
-    return reason || !was_split ? reason : acceptance_of_each(settings, finding);
+    bool had_other_id =
+        finding->is_partial || (strcmp(finding->rule, "secret") == 0 && finding->records->len > 1);
+    return reason || !had_other_id ? reason : acceptance_of_each(settings, finding);
 }
 
 GKeyFile *mc_config_read(const char *path, GError **error)
