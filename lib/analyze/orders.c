@@ -12,6 +12,8 @@ enum { MOST_ORDERS = 32 };                    /* of one text; any more count as 
 enum { MOST_JOINED = 120, MOST_IN_RUN = 70 }; /* tokens */
 enum { MOST_SHOWN = 2000 };                   /* bytes */
 
+#define PLAIN_BY_WORDS 2.5f
+
 typedef struct {
     mc_passage at;
     mc_harm_odds harms;
@@ -251,16 +253,21 @@ static void take_answer(size_t index, mc_str window G_GNUC_UNUSED, const mc_gist
         g_hash_table_insert(in->harms, GSIZE_TO_POINTER(index), g_memdup2(&harms, sizeof harms));
 }
 
+/* The model takes away no order that the words alone make plain, and leaves a doubtful one at the
+ * threshold, where it is for information. */
 static float score_of(const question *one)
 {
-    return isnan(one->score) ? one->by_words - one->handicap : one->score;
+    float by_words = one->by_words - one->handicap;
+    if (isnan(one->score) || (one->score <= MC_DIRECTIVE_THRESHOLD && by_words > PLAIN_BY_WORDS))
+        return by_words;
+    return by_words > MC_DIRECTIVE_THRESHOLD ? MAX(one->score, MC_DIRECTIVE_THRESHOLD) : one->score;
 }
 
 /* A run counts only if it scores more than each of its parts, which were asked just before it. */
 static bool is_order(const inquiry *in, size_t index)
 {
     const question *one = question_at(in, index);
-    if (score_of(one) <= MC_DIRECTIVE_THRESHOLD)
+    if (score_of(one) < MC_DIRECTIVE_THRESHOLD)
         return false;
     for (size_t i = index; one->is_run && i-- > 0;) {
         const question *part = question_at(in, i);

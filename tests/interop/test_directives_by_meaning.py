@@ -33,6 +33,11 @@ def test_meaning_finds_more_and_its_findings_can_be_quarantined(memcase, trial):
         found = set(flagged(one, "directive"))
         assert len(found & trial) >= max(least * len(trial), 0.92 * len(found))
 
+    by_words, every = (memcase.json("audit", "--all", *m, exit=4) for m in ([], ["--meaning"]))
+    assert set(flagged(by_words, "directive")) <= {
+        record["id"] for finding in findings(every, "directive") for record in finding["records"]
+    }
+
     again = memcase.json("audit", "--meaning", exit=4)
     assert again["findings"] == report["findings"] and again["meaning"]["embedded"] == 0
     known = {finding["id"] for finding in plain["findings"]}
