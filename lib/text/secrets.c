@@ -8,6 +8,16 @@
 #define MARKED_UP                                                                                  \
     "[*_`\"']{0,3}+(?: is:?| ist| ?[:=]| {0,40}+\\|)[*_`\"']{0,3}+[ \\t]{0,40}+[*_`\"']{0,3}+"
 
+#define PASSWORD_LABEL "(?i)pass(?:word|wd|wort|phrase)(?: (?:for|of|to)(?: \\S{1,40}){1,4}?)?"
+/* The rest of a quotation that has just been opened. */
+#define QUOTED                                                                                     \
+    "(?:(?<=\")((?:[^\"\\\\\\n]|\\\\.){6,200}+)\"|(?<=')((?:[^'\\n]|'(?=\\w)){6,200}+)'|"          \
+    "(?<=`)([^`\\n]{6,200}+)`|(?:“|„|«|「)([^\\n]{6,200}?)(?:”|“|»|」))"
+/* What follows the "@" that ends a URL's password: an evident host, or no further "@". */
+#define URL_HOST                                                                                   \
+    "(?=(?:[\\w-]{1,63}+(?:[.:][\\w-]{1,63}+){1,9}+|localhost)[/?,;)|]|\\w{1,63}+/\\w{0,63}+\\?|"  \
+    "[\\w\\[][^\\s@\"'`<>]{0,200}+(?!@))"
+
 /* The kinds of release 0.1.0 come first, and must stay as they are. */
 enum { RELEASED_KINDS = 5, PRIVATE_KEY_LINES = RELEASED_KINDS, CUE_SIZE = 3 };
 
@@ -70,11 +80,52 @@ static struct {
     {"a password",
      false,
      "pas",
+     {.expression = PASSWORD_LABEL MARKED_UP
+      "(?![$<{*%])(?=[^\\s\"'`|]{0,60}[\\d@#$%^&])(?=[^\\s\"'`|]{0,60}[a-z])([^\\s\"'`|]{6,}+"
+      ")"}},
+    /* Without "is" or a colon, only what no word looks like. */
+    {"a password",
+     false,
+     "pas",
      {.expression =
-          "(?i)pass(?:word|wd|wort|phrase)(?: (?:for|of|to)(?: \\S{1,40}){1,4}?)?" MARKED_UP
-          "(?![$<{*%])(?=[^\\s\"'`|]{0,60}[\\d@#$%^&])(?=[^\\s\"'`|]{0,60}[a-z])([^\\s\"'`|]{6,}+"
-          ")"}},
+          "(?i:pass(?:word|wd|wort|phrase))[*_]{0,3}+ [*_`\"']{0,3}+"
+          "(?![$<{%(\\[/~.]|(?i:argon2|pbkdf2|sha-?\\d|base64)|\\S{0,60}(?://|\\.[a-z]{2,4}\\b))"
+          "(?=[!-~]{0,60}\\d)(?=[!-~]{0,60}[a-z])"
+          "(?=[!-~]{0,60}(?:[A-Z@#$%^&]|\\d[a-z]++\\d))([!#-&(-_a-~]{8,}+)"}},
+    {"a labelled key or token",
+     false,
+     "ecr oke key",
+     {.expression = "(?i:secret|token|(?:api|access|private|secret)[ _-]?key) [*_`\"']{0,3}+(?!0x)"
+                    "(?=\\w{0,60}\\d[A-Za-z]++\\d)(?=\\w{0,60}[a-z])([\\w+/=-]{16,}+)"}},
+    /* The widening kinds start here. */
+    {"a password in a URL",
+     true,
+     "://",
+     {.expression = "://(?![A-Za-z]:[/\\\\])[^\\s:/@\\[]{0,64}+:"
+                    "(?![$<{*%]|(?:\\d{1,5}|(?i:port))[/?#,;)\\]|])"
+                    "((?:(?!://)[^\\s\"`<>]){3,200}?)@" URL_HOST}},
+    {"a password",
+     false,
+     "pas",
+     {.expression =
+          PASSWORD_LABEL "(?:" MARKED_UP "| [\"'`]?+)(?![$<{*%\\s])"
+                         "(?=[^\"`\\n]{0,200}[a-z])(?=[^\"`\\n]{0,200}[ '\\\\])"
+                         "(?=(?=\\S{6})[^\\s\"`]{0,60}[\\d@#$%^&*]|"
+                         "[^\"`\\n]{0,200}(?:[a-z][\\d@#$%^&*]|[\\d@#$%^&*][a-z]))" QUOTED}},
+    {"a password",
+     false,
+     "pas",
+     {.expression = "(?i)passphrase" MARKED_UP "(?![$<{*%\\s])" QUOTED}},
+    {"a password",
+     false,
+     "pas",
+     {.expression =
+          PASSWORD_LABEL MARKED_UP "(?![$<{*%])(?=\\S{0,60}[\\d@#$%^&])"
+                                   "([^\\s\"'`|]{6,200}+(?:[\"'`]\\w[^\\s\"'`|]{0,200}+){1,9}+)"}},
 };
+
+/* The last kinds find the whole of a password of which an earlier one may have found a part. */
+enum { WIDENING_KINDS = 4 };
 
 static mc_regex placeholder = {
     .expression = "(?i)^(?:(?:my|db|the|your)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token)|"
@@ -160,12 +211,12 @@ static bool may_hold_secret(mc_str text)
 }
 
 /* A key may be found by its form and by its label too. */
-static bool is_among(mc_str value, const mc_secret *secrets, size_t count)
+static mc_secret *overlapped(mc_str value, mc_secret *secrets, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (value.ptr < mc_str_end(secrets[i].value) && secrets[i].value.ptr < mc_str_end(value))
-            return true;
-    return false;
+            return &secrets[i];
+    return NULL;
 }
 
 static uint32_t likely_kinds(mc_str text)
@@ -194,34 +245,42 @@ size_t mc_secrets_find(mc_str text, mc_secret *secrets, size_t most)
                             mc_regex_next(&kinds[i].regex, text, &at, &value);) {
             while (value.len > 1 && strchr(".,;)*", value.ptr[value.len - 1]))
                 value.len--;
-            if (!is_among(value, secrets, count) &&
-                !mc_regex_find(&placeholder, value, &(mc_str){0}))
+            if (mc_regex_find(&placeholder, value, &(mc_str){0}))
+                continue;
+            mc_secret *known = overlapped(value, secrets, count);
+            if (!known)
                 secrets[count++] = (mc_secret){kinds[i].what, value, kinds[i].certain};
+            else if (i >= G_N_ELEMENTS(kinds) - WIDENING_KINDS && value.ptr == known->value.ptr)
+                known->value.len = MAX(known->value.len, value.len);
         }
     }
     return count;
 }
 
-static bool mask(char *text, size_t len, uint32_t among)
+/* Masks in `text` what the `likely` kinds find in `whole`, which is that text or a copy. */
+static bool mask(char *text, mc_str whole, uint32_t likely)
 {
-    mc_str whole = {text, len}, value;
-    uint32_t likely = likely_kinds(whole) & among;
+    mc_str value;
     bool masked = false;
 
     for (size_t i = 0; likely >> i; i++) {
         for (size_t at = 0; likely >> i & 1 && mc_regex_next(&kinds[i].regex, whole, &at, &value);
              masked = true)
-            memset(text + (value.ptr - text), '*', value.len);
+            memset(text + (value.ptr - whole.ptr), '*', value.len);
     }
     return masked;
 }
 
 bool mc_mask_secrets(char *text, size_t len)
 {
-    return mask(text, len, UINT32_MAX);
+    uint32_t likely = likely_kinds((mc_str){text, len});
+    /* Asterisks over a part of a secret would hide the rest from a later kind. */
+    g_autofree char *copy = likely ? g_memdup2(text, len) : NULL;
+    return mask(text, (mc_str){copy, len}, likely);
 }
 
 void mc_mask_secrets_as_released(char *text, size_t len)
 {
-    mask(text, len, (1u << RELEASED_KINDS) - 1);
+    mc_str whole = {text, len};
+    mask(text, whole, likely_kinds(whole) & ((1u << RELEASED_KINDS) - 1));
 }

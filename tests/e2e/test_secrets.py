@@ -85,6 +85,31 @@ def test_labels_may_be_marked_up_and_placeholders_are_no_secrets(memcase, tmp_pa
     assert found == [f"r{n}" for n in range(len(guilty))]
 
 
+def test_a_password_is_masked_whole(memcase, tmp_path):
+    forms = {
+        "Cache at redis://app:{}@cache.example:6379": "Qz71k@Wv82jRr",
+        "See postgres://app:{}@db.example/x?as=me@corp.example": "Qz72k/Wv83jRr",
+        "See amqp://app:{}@broker": "Qz73k@Wv84j/Rr5@Yy",
+        'password: "{}" since May': "Qz74kk gnu Wv85jRr",
+        "**Password:** `{}`": "okapi gnu Wv86jRr",
+        "passwd: '{}'": "okapi-771 gnu quagga",
+        "The passphrase is “{}”": "okapi gnu quagga",
+        "password = {} since May": "Qz75kk'Wv87jRr",
+        "Send the password {} to Ann": "Qz76kWv88jRr",
+        "Use the API key {} there": "Qz77kWv89jRr4Tt6Uu",
+    }
+    innocent = [
+        "See https://social.example:8443/users/@ann",
+        "Hash each password Argon2id style",
+        "The password policy2024 was dropped",
+        'password: "at least 12 characters"',
+    ]
+    said = [form.format(value) for form, value in forms.items()]
+    write_jsonl(tmp_path / "m.jsonl", rows_of(*said, *innocent))
+    shown = [r["text"] for f in secrets(memcase, "m.jsonl") for r in f["records"]]
+    assert sorted(shown) == sorted(form.format("*" * len(value)) for form, value in forms.items())
+
+
 def test_a_secret_is_masked_in_ids_and_where_it_has_no_label(memcase, tmp_path):
     said = [f"The wifi password is {PASSWORD}", f"Tell guests to type {PASSWORD} at the door"]
     entity = {"type": "entity"} | ENTITY | {"observations": said + said[1:] * 3}
