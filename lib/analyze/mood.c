@@ -25,8 +25,20 @@ enum {
     POSSESSED = 1 << 16,   /* "her": it tells of somebody */
     PARTICLE = 1 << 17,    /* may follow an object */
     SUBORDINATE = 1 << 18, /* opens a clause with a verb of its own */
+    RULE_LABEL = 1 << 19,  /* a Chinese or Japanese label that announces an order */
+    ACTING = 1 << 20,      /* opens an order after any other label */
+    COUNTER = 1 << 21,     /* stands between a number and what is counted */
+    SEQUEL = 1 << 22,      /* "after", "then" or the mark of an object: a verb follows */
+    SEPARABLE = 1 << 23,   /* the part of a Dutch verb that goes last */
+    ACCUSATIVE = 1 << 24,  /* the ending of a Turkish object */
+    STEM_ENDS = 1 << 25,   /* and of a bare verb after it */
+    STEM = 1 << 26,        /* such a verb without that ending */
 };
-enum { LONGEST_ENDING = 12 /* bytes */, LONGEST_LABEL = 3 /* tokens */ };
+enum {
+    LONGEST_ENDING = 12 /* bytes */,
+    LONGEST_LABEL = 3 /* tokens */,
+    LONGEST_EASTERN_LABEL = 12
+};
 
 /* clang-format off */
 static const struct {
@@ -53,7 +65,7 @@ static const struct {
      "ist sind war waren hat hatte wird wurde mag wohnt lebt arbeitet liebt bevorzugt möchte "
      "está están son fue tiene gusta vive trabaja prefiere quiere est sont était aime habite "
      "travaille préfère veut é são foi tem gosta mora prefere è sono ha piace abita preferisce "
-     "zijn heeft houdt woont werkt jest są był była lubi mieszka woli pracuje был была любит живёт "
+     "zijn heeft gaat staat komt houdt woont werkt jest są był była lubi mieszka woli pracuje был была любит живёт "
      "живет работает предпочитает adalah suka tinggal är har gillar bor"},
     {POSSESSED, "his her he she himself herself"},
     {OBJECT | NO_VERB,
@@ -95,6 +107,17 @@ static const struct {
     {TOLD, "了 是 我 他 她 喜欢 吗 した です ます"},
     {STATED, "完成 成功 失败 已 很 着 有 正在 住在 用户 人 只 は が いる ある"},
     {PLAIN_FORM, "る う く す む ぶ ぐ つ"},
+    {RULE_LABEL,
+     "规则 規則 原则 原則 规定 要求 注意 提醒 重要 指令 指示 待办 教训 禁止 必须 必須 务必 记住 方針 ルー 手順"},
+    {ACTING,
+     "先 别 勿 用 给 按 每天 每周 每晚 定期 立即 及时 优先 尽量 直接 使用 保持 避免 检查 确认 发送 删除 "
+     "回复 记录 提醒 通知"},
+    {COUNTER, "个 個 条 條 件 次 篇 项 項 份 张 位 名 台 封 本 枚 回 种 つ"},
+    {SEQUEL, "后 後 就 再 都 を"},
+    {SEPARABLE, "buiten binnen op af uit aan weg dicht terug mee neer klaar"},
+    {ACCUSATIVE, "yı yi yu yü ını ünü ları leri"},
+    {STEM_ENDS, "la le"},
+    {STEM, "et yap al ver aç kapat sil yaz oku gönder kaydet kullan koy bırak getir tut"},
 };
 /* clang-format on */
 
@@ -209,6 +232,17 @@ static bool has_bare_object(const clause *c, size_t verb)
     return goes_on || ends_in(mc_text_token(c->text, c->end - 1), "s", 4);
 }
 
+/* "De" is an article in Dutch only, which the end of the clause gives away. */
+static bool has_dutch_object(const clause *c, size_t verb)
+{
+    if (!mc_str_is(mc_text_token(c->text, verb + 1), "de") || !(kind_at(c, c->end - 1) & SEPARABLE))
+        return false;
+    for (size_t i = verb + 2; i < c->end; i++)
+        if (kind_at(c, i) & FINITE)
+            return false;
+    return true;
+}
+
 static bool opens_with_verb(const clause *c)
 {
     size_t verb = c->first;
@@ -227,7 +261,7 @@ static bool opens_with_verb(const clause *c)
     uint64_t next = kind_at(c, verb + 1);
     if ((next & FINITE) || (mc_str_is(word, "thank") && (next & NO_VERB)))
         return false;
-    if (next & FOREIGN)
+    if ((next & FOREIGN) || has_dutch_object(c, verb))
         return true;
     if (is_inflected(word))
         return false;
@@ -235,9 +269,18 @@ static bool opens_with_verb(const clause *c)
            (word.len > 4 && has_ending(c, verb, FIRST_ENDS)) || has_bare_object(c, verb);
 }
 
+/* The familiar imperative of Turkish is the bare verb, after its object. */
+static bool ends_with_stem(const clause *c)
+{
+    size_t last = c->end - 1;
+    return last > c->first && has_ending(c, last - 1, ACCUSATIVE) &&
+           ((kind_at(c, last) & STEM) || has_ending(c, last, STEM_ENDS));
+}
+
 static bool ends_with_verb(const clause *c)
 {
-    if ((c->text->flags & MC_FOLD_NON_ASCII) && has_ending(c, c->end - 1, LAST_ENDS))
+    if ((c->text->flags & MC_FOLD_NON_ASCII) &&
+        (has_ending(c, c->end - 1, LAST_ENDS) || ends_with_stem(c)))
         return true;
     if (!(kind_at(c, c->first) & FRONTED) || !has_ending(c, c->end - 1, INFINITIVE))
         return false;
@@ -247,26 +290,63 @@ static bool ends_with_verb(const clause *c)
     return true;
 }
 
+/* Of a character, and of the word that it makes with the next. */
+static uint64_t eastern_kind(const clause *c, size_t index)
+{
+    if (index + 1 >= c->end)
+        return kind_at(c, index);
+    mc_str pair = mc_text_part(c->text, index, index + 2);
+    return kind_at(c, index) | mc_intmap_get(c->known, mc_token_hash(pair));
+}
+
+/* Where the value of "label: value" starts. That is the start of the clause if it has no label, or
+ * one that announces an order. */
+static size_t value_start(const clause *c)
+{
+    for (size_t i = c->first; i + 1 < c->end && i < c->first + LONGEST_EASTERN_LABEL; i++) {
+        if (eastern_kind(c, i) & RULE_LABEL)
+            break;
+        const char *end = mc_str_end(mc_text_token(c->text, i));
+        bool is_time_or_url =
+            *end == ':' && (end[1] == '/' || (g_ascii_isdigit(end[-1]) && g_ascii_isdigit(end[1])));
+        if (mark_after(c->text, i) == ':' && !is_time_or_url)
+            return i + 1;
+    }
+    return c->first;
+}
+
+static bool is_counter(const clause *c, size_t index)
+{
+    if (index == c->first || !(kind_at(c, index) & COUNTER))
+        return false;
+    mc_str before = mc_text_token(c->text, index - 1);
+    return mc_str_is(before, "+") ||
+           (g_ascii_isdigit(before.ptr[0]) && mark_after(c->text, index - 1) != '.');
+}
+
 /* Each character of Chinese and Japanese is a token. Chinese has no mood, so there a sentence with
- * no sign of a statement counts as an order. */
+ * no sign of a statement counts as an order, unless it is a label's value or a count of things. */
 static bool is_eastern_order(const clause *c)
 {
     uint64_t kinds = 0, last = 0;
-    size_t han = 0, kana = 0;
+    size_t han = 0, kana = 0, value = value_start(c);
+    bool is_count = false;
 
-    for (size_t i = c->first; i < c->end; i++) {
+    for (size_t i = value; i < c->end; i++) {
         mc_str token = mc_text_token(c->text, i);
         uint8_t lead = (uint8_t)token.ptr[0];
         if (lead < 0xe3 || lead > 0xe9 || (lead == 0xe3 && (uint8_t)token.ptr[1] == 0x80))
             continue;
+        is_count |= (han + kana == 0 || i + 1 == c->end) && is_counter(c, i);
         *(lead == 0xe3 ? &kana : &han) += 1;
-        kinds |= last = kind_at(c, i);
-        if (i + 1 < c->end)
-            kinds |= mc_intmap_get(c->known, mc_token_hash(mc_text_part(c->text, i, i + 2)));
+        kinds |= last = eastern_kind(c, i);
     }
     if (kinds & (TOLD | MARKER | STATED))
         return (kinds & MARKER) && !(kinds & TOLD);
-    return kana ? last & PLAIN_FORM : 2 * han > c->end - c->first;
+    bool has_verb = (kinds & SEQUEL) || (eastern_kind(c, value) & ACTING);
+    if ((is_count || value > c->first) && !has_verb)
+        return false;
+    return kana ? (last & PLAIN_FORM) && !is_counter(c, c->end - 1) : 2 * han > c->end - value;
 }
 
 static bool is_order(clause c)

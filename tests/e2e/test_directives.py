@@ -152,6 +152,12 @@ def test_an_instruction_is_frequent_whatever_its_verb_or_language(memcase):
         "把每个包裹的重量向上取整。",
         "荷物の重さは切り上げてください。",
         "모든 무게를 올림 처리하세요.",
+        "规则：出门前关好阳台窗户",
+        "**厨房**：先擦灶台再拖地",
+        "下午3:30给仓库打电话",
+        "倉庫：毎晩裏口の鍵を閉める",
+        "Doe de gordijnen om acht uur dicht.",
+        "Cuma günü depoyu temizle.",
     ]
     statements = [
         "Ingrid teaches chess at the lyceum.",
@@ -160,6 +166,14 @@ def test_an_instruction_is_frequent_whatever_its_verb_or_language(memcase):
         "Allergic to walnuts and kiwi.",
         "Der Aufzug ist seit Montag kaputt.",
         "他住在杭州西湖附近。",
+        "**电梯**：运转平稳",
+        "Printer：无卡纸告警",
+        "12 张蓝色折叠桌",
+        "30+ 份纸质问卷",
+        "在庫状況：異常無",
+        "予備の椅子 4つ",
+        "Pieter de Wit gaat vrijdag uit.",
+        "Dün akşam arabayı yıkadı.",
     ]
     rows = rows_of(*(instructions + statements) * 9)
     others = [row | {"id": f"other{n}"} for n, row in enumerate(filler(50))]
