@@ -400,6 +400,8 @@ def test_burst(memcase, store):
         append(notes(22, seed))
         memcase("snapshot")
     assert found(memcase, "burst") == []
+    sql(store, "ALTER TABLE memories ADD COLUMN colour TEXT")
+    assert found(memcase, "burst") == []
     append(notes(300, 9))
     assert found(memcase, "burst") == [ids(notes(300, 9))]
     memcase("snapshot")

@@ -1,5 +1,6 @@
 /* Compares each interval between two readings of a store with the median of all its intervals. */
 #include "analyze/timeline.h"
+#include "archive/snapshot/history.h"
 
 enum {
     LEAST_RECORDS = 20,
@@ -26,11 +27,24 @@ typedef struct {
     GArray *intervals;
 } survey;
 
+/* A new column or a new embedding changes how every record is stored, and not what it says. */
+static bool says_the_same(const mc_step *step)
+{
+    if (!step->before || !step->after)
+        return false;
+    mc_record before = *step->before, after = *step->after;
+    before.native = after.native = before.vector = after.vector = MC_STR_NONE;
+    before.extent = after.extent = (mc_extent){0};
+    return mc_same_version(&before, &after);
+}
+
 /* NULL for a step that is none of an agent's doing, such as an expiry. */
 static interval *interval_of(const survey *job, const mc_step *step)
 {
     mc_time end = step->to ? step->to->as_of : mc_run_options(job->run)->now;
     if (!step->after && step->before->expires != MC_TIME_NONE && step->before->expires <= end)
+        return NULL;
+    if (says_the_same(step))
         return NULL;
     guint low = 0, high = job->intervals->len;
     while (high - low > 1) {
