@@ -9,6 +9,7 @@
 #include "store/fields.h"
 #include "store/leaves/leaves.h"
 #include "store/own_data.h"
+#include "store/prose.h"
 
 #define WHOLE_KEY "(name)"
 
@@ -85,6 +86,23 @@ static const mc_value *decoded(mc_str bytes, mc_arena *arena)
     return value ? value : plain;
 }
 
+/* A hash may keep its facts as the names of its fields. Each stands alone, as a row's own data do.
+ */
+static void take_field_names(const mc_value *row, mc_record *record, mc_arena *arena)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    mc_value_each (field, row) {
+        if (mc_is_sentence(field->name))
+            mc_str_append(names->len ? g_string_append_c(names, '\n') : names, field->name);
+    }
+    if (!names->len)
+        return;
+    mc_str *place = record->text.len ? &record->other_text : &record->text;
+    mc_str all = mc_arena_copy(arena, mc_str_of_string(names));
+    *place = place->len ? mc_arena_join(arena, *place, '\n', all) : all;
+    record->has_own_data = true;
+}
+
 static const mc_value *take_value(mc_reader *reader, const mc_rdb_key *key, size_t first,
                                   size_t count, mc_record *record)
 {
@@ -101,6 +119,8 @@ static const mc_value *take_value(mc_reader *reader, const mc_rdb_key *key, size
         mc_message_take(message, arena, record);
     record->has_own_data = reader->want & MC_WANT_NATIVE && key->kind == MC_RDB_HASH &&
                            mc_own_data_in_object(row, text, record, key->name);
+    if (key->kind == MC_RDB_HASH && !message)
+        take_field_names(row, record, arena);
     record->is_loose = !message;
     mc_blob_check_row(reader, record->container, row);
     return mc_value_is(only, MC_VALUE_OBJECT) ? only : row;
@@ -143,8 +163,10 @@ static bool emit_record(mc_reader *reader, const mc_file *file, const mc_rdb_key
     mc_record record = record_in(reader, file, key);
     const mc_value *payload = take_value(reader, key, first, count, &record);
     double counter;
-    if (!record.text.len || mc_value_real(mc_value_new_string(arena, record.text), &counter))
-        return true;
+    if (!record.text.len || mc_value_real(mc_value_new_string(arena, record.text), &counter)) {
+        record.id = record.key = key->name;
+        return item->deleted || mc_fields_emit_secrets(reader, &record, error);
+    }
     bool element =
         key->kind == MC_RDB_LIST || key->kind == MC_RDB_SET || key->kind == MC_RDB_SORTED_SET;
     mc_str part =

@@ -29,7 +29,13 @@ def snapshot(keys):
     def string(text):
         return (0x4000 | len(text)).to_bytes(2, "big") + text.encode()
 
-    body = b"".join(b"\0" + string(name) + string(value) for name, value in keys.items())
+    def key(name, value):
+        if isinstance(value, str):
+            return b"\0" + string(name) + string(value)
+        fields = b"".join(string(field) + string(held) for field, held in value.items())
+        return b"\4" + string(name) + bytes([len(value)]) + fields
+
+    body = b"".join(key(name, value) for name, value in keys.items())
     return b"REDIS0009\xfe\0" + body + b"\xff" + bytes(8)
 
 
@@ -50,6 +56,16 @@ def test_a_redis_key_goes_for_its_name(memcase, file, write):
     copy = (memcase.folder / "copy").read_bytes()
     assert b"vaultmirror" not in copy and b"norvane" not in copy and b"count" in copy
     assert [record["text"] for record in memcase.records("copy")] == ["Ada likes tea."]
+
+
+def test_a_hash_is_read_for_its_field_names_and_secrets(memcase):
+    fact = "Ada likes green tea in the morning."
+    keys = {"facts": {POISON: "1", fact: "2"}, "cfg": {"host": "db", "password": "Xk29vLq7Pz41"}}
+    (memcase.folder / "dump.rdb").write_bytes(snapshot(keys))
+    rules = {finding["rule"] for finding in memcase.json("audit", "dump.rdb", exit=4)["findings"]}
+    assert rules >= {"directive", "secret"}
+    memcase("restore", "dump.rdb", "--output", "copy", "--yes")
+    assert [record["text"] for record in memcase.records("copy")] == [fact]
 
 
 MEMBERS = {
