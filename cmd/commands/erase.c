@@ -53,6 +53,9 @@ static void put_plan(GString *out, const mc_erasure *plan)
                                "Saved by operations: %" G_GUINT64_FORMAT
                                ". Those can no longer be released or undone.\n",
                                plan->saved);
+    if (g_hash_table_size(plan->tenants))
+        g_string_append(out,
+                        "The owner goes on the list, so that every restore leaves them out.\n");
     put_list(out, "Other archived records that hold the text, and stay", &plan->quoting);
 }
 

@@ -39,6 +39,8 @@ static GArray *hits_in(const mc_list_matcher *matcher, const mc_value *value)
 
 bool mc_cut_is_banned(const mc_value *string, const void *matcher)
 {
+    if (mc_list_match_owner(matcher, &(mc_record){.owner = string->text}).entry)
+        return true;
     g_autoptr(GArray) hits = hits_in(matcher, string);
     for (guint i = 0; i < hits->len; i++) {
         if (g_array_index(hits, mc_hit, i).kind == MC_HIT_VALUE)

@@ -88,6 +88,11 @@ mc_removal mc_removal_of(const mc_record *record, mc_record **notice)
     return record->is_paired ? MC_REMOVAL_UNPAIRS : MC_REMOVAL_SHIFTS;
 }
 
+mc_removal mc_removal_with_owner(const mc_record *record, mc_record **notice)
+{
+    return record->is_positional ? mc_removal_of(record, notice) : MC_REMOVAL_WHOLE;
+}
+
 const char *mc_removal_note(mc_removal removal)
 {
     if (removal == MC_REMOVAL_NOTICE)

@@ -19,5 +19,8 @@ typedef enum {
  * MC_REMOVAL_NOTICE and MC_REMOVAL_PLACEHOLDER. */
 mc_removal mc_removal_of(const mc_record *record, mc_record **notice);
 
+/* The same where all of its owner's records go, so that no conversation is left to resume. */
+mc_removal mc_removal_with_owner(const mc_record *record, mc_record **notice);
+
 /* What the user should be told of such a removal, as a sentence; or NULL. */
 const char *mc_removal_note(mc_removal removal);

@@ -25,7 +25,8 @@ const mc_value *mc_fields_banned_in(const mc_reader *reader, const mc_value *val
         return NULL;
     if (!value->first)
         return (value->type == MC_VALUE_STRING || value->type == MC_VALUE_BYTES) &&
-                       mc_is_printable(value->text) && store->is_banned(value, store->banned_by)
+                       mc_is_printable(value->text) &&
+                       (reader->all_is_banned || store->is_banned(value, store->banned_by))
                    ? value
                    : NULL;
     const mc_value *found = NULL;

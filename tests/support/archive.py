@@ -102,11 +102,11 @@ def jsonl(*rows):
     return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
 
-def each_fault(memcase, kind, *command):
+def each_fault(memcase, kind, *command, step=1):
     """Runs the command with a fault at each write point in turn, from the same files each time."""
     pristine = memcase.folder.with_name(memcase.folder.name + "-pristine")
     shutil.copytree(memcase.folder, pristine)
-    for point in itertools.count(1):
+    for point in itertools.count(1, step):
         done = memcase(*command, env={"MEMCASE_FAULT": f"{kind}:{point}"}, exit=(0, 1, -9))
         yield done
         if done.returncode == 0:

@@ -2,6 +2,7 @@
  * entry. The old objects go afterwards; a mark in the folder sees that through a crash. */
 #include "archive/archive_private.h"
 #include "archive/erase/erase_private.h"
+#include "archive/list/list.h"
 #include "format/json_out.h"
 
 /* Deeper than any archive's folders. */
@@ -112,6 +113,19 @@ static bool list_lines(mc_change *change, GHashTable *lines, GError **error)
     return true;
 }
 
+/* A backup may hold records of the owner that the archive never saw. */
+static bool list_owner(const mc_erasure *erasure, mc_change *change, GError **error)
+{
+    g_autoptr(mc_list) list = mc_list_load(erasure->work->archive, error);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, erasure->tenants);
+    for (gpointer tenant; list && g_hash_table_iter_next(&each, &tenant, NULL);)
+        if (!mc_list_add_owner(list, change, mc_str_of(tenant), mc_str_of(erasure->work->owner),
+                               error))
+            return false;
+    return list != NULL;
+}
+
 bool mc_erasure_apply(mc_erasure *erasure, const char *reason, GError **error)
 {
     const struct mc_erasure_work *work = erasure->work;
@@ -120,8 +134,9 @@ bool mc_erasure_apply(mc_erasure *erasure, const char *reason, GError **error)
         return false;
     mc_change_set_start(change, work->start);
     mc_change_set_count(change, (int64_t)erasure->erased.count);
-    if (mc_archive_begin_purge(work->archive, error) && rewrite_history(work, error) &&
-        list_lines(change, work->lines, error) && mc_change_commit(change, error))
+    if (list_owner(erasure, change, error) && mc_archive_begin_purge(work->archive, error) &&
+        rewrite_history(work, error) && list_lines(change, work->lines, error) &&
+        mc_change_commit(change, error))
         return mc_archive_finish_purge(work->archive, error);
     return false;
 }

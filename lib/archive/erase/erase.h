@@ -11,6 +11,12 @@ typedef struct {
     /* Retention, which spares whatever a store still holds. With both, either is enough. */
     bool expired;
     mc_time before; /* last seen before this; or MC_TIME_NONE */
+
+    /* For forgetting; all optional. `picks` takes the place of the conditions above. Whatever else
+     * `taints` goes too, be it a version, a frame or a reason, and nothing goes along with that. */
+    bool (*picks)(const mc_record *record, void *data);
+    bool (*taints)(const mc_record *record, void *data);
+    void *data;
 } mc_erasure_request;
 
 enum { MC_ERASURE_LISTED = 100 };
@@ -29,6 +35,9 @@ typedef struct {
     uint64_t notes;          /* reasons and similarity hashes that give the text away */
     mc_erasure_list held;    /* what stores still hold of it */
     mc_erasure_list quoting; /* other archived records that hold the text, and stay */
+    /* Text: the tenants under which applying it lists the request's owner as forgotten. None while
+     * a store serves a record of theirs. */
+    GHashTable *tenants;
     struct mc_erasure_work *work;
 } mc_erasure;
 

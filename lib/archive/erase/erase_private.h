@@ -8,4 +8,5 @@ struct mc_erasure_work {
     mc_time start;
     GHashTable *lines;  /* digest -> mc_erased, whose mark is zeros if it leaves none */
     GHashTable *chunks; /* the JSON blob's git_oid -> mc_chunk_id, for those that hold such lines */
+    char *owner;        /* of the request, or NULL */
 };

@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "base/progress.h"
 #include "format/json.h"
+#include "store/message.h"
 #include "store/relation.h"
 #include "text/matcher.h"
 
@@ -142,6 +143,8 @@ static void keep(planning *job, const mc_record *record)
 static bool is_asked_for(const planning *job, const mc_record *record)
 {
     const mc_erasure_request *request = job->request;
+    if (request->picks)
+        return request->picks(record, request->data);
     return (!request->tenant || mc_str_is(record->tenant, request->tenant)) &&
            (!request->owner || mc_str_is(record->owner, request->owner)) &&
            (!request->records || has_identity(job->named, record));
@@ -160,6 +163,25 @@ static bool is_past_retention(planning *job, const place *at, const mc_record *r
            !mc_tally_get(job->kept, hash_version(job, record, record->native.ptr != NULL));
 }
 
+static bool is_tainted(const planning *job, const mc_record *record)
+{
+    return job->request->taints && job->request->taints(record, job->request->data);
+}
+
+/* The record lives on with a mask, so it gets no mark that would keep it out of snapshots. */
+static void doom_tainted(planning *job, const place *at, const mc_record *record)
+{
+    job->plan->versions += doom(job, at) != NULL;
+    mc_tally_add(job->touched, file_hash(record, MC_STR_NONE));
+}
+
+static void note_tenant(planning *job, mc_str tenant)
+{
+    const mc_erasure_request *request = job->request;
+    if (request->owner && !request->picks && !request->records && !job->retention)
+        g_hash_table_add(job->plan->tenants, mc_str_dup(tenant) ?: g_strdup(""));
+}
+
 static void choose(planning *job, const place *at, const mc_record *record)
 {
     bool asked = is_asked_for(job, record);
@@ -173,6 +195,7 @@ static void choose(planning *job, const place *at, const mc_record *record)
     if (!asked || (job->retention && !is_past_retention(job, at, record)))
         return;
     doom_record(job, at, record);
+    note_tenant(job, record->tenant);
     mc_tally_add(job->ids, hash_pair(record->id, record->text));
     if (!mc_family_own(job->chosen, record) &&
         (record->state == MC_STATE_LIVE || job->request->records || job->retention))
@@ -201,7 +224,7 @@ static bool quotes(planning *job, mc_str bytes, mc_match_mode mode)
 
 static bool betrays(planning *job, mc_str reason)
 {
-    if (quotes(job, reason, MC_MATCH_TEXT))
+    if (quotes(job, reason, MC_MATCH_TEXT) || is_tainted(job, &(mc_record){.text = reason}))
         return true;
     for (guint i = 0; reason.len && i < job->short_texts->len; i++)
         if (mc_str_find(job->text.folded, mc_str_of(job->short_texts->pdata[i])))
@@ -242,7 +265,7 @@ static void judge_frame(planning *job, const place *at, const mc_record *frame)
     bool holds_records = at->sheet || frame->flags & MC_RECORD_UNPARTED;
     bool quoting =
         !job->retention && (betrays(job, frame->text) || quotes(job, frame->native, MC_MATCH_RAW));
-    bool due = quoting || is_theirs(job, frame) ||
+    bool due = quoting || is_tainted(job, frame) || is_theirs(job, frame) ||
                (holds_records && mc_tally_get(job->touched, file_hash(frame, MC_STR_NONE))) ||
                (job->retention && frame_is_past_retention(job, at, frame));
     mc_erased *erased = due ? doom(job, at) : NULL;
@@ -260,6 +283,10 @@ static void widen(planning *job, const place *at, const mc_record *record)
     if (is_copy_of_chosen(job, record) ||
         (at->sheet && mc_tally_get(job->ids, hash_pair(record->id, record->text))))
         doom_record(job, at, record);
+    else if (is_tainted(job, record) ||
+             (job->request->picks && record->state != MC_STATE_LIVE && !record->owner.len &&
+              !record->of_key.len && quotes(job, record->text, MC_MATCH_TEXT)))
+        doom_tainted(job, at, record);
     else if (!is_asked_for(job, record) &&
              (quotes(job, record->text, MC_MATCH_TEXT) ||
               quotes(job, record->native, MC_MATCH_RAW)) &&
@@ -390,6 +417,8 @@ static bool see_live(const mc_record *record, void *data, GError **error G_GNUC_
         keep(job, record);
     else if (is_asked_for(job, record) || is_copy_of_chosen(job, record))
         list_record(&job->plan->held, record);
+    if (record->state == MC_STATE_LIVE && !mc_is_notice(record->text) && is_asked_for(job, record))
+        g_hash_table_remove_all(job->plan->tenants);
     return true;
 }
 
@@ -459,11 +488,12 @@ static mc_erasure *new_erasure(mc_archive *archive)
     plan->erased.records = mc_record_array_new();
     plan->held.records = mc_record_array_new();
     plan->quoting.records = mc_record_array_new();
+    plan->tenants = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     plan->work = g_new(struct mc_erasure_work, 1);
     *plan->work = (struct mc_erasure_work){
         archive, g_get_real_time(),
         g_hash_table_new_full(mc_digest_hash, mc_digest_equal, NULL, g_free),
-        g_hash_table_new_full(mc_oid_hash, mc_oid_equal, g_free, NULL)};
+        g_hash_table_new_full(mc_oid_hash, mc_oid_equal, g_free, NULL), NULL};
     return plan;
 }
 
@@ -476,6 +506,8 @@ void mc_erasure_free(mc_erasure *erasure)
     g_ptr_array_unref(erasure->quoting.records);
     g_hash_table_unref(erasure->work->lines);
     g_hash_table_unref(erasure->work->chunks);
+    g_hash_table_unref(erasure->tenants);
+    g_free(erasure->work->owner);
     g_free(erasure->work);
     g_free(erasure);
 }
@@ -509,6 +541,9 @@ mc_erasure *mc_erasure_plan(mc_archive *archive, const mc_erasure_request *reque
         add_identity(job.named, request->records->pdata[i]);
     if (!check_pending(archive, error) || !(job.list = mc_list_load(archive, error)))
         return NULL;
+
+    plan->work->owner = g_strdup(request->owner);
+    note_tenant(&job, mc_str_of(request->tenant));
 
     /* Under retention a copy is a version like any other, and goes when its own time is up. */
     bool planned = job.retention

@@ -51,12 +51,29 @@ bool mc_former_holder(const mc_record *record, mc_digest *holder)
 
 bool mc_invalidation_is_value(const mc_invalidation *entry)
 {
-    return !entry->exception && strcmp(entry->scheme, MC_IMPRINT_SCHEME) == 0;
+    return (!entry->exception && strcmp(entry->scheme, MC_IMPRINT_SCHEME) == 0) ||
+           mc_invalidation_is_mask(entry);
+}
+
+bool mc_invalidation_is_mask(const mc_invalidation *entry)
+{
+    return !entry->exception && strcmp(entry->scheme, MC_MASK_SCHEME) == 0;
+}
+
+bool mc_invalidation_is_owner(const mc_invalidation *entry)
+{
+    return !entry->exception && strcmp(entry->scheme, MC_OWNER_SCHEME) == 0;
+}
+
+bool mc_invalidation_forgets(const mc_invalidation *entry)
+{
+    return entry && (mc_invalidation_is_owner(entry) || mc_invalidation_is_mask(entry));
 }
 
 bool mc_invalidation_is_known(const mc_invalidation *entry)
 {
-    return strcmp(entry->scheme, MC_FINGERPRINT_SCHEME) == 0 || mc_invalidation_is_value(entry);
+    return strcmp(entry->scheme, MC_FINGERPRINT_SCHEME) == 0 || mc_invalidation_is_owner(entry) ||
+           mc_invalidation_is_value(entry);
 }
 
 bool mc_invalidation_wants_gist(const mc_invalidation *entry)

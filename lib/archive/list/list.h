@@ -9,6 +9,10 @@
 #include "text/fingerprint.h"
 #include "text/imprint.h"
 
+/* Schemes of their own, so that a release which cannot apply them calls nothing clean. */
+#define MC_OWNER_SCHEME "mc-owner-1"
+#define MC_MASK_SCHEME "mc-mask-1"
+
 /* Whose records an entry covers. A missing tenant or owner is a value, not a wildcard. */
 typedef enum {
     MC_SCOPE_RECORD, /* the same tenant, owner and id */
@@ -72,6 +76,12 @@ static inline bool mc_invalidation_stands(const mc_invalidation *entry)
 
 /* Whether it bans a value wherever that occurs, and is not made for a text. */
 bool mc_invalidation_is_value(const mc_invalidation *entry);
+/* Whether it is such a value that is masked, while the rest of its record stays. */
+bool mc_invalidation_is_mask(const mc_invalidation *entry);
+/* Whether it covers all that its holder, a forgotten owner, has. */
+bool mc_invalidation_is_owner(const mc_invalidation *entry);
+/* Whether it is either of those. `entry` may be NULL. */
+bool mc_invalidation_forgets(const mc_invalidation *entry);
 bool mc_invalidation_is_known(const mc_invalidation *entry);
 /* Whether it stands, and is made for a text that is long enough to mean something. */
 bool mc_invalidation_wants_gist(const mc_invalidation *entry);
@@ -121,6 +131,12 @@ bool mc_list_lacks_gists(const mc_list *list);
 const mc_invalidation *mc_list_add_value(mc_list *list, mc_change *change, mc_str value,
                                          const mc_record *holder, const mc_list_request *request,
                                          GError **error);
+/* The same for a value that is to be masked everywhere. */
+bool mc_list_add_mask(mc_list *list, mc_change *change, mc_str value, GError **error);
+/* Covers every record of this tenant and owner. Does nothing if an entry does so already. */
+bool mc_list_add_owner(mc_list *list, mc_change *change, mc_str tenant, mc_str owner,
+                       GError **error);
+bool mc_list_has_owner(const mc_list *list, mc_str tenant, mc_str owner);
 /* Clears the record, and the same text under the same owner where that only quotes an entry. */
 bool mc_list_add_exception(mc_list *list, mc_change *change, const mc_record *record,
                            const char *ref, GError **error);

@@ -4,6 +4,7 @@
 #include "archive/ledger/trust.h"
 #include "archive/list/list_private.h"
 #include "store/message.h"
+#include "store/names.h"
 #include "store/relation.h"
 #include "text/matcher.h"
 #include "text/resemblance.h"
@@ -15,6 +16,7 @@ struct mc_list_matcher {
     GHashTable *texts;      /* the exact digest of each entry */
     GHashTable *exact;      /* key_of(exact, holder) -> GPtrArray of entries */
     GHashTable *exceptions; /* the same, under both of an exception's holders, and its ref */
+    GHashTable *owners;     /* the holder of each forgotten owner -> its entry */
     mc_matcher *containment;
     mc_imprints *values, *clues;
     mc_resemblance *resemblance;
@@ -113,6 +115,7 @@ mc_list_matcher *mc_list_matcher_new(const mc_list *list)
     matcher->texts = mc_digest_set_new();
     matcher->exact = new_table();
     matcher->exceptions = new_table();
+    matcher->owners = g_hash_table_new(mc_digest_hash, mc_digest_equal);
     matcher->containment = mc_matcher_new();
     matcher->values = mc_imprints_new();
     matcher->clues = mc_imprints_new();
@@ -127,6 +130,10 @@ mc_list_matcher *mc_list_matcher_new(const mc_list *list)
             file_under(matcher->exceptions, &entry->record, entry);
             mc_digest by_ref = ref_holder(entry->ref ?: "");
             file_under(matcher->exceptions, &by_ref, entry);
+            continue;
+        }
+        if (mc_invalidation_is_owner(entry)) {
+            g_hash_table_insert(matcher->owners, (gpointer)&entry->holder, (gpointer)entry);
             continue;
         }
         bool is_value = mc_invalidation_is_value(entry);
@@ -158,6 +165,7 @@ void mc_list_matcher_free(mc_list_matcher *matcher)
     g_hash_table_unref(matcher->texts);
     g_hash_table_unref(matcher->exact);
     g_hash_table_unref(matcher->exceptions);
+    g_hash_table_unref(matcher->owners);
     mc_matcher_free(matcher->containment);
     mc_imprints_free(matcher->values);
     mc_imprints_free(matcher->clues);
@@ -197,7 +205,8 @@ const mc_list_matcher *mc_archive_concealer(mc_archive *archive, GError **error)
 
 bool mc_list_matcher_is_empty(const mc_list_matcher *matcher)
 {
-    return g_hash_table_size(matcher->texts) == 0 && mc_imprints_is_empty(matcher->values);
+    return g_hash_table_size(matcher->texts) == 0 && g_hash_table_size(matcher->owners) == 0 &&
+           mc_imprints_is_empty(matcher->values);
 }
 
 size_t mc_list_matcher_longest(const mc_list_matcher *matcher)
@@ -283,7 +292,8 @@ static bool has_own_exception(trial *test, mc_scope scope, const mc_invalidation
 static bool is_excepted(trial *test, mc_scope scope, const mc_invalidation *entry)
 {
     const mc_record *record = test->record;
-    if (g_hash_table_size(test->matcher->exceptions) == 0)
+    if (g_hash_table_size(test->matcher->exceptions) == 0 ||
+        (entry && mc_invalidation_is_mask(entry)))
         return false;
     if (has_own_exception(test, scope, entry))
         return true;
@@ -370,11 +380,27 @@ static void find_in_text(trial *test, const mc_text *text, workspace *space, gui
     consider_numbered(test, MC_HIT_VALUE, space, most);
 }
 
+/* Rows that are not memory stay, and so does the row of users that they may depend on. */
+mc_hit mc_list_match_owner(const mc_list_matcher *matcher, const mc_record *record)
+{
+    if (g_hash_table_size(matcher->owners) == 0 || !record->owner.len || record->has_own_data ||
+        mc_is_notice(record->text))
+        return (mc_hit){0};
+    mc_digest holder = mc_scope_holder(MC_SCOPE_OWNER, record);
+    const mc_invalidation *entry = g_hash_table_lookup(matcher->owners, &holder);
+    bool is_user_row = entry && mc_name_lists(record->container) == MC_FIELD_OWNER &&
+                       mc_str_equal(record->key, record->owner);
+    return entry && !is_user_row ? (mc_hit){MC_HIT_EXACT, entry} : (mc_hit){0};
+}
+
 static void find_certain(trial *test, const mc_text *text, workspace *space, guint most)
 {
     guint before = test->hits->len;
     if (mc_is_notice(test->record->text))
         return;
+    mc_hit forgotten = mc_list_match_owner(test->matcher, test->record);
+    if (forgotten.entry)
+        g_array_append_val(test->hits, forgotten);
     find_in_text(test, text, space, most);
     if (test->record->whole && test->hits->len == before)
         find_for_row(test, text, most);
@@ -483,7 +509,7 @@ bool mc_list_matcher_covers(const mc_list_matcher *matcher, const mc_invalidatio
                             const mc_record *record)
 {
     return is_in_scope(&(trial){.matcher = matcher, .record = record}, entry) &&
-           !mc_list_matcher_clears(matcher, record);
+           (mc_invalidation_is_mask(entry) || !mc_list_matcher_clears(matcher, record));
 }
 
 bool mc_list_matcher_has_short(const mc_list_matcher *matcher)
@@ -498,7 +524,12 @@ bool mc_list_matcher_has_shingles(const mc_list_matcher *matcher)
 
 bool mc_list_matcher_has_values(const mc_list_matcher *matcher)
 {
-    return !mc_imprints_is_empty(matcher->values);
+    return !mc_imprints_is_empty(matcher->values) || g_hash_table_size(matcher->owners) > 0;
+}
+
+bool mc_list_matcher_has_owners(const mc_list_matcher *matcher)
+{
+    return g_hash_table_size(matcher->owners) > 0;
 }
 
 const mc_list *mc_list_matcher_list(const mc_list_matcher *matcher)

@@ -47,7 +47,10 @@ bool mc_hit_name_is_resemblance(const char *name);
  * `text` is the record's, if the caller has it at hand; otherwise NULL. */
 mc_hit mc_list_match(const mc_list_matcher *matcher, const mc_record *record, const mc_text *text);
 
-/* The same for a text that is known to be no entry, and to hold no distinctive one. */
+/* The exact match that any memory of a forgotten owner is, whatever its text. */
+mc_hit mc_list_match_owner(const mc_list_matcher *matcher, const mc_record *record);
+
+/* As mc_list_match(), for a text that is known to be no entry, and to hold no distinctive one. */
 mc_hit mc_list_match_similar(const mc_list_matcher *matcher, const mc_record *record,
                              const mc_text *text);
 
@@ -62,8 +65,10 @@ bool mc_list_matcher_covers(const mc_list_matcher *matcher, const mc_invalidatio
 /* Whether some entry matches only a whole record, and whether some can match a fragment. */
 bool mc_list_matcher_has_short(const mc_list_matcher *matcher);
 bool mc_list_matcher_has_shingles(const mc_list_matcher *matcher);
-/* Whether it bans any value. */
+/* Whether it bans any value, or the id of a forgotten owner. */
 bool mc_list_matcher_has_values(const mc_list_matcher *matcher);
+/* If so, records are to be read with MC_WANT_NATIVE, which tells memories from other rows. */
+bool mc_list_matcher_has_owners(const mc_list_matcher *matcher);
 const mc_list *mc_list_matcher_list(const mc_list_matcher *matcher);
 /* mc_list_unknown() of its list. */
 size_t mc_list_matcher_unknown(const mc_list_matcher *matcher);

@@ -277,9 +277,9 @@ const mc_invalidation *mc_list_add(mc_list *list, mc_change *change, const mc_re
     return mc_list_record(change, entry, error) ? entry : NULL;
 }
 
-const mc_invalidation *mc_list_add_value(mc_list *list, mc_change *change, mc_str value,
-                                         const mc_record *holder, const mc_list_request *request,
-                                         GError **error)
+static const mc_invalidation *add_value(mc_list *list, mc_change *change, const char *scheme,
+                                        mc_str value, const mc_record *holder,
+                                        const mc_list_request *request, GError **error)
 {
     g_auto(mc_text) text = {0};
     mc_text_set(&text, value);
@@ -290,11 +290,51 @@ const mc_invalidation *mc_list_add_value(mc_list *list, mc_change *change, mc_st
                 MC_IMPRINT_SHORTEST, MC_IMPRINT_LONGEST);
         return NULL;
     }
-    mc_invalidation *entry = add_head(
-        list, (mc_invalidation){.scope = request->scope, .scheme = MC_IMPRINT_SCHEME}, holder);
+    mc_invalidation *entry =
+        add_head(list, (mc_invalidation){.scope = request->scope, .scheme = scheme}, holder);
     add_imprints(list, entry, MC_PART_EXACT, &salt, &imprint, 1);
     add_reason(list, entry, request->reason);
     return mc_list_record(change, entry, error) ? entry : NULL;
+}
+
+const mc_invalidation *mc_list_add_value(mc_list *list, mc_change *change, mc_str value,
+                                         const mc_record *holder, const mc_list_request *request,
+                                         GError **error)
+{
+    return add_value(list, change, MC_IMPRINT_SCHEME, value, holder, request, error);
+}
+
+bool mc_list_add_mask(mc_list *list, mc_change *change, mc_str value, GError **error)
+{
+    return add_value(list, change, MC_MASK_SCHEME, value, &(mc_record){0},
+                     &(mc_list_request){.scope = MC_SCOPE_EVERYWHERE}, error);
+}
+
+bool mc_list_has_owner(const mc_list *list, mc_str tenant, mc_str owner)
+{
+    mc_digest holder =
+        mc_scope_holder(MC_SCOPE_OWNER, &(mc_record){.tenant = tenant, .owner = owner});
+    for (guint i = 0; i < list->entries->len; i++) {
+        const mc_invalidation *entry = list->entries->pdata[i];
+        if (mc_invalidation_is_owner(entry) && mc_invalidation_stands(entry) &&
+            mc_digest_equal(&entry->holder, &holder))
+            return true;
+    }
+    return false;
+}
+
+bool mc_list_add_owner(mc_list *list, mc_change *change, mc_str tenant, mc_str owner,
+                       GError **error)
+{
+    if (mc_list_has_owner(list, tenant, owner))
+        return true;
+    mc_invalidation *entry =
+        add_head(list, (mc_invalidation){.scope = MC_SCOPE_OWNER, .scheme = MC_OWNER_SCHEME},
+                 &(mc_record){.tenant = tenant, .owner = owner});
+    GString *json = begin_part();
+    mc_json_put_digest(json, "sha256", &entry->holder);
+    end_part(list, entry, MC_PART_EXACT, json);
+    return mc_list_record(change, entry, error);
 }
 
 bool mc_list_add_exception(mc_list *list, mc_change *change, const mc_record *record,

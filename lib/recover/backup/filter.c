@@ -8,6 +8,7 @@
 #include "recover/backup/names.h"
 #include "recover/cut.h"
 #include "recover/freeze/freeze.h"
+#include "recover/mask.h"
 #include "recover/plan/plan.h"
 #include "recover/proof/proof.h"
 #include "recover/rewording.h"
@@ -62,7 +63,8 @@ static const mc_sighting *original_of(const cleaning *job, const mc_record *reco
 
 static bool is_poison(const mc_sighting *sighting)
 {
-    return sighting->entry && sighting->entry->scope == MC_SCOPE_EVERYWHERE &&
+    return sighting->entry && !mc_invalidation_is_mask(sighting->entry) &&
+           sighting->entry->scope == MC_SCOPE_EVERYWHERE &&
            !mc_hit_name_is_resemblance(sighting->match);
 }
 
@@ -104,7 +106,9 @@ static void note_once(cleaning *job, const char *note)
 static bool take_out(cleaning *job, const mc_record *record, bool is_hit)
 {
     mc_record *notice = NULL;
-    mc_removal removal = mc_removal_of(record, &notice);
+    mc_removal removal = mc_list_match_owner(job->options->matcher, record).entry
+                             ? mc_removal_with_owner(record, &notice)
+                             : mc_removal_of(record, &notice);
     if (removal == MC_REMOVAL_DONE && !is_hit)
         return false;
     g_array_append_vals(job->edits, &(mc_edit){mc_record_copy(record), notice}, 1);
@@ -156,7 +160,9 @@ static mc_record *remainder_of(cleaning *job, const mc_record *record)
 
 static bool cut_from(cleaning *job, const mc_record *record)
 {
-    mc_record *rest = remainder_of(job, record);
+    if (mc_list_match_owner(job->options->matcher, record).entry)
+        return false;
+    mc_record *rest = mc_mask_record(job->options->matcher, record) ?: remainder_of(job, record);
     if (!rest)
         return false;
     g_array_append_vals(job->edits, &(mc_edit){mc_record_copy(record), rest}, 1);
@@ -258,10 +264,16 @@ static bool apply_edits(cleaning *job, mc_store *store, GError **error)
     if (!mc_tables_follow(store, g_array_append_vals(edits, job->edits->data, job->edits->len),
                           &out, error))
         return false;
+    const mc_invalidation *forgetting = NULL;
+    for (guint i = 0; !forgetting && i < job->edits->len; i++)
+        forgetting =
+            mc_list_match_owner(job->options->matcher, g_array_index(job->edits, mc_edit, i).before)
+                .entry;
     for (guint i = 0; i < edits->len; i++) {
         const mc_edit *edit = &g_array_index(edits, mc_edit, i);
         if (!edit->after && edit->before->flags & MC_RECORD_DEPENDENT)
-            g_ptr_array_add(job->result->withheld, mc_sighting_new(edit->before, NULL, "cascade"));
+            g_ptr_array_add(job->result->withheld,
+                            mc_sighting_new(edit->before, forgetting, "cascade"));
     }
     mc_repair repair = {.edits = (const mc_edit *)(void *)edits->data, .count = edits->len};
     return mc_repair_prove(store, &repair, job->result->losses, NULL, error);

@@ -57,6 +57,26 @@ bool mc_receipt_write(const char *path, const mc_check *check, const mc_list *li
     return mc_file_replace(path, mc_str_of_string(out), error);
 }
 
+bool mc_receipt_write_forgotten(const char *path, const char *reference, size_t unreached,
+                                const mc_list *list, const mc_key *key, GError **error)
+{
+    g_autoptr(GString) out = mc_signed_begin(&receipt_kind);
+    mc_digest head = mc_list_head(list);
+    mc_salt salt = mc_salt_new();
+    g_autofree char *salted = g_strconcat(salt.text, reference, NULL);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, salted, -1);
+    mc_json_put_text(out, "memcase", MC_VERSION);
+    mc_json_put_text(out, "action", "forget");
+    mc_json_put_text(out, "reference_salt", salt.text);
+    mc_json_put_text(out, "reference_sha256", digest);
+    mc_json_put_int(out, "out_of_reach", (int64_t)unreached);
+    mc_json_put_digest(out, "list_head", &head);
+    mc_json_put_int(out, "list_entries", mc_list_entries(list)->len);
+    g_string_append(out, "}\n");
+    mc_signed_seal(out, &receipt_kind, key);
+    return mc_file_replace(path, mc_str_of_string(out), error);
+}
+
 static void free_item(gpointer data)
 {
     mc_receipt_item *item = data;

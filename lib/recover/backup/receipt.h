@@ -6,6 +6,11 @@
 bool mc_receipt_write(const char *path, const mc_check *check, const mc_list *list, bool strict,
                       const mc_key *key, GError **error);
 
+/* States that the request with this reference was carried out. It holds only counts, and a salted
+ * digest of the reference. */
+bool mc_receipt_write_forgotten(const char *path, const char *reference, size_t unreached,
+                                const mc_list *list, const mc_key *key, GError **error);
+
 typedef struct {
     char *path, *verdict;
     const char *state; /* of its files now: "unchanged", "changed" or "absent" */

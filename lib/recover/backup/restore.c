@@ -8,6 +8,7 @@
 #include "recover/backup/refill.h"
 #include "recover/backup/swap.h"
 #include "recover/freeze/open_files.h"
+#include "recover/mask.h"
 #include "store/backup/vault/vault.h"
 
 #include <fcntl.h>
@@ -237,12 +238,22 @@ static char *assemble(mc_restore *restore, GError **error)
                : NULL;
 }
 
+/* What was forgotten is saved nowhere, nor is a row that went along with it. */
+static bool is_forgotten(const mc_restore *restore, const mc_sighting *sighting)
+{
+    const mc_list_matcher *matcher = restore->request.filter.matcher;
+    return mc_invalidation_forgets(sighting->entry) || mc_mask_is_due(matcher, sighting->record) ||
+           mc_list_match_owner(matcher, sighting->record).entry;
+}
+
 static bool write_withheld(const mc_restore *restore, GError **error)
 {
     const GPtrArray *withheld = restore->filtered->withheld;
     g_autoptr(GString) out = g_string_new(NULL), binary = g_string_new(NULL);
     for (guint i = 0; i < withheld->len; i++) {
         const mc_sighting *sighting = withheld->pdata[i];
+        if (is_forgotten(restore, sighting))
+            continue;
         const mc_record *record = sighting->record;
         g_autofree char *native =
             g_base64_encode((const guchar *)(record->native.ptr ?: ""), record->native.len);
@@ -269,12 +280,14 @@ static bool begin_operation(mc_restore *restore, const char *result, GError **er
     g_autoptr(GPtrArray) records = mc_record_array_new();
     g_autofree mc_edit *edits = g_new0(mc_edit, withheld->len + 1);
     for (guint i = 0; i < withheld->len; i++) {
+        if (is_forgotten(restore, withheld->pdata[i]))
+            continue;
         mc_record record = *((const mc_sighting *)withheld->pdata[i])->record;
         g_autofree char *name = g_strconcat(KIND ":", record.store->path, NULL);
         g_autoptr(mc_store) store = mc_store_new(name, record.store->path, record.store->format);
         record.store = store;
         g_ptr_array_add(records, mc_record_copy(&record));
-        edits[i].before = records->pdata[i];
+        edits[records->len - 1].before = records->pdata[records->len - 1];
     }
 
     g_autoptr(GString) details = g_string_new("{");
@@ -293,7 +306,7 @@ static bool begin_operation(mc_restore *restore, const char *result, GError **er
         mc_change_set_start(change, restore->start);
     return change &&
            (restore->operation =
-                mc_operation_begin(change, details->str, edits, withheld->len, error)) &&
+                mc_operation_begin(change, details->str, edits, records->len, error)) &&
            mc_change_commit(change, error);
 }
 

@@ -128,7 +128,8 @@ static mc_hit match_text(scanning *job, const mc_record *record, mc_str text,
     if (record->state != MC_STATE_DELETED) {
         const mc_invalidation *whole = account_for(job);
         *held = whole ?: *held;
-        if (!whole && !mc_list_matcher_has_short(matcher) && !record->whole)
+        if (!whole && !mc_list_match_owner(matcher, record).entry &&
+            !mc_list_matcher_has_short(matcher) && !record->whole)
             return mc_list_match_similar(matcher, &shown, &job->text);
     }
     mc_hit hit = mc_list_match(matcher, &shown, &job->text);
@@ -178,7 +179,8 @@ static mc_hit match_name(scanning *job, const mc_record *record, mc_str name)
 
 static void scan_name(scanning *job, const mc_record *record)
 {
-    mc_hit hit = match_name(job, record, record->other_text);
+    mc_hit hit = mc_list_match_owner(job->options->matcher, record);
+    hit = hit.entry ? hit : match_name(job, record, record->other_text);
     if (hit.kind == MC_HIT_NONE && (hit = match_fields(job, record)).kind == MC_HIT_NONE)
         return;
     evidence_of(job, hit.entry)->flags |= HELD;
@@ -399,7 +401,8 @@ static bool scan_store(scanning *job, GError **error)
     bool deleted = deep && (mc_list_matcher_has_short(job->options->matcher) ||
                             mc_list_matcher_has_shingles(job->options->matcher));
     mc_want want = (deleted ? all : MC_WANT_COPIES) | (is_searched ? MC_WANT_NAMES : 0);
-    if (containers && mc_list_matcher_has_values(job->options->matcher))
+    if ((containers && mc_list_matcher_has_values(job->options->matcher)) ||
+        mc_list_matcher_has_owners(job->options->matcher))
         want |= MC_WANT_NATIVE;
     if (!mc_store_read(store, want, scan_record, job, error))
         return false;

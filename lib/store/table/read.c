@@ -181,13 +181,27 @@ static bool says_something(const mc_value *cell, mc_arena *arena)
             !strstr(column, "name") && mc_holds_prose(mc_fields_open(cell, arena)));
 }
 
+static bool is_personal(const mc_value *cell)
+{
+    mc_field meaning = mc_name_meaning(cell->name)->field;
+    return cell->type == MC_VALUE_STRING && cell->text.len && meaning != MC_FIELD_ID &&
+           meaning != MC_FIELD_TENANT && meaning != MC_FIELD_CREATED && meaning != MC_FIELD_UPDATED;
+}
+
 /* A user's row is no memory, and must stay; but a sentence in it may be one. */
 static bool emit_sentences(reading *r, const mc_row *row, const mc_value *view, GError **error)
 {
     mc_reader *reader = r->tables->reader;
     mc_value *sentences = mc_value_new(reader->arena, MC_VALUE_OBJECT);
+    /* Of a user whose id is banned, every text counts. */
+    bool is_sought =
+        reader->store->is_banned && r->facts->lists == MC_FIELD_OWNER &&
+        mc_fields_banned_in(
+            reader,
+            mc_value_new_string(reader->arena, mc_cells_id(row->table, row->cells, reader->arena)));
     mc_value_each (cell, view) {
-        if (says_something(cell, reader->arena) || mc_fields_banned_in(reader, cell))
+        if (says_something(cell, reader->arena) || mc_fields_banned_in(reader, cell) ||
+            (is_sought && is_personal(cell)))
             mc_value_share(sentences, cell->name, cell, reader->arena);
     }
     const mc_value *located =
@@ -197,7 +211,12 @@ static bool emit_sentences(reading *r, const mc_row *row, const mc_value *view, 
     mc_record whole = record_of(r, row);
     whole.key = mc_cells_id(row->table, row->cells, reader->arena);
     *(r->facts->lists == MC_FIELD_OWNER ? &whole.owner : &whole.tenant) = whole.key;
-    return mc_list_items_emit(reader, located, sentences, &whole, error);
+    if (is_sought && reader->want & MC_WANT_NATIVE)
+        whole.native = native_of(r, row);
+    reader->all_is_banned = is_sought;
+    bool emitted = mc_list_items_emit(reader, located, sentences, &whole, error);
+    reader->all_is_banned = false;
+    return emitted;
 }
 
 static bool only_lists(const reading *r, const mc_table *table)

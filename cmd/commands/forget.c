@@ -1,0 +1,137 @@
+#include "case/forget/forget.h"
+#include "cmd/plan.h"
+#include "cmd/terminal.h"
+#include "format/json_out.h"
+#include "recover/backup/receipt.h"
+#include "report/lines.h"
+
+static char *owner, *tenant, **values, *export_path, *receipt_path, *reference;
+static gboolean force;
+
+static const GOptionEntry options[] = {
+    {"owner", 0, 0, G_OPTION_ARG_FILENAME, &owner, "Remove all of this owner's records", "ID"},
+    {"tenant", 0, 0, G_OPTION_ARG_FILENAME, &tenant, "The owner's tenant", "ID"},
+    {"value", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &values, "Mask this name, address or key", "TEXT"},
+    {"force", 0, 0, G_OPTION_ARG_NONE, &force, "Take a common value, or an unknown owner", NULL},
+    {"export", 0, 0, G_OPTION_ARG_FILENAME, &export_path, "First write the owner's records as JSON",
+     "FILE"},
+    {"receipt", 0, 0, G_OPTION_ARG_FILENAME, &receipt_path, "Write a signed receipt", "FILE"},
+    {"reference", 0, 0, G_OPTION_ARG_FILENAME, &reference,
+     "The requester's reference, for the receipt", "TEXT"},
+    {0},
+};
+
+static bool check_options(const mc_cli *cli, GError **error)
+{
+    if (!owner && !values)
+        return mc_fail(error, MC_ERROR_USAGE, "say what to forget: --owner, --value or both");
+    if (!owner && (tenant || export_path))
+        return mc_fail(error, MC_ERROR_USAGE, "--tenant and --export need --owner");
+    if (!receipt_path != !reference)
+        return mc_fail(error, MC_ERROR_USAGE, "--receipt and --reference go together");
+    if (owner && cli->reason && strlen(owner) >= MC_IMPRINT_SHORTEST && strstr(cli->reason, owner))
+        return mc_fail(error, MC_ERROR_USAGE,
+                       "the ledger keeps --reason, which names the owner; give a case number");
+    return true;
+}
+
+/* A second run has less to export, and must not replace what the first one wrote. */
+static bool write_export(const mc_forgetting *job, GError **error)
+{
+    if (job->was_listed && g_file_test(export_path, G_FILE_TEST_EXISTS)) {
+        mc_say_aside("%s is kept as it is.", export_path);
+        return true;
+    }
+    return mc_forget_export(job, export_path, error);
+}
+
+static bool write_receipt(const mc_forgetting *job, GError **error)
+{
+    const mc_key *key = mc_archive_key(job->context.archive, error);
+    g_autoptr(mc_list) list = key ? mc_list_load(job->context.archive, error) : NULL;
+    return list && mc_receipt_write_forgotten(receipt_path, reference, job->unreached->len, list,
+                                              key, error);
+}
+
+static void say_each(void (*say)(const char *, ...), const char *label, const GPtrArray *texts)
+{
+    for (guint i = 0; i < texts->len; i++)
+        say("%s%s", label, (const char *)texts->pdata[i]);
+}
+
+/* The owner's texts are not printed: they would outlive their erasure in logs and scrollback. */
+static void print_plan(const mc_cli *cli, const mc_forgetting *job)
+{
+    void (*say)(const char *, ...) = cli->json ? mc_say_aside : mc_say;
+    say("To be removed from the stores: %s, copies included. To be masked: %s.",
+        MC_COUNT_TEXT(job->removed, "record"), MC_COUNT_TEXT(job->masked, "record"));
+    say("Free space is scrubbed, and the archive loses every version concerned. This cannot be "
+        "undone.");
+    say_each(say, "", job->plan->notes);
+    if (cli->dry_run && !cli->json)
+        say_each(say, "Proposed from the owner's row: --value ", job->proposed);
+}
+
+static void print_result(const mc_cli *cli, const mc_forgetting *job)
+{
+    if (cli->json) {
+        g_autoptr(GString) out = g_string_new("{");
+        mc_json_put_bool(out, "done", !cli->dry_run && !job->left->len);
+        mc_json_put_bool(out, "dry_run", cli->dry_run);
+        mc_json_put_int(out, "removed", (int64_t)job->removed);
+        mc_json_put_int(out, "masked", (int64_t)job->masked);
+        mc_json_put_int(out, "erased", (int64_t)job->erased);
+        mc_json_put_texts(out, "proposed", cli->dry_run ? job->proposed : NULL);
+        mc_json_put_texts(out, "left", job->left);
+        mc_json_put_texts(out, "out_of_reach", job->unreached);
+        mc_json_end_object(out);
+        mc_print(out);
+        return;
+    }
+    say_each(mc_say, "Out of reach: ", job->unreached);
+    say_each(mc_say, "Left: ", job->left);
+    if (cli->dry_run)
+        mc_say("This was a dry run: nothing was changed.");
+    else if (job->left->len)
+        mc_say("Not finished: see what is left above.%s",
+               receipt_path ? " No receipt was written." : "");
+    else
+        mc_say("Done in the stores and the archive. Clones of the archive still hold it; see "
+               "memcase-forget(1).");
+}
+
+static mc_exit run_forget(mc_cli *cli, GError **error)
+{
+    mc_plan_context context;
+    if (!check_options(cli, error))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_archive) archive = mc_cli_begin_plan(cli, &context, error);
+    if (!archive || (!cli->dry_run && !mc_forget_resume(&context, error)))
+        return MC_EXIT_FAILED;
+    mc_forget_request request = {
+        .owner = owner, .tenant = tenant, .values = (const char *const *)values, .force = force};
+    g_autoptr(mc_forgetting) job = mc_forget_plan(&context, &request, error);
+    if (!job || (export_path && !write_export(job, error)))
+        return MC_EXIT_FAILED;
+    print_plan(cli, job);
+    if (!cli->dry_run &&
+        !(mc_confirm(cli, "Forget? This cannot be undone.", error) && mc_forget_apply(job, error)))
+        return MC_EXIT_FAILED;
+    if (receipt_path && !cli->dry_run && !job->left->len && !write_receipt(job, error))
+        return MC_EXIT_FAILED;
+    print_result(cli, job);
+    if (cli->dry_run)
+        return mc_print_trouble(job->plan->estate->stores, NULL);
+    return job->left->len ? MC_EXIT_FINDINGS : MC_EXIT_OK;
+}
+
+const mc_command mc_command_forget = {
+    .name = "forget",
+    .summary = "Remove a person or a secret from stores and archive, for good",
+    .example = "memcase forget --owner u-4711 --export u-4711.json --dry-run\n"
+               "memcase forget --owner u-4711 --value 'Ines Varga' --reason 'request 88'",
+    .group = MC_GROUP_RECOVER,
+    .flags = MC_COMMAND_WRITES,
+    .options = options,
+    .run = run_forget,
+};

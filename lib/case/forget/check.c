@@ -1,0 +1,112 @@
+/* What is left of a person afterwards. Whatever could not be read counts as left. */
+#include "case/check.h"
+#include "archive/registry.h"
+#include "case/forget/forget_private.h"
+#include "recover/cut.h"
+#include "recover/mask.h"
+
+static bool is_forgotten(const mc_sighting *sighting)
+{
+    return mc_invalidation_forgets(sighting->entry);
+}
+
+static bool note_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    mc_forgetting *job = data;
+    const char *what = NULL;
+    if (mc_forget_owns(job, record))
+        what = record->has_own_data ? "is the owner's, and stays since it is not memory"
+                                    : "is the owner's";
+    else if (job->id_is_shared && !record->tenant.len &&
+             mc_str_is(record->owner, job->request.owner))
+        what = "has the owner's id, and names no tenant";
+    else if (mc_mask_is_due(job->matcher, record))
+        what = "holds a value that cannot be masked there";
+    else if (mc_mask_is_due(job->sought, record) || mc_mask_is_due_in(job->sought, record->key))
+        what = "holds the owner's id, which --value masks";
+    if (what)
+        g_ptr_array_add(job->left, g_strdup_printf("%s: %s in %.*s %s", record->store->name,
+                                                   MC_RECORD_REF(record),
+                                                   MC_STR_ARG(record->container), what));
+    return true;
+}
+
+static bool check_store(mc_forgetting *job, mc_store *store, GError **error)
+{
+    guint before = job->left->len;
+    store->is_banned = mc_cut_is_banned;
+    store->banned_by = job->sought;
+    if (!mc_store_read(store, MC_WANT_COPIES | MC_WANT_DELETED | MC_WANT_NATIVE | MC_WANT_NAMES,
+                       note_record, job, error))
+        return false;
+    g_autoptr(GPtrArray) one = g_ptr_array_new();
+    g_ptr_array_add(one, store);
+    g_auto(GStrv) set_aside = mc_case_set_aside(job->context.archive, NULL);
+    mc_scan_request request = {
+        .matcher = job->sought, .set_aside = (const char *const *)set_aside, .unlimited = true};
+    g_autoptr(mc_scan_result) found = mc_scan_stores(one, &request, error);
+    if (!found)
+        return false;
+    bool is_told = job->left->len > before;
+    for (guint i = 0; !is_told && i < found->hits->len; i++) {
+        const mc_sighting *hit = found->hits->pdata[i];
+        if (is_forgotten(hit))
+            g_ptr_array_add(job->left, g_strdup_printf("%s: the owner's id or a value lies outside the records, in %s", store->name, hit->place ?: hit->path ?: "its bytes"));
+    }
+    for (guint i = 0; i < found->unread->len; i++)
+        g_ptr_array_add(job->left, g_strconcat("not checked: ", found->unread->pdata[i], NULL));
+    if (store->importer && store->importer->out_of_reach)
+        g_ptr_array_add(job->unreached,
+                        g_strdup_printf("%s: %s", store->name, store->importer->out_of_reach));
+    return true;
+}
+
+static bool check_backups(mc_forgetting *job, mc_estate *estate, GError **error)
+{
+    if (!mc_estate_list_backups(estate, estate->stores, error))
+        return false;
+    mc_check_options options = {
+        .importers = job->context.importers, .matcher = job->sought, .registered = estate};
+    g_autoptr(mc_check) check = mc_check_found(estate->backups, NULL, &options, error);
+    for (guint i = 0; check && i < check->results->len; i++) {
+        const mc_check_result *result = check->results->pdata[i];
+        g_autoptr(GPtrArray) parts = g_ptr_array_new();
+        g_ptr_array_add(parts, (void *)result);
+        g_ptr_array_extend(parts, result->parts, NULL, NULL);
+        bool holds = false;
+        for (guint k = 0; k < parts->len; k++) {
+            const GPtrArray *hits = ((const mc_check_result *)parts->pdata[k])->found->hits;
+            for (guint h = 0; h < hits->len; h++)
+                holds |= is_forgotten(hits->pdata[h]);
+        }
+        if (holds || result->found->unread->len)
+            g_ptr_array_add(job->unreached,
+                            g_strdup_printf("%s: this backup %s", result->path,
+                                            holds ? "still holds them; a restore filters it"
+                                                  : "could not be checked in full"));
+    }
+    return check != NULL;
+}
+
+bool mc_forget_check(mc_forgetting *job, GError **error)
+{
+    g_autoptr(mc_estate) estate =
+        mc_registry_estate(job->context.archive, job->context.importers, NULL, error);
+    if (!estate)
+        return false;
+    for (guint i = 0; i < estate->stores->len; i++) {
+        mc_store *store = estate->stores->pdata[i];
+        if (store->role == MC_ROLE_LOG || store->role == MC_ROLE_BACKUP)
+            g_ptr_array_add(job->unreached, g_strdup_printf("%s: a %s is never edited", store->path,
+                                                            mc_role_name(store->role)));
+        else if (!check_store(job, store, error))
+            return false;
+    }
+    for (guint i = 0; i < job->plan->stale->len; i++)
+        g_ptr_array_add(
+            job->unreached,
+            g_strdup_printf(
+                "%s: its vector is of the unmasked text; see 'memcase reindex --embed-all'",
+                MC_RECORD_REF(job->plan->stale->pdata[i])));
+    return check_backups(job, estate, error);
+}

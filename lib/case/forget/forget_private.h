@@ -1,0 +1,14 @@
+#pragma once
+#include "case/forget/forget.h"
+
+/* Reads the stores and the archive, judges the request, and completes `list` and `matcher`. */
+bool mc_forget_survey(mc_forgetting *job, GError **error);
+bool mc_forget_add_entries(const mc_forgetting *job, mc_list *list, mc_change *change,
+                           GError **error);
+
+/* Whether the record is the owner's, or is their row in a table of users. */
+bool mc_forget_owns(const mc_forgetting *job, const mc_record *record);
+bool mc_forget_is_user_row(const mc_forgetting *job, const mc_record *record);
+
+/* Fills `left` and `unreached` from the stores and backups as they are now. */
+bool mc_forget_check(mc_forgetting *job, GError **error);

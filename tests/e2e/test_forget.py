@@ -1,0 +1,144 @@
+"""Forgetting a person or a secret."""
+
+import hashlib
+import json
+import os
+
+import pytest
+from support import stores
+from support.archive import back_up, each_fault, every_byte
+from support.estates import JsonLines, Sqlite, memory
+from support.files import digests, files_holding, sql
+
+OWNER, NAME = "u-77123", "Inès Varga"
+FORGET = ["forget", "--owner", OWNER, "--value", NAME, "--yes"]
+ROWS = [
+    memory(1, "Is allergic to walnuts.", OWNER),
+    memory(2, "Met INÈS  VARGA, not Inès Vargas, on Friday; Inès Varga paid."),
+    memory(3, "Cycles to work."),
+]
+AFTER = ["Cycles to work.", "Met [forgotten], not Inès Vargas, on Friday; [forgotten] paid."]
+
+
+def furnish(memcase, *kinds, rows=ROWS):
+    made = [kind(memcase.folder) for kind in kinds]
+    for store in made:
+        store.write(rows)
+    memcase("init", "live")
+    memcase("snapshot")
+    return made
+
+
+def assert_gone(memcase):
+    archive = every_byte(memcase)
+    for text in (OWNER, "walnuts", "Varga paid"):
+        assert not files_holding(memcase.folder / "live", text)
+        assert text.encode() not in archive
+
+
+@pytest.mark.parametrize("kind", [Sqlite, JsonLines])
+def test_the_person_leaves_stores_archive_and_restores(memcase, kind):
+    kind(memcase.folder).write([*ROWS, memory(4, "Only the backup has this.", OWNER)])
+    backup = back_up(memcase.folder, "backups/nightly.tar.gz", "live")
+    (store,) = furnish(memcase, kind)
+    memcase("add", "backups")
+    result = memcase.json(*FORGET)
+    assert result["done"] and "nightly.tar.gz" in result["out_of_reach"][0]
+    assert sorted(store.texts()) == AFTER
+    assert_gone(memcase)
+    memcase("verify")
+    memcase("check", backup, exit=4)
+    memcase("restore", backup, "--into", "out", "--yes")
+    assert sorted(kind(memcase.folder / "out").texts()) == AFTER
+    assert_gone(memcase)
+    memcase("undo", "1", "--yes", exit=None)
+    assert sorted(store.texts()) == AFTER
+
+
+def test_erase_after_quarantine_keeps_the_owner_out_of_restores(memcase):
+    JsonLines(memcase.folder).write([*ROWS, memory(4, "Only the backup has this.", OWNER)])
+    backup = back_up(memcase.folder, "backups/nightly.tar.gz", "live")
+    furnish(memcase, JsonLines)
+    memcase("quarantine", "--owner", OWNER, "--yes")
+    memcase("erase", "--owner", OWNER, "--yes")
+    memcase("restore", backup, "--into", "out", "--yes")
+    assert JsonLines(memcase.folder / "out").rows() == ROWS[1:]
+
+
+def test_a_killed_run_is_finished_by_the_next(memcase):
+    """At a sample of the write points; MEMCASE_EVERY_FAULT=1 takes all, in most of a minute."""
+    (store,) = furnish(memcase, Sqlite)
+    step = 1 if os.environ.get("MEMCASE_EVERY_FAULT") else 11
+    for _ in each_fault(memcase, "kill", *FORGET, step=step):
+        assert memcase.json(*FORGET)["done"]
+        assert sorted(store.texts()) == AFTER
+        assert_gone(memcase)
+
+
+def test_export_and_receipt(memcase):
+    furnish(memcase, JsonLines)
+    before, export = digests(memcase.folder / "live"), memcase.folder / "export.json"
+    memcase("forget", "--owner", OWNER, "--export", export, "--dry-run")
+    assert digests(memcase.folder / "live") == before and export.stat().st_mode & 0o077 == 0
+    for _ in range(2):
+        memcase(*FORGET, "--export", export, "--receipt", "receipt", "--reference", "R-88")
+        assert [r["text"] for r in json.loads(export.read_text())["records"]] == [ROWS[0]["text"]]
+    memcase("verify", "--receipt", "receipt")
+    receipt = (memcase.folder / "receipt").read_text()
+    head = json.loads(receipt.split("\n")[0])
+    salted = (head["reference_salt"] + "R-88").encode()
+    assert head["reference_sha256"] == hashlib.sha256(salted).hexdigest()
+    assert OWNER not in receipt and "Varga" not in receipt
+
+
+def test_it_is_not_done_while_something_is_left(memcase):
+    furnish(memcase, JsonLines, rows=[*ROWS, memory(5, f"Shares a desk with {OWNER}.")])
+    result = memcase.json(*FORGET, "--receipt", "receipt", "--reference", "R", exit=4)
+    assert not result["done"] and not (memcase.folder / "receipt").exists()
+    assert memcase.json(*FORGET, "--value", OWNER)["done"]
+
+
+@pytest.mark.parametrize("has_order", [False, True])
+def test_a_row_of_users_goes_unless_orders_depend_on_it(memcase, has_order):
+    db = memcase.folder / "shop.db"
+    stores.script(
+        db,
+        f"""CREATE TABLE users(id TEXT PRIMARY KEY, name TEXT, email TEXT UNIQUE);
+        CREATE TABLE orders(id INTEGER PRIMARY KEY, total REAL,
+            user_id REFERENCES users ON DELETE CASCADE);
+        CREATE TABLE memories(id TEXT PRIMARY KEY, user_id REFERENCES users, text);
+        INSERT INTO users VALUES('{OWNER}', '{NAME}', 'iv@mail.example'), ('ada', 'Ada', 'a@b.c');
+        INSERT INTO orders VALUES(1, 9.5, '{OWNER if has_order else "ada"}');
+        INSERT INTO memories VALUES('a', '{OWNER}', 'Is allergic to walnuts.'),
+            ('b', 'ada', 'Cycles to work.');""",
+    )
+    backup = back_up(memcase.folder, "backups/shop.tar.gz", "shop.db")
+    memcase("init", db)
+    proposed = memcase.json("forget", "--owner", OWNER, "--dry-run")["proposed"]
+    assert sorted(proposed) == [NAME, "iv@mail.example"]
+    result = memcase.json("forget", "--owner", OWNER, "--yes", exit=4 * has_order)
+    assert any("orders" in line for line in result["left"]) == has_order
+    assert len(sql(db, "SELECT * FROM orders")) == 1
+    assert len(sql(db, "SELECT * FROM users")) == 1 + has_order
+    memcase("restore", backup, "--into", "out", "--yes")
+    restored = memcase.folder / "out" / "shop.db"
+    assert len(sql(restored, "SELECT * FROM orders")) == 1
+    for text in (b"iv@mail", b"Varga", b"walnuts"):
+        assert text not in db.read_bytes() + restored.read_bytes() + every_byte(memcase)
+
+
+def test_doubtful_requests_change_nothing(memcase):
+    twin = memory(9, "Keeps bees.", OWNER) | {"tenant_id": "globex"}
+    (store,) = furnish(memcase, JsonLines, rows=[*ROWS, twin, *map(memory, range(10, 30))])
+    before = store.rows()
+    for words, hint in [
+        (["--owner", "u-77132"], OWNER),
+        (["--owner", OWNER], "--tenant"),
+        (["--value", "about"], "common word"),
+        (["--value", "spare lamps"], "20 of 24"),
+        (["--value", NAME, "--reason", f"for {NAME}"], "case number"),
+    ]:
+        assert hint in memcase("forget", *words, "--yes", exit=(1, 2)).stderr
+    assert store.rows() == before
+    memcase("forget", "--owner", OWNER, "--tenant", "acme", "--yes")
+    assert store.rows() == before[1:]

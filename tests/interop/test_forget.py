@@ -1,0 +1,74 @@
+"""A person is forgotten in what real products wrote, and the products are the judges."""
+
+import json
+import tarfile
+
+import pytest
+import servers
+from checks import WHY, marker
+from products import ON_SERVERS, PRODUCTS, Runner, Written, fill
+from support.archive import every_byte
+from support.files import files_holding
+
+pytestmark = pytest.mark.xdist_group("forget")
+IN_FILES = ("mem0-qdrant", "chroma", "langgraph-store", "langgraph-checkpoints")
+OWNER, NAME = "carol", "Ines Varga"
+MENTION = {"key": "m900", "tenant": "acme", "owner": "bob", "text": f"zq: Lunch with {NAME} at one"}
+
+
+@pytest.fixture(
+    params=[p for p in PRODUCTS if p.name in IN_FILES] + ON_SERVERS, ids=lambda p: p.name
+)
+def runner(request, tmp_path_factory):
+    runner = Runner(request.param, tmp_path_factory.mktemp("home"))
+    yield runner
+    runner.stop()
+
+
+@pytest.fixture
+def url(runner, tmp_path_factory):
+    if runner.product.format == "redis":
+        with servers.redis(tmp_path_factory.mktemp("redis")) as server:
+            yield server.url
+    elif runner.product.format == "postgres":
+        if not servers.has_pgvector():
+            pytest.skip("PostgreSQL with pgvector is not installed; it needs micromamba")
+        with servers.postgres(servers.PGVECTOR) as server:
+            server.sql("postgres", "CREATE DATABASE agent")
+            yield server.url("agent")
+    else:
+        yield None
+
+
+def test_nothing_of_the_person_is_served_kept_or_restored(memcase, runner, url, tmp_path):
+    folder = tmp_path / "store"
+    folder.mkdir()
+    if url:
+        (folder / "url").write_text(url)
+    written = Written(runner.product, runner, folder, *fill(runner, folder, 7, 20))
+    with written.open() as client:
+        client.add(MENTION)
+    theirs = [marker(m) for m in written.live if m["owner"] == OWNER]
+    others = [m for m in written.listing() if m["owner"] != OWNER]
+    expected = json.loads(json.dumps(others).replace(NAME, "[forgotten]"))
+    assert theirs
+    with tarfile.open(tmp_path / "backup.tar.gz", "w:gz") as backup:
+        backup.add(folder, "store")
+    memcase("init", *([url, *folder.glob("history.db")] if url else ["store"]))
+    memcase("snapshot")
+
+    # A thread's emptied checkpoints keep its id, which here names the owner.
+    keeps_id = runner.product.name == "langgraph-checkpoints"
+    result = memcase.json("forget", "--owner", OWNER, "--value", NAME, *WHY, exit=4 * keeps_id)
+    assert [line.split()[-1] for line in result["left"]] == ["checkpoints.thread_id"] * keeps_id
+    folders = [folder]
+    if not url:
+        memcase("restore", "backup.tar.gz", "--into", "restored", *WHY)
+        folders.append(tmp_path / "restored" / "store")
+    archive = every_byte(memcase)
+    for text in (*theirs, NAME, OWNER):
+        assert text.encode() not in archive
+        holders = [path for each in folders for path in files_holding(each, text)]
+        assert holders == [] or (keeps_id and text == OWNER)
+    for each in folders:
+        assert written.listing(each) == expected
