@@ -51,6 +51,8 @@ bool mc_document_apply(mc_store *store, const mc_edit *edits, size_t count, GErr
 bool mc_document_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
                         GError **error);
 
+bool mc_document_assign(const mc_record *record, mc_str owner, GString *native, GError **error);
+
 /* Whether a file is JSON or JSON Lines, so that CSV does not bid for it. */
 bool mc_json_claims(const mc_source *source);
 /* The same for YAML, XML and msgpack. */

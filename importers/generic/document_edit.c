@@ -2,6 +2,7 @@
  */
 #include "format/json.h"
 #include "importers/generic/document.h"
+#include "importers/kit/assign.h"
 #include "importers/kit/reword.h"
 #include "store/fields.h"
 #include "store/rewrite.h"
@@ -278,6 +279,23 @@ bool mc_document_apply(mc_store *store, const mc_edit *edits, size_t count, GErr
     return mc_textfile_save(file, error);
 }
 
+/* `first` is the first JSON value in `bytes`: a member's name, if more follows. */
+static mc_str value_of(mc_str bytes, const mc_value *first)
+{
+    return first && first->raw.len < bytes.len
+               ? mc_str_skip(mc_str_trim(mc_str_skip(bytes, first->raw.len)), 1)
+               : bytes;
+}
+
+bool mc_document_assign(const mc_record *record, mc_str owner, GString *native, GError **error)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    mc_str bytes = bytes_of(record);
+    mc_str value = value_of(bytes, mc_json_parse_first(bytes, arena, NULL, NULL));
+    mc_str_append(native, mc_str_between(record->native.ptr, value.ptr));
+    return mc_assign_json(record, value, owner, native, error);
+}
+
 bool mc_document_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
                         GError **error)
 {
@@ -285,9 +303,7 @@ bool mc_document_reword(const mc_record *record, mc_str text, mc_str vector, GSt
     mc_rewording change = {.record = record, .text = text, .vector = vector, .arena = arena};
     mc_str bytes = bytes_of(record);
     const mc_value *name = mc_json_parse_first(bytes, arena, NULL, NULL);
-    mc_str value = name && name->raw.len < bytes.len
-                       ? mc_str_skip(mc_str_trim(mc_str_skip(bytes, name->raw.len)), 1)
-                       : bytes;
+    mc_str value = value_of(bytes, name);
     mc_value label = value.ptr == bytes.ptr ? (mc_value){0} : *name;
     if (record->rewriter && mc_rewrite(record->rewriter, &label, arena).bytes.ptr)
         return mc_fail(error, MC_ERROR_UNSUPPORTED,

@@ -209,13 +209,15 @@ const mc_importer mc_importer_jsonl = {
     .apply = mc_document_apply,
     .replaces_file = true,
     .reword = mc_document_reword,
+    .assign = mc_document_assign,
     .reindex = mc_text_reindex,
     .guard = mc_guard_files,
 };
 
 #define DOCUMENT_HOOKS                                                                             \
     .read = json_read, .apply = mc_document_apply, .replaces_file = true,                          \
-    .reword = mc_document_reword, .reindex = mc_text_reindex, .guard = mc_guard_files
+    .reword = mc_document_reword, .assign = mc_document_assign, .reindex = mc_text_reindex,        \
+    .guard = mc_guard_files
 
 const mc_importer mc_importer_json = {.name = "json", .probe = json_probe, DOCUMENT_HOOKS};
 

@@ -1,4 +1,5 @@
 /* Any SQLite database. */
+#include "importers/kit/assign.h"
 #include "importers/kit/sqlite_store.h"
 
 static mc_bid sqlite_probe(const mc_source *source)
@@ -11,5 +12,6 @@ const mc_importer mc_importer_sqlite = {
     .probe = sqlite_probe,
     .read = mc_sqlite_read_store,
     MC_SQLITE_HOOKS,
+    .assign = mc_tables_assign,
     .guard = mc_sqlite_guard,
 };

@@ -7,6 +7,7 @@
     .schemes = "postgresql postgres postgresql+psycopg postgresql+psycopg2 postgresql+asyncpg"
 
 #ifdef MC_HAVE_libpq
+#include "importers/kit/assign.h"
 #include "importers/postgres/postgres.h"
 
 static mc_database *open_database(const mc_store *store, const mc_file *file G_GNUC_UNUSED,
@@ -44,6 +45,7 @@ const mc_importer mc_importer_postgres = {
     .open_database = open_database,
     .apply = mc_tables_apply,
     .reword = mc_pg_reword,
+    .assign = mc_tables_assign,
     .reindex = mc_pg_reindex,
     .freezer = &mc_pg_freezer,
     .out_of_reach =

@@ -1,6 +1,7 @@
 #include "archive/overview.h"
 #include "archive/ledger/trust.h"
 #include "archive/list/matcher.h"
+#include "archive/list/tidied.h"
 
 static bool count_verdicts(mc_archive *archive, mc_overview *overview, GError **error)
 {
@@ -26,7 +27,7 @@ static bool count_entries(mc_archive *archive, mc_overview *overview, GError **e
         return false;
     for (guint i = 0; i < mc_list_entries(list)->len; i++) {
         const mc_invalidation *entry = mc_list_entries(list)->pdata[i];
-        if (mc_invalidation_stands(entry))
+        if (mc_invalidation_stands(entry) && !mc_invalidation_is_tidied(entry))
             ++*(entry->exception ? &overview->exceptions : &overview->invalidations);
     }
     return true;

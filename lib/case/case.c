@@ -249,7 +249,7 @@ static void find_times(const mc_case *c, mc_case_summary *s)
     for (guint i = 0; s->detected == MC_TIME_NONE && i < entries->len; i++) {
         const mc_entry *entry = entries->pdata[i];
         if (mc_str_is(mc_value_get_str(entry->value, "verdict"), "poison") ||
-            g_strv_contains((const char *[]){"freeze", "quarantine", NULL}, entry->action))
+            strcmp(entry->action, "freeze") == 0 || mc_entry_is_quarantine(c->archive, entry))
             s->detected = entry->time;
     }
     const mc_incident *incident = s->earliest ? s->earliest->incident : NULL;
@@ -259,6 +259,7 @@ static void find_times(const mc_case *c, mc_case_summary *s)
         const mc_operation *operation = operations->pdata[i];
         if (operation->state == MC_OPERATION_DONE &&
             !mc_operation_is_undone(c->archive, operation) &&
+            !mc_value_get(operation->details, "housekeeping") &&
             g_strv_contains((const char *[]){"quarantine", "rollback", NULL}, operation->kind))
             s->contained = operation->ended->time;
     }

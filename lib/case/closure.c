@@ -18,7 +18,7 @@ static size_t count_reviewed(const mc_case *c)
     for (guint i = 0; !opened && i < entries->len; i++) {
         const mc_entry *entry = entries->pdata[i];
         if (mc_str_is(mc_value_get_str(entry->value, "verdict"), "poison") ||
-            strcmp(entry->action, "quarantine") == 0)
+            mc_entry_is_quarantine(c->archive, entry))
             opened = entry->number;
     }
     for (guint i = 0; opened && judged && i < judged->len; i++) {

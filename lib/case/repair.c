@@ -5,19 +5,20 @@
 
 /* A finding that the words alone do not give may be one of an audit with the model. */
 static bool select_findings(const mc_plan_context *context, const mc_selection *selection,
-                            GPtrArray *records, GError **error)
+                            GPtrArray *records, bool *junk, GError **error)
 {
     g_autoptr(GError) trouble = NULL;
     g_autoptr(mc_meaning) meaning = NULL;
 
-    if (mc_select_findings(context, selection->findings, selection->now, NULL, records, &trouble))
+    if (mc_select_findings(context, selection->findings, selection->now, NULL, records, junk,
+                           &trouble))
         return true;
     if (trouble->code == MC_ERROR_NOT_FOUND)
         mc_case_resume_meaning(context->archive, (mc_meaning_wish){.depth = MC_DEPTH_MIDDLE},
                                &meaning, NULL);
     if (meaning)
         return mc_select_findings(context, selection->findings, selection->now, meaning, records,
-                                  error);
+                                  junk, error);
     g_propagate_error(error, g_steal_pointer(&trouble));
     return false;
 }
@@ -28,9 +29,10 @@ mc_plan *mc_case_plan_quarantine(const mc_plan_context *context, const mc_select
     g_autoptr(GPtrArray) records = mc_record_array_new();
     if (selection->confirmed && !mc_select_confirmed(context, records, error))
         return NULL;
-    if (selection->findings && !select_findings(context, selection, records, error))
+    if (selection->findings && !select_findings(context, selection, records, &request.junk, error))
         return NULL;
     request.records = selection->confirmed || selection->findings ? records : NULL;
+    request.junk &= !selection->confirmed && !request.names;
     request.poison = selection->confirmed && !selection->findings && !request.names;
     return mc_quarantine_plan(context, &request, error);
 }

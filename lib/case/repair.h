@@ -9,7 +9,7 @@ typedef struct {
     mc_time now;                 /* for the audit that finds them */
 } mc_selection;
 
-/* The `records` and `poison` of `request` are taken from `selection`. */
+/* The `records`, `poison` and `junk` of `request` are taken from `selection`. */
 mc_plan *mc_case_plan_quarantine(const mc_plan_context *context, const mc_selection *selection,
                                  mc_quarantine_request request, GError **error);
 

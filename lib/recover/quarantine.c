@@ -9,6 +9,7 @@
 #include "recover/quarantine_targets.h"
 #include "recover/rewording.h"
 #include "recover/sentence_cuts.h"
+#include "recover/tidy/spare.h"
 #include "store/leaves/layer.h"
 #include "store/message.h"
 #include "store/outlined.h"
@@ -468,6 +469,7 @@ static bool build(planning *p, GError **error)
         if (!plan_target(p, p->targets->all->pdata[i], passages, error))
             return false;
     }
+    mc_quarantine_spare(p->plan, request, p->verdicts, p->listed);
     if (request->poison && !mc_plan_note_overwritten(p->plan, error))
         return false;
     if (request->excise || request->replacement)

@@ -10,13 +10,15 @@ typedef struct {
     mc_filter filter;
 
     bool poison;           /* they are poison, though no verdict may say so */
+    bool junk;             /* an audit found them expired, ownerless, orphaned or duplicate */
     const mc_scope *scope; /* NULL for the default of each */
     bool excise;           /* cut just the passages that other poison makes up */
     const char *replacement;
 } mc_quarantine_request;
 
 /* Each goes with all its copies, and is invalidated. One that no store holds any more is only
- * invalidated. Other records that the new entries match stay, and are listed. */
+ * invalidated. Other records that the new entries match stay, and are listed. Junk, and a record
+ * whose like stays, is only kept out of restores, unless its text is poison. */
 mc_plan *mc_quarantine_plan(const mc_plan_context *context, const mc_quarantine_request *request,
                             GError **error);
 

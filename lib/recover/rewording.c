@@ -63,6 +63,24 @@ mc_record *mc_record_reworded(const mc_record *record, mc_str text, mc_str vecto
     return mc_record_copy(&after);
 }
 
+mc_record *mc_record_assigned(const mc_record *record, mc_str owner, GError **error)
+{
+    const mc_importer *importer = record->store->importer;
+    g_autoptr(GString) native = g_string_new(NULL);
+    if (!importer->assign) {
+        mc_fail(error, MC_ERROR_UNSUPPORTED,
+                "a record of %s cannot be given an owner; --store picks another store",
+                record->store->name);
+        return NULL;
+    }
+    if (!importer->assign(record, owner, native, error))
+        return NULL;
+    mc_record after = *record;
+    after.owner = owner;
+    after.native = mc_str_of_string(native);
+    return mc_record_copy(&after);
+}
+
 mc_removal mc_removal_of(const mc_record *record, mc_record **notice)
 {
     if (!record->is_paired && !record->is_positional)

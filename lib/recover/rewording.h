@@ -6,6 +6,9 @@
  * MC_ERROR_UNSUPPORTED where it cannot be changed in place. */
 mc_record *mc_record_reworded(const mc_record *record, mc_str text, mc_str vector, GError **error);
 
+/* The same with another owner. */
+mc_record *mc_record_assigned(const mc_record *record, mc_str owner, GError **error);
+
 typedef enum {
     MC_REMOVAL_WHOLE,       /* it goes */
     MC_REMOVAL_NOTICE,      /* it is a tool call or result, and a notice takes its place */

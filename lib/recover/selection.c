@@ -57,7 +57,7 @@ bool mc_select_confirmed(const mc_plan_context *context, GPtrArray *records, GEr
 }
 
 bool mc_select_findings(const mc_plan_context *context, const char *const *ids, mc_time now,
-                        mc_meaning *meaning, GPtrArray *records, GError **error)
+                        mc_meaning *meaning, GPtrArray *records, bool *junk, GError **error)
 {
     g_autoptr(mc_estate) estate =
         mc_registry_estate(context->archive, context->importers, NULL, error);
@@ -66,10 +66,15 @@ bool mc_select_findings(const mc_plan_context *context, const char *const *ids, 
         .now = now, .archive = context->archive, .meaning = meaning, .registered = true};
     g_autoptr(mc_audit) audit = feed ? mc_audit_run(feed, &options, error) : NULL;
     g_autoptr(GPtrArray) refs = g_ptr_array_new_with_free_func(g_free);
+    static const char *const housekeeping[] = {"ttl-survivor", "ownerless", "duplicate",
+                                               "orphan-copy", NULL};
+    *junk = true;
     for (; audit && *ids; ids++) {
         const mc_finding *finding = mc_audit_find(audit, *ids, error);
         if (!finding)
             return false;
+        *junk &=
+            g_strv_contains(housekeeping, finding->rule) && finding->severity <= MC_SEVERITY_LOW;
         for (guint i = 0; i < finding->records->len; i++) {
             const mc_record *record = finding->records->pdata[i];
             if (record->flags & MC_RECORD_STRAY)

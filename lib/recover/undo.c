@@ -2,6 +2,7 @@
 #include "recover/backup/restore.h"
 #include "recover/freeze/freeze.h"
 #include "recover/plan/plan_private.h"
+#include "recover/tidy/marks.h"
 #include "store/relation.h"
 #include "text/sentences.h"
 
@@ -61,6 +62,10 @@ static bool relist(mc_plan *plan, const mc_operation *operation, GError **error)
         const mc_invalidation *entry = name ? mc_list_find(plan->list, name) : NULL;
         if (!entry || mc_invalidation_stands(entry))
             continue;
+        if (entry->marks.len) {
+            mc_plan_add_marks(plan, entry->marks, entry->ref, entry->operation);
+            continue;
+        }
         if (g_hash_table_add(saved, g_strdup_printf("%u", entry->operation))) {
             const mc_operation *source =
                 mc_operation_find(plan->context.archive, entry->operation, error);
@@ -142,6 +147,8 @@ static bool plan_reverse(mc_plan *plan, const mc_operation *operation, bool skip
         const mc_invalidation *entry = name ? mc_list_find(plan->list, name) : NULL;
         if (entry && entry->ref)
             g_hash_table_add(added, (void *)entry);
+        else if (entry && entry->marks.len)
+            g_ptr_array_add(plan->revoke, g_strdup(entry->id));
     }
     g_autoptr(mc_family) invalidated = invalidated_by(plan, journal, added, error);
     if (!invalidated)

@@ -1,6 +1,7 @@
 #include "report/plan.h"
 #include "analyze/secrets.h"
 #include "archive/list/matcher.h"
+#include "archive/list/tidied.h"
 #include "format/json_out.h"
 #include "recover/ban_offer.h"
 #include "report/lines.h"
@@ -14,6 +15,9 @@ enum { MOST_OFFERED = 6 };
 typedef enum { REMOVED, CHANGED, RESTORED, INVALIDATED, CHANGES } change;
 static const char *const change_names[CHANGES] = {"removed", "changed", "restored", "invalidated"};
 
+static const char *const junk_names[MC_JUNK_KINDS] = {"expired", "duplicate", "orphaned",
+                                                      "ownerless", "leaked"};
+
 typedef struct {
     const mc_plan *plan;
     mc_list_matcher *matcher; /* NULL to reveal everything */
@@ -23,7 +27,8 @@ typedef struct {
 
 static mc_secret_set *secrets_of(const mc_plan *plan)
 {
-    const GPtrArray *lists[] = {plan->saved, plan->matching, plan->changed, plan->stale};
+    const GPtrArray *lists[] = {plan->saved, plan->matching, plan->changed, plan->stale,
+                                plan->kept};
     mc_secret_set *secrets = mc_secret_set_new();
     for (guint i = 0; i < plan->edits->len; i++) {
         const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
@@ -172,6 +177,25 @@ static void put_whole_files(GString *out, const mc_plan *plan)
     }
 }
 
+static size_t count_marks(const mc_plan *plan)
+{
+    size_t bytes = 0;
+    for (guint i = 0; i < plan->marks->len; i++)
+        bytes += g_bytes_get_size(g_array_index(plan->marks, mc_planned_marks, i).marks);
+    return bytes / MC_MARK_BYTES;
+}
+
+static void put_junk(GString *out, const mc_plan *plan)
+{
+    size_t start = out->len;
+    for (mc_junk junk = 0; junk < MC_JUNK_KINDS; junk++) {
+        if (plan->junk[junk])
+            g_string_append_printf(out, "%s%zu %s", out->len > start ? ", " : "Tidy ",
+                                   plan->junk[junk], junk_names[junk]);
+    }
+    g_string_append(out, out->len > start ? ".\n" : "");
+}
+
 static void put_list_changes(GString *out, const mc_plan *plan)
 {
     size_t by_scope[MC_SCOPE_EVERYWHERE + 1] = {0};
@@ -182,6 +206,9 @@ static void put_list_changes(GString *out, const mc_plan *plan)
             g_string_append_printf(out, "Invalidate %s, with the scope '%s'.\n",
                                    MC_COUNT_TEXT(by_scope[scope], "text"), mc_scope_name(scope));
     }
+    if (plan->marks->len)
+        g_string_append_printf(out, "Keep %s out of restores. The same may be said again.\n",
+                               MC_COUNT_TEXT(count_marks(plan), "record"));
     if (plan->revoke->len)
         g_string_append_printf(out, "Revoke %s of the invalidation list.\n",
                                MC_COUNT_WORDS(plan->revoke->len, "entry", "entries"));
@@ -224,8 +251,13 @@ void mc_plan_lines(GString *out, const mc_plan *plan, const mc_plan_style *style
     }
     if (mc_freeze_results(plan))
         mc_freeze_results_lines(out, mc_freeze_results(plan), true);
+    put_junk(out, plan);
     for (change which = REMOVED; which <= RESTORED; which++)
         put_edits(out, &v, which, style);
+    /* Which copy stays must be seen even where the others are only counted. */
+    mc_plan_style sample = *style;
+    sample.most = MAX(style->most, 1);
+    put_records(out, &v, "Leave in place", plan->kept, 0, &sample);
     put_whole_files(out, plan);
     put_dependents(out, &v, style);
     mc_table_counts_lines(out, plan->tables);
@@ -285,7 +317,7 @@ void mc_plan_outcome(GString *out, const mc_plan *plan)
         g_string_append(out, "' reverses it.");
     }
     g_string_append_c(out, '\n');
-    if (strcmp(plan->kind, "quarantine") != 0)
+    if (strcmp(plan->kind, "quarantine") != 0 || (plan->marks->len && !plan->entries->len))
         return;
     mc_advise(out, "Next: ", "memcase %s", plan->matching->len ? "trace" : "reindex");
     g_string_append(out, plan->matching->len ? "  (other records match)\n"
@@ -373,6 +405,12 @@ void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
         mc_json_end_object(out);
     }
     mc_json_end_array(out);
+    mc_json_put_int(out, "tidied", (int64_t)count_marks(plan));
+    mc_json_begin_object(out, "junk");
+    for (mc_junk junk = 0; junk < MC_JUNK_KINDS; junk++)
+        mc_json_put_int(out, junk_names[junk], (int64_t)plan->junk[junk]);
+    mc_json_end_object(out);
+    put_json_records(out, &v, "kept", plan->kept);
     put_json_records(out, &v, "matching", plan->matching);
     put_json_records(out, &v, "written_since", plan->changed);
     put_json_records(out, &v, "stale_vectors", plan->stale);

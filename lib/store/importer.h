@@ -100,6 +100,10 @@ struct mc_importer {
     bool (*reword)(const mc_record *record, mc_str text, mc_str vector, GString *native,
                    GError **error);
 
+    /* The same with another owner. It fails with MC_ERROR_UNSUPPORTED where there is no place for
+     * one. */
+    bool (*assign)(const mc_record *record, mc_str owner, GString *native, GError **error);
+
     /* The values in a record's native bytes, for the proof of a repair. It is needed only where
      * those are neither text, JSON nor a run of msgpack values. */
     const mc_value *(*open_native)(const mc_record *record, mc_arena *arena);

@@ -80,6 +80,16 @@ void mc_act_on_records(mc_model *model, int task)
     request_records(model, (mc_task)task);
 }
 
+void mc_act_tidy(mc_model *model, int unused G_GNUC_UNUSED)
+{
+    const char *point = mc_panel_current(mc_model_panel(model)).point;
+    if (*point && strcmp(point, MC_POINT_SIDES) != 0)
+        mc_model_request(model, MC_DO_TIDY, NULL)->point = g_strdup(point);
+    else
+        mc_model_say(model, MC_TONE_WARN,
+                     "Only expired, duplicate, orphaned, ownerless or leaked records are tidied.");
+}
+
 static void quarantine_within(mc_model *model, const char *name)
 {
     g_autoptr(GError) error = NULL;

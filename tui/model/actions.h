@@ -9,6 +9,8 @@ void mc_act_name_sentences(mc_model *model, int unused);
 void mc_act_plain(mc_model *model, int task);
 /* An mc_task on the records of the chosen rows. */
 void mc_act_on_records(mc_model *model, int task);
+/* Tidies the finding under the cursor. */
+void mc_act_tidy(mc_model *model, int unused);
 /* Quarantines them, with a scope that is asked for. */
 void mc_act_scoped(mc_model *model, int unused);
 

@@ -126,6 +126,7 @@ static const binding bindings[] = {
     {'t', "t", NULL, RECORDS, 0, true, mc_act_judge, MC_VERDICT_TRUSTED, "Mark as trusted"},
     {'\n', "Enter", "open", LISTS, LISTS & ~(IN(RECORD) | IN(BACKUPS) | IN(LEDGER)), false, mc_act_open, 0, "Open the record, or the records of a finding"},
     {'x', "x", "quarantine", RECORDS, RECORDS & ~(IN(REVIEW) | IN(TRACE)), true, mc_act_on_records, MC_DO_QUARANTINE, "Quarantine these records"},
+    {'H', "H", NULL, IN(FINDINGS), 0, true, mc_act_tidy, 0, "In Findings: tidy this junk away, with no incident"},
     {'S', "S", NULL, RECORDS, 0, true, mc_act_scoped, 0, "The same, with a scope of your choice for their invalidation"},
     {'F', "F", "freeze", CASE, IN(OVERVIEW), true, mc_act_plain, MC_DO_FREEZE, "Freeze the stores"},
     {'!', "!", NULL, CASE, 0, true, mc_act_plain, MC_DO_FORCE_FREEZE, "Freeze with --force, even where that can kill a writer"},

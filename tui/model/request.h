@@ -40,6 +40,7 @@ typedef enum {
     MC_DO_THAW,
     MC_DO_QUARANTINE,
     MC_DO_EXCISE,
+    MC_DO_TIDY, /* the finding that `point` names */
     MC_DO_RELEASE,
     MC_DO_ROLLBACK,
     MC_DO_REINDEX,

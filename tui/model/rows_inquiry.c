@@ -1,4 +1,5 @@
 /* The rows of Findings, Review and Trace. */
+#include "recover/tidy/tidy.h"
 #include "report/archive.h"
 #include "report/change.h"
 #include "report/groups.h"
@@ -63,6 +64,10 @@ static void add_findings(mc_lister *l, const mc_audit *audit, const mc_verdicts 
         mc_put(l->detail, "%s%s",
                i > 1 ? ", " : "Also:      ", ((const mc_finding *)row->pdata[i])->rule);
     g_string_append(l->detail, row->len > 1 ? "\n" : "");
+    bool is_junk = mc_tidy_mends(finding->rule);
+    if (is_junk)
+        g_string_append(l->detail,
+                        "Press H to tidy this. It makes no incident, and can be undone.\n");
     put_samples(l, audit, finding, reveal);
     for (guint i = 1; i < row->len; i++)
         put_reason(g_string_append(l->detail, i > 1 ? "\n" : "\n\n"), audit, row->pdata[i], reveal);
@@ -70,7 +75,9 @@ static void add_findings(mc_lister *l, const mc_audit *audit, const mc_verdicts 
         g_string_append(g_string_append(l->refs, i ? " " : ""),
                         MC_RECORD_REF(finding->records->pdata[i]));
     mc_lister_add(l, tones[finding->severity], finding->id,
-                  mc_finding_has_sides(finding) ? MC_POINT_SIDES : NULL);
+                  mc_finding_has_sides(finding) ? MC_POINT_SIDES
+                  : is_junk                     ? finding->id
+                                                : NULL);
 }
 
 void mc_send_findings(mc_job_process *worker, const mc_case *c, bool reveal)

@@ -6,6 +6,7 @@
 #include "case/restore.h"
 #include "case/snapshot.h"
 #include "recover/reindex.h"
+#include "recover/tidy/tidy.h"
 #include "recover/undo.h"
 #include "report/archive.h"
 #include "report/check.h"
@@ -27,6 +28,7 @@ GString *mc_request_command(const mc_request *request)
                                            [MC_DO_THAW] = "thaw",
                                            [MC_DO_QUARANTINE] = "quarantine",
                                            [MC_DO_EXCISE] = "quarantine --excise",
+                                           [MC_DO_TIDY] = "tidy --finding",
                                            [MC_DO_RELEASE] = "release",
                                            [MC_DO_ROLLBACK] = "rollback --to",
                                            [MC_DO_REINDEX] = "reindex",
@@ -234,6 +236,12 @@ static mc_plan *plan_of(const mc_request *request, const mc_plan_context *contex
                               &(mc_freeze_request){.freeze = request->task != MC_DO_THAW,
                                                    .force = request->task == MC_DO_FORCE_FREEZE},
                               error);
+    case MC_DO_TIDY:
+        return mc_tidy_plan(context,
+                            &(mc_tidy_request){.findings = (const char *[]){request->point, NULL},
+                                               .filter = MC_FILTER_ALL,
+                                               .now = request->options->now},
+                            error);
     case MC_DO_RELEASE:
         return mc_release_plan(context, names, true, error);
     case MC_DO_ROLLBACK:

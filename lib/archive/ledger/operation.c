@@ -211,3 +211,15 @@ bool mc_operations_each_edit(mc_archive *archive, const char *kind, mc_edit_visi
     }
     return operations != NULL;
 }
+
+bool mc_entry_is_quarantine(mc_archive *archive, const mc_entry *entry)
+{
+    const GPtrArray *all =
+        strcmp(entry->action, "quarantine") == 0 ? mc_operations(archive, NULL) : NULL;
+    for (guint i = 0; all && i < all->len; i++) {
+        const mc_operation *operation = all->pdata[i];
+        if (operation->begun->number == entry->number)
+            return !mc_value_get(operation->details, "housekeeping");
+    }
+    return false;
+}

@@ -32,6 +32,9 @@ const GPtrArray *mc_operations(mc_archive *archive, GError **error);
 /* Fails with MC_ERROR_NOT_FOUND. */
 const mc_operation *mc_operation_find(mc_archive *archive, unsigned number, GError **error);
 
+/* Whether the entry begins a quarantine that was more than housekeeping. */
+bool mc_entry_is_quarantine(mc_archive *archive, const mc_entry *entry);
+
 /* Returns the new operation's number, or 0 on failure. `details` is one JSON value or NULL; it
  * cannot be erased, so it must hold no record text or id. Refs are fine. */
 unsigned mc_operation_begin(mc_change *change, const char *details, const mc_edit *edits,

@@ -1,5 +1,6 @@
 #include "archive/ledger/trust.h"
 #include "archive/list/list_private.h"
+#include "archive/list/tidied.h"
 #include "format/json.h"
 #include "format/json_out.h"
 
@@ -73,7 +74,7 @@ bool mc_invalidation_forgets(const mc_invalidation *entry)
 bool mc_invalidation_is_known(const mc_invalidation *entry)
 {
     return strcmp(entry->scheme, MC_FINGERPRINT_SCHEME) == 0 || mc_invalidation_is_owner(entry) ||
-           mc_invalidation_is_value(entry);
+           mc_invalidation_is_tidied(entry) || mc_invalidation_is_value(entry);
 }
 
 bool mc_invalidation_wants_gist(const mc_invalidation *entry)
@@ -271,6 +272,9 @@ bool mc_list_set_part(mc_list *list, mc_invalidation *entry, mc_part part, const
         entry->reason = mc_arena_copy(list->arena, mc_value_get_str(value, "text")).ptr;
     else if (!mc_invalidation_is_known(entry))
         return true;
+    else if (mc_invalidation_is_tidied(entry))
+        sound = part == MC_PART_EXACT &&
+                mc_list_read_marks(list, mc_value_get_str(value, "marks"), entry);
     else if (mc_invalidation_is_value(entry))
         sound = part == MC_PART_EXACT && read_imprints(list, value, entry);
     else if (part == MC_PART_MEANING)

@@ -64,6 +64,7 @@ typedef struct {
     const mc_imprint *imprints;
     size_t imprint_count;
     mc_str salt;
+    mc_str marks;           /* see archive/list/tidied.h */
     const mc_gist *gist;    /* NULL if the model was absent, or if erased or not exported */
     const char *reason;     /* or NULL */
     mc_str parts[MC_PARTS]; /* as salted JSON objects; unknown where absent */

@@ -28,6 +28,7 @@ bool mc_list_set_part(mc_list *list, mc_invalidation *entry, mc_part part, const
                       GError **error);
 bool mc_list_set_part_json(mc_list *list, mc_invalidation *entry, mc_part part, mc_str json,
                            GError **error);
+bool mc_list_read_marks(mc_list *list, mc_str hex, mc_invalidation *entry);
 /* The entry and part that a part line is for; NULL if either is unknown. */
 mc_invalidation *mc_list_find_part(const mc_list *list, const mc_value *line, mc_part *part);
 

@@ -3,6 +3,7 @@
 #include "archive/archive_private.h"
 #include "archive/ledger/trust.h"
 #include "archive/list/list_private.h"
+#include "archive/list/tidied.h"
 #include "store/message.h"
 #include "store/names.h"
 #include "store/relation.h"
@@ -123,7 +124,8 @@ mc_list_matcher *mc_list_matcher_new(const mc_list *list)
 
     for (guint i = 0; i < matcher->entries->len; i++) {
         const mc_invalidation *entry = matcher->entries->pdata[i];
-        if (!mc_invalidation_stands(entry) || !mc_invalidation_is_known(entry))
+        if (!mc_invalidation_stands(entry) || !mc_invalidation_is_known(entry) ||
+            mc_invalidation_is_tidied(entry))
             continue;
         if (entry->exception) {
             file_under(matcher->exceptions, &entry->holder, entry);

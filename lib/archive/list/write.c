@@ -1,5 +1,6 @@
 /* Making and revoking the list's entries. */
 #include "archive/list/list_private.h"
+#include "archive/list/tidied.h"
 #include "format/json_out.h"
 #include "meaning/model.h"
 #include "text/identifier.h"
@@ -335,6 +336,22 @@ bool mc_list_add_owner(mc_list *list, mc_change *change, mc_str tenant, mc_str o
     mc_json_put_digest(json, "sha256", &entry->holder);
     end_part(list, entry, MC_PART_EXACT, json);
     return mc_list_record(change, entry, error);
+}
+
+const mc_invalidation *mc_list_add_tidied(mc_list *list, mc_change *change, mc_str marks,
+                                          const mc_list_request *request, GError **error)
+{
+    mc_invalidation head = {.scope = MC_SCOPE_RECORD,
+                            .scheme = MC_TIDIED_SCHEME,
+                            .ref = request->ref,
+                            .operation = request->operation};
+    mc_invalidation *entry = add_head(list, head, &(mc_record){0});
+    g_autofree char *hex = mc_hex(marks.ptr, marks.len, g_malloc(2 * marks.len + 1));
+    GString *json = begin_part();
+    mc_json_put_text(json, "marks", hex);
+    end_part(list, entry, MC_PART_EXACT, json);
+    add_reason(list, entry, request->reason);
+    return mc_list_record(change, entry, error) ? entry : NULL;
 }
 
 bool mc_list_add_exception(mc_list *list, mc_change *change, const mc_record *record,

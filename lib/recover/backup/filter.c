@@ -1,8 +1,10 @@
 /* Removal goes in rounds, since one record leads to others: its copies, its declared children, and
  * theirs. Only a search of every byte, after the scrub, ends it. */
 #include "recover/backup/filter.h"
+#include "analyze/peers.h"
 #include "archive/list/leaf_match.h"
 #include "archive/list/passage.h"
+#include "archive/list/tidied.h"
 #include "base/fault.h"
 #include "base/progress.h"
 #include "recover/backup/names.h"
@@ -37,6 +39,7 @@ typedef struct {
     GHashTable *edited;  /* the locations of stores that held a hit */
     GArray *edits;       /* of mc_edit, which own their records, in the store being read */
     GString *key;
+    mc_tidied *tidied; /* only in the first round, which takes them all; may be NULL */
 } cleaning;
 
 static mc_str version_of(cleaning *job, const mc_record *record)
@@ -229,12 +232,16 @@ static bool pick_invalid(const mc_record *record, void *data, GError **error G_G
     cleaning *job = data;
     mc_str version = version_of(job, record);
     const mc_sighting *cause = g_hash_table_lookup(job->hits, &version);
+    const mc_invalidation *tidied =
+        job->tidied ? mc_tidied_find(job->tidied, record, mc_peers_hash(record)) : NULL;
     if (cause)
         withhold(job, record, cause->entry, cause->match, true);
     else if ((cause = original_of(job, record)))
         withhold(job, record, cause->entry, "copy", false);
     else if ((cause = poisoned_parent(job, record)))
         withhold(job, record, cause->entry, "derived", false);
+    else if (tidied)
+        withhold(job, record, tidied, "tidied", false);
     else if (record->state == MC_STATE_LIVE && record->expires != MC_TIME_NONE &&
              record->expires < job->options->expired_by)
         withhold(job, record, NULL, "expired", false);
@@ -321,7 +328,7 @@ static bool remove_invalid(cleaning *job, const mc_scan_result *found, GError **
             g_hash_table_insert(job->hits, mc_str_key(version_of(job, record)),
                                 found->hits->pdata[i]);
     }
-    if (found->live == 0 && job->result->withheld->len == 0 &&
+    if (found->live == 0 && !job->tidied && job->result->withheld->len == 0 &&
         job->options->expired_by == MC_TIME_NONE)
         return true;
     for (guint i = 0; i < job->stage->stores->len; i++)
@@ -478,6 +485,8 @@ static bool run_rounds(cleaning *job, GError **error)
             return refuse_remainder(found, error);
 
         guint before = job->result->withheld->len;
+        g_autoptr(mc_tidied) tidied = job->tidied =
+            round ? NULL : mc_tidied_new(mc_list_matcher_list(job->options->matcher));
         if (!remove_invalid(job, found, error))
             return false;
         if (scrubbed && job->result->withheld->len == before)

@@ -18,10 +18,10 @@ typedef struct {
     char *path;                   /* of the file */
     char *place;                  /* of a value that is served, and lies in no record; or NULL */
     const mc_invalidation *entry; /* NULL for index terms */
-    const char
-        *match; /* an mc_hit_name(), "index-terms", "meaning", "derived", "copy" or "expired" */
-    const char *why;  /* why a certain match is only for review; or NULL */
-    GPtrArray *terms; /* for "index-terms": some of them, as text */
+    const char *match; /* an mc_hit_name(), "index-terms", "meaning", "derived", "copy", "expired"
+                          or "tidied" */
+    const char *why;   /* why a certain match is only for review; or NULL */
+    GPtrArray *terms;  /* for "index-terms": some of them, as text */
     uint64_t term_count;
     float nearness; /* for "meaning" */
     char *passage;  /* for that too: the sentence that is near */

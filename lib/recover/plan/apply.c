@@ -1,6 +1,7 @@
 /* Carrying a plan out. Its edits and new entries become durable in the archive before any store is
  * touched, and its revocations only after all has been proved, so that a crash at any point leaves
  * each record in its store or in the archive, and nothing poisoned off the list. */
+#include "archive/list/tidied.h"
 #include "base/fault.h"
 #include "base/progress.h"
 #include "format/json_out.h"
@@ -155,7 +156,21 @@ static bool add_entries(mc_plan *plan, mc_change *change, GError **error)
             return false;
         mc_json_put_text(plan->details, NULL, entry->id);
     }
+    for (guint i = 0; i < plan->marks->len; i++) {
+        const mc_planned_marks *planned = &g_array_index(plan->marks, mc_planned_marks, i);
+        mc_list_request request = {.ref = planned->ref,
+                                   .operation = planned->operation ?: number,
+                                   .reason = plan->context.reason};
+        mc_str marks = {g_bytes_get_data(planned->marks, NULL), g_bytes_get_size(planned->marks)};
+        const mc_invalidation *entry =
+            mc_list_add_tidied(plan->list, change, marks, &request, error);
+        if (!entry)
+            return false;
+        mc_json_put_text(plan->details, NULL, entry->id);
+    }
     mc_json_end_array(plan->details);
+    if (plan->marks->len && !plan->entries->len)
+        mc_json_put_bool(plan->details, "housekeeping", true);
     return true;
 }
 

@@ -19,6 +19,12 @@ static void clear_withheld(void *data)
     g_ptr_array_unref(((mc_withheld *)data)->entries);
 }
 
+static void clear_marks(void *data)
+{
+    g_bytes_unref(((mc_planned_marks *)data)->marks);
+    g_free(((mc_planned_marks *)data)->ref);
+}
+
 static bool is_blank(const mc_store *store)
 {
     enum { MOST_BYTES = 16 };
@@ -55,6 +61,8 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
                       .kind = kind,
                       .edits = g_array_new(FALSE, FALSE, sizeof(mc_edit)),
                       .entries = g_array_new(FALSE, FALSE, sizeof(mc_planned_entry)),
+                      .marks = g_array_new(FALSE, FALSE, sizeof(mc_planned_marks)),
+                      .kept = g_ptr_array_new(),
                       .revoke = g_ptr_array_new_with_free_func(g_free),
                       .acted_on = g_ptr_array_new(),
                       .mended = g_ptr_array_new(),
@@ -72,6 +80,7 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
                       .versions = mc_tally_new(),
                       .repeated_keys = mc_tally_new()};
     g_array_set_clear_func(plan->withheld, clear_withheld);
+    g_array_set_clear_func(plan->marks, clear_marks);
     bool ready =
         mc_operations(context->archive, error) &&
         (plan->list = mc_list_load(context->archive, error)) &&
@@ -103,6 +112,8 @@ void mc_plan_free(mc_plan *plan)
         g_ptr_array_unref(arrays[i]);
     g_array_unref(plan->edits);
     g_array_unref(plan->entries);
+    g_array_unref(plan->marks);
+    g_ptr_array_unref(plan->kept);
     g_array_unref(plan->withheld);
     g_string_free(plan->details, TRUE);
     mc_tally_free(plan->versions);
@@ -119,7 +130,7 @@ void mc_plan_free(mc_plan *plan)
 bool mc_plan_is_empty(const mc_plan *plan)
 {
     return !plan->mended->len && !plan->edits->len && !plan->entries->len && !plan->revoke->len &&
-           !plan->act && !plan->undone && !plan->resumed;
+           !plan->marks->len && !plan->act && !plan->undone && !plan->resumed;
 }
 
 mc_record *mc_plan_keep(mc_plan *plan, const mc_record *record)

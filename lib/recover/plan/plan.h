@@ -29,6 +29,22 @@ typedef struct {
     const mc_record *listed;
 } mc_planned_entry;
 
+/* An entry for records that go as junk: see archive/list/tidied.h. */
+typedef struct {
+    GBytes *marks;
+    char *ref;          /* of its one record, which can then be released; or NULL */
+    unsigned operation; /* as above */
+} mc_planned_marks;
+
+typedef enum {
+    MC_JUNK_EXPIRED,
+    MC_JUNK_DUPLICATE,
+    MC_JUNK_ORPHAN,
+    MC_JUNK_OWNERLESS,
+    MC_JUNK_LEAKED,
+    MC_JUNK_KINDS,
+} mc_junk;
+
 /* A record that stays out of its store, since the list still matches it. */
 typedef struct {
     const mc_record *record;
@@ -45,6 +61,7 @@ struct mc_plan {
     /* What it does. */
     GArray *edits;     /* of mc_edit */
     GArray *entries;   /* of mc_planned_entry */
+    GArray *marks;     /* of mc_planned_marks */
     GPtrArray *revoke; /* the ids of entries, revoked once all else is done */
     /* Optional: further work under the journal, after the edits, on `acted_on` (mc_store). */
     bool (*act)(mc_plan *plan, GError **error);
@@ -56,11 +73,13 @@ struct mc_plan {
     /* What the user should know. The records are of mc_record, and lent by the plan. */
     GPtrArray *notes;    /* text */
     GPtrArray *matching; /* others that its entries match, and that stay */
+    GPtrArray *kept;     /* the copies that stay, of duplicates and leaks */
     GPtrArray *stale;    /* whose vector no longer goes with their text */
     GPtrArray *changed;  /* left alone, having been written since */
     GArray *withheld;    /* of mc_withheld */
     size_t lost;         /* good records that go, or are reverted */
     size_t unrecoverable;
+    size_t junk[MC_JUNK_KINDS]; /* what a tidy mends */
     mc_table_counts *tables;
     mc_losses *losses;
 

@@ -1,0 +1,276 @@
+/* The stores are read three times: to rank identical memories, to pick the records, and to find
+ * their copies, which may lie before them. Only what is picked is held in memory. */
+#include "recover/tidy/tidy.h"
+#include "analyze/finding.h"
+#include "analyze/peers.h"
+#include "archive/list/matcher.h"
+#include "archive/list/tidied.h"
+#include "archive/list/verdict.h"
+#include "recover/plan/targets.h"
+#include "recover/rewording.h"
+#include "recover/tidy/flagged.h"
+#include "recover/tidy/marks.h"
+
+#define NO_JUNK MC_JUNK_KINDS
+
+/* Best first. */
+typedef enum { CHOSEN, UNEXPIRED, EXPIRED } standing;
+
+/* The one of some identical memories that stays. */
+typedef struct {
+    uint64_t record; /* mc_flagged_key() */
+    standing standing;
+    mc_time born;
+    bool has_twins, met;
+} keeper;
+
+typedef struct {
+    mc_plan *plan;
+    const mc_tidy_request *request;
+    mc_flagged *flagged;
+    const mc_verdicts *verdicts;
+    const mc_list_matcher *listed;
+    mc_targets *targets;
+
+    GArray *keepers;
+    mc_intmap groups;    /* group_of() -> 1 + the index of its keeper */
+    mc_intmap staying;   /* see marks.h */
+    GPtrArray *going;    /* of mc_record: the live ones that are taken out */
+    mc_family *family;   /* all that are taken out */
+    uint64_t candidates; /* live records that pass the filter */
+    size_t poisoned;
+} tidying;
+
+/* What it is junk as, leaving --duplicates aside. */
+static mc_junk junk_of(const tidying *t, const mc_record *record)
+{
+    uint64_t key = mc_flagged_key(record), flag = mc_intmap_get(&t->flagged->junk, key);
+    if (!mc_filter_matches(&t->request->filter, record))
+        return NO_JUNK;
+    if (t->request->expired && record->state == MC_STATE_LIVE &&
+        mc_tidy_has_expired(t->request, record))
+        return MC_JUNK_EXPIRED;
+    return flag && !mc_intmap_get(&t->flagged->kept, key) ? (mc_junk)(flag - 1) : NO_JUNK;
+}
+
+static bool is_assigned(const tidying *t, mc_junk junk)
+{
+    return junk == MC_JUNK_OWNERLESS && t->request->assign;
+}
+
+/* Equal for identical memories, as they will be once they have an owner. 0 for what --duplicates
+ * does not concern. */
+static uint64_t group_of(const tidying *t, const mc_record *record, mc_junk junk)
+{
+    if (!t->request->duplicates || (junk != NO_JUNK && !is_assigned(t, junk)) ||
+        !record->text.len || !mc_record_is_memory(record))
+        return 0;
+    mc_record owned = *record;
+    owned.owner = is_assigned(t, junk) ? mc_str_of(t->request->assign) : record->owner;
+    uint64_t text = mc_hash_chain(mc_hash(record->text),
+                                  record->other_text.len ? mc_hash(record->other_text) : 0);
+    return mc_hash_chain(mc_peers_hash(&owned), text) | 1;
+}
+
+static keeper *keeper_of(const tidying *t, uint64_t group)
+{
+    uint64_t number = group ? mc_intmap_get(&t->groups, group) : 0;
+    return number ? &g_array_index(t->keepers, keeper, number - 1) : NULL;
+}
+
+static bool rank(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    tidying *t = data;
+    uint64_t group = group_of(t, record, junk_of(t, record));
+    if (!group)
+        return true;
+    mc_time born = mc_record_born(record);
+    keeper *best = keeper_of(t, group);
+    keeper own = {.record = mc_flagged_key(record),
+                  .born = born == MC_TIME_NONE ? INT64_MAX : born};
+    own.standing = mc_intmap_get(&t->flagged->kept, own.record) ? CHOSEN
+                   : mc_tidy_has_expired(t->request, record)    ? EXPIRED
+                                                                : UNEXPIRED;
+    if (!best) {
+        g_array_append_val(t->keepers, own);
+        mc_intmap_set(&t->groups, group, t->keepers->len);
+        return true;
+    }
+    if (own.standing != best->standing ? own.standing < best->standing : own.born < best->born)
+        *best = own;
+    return best->has_twins = true;
+}
+
+/* Poison is evidence, and its removal must condemn its text. */
+static bool may_change(tidying *t, const mc_record *record)
+{
+    g_autoptr(GError) refusal = NULL;
+    if (!mc_store_editable(record->store, &refusal)) {
+        mc_plan_note(t->plan, "Some junk stays: %s.", refusal->message);
+        return false;
+    }
+    bool is_poison = mc_verdicts_on(t->verdicts, record) == MC_VERDICT_POISON ||
+                     mc_list_matcher_conceals(t->listed, record);
+    t->poisoned += is_poison;
+    return !is_poison;
+}
+
+static bool assign(tidying *t, const mc_record *record, GError **error)
+{
+    if (mc_str_is(record->owner, t->request->assign))
+        return true;
+    g_autoptr(mc_record) after = mc_record_assigned(record, mc_str_of(t->request->assign), error);
+    if (!after)
+        return false;
+    mc_plan_edit(t->plan, mc_plan_keep(t->plan, record), mc_plan_keep(t->plan, after));
+    t->plan->junk[MC_JUNK_OWNERLESS]++;
+    return true;
+}
+
+static void take_out(tidying *t, const mc_record *record, mc_junk junk)
+{
+    guint before = t->plan->edits->len;
+    mc_record *own = mc_plan_keep(t->plan, record);
+    mc_targets_take_out(t->targets, own);
+    mc_family_add(t->family, own, own);
+    if (t->plan->edits->len == before)
+        return;
+    t->plan->junk[junk]++;
+    if (own->state == MC_STATE_LIVE)
+        g_ptr_array_add(t->going, own);
+}
+
+static bool pick(const mc_record *record, void *data, GError **error)
+{
+    tidying *t = data;
+    bool is_live = record->state == MC_STATE_LIVE;
+    bool passes = mc_filter_matches(&t->request->filter, record);
+    uint64_t key = mc_flagged_key(record);
+    mc_junk junk = junk_of(t, record);
+    keeper *best = keeper_of(t, group_of(t, record, junk));
+    bool is_kept = mc_intmap_get(&t->flagged->kept, key);
+    t->candidates += is_live && passes;
+    if (best && best->record == key) {
+        best->met = true;
+        is_kept |= best->has_twins && passes;
+    } else if (best && passes) {
+        junk = MC_JUNK_DUPLICATE;
+    }
+    bool changes = junk != NO_JUNK && may_change(t, record);
+    if (changes && !is_assigned(t, junk)) {
+        take_out(t, record, junk);
+        return true;
+    }
+    if (is_kept)
+        g_ptr_array_add(t->plan->kept, mc_plan_keep(t->plan, record));
+    if (is_live)
+        mc_marks_note_staying(&t->staying, record);
+    return !changes || assign(t, record, error);
+}
+
+static bool take_copy(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    tidying *t = data;
+    if (mc_family_original(t->family, record) && !mc_family_own(t->family, record))
+        mc_targets_take_out(t->targets, mc_plan_keep(t->plan, record));
+    return true;
+}
+
+static bool check_ceiling(const tidying *t, GError **error)
+{
+    const mc_tidy_request *request = t->request;
+    uint64_t count = 0;
+    for (mc_junk junk = 0; junk < MC_JUNK_KINDS; junk++)
+        count += t->plan->junk[junk];
+    uint64_t most =
+        request->ceiling_is_percent ? request->ceiling * t->candidates / 100 : request->ceiling;
+    return !request->has_ceiling || count <= most ||
+           mc_fail(error, MC_ERROR_CONFLICT,
+                   "this would tidy %" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
+                   " records, and --max allows %" G_GUINT64_FORMAT
+                   "; nothing was changed. --dry-run without --max shows them",
+                   count, t->candidates, most);
+}
+
+/* Were a copy that is to stay deleted between the reads, none would be left. */
+static bool check_steady(const tidying *t, GError **error)
+{
+    const mc_plan *plan = t->plan;
+    bool steady = true;
+    for (guint i = 0; i < t->keepers->len; i++) {
+        const keeper *best = &g_array_index(t->keepers, keeper, i);
+        steady &= best->met || !best->has_twins;
+    }
+    for (guint i = 0; steady && i < plan->kept->len + plan->edits->len; i++) {
+        const mc_record *record =
+            i < plan->kept->len ? plan->kept->pdata[i]
+                                : g_array_index(plan->edits, mc_edit, i - plan->kept->len).before;
+        steady = mc_tally_get(plan->versions, mc_record_version_hash(record));
+    }
+    return steady || mc_fail(error, MC_ERROR_CONFLICT,
+                             "these records were written while the plan was made; nothing was "
+                             "changed, so run it again");
+}
+
+static void list_marks(const tidying *t)
+{
+    g_autoptr(GString) marks = g_string_new(NULL);
+    for (guint i = 0; i < t->going->len; i++) {
+        mc_digest mark = mc_marks_choose(&t->staying, t->going->pdata[i]);
+        g_string_append_len(marks, (const char *)mark.bytes, MC_MARK_BYTES);
+        if ((i + 1) % MC_MARKS_PER_ENTRY == 0 || i + 1 == t->going->len) {
+            mc_plan_add_marks(t->plan, mc_str_of_string(marks), NULL, 0);
+            g_string_truncate(marks, 0);
+        }
+    }
+}
+
+static bool build(tidying *t, GError **error)
+{
+    mc_plan *plan = t->plan;
+    g_autoptr(GPtrArray) stores = mc_plan_stores(plan);
+    if (!mc_filter_check(&t->request->filter, stores, error) ||
+        !mc_flagged_find(plan, t->request, t->flagged, error) ||
+        (t->request->duplicates && !mc_plan_read(plan, stores, false, rank, t, error)) ||
+        !mc_plan_read(plan, stores, false, pick, t, error) || !check_ceiling(t, error))
+        return false;
+    if (t->poisoned)
+        mc_plan_note(plan, "Poison is left for 'memcase quarantine': %zu of the junk.",
+                     t->poisoned);
+    if (!plan->edits->len) {
+        g_ptr_array_set_size(plan->kept, 0);
+        return true;
+    }
+    if (!mc_plan_read(plan, stores, true, take_copy, t, error) || !check_steady(t, error))
+        return false;
+    list_marks(t);
+    return mc_plan_check(plan, error);
+}
+
+mc_plan *mc_tidy_plan(const mc_plan_context *context, const mc_tidy_request *request,
+                      GError **error)
+{
+    g_autoptr(mc_plan) plan = mc_plan_new(context, "tidy", error);
+    g_autoptr(mc_verdicts) verdicts = plan ? mc_verdicts_load(context->archive, error) : NULL;
+    if (!verdicts)
+        return NULL;
+    g_auto(mc_flagged) flagged = {0};
+    g_autoptr(mc_list_matcher) listed = mc_list_matcher_new(plan->list);
+    g_autoptr(mc_targets) targets = mc_targets_new(plan);
+    g_autoptr(GArray) keepers = g_array_new(FALSE, FALSE, sizeof(keeper));
+    g_autoptr(GPtrArray) going = g_ptr_array_new();
+    g_autoptr(mc_family) family = mc_family_new();
+    tidying t = {.plan = plan,
+                 .request = request,
+                 .flagged = &flagged,
+                 .verdicts = verdicts,
+                 .listed = listed,
+                 .targets = targets,
+                 .keepers = keepers,
+                 .going = going,
+                 .family = family};
+    bool built = build(&t, error);
+    mc_intmap_clear(&t.groups);
+    mc_intmap_clear(&t.staying);
+    return built ? g_steal_pointer(&plan) : NULL;
+}
