@@ -139,7 +139,7 @@ def test_filters_pick_and_other_matches_are_only_listed(memcase):
 
 def test_release_withholds_what_another_entry_still_matches(memcase):
     store = registered(memcase, JsonLines, [*ROWS, memory(4, POISON)])
-    memcase("quarantine", "n2", "--yes")
+    memcase("quarantine", "n2", "--scope", "owner", "--yes")
     memcase("quarantine", "n4", "--yes")
     [withheld] = memcase.json("undo", "--yes")["withheld"]
     assert withheld["id"] == "n4" and withheld["entries"] == [standing(memcase)[0]["id"]]
