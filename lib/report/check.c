@@ -11,7 +11,8 @@
 
 static bool conceals(const mc_sighting *sighting, bool reveal)
 {
-    return !reveal && sighting->entry && !mc_hit_name_is_resemblance(sighting->match);
+    return !reveal && sighting->entry && !sighting->entry->marks.len &&
+           !mc_hit_name_is_resemblance(sighting->match);
 }
 
 void mc_sightings_json(GString *out, const char *name, const GPtrArray *sightings, bool reveal)

@@ -81,6 +81,15 @@ def test_the_owner_may_say_it_again(memcase):
     assert ids(restored(memcase, JsonLines)) == ["n2", "n3"]
 
 
+def test_a_tidied_record_with_a_forgotten_value_stays_out(memcase):
+    old = memory(1, "Lunch is with Ingeborg Vasquez on Friday.") | {"expires_at": PAST}
+    registered(memcase, JsonLines, [old, *(memory(i) for i in range(2, 30))])
+    back_up(memcase)
+    memcase("tidy", "--expired", "--yes")
+    memcase("forget", "--value", "Ingeborg Vasquez", "--yes", exit=(0, 4))
+    assert "n1" not in ids(restored(memcase, JsonLines))
+
+
 def test_the_ceiling_and_filters(memcase):
     store = registered(memcase, JsonLines, COPIES)
     for most in ("4", "50%"):

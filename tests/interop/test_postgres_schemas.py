@@ -88,3 +88,20 @@ def test_a_repair_of_the_server_or_its_dumps_equals_a_delete(server, tmp_path, s
         assert rows(server, load(server, (tmp_path / f"from-{name}" / name).read_text())) == right
     memcase("undo", operation, *WHY)
     assert rows(server, live) == before
+
+
+def test_a_tidy_assigns_owners_and_holds_in_a_dump(server, tmp_path):
+    script = f"""
+        CREATE TABLE memories(id int PRIMARY KEY, user_id int, content text,
+          created_at timestamptz DEFAULT now());
+        INSERT INTO memories VALUES (1, 7, '{GOOD}'), (2, 7, '{GOOD}'), (3, NULL, 'Is away.');"""
+    memcase, live = Memcase(tmp_path), load(server, script)
+    before = rows(server, live)
+    (tmp_path / "old.sql").write_text(server.run("pg_dump", "--no-owner", live))
+    memcase("init", server.url(live))
+    memcase("tidy", "--duplicates", "--ownerless", "--assign", "8", *WHY)
+    assert rows(server, live) == [before[0], before[2].replace("NULL", "8")]
+    memcase("restore", "old.sql", "--into", "out", *WHY)
+    assert rows(server, load(server, (tmp_path / "out" / "old.sql").read_text())) == before[::2]
+    memcase("undo", 1, *WHY)
+    assert rows(server, live) == before

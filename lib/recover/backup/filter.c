@@ -235,7 +235,7 @@ static bool pick_invalid(const mc_record *record, void *data, GError **error G_G
     const mc_invalidation *tidied =
         job->tidied ? mc_tidied_find(job->tidied, record, mc_peers_hash(record)) : NULL;
     if (cause)
-        withhold(job, record, cause->entry, cause->match, true);
+        withhold(job, record, cause->entry, cause->match, !tidied);
     else if ((cause = original_of(job, record)))
         withhold(job, record, cause->entry, "copy", false);
     else if ((cause = poisoned_parent(job, record)))
