@@ -72,3 +72,18 @@ def test_nothing_of_the_person_is_served_kept_or_restored(memcase, runner, url, 
         assert holders == [] or (keeps_id and text == OWNER)
     for each in folders:
         assert written.listing(each) == expected
+
+
+def test_rows_of_a_server_that_are_no_records_are_checked_too(memcase):
+    with servers.postgres(None) as server:
+        server.sql(
+            "postgres",
+            """CREATE TABLE notes (id int PRIMARY KEY, user_id text, content text);
+            CREATE TABLE checkpoints (thread_id text, checkpoint_ns text, checkpoint_id text,
+                parent_checkpoint_id text, type text, checkpoint jsonb, metadata jsonb);
+            INSERT INTO notes VALUES (1, 'carol', 'Likes green tea');
+            INSERT INTO checkpoints VALUES ('acme:carol:1', '', 'c1', NULL, NULL, '{}', '{}')""",
+        )
+        memcase("init", server.url("postgres"))
+        (left,) = memcase.json("forget", "--owner", OWNER, *WHY, exit=4)["left"]
+        assert "checkpoints" in left

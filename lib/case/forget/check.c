@@ -4,11 +4,9 @@
 #include "case/forget/forget_private.h"
 #include "recover/cut.h"
 #include "recover/mask.h"
+#include "store/table/database.h"
 
-static bool is_forgotten(const mc_sighting *sighting)
-{
-    return mc_invalidation_forgets(sighting->entry);
-}
+#define OUTSIDE "%s: the owner's id or a value lies outside the records, in "
 
 static bool note_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
@@ -31,6 +29,49 @@ static bool note_record(const mc_record *record, void *data, GError **error G_GN
     return true;
 }
 
+typedef struct {
+    mc_forgetting *job;
+    const mc_store *store;
+    GHashTable *told; /* of text */
+} table_search;
+
+static bool note_row(const mc_row *row, void *data, GError **error G_GNUC_UNUSED)
+{
+    const table_search *s = data;
+    mc_value_each (cell, row->cells) {
+        if (!mc_mask_is_due_in(s->job->sought, mc_value_str(cell)))
+            continue;
+        char *line = g_strdup_printf(OUTSIDE "%s.%.*s", s->store->name, row->table->name.ptr,
+                                     MC_STR_ARG(cell->name));
+        if (g_hash_table_add(s->told, g_strdup(line)))
+            g_ptr_array_add(s->job->left, line);
+        else
+            g_free(line);
+    }
+    return true;
+}
+
+/* A server has no file whose bytes would show what lies in rows that are no records. */
+static bool check_tables(mc_forgetting *job, const mc_store *store, GError **error)
+{
+    if (!mc_store_is_server(store) || !store->importer || !store->importer->open_database ||
+        store->status != MC_STATUS_OK)
+        return true;
+    g_autoptr(mc_database) database = store->importer->open_database(store, NULL, false, error);
+    if (!database)
+        return !*error;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    mc_row_query query = {
+        .take = note_row, .data = &(table_search){job, store, told}, .arena = arena};
+    for (guint i = 0; i < database->schema->tables->len; i++) {
+        const mc_table *table = database->schema->tables->pdata[i];
+        if (table->kind != MC_TABLE_INTERNAL && !mc_database_rows(database, table, &query, error))
+            return false;
+    }
+    return true;
+}
+
 static bool check_store(mc_forgetting *job, mc_store *store, GError **error)
 {
     guint before = job->left->len;
@@ -50,9 +91,11 @@ static bool check_store(mc_forgetting *job, mc_store *store, GError **error)
     bool is_told = job->left->len > before;
     for (guint i = 0; !is_told && i < found->hits->len; i++) {
         const mc_sighting *hit = found->hits->pdata[i];
-        if (is_forgotten(hit))
-            g_ptr_array_add(job->left, g_strdup_printf("%s: the owner's id or a value lies outside the records, in %s", store->name, hit->place ?: hit->path ?: "its bytes"));
+        if (mc_invalidation_forgets(hit->entry))
+            g_ptr_array_add(job->left, g_strdup_printf(OUTSIDE "%s", store->name, hit->place && *hit->place ? hit->place : hit->path ?: "its bytes"));
     }
+    if (!is_told && !check_tables(job, store, error))
+        return false;
     for (guint i = 0; i < found->unread->len; i++)
         g_ptr_array_add(job->left, g_strconcat("not checked: ", found->unread->pdata[i], NULL));
     if (store->importer && store->importer->out_of_reach)
@@ -77,7 +120,7 @@ static bool check_backups(mc_forgetting *job, mc_estate *estate, GError **error)
         for (guint k = 0; k < parts->len; k++) {
             const GPtrArray *hits = ((const mc_check_result *)parts->pdata[k])->found->hits;
             for (guint h = 0; h < hits->len; h++)
-                holds |= is_forgotten(hits->pdata[h]);
+                holds |= mc_invalidation_forgets(((const mc_sighting *)hits->pdata[h])->entry);
         }
         if (holds || result->found->unread->len)
             g_ptr_array_add(job->unreached,
