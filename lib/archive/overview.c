@@ -27,7 +27,8 @@ static bool count_entries(mc_archive *archive, mc_overview *overview, GError **e
         return false;
     for (guint i = 0; i < mc_list_entries(list)->len; i++) {
         const mc_invalidation *entry = mc_list_entries(list)->pdata[i];
-        if (mc_invalidation_stands(entry) && !mc_invalidation_is_tidied(entry))
+        if (mc_invalidation_stands(entry) && !mc_invalidation_is_tidied(entry) &&
+            !mc_invalidation_forgets(entry))
             ++*(entry->exception ? &overview->exceptions : &overview->invalidations);
     }
     return true;

@@ -47,6 +47,7 @@ def test_the_person_leaves_stores_archive_and_restores(memcase, kind):
     assert sorted(store.texts()) == AFTER
     assert_gone(memcase)
     memcase("verify")
+    assert "Memory incident" not in memcase("report").stdout
     memcase("check", backup, exit=4)
     memcase("restore", backup, "--into", "out", "--yes")
     assert sorted(kind(memcase.folder / "out").texts()) == AFTER
