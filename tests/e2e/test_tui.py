@@ -33,7 +33,7 @@ def test_a_whole_clean_up_by_keys_alone(memcase, demo):
     )
     sql(demo / "live" / "memory.db", "INSERT INTO search(search) VALUES('rebuild')")
     with Terminal(demo, "live", "backups") as t:
-        assert "[Set up]" in t.wait("memory.db")
+        assert "[Set up]" in t.wait("backups  (given)")
         assert "memcase init live backups" in t.approve("Enter", until="Press 2")
         t.press("2", "f", "directive from now", "Enter", until="filtered")
         t.press("p", until="as poison")
