@@ -10,6 +10,7 @@
 #include "store/peel.h"
 #include "store/stray_secrets.h"
 #include "store/title.h"
+#include "text/text.h"
 
 mc_salvage mc_salvage_of(mc_str text)
 {
@@ -236,6 +237,8 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     record.native = native_of(w, around, value, bytes);
     record.is_loose = true;
     record.section = w->slot->len ? mc_hash(mc_str_of_string(w->slot)) : 0;
+    if (mc_name_is_sequence(around->name))
+        record.section = mc_hash_chain(record.section, (uintptr_t)bytes.ptr - w->origin);
     record.is_paired |= around->in_tool_message;
     bool is_referred =
         w->references && value->first &&

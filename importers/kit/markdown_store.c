@@ -90,6 +90,12 @@ static size_t indent_of(const GArray *blocks, guint number)
     return (size_t)(mc_str_trim(span).ptr - span.ptr);
 }
 
+static bool is_numbered(const mc_block *block)
+{
+    return block->type == MC_BLOCK_ITEM && block->body.ptr > block->span.ptr &&
+           g_ascii_isdigit(*mc_str_trim(block->span).ptr);
+}
+
 /* A block that others depend on, or that has its meaning from its place, is a section by itself. */
 static uint64_t section_of(outline *o, const GArray *blocks, guint number)
 {
@@ -114,7 +120,7 @@ static uint64_t section_of(outline *o, const GArray *blocks, guint number)
         g_array_append_val(o->items, number);
     bool is_parent = number < blocks->len && indent_of(blocks, number + 1) > indent;
     bool is_note = block->type == MC_BLOCK_ITEM || block->type == MC_BLOCK_PARAGRAPH;
-    return is_note && !leads && !is_parent ? parent : (uint64_t)number << 32;
+    return is_note && !leads && !is_parent && !is_numbered(block) ? parent : (uint64_t)number << 32;
 }
 
 bool mc_markdown_read_blocks(mc_reader *reader, const mc_file *file, mc_str text, mc_str container,

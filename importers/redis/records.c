@@ -1,4 +1,5 @@
 #include "importers/redis/records.h"
+#include "text/text.h"
 
 #include "format/json.h"
 #include "format/msgpack.h"
@@ -8,6 +9,7 @@
 #include "store/blob_check.h"
 #include "store/fields.h"
 #include "store/leaves/leaves.h"
+#include "store/names.h"
 #include "store/own_data.h"
 #include "store/prose.h"
 
@@ -155,6 +157,22 @@ static bool emit_name(mc_reader *reader, const mc_file *file, const mc_rdb_key *
     return done;
 }
 
+/* An entry of a queue counts each time that it occurs, and so is a section by itself. Keys are
+ * peers if they differ only in their last part, unless nothing but that says what they are about.
+ */
+static uint64_t section_of(const mc_rdb_key *key, size_t first, const mc_record *record,
+                           bool is_element)
+{
+    bool is_for_texts = mc_name_is_for_texts(key->name) && !mc_name_is_sequence(key->name);
+    if ((key->kind == MC_RDB_LIST || key->kind == MC_RDB_STREAM) && !is_for_texts)
+        return mc_hash_chain(mc_hash(key->name), first);
+    mc_str name = key->name;
+    if (!is_element && !mc_name_is_sequence(name) && (is_for_texts || record->owner.len))
+        while (name.len && !strchr(":/|", name.ptr[name.len - 1]))
+            name.len--;
+    return mc_hash(name);
+}
+
 static bool emit_record(mc_reader *reader, const mc_file *file, const mc_rdb_key *key, size_t first,
                         size_t count, GString *native, GError **error)
 {
@@ -178,6 +196,7 @@ static bool emit_record(mc_reader *reader, const mc_file *file, const mc_rdb_key
         record.position =
             (int64_t)(mc_redis_newest_first(payload) ? key->count - 1 - first : first);
     mc_scope_take(reader, &record, key->name, ":/|", MC_SCOPE_KEY, "@key");
+    record.section = section_of(key, first, &record, element || key->kind == MC_RDB_STREAM);
 
     mc_time expires = key->expires;
     for (size_t i = 0; i < count; i++) {

@@ -4,6 +4,7 @@
 #include "store/field_time.h"
 #include "store/message.h"
 #include "store/names.h"
+#include "store/particulars.h"
 #include "store/peel.h"
 #include "store/reader_state.h"
 #include "store/stray_secrets.h"
@@ -423,6 +424,16 @@ static void place_peeled(search *s, mc_record *record, bool needs_text)
         record->other_text = mc_arena_join(arena, record->other_text, '\n', peeled);
 }
 
+static uint64_t particulars_of(const search *s, const mc_value *value, mc_str container)
+{
+    const mc_value *taken[MC_FIELD_COUNT];
+    for (mc_field field = 0; field < MC_FIELD_COUNT; field++) {
+        const mc_map_rule *rule = mc_reader_rule(s->reader, container, field);
+        taken[field] = rule ? mc_reader_lookup(s->reader, rule, value) : s->best[field].value;
+    }
+    return mc_particulars_of(s->reader, value, container, taken);
+}
+
 static const mc_value *take(mc_reader *reader, const mc_value *value, mc_record *record, bool any)
 {
     search s = {.reader = reader};
@@ -453,6 +464,8 @@ static const mc_value *take(mc_reader *reader, const mc_value *value, mc_record 
     }
     record->other_text = other_text(&s, text);
     record->is_paired = s.is_paired;
+    if (reader->want & MC_WANT_NATIVE)
+        record->particulars += particulars_of(&s, value, record->container);
     record->text_is_guessed = text && !mc_fields_is_text(reader, text) && !mapped;
     if (!record->text.len || s.best[MC_FIELD_TEXT].rank >= EMPTY_RANK)
         text = NULL;

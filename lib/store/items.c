@@ -108,6 +108,7 @@ static bool visit_item(const walk *w, const mc_value *value, int64_t index, GErr
     mc_str own = record.id.len ? record.id : mc_content_key(record.text, arena);
     record.key = mc_arena_join(arena, w->whole->key, '/', index < 0 ? value->name : own);
     record.position = index;
+    record.particulars += w->whole->particulars;
     record.is_loose = true;
     record.is_positional |= index == 0 && w->needs_list;
 

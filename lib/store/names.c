@@ -188,6 +188,21 @@ bool mc_name_is_annotation(mc_str member)
                            "revision scope namespace title author speaker"));
 }
 
+bool mc_name_is_sequence(mc_str list)
+{
+    return has_stem(list, MC_STR("steps queue jobs"));
+}
+
+bool mc_name_is_bookkeeping(mc_str member, mc_str table)
+{
+    char plain[LONGEST_NAME + 1], rows[LONGEST_NAME + 1];
+    cut_suffix(plain_name(table, rows), "s");
+    return (cut_suffix(plain_name(member, plain), "id") && *plain && strcmp(plain, rows) == 0) ||
+           g_strv_contains((const char *[]){"hits", "hash", NULL}, plain) ||
+           has_stem(member, MC_STR("accesscount accessed lastaccess lastused lastseen usecount "
+                                   "hitcount recallcount lemmatized"));
+}
+
 bool mc_name_is_remark(mc_str column)
 {
     char plain[LONGEST_NAME + 1];

@@ -23,6 +23,11 @@ mc_role mc_name_role(mc_str name);
 
 /* Whether a table is named as one whose rows are there for their texts: "user_facts". */
 bool mc_name_is_for_texts(mc_str table);
+/* Whether a list is named as one in which an entry counts each time that it occurs: "steps". */
+bool mc_name_is_sequence(mc_str list);
+/* Whether a member only numbers the rows of `table`, tracks their use or is computed from
+ * their text: "fact_id", "hits", "hash". */
+bool mc_name_is_bookkeeping(mc_str member, mc_str table);
 /* Whether a column is named as a remark on the rest of its row: "comment". */
 bool mc_name_is_remark(mc_str column);
 /* Whether a member is named as what is said about a text: "importance", "access_count". */

@@ -94,6 +94,9 @@ typedef struct {
     /* Tells apart the headings, entities or members of one container that records stand under.
      * Good for this process only; 0 under none. */
     uint64_t section;
+    /* Tells apart records whose other fields differ: see store/particulars.h. Good for this process
+     * only, and only with MC_WANT_NATIVE. */
+    uint64_t particulars;
     /* Only for mc_importer.reword . It stands for the new text, and is to be applied to every
      * string. An importer that cannot do so leaves them as they are. */
     struct mc_rewriter *rewriter;

@@ -106,6 +106,6 @@ const mc_invalidation *mc_tidied_find(mc_tidied *tidied, const mc_record *record
         marked(tidied, MC_MARK_ANYWHERE, record) ?: marked(tidied, MC_MARK_IN_FILE, record);
     if (entry || !(entry = marked(tidied, MC_MARK_REPEAT, record)))
         return entry;
-    uint64_t like = mc_hash_chain(peers, mc_hash(record->text));
+    uint64_t like = mc_hash_chain(mc_hash_chain(peers, record->particulars), mc_hash(record->text));
     return mc_intmap_add(&tidied->seen, like, 1) > 1 ? entry : NULL;
 }

@@ -1,5 +1,6 @@
-/* The stores are read three times: to rank identical memories, to pick the records, and to find
- * their copies, which may lie before them. Only what is picked is held in memory. */
+/* The stores are read up to four times: to learn what is in doubt, to rank identical memories, to
+ * pick the records, and to find their copies, which may lie before them. Only what is picked is
+ * held in memory. */
 #include "recover/tidy/tidy.h"
 #include "analyze/finding.h"
 #include "analyze/peers.h"
@@ -8,6 +9,7 @@
 #include "archive/list/verdict.h"
 #include "recover/plan/targets.h"
 #include "recover/rewording.h"
+#include "recover/tidy/doubts.h"
 #include "recover/tidy/flagged.h"
 #include "recover/tidy/marks.h"
 
@@ -34,15 +36,17 @@ typedef struct {
 
     GArray *keepers;
     mc_intmap groups;    /* group_of() -> 1 + the index of its keeper */
+    mc_intmap sayings;   /* saying_of() -> how many groups have it */
     mc_intmap staying;   /* see marks.h */
     GPtrArray *going;    /* of mc_record: the live ones that are taken out */
     mc_family *family;   /* all that are taken out */
     uint64_t candidates; /* live records that pass the filter */
     size_t poisoned;
+    mc_doubts doubts;
 } tidying;
 
-/* What it is junk as, leaving --duplicates aside. */
-static mc_junk junk_of(const tidying *t, const mc_record *record)
+/* What it looks like, leaving --duplicates aside. */
+static mc_junk suspected_as(const tidying *t, const mc_record *record)
 {
     uint64_t key = mc_flagged_key(record), flag = mc_intmap_get(&t->flagged->junk, key);
     if (!mc_filter_matches(&t->request->filter, record))
@@ -53,23 +57,43 @@ static mc_junk junk_of(const tidying *t, const mc_record *record)
     return flag && !mc_intmap_get(&t->flagged->kept, key) ? (mc_junk)(flag - 1) : NO_JUNK;
 }
 
+static mc_junk junk_of(const tidying *t, const mc_record *record)
+{
+    mc_junk junk = suspected_as(t, record);
+    return mc_doubts_about(&t->doubts, record, junk) ? NO_JUNK : junk;
+}
+
 static bool is_assigned(const tidying *t, mc_junk junk)
 {
     return junk == MC_JUNK_OWNERLESS && t->request->assign;
 }
 
-/* Equal for identical memories, as they will be once they have an owner. 0 for what --duplicates
+/* Equal for peers of one text, as they will be once they have an owner. 0 for what --duplicates
  * does not concern. */
-static uint64_t group_of(const tidying *t, const mc_record *record, mc_junk junk)
+static uint64_t saying_of(const tidying *t, const mc_record *record, mc_junk junk)
 {
     if (!t->request->duplicates || (junk != NO_JUNK && !is_assigned(t, junk)) ||
-        !record->text.len || !mc_record_is_memory(record))
+        !record->text.len || !mc_record_is_memory(record) || mc_record_is_listing(record))
         return 0;
     mc_record owned = *record;
     owned.owner = is_assigned(t, junk) ? mc_str_of(t->request->assign) : record->owner;
     uint64_t text = mc_hash_chain(mc_hash(record->text),
                                   record->other_text.len ? mc_hash(record->other_text) : 0);
     return mc_hash_chain(mc_peers_hash(&owned), text) | 1;
+}
+
+/* Equal for those of them whose other fields are the same too. */
+static uint64_t group_of(const tidying *t, const mc_record *record, mc_junk junk)
+{
+    uint64_t saying = saying_of(t, record, junk);
+    return saying ? mc_hash_chain(saying, record->particulars) | 1 : 0;
+}
+
+static bool survey(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    tidying *t = data;
+    mc_doubts_learn(&t->doubts, record, mc_intmap_get(&t->flagged->kept, mc_flagged_key(record)));
+    return true;
 }
 
 static keeper *keeper_of(const tidying *t, uint64_t group)
@@ -81,7 +105,8 @@ static keeper *keeper_of(const tidying *t, uint64_t group)
 static bool rank(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     tidying *t = data;
-    uint64_t group = group_of(t, record, junk_of(t, record));
+    mc_junk junk = junk_of(t, record);
+    uint64_t group = group_of(t, record, junk);
     if (!group)
         return true;
     mc_time born = mc_record_born(record);
@@ -94,6 +119,9 @@ static bool rank(const mc_record *record, void *data, GError **error G_GNUC_UNUS
     if (!best) {
         g_array_append_val(t->keepers, own);
         mc_intmap_set(&t->groups, group, t->keepers->len);
+        if (mc_intmap_add(&t->sayings, saying_of(t, record, junk), 1) > 1 &&
+            mc_filter_matches(&t->request->filter, record))
+            t->doubts.counts[MC_DOUBT_DIFFERS]++;
         return true;
     }
     if (own.standing != best->standing ? own.standing < best->standing : own.born < best->born)
@@ -150,6 +178,7 @@ static bool pick(const mc_record *record, void *data, GError **error)
     keeper *best = keeper_of(t, group_of(t, record, junk));
     bool is_kept = mc_intmap_get(&t->flagged->kept, key);
     t->candidates += is_live && passes;
+    t->doubts.counts[mc_doubts_about(&t->doubts, record, suspected_as(t, record))]++;
     if (best && best->record == key) {
         best->met = true;
         is_kept |= best->has_twins && passes;
@@ -231,9 +260,12 @@ static bool build(tidying *t, GError **error)
     g_autoptr(GPtrArray) stores = mc_plan_stores(plan);
     if (!mc_filter_check(&t->request->filter, stores, error) ||
         !mc_flagged_find(plan, t->request, t->flagged, error) ||
+        ((t->request->ownerless || t->request->findings) &&
+         !mc_plan_read(plan, stores, false, survey, t, error)) ||
         (t->request->duplicates && !mc_plan_read(plan, stores, false, rank, t, error)) ||
         !mc_plan_read(plan, stores, false, pick, t, error) || !check_ceiling(t, error))
         return false;
+    mc_doubts_explain(&t->doubts, plan);
     if (t->poisoned)
         mc_plan_note(plan, "Poison is left for 'memcase quarantine': %zu of the junk.",
                      t->poisoned);
@@ -271,6 +303,8 @@ mc_plan *mc_tidy_plan(const mc_plan_context *context, const mc_tidy_request *req
                  .family = family};
     bool built = build(&t, error);
     mc_intmap_clear(&t.groups);
+    mc_intmap_clear(&t.sayings);
+    mc_doubts_clear(&t.doubts);
     mc_intmap_clear(&t.staying);
     return built ? g_steal_pointer(&plan) : NULL;
 }

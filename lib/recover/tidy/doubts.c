@@ -1,0 +1,89 @@
+#include "recover/tidy/doubts.h"
+#include "analyze/peers.h"
+#include "store/names.h"
+#include "text/text.h"
+
+/* "users" for "export/users.json". */
+static mc_str stem_of(mc_str file)
+{
+    mc_str name = MC_STR(""), stem = name;
+    for (mc_str part; mc_str_next(&file, '/', &part);)
+        name = part;
+    mc_str_next(&name, '.', &stem);
+    return stem;
+}
+
+/* In a document, only its key may say which table it is in: "users/1". */
+static mc_str table_of(const mc_record *record)
+{
+    mc_str table = record->container, name = MC_STR("");
+    if (table.len || !record->is_loose)
+        return table;
+    for (mc_str rest = record->key, part; mc_str_next(&rest, '/', &part); name = part)
+        table = name;
+    return table;
+}
+
+bool mc_record_is_listing(const mc_record *record)
+{
+    /* USER.md holds notes on a user, and agents.json may hold each agent's memories. */
+    return mc_name_lists(table_of(record)) != MC_FIELD_COUNT ||
+           (record->text_is_guessed && !mc_name_is_for_texts(table_of(record)) &&
+            mc_name_lists(stem_of(record->file)) != MC_FIELD_COUNT);
+}
+
+static uint64_t container_key(const mc_record *record)
+{
+    mc_str table = table_of(record);
+    return mc_hash_chain((uintptr_t)record->store, table.len ? mc_hash(table) : 0);
+}
+
+static uint64_t kept_key(const mc_record *record)
+{
+    return mc_hash_chain(mc_holder_hash(record), record->particulars);
+}
+
+void mc_doubts_learn(mc_doubts *doubts, const mc_record *record, bool is_kept)
+{
+    if (record->tenant.len || record->owner.len)
+        mc_intmap_set(&doubts->held, container_key(record), 1);
+    if (is_kept)
+        mc_intmap_set(&doubts->kept, kept_key(record), 1);
+}
+
+mc_doubt mc_doubts_about(const mc_doubts *doubts, const mc_record *record, mc_junk junk)
+{
+    if (junk == MC_JUNK_KINDS || junk == MC_JUNK_ORPHAN || record->state != MC_STATE_LIVE)
+        return MC_DOUBT_NONE;
+    if (mc_record_is_listing(record))
+        return MC_DOUBT_LISTING;
+    if (record->has_own_data)
+        return MC_DOUBT_OWN_DATA;
+    if (junk == MC_JUNK_OWNERLESS && record->text_is_guessed && table_of(record).len &&
+        !mc_name_is_for_texts(table_of(record)) &&
+        !mc_intmap_get(&doubts->held, container_key(record)))
+        return MC_DOUBT_UNHELD;
+    return junk == MC_JUNK_DUPLICATE && !mc_intmap_get(&doubts->kept, kept_key(record))
+               ? MC_DOUBT_DIFFERS
+               : MC_DOUBT_NONE;
+}
+
+void mc_doubts_explain(const mc_doubts *doubts, mc_plan *plan)
+{
+    static const char *const reasons[MC_DOUBT_KINDS] = {
+        [MC_DOUBT_LISTING] = "Entries in a list of users, tenants or agents are not memory",
+        [MC_DOUBT_OWN_DATA] = "Rows with data of their own, such as orders, are not memory",
+        [MC_DOUBT_UNHELD] = "Rows of a table in which none has an owner may not be memory",
+        [MC_DOUBT_DIFFERS] = "Records that differ in another field are no duplicates",
+    };
+    for (mc_doubt doubt = MC_DOUBT_NONE + 1; doubt < MC_DOUBT_KINDS; doubt++) {
+        if (doubts->counts[doubt])
+            mc_plan_note(plan, "%s, and stay: %zu.", reasons[doubt], doubts->counts[doubt]);
+    }
+}
+
+void mc_doubts_clear(mc_doubts *doubts)
+{
+    mc_intmap_clear(&doubts->held);
+    mc_intmap_clear(&doubts->kept);
+}
