@@ -143,3 +143,14 @@ def test_doubtful_requests_change_nothing(memcase):
     assert store.rows() == before
     memcase("forget", "--owner", OWNER, "--tenant", "acme", "--yes")
     assert store.rows() == before[1:]
+
+
+def test_owners_with_like_ids_keep_their_history(memcase):
+    others = ["ann_lee", "ann.lee.jones", "Ann.Lee", "jo.ann.lee"]
+    rows = [memory(i, f"Drinks blend {i} daily.", owner) for i, owner in enumerate(others)]
+    rows.append(memory(7, "Ann Lee is the dentist."))
+    (store,) = furnish(memcase, JsonLines, rows=[*rows, memory(8, "Hates walnuts.", "ann.lee")])
+    store.write([memory(9, "Cycles to work.", "ann_lee"), rows[-1]])
+    assert memcase.json("forget", "--owner", "ann.lee", "--yes")["done"]
+    archive = every_byte(memcase)
+    assert all(row["text"].encode() in archive for row in rows) and b"walnuts" not in archive

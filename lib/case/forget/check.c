@@ -20,7 +20,9 @@ static bool note_record(const mc_record *record, void *data, GError **error G_GN
         what = "has the owner's id, and names no tenant";
     else if (mc_mask_is_due(job->matcher, record))
         what = "holds a value that cannot be masked there";
-    else if (mc_mask_is_due(job->sought, record) || mc_mask_is_due_in(job->sought, record->key))
+    else if (mc_mask_is_due_in(job->matcher, record->key))
+        what = "holds a value in its key";
+    else if (mc_forget_id_is_in_record(job, record))
         what = "holds the owner's id, which --value masks";
     if (what)
         g_ptr_array_add(job->left, g_strdup_printf("%s: %s in %.*s %s", record->store->name,
@@ -39,7 +41,8 @@ static bool note_row(const mc_row *row, void *data, GError **error G_GNUC_UNUSED
 {
     const table_search *s = data;
     mc_value_each (cell, row->cells) {
-        if (!mc_mask_is_due_in(s->job->sought, mc_value_str(cell)))
+        if (!mc_mask_is_due_in(s->job->matcher, mc_value_str(cell)) &&
+            !mc_forget_id_is_in(s->job, mc_value_str(cell)))
             continue;
         char *line = g_strdup_printf(OUTSIDE "%s.%.*s", s->store->name, row->table->name.ptr,
                                      MC_STR_ARG(cell->name));
@@ -83,15 +86,20 @@ static bool check_store(mc_forgetting *job, mc_store *store, GError **error)
     g_autoptr(GPtrArray) one = g_ptr_array_new();
     g_ptr_array_add(one, store);
     g_auto(GStrv) set_aside = mc_case_set_aside(job->context.archive, NULL);
-    mc_scan_request request = {
-        .matcher = job->sought, .set_aside = (const char *const *)set_aside, .unlimited = true};
+    mc_scan_request request = {.matcher = mc_forget_byte_matcher(job),
+                               .set_aside = (const char *const *)set_aside,
+                               .unlimited = true};
     g_autoptr(mc_scan_result) found = mc_scan_stores(one, &request, error);
     if (!found)
         return false;
     bool is_told = job->left->len > before;
     for (guint i = 0; !is_told && i < found->hits->len; i++) {
         const mc_sighting *hit = found->hits->pdata[i];
-        if (mc_invalidation_forgets(hit->entry))
+        /* A live record with only the words of the id, and not the id, is somebody else's. */
+        bool is_judged = hit->record && hit->record->state == MC_STATE_LIVE &&
+                         mc_mask_is_due_in(job->sought, hit->record->text) &&
+                         !mc_mask_is_due_in(job->matcher, hit->record->text);
+        if (!is_judged && mc_invalidation_forgets(hit->entry))
             g_ptr_array_add(job->left, g_strdup_printf(OUTSIDE "%s", store->name, hit->place && *hit->place ? hit->place : hit->path ?: "its bytes"));
     }
     if (!is_told && !check_tables(job, store, error))
@@ -108,8 +116,9 @@ static bool check_backups(mc_forgetting *job, mc_estate *estate, GError **error)
 {
     if (!mc_estate_list_backups(estate, estate->stores, error))
         return false;
-    mc_check_options options = {
-        .importers = job->context.importers, .matcher = job->sought, .registered = estate};
+    mc_check_options options = {.importers = job->context.importers,
+                                .matcher = mc_forget_byte_matcher(job),
+                                .registered = estate};
     g_autoptr(mc_check) check = mc_check_found(estate->backups, NULL, &options, error);
     for (guint i = 0; check && i < check->results->len; i++) {
         const mc_check_result *result = check->results->pdata[i];

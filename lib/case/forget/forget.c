@@ -212,8 +212,8 @@ mc_forgetting *mc_forget_plan(const mc_plan_context *context, const mc_forget_re
     /* No snapshot may be taken before the request has been judged. */
     job->context.at_once = false;
     job->request = *request;
-    GPtrArray **texts[] = {&job->proposed, &job->left, &job->unreached, &job->new_values,
-                           &job->tenants};
+    GPtrArray **texts[] = {&job->proposed,   &job->left,    &job->unreached,
+                           &job->new_values, &job->tenants, &job->lookalikes};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = g_ptr_array_new_with_free_func(g_free);
     job->own = mc_record_array_new();
@@ -246,21 +246,10 @@ static bool taints(const mc_record *record, void *data)
     const mc_str places[] = {record->id, record->key, record->owner, record->session,
                              record->native};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        if (mc_mask_is_due_in(job->sought, places[i]))
+        if (mc_mask_is_due_in(job->matcher, places[i]))
             return true;
     }
-    return mc_mask_is_due(job->sought, record);
-}
-
-/* The values, and the owner's id where it is long enough to be sought and is nobody else's. */
-static bool compile_sought(mc_forgetting *job, GError **error)
-{
-    if (!(job->sought_list = mc_list_load(job->context.archive, error)))
-        return false;
-    if (job->request.owner && !job->id_is_shared)
-        mc_list_add_mask(job->sought_list, NULL, mc_str_of(job->request.owner), NULL);
-    job->sought = mc_list_matcher_new(job->sought_list);
-    return true;
+    return mc_mask_is_due(job->matcher, record) || mc_forget_id_is_in_record(job, record);
 }
 
 static bool erase(mc_forgetting *job, GError **error)
@@ -294,7 +283,7 @@ static bool erase(mc_forgetting *job, GError **error)
 bool mc_forget_apply(mc_forgetting *job, GError **error)
 {
     return list_entries(job, error) && mc_plan_apply(job->plan, error) &&
-           compile_sought(job, error) && erase(job, error) && mc_forget_check(job, error);
+           mc_forget_compile_sought(job, error) && erase(job, error) && mc_forget_check(job, error);
 }
 
 void mc_forgetting_free(mc_forgetting *job)
@@ -302,7 +291,7 @@ void mc_forgetting_free(mc_forgetting *job)
     if (!job)
         return;
     GPtrArray *arrays[] = {job->proposed, job->left, job->unreached, job->new_values,
-                           job->tenants,  job->own,  job->archived};
+                           job->tenants,  job->own,  job->archived,  job->lookalikes};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_ptr_array_unref(arrays[i]);
     mc_plan_free(job->plan);

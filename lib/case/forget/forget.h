@@ -27,6 +27,8 @@ typedef struct {
     mc_list_matcher *matcher; /* of that */
     mc_list *sought_list;     /* the same, with the owner's id as a value */
     mc_list_matcher *sought;
+    bool id_is_sought;     /* it is long enough for that, and nobody else's */
+    GPtrArray *lookalikes; /* text: all owners, and once `sought` is made, the others it matches */
     GPtrArray *new_values; /* text: those that are not listed yet */
     GPtrArray *tenants;    /* text: the owner's; an empty one for none */
     bool id_is_shared;     /* with another tenant's owner */

@@ -231,6 +231,9 @@ bool mc_forget_survey(mc_forgetting *job, GError **error)
         return mc_fail(error, MC_ERROR_USAGE,
                        "that would change %zu of %zu records; --force masks them regardless",
                        s.changing, s.others);
+    g_autoptr(GList) all = g_hash_table_get_keys(owners);
+    for (const GList *owner = all; owner; owner = owner->next)
+        g_ptr_array_add(job->lookalikes, g_strdup(owner->data));
     if (!add_owner(job, job->list, NULL, error))
         return false;
     compile(job);
