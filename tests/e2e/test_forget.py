@@ -154,3 +154,25 @@ def test_owners_with_like_ids_keep_their_history(memcase):
     assert memcase.json("forget", "--owner", "ann.lee", "--yes")["done"]
     archive = every_byte(memcase)
     assert all(row["text"].encode() in archive for row in rows) and b"walnuts" not in archive
+
+
+@pytest.mark.parametrize("key", ["", "REFERENCES chats", "REFERENCES chats ON DELETE CASCADE"])
+def test_the_messages_of_their_conversations_are_theirs(memcase, key):
+    db = memcase.folder / "a.db"
+    stores.script(
+        db,
+        f"""CREATE TABLE chats(id INTEGER PRIMARY KEY, user_id INT, title TEXT);
+        CREATE TABLE messages(id INTEGER PRIMARY KEY, chat_id INT {key}, role TEXT, content TEXT);
+        INSERT INTO chats VALUES(2, 1, 'About my diet'), (1, 2, 'About my commute');
+        INSERT INTO messages VALUES(1, 2, 'user', 'No walnuts for me'),
+            (2, 1, 'user', 'I cycle');""",
+    )
+    backup = back_up(memcase.folder, "backups/a.tar.gz", "a.db")
+    memcase("init", db)
+    memcase("snapshot")
+    assert memcase.json("forget", "--owner", "1", "--export", "e.json", "--yes")["done"]
+    assert "walnuts" in (memcase.folder / "e.json").read_text()
+    memcase("restore", backup, "--into", "out", "--yes")
+    for file in (db, memcase.folder / "out" / "a.db"):
+        assert [row[0] for row in sql(file, "SELECT content FROM messages")] == ["I cycle"]
+        assert b"walnuts" not in file.read_bytes() + every_byte(memcase)

@@ -249,6 +249,20 @@ static void find_list_by_links(const linking *s, mc_field field)
         facts_of(s, list)->lists = field;
 }
 
+static void find_session(const mc_table *table, mc_table_facts *facts)
+{
+    for (guint i = 0; i < facts->links->len && facts->lists == MC_FIELD_COUNT; i++) {
+        const mc_table_link *link = facts->links->pdata[i];
+        if (party_of(link) != MC_FIELD_SESSION || link->parent == table ||
+            !mc_table_column_for(link->parent, MC_FIELD_OWNER))
+            continue;
+        facts->session = *link;
+        g_ptr_array_ref(link->columns);
+        g_ptr_array_ref(link->parent_columns);
+        return;
+    }
+}
+
 /* Whose a row is says nothing of what it is a copy of. */
 static void drop_links_to_parties(const linking *s, const mc_table *table)
 {
@@ -278,7 +292,10 @@ static const mc_column *vector_column(const mc_table *table)
 
 static void clear_facts(void *data)
 {
-    g_ptr_array_unref(((mc_table_facts *)data)->links);
+    mc_table_facts *facts = data;
+    g_ptr_array_unref(facts->links);
+    g_clear_pointer(&facts->session.columns, g_ptr_array_unref);
+    g_clear_pointer(&facts->session.parent_columns, g_ptr_array_unref);
 }
 
 GArray *mc_table_facts_of(mc_database *database)
@@ -315,6 +332,8 @@ GArray *mc_table_facts_of(mc_database *database)
     for (guint i = 0; i < tables->len; i++) {
         const mc_table *table = tables->pdata[i];
         facts_of(&s, table)->lists = facts_of(&s, mc_table_root(table))->lists;
+        if (!mc_table_column_for(table, MC_FIELD_OWNER))
+            find_session(table, facts_of(&s, table));
         drop_links_to_parties(&s, table);
     }
     return s.facts;

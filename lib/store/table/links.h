@@ -20,6 +20,8 @@ typedef struct {
     const mc_column *vector; /* its column of vectors, or NULL */
     /* The field whose values it lists: the tenants, owners or agents; or MC_FIELD_COUNT. */
     mc_field lists;
+    /* To the conversations that say whose its rows are, if they do not; else without a parent. */
+    mc_table_link session;
     bool is_named_list; /* its name says so */
 } mc_table_facts;
 

@@ -254,6 +254,41 @@ static bool emit_whole(const reading *r, const mc_row *row, const mc_value *view
     return mc_reader_emit(reader, record, view, error) && note(r, row, record);
 }
 
+typedef struct {
+    mc_record *record;
+    mc_arena *arena;
+} heir;
+
+static void inherit(const mc_row *row, mc_field field, mc_str *party, mc_arena *arena)
+{
+    const mc_column *column = mc_table_column_for(row->table, field);
+    const mc_value *cell = column ? mc_cell_of(row->cells, column) : NULL;
+    mc_str name = cell ? mc_cell_spelling(cell, arena) : MC_STR_NONE;
+    if (name.len && !party->len)
+        *party = mc_arena_copy(arena, name);
+}
+
+static bool take_session(const mc_row *row, void *data, GError **error G_GNUC_UNUSED)
+{
+    const heir *h = data;
+    inherit(row, MC_FIELD_OWNER, &h->record->owner, h->arena);
+    inherit(row, MC_FIELD_TENANT, &h->record->tenant, h->arena);
+    return true;
+}
+
+/* A message that names no owner belongs to the owner of its conversation. */
+static bool take_owner_of_session(const reading *r, const mc_row *row, mc_record *record,
+                                  GError **error)
+{
+    const mc_table_link *link = &r->facts->session;
+    if (!link->parent || record->owner.len || link->parent->unread || link->parent->left_out)
+        return true;
+    mc_row_index index = {
+        .table = link->parent, .columns = link->parent_columns, .for_each_row = true};
+    return mc_database_find(r->tables->database, &index, row->cells, link->columns, take_session,
+                            &(heir){record, r->tables->reader->arena}, error);
+}
+
 static bool take_row(const mc_row *row, void *data, GError **error)
 {
     reading *r = data;
@@ -270,6 +305,8 @@ static bool take_row(const mc_row *row, void *data, GError **error)
     mc_record record = record_of(r, row);
     if (mc_items_take(reader, view, &record, &text) && may_have_items(r, row->table))
         located = mc_locator_cells(&r->locator, row, reader->arena);
+    if (!take_owner_of_session(r, row, &record, error))
+        return false;
     bool is_copy = !located && mc_copies_tie(r->tables->state->copies, row, text, &record);
     mc_blob_check_row(reader, record.container, view);
     if (located) {
