@@ -9,6 +9,7 @@
 #include "store/own_data.h"
 #include "store/peel.h"
 #include "store/stray_secrets.h"
+#include "store/table/cells.h"
 #include "store/title.h"
 #include "text/text.h"
 
@@ -221,6 +222,34 @@ static mc_str native_of(const walk *w, const setting *around, const mc_value *va
     return (mc_str){native, size};
 }
 
+static bool is_sought(const mc_reader *reader, mc_str id)
+{
+    return id.len && mc_fields_banned_in(reader, mc_value_new_string(reader->arena, id));
+}
+
+/* The banned id of a row in a table of users, all of which is then one record; or unknown. */
+static mc_str sought_user(const mc_reader *reader, const setting *around, const mc_value *row)
+{
+    if (!reader->store->is_banned || row->type != MC_VALUE_OBJECT ||
+        mc_name_lists(around->name) != MC_FIELD_OWNER || mc_name_meaning(row->name)->lists)
+        return MC_STR_NONE;
+    mc_str found = MC_STR_NONE;
+    bool has_id = false;
+    mc_value_each (member, row) {
+        if (member->first && holds_records(member))
+            return MC_STR_NONE;
+        mc_field field = mc_fields_classify(member->name);
+        if (member->first || (field != MC_FIELD_ID && field != MC_FIELD_OWNER))
+            continue;
+        mc_str id = mc_cell_spelling(member, reader->arena);
+        has_id |= field == MC_FIELD_ID || mc_str_is(member->name, "user_id");
+        found = is_sought(reader, id) ? id : found;
+    }
+    /* Beside an id, a number that the row is filed under is only its place. */
+    bool is_place = has_id && row->name.len && g_ascii_isdigit(row->name.ptr[0]);
+    return !found.len && !is_place && is_sought(reader, row->name) ? row->name : found;
+}
+
 /* `bytes` are what a repair takes out. */
 static bool emit(const walk *w, const setting *around, const mc_value *value, mc_str bytes,
                  int64_t position, GError **error)
@@ -228,7 +257,15 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     mc_reader *reader = w->reader;
     bool listed = around->place < w->slot->len;
     mc_record record = mc_reader_record(reader, w->file, listed ? around->name : MC_STR(""));
-    if (!take(reader, around, value, &record))
+    mc_str user = sought_user(reader, around, value);
+    reader->all_is_banned = user.len;
+    bool has_text = take(reader, around, value, &record);
+    reader->all_is_banned = false;
+    if (user.len) {
+        record.owner = user;
+        record.has_own_data = false;
+    }
+    if (!has_text)
         return mc_fields_pass_over(reader, value, &record, error);
     mc_fields_inherit(&record, &around->fields);
     note_inherited(w, around, record.container);
@@ -241,7 +278,7 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
         record.section = mc_hash_chain(record.section, (uintptr_t)bytes.ptr - w->origin);
     record.is_paired |= around->in_tool_message;
     bool is_referred =
-        w->references && value->first &&
+        w->references && value->first && !user.len &&
         mc_referrers_lead_to(w->references, value, &record, around->name, reader->arena);
     record.has_own_data |= is_referred;
     record.is_positional = around->in_tuple || is_fixed(w, value) || is_referred;
@@ -382,7 +419,7 @@ static bool visit(const walk *w, const setting *around, const mc_value *value, s
     bool holds = value->type == MC_VALUE_ARRAY || value->type == MC_VALUE_OBJECT;
     bool titled = mc_is_sentence(value->name);
     /* Only JSON can rename a member. */
-    if (whole || (titled && (!holds || w->syntax)))
+    if (whole || sought_user(w->reader, around, value).len || (titled && (!holds || w->syntax)))
         return emit(w, around, value, mc_json_member_bytes(value), (int64_t)index, error);
     if (titled)
         return visit_titled(w, around, value, index, error);

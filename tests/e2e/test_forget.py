@@ -176,3 +176,21 @@ def test_the_messages_of_their_conversations_are_theirs(memcase, key):
     for file in (db, memcase.folder / "out" / "a.db"):
         assert [row[0] for row in sql(file, "SELECT content FROM messages")] == ["I cycle"]
         assert b"walnuts" not in file.read_bytes() + every_byte(memcase)
+
+
+@pytest.mark.parametrize("owner", ["1", "u7", OWNER])
+def test_their_row_in_a_json_table_of_users_goes(memcase, owner):
+    users = {"1": {"name": NAME, "email": "iv@mail.example"}, "2": {"name": "Ada King"}}
+    if owner != "1":
+        users["1"]["id"], users["2"]["id"] = owner, "ada"
+    memories = {"1": {"user_id": owner, "text": "Is allergic to walnuts."}}
+    db = memcase.folder / "db.json"
+    db.write_text(json.dumps({"users": users, "memories": memories}))
+    backup = back_up(memcase.folder, "backups/db.tar.gz", "db.json")
+    memcase("init", db)
+    memcase("snapshot")
+    assert memcase.json("forget", "--owner", owner, "--yes")["done"]
+    memcase("restore", backup, "--into", "out", "--yes")
+    for file in (db, memcase.folder / "out" / "db.json"):
+        assert json.loads(file.read_text()) == {"users": {"2": users["2"]}, "memories": {}}
+    assert b"iv@mail" not in every_byte(memcase) and b"Varga" not in every_byte(memcase)

@@ -23,10 +23,19 @@ static bool names_user(const mc_forgetting *job, const mc_record *record)
             mc_str_is(record->owner, job->request.owner));
 }
 
+/* A snapshot has a row of a document's table of users without an owner, under a key "users/...". */
+static bool is_filed_as_user(const mc_record *record, const char *owner)
+{
+    mc_str rest = record->key, table;
+    return !record->owner.len && mc_str_is(record->id, owner) && rest.len &&
+           mc_str_next(&rest, '/', &table) && rest.len && mc_name_lists(table) == MC_FIELD_OWNER;
+}
+
 static bool has_id(const mc_forgetting *job, const mc_record *record)
 {
     return job->request.owner &&
-           (mc_str_is(record->owner, job->request.owner) || names_user(job, record));
+           (mc_str_is(record->owner, job->request.owner) || names_user(job, record) ||
+            is_filed_as_user(record, job->request.owner));
 }
 
 bool mc_forget_owns(const mc_forgetting *job, const mc_record *record)
