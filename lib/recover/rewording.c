@@ -1,6 +1,7 @@
 #include "recover/rewording.h"
 #include "store/importer.h"
 #include "store/message.h"
+#include "store/names.h"
 #include "store/peel.h"
 #include "store/rewrite.h"
 
@@ -81,6 +82,14 @@ mc_record *mc_record_assigned(const mc_record *record, mc_str owner, GError **er
     return mc_record_copy(&after);
 }
 
+mc_record *mc_record_blanked(const mc_record *cell)
+{
+    g_autofree char *notice = g_strconcat(MC_NOTICE_OF, MC_RECORD_REF(cell), "]", NULL);
+    return mc_is_notice(cell->text)
+               ? NULL
+               : mc_record_reworded(cell, mc_str_of(notice), MC_STR_NONE, NULL);
+}
+
 mc_removal mc_removal_of(const mc_record *record, mc_record **notice)
 {
     if (!record->is_paired && !record->is_positional)
@@ -108,6 +117,10 @@ mc_removal mc_removal_of(const mc_record *record, mc_record **notice)
 
 mc_removal mc_removal_with_owner(const mc_record *record, mc_record **notice)
 {
+    bool is_user_cell = record->whole && mc_name_lists(record->container) == MC_FIELD_OWNER &&
+                        mc_str_equal(record->whole->record->key, record->owner);
+    if (is_user_cell && (*notice = mc_record_blanked(record)))
+        return MC_REMOVAL_PLACEHOLDER;
     return record->is_positional ? mc_removal_of(record, notice) : MC_REMOVAL_WHOLE;
 }
 

@@ -27,3 +27,7 @@ mc_removal mc_removal_with_owner(const mc_record *record, mc_record **notice);
 
 /* What the user should be told of such a removal, as a sentence; or NULL. */
 const char *mc_removal_note(mc_removal removal);
+
+/* A cell of a row of users with a notice of its own, since a column of addresses is often unique.
+ * NULL if it is a notice already, or cannot be changed. */
+mc_record *mc_record_blanked(const mc_record *cell);

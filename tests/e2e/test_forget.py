@@ -194,3 +194,21 @@ def test_their_row_in_a_json_table_of_users_goes(memcase, owner):
     for file in (db, memcase.folder / "out" / "db.json"):
         assert json.loads(file.read_text()) == {"users": {"2": users["2"]}, "memories": {}}
     assert b"iv@mail" not in every_byte(memcase) and b"Varga" not in every_byte(memcase)
+
+
+def test_two_blanked_rows_do_not_collide_in_a_unique_column(memcase):
+    dump = """CREATE TABLE users(id TEXT PRIMARY KEY, email TEXT UNIQUE NOT NULL);
+INSERT INTO users VALUES('u1','a@mail.example'),('u2','b@mail.example'),('u3','c@mail.example');
+CREATE TABLE memories(id INTEGER PRIMARY KEY, user_id TEXT REFERENCES users, content TEXT);
+INSERT INTO memories VALUES(1,'u1','Hates walnuts.'),(2,'u2','Keeps bees.'),(3,'u3','Cycles.');
+"""
+    (memcase.folder / "b.sql").write_text(dump)
+    stores.script(memcase.folder / "a.db", dump)
+    memcase("init", "a.db")
+    for owner in ("u1", "u2"):
+        memcase("forget", "--owner", owner, "--yes")
+    memcase("restore", "b.sql", "--output", "o.sql", "--yes")
+    restored = (memcase.folder / "o.sql").read_text()
+    stores.script(memcase.folder / "o.db", restored)
+    assert restored.count("@mail") == 1 and "c@mail" in restored
+    assert len(sql(memcase.folder / "o.db", "SELECT * FROM users")) == 3

@@ -116,13 +116,9 @@ static void propose(mc_forgetting *job, mc_str text)
         g_ptr_array_add(job->proposed, g_steal_pointer(&value));
 }
 
-/* Each cell gets a notice of its own, since a column of addresses is often unique. */
 static void blank(mc_forgetting *job, const mc_record *cell)
 {
-    g_autofree char *notice = g_strconcat(MC_NOTICE_OF, MC_RECORD_REF(cell), "]", NULL);
-    g_autoptr(mc_record) after =
-        mc_is_notice(cell->text) ? NULL
-                                 : mc_record_reworded(cell, mc_str_of(notice), MC_STR_NONE, NULL);
+    g_autoptr(mc_record) after = mc_record_blanked(cell);
     if (after)
         change(job, cell, after);
 }
