@@ -173,6 +173,23 @@ static uint64_t section_of(const mc_rdb_key *key, size_t first, const mc_record 
     return mc_hash(name);
 }
 
+/* In "chat:ilse77" the name could as well be a session's, so it is an owner's only when that owner
+ * is sought. A short one, as in "order:12", is too often something else. */
+static void take_sought_owner(mc_reader *reader, mc_str name, mc_record *record)
+{
+    enum { SHORTEST_ID = 5 };
+    if (record->owner.len || !reader->store->is_banned)
+        return;
+    for (mc_str part; name.len && mc_str_next(&name, ':', &part);) {
+        bool is_number = true;
+        for (size_t i = 0; i < part.len; i++)
+            is_number &= g_ascii_isdigit(part.ptr[i]);
+        if (part.len >= SHORTEST_ID && !is_number &&
+            mc_fields_banned_in(reader, mc_value_new_string(reader->arena, part)))
+            record->owner = part;
+    }
+}
+
 static bool emit_record(mc_reader *reader, const mc_file *file, const mc_rdb_key *key, size_t first,
                         size_t count, GString *native, GError **error)
 {
@@ -197,6 +214,7 @@ static bool emit_record(mc_reader *reader, const mc_file *file, const mc_rdb_key
             (int64_t)(mc_redis_newest_first(payload) ? key->count - 1 - first : first);
     mc_scope_take(reader, &record, key->name, ":/|", MC_SCOPE_KEY, "@key");
     record.section = section_of(key, first, &record, element || key->kind == MC_RDB_STREAM);
+    take_sought_owner(reader, key->name, &record);
 
     mc_time expires = key->expires;
     for (size_t i = 0; i < count; i++) {
