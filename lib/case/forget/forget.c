@@ -231,14 +231,48 @@ static bool list_entries(const mc_forgetting *job, GError **error)
            mc_change_commit(change, error);
 }
 
-static bool picks(const mc_record *record, void *job)
+typedef struct {
+    const mc_forgetting *job;
+    mc_tally *messages; /* the owner's, which an earlier snapshot may have without an owner */
+    mc_tally *files;    /* with their row of users, whose other members lie in the file's frame */
+} erasing;
+
+static uint64_t message_hash(const mc_record *record)
 {
-    return mc_forget_owns(job, record);
+    mc_identity identity = mc_record_identity(record);
+    return mc_hash_chain(mc_hash((mc_str){(const char *)identity.bytes, sizeof identity.bytes}),
+                         mc_hash(record->session));
+}
+
+static uint64_t file_hash(const mc_record *record)
+{
+    return mc_hash_chain(mc_hash(mc_str_of(record->store->name)), mc_hash(record->file));
+}
+
+static void note_places(const erasing *e, const GPtrArray *records)
+{
+    for (guint i = 0; i < records->len; i++) {
+        const mc_record *record = records->pdata[i];
+        if (record->session.len)
+            mc_tally_add(e->messages, message_hash(record));
+        if (mc_forget_is_under_users(record))
+            mc_tally_add(e->files, file_hash(record));
+    }
+}
+
+static bool picks(const mc_record *record, void *data)
+{
+    const erasing *e = data;
+    return mc_forget_owns(e->job, record) || (!record->owner.len && record->session.len &&
+                                              mc_tally_get(e->messages, message_hash(record)));
 }
 
 static bool taints(const mc_record *record, void *data)
 {
-    const mc_forgetting *job = data;
+    const erasing *e = data;
+    const mc_forgetting *job = e->job;
+    if (record->state == MC_STATE_FRAME && mc_tally_get(e->files, file_hash(record)))
+        return true;
     const mc_str places[] = {record->id, record->key, record->owner, record->session,
                              record->native};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
@@ -252,11 +286,15 @@ static bool erase(mc_forgetting *job, GError **error)
 {
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     g_autoptr(mc_feed) feed = mc_feed_of_stores(none);
+    g_autoptr(mc_tally) messages = mc_tally_new(), files = mc_tally_new();
+    erasing e = {job, messages, files};
+    note_places(&e, job->own);
+    note_places(&e, job->archived);
     mc_erasure_request request = {.owner = job->request.owner,
                                   .before = MC_TIME_NONE,
                                   .picks = picks,
                                   .taints = taints,
-                                  .data = job};
+                                  .data = &e};
     g_autoptr(mc_erasure) erasure = mc_erasure_plan(job->context.archive, &request, feed, error);
     if (!erasure)
         return false;
@@ -265,8 +303,8 @@ static bool erase(mc_forgetting *job, GError **error)
         const mc_record *record = erasure->quoting.records->pdata[i];
         g_auto(mc_text) text = {0};
         mc_text_set(&text, record->text);
-        /* Another owner may well have said the same few words. */
-        if (!record->owner.len || mc_text_is_distinctive(&text))
+        /* Another owner, or conversation, may well have the same few words. */
+        if ((!record->owner.len && !record->session.len) || mc_text_is_distinctive(&text))
             g_ptr_array_add(
                 job->left,
                 g_strdup_printf(

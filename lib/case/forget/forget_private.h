@@ -10,6 +10,9 @@ bool mc_forget_add_entries(const mc_forgetting *job, mc_list *list, mc_change *c
 bool mc_forget_owns(const mc_forgetting *job, const mc_record *record);
 bool mc_forget_is_user_row(const mc_forgetting *job, const mc_record *record);
 
+/* Whether it lies in a document's table of users. */
+bool mc_forget_is_under_users(const mc_record *record);
+
 /* Makes `sought`, from the list as it is stored. The next three need that. */
 bool mc_forget_compile_sought(mc_forgetting *job, GError **error);
 /* Whether it holds the owner's id, other than as a part of a word or of another owner's id. */

@@ -23,12 +23,17 @@ static bool names_user(const mc_forgetting *job, const mc_record *record)
             mc_str_is(record->owner, job->request.owner));
 }
 
-/* A snapshot has a row of a document's table of users without an owner, under a key "users/...". */
-static bool is_filed_as_user(const mc_record *record, const char *owner)
+bool mc_forget_is_under_users(const mc_record *record)
 {
     mc_str rest = record->key, table;
-    return !record->owner.len && mc_str_is(record->id, owner) && rest.len &&
-           mc_str_next(&rest, '/', &table) && rest.len && mc_name_lists(table) == MC_FIELD_OWNER;
+    return rest.len && mc_str_next(&rest, '/', &table) && rest.len &&
+           mc_name_lists(table) == MC_FIELD_OWNER;
+}
+
+/* A snapshot has such a row without an owner. */
+static bool is_filed_as_user(const mc_record *record, const char *owner)
+{
+    return !record->owner.len && mc_str_is(record->id, owner) && mc_forget_is_under_users(record);
 }
 
 static bool has_id(const mc_forgetting *job, const mc_record *record)
