@@ -212,3 +212,17 @@ INSERT INTO memories VALUES(1,'u1','Hates walnuts.'),(2,'u2','Keeps bees.'),(3,'
     stores.script(memcase.folder / "o.db", restored)
     assert restored.count("@mail") == 1 and "c@mail" in restored
     assert len(sql(memcase.folder / "o.db", "SELECT * FROM users")) == 3
+
+
+def test_a_redis_key_that_is_named_for_them_is_theirs(memcase):
+    keys = {f"chat:{OWNER}": "No walnuts for me.", f"chat:{OWNER}4": "I cycle to work."}
+    log = "".join(
+        "*3\r\n" + "".join(f"${len(word)}\r\n{word}\r\n" for word in ("SET", *pair))
+        for pair in keys.items()
+    )
+    (memcase.folder / "appendonly.aof").write_bytes(log.encode())
+    furnish(memcase, JsonLines)
+    memcase(*FORGET)
+    memcase("restore", "appendonly.aof", "--output", "copy", "--yes")
+    restored = (memcase.folder / "copy").read_bytes()
+    assert b"walnuts" not in restored and b"I cycle to work." in restored
