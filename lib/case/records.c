@@ -14,11 +14,6 @@ GPtrArray *mc_case_resolve(const mc_plan_context *context, const mc_map *map,
     return mc_resolve(context->archive, feed, MC_WANT_LIVE, names, error);
 }
 
-static int compare_numbers(gconstpointer a, gconstpointer b)
-{
-    return MC_ORDER(*(const size_t *)a, *(const size_t *)b);
-}
-
 static GArray *parse_sentences(mc_verdict verdict, const GPtrArray *records,
                                const char *const *given, GError **error)
 {
@@ -37,8 +32,8 @@ static GArray *parse_sentences(mc_verdict verdict, const GPtrArray *records,
             return NULL;
         }
         size_t number = parsed;
-        if (!g_array_binary_search(numbers, &number, compare_numbers, NULL))
-            g_array_sort(g_array_append_val(numbers, number), compare_numbers);
+        if (!g_array_binary_search(numbers, &number, mc_compare_sizes, NULL))
+            g_array_sort(g_array_append_val(numbers, number), mc_compare_sizes);
     }
     return g_steal_pointer(&numbers);
 }

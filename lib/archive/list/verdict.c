@@ -57,11 +57,6 @@ static mc_judgement *find(const mc_verdicts *verdicts, const mc_record *record)
     return find_at(verdicts, (mc_original){record->container, record->key}, record, has_text);
 }
 
-static int compare_numbers(gconstpointer a, gconstpointer b)
-{
-    return MC_ORDER(*(const size_t *)a, *(const size_t *)b);
-}
-
 /* With those that were named `before`, which may be NULL. */
 static GArray *load_sentences(const mc_value *numbers, const GArray *before)
 {
@@ -74,11 +69,11 @@ static GArray *load_sentences(const mc_value *numbers, const GArray *before)
             sentences =
                 before ? g_array_copy((GArray *)before) : g_array_new(FALSE, FALSE, sizeof(size_t));
         size_t own = (size_t)number;
-        if (!before || !g_array_binary_search((GArray *)before, &own, compare_numbers, NULL))
+        if (!before || !g_array_binary_search((GArray *)before, &own, mc_compare_sizes, NULL))
             g_array_append_val(sentences, own);
     }
     if (sentences)
-        g_array_sort(sentences, compare_numbers);
+        g_array_sort(sentences, mc_compare_sizes);
     return sentences;
 }
 
