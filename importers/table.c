@@ -30,6 +30,8 @@
     ROW(postgres) \
     ROW(redis) \
     ROW(qdrant_server) \
+    ROW(claude_transcript) \
+    ROW(codex_transcript) \
     ROW(events) \
     ROW(otlp) \
     ROW(sqlite) \

@@ -12,6 +12,7 @@
 #include "os/owner.h"
 #include "store/fields.h"
 #include "store/relation.h"
+#include "text/regex.h"
 
 #include <unistd.h>
 
@@ -106,6 +107,16 @@ static mc_extent extent_in(mc_str native, mc_str bytes)
                  : (mc_extent){0};
 }
 
+/* Claude Code stamps a topic with the session that made it, among the members of `metadata`. */
+static mc_str origin_of(const topic *t)
+{
+    static mc_regex stamp = {.expression = "\\boriginSessionId: *[\"']?([\\w.:-]+)"};
+    mc_str metadata = mc_value_get_str(t->front, "metadata"), session;
+    return metadata.len && mc_regex_find(&stamp, metadata, &session)
+               ? session
+               : mc_value_get_str(t->front, "originSessionId");
+}
+
 static mc_record whole_topic(mc_reader *reader, const mc_file *file, const topic *t,
                              const reading *r)
 {
@@ -115,6 +126,7 @@ static mc_record whole_topic(mc_reader *reader, const mc_file *file, const topic
     mc_payload_take(reader, t->front, "", text, "body", &record);
     record.other_text = mc_prose_in(t->front, text, reader->arena);
     record.id = record.key = name;
+    record.session = origin_of(t).len ? origin_of(t) : record.session;
     if (!g_hash_table_contains(r->linked, &name))
         record.flags |= MC_RECORD_UNINDEXED;
     g_hash_table_insert(r->topics, mc_str_key(name), NULL);
@@ -154,6 +166,7 @@ static bool take_part(mc_reader *reader, const mc_block *block, mc_record *recor
     parting *p = data;
     record->where = MC_STR(PART);
     record->whole = &p->whole;
+    record->session = p->whole.record->session;
     if (block->type != MC_BLOCK_FRONT_MATTER || !mc_str_is(block->name, "description"))
         return true;
     record->flags |= p->whole.record->flags;

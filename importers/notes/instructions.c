@@ -22,24 +22,68 @@ static mc_bid probe_agents(const mc_source *source)
     return named && mc_source_text(source).ptr ? MC_BID_LIKELY : MC_BID_NONE;
 }
 
+/* The end of the code span that opens at `start`, or else of its backticks, which are then text.
+ * `unclosed` has the lengths of the runs that are known to find no match. */
+static size_t skip_code(mc_str text, size_t start, mc_intmap *unclosed)
+{
+    size_t open = start;
+    while (open < text.len && text.ptr[open] == '`')
+        open++;
+    size_t ticks = open - start;
+    for (size_t i = open, run = 0; i <= text.len && !mc_intmap_get(unclosed, ticks); i++) {
+        bool is_tick = i < text.len && text.ptr[i] == '`';
+        if (!is_tick && run == ticks)
+            return i;
+        run = is_tick ? run + 1 : 0;
+    }
+    mc_intmap_set(unclosed, ticks, 1);
+    return open;
+}
+
+static char *resolve(const char *named, const char *folder)
+{
+    return g_str_has_prefix(named, "~/") ? g_canonicalize_filename(named + 2, g_get_home_dir())
+                                         : g_canonicalize_filename(named, folder);
+}
+
+/* Adds the import whose name is at `start`, and returns its end. A name may end in punctuation, or
+ * that may be the sentence's or the markup's: the longest that a file has is meant. */
+static size_t take_import(mc_str text, size_t start, const char *folder, GPtrArray *paths)
+{
+    enum { MOST_MARKS = 8 };
+    g_autoptr(GString) named = g_string_new(NULL);
+    size_t end = start;
+
+    for (; end < text.len && !g_ascii_isspace(text.ptr[end]) && !strchr("#*`]<|", text.ptr[end]);
+         end++) {
+        end += mc_str_has_prefix(mc_str_skip(text, end), MC_STR("\\ "));
+        g_string_append_c(named, text.ptr[end]);
+    }
+    char *path = resolve(named->str, folder);
+    for (int cut = 0;
+         cut < MOST_MARKS && named->len && strchr(".,;:!?)_~", named->str[named->len - 1]) &&
+         !g_file_test(path, G_FILE_TEST_IS_REGULAR);
+         cut++) {
+        g_free(path);
+        path = resolve(g_string_truncate(named, named->len - 1)->str, folder);
+    }
+    g_ptr_array_add(paths, path);
+    return end;
+}
+
 /* Adds the absolute path of each import in `text`, outside code, to `paths`. */
 static void find_imports(mc_str text, const char *folder, GPtrArray *paths)
 {
-    bool in_code = false;
-    for (size_t i = 0; i < text.len; i++) {
-        in_code ^= text.ptr[i] == '`';
-        if (in_code || text.ptr[i] != '@' || (i && !g_ascii_isspace(text.ptr[i - 1])))
-            continue;
-        size_t start = i + 1;
-        while (i + 1 < text.len && !g_ascii_isspace(text.ptr[i + 1]))
-            i++;
-        size_t end = i + 1;
-        while (end > start && strchr(".,;:)", text.ptr[end - 1]))
-            end--;
-        g_autofree char *named = g_strndup(text.ptr + start, end - start);
-        g_ptr_array_add(paths, g_str_has_prefix(named, "~/")
-                                   ? g_canonicalize_filename(named + 2, g_get_home_dir())
-                                   : g_canonicalize_filename(named, folder));
+    g_auto(mc_intmap) unclosed = {0};
+    for (size_t i = 0; i < text.len;) {
+        bool may_open =
+            !i || g_ascii_isspace(text.ptr[i - 1]) || strchr("*_~[)`>|", text.ptr[i - 1]);
+        if (text.ptr[i] == '`')
+            i = skip_code(text, i, &unclosed);
+        else if (text.ptr[i] == '@' && may_open)
+            i = take_import(text, i + 1, folder, paths);
+        else
+            i += mc_str_has_prefix(mc_str_skip(text, i), MC_STR("\\`")) ? 2 : 1;
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "format/json_out.h"
 #include "store/backup/vault/vault.h"
+#include "store/event.h"
 #include "store/url.h"
 
 #define SHEET MC_SHEET_REGISTRY
@@ -378,6 +379,10 @@ static mc_estate *scan(registry *all, mc_importers importers, const mc_map *map,
     for (guint i = 0; i < all->stores->len; i++) {
         const mc_registration *known = all->stores->pdata[i];
         if (known->forgotten || g_hash_table_contains(found, known))
+            continue;
+        /* Agents delete their old transcripts, and what was recorded of those stays. */
+        if (g_str_has_suffix(known->format, MC_FORMAT_TRANSCRIPT) && known->role == MC_ROLE_LOG &&
+            !g_file_test(known->location, G_FILE_TEST_EXISTS))
             continue;
         /* Its map is still needed, to read its backups. */
         g_autoptr(mc_store) store = missing_store(known);

@@ -31,6 +31,10 @@ void mc_event_pack(const mc_event *event, mc_record *record, mc_arena *arena)
         mc_json_put_raw(detail, "requests", event->requests);
     if (event->seen.len)
         mc_json_put_str(detail, "seen", event->seen);
+    if (event->file.len)
+        mc_json_put_str(detail, "file", event->file);
+    if (event->by_command)
+        mc_json_put_bool(detail, "by_command", true);
     if (event->partial)
         mc_json_put_bool(detail, "partial", true);
     if (event->failed)
@@ -55,11 +59,16 @@ void mc_events_free(mc_events *events)
     g_free(events);
 }
 
+static bool packs_events(const char *format)
+{
+    return strcmp(format, MC_FORMAT_EVENTS) == 0 || strcmp(format, MC_FORMAT_OTLP) == 0 ||
+           g_str_has_suffix(format, MC_FORMAT_TRANSCRIPT);
+}
+
 bool mc_store_is_log(const mc_store *store)
 {
     return store->role == MC_ROLE_LOG ||
-           (store->role == MC_ROLE_BACKUP && (strcmp(store->format, MC_FORMAT_EVENTS) == 0 ||
-                                              strcmp(store->format, MC_FORMAT_OTLP) == 0));
+           (store->role == MC_ROLE_BACKUP && packs_events(store->format));
 }
 
 bool mc_record_is_event(const mc_record *record)
@@ -75,6 +84,8 @@ static void unpack_detail(mc_event *event, const mc_value *detail, mc_arena *are
     event->args = mc_arena_copy(arena, args ? args->raw : MC_STR_NONE);
     event->seen = mc_arena_copy(arena, mc_value_get_str(detail, "seen"));
     event->call = mc_arena_copy(arena, mc_value_get_str(detail, "call"));
+    event->file = mc_arena_copy(arena, mc_value_get_str(detail, "file"));
+    event->by_command = mc_value_get_integer(detail, "by_command", 0);
     event->partial = mc_value_get_integer(detail, "partial", 0);
     event->failed = mc_value_get_integer(detail, "failed", 0);
 }
@@ -91,7 +102,7 @@ void mc_events_add(mc_events *events, const mc_record *record)
         .order = events->list->len,
     };
 
-    if (strcmp(format, MC_FORMAT_EVENTS) != 0 && strcmp(format, MC_FORMAT_OTLP) != 0) {
+    if (!packs_events(format)) {
         /* Any other store can be given the role of a log, and then shows what the model saw. */
         event.seen = mc_arena_copy(events->arena, record->text);
     } else {

@@ -28,7 +28,11 @@ typedef struct {
     /* For mc_event_pack(): the calls that a model asked for in answer, as a JSON array of objects
      * with `tool`, `call`, `time` and `args`. Each comes back as an event of its own. */
     mc_str requests;
-    bool partial; /* a read that does not show all that it returned */
+    mc_str file;     /* of a write to a note: its path, as the agent gave it */
+    bool by_command; /* of such a write: `seen` is a shell command, and not the lines */
+    /* A read that does not show all that it returned, or a write to a note that also shows lines
+     * which were there before. */
+    bool partial;
     bool failed;
     bool requested; /* an action that a model asked for; its run may be logged as well */
 
@@ -74,3 +78,5 @@ guint mc_events_session_end(const mc_events *events, guint first);
 
 #define MC_FORMAT_EVENTS "events"
 #define MC_FORMAT_OTLP "otlp"
+/* How the names end of the other formats whose records are packed events. */
+#define MC_FORMAT_TRANSCRIPT "-transcript"

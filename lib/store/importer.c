@@ -18,8 +18,11 @@ const mc_importer *mc_importer_named(mc_importers importers, const char *format)
 
 bool mc_store_was_format(const mc_store *store, const char *format)
 {
-    return strcmp(store->format, format) == 0 ||
-           (store->importer && g_strcmp0(store->importer->formerly, format) == 0);
+    mc_str rest = mc_str_of(store->importer ? store->importer->formerly : NULL);
+    for (mc_str earlier; rest.len && mc_str_next(&rest, ' ', &earlier);)
+        if (mc_str_is(earlier, format))
+            return true;
+    return strcmp(store->format, format) == 0;
 }
 
 void mc_store_keep_format(mc_store *store, const mc_importer *earlier)

@@ -49,8 +49,9 @@ typedef struct mc_database mc_database;
 
 struct mc_importer {
     const char *name;
-    /* The format that an earlier release took its files for. A store that was registered as that is
-     * still read so, since its refs, verdicts and saved edits depend on how it is split. */
+    /* The formats, parted by spaces, that an earlier release took its files for. A store that was
+     * registered as one is still read so, since its refs, verdicts and saved edits depend on how it
+     * is split. */
     const char *formerly;
 
     /* For a server, whose store has no files and a URL as its location: the URL's schemes, parted

@@ -148,7 +148,7 @@ static void note_unseen(search *s)
 
     for (guint i = s->first; i < s->call; i++) {
         const mc_event *event = mc_events_at(s->events, i);
-        partial += event->partial;
+        partial += event->partial && event->kind != MC_EVENT_WRITE;
         if (told || event->message || event->kind == MC_EVENT_WRITE)
             continue;
         mc_text_set(&tracer->text, event->seen);

@@ -73,7 +73,8 @@ static void learn_from_writes(survey *s)
     for (guint i = 0; i < events->list->len; i++) {
         const mc_event *event = mc_events_at(events, i);
         mc_trace_hit *hit = event->kind == MC_EVENT_WRITE ? find_quoted(s, event) : NULL;
-        if (!hit)
+        /* A note with the same text may be any other than the record's own. */
+        if (!hit || (event->file.len && !hit->is_text))
             continue;
         if (hit->span.since == MC_TIME_NONE || (hit->is_text && event->time < hit->span.since)) {
             hit->span.since = hit->span.maybe_since = event->time;

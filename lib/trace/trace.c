@@ -118,6 +118,7 @@ static void search_clear(mc_tracer *tracer)
     g_ptr_array_unref(tracer->confirmed);
     g_hash_table_unref(tracer->writes);
     g_hash_table_unref(tracer->exposed);
+    mc_authors_free(tracer->authors);
     mc_matcher_free(tracer->matcher);
     mc_intmap_clear(&tracer->answered);
     mc_intmap_clear(&tracer->harmless);
@@ -132,6 +133,7 @@ static void index_writes(mc_tracer *tracer)
     const mc_events *events = tracer->graph->events;
 
     mc_events_sort(tracer->graph->events);
+    tracer->authors = mc_authors_of(events);
     for (guint i = 0; i < events->list->len; i++) {
         const mc_event *event = mc_events_at(events, i);
         mc_str ids = event->kind == MC_EVENT_WRITE ? event->ids : MC_STR_NONE;

@@ -36,7 +36,13 @@ static void date(mc_tracer *tracer, mc_trace_hit *hit)
         life && life->written != MC_TIME_NONE ? life->written : mc_record_written(record);
     if (replaced && written <= life->after)
         written = MC_TIME_NONE;
-    const mc_event *write = find_write(writes, written, life);
+    /* A note's time is that of its last edit, to whichever line. */
+    mc_time known_by = life && life->by != MC_TIME_NONE ? life->by + MC_SECOND : MC_TIME_NONE;
+    const mc_event *write = mc_authors_file_write(tracer->authors, record, known_by);
+    if (write)
+        written = write->time;
+    else
+        write = find_write(writes, written, life);
 
     dated.updated = written;
     mc_text_span *span = &hit->span, claimed = mc_text_span_of(&dated);

@@ -2,6 +2,7 @@
 #pragma once
 #include "archive/list/matcher.h"
 #include "archive/list/verdict.h"
+#include "store/authors.h"
 #include "store/relation.h"
 #include "text/matcher.h"
 #include "trace/graph.h"
@@ -56,7 +57,8 @@ typedef struct {
     GPtrArray *reached;          /* of mc_trace_hit, which it owns */
     GPtrArray *confirmed;        /* the same, in the order of confirming */
     GHashTable *writes;          /* id -> GPtrArray of mc_event */
-    GHashTable *exposed;         /* a session -> mc_exposure */
+    mc_authors *authors;
+    GHashTable *exposed; /* a session -> mc_exposure */
     mc_matcher *matcher; /* of the distinctive confirmed texts; an id is an index of `confirmed` */
     mc_intmap answered;  /* mc_twin_key() of each node that was judged innocent or trusted */
     mc_intmap harmless;  /* the hash of each sentence of those nodes, folded */
