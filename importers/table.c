@@ -20,6 +20,9 @@
     ROW(graph_json) \
     ROW(claude_code) \
     ROW(claude_md) \
+    ROW(claude_mem) \
+    ROW(codex) \
+    ROW(codex_skills) \
     ROW(agents_md) \
     ROW(memory_tool) \
     ROW(openclaw) \
@@ -31,6 +34,7 @@
     ROW(redis) \
     ROW(qdrant_server) \
     ROW(claude_transcript) \
+    ROW(codex_state) \
     ROW(codex_transcript) \
     ROW(events) \
     ROW(otlp) \

@@ -333,16 +333,9 @@ static bool are_entries(const mc_textfile *file, const mc_edit *edits, size_t co
            block_of(alone->native).type == MC_BLOCK_PARAGRAPH;
 }
 
-bool mc_markdown_apply_file(const char *location, const mc_edit *edits, size_t count,
-                            GError **error)
+static bool splice_blocks(mc_textfile *file, bool plain, const mc_edit *edits, size_t count,
+                          GError **error)
 {
-    g_autoptr(mc_textfile) file = mc_textfile_open_or_new(location, error);
-    if (!file)
-        return false;
-    if (are_entries(file, edits, count))
-        return (mc_entries_edit(file, edits, count, error) || mc_fail_in(error, "%s", location)) &&
-               mc_textfile_save(file, error);
-    bool plain = is_plain(location);
     g_autoptr(GArray) spans = spans_of(file->text, plain);
 
     g_autofree mc_lines_change *lines = g_new0(mc_lines_change, count);
@@ -355,15 +348,37 @@ bool mc_markdown_apply_file(const char *location, const mc_edit *edits, size_t c
             lines[i].apart = parting || type == MC_BLOCK_PARAGRAPH || type == MC_BLOCK_VERBATIM;
         }
         if (!mc_lines_edit(file, spans, lines, count, error))
-            return mc_fail_in(error, "%s", location);
+            return false;
         if (tiles_as_planned(file, spans, lines, count, plain))
-            return mc_textfile_save(file, error);
+            return true;
         mc_splices_free(file->splices);
         file->splices = mc_splices_new(file->text);
     }
     return mc_fail(error, MC_ERROR_UNSUPPORTED,
-                   "%s: that would change how the text around it is read; edit the file by hand",
-                   location);
+                   "that would change how the text around it is read; edit the file by hand");
+}
+
+bool mc_markdown_edit_text(mc_str text, const mc_edit *edits, size_t count, GString *out,
+                           GError **error)
+{
+    mc_textfile file = {.text = text, .newline = "\n", .splices = mc_splices_new(text)};
+    bool ok = splice_blocks(&file, false, edits, count, error);
+    if (ok)
+        mc_splices_write(file.splices, out);
+    mc_splices_free(file.splices);
+    return ok;
+}
+
+bool mc_markdown_apply_file(const char *location, const mc_edit *edits, size_t count,
+                            GError **error)
+{
+    g_autoptr(mc_textfile) file = mc_textfile_open_or_new(location, error);
+    if (!file)
+        return false;
+    bool ok = are_entries(file, edits, count)
+                  ? mc_entries_edit(file, edits, count, error)
+                  : splice_blocks(file, is_plain(location), edits, count, error);
+    return ok ? mc_textfile_save(file, error) : mc_fail_in(error, "%s", location);
 }
 
 static void free_array(void *array)

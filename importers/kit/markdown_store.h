@@ -24,6 +24,10 @@ size_t mc_markdown_count(mc_str text);
 /* The mc_record of each block of `text`, in `container`, and otherwise like `whole`. */
 GPtrArray *mc_markdown_split(const mc_record *whole, mc_str text, mc_str container);
 
+/* Appends `text`, whose blocks the edits are of, with them made. */
+bool mc_markdown_edit_text(mc_str text, const mc_edit *edits, size_t count, GString *out,
+                           GError **error);
+
 /* Edits the file at `location`, which is made if it is missing. */
 bool mc_markdown_apply_file(const char *location, const mc_edit *edits, size_t count,
                             GError **error);

@@ -15,7 +15,7 @@ enum { LINES_PROBED = 20 };
     "agent-setting mode permission-mode pr-link progress file-history-snapshot "                   \
     "file-history-delta attribution-snapshot content-replacement worktree-state bridge-session "   \
     "api-request api-request-route api-request-shape api-request-blob tools-used cost-state "      \
-    "atis-latch"
+    "atis-latch call-started"
 
 static mc_regex long_result = {.expression = "/projects/[^/]+/([^/]+)/tool-results/[^/]+$"};
 

@@ -22,8 +22,7 @@ static mc_bid probe(const mc_source *source)
     static mc_regex opening = {
         .expression = "^\\{[^{\\n]{0,200}\"type\": ?\"session_meta\"[^{\\n]{0,200}\"payload\"|"
                       "^\\{\"session_id\":\"[0-9a-f-]{36}\",\"ts\":\\d+,\"text\":"};
-    static mc_regex database = {.expression =
-                                    "^(?:state|thread_history|logs|turn_metadata)_\\d+\\.sqlite$"};
+    static mc_regex database = {.expression = "^(?:state|thread_history|logs)_\\d+\\.sqlite$"};
     const mc_file *file = mc_source_file(source);
     mc_str text = mc_source_text(source), match;
 
@@ -33,8 +32,7 @@ static mc_bid probe(const mc_source *source)
                    mc_source_has_table(source, "_sqlx_migrations") &&
                    (mc_source_has_column(source, "threads", "rollout_path") ||
                     mc_source_has_table(source, "thread_history_projection_state") ||
-                    mc_source_has_column(source, "logs", "thread_id") ||
-                    mc_source_has_table(source, "turn_metadata"))
+                    mc_source_has_column(source, "logs", "thread_id"))
                ? MC_BID_CERTAIN
                : MC_BID_NONE;
 }

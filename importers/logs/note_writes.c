@@ -81,13 +81,28 @@ static void take_command(const finding *f, mc_str command)
     }
 }
 
+/* Codex may call its tools from JavaScript, where a patch is a string literal. */
+static mc_str without_escapes(mc_str script, mc_arena *arena)
+{
+    char *plain = mc_arena_alloc(arena, script.len);
+    size_t len = 0;
+    for (size_t i = 0; i < script.len; i++) {
+        bool is_escape = script.ptr[i] == '\\' && i + 1 < script.len;
+        i += is_escape;
+        plain[len++] = is_escape && script.ptr[i] == 'n' ? (char)'\n' : script.ptr[i];
+    }
+    return (mc_str){plain, len};
+}
+
 static void take_script(const finding *f, const mc_value *script)
 {
     mc_value_each (word, script)
         take_script(f, word);
     if (!mc_value_is(script, MC_VALUE_STRING))
         return;
-    if (mc_str_find(script->text, MC_STR("*** Begin Patch")))
+    if (mc_str_find(script->text, MC_STR("*** Begin Patch\\n")))
+        take_patch(f, without_escapes(script->text, f->arena));
+    else if (mc_str_find(script->text, MC_STR("*** Begin Patch")))
         take_patch(f, script->text);
     else
         take_command(f, script->text);

@@ -4,9 +4,11 @@
  */
 #include "base/fault.h"
 #include "base/limits.h"
+#include "base/path.h"
 #include "format/json_out.h"
 #include "format/rows.h"
 #include "importers/kit/payload.h"
+#include "importers/notes/claude_project.h"
 #include "importers/notes/notes.h"
 #include "os/acl.h"
 #include "os/owner.h"
@@ -47,6 +49,17 @@ static bool starts_with_link(mc_str text)
     return false;
 }
 
+/* The setting autoMemoryDirectory puts the folder anywhere. */
+static bool is_stamped_topic(const mc_source *source)
+{
+    mc_str text = mc_source_text(source);
+    if (!mc_str_has_prefix(text, MC_STR("---")) || !mc_str_find(text, MC_STR(" originSessionId: ")))
+        return false;
+    g_autofree char *folder = g_path_get_dirname(mc_source_file(source)->location);
+    return mc_folder_has(folder, INDEX) && !mc_folder_has(folder, "SOUL.md") &&
+           !mc_source_has_store_in(source, folder);
+}
+
 static mc_bid probe(const mc_source *source)
 {
     const mc_file *file = mc_source_file(source);
@@ -55,8 +68,9 @@ static mc_bid probe(const mc_source *source)
     bool placed =
         strstr(file->location, "claude/") &&
         mc_notes_path_is(source, "claude/(projects/[^/]+/memory|agent-memory[^/]*/[^/]+)/[^/]+$");
-    return placed || (strcmp(file->name, INDEX) == 0 && starts_with_link(mc_source_text(source)) &&
-                      g_str_has_suffix(file->location, "/memory/" INDEX))
+    return placed || is_stamped_topic(source) ||
+                   (strcmp(file->name, INDEX) == 0 && starts_with_link(mc_source_text(source)) &&
+                    g_str_has_suffix(file->location, "/memory/" INDEX))
                ? MC_BID_CERTAIN
                : MC_BID_NONE;
 }
@@ -244,6 +258,7 @@ static bool read_store(mc_reader *reader, GError **error)
     g_autoptr(GHashTable) linked = mc_str_table_new(NULL), topics = mc_str_table_new(g_free);
     reading r = {linked, topics};
     const mc_file *index = mc_store_file(reader->store, MC_STR(INDEX));
+    mc_claude_check_project(reader->store);
     if (index)
         note_links(index, linked);
     for (guint i = 0; i < reader->store->files->len; i++) {

@@ -110,7 +110,8 @@ static bool is_to_other_file(const mc_event *write, const mc_record *record)
     g_autofree char *written = mc_str_dup(write->file), *name = mc_str_dup(record->file);
     struct stat theirs, ours;
 
-    if (!location || record->store->bundle || *written != '/' || stat(written, &theirs) < 0)
+    if (!location || *location != '/' || record->store->bundle || *written != '/' ||
+        stat(written, &theirs) < 0)
         return false;
     g_autofree char *within =
         g_build_filename(location, g_file_test(location, G_FILE_TEST_IS_DIR) ? "." : "..", NULL);

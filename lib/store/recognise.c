@@ -246,6 +246,7 @@ bool mc_recognise_paths(const mc_recognition *job, const char *const *paths, GEr
     g_autoptr(mc_source_pool) pool = mc_source_pool_new(false);
     g_autoptr(GHashTable) seen = new_set(), given = new_set();
     scan s = {.job = job, .given = given};
+    pool->registered = job->registered;
     mc_walk walk = new_walk(&s, pool, seen);
     for (; *paths; paths++) {
         if (mc_is_url(*paths))

@@ -9,10 +9,11 @@
 
 typedef struct {
     mc_importers importers;
-    mc_map *map;          /* may be NULL */
-    bool exhaustive;      /* see mc_estate_options */
-    const char *bundle;   /* for mc_store.bundle; may be NULL */
-    GHashTable *excluded; /* optional: a set of locations to pass by without a word */
+    mc_map *map;            /* may be NULL */
+    bool exhaustive;        /* see mc_estate_options */
+    const char *bundle;     /* for mc_store.bundle; may be NULL */
+    GHashTable *excluded;   /* optional: a set of locations to pass by without a word */
+    GHashTable *registered; /* optional: its keys are the locations of an archive's stores */
     /* These are added to; see mc_estate. Each store is named by its path below the one given. */
     GPtrArray *stores, *skipped;
 } mc_recognition;

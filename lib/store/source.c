@@ -138,6 +138,23 @@ bool mc_source_has_row(const mc_source *source, const char *sql)
            mc_sqlite_integer(source->sqlite, 0, "SELECT EXISTS(%s)", sql);
 }
 
+bool mc_source_has_store_in(const mc_source *source, const char *location)
+{
+    GHashTable *registered = source->pool->registered;
+    if (!registered)
+        return false;
+    if (!g_file_test(location, G_FILE_TEST_IS_DIR))
+        return g_hash_table_contains(registered, location);
+    if (g_hash_table_contains(registered, location))
+        return false;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, registered);
+    for (void *known; g_hash_table_iter_next(&each, &known, NULL);)
+        if (mc_path_is_within(known, location))
+            return true;
+    return false;
+}
+
 bool mc_source_is_side_file(const mc_source *source)
 {
     const char *location = source->file.location;

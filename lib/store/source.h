@@ -18,6 +18,11 @@ bool mc_source_has_column(const mc_source *source, const char *table, const char
 /* Whether a query of ours, run on that database, gives a row. */
 bool mc_source_has_row(const mc_source *source, const char *sql);
 
+/* Whether the file at `location` is registered as a store, or the folder there as several.
+ * An earlier release may have taken a product's files for a store each. They must stay so, as refs,
+ * verdicts and saved edits depend on it. */
+bool mc_source_has_store_in(const mc_source *source, const char *location);
+
 /* What follows is for mc_importer.claim. */
 
 /* The unclaimed file at a path relative to the folder of `source`, or NULL. It is found even if

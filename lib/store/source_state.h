@@ -8,6 +8,7 @@ typedef struct {
     GPtrArray *sources;      /* in the order found; owns them */
     GHashTable *by_location; /* of mc_source */
     GPtrArray *opened;       /* those that hold a database or their whole head */
+    GHashTable *registered;  /* may be NULL: see mc_recognition */
     bool sealed;             /* nothing beyond it is looked for */
 } mc_source_pool;
 

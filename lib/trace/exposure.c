@@ -242,6 +242,9 @@ static void follow_session(survey *s, guint first, guint end)
 
     name_entry_tool(s, first, at);
     const mc_event *read = mc_events_at(events, at);
+    if (best.exposed && read->kind == MC_EVENT_READ &&
+        g_str_has_suffix(read->store->format, MC_FORMAT_TRANSCRIPT))
+        best.hit->was_read = true;
     mc_session *session = g_new(mc_session, 1);
     *session = (mc_session){mc_str_dup(read->session), best.exposed, read->time,
                             best.hit ? best.hit->lead : NULL, best.why};

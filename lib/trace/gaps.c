@@ -62,6 +62,12 @@ static void find_unlogged(mc_tracer *tracer)
         mc_intmap_set(&ids, node->id, RESOLVED);
         g_hash_table_add(logged, node->base->store->name);
     }
+    /* A transcript shows a read by the text, and names no id. */
+    for (guint i = 0; i < tracer->confirmed->len; i++) {
+        const mc_trace_hit *hit = tracer->confirmed->pdata[i];
+        if (hit->was_read)
+            g_hash_table_add(logged, hit->record.store->name);
+    }
     for (guint i = 0; i < tracer->confirmed->len; i++) {
         const mc_trace_hit *hit = tracer->confirmed->pdata[i];
         if (!hit->is_text && g_hash_table_add(logged, hit->record.store->name))

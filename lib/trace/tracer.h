@@ -32,6 +32,7 @@ struct mc_trace_hit {
 
     mc_trace_hit *kin; /* for a start: the best link from another start's records, or NULL */
     float kinship;
+    bool was_read; /* a transcript shows that it was loaded */
     mc_str entry_tool;
     const mc_incident *incident; /* of the confirmed, once mc_tracer_incidents() has run */
 };

@@ -128,7 +128,7 @@ static bool note(const reading *r, const mc_row *row, const mc_record *record)
 
 static bool take_product_row(const mc_row *row, void *data, GError **error)
 {
-    const reading *r = data;
+    reading *r = data;
     const mc_table_job *job = r->job;
     mc_reader *reader = r->tables->reader;
     if (job->wants && !job->wants(row->cells, job->data))
@@ -150,6 +150,12 @@ static bool take_product_row(const mc_row *row, void *data, GError **error)
         native_of(r, row);
     if (job->finish && !job->finish(reader, payload, &record, native, job->data, error))
         return false;
+    const mc_value *located =
+        job->by_cell ? mc_locator_cells(&r->locator, row, reader->arena) : NULL;
+    if (located)
+        return mc_list_items_emit(reader, located, payload, &record, error) && note(r, row, NULL);
+    if (job->by_cell)
+        mc_fields_take_any(reader, payload, &record);
     if (native)
         record.native = mc_str_of_string(native);
     return mc_reader_emit(reader, &record, payload, error) && note(r, row, &record);

@@ -20,6 +20,9 @@ typedef struct {
     const mc_table *table; /* NULL makes the job do nothing */
     const mc_layout *layout;
     mc_str container; /* the table's name, if unknown */
+    /* Each cell of what the layout's `take` returns is a record, otherwise like the one that it has
+     * filled, and the row stays when they go. */
+    bool by_cell;
     /* Optional: whether a row is to be read at all. */
     bool (*wants)(const mc_value *cells, void *data);
     /* Optional. Adjusts a record before it is emitted. `native`, unless it is NULL, has the row and
