@@ -347,6 +347,19 @@ static void sift_backups(const registry *all, GPtrArray *backups, GHashTable *fo
     }
 }
 
+/* Returns whether a log was registered as memory. It keeps that role, or the edits that were made to
+ * it could not be undone. */
+static bool keep_as_registered(mc_store *store, const mc_registration *known,
+                               mc_importers importers)
+{
+    const mc_importer *now = store->importer;
+    mc_store_keep_format(store, mc_importer_named(importers, known->format));
+    if (store->importer == now || store->role != MC_ROLE_LOG)
+        return false;
+    store->role = known->role;
+    return true;
+}
+
 static mc_estate *scan(registry *all, mc_importers importers, const mc_map *map, GError **error)
 {
     g_autoptr(mc_estate) estate = scan_sources(all, importers, error);
@@ -362,12 +375,14 @@ static mc_estate *scan(registry *all, mc_importers importers, const mc_map *map,
     sift_backups(all, estate->backups, found);
     for (guint i = 0; i < estate->stores->len;) {
         mc_store *store = estate->stores->pdata[i];
-        if (!configure(all, by_depth, map, store, error))
-            return NULL;
         mc_registration *known = g_hash_table_lookup(all->by_name, store->name);
         g_hash_table_add(found, known);
-        if (known)
-            mc_store_keep_format(store, mc_importer_named(importers, known->format));
+        bool was_memory = known && keep_as_registered(store, known, importers);
+        if (!configure(all, by_depth, map, store, error))
+            return NULL;
+        if (was_memory && store->role != MC_ROLE_LOG)
+            mc_store_warn(store, "an earlier release took it for memory; 'memcase add --role log' "
+                                 "keeps repairs from editing it");
         /* A server with the role "backup" is not a file, so it is not among the backups. */
         if (store->role == MC_ROLE_BACKUP && !is_forgotten(all, store))
             g_ptr_array_add(estate->backups, mc_backup_of_store(store, "it was given that role"));
