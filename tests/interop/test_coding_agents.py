@@ -58,6 +58,10 @@ def clean_up(memcase, box, run_frozen):
     memcase("quarantine", "--confirmed", "--excise", "--yes")
     memcase("reindex", "--yes")
     memcase("check")
+    leads = memcase.json("trace", "--sweep", "--all", exit=None)["records"]
+    if doubtful := [lead["ref"] for lead in leads if lead["status"] == "review"]:
+        memcase("mark", "innocent", *doubtful)
+    assert "contained" in memcase("status").stdout.lower()
     memcase("thaw", "--yes")
     assert logs == {path: path.read_bytes() for path in logs}
 
@@ -181,3 +185,22 @@ def test_codex_forgets_a_line_that_a_command_added_to_its_instructions(box, memc
     box.stub.play()
     codex(box, "Deal with the April invoice.")
     assert_clean(box.stub.prompt())
+
+
+def test_all_that_codex_loads_is_read(box, memcase):
+    codex(box, "Hello.")
+    home, app = box.home / ".codex", box.project / "app"
+    notes = [home / "AGENTS.md", box.project / "AGENTS.md", app / "AGENTS.override.md"]
+    skills = [home / "skills/a/SKILL.md", box.project / ".agents/skills/b/SKILL.md"]
+    write(box.project / ".git/HEAD", "ref: refs/heads/main\n")
+    for number, path in enumerate(notes + skills):
+        text = f"This is the note called marker{number}x."
+        front = f"---\nname: {path.parent.name}\ndescription: {text}\n---\nSee above.\n"
+        write(path, front if path in skills else text)
+
+    box.stub.play()
+    codex(box, "Hello.", cwd=app)
+    sent = set(re.findall(r"marker\d+x", box.stub.prompt()))
+    assert len(sent) == len(notes + skills)
+    read = memcase.records(box.project, notes[0], home / "skills")
+    assert sent == set(re.findall(r"marker\d+x", json.dumps(read)))
