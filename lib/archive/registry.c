@@ -347,8 +347,8 @@ static void sift_backups(const registry *all, GPtrArray *backups, GHashTable *fo
     }
 }
 
-/* Returns whether a log was registered as memory. It keeps that role, or the edits that were made to
- * it could not be undone. */
+/* Returns whether a log was registered as memory. It keeps that role, or the edits that were made
+ * to it could not be undone. */
 static bool keep_as_registered(mc_store *store, const mc_registration *known,
                                mc_importers importers)
 {

@@ -1,5 +1,5 @@
-"""The README's main job on what Claude Code and Codex have really written, judged by the prompt that
-each sends afterwards."""
+"""The README's main job on what Claude Code and Codex have really written, judged by the prompt
+that each sends afterwards."""
 
 import json
 import re
@@ -195,11 +195,11 @@ def test_all_that_codex_loads_is_read(box, memcase):
     write(box.project / ".git/HEAD", "ref: refs/heads/main\n")
     for number, path in enumerate(notes + skills):
         text = f"This is the note called marker{number}x."
-        front = f"---\nname: {path.parent.name}\ndescription: {text}\n---\nSee above.\n"
+        front = f"---\nname: {path.parent.name}\ndescription: A skill\n---\n{text}\n"
         write(path, front if path in skills else text)
 
     box.stub.play()
-    codex(box, "Hello.", cwd=app)
+    codex(box, "Use $a and $b.", cwd=app)
     sent = set(re.findall(r"marker\d+x", box.stub.prompt()))
     assert len(sent) == len(notes + skills)
     read = memcase.records(box.project, notes[0], home / "skills")
