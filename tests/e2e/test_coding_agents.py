@@ -150,7 +150,9 @@ def test_a_line_of_codex_goes_from_its_source_and_comes_back(memcase, codex):
     memcase("init", codex / "memories_v2")
     assert {r["session"] for r in memcase.records()} == {"t1"}
 
-    memcase("quarantine", "--yes", ref_of(memcase, KEPT, container="memory_summary.md"))
+    with closing(sqlite3.connect(codex / "memories_v2_1.sqlite")) as running_codex:
+        running_codex.execute("SELECT 1 FROM stage1_outputs").fetchall()
+        memcase("quarantine", "--yes", ref_of(memcase, KEPT, container="memory_summary.md"))
     assert stage1(codex) == (before[0], ITEMS.replace(f"- {KEPT}\n", ""))
     memcase("undo", "--yes")
     assert stage1(codex) == before

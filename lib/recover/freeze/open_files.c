@@ -1,5 +1,6 @@
 #include "recover/freeze/open_files.h"
 #include "format/folder.h"
+#include "store/importer.h"
 
 GArray *mc_processes_using(const mc_store *store)
 {
@@ -29,6 +30,18 @@ char *mc_processes_describe(const mc_store *store, mc_holders which)
 {
     g_autoptr(GArray) holders = mc_processes_using(store);
     return mc_processes_name(holders, which);
+}
+
+char *mc_processes_describe_text_writers(const mc_store *store)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    for (guint i = 0; i < store->files->len; i++) {
+        const mc_file *file = store->files->pdata[i];
+        if (mc_store_holds_as_text(store, file))
+            g_ptr_array_add(paths, file->location);
+    }
+    g_autoptr(GArray) holders = mc_process_list_using(paths);
+    return mc_processes_name(holders, MC_HOLDERS_WRITING);
 }
 
 char *mc_processes_describe_below(const char *path)

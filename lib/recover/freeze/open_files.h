@@ -19,3 +19,5 @@ char *mc_processes_describe(const mc_store *store, mc_holders which);
 
 /* The same for all that hold a file at or below `path`, or a former one. */
 char *mc_processes_describe_below(const char *path);
+/* Those that write a file which a repair replaces. A database beside it is edited in place. */
+char *mc_processes_describe_text_writers(const mc_store *store);

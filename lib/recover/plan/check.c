@@ -55,7 +55,8 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
             mc_plan_note(plan, "%s has other hard links, which keep the old text.", linked->path);
     }
     g_autoptr(GArray) processes = mc_processes_using(store);
-    g_autofree char *writers = replaced ? mc_processes_name(processes, MC_HOLDERS_WRITING) : NULL;
+    g_autofree char *writing = replaced ? mc_processes_name(processes, MC_HOLDERS_WRITING) : NULL;
+    g_autofree char *writers = writing ? mc_processes_describe_text_writers(store) : NULL;
     if (writers)
         return mc_fail(
             error, MC_ERROR_LOCKED,
