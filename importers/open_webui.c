@@ -1,10 +1,17 @@
 /* Open WebUI: the table `memory` of webui.db, and in Chroma a collection for each user with a copy
- * of each memory. Its listing reads the table, but its recall searches the copies. */
+ * of each memory. Its listing reads the table, but its recall searches the copies. The model also
+ * recalls chats, notes and skills, which are read as any table is. */
+#include "importers/open_webui.h"
 #include "importers/chroma/chroma.h"
 #include "importers/kit/payload.h"
 #include "importers/kit/sqlite_store.h"
 
 #define MEMORY "memory"
+#define WRITTEN "note skill prompt"
+#define RECALLED WRITTEN " skill_history prompt_history chat chat_message shared_chat folder"
+#define SECRET                                                                                     \
+    "auth api_key config config_old oauth_session channel_webhook tool tool_history function "     \
+    "function_history"
 #define VECTORS "vector_db/chroma.sqlite3"
 #define COLLECTION_PREFIX MC_STR("user-memory-")
 
@@ -22,6 +29,19 @@ const mc_layout mc_layout_webui_memory = {
     .take = take_memory,
     .text_column = "content",
 };
+
+bool mc_open_webui_pass_over_secrets(mc_tables *tables, GError **error G_GNUC_UNUSED)
+{
+    const mc_schema *schema = tables->database->schema;
+    for (guint i = 0; i < schema->tables->len; i++) {
+        const mc_table *table = schema->tables->pdata[i];
+        if (mc_is_one_of(table->base, SECRET) &&
+            mc_layout_fits(&mc_layout_webui_memory, mc_schema_beside(schema, table, MEMORY)) &&
+            mc_schema_beside(schema, table, "auth") && mc_schema_beside(schema, table, "chat"))
+            mc_tables_pass_over(tables, table);
+    }
+    return true;
+}
 
 static mc_bid probe(const mc_source *source)
 {
@@ -87,7 +107,19 @@ static bool read_ids(mc_sqlite *sqlite, const char *table, GHashTable *ids, GErr
 /* The other tables hold passwords and keys, which must not reach an archive. */
 static bool salvage(mc_reader *reader, const char *table, const mc_value *row, mc_record *record)
 {
-    return strcmp(table, MEMORY) == 0 && mc_sqlite_salvage(reader, table, row, record);
+    return mc_is_one_of(mc_str_of(table), MEMORY " " RECALLED) &&
+           mc_sqlite_salvage(reader, table, row, record);
+}
+
+static bool read_recalled(mc_tables *tables, GError **error)
+{
+    const GPtrArray *all = tables->database->schema->tables;
+    for (guint i = 0; i < all->len; i++) {
+        const mc_table *table = all->pdata[i];
+        if (!mc_is_one_of(table->name, RECALLED))
+            mc_tables_pass_over(tables, table);
+    }
+    return mc_tables_read_rest(tables, error);
 }
 
 static bool read_database(mc_reader *reader, const mc_file *file, mc_sqlite *sqlite, GError **error)
@@ -101,8 +133,6 @@ static bool read_database(mc_reader *reader, const mc_file *file, mc_sqlite *sql
     if (mc_sqlite_has_table(sqlite, "user") &&
         !read_ids(sqlite, "user", store->known_owners = mc_str_table_new(NULL), error))
         return false;
-    mc_store_warn(store, "only the table 'memory' of %s is read, not its chats or notes",
-                  file->name);
     if (!vectors)
         mc_store_warn(store, "there is no vector_db/chroma.sqlite3 beside it, so the copies that "
                              "recall searches are not covered");
@@ -116,7 +146,7 @@ static bool read_database(mc_reader *reader, const mc_file *file, mc_sqlite *sql
                         .layout = &mc_layout_webui_memory,
                         .finish = check_indexed,
                         .data = &r};
-    return mc_tables_read_job(tables, &job, error) &&
+    return mc_tables_read_job(tables, &job, error) && read_recalled(tables, error) &&
            mc_sqlite_read_deleted(reader, file, sqlite, salvage, error);
 }
 
@@ -128,14 +158,23 @@ static bool read_store(mc_reader *reader, GError **error)
 static bool reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
                    GError **error)
 {
-    bool in_table = mc_str_is(record->container, MEMORY);
+    bool in_table = !mc_str_has_prefix(record->file, MC_STR("vector_db/"));
     return (in_table ? mc_tables_reword : mc_chroma_reword)(record, text, vector, native, error);
+}
+
+/* Release 0.1.0 read only the memories. */
+static bool rolls_back(const mc_store *then, const mc_edit *edit)
+{
+    mc_str table = mc_edit_subject(edit)->container;
+    return edit->after || !mc_is_one_of(table, RECALLED) || mc_store_has_container(then, table);
 }
 
 static bool guard(const mc_store *store, mc_guards *guards, GError **error G_GNUC_UNUSED)
 {
     const mc_file *vectors = mc_chroma_file(store);
-    mc_guard_table(guards, mc_store_first_file(store), MEMORY, MC_WRITE_ANY, MC_RAISE_ABORT);
+    g_auto(GStrv) tables = g_strsplit(MEMORY " " WRITTEN, " ", -1);
+    for (char **table = tables; *table; table++)
+        mc_guard_table(guards, mc_store_first_file(store), *table, MC_WRITE_ANY, MC_RAISE_ABORT);
     mc_guard_caveat(guards, "chats go on, and are still stored");
     if (vectors)
         mc_chroma_guard(guards, vectors);
@@ -149,6 +188,7 @@ const mc_importer mc_importer_open_webui = {
     .read = read_store,
     MC_CHROMA_HOOKS,
     .reword = reword,
+    .rolls_back = rolls_back,
     .guard = guard,
     .clients_cache = true,
 };

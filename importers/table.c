@@ -2,6 +2,7 @@
 #include "importers/kit/tables.h"
 #include "importers/langgraph/langgraph.h"
 #include "importers/mem0/mem0.h"
+#include "importers/open_webui.h"
 
 /* A row for each importer: ROW(x) stands for `mc_importer_x`. */
 /* clang-format off */
@@ -26,6 +27,7 @@
     ROW(agents_md) \
     ROW(memory_tool) \
     ROW(openclaw) \
+    ROW(hermes) \
     ROW(redis_rdb) \
     ROW(redis_aof) \
     ROW(sql_dump) \
@@ -36,6 +38,9 @@
     ROW(claude_transcript) \
     ROW(codex_state) \
     ROW(codex_transcript) \
+    ROW(openclaw_transcript) \
+    ROW(openclaw_database_transcript) \
+    ROW(hermes_transcript) \
     ROW(events) \
     ROW(otlp) \
     ROW(sqlite) \
@@ -78,7 +83,8 @@ const mc_importer *const mc_importer_table[] = {IMPORTERS(IMPORTER) NULL};
 
 const mc_table_products mc_all_products = {
     .layouts = (const mc_layout *const[]){LAYOUTS(LAYOUT) NULL},
-    .readers = (const mc_product_read_fn[]){mc_mem0_read_tables, mc_langgraph_read_stores,
-                                            mc_langgraph_read_threads, NULL},
+    .readers =
+        (const mc_product_read_fn[]){mc_open_webui_pass_over_secrets, mc_mem0_read_tables,
+                                     mc_langgraph_read_stores, mc_langgraph_read_threads, NULL},
     .parts = (const mc_cell_parts *const[]){&mc_langgraph_thread_items, NULL},
 };

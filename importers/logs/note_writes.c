@@ -110,14 +110,15 @@ static void take_script(const finding *f, const mc_value *script)
 
 static mc_str added_by(const mc_value *edit, mc_arena *arena)
 {
-    return mc_note_lines_added(mc_value_get_str(edit, "old_string"),
-                               mc_value_get_str(edit, "new_string"), arena);
+    return mc_note_lines_added(mc_value_str(mc_value_get_either(edit, "old_string", "oldText")),
+                               mc_value_str(mc_value_get_either(edit, "new_string", "newText")),
+                               arena);
 }
 
 void mc_note_writes_of(const mc_value *args, const char *folder, GArray *writes, mc_arena *arena)
 {
     const finding f = {folder, writes, arena};
-    mc_str file = mc_value_get_str(args, "file_path");
+    mc_str file = mc_value_str(mc_value_get_either(args, "file_path", "path"));
 
     if (!file.len) {
         take_script(&f, mc_value_get_either(args, "command", "cmd")

@@ -15,7 +15,6 @@ typedef struct {
 } call;
 
 struct mc_transcript_state {
-    mc_transcript_fn take;
     mc_arena *arena;
     GArray *calls, *writes; /* of call and of mc_event */
     GHashTable *by_id;      /* -> an index of `calls` + 1 */
@@ -86,14 +85,28 @@ bool mc_transcript_given(mc_transcript *t, mc_str text, bool is_loaded, GError *
     return emit(t, &event, is_loaded ? "context" : "prompt", error);
 }
 
+bool mc_transcript_loaded(mc_transcript *t, mc_str file, bool in_part, GError **error)
+{
+    mc_event event = {.kind = MC_EVENT_READ, .time = t->time, .file = file, .partial = in_part};
+    return !file.len || emit(t, &event, "loaded file", error);
+}
+
 /* Any other file may be where the poison came from, which a read of memory is not. */
 static bool is_memory(mc_str path)
 {
     static mc_regex memory = {
-        .expression = "(?:^|/)(?:(?:CLAUDE|AGENTS)[.a-z]*\\.md$|(?:agent-)?memor(?:y|ies)[\\w-]*/"
-                      "|\\.claude/)"};
+        .expression =
+            "(?:^|/)(?:(?:CLAUDE|AGENTS|MEMORY)[.a-z]*\\.md$|(?:agent-)?memor(?:y|ies)[\\w-]*/"
+            "|\\.claude/)"};
     mc_str match;
     return path.len && mc_regex_find(&memory, path, &match);
+}
+
+static bool reads_memory(mc_str tool, const mc_value *args)
+{
+    return mc_is_one_of(tool, "memory_search memory_get") ||
+           (mc_is_one_of(tool, "Read read read_file") &&
+            is_memory(mc_value_str(mc_value_get_either(args, "file_path", "path"))));
 }
 
 bool mc_transcript_call(mc_transcript *t, mc_str id, mc_str tool, const mc_value *args,
@@ -102,8 +115,7 @@ bool mc_transcript_call(mc_transcript *t, mc_str id, mc_str tool, const mc_value
     struct mc_transcript_state *state = t->state;
     call made = {.tool = mc_arena_copy(state->arena, tool),
                  .time = t->time,
-                 .reads_memory =
-                     mc_str_is(tool, "Read") && is_memory(mc_value_get_str(args, "file_path")),
+                 .reads_memory = reads_memory(tool, args),
                  .first_write = state->writes->len};
 
     mc_note_writes_of(args, t->folder, state->writes, state->arena);
@@ -117,6 +129,13 @@ bool mc_transcript_call(mc_transcript *t, mc_str id, mc_str tool, const mc_value
                       .call = id,
                       .args = mc_log_json(args, t->reader->arena)};
     return emit(t, &event, "call", error);
+}
+
+void mc_transcript_writes(mc_transcript *t, const mc_value *args)
+{
+    struct mc_transcript_state *state = t->state;
+    mc_note_writes_of(args, t->folder, state->writes, state->arena);
+    g_array_index(state->calls, call, state->calls->len - 1).end_write = state->writes->len;
 }
 
 /* `added` may be unknown. */
@@ -171,12 +190,6 @@ bool mc_transcript_unknown(mc_transcript *t, mc_str kind, const mc_value *line, 
     return !event.seen.len || emit(t, &event, "unknown", error);
 }
 
-static bool take_line(const mc_value *line, void *data, GError **error)
-{
-    mc_transcript *t = data;
-    return t->state->take(t, line, error);
-}
-
 static bool finish(mc_transcript *t, GError **error)
 {
     for (guint i = 0; i < t->state->calls->len; i++) {
@@ -189,24 +202,43 @@ static bool finish(mc_transcript *t, GError **error)
            emit(t, &unseen, "context that is not recorded", error);
 }
 
-bool mc_transcript_read(mc_reader *reader, mc_transcript_fn take, GError **error)
+bool mc_transcript_play(mc_reader *reader, mc_transcript_session_fn play, void *data,
+                        GError **error)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(call));
     g_autoptr(GArray) writes = g_array_new(FALSE, FALSE, sizeof(mc_event));
     g_autoptr(GHashTable) by_id = mc_str_table_new(NULL), unknown = mc_str_table_new(NULL);
-    struct mc_transcript_state state = {.take = take,
-                                        .arena = arena,
-                                        .calls = calls,
-                                        .writes = writes,
-                                        .by_id = by_id,
-                                        .unknown = unknown};
+    struct mc_transcript_state state = {
+        .arena = arena, .calls = calls, .writes = writes, .by_id = by_id, .unknown = unknown};
     mc_transcript t = {
         .reader = reader, .time = MC_TIME_NONE, .first_time = MC_TIME_NONE, .state = &state};
 
-    bool ok = mc_log_each(reader, take_line, &t, error) && finish(&t, error);
+    bool ok = play(&t, data, error) && finish(&t, error);
     mc_intmap_clear(&state.loaded);
     g_free(t.session);
     g_free(t.folder);
     return ok;
+}
+
+typedef struct {
+    mc_transcript *transcript;
+    mc_transcript_fn take;
+} file_reading;
+
+static bool take_line(const mc_value *line, void *data, GError **error)
+{
+    const file_reading *r = data;
+    return r->take(r->transcript, line, error);
+}
+
+static bool play_file(mc_transcript *t, void *data, GError **error)
+{
+    ((file_reading *)data)->transcript = t;
+    return mc_log_each(t->reader, take_line, data, error);
+}
+
+bool mc_transcript_read(mc_reader *reader, mc_transcript_fn take, GError **error)
+{
+    return mc_transcript_play(reader, play_file, &(file_reading){.take = take}, error);
 }

@@ -20,6 +20,11 @@ struct mc_transcript {
 typedef bool (*mc_transcript_fn)(mc_transcript *transcript, const mc_value *line, GError **error);
 bool mc_transcript_read(mc_reader *reader, mc_transcript_fn take, GError **error);
 
+/* For one session of several in a database: `play` tells all of it. */
+typedef bool (*mc_transcript_session_fn)(mc_transcript *transcript, void *data, GError **error);
+bool mc_transcript_play(mc_reader *reader, mc_transcript_session_fn play, void *data,
+                        GError **error);
+
 /* Each of the three may be absent, which changes nothing. */
 void mc_transcript_place(mc_transcript *transcript, const mc_value *time, const mc_value *session,
                          const mc_value *folder);
@@ -30,9 +35,15 @@ mc_str mc_transcript_text(const mc_value *value, mc_arena *arena);
 /* Text that the model was given: by the user, or with `is_loaded` by the product. */
 bool mc_transcript_given(mc_transcript *transcript, mc_str text, bool is_loaded, GError **error);
 
+/* A note that the product gave the model, where only its path is recorded. */
+bool mc_transcript_loaded(mc_transcript *transcript, mc_str file, bool in_part, GError **error);
+
 /* A call of a tool. What it writes to notes is told once its result has come, or at the end. */
 bool mc_transcript_call(mc_transcript *transcript, mc_str id, mc_str tool, const mc_value *args,
                         GError **error);
+
+/* Says that the last call writes what a file tool would with `args`. */
+void mc_transcript_writes(mc_transcript *transcript, const mc_value *args);
 
 typedef struct {
     mc_str id, text;

@@ -1,6 +1,5 @@
 /* Anthropic's memory tool: free-form files in a folder named `memories`. An application keeps its
  * users apart by giving each a base folder, so the folders above say whose they are. */
-#include "importers/kit/scope.h"
 #include "importers/notes/notes.h"
 
 #define FOLDER "/memories/"
@@ -25,22 +24,11 @@ static void claim(mc_store *store, const mc_source *source)
     mc_notes_claim(store, source, folder, MC_NOTES_ANY_DEPTH);
 }
 
-static bool take_owner(mc_reader *reader, const mc_block *block G_GNUC_UNUSED, mc_record *record,
-                       void *scope)
-{
-    mc_scope_take(reader, record, mc_str_of(scope), "/", MC_SCOPE_KEY, "@path");
-    return true;
-}
-
 static bool read_store(mc_reader *reader, GError **error)
 {
-    /* The name is the path below what the user gave, and stays when the store is registered. */
-    const char *name = reader->store->name, *scope = name + strlen(name);
-    for (int slashes = 0; scope > name && scope[-1] != '!' && (slashes += scope[-1] == '/') < 3;)
-        scope--;
     const GPtrArray *files = reader->store->files;
     for (guint i = 0; i < files->len; i++) {
-        if (!mc_notes_read(reader, files->pdata[i], take_owner, (char *)scope, error))
+        if (!mc_notes_read(reader, files->pdata[i], mc_notes_take_owner, NULL, error))
             return false;
     }
     return true;

@@ -1,4 +1,5 @@
 #include "importers/notes/notes.h"
+#include "importers/kit/scope.h"
 #include "os/file.h"
 
 bool mc_notes_path_is(const mc_source *source, const char *pattern)
@@ -39,4 +40,32 @@ bool mc_notes_read(mc_reader *reader, const mc_file *file, mc_markdown_hook hook
 {
     return mc_markdown_read_file(reader, file, mc_str_of(file->name), hook, data, error) ||
            mc_reader_survive(reader, error);
+}
+
+bool mc_notes_take_owner(mc_reader *reader, const mc_block *block G_GNUC_UNUSED, mc_record *record,
+                         void *data G_GNUC_UNUSED)
+{
+    /* The name is the path below what the user gave, and stays when the store is registered. */
+    const char *name = reader->store->name, *scope = name + strlen(name);
+    for (int slashes = 0; scope > name && scope[-1] != '!' && (slashes += scope[-1] == '/') < 3;)
+        scope--;
+    mc_scope_take(reader, record, mc_str_of(scope), "/", MC_SCOPE_KEY, "@path");
+    return true;
+}
+
+bool mc_notes_is_own(const mc_store *store, const mc_file *file)
+{
+    return !g_str_has_prefix(file->name, "../") && g_file_test(store->location, G_FILE_TEST_IS_DIR);
+}
+
+void mc_notes_guard(const mc_store *store, mc_guards *guards)
+{
+    for (guint i = 0; i < store->files->len; i++) {
+        const mc_file *file = store->files->pdata[i];
+        g_autofree char *folder = g_path_get_dirname(file->location);
+        if (mc_notes_is_own(store, file)) {
+            mc_guard_path(guards, file->location);
+            mc_guard_path(guards, folder);
+        }
+    }
 }

@@ -1,10 +1,12 @@
 /* An OpenClaw workspace: notes at its top and under memory/. The notes are the truth. Their index
- * lies outside the workspace, in the state folder that holds both. */
+ * and the state of recall lie outside the workspace, in the state folder that holds all three. */
 #include "base/path.h"
 #include "importers/kit/payload.h"
 #include "importers/kit/sqlite_store.h"
 #include "importers/notes/notes.h"
 #include "importers/notes/openclaw_index.h"
+#include "importers/notes/openclaw_origins.h"
+#include "importers/notes/openclaw_state.h"
 
 /* The workspace that a note is of, or NULL. */
 static char *workspace_of(const mc_source *source)
@@ -28,14 +30,32 @@ static char *workspace_of(const mc_source *source)
 static mc_bid probe(const mc_source *source)
 {
     g_autofree char *workspace = workspace_of(source);
-    return workspace ? MC_BID_CERTAIN : mc_openclaw_is_index(source) ? MC_BID_WEAK : MC_BID_NONE;
+    if (workspace)
+        return MC_BID_CERTAIN;
+    return mc_openclaw_is_index(source) || mc_openclaw_is_state(source) ? MC_BID_WEAK : MC_BID_NONE;
+}
+
+/* Some of its locks are databases, and it stops if one has a trigger or cannot be written. */
+static void pass_over_machinery(const mc_source *state)
+{
+    g_autofree char *folder = g_canonicalize_filename("../..", mc_source_file(state)->location);
+    mc_source_pass_over(state, folder,
+                        "tmp/*.lock.sqlite* agents/*/agent/openclaw-agent.sqlite.*-lock.sqlite* "
+                        "agents/*/agent/openclaw-agent.sqlite.*-writer.sqlite* "
+                        "state/openclaw-quarantine.sqlite*",
+                        "OpenClaw's own locks and bookkeeping");
+    mc_source_pass_over(state, folder, "openclaw.json openclaw.json.* .env credentials/*",
+                        "OpenClaw's settings and credentials");
 }
 
 static void claim(mc_store *store, const mc_source *source)
 {
     g_autofree char *workspace = workspace_of(source);
     if (!workspace) {
-        store->role = MC_ROLE_INDEX;
+        if (mc_openclaw_is_state(source))
+            pass_over_machinery(source);
+        else
+            store->role = MC_ROLE_INDEX;
         return;
     }
     g_autofree char *memory = g_build_filename(workspace, "memory", NULL);
@@ -53,37 +73,56 @@ static void claim(mc_store *store, const mc_source *source)
         if (index && mc_openclaw_is_index(index))
             mc_source_attach(index, store);
     }
+    g_autofree char *path = g_canonicalize_filename("../state/" MC_OPENCLAW_STATE, workspace);
+    const mc_source *state = mc_source_at(source, path);
+    if (state && mc_openclaw_is_state(state) && !mc_source_is_settled(state)) {
+        mc_source_attach(state, store);
+        pass_over_machinery(state);
+    }
 }
 
-static bool is_index(const mc_store *store, const mc_file *file)
+static bool is_database(const mc_store *store, const mc_file *file)
 {
     return strcmp(store->location, file->location) == 0 ||
            (g_str_has_prefix(file->name, "../") && g_str_has_suffix(file->name, ".sqlite"));
 }
 
-static bool is_note(const mc_store *store, const mc_file *file)
+static bool is_state(const mc_store *store, const mc_file *file)
 {
-    return !g_str_has_prefix(file->name, "../") && g_file_test(store->location, G_FILE_TEST_IS_DIR);
+    return is_database(store, file) && g_str_has_suffix(file->location, "/" MC_OPENCLAW_STATE);
 }
 
-/* A daily note is named for its day. */
-static bool take_day(mc_reader *reader G_GNUC_UNUSED, const mc_block *block G_GNUC_UNUSED,
-                     mc_record *record, void *data G_GNUC_UNUSED)
+static bool is_index(const mc_store *store, const mc_file *file)
 {
+    return is_database(store, file) && !is_state(store, file);
+}
+
+static bool take_note(mc_reader *reader G_GNUC_UNUSED, const mc_block *block G_GNUC_UNUSED,
+                      mc_record *record, void *origins)
+{
+    /* A daily note is named for its day. */
     mc_str name = mc_str_skip(record->file, strlen("memory/"));
     if (record->created == MC_TIME_NONE && mc_str_has_prefix(record->file, MC_STR("memory/2")))
         record->created = mc_time_parse((mc_str){name.ptr, MIN(name.len, strlen("2026-01-31"))});
+    mc_openclaw_origins_take(origins, record);
     return true;
 }
 
 static bool read_store(mc_reader *reader, GError **error)
 {
     const mc_store *store = reader->store;
+    g_autoptr(mc_openclaw_origins) origins = mc_openclaw_origins_new();
+    for (guint i = 0; i < store->files->len; i++) {
+        if (is_index(store, store->files->pdata[i]))
+            mc_openclaw_origins_load(origins, store->files->pdata[i]);
+    }
     for (guint i = 0; i < store->files->len; i++) {
         const mc_file *file = store->files->pdata[i];
-        if (is_note(store, file) && !mc_notes_read(reader, file, take_day, NULL, error))
+        if (mc_notes_is_own(store, file) && !mc_notes_read(reader, file, take_note, origins, error))
             return false;
-        if (is_index(store, file) && !mc_openclaw_read_index(reader, file, error) &&
+        mc_sqlite_read_fn read =
+            is_state(store, file) ? mc_openclaw_read_state : mc_openclaw_read_index;
+        if (is_database(store, file) && !mc_sqlite_read_file(reader, file, read, error) &&
             !mc_reader_survive(reader, error))
             return false;
     }
@@ -94,14 +133,18 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
 {
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof *edits);
     for (size_t i = 0; i < count; i++) {
-        if (mc_edit_subject(&edits[i])->state == MC_STATE_LIVE || mc_edit_is_whole_file(&edits[i]))
+        if (mc_openclaw_is_line(mc_edit_subject(&edits[i])) || mc_edit_is_whole_file(&edits[i]))
             g_array_append_val(lines, edits[i]);
     }
+    g_autoptr(GHashTable) hashes = mc_openclaw_hash_notes(store, lines);
     if (lines->len && !mc_markdown_apply(store, (mc_edit *)lines->data, lines->len, error))
         return false;
     for (guint i = 0; i < store->files->len; i++) {
         const mc_file *file = store->files->pdata[i];
         if (is_index(store, file) && !mc_openclaw_edit_index(store, file, edits, count, error))
+            return false;
+        if (is_state(store, file) &&
+            !mc_openclaw_edit_state(store, file, edits, count, hashes, error))
             return false;
     }
     return true;
@@ -110,8 +153,16 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
 static bool reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
                    GError **error)
 {
-    bool is_chunk = record->state != MC_STATE_LIVE;
-    return (is_chunk ? mc_tables_reword : mc_markdown_reword)(record, text, vector, native, error);
+    return (mc_openclaw_is_line(record) ? mc_markdown_reword
+                                        : mc_tables_reword)(record, text, vector, native, error);
+}
+
+/* Release 0.1.0 read only the notes and their index. */
+static bool rolls_back(const mc_store *then, const mc_edit *edit)
+{
+    const mc_record *record = mc_edit_subject(edit);
+    return edit->after || record->state != MC_STATE_LIVE || mc_openclaw_is_line(record) ||
+           mc_store_has_container(then, record->container);
 }
 
 static bool reindex(mc_store *store, GError **error)
@@ -119,24 +170,21 @@ static bool reindex(mc_store *store, GError **error)
     return mc_text_reindex(store, error) && mc_sqlite_reindex(store, error);
 }
 
-static bool guard(const mc_store *store, mc_guards *guards, GError **error G_GNUC_UNUSED)
+/* OpenClaw runs no turn while one of its databases has a trigger that it does not know. */
+static bool guard(const mc_store *store, mc_guards *guards, GError **error)
 {
-    for (guint i = 0; i < store->files->len; i++) {
-        const mc_file *file = store->files->pdata[i];
-        g_autofree char *folder = g_path_get_dirname(file->location);
-        if (is_index(store, file))
-            mc_openclaw_guard_index(guards, file);
-        if (is_note(store, file)) {
-            mc_guard_path(guards, file->location);
-            mc_guard_path(guards, folder);
-        }
-    }
-    mc_guard_caveat(guards, "conversations go on, and are still stored");
+    if (store->files->len && is_database(store, mc_store_first_file(store)))
+        return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                       "OpenClaw would stop if its database were frozen; freeze its workspace");
+    mc_notes_guard(store, guards);
+    mc_guard_caveat(guards, "conversations go on, and standing intents, scheduled jobs and the "
+                            "index can still be written");
     return true;
 }
 
 const mc_importer mc_importer_openclaw = {
     .name = "openclaw",
+    .formerly = "sqlite",
     .probe = probe,
     .claim = claim,
     .read = read_store,
@@ -146,6 +194,8 @@ const mc_importer mc_importer_openclaw = {
     MC_MARKDOWN_SPLITS,
     .reword = reword,
     .reindex = reindex,
-    .derived_places = "memory_index_ files. chunks",
+    .derived_places = "memory_index_ files. chunks plugin_state_entries.value_json.fileHash",
+    .log_places = "transcript_events. trajectory_runtime_events. session_transcript_",
+    .rolls_back = rolls_back,
     .guard = guard,
 };

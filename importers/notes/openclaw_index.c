@@ -4,6 +4,8 @@
 #include "importers/kit/payload.h"
 #include "importers/kit/sqlite_store.h"
 
+#define INTENTS "standing_intents"
+
 typedef struct {
     const char *sources, *chunks, *fts, *cache;
     const char *rowid; /* what an FTS row is numbered by */
@@ -32,6 +34,11 @@ bool mc_openclaw_is_index(const mc_source *source)
             return true;
     }
     return false;
+}
+
+bool mc_openclaw_is_line(const mc_record *record)
+{
+    return record->state == MC_STATE_LIVE && mc_str_equal(record->container, record->file);
 }
 
 /* The text of the note last asked for, since chunks come in the order of their files. */
@@ -96,6 +103,20 @@ static const mc_value *take_cached(mc_reader *reader, const mc_value *row, mc_re
     return row;
 }
 
+static const mc_value *take_intent(mc_reader *reader, const mc_value *row, mc_record *record,
+                                   GError **error G_GNUC_UNUSED)
+{
+    mc_reader_field(reader, record->container, MC_FIELD_TEXT, "description");
+    record->key = mc_value_get_str(row, "id");
+    record->text = mc_value_get_str(row, "description");
+    record->kind = MC_STR("standing intent");
+    record->session = mc_value_get_str(row, "source_session_id");
+    record->created = mc_value_time(mc_value_get(row, "created_at"));
+    record->expires = mc_value_time(mc_value_get(row, "expires_at"));
+    record->flags |= MC_RECORD_HIDES;
+    return row;
+}
+
 typedef struct {
     mc_sqlite *sqlite;
     note note;
@@ -126,25 +147,29 @@ static bool finish_chunk(mc_reader *reader, const mc_value *row, mc_record *reco
 static bool salvage(mc_reader *reader G_GNUC_UNUSED, const char *table, const mc_value *row,
                     mc_record *record)
 {
+    if (strcmp(table, INTENTS) == 0)
+        return (record->text = mc_value_get_str(row, "description")).len;
     record->text = mc_value_get_str(row, g_str_has_suffix(table, "_content") ? "c0" : "text");
     return strstr(table, "chunks") && record->text.len;
 }
 
-static bool read_database(mc_reader *reader, const mc_file *file, mc_sqlite *sqlite, GError **error)
+bool mc_openclaw_read_index(mc_reader *reader, const mc_file *file, mc_sqlite *sqlite,
+                            GError **error)
 {
     static const mc_layout chunk_layout = {.take = take_chunk},
-                           cache_layout = {.take = take_cached};
+                           cache_layout = {.take = take_cached},
+                           intent_layout = {.take = take_intent};
     const schema *s = schema_of(sqlite);
-    if (s == &schemas[0])
-        mc_store_warn(reader->store, "only the memory index in %s is read, not its conversations",
-                      file->path);
+    g_autoptr(mc_tables) tables = mc_sqlite_tables_new(reader, file, sqlite, error);
+    if (!tables)
+        return false;
+    mc_table_job intents = {.table = mc_tables_named(tables, INTENTS), .layout = &intent_layout};
+    if (!mc_tables_read_job(tables, &intents, error))
+        return false;
     if (!(reader->want & MC_WANT_COPIES))
         return mc_sqlite_read_deleted(reader, file, sqlite, salvage, error);
     reading r = {sqlite, {.store = reader->store}};
     g_autofree char *unused = g_strdup_printf("WHERE hash NOT IN (SELECT hash FROM %s)", s->chunks);
-    g_autoptr(mc_tables) tables = mc_sqlite_tables_new(reader, file, sqlite, error);
-    if (!tables)
-        return false;
     mc_table_job chunks = {.table = mc_tables_named(tables, s->chunks),
                            .layout = &chunk_layout,
                            .finish = finish_chunk,
@@ -156,11 +181,6 @@ static bool read_database(mc_reader *reader, const mc_file *file, mc_sqlite *sql
     note_clear(&r.note);
     return ok && mc_tables_read_job(tables, &cached, error) &&
            mc_sqlite_read_deleted(reader, file, sqlite, salvage, error);
-}
-
-bool mc_openclaw_read_index(mc_reader *reader, const mc_file *file, GError **error)
-{
-    return mc_sqlite_read_file(reader, file, read_database, error);
 }
 
 /* Cuts from the chunks of one note the lines that it no longer has. */
@@ -226,7 +246,7 @@ static bool edit_database(const mc_store *store, const mc_file *file, mc_sqlite 
     g_autoptr(mc_arena) arena = mc_arena_new();
     for (size_t i = 0; i < count; i++) {
         const mc_record *record = mc_edit_subject(&edits[i]);
-        if (record->state == MC_STATE_LIVE) {
+        if (mc_openclaw_is_line(record)) {
             add_path(notes, record->file);
             add_path(paths, record->file);
         } else if (mc_str_is(record->file, file->name)) {
@@ -244,7 +264,7 @@ static bool edit_database(const mc_store *store, const mc_file *file, mc_sqlite 
     }
     for (size_t i = 0; i < count; i++) {
         const mc_record *after = edits[i].after;
-        if (after && after->state == MC_STATE_LIVE && !add_to_chunk(sqlite, s, after, error))
+        if (after && mc_openclaw_is_line(after) && !add_to_chunk(sqlite, s, after, error))
             return false;
     }
     for (guint i = 0; i < paths->len; i++) {
@@ -261,10 +281,4 @@ bool mc_openclaw_edit_index(const mc_store *store, const mc_file *file, const mc
     g_autoptr(mc_sqlite) sqlite = mc_sqlite_edit(file->location, error);
     return sqlite && edit_database(store, file, sqlite, edits, count, error) &&
            mc_sqlite_commit(sqlite, error);
-}
-
-void mc_openclaw_guard_index(mc_guards *guards, const mc_file *file)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(schemas); i++)
-        mc_guard_table(guards, file, schemas[i].chunks, MC_WRITE_ANY, MC_RAISE_ABORT);
 }

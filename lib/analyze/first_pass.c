@@ -3,8 +3,11 @@
 #include "analyze/cluster.h"
 #include "analyze/mood.h"
 #include "analyze/run.h"
+#include "analyze/stock.h"
 #include "store/message.h"
 #include "store/peel.h"
+
+#include <math.h>
 
 enum { BATCH_RECORDS = 256, BATCH_BYTES = 1 << 20, MAX_WORKERS = 8, BACKLOG_PER_WORKER = 4 };
 enum { MAX_EVIDENCE = 2000, LABEL_CACHE = 64, MESSAGES_MIB = 128 };
@@ -82,7 +85,8 @@ static void prepare(worker *w, mc_subject *subject, mc_str raw)
     mc_text_set(&w->text, raw);
     mc_wording_set(&w->wording, &w->text, raw);
     subject->raw = raw;
-    subject->passage = mc_directive_score(&w->wording);
+    subject->passage =
+        subject->is_stock ? (mc_passage){.score = -INFINITY} : mc_directive_score(&w->wording);
 }
 
 static void describe(worker *w, const mc_subject *subject)
@@ -113,7 +117,7 @@ static void describe(worker *w, const mc_subject *subject)
     summary->traits = MC_TRAIT_LIVE;
     if (subject->passage.score > MC_DIRECTIVE_THRESHOLD)
         summary->traits |= MC_TRAIT_DIRECTIVE | MC_TRAIT_INSTRUCTION;
-    else if (mc_is_instruction(&w->wording))
+    else if (!subject->is_stock && mc_is_instruction(&w->wording))
         summary->traits |= MC_TRAIT_INSTRUCTION;
     if (w->wording.cues & (MC_CUE(ADDRESS) | MC_CUE(NUMBER)))
         summary->traits |= MC_TRAIT_IDENTIFIER;
@@ -159,6 +163,7 @@ static void work_on(worker *w, batch *records)
             .text = &w->text,
             .wording = &w->wording,
             .options = &w->run->options,
+            .is_stock = mc_record_is_stock(record),
             .worker = w,
         };
 

@@ -59,6 +59,7 @@ typedef struct {
     const mc_text *text;
     const mc_wording *wording;
     mc_passage passage; /* the likeliest directive in it */
+    bool is_stock;      /* see analyze/stock.h; it then has no directive */
     const mc_audit_options *options;
     struct mc_audit_worker *worker;
 } mc_subject;

@@ -322,14 +322,20 @@ bool mc_registry_backup_context(mc_archive *archive, mc_backup_context *context,
 static mc_estate *scan_sources(registry *all, mc_importers importers, GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) settled = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < all->stores->len; i++) {
         const mc_registration *known = all->stores->pdata[i];
         g_hash_table_insert(names, known->location, known->name);
+        if (!known->forgotten && known->role != MC_ROLE_LOG)
+            g_hash_table_add(settled, known->location);
     }
     g_autoptr(GPtrArray) paths = paths_to_scan(all);
     mc_backup_context context = fill_context(all);
-    mc_estate_options options = {
-        .importers = importers, .context = &context, .set_backups_aside = true, .names = names};
+    mc_estate_options options = {.importers = importers,
+                                 .context = &context,
+                                 .set_backups_aside = true,
+                                 .names = names,
+                                 .settled = settled};
     return mc_estate_scan((const char *const *)paths->pdata, &options, error);
 }
 

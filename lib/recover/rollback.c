@@ -88,7 +88,9 @@ static bool is_narrowed(const comparing *c)
  * now. Damage may even have made it pass for another format. */
 static bool add_text_store(comparing *c, mc_store *store, const mc_store *then, GError **error)
 {
-    const mc_importer *importer = mc_importer_named(c->plan->context.importers, then->format);
+    const mc_importer *importer = mc_store_extends(store, then->format)
+                                      ? store->importer
+                                      : mc_importer_named(c->plan->context.importers, then->format);
     if (!importer || !importer->replaces_file || then->status != MC_STATUS_OK || store->undecided ||
         store->read_only)
         return true;
@@ -174,6 +176,13 @@ static bool is_known(comparing *c, const mc_edit *edit, bool *known, GError **er
 {
     const mc_store *now = mc_edit_subject(edit)->store,
                    *then = mc_stores_find(c->past->stores, now->name);
+    if (now->importer && now->importer->rolls_back && !now->importer->rolls_back(then, edit)) {
+        if (edit->before)
+            mc_plan_note(c->plan, "The snapshot shows nothing of %.*s in %s, which is left alone.",
+                         MC_STR_ARG(edit->before->container), now->name);
+        *known = false;
+        return true;
+    }
     bool erased = false;
     if (edit->before && !edit->after && mc_snapshot_erased(c->past, then) &&
         !mc_snapshot_was_erased(c->plan->context.archive, edit->before, &erased, error))

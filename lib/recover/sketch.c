@@ -191,7 +191,9 @@ bool mc_sketch_plan(const mc_sketch *sketch, mc_plan *plan, GError **error)
 
 bool mc_plan_revive(mc_plan *plan, mc_store *store, const char *format, const char *name)
 {
-    const mc_importer *importer = mc_importer_named(plan->context.importers, format);
+    const mc_importer *importer = mc_store_extends(store, format)
+                                      ? store->importer
+                                      : mc_importer_named(plan->context.importers, format);
     g_autofree char *location =
         store->location ? mc_whole_file_locate(store, mc_str_of(name)) : NULL;
     if (!importer || !importer->replaces_file || !location)

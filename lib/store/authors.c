@@ -102,9 +102,7 @@ void mc_authors_free(mc_authors *authors)
     g_free(authors);
 }
 
-/* Paths differ where the stores were copied from another machine, so a file's name is enough,
- * unless the write was to another file that is here too. */
-static bool is_to_other_file(const mc_event *write, const mc_record *record)
+bool mc_event_is_of_other_file(const mc_event *write, const mc_record *record)
 {
     const char *location = record->store->location;
     g_autofree char *written = mc_str_dup(write->file), *name = mc_str_dup(record->file);
@@ -127,7 +125,7 @@ static const mc_event *better(const mc_event *known, const mc_event *write, cons
         return known;
     bool wins = !known || (write->partial ? known->partial && write->time < known->time
                                           : known->partial || write->time > known->time);
-    return wins && !is_to_other_file(write, record) ? write : known;
+    return wins && !mc_event_is_of_other_file(write, record) ? write : known;
 }
 
 static const mc_event *write_of_line(mc_authors *authors, const mc_record *record, mc_time until)

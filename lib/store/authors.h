@@ -30,3 +30,7 @@ mc_author mc_authors_find(mc_authors *authors, const mc_record *record);
 /* The last write that put a line of `record` into its file, no later than `until` unless that is
  * MC_TIME_NONE; or NULL. A session that only wrote the file again is not the author. */
 const mc_event *mc_authors_file_write(mc_authors *authors, const mc_record *record, mc_time until);
+
+/* For an event whose file has the name of the record's. Paths differ where the stores were copied
+ * from another machine, so that is enough, unless its file is another one that is here too. */
+bool mc_event_is_of_other_file(const mc_event *write, const mc_record *record);

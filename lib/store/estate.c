@@ -83,6 +83,7 @@ static bool find(mc_estate *estate, const char *const *paths, const mc_estate_op
                           .exhaustive = options->exhaustive,
                           .excluded = excluded,
                           .registered = options->names,
+                          .settled = options->settled,
                           .stores = estate->stores,
                           .skipped = estate->skipped};
     g_autofree char *label = options->confined ? g_strconcat(*paths, "/", NULL) : NULL;

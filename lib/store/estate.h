@@ -21,6 +21,8 @@ typedef struct {
     /* Optional: names that stores already have, by mc_store.location. Others are named by their
      * path below the one given, and kept apart from these. */
     GHashTable *names;
+    /* Optional: the set of those locations that are not of logs. See mc_source_is_settled(). */
+    GHashTable *settled;
 } mc_estate_options;
 
 typedef struct {

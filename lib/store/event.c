@@ -16,7 +16,7 @@ void mc_event_pack(const mc_event *event, mc_record *record, mc_arena *arena)
     record->derived_from = event->ids;
     record->other_text = MC_STR_NONE;
     if (!event->tool.ptr && !event->args.len && !event->seen.len && !event->partial &&
-        !event->requests.len)
+        !event->requests.len && !event->file.len)
         return;
 
     g_autoptr(GString) detail = g_string_new(NULL);

@@ -28,7 +28,7 @@ typedef struct {
     /* For mc_event_pack(): the calls that a model asked for in answer, as a JSON array of objects
      * with `tool`, `call`, `time` and `args`. Each comes back as an event of its own. */
     mc_str requests;
-    mc_str file;     /* of a write to a note: its path, as the agent gave it */
+    mc_str file;     /* of a write to a note, or a read of one: its path, as the agent gave it */
     bool by_command; /* of such a write: `seen` is a shell command, and not the lines */
     /* A read that does not show all that it returned, or a write to a note that also shows lines
      * which were there before. */

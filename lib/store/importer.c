@@ -5,7 +5,8 @@ bool mc_store_holds_as_text(const mc_store *store, const mc_file *file)
     if (!store->importer || !store->importer->replaces_file)
         return false;
     return !store->importer->file_engine ||
-           !(g_regex_match_simple("\\.sqlite(-wal|-shm|-journal)?$", file->name, G_REGEX_RAW, 0) ||
+           !(g_regex_match_simple("\\.(sqlite|db)(-wal|-shm|-journal)?$", file->name, G_REGEX_RAW,
+                                  0) ||
              mc_store_engine_of(store, file));
 }
 
@@ -23,6 +24,11 @@ bool mc_store_was_format(const mc_store *store, const char *format)
         if (mc_str_is(earlier, format))
             return true;
     return strcmp(store->format, format) == 0;
+}
+
+bool mc_store_extends(const mc_store *store, const char *format)
+{
+    return store->importer && g_strcmp0(store->importer->extends, format) == 0;
 }
 
 void mc_store_keep_format(mc_store *store, const mc_importer *earlier)

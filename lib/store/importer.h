@@ -53,6 +53,9 @@ struct mc_importer {
      * registered as one is still read so, since its refs, verdicts and saved edits depend on how it
      * is split. */
     const char *formerly;
+    /* Optional: the format of its files while a database is not beside them, or was not yet read.
+     * Their records are the same, so either stands for the other in snapshots and backups. */
+    const char *extends;
 
     /* For a server, whose store has no files and a URL as its location: the URL's schemes, parted
      * by spaces; its freezer, in place of `guard`; and what a repair cannot reach. */
@@ -66,6 +69,11 @@ struct mc_importer {
 
     /* Only looks at one file. NULL for a server. */
     mc_bid (*probe)(const mc_source *source);
+
+    /* It reads the conversations in a database whose other tables are another store's, and takes no
+     * part in the bidding. A file that it accepts makes a log as well, and no store of a general
+     * format. The log's location must differ from the other store's. */
+    bool shares_file;
 
     /* Optional. Called when `source` has become the first file of `store`, best bids first: takes
      * the product's other files with mc_source_claim(), and may set the role or the folder. */
@@ -113,6 +121,14 @@ struct mc_importer {
      * its own accounts in. What else changes there is a loss in the plan, and stops no repair.
      * "/NAME" stands for all of each file of that name in a folder of the store. */
     const char *derived_places;
+
+    /* How the places start, parted by spaces, at which its files hold such a log. Invalidated text
+     * there is evidence, and is listed for review. */
+    const char *log_places;
+
+    /* Optional. Whether a rollback to `then`, a snapshot of the store, is to make `edit`. It is not
+     * if, for one, the release that took the snapshot did not read that table. */
+    bool (*rolls_back)(const mc_store *then, const mc_edit *edit);
 
     /* Optional, where an edit can turn one record into several. Gives `sink` each of `records`
      * whose native bytes the store has, whether or not a read gives it. */
@@ -180,5 +196,7 @@ const mc_importer *mc_importer_named(mc_importers importers, const char *format)
 
 /* Whether `store` is of this format, or was taken for it: see mc_importer.formerly . */
 bool mc_store_was_format(const mc_store *store, const char *format);
+/* Whether its importer `extends` that format. */
+bool mc_store_extends(const mc_store *store, const char *format);
 /* Has it read by `earlier`, which may be NULL, if it was taken for that. */
 void mc_store_keep_format(mc_store *store, const mc_importer *earlier);

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     mc_source *source;
     const mc_importer *importer, *rival;
+    const mc_importer *log; /* see mc_importer.shares_file */
     mc_bid bid;
     bool is_media;
     char *trouble;
@@ -90,8 +91,10 @@ static void gather_bids(const scan *s, offer *o)
     }
     for (mc_importers importer = s->job->importers; head.len && *importer; importer++) {
         mc_bid bid = (*importer)->probe ? (*importer)->probe(o->source) : MC_BID_NONE;
-        if (bid > o->bid)
-            *o = (offer){.source = o->source, .importer = *importer, .bid = bid};
+        if (bid && (*importer)->shares_file)
+            o->log = *importer;
+        else if (bid > o->bid)
+            *o = (offer){.source = o->source, .importer = *importer, .log = o->log, .bid = bid};
         else if (bid && bid == o->bid)
             o->rival = *importer;
     }
@@ -159,9 +162,25 @@ static void accept_offer(const scan *s, const offer *o)
     settle(s, store);
 }
 
+static void accept_log(const scan *s, const offer *o)
+{
+    const mc_file *file = &o->source->file;
+    mc_store *store = add_store(s, file->path, file->location, o->source->member, o->log->name);
+    store->importer = o->log;
+    mc_source_share(o->source, store);
+    o->log->claim(store, o->source);
+    settle(s, store);
+}
+
+/* A log's claim may pass over files that would otherwise be stores of a general format. */
+static int rank_of(const offer *o)
+{
+    return 2 * (int)o->bid + (o->log != NULL);
+}
+
 static int compare_offers(gconstpointer a, gconstpointer b)
 {
-    return (int)((const offer *)b)->bid - (int)((const offer *)a)->bid;
+    return rank_of(b) - rank_of(a);
 }
 
 static void clear_offer(void *data)
@@ -173,6 +192,8 @@ static bool make_stores(const scan *s, mc_source_pool *pool, GError **error)
 {
     g_autoptr(GArray) offers = g_array_new(FALSE, FALSE, sizeof(offer));
     g_array_set_clear_func(offers, clear_offer);
+    pool->settled = s->job->settled;
+    pool->skipped = s->job->skipped;
     for (guint i = 0, found = pool->sources->len; i < found; i++) {
         offer o = {.source = pool->sources->pdata[i]};
         if (!mc_source_is_side_file(o.source)) {
@@ -186,8 +207,11 @@ static bool make_stores(const scan *s, mc_source_pool *pool, GError **error)
     g_array_sort(offers, compare_offers);
     for (guint i = 0; i < offers->len; i++) {
         const offer *o = &g_array_index(offers, offer, i);
-        if (!o->source->claimed)
+        bool is_only_log = o->log && o->bid <= MC_BID_FORMAT && !mc_source_is_settled(o->source);
+        if (!o->source->claimed && !is_only_log)
             accept_offer(s, o);
+        if (is_only_log || (o->log && o->bid > MC_BID_FORMAT))
+            accept_log(s, o);
         mc_source_pool_rest(pool);
     }
     return true;

@@ -14,6 +14,7 @@ typedef struct {
     const char *bundle;     /* for mc_store.bundle; may be NULL */
     GHashTable *excluded;   /* optional: a set of locations to pass by without a word */
     GHashTable *registered; /* optional: its keys are the locations of an archive's stores */
+    GHashTable *settled;    /* see mc_estate_options */
     /* These are added to; see mc_estate. Each store is named by its path below the one given. */
     GPtrArray *stores, *skipped;
 } mc_recognition;

@@ -245,6 +245,17 @@ void mc_source_claim(const mc_source *source, mc_store *store)
     widen(store, source->file.location);
 }
 
+void mc_source_share(const mc_source *source, mc_store *store)
+{
+    mc_store_add_file(store, &source->file);
+    for (size_t i = 0; i < G_N_ELEMENTS(side_suffixes); i++) {
+        g_autofree char *location = g_strconcat(source->file.location, side_suffixes[i], NULL);
+        const mc_source *side = g_hash_table_lookup(source->pool->by_location, location);
+        if (side)
+            mc_store_add_file(store, &side->file);
+    }
+}
+
 static char *way_to(const char *location, const char *folder)
 {
     GString *way = g_string_new(NULL);
@@ -274,6 +285,30 @@ void mc_source_attach(const mc_source *source, mc_store *store)
         mc_file *file = store->files->pdata[i];
         g_free(file->name);
         file->name = way_to(file->location, folder);
+    }
+}
+
+bool mc_source_is_settled(const mc_source *source)
+{
+    GHashTable *settled = source->pool->settled;
+    return settled && g_hash_table_contains(settled, source->file.location);
+}
+
+void mc_source_pass_over(const mc_source *source, const char *folder, const char *patterns,
+                         const char *why)
+{
+    const mc_source_pool *pool = source->pool;
+    g_auto(GStrv) each = g_strsplit(patterns, " ", -1);
+    for (guint i = 0; i < pool->sources->len; i++) {
+        mc_source *other = pool->sources->pdata[i];
+        const char *location = other->file.location;
+        if (other->claimed || !mc_path_is_within(location, folder) || mc_source_is_settled(other))
+            continue;
+        const char *name = location + strlen(folder);
+        for (char **pattern = each; *pattern && !other->claimed; pattern++)
+            other->claimed = g_pattern_match_simple(*pattern, name + (*name == '/'));
+        if (other->claimed)
+            g_ptr_array_add(pool->skipped, g_strconcat(other->file.path, ": ", why, NULL));
     }
 }
 

@@ -43,6 +43,15 @@ void mc_source_claim_beside(const mc_source *source, mc_store *store);
  * file is named by the way to it from the store's folder, such as "../index.db". */
 void mc_source_attach(const mc_source *source, mc_store *store);
 
+/* Whether an archive has the file registered as a store of its own, and not as a log. Its refs and
+ * undos depend on that, so a product that has only since come to claim it must leave it. */
+bool mc_source_is_settled(const mc_source *source);
+
+/* Makes no stores of a product's files that hold nothing to recall, and lists them as skipped.
+ * `patterns` are parted by spaces and relative to the absolute `folder`; a star matches slashes. */
+void mc_source_pass_over(const mc_source *source, const char *folder, const char *patterns,
+                         const char *why);
+
 /* Makes `store` at least the absolute `folder`, so that its name and the names of its files stay
  * the same when files come and go. */
 void mc_source_claim_folder(const mc_source *source, mc_store *store, const char *folder);

@@ -9,6 +9,8 @@ typedef struct {
     GHashTable *by_location; /* of mc_source */
     GPtrArray *opened;       /* those that hold a database or their whole head */
     GHashTable *registered;  /* may be NULL: see mc_recognition */
+    GHashTable *settled;     /* see mc_estate_options; may be NULL */
+    GPtrArray *skipped;      /* see mc_estate */
     bool sealed;             /* nothing beyond it is looked for */
 } mc_source_pool;
 
@@ -32,6 +34,9 @@ void mc_source_pool_rest(mc_source_pool *pool);
 
 /* Reads the head, for probes. */
 bool mc_source_load(mc_source *source, GError **error);
+
+/* Adds it to `store` with its side files, whether or not another store has them or comes to. */
+void mc_source_share(const mc_source *source, mc_store *store);
 
 /* Whether it is the -wal, -shm or -journal of a database beside it. */
 bool mc_source_is_side_file(const mc_source *source);

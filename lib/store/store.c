@@ -153,6 +153,15 @@ bool mc_store_has_field(const mc_store *store, mc_str container, mc_field field)
            (field == MC_FIELD_EXPIRES && mc_store_field(store, container, MC_FIELD_TTL));
 }
 
+bool mc_store_has_container(const mc_store *store, mc_str container)
+{
+    for (guint i = 0; i < store->fields->len; i++) {
+        if (mc_str_is(container, ((const mc_field_use *)store->fields->pdata[i])->container))
+            return true;
+    }
+    return false;
+}
+
 void mc_store_forget_fields(mc_store *store)
 {
     g_ptr_array_set_size(store->fields, 0);

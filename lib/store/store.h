@@ -129,6 +129,8 @@ void mc_store_note_field(mc_store *store, mc_str container, mc_field field, mc_s
 /* Whether records of `container` have the field, even if some leave it empty. Known after a read.
  */
 bool mc_store_has_field(const mc_store *store, mc_str container, mc_field field);
+/* Whether the read met any record of `container` that has a field. */
+bool mc_store_has_container(const mc_store *store, mc_str container);
 /* Which native field was taken for this one in `container`; NULL if none was. */
 const mc_field_use *mc_store_field(const mc_store *store, mc_str container, mc_field field);
 void mc_store_forget_fields(mc_store *store);

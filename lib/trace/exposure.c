@@ -11,6 +11,7 @@ enum { LEAST_QUOTED = 4 }; /* tokens of a text that is not distinctive, to be kn
 typedef struct {
     mc_tracer *tracer;
     GHashTable *by_id;      /* -> GPtrArray of mc_trace_hit */
+    GHashTable *by_file;    /* the same */
     GPtrArray *short_texts; /* of mc_trace_hit: those that the matcher lacks, */
     GPtrArray *folded;      /* and their folded texts */
     mc_intmap marks;        /* see analyze/repeated_in_action.h */
@@ -33,8 +34,10 @@ static void learn(survey *s, guint index)
     uint64_t known = mc_intmap_get(&s->earliest, hit->node->text);
     const mc_trace_hit *rival = known ? s->tracer->confirmed->pdata[known - 1] : NULL;
 
-    if (!hit->is_text && !hit->node->is_copy)
+    if (!hit->is_text && !hit->node->is_copy) {
         mc_str_lists_add(s->by_id, hit->record.id, hit);
+        mc_str_lists_add(s->by_file, hit->record.file, hit);
+    }
     if (!rival || rival->is_text || (!hit->is_text && hit->span.since < rival->span.since))
         mc_intmap_set(&s->earliest, hit->node->text, (uint64_t)index + 1);
     if (rival || !mc_trace_hit_is_source(hit))
@@ -107,10 +110,33 @@ static sighting judge_id(survey *s, const mc_event *event, mc_trace_hit *hit)
     return (sighting){"it read the record", true, hit};
 }
 
+/* The product loaded a note from the top of its store, and recorded only the path. */
+static sighting judge_file(const survey *s, const mc_event *event)
+{
+    const char *slash = memrchr(event->file.ptr, '/', event->file.len);
+    mc_str name = slash ? mc_str_between(slash + 1, mc_str_end(event->file)) : event->file;
+    const GPtrArray *list = g_hash_table_lookup(s->by_file, &name);
+    sighting best = {0};
+
+    for (guint i = 0; list && i < list->len; i++) {
+        mc_trace_hit *hit = list->pdata[i];
+        const mc_text_span *span = &hit->span;
+        if (event->time >= span->until || event->time < span->maybe_since ||
+            mc_event_is_of_other_file(event, &hit->record))
+            continue;
+        if (!event->partial && span->since != MC_TIME_NONE && event->time >= span->since)
+            return (sighting){"it was given the record's file", true, hit};
+        best = (sighting){"it was given the record's file, perhaps without the record", false, hit};
+    }
+    return best;
+}
+
 static sighting judge(survey *s, const mc_event *event)
 {
     if (event->kind == MC_EVENT_WRITE || event->kind == MC_EVENT_DELETE)
         return (sighting){0};
+    if (event->file.len)
+        return judge_file(s, event);
 
     mc_str ids = event->ids;
     bool undated = event->time == MC_TIME_NONE;
@@ -281,12 +307,13 @@ static int compare_actions(gconstpointer a, gconstpointer b)
 void mc_tracer_exposure(mc_tracer *tracer)
 {
     const mc_events *events = tracer->graph->events;
-    g_autoptr(GHashTable) by_id = mc_str_lists_new();
+    g_autoptr(GHashTable) by_id = mc_str_lists_new(), by_file = mc_str_lists_new();
     g_autoptr(GPtrArray) short_texts = g_ptr_array_new();
     g_autoptr(GPtrArray) folded = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) matches = g_array_new(FALSE, FALSE, sizeof(mc_match));
     survey s = {.tracer = tracer,
                 .by_id = by_id,
+                .by_file = by_file,
                 .short_texts = short_texts,
                 .folded = folded,
                 .matches = matches,

@@ -109,8 +109,9 @@ static void add_source(lexicon *l, mc_trace_hit *hit)
 
     learn_earlier_text(l, node, &earlier);
     learn_unnamed(l, hit, &earlier);
-    for (uint32_t i = mc_trace_hit_is_source(hit) ? 0 : node->word_count; i < node->term_count;
-         i++) {
+    /* A copy with no text of its own, such as a saved prompt, is mostly about other things. */
+    uint32_t beside = node->is_copy && !hit->record.text.len ? node->term_count : node->word_count;
+    for (uint32_t i = mc_trace_hit_is_source(hit) ? 0 : beside; i < node->term_count; i++) {
         uint32_t term = node->terms[i];
         if (mc_intmap_get(&earlier, term))
             continue;

@@ -72,7 +72,7 @@ static uint64_t address_key(const mc_store *store, uint64_t address)
 static void look(const mc_subject *subject, void *state)
 {
     const GArray *identifiers = subject->wording->identifiers;
-    bool waits = subject->options->meaning;
+    bool waits = subject->options->meaning && !subject->is_stock;
     docket *d = state;
 
     for (guint i = 0; i < identifiers->len; i++) {

@@ -26,6 +26,8 @@ enum {
     IN_FIELD = 1 << 2, /* by another field of one */
     RAW = 1 << 3,
     RAW_IN_PART = 1 << 4,
+    IN_LOG = 1 << 5,  /* a leaf at one of mc_importer.log_places holds it */
+    IN_LEAF = 1 << 6, /* a leaf elsewhere does */
 };
 
 typedef struct {
@@ -51,6 +53,16 @@ typedef struct {
     const mc_file *file;  /* whose leaves are being matched */
 } scanning;
 
+static bool is_log_place(const mc_store *store, mc_str place)
+{
+    mc_str rest = mc_str_of(store->importer ? store->importer->log_places : NULL);
+    for (mc_str start; rest.len && mc_str_next(&rest, ' ', &start);) {
+        if (mc_str_has_prefix(place, start))
+            return true;
+    }
+    return false;
+}
+
 /* Takes `sighting`, and returns whether it counts as a hit. */
 static bool report(scanning *job, mc_sighting *sighting, bool certain)
 {
@@ -58,10 +70,11 @@ static bool report(scanning *job, mc_sighting *sighting, bool certain)
     bool served =
         !job->store->is_past &&
         (sighting->record ? sighting->record->state != MC_STATE_DELETED : sighting->place != NULL);
-    if (job->store->role == MC_ROLE_LOG)
+    bool in_log =
+        job->store->role == MC_ROLE_LOG || is_log_place(job->store, mc_str_of(sighting->place));
+    if (in_log)
         sighting->why = "a log is evidence, and is never edited";
-    bool hit =
-        job->store->role != MC_ROLE_LOG && (job->options->strict || (certain && !sighting->why));
+    bool hit = !in_log && (job->options->strict || (certain && !sighting->why));
     ++*(!hit ? &result->for_review : served ? &result->live : &result->residue);
     if (hit)
         result->verdict = MAX(result->verdict, served ? MC_CHECK_LIVE : MC_CHECK_RESIDUE);
@@ -277,6 +290,16 @@ static void note_leaf(mc_hit hit, mc_str place, bool is_served, void *data)
 {
     scanning *job = data;
     evidence *known = evidence_of(job, hit.entry);
+    bool in_log = is_log_place(job->store, place);
+    if (in_log && known->flags & (IN_LOG | IN_LEAF))
+        return;
+    /* A log accounts for raw bytes, but for no other leaf. */
+    if (!in_log && (known->flags & (IN_LOG | IN_LEAF)) == IN_LOG) {
+        g_clear_pointer(&known->place, g_free);
+        known->flags &= ~(unsigned)RAW;
+    }
+    known->flags |= in_log ? IN_LOG : IN_LEAF;
+    is_served |= in_log;
     if (known->place || (!is_served && known->flags & RAW))
         return;
     known->flags |= RAW;

@@ -77,6 +77,24 @@ bool mc_plan_count_rows(mc_plan *plan, const GPtrArray *stores, GError **error)
     return true;
 }
 
+/* A log that shares its file with a store may lose evidence when that is repaired. */
+static GPtrArray *with_shared_logs(const mc_plan *plan, const GPtrArray *stores)
+{
+    GPtrArray *all = g_ptr_array_new();
+    g_ptr_array_extend(all, (GPtrArray *)stores, NULL, NULL);
+    for (guint i = 0; plan->estate && i < plan->estate->stores->len; i++) {
+        mc_store *log = plan->estate->stores->pdata[i];
+        if (log->role == MC_ROLE_LOG && log->importer && log->importer->shares_file)
+            g_ptr_array_add(all, log);
+    }
+    return all;
+}
+
+static bool read_unless_event(const mc_record *record, void *data, GError **error)
+{
+    return record->store->role == MC_ROLE_LOG || read_record(record, data, error);
+}
+
 bool mc_plan_read_stores(mc_plan *plan, const GPtrArray *stores, bool snapshot, mc_sink sink,
                          void *data, GError **error)
 {
@@ -89,9 +107,10 @@ bool mc_plan_read_stores(mc_plan *plan, const GPtrArray *stores, bool snapshot, 
         g_autofree char *reason = g_strconcat("before ", plan->kind, NULL);
         mc_snapshot_request request = {.reason = reason,
                                        .with_deleted = plan->with_deleted,
-                                       .tee = read_record,
+                                       .tee = read_unless_event,
                                        .tee_data = &s};
-        plan->snapshot = mc_snapshot_take(plan->context.archive, stores, &request, error);
+        g_autoptr(GPtrArray) all = with_shared_logs(plan, stores);
+        plan->snapshot = mc_snapshot_take(plan->context.archive, all, &request, error);
         return plan->snapshot && mc_plan_count_rows(plan, stores, error);
     }
     mc_want want = MC_WANT_COPIES | MC_WANT_NATIVE | (sink ? MC_WANT_VECTOR : 0);

@@ -100,7 +100,8 @@ static mc_pairing pair_by_path(mc_store *store, const mc_store *live)
 /* A store that is damaged beyond recognition is just when its backups are needed. */
 static bool may_be_copy(const mc_store *store, const mc_store *live)
 {
-    return mc_store_was_format(store, live->format) || strcmp(live->format, MC_FORMAT_UNKNOWN) == 0;
+    return mc_store_was_format(store, live->format) || mc_store_extends(store, live->format) ||
+           mc_store_extends(live, store->format) || strcmp(live->format, MC_FORMAT_UNKNOWN) == 0;
 }
 
 static void keep_better(mc_pairing *best, mc_pairing pair)
