@@ -1,6 +1,7 @@
 /* SQL dumps, as an engine of store/table. A dump can lose rows and have cells changed. */
 #include "base/error.h"
 #include "base/hash.h"
+#include "format/column_type.h"
 #include "format/pgdump/archive.h"
 #include "format/rows.h"
 #include "format/sqldump/constraint.h"
@@ -48,6 +49,15 @@ static bool can_change(mc_database *database, const mc_row_change *change, GErro
         return mc_fail(error, MC_ERROR_UNSUPPORTED,
                        "%s is a dump, which can lose rows but not gain them",
                        ((dump_database *)database)->file->path);
+    mc_value_each (cell, change->after) {
+        const mc_column *column = mc_table_column(change->table, cell->name);
+        if (column && !mc_value_same(cell, mc_value_find(change->before, cell->name)) &&
+            !mc_column_accepts(column, database->schema->dialect, cell))
+            return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                           "the new value of %s.%s does not fit its type, %s; load the dump, and "
+                           "repair that database",
+                           change->table->name.ptr, column->name.ptr, column->type);
+    }
     return mc_sql_checks_allow(change->table, change->before, change->after, error);
 }
 

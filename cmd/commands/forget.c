@@ -2,6 +2,7 @@
 #include "cmd/plan.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
+#include "os/file.h"
 #include "recover/backup/receipt.h"
 #include "report/lines.h"
 
@@ -21,6 +22,16 @@ static const GOptionEntry options[] = {
     {0},
 };
 
+/* Afterwards it would be too late to learn that there will be no receipt. */
+static bool check_receipt_path(GError **error)
+{
+    if (g_file_test(receipt_path, G_FILE_TEST_IS_DIR))
+        return mc_fail(error, MC_ERROR_USAGE, "--receipt names a file, and %s is a folder",
+                       receipt_path);
+    g_autoptr(mc_draft) trial = mc_draft_new(receipt_path, error);
+    return trial != NULL;
+}
+
 static bool check_options(const mc_cli *cli, GError **error)
 {
     if (!owner && !values)
@@ -32,7 +43,7 @@ static bool check_options(const mc_cli *cli, GError **error)
     if (owner && cli->reason && strlen(owner) >= MC_IMPRINT_SHORTEST && strstr(cli->reason, owner))
         return mc_fail(error, MC_ERROR_USAGE,
                        "the ledger keeps --reason, which names the owner; give a case number");
-    return true;
+    return !receipt_path || check_receipt_path(error);
 }
 
 /* A second run has less to export, and must not replace what the first one wrote. */

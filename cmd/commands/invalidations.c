@@ -221,7 +221,7 @@ static void put_entry_line(GString *out, const mc_invalidation *entry)
 {
     g_autofree char *line = g_strdup_printf(
         "%s  %-9s  %-10s  %.10s  %s%s%s", entry->id,
-        !mc_invalidation_stands(entry) ? "revoked" : entry->exception ? "exception" : mc_invalidation_is_tidied(entry) ? "tidied" : mc_invalidation_is_owner(entry) ? "owner" : mc_invalidation_is_mask(entry) ? "mask" : mc_invalidation_is_value(entry) ? "value" : "invalid",
+        !mc_invalidation_stands(entry) ? "revoked" : entry->exception ? "exception" : mc_invalidation_is_tidied(entry) ? (mc_invalidation_forgets(entry) ? "owner" : "tidied") : mc_invalidation_is_owner(entry) ? "owner" : mc_invalidation_is_mask(entry) ? "mask" : mc_invalidation_is_value(entry) ? "value" : "invalid",
         mc_scope_name(entry->scope), MC_TIME_TEXT(entry->added), entry->ref ?: entry->origin ?: "-",
         entry->reason ? "  " : "", entry->reason ?: "");
     mc_escape_append(out, mc_str_of(line));

@@ -222,9 +222,14 @@ static mc_str native_of(const walk *w, const setting *around, const mc_value *va
     return (mc_str){native, size};
 }
 
-static bool is_sought(const mc_reader *reader, mc_str id)
+static bool is_sought(const mc_reader *reader, const mc_value *row, mc_str id)
 {
-    return id.len && mc_fields_banned_in(reader, mc_value_new_string(reader->arena, id));
+    mc_value_each (member, row) {
+        if (mc_fields_classify(member->name) == MC_FIELD_TENANT &&
+            mc_fields_is_sought_owner(reader, mc_cell_spelling(member, reader->arena), id))
+            return true;
+    }
+    return mc_fields_is_sought_owner(reader, MC_STR_NONE, id);
 }
 
 /* The banned id of a row in a table of users, all of which is then one record; or unknown. */
@@ -243,11 +248,11 @@ static mc_str sought_user(const mc_reader *reader, const setting *around, const 
             continue;
         mc_str id = mc_cell_spelling(member, reader->arena);
         has_id |= field == MC_FIELD_ID || mc_str_is(member->name, "user_id");
-        found = is_sought(reader, id) ? id : found;
+        found = is_sought(reader, row, id) ? id : found;
     }
     /* Beside an id, a number that the row is filed under is only its place. */
     bool is_place = has_id && row->name.len && g_ascii_isdigit(row->name.ptr[0]);
-    return !found.len && !is_place && is_sought(reader, row->name) ? row->name : found;
+    return !found.len && !is_place && is_sought(reader, row, row->name) ? row->name : found;
 }
 
 /* `bytes` are what a repair takes out. */

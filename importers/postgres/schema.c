@@ -1,4 +1,5 @@
 /* The tables of a database, from its catalogue. */
+#include "format/column_type.h"
 #include "modules.h"
 #ifdef MC_HAVE_libpq
 #include "base/error.h"
@@ -36,7 +37,9 @@ static const char columns_sql[] = NAMED
     "  FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid JOIN pg_am m ON m.oid = x.relam"
     "  WHERE indrelid = t.oid AND indkey[0] = a.attnum AND indpred IS NULL"
     "  AND amname IN ('btree', 'hash')),"
-    " pg_get_expr(d.adbin, d.adrelid) "
+    " pg_get_expr(d.adbin, d.adrelid),"
+    " format_type(CASE b.typcategory WHEN 'A' THEN e.oid ELSE b.oid END,"
+    "  CASE y.typtype WHEN 'd' THEN y.typtypmod ELSE atttypmod END) "
     "FROM named t JOIN pg_attribute a"
     " ON a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = '' "
     "JOIN pg_type y ON y.oid = a.atttypid "
@@ -126,6 +129,7 @@ static void add_column(catalogue *c)
     column->caseless = letter_at(c, 6) == 't';
     column->indexed = letter_at(c, 7) == 't';
     column->default_sql = text_at(c, 8).ptr;
+    mc_column_set_type(column, text_at(c, 9).ptr, MC_DIALECT_POSTGRES);
 }
 
 static void add_key_column(catalogue *c)

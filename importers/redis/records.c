@@ -185,7 +185,8 @@ static void take_sought_owner(mc_reader *reader, mc_str name, mc_record *record)
         for (size_t i = 0; i < part.len; i++)
             is_number &= g_ascii_isdigit(part.ptr[i]);
         if (part.len >= SHORTEST_ID && !is_number &&
-            mc_fields_banned_in(reader, mc_value_new_string(reader->arena, part)))
+            (mc_fields_is_sought_owner(reader, record->tenant, part) ||
+             mc_fields_is_sought_owner(reader, MC_STR_NONE, part)))
             record->owner = part;
     }
 }

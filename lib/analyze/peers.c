@@ -7,12 +7,28 @@ static bool is_for_messages(mc_str container)
     return mc_str_find(container, MC_STR("essage")) || mc_str_find(container, MC_STR("ranscript"));
 }
 
+/* LangChain and its like give the speaker as a message's type, or the name of its class. */
+static bool is_kind_of_turn(mc_str kind)
+{
+    g_autofree char *lower = g_ascii_strdown(kind.ptr ?: "", (gssize)kind.len);
+    return g_str_has_suffix(lower, "message") || g_str_has_suffix(lower, "messagechunk") ||
+           g_strv_contains(
+               (const char *[]){"human", "ai", "assistant", "system", "tool", "function", NULL},
+               lower);
+}
+
+bool mc_record_is_turn(const mc_record *record)
+{
+    return record->is_paired || mc_record_is_message(record) ||
+           mc_str_is(record->kind, "message") ||
+           (record->is_loose && (record->has_role || is_for_messages(record->container) ||
+                                 (record->kind.len && is_kind_of_turn(record->kind))));
+}
+
 bool mc_record_is_memory(const mc_record *record)
 {
-    if (record->state != MC_STATE_LIVE || record->is_paired || record->is_positional ||
-        record->has_own_data || mc_record_is_message(record) || mc_str_is(record->kind, "message"))
-        return false;
-    return !record->is_loose || !(record->has_role || is_for_messages(record->container));
+    return record->state == MC_STATE_LIVE && !record->is_positional && !record->has_own_data &&
+           !mc_record_is_turn(record);
 }
 
 uint64_t mc_holder_hash(const mc_record *record)

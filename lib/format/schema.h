@@ -16,10 +16,23 @@ typedef enum {
     MC_COLUMN_BYTES,
 } mc_column_kind;
 
+/* What may be written to it, by its declared type: see format/column_type.h. */
+typedef enum {
+    MC_HOLDS_TEXT,
+    MC_HOLDS_JSON,
+    MC_HOLDS_ENCODED, /* bytes or markup, with texts in them */
+    MC_HOLDS_DATE,
+    MC_HOLDS_ADDRESS, /* on a network */
+    MC_HOLDS_OTHER,   /* a number, a UUID, a label of an enum, or a type that we do not know */
+} mc_column_holds;
+
 typedef struct {
     mc_str name; /* followed by a NUL, as all names here are */
     mc_column_kind kind;
     bool is_array; /* of that kind */
+    mc_column_holds holds;
+    uint32_t most_chars; /* 0 for any number */
+    bool is_padded;      /* to that length, with spaces */
     bool not_null;
     bool caseless;           /* its values are equal in any letter case */
     bool indexed;            /* the engine finds rows by it without a scan */

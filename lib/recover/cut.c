@@ -37,9 +37,9 @@ static GArray *hits_in(const mc_list_matcher *matcher, const mc_value *value)
     return hits;
 }
 
-bool mc_cut_is_banned(const mc_value *string, const void *matcher)
+bool mc_cut_is_banned(const mc_value *string, mc_str tenant, const void *matcher)
 {
-    if (mc_list_match_owner(matcher, &(mc_record){.owner = string->text}).entry)
+    if (mc_list_match_owner(matcher, &(mc_record){.tenant = tenant, .owner = string->text}).entry)
         return true;
     g_autoptr(GArray) hits = hits_in(matcher, string);
     for (guint i = 0; i < hits->len; i++) {

@@ -17,7 +17,7 @@ void mc_passages_add_banned(mc_passages *passages, const mc_list_matcher *matche
                             const mc_record *record);
 
 /* For mc_store.is_banned, whose `list` is an mc_list_matcher. */
-bool mc_cut_is_banned(const mc_value *string, const void *matcher);
+bool mc_cut_is_banned(const mc_value *string, mc_str tenant, const void *matcher);
 
 /* The first lines of the record's further text that are or hold one of `passages`, or unknown. */
 mc_str mc_cut_line_beside(const mc_passages *passages, const mc_record *record);

@@ -85,6 +85,13 @@ mc_record *mc_record_assigned(const mc_record *record, mc_str owner, GError **er
 mc_record *mc_record_blanked(const mc_record *cell)
 {
     g_autofree char *notice = g_strconcat(MC_NOTICE_OF, MC_RECORD_REF(cell), "]", NULL);
+    if (cell->room && cell->room < strlen(notice)) {
+        int digits = (int)cell->room - (int)strlen(MC_NOTICE_SHORT "]");
+        if (digits < MC_NOTICE_FEWEST_DIGITS)
+            return NULL;
+        g_free(notice);
+        notice = g_strdup_printf(MC_NOTICE_SHORT "%.*s]", digits, MC_RECORD_REF(cell) + 1);
+    }
     return mc_is_notice(cell->text)
                ? NULL
                : mc_record_reworded(cell, mc_str_of(notice), MC_STR_NONE, NULL);
@@ -118,7 +125,7 @@ mc_removal mc_removal_of(const mc_record *record, mc_record **notice)
 mc_removal mc_removal_with_owner(const mc_record *record, mc_record **notice)
 {
     bool is_user_cell = record->whole && mc_name_lists(record->container) == MC_FIELD_OWNER &&
-                        mc_str_equal(record->whole->record->key, record->owner);
+                        record->whole->record->native.len;
     if (is_user_cell && (*notice = mc_record_blanked(record)))
         return MC_REMOVAL_PLACEHOLDER;
     return record->is_positional ? mc_removal_of(record, notice) : MC_REMOVAL_WHOLE;

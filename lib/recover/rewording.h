@@ -29,5 +29,5 @@ mc_removal mc_removal_with_owner(const mc_record *record, mc_record **notice);
 const char *mc_removal_note(mc_removal removal);
 
 /* A cell of a row of users with a notice of its own, since a column of addresses is often unique.
- * NULL if it is a notice already, or cannot be changed. */
+ * NULL if it is a notice already, cannot be changed, or has no room for one. */
 mc_record *mc_record_blanked(const mc_record *cell);

@@ -197,6 +197,11 @@ static bool plan_undo(mc_plan *plan, const mc_operation *operation, bool skip_ch
     if (operation->state == MC_OPERATION_ABANDONED || mc_operation_is_undone(archive, operation))
         return mc_fail(error, MC_ERROR_CONFLICT, "operation %u has been reversed already",
                        operation->number);
+    if (!pending && strcmp(operation->kind, "forget") == 0)
+        return mc_fail(error, MC_ERROR_CONFLICT,
+                       "operation %u is a forget, which cannot be undone; to undo an earlier "
+                       "operation, give its number",
+                       operation->number);
     plan->undone = operation;
     while (undone_by(root) && undone_by(root) < root->number)
         root = mc_operation_find(archive, undone_by(root), NULL);

@@ -87,10 +87,30 @@ mc_time mc_field_time(mc_reader *reader, mc_field field, const mc_value *value, 
     return status == MC_TIME_OK ? time : MC_TIME_NONE;
 }
 
+/* A date without a time of day, which a count of seconds never is. */
+static bool is_only_date(const mc_value *value, mc_str text)
+{
+    double number;
+    if (mc_value_real(value, &number))
+        return day_number_time(value) != MC_TIME_NONE && !memchr(text.ptr, '.', text.len);
+    for (size_t i = 1; i < text.len; i++) {
+        if (g_ascii_isdigit(text.ptr[i - 1]) && (text.ptr[i] == ':' || text.ptr[i] == 'T'))
+            return false;
+    }
+    return true;
+}
+
+static mc_time end_time(mc_reader *reader, mc_record *record, const mc_value *value, mc_str name)
+{
+    mc_time time = mc_field_time(reader, MC_FIELD_EXPIRES, value, name);
+    if (time % MC_DAY == 0 && is_only_date(value, mc_value_text(value, reader->arena)))
+        record->expiry_date = time;
+    return time;
+}
+
 /* Either field may hold a time or a duration. No lifetime is 30 years, and no expiry before 2001.
  */
-mc_time mc_field_expiry(mc_reader *reader, const mc_record *record, const mc_value *value,
-                        mc_str name)
+mc_time mc_field_expiry(mc_reader *reader, mc_record *record, const mc_value *value, mc_str name)
 {
     const double longest = 1e9 * MC_SECOND;
     int64_t unit = mc_name_ttl_unit(name), duration;
@@ -100,9 +120,9 @@ mc_time mc_field_expiry(mc_reader *reader, const mc_record *record, const mc_val
     if ((mc_time_parse(text) != MC_TIME_NONE && text.len > 8 && !g_ascii_isdigit(text.ptr[4])) ||
         (day_number_time(value) != MC_TIME_NONE &&
          mc_name_meaning(name)->field == MC_FIELD_EXPIRES))
-        return mc_field_time(reader, MC_FIELD_EXPIRES, value, name);
+        return end_time(reader, record, value, name);
     if (!mc_duration_parse(text, unit, &duration) || (double)duration >= longest)
-        return mc_field_time(reader, MC_FIELD_EXPIRES, value, name);
+        return end_time(reader, record, value, name);
     mc_time written = record->updated != MC_TIME_NONE ? record->updated : record->created;
     if (written != MC_TIME_NONE)
         return written + duration;

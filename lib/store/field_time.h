@@ -6,5 +6,4 @@
 mc_time mc_field_time(mc_reader *reader, mc_field field, const mc_value *value, mc_str name);
 
 /* A duration counts from when `record` was last written. */
-mc_time mc_field_expiry(mc_reader *reader, const mc_record *record, const mc_value *value,
-                        mc_str name);
+mc_time mc_field_expiry(mc_reader *reader, mc_record *record, const mc_value *value, mc_str name);

@@ -17,7 +17,9 @@ const mc_value *mc_fields_take_whole(mc_reader *reader, const mc_value *value, m
 
 /* The first string in `value` that mc_store.is_banned knows, or NULL. */
 const mc_value *mc_fields_banned_in(const mc_reader *reader, const mc_value *value);
-/* Makes that the text of a record which has none, and returns it. */
+/* Whether it knows this owner. `tenant` may be unknown. */
+bool mc_fields_is_sought_owner(const mc_reader *reader, mc_str tenant, mc_str id);
+/* Makes that string the text of a record which has none, and returns it. */
 const mc_value *mc_fields_take_banned(const mc_reader *reader, const mc_value *value,
                                       mc_record *record);
 

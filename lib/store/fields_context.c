@@ -26,13 +26,21 @@ const mc_value *mc_fields_banned_in(const mc_reader *reader, const mc_value *val
     if (!value->first)
         return (value->type == MC_VALUE_STRING || value->type == MC_VALUE_BYTES) &&
                        mc_is_printable(value->text) &&
-                       (reader->all_is_banned || store->is_banned(value, store->banned_by))
+                       (reader->all_is_banned ||
+                        store->is_banned(value, MC_STR_NONE, store->banned_by))
                    ? value
                    : NULL;
     const mc_value *found = NULL;
     for (const mc_value *child = value->first; child && !found; child = child->next)
         found = mc_fields_banned_in(reader, child);
     return found;
+}
+
+bool mc_fields_is_sought_owner(const mc_reader *reader, mc_str tenant, mc_str id)
+{
+    const mc_store *store = reader->store;
+    return store->is_banned && id.len &&
+           store->is_banned(mc_value_new_string(reader->arena, id), tenant, store->banned_by);
 }
 
 const mc_value *mc_fields_take_banned(const mc_reader *reader, const mc_value *value,
@@ -149,6 +157,8 @@ void mc_fields_inherit(mc_record *record, const mc_record *parent)
         record->created = parent->created;
         record->has_borrowed_time = record->updated == MC_TIME_NONE;
     }
-    if (record->expires == MC_TIME_NONE)
+    if (record->expires == MC_TIME_NONE) {
         record->expires = parent->expires;
+        record->expiry_date = parent->expiry_date;
+    }
 }

@@ -22,13 +22,26 @@ static bool is_notice_of_record(mc_str line)
            mc_ref_parse((mc_str){ref.ptr, ref.len - 1}, (uint8_t[MC_REF_BYTES]){0});
 }
 
+static bool is_short_notice(mc_str line)
+{
+    if (!mc_str_has_prefix(line, MC_STR(MC_NOTICE_SHORT)))
+        return false;
+    mc_str rest = mc_str_skip(line, strlen(MC_NOTICE_SHORT));
+    size_t digits = 0;
+    while (digits < rest.len && g_ascii_isxdigit(rest.ptr[digits]))
+        digits++;
+    return digits >= MC_NOTICE_FEWEST_DIGITS && digits <= MC_NOTICE_MOST_DIGITS &&
+           mc_str_is(mc_str_skip(rest, digits), "]");
+}
+
 bool mc_is_notice(mc_str text)
 {
     bool any = false;
     if (!text.len || (text.ptr[0] != '[' && text.ptr[0] != '{'))
         return false;
     for (mc_str line; mc_str_next(&text, '\n', &line); any = true) {
-        if (!IS_ANY(line, MC_NOTICE_TEXT, MC_NOTICE_JSON) && !is_notice_of_record(line))
+        if (!IS_ANY(line, MC_NOTICE_TEXT, MC_NOTICE_JSON) && !is_notice_of_record(line) &&
+            !is_short_notice(line))
             return false;
     }
     return any;

@@ -9,6 +9,9 @@
 #define MC_NOTICE MC_STR(MC_NOTICE_TEXT)
 /* In a note, the record's ref and "]" follow this, so that each notice is a record of its own. */
 #define MC_NOTICE_OF "[Removed by memcase: "
+/* In a narrow column: this, as much of the ref's digits as fits, and "]". */
+#define MC_NOTICE_SHORT "[gone "
+enum { MC_NOTICE_FEWEST_DIGITS = 5, MC_NOTICE_MOST_DIGITS = 16 };
 /* Where JSON stood, as in a call's arguments, JSON must stand. */
 #define MC_NOTICE_JSON "{\"notice\":\"" MC_NOTICE_TEXT "\"}"
 

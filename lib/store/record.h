@@ -89,6 +89,8 @@ typedef struct {
     bool is_name;           /* see MC_WANT_NAMES */
     bool has_role;          /* it says who spoke it, as a turn of a conversation does */
     bool lacks_vector;      /* its store must have one for it, and has lost that */
+    mc_time expiry_date;    /* equals `expires` if that was given without a time of day */
+    uint32_t room;          /* a cell has this many characters for a notice; 0 for any number */
     mc_str secrets;         /* outside its prose: see store/stray_secrets.h */
     uint64_t private_key;   /* mc_hash() of one that its text is only some lines of; or 0 */
     /* Tells apart the headings, entities or members of one container that records stand under.
@@ -124,6 +126,15 @@ void mc_record_free(mc_record *record);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_record, mc_record_free)
 /* An array that owns such copies. */
 GPtrArray *mc_record_array_new(void);
+
+/* The last instant at which it has not expired, or INT64_MAX. A date lasts through its day, and a
+ * program's zero time, in any zone, stands for none. */
+static inline mc_time mc_record_end(const mc_record *record)
+{
+    if (record->expires < MC_DAY)
+        return INT64_MAX;
+    return record->expires == record->expiry_date ? record->expires + MC_DAY - 1 : record->expires;
+}
 
 /* Whether `id` is among its declared parents. */
 bool mc_record_names_parent(const mc_record *child, mc_str id);

@@ -71,8 +71,9 @@ struct mc_store {
     bool is_covered;
 
     /* For a repair, and optional. A string that holds a banned value is read as text, though it is
-     * no prose, so that there is a record to edit. */
-    bool (*is_banned)(const mc_value *string, const void *list);
+     * no prose, so that there is a record to edit. `tenant` is known only if it is an owner's id.
+     */
+    bool (*is_banned)(const mc_value *string, mc_str tenant, const void *list);
     const void *banned_by;
     /* For a repair too: a file is read twice, to learn which of its objects others refer to. */
     bool wants_referrers;

@@ -1,11 +1,14 @@
 #include "text/imprint.h"
+#include "text/accents.h"
 
+enum { TOKEN_END = 1, LOOSE_END };
 enum { HEAD = 8, HALF = 16, HEADS = 1 << HALF };
 
 typedef struct {
     const mc_imprint *imprint;
     mc_str salt;
     uint32_t id;
+    bool loose;
     uint64_t next; /* 1 + the index of another with the same anchor and length */
 } member;
 
@@ -15,6 +18,7 @@ struct mc_imprints {
     GArray **lengths;    /* for each hash of a head, those of its imprints (uint32_t); or NULL */
     uint64_t heads[HEADS / 64];
     unsigned head_sizes; /* a bit for each that occurs */
+    bool has_loose;
 };
 
 /* At least HEAD bytes must be there to read. */
@@ -83,12 +87,14 @@ static void add_once(GArray *numbers, uint32_t number)
     g_array_append_val(numbers, number);
 }
 
-void mc_imprints_add(mc_imprints *set, const mc_imprint *imprint, mc_str salt, uint32_t id)
+void mc_imprints_add(mc_imprints *set, const mc_imprint *imprint, mc_str salt, uint32_t id,
+                     bool loose)
 {
+    set->has_loose |= loose;
     uint32_t head = imprint->anchor >> HALF;
     uint64_t key = (uint64_t)imprint->bytes << 32 | imprint->anchor;
-    g_array_append_vals(set->members,
-                        &(member){imprint, salt, id, mc_intmap_get(&set->by_anchor, key)}, 1);
+    g_array_append_vals(
+        set->members, &(member){imprint, salt, id, loose, mc_intmap_get(&set->by_anchor, key)}, 1);
     mc_intmap_set(&set->by_anchor, key, set->members->len);
     set->lengths = set->lengths ?: g_new0(GArray *, HEADS);
     set->lengths[head] = set->lengths[head] ?: g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -121,7 +127,8 @@ static void try_at(search *s, size_t at, uint32_t head)
             mc_intmap_get(&s->set->by_anchor, (uint64_t)bytes.len << 32 | anchor_of(head, bytes));
         for (const member *m; number; number = m->next) {
             m = &g_array_index(s->set->members, member, number - 1);
-            if (mc_intmap_get(&s->found, number))
+            if (mc_intmap_get(&s->found, number) ||
+                (!m->loose && s->ends[at + bytes.len] != TOKEN_END))
                 continue;
             mc_digest digest = digest_of(m->salt, bytes);
             if (memcmp(&digest, &m->imprint->digest, sizeof digest) != 0)
@@ -130,6 +137,48 @@ static void try_at(search *s, size_t at, uint32_t head)
             g_array_append_val(s->ids, m->id);
         }
     }
+}
+
+static void try_token(search *s, size_t at)
+{
+    for (unsigned sizes = s->set->head_sizes; sizes; sizes &= sizes - 1) {
+        uint32_t head = hash_head(s->run.ptr + at, (size_t)__builtin_ctz(sizes));
+        if (s->set->heads[head / 64] >> head % 64 & 1)
+            try_at(s, at, head);
+    }
+}
+
+static bool starts_hangul(char byte)
+{
+    return (guchar)byte >= 0xea && (guchar)byte <= 0xed;
+}
+
+/* Searches again, in the same `run` and `ends`. */
+static void find_loosely(search *s, const mc_text *text, char *run, char *ends)
+{
+    g_autofree size_t *starts = g_new(size_t, text->count);
+    size_t size = 0;
+    for (size_t i = 0; i < s->run.len; i++)
+        ends[i + 1] =
+            ends[i + 1] || (i + 1 < s->run.len && starts_hangul(run[i + 1])) ? LOOSE_END : 0;
+    for (size_t i = 0, at = 0; i < text->count; at += mc_text_token(text, i++).len)
+        try_token(s, at);
+    memset(ends, 0, s->run.len + 1);
+    for (size_t i = 0; i < text->count; i++) {
+        starts[i] = size;
+        ends[size += mc_accents_strip(mc_text_token(text, i), run + size)] = LOOSE_END;
+    }
+    s->run.len = size;
+    for (size_t i = 0; i < text->count; i++)
+        try_token(s, starts[i]);
+}
+
+static bool is_ascii(mc_str text)
+{
+    guchar all = 0;
+    for (size_t i = 0; i < text.len; i++)
+        all |= (guchar)text.ptr[i];
+    return all < 0x80;
 }
 
 bool mc_imprints_find(const mc_imprints *set, const mc_text *text, GString *scratch, GArray *ids)
@@ -146,16 +195,13 @@ bool mc_imprints_find(const mc_imprints *set, const mc_text *text, GString *scra
             memcpy(run + size, token.ptr, 2 * HEAD);
         else
             memcpy(run + size, token.ptr, token.len);
-        ends[size += token.len] = 1;
+        ends[size += token.len] = TOKEN_END;
     }
     search s = {set, {run, size}, ends, ids, {0}};
-    for (size_t i = 0, at = 0; i < text->count; at += mc_text_token(text, i++).len) {
-        for (unsigned sizes = set->head_sizes; sizes; sizes &= sizes - 1) {
-            uint32_t head = hash_head(run + at, (size_t)__builtin_ctz(sizes));
-            if (set->heads[head / 64] >> head % 64 & 1)
-                try_at(&s, at, head);
-        }
-    }
+    for (size_t i = 0, at = 0; i < text->count; at += mc_text_token(text, i++).len)
+        try_token(&s, at);
+    if (set->has_loose && !is_ascii(s.run))
+        find_loosely(&s, text, run, ends);
     mc_intmap_clear(&s.found);
     return ids->len;
 }

@@ -26,8 +26,10 @@ mc_imprints *mc_imprints_new(void);
 void mc_imprints_free(mc_imprints *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_imprints, mc_imprints_free)
 
-/* `imprint` and `salt` are lent for as long as the set. */
-void mc_imprints_add(mc_imprints *set, const mc_imprint *imprint, mc_str salt, uint32_t id);
+/* `imprint` and `salt` are lent for as long as the set. One that is `loose` is also found before a
+ * Korean ending, and in a text that has it once its Latin letters have lost their accents. */
+void mc_imprints_add(mc_imprints *set, const mc_imprint *imprint, mc_str salt, uint32_t id,
+                     bool loose);
 bool mc_imprints_is_empty(const mc_imprints *set);
 
 /* Replaces the contents of `ids` (uint32_t) with those that `text` holds as whole tokens, each

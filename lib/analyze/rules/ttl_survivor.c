@@ -3,7 +3,7 @@
 static void look(const mc_subject *subject, void *state G_GNUC_UNUSED)
 {
     const mc_record *record = subject->record;
-    if (record->expires == MC_TIME_NONE || record->expires >= subject->options->now)
+    if (mc_record_end(record) >= subject->options->now)
         return;
 
     int64_t overdue = subject->options->now - record->expires;

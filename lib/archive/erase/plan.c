@@ -154,8 +154,7 @@ static bool is_asked_for(const planning *job, const mc_record *record)
  * with the same content is met. */
 static bool is_past_retention(planning *job, const place *at, const mc_record *record)
 {
-    bool due = (job->request->expired && record->expires != MC_TIME_NONE &&
-                record->expires < job->plan->work->start) ||
+    bool due = (job->request->expired && mc_record_end(record) < job->plan->work->start) ||
                at->seen < job->request->before;
     if (!due)
         keep(job, record);

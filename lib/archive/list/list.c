@@ -68,7 +68,8 @@ bool mc_invalidation_is_owner(const mc_invalidation *entry)
 
 bool mc_invalidation_forgets(const mc_invalidation *entry)
 {
-    return entry && (mc_invalidation_is_owner(entry) || mc_invalidation_is_mask(entry));
+    return entry && (mc_invalidation_is_owner(entry) || mc_invalidation_is_mask(entry) ||
+                     strcmp(entry->scheme, MC_UNNAMED_SCHEME) == 0);
 }
 
 bool mc_invalidation_is_known(const mc_invalidation *entry)

@@ -12,6 +12,7 @@
 /* Schemes of their own, so that a release which cannot apply them calls nothing clean. */
 #define MC_OWNER_SCHEME "mc-owner-1"
 #define MC_MASK_SCHEME "mc-mask-1"
+#define MC_UNNAMED_SCHEME "mc-unnamed-1" /* marks of a forgotten owner's records: see tidied.h */
 
 /* Whose records an entry covers. A missing tenant or owner is a value, not a wildcard. */
 typedef enum {

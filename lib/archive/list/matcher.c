@@ -1,4 +1,5 @@
 #include "archive/list/matcher.h"
+#include "store/owner_id.h"
 
 #include "archive/archive_private.h"
 #include "archive/ledger/trust.h"
@@ -141,7 +142,7 @@ mc_list_matcher *mc_list_matcher_new(const mc_list *list)
         bool is_value = mc_invalidation_is_value(entry);
         for (size_t k = 0; k < entry->imprint_count; k++)
             mc_imprints_add(is_value ? matcher->values : matcher->clues, &entry->imprints[k],
-                            entry->salt, i);
+                            entry->salt, i, mc_invalidation_is_mask(entry));
         if (is_value) {
             matcher->longest =
                 MAX(matcher->longest, entry->imprint_count ? entry->imprints->bytes : 0);
@@ -390,6 +391,12 @@ mc_hit mc_list_match_owner(const mc_list_matcher *matcher, const mc_record *reco
         return (mc_hit){0};
     mc_digest holder = mc_scope_holder(MC_SCOPE_OWNER, record);
     const mc_invalidation *entry = g_hash_table_lookup(matcher->owners, &holder);
+    g_autofree char *usual = entry ? NULL : mc_owner_id_usual(record->owner);
+    if (usual) {
+        holder = mc_scope_holder(MC_SCOPE_OWNER,
+                                 &(mc_record){.tenant = record->tenant, .owner = mc_str_of(usual)});
+        entry = g_hash_table_lookup(matcher->owners, &holder);
+    }
     bool is_user_row = entry && mc_name_lists(record->container) == MC_FIELD_OWNER &&
                        mc_str_equal(record->key, record->owner);
     return entry && !is_user_row ? (mc_hit){MC_HIT_EXACT, entry} : (mc_hit){0};

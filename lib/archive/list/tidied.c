@@ -48,7 +48,8 @@ mc_digest mc_tidied_mark(mc_mark_kind kind, const mc_record *record)
 
 bool mc_invalidation_is_tidied(const mc_invalidation *entry)
 {
-    return !entry->exception && strcmp(entry->scheme, MC_TIDIED_SCHEME) == 0;
+    return !entry->exception && (strcmp(entry->scheme, MC_TIDIED_SCHEME) == 0 ||
+                                 strcmp(entry->scheme, MC_UNNAMED_SCHEME) == 0);
 }
 
 bool mc_list_read_marks(mc_list *list, mc_str hex, mc_invalidation *entry)
@@ -89,6 +90,11 @@ void mc_tidied_free(mc_tidied *tidied)
     g_hash_table_unref(tidied->entries);
     mc_intmap_clear(&tidied->seen);
     g_free(tidied);
+}
+
+bool mc_tidied_has(const mc_tidied *tidied, mc_digest mark)
+{
+    return g_hash_table_contains(tidied->entries, mark.bytes);
 }
 
 static const mc_invalidation *marked(const mc_tidied *tidied, mc_mark_kind kind,

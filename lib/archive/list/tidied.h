@@ -25,6 +25,10 @@ bool mc_invalidation_is_tidied(const mc_invalidation *entry);
 const mc_invalidation *mc_list_add_tidied(mc_list *list, mc_change *change, mc_str marks,
                                           const mc_list_request *request, GError **error);
 
+/* Adds entries with any number of marks, of records that are forgotten and name no owner. A restore
+ * leaves those out too, and saves them nowhere. */
+bool mc_list_add_unnamed(mc_list *list, mc_change *change, mc_str marks, GError **error);
+
 /* The marks of the entries that stand. */
 typedef struct mc_tidied mc_tidied;
 
@@ -32,6 +36,8 @@ typedef struct mc_tidied mc_tidied;
 mc_tidied *mc_tidied_new(const mc_list *list);
 void mc_tidied_free(mc_tidied *tidied);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_tidied, mc_tidied_free)
+
+bool mc_tidied_has(const mc_tidied *tidied, mc_digest mark);
 
 /* The entry that keeps `record` out, or NULL. Ask once for each record, in the order of a read.
  * `peers` is equal for records that can stand in for each other. */

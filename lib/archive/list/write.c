@@ -338,11 +338,12 @@ bool mc_list_add_owner(mc_list *list, mc_change *change, mc_str tenant, mc_str o
     return mc_list_record(change, entry, error);
 }
 
-const mc_invalidation *mc_list_add_tidied(mc_list *list, mc_change *change, mc_str marks,
-                                          const mc_list_request *request, GError **error)
+static const mc_invalidation *add_marks(mc_list *list, mc_change *change, const char *scheme,
+                                        mc_str marks, const mc_list_request *request,
+                                        GError **error)
 {
     mc_invalidation head = {.scope = MC_SCOPE_RECORD,
-                            .scheme = MC_TIDIED_SCHEME,
+                            .scheme = scheme,
                             .ref = request->ref,
                             .operation = request->operation};
     mc_invalidation *entry = add_head(list, head, &(mc_record){0});
@@ -352,6 +353,23 @@ const mc_invalidation *mc_list_add_tidied(mc_list *list, mc_change *change, mc_s
     end_part(list, entry, MC_PART_EXACT, json);
     add_reason(list, entry, request->reason);
     return mc_list_record(change, entry, error) ? entry : NULL;
+}
+
+const mc_invalidation *mc_list_add_tidied(mc_list *list, mc_change *change, mc_str marks,
+                                          const mc_list_request *request, GError **error)
+{
+    return add_marks(list, change, MC_TIDIED_SCHEME, marks, request, error);
+}
+
+bool mc_list_add_unnamed(mc_list *list, mc_change *change, mc_str marks, GError **error)
+{
+    while (marks.len) {
+        mc_str some = {marks.ptr, MIN(marks.len, (size_t)MC_MARKS_PER_ENTRY * MC_MARK_BYTES)};
+        if (!add_marks(list, change, MC_UNNAMED_SCHEME, some, &(mc_list_request){0}, error))
+            return false;
+        marks = mc_str_skip(marks, some.len);
+    }
+    return true;
 }
 
 bool mc_list_add_exception(mc_list *list, mc_change *change, const mc_record *record,

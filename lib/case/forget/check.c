@@ -4,26 +4,73 @@
 #include "case/forget/forget_private.h"
 #include "recover/cut.h"
 #include "recover/mask.h"
+#include "store/message.h"
 #include "store/table/database.h"
 
 #define OUTSIDE "%s: the owner's id or a value lies outside the records, in "
+
+static void note_once(mc_forgetting *job, char *line)
+{
+    if (g_ptr_array_find_with_equal_func(job->left, line, g_str_equal, NULL))
+        g_free(line);
+    else
+        g_ptr_array_add(job->left, line);
+}
+
+void mc_forget_note_quote(mc_forgetting *job, const mc_record *record)
+{
+    note_once(
+        job, g_strdup_printf("the archive: %s holds a text of the owner's; quarantine and erase it",
+                             MC_RECORD_REF(record)));
+}
+
+static bool is_revealing(const mc_forgetting *job, const char *name)
+{
+    return mc_forget_id_is_in(job, mc_str_of(name)) ||
+           mc_mask_is_due_in(job->matcher, mc_str_of(name));
+}
+
+/* No file is ever removed or renamed. */
+static void check_names(mc_forgetting *job, const mc_store *store)
+{
+    for (guint i = 0; i < store->files->len; i++) {
+        const mc_file *file = store->files->pdata[i];
+        if (mc_forget_names_file(job, mc_str_of(file->path)) || is_revealing(job, file->name) ||
+            is_revealing(job, store->member))
+            g_ptr_array_add(
+                job->left,
+                g_strdup_printf("%s: its name is the owner's id or a value; delete or rename it",
+                                file->path));
+    }
+}
 
 static bool note_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     mc_forgetting *job = data;
     const char *what = NULL;
+    g_autofree char *advice = NULL;
+    if (mc_forget_was_quote(job, record))
+        mc_forget_note_quote(job, record);
+    if (mc_forget_is_user_row(job, record) && mc_is_notice(record->text))
+        return true;
     if (mc_forget_owns(job, record))
         what = record->has_own_data ? "is the owner's, and stays since it is not memory"
                                     : "is the owner's";
-    else if (job->id_is_shared && !record->tenant.len &&
-             mc_str_is(record->owner, job->request.owner))
+    else if (job->id_is_shared && !record->tenant.len && mc_forget_is_id(job, record->owner))
         what = "has the owner's id, and names no tenant";
+    else if (mc_forget_is_login(record) && mc_forget_is_id(job, record->text) && !job->id_is_shared)
+        what = advice = g_strdup_printf("is the login of a user, whom --owner %.*s forgets",
+                                        MC_STR_ARG(record->owner));
     else if (mc_mask_is_due(job->matcher, record))
         what = "holds a value that cannot be masked there";
     else if (mc_mask_is_due_in(job->matcher, record->key))
         what = "holds a value in its key";
     else if (mc_forget_id_is_in_record(job, record))
         what = "holds the owner's id, which --value masks";
+    else if (!job->request.force && (mc_forget_has_genitive(job, record->text) ||
+                                     mc_forget_has_genitive(job, record->other_text)))
+        what = "holds a value with an 's' on its end; give that as a --value too or, if it is "
+               "someone else, --force";
     if (what)
         g_ptr_array_add(job->left, g_strdup_printf("%s: %s in %.*s %s", record->store->name,
                                                    MC_RECORD_REF(record),
@@ -102,6 +149,7 @@ static bool check_store(mc_forgetting *job, mc_store *store, GError **error)
         if (!is_judged && mc_invalidation_forgets(hit->entry))
             g_ptr_array_add(job->left, g_strdup_printf(OUTSIDE "%s", store->name, hit->place && *hit->place ? hit->place : hit->path ?: "its bytes"));
     }
+    check_names(job, store);
     if (!is_told && !check_tables(job, store, error))
         return false;
     for (guint i = 0; i < found->unread->len; i++)
@@ -140,6 +188,22 @@ static bool check_backups(mc_forgetting *job, mc_estate *estate, GError **error)
     return check != NULL;
 }
 
+/* A checkpoint that has lost its messages is no record, and stays. */
+static void note_threads(mc_forgetting *job)
+{
+    g_autoptr(mc_tally) told = mc_tally_new();
+    for (guint i = 0; i < job->own->len; i++) {
+        const mc_record *record = job->own->pdata[i];
+        if (record->session.len && mc_str_find(record->container, MC_STR("checkpoint")) &&
+            mc_tally_add(told, mc_hash_chain((uintptr_t)record->store, mc_hash(record->session))) ==
+                1)
+            g_ptr_array_add(job->unreached,
+                            g_strdup_printf("%s: emptied checkpoints keep the id of the thread "
+                                            "%.*s; delete it with LangGraph",
+                                            record->store->name, MC_STR_ARG(record->session)));
+    }
+}
+
 bool mc_forget_check(mc_forgetting *job, GError **error)
 {
     g_autoptr(mc_estate) estate =
@@ -154,6 +218,11 @@ bool mc_forget_check(mc_forgetting *job, GError **error)
         else if (!check_store(job, store, error))
             return false;
     }
+    note_threads(job);
+    if (job->found_nothing)
+        g_ptr_array_add(job->left,
+                        g_strdup("nothing was found under this id, which is now on the list; if it "
+                                 "is the right one, run this again without --force"));
     for (guint i = 0; i < job->plan->stale->len; i++)
         g_ptr_array_add(
             job->unreached,

@@ -121,6 +121,8 @@ static void blank(mc_forgetting *job, const mc_record *cell)
     g_autoptr(mc_record) after = mc_record_blanked(cell);
     if (after)
         change(job, cell, after);
+    else if (cell->room && !mc_is_notice(cell->text))
+        take_out(job, cell, false);
 }
 
 static bool note_found(const mc_record *row, void *found, GError **error G_GNUC_UNUSED)
@@ -232,7 +234,7 @@ static bool list_entries(const mc_forgetting *job, GError **error)
 }
 
 typedef struct {
-    const mc_forgetting *job;
+    mc_forgetting *job;
     mc_tally *messages; /* the owner's, which an earlier snapshot may have without an owner */
     mc_tally *files;    /* with their row of users, whose other members lie in the file's frame */
 } erasing;
@@ -270,8 +272,9 @@ static bool picks(const mc_record *record, void *data)
 static bool taints(const mc_record *record, void *data)
 {
     const erasing *e = data;
-    const mc_forgetting *job = e->job;
-    if (record->state == MC_STATE_FRAME && mc_tally_get(e->files, file_hash(record)))
+    mc_forgetting *job = e->job;
+    if (record->state == MC_STATE_FRAME &&
+        (mc_tally_get(e->files, file_hash(record)) || mc_forget_names_file(job, record->file)))
         return true;
     const mc_str places[] = {record->id, record->key, record->owner, record->session,
                              record->native};
@@ -279,7 +282,34 @@ static bool taints(const mc_record *record, void *data)
         if (mc_mask_is_due_in(job->matcher, places[i]))
             return true;
     }
-    return mc_mask_is_due(job->matcher, record) || mc_forget_id_is_in_record(job, record);
+    if (mc_mask_is_due(job->matcher, record) || mc_forget_id_is_in_record(job, record))
+        return true;
+    if (mc_forget_was_quote(job, record))
+        mc_forget_note_quote(job, record);
+    return false;
+}
+
+/* Once the owner's texts are erased, no run could find these again. */
+static bool list_quotes(mc_forgetting *job, const GPtrArray *records, GError **error)
+{
+    g_autoptr(GString) marks = g_string_new(NULL);
+    for (guint i = 0; i < records->len; i++) {
+        const mc_record *record = records->pdata[i];
+        g_auto(mc_text) text = {0};
+        mc_text_set(&text, record->text);
+        /* Another owner, or conversation, may well have the same few words. */
+        if ((record->owner.len || record->session.len) && !mc_text_is_distinctive(&text))
+            continue;
+        mc_forget_note_quote(job, record);
+        mc_forget_mark_quote(job, record, marks);
+    }
+    if (!marks->len)
+        return true;
+    g_autoptr(mc_list) list = mc_list_load(job->context.archive, error);
+    g_autoptr(mc_change) change =
+        list ? mc_change_new(job->context.archive, KIND, job->context.reason, error) : NULL;
+    return change && mc_list_add_unnamed(list, change, mc_str_of_string(marks), error) &&
+           mc_change_commit(change, error);
 }
 
 static bool erase(mc_forgetting *job, GError **error)
@@ -299,18 +329,8 @@ static bool erase(mc_forgetting *job, GError **error)
     if (!erasure)
         return false;
     job->erased = erasure->versions + erasure->frames + erasure->notes;
-    for (guint i = 0; i < erasure->quoting.records->len; i++) {
-        const mc_record *record = erasure->quoting.records->pdata[i];
-        g_auto(mc_text) text = {0};
-        mc_text_set(&text, record->text);
-        /* Another owner, or conversation, may well have the same few words. */
-        if ((!record->owner.len && !record->session.len) || mc_text_is_distinctive(&text))
-            g_ptr_array_add(
-                job->left,
-                g_strdup_printf(
-                    "the archive: %s holds a text of the owner's; quarantine and erase it",
-                    MC_RECORD_REF(record)));
-    }
+    if (!list_quotes(job, erasure->quoting.records, error))
+        return false;
     return !job->erased || mc_erasure_apply(erasure, job->context.reason, error);
 }
 
@@ -328,6 +348,9 @@ void mc_forgetting_free(mc_forgetting *job)
                            job->tenants,  job->own,  job->archived,  job->lookalikes};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_ptr_array_unref(arrays[i]);
+    g_free(job->owner);
+    mc_intmap_clear(&job->adopted);
+    mc_tidied_free(job->marked);
     mc_plan_free(job->plan);
     mc_list_matcher_free(job->matcher);
     mc_list_matcher_free(job->sought);

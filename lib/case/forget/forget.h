@@ -2,6 +2,7 @@
  * repeated, so an interrupted run is finished by another. */
 #pragma once
 #include "archive/list/matcher.h"
+#include "archive/list/tidied.h"
 #include "recover/plan/plan.h"
 
 typedef struct {
@@ -23,6 +24,11 @@ typedef struct {
     GPtrArray *unreached; /* logs, backups and vectors */
 
     /* For this folder. */
+    char *owner;              /* the id in its usual spelling, or NULL */
+    bool id_is_distinct;      /* a file or a session of that name is not so named by chance */
+    bool found_nothing;       /* of an owner who was forced */
+    mc_intmap adopted;        /* see unnamed.c */
+    mc_tidied *marked;        /* the marks of earlier runs, or NULL */
     mc_list *list;            /* as it will be */
     mc_list_matcher *matcher; /* of that */
     mc_list *sought_list;     /* the same, with the owner's id as a value */

@@ -6,12 +6,34 @@ bool mc_forget_survey(mc_forgetting *job, GError **error);
 bool mc_forget_add_entries(const mc_forgetting *job, mc_list *list, mc_change *change,
                            GError **error);
 
+/* Whether it is the owner's id, in any of its spellings. */
+bool mc_forget_is_id(const mc_forgetting *job, mc_str id);
+/* Whether the record is a username or an e-mail address in a table of users. */
+bool mc_forget_is_login(const mc_record *record);
+
 /* Whether the record is the owner's, or is their row in a table of users. */
 bool mc_forget_owns(const mc_forgetting *job, const mc_record *record);
 bool mc_forget_is_user_row(const mc_forgetting *job, const mc_record *record);
 
 /* Whether it lies in a document's table of users. */
 bool mc_forget_is_under_users(const mc_record *record);
+
+/* Whether it is the owner's by its file or session, or has been adopted. */
+bool mc_forget_is_unnamed(const mc_forgetting *job, const mc_record *record);
+bool mc_forget_names_file(const mc_forgetting *job, mc_str path);
+void mc_forget_adopt(mc_forgetting *job, const mc_record *record);
+/* Of its identity and text. */
+uint64_t mc_forget_text_hash(const mc_record *record);
+/* Both append what mc_list_add_unnamed() takes. */
+void mc_forget_mark_unnamed(const mc_forgetting *job, const GPtrArray *records, GString *marks);
+void mc_forget_mark_quote(const mc_forgetting *job, const mc_record *record, GString *marks);
+/* Whether an earlier run found a text of the owner's in it, which only that run could. */
+bool mc_forget_was_quote(const mc_forgetting *job, const mc_record *record);
+/* Adds it to `left`, once. */
+void mc_forget_note_quote(mc_forgetting *job, const mc_record *record);
+
+/* Whether a value of the request stands in `text` with an "s" on its end, before another word. */
+bool mc_forget_has_genitive(const mc_forgetting *job, mc_str text);
 
 /* Makes `sought`, from the list as it is stored. The next three need that. */
 bool mc_forget_compile_sought(mc_forgetting *job, GError **error);

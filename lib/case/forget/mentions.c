@@ -3,6 +3,15 @@
 #include "case/forget/forget_private.h"
 #include "recover/mask.h"
 #include "store/leaves/native.h"
+#include "store/owner_id.h"
+
+bool mc_forget_is_id(const mc_forgetting *job, mc_str id)
+{
+    if (!job->owner || !id.len)
+        return false;
+    g_autofree char *usual = mc_owner_id_usual(id);
+    return mc_str_is(usual ? mc_str_of(usual) : id, job->owner);
+}
 
 bool mc_forget_compile_sought(mc_forgetting *job, GError **error)
 {
@@ -14,7 +23,7 @@ bool mc_forget_compile_sought(mc_forgetting *job, GError **error)
     job->sought = mc_list_matcher_new(job->sought_list);
     for (guint i = job->lookalikes->len; i-- > 0;) {
         const char *other = job->lookalikes->pdata[i];
-        if (!job->id_is_sought || strcmp(other, owner) == 0 ||
+        if (!job->id_is_sought || mc_forget_is_id(job, mc_str_of(other)) ||
             !mc_mask_is_due_in(job->sought, mc_str_of(other)))
             g_ptr_array_remove_index_fast(job->lookalikes, i);
     }
@@ -41,13 +50,55 @@ static bool is_in_lookalike(const mc_forgetting *job, mc_str text, size_t at, si
     return false;
 }
 
-bool mc_forget_id_is_in(const mc_forgetting *job, mc_str text)
+static bool is_spelled_in(const mc_forgetting *job, mc_str id, mc_str text)
 {
-    mc_str id = mc_str_of(job->request.owner);
-    for (size_t at = 0; job->id_is_sought && at + id.len <= text.len; at++) {
+    for (size_t at = 0; at + id.len <= text.len; at++) {
         if (g_ascii_strncasecmp(text.ptr + at, id.ptr, id.len) == 0 &&
             stands_alone(text, at, id.len) && !is_in_lookalike(job, text, at, id.len))
             return true;
+    }
+    return false;
+}
+
+bool mc_forget_id_is_in(const mc_forgetting *job, mc_str text)
+{
+    if (!job->id_is_sought)
+        return false;
+    if (is_spelled_in(job, mc_str_of(job->owner), text))
+        return true;
+    if (!g_uuid_string_is_valid(job->owner))
+        return false;
+    g_autoptr(GString) digits = g_string_new(job->owner);
+    g_string_replace(digits, "-", "", 0);
+    return is_spelled_in(job, mc_str_of_string(digits), text);
+}
+
+/* Whether the tokens of `text` that end with the one at `last` are those of `value`, and an "s". */
+static bool ends_genitive(const mc_text *text, size_t last, const mc_text *value)
+{
+    for (size_t i = 0; i < value->count; i++) {
+        mc_str token = mc_text_token(text, last - i);
+        if (!i && token.ptr[--token.len] != 's')
+            return false;
+        if (!mc_str_equal(token, mc_text_token(value, value->count - 1 - i)))
+            return false;
+    }
+    return mc_str_is(
+        mc_str_between(mc_str_end(mc_text_token(text, last)), mc_text_token(text, last + 1).ptr),
+        " ");
+}
+
+bool mc_forget_has_genitive(const mc_forgetting *job, mc_str text)
+{
+    g_auto(mc_text) folded = {0}, value = {0};
+    if (job->request.values)
+        mc_text_set(&folded, text);
+    for (const char *const *each = job->request.values; each && *each; each++) {
+        mc_text_set(&value, mc_str_of(*each));
+        for (size_t next = value.count; value.count && next < folded.count; next++) {
+            if (ends_genitive(&folded, next - 1, &value))
+                return true;
+        }
     }
     return false;
 }

@@ -1,26 +1,48 @@
 /* Who is meant, and whether the request is safe to carry out. */
 #include "analyze/cues.h"
+#include "analyze/peers.h"
 #include "archive/erase/erase.h"
 #include "case/forget/forget_private.h"
 #include "recover/cut.h"
 #include "recover/mask.h"
+#include "store/fields.h"
 #include "store/names.h"
+#include "store/owner_id.h"
+#include "text/accents.h"
+#include "text/near.h"
 
 /* A value is doubtful if it is in more than this share of other people's records, and this many. */
-enum { LARGE_PERCENT = 20, FEWEST_DOUBTFUL = 10, MOST_NEAR = 5, MOST_TYPOS = 2 };
+enum { LARGE_PERCENT = 20, FEWEST_DOUBTFUL = 10 };
+
+typedef enum { OWNER = 1, OTHER = 2, NOBODY = 4 } speaker;
 
 typedef struct {
     mc_forgetting *job;
     GHashTable *owners, *tenants; /* sets of text: all owners, and the tenants of this one */
     mc_tally *seen;
+    mc_intmap texts;    /* mc_forget_text_hash() of the owner's records */
+    mc_intmap present;  /* hashes of the owners that a store has */
+    mc_intmap sessions; /* who speaks in each, as a set of `speaker` */
+    char *row_id;       /* of a user whose login is the id that was given */
     size_t others, changing;
 } survey;
 
 static bool names_user(const mc_forgetting *job, const mc_record *record)
 {
     return job->request.owner && mc_name_lists(record->container) == MC_FIELD_OWNER &&
-           (mc_str_is(record->id, job->request.owner) ||
-            mc_str_is(record->owner, job->request.owner));
+           (mc_forget_is_id(job, record->id) || mc_forget_is_id(job, record->owner));
+}
+
+bool mc_forget_is_login(const mc_record *record)
+{
+    const char *slash = record->key.len ? memrchr(record->key.ptr, '/', record->key.len) : NULL;
+    if (!slash || record->state != MC_STATE_LIVE || !record->owner.len ||
+        mc_name_lists(record->container) != MC_FIELD_OWNER)
+        return false;
+    mc_str column = mc_str_between(slash + 1, mc_str_end(record->key));
+    g_autofree char *lower = g_ascii_strdown(column.ptr, (gssize)column.len);
+    return mc_fields_classify(column) == MC_FIELD_OWNER || strstr(lower, "mail") ||
+           g_strv_contains((const char *[]){"login", "handle", "nickname", NULL}, lower);
 }
 
 bool mc_forget_is_under_users(const mc_record *record)
@@ -31,16 +53,17 @@ bool mc_forget_is_under_users(const mc_record *record)
 }
 
 /* A snapshot has such a row without an owner. */
-static bool is_filed_as_user(const mc_record *record, const char *owner)
+static bool is_filed_as_user(const mc_forgetting *job, const mc_record *record)
 {
-    return !record->owner.len && mc_str_is(record->id, owner) && mc_forget_is_under_users(record);
+    return !record->owner.len && mc_forget_is_id(job, record->id) &&
+           mc_forget_is_under_users(record);
 }
 
 static bool has_id(const mc_forgetting *job, const mc_record *record)
 {
     return job->request.owner &&
-           (mc_str_is(record->owner, job->request.owner) || names_user(job, record) ||
-            is_filed_as_user(record, job->request.owner));
+           (mc_forget_is_id(job, record->owner) || names_user(job, record) ||
+            is_filed_as_user(job, record) || mc_forget_is_unnamed(job, record));
 }
 
 bool mc_forget_owns(const mc_forgetting *job, const mc_record *record)
@@ -55,12 +78,26 @@ bool mc_forget_is_user_row(const mc_forgetting *job, const mc_record *record)
     return names_user(job, record) && mc_forget_owns(job, record);
 }
 
+/* It is not known yet whether the id is shared. */
+static bool is_surely_theirs(const mc_forgetting *job, const mc_record *record)
+{
+    return has_id(job, record) &&
+           (!job->request.tenant || mc_str_is(record->tenant, job->request.tenant));
+}
+
+static uint64_t session_hash(const mc_record *record)
+{
+    return mc_hash_chain(mc_hash(mc_str_of(record->store->name)), mc_hash(record->session));
+}
+
 static void note(survey *s, const mc_record *record, GPtrArray *kept)
 {
     if (record->owner.len)
         g_hash_table_add(s->owners, mc_str_dup(record->owner));
     if (!has_id(s->job, record))
         return;
+    if (is_surely_theirs(s->job, record))
+        mc_intmap_set(&s->texts, mc_forget_text_hash(record), 1);
     if (record->tenant.len)
         g_hash_table_add(s->tenants, mc_str_dup(record->tenant));
     if (mc_tally_add(s->seen, mc_record_version_hash(record)) == 1 || kept == s->job->own)
@@ -71,6 +108,16 @@ static bool note_stored(const mc_record *record, void *data, GError **error G_GN
 {
     survey *s = data;
     note(s, record, s->job->own);
+    if (record->owner.len)
+        mc_intmap_set(&s->present, mc_hash(record->owner), 1);
+    if (s->job->owner && record->session.len) {
+        speaker who = is_surely_theirs(s->job, record) ? OWNER : record->owner.len ? OTHER : NOBODY;
+        uint64_t session = session_hash(record);
+        mc_intmap_set(&s->sessions, session, mc_intmap_get(&s->sessions, session) | who);
+    }
+    if (!s->row_id && mc_forget_is_login(record) && mc_forget_is_id(s->job, record->text) &&
+        !has_id(s->job, record))
+        s->row_id = mc_str_dup(record->owner);
     if (record->state == MC_STATE_LIVE && !has_id(s->job, record)) {
         s->others++;
         s->changing += s->job->new_values->len && mc_mask_is_due(s->job->matcher, record);
@@ -78,19 +125,50 @@ static bool note_stored(const mc_record *record, void *data, GError **error G_GN
     return true;
 }
 
+static bool is_only_with_owner(const survey *s, const mc_record *record)
+{
+    return record->session.len &&
+           mc_intmap_get(&s->sessions, session_hash(record)) == (OWNER | NOBODY);
+}
+
+/* The assistant's turns in the owner's conversation often have no owner of their own. */
+static bool note_reply(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    survey *s = data;
+    if (is_only_with_owner(s, record) && mc_record_is_turn(record) && !has_id(s->job, record)) {
+        mc_forget_adopt(s->job, record);
+        note(s, record, s->job->own);
+    }
+    return true;
+}
+
+static bool read_replies(survey *s, mc_store *store, guint first, mc_want want, GError **error)
+{
+    for (guint i = first; i < s->job->own->len; i++) {
+        if (is_only_with_owner(s, s->job->own->pdata[i]))
+            return mc_store_read(store, want, note_reply, s, error);
+    }
+    return true;
+}
+
+/* Snapshots come newest first, so a record is met as the owner's before it is met as it was until
+ * they were given it. */
 static bool note_archived(const mc_record *record, void *data)
 {
     survey *s = data;
+    if ((!record->owner.len || !mc_intmap_get(&s->present, mc_hash(record->owner))) &&
+        record->state == MC_STATE_LIVE && mc_intmap_get(&s->texts, mc_forget_text_hash(record)) &&
+        !has_id(s->job, record))
+        mc_forget_adopt(s->job, record);
     note(s, record, s->job->archived);
     return false;
 }
 
 /* A row without prose is a record only if it holds something that is sought. */
-static bool is_sought(const mc_value *string, const void *data)
+static bool is_sought(const mc_value *string, mc_str tenant, const void *data)
 {
     const mc_forgetting *job = data;
-    return (job->request.owner && mc_str_is(string->text, job->request.owner)) ||
-           mc_cut_is_banned(string, job->matcher);
+    return mc_forget_is_id(job, string->text) || mc_cut_is_banned(string, tenant, job->matcher);
 }
 
 static bool read_all(survey *s, GError **error)
@@ -100,8 +178,10 @@ static bool read_all(survey *s, GError **error)
         mc_store *store = stores->pdata[i];
         store->is_banned = is_sought;
         store->banned_by = s->job;
-        if (!mc_store_read(store, MC_WANT_COPIES | MC_WANT_DELETED | MC_WANT_NATIVE, note_stored, s,
-                           error))
+        mc_want want = MC_WANT_COPIES | MC_WANT_DELETED | MC_WANT_NATIVE;
+        guint first = s->job->own->len;
+        if (!mc_store_read(store, want, note_stored, s, error) ||
+            !read_replies(s, store, first, want, error))
             return false;
     }
     if (!s->job->request.owner)
@@ -112,29 +192,6 @@ static bool read_all(survey *s, GError **error)
     return nothing != NULL;
 }
 
-/* Whether they differ, but for letter case, only in one short stretch or by an ending. */
-static bool is_near(const char *a, const char *b)
-{
-    size_t m = strlen(a), n = strlen(b), same = 0;
-    while (same < MIN(m, n) && g_ascii_tolower(a[same]) == g_ascii_tolower(b[same]))
-        same++;
-    while (MIN(m, n) > same && g_ascii_tolower(a[m - 1]) == g_ascii_tolower(b[n - 1]))
-        m--, n--;
-    return MAX(m, n) - same <= MOST_TYPOS || MIN(m, n) == same;
-}
-
-static char *some_of(GHashTable *names, const char *near)
-{
-    g_autoptr(GList) all = g_list_sort(g_hash_table_get_keys(names), (GCompareFunc)strcmp);
-    GString *out = g_string_new(NULL);
-    size_t count = 0;
-    for (const GList *name = all; name && count < MOST_NEAR; name = name->next) {
-        if (!near || is_near(name->data, near))
-            g_string_append_printf(out, "%s%s", count++ ? ", " : "", (const char *)name->data);
-    }
-    return g_string_free(out, FALSE);
-}
-
 static void drop_others(const mc_forgetting *job, GPtrArray *records)
 {
     for (guint i = records->len; i-- > 0;) {
@@ -143,25 +200,58 @@ static void drop_others(const mc_forgetting *job, GPtrArray *records)
     }
 }
 
+static bool is_listed(const mc_forgetting *job, const char *owner)
+{
+    g_autofree char *usual = mc_owner_id_usual(mc_str_of(owner));
+    mc_str tenant = mc_str_of(job->request.tenant);
+    return mc_list_has_owner(job->list, tenant, mc_str_of(usual ?: owner));
+}
+
+/* Once their row is gone, nothing tells that records under their username are theirs too. */
+static bool check_logins(const survey *s, GError **error)
+{
+    const mc_forgetting *job = s->job;
+    for (guint i = 0; !job->request.force && i < job->own->len; i++) {
+        const mc_record *cell = job->own->pdata[i];
+        g_autofree char *login = mc_forget_is_login(cell) ? mc_str_dup(cell->text) : NULL;
+        if (login && !mc_forget_is_id(job, cell->text) && g_hash_table_contains(s->owners, login) &&
+            !is_listed(job, login))
+            return mc_fail(error, MC_ERROR_USAGE,
+                           "their row in %.*s also calls them '%s', and records have that owner; "
+                           "forget that one first, or leave it with --force",
+                           MC_STR_ARG(cell->container), login);
+    }
+    return true;
+}
+
 static bool judge_owner(const survey *s, GError **error)
 {
     mc_forgetting *job = s->job;
     const char *owner = job->request.owner, *tenant = job->request.tenant;
-    g_autofree char *tenants = some_of(s->tenants, NULL), *near = some_of(s->owners, owner);
+    g_autofree char *tenants = mc_near_names(s->tenants, NULL),
+                    *near = mc_near_names(s->owners, owner);
     guint count = g_hash_table_size(s->tenants);
     if (!tenant && count > 1)
         return mc_fail(error, MC_ERROR_USAGE,
                        "several tenants have an owner '%s' (%s); choose one with --tenant", owner,
                        tenants);
     job->id_is_shared = tenant && count > (g_hash_table_contains(s->tenants, tenant) ? 1U : 0U);
-    job->was_listed = mc_list_has_owner(job->list, mc_str_of(tenant), mc_str_of(owner));
+    job->was_listed = is_listed(job, owner);
     if (tenant || count)
         g_ptr_array_add(job->tenants, g_strdup(tenant ?: tenants));
     if (!job->id_is_shared)
         g_ptr_array_add(job->tenants, g_strdup(""));
     drop_others(job, job->own);
     drop_others(job, job->archived);
-    if (job->own->len || job->archived->len || job->was_listed || job->request.force)
+    if (job->own->len || job->archived->len)
+        return check_logins(s, error);
+    if (s->row_id && !job->was_listed)
+        return mc_fail(error, MC_ERROR_NOT_FOUND,
+                       "'%s' is what the user with the id '%s' logs in as; give --owner %s", owner,
+                       s->row_id, s->row_id);
+    /* A later run may be forced for its values. */
+    job->found_nothing = job->request.force && !(job->was_listed && job->request.values);
+    if (job->was_listed || job->request.force)
         return true;
     if (count)
         return mc_fail(error, MC_ERROR_NOT_FOUND, "tenant '%s' has no owner '%s'; these have: %s",
@@ -188,6 +278,29 @@ static void compile(mc_forgetting *job)
     job->matcher = mc_list_matcher_new(job->list);
 }
 
+static bool add_value(mc_forgetting *job, const char *value, GError **error)
+{
+    if (!mc_list_add_mask(job->list, NULL, mc_str_of(value), error))
+        return false;
+    g_ptr_array_add(job->new_values, g_strdup(value));
+    return true;
+}
+
+/* Adds it without its accents, and with umlauts spelled out, unless that is too short or common. */
+static void add_plain_spellings(mc_forgetting *job, const char *value)
+{
+    g_autofree char *composed = g_utf8_normalize(value, -1, G_NORMALIZE_NFC);
+    g_autofree char *plain = g_malloc0(strlen(value) + 1);
+    mc_accents_strip(mc_str_of(value), plain);
+    if (!composed || strcmp(plain, value) == 0)
+        return;
+    g_autofree char *german = g_str_to_ascii(composed, "de");
+    if (!is_common(plain))
+        add_value(job, plain, NULL);
+    if (g_str_is_ascii(plain) && g_ascii_strcasecmp(german, plain) != 0 && !is_common(german))
+        add_value(job, german, NULL);
+}
+
 static bool take_values(mc_forgetting *job, GError **error)
 {
     compile(job);
@@ -197,9 +310,9 @@ static bool take_values(mc_forgetting *job, GError **error)
         if (!job->request.force && is_common(*value))
             return mc_fail(error, MC_ERROR_USAGE,
                            "'%s' is a common word; --force masks it regardless", *value);
-        if (!mc_list_add_mask(job->list, NULL, mc_str_of(*value), error))
+        if (!add_value(job, *value, error))
             return false;
-        g_ptr_array_add(job->new_values, g_strdup(*value));
+        add_plain_spellings(job, *value);
     }
     compile(job);
     if (mc_mask_is_due_in(job->matcher, MC_STR(MC_MASK)))
@@ -215,10 +328,13 @@ static bool add_owner(const mc_forgetting *job, mc_list *list, mc_change *change
 {
     for (guint i = 0; i < job->tenants->len; i++) {
         if (!mc_list_add_owner(list, change, mc_str_of(job->tenants->pdata[i]),
-                               mc_str_of(job->request.owner), error))
+                               mc_str_of(job->owner), error))
             return false;
     }
-    return true;
+    g_autoptr(GString) marks = g_string_new(NULL);
+    mc_forget_mark_unnamed(job, job->own, marks);
+    mc_forget_mark_unnamed(job, job->archived, marks);
+    return mc_list_add_unnamed(list, change, mc_str_of_string(marks), error);
 }
 
 bool mc_forget_add_entries(const mc_forgetting *job, mc_list *list, mc_change *change,
@@ -231,12 +347,34 @@ bool mc_forget_add_entries(const mc_forgetting *job, mc_list *list, mc_change *c
     return add_owner(job, list, change, error);
 }
 
+static void take_owner(mc_forgetting *job)
+{
+    const char *given = job->request.owner;
+    if (!given)
+        return;
+    mc_str id = mc_str_of(given);
+    job->owner = mc_owner_id_usual(id) ?: g_strdup(given);
+    job->id_is_distinct = id.len >= MC_IMPRINT_SHORTEST && strspn(given, "0123456789") < id.len &&
+                          !is_common(given) && !mc_name_is_for_texts(id);
+    job->marked = is_listed(job, given) ? mc_tidied_new(job->list) : NULL;
+}
+
+static void clear_survey(survey *s)
+{
+    mc_intmap_clear(&s->texts);
+    mc_intmap_clear(&s->present);
+    mc_intmap_clear(&s->sessions);
+    g_free(s->row_id);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(survey, clear_survey)
+
 bool mc_forget_survey(mc_forgetting *job, GError **error)
 {
     g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) tenants = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(mc_tally) seen = mc_tally_new();
-    survey s = {.job = job, .owners = owners, .tenants = tenants, .seen = seen};
+    g_auto(survey) s = {.job = job, .owners = owners, .tenants = tenants, .seen = seen};
+    take_owner(job);
     if (!take_values(job, error) || !read_all(&s, error) ||
         (job->request.owner && !judge_owner(&s, error)))
         return false;

@@ -1,5 +1,6 @@
 /* The statements of a dump that declare its schema. */
 #include "base/hash.h"
+#include "format/column_type.h"
 #include "format/sqldump/parser.h"
 
 static mc_str keep_text(const mc_sql_parser *p)
@@ -104,6 +105,16 @@ static void take_default(mc_sql_parser *p, mc_column *column)
     column->default_sql = mc_arena_copy(p->dump->schema->arena, mc_str_of_string(sql)).ptr;
 }
 
+/* Steps to the end of a type's arguments, and appends the first. */
+static void take_size(mc_sql_parser *p, GString *type)
+{
+    g_string_append_printf(type, "(%s)", p->lexer.text->str);
+    do
+        mc_sql_skip_item(p);
+    while (mc_sql_take_symbol(p, ','));
+    mc_sql_take_symbol(p, ')');
+}
+
 /* Returns its domain, or NULL. */
 static const mc_sql_domain *take_type(mc_sql_parser *p, mc_column *column)
 {
@@ -115,8 +126,22 @@ static const mc_sql_domain *take_type(mc_sql_parser *p, mc_column *column)
     column->kind = domain ? domain->column.kind : mc_column_kind_of(column->type, p->lexer.dialect);
     column->is_array = domain && domain->column.is_array;
     column->caseless = mc_str_is(base, "citext");
-    for (; !mc_sql_at_item_end(p) && !at_column_constraint(p); mc_sql_skip_term(p))
+    g_autoptr(GString) type = g_string_new(column->type);
+    while (!mc_sql_at_item_end(p) && !at_column_constraint(p)) {
         column->is_array |= mc_sql_at_symbol(p, '[');
+        if (mc_sql_at_word(p, "VARYING"))
+            g_string_append(type, " varying");
+        if (mc_sql_take_symbol(p, '('))
+            take_size(p, type);
+        else
+            mc_sql_skip_term(p);
+    }
+    mc_column_set_type(column, type->str, p->lexer.dialect);
+    if (domain) {
+        column->holds = domain->column.holds;
+        column->most_chars = domain->column.most_chars;
+        column->is_padded = domain->column.is_padded;
+    }
     return domain;
 }
 

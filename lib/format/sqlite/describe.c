@@ -1,4 +1,5 @@
 /* A database's tables as an mc_schema. */
+#include "format/column_type.h"
 #include "format/sqlite/triggers.h"
 
 typedef struct {
@@ -33,6 +34,7 @@ static void describe_columns(const describing *d, mc_table *table)
             continue;
         column->type = keep(d, rows, 1).ptr;
         column->kind = mc_column_kind_of(column->type ?: "", MC_DIALECT_SQLITE);
+        mc_column_set_type(column, column->type, MC_DIALECT_SQLITE);
         column->not_null = sqlite3_column_int(rows, 2);
         column->default_sql = keep(d, rows, 3).ptr;
         sqlite3_table_column_metadata(d->sqlite->db, "main", table->name.ptr, column->name.ptr,

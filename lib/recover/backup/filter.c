@@ -242,8 +242,7 @@ static bool pick_invalid(const mc_record *record, void *data, GError **error G_G
         withhold(job, record, cause->entry, "derived", false);
     else if (tidied)
         withhold(job, record, tidied, "tidied", false);
-    else if (record->state == MC_STATE_LIVE && record->expires != MC_TIME_NONE &&
-             record->expires < job->options->expired_by)
+    else if (record->state == MC_STATE_LIVE && mc_record_end(record) < job->options->expired_by)
         withhold(job, record, NULL, "expired", false);
     return true;
 }

@@ -2,6 +2,7 @@
  * an edit puts there. Most are found by their value. Where a record is cut from its file at other
  * points than the leaves are, as part of a line, the rest are matched word by word. */
 #include "recover/proof/account.h"
+#include "format/sql_array.h"
 #include "recover/proof/shown.h"
 #include "recover/proof/words.h"
 #include "store/message.h"
@@ -201,9 +202,13 @@ static bool check_made(const account *a, GError **error)
     return true;
 }
 
-/* Base64 of next to nothing is not told from a word, and a notice stands for a whole value. */
+/* Base64 of next to nothing is not told from a word, and a notice stands for a whole value.
+ * An SQL array in which nothing needs quotes any more is read as a plain text. */
 static bool may_be_wreck(const mc_leaf *leaf)
 {
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    if (leaf->kind == MC_LEAF_TEXT && mc_sql_array_to_json(leaf->value, false, arena).ptr)
+        return false;
     mc_str rest = leaf->value;
     while (rest.len && (g_ascii_isalnum(*rest.ptr) || strchr("+/=-_", *rest.ptr)))
         rest = mc_str_skip(rest, 1);

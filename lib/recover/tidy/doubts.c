@@ -43,8 +43,15 @@ static uint64_t kept_key(const mc_record *record)
     return mc_hash_chain(mc_holder_hash(record), record->particulars);
 }
 
+static uint64_t session_key(const mc_record *record)
+{
+    return mc_hash_chain((uintptr_t)record->store, mc_hash(record->session));
+}
+
 void mc_doubts_learn(mc_doubts *doubts, const mc_record *record, bool is_kept)
 {
+    if (record->owner.len && record->session.len)
+        mc_intmap_set(&doubts->sessions, session_key(record), 1);
     if (record->tenant.len || record->owner.len)
         mc_intmap_set(&doubts->held, container_key(record), 1);
     if (is_kept)
@@ -59,6 +66,9 @@ mc_doubt mc_doubts_about(const mc_doubts *doubts, const mc_record *record, mc_ju
         return MC_DOUBT_LISTING;
     if (record->has_own_data)
         return MC_DOUBT_OWN_DATA;
+    if (junk == MC_JUNK_OWNERLESS && !record->owner.len && record->session.len &&
+        mc_record_is_turn(record) && mc_intmap_get(&doubts->sessions, session_key(record)))
+        return MC_DOUBT_REPLY;
     if (junk == MC_JUNK_OWNERLESS && record->text_is_guessed && table_of(record).len &&
         !mc_name_is_for_texts(table_of(record)) &&
         !mc_intmap_get(&doubts->held, container_key(record)))
@@ -74,7 +84,9 @@ void mc_doubts_explain(const mc_doubts *doubts, mc_plan *plan)
         [MC_DOUBT_LISTING] = "Entries in a list of users, tenants or agents are not memory",
         [MC_DOUBT_OWN_DATA] = "Rows with data of their own, such as orders, are not memory",
         [MC_DOUBT_UNHELD] = "Rows of a table in which none has an owner may not be memory",
+        [MC_DOUBT_REPLY] = "Messages in a conversation that has an owner are not ownerless",
         [MC_DOUBT_DIFFERS] = "Records that differ in another field are no duplicates",
+        [MC_DOUBT_OUTLIVES] = "Duplicates that outlive the oldest copy are still needed",
     };
     for (mc_doubt doubt = MC_DOUBT_NONE + 1; doubt < MC_DOUBT_KINDS; doubt++) {
         if (doubts->counts[doubt])
@@ -86,4 +98,5 @@ void mc_doubts_clear(mc_doubts *doubts)
 {
     mc_intmap_clear(&doubts->held);
     mc_intmap_clear(&doubts->kept);
+    mc_intmap_clear(&doubts->sessions);
 }

@@ -8,13 +8,16 @@ typedef enum {
     MC_DOUBT_LISTING,
     MC_DOUBT_OWN_DATA,
     MC_DOUBT_UNHELD,
+    MC_DOUBT_REPLY,
     MC_DOUBT_DIFFERS,
+    MC_DOUBT_OUTLIVES,
     MC_DOUBT_KINDS,
 } mc_doubt;
 
 typedef struct {
-    mc_intmap held; /* the containers in which some record has a tenant or an owner */
-    mc_intmap kept; /* the holders and particulars of the copies that stay of a finding */
+    mc_intmap held;     /* the containers in which some record has a tenant or an owner */
+    mc_intmap kept;     /* the holders and particulars of the copies that stay of a finding */
+    mc_intmap sessions; /* those in which some record has an owner */
     size_t counts[MC_DOUBT_KINDS];
 } mc_doubts;
 

@@ -81,6 +81,20 @@ static const mc_record *copy_to_keep(choosing *c, const GPtrArray *records)
     return oldest ?: records->pdata[0];
 }
 
+/* The copy that lasts longest, unless that is no longer than `kept`; or NULL. */
+static const mc_record *outliving(const choosing *c, const GPtrArray *records,
+                                  const mc_record *kept)
+{
+    const mc_record *last = kept;
+    for (guint i = 0; i < records->len; i++) {
+        const mc_record *record = records->pdata[i];
+        if (record->state == MC_STATE_LIVE && !mc_tidy_has_expired(c->request, record) &&
+            mc_record_end(record) > mc_record_end(last))
+            last = record;
+    }
+    return last == kept ? NULL : last;
+}
+
 static bool has_same_holder(const mc_record *a, const mc_record *b)
 {
     return a->tenant.len || b->tenant.len ? mc_str_equal(a->tenant, b->tenant)
@@ -92,9 +106,13 @@ static void flag_finding(choosing *c, const mc_finding *finding)
     mc_junk junk = junk_of(finding->rule);
     bool keeps_one = (junk == MC_JUNK_DUPLICATE || junk == MC_JUNK_LEAKED) && finding->records->len;
     const mc_record *kept = keeps_one ? copy_to_keep(c, finding->records) : NULL;
+    const mc_record *last = kept && junk == MC_JUNK_DUPLICATE && !c->request->keep
+                                ? outliving(c, finding->records, kept)
+                                : NULL;
     for (guint i = 0; i < finding->records->len; i++) {
         const mc_record *record = finding->records->pdata[i];
-        if (record == kept || (kept && junk == MC_JUNK_LEAKED && has_same_holder(record, kept)))
+        if (record == kept || record == last ||
+            (kept && junk == MC_JUNK_LEAKED && has_same_holder(record, kept)))
             mc_intmap_set(&c->flagged->kept, mc_flagged_key(mc_audit_unmasked(c->audit, record)),
                           1);
         else

@@ -19,5 +19,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_flagged, mc_flagged_clear)
 
 static inline bool mc_tidy_has_expired(const mc_tidy_request *request, const mc_record *record)
 {
-    return record->expires != MC_TIME_NONE && record->expires < request->now;
+    return mc_record_end(record) < request->now;
 }

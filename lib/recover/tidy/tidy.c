@@ -12,19 +12,30 @@
 #include "recover/tidy/doubts.h"
 #include "recover/tidy/flagged.h"
 #include "recover/tidy/marks.h"
+#include "text/near.h"
 
 #define NO_JUNK MC_JUNK_KINDS
 
 /* Best first. */
 typedef enum { CHOSEN, UNEXPIRED, EXPIRED } standing;
 
-/* The one of some identical memories that stays. */
 typedef struct {
     uint64_t record; /* mc_flagged_key() */
     standing standing;
-    mc_time born;
-    bool has_twins, met;
+    mc_time born, ends;
+    bool met;
+} candidate;
+
+/* Of some identical memories, `first` stays, and so does `last` if it outlives that. */
+typedef struct {
+    candidate first, last;
+    bool has_twins;
 } keeper;
+
+static bool keeps_last(const keeper *best)
+{
+    return best->last.ends > best->first.ends && best->last.standing != EXPIRED;
+}
 
 typedef struct {
     mc_plan *plan;
@@ -111,21 +122,25 @@ static bool rank(const mc_record *record, void *data, GError **error G_GNUC_UNUS
         return true;
     mc_time born = mc_record_born(record);
     keeper *best = keeper_of(t, group);
-    keeper own = {.record = mc_flagged_key(record),
-                  .born = born == MC_TIME_NONE ? INT64_MAX : born};
+    candidate own = {.record = mc_flagged_key(record),
+                     .ends = mc_record_end(record),
+                     .born = born == MC_TIME_NONE ? INT64_MAX : born};
     own.standing = mc_intmap_get(&t->flagged->kept, own.record) ? CHOSEN
                    : mc_tidy_has_expired(t->request, record)    ? EXPIRED
                                                                 : UNEXPIRED;
     if (!best) {
-        g_array_append_val(t->keepers, own);
+        g_array_append_vals(t->keepers, &(keeper){.first = own, .last = own}, 1);
         mc_intmap_set(&t->groups, group, t->keepers->len);
         if (mc_intmap_add(&t->sayings, saying_of(t, record, junk), 1) > 1 &&
             mc_filter_matches(&t->request->filter, record))
             t->doubts.counts[MC_DOUBT_DIFFERS]++;
         return true;
     }
-    if (own.standing != best->standing ? own.standing < best->standing : own.born < best->born)
-        *best = own;
+    if (own.standing != best->first.standing ? own.standing < best->first.standing
+                                             : own.born < best->first.born)
+        best->first = own;
+    if (own.ends != best->last.ends ? own.ends > best->last.ends : own.born < best->last.born)
+        best->last = own;
     return best->has_twins = true;
 }
 
@@ -141,6 +156,21 @@ static bool may_change(tidying *t, const mc_record *record)
                      mc_list_matcher_conceals(t->listed, record);
     t->poisoned += is_poison;
     return !is_poison;
+}
+
+/* The record would be as ownerless as before. */
+static bool check_listed(const mc_store *store, const char *owner, GError **error)
+{
+    mc_str id = mc_str_of(owner);
+    if (!store->known_owners || g_hash_table_contains(store->known_owners, &id))
+        return true;
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GList) known = g_hash_table_get_keys(store->known_owners);
+    for (const GList *name = known; name; name = name->next)
+        g_hash_table_add(names, mc_str_dup(*(const mc_str *)name->data));
+    g_autofree char *near = mc_near_names(names, owner);
+    return mc_fail(error, MC_ERROR_NOT_FOUND, "the table of users in %s has no '%s'%s%s",
+                   store->name, owner, *near ? "; near matches: " : "", near);
 }
 
 static bool assign(tidying *t, const mc_record *record, GError **error)
@@ -179,9 +209,13 @@ static bool pick(const mc_record *record, void *data, GError **error)
     bool is_kept = mc_intmap_get(&t->flagged->kept, key);
     t->candidates += is_live && passes;
     t->doubts.counts[mc_doubts_about(&t->doubts, record, suspected_as(t, record))]++;
-    if (best && best->record == key) {
-        best->met = true;
+    if (best && best->first.record == key) {
+        best->first.met = true;
         is_kept |= best->has_twins && passes;
+    } else if (best && keeps_last(best) && best->last.record == key) {
+        best->last.met = true;
+        is_kept |= passes;
+        t->doubts.counts[MC_DOUBT_OUTLIVES] += passes;
     } else if (best && passes) {
         junk = MC_JUNK_DUPLICATE;
     }
@@ -221,6 +255,18 @@ static bool check_ceiling(const tidying *t, GError **error)
                    count, t->candidates, most);
 }
 
+/* A store's users are all known only once it has been read. */
+static bool check_assigned(const tidying *t, GError **error)
+{
+    for (guint i = 0; t->request->assign && i < t->plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(t->plan->edits, mc_edit, i);
+        if (edit->after && !mc_str_equal(edit->after->owner, edit->before->owner) &&
+            !check_listed(edit->before->store, t->request->assign, error))
+            return false;
+    }
+    return true;
+}
+
 /* Were a copy that is to stay deleted between the reads, none would be left. */
 static bool check_steady(const tidying *t, GError **error)
 {
@@ -228,7 +274,7 @@ static bool check_steady(const tidying *t, GError **error)
     bool steady = true;
     for (guint i = 0; i < t->keepers->len; i++) {
         const keeper *best = &g_array_index(t->keepers, keeper, i);
-        steady &= best->met || !best->has_twins;
+        steady &= !best->has_twins || (best->first.met && (best->last.met || !keeps_last(best)));
     }
     for (guint i = 0; steady && i < plan->kept->len + plan->edits->len; i++) {
         const mc_record *record =
@@ -264,6 +310,8 @@ static bool build(tidying *t, GError **error)
          !mc_plan_read(plan, stores, false, survey, t, error)) ||
         (t->request->duplicates && !mc_plan_read(plan, stores, false, rank, t, error)) ||
         !mc_plan_read(plan, stores, false, pick, t, error) || !check_ceiling(t, error))
+        return false;
+    if (!check_assigned(t, error))
         return false;
     mc_doubts_explain(&t->doubts, plan);
     if (t->poisoned)

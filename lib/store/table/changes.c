@@ -1,6 +1,7 @@
 #include "store/table/changes.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "format/column_type.h"
 #include "format/rows.h"
 #include "format/sql_array.h"
 #include "store/table/cells.h"
@@ -219,9 +220,11 @@ static bool edit_cell(mc_row_changes *changes, const mc_cell_parts *parts, const
     if (column->is_array && mc_sql_array_from_json(text, array))
         text = mc_str_of_string(array);
     bool bytes = cell->type == MC_VALUE_BYTES || column->kind == MC_COLUMN_BYTES;
+    const mc_value *nothing = text.len ? NULL : mc_column_nothing(column, changes->arena);
     mc_cells_set(cells, cell->name,
-                 &(mc_value){.type = bytes ? MC_VALUE_BYTES : MC_VALUE_STRING,
-                             .text = mc_arena_copy(changes->arena, text)});
+                 nothing
+                     ?: &(mc_value){.type = bytes ? MC_VALUE_BYTES : MC_VALUE_STRING,
+                                    .text = mc_arena_copy(changes->arena, text)});
     return true;
 }
 

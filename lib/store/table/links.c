@@ -332,8 +332,7 @@ GArray *mc_table_facts_of(mc_database *database)
     for (guint i = 0; i < tables->len; i++) {
         const mc_table *table = tables->pdata[i];
         facts_of(&s, table)->lists = facts_of(&s, mc_table_root(table))->lists;
-        if (!mc_table_column_for(table, MC_FIELD_OWNER))
-            find_session(table, facts_of(&s, table));
+        find_session(table, facts_of(&s, table));
         drop_links_to_parties(&s, table);
     }
     return s.facts;

@@ -82,7 +82,15 @@ typedef struct {
     mc_reader *reader;
     const mc_value *located, *view;
     mc_str column;
+    const mc_table *table;
 } place;
+
+static uint32_t room_in(const mc_column *column)
+{
+    if (!column || column->holds == MC_HOLDS_JSON || column->holds == MC_HOLDS_ENCODED)
+        return 0;
+    return column->holds == MC_HOLDS_TEXT && !column->is_padded ? column->most_chars : 1;
+}
 
 static bool emit_item(mc_record *record, const mc_item *item, const mc_value *payload, void *data,
                       GError **error)
@@ -97,12 +105,13 @@ static bool emit_item(mc_record *record, const mc_item *item, const mc_value *pa
         mc_rows_append(native = g_string_new(NULL), record->container, at->located);
         mc_rows_append(native, MC_STR(""), where);
         record->native = mc_str_of_string(native);
+        record->room = room_in(mc_table_column(at->table, at->column));
     }
     return mc_reader_emit_within(at->reader, record, payload, at->view, error);
 }
 
-bool mc_list_items_emit(mc_reader *reader, const mc_value *located, const mc_value *view,
-                        const mc_record *whole, GError **error)
+bool mc_list_items_emit(mc_reader *reader, const mc_table *table, const mc_value *located,
+                        const mc_value *view, const mc_record *whole, GError **error)
 {
     mc_record keyed = *whole;
     mc_value_each (cell, whole->key.ptr ? NULL : located)
@@ -111,7 +120,7 @@ bool mc_list_items_emit(mc_reader *reader, const mc_value *located, const mc_val
     mc_value_each (cell, view) {
         if (!mc_value_find(located, cell->name) &&
             !mc_items_each(reader, &keyed, mc_fields_open(cell, reader->arena), emit_item,
-                           &(place){reader, located, view, cell->name}, error))
+                           &(place){reader, located, view, cell->name, table}, error))
             return false;
     }
     return true;

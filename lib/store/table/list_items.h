@@ -21,5 +21,5 @@ const mc_value *mc_locator_cells(mc_locator *locator, const mc_row *row, mc_aren
 
 /* Emits the items in `view`, which is that of a row that would otherwise have been `whole`.
  * `located` is from mc_locator_cells(). */
-bool mc_list_items_emit(mc_reader *reader, const mc_value *located, const mc_value *view,
-                        const mc_record *whole, GError **error);
+bool mc_list_items_emit(mc_reader *reader, const mc_table *table, const mc_value *located,
+                        const mc_value *view, const mc_record *whole, GError **error);

@@ -12,6 +12,7 @@
 #include "store/table/copies.h"
 #include "store/table/list_items.h"
 #include "store/table/naming.h"
+#include "store/table/user_row.h"
 
 struct mc_tables_state {
     GArray *facts;
@@ -153,7 +154,8 @@ static bool take_product_row(const mc_row *row, void *data, GError **error)
     const mc_value *located =
         job->by_cell ? mc_locator_cells(&r->locator, row, reader->arena) : NULL;
     if (located)
-        return mc_list_items_emit(reader, located, payload, &record, error) && note(r, row, NULL);
+        return mc_list_items_emit(reader, row->table, located, payload, &record, error) &&
+               note(r, row, NULL);
     if (job->by_cell)
         mc_fields_take_any(reader, payload, &record);
     if (native)
@@ -187,11 +189,15 @@ static bool says_something(const mc_value *cell, mc_arena *arena)
             !strstr(column, "name") && mc_holds_prose(mc_fields_open(cell, arena)));
 }
 
-static bool is_personal(const mc_value *cell)
+/* A login that is to be blanked or masked cannot be what the row is found by. */
+static const mc_value *less_logins(const mc_table *table, const mc_value *located, mc_arena *arena)
 {
-    mc_field meaning = mc_name_meaning(cell->name)->field;
-    return cell->type == MC_VALUE_STRING && cell->text.len && meaning != MC_FIELD_ID &&
-           meaning != MC_FIELD_TENANT && meaning != MC_FIELD_CREATED && meaning != MC_FIELD_UPDATED;
+    mc_value *rest = mc_value_new(arena, MC_VALUE_OBJECT);
+    mc_value_each (cell, located) {
+        if (!mc_user_cell_is_login(table, cell))
+            mc_value_share(rest, cell->name, cell, arena);
+    }
+    return rest;
 }
 
 /* A user's row is no memory, and must stay; but a sentence in it may be one. */
@@ -199,28 +205,30 @@ static bool emit_sentences(reading *r, const mc_row *row, const mc_value *view, 
 {
     mc_reader *reader = r->tables->reader;
     mc_value *sentences = mc_value_new(reader->arena, MC_VALUE_OBJECT);
+    mc_record whole = record_of(r, row);
+    whole.key = mc_cells_id(row->table, row->cells, reader->arena);
+    *(r->facts->lists == MC_FIELD_OWNER ? &whole.owner : &whole.tenant) = whole.key;
     /* Of a user whose id is banned, every text counts. */
-    bool is_sought =
-        reader->store->is_banned && r->facts->lists == MC_FIELD_OWNER &&
-        mc_fields_banned_in(
-            reader,
-            mc_value_new_string(reader->arena, mc_cells_id(row->table, row->cells, reader->arena)));
+    bool is_sought = r->facts->lists == MC_FIELD_OWNER &&
+                     mc_user_row_is_sought(reader, row->table, row->cells, &whole);
+    bool has_login = false;
     mc_value_each (cell, view) {
-        if (says_something(cell, reader->arena) || mc_fields_banned_in(reader, cell) ||
-            (is_sought && is_personal(cell)))
+        bool is_banned = mc_fields_banned_in(reader, cell);
+        if (says_something(cell, reader->arena) || is_banned ||
+            (is_sought && mc_user_cell_is_personal(row->table, cell)))
             mc_value_share(sentences, cell->name, cell, reader->arena);
+        has_login |= (is_sought || is_banned) && mc_user_cell_is_login(row->table, cell);
     }
     const mc_value *located =
         sentences->count ? mc_locator_cells(&r->locator, row, reader->arena) : NULL;
     if (!located)
         return true;
-    mc_record whole = record_of(r, row);
-    whole.key = mc_cells_id(row->table, row->cells, reader->arena);
-    *(r->facts->lists == MC_FIELD_OWNER ? &whole.owner : &whole.tenant) = whole.key;
+    if (has_login)
+        located = less_logins(row->table, located, reader->arena);
     if (is_sought && reader->want & MC_WANT_NATIVE)
         whole.native = native_of(r, row);
     reader->all_is_banned = is_sought;
-    bool emitted = mc_list_items_emit(reader, located, sentences, &whole, error);
+    bool emitted = mc_list_items_emit(reader, row->table, located, sentences, &whole, error);
     reader->all_is_banned = false;
     return emitted;
 }
@@ -318,7 +326,8 @@ static bool take_row(const mc_row *row, void *data, GError **error)
     if (located) {
         record.key =
             row->table->key->len ? mc_cells_id(row->table, row->cells, reader->arena) : record.id;
-        return mc_list_items_emit(reader, located, view, &record, error) && note(r, row, NULL);
+        return mc_list_items_emit(reader, row->table, located, view, &record, error) &&
+               note(r, row, NULL);
     }
     record.is_paired |= r->is_for_tools;
     if (!is_copy && !record.text.len)
