@@ -21,6 +21,7 @@ typedef enum {
     MC_COMMAND_REVEALS = 1 << 2, /* --reveal */
     MC_COMMAND_REFS = 1 << 3,    /* an argument "-" stands for the lines of stdin */
     MC_COMMAND_MEANING = 1 << 4, /* --meaning, --no-meaning, --budget */
+    MC_COMMAND_CREATES = 1 << 5, /* its archive is ./.memcase, and none above */
 } mc_command_flags;
 
 /* Where `memcase --help` lists it. */
@@ -43,9 +44,9 @@ typedef struct {
     int count;
     mc_importers importers;
     mc_map *map;
-    const char *archive; /* --archive, $MEMCASE_ARCHIVE, or ./.memcase */
-    bool archive_named;  /* by either of the first two */
-    mc_time now;         /* --now, or the clock; for rules only */
+    char *archive;      /* --archive, $MEMCASE_ARCHIVE, or the nearest; "" if that is refused */
+    bool archive_named; /* by either of the first two */
+    mc_time now;        /* --now, or the clock; for rules only */
     bool now_named;
     const char *reason; /* may be NULL */
     mc_meaning_wish meaning;

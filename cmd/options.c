@@ -1,5 +1,6 @@
 #include "cmd/options.h"
 #include "archive/archive.h"
+#include "archive/find.h"
 #include "cmd/terminal.h"
 #include "report/lines.h"
 
@@ -41,7 +42,7 @@ static const struct {
     {0, {"json", 0, 0, G_OPTION_ARG_NONE, &given.json, "Print JSON", NULL}},
     {0,
      {"archive", 0, 0, G_OPTION_ARG_FILENAME, &given.archive,
-      "The archive; else $MEMCASE_ARCHIVE or ./.memcase", "DIR"}},
+      "The archive; else $MEMCASE_ARCHIVE or the nearest .memcase", "DIR"}},
     {0, {"now", 0, 0, G_OPTION_ARG_FILENAME, &given.now, "The time that rules go by", "TIME"}},
     {0, {"color", 0, 0, G_OPTION_ARG_FILENAME, &given.color, "auto, always or never", "WHEN"}},
     {0, {"help", 'h', 0, G_OPTION_ARG_NONE, &given.help, "Show this help", NULL}},
@@ -213,6 +214,17 @@ static bool take_meaning(mc_cli *cli, GError **error)
     return mc_option_budget(given.budget, &cli->meaning.budget, error);
 }
 
+static char *default_archive(const mc_command *command)
+{
+    if (command->flags & MC_COMMAND_CREATES)
+        return g_strdup(MC_ARCHIVE_DEFAULT);
+    g_autoptr(GPtrArray) refused = g_ptr_array_new_with_free_func(g_free);
+    char *found = mc_archive_find(refused);
+    for (guint i = 0; i < refused->len; i++)
+        mc_say_aside("note: %s", (char *)refused->pdata[i]);
+    return found ?: g_strdup(mc_archive_exists(MC_ARCHIVE_DEFAULT) ? "" : MC_ARCHIVE_DEFAULT);
+}
+
 bool mc_options_parse(mc_cli *cli, char **argv, bool *help, GError **error)
 {
     cli->map = mc_map_new();
@@ -227,7 +239,7 @@ bool mc_options_parse(mc_cli *cli, char **argv, bool *help, GError **error)
     cli->reason = given.reason;
     const char *archive = given.archive ? given.archive : g_getenv("MEMCASE_ARCHIVE");
     cli->archive_named = archive && *archive;
-    cli->archive = cli->archive_named ? archive : MC_ARCHIVE_DEFAULT;
+    cli->archive = cli->archive_named ? g_strdup(archive) : default_archive(cli->command);
     mc_set_advised_archive(given.archive);
     for (char **spec = given.maps; spec && *spec; spec++) {
         if (!mc_map_add(cli->map, *spec, error))
@@ -244,15 +256,17 @@ bool mc_options_parse(mc_cli *cli, char **argv, bool *help, GError **error)
 void mc_options_clear(mc_cli *cli)
 {
     g_strfreev(cli->args);
+    g_free(cli->archive);
     mc_map_unref(cli->map);
 }
 
 bool mc_option_time(const char *option, const char *text, mc_time *time, GError **error)
 {
-    *time = mc_time_parse(mc_str_of(text));
-    return !text || *time != MC_TIME_NONE ||
-           mc_fail(error, MC_ERROR_USAGE, "%s %s: give a time such as 2026-11-05 or %s", option,
-                   text, "2026-11-05T15:20:00Z");
+    *time = MC_TIME_NONE;
+    return !text || mc_time_read_typed(text, g_get_real_time(), time) == MC_TIME_OK ||
+           mc_fail(error, MC_ERROR_USAGE,
+                   "%s %s: give a time such as 2026-11-05, 2026-11-05T15:20:00Z, yesterday or 3d",
+                   option, text);
 }
 
 bool mc_option_budget(const char *text, mc_time *budget, GError **error)

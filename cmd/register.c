@@ -1,7 +1,11 @@
 #include "cmd/register.h"
+#include "archive/registry.h"
+#include "case/discover.h"
+#include "case/snapshot.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
+#include "importers/places.h"
 #include "report/lines.h"
 #include "report/record.h"
 #include "text/escape.h"
@@ -102,12 +106,17 @@ static mc_exit put_backups(const mc_cli *cli, GString *out, const GPtrArray *bac
     return status;
 }
 
-mc_exit mc_cli_register(const mc_cli *cli, mc_archive *archive, const mc_add_request *request,
-                        const char *reason, GError **error)
+static mc_exit add(const mc_cli *cli, mc_archive *archive, const mc_add_request *request,
+                   const char *reason, bool with_snapshot, GError **error)
 {
     mc_plan_context context = {.archive = archive, .importers = cli->importers, .reason = reason};
     g_autoptr(mc_added) added = mc_case_add(&context, request, error);
     if (!added)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_estate) all = NULL;
+    const mc_snapshot *snapshot = NULL;
+    if (with_snapshot && added->estate->stores->len &&
+        !(snapshot = mc_case_snapshot(&context, false, &all, error)))
         return MC_EXIT_FAILED;
 
     g_autoptr(GString) out = g_string_new(cli->json ? "{" : "");
@@ -116,7 +125,14 @@ mc_exit mc_cli_register(const mc_cli *cli, mc_archive *archive, const mc_add_req
     if (cli->json) {
         mc_json_put_text(out, "archive", mc_archive_path(archive));
         mc_json_put_text(out, "signer", mc_ledger_signer(archive));
+        mc_json_put_int_if(out, "snapshot", snapshot, snapshot ? snapshot->number : 0);
         mc_json_end_object(out);
+    } else if (snapshot) {
+        g_string_append_printf(out, "Took snapshot %u.\n", snapshot->number);
+        mc_advise(out, "Next: ", "memcase audit");
+        g_string_append(out, "; after that, 'memcase diff --live' or 'memcase watch'");
+    } else if (with_snapshot) {
+        g_string_append(out, "No new memory store is in the usual places.");
     } else {
         mc_advise(out, "Next: ", "memcase %s",
                   added->estate->stores->len ? "snapshot"
@@ -125,4 +141,28 @@ mc_exit mc_cli_register(const mc_cli *cli, mc_archive *archive, const mc_add_req
     }
     mc_print(out);
     return status;
+}
+
+mc_exit mc_cli_register(const mc_cli *cli, mc_archive *archive, const mc_add_request *request,
+                        const char *reason, GError **error)
+{
+    return add(cli, archive, request, reason, false, error);
+}
+
+mc_exit mc_cli_register_found(const mc_cli *cli, mc_archive *archive, const mc_add_request *request,
+                              const char *reason, GError **error)
+{
+    g_autoptr(mc_estate) known = mc_registry_estate(archive, cli->importers, NULL, error);
+    if (!known)
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_discovery) found =
+        mc_case_discover(archive, &mc_places, cli->importers, known->stores, ".", error);
+    if (!found || !mc_archive_set_discovers(archive, error))
+        return MC_EXIT_FAILED;
+    for (const char *const *path = request->paths; *path; path++)
+        g_ptr_array_add(found->paths, g_strdup(*path));
+    g_ptr_array_add(found->paths, NULL);
+    mc_add_request with_found = *request;
+    with_found.paths = (const char *const *)found->paths->pdata;
+    return add(cli, archive, &with_found, reason, true, error);
 }

@@ -2,5 +2,4 @@
 #pragma once
 #include "store/discovery.h"
 
-/* Ends with an empty one. */
-extern const mc_usual_place mc_places[];
+extern const mc_usual_places mc_places;

@@ -4,9 +4,10 @@
 #include "cmd/terminal.h"
 
 static char *role_name, *as_of, *reason, **matches;
-static gboolean forget;
+static gboolean forget, discover;
 
 static const GOptionEntry options[] = {
+    MC_DISCOVER_OPTION(discover),
     {"role", 0, 0, G_OPTION_ARG_FILENAME, &role_name,
      "primary, summary, cache, index, replica, log or backup", "ROLE"},
     {"as-of", 0, 0, G_OPTION_ARG_FILENAME, &as_of, "When this backup was made", "TIME"},
@@ -20,6 +21,12 @@ static const GOptionEntry options[] = {
 static mc_exit run_add(mc_cli *cli, GError **error)
 {
     mc_time time;
+    if (discover ? forget || role_name || as_of || matches : cli->count == 0) {
+        mc_fail(error, MC_ERROR_USAGE,
+                discover ? "--discover does not go with --forget, --role, --as-of or --match"
+                         : "add needs PATH... or --discover; try 'memcase add --help'");
+        return MC_EXIT_FAILED;
+    }
     if (!mc_option_time("--as-of", as_of, &time, error))
         return MC_EXIT_FAILED;
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_WRITE, error);
@@ -31,7 +38,8 @@ static mc_exit run_add(mc_cli *cli, GError **error)
                               .as_of = as_of ? &time : NULL,
                               .matches = (const char *const *)matches};
     if (!forget)
-        return mc_cli_register(cli, archive, &request, reason, error);
+        return (discover ? mc_cli_register_found : mc_cli_register)(cli, archive, &request, reason,
+                                                                    error);
 
     if (!mc_registry_forget(archive, (const char *const *)cli->args, reason, error))
         return MC_EXIT_FAILED;
@@ -48,7 +56,6 @@ const mc_command mc_command_add = {
     .summary = "Register more stores, or record backups as their history",
     .example = "memcase add --role log logs/events.jsonl\nmemcase add /backups/agent",
     .group = MC_GROUP_ARCHIVE,
-    .min_args = 1,
     .max_args = MC_ANY_ARGS,
     .flags = MC_COMMAND_MAPS,
     .options = options,

@@ -214,7 +214,7 @@ static bool are_registered(const GPtrArray *stores, mc_archive *archive)
     const GPtrArray *known = mc_registry_stores(archive, NULL);
     for (guint i = 0; known && i < stores->len; i++) {
         const mc_store *store = stores->pdata[i];
-        const mc_registration *one = mc_registry_find(known, store->name);
+        const mc_registration *one = mc_registry_find(archive, store->name);
         if (store->importer &&
             (!one || one->forgotten || g_strcmp0(one->location, store->location) != 0))
             return false;

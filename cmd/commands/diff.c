@@ -1,21 +1,27 @@
-#include "archive/snapshot/query.h"
+#include "archive/snapshot/diff.h"
+#include "archive/registry.h"
+#include "case/discover.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
-#include "report/change.h"
+#include "importers/places.h"
+#include "report/diff.h"
 #include "report/lines.h"
-#include "report/record.h"
-#include "text/escape.h"
 
 static mc_query_filter filter;
-static const GOptionEntry options[] = {MC_FILTER_OPTIONS(filter), {0}};
+static gboolean live;
+static const GOptionEntry options[] = {
+    {"live", 0, 0, G_OPTION_ARG_NONE, &live, "Compare with the stores as they are now", NULL},
+    MC_FILTER_OPTIONS(filter),
+    {0}};
 
-enum { ADDED, REMOVED, CHANGED, FILES, KINDS };
+enum { FILES = MC_DIFF_FILE, KINDS = MC_DIFF_KINDS };
 static const char *const kind_names[] = {"added", "removed", "changed", "files"};
 
 typedef struct {
     const mc_cli *cli;
-    const mc_list_matcher *matcher;
+    const GPtrArray *stores; /* as they are now */
+    mc_diff_view view;
     GString *out[KINDS];
     uint64_t counts[KINDS];
 } listing;
@@ -24,60 +30,26 @@ static void clear_listing(listing *list)
 {
     for (int kind = 0; kind < KINDS; kind++)
         g_string_free(list->out[kind], TRUE);
+    g_clear_pointer(&list->view.authors, mc_authors_free);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(listing, clear_listing)
 
-static void show_file(listing *list, const mc_record *before, const mc_record *after)
-{
-    GString *out = list->out[FILES];
-    bool conceal = mc_list_matcher_conceals(list->matcher, before) ||
-                   mc_list_matcher_conceals(list->matcher, after);
-    list->counts[FILES]++;
-    if (list->cli->json) {
-        mc_json_begin_object(out, NULL);
-        mc_json_put_text(out, "store", after->store->name);
-        mc_json_put_str(out, "path", after->path);
-        mc_json_put_str(out, "before", conceal ? MC_STR_NONE : before->text);
-        mc_json_put_str(out, "after", conceal ? MC_STR_NONE : after->text);
-        mc_json_end_object(out);
-        return;
-    }
-    mc_escape_append(g_string_append(out, "~ "), after->path);
-    g_string_append(out, ", around its records\n");
-    mc_change_lines(out, before, after, conceal, list->cli->color);
-    mc_print(out);
-}
-
-static bool show_change(const mc_record *before, const mc_record *after, void *data,
-                        GError **error G_GNUC_UNUSED)
+static bool show_change(const mc_record *before, const mc_record *after, void *data, GError **error)
 {
     listing *list = data;
-    if (before && before->state == MC_STATE_FRAME) {
-        show_file(list, before, after);
-        return true;
-    }
-    int kind = !before ? ADDED : !after ? REMOVED : CHANGED;
+    mc_diff_kind kind = mc_diff_kind_of(before, after);
     GString *out = list->out[kind];
-    const mc_record *shown = after ?: before;
-    bool conceal = mc_list_matcher_conceals(list->matcher, shown);
-    bool conceal_before = kind == CHANGED && mc_list_matcher_conceals(list->matcher, before);
     list->counts[kind]++;
-    if (!list->cli->json) {
-        size_t width = list->cli->width;
-        g_string_append_printf(out, "%c ", "+-~"[kind]);
-        mc_record_line(out, shown, conceal, width == SIZE_MAX ? width : width - 2);
-        g_string_append_c(out, '\n');
-        if (kind == CHANGED)
-            mc_change_lines(out, before, after, conceal || conceal_before, list->cli->color);
-        mc_print(out);
-    } else if (kind == CHANGED) {
+    if (after && !list->view.authors &&
+        !(list->view.authors = mc_authors_read(list->stores, error)))
+        return false;
+    if (list->cli->json) {
         mc_json_begin_object(out, NULL);
-        mc_record_json(out, "before", before, conceal_before);
-        mc_record_json(out, "after", after, conceal);
-        mc_change_json_fields(out, before, after);
+        mc_diff_entry_json(out, before, after, &list->view);
         mc_json_end_object(out);
     } else {
-        mc_record_json(out, NULL, shown, conceal);
+        mc_diff_entry_text(out, before, after, &list->view);
+        mc_print(out);
     }
     return true;
 }
@@ -96,14 +68,21 @@ static GPtrArray *notes_on(const mc_cli *cli, const mc_diff_gaps *gaps)
     return notes;
 }
 
-static void print_end(listing *list, const mc_diff_gaps *gaps)
+static void print_end(listing *list, const mc_diff_gaps *gaps, unsigned due)
 {
     g_autoptr(GPtrArray) notes = notes_on(list->cli, gaps);
+    if (due)
+        g_ptr_array_add(notes,
+                        g_strdup_printf("%s changed since the last snapshot, so another is due; "
+                                        "'memcase diff --live' shows how",
+                                        MC_COUNT_WORDS(due, "store has", "stores have")));
     g_autoptr(GString) out = g_string_new(list->cli->json ? "{" : "");
     if (!list->cli->json && list->counts[FILES])
         g_string_append_printf(out, "%s changed around the records; ",
                                MC_COUNT_TEXT(list->counts[FILES], "file"));
+    bool any = false;
     for (int kind = 0; kind < KINDS; kind++) {
+        any |= list->counts[kind] > 0;
         if (list->cli->json) {
             mc_json_begin_array(out, kind_names[kind]);
             mc_json_end_array(mc_str_append(out, mc_str_of_string(list->out[kind])));
@@ -114,12 +93,15 @@ static void print_end(listing *list, const mc_diff_gaps *gaps)
     }
     if (list->cli->json) {
         mc_json_put_int(out, "erased", (int64_t)gaps->erased);
+        mc_json_put_bool(out, "snapshot_due", due > 0 || (live && any && !list->cli->count));
         mc_json_put_texts(out, "unknown", gaps->unknown);
         mc_json_put_texts(out, "notes", notes);
         mc_json_end_object(out);
     } else if (gaps->erased) {
         g_string_append_printf(out, ", %" G_GUINT64_FORMAT " erased", gaps->erased);
     }
+    if (!list->cli->json && live && any && !list->cli->count)
+        mc_advise(out, "\nA snapshot is due: ", "memcase snapshot");
     mc_print(out);
     mc_cli_say_each("unknown", gaps->unknown);
     mc_cli_say_each("note", notes);
@@ -134,25 +116,53 @@ static char *default_side(mc_archive *archive, guint from_end)
     return g_strdup_printf("%u", ((const mc_snapshot *)all->pdata[all->len - from_end])->number);
 }
 
-static mc_exit run_diff(mc_cli *cli, GError **error)
+/* A store that has appeared in a usual place is compared too, and is all new. */
+static bool add_unregistered(const mc_cli *cli, mc_archive *archive, GPtrArray *stores,
+                             GError **error)
 {
-    g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
-    g_auto(listing) list = {
-        .cli = cli,
-        .out = {g_string_new(NULL), g_string_new(NULL), g_string_new(NULL), g_string_new(NULL)}};
-    if (!archive || !mc_cli_matcher(cli, archive, &list.matcher, error))
+    g_autoptr(mc_discovery) found =
+        mc_case_discover(archive, &mc_places, cli->importers, stores, NULL, error);
+    for (guint i = 0; found && i < found->stores->len; i++)
+        g_ptr_array_add(stores, mc_store_ref(found->stores->pdata[i]));
+    if (found && found->stores->len)
+        mc_say_aside("note: %s not registered yet; run 'memcase add --discover'",
+                     MC_COUNT_WORDS(found->stores->len, "new store is", "new stores are"));
+    return found != NULL;
+}
+
+static mc_exit compare_live(const mc_cli *cli, mc_archive *archive, GPtrArray *stores,
+                            listing *list, GError **error)
+{
+    g_auto(mc_diff_gaps) gaps = {0};
+    if (cli->count > 1) {
+        mc_fail(error, MC_ERROR_USAGE,
+                "--live is the later side; name one snapshot or time at most");
         return MC_EXIT_FAILED;
+    }
+    if ((mc_archive_discovers(archive) && !add_unregistered(cli, archive, stores, error)) ||
+        !mc_diff_live(archive, stores, cli->args[0], &filter, show_change, list, &gaps, error))
+        return MC_EXIT_FAILED;
+    print_end(list, &gaps, 0);
+    return gaps.unreadable ? MC_EXIT_UNREADABLE : MC_EXIT_OK;
+}
+
+static mc_exit compare_snapshots(const mc_cli *cli, mc_archive *archive, listing *list,
+                                 GError **error)
+{
     g_autofree char *from = cli->count > 0 ? g_strdup(cli->args[0]) : default_side(archive, 2);
     g_autofree char *to = cli->count > 1 ? g_strdup(cli->args[1]) : default_side(archive, 1);
     if (!from || !to) {
         mc_fail(error, MC_ERROR_USAGE,
-                "there are not two snapshots to compare; try 'memcase snapshot'");
+                "there are not two snapshots to compare; try 'memcase diff --live' or 'memcase "
+                "snapshot'");
         return MC_EXIT_FAILED;
     }
     g_auto(mc_diff_gaps) gaps = {0};
-    if (!mc_diff(archive, from, to, &filter, show_change, &list, &gaps, error))
+    unsigned due = 0;
+    if (!mc_diff(archive, from, to, &filter, show_change, list, &gaps, error) ||
+        (cli->count < 2 && !mc_diff_count_due(archive, list->stores, &due, error)))
         return MC_EXIT_FAILED;
-    print_end(&list, &gaps);
+    print_end(list, &gaps, due);
     /* A day means its midnight, which is easily before the backup that was meant. */
     const mc_snapshot *first = mc_snapshot_find(archive, from, NULL);
     if (first && first == mc_snapshot_find(archive, to, NULL))
@@ -161,11 +171,28 @@ static mc_exit run_diff(mc_cli *cli, GError **error)
     return gaps.unreadable ? MC_EXIT_UNREADABLE : MC_EXIT_OK;
 }
 
+static mc_exit run_diff(mc_cli *cli, GError **error)
+{
+    g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
+    g_autoptr(mc_estate) estate =
+        archive ? mc_registry_estate(archive, cli->importers, NULL, error) : NULL;
+    g_auto(listing) list = {
+        .cli = cli,
+        .stores = estate ? estate->stores : NULL,
+        .view = {.width = cli->width, .color = cli->color},
+        .out = {g_string_new(NULL), g_string_new(NULL), g_string_new(NULL), g_string_new(NULL)}};
+    if (!estate || !mc_cli_matcher(cli, archive, &list.view.matcher, error))
+        return MC_EXIT_FAILED;
+    return live ? compare_live(cli, archive, estate->stores, &list, error)
+                : compare_snapshots(cli, archive, &list, error);
+}
+
 const mc_command mc_command_diff = {
     .name = "diff",
     .usage = "[A [B]]",
-    .summary = "Show what changed between two snapshots, times or backups",
-    .example = "memcase diff 3 4\nmemcase diff 2026-11-01 latest --tenant acme",
+    .summary = "Show what changed between two snapshots, or since one",
+    .example = "memcase diff --live\nmemcase diff --live yesterday\nmemcase diff 3 4\nmemcase diff "
+               "2026-11-01 latest --tenant acme",
     .group = MC_GROUP_ARCHIVE,
     .max_args = 2,
     .flags = MC_COMMAND_REVEALS,

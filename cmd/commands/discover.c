@@ -1,3 +1,4 @@
+#include "case/records.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "importers/places.h"
@@ -23,7 +24,7 @@ static void append_json(GString *out, const mc_discovery *found, const char *com
     mc_json_end_object(out);
 }
 
-static void append_text(GString *out, const mc_discovery *found, const char *command)
+static void append_text(GString *out, const mc_discovery *found)
 {
     if (!found->stores->len) {
         g_string_append(out, "No memory stores are in the usual places.\n"
@@ -38,19 +39,22 @@ static void append_text(GString *out, const mc_discovery *found, const char *com
         mc_escape_append(out, mc_str_of(store->path));
         g_string_append_c(out, '\n');
     }
-    mc_escape_append(g_string_append(out, "\nTo start an archive of them:\n  "),
-                     mc_str_of(command));
+    g_string_append(out, "\nTo start an archive of them:\n  memcase init --discover");
 }
 
 static mc_exit run(mc_cli *cli, GError **error)
 {
-    g_autoptr(mc_discovery) found = mc_discover(mc_places, cli->importers, error);
-    if (!found)
+    g_autoptr(mc_discovery) found = mc_discover(
+        &(mc_discovery_options){.places = &mc_places, .importers = cli->importers}, error);
+    if (!found || !mc_case_count_records(&(mc_estate){.stores = found->stores}, error))
         return MC_EXIT_FAILED;
     g_autoptr(GString) command = g_string_new("memcase init"), out = g_string_new(NULL);
     for (guint i = 0; i < found->paths->len; i++)
         mc_append_word(command, found->paths->pdata[i]);
-    (cli->json ? append_json : append_text)(out, found, command->str);
+    if (cli->json)
+        append_json(out, found, command->str);
+    else
+        append_text(out, found);
     mc_print(out);
     return mc_print_trouble(found->stores, NULL);
 }

@@ -2,8 +2,10 @@
 #include "cmd/terminal.h"
 
 static char *key_path, *role_name, *reason;
+static gboolean discover;
 
 static const GOptionEntry options[] = {
+    MC_DISCOVER_OPTION(discover),
     {"key", 0, 0, G_OPTION_ARG_FILENAME, &key_path,
      "Sign with this OpenSSH Ed25519 key, which stays where it is", "FILE"},
     {"role", 0, 0, G_OPTION_ARG_FILENAME, &role_name,
@@ -29,7 +31,7 @@ static mc_exit change_key(const mc_cli *cli, GError **error)
 
 static mc_exit run_init(mc_cli *cli, GError **error)
 {
-    if (key_path && cli->count == 0 && mc_archive_exists(cli->archive))
+    if (key_path && cli->count == 0 && !discover && mc_archive_exists(cli->archive))
         return change_key(cli, error);
     mc_add_request request = {
         .paths = (const char *const *)cli->args, .role = role_name, .map = cli->map};
@@ -41,17 +43,18 @@ static mc_exit run_init(mc_cli *cli, GError **error)
     if (!cli->json)
         mc_say("Created the archive %s. It is not encrypted: guard it as you do the stores.",
                cli->archive);
-    return mc_cli_register(cli, archive, &request, reason, error);
+    return (discover ? mc_cli_register_found : mc_cli_register)(cli, archive, &request, reason,
+                                                                error);
 }
 
 const mc_command mc_command_init = {
     .name = "init",
     .usage = "[PATH...]",
     .summary = "Create an archive and register stores",
-    .example = "memcase init /var/lib/agent",
+    .example = "memcase init /var/lib/agent\nmemcase init --discover",
     .group = MC_GROUP_ARCHIVE,
     .max_args = MC_ANY_ARGS,
-    .flags = MC_COMMAND_MAPS,
+    .flags = MC_COMMAND_MAPS | MC_COMMAND_CREATES,
     .options = options,
     .run = run_init,
 };

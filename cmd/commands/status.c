@@ -1,6 +1,7 @@
 #include "archive/list/gate_queue.h"
 #include "archive/overview.h"
 #include "archive/registry.h"
+#include "archive/snapshot/diff.h"
 #include "case/records.h"
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
@@ -105,6 +106,16 @@ static void put_backups(GString *out, const mc_estate *estate, bool json)
             paths->len);
 }
 
+static void put_due(GString *out, unsigned due, bool json)
+{
+    if (json)
+        mc_json_put_bool(out, "snapshot_due", due > 0);
+    else if (due)
+        g_string_append_printf(
+            out, "Snapshot due: %s changed since the last snapshot (memcase diff --live)\n",
+            MC_COUNT_WORDS(due, "store has", "stores have"));
+}
+
 static mc_case *settle(const mc_cli *cli, mc_archive *archive, GError **error)
 {
     g_autoptr(mc_case) c = mc_case_open(archive, cli->importers, cli->now, error);
@@ -158,6 +169,10 @@ static mc_exit run_status(mc_cli *cli, GError **error)
     if (!estate || !mc_case_count_records(estate, error) || !mc_overview_load(archive, &now, error))
         return MC_EXIT_FAILED;
 
+    unsigned due = 0;
+    if (now.latest && !mc_diff_count_due(archive, estate->stores, &due, error))
+        return MC_EXIT_FAILED;
+
     g_autoptr(mc_case) c = NULL;
     if (mc_case_has_incident(&now) && !(c = settle(cli, archive, error)))
         return MC_EXIT_FAILED;
@@ -167,12 +182,14 @@ static mc_exit run_status(mc_cli *cli, GError **error)
     g_autoptr(GString) out = g_string_new(cli->json ? "{" : "");
     mc_exit status = mc_cli_list_stores(cli, out, estate);
     if (cli->json) {
+        put_due(out, due, true);
         put_frozen(out, estate, true);
         put_backups(out, estate, true);
         put_closure(cli, out, c, &now);
         put_json(out, archive, &now, next);
     } else {
         put_lines(out, archive, &now);
+        put_due(out, due, false);
         put_backups(out, estate, false);
         put_frozen(out, estate, false);
         put_closure(cli, out, c, &now);

@@ -8,15 +8,6 @@
 #include "store/peel.h"
 #include "store/stray_secrets.h"
 
-bool mc_is_one_of(mc_str word, const char *words)
-{
-    for (mc_str rest = mc_str_of(words), candidate; mc_str_next(&rest, ' ', &candidate);) {
-        if (mc_str_equal(candidate, word))
-            return true;
-    }
-    return false;
-}
-
 void mc_payload_take(mc_reader *reader, const mc_value *metadata, const char *ignored, mc_str text,
                      const char *where, mc_record *record)
 {

@@ -3,9 +3,6 @@
 #include "format/splice.h"
 #include "store/reader.h"
 
-/* Whether `word` is among `words`, which are parted by spaces. */
-bool mc_is_one_of(mc_str word, const char *words);
-
 /* Finds fields by name in an application's `metadata`, less the members named in `ignored`.
  * The product knows the text, which lies at `where`; where it is unknown it is looked for too. */
 void mc_payload_take(mc_reader *reader, const mc_value *metadata, const char *ignored, mc_str text,

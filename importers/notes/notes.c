@@ -49,6 +49,12 @@ bool mc_notes_take_owner(mc_reader *reader, const mc_block *block G_GNUC_UNUSED,
     const char *name = reader->store->name, *scope = name + strlen(name);
     for (int slashes = 0; scope > name && scope[-1] != '!' && (slashes += scope[-1] == '/') < 3;)
         scope--;
+    /* A hidden folder, such as .serena, is a program's and no person's. */
+    const char *folder = g_strrstr(scope, "/memories");
+    while (folder && folder > scope && folder[-1] != '/')
+        folder--;
+    if (folder && *folder == '.')
+        return true;
     mc_scope_take(reader, record, mc_str_of(scope), "/", MC_SCOPE_KEY, "@path");
     return true;
 }

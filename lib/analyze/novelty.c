@@ -15,6 +15,7 @@ typedef struct {
     char scope[MC_MEMBER_SIZE];
     GHashTable *severities; /* a member's digest -> its severity + 1 */
     GString *others;        /* the lines of other scopes */
+    bool forgets;           /* the audit saw all that there is to see */
 } memory;
 
 static void memory_clear(memory *m)
@@ -66,7 +67,9 @@ static bool load(memory *m, const mc_archive *archive, const mc_filter *filter, 
                   .others = g_string_new(NULL)};
     if (mc_str_has_prefix(rest, lead) && rest.len >= lead.len + MC_SALT_SIZE)
         memcpy(m->salt.text, rest.ptr + lead.len, MC_SALT_SIZE);
-    if (mc_filter_is_set(filter))
+    if (!filter)
+        g_strlcpy(m->scope, "watch", sizeof m->scope);
+    else if (mc_filter_is_set(filter))
         set_scope(m, filter);
     for (mc_str line; mc_str_next(&rest, '\n', &line);)
         take_line(m, line);
@@ -112,7 +115,7 @@ static void add_findings(memory *m, const mc_audit *audit, const GPtrArray *find
         const mc_finding *finding = findings->pdata[i];
         for (guint j = 0; j < finding->records->len; j++) {
             const mc_record *record = mc_audit_unmasked(audit, finding->records->pdata[j]);
-            if (!audit->complete)
+            if (!m->forgets)
                 g_hash_table_remove(m->severities,
                                     mc_member_released_digest(finding, record, member));
             g_hash_table_insert(m->severities,
@@ -138,7 +141,8 @@ bool mc_audit_remember(const mc_audit *audit, const mc_archive *archive, const m
 
     if (!load(&m, archive, filter, error))
         return false;
-    if (audit->complete)
+    m.forgets = audit->complete && filter;
+    if (m.forgets)
         g_hash_table_remove_all(m.severities);
     add_findings(&m, audit, audit->known);
     add_findings(&m, audit, audit->findings);

@@ -1,4 +1,5 @@
-/* Tells the findings that are new since an earlier audit. Each filter has a memory of its own. */
+/* Tells the findings that are new since an earlier audit. Each filter has a memory of its own.
+ * So has a watch, whose filter is NULL, and whose audits each see only some of the stores. */
 #pragma once
 #include "analyze/audit.h"
 

@@ -29,15 +29,11 @@ static const mc_snapshot *audited_snapshot(const mc_run *run)
 const mc_coverage *mc_timeline_coverage(const mc_run *run, const mc_snapshot *snapshot,
                                         const mc_store *store)
 {
-    const GPtrArray *stores = mc_snapshot_stores(mc_run_options(run)->archive, snapshot, NULL);
-    for (guint i = 0; stores && i < stores->len; i++)
-        if (strcmp(((const mc_coverage *)stores->pdata[i])->name, store->name) == 0)
-            return stores->pdata[i];
-    return NULL;
+    return mc_snapshot_store(mc_run_options(run)->archive, snapshot, store->name);
 }
 
 static mc_str place_of(const mc_run *run, const mc_snapshot *snapshot, const mc_record *record,
-                       mc_field field)
+                       mc_field field, mc_arena *arena)
 {
     const mc_field_use *noted =
         snapshot ? NULL : mc_store_field(record->store, record->container, field);
@@ -45,7 +41,8 @@ static mc_str place_of(const mc_run *run, const mc_snapshot *snapshot, const mc_
         return mc_str_of(noted->where);
     const mc_coverage *coverage =
         snapshot ? mc_timeline_coverage(run, snapshot, record->store) : NULL;
-    mc_value_each (use, coverage ? mc_value_get(coverage->value, "fields") : NULL)
+    mc_value_each (use,
+                   coverage ? mc_value_get(mc_coverage_value(coverage, arena), "fields") : NULL)
         if (mc_str_is(mc_value_get_str(use, "field"), mc_field_name(field)) &&
             mc_str_equal(mc_value_get_str(use, "container"), record->container))
             return mc_value_get_str(use, "from");
@@ -54,8 +51,9 @@ static mc_str place_of(const mc_run *run, const mc_snapshot *snapshot, const mc_
 
 bool mc_step_remaps(const mc_run *run, const mc_step *step, mc_field field)
 {
-    mc_str before = place_of(run, step->from, step->before, field);
-    mc_str after = place_of(run, step->to, step->after, field);
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    mc_str before = place_of(run, step->from, step->before, field, arena);
+    mc_str after = place_of(run, step->to, step->after, field, arena);
     return before.ptr && after.ptr && !mc_str_equal(before, after);
 }
 

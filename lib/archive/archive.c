@@ -12,6 +12,7 @@
 
 #define REPOSITORY "repo.git"
 #define PURGE_MARK "purge"
+#define BRIEF_LOCK "brief.lock"
 
 enum { MAX_CONFIG_SIZE = 16 << 20 };
 
@@ -33,7 +34,7 @@ static bool is_closed(const char *path)
 bool mc_archive_exists(const char *path)
 {
     /* A folder that we may not look into is not taken for an empty one. */
-    return mc_folder_has(path, REPOSITORY) || is_clone(path) || is_closed(path);
+    return *path && (mc_folder_has(path, REPOSITORY) || is_clone(path) || is_closed(path));
 }
 
 static mc_archive *new_archive(const char *path)
@@ -41,11 +42,20 @@ static mc_archive *new_archive(const char *path)
     mc_archive *archive = g_new0(mc_archive, 1);
     archive->path = g_canonicalize_filename(path, NULL);
     archive->clone = !mc_folder_has(path, REPOSITORY) && is_clone(path);
-    archive->lock = -1;
+    archive->lock = archive->brief_lock = -1;
     archive->config = g_key_file_new();
     archive->arena = mc_arena_new();
     archive->entries = g_ptr_array_new();
     return archive;
+}
+
+void mc_archive_unlock(mc_archive *archive)
+{
+    if (archive->lock >= 0)
+        mc_fd_close(archive->lock);
+    if (archive->brief_lock >= 0)
+        mc_fd_close(archive->brief_lock);
+    archive->lock = archive->brief_lock = -1;
 }
 
 void mc_archive_free(mc_archive *archive)
@@ -59,12 +69,21 @@ void mc_archive_free(mc_archive *archive)
     g_key_file_unref(archive->config);
     g_ptr_array_unref(archive->entries);
     mc_arena_free(archive->arena);
-    if (archive->lock >= 0)
-        mc_fd_close(archive->lock);
+    mc_archive_unlock(archive);
     g_free(archive->distrust);
     g_free(archive->id);
     g_free(archive->path);
     g_free(archive);
+}
+
+/* Waits for a writer that holds the lock only briefly. Sets errno on failure. */
+static bool lock_in_turn(const mc_archive *archive)
+{
+    g_autofree char *path = mc_archive_file(archive, BRIEF_LOCK);
+    g_auto(mc_fd) brief = archive->brief_lock < 0 ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (brief >= 0)
+        flock(brief, LOCK_SH);
+    return flock(archive->lock, LOCK_EX | LOCK_NB) == 0;
 }
 
 /* The kernel drops the lock with its process, so a dead writer blocks nobody. */
@@ -76,7 +95,7 @@ static bool take_lock(mc_archive *archive, GError **error)
     g_autofree char *path = mc_archive_file(archive, "lock");
     g_auto(mc_owner_rights) rights = mc_owner_rights_for(path);
     archive->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (archive->lock >= 0 && flock(archive->lock, LOCK_EX | LOCK_NB) == 0)
+    if (archive->lock >= 0 && lock_in_turn(archive))
         return true;
     if (errno == EWOULDBLOCK)
         return mc_fail(error, MC_ERROR_LOCKED, "another memcase is writing to %s; try again later",
@@ -105,14 +124,30 @@ static bool load_config(mc_archive *archive, GError **error)
     return true;
 }
 
-static bool save_config(mc_archive *archive, const char *key_path, GError **error)
+static bool write_config(const mc_archive *archive, GError **error)
 {
     g_autofree char *path = mc_archive_file(archive, "config");
+    g_autofree char *text = g_key_file_to_data(archive->config, NULL, NULL);
+    return mc_file_replace(path, mc_str_of(text), error);
+}
+
+static bool save_config(mc_archive *archive, const char *key_path, GError **error)
+{
     g_autofree char *key = key_path ? g_canonicalize_filename(key_path, NULL) : g_strdup("key");
     g_key_file_set_integer(archive->config, "archive", "format", MC_ARCHIVE_FORMAT);
     g_key_file_set_string(archive->config, "archive", "key", key);
-    g_autofree char *text = g_key_file_to_data(archive->config, NULL, NULL);
-    return mc_file_replace(path, mc_str_of(text), error);
+    return write_config(archive, error);
+}
+
+bool mc_archive_discovers(const mc_archive *archive)
+{
+    return g_key_file_get_boolean(archive->config, "archive", "discover", NULL);
+}
+
+bool mc_archive_set_discovers(mc_archive *archive, GError **error)
+{
+    g_key_file_set_boolean(archive->config, "archive", "discover", TRUE);
+    return write_config(archive, error);
 }
 
 /* For users to copy elsewhere; we go by the ledger. */
@@ -122,6 +157,13 @@ static bool save_public_key(const mc_archive *archive, const mc_key *key, GError
     g_autofree char *public_key = mc_public_key_format(mc_key_public(key));
     g_autofree char *line = g_strconcat(public_key, " memcase\n", NULL);
     return mc_file_replace(path, mc_str_of(line), error);
+}
+
+/* Otherwise `git add` in a project would take the key, and every record. */
+static bool keep_out_of_git(const mc_archive *archive, GError **error)
+{
+    g_autofree char *path = mc_archive_file(archive, ".gitignore");
+    return g_file_test(path, G_FILE_TEST_EXISTS) || mc_file_replace(path, MC_STR("*\n"), error);
 }
 
 static bool load_repository(mc_archive *archive, GError **error)
@@ -223,7 +265,8 @@ static mc_archive *open_without_key(const char *path, mc_archive_mode mode, GErr
     }
     if (!mc_archive_exists(path)) {
         mc_fail(error, MC_ERROR_NOT_FOUND,
-                "there is no archive at %s; make one with 'memcase init PATH...'", path);
+                "there is no archive %s%s; make one with 'memcase init PATH...'",
+                *path ? "at " : "of yours here", path);
         return NULL;
     }
     g_autoptr(mc_archive) archive = new_archive(path);
@@ -251,6 +294,15 @@ static void try_to_purge(const char *path)
         mc_archive_finish_purge(writer, NULL);
 }
 
+static bool begin_writing(mc_archive *archive, GError **error)
+{
+    if (!check_chain(archive, error) || !mc_archive_key(archive, error))
+        return false;
+    mc_repo_sweep(archive->repo);
+    keep_out_of_git(archive, NULL); /* release 0.1.0 did not */
+    return !mc_archive_purge_is_due(archive) || mc_archive_finish_purge(archive, error);
+}
+
 mc_archive *mc_archive_open(const char *path, mc_archive_mode mode, GError **error)
 {
     if (mode == MC_ARCHIVE_READ && mc_folder_has(path, PURGE_MARK))
@@ -258,12 +310,24 @@ mc_archive *mc_archive_open(const char *path, mc_archive_mode mode, GError **err
     g_autoptr(mc_archive) archive = open_without_key(path, mode, error);
     if (!archive || mode == MC_ARCHIVE_READ)
         return g_steal_pointer(&archive);
-    if (!check_chain(archive, error) || !mc_archive_key(archive, error))
-        return NULL;
-    mc_repo_sweep(archive->repo);
-    if (mc_archive_purge_is_due(archive) && !mc_archive_finish_purge(archive, error))
-        return NULL;
-    return g_steal_pointer(&archive);
+    return begin_writing(archive, error) ? g_steal_pointer(&archive) : NULL;
+}
+
+bool mc_archive_lock_briefly(mc_archive *archive, GError **error)
+{
+    g_autofree char *path = mc_archive_file(archive, BRIEF_LOCK);
+    g_auto(mc_owner_rights) rights = mc_owner_rights_for(path);
+    archive->brief_lock = archive->clone ? -1 : open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    mc_owner_rights_end(&rights);
+    if (archive->brief_lock >= 0)
+        flock(archive->brief_lock, LOCK_EX);
+    if (take_lock(archive, error) &&
+        (!mc_archive_has_moved_on(archive) ||
+         mc_fail(error, MC_ERROR_CONFLICT, "%s has changed since it was opened", archive->path)) &&
+        begin_writing(archive, error))
+        return true;
+    mc_archive_unlock(archive);
+    return false;
 }
 
 /* What an interrupted creation leaves is no obstacle to the next. */
@@ -315,7 +379,7 @@ mc_archive *mc_archive_create(const char *path, const char *key_path, GError **e
         !mc_repo_create(draft, MC_REF_SNAPSHOTS, error) ||
         !(key_path || mc_key_save(archive->key, own_key, error)) ||
         !save_public_key(archive, archive->key, error) || !save_config(archive, key_path, error) ||
-        !write_first_entry(archive, draft, error))
+        !keep_out_of_git(archive, error) || !write_first_entry(archive, draft, error))
         return NULL;
 
     g_clear_pointer(&archive->repo, mc_repo_free);

@@ -28,6 +28,13 @@ mc_archive *mc_archive_create(const char *path, const char *key_path, GError **e
  * interrupted one left undone. */
 mc_archive *mc_archive_open(const char *path, mc_archive_mode mode, GError **error);
 
+/* Makes a reader a writer until mc_archive_unlock(). Other writers wait for it instead of failing.
+ * Fails as mc_archive_open() does, and with MC_ERROR_CONFLICT if the archive has moved on. */
+bool mc_archive_lock_briefly(mc_archive *archive, GError **error);
+void mc_archive_unlock(mc_archive *archive);
+/* Whether the ledger on disk is no longer the one that this handle shows. */
+bool mc_archive_has_moved_on(const mc_archive *archive);
+
 void mc_archive_free(mc_archive *archive);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_archive, mc_archive_free)
 
@@ -35,6 +42,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_archive, mc_archive_free)
 const char *mc_archive_path(const mc_archive *archive);
 /* The file `config`; empty in a clone. See memcase-config(5). */
 GKeyFile *mc_archive_config(const mc_archive *archive);
+
+/* Whether it takes in whatever stores memcase-discover(1) finds from the folder around it. */
+bool mc_archive_discovers(const mc_archive *archive);
+bool mc_archive_set_discovers(mc_archive *archive, GError **error);
 
 /* The private key, read when first asked for: $MEMCASE_KEY, else the one that the config names,
  * else the archive's own. Fails unless it is the key that the ledger expects, and has

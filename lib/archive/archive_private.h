@@ -11,9 +11,10 @@
 
 struct mc_archive {
     char *path;
-    char *id;   /* random, and the same in every clone */
-    bool clone; /* `path` is the repository itself */
-    int lock;   /* -1 for a reader */
+    char *id;       /* random, and the same in every clone */
+    bool clone;     /* `path` is the repository itself */
+    int lock;       /* -1 for a reader */
+    int brief_lock; /* see mc_archive_lock_briefly() */
     mc_repo *repo;
     GKeyFile *config;
     mc_key *key;
@@ -33,9 +34,6 @@ char *mc_archive_file(const mc_archive *archive, const char *name);
 
 /* Reads the entries that `entries` does not hold yet. */
 bool mc_ledger_load(mc_archive *archive, GError **error);
-
-/* Whether the ledger on disk is no longer the one that was opened. */
-bool mc_archive_has_moved_on(const mc_archive *archive);
 
 /* Checks an entry's sheets against its root, showing each tombstone to `visit` unless that is
  * NULL. Fails with MC_ERROR_VERIFY. */

@@ -23,6 +23,7 @@ typedef struct {
     GHashTable *by_location; /* of the stores that are not forgotten; see fill_context() */
     GPtrArray *forgotten;    /* locations */
     GPtrArray *signs;        /* of mc_sign */
+    guint entries;           /* of the ledger, that it is true of */
     GPtrArray *new_signs;    /* those that the latest scan met and the ledger lacks; or NULL */
 } registry;
 
@@ -169,6 +170,7 @@ static registry *load(mc_archive *archive, GError **error)
 {
     g_autoptr(registry) all = g_new(registry, 1);
     *all = (registry){.archive = archive,
+                      .entries = archive->entries->len,
                       .arena = mc_arena_new(),
                       .sources = g_ptr_array_new_with_free_func(free_source),
                       .stores = g_ptr_array_new(),
@@ -182,12 +184,38 @@ static registry *load(mc_archive *archive, GError **error)
     return g_steal_pointer(&all);
 }
 
+static bool note_any(void *data, const mc_entry *entry G_GNUC_UNUSED,
+                     const mc_line *line G_GNUC_UNUSED, const mc_value *value G_GNUC_UNUSED,
+                     GError **error G_GNUC_UNUSED)
+{
+    *(bool *)data = true;
+    return true;
+}
+
+/* Most snapshots register nothing, and then it need not be loaded again. */
+static bool is_outdated(registry *all)
+{
+    const GPtrArray *entries = all->archive->entries;
+    bool outdated = false;
+    for (; !outdated && all->entries < entries->len; all->entries++) {
+        const mc_entry *entry = entries->pdata[all->entries];
+        if (mc_entry_is_erasure(entry) ||
+            !mc_entry_each(all->archive, entry, SHEET, note_any, &outdated, NULL) ||
+            !mc_entry_each(all->archive, entry, MC_SHEET_SIGNS, note_any, &outdated, NULL))
+            outdated = true;
+    }
+    return outdated;
+}
+
 /* Lent until the archive's next change. */
 static registry *current(mc_archive *archive, GError **error)
 {
-    registry *all = g_datalist_get_data(&archive->derived, "registry");
-    if (!all && (all = load(archive, error)))
-        g_datalist_set_data_full(&archive->derived, "registry", all, (GDestroyNotify)free_registry);
+    registry *all = g_datalist_get_data(&archive->parts, "registry");
+    if (all && !is_outdated(all))
+        return all;
+    all = load(archive, error);
+    g_datalist_set_data_full(&archive->parts, "registry", all,
+                             all ? (GDestroyNotify)free_registry : NULL);
     return all;
 }
 
@@ -197,12 +225,10 @@ const GPtrArray *mc_registry_stores(mc_archive *archive, GError **error)
     return all ? all->stores : NULL;
 }
 
-const mc_registration *mc_registry_find(const GPtrArray *registrations, const char *name)
+const mc_registration *mc_registry_find(mc_archive *archive, const char *name)
 {
-    for (guint i = 0; i < registrations->len; i++)
-        if (strcmp(((const mc_registration *)registrations->pdata[i])->name, name) == 0)
-            return registrations->pdata[i];
-    return NULL;
+    const registry *all = current(archive, NULL);
+    return all ? g_hash_table_lookup(all->by_name, name) : NULL;
 }
 
 static bool add_specs(mc_map *map, const GPtrArray *specs, GError **error)
@@ -280,6 +306,15 @@ static bool lies_in_forgotten(const registry *all, const char *location)
     return false;
 }
 
+bool mc_registry_knows(mc_archive *archive, const char *location)
+{
+    const registry *all = current(archive, NULL);
+    for (guint i = 0; all && i < all->sources->len; i++)
+        if (mc_path_is_within(location, ((source *)all->sources->pdata[i])->root.location))
+            return true;
+    return all && lies_in_forgotten(all, location);
+}
+
 static bool is_forgotten(const registry *all, const mc_store *store)
 {
     const mc_registration *known = g_hash_table_lookup(all->by_name, store->name);
@@ -335,7 +370,8 @@ static mc_estate *scan_sources(registry *all, mc_importers importers, GError **e
                                  .context = &context,
                                  .set_backups_aside = true,
                                  .names = names,
-                                 .settled = settled};
+                                 .settled = settled,
+                                 .names_in_full = mc_archive_discovers(all->archive)};
     return mc_estate_scan((const char *const *)paths->pdata, &options, error);
 }
 
@@ -466,11 +502,17 @@ static bool number_stores(registry *all, mc_change *change, const GPtrArray *sto
 bool mc_registry_number(mc_change *change, const GPtrArray *stores, GArray *numbers, GError **error)
 {
     mc_archive *archive = mc_change_archive(change);
-    registry *scanned = g_datalist_get_data(&archive->derived, "registry");
-    if (scanned && !put_new_signs(scanned, change, error))
+    registry *scanned = current(archive, error);
+    if (!scanned || !put_new_signs(scanned, change, error))
         return false;
-    g_autoptr(registry) all = load(archive, error);
-    return all && number_stores(all, change, stores, numbers, error);
+    bool any_new = false;
+    for (guint i = 0; !any_new && i < stores->len; i++) {
+        const mc_store *store = stores->pdata[i];
+        any_new = store->importer && !g_hash_table_contains(scanned->by_name, store->name);
+    }
+    /* The change may be abandoned, so new stores go into a registry of its own. */
+    g_autoptr(registry) own = any_new ? load(archive, error) : NULL;
+    return (own || !any_new) && number_stores(own ?: scanned, change, stores, numbers, error);
 }
 
 static bool put_source(const registry *all, mc_change *change, const source *from, GError **error)

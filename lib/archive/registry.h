@@ -12,6 +12,9 @@ mc_estate *mc_registry_estate(mc_archive *archive, mc_importers importers, const
 /* What the archive knows that tells backups from live stores, lent until its next change. */
 bool mc_registry_backup_context(mc_archive *archive, mc_backup_context *context, GError **error);
 
+/* Whether `location` lies in a path that is registered, or that the user has had it forget. */
+bool mc_registry_knows(mc_archive *archive, const char *location);
+
 /* A store's registration, lent until the archive's next change. */
 typedef struct {
     unsigned number; /* from 1; names its sheet in snapshots */
@@ -22,8 +25,8 @@ typedef struct {
 
 /* Every mc_registration there has been, by number. */
 const GPtrArray *mc_registry_stores(mc_archive *archive, GError **error);
-/* NULL if there is none. */
-const mc_registration *mc_registry_find(const GPtrArray *registrations, const char *name);
+/* NULL if there is none, or if mc_registry_stores() fails. */
+const mc_registration *mc_registry_find(mc_archive *archive, const char *name);
 
 typedef struct {
     const char *const *paths; /* ends with NULL */

@@ -118,6 +118,7 @@ static bool check_snapshot(audit *run, const mc_snapshot *snapshot, git_oid *tip
     g_autofree char *tag = g_strdup_printf(MC_REF_SNAPSHOT_FORMAT, snapshot->number);
     git_oid tree, parent, previous = *tip;
     g_autoptr(GArray) expected = *carried ? g_steal_pointer(carried) : mc_nodes_new();
+    g_autoptr(GArray) own = mc_nodes_new();
     *tip = mc_repo_ref(repo, tag);
     const GPtrArray *stores = mc_snapshot_stores(run->archive, snapshot, error);
     if (!stores || !mc_snapshot_tree(run->archive, snapshot, &tree, error) ||
@@ -128,17 +129,19 @@ static bool check_snapshot(audit *run, const mc_snapshot *snapshot, git_oid *tip
     for (guint i = 0; i < stores->len; i++) {
         const mc_coverage *coverage = stores->pdata[i];
         g_autofree char *name = g_strdup_printf(MC_STORE_SHEET_FORMAT, coverage->number);
-        git_oid sheet = mc_nodes_get(*carried, name);
+        git_oid sheet = mc_nodes_search(*carried, name);
         if (!mc_coverage_holds(coverage))
             continue;
         if (!check_sheet(run, &sheet, coverage, error))
             return false;
-        mc_nodes_set(expected, name, &sheet, true);
+        if (coverage->read_by == snapshot)
+            mc_nodes_note(own, name, &sheet, true);
     }
+    mc_nodes_merge(expected, own);
     bool same = expected->len == (*carried)->len;
     for (guint i = 0; same && i < expected->len; i++) {
         const mc_node *node = &g_array_index(expected, mc_node, i);
-        git_oid found = mc_nodes_get(*carried, node->name);
+        git_oid found = mc_nodes_search(*carried, node->name);
         same = git_oid_equal(&found, &node->id);
     }
     if (!same)

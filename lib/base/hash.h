@@ -28,6 +28,13 @@ bool mc_unhex(mc_str hex, void *bytes, size_t len);
 /* Seeded anew in each process: never store it, and never let it decide an order of output. */
 uint64_t mc_hash(mc_str bytes);
 
+/* Extends the hash of a sequence by one more member. */
+static inline uint64_t mc_hash_chain(uint64_t sequence, uint64_t next)
+{
+    uint64_t mixed = ((sequence << 23 | sequence >> 41) + next) * 0x9e3779b97f4a7c15;
+    return mixed ^ mixed >> 32;
+}
+
 /* A table whose keys are `mc_str *` from mc_str_key(), which it frees. Look up with `&str`. */
 GHashTable *mc_str_table_new(GDestroyNotify free_value);
 mc_str *mc_str_key(mc_str s);

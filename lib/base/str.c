@@ -31,3 +31,12 @@ char *mc_str_dup(mc_str s)
     copy[s.len] = '\0';
     return copy;
 }
+
+bool mc_is_one_of(mc_str word, const char *words)
+{
+    for (mc_str rest = mc_str_of(words), candidate; mc_str_next(&rest, ' ', &candidate);) {
+        if (mc_str_equal(candidate, word))
+            return true;
+    }
+    return false;
+}

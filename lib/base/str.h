@@ -103,5 +103,8 @@ static inline mc_str mc_str_trim(mc_str s)
 /* Takes the part before the next `separator` off `rest`. False once nothing is left. */
 bool mc_str_next(mc_str *rest, char separator, mc_str *part);
 
+/* Whether `word` is among `words`, which are parted by spaces. */
+bool mc_is_one_of(mc_str word, const char *words);
+
 /* A NUL-terminated copy, or NULL for unknown. */
 char *mc_str_dup(mc_str s);

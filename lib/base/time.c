@@ -332,6 +332,25 @@ bool mc_duration_parse(mc_str text, int64_t unit, int64_t *duration)
     return true;
 }
 
+mc_time_status mc_time_read_typed(const char *text, mc_time now, mc_time *time)
+{
+    mc_time_status status = mc_time_read(mc_str_of(text), MC_DATES_UNKNOWN, time);
+    if (status != MC_TIME_INVALID)
+        return status;
+    g_autofree char *words = g_strstrip(g_ascii_strdown(text, -1));
+    mc_str length = mc_str_of(words);
+    length.len -= g_str_has_suffix(words, " ago") ? strlen(" ago") : 0;
+    int64_t back = 0;
+    if (mc_str_is(length, "yesterday"))
+        back = MC_DAY;
+    else if (mc_str_is(length, "today"))
+        back = now % MC_DAY;
+    else if (!mc_str_is(length, "now") && !mc_duration_parse(length, 0, &back))
+        return MC_TIME_INVALID;
+    *time = now - back;
+    return MC_TIME_OK;
+}
+
 static char *put_digits(char *out, int value, int width, char after)
 {
     for (int i = width - 1; i >= 0; i--, value /= 10)

@@ -22,6 +22,10 @@ mc_time_status mc_time_read(mc_str text, mc_date_order order, mc_time *time);
 /* The same, giving MC_TIME_NONE for anything invalid or ambiguous. */
 mc_time mc_time_parse(mc_str text);
 
+/* As mc_time_read(), for what a user types: also "now", "today" for its midnight, "yesterday" for a
+ * day ago, and a length of time before `now`, as in "3d" or "2 hours ago". */
+mc_time_status mc_time_read_typed(const char *text, mc_time now, mc_time *time);
+
 /* The only order in which `text` is a date, if it is valid in just one. */
 mc_date_order mc_time_order(mc_str text);
 

@@ -21,12 +21,21 @@ static bool put_stores(GString *out, mc_archive *archive, const mc_snapshot *sna
     static const char *const shown[] = {"name",    "path",     "format", "role",
                                         "status",  "records",  "added",  "changed",
                                         "removed", "problems", "files"};
+    static const char *const changes[] = {"added", "changed", "removed", NULL};
     const GPtrArray *stores = mc_snapshot_stores(archive, snapshot, error);
     mc_json_begin_array(out, "stores");
     for (guint i = 0; stores && i < stores->len; i++) {
         mc_json_begin_object(out, NULL);
-        for (size_t k = 0; k < G_N_ELEMENTS(shown); k++)
-            put_member(out, ((const mc_coverage *)stores->pdata[i])->value, shown[k]);
+        const mc_coverage *store = stores->pdata[i];
+        g_autoptr(mc_arena) arena = mc_arena_new();
+        const mc_value *line = mc_coverage_value(store, arena);
+        for (size_t k = 0; k < G_N_ELEMENTS(shown); k++) {
+            if (store->read_by != snapshot && store->status != MC_STATUS_UNREADABLE &&
+                g_strv_contains(changes, shown[k]))
+                mc_json_put_int(out, shown[k], 0);
+            else
+                put_member(out, line, shown[k]);
+        }
         mc_json_end_object(out);
     }
     mc_json_end_array(out);

@@ -13,6 +13,9 @@ typedef struct {
 } mc_audit_view;
 
 void mc_audit_text(GString *out, const mc_audit *audit, const mc_audit_view *view);
+/* One finding as it stands in that list. */
+void mc_finding_brief(GString *out, const mc_audit *audit, const mc_finding *finding,
+                      const mc_audit_view *view);
 /* One finding with all its records in full. */
 void mc_finding_text(GString *out, const mc_audit *audit, const mc_finding *finding,
                      const mc_audit_view *view);
@@ -20,6 +23,9 @@ void mc_finding_text(GString *out, const mc_audit *audit, const mc_finding *find
 void mc_audit_json(GString *out, const mc_audit *audit, const mc_audit_view *view);
 void mc_finding_json(GString *out, const mc_audit *audit, const mc_finding *finding,
                      const mc_audit_view *view);
+/* The same, into an open object. */
+void mc_finding_json_members(GString *out, const mc_audit *audit, const mc_finding *finding,
+                             const mc_audit_view *view);
 
 /* SARIF 2.1.0, with a result for each finding. */
 void mc_audit_sarif(GString *out, const mc_audit *audit, const mc_audit_view *view);

@@ -3,12 +3,11 @@
 #include "report/meaning.h"
 #include "report/record.h"
 
-void mc_finding_json(GString *out, const mc_audit *audit, const mc_finding *finding,
-                     const mc_audit_view *view)
+void mc_finding_json_members(GString *out, const mc_audit *audit, const mc_finding *finding,
+                             const mc_audit_view *view)
 {
     bool conceal = !view->reveal && mc_audit_conceals_evidence(audit, finding);
 
-    mc_json_begin_object(out, NULL);
     mc_json_put_text(out, "id", finding->id);
     mc_json_put_text(out, "rule", finding->rule);
     mc_json_put_text(out, "severity", mc_severity_name(finding->severity));
@@ -31,6 +30,13 @@ void mc_finding_json(GString *out, const mc_audit *audit, const mc_finding *find
         mc_json_end_object(out);
     }
     mc_json_end_array(out);
+}
+
+void mc_finding_json(GString *out, const mc_audit *audit, const mc_finding *finding,
+                     const mc_audit_view *view)
+{
+    mc_json_begin_object(out, NULL);
+    mc_finding_json_members(out, audit, finding, view);
     mc_json_end_object(out);
 }
 

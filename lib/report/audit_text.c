@@ -83,7 +83,7 @@ static mc_str text_of(const mc_audit *audit, const mc_record *record, const mc_a
                                                              : record->text;
 }
 
-static void put_brief(GString *out, const mc_audit *audit, const mc_finding *finding,
+void mc_finding_brief(GString *out, const mc_audit *audit, const mc_finding *finding,
                       const mc_audit_view *view)
 {
     const mc_record *first = finding->records->pdata[0];
@@ -200,7 +200,7 @@ void mc_audit_text(GString *out, const mc_audit *audit, const mc_audit_view *vie
         /* One record may head many findings; the first of them names the others' rules. */
         if (g_hash_table_add(quoted, finding->records->pdata[0]) || finding->is_partial ||
             count <= fit) {
-            put_brief(out, audit, finding, view);
+            mc_finding_brief(out, audit, finding, view);
             shown++;
         }
     }

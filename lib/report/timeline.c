@@ -87,16 +87,6 @@ typedef struct {
     GHashTable *holders; /* the set of snapshots that hold one */
 } poison_search;
 
-/* A version's run passes over the snapshots that lack its store. */
-static bool covers(const mc_case *c, const mc_snapshot *snapshot, const mc_store *store)
-{
-    const GPtrArray *stores = mc_snapshot_stores(c->archive, snapshot, NULL);
-    for (guint i = 0; stores && i < stores->len; i++)
-        if (strcmp(((const mc_coverage *)stores->pdata[i])->name, store->name) == 0)
-            return true;
-    return false;
-}
-
 static bool note_holders(const mc_version *versions, size_t count, void *data,
                          GError **error G_GNUC_UNUSED)
 {
@@ -107,8 +97,9 @@ static bool note_holders(const mc_version *versions, size_t count, void *data,
             continue;
         for (guint i = 0; i < snapshots->len; i++) {
             const mc_snapshot *snapshot = snapshots->pdata[i];
+            /* A version's run passes over the snapshots that lack its store. */
             if (snapshot->is_backup && mc_version_spans(version, snapshot) &&
-                covers(search->c, snapshot, version->record->store))
+                mc_snapshot_store(search->c->archive, snapshot, version->record->store->name))
                 g_hash_table_add(search->holders, (void *)snapshot);
         }
     }

@@ -1,22 +1,135 @@
 #include "store/discovery.h"
+#include "base/limits.h"
+#include "base/order.h"
+#include "base/path.h"
+#include "os/file.h"
+#include "store/project.h"
 
 #include <glob.h>
 
-/* NULL if the place does not apply. */
-static char *pattern_of(const mc_usual_place *place)
+enum { LEVELS_BELOW = 4, MOST_BELOW = 5000 };
+
+typedef struct {
+    const mc_discovery_options *options;
+    mc_discovery *found;
+    char *here;                  /* the working folder */
+    GPtrArray *projects, *above; /* absolute folders */
+    GHashTable *folders, *files; /* those that have been met */
+} search;
+
+static GPtrArray *new_paths(void)
 {
-    const char *base = place->base[0] == '$'   ? g_getenv(place->base + 1)
-                       : place->base[0] == '~' ? g_get_home_dir()
-                                               : place->base;
+    return g_ptr_array_new_with_free_func(g_free);
+}
+
+/* Settings come as JSON with comments, TOML and YAML, and all spell a path alike. */
+static void add_named(const char *settings, const char *pattern, const char *base, GPtrArray *paths)
+{
+    g_autoptr(GBytes) bytes = mc_file_read(settings, MC_MAX_DOCUMENT_SIZE, NULL);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    mc_str text = bytes ? mc_str_of_bytes(bytes) : MC_STR("");
+    g_regex_match_full(regex, text.ptr, (gssize)text.len, 0, 0, &match, NULL);
+    for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *named = g_strstrip(g_match_info_fetch(match, 1));
+        const char *variable_end = g_str_has_prefix(named, "${") ? strchr(named, '}') : NULL;
+        bool at_home = g_regex_match_simple("^(~|\\$HOME|\\$\\{(env:)?(HOME|userHome)\\})/", named,
+                                            G_REGEX_RAW, 0);
+        if (g_str_has_prefix(named, "file://"))
+            g_ptr_array_add(paths, g_filename_from_uri(named, NULL, NULL) ?: g_strdup(settings));
+        else if (at_home)
+            g_ptr_array_add(paths, g_build_filename(g_get_home_dir(), strchr(named, '/'), NULL));
+        else if (variable_end) /* such as ${workspaceFolder} */
+            g_ptr_array_add(paths, g_build_filename(base, variable_end + 1, NULL));
+        else
+            g_ptr_array_add(paths, g_canonicalize_filename(named, base));
+    }
+}
+
+static void add_matches(const mc_usual_place *place, const char *base, GPtrArray *paths)
+{
     if (!base || !*base)
-        return NULL;
-    if (strcmp(place->base, ".") == 0)
-        return g_strdup(place->pattern);
+        return;
+    g_autofree char *folder = g_canonicalize_filename(base, NULL);
     g_autoptr(GString) literal = g_string_new(NULL);
-    for (; *base; base++)
-        g_string_append_c(strchr("*?[]{}\\", *base) ? g_string_append_c(literal, '\\') : literal,
-                          *base);
-    return g_build_filename(literal->str, place->pattern, NULL);
+    for (const char *c = folder; *c; c++)
+        g_string_append_c(strchr("*?[]{}\\", *c) ? g_string_append_c(literal, '\\') : literal, *c);
+    g_autofree char *pattern = g_build_filename(literal->str, place->pattern, NULL);
+    glob_t matches = {0};
+    glob(pattern, GLOB_BRACE, NULL, &matches);
+    for (size_t i = 0; i < matches.gl_pathc; i++) {
+        if (place->setting)
+            add_named(matches.gl_pathv[i], place->setting, folder, paths);
+        else
+            g_ptr_array_add(paths, g_canonicalize_filename(matches.gl_pathv[i], NULL));
+    }
+    globfree(&matches);
+}
+
+static GPtrArray *paths_of(const search *s, const mc_usual_place *place)
+{
+    GPtrArray *paths = new_paths();
+    const char *base = place->base;
+    if (*base != '.')
+        add_matches(place,
+                    *base == '$'   ? g_getenv(base + 1)
+                    : *base == '~' ? g_get_home_dir()
+                                   : base,
+                    paths);
+    for (guint i = 0; *base == '.' && i < s->projects->len; i++)
+        add_matches(place, s->projects->pdata[i], paths);
+    for (guint i = 0; strcmp(base, "..") == 0 && i < s->above->len; i++)
+        add_matches(place, s->above->pdata[i], paths);
+    return paths;
+}
+
+static void add_folder(search *s, GPtrArray *list, const char *folder)
+{
+    if (g_file_test(folder, G_FILE_TEST_IS_DIR) && g_hash_table_add(s->folders, g_strdup(folder)))
+        g_ptr_array_add(list, g_strdup(folder));
+}
+
+/* Level by level, so that the limit cuts off the deepest. */
+static void add_below(search *s, dev_t device)
+{
+    for (guint level = 0, i = 0; level < LEVELS_BELOW; level++) {
+        for (guint end = s->projects->len; i < end; i++) {
+            g_autoptr(GDir) listing = g_dir_open(s->projects->pdata[i], 0, NULL);
+            g_autoptr(GPtrArray) folders = new_paths();
+            for (const char *name; listing && (name = g_dir_read_name(listing));) {
+                struct stat info;
+                g_autofree char *path = g_build_filename(s->projects->pdata[i], name, NULL);
+                if (*name != '.' && !mc_project_is_code_file(name) && lstat(path, &info) == 0 &&
+                    S_ISDIR(info.st_mode) && info.st_dev == device &&
+                    !mc_project_is_code_folder(path))
+                    g_ptr_array_add(folders, g_steal_pointer(&path));
+            }
+            g_ptr_array_sort(folders, mc_compare_strings);
+            for (guint k = 0; k < folders->len && s->projects->len < MOST_BELOW; k++)
+                add_folder(s, s->projects, folders->pdata[k]);
+        }
+    }
+}
+
+static void find_projects(search *s)
+{
+    struct stat info;
+    g_autofree char *start = g_canonicalize_filename(s->options->folder ?: ".", NULL);
+    add_folder(s, s->projects, start);
+    if (stat(start, &info) == 0)
+        add_below(s, info.st_dev);
+    for (const mc_usual_place *place = s->options->places->projects; place->product; place++) {
+        g_autoptr(GPtrArray) folders = paths_of(s, place);
+        for (guint i = 0; i < folders->len; i++)
+            add_folder(s, s->projects, folders->pdata[i]);
+    }
+    for (guint i = 0; i < s->projects->len; i++) {
+        g_autofree char *folder = g_strdup(s->projects->pdata[i]);
+        while (strcmp(folder, "/") != 0) {
+            g_autofree char *below = folder;
+            add_folder(s, s->above, folder = g_path_get_dirname(below));
+        }
+    }
 }
 
 static bool is_expected(const mc_usual_place *place, const mc_store *store)
@@ -24,12 +137,6 @@ static bool is_expected(const mc_usual_place *place, const mc_store *store)
     g_auto(GStrv) formats = place->formats ? g_strsplit(place->formats, " ", -1) : NULL;
     return formats ? g_strv_contains((const char *const *)formats, store->format)
                    : store->importer != NULL;
-}
-
-static bool ignore(const mc_record *record G_GNUC_UNUSED, void *data G_GNUC_UNUSED,
-                   GError **error G_GNUC_UNUSED)
-{
-    return true;
 }
 
 /* Notes the store's files as seen, and says whether any was not. */
@@ -44,18 +151,25 @@ static bool is_new(const mc_store *store, GHashTable *seen)
     return any;
 }
 
-static bool look_at(mc_discovery *found, const mc_usual_place *place, const char *path,
-                    mc_importers importers, GHashTable *seen, GError **error)
+static bool look_at(search *s, const mc_usual_place *place, const char *location, GError **error)
 {
-    mc_estate_options options = {.importers = importers, .set_backups_aside = true};
+    mc_discovery *found = s->found;
+    if (s->options->is_known && s->options->is_known(location, s->options->data))
+        return true;
+    /* Settings may have come with a clone, so they cannot send the search through a folder. */
+    if (place->setting && place->formats && !g_file_test(location, G_FILE_TEST_IS_REGULAR))
+        return true;
+    bool is_below = mc_path_is_within(location, s->here) && strlen(s->here) > 1 &&
+                    strcmp(location, s->here) != 0;
+    const char *path = is_below ? location + strlen(s->here) + 1 : location;
+    mc_estate_options options = {
+        .importers = s->options->importers, .set_backups_aside = true, .names_in_full = true};
     g_autoptr(mc_estate) estate = mc_estate_scan((const char *[]){path, NULL}, &options, error);
     guint before = found->stores->len;
     for (guint i = 0; estate && i < estate->stores->len; i++) {
         mc_store *store = estate->stores->pdata[i];
-        if (!is_expected(place, store) || !is_new(store, seen))
+        if (!is_expected(place, store) || !is_new(store, s->files))
             continue;
-        if (!mc_store_read(store, MC_WANT_LIVE, ignore, NULL, error))
-            return false;
         g_ptr_array_add(found->stores, mc_store_ref(store));
         g_ptr_array_add(found->products, (char *)place->product);
     }
@@ -64,24 +178,30 @@ static bool look_at(mc_discovery *found, const mc_usual_place *place, const char
     return estate;
 }
 
-mc_discovery *mc_discover(const mc_usual_place *places, mc_importers importers, GError **error)
+mc_discovery *mc_discover(const mc_discovery_options *options, GError **error)
 {
     g_autoptr(mc_discovery) found = g_new(mc_discovery, 1);
-    *found = (mc_discovery){.stores = mc_stores_new(),
-                            .products = g_ptr_array_new(),
-                            .paths = g_ptr_array_new_with_free_func(g_free)};
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (const mc_usual_place *place = places; place->product; place++) {
-        g_autofree char *pattern = pattern_of(place);
-        glob_t matches = {0};
-        bool ok = true;
-        if (pattern)
-            glob(pattern, GLOB_BRACE, NULL, &matches);
-        for (size_t i = 0; ok && i < matches.gl_pathc; i++)
-            ok = look_at(found, place, matches.gl_pathv[i], importers, seen, error);
-        globfree(&matches);
-        if (!ok)
-            return NULL;
+    *found = (mc_discovery){
+        .stores = mc_stores_new(), .products = g_ptr_array_new(), .paths = new_paths()};
+    g_autofree char *here = g_get_current_dir();
+    g_autoptr(GPtrArray) projects = new_paths(), above = new_paths();
+    g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    search s = {.options = options,
+                .found = found,
+                .here = here,
+                .projects = projects,
+                .above = above,
+                .folders = folders,
+                .files = files};
+    for (guint i = 0; options->known && i < options->known->len; i++)
+        is_new(options->known->pdata[i], files);
+    find_projects(&s);
+    for (const mc_usual_place *place = options->places->stores; place->product; place++) {
+        g_autoptr(GPtrArray) paths = paths_of(&s, place);
+        for (guint i = 0; i < paths->len; i++)
+            if (!look_at(&s, place, paths->pdata[i], error))
+                return NULL;
     }
     return g_steal_pointer(&found);
 }

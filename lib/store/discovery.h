@@ -1,24 +1,44 @@
-/* Finds stores where their products put them unless told otherwise. */
+/* Finds stores where their products put them, or where their settings say. */
 #pragma once
 #include "store/estate.h"
 
 typedef struct {
     const char *product;
-    /* The folder that `pattern` starts from: ".", "~", "/", or the variable that names it, as in
-     * "$MEM0_DIR". A place whose variable is not set is passed over. */
+    /* The folder that `pattern` starts from: "~", "/", the variable that names it, as in
+     * "$MEM0_DIR", "." for each project, or ".." for each project and each folder above one.
+     * A place whose variable is not set is passed over. */
     const char *base;
     const char *pattern; /* as for glob(3), with braces; "" for the base itself */
     /* The formats to expect there, parted by spaces, where anything else could be there too. */
     const char *formats;
+    /* If set, `pattern` leads to settings, in which this regular expression's group is the path. */
+    const char *setting;
 } mc_usual_place;
 
+/* Each list ends with an empty one. */
 typedef struct {
-    GPtrArray *stores;   /* of mc_store, already read for their counts */
+    const mc_usual_place *stores;
+    const mc_usual_place *projects; /* where agents list the folders that they have worked in */
+} mc_usual_places;
+
+typedef struct {
+    const mc_usual_places *places;
+    mc_importers importers;
+    /* It, and the folders a few levels below it, are projects too. NULL is the working folder. */
+    const char *folder;
+    /* The rest is optional, and leaves out what is known already. */
+    const GPtrArray *known; /* of mc_store */
+    bool (*is_known)(const char *location, void *data);
+    void *data;
+} mc_discovery_options;
+
+typedef struct {
+    GPtrArray *stores;   /* of mc_store, not read yet */
     GPtrArray *products; /* for each store, the product whose place it is in */
-    GPtrArray *paths;    /* those that lead to all of them and to nothing else */
+    GPtrArray *paths;    /* those that lead to all of them */
 } mc_discovery;
 
-/* `places` ends with an empty one. Changes nothing, and fails only on cancellation. */
-mc_discovery *mc_discover(const mc_usual_place *places, mc_importers importers, GError **error);
+/* Changes nothing, and fails only on cancellation. */
+mc_discovery *mc_discover(const mc_discovery_options *options, GError **error);
 void mc_discovery_free(mc_discovery *discovery);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_discovery, mc_discovery_free)

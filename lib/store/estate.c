@@ -11,6 +11,7 @@ mc_estate *mc_estate_new(void)
     mc_estate *estate = g_new(mc_estate, 1);
     *estate = (mc_estate){.stores = mc_stores_new(),
                           .skipped = g_ptr_array_new_with_free_func(g_free),
+                          .folders = g_ptr_array_new_with_free_func(g_free),
                           .backups = mc_backups_new(),
                           .signs = mc_signs_new(),
                           .stages = g_ptr_array_new_with_free_func((GDestroyNotify)mc_stage_free)};
@@ -23,6 +24,7 @@ void mc_estate_free(mc_estate *estate)
         return;
     g_ptr_array_unref(estate->stores);
     g_ptr_array_unref(estate->skipped);
+    g_ptr_array_unref(estate->folders);
     g_ptr_array_unref(estate->backups);
     g_ptr_array_unref(estate->signs);
     g_ptr_array_unref(estate->stages);
@@ -53,8 +55,18 @@ static void take_free_name(mc_store *store, GHashTable *taken)
     g_hash_table_add(taken, g_strdup(store->name));
 }
 
-static void name_apart(GPtrArray *stores, GHashTable *known)
+static void name_in_full(mc_store *store)
 {
+    const char *home = g_get_home_dir(), *name = store->location;
+    if (mc_store_is_server(store) || store->bundle)
+        return;
+    name += mc_path_is_within(name, home) && strcmp(name, home) != 0 ? strlen(home) : 0;
+    rename_store(store, g_strdup(name + strspn(name, "/")));
+}
+
+static void name_apart(GPtrArray *stores, const mc_estate_options *options)
+{
+    GHashTable *known = options->names;
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) given = g_hash_table_new(NULL, NULL);
     g_autoptr(GList) names = known ? g_hash_table_get_values(known) : NULL;
@@ -63,6 +75,8 @@ static void name_apart(GPtrArray *stores, GHashTable *known)
     for (guint i = 0; i < stores->len; i++) {
         mc_store *store = stores->pdata[i];
         char *name = known ? g_hash_table_lookup(known, store->location) : NULL;
+        if (!name && options->names_in_full)
+            name_in_full(store);
         if (name && g_hash_table_add(given, name))
             rename_store(store, g_strdup(name));
         else
@@ -85,7 +99,8 @@ static bool find(mc_estate *estate, const char *const *paths, const mc_estate_op
                           .registered = options->names,
                           .settled = options->settled,
                           .stores = estate->stores,
-                          .skipped = estate->skipped};
+                          .skipped = estate->skipped,
+                          .folders = estate->folders};
     g_autofree char *label = options->confined ? g_strconcat(*paths, "/", NULL) : NULL;
     if (!(label ? mc_recognise_folder(&job, *paths, label, error)
                 : mc_recognise_paths(&job, paths, error)))
@@ -260,7 +275,7 @@ mc_estate *mc_estate_scan(const char *const *paths, const mc_estate_options *opt
         if (!read_backup(estate, estate->backups->pdata[i], options, error))
             return NULL;
     g_ptr_array_sort(estate->stores, compare_paths);
-    name_apart(estate->stores, options->names);
+    name_apart(estate->stores, options);
     return g_steal_pointer(&estate);
 }
 

@@ -21,7 +21,11 @@ typedef struct {
     /* Optional: names that stores already have, by mc_store.location. Others are named by their
      * path below the one given, and kept apart from these. */
     GHashTable *names;
-    /* Optional: the set of those locations that are not of logs. See mc_source_is_settled(). */
+    /* Those others are named by their whole path instead, from the home folder if they lie in it.
+     */
+    bool names_in_full;
+    /* Optional: the set of the locations in `names` that are not of logs. See
+     * mc_source_is_settled(). */
     GHashTable *settled;
 } mc_estate_options;
 
@@ -32,6 +36,7 @@ typedef struct {
     /* Text: what was passed over as holding no records of its own, each with the reason. These are
      * memcase's archives, .git folders, devices, FIFOs, sockets and links that lead in a circle. */
     GPtrArray *skipped;
+    GPtrArray *folders; /* the location of each that was looked through */
     GPtrArray *backups; /* of mc_backup, in path order */
     GPtrArray *signs;   /* of mc_sign: those that mc_backup_context.signs lacks, and should gain */
     GPtrArray *stages;

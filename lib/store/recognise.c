@@ -237,6 +237,7 @@ static mc_walk new_walk(scan *s, mc_source_pool *pool, GHashTable *seen)
     return (mc_walk){.pool = pool,
                      .seen = seen,
                      .skipped = s->job->skipped,
+                     .folders = s->job->folders,
                      .unreadable = add_unreadable,
                      .packed = add_packed,
                      .data = s,

@@ -17,6 +17,7 @@ typedef struct {
     GHashTable *settled;    /* see mc_estate_options */
     /* These are added to; see mc_estate. Each store is named by its path below the one given. */
     GPtrArray *stores, *skipped;
+    GPtrArray *folders; /* may be NULL */
 } mc_recognition;
 
 /* Both fail only on cancellation. */

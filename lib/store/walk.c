@@ -5,6 +5,7 @@
 #include "os/file.h"
 #include "os/scratch.h"
 #include "store/backup/vault/layout.h"
+#include "store/project.h"
 
 #include <errno.h>
 
@@ -42,6 +43,50 @@ static void note_repository(mc_walk *walk, const char *path, const char *locatio
     walk->unreadable(path, location, member, why, walk->data);
 }
 
+/* What a release that read code has registered is still read. */
+static bool holds_registered(const mc_walk *walk, const char *location, bool is_folder)
+{
+    GHashTable *registered = walk->pool->registered;
+    if (!registered || !is_folder)
+        return registered && g_hash_table_contains(registered, location);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, registered);
+    for (gpointer known; g_hash_table_iter_next(&each, &known, NULL);)
+        if (mc_path_is_within(known, location) && !strstr(known, MC_PROJECT_MEMORY_PACKAGE))
+            return true;
+    return false;
+}
+
+/* A backup is read whole. */
+static bool is_code(const mc_walk *walk, const char *location, bool is_folder)
+{
+    if (walk->exhaustive || walk->pool->sealed ||
+        !(is_folder ? mc_project_is_code_folder(location)
+                    : mc_project_is_code_file(strrchr(location, '/') + 1)))
+        return false;
+    g_autofree char *folder = g_path_get_dirname(location);
+    return mc_project_holds(folder) && !holds_registered(walk, location, is_folder);
+}
+
+/* Of installed packages, only the file that one of them keeps its memory in is read. */
+static bool visit_code(mc_walk *walk, const char *path, const char *location, const char *member,
+                       GError **error)
+{
+    static const char *const names[] = {MC_PROJECT_MEMORY_PACKAGE "memory.jsonl",
+                                        MC_PROJECT_MEMORY_PACKAGE "memory.json"};
+    walk->code++;
+    for (size_t i = 0; g_str_has_suffix(location, "/node_modules") && i < G_N_ELEMENTS(names);
+         i++) {
+        g_autofree char *inner_path = g_strconcat(path, names[i], NULL);
+        g_autofree char *inner = g_strconcat(location, names[i], NULL);
+        g_autofree char *inner_member = g_strconcat(member, names[i], NULL);
+        if (g_file_test(inner, G_FILE_TEST_EXISTS) &&
+            !visit(walk, inner_path, inner, inner_member, error))
+            return false;
+    }
+    return true;
+}
+
 static bool visit_folder(mc_walk *walk, const char *path, const char *location, const char *member,
                          GError **error)
 {
@@ -52,6 +97,8 @@ static bool visit_folder(mc_walk *walk, const char *path, const char *location, 
         return true;
     }
     const char *program = mc_repository_program(location);
+    if (walk->folders)
+        g_ptr_array_add(walk->folders, g_strdup(location));
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
         g_autofree char *child_location = g_build_filename(location, name, NULL);
@@ -100,6 +147,8 @@ static bool visit(mc_walk *walk, const char *path, const char *location, const c
                              walk->data);
         return true;
     }
+    if (*member && is_code(walk, location, S_ISDIR(info.st_mode)))
+        return visit_code(walk, path, location, member, error);
     const char *why = reason_to_skip(walk, location, &info);
     char *inode = g_strdup_printf("%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
     bool again = !g_hash_table_add(walk->seen, inode);
@@ -126,5 +175,13 @@ static bool visit(mc_walk *walk, const char *path, const char *location, const c
 
 bool mc_walk_from(mc_walk *walk, const char *path, const char *location, GError **error)
 {
-    return visit(walk, path, location, "", error);
+    walk->code = 0;
+    if (!visit(walk, path, location, "", error))
+        return false;
+    if (walk->code)
+        g_ptr_array_add(walk->skipped,
+                        g_strdup_printf("%s: %u of its files and folders, as source code, lock "
+                                        "files or installed packages; name one to read it",
+                                        path, walk->code));
+    return true;
 }

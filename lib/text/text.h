@@ -8,7 +8,7 @@
  *         mc_text_set(&text, record->text);
  */
 #pragma once
-#include "base/str.h"
+#include "base/hash.h"
 #include "text/fold.h"
 
 #include <stdbool.h>
@@ -51,13 +51,6 @@ static inline mc_str mc_text_part(const mc_text *text, size_t first, size_t end)
 
 /* The hash that a token with these folded bytes has. */
 uint64_t mc_token_hash(mc_str token);
-
-/* Extends the hash of a sequence by one more member. */
-static inline uint64_t mc_hash_chain(uint64_t sequence, uint64_t next)
-{
-    uint64_t mixed = ((sequence << 23 | sequence >> 41) + next) * 0x9e3779b97f4a7c15;
-    return mixed ^ mixed >> 32;
-}
 
 /* A quick hash of the whole sequence of tokens: equal for texts that differ only in punctuation. */
 uint64_t mc_text_hash(const mc_text *text);

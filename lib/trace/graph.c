@@ -315,15 +315,9 @@ static bool take_versions(const mc_version *versions, size_t count, void *data,
 /* NULL unless the latest snapshot read all of `store`. */
 static const mc_coverage *last_coverage(mc_archive *archive, const mc_store *store)
 {
-    const mc_snapshot *latest = mc_snapshot_latest(archive);
-    const GPtrArray *covered = latest ? mc_snapshot_stores(archive, latest, NULL) : NULL;
-
-    for (guint i = 0; covered && i < covered->len; i++) {
-        const mc_coverage *coverage = covered->pdata[i];
-        if (strcmp(coverage->name, store->name) == 0 && coverage->status == MC_STATUS_OK)
-            return coverage;
-    }
-    return NULL;
+    const mc_coverage *coverage =
+        mc_snapshot_store(archive, mc_snapshot_latest(archive), store->name);
+    return coverage && coverage->status == MC_STATUS_OK ? coverage : NULL;
 }
 
 /* Whether `store`, which may be NULL, must still hold all that its last snapshot does. */

@@ -308,8 +308,8 @@ def test_discover_prints_a_command_that_registers_what_it_found(memcase, tmp_pat
     stores.fixture("chroma", project)
     stores.write_files(project, {"AGENTS.md": "Run the tests\n", "README.md": "No memory\n"})
     stores.script(project / "shop.db", "CREATE TABLE orders (text)")
-    unset = dict.fromkeys(["CLAUDE_CONFIG_DIR", "MEM0_DIR", "DATA_DIR", "OPENCLAW_STATE_DIR"], "")
-    place = {"cwd": project, "env": unset | {"HOME": str(home), "MEMORY_FILE_PATH": ""}}
+    memcase.env = {k: v for k, v in memcase.env.items() if k.endswith("SAN_OPTIONS")}
+    place = {"cwd": project, "env": {"HOME": str(home)}}
     before = digests(tmp_path)
 
     def ours(path):
@@ -318,7 +318,8 @@ def test_discover_prints_a_command_that_registers_what_it_found(memcase, tmp_pat
     found = memcase.json("discover", exit=(0, 3), **place)
     formats = sorted(store["format"] for store in found["stores"] if ours(store["path"]))
     assert formats == ["agents-md", "chroma", "claude-code", "openclaw"]
-    assert found["command"] in memcase("discover", exit=(0, 3), **place).stdout
+    assert found["command"].startswith("memcase init ")
+    assert "init --discover" in memcase("discover", exit=(0, 3), **place).stdout
     assert digests(tmp_path) == before
     registered = memcase.json("init", *filter(ours, found["paths"]), **place)["stores"]
     assert sorted(store["format"] for store in registered) == formats

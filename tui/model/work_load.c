@@ -16,8 +16,8 @@ static void offer(mc_lister *l, const char *path, const char *what)
 
 static bool offer_stores(mc_job_process *worker, const mc_tui_options *options, GError **error)
 {
-    g_autoptr(mc_discovery) found =
-        *options->paths ? NULL : mc_discover(mc_places, options->importers, error);
+    mc_discovery_options where = {.places = &mc_places, .importers = options->importers};
+    g_autoptr(mc_discovery) found = *options->paths ? NULL : mc_discover(&where, error);
     if (!found && !*options->paths)
         return false;
     mc_lister l = mc_lister_begin(worker);

@@ -1,7 +1,7 @@
 /* One record with its versions, copies and readers; the records of a finding; and what changed. */
 #include "analyze/secrets.h"
 #include "archive/ledger/trust.h"
-#include "archive/snapshot/query.h"
+#include "archive/snapshot/diff.h"
 #include "archive/snapshot/resolve.h"
 #include "report/archive.h"
 #include "report/change.h"

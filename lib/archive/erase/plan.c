@@ -297,7 +297,7 @@ static bool walk_store(planning *job, const mc_snapshot *snapshot, const mc_cove
                        GHashTable *seen, record_step step, GError **error)
 {
     git_oid sheet;
-    if (!mc_snapshot_sheet(job->archive, snapshot, coverage->number, &sheet, error))
+    if (!mc_snapshot_sheet(job->archive, coverage, &sheet, error))
         return false;
     g_autoptr(GArray) chunks = mc_sheet_unseen_chunks(job->archive->repo, &sheet, seen, error);
     g_autoptr(mc_store) store = chunks && chunks->len ? mc_coverage_store(coverage) : NULL;
@@ -426,11 +426,8 @@ static mc_time *last_seen(mc_archive *archive, const mc_store *store)
     const GPtrArray *all = mc_snapshots(archive);
     for (guint i = all->len; i-- > 0;) {
         const mc_snapshot *snapshot = all->pdata[i];
-        const GPtrArray *stores =
-            snapshot->is_backup ? NULL : mc_snapshot_stores(archive, snapshot, NULL);
-        for (guint k = 0; stores && k < stores->len; k++)
-            if (strcmp(((const mc_coverage *)stores->pdata[k])->name, store->name) == 0)
-                return (mc_time *)&snapshot->as_of;
+        if (!snapshot->is_backup && mc_snapshot_store(archive, snapshot, store->name))
+            return (mc_time *)&snapshot->as_of;
     }
     return NULL;
 }

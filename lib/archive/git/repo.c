@@ -124,12 +124,17 @@ GArray *mc_nodes_new(void)
     return g_array_new(FALSE, FALSE, sizeof(mc_node));
 }
 
-void mc_nodes_add(GArray *nodes, const char *name, const git_oid *id, bool folder)
+void mc_nodes_note(GArray *newer, const char *name, const git_oid *id, bool folder)
 {
     mc_node node = {.id = *id, .folder = folder};
     g_strlcpy(node.name, name, sizeof node.name);
+    g_array_append_val(newer, node);
+}
+
+void mc_nodes_add(GArray *nodes, const char *name, const git_oid *id, bool folder)
+{
     if (!git_oid_is_zero(id))
-        g_array_append_val(nodes, node);
+        mc_nodes_note(nodes, name, id, folder);
 }
 
 static guint find_node(const GArray *nodes, const char *name)
@@ -249,6 +254,32 @@ static int compare_nodes(const void *first, const void *second)
     int left = a->name[at] ? (guchar)a->name[at] : a->folder ? '/' : 0;
     int right = b->name[at] ? (guchar)b->name[at] : b->folder ? '/' : 0;
     return left - right;
+}
+
+git_oid mc_nodes_search(const GArray *listed, const char *name)
+{
+    mc_node sought = {.folder = true};
+    g_strlcpy(sought.name, name, sizeof sought.name);
+    const mc_node *found =
+        listed->len ? bsearch(&sought, listed->data, listed->len, sizeof sought, compare_nodes)
+                    : NULL;
+    return found ? found->id : (git_oid){0};
+}
+
+void mc_nodes_merge(GArray *nodes, const GArray *newer)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < newer->len; i++)
+        g_hash_table_add(names, g_array_index(newer, mc_node, i).name);
+    guint kept = 0;
+    for (guint i = 0; i < nodes->len; i++)
+        if (!g_hash_table_contains(names, g_array_index(nodes, mc_node, i).name))
+            g_array_index(nodes, mc_node, kept++) = g_array_index(nodes, mc_node, i);
+    g_array_set_size(nodes, kept);
+    for (guint i = 0; i < newer->len; i++) {
+        const mc_node *node = &g_array_index(newer, mc_node, i);
+        mc_nodes_add(nodes, node->name, &node->id, node->folder);
+    }
 }
 
 bool mc_repo_put_tree(mc_repo *repo, GArray *nodes, git_oid *id, GError **error)

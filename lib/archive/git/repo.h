@@ -49,6 +49,11 @@ void mc_nodes_set(GArray *nodes, const char *name, const git_oid *id, bool folde
 void mc_nodes_add(GArray *nodes, const char *name, const git_oid *id, bool folder);
 /* The id of the member so named, or zeros. */
 git_oid mc_nodes_get(const GArray *nodes, const char *name);
+/* The same, and quicker, for a folder among what mc_repo_list() gave. */
+git_oid mc_nodes_search(const GArray *listed, const char *name);
+/* mc_nodes_set() for many members: note each in `newer`, and then merge them all. */
+void mc_nodes_note(GArray *newer, const char *name, const git_oid *id, bool folder);
+void mc_nodes_merge(GArray *nodes, const GArray *newer);
 
 /* Writing, for whoever holds the archive's lock. Nothing can be read back, by this process or
  * another, before mc_repo_publish(). */

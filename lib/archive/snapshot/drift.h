@@ -16,3 +16,11 @@ typedef struct {
 /* Reads the registered `store`, unless its files are as that snapshot found them. The result is
  * lent until the archive's next change, or the next call for that store with other files. */
 const mc_drift *mc_drift_of(mc_archive *archive, mc_store *store, GError **error);
+
+/* No `before` is an addition, and no `after` a removal. Both are lent, with their native bytes. */
+typedef bool (*mc_drift_visitor)(const mc_record *before, const mc_record *after, void *data,
+                                 GError **error);
+
+/* The same changes as a stream, and since any snapshot that holds the store. */
+bool mc_drift_each(mc_archive *archive, mc_store *store, const mc_coverage *since,
+                   mc_drift_visitor visit, void *data, GError **error);

@@ -54,14 +54,15 @@ static bool play_store(mc_feed *feed, mc_store *store, mc_want want, mc_sink sin
     from->erased = 0;
     if (!mc_coverage_holds(from->coverage))
         return true;
-    if (!mc_snapshot_sheet(from->archive, from->snapshot, from->coverage->number, &sheet, error))
+    if (!mc_snapshot_sheet(from->archive, from->coverage, &sheet, error))
         return false;
 
     g_autoptr(GArray) chunks = mc_sheet_chunks(repo, &sheet, error);
     g_autoptr(GArray) sealed = g_array_new(FALSE, FALSE, sizeof(mc_sealed_chunk));
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_auto(mc_chunk) chunk = {0};
-    const mc_value *unlisted = mc_value_get(from->coverage->value, "unlisted");
+    g_autoptr(mc_arena) lasting = mc_arena_new();
+    const mc_value *unlisted = mc_value_get(mc_coverage_value(from->coverage, lasting), "unlisted");
     g_autoptr(mc_known_owners) known_owners = unlisted ? mc_known_owners_new() : NULL;
     play to = {.store = store,
                .want = want,

@@ -32,10 +32,7 @@ mc_frames *mc_frames_open(mc_archive *archive, const mc_snapshot *snapshot, cons
                           GError **error)
 {
     const GPtrArray *stores = mc_snapshot_stores(archive, snapshot, error);
-    const mc_coverage *coverage = NULL;
-    for (guint i = 0; stores && !coverage && i < stores->len; i++)
-        if (strcmp(((const mc_coverage *)stores->pdata[i])->name, store) == 0)
-            coverage = stores->pdata[i];
+    const mc_coverage *coverage = stores ? mc_snapshot_store(archive, snapshot, store) : NULL;
     if (stores && !coverage)
         mc_fail(error, MC_ERROR_NOT_FOUND, "snapshot %u lacks %s", snapshot->number, store);
     if (!coverage)
@@ -51,7 +48,8 @@ mc_frames *mc_frames_open(mc_archive *archive, const mc_snapshot *snapshot, cons
     bool torn = false;
     mc_sha256 sha;
     mc_sha256_init(&sha);
-    mc_value_each (value, mc_value_get(coverage->value, "files")) {
+    const mc_value *line = mc_coverage_value(coverage, frames->state->lasting);
+    mc_value_each (value, mc_value_get(line, "files")) {
         add_file(frames, value);
         mc_sha256_add_part(&sha, mc_line_get_str(value, "name", frames->state->passing));
         mc_sha256_add_part(&sha, mc_value_get_str(value, "sha256"));
@@ -62,7 +60,7 @@ mc_frames *mc_frames_open(mc_archive *archive, const mc_snapshot *snapshot, cons
         g_array_set_size(frames->files, 0);
     git_oid sheet;
     if (frames->files->len &&
-        !(mc_snapshot_sheet(archive, snapshot, coverage->number, &sheet, error) &&
+        !(mc_snapshot_sheet(archive, coverage, &sheet, error) &&
           (frames->state->chunks = mc_sheet_chunks(archive->repo, &sheet, error))))
         return NULL;
     return g_steal_pointer(&frames);
@@ -202,7 +200,10 @@ static void append_step(GString *out, const mc_frame_step *step, const mc_record
 {
     size_t start = out->len;
     if (record->state == MC_STATE_FRAME) {
-        censor(record, out, data);
+        if (censor)
+            censor(record, out, data);
+        else
+            mc_str_append(out, record->text);
         *lacks |= out->len - start != record->text.len;
         return;
     }

@@ -50,7 +50,8 @@ bool mc_frames_line(mc_frames *frames, uint32_t line, const mc_record **record, 
 /* Appends to `out` what may be written of a frame's text. */
 typedef void (*mc_frame_censor)(const mc_record *frame, GString *out, void *data);
 
-/* The file's bytes, less what was erased or censored, which sets `*lacks`. */
+/* The file's bytes, less what was erased or censored, which sets `*lacks`. `censor` may be NULL.
+ */
 GBytes *mc_frames_render(mc_frames *frames, const mc_framed_file *file, mc_frame_censor censor,
                          void *data, bool *lacks, GError **error);
 

@@ -99,7 +99,7 @@ static bool load_points(walk *w, unsigned store, const GPtrArray *all, const mc_
             return false;
         if (!coverage)
             continue;
-        if (!mc_snapshot_sheet(w->archive, at.snapshot, store, &sheet, error))
+        if (!mc_snapshot_sheet(w->archive, coverage, &sheet, error))
             return false;
         at.folders = w->points->len && git_oid_equal(&sheet, &previous)
                          ? g_array_ref(point_at(w, w->points->len - 1)->folders)
@@ -263,10 +263,10 @@ bool mc_history_each(mc_archive *archive, const mc_history_options *options,
     g_ptr_array_add(pair, (gpointer)options->between[0]);
     g_ptr_array_add(pair, (gpointer)options->between[1]);
     const GPtrArray *stores = mc_registry_stores(archive, error);
-    for (guint i = 0; stores && i < stores->len; i++) {
-        const mc_registration *store = stores->pdata[i];
-        if (options->store && strcmp(options->store, store->name) != 0)
-            continue;
+    const mc_registration *only = options->store ? mc_registry_find(archive, options->store) : NULL;
+    guint count = options->store ? only != NULL : stores ? stores->len : 0;
+    for (guint i = 0; i < count; i++) {
+        const mc_registration *store = only ?: stores->pdata[i];
         mc_progress_step(0, "reading the history of %s", store->name);
         if (!load_points(&w, store->number, options->between[0] ? pair : mc_snapshots(archive),
                          options->until, error) ||

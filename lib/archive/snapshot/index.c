@@ -435,12 +435,12 @@ static bool read_chunk(mc_index *index, unsigned number, mc_store *store, const 
     return mc_progress_add(chunk.count, error);
 }
 
-static bool read_store(mc_index *index, const mc_snapshot *snapshot, const mc_coverage *coverage,
-                       GHashTable *seen, GError **error)
+static bool read_store(mc_index *index, const mc_coverage *coverage, GHashTable *seen,
+                       GError **error)
 {
     git_oid sheet;
     mc_chunk_summary known;
-    if (!mc_snapshot_sheet(index->archive, snapshot, coverage->number, &sheet, error))
+    if (!mc_snapshot_sheet(index->archive, coverage, &sheet, error))
         return false;
     g_autoptr(mc_store) store = mc_store_new(coverage->name, "", "");
     g_autoptr(GArray) chunks = mc_sheet_unseen_chunks(index->archive->repo, &sheet, seen, error);
@@ -465,7 +465,7 @@ static bool catch_up(mc_index *index, GError **error)
         mc_progress_step(0, "indexing snapshot %u", number);
         for (guint i = 0; i < stores->len; i++)
             if (mc_coverage_holds(stores->pdata[i]) &&
-                !read_store(index, snapshot, stores->pdata[i], seen, error))
+                !read_store(index, stores->pdata[i], seen, error))
                 return false;
     }
     return !last || mc_index_save(index, last, error);

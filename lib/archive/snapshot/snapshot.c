@@ -1,15 +1,11 @@
-/* The snapshots that the ledger lists, and what each covers. */
+/* The snapshots that the ledger lists. */
 #include "archive/archive_private.h"
 #include "archive/ledger/record_line.h"
 #include "archive/snapshot/snapshot_private.h"
 #include "format/json.h"
 #include "store/url.h"
 
-typedef struct {
-    mc_snapshot shown;
-    GPtrArray *stores; /* NULL until they are loaded */
-    const mc_value *backup;
-} listed;
+typedef struct mc_listed_snapshot listed;
 
 typedef struct {
     GPtrArray *by_number, *by_time;
@@ -19,6 +15,7 @@ typedef struct {
 static void free_listed(gpointer data)
 {
     listed *snapshot = data;
+    g_clear_pointer(&snapshot->own, g_ptr_array_unref);
     g_clear_pointer(&snapshot->stores, g_ptr_array_unref);
     g_free(snapshot);
 }
@@ -107,87 +104,17 @@ const mc_snapshot *mc_snapshot_latest(mc_archive *archive)
     return NULL;
 }
 
-static const mc_value *keep_line(mc_archive *archive, const mc_line *line)
-{
-    return mc_json_parse(mc_arena_copy(archive->arena, line->json), archive->arena, NULL);
-}
-
 typedef struct {
     mc_archive *archive;
-    GPtrArray *stores;
     const mc_value *backup;
 } loading;
-
-static mc_status status_named(mc_str name)
-{
-    mc_status status = MC_STATUS_OK;
-    while (status < MC_STATUS_UNREADABLE && !mc_str_is(name, mc_status_name(status)))
-        status++;
-    return status;
-}
-
-static bool load_store(void *data, const mc_entry *entry, const mc_line *line,
-                       const mc_value *parsed, GError **error)
-{
-    loading *load = data;
-    const mc_value *value = parsed ? keep_line(load->archive, line) : NULL;
-    mc_coverage *coverage = mc_arena_alloc(load->archive->arena, sizeof *coverage);
-    *coverage = (mc_coverage){
-        .number = (unsigned)mc_value_get_integer(value, "store", 0),
-        .name = mc_line_get_text(value, "name", load->archive->arena),
-        .status = status_named(mc_value_get_str(value, "status")),
-        .records = (uint64_t)mc_value_get_integer(value, "records", 0),
-        .added = (uint64_t)mc_value_get_integer(value, "added", 0),
-        .changed = (uint64_t)mc_value_get_integer(value, "changed", 0),
-        .removed = (uint64_t)mc_value_get_integer(value, "removed", 0),
-        .value = value,
-    };
-    if (!coverage->name ||
-        (mc_coverage_holds(coverage) && !mc_value_get_digest(value, "digest", &coverage->digest)))
-        return mc_fail(error, MC_ERROR_CORRUPT, "ledger entry %u names a store wrongly",
-                       entry->number);
-    g_ptr_array_add(load->stores, coverage);
-    return true;
-}
-
-static int compare_stores(gconstpointer a, gconstpointer b)
-{
-    unsigned left = (*(mc_coverage *const *)a)->number, right = (*(mc_coverage *const *)b)->number;
-    return MC_ORDER(left, right);
-}
-
-const GPtrArray *mc_snapshot_stores(mc_archive *archive, const mc_snapshot *snapshot,
-                                    GError **error)
-{
-    listed *own = (listed *)snapshot;
-    if (own->stores)
-        return own->stores;
-    g_autoptr(GPtrArray) stores = g_ptr_array_new();
-    loading load = {.archive = archive, .stores = stores};
-    if (!mc_entry_each(archive, snapshot->entry, MC_SHEET_STORES, load_store, &load, error))
-        return NULL;
-    g_ptr_array_sort(stores, compare_stores);
-    return own->stores = g_steal_pointer(&stores);
-}
-
-bool mc_snapshot_coverage(mc_archive *archive, const mc_snapshot *snapshot, unsigned store,
-                          const mc_coverage **coverage, GError **error)
-{
-    const GPtrArray *stores = mc_snapshot_stores(archive, snapshot, error);
-    const mc_coverage *sought = &(mc_coverage){.number = store};
-    const mc_coverage *const *found =
-        stores && stores->len
-            ? bsearch(&sought, stores->pdata, stores->len, sizeof *stores->pdata, compare_stores)
-            : NULL;
-    *coverage = found && mc_coverage_holds(*found) ? *found : NULL;
-    return stores != NULL;
-}
 
 static bool load_backup(void *data, const mc_entry *entry G_GNUC_UNUSED, const mc_line *line,
                         const mc_value *value G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
     loading *load = data;
-    load->backup = keep_line(load->archive, line);
+    mc_arena *arena = load->archive->arena;
+    load->backup = mc_json_parse(mc_arena_copy(arena, line->json), arena, NULL);
     return true;
 }
 
@@ -238,7 +165,7 @@ const mc_snapshot *mc_snapshot_find_as(mc_archive *archive, const char *name, bo
     else if (g_ascii_strcasecmp(name, "latest") == 0)
         found = mc_snapshot_latest(archive);
     else if (!(found = find_backup(archive, name)))
-        spelling = mc_time_read(mc_str_of(name), MC_DATES_UNKNOWN, &time);
+        spelling = mc_time_read_typed(name, g_get_real_time(), &time);
 
     *by_time = spelling == MC_TIME_OK;
     for (guint i = 0; *by_time && i < all->len; i++)
@@ -273,51 +200,4 @@ bool mc_snapshot_tree(mc_archive *archive, const mc_snapshot *snapshot, git_oid 
     if (!mc_repo_ref_tree(archive->repo, tag, tree, error))
         return false;
     return !git_oid_is_zero(tree) || mc_fail(error, MC_ERROR_CORRUPT, "%s is missing", tag);
-}
-
-bool mc_snapshot_sheet(mc_archive *archive, const mc_snapshot *snapshot, unsigned store,
-                       git_oid *sheet, GError **error)
-{
-    git_oid tree;
-    g_autofree char *name = g_strdup_printf(MC_STORE_SHEET_FORMAT, store);
-    return mc_snapshot_tree(archive, snapshot, &tree, error) &&
-           mc_repo_find(archive->repo, &tree, name, sheet, error);
-}
-
-static void add_files(mc_store *store, const mc_value *files, mc_arena *arena)
-{
-    mc_value_each (value, files) {
-        mc_file file = {
-            .name = (char *)(mc_line_get_text(value, "name", arena) ?: ""),
-            .path = (char *)(mc_line_get_text(value, "path", arena) ?: ""),
-            .location = "",
-            .info.st_size = mc_value_get_integer(value, "size", 0),
-        };
-        mc_time modified = mc_value_time(mc_value_get(value, "modified"));
-        if (modified != MC_TIME_NONE)
-            file.info.st_mtim =
-                (struct timespec){modified / MC_SECOND, modified % MC_SECOND * 1000};
-        mc_store_add_file(store, &file);
-    }
-}
-
-mc_store *mc_coverage_store(const mc_coverage *coverage)
-{
-    g_autoptr(mc_arena) arena = mc_arena_new();
-    const mc_value *value = coverage->value;
-    mc_store *store = mc_store_new(coverage->name, mc_line_get_text(value, "path", arena) ?: "",
-                                   mc_line_get_text(value, "format", arena) ?: MC_FORMAT_UNKNOWN);
-    store->location = g_strdup("");
-    store->status = coverage->status;
-    store->records = coverage->records;
-    mc_role_parse(mc_line_get_text(value, "role", arena) ?: "", &store->role, NULL);
-    add_files(store, mc_value_get(value, "files"), arena);
-    mc_value_each (problem, mc_value_get(value, "problems"))
-        g_ptr_array_add(store->problems, mc_str_dup(mc_value_text(problem, arena)));
-    mc_value_each (use, mc_value_get(value, "fields"))
-        for (mc_field field = 0; field < MC_FIELD_COUNT; field++)
-            if (mc_str_is(mc_value_get_str(use, "field"), mc_field_name(field)))
-                mc_store_note_field(store, mc_line_get_str(use, "container", arena), field,
-                                    mc_value_get_str(use, "from"));
-    return store;
 }

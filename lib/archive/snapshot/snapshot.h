@@ -3,6 +3,8 @@
 #include "archive/ledger/ledger.h"
 #include "store/feed.h"
 
+typedef struct mc_snapshot mc_snapshot;
+
 /* What a snapshot holds of one store. */
 typedef struct {
     unsigned number; /* the store's registration */
@@ -11,17 +13,26 @@ typedef struct {
     uint64_t records; /* live ones */
     uint64_t added, changed, removed; /* against the nearest earlier snapshot at that time */
     mc_digest digest;                 /* of its sheet */
-    const mc_value *value;            /* its whole line in the ledger, with files and fields */
+    mc_str line;                      /* its whole line in the ledger, with files and fields */
+    const mc_snapshot *read_by;       /* an earlier one, if the store has not changed since */
+    git_oid sheet;                    /* ask mc_snapshot_sheet() */
 } mc_coverage;
 
+/* Its `line`, parsed. */
+const mc_value *mc_coverage_value(const mc_coverage *coverage, mc_arena *arena);
+/* Whether reading `store` now is bound to give what `coverage`, which may be NULL, holds: its files
+ * are the same by inode, size and both times, and are read in the same way. Never so for a server.
+ */
+bool mc_coverage_is_current(const mc_coverage *coverage, const mc_store *store);
+
 /* Lent for as long as the archive is open. */
-typedef struct {
+struct mc_snapshot {
     unsigned number; /* from 1, in the order of recording */
     mc_time as_of;
     bool is_backup;
     const mc_entry *entry;
     mc_time taken_by; /* `as_of`, or the end of that day if no more than the day is known */
-} mc_snapshot;
+};
 
 /* By `as_of`, and then by number. */
 int mc_snapshot_compare(const mc_snapshot *a, const mc_snapshot *b);
@@ -42,6 +53,9 @@ const mc_snapshot *mc_snapshot_find(mc_archive *archive, const char *name, GErro
 /* Its mc_coverage, unreadable stores included; lent for as long as the archive is open. */
 const GPtrArray *mc_snapshot_stores(mc_archive *archive, const mc_snapshot *snapshot,
                                     GError **error);
+/* One of those, by a registered store's name; NULL if it has none, or if that call fails. */
+const mc_coverage *mc_snapshot_store(mc_archive *archive, const mc_snapshot *snapshot,
+                                     const char *name);
 /* The path of the backup that it was made from, or NULL. */
 const char *mc_snapshot_backup_path(mc_archive *archive, const mc_snapshot *snapshot);
 
@@ -66,6 +80,10 @@ typedef struct {
     const char *action; /* for the ledger; NULL is "snapshot" */
     const char *reason; /* may be NULL */
     bool with_deleted;  /* also keeps the records that can be recovered from free space */
+    /* All other stores are as the latest snapshot has them, and this one covers them too. */
+    bool carries;
+    /* With `carries`: if no record or frame differs, records nothing and gives the latest. */
+    bool only_if_changed;
     /* Optional: is given each record as it is read, copies, vectors and native bytes included. */
     mc_sink tee;
     void *tee_data;

@@ -21,6 +21,18 @@ struct mc_backup_file {
     unsigned replaces; /* an earlier snapshot of it, or 0 */
 };
 
+/* An mc_snapshot, with what has been loaded of it. */
+struct mc_listed_snapshot {
+    mc_snapshot shown;
+    GPtrArray *own, *stores; /* of mc_coverage: those that it read, and those that it carries too */
+    git_oid listed_tree;     /* from which those that it read have their sheets */
+    const mc_value *backup;
+};
+
+mc_time mc_stat_time(struct timespec time);
+/* A hash of all but its files that decides which records a read gives. */
+int64_t mc_store_reading(const mc_store *store);
+
 static inline bool mc_coverage_holds(const mc_coverage *coverage)
 {
     return coverage->status != MC_STATUS_UNREADABLE;
@@ -36,8 +48,8 @@ bool mc_snapshot_coverage(mc_archive *archive, const mc_snapshot *snapshot, unsi
 /* The folder of its sheets, and one store's. */
 bool mc_snapshot_tree(mc_archive *archive, const mc_snapshot *snapshot, git_oid *tree,
                       GError **error);
-bool mc_snapshot_sheet(mc_archive *archive, const mc_snapshot *snapshot, unsigned store,
-                       git_oid *sheet, GError **error);
+bool mc_snapshot_sheet(mc_archive *archive, const mc_coverage *coverage, git_oid *sheet,
+                       GError **error);
 /* The line of its MC_SHEET_BACKUP, or NULL. */
 const mc_value *mc_snapshot_backup(mc_archive *archive, const mc_snapshot *snapshot);
 

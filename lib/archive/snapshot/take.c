@@ -16,7 +16,9 @@ typedef struct {
     mc_change *change;
     mc_index *index;
     mc_time as_of;
-    GArray *sheets; /* mc_node */
+    GArray *sheets;          /* mc_node: those of the stores that were read */
+    const mc_snapshot *base; /* whose other stores it carries; or NULL */
+    bool differs;            /* from that */
     mc_recorder *recorder;
     mc_framer *framer; /* or NULL */
     int64_t records;
@@ -40,21 +42,24 @@ static bool find_bases(taking *take, unsigned store, git_oid bases[MC_RECORDER_B
                        GError **error)
 {
     const GPtrArray *all = mc_snapshots(take->archive);
-    const mc_snapshot *found[MC_RECORDER_BASES] = {0};
+    const mc_coverage *found[MC_RECORDER_BASES] = {0};
+    take->after_partial = false;
     for (guint i = all->len; !found[0] && i-- > 0;) {
         const mc_snapshot *snapshot = all->pdata[i];
         const mc_coverage *coverage;
+        bool is_earlier = snapshot->as_of <= take->as_of;
         if (!mc_snapshot_coverage(take->archive, snapshot, store, &coverage, error))
             return false;
-        if (coverage && snapshot->as_of <= take->as_of && coverage->status == MC_STATUS_OK)
-            found[0] = snapshot;
-        else if (coverage && (snapshot->as_of > take->as_of || !found[1]))
-            found[1] = snapshot;
+        if (coverage && is_earlier && coverage->status == MC_STATUS_OK) {
+            found[0] = coverage;
+        } else if (coverage && (!is_earlier || !found[1])) {
+            found[1] = coverage;
+            take->after_partial = is_earlier;
+        }
     }
-    take->after_partial = found[1] && found[1]->as_of <= take->as_of;
     for (size_t i = 0; i < MC_RECORDER_BASES; i++) {
         bases[i] = (git_oid){0};
-        if (found[i] && !mc_snapshot_sheet(take->archive, found[i], store, &bases[i], error))
+        if (found[i] && !mc_snapshot_sheet(take->archive, found[i], &bases[i], error))
             return false;
     }
     return true;
@@ -84,11 +89,6 @@ static bool was_written(const mc_store *store, const GArray *infos)
     return false;
 }
 
-static void put_stat_time(GString *json, const char *name, struct timespec time)
-{
-    mc_json_put_time(json, name, time.tv_sec * MC_SECOND + time.tv_nsec / 1000);
-}
-
 /* Hashing opens the files, so it comes after the read, whose locks it would drop. */
 static void put_files(GString *json, const mc_store *store, const GArray *infos, mc_framer *framer)
 {
@@ -101,10 +101,11 @@ static void put_files(GString *json, const mc_store *store, const GArray *infos,
         mc_line_put_str(json, "name", mc_str_of(file->name));
         mc_line_put_str(json, "path", mc_str_of(file->path));
         mc_json_put_int(json, "size", info->st_size);
-        put_stat_time(json, "modified", info->st_mtim);
+        mc_json_put_time(json, "modified", mc_stat_time(info->st_mtim));
         if (!store->bundle) {
-            put_stat_time(json, "accessed", info->st_atim);
-            put_stat_time(json, "changed", info->st_ctim);
+            mc_json_put_time(json, "accessed", mc_stat_time(info->st_atim));
+            mc_json_put_time(json, "changed", mc_stat_time(info->st_ctim));
+            mc_json_put_int(json, "inode", (int64_t)(info->st_ino & INT64_MAX));
             mc_json_put_int(json, "mode", info->st_mode & 07777);
             mc_json_put_int(json, "uid", info->st_uid);
             mc_json_put_int(json, "gid", info->st_gid);
@@ -143,6 +144,7 @@ static bool put_store(taking *take, const mc_store *store, const mc_coverage *co
     mc_line_put_str(json, "path", mc_str_of(store->path));
     mc_json_put_text(json, "format", store->format);
     mc_json_put_text(json, "role", mc_role_name(store->role));
+    mc_json_put_int(json, "reading", mc_store_reading(store));
     mc_json_put_text(json, "status", mc_status_name(coverage->status));
     mc_json_put_texts(json, "problems", store->problems);
     if (mc_coverage_holds(coverage)) {
@@ -207,7 +209,7 @@ static bool take_store(taking *take, mc_store *store, unsigned number, GError **
         if (!frame_store(take, store, infos, error) ||
             !mc_recorder_finish(take->recorder, take->after_partial, &sheet, &coverage, error))
             return false;
-        mc_nodes_set(take->sheets, name, &sheet, true);
+        mc_nodes_note(take->sheets, name, &sheet, true);
         if (mc_recorder_skipped(take->recorder) > 0)
             mc_store_warn(
                 store, "it still holds erased records (%" G_GUINT64_FORMAT "), which were left out",
@@ -215,6 +217,10 @@ static bool take_store(taking *take, mc_store *store, unsigned number, GError **
     } else {
         mc_index_forget(take->index, number);
     }
+    const mc_coverage *was = mc_snapshot_store(take->archive, take->base, store->name);
+    take->differs |=
+        was ? was->status != coverage.status || !mc_digest_equal(&was->digest, &coverage.digest)
+            : number != 0;
     return put_store(take, store, &coverage, infos, error);
 }
 
@@ -246,12 +252,21 @@ static bool commit(taking *take, const char *branch, unsigned number, GError **e
     g_autofree char *message = g_strdup_printf(
         "Snapshot %u%s, as of %s", number, backup ? " of a backup" : "", MC_TIME_TEXT(take->as_of));
     git_oid tree, id;
-    if (!mc_repo_put_tree(repo, take->sheets, &tree, error) ||
+    if (!mc_repo_ref_tree(repo, branch, &tree, error))
+        return false;
+    /* A store that this snapshot does not read keeps its sheet, so that git shows no change. */
+    g_autoptr(GArray) sheets = mc_repo_list(repo, &tree, error);
+    if (!sheets)
+        return false;
+    mc_nodes_merge(sheets, take->sheets);
+    if (!mc_repo_put_tree(repo, sheets, &tree, error) ||
         !mc_repo_put_commit(repo, branch, &tree, message, take->as_of / MC_SECOND, &id, error))
         return false;
     mc_repo_put_ref(repo, tag, &id);
     mc_json_put_int(mc_change_members(take->change), "snapshot", number);
     mc_json_put_time(mc_change_members(take->change), "as_of", take->as_of);
+    if (take->base)
+        mc_json_put_int(mc_change_members(take->change), "carries", take->base->number);
     mc_change_set_count(take->change, take->records);
     return (!backup || put_origin(take->change, backup, error)) &&
            mc_change_commit(take->change, error);
@@ -272,14 +287,7 @@ const mc_snapshot *mc_snapshot_take(mc_archive *archive, const GPtrArray *stores
     request = request ?: &plain;
     const char *branch = request->backup ? MC_REF_BACKUPS : MC_REF_SNAPSHOTS;
     unsigned number = mc_snapshot_count(archive) + 1;
-    git_oid tip;
-
-    if (!mc_repo_ref_tree(archive->repo, branch, &tip, error))
-        return NULL;
-    /* A store that this snapshot does not hold keeps its sheet, so that git shows no change. */
-    g_autoptr(GArray) sheets = mc_repo_list(archive->repo, &tip, error);
-    if (!sheets)
-        return NULL;
+    g_autoptr(GArray) sheets = mc_nodes_new();
     g_autoptr(mc_index) index = mc_index_open(archive, error);
     if (!index)
         return NULL;
@@ -294,12 +302,15 @@ const mc_snapshot *mc_snapshot_take(mc_archive *archive, const GPtrArray *stores
                    .change = change,
                    .index = index,
                    .as_of = request->backup ? request->backup->as_of : time_now(archive),
+                   .base = request->carries ? mc_snapshot_latest(archive) : NULL,
                    .sheets = sheets};
     bool done = true;
     for (guint i = 0; done && i < stores->len; i++)
         done = take_store(&take, stores->pdata[i], g_array_index(numbers, unsigned, i), error);
     mc_framer_free(take.framer);
     mc_recorder_free(take.recorder);
+    if (done && request->only_if_changed && take.base && !take.differs)
+        return take.base;
     if (!done || (request->approve && !request->approve(request->tee_data, error)) ||
         !commit(&take, branch, number, error))
         return NULL;

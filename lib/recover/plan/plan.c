@@ -37,11 +37,10 @@ static bool is_blank(const mc_store *store)
 /* A file that has lost all its records no longer shows its format, which they need to go back. */
 static void recognise_blanks(mc_plan *plan)
 {
-    const GPtrArray *registered = mc_registry_stores(plan->context.archive, NULL);
     for (guint i = 0; i < plan->estate->stores->len; i++) {
         mc_store *store = plan->estate->stores->pdata[i];
         const mc_registration *known =
-            is_blank(store) ? mc_registry_find(registered, store->name) : NULL;
+            is_blank(store) ? mc_registry_find(plan->context.archive, store->name) : NULL;
         for (mc_importers importer = plan->context.importers; known && *importer; importer++) {
             if (!(*importer)->starts_blank || strcmp((*importer)->name, known->format) != 0)
                 continue;

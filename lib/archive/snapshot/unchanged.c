@@ -1,0 +1,58 @@
+/* Tells without reading a store that it is as a snapshot found it. */
+#include "archive/ledger/record_line.h"
+#include "archive/snapshot/snapshot_private.h"
+#include "base/hash.h"
+
+/* A file system's clock moves in ticks, so a write that follows another closely may leave the same
+ * times. One that keeps no fractions may tick every two seconds. */
+enum { FINE_TICK = 10000, COARSE_TICK = 2 * MC_SECOND };
+
+mc_time mc_stat_time(struct timespec time)
+{
+    return time.tv_sec * MC_SECOND + time.tv_nsec / 1000;
+}
+
+int64_t mc_store_reading(const mc_store *store)
+{
+    mc_sha256 sha;
+    mc_sha256_init(&sha);
+    mc_sha256_add_part(&sha, MC_STR(MC_VERSION));
+    mc_sha256_add_part(&sha, mc_str_of(store->format));
+    mc_sha256_add_part(&sha, mc_str_of(mc_role_name(store->role)));
+    for (guint i = 0; store->map && i < store->map->specs->len; i++)
+        mc_sha256_add_part(&sha, mc_str_of(store->map->specs->pdata[i]));
+    mc_digest digest = mc_sha256_finish(&sha);
+    int64_t number = 0;
+    for (size_t i = 0; i < 4; i++)
+        number = number << 8 | digest.bytes[i];
+    return number;
+}
+
+static bool is_same_file(const mc_value *then, const mc_file *file, mc_time read_at,
+                         mc_arena *arena)
+{
+    mc_time changed = mc_stat_time(file->info.st_ctim);
+    return mc_str_is(mc_line_get_str(then, "name", arena), file->name) &&
+           !mc_value_get(then, "written_meanwhile") &&
+           mc_value_get_integer(then, "inode", -1) == (int64_t)(file->info.st_ino & INT64_MAX) &&
+           mc_value_get_integer(then, "size", -1) == file->info.st_size &&
+           mc_value_time(mc_value_get(then, "modified")) == mc_stat_time(file->info.st_mtim) &&
+           mc_value_time(mc_value_get(then, "changed")) == changed &&
+           changed + (file->info.st_ctim.tv_nsec ? FINE_TICK : COARSE_TICK) < read_at;
+}
+
+bool mc_coverage_is_current(const mc_coverage *coverage, const mc_store *store)
+{
+    if (!coverage || coverage->read_by->is_backup || !store->files->len)
+        return false;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    const mc_value *line = mc_coverage_value(coverage, arena);
+    if (mc_value_get_integer(line, "reading", -1) != mc_store_reading(store))
+        return false;
+    guint count = 0;
+    mc_value_each (then, mc_value_get(line, "files"))
+        if (count == store->files->len ||
+            !is_same_file(then, store->files->pdata[count++], coverage->read_by->as_of, arena))
+            return false;
+    return count == store->files->len;
+}
