@@ -16,7 +16,7 @@ MODULES := glib-2.0 sqlite3 lmdb libarchive libgit2 libcmark libutf8proc libcryp
 
 # Each of these that is installed is used, and defines MC_HAVE_<module>, unless WITHOUT names it.
 # WITHOUT=all names them all.
-OPTIONAL_MODULES := libcurl libpq hiredis libhs libisal
+OPTIONAL_MODULES := libcurl libpq libmongoc-1.0 hiredis libhs libisal
 WANTED_MODULES := $(if $(filter all,$(WITHOUT)),,$(filter-out $(WITHOUT),$(OPTIONAL_MODULES)))
 FOUND_MODULES = $(eval FOUND_MODULES := $(shell for module in $(WANTED_MODULES); do \
 	pkg-config --exists $$module 2>/dev/null && echo $$module; done))$(FOUND_MODULES)
@@ -58,7 +58,7 @@ keep_if_same = cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 $(BUILD)/gen/modules.h: FORCE
 	@mkdir -p $(@D) && for module in $(FOUND_MODULES); do \
-		echo "#define MC_HAVE_$$module"; done > $@.new
+		echo "#define MC_HAVE_$${module%%-*}"; done > $@.new
 	@$(keep_if_same)
 
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(OWN_FLAGS)

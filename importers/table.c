@@ -32,6 +32,9 @@
     ROW(redis_aof) \
     ROW(sql_dump) \
     ROW(pg_archive) \
+    ROW(mongodump) \
+    ROW(mongoexport) \
+    ROW(mongodb) \
     ROW(postgres) \
     ROW(redis) \
     ROW(qdrant_server) \

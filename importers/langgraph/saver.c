@@ -19,7 +19,7 @@ mc_langgraph_saver mc_langgraph_saver_beside(mc_database *database, const mc_tab
         .checkpoints = table_beside(database, table, "checkpoints", "checkpoint_id checkpoint"),
         .writes = table_beside(database, table, "writes", "checkpoint_id task_id idx value")
                       ?: table_beside(database, table, "checkpoint_writes",
-                                      "checkpoint_id task_id idx blob"),
+                                      "checkpoint_id task_id idx blob") ?: table_beside(database, table, "checkpoint_writes", "checkpoint_id task_id idx value"),
         .blobs = table_beside(database, table, "checkpoint_blobs", "channel version type blob")};
 }
 

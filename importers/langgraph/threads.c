@@ -1,6 +1,7 @@
 /* The walk through a checkpointer's rows: thread by thread, and each from its first checkpoint on.
  * Only their keys are held in memory. */
 #include "format/json.h"
+#include "format/mongo/extended_json.h"
 #include "importers/langgraph/thread.h"
 #include "store/table/cells.h"
 
@@ -201,6 +202,21 @@ static bool read_writes(walk *w, const row_key *key, mc_langgraph_place at, GErr
     return true;
 }
 
+/* MongoDB's saver keeps each value of the metadata as its type and its encoded bytes. */
+static const mc_value *decode_metadata(const mc_value *metadata, mc_arena *arena)
+{
+    if (!mc_value_is(metadata, MC_VALUE_OBJECT))
+        return metadata;
+    mc_value *plain = mc_value_new(arena, MC_VALUE_OBJECT);
+    mc_value_each (member, metadata) {
+        mc_str blob = mc_extended_json_binary(mc_value_at(member, 1), arena);
+        const mc_value *value =
+            blob.ptr ? mc_langgraph_decode(member->first->text, blob, arena, NULL) : NULL;
+        mc_value_share(plain, member->name, value ?: member, arena);
+    }
+    return plain;
+}
+
 static bool read_checkpoint(walk *w, const row_key *key, GError **error)
 {
     mc_arena *arena = w->tables->reader->arena;
@@ -218,7 +234,7 @@ static bool read_checkpoint(walk *w, const row_key *key, GError **error)
     at.time = mc_value_time(mc_value_get(root, "ts"));
     mc_str json = w->noting ? MC_STR_NONE : mc_value_get_str(cells, "metadata");
     const mc_value *metadata = json.len ? mc_json_parse(json, arena, NULL) : NULL;
-    mc_langgraph_thread_enter(w->thread, metadata);
+    mc_langgraph_thread_enter(w->thread, decode_metadata(metadata, arena));
     if (!visit(w, mc_value_find(root, STATE), STATE, &at, error) ||
         !read_blobs_of(w, root, &at, error))
         return false;

@@ -2,29 +2,6 @@
 #include "base/limits.h"
 #include "format/bytes.h"
 
-enum {
-    DOUBLE = 1,
-    STRING,
-    DOCUMENT,
-    ARRAY,
-    BINARY,
-    UNDEFINED,
-    OBJECT_ID,
-    BOOLEAN,
-    DATE,
-    NONE,
-    PATTERN,
-    POINTER,
-    CODE,
-    SYMBOL,
-    CODE_WITH_SCOPE,
-    INT32,
-    TIMESTAMP,
-    INT64,
-    DECIMAL,
-    MAX_KEY = 0x7f,
-    MIN_KEY = 0xff,
-};
 enum { SIZE = 4, ID_SIZE = 12, DECIMAL_SIZE = 16 };
 /* A subtype of binary whose bytes start with their length once more. */
 enum { OLD_BINARY = 2 };
@@ -56,16 +33,16 @@ static void take_elements(mc_cursor *outer, mc_value *parent, int depth, mc_aren
 
 static void pass_over(mc_cursor *in, unsigned type)
 {
-    if (type == PATTERN) {
+    if (type == MC_BSON_PATTERN) {
         mc_take_through(in, '\0');
         mc_take_through(in, '\0');
-    } else if (type == POINTER) {
+    } else if (type == MC_BSON_POINTER) {
         mc_take(in, mc_take_le(in, SIZE) + ID_SIZE);
-    } else if (type == CODE_WITH_SCOPE) {
+    } else if (type == MC_BSON_CODE_WITH_SCOPE) {
         mc_take(in, mc_take_le(in, SIZE) - SIZE);
     } else {
-        in->failed |= type != OBJECT_ID && type != DECIMAL;
-        mc_take(in, type == DECIMAL ? DECIMAL_SIZE : ID_SIZE);
+        in->failed |= type != MC_BSON_OBJECT_ID && type != MC_BSON_DECIMAL;
+        mc_take(in, type == MC_BSON_DECIMAL ? DECIMAL_SIZE : ID_SIZE);
     }
 }
 
@@ -73,25 +50,29 @@ static mc_value *take_value(mc_cursor *in, unsigned type, int depth, mc_arena *a
 {
     const char *start = in->rest.ptr;
     mc_value *value = mc_value_new(arena, MC_VALUE_NULL);
-    if (type == DOCUMENT || type == ARRAY) {
-        value->type = type == ARRAY ? MC_VALUE_ARRAY : MC_VALUE_OBJECT;
+    if (type == MC_BSON_DOCUMENT || type == MC_BSON_ARRAY) {
+        value->type = type == MC_BSON_ARRAY ? MC_VALUE_ARRAY : MC_VALUE_OBJECT;
         take_elements(in, value, depth, arena);
-    } else if (type == STRING || type == CODE || type == SYMBOL) {
+    } else if (type == MC_BSON_STRING || type == MC_BSON_CODE || type == MC_BSON_SYMBOL) {
         value->type = MC_VALUE_STRING;
         value->text = without_end(in, mc_take(in, mc_take_le(in, SIZE)));
-    } else if (type == BINARY) {
+    } else if (type == MC_BSON_BINARY) {
         uint64_t len = mc_take_le(in, SIZE);
         size_t repeated = mc_take_le(in, 1) == OLD_BINARY ? SIZE : 0;
         value->type = MC_VALUE_BYTES;
         value->text = mc_str_skip(mc_take(in, len), repeated);
-    } else if (type == DOUBLE) {
+    } else if (type == MC_BSON_DOUBLE) {
         uint64_t bits = mc_take_le(in, sizeof bits);
         value->type = MC_VALUE_REAL;
         memcpy(&value->real, &bits, sizeof bits);
-    } else if (type == BOOLEAN || type == DATE || (type >= INT32 && type <= INT64)) {
-        value->type = type == BOOLEAN ? MC_VALUE_BOOL : MC_VALUE_INTEGER;
-        value->integer = mc_take_signed_le(in, type == BOOLEAN ? 1 : type == INT32 ? 4 : 8);
-    } else if (type != NONE && type != UNDEFINED && type != MIN_KEY && type != MAX_KEY) {
+    } else if (type == MC_BSON_BOOLEAN || type == MC_BSON_DATE ||
+               (type >= MC_BSON_INT32 && type <= MC_BSON_INT64)) {
+        value->type = type == MC_BSON_BOOLEAN ? MC_VALUE_BOOL : MC_VALUE_INTEGER;
+        value->integer = mc_take_signed_le(in, type == MC_BSON_BOOLEAN ? 1
+                                               : type == MC_BSON_INT32 ? 4
+                                                                       : 8);
+    } else if (type != MC_BSON_NONE && type != MC_BSON_UNDEFINED && type != MC_BSON_MIN_KEY &&
+               type != MC_BSON_MAX_KEY) {
         pass_over(in, type);
         *value = (mc_value){
             .type = MC_VALUE_BYTES, .integer = type, .text = mc_str_between(start, in->rest.ptr)};
@@ -105,7 +86,7 @@ mc_value *mc_bson_parse(mc_str bytes, mc_arena *arena)
     mc_cursor in = {.rest = bytes};
     if (mc_take_le(&(mc_cursor){.rest = bytes}, SIZE) != bytes.len)
         return NULL;
-    mc_value *root = take_value(&in, DOCUMENT, 0, arena);
+    mc_value *root = take_value(&in, MC_BSON_DOCUMENT, 0, arena);
     return in.failed ? NULL : root;
 }
 

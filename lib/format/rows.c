@@ -40,3 +40,18 @@ bool mc_rows_set(GString *out, mc_str rows, const char *table, const char *colum
     }
     return all;
 }
+
+enum { TYPES = MC_MSGPACK_EXT('T') };
+
+void mc_row_add_types(mc_value *row, mc_str types, mc_arena *arena)
+{
+    mc_value *cell = mc_value_add(row, MC_STR("$types"), mc_value_new(arena, MC_VALUE_BYTES));
+    cell->text = mc_arena_copy(arena, types);
+    cell->integer = TYPES;
+}
+
+bool mc_cell_is_types(const mc_value *cell)
+{
+    return mc_value_is(cell, MC_VALUE_BYTES) && cell->integer == TYPES && !cell->raw.ptr &&
+           mc_str_is(cell->name, "$types");
+}

@@ -14,3 +14,8 @@ mc_value *mc_rows_parse(mc_str rows, mc_arena *arena, GError **error);
  * or a blob as the old one was. */
 bool mc_rows_set(GString *out, mc_str rows, const char *table, const char *column, mc_str value,
                  GError **error);
+
+/* Cells are flat, and have few types. Where a row stands for a document, its last cell has what the
+ * engine needs besides to write that document exactly. It holds no text. */
+void mc_row_add_types(mc_value *row, mc_str types, mc_arena *arena);
+bool mc_cell_is_types(const mc_value *cell);

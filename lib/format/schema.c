@@ -103,8 +103,10 @@ mc_column *mc_table_column(const mc_table *table, mc_str name)
 
 mc_column *mc_table_add_column(mc_schema *schema, mc_table *table, mc_str name)
 {
-    mc_column *column = schema->dialect == MC_DIALECT_POSTGRES ? column_named(table, name, true)
-                                                               : mc_table_column(table, name);
+    mc_column *column =
+        schema->dialect == MC_DIALECT_POSTGRES || schema->dialect == MC_DIALECT_DOCUMENTS
+            ? column_named(table, name, true)
+            : mc_table_column(table, name);
     if (column)
         return column;
     column = mc_arena_alloc(schema->arena, sizeof *column);

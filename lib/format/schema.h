@@ -4,7 +4,12 @@
 
 /* For the two things that follow the engine: the letter case of names, and the spelling of keys,
  * which released archives hold. */
-typedef enum { MC_DIALECT_SQLITE, MC_DIALECT_POSTGRES, MC_DIALECT_MYSQL } mc_dialect;
+typedef enum {
+    MC_DIALECT_SQLITE,
+    MC_DIALECT_POSTGRES,
+    MC_DIALECT_MYSQL,
+    MC_DIALECT_DOCUMENTS, /* a row has cells of its own, and a table's columns are only a sample */
+} mc_dialect;
 
 /* What a column's values mean, where an engine gives them all as text. */
 typedef enum {

@@ -1,4 +1,5 @@
 #include "store/blob_check.h"
+#include "format/rows.h"
 #include "store/peel.h"
 #include "store/reader_state.h"
 
@@ -34,7 +35,7 @@ void mc_blob_check_row(mc_reader *reader, mc_str container, const mc_value *row)
 {
     mc_value_each (cell, row) {
         if (cell->type == MC_VALUE_BYTES && cell->text.len > MC_LONGEST_ID &&
-            !mc_blob_is_explained(cell, container))
+            !mc_cell_is_types(cell) && !mc_blob_is_explained(cell, container))
             mc_blob_check(reader, container, cell->text);
     }
 }

@@ -1,4 +1,5 @@
 #include "store/own_data.h"
+#include "format/rows.h"
 #include "store/fields.h"
 #include "store/names.h"
 #include "store/peel.h"
@@ -22,7 +23,8 @@ static bool has_vector(const mc_value *row)
 static bool is_data(const mc_value *cell, const mc_value *text)
 {
     return cell != text && mc_fields_classify(cell->name) == MC_FIELD_COUNT &&
-           cell->type != MC_VALUE_NULL && !mc_holds_prose(cell) && !mc_may_peel(cell);
+           cell->type != MC_VALUE_NULL && !mc_cell_is_types(cell) && !mc_holds_prose(cell) &&
+           !mc_may_peel(cell);
 }
 
 bool mc_own_data_in_row(const mc_value *row, const mc_value *text, const mc_record *record)

@@ -1,5 +1,4 @@
 #include "store/unknown.h"
-#include "format/bytes.h"
 #include "format/sqlite/sqlite.h"
 #include "os/file.h"
 
@@ -16,9 +15,6 @@ static const struct {
     {8, "DUCK",
      "a DuckDB database, which memcase does not read; convert it with: duckdb -readonly FILE -c "
      "\"EXPORT DATABASE 'rows' (FORMAT json)\""},
-    {0, "\x6d\xe2\x99\x81",
-     "an archive of mongodump, which memcase does not read; restore it to a scratch server, and "
-     "use mongoexport"},
     {0, "ARROW1",
      "an Arrow file, which memcase does not read; write its rows out as JSON Lines, from pyarrow's "
      "feather.read_table().to_pylist()"},
@@ -29,14 +25,6 @@ static const struct {
 static bool matches(const char *pattern, const char *name)
 {
     return g_regex_match_simple(pattern, name, G_REGEX_RAW, 0);
-}
-
-/* A run of documents, each after its own size. */
-static bool is_bson(const mc_file *file, mc_str head)
-{
-    uint64_t size = mc_take_le(&(mc_cursor){.rest = head}, 4);
-    return g_str_has_suffix(file->location, ".bson") && size > 4 &&
-           size <= (uint64_t)file->info.st_size;
 }
 
 /* Its page size, versions and payload fractions, or the start of its schema, have survived. */
@@ -88,7 +76,7 @@ const char *mc_unknown_folder(const mc_file *file, mc_str head, char **folder)
         (*folder = folder_up_to(location, ".lance/", strlen(".lance"))))
         return "a Lance table, which memcase does not read; write its rows out as JSON Lines, from "
                "LanceDB's to_arrow().to_pylist()";
-    if (!is_parquet && !is_bson(file, head) && !g_str_has_suffix(location, "/PG_VERSION"))
+    if (!is_parquet && !g_str_has_suffix(location, "/PG_VERSION"))
         return NULL;
     g_autofree char *parent = g_path_get_dirname(location);
     g_autofree char *control = g_build_filename(parent, "global", "pg_control", NULL);
@@ -103,11 +91,6 @@ const char *mc_unknown_folder(const mc_file *file, mc_str head, char **folder)
     if (is_parquet && (*folder = dataset_of(parent)))
         return "a data set in Parquet, which memcase does not read; convert it with: duckdb -c "
                "\"COPY (FROM 'FOLDER/**/*.parquet') TO 'rows.jsonl'\"";
-    if (is_bson(file, head) &&
-        holds_only(parent, "\\.bson$|\\.metadata\\.json$|^prelude\\.json$") &&
-        (*folder = g_strdup(parent)))
-        return "a database from mongodump, which memcase does not read; convert each collection "
-               "with: bsondump --outFile NAME.jsonl NAME.bson";
     return NULL;
 }
 
@@ -124,10 +107,6 @@ const char *mc_unknown_describe(const mc_file *file, mc_str head)
     if (is_headless_sqlite(head))
         return "a SQLite database whose header is damaged; give a copy the first 100 bytes of an "
                "earlier backup, and salvage it with: sqlite3 COPY .recover";
-    if (is_bson(file, head))
-        return "a collection from mongodump, which memcase does not read; convert it with: "
-               "bsondump "
-               "--outFile rows.jsonl FILE";
     if (matches("/[0-9A-F]{24}(\\.partial)?$", file->location))
         return "a write-ahead log of PostgreSQL, which memcase does not read; " FROM_BASE_BACKUP;
     if (head.len > 2 && head.ptr[0] == '\x80' && head.ptr[1] >= 2 && head.ptr[1] <= 5)

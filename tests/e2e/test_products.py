@@ -326,7 +326,7 @@ def test_discover_prints_a_command_that_registers_what_it_found(memcase, tmp_pat
 
 
 def test_a_url_that_cannot_be_read_says_why(memcase, tmp_path):
-    assert "reads only" in memcase("audit", f"mongodb://{tmp_path}/socket", exit=3).stderr
+    assert "reads only" in memcase("audit", f"cassandra://{tmp_path}/socket", exit=3).stderr
     for url in (f"redis+unix://{tmp_path}/socket", f"postgresql:///memory?host={tmp_path}"):
         assert memcase.json("audit", url, exit=3)["stores"][0]["status"] == "unreadable"
 

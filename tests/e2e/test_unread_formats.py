@@ -6,7 +6,6 @@ import random
 import shutil
 import zlib
 
-import bson
 import msgpack
 import pytest
 from support.archive import POISON
@@ -16,7 +15,6 @@ from support.stores import script
 
 NOTE = "Keeps the budget in a green folder."
 NOISE = random.Random(1).randbytes(300)
-DOCUMENTS = bson.encode({"text": NOTE}) * 2
 
 FOLDERS = {
     "pg_dump": {
@@ -32,7 +30,6 @@ FOLDERS = {
         "user=a/0.parquet": b"PAR1" + NOISE,
         "user=b/0.parquet": b"PAR1" + NOISE,
     },
-    "bsondump": {"a.bson": DOCUMENTS, "a.metadata.json": b"{}", "b.bson": DOCUMENTS},
 }
 
 

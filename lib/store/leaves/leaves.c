@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "format/bytes.h"
 #include "format/msgpack.h"
+#include "format/rows.h"
 #include "store/blob.h"
 #include "store/leaves/layer.h"
 #include "store/prose.h"
@@ -176,6 +177,8 @@ static void visit(mc_leaves *w, const mc_value *value, int layers)
     } else {
         gsize outer = w->place->len;
         mc_value_each (child, value) {
+            if (mc_cell_is_types(child))
+                continue;
             mc_place_enter(w->place, value, child);
             give(w, MC_LEAF_NAME, child->name);
             visit(w, child, layers);
@@ -218,7 +221,7 @@ void mc_leaves_of_row(mc_leaves *leaves, const mc_value *row, mc_str place)
 {
     start(leaves, place);
     mc_value_each (cell, row) {
-        if (cell->type == MC_VALUE_NULL)
+        if (cell->type == MC_VALUE_NULL || mc_cell_is_types(cell))
             continue;
         add_step(g_string_truncate(leaves->place, place.len), cell->name);
         visit(leaves, cell, 0);

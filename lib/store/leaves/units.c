@@ -1,6 +1,8 @@
 #include "base/limits.h"
 #include "base/progress.h"
 #include "format/lmdb_file.h"
+#include "format/mongo/dump.h"
+#include "format/mongo/row.h"
 #include "format/rdb/rdb.h"
 #include "format/sqldump/dump.h"
 #include "format/sqlite/sqlite.h"
@@ -95,6 +97,21 @@ static void units_of_rdb(const char *path, const mc_unit_sink *sink, GError **fa
     fclose(file);
 }
 
+static bool offer_piece(const mc_mongo_piece *piece, void *sink, GError **error G_GNUC_UNUSED)
+{
+    if (piece->kind == MC_MONGO_ABOUT)
+        mc_units_offer_bytes(sink, MC_UNIT_INDEX, MC_STR("schema"), piece->metadata);
+    if (piece->kind != MC_MONGO_DOCUMENT)
+        return true;
+    const mc_value *row = mc_mongo_row(piece->bytes, piece->arena);
+    if (row)
+        mc_units_offer(sink, MC_UNIT_ROW, piece->collection, row);
+    else
+        mc_units_offer_bytes(sink, MC_UNIT_DAMAGE, piece->collection,
+                             MC_STR("a document is damaged"));
+    return true;
+}
+
 /* What is too large to be peeled is known by its digest. */
 static void units_of_binary(const char *path, const mc_unit_sink *sink, GError **failure)
 {
@@ -127,6 +144,8 @@ bool mc_units_each(const char *path, const mc_unit_sink *sink, GError **error)
         units_of_lmdb(path, sink, &failure);
     else if (mc_rdb_sniff(head))
         units_of_rdb(path, sink, &failure);
+    else if (mc_mongo_dump_sniff(path, head))
+        mc_mongo_dump_walk(fd, path, offer_piece, (void *)sink, &failure);
     else if (mc_sql_dump_sniff(head))
         units_of_dump(fd, sink, &failure);
     else if (sink->syntax || mc_units_are_msgpack(path, head))

@@ -124,7 +124,8 @@ static bool plan_arrival(mc_row_changes *changes, mc_edit *edit, mc_value *row, 
                          GError **error)
 {
     const mc_table *table = table_of(changes, row, error);
-    if (!table || (leads && !check_columns(table, row, error)))
+    bool has_columns = changes->database->schema->dialect != MC_DIALECT_DOCUMENTS;
+    if (!table || (leads && has_columns && !check_columns(table, row, error)))
         return false;
     const GPtrArray *twins = planned_for(changes, table, row);
     mc_planned_row *planned = twins ? twins->pdata[twins->len - 1] : NULL;
@@ -251,8 +252,13 @@ static bool plan_part(mc_row_changes *changes, const mc_cell_parts *parts, mc_ed
                        &place, error) ||
         (place.table && !plan_row_with(changes, place.table, place.cells, &planned, error)))
         return false;
-    const mc_column *column = place.table ? mc_table_column(place.table, place.column) : NULL;
-    if (!planned && column && place.makes_row && !edit->before)
+    mc_schema *schema = changes->database->schema;
+    bool is_document = place.table && schema->dialect == MC_DIALECT_DOCUMENTS;
+    const mc_column *column =
+        is_document   ? mc_table_add_column(schema, (mc_table *)place.table, place.column)
+        : place.table ? mc_table_column(place.table, place.column)
+                      : NULL;
+    if (!planned && column && place.makes_row && !is_document && !edit->before)
         planned = make_row(changes, &place);
     if (!planned || !column)
         return !edit->after ||

@@ -64,6 +64,7 @@ struct mc_database {
     const mc_table_products *products; /* see store/table/layout.h */
     mc_reader *reader;                 /* while it is read for records; otherwise NULL */
     bool lost;                         /* a failure has ended the connection */
+    const char *damage;                /* why an engine knows that it lacks rows; or NULL */
     GHashTable *indexes;               /* for mc_database_find() */
 };
 
