@@ -2,6 +2,7 @@
 #include "archive/list/matcher.h"
 #include "archive/list/verdict.h"
 #include "archive/snapshot/resolve.h"
+#include "recover/placing.h"
 #include "recover/plan/plan_private.h"
 #include "recover/resplit.h"
 #include "recover/rewrite.h"
@@ -19,6 +20,7 @@ typedef struct {
     GPtrArray *later, *earlier; /* of mc_record: only now, and only then */
     GArray *texts;              /* of mc_rewrite: the stores of text files */
     GArray *left_out;           /* of mc_edit: the reverse of those that are not to be made */
+    GHashTable *by_offset;      /* the set of stores whose positions are offsets in a text */
     mc_rewrite *playing;        /* that of the store being played, or NULL */
 } comparing;
 
@@ -38,6 +40,8 @@ static bool keep_later(const mc_record *record, void *data, GError **error G_GNU
 {
     comparing *c = data;
     uint64_t hash = mc_record_version_hash(record);
+    if (record->extent.len && record->position == (int64_t)record->extent.offset)
+        g_hash_table_add(c->by_offset, record->store);
     if (c->selector)
         mc_selector_offer(c->selector, record);
     if (mc_tally_get(c->plan->versions, hash) > mc_tally_get(c->then, hash))
@@ -299,6 +303,9 @@ static bool plan_files(comparing *c, const GArray *all, GError **error)
     }
     for (guint i = 0; i < c->texts->len; i++) {
         const mc_rewrite *text = &g_array_index(c->texts, mc_rewrite, i);
+        if (is_narrowed(c) && g_hash_table_contains(c->by_offset, text->store) &&
+            !mc_place_insertions(text, edits, error))
+            return false;
         if (!(is_narrowed(c) ? mc_plan_note_frames(c->plan, text, error)
                              : mc_plan_rewrite(c->plan, text, c->left_out, error)))
             return false;
@@ -351,6 +358,7 @@ mc_plan *mc_rollback_plan(const mc_plan_context *context, const mc_rollback_requ
     g_autoptr(mc_selector) selector = request->names ? mc_selector_new(request->names) : NULL;
     g_autoptr(GArray) texts = g_array_new(FALSE, FALSE, sizeof(mc_rewrite));
     g_autoptr(GArray) left_out = g_array_new(FALSE, FALSE, sizeof(mc_edit));
+    g_autoptr(GHashTable) by_offset = g_hash_table_new(NULL, NULL);
     g_array_set_clear_func(texts, clear_rewrite);
     comparing c = {.plan = plan,
                    .request = request,
@@ -362,6 +370,7 @@ mc_plan *mc_rollback_plan(const mc_plan_context *context, const mc_rollback_requ
                    .later = later,
                    .earlier = earlier,
                    .texts = texts,
+                   .by_offset = by_offset,
                    .left_out = left_out};
     return build(&c, error) ? g_steal_pointer(&plan) : NULL;
 }

@@ -115,3 +115,23 @@ def test_random_sequences_agree_with_the_model(memcase, kind):
     entries = memcase.json("invalidations", "list")["entries"]
     assert sum(not entry["revoked"] for entry in entries) == len(model.held)
     memcase("verify")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("earlier", ["", "- A new first rule, which moves all the others down.\n"])
+def test_one_line_goes_back_to_its_place_among_later_edits(memcase, ending, earlier):
+    notes = memcase.folder / "AGENTS.md"
+    old = "# Always\n\n- Be brief.\n- Use tabs.\n\n# Never\n\n- Push to main.\n- Guess.\n- Rush.\n"
+    notes.write_bytes(old.replace("\n", ending).encode())
+    memcase("init", "AGENTS.md")
+    memcase("snapshot")
+    refs = {record["text"]: record["ref"] for record in memcase.records()}
+    new = f"# Always\n\n{earlier}- Use tabs.\n\n# Never\n\n- Guess.\n- Shout.\n- Rush a release.\n"
+    notes.write_bytes(new.replace("\n", ending).encode())
+    refs |= {record["text"]: record["ref"] for record in memcase.records()}
+    named = [refs[text] for text in ("Push to main.", "Rush.", "Rush a release.")]
+    memcase("rollback", "--to", 1, *named, "--yes")
+    back = new.replace("- Guess", "- Push to main.\n- Guess").replace(" a release", "")
+    assert notes.read_bytes() == back.replace("\n", ending).encode()
+    memcase("undo", "--yes")
+    assert notes.read_bytes() == new.replace("\n", ending).encode()
