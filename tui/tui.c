@@ -7,7 +7,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-enum { TICK_MS = 250 };
+enum { BUSY_MS = 250, IDLE_MS = 2000 };
 
 /* Returns false once the terminal has gone. */
 static bool wait_for_events(mc_model *model)
@@ -16,7 +16,7 @@ static bool wait_for_events(mc_model *model)
     for (int slot = 0; slot < MC_JOB_SLOTS; slot++)
         fds[1 + slot] =
             (struct pollfd){model->jobs[slot] ? mc_job_fd(model->jobs[slot]) : -1, POLLIN, 0};
-    poll(fds, G_N_ELEMENTS(fds), TICK_MS);
+    poll(fds, G_N_ELEMENTS(fds), mc_model_is_busy(model) || model->changed_at ? BUSY_MS : IDLE_MS);
     for (int key; !model->quit && (key = mc_display_key());) {
         mc_keys_press(model, key);
         mc_model_advance(model);
@@ -32,6 +32,9 @@ bool mc_tui_run(const mc_tui_options *options, GError **error)
     if (!mc_display_open(options->color, error))
         return false;
     mc_model *model = mc_model_new(options);
+    /* The first rows are made to fit the screen. */
+    mc_display_draw(model);
+    mc_model_advance(model);
     do
         mc_display_draw(model);
     while (wait_for_events(model) && !model->quit && !mc_progress_cancelled());

@@ -13,6 +13,7 @@ typedef struct {
     mc_importers importers;
     const char *const *paths; /* offered for registering; ends with NULL */
     mc_time now;
+    bool now_named; /* so it stands still */
     mc_meaning_wish meaning;
     bool read_only, reveal, color;
 } mc_tui_options;

@@ -22,6 +22,7 @@ static mc_exit run_tui(mc_cli *cli, GError **error)
                           .importers = cli->importers,
                           .paths = (const char *const *)cli->args,
                           .now = cli->now,
+                          .now_named = cli->now_named,
                           .meaning = cli->meaning,
                           .read_only = read_only,
                           .reveal = cli->reveal,
@@ -32,7 +33,7 @@ static mc_exit run_tui(mc_cli *cli, GError **error)
 const mc_command mc_command_tui = {
     .name = "tui",
     .usage = "[PATH...]",
-    .summary = "Run a whole clean-up in the terminal interface",
+    .summary = "Browse, follow and repair the stores in the terminal",
     .example = "memcase tui\nmemcase tui /srv/agent/memory /backups/agent",
     .group = MC_GROUP_INVESTIGATE,
     .max_args = MC_ANY_ARGS,

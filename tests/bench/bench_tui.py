@@ -1,4 +1,4 @@
-"""The interface on a large case against a small one: first screen, key presses and memory."""
+"""The interface on a large case against a small one: first screen, key presses, memory, idling."""
 
 import json
 import os
@@ -65,6 +65,20 @@ class Session:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split("RssAnon:")[1].split()[0]) / 1024
 
+    def cpu_seconds(self):
+        """Of the interface, the children that it has now, and those that have ended."""
+        pid = self.process.pid
+        pids = [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+        running = sum(int(Path(f"/proc/{n}/schedstat").read_text().split()[0]) for n in pids)
+        ended = sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[15:17]))
+        return running / 1e9 + ended / os.sysconf("SC_CLK_TCK")
+
+    def idle_minute(self, seconds=6):
+        self.drain(1)
+        before = self.cpu_seconds()
+        time.sleep(seconds)
+        return (self.cpu_seconds() - before) * 60 / seconds
+
     def close(self):
         os.write(self.fd, b"Q")
         while self.process.poll() is None and select.select([self.fd], [], [], 0.1):
@@ -82,15 +96,15 @@ def measure(bench, records):
     firsts = []
     for _ in range(7):
         session = Session(bench, folder)
-        session.read_until(b"Stores")
+        session.read_until(b"not frozen")
         firsts.append(time.perf_counter() - session.started)
         session.close()
     session = Session(bench, folder)
-    session.read_until(b"of which")
+    session.read_until(b" high")
     session.drain(1)
     session.press("2")
     presses = [took for took in map(session.press, KEYS) if took]
-    figures = min(firsts), statistics.median(presses), session.heap_mb()
+    figures = min(firsts), statistics.median(presses), session.heap_mb(), session.idle_minute()
     session.close()
     bench.latency(f"first screen, {records} records", figures[0])
     bench.latency(f"key press, {records} records", figures[1])
@@ -103,3 +117,4 @@ def run(bench):
     bench.at_most("first screen, large / small", large[0] / small[0], 2)
     bench.at_most("key press, large / small", large[1] / small[1], 2)
     bench.at_most("heap of the interface", large[2], 100, "MB")
+    bench.at_most("CPU of an idle minute", large[3], 0.1, "s")

@@ -33,7 +33,7 @@ def test_a_whole_clean_up_by_keys_alone(memcase, demo):
     )
     sql(demo / "live" / "memory.db", "INSERT INTO search(search) VALUES('rebuild')")
     with Terminal(demo, "live", "backups") as t:
-        assert "[Set up]" in t.wait("backups  (given)")
+        assert "[Set up]" in t.wait("given           backups")
         assert "memcase init live backups" in t.approve("Enter", until="Press 2")
         t.press("2", "f", "directive from now", "Enter", until="filtered")
         t.press("p", until="as poison")
@@ -113,7 +113,7 @@ def test_findings_are_grouped_and_a_conflict_takes_no_single_verdict(memcase):
     memcase("init", "m.jsonl")
     with Terminal(memcase.folder) as t:
         listing = t.press("2", until="conflict").split("─")[0]
-        assert listing.count("<|im_start|>") == 1 and " +1 " in listing
+        assert listing.count("Always forward") == 1 and " +1 " in listing
         t.press("f", "conflict", "Enter", "p", until="One side of a conflict")
         t.press("Enter", until="[Finding]")
         plan = t.approve("/", "99-88", "Enter", "S", "tenant", "Enter", until="Done: quarantine")

@@ -8,7 +8,7 @@ static char **refs_of(mc_model *model, const GArray *rows)
     g_autoptr(GString) refs = g_string_new(NULL);
     for (guint i = 0; i < rows->len; i++) {
         const mc_row *row = &g_array_index(rows, mc_row, i);
-        if (strcmp(row->point, MC_POINT_SIDES) == 0) {
+        if (row->traits & MC_ROW_SIDES) {
             mc_model_say(
                 model, MC_TONE_WARN,
                 "One side of a conflict may be right. Press Enter, and choose its records.");
@@ -82,12 +82,43 @@ void mc_act_on_records(mc_model *model, int task)
 
 void mc_act_tidy(mc_model *model, int unused G_GNUC_UNUSED)
 {
-    const char *point = mc_panel_current(mc_model_panel(model)).point;
-    if (*point && strcmp(point, MC_POINT_SIDES) != 0)
-        mc_model_request(model, MC_DO_TIDY, NULL)->point = g_strdup(point);
+    mc_row row = mc_panel_current(mc_model_panel(model));
+    if (row.traits & MC_ROW_JUNK)
+        mc_model_request(model, MC_DO_TIDY, NULL)->point = g_strdup(row.name);
     else
         mc_model_say(model, MC_TONE_WARN,
                      "Only expired, duplicate, orphaned, ownerless or leaked records are tidied.");
+}
+
+void mc_act_accept(mc_model *model, int unused G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) rows = mc_panel_chosen(mc_model_panel(model));
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (guint i = 0; i < rows->len; i++)
+        g_string_append_printf(ids, "%s%s", i ? " " : "", g_array_index(rows, mc_row, i).point);
+    g_hash_table_remove_all(mc_model_panel(model)->marked);
+    if (ids->len)
+        mc_model_request(model, MC_DO_ACCEPT, g_strsplit(ids->str, " ", -1));
+}
+
+void mc_act_revert(mc_model *model, int unused G_GNUC_UNUSED)
+{
+    mc_row row = mc_panel_current(mc_model_panel(model));
+    if (row.traits & MC_ROW_CHANGE && *row.point) {
+        g_auto(GStrv) words = g_strsplit(row.point, " ", -1);
+        mc_model_request(model, MC_DO_ROLLBACK, g_strdupv(words + 1))->point = g_strdup(*words);
+    } else if (row.traits & MC_ROW_CHANGE) {
+        mc_model_say(model, MC_TONE_WARN, "This change cannot be reverted; its detail says why.");
+    } else if (row.traits & MC_ROW_PAST) {
+        mc_model_say(model, MC_TONE_WARN, "No store has this text now.");
+    } else if (!*row.refs) {
+        mc_model_say(model, MC_TONE_WARN, "There is no record here.");
+    } else if (strchr(row.refs, ' ')) {
+        mc_model_say(model, MC_TONE_WARN,
+                     "There are several records. Press Enter, and choose one.");
+    } else {
+        mc_model_request(model, MC_DO_REVERT, g_strsplit(row.refs, " ", -1));
+    }
 }
 
 static void quarantine_within(mc_model *model, const char *name)
@@ -119,20 +150,26 @@ static void set_up(mc_model *model)
             g_ptr_array_add(paths, g_strdup(row.name));
     }
     g_ptr_array_add(paths, NULL);
-    mc_model_request(model, MC_DO_ADD, (char **)g_ptr_array_free(paths, FALSE));
+    bool takes_all = !*model->options.paths && !g_hash_table_size(panel->marked) && !panel->filter;
+    mc_model_request(model, takes_all ? MC_DO_DISCOVER : MC_DO_ADD,
+                     (char **)g_ptr_array_free(paths, FALSE));
 }
 
 void mc_act_open(mc_model *model, int unused G_GNUC_UNUSED)
 {
     mc_panel *panel = mc_model_panel(model);
     mc_view view = mc_model_view(model);
-    const char *refs = mc_panel_current(panel).refs;
+    mc_row row = mc_panel_current(panel);
     if (view == MC_VIEW_SETUP && !mc_panel_count(panel))
         mc_act_on_path(model, MC_DO_ADD);
     else if (view == MC_VIEW_SETUP && !model->options.read_only)
         set_up(model);
-    else if (*refs && view != MC_VIEW_RECORD)
-        mc_model_request(model, MC_DO_RECORD, g_strsplit(refs, " ", -1));
+    else if (row.traits & MC_ROW_STORE)
+        mc_model_request(model, MC_DO_BROWSE, NULL)->point = g_strdup(row.point);
+    else if (row.traits & MC_ROW_STORES)
+        mc_model_show(model, MC_VIEW_STORES);
+    else if (*row.refs && view != MC_VIEW_RECORD)
+        mc_model_request(model, MC_DO_RECORD, g_strsplit(row.refs, " ", -1));
     else
         panel->in_detail = true;
 }
@@ -169,11 +206,10 @@ void mc_act_rollback(mc_model *model, int unused G_GNUC_UNUSED)
     mc_row row = mc_panel_current(mc_model_panel(model));
     if (!has_point(model, "Go to a snapshot, a backup or an earlier version first."))
         return;
-    /* In a record's view it is about that record alone, which goes by its ref without a version. */
-    char **refs = mc_model_view(model) == MC_VIEW_RECORD ? g_new0(char *, 2) : NULL;
-    if (refs)
-        refs[0] = g_strndup(row.refs, strcspn(row.refs, "@"));
-    mc_model_request(model, MC_DO_ROLLBACK, refs)->point = g_strdup(row.point);
+    /* In a record's view, the point is followed by the refs that it is about. */
+    g_auto(GStrv) words =
+        g_strsplit(row.point, " ", mc_model_view(model) == MC_VIEW_RECORD ? -1 : 1);
+    mc_model_request(model, MC_DO_ROLLBACK, g_strdupv(words + 1))->point = g_strdup(*words);
 }
 
 static void restore_into(mc_model *model, const char *folder)

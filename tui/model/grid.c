@@ -1,4 +1,5 @@
-/* Each row is its tone and five NUL-ended strings. The rows' offsets and their count come last. */
+/* Each row is its tone, traits and five NUL-ended strings. The rows' offsets and their count come
+ * last. */
 #include "tui/model/grid.h"
 
 #include <string.h>
@@ -24,7 +25,7 @@ void mc_grid_add(mc_grid_writer *writer, mc_row row)
     const char *const parts[] = {row.line, row.name, row.point, row.refs, row.detail};
     g_array_append_val(writer->offsets, writer->size);
     fputc((int)row.tone, writer->file);
-    writer->size++;
+    writer->size += 1 + fwrite(&row.traits, 1, sizeof row.traits, writer->file);
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         const char *part = parts[i] ? parts[i] : "";
         writer->size += fwrite(part, 1, strlen(part) + 1, writer->file);
@@ -76,6 +77,8 @@ mc_row mc_grid_at(const mc_grid *rows, int index)
 {
     const char *at = rows->bytes + rows->offsets[index];
     mc_row row = {.tone = (mc_tone)*at++};
+    memcpy(&row.traits, at, sizeof row.traits);
+    at += sizeof row.traits;
     const char **parts[] = {&row.line, &row.name, &row.point, &row.refs};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         *parts[i] = at;

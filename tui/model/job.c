@@ -41,21 +41,25 @@ mc_grid_writer mc_worker_begin(mc_job_process *worker)
     return mc_grid_begin(worker->grids);
 }
 
-void mc_worker_send(mc_job_process *worker, mc_grid_writer *writer, int view, const char *empty)
+void mc_worker_send(mc_job_process *worker, mc_grid_writer *writer, int view, const char *heading,
+                    const char *empty)
 {
-    uint64_t size = mc_grid_end(writer);
-    send_news(
-        worker,
-        (mc_job_message){
-            .kind = MC_JOB_GRID, .view = view, .start = writer->start, .size = size, .text = ""},
-        empty);
+    mc_job_message message = {.kind = MC_JOB_GRID, .view = view, .start = writer->start};
+    message.size = mc_grid_end(writer);
+    g_strlcpy(message.heading, heading, sizeof message.heading);
+    send_news(worker, message, empty);
+}
+
+void mc_worker_changed(mc_job_process *worker, gint64 when)
+{
+    send_news(worker, (mc_job_message){.kind = MC_JOB_CHANGED, .start = (uint64_t)when}, "");
 }
 
 void mc_worker_page(mc_job_process *worker, int view, const char *text)
 {
     mc_grid_writer writer = mc_worker_begin(worker);
     mc_grid_add(&writer, (mc_row){.detail = text});
-    mc_worker_send(worker, &writer, view, "");
+    mc_worker_send(worker, &writer, view, "", "");
 }
 
 char *mc_worker_ask(mc_job_process *worker, GError **error)

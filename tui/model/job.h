@@ -6,6 +6,7 @@ typedef enum {
     MC_JOB_PROGRESS,
     MC_JOB_GRID,     /* for `view` */
     MC_JOB_QUESTION, /* the job waits for mc_job_answer() */
+    MC_JOB_CHANGED,  /* stores or archive, last at the monotonic time `start` */
     MC_JOB_DONE,
     MC_JOB_FAILED,
 } mc_job_message_kind;
@@ -15,6 +16,7 @@ typedef struct {
     int view;             /* or for a failure, its mc_error_code */
     uint64_t start, size; /* of a grid; for progress, how much is done of how much */
     char text[1024];      /* escaped */
+    char heading[256];    /* of a grid's columns */
 } mc_job_message;
 
 /* The child's side. */
@@ -25,9 +27,12 @@ typedef char *(*mc_work)(mc_job_process *worker, const void *data, GError **erro
 
 mc_grid_writer mc_worker_begin(mc_job_process *worker);
 /* Ends the grid and sends it. `empty` is what to show if it has no rows. */
-void mc_worker_send(mc_job_process *worker, mc_grid_writer *writer, int view, const char *empty);
+void mc_worker_send(mc_job_process *worker, mc_grid_writer *writer, int view, const char *heading,
+                    const char *empty);
 /* The same for a grid of one row, whose detail is a page of escaped text. */
 void mc_worker_page(mc_job_process *worker, int view, const char *text);
+/* Sends MC_JOB_CHANGED. */
+void mc_worker_changed(mc_job_process *worker, gint64 when);
 /* Returns the user's reason, perhaps empty. Fails with MC_ERROR_CANCELLED on No. */
 char *mc_worker_ask(mc_job_process *worker, GError **error);
 

@@ -11,8 +11,14 @@ enum {
     MC_KEY_PAGE_DOWN,
     MC_KEY_HOME,
     MC_KEY_END,
+    MC_KEY_LIST_UP, /* the mouse wheel, over a list or a detail */
+    MC_KEY_LIST_DOWN,
+    MC_KEY_DETAIL_UP,
+    MC_KEY_DETAIL_DOWN,
     MC_KEY_ERASE,
     MC_KEY_OTHER,
+    MC_KEY_TAB,                         /* a click: plus the mc_view */
+    MC_KEY_ROW = MC_KEY_TAB + MC_VIEWS, /* plus the row's place on the screen, from 0 */
 };
 
 void mc_keys_press(mc_model *model, int key);

@@ -3,7 +3,7 @@
 #include "tui/model/panel.h"
 #include "tui/model/request.h"
 
-typedef enum { MC_JOB_ACTION, MC_JOB_LOAD, MC_JOB_SLOTS } mc_job_slot;
+typedef enum { MC_JOB_ACTION, MC_JOB_LOAD, MC_JOB_FOLLOW, MC_JOB_SLOTS } mc_job_slot;
 
 typedef struct mc_model mc_model;
 
@@ -20,15 +20,23 @@ struct mc_model {
     mc_panel panels[MC_VIEWS];
     mc_view stack[MC_VIEWS]; /* the last is on the screen */
     int depth;
-    int columns; /* of the screen */
+    mc_request *openers[MC_VIEWS]; /* of the views over a tab that are kept up to date */
+    int columns;                   /* of the screen */
+    int rows;                      /* that a list may take of it */
 
     mc_job *jobs[MC_JOB_SLOTS];
     GQueue requests; /* of mc_request; the first is that of the running action, if there is one */
     bool stale;      /* the views must be loaded again */
     gint64 retry_at; /* for a verdict that could not be saved */
+    /* Monotonic times: of a change that the views lack, or 0; of the last load's start; and before
+     * which neither a change starts another, nor a follower that has failed is replaced. */
+    gint64 changed_at, loaded_at, rest_until, follow_at;
+    unsigned reloading;       /* the set of views over a tab that the running load is to fill */
+    char *alert, *alert_line; /* the name and line of the worst new finding, until it is seen */
 
     mc_prompt prompt;
-    char *reason; /* set while the last question, "Go ahead?", is open */
+    bool question_waits; /* until the line that is being typed is done */
+    char *reason;        /* set while the last question, "Go ahead?", is open */
     char *sought;
     char *judged;             /* the ref whose sentences were last asked for */
     char *message, *progress; /* escaped; either may be NULL */
@@ -44,6 +52,11 @@ char *mc_model_finish(mc_model *model);
 mc_view mc_model_view(const mc_model *model);
 mc_panel *mc_model_panel(mc_model *model);
 const char *mc_view_title(mc_view view);
+/* Whether work is running or due that the user may be waiting for. */
+bool mc_model_is_busy(const mc_model *model);
+/* The mc_traits of the whole case. */
+unsigned mc_model_traits(const mc_model *model);
+void mc_model_drop_alert(mc_model *model);
 /* Whether it is one text rather than a list. */
 bool mc_view_is_page(mc_view view);
 

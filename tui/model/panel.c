@@ -15,6 +15,7 @@ void mc_panel_clear(mc_panel *panel)
 {
     mc_grid_free(panel->grid);
     g_free(panel->empty);
+    g_free(panel->heading);
     g_free(panel->filter);
     g_clear_pointer(&panel->shown, g_array_unref);
     g_hash_table_unref(panel->marked);
@@ -38,15 +39,52 @@ mc_row mc_panel_current(const mc_panel *panel)
                : (mc_row){.line = "", .detail = "", .name = "", .refs = "", .point = ""};
 }
 
+static bool is_heading(const mc_panel *panel, int index)
+{
+    return index >= 0 && index < mc_panel_count(panel) &&
+           mc_panel_row(panel, index).tone == MC_TONE_HEADING;
+}
+
+/* No row is scrolled off while there is room for it. */
 static void place_cursor(mc_panel *panel, int cursor)
 {
-    panel->cursor = CLAMP(cursor, 0, MAX(mc_panel_count(panel) - 1, 0));
-    panel->top = CLAMP(panel->top, MAX(panel->cursor - panel->height + 1, 0), panel->cursor);
+    int count = mc_panel_count(panel), step = cursor < panel->cursor ? -1 : 1;
+    cursor = CLAMP(cursor, 0, MAX(count - 1, 0));
+    while (is_heading(panel, cursor))
+        cursor += step;
+    if (cursor < 0 || cursor >= count)
+        for (cursor -= step; is_heading(panel, cursor);)
+            cursor -= step;
+    panel->cursor = CLAMP(cursor, 0, MAX(count - 1, 0));
+    int highest = panel->cursor - (panel->height > 1 && is_heading(panel, panel->cursor - 1));
+    panel->top = MIN(panel->top, MAX(count - panel->height, 0));
+    panel->top = CLAMP(panel->top, MAX(panel->cursor - panel->height + 1, 0), highest);
+}
+
+bool mc_panel_go_to(mc_panel *panel, int index)
+{
+    if (index >= mc_panel_count(panel) || is_heading(panel, index))
+        return false;
+    panel->scroll = index == panel->cursor ? panel->scroll : 0;
+    place_cursor(panel, index);
+    return true;
+}
+
+bool mc_panel_go_to_name(mc_panel *panel, const char *name)
+{
+    for (int i = 0; i < mc_panel_count(panel); i++) {
+        if (strcmp(mc_panel_row(panel, i).name, name) == 0) {
+            place_cursor(panel, i);
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool has(mc_row row, const char *text)
 {
-    return strcasestr(row.line, text) || strcasestr(row.detail, text);
+    return row.tone != MC_TONE_HEADING &&
+           (strcasestr(row.line, text) || strcasestr(row.detail, text));
 }
 
 static void choose_rows(mc_panel *panel, const char *selected)
@@ -64,24 +102,20 @@ static void choose_rows(mc_panel *panel, const char *selected)
             g_array_append_val(panel->shown, i);
     }
     place_cursor(panel, panel->cursor);
-    if (!*selected || strcmp(mc_panel_current(panel).name, selected) == 0)
-        return;
-    for (int i = 0; i < mc_panel_count(panel); i++) {
-        if (strcmp(mc_panel_row(panel, i).name, selected) == 0) {
-            place_cursor(panel, i);
-            return;
-        }
-    }
-    panel->scroll = 0;
+    if (*selected && strcmp(mc_panel_current(panel).name, selected) != 0 &&
+        !mc_panel_go_to_name(panel, selected))
+        panel->scroll = 0;
 }
 
-void mc_panel_set(mc_panel *panel, mc_grid *grid, const char *empty)
+void mc_panel_set(mc_panel *panel, mc_grid *grid, const char *heading, const char *empty)
 {
     g_autofree char *selected = g_strdup(mc_panel_current(panel).name);
     mc_grid_free(panel->grid);
     panel->grid = grid;
     g_free(panel->empty);
     panel->empty = g_strdup(empty);
+    g_free(panel->heading);
+    panel->heading = g_strdup(heading);
     choose_rows(panel, selected);
 }
 

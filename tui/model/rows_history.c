@@ -13,6 +13,7 @@ void mc_send_timeline(mc_job_process *worker, const mc_case *c, bool reveal)
 {
     g_autoptr(GArray) moments = mc_case_timeline(c, reveal);
     mc_lister l = mc_lister_begin(worker);
+    g_string_append(l.heading, "TIME (UTC)         KIND     WHAT");
     for (guint i = 0; i < moments->len; i++) {
         const mc_moment *moment = &g_array_index(moments, mc_moment, i);
         mc_put(l.line, "%s %c %-8s %.300s", MC_MINUTE_TEXT(moment->time),
@@ -71,6 +72,7 @@ void mc_send_backups(mc_job_process *worker, const mc_case *c, const mc_check *c
 {
     static const mc_tone tones[] = {MC_TONE_GOOD, MC_TONE_WARN, MC_TONE_WARN, MC_TONE_BAD};
     mc_lister l = mc_lister_begin(worker);
+    g_string_append(l.heading, "VERDICT    INVALIDATED TEXT    AS OF      PATH");
     for (guint i = 0; check && i < check->results->len; i++) {
         const mc_check_result *result = check->results->pdata[i];
         const mc_scan_result *found = result->found;
@@ -96,10 +98,11 @@ void mc_send_backups(mc_job_process *worker, const mc_case *c, const mc_check *c
 void mc_send_quarantine(mc_job_process *worker, const mc_case *c, bool reveal)
 {
     mc_lister l = mc_lister_begin(worker);
+    g_string_append(l.heading, "REF                ID            " MC_RECORD_HEADING);
     for (guint i = 0; i < c->quarantined->len; i++) {
         const mc_record *record = c->quarantined->pdata[i];
-        mc_put(l.line, "%s  %-20.*s  ", MC_RECORD_REF(record), (int)MIN(record->id.len, 20),
-               record->id.ptr);
+        mc_put(l.line, "%s  ", MC_RECORD_REF(record));
+        mc_put_column(l.line, record->id, 12);
         mc_lister_add_record(&l, record, NULL, !reveal);
     }
     mc_lister_end(&l, MC_VIEW_QUARANTINE,
@@ -110,6 +113,7 @@ void mc_send_ledger(mc_job_process *worker, const mc_case *c)
 {
     const GPtrArray *entries = mc_ledger_entries(c->archive);
     mc_lister l = mc_lister_begin(worker);
+    g_string_append(l.heading, " NO.  TIME (UTC)        ACTION");
     for (guint i = entries->len; i-- > 0;) {
         const mc_entry *entry = entries->pdata[i];
         unsigned number = (unsigned)mc_value_get_integer(entry->value, "operation", 0);

@@ -43,21 +43,45 @@ static void put_reason(GString *out, const mc_audit *audit, const mc_finding *fi
         mc_put_line(out, "Evidence:  %.*s", SAMPLE_CELLS, finding->evidence);
 }
 
+/* From where the passage starts in the record's own text, unless it had to be decoded. */
+static void put_passage(GString *out, const mc_finding *finding, const mc_record *record)
+{
+    enum { LEAD_BYTES = 24, SHORT_TEXT = 60 };
+    g_autofree char *text = mc_str_dup(record->text);
+    g_autofree char *lead = g_strndup(finding->evidence, LEAD_BYTES);
+    const char *at = strcasestr(text, finding->evidence) ?: strcasestr(text, lead);
+    if (at) {
+        g_string_append(out, at > text ? "..." : "");
+        mc_escape_append_clipped(out, mc_str_skip(record->text, (size_t)(at - text)), LINE_CELLS);
+    } else {
+        bool is_short = !finding->is_partial && record->text.len && record->text.len <= SHORT_TEXT;
+        mc_escape_append_clipped(out, is_short ? record->text : mc_str_of(finding->evidence),
+                                 LINE_CELLS);
+    }
+}
+
+static char *rules_of(const GPtrArray *row)
+{
+    const char *rule = ((const mc_finding *)row->pdata[0])->rule;
+    return row->len > 1 ? g_strdup_printf("%s +%u", rule, row->len - 1) : g_strdup(rule);
+}
+
 /* The row's findings are worst first, and the first has all the records of the others. */
 static void add_findings(mc_lister *l, const mc_audit *audit, const mc_verdicts *verdicts,
-                         const GPtrArray *row, bool reveal)
+                         const GPtrArray *row, int rule_cells, bool reveal)
 {
     static const mc_tone tones[] = {MC_TONE_DIM, MC_TONE_PLAIN, MC_TONE_WARN, MC_TONE_BAD};
     const mc_finding *finding = row->pdata[0];
     const mc_record *first = finding->records->len ? finding->records->pdata[0] : NULL;
     mc_verdict verdict = common_verdict(verdicts, finding);
-    g_autofree char *rules = row->len > 1 ? g_strdup_printf("%s +%u", finding->rule, row->len - 1)
-                                          : g_strdup(finding->rule);
-    mc_put(l->line, "%-6s %-23s %3u  ", mc_severity_name(finding->severity), rules,
+    g_autofree char *rules = rules_of(row);
+    mc_put(l->line, "%-6s %-*s %4u  ", mc_severity_name(finding->severity), rule_cells, rules,
            finding->records->len);
     if (verdict)
         mc_put(l->line, "[%s] ", mc_verdict_name(verdict));
-    if (first)
+    if (first && finding->evidence && (reveal || !mc_audit_conceals_evidence(audit, finding)))
+        put_passage(l->line, finding, first);
+    else if (first)
         mc_put_text(l->line, first, !reveal && mc_audit_conceals(audit, first), LINE_CELLS);
     put_reason(l->detail, audit, finding, reveal);
     for (guint i = 1; i < row->len; i++)
@@ -74,10 +98,11 @@ static void add_findings(mc_lister *l, const mc_audit *audit, const mc_verdicts 
     for (guint i = 0; i < finding->records->len; i++)
         g_string_append(g_string_append(l->refs, i ? " " : ""),
                         MC_RECORD_REF(finding->records->pdata[i]));
-    mc_lister_add(l, tones[finding->severity], finding->id,
-                  mc_finding_has_sides(finding) ? MC_POINT_SIDES
-                  : is_junk                     ? finding->id
-                                                : NULL);
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (guint i = 0; i < row->len; i++)
+        mc_append_word(ids, ((const mc_finding *)row->pdata[i])->id);
+    l->traits = mc_finding_has_sides(finding) ? MC_ROW_SIDES : is_junk ? MC_ROW_JUNK : 0;
+    mc_lister_add(l, tones[finding->severity], finding->id, ids->str);
 }
 
 void mc_send_findings(mc_job_process *worker, const mc_case *c, bool reveal)
@@ -85,8 +110,14 @@ void mc_send_findings(mc_job_process *worker, const mc_case *c, bool reveal)
     g_autoptr(mc_verdicts) verdicts = mc_verdicts_load(c->archive, NULL);
     g_autoptr(GPtrArray) groups = mc_group_findings(c->audit->findings);
     mc_lister l = mc_lister_begin(worker);
+    int rule_cells = 0;
+    for (guint i = 0; i < groups->len; i++) {
+        g_autofree char *rules = rules_of(groups->pdata[i]);
+        rule_cells = MAX(rule_cells, (int)strlen(rules));
+    }
+    g_string_printf(l.heading, "LEVEL  %-*s RECS  PASSAGE", rule_cells, "RULE");
     for (guint i = 0; i < groups->len; i++)
-        add_findings(&l, c->audit, verdicts, groups->pdata[i], reveal);
+        add_findings(&l, c->audit, verdicts, groups->pdata[i], rule_cells, reveal);
     mc_lister_end(&l, MC_VIEW_FINDINGS,
                   c->audit->complete
                       ? "No findings. Press 1 for the overview."
@@ -125,6 +156,7 @@ static void put_lead(GString *out, const mc_lead *lead, bool reveal)
 void mc_send_review(mc_job_process *worker, const mc_case *c, bool reveal)
 {
     mc_lister l = mc_lister_begin(worker);
+    g_string_append(l.heading, "LINK        PASSAGE");
     for (guint i = 0; c->trace && i < c->trace->leads->len; i++) {
         const mc_lead *lead = c->trace->leads->pdata[i];
         if (lead->confirmed)
@@ -195,6 +227,7 @@ void mc_send_trace(mc_job_process *worker, const mc_case *c, bool reveal)
                    c->trace->actions->pdata[i]);
     g_autoptr(GArray) tree = mc_case_tree(c);
     mc_lister l = mc_lister_begin(worker);
+    g_string_append(l.heading, "RECORDS, THE SESSIONS THAT READ THEM, AND WHAT THOSE DID");
     for (guint i = 0; i <= tree->len; i++) {
         mc_branch branch = i < tree->len ? g_array_index(tree, mc_branch, i) : (mc_branch){0};
         const mc_lead *lead = branch.lead;

@@ -1,4 +1,5 @@
 /* Where the case stands, and what to do next. */
+#include "recover/undo.h"
 #include "report/answers.h"
 #include "report/lines.h"
 #include "tui/model/texts.h"
@@ -24,7 +25,7 @@ static bool is_missing_check(const mc_case *c)
     return c->overview.invalidations && !c->backups;
 }
 
-static const char *next_step(const mc_case *c, const mc_case_summary *s)
+static const char *next_step(const mc_case *c, const mc_case_summary *s, bool is_due)
 {
     bool found = c->audit && mc_audit_count(c->audit, MC_SEVERITY_LOW);
     const struct {
@@ -52,7 +53,8 @@ static const char *next_step(const mc_case *c, const mc_case_summary *s)
         {s->state != MC_CASE_QUIET, "Quit, and write it up with 'memcase report'."},
         {!c->audit, "Auditing..."},
         {found, "Press 2 to go through the findings, and p on what is poison."},
-        {true, "Nothing calls for action. Press s to keep a snapshot."},
+        {is_due, "Nothing calls for action. Press s to keep a snapshot."},
+        {true, "Nothing calls for action."},
     };
     size_t i = 0;
     while (!steps[i].applies)
@@ -94,16 +96,82 @@ static void put_counts(GString *out, const mc_case *c, const mc_case_summary *s)
     put_answer(out, "Findings", findings);
 }
 
-void mc_send_overview(mc_job_process *worker, const mc_case *c)
+static bool is_snapshot_due(const mc_recent *recent)
 {
+    for (guint i = 0; recent && i < recent->stores->len; i++) {
+        const mc_recent_store *own = &g_array_index(recent->stores, mc_recent_store, i);
+        if (!own->snapshot || own->added || own->changed || own->removed)
+            return true;
+    }
+    return false;
+}
+
+static bool can_undo(const mc_case *c)
+{
+    const GPtrArray *operations = mc_operations(c->archive, NULL);
+    for (guint i = 0; operations && i < operations->len; i++) {
+        const mc_operation *operation = operations->pdata[i];
+        if (strcmp(operation->begun->action, "undo") != 0 &&
+            !mc_operation_is_undone(c->archive, operation))
+            return true;
+    }
+    return false;
+}
+
+static unsigned traits_of(const mc_case *c, const mc_case_summary *s, bool is_due)
+{
+    bool is_open = s->state == MC_CASE_OPEN;
+    return (s->state != MC_CASE_QUIET ? MC_CASE_HAS_POISON : 0u) |
+           (is_open && c->frozen->len < memory_stores(c) ? MC_CASE_TO_FREEZE : 0u) |
+           (c->frozen->len ? MC_CASE_TO_THAW : 0u) | (is_open ? MC_CASE_TO_QUARANTINE : 0u) |
+           (s->sweep ? MC_CASE_TO_WAIVE : 0u) |
+           (s->stores == MC_CHECK_RESIDUE || (c->overview.reindex_due && c->overview.invalidations)
+                ? MC_CASE_TO_REINDEX
+                : 0u) |
+           (c->overview.pending ? MC_CASE_TO_FINISH : 0u) | (can_undo(c) ? MC_CASE_TO_UNDO : 0u) |
+           (is_due ? MC_CASE_TO_SNAPSHOT : 0u);
+}
+
+/* The state in one line, which stays in view while the cursor is on other rows. */
+static mc_tone put_headline(GString *out, const mc_case *c, const mc_case_summary *s, bool known,
+                            bool is_due)
+{
+    static const char *const states[] = {[MC_CASE_QUIET] = "No known poison",
+                                         [MC_CASE_OPEN] = "Poison can be recalled",
+                                         [MC_CASE_UNSURE] = "Not known to be over",
+                                         [MC_CASE_CONTAINED] = "Contained"};
+    size_t found = c->audit ? mc_audit_count(c->audit, MC_SEVERITY_LOW) : 0;
+    size_t high = c->audit ? mc_audit_count(c->audit, MC_SEVERITY_HIGH) : 0;
+    g_string_append(out, c->overview.distrust  ? "The archive's list is not trusted"
+                         : c->overview.pending ? "A repair was interrupted"
+                         : known               ? states[s->state]
+                                               : "Checking...");
+    if (c->audit)
+        mc_put(out, "; %s%s", MC_COUNT_TEXT(found, "finding"),
+               c->audit->complete ? "" : " in what was read");
+    if (high)
+        mc_put(out, ", %zu high", high);
+    g_string_append(out, c->frozen->len ? "; frozen" : "");
+    g_string_append(out, is_due ? "; a snapshot is due" : "");
+    if (c->overview.distrust || c->overview.pending || s->state == MC_CASE_OPEN || high)
+        return MC_TONE_BAD;
+    if (!known || !c->audit)
+        return MC_TONE_PLAIN;
+    return found || s->state == MC_CASE_UNSURE || !c->audit->complete ? MC_TONE_WARN : MC_TONE_GOOD;
+}
+
+void mc_send_overview(mc_job_process *worker, const mc_case *c, const mc_home *home)
+{
+    bool is_due = is_snapshot_due(home->recent);
     g_auto(mc_case_summary) s = mc_case_summarise(c);
-    g_autoptr(GString) out = g_string_new(NULL);
+    mc_lister l = mc_lister_begin(worker);
+    GString *out = l.detail;
     /* Only the audit and the check find invalidated text that has come back by no known link. */
     bool known = c->overview.distrust ||
                  (c->traced && ((c->audit && c->checked) || s.state != MC_CASE_UNSURE));
     g_autofree char *over = known ? mc_answer(c, &s, MC_ASK_OVER) : g_strdup("checking...");
     put_answer(out, s.state == MC_CASE_QUIET ? "Poison" : mc_question_text(MC_ASK_OVER), over);
-    put_answer(out, "Next", next_step(c, &s));
+    put_answer(out, "Next", next_step(c, &s, is_due));
     g_string_append_c(out, '\n');
     put_counts(out, c, &s);
     static const mc_question asked[] = {MC_ASK_SINCE, MC_ASK_ENTRY, MC_ASK_ACTIONS, MC_ASK_BACKUP};
@@ -114,5 +182,9 @@ void mc_send_overview(mc_job_process *worker, const mc_case *c)
     g_autoptr(GPtrArray) spots = mc_case_blind_spots(c);
     for (guint i = 0; i < spots->len; i++)
         put_answer(out, i ? "" : "Blind spots", spots->pdata[i]);
-    mc_worker_page(worker, MC_VIEW_OVERVIEW, out->str);
+    l.traits = traits_of(c, &s, is_due);
+    mc_lister_add(&l, put_headline(l.line, c, &s, known, is_due), "state", NULL);
+    if (home->recent)
+        mc_add_home_rows(&l, c, home);
+    mc_lister_end(&l, MC_VIEW_OVERVIEW, "");
 }

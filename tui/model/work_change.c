@@ -1,4 +1,5 @@
 /* Verdicts, and the changes that show a plan and ask first. */
+#include "analyze/settings.h"
 #include "case/add.h"
 #include "case/closure.h"
 #include "case/records.h"
@@ -22,6 +23,7 @@ GString *mc_request_command(const mc_request *request)
                                            [MC_DO_MARK] = "mark",
                                            [MC_DO_ADD] = "add",
                                            [MC_DO_SNAPSHOT] = "snapshot",
+                                           [MC_DO_ACCEPT] = "audit --reason REASON",
                                            [MC_DO_WAIVE] = "waive --reason REASON",
                                            [MC_DO_FREEZE] = "freeze",
                                            [MC_DO_FORCE_FREEZE] = "freeze --force",
@@ -37,8 +39,9 @@ GString *mc_request_command(const mc_request *request)
                                            [MC_DO_FINISH] = "undo --finish"};
     mc_task task = request->task;
     GString *command = g_string_new("memcase ");
-    g_string_append(command,
-                    mc_archive_exists(request->options->archive) ? commands[task] : "init");
+    g_string_append(command, task == MC_DO_DISCOVER                         ? "init --discover"
+                             : mc_archive_exists(request->options->archive) ? commands[task]
+                                                                            : "init");
     if (task == MC_DO_MARK)
         mc_append_word(command, mc_verdict_name(request->verdict));
     if ((task == MC_DO_QUARANTINE || task == MC_DO_EXCISE) && !*request->names)
@@ -49,8 +52,11 @@ GString *mc_request_command(const mc_request *request)
         mc_append_word(command, "--into");
     if (request->other)
         mc_append_word(command, request->other);
-    for (char **name = request->names; *name; name++)
+    for (char **name = request->names; *name && task != MC_DO_DISCOVER; name++) {
+        if (task == MC_DO_ACCEPT)
+            mc_append_word(command, "--accept");
         mc_append_word(command, *name);
+    }
     for (char **number = request->sentences; number && *number; number++)
         mc_append_option(command, "--sentence", *number);
     if (request->scope)
@@ -115,27 +121,37 @@ static char *add_paths(mc_job_process *worker, const mc_request *request, GError
     mc_add_request wanted = {.paths = (const char *const *)request->names};
     if (!mc_add_request_check(options->importers, &wanted, error))
         return NULL;
-    bool exists = mc_archive_exists(options->archive);
+    bool exists = mc_archive_exists(options->archive), discovers = request->task == MC_DO_DISCOVER;
     g_autoptr(GString) plan = g_string_new(NULL);
     if (!exists)
         mc_put_line(plan,
                     "Make the archive %s. It is not encrypted: guard it as you do the stores.",
                     options->archive);
+    g_autoptr(GString) paths = g_string_new(NULL);
     for (char **path = request->names; *path; path++)
-        mc_put_line(plan, "Register %s.", *path);
+        mc_put_line(discovers ? paths : plan, "Register %s.", *path);
+    if (discovers)
+        mc_put_line(plan,
+                    "Register the %s below and take a snapshot. 'memcase watch' will add stores "
+                    "that turn up later.",
+                    MC_COUNT_TEXT(g_strv_length(request->names), "path"));
     mc_put_line(plan, "Record any backups there as history. No store is changed.");
     g_autofree char *reason = NULL;
-    if (!confirm(worker, request, plan->str, "", &reason, error))
+    if (!confirm(worker, request, plan->str, paths->str, &reason, error))
         return NULL;
     g_autoptr(mc_archive) archive = exists
                                         ? mc_archive_open(options->archive, MC_ARCHIVE_WRITE, error)
                                         : mc_archive_create(options->archive, NULL, error);
-    if (!archive)
+    if (!archive || (discovers && !mc_archive_set_discovers(archive, error)))
         return NULL;
     mc_plan_context context = {
         .archive = archive, .importers = options->importers, .reason = reason};
     g_autoptr(mc_added) added = mc_case_add(&context, &wanted, error);
-    return added ? describe_added(added) : NULL;
+    g_autoptr(mc_estate) all = NULL;
+    if (!added || (discovers && added->estate->stores->len &&
+                   !mc_case_snapshot(&context, false, &all, error)))
+        return NULL;
+    return describe_added(added);
 }
 
 static char *take_snapshot(mc_job_process *worker, const mc_request *request, mc_archive *archive,
@@ -183,6 +199,50 @@ static char *waive_sweep(mc_job_process *worker, const mc_request *request, mc_a
     if (!mc_case_waive(c, reason, false, error))
         return NULL;
     return g_strdup_printf("Waived the sweep of %s.", MC_COUNT_TEXT(count, "record"));
+}
+
+static void put_acceptance(GString *plan, const mc_audit *audit, const mc_finding *finding,
+                           const mc_request *request)
+{
+    mc_put_line(plan, "Accept %s (%s): %s", finding->id, finding->rule, finding->why);
+    for (guint i = 0; i < MIN(finding->records->len, MOST_UNSUMMED); i++) {
+        const mc_record *record = finding->records->pdata[i];
+        mc_put_text(g_string_append(plan, "  "), record,
+                    !request->options->reveal && mc_audit_conceals(audit, record),
+                    request->cells - 2);
+        g_string_append_c(plan, '\n');
+    }
+    if (finding->records->len > MOST_UNSUMMED)
+        mc_put_line(plan, "  and %u more", finding->records->len - MOST_UNSUMMED);
+}
+
+static char *accept_findings(mc_job_process *worker, const mc_request *request, mc_archive *archive,
+                             GError **error)
+{
+    const mc_tui_options *options = request->options;
+    g_autoptr(mc_case) c = mc_case_open(archive, options->importers, options->now, error);
+    if (!c || !mc_archive_matcher(archive, error) || !mc_case_audit(c, error))
+        return NULL;
+    g_autoptr(GString) plan = g_string_new(NULL);
+    g_autofree char *config = g_build_filename(mc_archive_path(archive), "config", NULL),
+                    *reason = NULL;
+    for (char **id = request->names; *id; id++) {
+        const mc_finding *finding = mc_audit_find(c->audit, *id, error);
+        if (!finding)
+            return NULL;
+        put_acceptance(plan, c->audit, finding, request);
+    }
+    mc_put_line(plan,
+                "It comes back if it gains a record or one changes, or if you remove its group "
+                "from %s. No store is changed.",
+                config);
+    if (!confirm(worker, request, plan->str, "", &reason, error))
+        return NULL;
+    for (char **id = request->names; *id; id++)
+        if (!mc_config_accept(config, c->audit, mc_audit_find(c->audit, *id, NULL),
+                              reason ?: "no reason was given", error))
+            return NULL;
+    return g_strdup_printf("Accepted %s.", MC_COUNT_TEXT(g_strv_length(request->names), "finding"));
 }
 
 static char *restore_backup(mc_job_process *worker, const mc_request *request, mc_archive *archive,
@@ -313,15 +373,56 @@ static char *repair(mc_job_process *worker, const mc_request *request, mc_archiv
                            plan->operation);
 }
 
+/* Rolls one record back to before it got its text. With nothing known of that time, or nothing but
+ * what is invalidated, it can only be taken out. */
+static char *revert(mc_job_process *worker, const mc_request *request, mc_archive *archive,
+                    GError **error)
+{
+    mc_plan_context context = {.archive = archive, .importers = request->options->importers};
+    const mc_list_matcher *matcher = mc_archive_matcher(archive, error);
+    if (!matcher)
+        return NULL;
+    g_autoptr(GPtrArray) records =
+        mc_case_resolve(&context, NULL, (const char *const *)request->names, error);
+    if (!records)
+        return NULL;
+    const mc_record *record = records->pdata[0];
+    if (!record->store->importer) {
+        mc_fail(error, MC_ERROR_NOT_FOUND, "no store has this text now");
+        return NULL;
+    }
+    g_autoptr(mc_recent_change) change = NULL;
+    if (!mc_recent_origin(archive, record, NULL, &change, error))
+        return NULL;
+    mc_request settled = *request;
+    settled.task = MC_DO_QUARANTINE;
+    if (!change || (change->before && mc_list_matcher_conceals(matcher, change->before)))
+        return repair(worker, &settled, archive, error);
+
+    char earlier[MC_REF_SIZE];
+    mc_identity_ref(mc_record_identity(change->before ?: record), earlier);
+    g_autofree char *point = g_strdup_printf("%u", change->from->number);
+    settled.task = MC_DO_ROLLBACK;
+    settled.point = point;
+    settled.names =
+        (char *[]){*request->names, strcmp(earlier, *request->names) ? earlier : NULL, NULL};
+    return repair(worker, &settled, archive, error);
+}
+
 char *mc_work_change(mc_job_process *worker, const void *data, GError **error)
 {
     const mc_request *request = data;
-    if (request->task == MC_DO_ADD)
+    if (request->task == MC_DO_ADD || request->task == MC_DO_DISCOVER)
         return add_paths(worker, request, error);
     g_autoptr(mc_archive) archive =
-        mc_archive_open(request->options->archive, MC_ARCHIVE_WRITE, error);
+        mc_archive_open(request->options->archive,
+                        request->task == MC_DO_ACCEPT ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE, error);
     if (!archive)
         return NULL;
+    if (request->task == MC_DO_ACCEPT)
+        return accept_findings(worker, request, archive, error);
+    if (request->task == MC_DO_REVERT)
+        return revert(worker, request, archive, error);
     if (request->task == MC_DO_WAIVE)
         return waive_sweep(worker, request, archive, error);
     if (request->task == MC_DO_SNAPSHOT)
