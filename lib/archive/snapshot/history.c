@@ -213,6 +213,12 @@ static bool visit_slot(walk *w, const GArray *sightings, GError **error)
 /* Walks the slots from `low` up to `high` of a chunk in the loaded folder. */
 static bool walk_chunk(walk *w, uint32_t index, uint32_t low, uint32_t high, GError **error)
 {
+    guint same = 1;
+    while (same < w->points->len && mc_chunk_id_equal(chunk_at(w, 0, index), chunk_at(w, same, index)))
+        same++;
+    if (same == w->points->len && (w->changed_only || git_oid_is_zero(&chunk_at(w, 0, index)->json)))
+        return true;
+
     g_auto(mc_chunk) chunk = {0};
     mc_arena_reset(w->arena);
     for (uint32_t slot = low; slot < high; slot++)
@@ -222,8 +228,6 @@ static bool walk_chunk(walk *w, uint32_t index, uint32_t low, uint32_t high, GEr
         const mc_chunk_id *id = chunk_at(w, first, index);
         while (end < w->points->len && mc_chunk_id_equal(id, chunk_at(w, end, index)))
             end++;
-        if (end - first == w->points->len && (w->changed_only || git_oid_is_zero(&id->json)))
-            return true;
         if (!mc_chunk_load(&chunk, w->archive->repo, id, error))
             return false;
         for (uint32_t slot = low; slot < high; slot++)
@@ -239,8 +243,13 @@ static bool walk_chunk(walk *w, uint32_t index, uint32_t low, uint32_t high, GEr
 static bool walk_store(walk *w, GError **error)
 {
     uint32_t folders = 0;
-    for (guint i = 0; i < w->points->len; i++)
+    bool differs = false;
+    for (guint i = 0; i < w->points->len; i++) {
         folders = MAX(folders, mc_sheet_folder_count(point_at(w, i)->folders));
+        differs |= point_at(w, i)->folders != point_at(w, 0)->folders;
+    }
+    if (w->changed_only && !differs)
+        return true;
     for (uint32_t folder = 0; folder < folders; folder++) {
         if (!load_folder(w, folder, error))
             return false;
