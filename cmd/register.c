@@ -116,7 +116,7 @@ static mc_exit add(const mc_cli *cli, mc_archive *archive, const mc_add_request 
     g_autoptr(mc_estate) all = NULL;
     const mc_snapshot *snapshot = NULL;
     if (with_snapshot && added->estate->stores->len &&
-        !(snapshot = mc_case_snapshot(&context, false, &all, error)))
+        !(snapshot = mc_case_snapshot(&context, MC_SNAPSHOT_CHANGED, &all, error)))
         return MC_EXIT_FAILED;
 
     g_autoptr(GString) out = g_string_new(cli->json ? "{" : "");

@@ -121,7 +121,7 @@ static mc_feed *open_feed(const mc_cli *cli, mc_audit_options *audit, mc_estate 
                 cli->count ? "" : "; register one with 'memcase add PATH'");
         return NULL;
     }
-    if (given.only_new && !mc_snapshot_take(audit->archive, (*estate)->stores, NULL, error))
+    if (given.only_new && !mc_snapshot_update(audit->archive, (*estate)->stores, NULL, error))
         return NULL;
     return mc_feed_of_stores((*estate)->stores);
 }

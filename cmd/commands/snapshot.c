@@ -6,10 +6,12 @@
 #include "report/record.h"
 
 static char *reason;
-static gboolean deleted;
+static gboolean deleted, full;
 
 static const GOptionEntry options[] = {
     {"reason", 0, 0, G_OPTION_ARG_FILENAME, &reason, "Why, for the ledger", "TEXT"},
+    {"full", 0, 0, G_OPTION_ARG_NONE, &full,
+     "Read every store, also those whose files are unchanged", NULL},
     {"deleted", 0, 0, G_OPTION_ARG_NONE, &deleted, "Also keep records recovered from free space",
      NULL},
     {0},
@@ -22,7 +24,10 @@ static mc_exit run_snapshot(mc_cli *cli, GError **error)
         return MC_EXIT_FAILED;
     mc_plan_context context = {.archive = archive, .importers = cli->importers, .reason = reason};
     g_autoptr(mc_estate) estate = NULL;
-    const mc_snapshot *snapshot = mc_case_snapshot(&context, deleted, &estate, error);
+    mc_snapshot_depth depth = deleted ? MC_SNAPSHOT_DELETED
+                              : full  ? MC_SNAPSHOT_FULL
+                                      : MC_SNAPSHOT_CHANGED;
+    const mc_snapshot *snapshot = mc_case_snapshot(&context, depth, &estate, error);
     if (!snapshot)
         return MC_EXIT_FAILED;
 

@@ -86,27 +86,6 @@ static bool discover(watcher *w, bool *any, GError **error)
     return added && follow(w, error);
 }
 
-/* Adds the stores that may not be as the latest snapshot has them, and says whether that snapshot
- * has no others than those followed. */
-static bool add_outdated(const watcher *w, GPtrArray *due)
-{
-    const mc_snapshot *latest = mc_snapshot_latest(w->archive);
-    const GPtrArray *stores = mc_followed_stores(w->followed);
-    const GPtrArray *covered = latest ? mc_snapshot_stores(w->archive, latest, NULL) : NULL;
-    g_autoptr(GHashTable) left = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; covered && i < covered->len; i++)
-        g_hash_table_insert(left, (char *)((mc_coverage *)covered->pdata[i])->name,
-                            covered->pdata[i]);
-    for (guint i = 0; i < stores->len; i++) {
-        mc_store *store = stores->pdata[i];
-        const mc_coverage *coverage = g_hash_table_lookup(left, store->name);
-        if (!mc_coverage_is_current(coverage, store) && !(coverage && mc_store_is_server(store)))
-            g_ptr_array_add(due, mc_store_ref(store));
-        g_hash_table_remove(left, store->name);
-    }
-    return g_hash_table_size(left) == 0;
-}
-
 static bool record(watcher *w, const GPtrArray *due, bool carries, GError **error)
 {
     const GPtrArray *stores = carries ? due : mc_followed_stores(w->followed);
@@ -245,10 +224,10 @@ static bool look(watcher *w, GError **error)
         return false;
     if (all)
         g_ptr_array_set_size(due, 0);
-    bool carries = !all || add_outdated(w, due);
     const GPtrArray *stores = mc_followed_stores(w->followed);
-    for (guint i = 0; polls && i < stores->len; i++)
-        if (mc_store_is_server(stores->pdata[i]) && !g_ptr_array_find(due, stores->pdata[i], NULL))
+    bool carries = !all || mc_snapshot_find_due(w->archive, stores, due);
+    for (guint i = 0; polls && !all && i < stores->len; i++)
+        if (mc_store_is_server(stores->pdata[i]))
             g_ptr_array_add(due, mc_store_ref(stores->pdata[i]));
     if (!record(w, due, carries, error) || !tell(w, all ? stores : due, error))
         return false;

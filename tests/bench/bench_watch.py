@@ -49,6 +49,12 @@ def run(bench):
         f"first snapshot of {count:,} notes", [bench.memcase, "snapshot"], repeat=1, **place
     )
     audit = bench.measure("audit", [bench.memcase, "audit"], ok=(0, 4), **place)
+    for i in range(0, count, 100):
+        (bench.scratch / f"notes/n{i}.md").write_text(f"Shelf {i} is empty.\n")
+    second = bench.measure(
+        "snapshot after 1% is edited", [bench.memcase, "snapshot"], repeat=1, **place
+    )
+    bench.at_most("that / the first", second.cpu / snapshot.cpu, 0.25)
     with Watch(bench.memcase, *place.values()) as running:
         edits = [edit(running, bench.scratch / f"notes/n{i}.md", i) for i in range(9)]
         cost = statistics.median(cpu for cpu, _ in edits)

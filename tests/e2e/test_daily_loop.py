@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
@@ -155,13 +156,13 @@ def test_a_snapshot_is_due_only_if_records_changed(memcase, tmp_path):
     assert memcase.json("diff", "--live")["changed"][0]["after"]["text"] == "Prices are in pesos."
 
 
-@pytest.mark.parametrize("time", ["yesterday", "Yesterday", "1d", "36 hours ago", "today"])
-def test_times_may_count_back_from_now(memcase, tmp_path, time):
+@pytest.mark.parametrize("when", ["yesterday", "Yesterday", "1d", "36 hours ago", "today"])
+def test_times_may_count_back_from_now(memcase, tmp_path, when):
     write(tmp_path / "live/notes.md", "- Old.\n- New.\n")
     write(tmp_path / "old/notes.md", "- Old.\n")
     memcase("init", "live")
     memcase("add", "--as-of", "3d", "old")
-    assert texts(memcase.json("diff", "--live", time)["added"]) == ["New."]
+    assert texts(memcase.json("diff", "--live", when)["added"]) == ["New."]
     assert "as old as" in memcase("diff", "--live", "1w", exit=1).stderr
 
 
@@ -196,3 +197,30 @@ def test_another_users_archive_above_is_not_used(memcase, tmp_path):
     memcase("init")
     subprocess.run(["chown", "-R", "nobody", tmp_path / ".memcase"], check=True)
     assert "another user" in memcase("status", cwd=tmp_path / "below", exit=1).stderr
+
+
+def test_a_snapshot_reads_only_what_has_changed(memcase, tmp_path):
+    def read_by_last():
+        entry = git(tmp_path / ".memcase/repo.git", "show", "--stat", "--format=", "-p", "ledger")
+        return sorted(name for name in ("a.jsonl", "b.md") if f'"name":"{name}"' in entry)
+
+    lines = write(
+        tmp_path / "notes/a.jsonl", '{"id":"1","org":"x","text":"Prices are in euros."}\n'
+    )
+    write(tmp_path / "notes/b.md", "- The review is on Thursdays.\n")
+    memcase("init", "notes")
+    time.sleep(0.02)
+    first = memcase.json("snapshot")
+    assert memcase.json("snapshot")["stores"] == first["stores"] and read_by_last() == []
+    before = lines.stat()
+    lines.write_text(lines.read_text().replace("euros", "pesos"))
+    os.utime(lines, ns=(before.st_atime_ns, before.st_mtime_ns))
+    time.sleep(0.02)
+    assert "2 records in 2 stores: 0 added, 1 changed" in memcase("snapshot").stdout
+    assert read_by_last() == ["a.jsonl"]
+    memcase("add", "--map", "owner=org", "notes/a.jsonl")
+    memcase("snapshot")
+    assert read_by_last() == ["a.jsonl"]
+    memcase("snapshot", "--full")
+    assert read_by_last() == ["a.jsonl", "b.md"]
+    memcase("verify")

@@ -165,7 +165,7 @@ static char *take_snapshot(mc_job_process *worker, const mc_request *request, mc
     mc_plan_context context = {
         .archive = archive, .importers = request->options->importers, .reason = reason};
     g_autoptr(mc_estate) estate = NULL;
-    const mc_snapshot *snapshot = mc_case_snapshot(&context, false, &estate, error);
+    const mc_snapshot *snapshot = mc_case_snapshot(&context, MC_SNAPSHOT_CHANGED, &estate, error);
     g_autoptr(GString) summary = g_string_new(NULL);
     if (!snapshot || !mc_snapshot_summary(summary, archive, snapshot, error))
         return NULL;

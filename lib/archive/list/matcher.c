@@ -110,6 +110,11 @@ static GHashTable *new_table(void)
 
 mc_list_matcher *mc_list_matcher_new(const mc_list *list)
 {
+    return mc_list_matcher_without(list, NULL);
+}
+
+mc_list_matcher *mc_list_matcher_without(const mc_list *list, GHashTable *ids)
+{
     mc_list_matcher *matcher = g_new0(mc_list_matcher, 1);
     matcher->list = list;
     matcher->entries = mc_list_entries(list);
@@ -126,7 +131,8 @@ mc_list_matcher *mc_list_matcher_new(const mc_list *list)
     for (guint i = 0; i < matcher->entries->len; i++) {
         const mc_invalidation *entry = matcher->entries->pdata[i];
         if (!mc_invalidation_stands(entry) || !mc_invalidation_is_known(entry) ||
-            mc_invalidation_is_tidied(entry))
+            mc_invalidation_is_tidied(entry) ||
+            (ids && !entry->exception && g_hash_table_contains(ids, entry->id)))
             continue;
         if (entry->exception) {
             file_under(matcher->exceptions, &entry->holder, entry);

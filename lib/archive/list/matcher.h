@@ -7,6 +7,8 @@ typedef struct mc_list_matcher mc_list_matcher;
 
 /* Takes the entries that stand now. `list` must outlive the matcher. */
 mc_list_matcher *mc_list_matcher_new(const mc_list *list);
+/* The same less the invalidations whose ids are in the set `ids`. */
+mc_list_matcher *mc_list_matcher_without(const mc_list *list, GHashTable *ids);
 void mc_list_matcher_free(mc_list_matcher *matcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_list_matcher, mc_list_matcher_free)
 

@@ -198,17 +198,11 @@ static void add_files(mc_store *store, const mc_value *files, mc_arena *arena)
     }
 }
 
-mc_store *mc_coverage_store(const mc_coverage *coverage)
+void mc_coverage_describe(const mc_coverage *coverage, const mc_value *value, mc_store *store,
+                          mc_arena *arena)
 {
-    g_autoptr(mc_arena) arena = mc_arena_new();
-    const mc_value *value = mc_coverage_value(coverage, arena);
-    mc_store *store = mc_store_new(coverage->name, mc_line_get_text(value, "path", arena) ?: "",
-                                   mc_line_get_text(value, "format", arena) ?: MC_FORMAT_UNKNOWN);
-    store->location = g_strdup("");
     store->status = coverage->status;
     store->records = coverage->records;
-    mc_role_parse(mc_line_get_text(value, "role", arena) ?: "", &store->role, NULL);
-    add_files(store, mc_value_get(value, "files"), arena);
     mc_value_each (problem, mc_value_get(value, "problems"))
         g_ptr_array_add(store->problems, mc_str_dup(mc_value_text(problem, arena)));
     mc_value_each (use, mc_value_get(value, "fields"))
@@ -216,5 +210,17 @@ mc_store *mc_coverage_store(const mc_coverage *coverage)
             if (mc_str_is(mc_value_get_str(use, "field"), mc_field_name(field)))
                 mc_store_note_field(store, mc_line_get_str(use, "container", arena), field,
                                     mc_value_get_str(use, "from"));
+}
+
+mc_store *mc_coverage_store(const mc_coverage *coverage)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    const mc_value *value = mc_coverage_value(coverage, arena);
+    mc_store *store = mc_store_new(coverage->name, mc_line_get_text(value, "path", arena) ?: "",
+                                   mc_line_get_text(value, "format", arena) ?: MC_FORMAT_UNKNOWN);
+    store->location = g_strdup("");
+    mc_role_parse(mc_line_get_text(value, "role", arena) ?: "", &store->role, NULL);
+    add_files(store, mc_value_get(value, "files"), arena);
+    mc_coverage_describe(coverage, value, store, arena);
     return store;
 }

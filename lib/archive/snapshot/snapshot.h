@@ -99,3 +99,12 @@ typedef struct {
  * be read is marked so; its `status` tells. `request` may be NULL. */
 const mc_snapshot *mc_snapshot_take(mc_archive *archive, const GPtrArray *stores,
                                     const mc_snapshot_request *request, GError **error);
+
+/* Adds to `due` those of the registered `stores` that may not be as the latest snapshot has them.
+ * Returns whether that snapshot can be carried, which it cannot if it has other stores too. */
+bool mc_snapshot_find_due(mc_archive *archive, const GPtrArray *stores, GPtrArray *due);
+
+/* As mc_snapshot_take() for all registered stores, but it reads only those that are due or were
+ * not read cleanly. The others get their counts and fields from the snapshot that read them. */
+const mc_snapshot *mc_snapshot_update(mc_archive *archive, const GPtrArray *stores,
+                                      const char *reason, GError **error);

@@ -53,6 +53,9 @@ bool mc_snapshot_sheet(mc_archive *archive, const mc_coverage *coverage, git_oid
 /* The line of its MC_SHEET_BACKUP, or NULL. */
 const mc_value *mc_snapshot_backup(mc_archive *archive, const mc_snapshot *snapshot);
 
+/* Gives `store` what reading it gave. `value` is from mc_coverage_value(). */
+void mc_coverage_describe(const mc_coverage *coverage, const mc_value *value, mc_store *store,
+                          mc_arena *arena);
 /* The store as the snapshot found it, without an importer. */
 mc_store *mc_coverage_store(const mc_coverage *coverage);
 

@@ -147,6 +147,8 @@ static bool put_store(taking *take, const mc_store *store, const mc_coverage *co
     mc_json_put_int(json, "reading", mc_store_reading(store));
     mc_json_put_text(json, "status", mc_status_name(coverage->status));
     mc_json_put_texts(json, "problems", store->problems);
+    if (store->warnings->len || take->request->with_deleted)
+        mc_json_put_bool(json, "rereads", true);
     if (mc_coverage_holds(coverage)) {
         mc_json_put_digest(json, "digest", &coverage->digest);
         mc_json_put_int(json, "records", (int64_t)store->records);
@@ -218,6 +220,7 @@ static bool take_store(taking *take, mc_store *store, unsigned number, GError **
         mc_index_forget(take->index, number);
     }
     const mc_coverage *was = mc_snapshot_store(take->archive, take->base, store->name);
+    take->records -= was ? (int64_t)was->records : 0;
     take->differs |=
         was ? was->status != coverage.status || !mc_digest_equal(&was->digest, &coverage.digest)
             : number != 0;
@@ -265,8 +268,14 @@ static bool commit(taking *take, const char *branch, unsigned number, GError **e
     mc_repo_put_ref(repo, tag, &id);
     mc_json_put_int(mc_change_members(take->change), "snapshot", number);
     mc_json_put_time(mc_change_members(take->change), "as_of", take->as_of);
-    if (take->base)
+    if (take->base) {
+        const GPtrArray *carried = mc_snapshot_stores(take->archive, take->base, error);
+        if (!carried)
+            return false;
+        for (guint i = 0; i < carried->len; i++)
+            take->records += (int64_t)((const mc_coverage *)carried->pdata[i])->records;
         mc_json_put_int(mc_change_members(take->change), "carries", take->base->number);
+    }
     mc_change_set_count(take->change, take->records);
     return (!backup || put_origin(take->change, backup, error)) &&
            mc_change_commit(take->change, error);

@@ -2,6 +2,7 @@
 #include "archive/ledger/record_line.h"
 #include "archive/snapshot/snapshot_private.h"
 #include "base/hash.h"
+#include "store/stores.h"
 
 /* A file system's clock moves in ticks, so a write that follows another closely may leave the same
  * times. One that keeps no fractions may tick every two seconds. */
@@ -41,13 +42,11 @@ static bool is_same_file(const mc_value *then, const mc_file *file, mc_time read
            changed + (file->info.st_ctim.tv_nsec ? FINE_TICK : COARSE_TICK) < read_at;
 }
 
-bool mc_coverage_is_current(const mc_coverage *coverage, const mc_store *store)
+static bool is_current(const mc_coverage *coverage, const mc_value *line, const mc_store *store,
+                       mc_arena *arena)
 {
-    if (!coverage || coverage->read_by->is_backup || !store->files->len)
-        return false;
-    g_autoptr(mc_arena) arena = mc_arena_new();
-    const mc_value *line = mc_coverage_value(coverage, arena);
-    if (mc_value_get_integer(line, "reading", -1) != mc_store_reading(store))
+    if (!coverage || coverage->read_by->is_backup || !store->files->len ||
+        mc_value_get_integer(line, "reading", -1) != mc_store_reading(store))
         return false;
     guint count = 0;
     mc_value_each (then, mc_value_get(line, "files"))
@@ -55,4 +54,47 @@ bool mc_coverage_is_current(const mc_coverage *coverage, const mc_store *store)
             !is_same_file(then, store->files->pdata[count++], coverage->read_by->as_of, arena))
             return false;
     return count == store->files->len;
+}
+
+bool mc_coverage_is_current(const mc_coverage *coverage, const mc_store *store)
+{
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    return coverage && is_current(coverage, mc_coverage_value(coverage, arena), store, arena);
+}
+
+static bool find_due(mc_archive *archive, const GPtrArray *stores, bool only_clean, GPtrArray *due)
+{
+    const mc_snapshot *latest = mc_snapshot_latest(archive);
+    const GPtrArray *covered = latest ? mc_snapshot_stores(archive, latest, NULL) : NULL;
+    g_autoptr(GHashTable) left = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; covered && i < covered->len; i++)
+        g_hash_table_insert(left, (char *)((mc_coverage *)covered->pdata[i])->name,
+                            covered->pdata[i]);
+    for (guint i = 0; i < stores->len; i++) {
+        mc_store *store = stores->pdata[i];
+        const mc_coverage *coverage = g_hash_table_lookup(left, store->name);
+        g_autoptr(mc_arena) arena = mc_arena_new();
+        const mc_value *line = coverage ? mc_coverage_value(coverage, arena) : NULL;
+        if (!is_current(coverage, line, store, arena) ||
+            (only_clean && (coverage->status != MC_STATUS_OK || mc_value_get(line, "rereads"))))
+            g_ptr_array_add(due, mc_store_ref(store));
+        else if (only_clean)
+            mc_coverage_describe(coverage, line, store, arena);
+        g_hash_table_remove(left, store->name);
+    }
+    return g_hash_table_size(left) == 0;
+}
+
+bool mc_snapshot_find_due(mc_archive *archive, const GPtrArray *stores, GPtrArray *due)
+{
+    return find_due(archive, stores, false, due);
+}
+
+const mc_snapshot *mc_snapshot_update(mc_archive *archive, const GPtrArray *stores,
+                                      const char *reason, GError **error)
+{
+    g_autoptr(GPtrArray) due = mc_stores_new();
+    bool carries = find_due(archive, stores, true, due) && due->len < stores->len;
+    mc_snapshot_request request = {.reason = reason, .carries = carries};
+    return mc_snapshot_take(archive, carries ? due : stores, &request, error);
 }

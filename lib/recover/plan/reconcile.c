@@ -312,9 +312,8 @@ bool mc_plan_reconcile(mc_plan *plan, const GArray *wanted_edits, bool skip_chan
                    plan->changed->len > 1 ? ", among others," : "");
 }
 
-/* The ids of the entries that match `record` and are not about to be revoked. */
-static GPtrArray *standing_matches(const mc_list_matcher *matcher, GHashTable *revoked,
-                                   const mc_record *record)
+/* The ids of the entries that match `record`. */
+static GPtrArray *standing_matches(const mc_list_matcher *matcher, const mc_record *record)
 {
     g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
     mc_list_match_all(matcher, record, hits);
@@ -324,11 +323,8 @@ static GPtrArray *standing_matches(const mc_list_matcher *matcher, GHashTable *r
          record->flags & MC_RECORD_DEPENDENT && mc_str_next(&rest, '\n', &cell.text);)
         mc_list_match_all(matcher, &cell, hits);
     GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < hits->len; i++) {
-        const char *id = g_array_index(hits, mc_hit, i).entry->id;
-        if (!g_hash_table_contains(revoked, id))
-            g_ptr_array_add(ids, g_strdup(id));
-    }
+    for (guint i = 0; i < hits->len; i++)
+        g_ptr_array_add(ids, g_strdup(g_array_index(hits, mc_hit, i).entry->id));
     return ids;
 }
 
@@ -339,8 +335,8 @@ static void match_bytes(const mc_list_matcher *matcher, const mc_record *file, G
     mc_list_match_bytes(matcher, &text, true, hits);
 }
 
-/* Whether the edit of a whole file brings in the text of an entry that stays. */
-static bool brings_listed(const mc_list_matcher *matcher, GHashTable *revoked, const mc_edit *edit)
+/* Whether the edit of a whole file brings in the text of an entry. */
+static bool brings_listed(const mc_list_matcher *matcher, const mc_edit *edit)
 {
     g_autoptr(GArray) there = g_array_new(FALSE, FALSE, sizeof(mc_hit));
     g_autoptr(GArray) coming = g_array_new(FALSE, FALSE, sizeof(mc_hit));
@@ -351,7 +347,7 @@ static bool brings_listed(const mc_list_matcher *matcher, GHashTable *revoked, c
         g_hash_table_add(known, (void *)g_array_index(there, mc_hit, i).entry);
     for (guint i = 0; i < coming->len; i++) {
         const mc_invalidation *entry = g_array_index(coming, mc_hit, i).entry;
-        if (!g_hash_table_contains(known, entry) && !g_hash_table_contains(revoked, entry->id))
+        if (!g_hash_table_contains(known, entry))
             return true;
     }
     return false;
@@ -359,10 +355,10 @@ static bool brings_listed(const mc_list_matcher *matcher, GHashTable *revoked, c
 
 bool mc_plan_withhold(mc_plan *plan, GArray *edits, GError **error)
 {
-    g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(plan->list);
     g_autoptr(GHashTable) revoked = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < plan->revoke->len; i++)
         g_hash_table_add(revoked, plan->revoke->pdata[i]);
+    g_autoptr(mc_list_matcher) matcher = mc_list_matcher_without(plan->list, revoked);
     g_autoptr(mc_family) held_back = mc_family_new();
     g_autofree bool *matched = g_new0(bool, edits->len + 1);
     g_autoptr(GHashTable) tainted = g_hash_table_new(NULL, NULL);
@@ -375,9 +371,9 @@ bool mc_plan_withhold(mc_plan *plan, GArray *edits, GError **error)
                            "safely be put back");
         if (!after || mc_list_matcher_is_empty(matcher))
             continue;
-        g_autoptr(GPtrArray) ids = standing_matches(matcher, revoked, after);
+        g_autoptr(GPtrArray) ids = standing_matches(matcher, after);
         if (ids->len ||
-            (after->state == MC_STATE_FRAME && brings_listed(matcher, revoked, edit_at(edits, i))))
+            (after->state == MC_STATE_FRAME && brings_listed(matcher, edit_at(edits, i))))
             g_hash_table_add(tainted, after->store);
         if (!(matched[i] = ids->len) || after->state != MC_STATE_LIVE)
             continue;
