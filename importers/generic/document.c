@@ -1,6 +1,7 @@
 #include "importers/generic/document.h"
 #include "format/json.h"
 #include "importers/generic/referrers.h"
+#include "importers/generic/sought.h"
 #include "importers/kit/payload.h"
 #include "store/blob_check.h"
 #include "store/fields.h"
@@ -98,7 +99,7 @@ typedef struct {
     bool in_list, in_tuple; /* the latter is a list whose items are known by their places */
 } setting;
 
-static bool holds_records(const mc_value *member)
+bool mc_document_holds_records(const mc_value *member)
 {
     const mc_name_sense *meaning = mc_name_meaning(member->name);
     if (meaning->lists)
@@ -121,7 +122,7 @@ static bool is_record(const mc_value *object, bool is_root)
         mc_field field = mc_fields_classify(member->name);
         named_text |= field == MC_FIELD_TEXT && member->type == MC_VALUE_STRING;
         described |= field != MC_FIELD_COUNT && !member->first;
-        holds = holds || (member->first && holds_records(member));
+        holds = holds || (member->first && mc_document_holds_records(member));
     }
     if (named_text && !is_root)
         return true;
@@ -222,37 +223,11 @@ static mc_str native_of(const walk *w, const setting *around, const mc_value *va
     return (mc_str){native, size};
 }
 
-static bool is_sought(const mc_reader *reader, const mc_value *row, mc_str id)
+static mc_str sought_user(const mc_reader *reader, const setting *around, const mc_value *value)
 {
-    mc_value_each (member, row) {
-        if (mc_fields_classify(member->name) == MC_FIELD_TENANT &&
-            mc_fields_is_sought_owner(reader, mc_cell_spelling(member, reader->arena), id))
-            return true;
-    }
-    return mc_fields_is_sought_owner(reader, MC_STR_NONE, id);
-}
-
-/* The banned id of a row in a table of users, all of which is then one record; or unknown. */
-static mc_str sought_user(const mc_reader *reader, const setting *around, const mc_value *row)
-{
-    if (!reader->store->is_banned || row->type != MC_VALUE_OBJECT ||
-        mc_name_lists(around->name) != MC_FIELD_OWNER || mc_name_meaning(row->name)->lists)
-        return MC_STR_NONE;
-    mc_str found = MC_STR_NONE;
-    bool has_id = false;
-    mc_value_each (member, row) {
-        if (member->first && holds_records(member))
-            return MC_STR_NONE;
-        mc_field field = mc_fields_classify(member->name);
-        if (member->first || (field != MC_FIELD_ID && field != MC_FIELD_OWNER))
-            continue;
-        mc_str id = mc_cell_spelling(member, reader->arena);
-        has_id |= field == MC_FIELD_ID || mc_str_is(member->name, "user_id");
-        found = is_sought(reader, row, id) ? id : found;
-    }
-    /* Beside an id, a number that the row is filed under is only its place. */
-    bool is_place = has_id && row->name.len && g_ascii_isdigit(row->name.ptr[0]);
-    return !found.len && !is_place && is_sought(reader, row, row->name) ? row->name : found;
+    return reader->store->is_banned && !around->in_tuple
+               ? mc_sought_owner_of(reader, value, around->name, around->fields.tenant)
+               : MC_STR_NONE;
 }
 
 /* `bytes` are what a repair takes out. */
@@ -270,6 +245,9 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
         record.owner = user;
         record.has_own_data = false;
     }
+    /* Without its owner's id, nothing would tell whose the rest of the object is. */
+    record.has_own_data |= reader->store->is_banned && !value->first &&
+                           mc_sought_id_is_needed(value, around->holder);
     if (!has_text)
         return mc_fields_pass_over(reader, value, &record, error);
     mc_fields_inherit(&record, &around->fields);
@@ -322,14 +300,16 @@ static bool visit(const walk *w, const setting *around, const mc_value *value, s
 static bool has_columns(const mc_value *object)
 {
     const mc_value *first = object->first;
-    bool has_labels = false, is_even = true;
+    bool has_labels = false, is_even = true, has_cells = false;
     mc_value_each (member, object) {
         is_even &= member->type == MC_VALUE_NULL ||
                    (member->type >= MC_VALUE_ARRAY && member->type != MC_VALUE_OBJECT &&
                     member->count == first->count);
         has_labels |= member->count > 1 && !mc_holds_prose(member);
+        /* Lists of objects alone are tables that happen to be as long. */
+        has_cells |= member->count && !mc_value_is(member->first, MC_VALUE_OBJECT);
     }
-    return (is_even && has_labels) || mc_value_is(mc_value_get(object, "ids"), MC_VALUE_ARRAY);
+    return (is_even && has_labels && has_cells) || mc_value_is(mc_value_get(object, "ids"), MC_VALUE_ARRAY);
 }
 
 static bool is_tuple(const setting *around, const mc_value *list)
@@ -453,7 +433,7 @@ static bool is_one_record(const walk *w, const mc_value *document, bool alone)
     bool has_id = false, holds = false;
     mc_value_each (member, document) {
         has_id |= mc_fields_classify(member->name) == MC_FIELD_ID;
-        holds = holds || (member->first && holds_records(member));
+        holds = holds || (member->first && mc_document_holds_records(member));
     }
     return document->type == MC_VALUE_OBJECT && !is_fixed(w, document) && !holds &&
            (has_id || !alone) && is_record(document, false);

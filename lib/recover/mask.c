@@ -6,24 +6,34 @@
 #include "store/outlined.h"
 #include "store/rewrite.h"
 
-static bool has_mask(const GArray *hits)
+/* Of `entry`, or with NULL of any. */
+static bool has_mask(const GArray *hits, const mc_invalidation *entry)
 {
     for (guint i = 0; i < hits->len; i++) {
-        if (mc_invalidation_is_mask(g_array_index(hits, mc_hit, i).entry))
+        const mc_invalidation *hit = g_array_index(hits, mc_hit, i).entry;
+        if (entry ? hit == entry : mc_invalidation_is_mask(hit))
             return true;
     }
     return false;
+}
+
+static GArray *hits_in(const mc_list_matcher *matcher, mc_str text)
+{
+    GArray *hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
+    g_auto(mc_text) folded = {0};
+    if (text.len >= MC_IMPRINT_SHORTEST) {
+        mc_text_set(&folded, text);
+        mc_list_match_bytes(matcher, &folded, false, hits);
+    }
+    return hits;
 }
 
 bool mc_mask_is_due_in(const mc_list_matcher *matcher, mc_str text)
 {
     if (text.len < MC_IMPRINT_SHORTEST || !mc_list_matcher_has_values(matcher))
         return false;
-    g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
-    g_auto(mc_text) folded = {0};
-    mc_text_set(&folded, text);
-    mc_list_match_bytes(matcher, &folded, false, hits);
-    return has_mask(hits);
+    g_autoptr(GArray) hits = hits_in(matcher, text);
+    return has_mask(hits, NULL);
 }
 
 bool mc_mask_is_due(const mc_list_matcher *matcher, const mc_record *record)
@@ -36,7 +46,7 @@ bool mc_mask_is_due(const mc_list_matcher *matcher, const mc_record *record)
     g_autoptr(GArray) hits = g_array_new(FALSE, FALSE, sizeof(mc_hit));
     const mc_importer *importer = record->store ? record->store->importer : NULL;
     mc_list_match_leaves(matcher, mc_native_open(importer, record, arena), MC_STR_NONE, hits);
-    return has_mask(hits);
+    return has_mask(hits, NULL);
 }
 
 /* The places (const char *) at which `text` can be parted without splitting a word. */
@@ -59,30 +69,38 @@ static GPtrArray *word_edges(mc_str text)
     return edges;
 }
 
-static bool is_due_between(const mc_list_matcher *matcher, const GPtrArray *edges, guint first,
-                           guint last)
+/* For one listed value in one text. */
+typedef struct {
+    const mc_list_matcher *matcher;
+    const mc_invalidation *entry;
+    const GPtrArray *edges;
+} search;
+
+static bool is_due_between(const search *s, guint first, guint last)
 {
-    return mc_mask_is_due_in(matcher, mc_str_between(edges->pdata[first], edges->pdata[last]));
+    g_autoptr(GArray) hits =
+        hits_in(s->matcher, mc_str_between(s->edges->pdata[first], s->edges->pdata[last]));
+    return has_mask(hits, s->entry);
 }
 
 /* The list holds only digests, so a value's place is found by halving. Doubling first keeps the
  * cost in proportion to the distance from `*first`. */
-static bool find_value(const mc_list_matcher *matcher, const GPtrArray *edges, guint *first,
+static bool find_value(const search *s, guint *first,
                        guint *last)
 {
-    guint lacks = *first, end = edges->len - 1;
-    for (guint reach = 1; !is_due_between(matcher, edges, *first, *last = MIN(*first + reach, end));
+    guint lacks = *first, end = s->edges->len - 1;
+    for (guint reach = 1; !is_due_between(s, *first, *last = MIN(*first + reach, end));
          reach *= 2) {
         if ((lacks = *last) == end)
             return false;
     }
     while (*last - lacks > 1) {
         guint middle = lacks + (*last - lacks) / 2;
-        *(is_due_between(matcher, edges, *first, middle) ? last : &lacks) = middle;
+        *(is_due_between(s, *first, middle) ? last : &lacks) = middle;
     }
     for (lacks = *last; lacks - *first > 1;) {
         guint middle = *first + (lacks - *first) / 2;
-        *(is_due_between(matcher, edges, middle, *last) ? first : &lacks) = middle;
+        *(is_due_between(s, middle, *last) ? first : &lacks) = middle;
     }
     return true;
 }
@@ -92,12 +110,24 @@ static mc_str mask_string(mc_str text, mc_arena *arena, void *matcher)
     if (!mc_mask_is_due_in(matcher, text))
         return MC_STR_NONE;
     g_autoptr(GPtrArray) edges = word_edges(text);
+    g_autoptr(GArray) hits = hits_in(matcher, text);
+    g_autoptr(GHashTable) sought = g_hash_table_new(NULL, NULL);
+    /* Where the longest value that starts at each edge ends. Values that overlap share one mask. */
+    g_autofree guint *ends = g_new0(guint, edges->len);
+    for (guint i = 0; i < hits->len; i++) {
+        search s = {matcher, g_array_index(hits, mc_hit, i).entry, edges};
+        if (!mc_invalidation_is_mask(s.entry) || !g_hash_table_add(sought, (void *)s.entry))
+            continue;
+        for (guint first = 0, last; find_value(&s, &first, &last); first = last)
+            ends[first] = MAX(ends[first], last);
+    }
     g_autoptr(GString) out = g_string_new(NULL);
-    guint done = 0;
-    for (guint first = 0, last; find_value(matcher, edges, &first, &last); first = done = last)
-        g_string_append(mc_str_append(out, mc_str_between(edges->pdata[done], edges->pdata[first])),
-                        MC_MASK);
-    mc_str_append(out, mc_str_between(edges->pdata[done], mc_str_end(text)));
+    for (guint at = 0, done = 0; at + 1 < edges->len; at++) {
+        if (at >= done)
+            mc_str_append(out, ends[at] ? MC_STR(MC_MASK)
+                                        : mc_str_between(edges->pdata[at], edges->pdata[at + 1]));
+        done = MAX(done, ends[at]);
+    }
     return mc_arena_copy(arena, mc_str_of_string(out));
 }
 

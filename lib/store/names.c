@@ -180,6 +180,11 @@ bool mc_name_is_for_texts(mc_str table)
                                   "histor"));
 }
 
+bool mc_name_is_for_sessions(mc_str table)
+{
+    return has_stem(table, MC_STR("conversation chat thread session"));
+}
+
 bool mc_name_is_annotation(mc_str member)
 {
     return has_stem(member,

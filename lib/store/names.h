@@ -23,6 +23,8 @@ mc_role mc_name_role(mc_str name);
 
 /* Whether a table is named as one whose rows are there for their texts: "user_facts". */
 bool mc_name_is_for_texts(mc_str table);
+/* Whether a table or list is named as one of conversations: "chats". */
+bool mc_name_is_for_sessions(mc_str table);
 /* Whether a list is named as one in which an entry counts each time that it occurs: "steps". */
 bool mc_name_is_sequence(mc_str list);
 /* Whether a member only numbers the rows of `table`, tracks their use or is computed from

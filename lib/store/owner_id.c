@@ -18,11 +18,23 @@ static char *usual_uuid(mc_str id)
     return g_uuid_string_is_valid(dashed) ? g_steal_pointer(&dashed) : NULL;
 }
 
+static char *usual_number(mc_str id)
+{
+    size_t digits = 0, end = id.len;
+    while (digits < id.len && g_ascii_isdigit(id.ptr[digits]))
+        digits++;
+    while (end > digits && id.ptr[end - 1] == '0')
+        end--;
+    return digits && end == digits + 1 && end < id.len && id.ptr[digits] == '.'
+               ? g_strndup(id.ptr, digits)
+               : NULL;
+}
+
 char *mc_owner_id_usual(mc_str id)
 {
     const char *at = id.len ? memchr(id.ptr, '@', id.len) : NULL;
     if (!at)
-        return usual_uuid(id);
+        return usual_number(id) ?: usual_uuid(id);
     bool is_address = at > id.ptr && memchr(at, '.', (size_t)(mc_str_end(id) - at)) &&
                       g_utf8_validate_len(id.ptr, id.len, NULL);
     return is_address ? g_utf8_strdown(id.ptr, (gssize)id.len) : NULL;

@@ -12,6 +12,18 @@ typedef struct {
     const mc_value *const *taken;
 } walk;
 
+/* A counter, a UUID or a hash. */
+static bool is_generated(mc_str id)
+{
+    enum { SHORTEST_HASH = 16 };
+    for (size_t i = 0; i < id.len; i++) {
+        if (!g_ascii_isdigit(id.ptr[i]) &&
+            !(id.len >= SHORTEST_HASH && (g_ascii_isxdigit(id.ptr[i]) || id.ptr[i] == '-')))
+            return false;
+    }
+    return true;
+}
+
 static bool is_taken(const walk *w, const mc_value *member)
 {
     for (mc_field field = 0; field <= MC_FIELD_KIND; field++) {
@@ -25,14 +37,14 @@ static bool is_taken(const walk *w, const mc_value *member)
 
 static bool is_incidental(const walk *w, const mc_value *member, mc_field field)
 {
+    /* A key says what the text is the value of. */
+    if (field == MC_FIELD_ID && mc_str_is(member->name, "key"))
+        return is_taken(w, member) && is_generated(mc_value_text(member, w->arena));
     if (is_taken(w, member))
         return true;
     if (field == MC_FIELD_COUNT)
         return mc_name_is_bookkeeping(member->name, w->container);
-    /* Beside an id, a key says what the text is the value of. */
-    if (field == MC_FIELD_ID)
-        return !mc_str_is(member->name, "key");
-    return field == MC_FIELD_SESSION || field == MC_FIELD_DERIVED_FROM ||
+    return field == MC_FIELD_ID || field == MC_FIELD_SESSION || field == MC_FIELD_DERIVED_FROM ||
            field == MC_FIELD_VECTOR || (field >= MC_FIELD_CREATED && field <= MC_FIELD_TTL);
 }
 

@@ -135,6 +135,8 @@ const mc_invalidation *mc_list_add_value(mc_list *list, mc_change *change, mc_st
                                          GError **error);
 /* The same for a value that is to be masked everywhere. */
 bool mc_list_add_mask(mc_list *list, mc_change *change, mc_str value, GError **error);
+/* An empty list, of no archive. */
+mc_list *mc_list_new(void);
 /* Covers every record of this tenant and owner. Does nothing if an entry does so already. */
 bool mc_list_add_owner(mc_list *list, mc_change *change, mc_str tenant, mc_str owner,
                        GError **error);

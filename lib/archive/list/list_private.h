@@ -17,7 +17,6 @@ struct mc_list {
 
 extern const char *const mc_part_names[MC_PARTS];
 
-mc_list *mc_list_new(void);
 /* Adds a copy of an entry's head, whose id must be new. */
 mc_invalidation *mc_list_insert(mc_list *list, const mc_invalidation *head);
 /* Lends its strings from `value`'s arena. */

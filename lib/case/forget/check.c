@@ -2,6 +2,7 @@
 #include "case/check.h"
 #include "archive/registry.h"
 #include "case/forget/forget_private.h"
+#include "case/forget/ties.h"
 #include "recover/cut.h"
 #include "recover/mask.h"
 #include "store/message.h"
@@ -44,16 +45,26 @@ static void check_names(mc_forgetting *job, const mc_store *store)
     }
 }
 
+typedef struct {
+    mc_forgetting *job;
+    const mc_store *store;
+    GHashTable *told; /* of text */
+} search;
+
 static bool note_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
-    mc_forgetting *job = data;
+    const search *s = data;
+    mc_forgetting *job = s->job;
     const char *what = NULL;
     g_autofree char *advice = NULL;
     if (mc_forget_was_quote(job, record))
         mc_forget_note_quote(job, record);
     if (mc_forget_is_user_row(job, record) && mc_is_notice(record->text))
         return true;
-    if (mc_forget_owns(job, record))
+    /* A notice that keeps a place is nobody's, unless it still holds the id. */
+    bool is_placeholder = record->is_positional && mc_is_notice(record->text) &&
+                          !mc_forget_may_hold_id(job, record->native);
+    if (mc_forget_owns(job, record) && !is_placeholder)
         what = record->has_own_data ? "is the owner's, and stays since it is not memory"
                                     : "is the owner's";
     else if (job->id_is_shared && !record->tenant.len && mc_forget_is_id(job, record->owner))
@@ -71,22 +82,18 @@ static bool note_record(const mc_record *record, void *data, GError **error G_GN
                                      mc_forget_has_genitive(job, record->other_text)))
         what = "holds a value with an 's' on its end; give that as a --value too or, if it is "
                "someone else, --force";
-    if (what)
-        g_ptr_array_add(job->left, g_strdup_printf("%s: %s in %.*s %s", record->store->name,
-                                                   MC_RECORD_REF(record),
-                                                   MC_STR_ARG(record->container), what));
+    if (!what)
+        return true;
+    g_hash_table_add(s->told, mc_str_dup(record->container));
+    g_ptr_array_add(job->left, g_strdup_printf("%s: %s%s%.*s %s", record->store->name,
+                                               MC_RECORD_REF(record), record->container.len ? " in " : "",
+                                               MC_STR_ARG(record->container), what));
     return true;
 }
 
-typedef struct {
-    mc_forgetting *job;
-    const mc_store *store;
-    GHashTable *told; /* of text */
-} table_search;
-
 static bool note_row(const mc_row *row, void *data, GError **error G_GNUC_UNUSED)
 {
-    const table_search *s = data;
+    const search *s = data;
     mc_value_each (cell, row->cells) {
         if (!mc_mask_is_due_in(s->job->matcher, mc_value_str(cell)) &&
             !mc_forget_id_is_in(s->job, mc_value_str(cell)))
@@ -113,7 +120,7 @@ static bool check_tables(mc_forgetting *job, const mc_store *store, GError **err
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     mc_row_query query = {
-        .take = note_row, .data = &(table_search){job, store, told}, .arena = arena};
+        .take = note_row, .data = &(search){job, store, told}, .arena = arena};
     for (guint i = 0; i < database->schema->tables->len; i++) {
         const mc_table *table = database->schema->tables->pdata[i];
         if (table->kind != MC_TABLE_INTERNAL && !mc_database_rows(database, table, &query, error))
@@ -125,10 +132,12 @@ static bool check_tables(mc_forgetting *job, const mc_store *store, GError **err
 static bool check_store(mc_forgetting *job, mc_store *store, GError **error)
 {
     guint before = job->left->len;
+    g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     store->is_banned = mc_cut_is_banned;
     store->banned_by = job->sought;
     if (!mc_store_read(store, MC_WANT_COPIES | MC_WANT_DELETED | MC_WANT_NATIVE | MC_WANT_NAMES,
-                       note_record, job, error))
+                       note_record, &(search){job, store, told}, error) ||
+        !mc_ties_check(job, store, told, error))
         return false;
     g_autoptr(GPtrArray) one = g_ptr_array_new();
     g_ptr_array_add(one, store);

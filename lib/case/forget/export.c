@@ -1,5 +1,6 @@
 /* The answer to an access request. Other people's records that mention the owner are not in it. */
 #include "case/forget/forget.h"
+#include "case/forget/ties.h"
 #include "format/json_out.h"
 #include "os/file.h"
 #include "store/leaves/native.h"
@@ -36,6 +37,7 @@ bool mc_forget_export(const mc_forgetting *job, const char *path, GError **error
     mc_json_put_text(out, "owner", job->request.owner);
     mc_json_put_text(out, "tenant", job->request.tenant);
     put_records(out, "records", job->own);
+    mc_ties_export(job, out, "other_data");
     put_records(out, "archived", job->archived);
     g_string_append(out, "}\n");
     mode_t was = umask(S_IRWXG | S_IRWXO);

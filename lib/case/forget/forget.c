@@ -2,6 +2,7 @@
  * copies are whose. */
 #include "archive/erase/erase.h"
 #include "case/forget/forget_private.h"
+#include "case/forget/ties.h"
 #include "format/json_out.h"
 #include "recover/mask.h"
 #include "recover/plan/plan_private.h"
@@ -276,6 +277,9 @@ static bool taints(const mc_record *record, void *data)
     if (record->state == MC_STATE_FRAME &&
         (mc_tally_get(e->files, file_hash(record)) || mc_forget_names_file(job, record->file)))
         return true;
+    if (record->state == MC_STATE_FRAME && mc_ties_were_in_file(job, record) &&
+        (mc_forget_may_hold_id(job, record->text) || mc_forget_may_hold_id(job, record->native)))
+        return true;
     const mc_str places[] = {record->id, record->key, record->owner, record->session,
                              record->native};
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
@@ -349,6 +353,7 @@ void mc_forgetting_free(mc_forgetting *job)
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_ptr_array_unref(arrays[i]);
     g_free(job->owner);
+    mc_ties_free(job->ties);
     mc_intmap_clear(&job->adopted);
     mc_tidied_free(job->marked);
     mc_plan_free(job->plan);

@@ -31,6 +31,12 @@ void mc_forget_mark_quote(const mc_forgetting *job, const mc_record *record, GSt
 bool mc_forget_was_quote(const mc_forgetting *job, const mc_record *record);
 /* Adds it to `left`, once. */
 void mc_forget_note_quote(mc_forgetting *job, const mc_record *record);
+/* Marks and knows again what a reference led to: see ties.c. */
+void mc_forget_mark_thing(const mc_forgetting *job, mc_str thing, GString *marks);
+bool mc_forget_was_thing(const mc_forgetting *job, mc_str thing);
+
+/* Whether it holds the owner's id, however short, other than as a part of a word. */
+bool mc_forget_may_hold_id(const mc_forgetting *job, mc_str text);
 
 /* Whether a value of the request stands in `text` with an "s" on its end, before another word. */
 bool mc_forget_has_genitive(const mc_forgetting *job, mc_str text);

@@ -60,6 +60,11 @@ static bool is_spelled_in(const mc_forgetting *job, mc_str id, mc_str text)
     return false;
 }
 
+bool mc_forget_may_hold_id(const mc_forgetting *job, mc_str text)
+{
+    return job->owner && is_spelled_in(job, mc_str_of(job->owner), text);
+}
+
 bool mc_forget_id_is_in(const mc_forgetting *job, mc_str text)
 {
     if (!job->id_is_sought)

@@ -3,6 +3,8 @@
 #include "analyze/peers.h"
 #include "archive/erase/erase.h"
 #include "case/forget/forget_private.h"
+#include "case/forget/objects.h"
+#include "case/forget/ties.h"
 #include "recover/cut.h"
 #include "recover/mask.h"
 #include "store/fields.h"
@@ -16,11 +18,28 @@ enum { LARGE_PERCENT = 20, FEWEST_DOUBTFUL = 10 };
 
 typedef enum { OWNER = 1, OTHER = 2, NOBODY = 4 } speaker;
 
+/* One value of the request, in all its spellings. */
+typedef struct {
+    guint number;
+    mc_list *list;
+    mc_list_matcher *matcher;
+} lone_value;
+
+static void free_lone_value(void *data)
+{
+    lone_value *value = data;
+    mc_list_matcher_free(value->matcher);
+    mc_list_free(value->list);
+    g_free(value);
+}
+
 typedef struct {
     mc_forgetting *job;
+    GPtrArray *unmet; /* of lone_value: those that no record so far has held */
     GHashTable *owners, *tenants; /* sets of text: all owners, and the tenants of this one */
     mc_tally *seen;
     mc_intmap texts;    /* mc_forget_text_hash() of the owner's records */
+    mc_intmap parts;    /* see mc_object_note_parts() */
     mc_intmap present;  /* hashes of the owners that a store has */
     mc_intmap sessions; /* who speaks in each, as a set of `speaker` */
     char *row_id;       /* of a user whose login is the id that was given */
@@ -104,10 +123,25 @@ static void note(survey *s, const mc_record *record, GPtrArray *kept)
         g_ptr_array_add(kept, mc_record_copy(record));
 }
 
+static void note_values(survey *s, const mc_record *record)
+{
+    if (!s->unmet->len || !mc_mask_is_due(s->job->matcher, record))
+        return;
+    for (guint i = s->unmet->len; i-- > 0;) {
+        if (mc_mask_is_due(((const lone_value *)s->unmet->pdata[i])->matcher, record))
+            g_ptr_array_remove_index(s->unmet, i);
+    }
+}
+
 static bool note_stored(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     survey *s = data;
+    if (mc_ties_claim(s->job, record))
+        mc_forget_adopt(s->job, record);
     note(s, record, s->job->own);
+    note_values(s, record);
+    if (is_surely_theirs(s->job, record))
+        mc_object_note_parts(record, &s->parts);
     if (record->owner.len)
         mc_intmap_set(&s->present, mc_hash(record->owner), 1);
     if (s->job->owner && record->session.len) {
@@ -160,7 +194,11 @@ static bool note_archived(const mc_record *record, void *data)
         record->state == MC_STATE_LIVE && mc_intmap_get(&s->texts, mc_forget_text_hash(record)) &&
         !has_id(s->job, record))
         mc_forget_adopt(s->job, record);
+    if (s->parts.count && !record->owner.len && record->state == MC_STATE_LIVE &&
+        mc_intmap_get(&s->parts, mc_object_hash_of_record(record)))
+        mc_forget_adopt(s->job, record);
     note(s, record, s->job->archived);
+    note_values(s, record);
     return false;
 }
 
@@ -174,6 +212,8 @@ static bool is_sought(const mc_value *string, mc_str tenant, const void *data)
 static bool read_all(survey *s, GError **error)
 {
     g_autoptr(GPtrArray) stores = mc_plan_stores(s->job->plan), none = g_ptr_array_new();
+    if (!mc_ties_find(s->job, stores, error))
+        return false;
     for (guint i = 0; i < stores->len; i++) {
         mc_store *store = stores->pdata[i];
         store->is_banned = is_sought;
@@ -184,7 +224,7 @@ static bool read_all(survey *s, GError **error)
             !read_replies(s, store, first, want, error))
             return false;
     }
-    if (!s->job->request.owner)
+    if (!s->job->request.owner && !s->unmet->len)
         return true;
     g_autoptr(mc_feed) feed = mc_feed_of_stores(none);
     mc_erasure_request request = {.before = MC_TIME_NONE, .picks = note_archived, .data = s};
@@ -245,6 +285,8 @@ static bool judge_owner(const survey *s, GError **error)
     drop_others(job, job->archived);
     if (job->own->len || job->archived->len)
         return check_logins(s, error);
+    if (mc_ties_exist(job) && !s->row_id && !count)
+        return true;
     if (s->row_id && !job->was_listed)
         return mc_fail(error, MC_ERROR_NOT_FOUND,
                        "'%s' is what the user with the id '%s' logs in as; give --owner %s", owner,
@@ -301,8 +343,19 @@ static void add_plain_spellings(mc_forgetting *job, const char *value)
         add_value(job, german, NULL);
 }
 
-static bool take_values(mc_forgetting *job, GError **error)
+/* Its spellings are those of `new_values` from `first` on. */
+static void await_value(survey *s, guint number, guint first)
 {
+    lone_value value = {.number = number, .list = mc_list_new()};
+    for (guint i = first; i < s->job->new_values->len; i++)
+        mc_list_add_mask(value.list, NULL, mc_str_of(s->job->new_values->pdata[i]), NULL);
+    value.matcher = mc_list_matcher_new(value.list);
+    g_ptr_array_add(s->unmet, g_memdup2(&value, sizeof value));
+}
+
+static bool take_values(survey *s, GError **error)
+{
+    mc_forgetting *job = s->job;
     compile(job);
     for (const char *const *value = job->request.values; value && *value; value++) {
         if (mc_mask_is_due_in(job->matcher, mc_str_of(*value)))
@@ -310,9 +363,11 @@ static bool take_values(mc_forgetting *job, GError **error)
         if (!job->request.force && is_common(*value))
             return mc_fail(error, MC_ERROR_USAGE,
                            "'%s' is a common word; --force masks it regardless", *value);
+        guint first = job->new_values->len;
         if (!add_value(job, *value, error))
             return false;
         add_plain_spellings(job, *value);
+        await_value(s, (guint)(value - job->request.values) + 1, first);
     }
     compile(job);
     if (mc_mask_is_due_in(job->matcher, MC_STR(MC_MASK)))
@@ -334,6 +389,7 @@ static bool add_owner(const mc_forgetting *job, mc_list *list, mc_change *change
     g_autoptr(GString) marks = g_string_new(NULL);
     mc_forget_mark_unnamed(job, job->own, marks);
     mc_forget_mark_unnamed(job, job->archived, marks);
+    mc_ties_mark(job, marks);
     return mc_list_add_unnamed(list, change, mc_str_of_string(marks), error);
 }
 
@@ -362,6 +418,7 @@ static void take_owner(mc_forgetting *job)
 static void clear_survey(survey *s)
 {
     mc_intmap_clear(&s->texts);
+    mc_intmap_clear(&s->parts);
     mc_intmap_clear(&s->present);
     mc_intmap_clear(&s->sessions);
     g_free(s->row_id);
@@ -373,9 +430,10 @@ bool mc_forget_survey(mc_forgetting *job, GError **error)
     g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) tenants = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(mc_tally) seen = mc_tally_new();
-    g_auto(survey) s = {.job = job, .owners = owners, .tenants = tenants, .seen = seen};
+    g_autoptr(GPtrArray) unmet = g_ptr_array_new_with_free_func(free_lone_value);
+    g_auto(survey) s = {.job = job, .unmet = unmet, .owners = owners, .tenants = tenants, .seen = seen};
     take_owner(job);
-    if (!take_values(job, error) || !read_all(&s, error) ||
+    if (!take_values(&s, error) || !read_all(&s, error) ||
         (job->request.owner && !judge_owner(&s, error)))
         return false;
     if (!job->request.force && s.changing >= FEWEST_DOUBTFUL &&
@@ -383,6 +441,11 @@ bool mc_forget_survey(mc_forgetting *job, GError **error)
         return mc_fail(error, MC_ERROR_USAGE,
                        "that would change %zu of %zu records; --force masks them regardless",
                        s.changing, s.others);
+    for (guint i = 0; i < unmet->len; i++)
+        mc_plan_note(job->plan,
+                     "Warning: --value number %u is in no record of a store or a snapshot. Check "
+                     "its spelling; it is listed all the same.",
+                     ((const lone_value *)unmet->pdata[i])->number);
     g_autoptr(GList) all = g_hash_table_get_keys(owners);
     for (const GList *owner = all; owner; owner = owner->next)
         g_ptr_array_add(job->lookalikes, g_strdup(owner->data));

@@ -105,3 +105,21 @@ bool mc_forget_was_quote(const mc_forgetting *job, const mc_record *record)
 {
     return record->store && has_reminder(job, QUOTES, record);
 }
+
+static mc_digest thing_reminder(const mc_forgetting *job, mc_str thing)
+{
+    mc_sha256 sha = mc_digest_start("memcase forgotten referent 1");
+    mc_sha256_add_part(&sha, mc_str_of(job->owner));
+    mc_sha256_add_part(&sha, thing);
+    return mc_sha256_finish(&sha);
+}
+
+void mc_forget_mark_thing(const mc_forgetting *job, mc_str thing, GString *marks)
+{
+    add_mark(job, marks, thing_reminder(job, thing));
+}
+
+bool mc_forget_was_thing(const mc_forgetting *job, mc_str thing)
+{
+    return job->marked && mc_tidied_has(job->marked, thing_reminder(job, thing));
+}

@@ -1,6 +1,7 @@
 #include "recover/tidy/doubts.h"
 #include "analyze/peers.h"
 #include "store/names.h"
+#include "store/table/attached.h"
 #include "text/text.h"
 
 /* "users" for "export/users.json". */
@@ -38,9 +39,44 @@ static uint64_t container_key(const mc_record *record)
     return mc_hash_chain((uintptr_t)record->store, table.len ? mc_hash(table) : 0);
 }
 
-static uint64_t kept_key(const mc_record *record)
+/* "billing" and "shippingAddress" are words; "m17", "beef" and "xKqPzR" were generated. */
+static bool is_word(mc_str part)
 {
-    return mc_hash_chain(mc_holder_hash(record), record->particulars);
+    enum { SHORTEST = 3 };
+    size_t capitals = 0;
+    bool is_hex = true;
+    for (size_t i = 0; i < part.len; i++) {
+        if (g_ascii_isdigit(part.ptr[i]))
+            return false;
+        capitals += g_ascii_isupper(part.ptr[i]);
+        is_hex &= g_ascii_isxdigit(part.ptr[i]);
+    }
+    return part.len >= SHORTEST && !is_hex && (capitals * 3 <= part.len || capitals == part.len);
+}
+
+/* An id may say what its text is the value of: "billing_address". */
+static uint64_t words_of(mc_str id)
+{
+    uint64_t hash = 0;
+    for (size_t start = 0, at = 0; id.len && at <= id.len; at++) {
+        if (at < id.len && (g_ascii_isalnum(id.ptr[at]) || (uint8_t)id.ptr[at] >= 0x80))
+            continue;
+        mc_str part = {id.ptr + start, at - start};
+        hash = is_word(part) ? mc_hash_chain(hash, mc_hash(part)) : hash;
+        start = at + 1;
+    }
+    return hash;
+}
+
+uint64_t mc_doubts_distinction(const mc_doubts *doubts, const mc_record *record)
+{
+    return mc_hash_chain(mc_hash_chain(record->particulars, words_of(record->id)),
+                         mc_tables_attached_to(&doubts->attached, record));
+}
+
+static uint64_t kept_key(const mc_doubts *doubts, const mc_record *record)
+{
+    return mc_hash_chain(mc_holder_hash(record), mc_doubts_distinction(doubts, record));
 }
 
 static uint64_t session_key(const mc_record *record)
@@ -55,7 +91,7 @@ void mc_doubts_learn(mc_doubts *doubts, const mc_record *record, bool is_kept)
     if (record->tenant.len || record->owner.len)
         mc_intmap_set(&doubts->held, container_key(record), 1);
     if (is_kept)
-        mc_intmap_set(&doubts->kept, kept_key(record), 1);
+        mc_intmap_set(&doubts->kept, kept_key(doubts, record), 1);
 }
 
 mc_doubt mc_doubts_about(const mc_doubts *doubts, const mc_record *record, mc_junk junk)
@@ -73,7 +109,7 @@ mc_doubt mc_doubts_about(const mc_doubts *doubts, const mc_record *record, mc_ju
         !mc_name_is_for_texts(table_of(record)) &&
         !mc_intmap_get(&doubts->held, container_key(record)))
         return MC_DOUBT_UNHELD;
-    return junk == MC_JUNK_DUPLICATE && !mc_intmap_get(&doubts->kept, kept_key(record))
+    return junk == MC_JUNK_DUPLICATE && !mc_intmap_get(&doubts->kept, kept_key(doubts, record))
                ? MC_DOUBT_DIFFERS
                : MC_DOUBT_NONE;
 }
@@ -96,6 +132,7 @@ void mc_doubts_explain(const mc_doubts *doubts, mc_plan *plan)
 
 void mc_doubts_clear(mc_doubts *doubts)
 {
+    mc_intmap_clear(&doubts->attached);
     mc_intmap_clear(&doubts->held);
     mc_intmap_clear(&doubts->kept);
     mc_intmap_clear(&doubts->sessions);

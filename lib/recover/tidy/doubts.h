@@ -18,11 +18,15 @@ typedef struct {
     mc_intmap held;     /* the containers in which some record has a tenant or an owner */
     mc_intmap kept;     /* the holders and particulars of the copies that stay of a finding */
     mc_intmap sessions; /* those in which some record has an owner */
+    mc_intmap attached; /* see store/table/attached.h */
     size_t counts[MC_DOUBT_KINDS];
 } mc_doubts;
 
 /* Whether it is an entry in a table or file of users, tenants or agents. */
 bool mc_record_is_listing(const mc_record *record);
+
+/* Equal for records whose other fields, whose ids' words and whose attached rows are the same. */
+uint64_t mc_doubts_distinction(const mc_doubts *doubts, const mc_record *record);
 
 /* Must see every record before any is asked about as ownerless or as a finding's duplicate. */
 void mc_doubts_learn(mc_doubts *doubts, const mc_record *record, bool is_kept);

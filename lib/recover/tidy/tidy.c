@@ -12,9 +12,13 @@
 #include "recover/tidy/doubts.h"
 #include "recover/tidy/flagged.h"
 #include "recover/tidy/marks.h"
+#include "store/table/attached.h"
 #include "text/near.h"
 
 #define NO_JUNK MC_JUNK_KINDS
+
+/* The filters that name something. */
+enum { FILTERS = 4 };
 
 /* Best first. */
 typedef enum { CHOSEN, UNEXPIRED, EXPIRED } standing;
@@ -53,6 +57,8 @@ typedef struct {
     mc_family *family;   /* all that are taken out */
     uint64_t candidates; /* live records that pass the filter */
     size_t poisoned;
+    GHashTable *named[FILTERS]; /* sets of text: what records have, until one has what is asked */
+    bool is_met[FILTERS];
     mc_doubts doubts;
 } tidying;
 
@@ -97,7 +103,7 @@ static uint64_t saying_of(const tidying *t, const mc_record *record, mc_junk jun
 static uint64_t group_of(const tidying *t, const mc_record *record, mc_junk junk)
 {
     uint64_t saying = saying_of(t, record, junk);
-    return saying ? mc_hash_chain(saying, record->particulars) | 1 : 0;
+    return saying ? mc_hash_chain(saying, mc_doubts_distinction(&t->doubts, record)) | 1 : 0;
 }
 
 static bool survey(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
@@ -198,6 +204,39 @@ static void take_out(tidying *t, const mc_record *record, mc_junk junk)
         g_ptr_array_add(t->going, own);
 }
 
+static const char *asked_by(const mc_filter *filter, int which)
+{
+    return (const char *[]){filter->tenant, filter->owner, filter->session, filter->source}[which];
+}
+
+static void note_names(tidying *t, const mc_record *record)
+{
+    enum { MOST_NAMES = 10000 };
+    const mc_str names[FILTERS] = {record->tenant, record->owner, record->session, record->source};
+    for (int i = 0; i < FILTERS; i++) {
+        const char *asked = asked_by(&t->request->filter, i);
+        if (!asked || (t->is_met[i] |= mc_str_is(names[i], asked)) || !names[i].len)
+            continue;
+        if (!t->named[i])
+            t->named[i] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        if (g_hash_table_size(t->named[i]) < MOST_NAMES)
+            g_hash_table_add(t->named[i], mc_str_dup(names[i]));
+    }
+}
+
+static void warn_of_names(const tidying *t)
+{
+    static const char *const options[FILTERS] = {"tenant", "owner", "session", "source"};
+    for (int i = 0; i < FILTERS; i++) {
+        const char *asked = asked_by(&t->request->filter, i);
+        if (!asked || t->is_met[i])
+            continue;
+        g_autofree char *near = t->named[i] ? mc_near_names(t->named[i], asked) : g_strdup("");
+        mc_plan_note(t->plan, "Warning: no record has the %s '%s'%s%s.", options[i], asked,
+                     *near ? "; near matches: " : "", near);
+    }
+}
+
 static bool pick(const mc_record *record, void *data, GError **error)
 {
     tidying *t = data;
@@ -207,6 +246,7 @@ static bool pick(const mc_record *record, void *data, GError **error)
     mc_junk junk = junk_of(t, record);
     keeper *best = keeper_of(t, group_of(t, record, junk));
     bool is_kept = mc_intmap_get(&t->flagged->kept, key);
+    note_names(t, record);
     t->candidates += is_live && passes;
     t->doubts.counts[mc_doubts_about(&t->doubts, record, suspected_as(t, record))]++;
     if (best && best->first.record == key) {
@@ -300,12 +340,21 @@ static void list_marks(const tidying *t)
     }
 }
 
+static bool find_attached(tidying *t, const GPtrArray *stores, GError **error)
+{
+    for (guint i = 0; (t->request->duplicates || t->request->findings) && i < stores->len; i++) {
+        if (!mc_tables_find_attached(stores->pdata[i], &t->doubts.attached, error))
+            return false;
+    }
+    return true;
+}
+
 static bool build(tidying *t, GError **error)
 {
     mc_plan *plan = t->plan;
     g_autoptr(GPtrArray) stores = mc_plan_stores(plan);
     if (!mc_filter_check(&t->request->filter, stores, error) ||
-        !mc_flagged_find(plan, t->request, t->flagged, error) ||
+        !mc_flagged_find(plan, t->request, t->flagged, error) || !find_attached(t, stores, error) ||
         ((t->request->ownerless || t->request->findings) &&
          !mc_plan_read(plan, stores, false, survey, t, error)) ||
         (t->request->duplicates && !mc_plan_read(plan, stores, false, rank, t, error)) ||
@@ -313,6 +362,7 @@ static bool build(tidying *t, GError **error)
         return false;
     if (!check_assigned(t, error))
         return false;
+    warn_of_names(t);
     mc_doubts_explain(&t->doubts, plan);
     if (t->poisoned)
         mc_plan_note(plan, "Poison is left for 'memcase quarantine': %zu of the junk.",
@@ -350,6 +400,8 @@ mc_plan *mc_tidy_plan(const mc_plan_context *context, const mc_tidy_request *req
                  .going = going,
                  .family = family};
     bool built = build(&t, error);
+    for (int i = 0; i < FILTERS; i++)
+        g_clear_pointer(&t.named[i], g_hash_table_unref);
     mc_intmap_clear(&t.groups);
     mc_intmap_clear(&t.sayings);
     mc_doubts_clear(&t.doubts);

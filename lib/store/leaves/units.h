@@ -34,6 +34,8 @@ typedef struct {
     const mc_tree_syntax *syntax;
     /* The lines come too, as shadows: they have what lies between the values, or across them. */
     bool wants_lines;
+    /* A large document comes as one unit, and not member by member. */
+    bool wants_whole;
 } mc_unit_sink;
 
 /* A missing file has no units. Fails only on cancellation, or if the file cannot be opened. */

@@ -8,7 +8,7 @@ enum { LARGEST_UNIT = 4096 };
 
 void mc_units_offer_tree(const mc_unit_sink *sink, const mc_value *value, GString *place)
 {
-    if (value->raw.len <= LARGEST_UNIT || !value->first ||
+    if (sink->wants_whole || value->raw.len <= LARGEST_UNIT || !value->first ||
         (value->type == MC_VALUE_ARRAY && value->first->type >= MC_VALUE_INTEGER &&
          value->first->type <= MC_VALUE_NUMBER)) {
         mc_units_offer(sink, MC_UNIT_VALUE, mc_str_of_string(place), value);
