@@ -246,8 +246,8 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
         record.has_own_data = false;
     }
     /* Without its owner's id, nothing would tell whose the rest of the object is. */
-    record.has_own_data |= reader->store->is_banned && !value->first &&
-                           mc_sought_id_is_needed(value, around->holder);
+    record.has_own_data |=
+        reader->store->is_banned && !value->first && mc_sought_id_is_needed(value, around->holder);
     if (!has_text)
         return mc_fields_pass_over(reader, value, &record, error);
     mc_fields_inherit(&record, &around->fields);
@@ -309,7 +309,8 @@ static bool has_columns(const mc_value *object)
         /* Lists of objects alone are tables that happen to be as long. */
         has_cells |= member->count && !mc_value_is(member->first, MC_VALUE_OBJECT);
     }
-    return (is_even && has_labels && has_cells) || mc_value_is(mc_value_get(object, "ids"), MC_VALUE_ARRAY);
+    return (is_even && has_labels && has_cells) ||
+           mc_value_is(mc_value_get(object, "ids"), MC_VALUE_ARRAY);
 }
 
 static bool is_tuple(const setting *around, const mc_value *list)

@@ -85,8 +85,7 @@ static bool is_due_between(const search *s, guint first, guint last)
 
 /* The list holds only digests, so a value's place is found by halving. Doubling first keeps the
  * cost in proportion to the distance from `*first`. */
-static bool find_value(const search *s, guint *first,
-                       guint *last)
+static bool find_value(const search *s, guint *first, guint *last)
 {
     guint lacks = *first, end = s->edges->len - 1;
     for (guint reach = 1; !is_due_between(s, *first, *last = MIN(*first + reach, end));

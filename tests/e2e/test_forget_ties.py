@@ -34,14 +34,16 @@ def furnish(memcase, **files):
     return live
 
 
-def forget(memcase, owner, *more, code=0):
-    return memcase.json("forget", "--owner", owner, *more, "--yes", code=code)
+def forget(memcase, owner, *more, exit=0):
+    return memcase.json("forget", "--owner", owner, *more, "--yes", exit=exit)
 
 
 def assert_gone(memcase, *words):
     memcase("restore", "backups/a.tar.gz", "--into", "out", "--yes")
-    kept = every_byte(memcase.folder / ".memcase") + b"".join(
-        path.read_bytes() for top in ("live", "out/live") for path in (memcase.folder / top).iterdir()
+    kept = every_byte(memcase) + b"".join(
+        path.read_bytes()
+        for top in ("live", "out/live")
+        for path in (memcase.folder / top).iterdir()
     )
     assert [word for word in words if word.encode() in kept] == []
 
@@ -52,9 +54,9 @@ def test_an_authors_rows_go_and_an_approval_is_listed(memcase):
         a_db=USERS
         + """CREATE TABLE notes(id INTEGER PRIMARY KEY, created_by REFERENCES users,
             checked_by REFERENCES users, content TEXT);
-        INSERT INTO notes VALUES (1, 1, 2, 'Sees a doctor on Monday.'), (2, 2, 1, 'Buy more oars.');""",
+        INSERT INTO notes VALUES (1, 1, 2, 'Sees a doctor on Monday.'), (2, 2, 1, 'More oars.');""",
     )
-    (left,) = forget(memcase, "1", code=4)["left"]
+    (left,) = forget(memcase, "1", exit=4)["left"]
     assert "notes" in left and "checked_by" in left
     assert sql(live / "a.db", "SELECT id FROM notes") == [(2,)]
     assert_gone(memcase, "doctor")
@@ -64,7 +66,7 @@ def test_what_refers_to_a_removed_object_is_listed_on_every_run(memcase):
     ratings = [{"memoryId": 1, "stars": 5}, {"memoryId": 2, "stars": 1}]
     live = furnish(memcase, memories_json=MEMORIES, ratings_json=ratings)
     for _ in range(2):
-        (left,) = forget(memcase, "42", code=4)["left"]
+        (left,) = forget(memcase, "42", exit=4)["left"]
         assert "ratings.json" in left and "memoryId" in left
     (live / "ratings.json").write_text(json.dumps(ratings[1:]))
     assert forget(memcase, "42")["done"]
@@ -79,7 +81,7 @@ def test_objects_without_prose_go_or_are_listed_and_are_exported(memcase):
             "invoices": [{"userId": 42, "cents": 1250}, {"userId": 7, "cents": 99}],
         },
     )
-    (left,) = forget(memcase, "42", "--export", "e.json", code=4)["left"]
+    (left,) = forget(memcase, "42", "--export", "e.json", exit=4)["left"]
     assert "invoices" in left
     now = json.loads((live / "a.json").read_text())
     assert now["memories"] == MEMORIES[1:] and len(now["invoices"]) == 2
@@ -125,7 +127,7 @@ def test_a_conversation_in_json_goes_whole(memcase, shape):
 def test_a_shared_conversation_keeps_the_others_messages(memcase):
     messages = [said("I see a doctor on Monday."), said("I need two more oars.", userId="omar88")]
     live = furnish(memcase, a_json={"chats": [chat(1, "ilse77", "Custody", messages=messages)]})
-    assert not forget(memcase, "ilse77", code=4)["done"]
+    assert not forget(memcase, "ilse77", exit=4)["done"]
     assert json.loads((live / "a.json").read_text())["chats"][0]["messages"] == messages[1:]
 
 
@@ -149,7 +151,9 @@ def test_overlapping_values_share_a_mask_and_a_stray_one_is_warned_of(memcase):
 
 def test_tidy_warns_of_a_name_that_no_record_has(memcase):
     furnish(memcase, a_json=[{"id": 1, "tenant": "harbour", "text": "Rows on Sundays."}])
-    assert "near matches: harbour" in memcase("tidy", "--expired", "--tenant=harbor", "--yes").stdout
+    assert (
+        "near matches: harbour" in memcase("tidy", "--expired", "--tenant=harbor", "--yes").stdout
+    )
     assert "Warning" not in memcase("tidy", "--expired", "--tenant=harbour", "--yes").stdout
 
 

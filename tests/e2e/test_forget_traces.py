@@ -98,7 +98,8 @@ def test_a_row_that_stays_keeps_its_times_and_loses_its_login(memcase):
     )
     assert "--owner 1" in memcase("forget", "--owner", "zoe.k", "--force", "--yes", exit=1).stderr
     for _ in range(2):
-        assert memcase.json("forget", "--owner", "1", "--yes")["done"]
+        (left,) = memcase.json("forget", "--owner", "1", "--yes", exit=4)["left"]
+        assert "entries of seats name the owner by member" in left
     for file in (db, restored(memcase)):
         (row,) = sql(file, "SELECT date_joined, seen, role FROM auth_user")
         assert tuple(row) == ("2026-01-02 03:04:05", "2026-02-03", "admin")

@@ -85,9 +85,10 @@ static bool note_record(const mc_record *record, void *data, GError **error G_GN
     if (!what)
         return true;
     g_hash_table_add(s->told, mc_str_dup(record->container));
-    g_ptr_array_add(job->left, g_strdup_printf("%s: %s%s%.*s %s", record->store->name,
-                                               MC_RECORD_REF(record), record->container.len ? " in " : "",
-                                               MC_STR_ARG(record->container), what));
+    g_ptr_array_add(job->left,
+                    g_strdup_printf("%s: %s%s%.*s %s", record->store->name, MC_RECORD_REF(record),
+                                    record->container.len ? " in " : "",
+                                    MC_STR_ARG(record->container), what));
     return true;
 }
 
@@ -98,18 +99,16 @@ static bool note_row(const mc_row *row, void *data, GError **error G_GNUC_UNUSED
         if (!mc_mask_is_due_in(s->job->matcher, mc_value_str(cell)) &&
             !mc_forget_id_is_in(s->job, mc_value_str(cell)))
             continue;
-        char *line = g_strdup_printf(OUTSIDE "%s.%.*s", s->store->name, row->table->name.ptr,
-                                     MC_STR_ARG(cell->name));
-        if (g_hash_table_add(s->told, g_strdup(line)))
-            g_ptr_array_add(s->job->left, line);
-        else
-            g_free(line);
+        g_hash_table_add(s->told, mc_str_dup(row->table->name));
+        note_once(s->job, g_strdup_printf(OUTSIDE "%s.%.*s", s->store->name, row->table->name.ptr,
+                                          MC_STR_ARG(cell->name)));
     }
     return true;
 }
 
 /* A server has no file whose bytes would show what lies in rows that are no records. */
-static bool check_tables(mc_forgetting *job, const mc_store *store, GError **error)
+static bool check_tables(mc_forgetting *job, const mc_store *store, GHashTable *told,
+                         GError **error)
 {
     if (!mc_store_is_server(store) || !store->importer || !store->importer->open_database ||
         store->status != MC_STATUS_OK)
@@ -118,9 +117,7 @@ static bool check_tables(mc_forgetting *job, const mc_store *store, GError **err
     if (!database)
         return !*error;
     g_autoptr(mc_arena) arena = mc_arena_new();
-    g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    mc_row_query query = {
-        .take = note_row, .data = &(search){job, store, told}, .arena = arena};
+    mc_row_query query = {.take = note_row, .data = &(search){job, store, told}, .arena = arena};
     for (guint i = 0; i < database->schema->tables->len; i++) {
         const mc_table *table = database->schema->tables->pdata[i];
         if (table->kind != MC_TABLE_INTERNAL && !mc_database_rows(database, table, &query, error))
@@ -136,8 +133,7 @@ static bool check_store(mc_forgetting *job, mc_store *store, GError **error)
     store->is_banned = mc_cut_is_banned;
     store->banned_by = job->sought;
     if (!mc_store_read(store, MC_WANT_COPIES | MC_WANT_DELETED | MC_WANT_NATIVE | MC_WANT_NAMES,
-                       note_record, &(search){job, store, told}, error) ||
-        !mc_ties_check(job, store, told, error))
+                       note_record, &(search){job, store, told}, error))
         return false;
     g_autoptr(GPtrArray) one = g_ptr_array_new();
     g_ptr_array_add(one, store);
@@ -155,11 +151,16 @@ static bool check_store(mc_forgetting *job, mc_store *store, GError **error)
         bool is_judged = hit->record && hit->record->state == MC_STATE_LIVE &&
                          mc_mask_is_due_in(job->sought, hit->record->text) &&
                          !mc_mask_is_due_in(job->matcher, hit->record->text);
-        if (!is_judged && mc_invalidation_forgets(hit->entry))
-            g_ptr_array_add(job->left, g_strdup_printf(OUTSIDE "%s", store->name, hit->place && *hit->place ? hit->place : hit->path ?: "its bytes"));
+        if (is_judged || !mc_invalidation_forgets(hit->entry))
+            continue;
+        const char *place = hit->place && *hit->place ? hit->place : hit->path ?: "its bytes";
+        g_hash_table_add(told, g_strndup(place, strcspn(place, ".[")));
+        g_ptr_array_add(job->left, g_strdup_printf(OUTSIDE "%s", store->name, place));
     }
     check_names(job, store);
-    if (!is_told && !check_tables(job, store, error))
+    if (!is_told && !check_tables(job, store, told, error))
+        return false;
+    if (!mc_ties_check(job, store, told, error))
         return false;
     for (guint i = 0; i < found->unread->len; i++)
         g_ptr_array_add(job->left, g_strconcat("not checked: ", found->unread->pdata[i], NULL));

@@ -17,7 +17,8 @@ typedef struct {
 
 static const mc_value *unwrapped(const mc_value *member, mc_arena *arena)
 {
-    const mc_value *value = mc_name_meaning(member->name)->wraps ? mc_json_open(member, arena) : NULL;
+    const mc_value *value =
+        mc_name_meaning(member->name)->wraps ? mc_json_open(member, arena) : NULL;
     return mc_value_is(value, MC_VALUE_OBJECT) ? value : NULL;
 }
 
@@ -132,8 +133,9 @@ static mc_str bytes_of(const mc_record *record)
 uint64_t mc_object_hash(const mc_object *object)
 {
     if (!object->table)
-        return hash_in(object->store,
-                       object->members->raw.ptr ? mc_json_member_bytes(object->members) : MC_STR(""));
+        return hash_in(object->store, object->members->raw.ptr
+                                          ? mc_json_member_bytes(object->members)
+                                          : MC_STR(""));
     g_autoptr(GString) native = g_string_new(NULL);
     mc_rows_append(native, object->table->name, object->members);
     return hash_in(object->store, mc_str_of_string(native));

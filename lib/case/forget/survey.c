@@ -35,7 +35,7 @@ static void free_lone_value(void *data)
 
 typedef struct {
     mc_forgetting *job;
-    GPtrArray *unmet; /* of lone_value: those that no record so far has held */
+    GPtrArray *unmet;             /* of lone_value: those that no record so far has held */
     GHashTable *owners, *tenants; /* sets of text: all owners, and the tenants of this one */
     mc_tally *seen;
     mc_intmap texts;    /* mc_forget_text_hash() of the owner's records */
@@ -431,7 +431,8 @@ bool mc_forget_survey(mc_forgetting *job, GError **error)
     g_autoptr(GHashTable) tenants = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(mc_tally) seen = mc_tally_new();
     g_autoptr(GPtrArray) unmet = g_ptr_array_new_with_free_func(free_lone_value);
-    g_auto(survey) s = {.job = job, .unmet = unmet, .owners = owners, .tenants = tenants, .seen = seen};
+    g_auto(survey) s = {
+        .job = job, .unmet = unmet, .owners = owners, .tenants = tenants, .seen = seen};
     take_owner(job);
     if (!take_values(&s, error) || !read_all(&s, error) ||
         (job->request.owner && !judge_owner(&s, error)))

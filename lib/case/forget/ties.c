@@ -185,7 +185,8 @@ static void judge_member(const mc_value *member, void *data)
         mc_str id = mc_value_text(item, o->arena);
         if (id.len && is_party && mc_forget_is_id(j->job, id))
             raise_tie(j, member == j->owner ? SURELY : NAMES, member->name);
-        else if (id.len && !is_party && j->job->ties->pass && !is_foreign_key(o->table, member->name))
+        else if (id.len && !is_party && j->job->ties->pass &&
+                 !is_foreign_key(o->table, member->name))
             follow_name(j, member->name, mc_table_plain_stem(kind), id);
     }
 }
@@ -211,7 +212,8 @@ static bool lists_users(const mc_object *object)
     const GPtrArray *keys = object->table ? object->table->referrers : NULL;
     for (guint i = 0; keys && i < keys->len; i++) {
         const GPtrArray *columns = ((const mc_foreign_key *)keys->pdata[i])->columns;
-        const mc_name_sense *meaning = mc_name_meaning(((const mc_column *)columns->pdata[0])->name);
+        const mc_name_sense *meaning =
+            mc_name_meaning(((const mc_column *)columns->pdata[0])->name);
         if (columns->len == 1 && meaning->field == MC_FIELD_OWNER && !meaning->rank)
             return true;
     }
@@ -254,7 +256,8 @@ static void learn_things(const judging *j, mc_str kind, uint64_t what)
     }
     for (const mc_table *table = o->table; table; table = mc_table_above(table)) {
         for (guint i = 0; i < table->referrers->len; i++) {
-            const GPtrArray *columns = ((mc_foreign_key *)table->referrers->pdata[i])->parent_columns;
+            const GPtrArray *columns =
+                ((mc_foreign_key *)table->referrers->pdata[i])->parent_columns;
             mc_str key = mc_cells_key(o->members, columns, columns, o->arena);
             if (key.len)
                 learn(ties, thing(o, store_of(o), table->name, key), what);
@@ -298,7 +301,8 @@ static bool note_object(const mc_object *object, void *data)
         !job->request.tenant)
         mc_intmap_set(&ties->adopted, session_hash(object->store, j.session), 1);
     if (object->file)
-        mc_intmap_set(&ties->files, pair_hash(object->store->name, mc_str_of(object->file->name)), 1);
+        mc_intmap_set(&ties->files, pair_hash(object->store->name, mc_str_of(object->file->name)),
+                      1);
     keep(ties, object, hash);
     return true;
 }
@@ -351,7 +355,8 @@ bool mc_ties_claim(const mc_forgetting *job, const mc_record *record)
 
 bool mc_ties_were_in_file(const mc_forgetting *job, const mc_record *record)
 {
-    return job->ties && mc_intmap_get(&job->ties->files, pair_hash(record->store->name, record->file));
+    return job->ties &&
+           mc_intmap_get(&job->ties->files, pair_hash(record->store->name, record->file));
 }
 
 void mc_ties_mark(const mc_forgetting *job, GString *marks)
@@ -384,8 +389,8 @@ static bool tell_object(const mc_object *object, void *data)
     const checking *c = data;
     judging j = judge(c->job, object);
     /* Their row in a table of users has been blanked. */
-    bool is_blanked = object->table && mc_name_lists(list_of(object)) == MC_FIELD_OWNER &&
-                      j.tie >= THEIRS;
+    bool is_blanked =
+        object->table && mc_name_lists(list_of(object)) == MC_FIELD_OWNER && j.tie >= THEIRS;
     if (j.tie && !is_blanked && g_hash_table_add(c->told, mc_str_dup(object->list)))
         g_ptr_array_add(
             c->job->left,

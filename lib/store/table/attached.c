@@ -38,7 +38,8 @@ static bool is_incidental(const search *s, const mc_table *table, const mc_colum
     bool is_own_key = table->key->len == 1 && table->key->pdata[0] == column;
     return g_ptr_array_find(s->link->columns, column, NULL) || field == MC_FIELD_CREATED ||
            field == MC_FIELD_UPDATED ||
-           (is_own_key && (field == MC_FIELD_ID || mc_name_is_bookkeeping(column->name, table->base)));
+           (is_own_key &&
+            (field == MC_FIELD_ID || mc_name_is_bookkeeping(column->name, table->base)));
 }
 
 static bool note_child(const mc_row *row, void *data, GError **error G_GNUC_UNUSED)
