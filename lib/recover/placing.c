@@ -180,3 +180,15 @@ bool mc_place_insertions(const mc_rewrite *text, const GArray *edits, GError **e
     }
     return true;
 }
+
+void mc_place_exchanged(const mc_rewrite *text, const GArray *edits)
+{
+    const mc_edit *pair = (const mc_edit *)(void *)edits->data;
+    if (edits->len != 2 || pair[0].after || pair[1].before)
+        return;
+    const mc_record *goes = pair[0].before, *comes = pair[1].after;
+    if (goes->store == text->store && strcmp(comes->store->name, text->store->name) == 0 &&
+        mc_str_equal(goes->container, comes->container) && mc_record_is_keyless(goes) &&
+        mc_record_is_keyless(comes))
+        ((mc_record *)comes)->position = goes->position;
+}

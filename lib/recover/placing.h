@@ -7,3 +7,7 @@
  * the nearest line before it that is still there, or where a record that they remove has taken its
  * place. The store's positions must be offsets. */
 bool mc_place_insertions(const mc_rewrite *text, const GArray *edits, GError **error);
+
+/* For positions of any other kind. If all that `edits` do is to exchange one record without a key
+ * for another in the same list, the second takes the place of the first. */
+void mc_place_exchanged(const mc_rewrite *text, const GArray *edits);

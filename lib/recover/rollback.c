@@ -303,8 +303,9 @@ static bool plan_files(comparing *c, const GArray *all, GError **error)
     }
     for (guint i = 0; i < c->texts->len; i++) {
         const mc_rewrite *text = &g_array_index(c->texts, mc_rewrite, i);
-        if (is_narrowed(c) && g_hash_table_contains(c->by_offset, text->store) &&
-            !mc_place_insertions(text, edits, error))
+        if (is_narrowed(c) && !g_hash_table_contains(c->by_offset, text->store))
+            mc_place_exchanged(text, edits);
+        else if (is_narrowed(c) && !mc_place_insertions(text, edits, error))
             return false;
         if (!(is_narrowed(c) ? mc_plan_note_frames(c->plan, text, error)
                              : mc_plan_rewrite(c->plan, text, c->left_out, error)))

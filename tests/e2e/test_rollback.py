@@ -1,5 +1,6 @@
 """rollback, and a seeded model of all the repairs together."""
 
+import json
 import random
 
 import pytest
@@ -135,3 +136,21 @@ def test_one_line_goes_back_to_its_place_among_later_edits(memcase, ending, earl
     assert notes.read_bytes() == back.replace("\n", ending).encode()
     memcase("undo", "--yes")
     assert notes.read_bytes() == new.replace("\n", ending).encode()
+
+
+def test_an_edited_item_of_a_list_goes_back_in_the_place_of_its_edited_form(memcase):
+    def write(*texts):
+        notes = {"memories": [{"text": text} for text in texts]}
+        (memcase.folder / "m.json").write_text(json.dumps(notes))
+        return {record["text"]: record["ref"] for record in memcase.records()}
+
+    (memcase.folder / "m.json").write_text('{"memories": [{"text": "Likes tea."}]}')
+    memcase("init", "m.json")
+    old = write("Likes tea.", "Runs the tests.", "Deploys on Mondays.")["Runs the tests."]
+    memcase("snapshot")
+    new = write("Skips the tests.", "Deploys on Mondays.")["Skips the tests."]
+    memcase("rollback", "--to", 1, new, old, "--yes")
+    assert [record["text"] for record in memcase.records()] == [
+        "Runs the tests.",
+        "Deploys on Mondays.",
+    ]
