@@ -283,7 +283,7 @@ static void end_job(mc_model *model, mc_job_slot slot, const mc_job_message *mes
         model->follow_at = now + FOLLOW_AGAIN_AFTER;
     else
         g_clear_pointer(&model->progress, g_free);
-    if (slot == MC_JOB_LOAD)
+    if (slot == MC_JOB_LOAD && model->loads_unasked)
         model->rest_until = now + REST_PER_LOAD * (now - model->loaded_at);
     if (slot == MC_JOB_ACTION)
         end_action(model, message);
@@ -329,6 +329,7 @@ static void start_load(mc_model *model)
                        .view = mc_model_view(model),
                        .is_first = !model->panels[MC_VIEW_OVERVIEW].grid,
                        .rows = model->rows};
+    model->loads_unasked = !model->stale;
     model->stale = false;
     model->changed_at = model->reloading = 0;
     model->loaded_at = g_get_monotonic_time();

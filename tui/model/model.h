@@ -31,6 +31,7 @@ struct mc_model {
     /* Monotonic times: of a change that the views lack, or 0; of the last load's start; and before
      * which neither a change starts another, nor a follower that has failed is replaced. */
     gint64 changed_at, loaded_at, rest_until, follow_at;
+    bool loads_unasked;
     unsigned reloading;       /* the set of views over a tab that the running load is to fill */
     char *alert, *alert_line; /* the name and line of the worst new finding, until it is seen */
 
