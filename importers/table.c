@@ -2,6 +2,7 @@
 #include "importers/kit/tables.h"
 #include "importers/langgraph/langgraph.h"
 #include "importers/mem0/mem0.h"
+#include "importers/neo4j/graph.h"
 #include "importers/open_webui.h"
 
 /* A row for each importer: ROW(x) stands for `mc_importer_x`. */
@@ -35,6 +36,8 @@
     ROW(mongodump) \
     ROW(mongoexport) \
     ROW(mongodb) \
+    ROW(neo4j) \
+    ROW(graphiti_export) \
     ROW(postgres) \
     ROW(redis) \
     ROW(qdrant_server) \
@@ -86,8 +89,8 @@ const mc_importer *const mc_importer_table[] = {IMPORTERS(IMPORTER) NULL};
 
 const mc_table_products mc_all_products = {
     .layouts = (const mc_layout *const[]){LAYOUTS(LAYOUT) NULL},
-    .readers =
-        (const mc_product_read_fn[]){mc_open_webui_pass_over_secrets, mc_mem0_read_tables,
-                                     mc_langgraph_read_stores, mc_langgraph_read_threads, NULL},
+    .readers = (const mc_product_read_fn[]){mc_open_webui_pass_over_secrets, mc_mem0_read_tables,
+                                            mc_langgraph_read_stores, mc_langgraph_read_threads,
+                                            mc_graphiti_read, NULL},
     .parts = (const mc_cell_parts *const[]){&mc_langgraph_thread_items, NULL},
 };

@@ -141,6 +141,7 @@ static bool change_rows(mc_database *database, const mc_row_change *changes, siz
             return false;
     }
     g_autoptr(GHashTable) due = mc_documents_due(changes, count), made = mc_str_table_new(NULL);
+    g_autoptr(GHashTable) gone = g_hash_table_new(NULL, NULL);
     for (int echoes = 0; echoes <= 1; echoes++) {
         for (guint i = 0; i < export->documents->len; i++) {
             const mc_json_document *document =
@@ -151,8 +152,10 @@ static bool change_rows(mc_database *database, const mc_row_change *changes, siz
             const mc_row_change *change =
                 echoes ? g_hash_table_lookup(made, &name)
                        : mc_documents_take_due(due, document->table, document->cells);
-            if (!change)
+            if (!change || g_hash_table_contains(gone, document->parent))
                 continue;
+            if (!change->after && document->whole)
+                g_hash_table_add(gone, (void *)document->whole);
             g_hash_table_insert(made, mc_str_key(name), (void *)change);
             splice_document(export, document, change);
         }

@@ -11,7 +11,8 @@ typedef struct {
     const mc_value *members; /* the object that a changed cell is written to */
     /* What goes with the row: a child of `parent`, or without one a value at the top of its file.
      */
-    const mc_value *whole, *parent;
+    const mc_value *whole,
+        *parent;      /* an echo within another's `whole` has just that, as `parent` */
     bool leaves_null; /* `whole` gives way to null, as its neighbours go by their positions */
     bool is_echo;     /* it repeats a document, so it is changed with that one, and is no row */
 } mc_json_document;

@@ -92,7 +92,7 @@ static size_t pass_on(char *bytes, size_t size, size_t count, void *data)
     mc_http_answer *answer = job->answer;
     size_t len = size * count, room = sizeof answer->complaint - 1;
     curl_easy_getinfo(job->curl, CURLINFO_RESPONSE_CODE, &answer->status);
-    if (answer->status == 200)
+    if (answer->status == 200 || (answer->status == 202 && job->request->body))
         return job->request->take((mc_str){bytes, len}, job->request->data, &job->failure) ? len
                                                                                            : 0;
     if (job->complained < room)
@@ -114,7 +114,9 @@ static void set_options(CURL *curl, const mc_http_request *request)
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     if (request->authority)
         curl_easy_setopt(curl, CURLOPT_CAINFO, request->authority);
-    if (!request->signing)
+    if (request->body)
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body);
+    if (!request->user)
         return;
     curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, request->signing);
     curl_easy_setopt(curl, CURLOPT_USERNAME, request->user);
@@ -146,7 +148,8 @@ bool mc_http_get(mc_http *http, const mc_http_request *request, mc_http_answer *
     curl_slist_free_all(headers);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &answer->status);
     struct curl_header *wanted;
-    if (curl_easy_header(curl, request->wanted, 0, CURLH_HEADER, -1, &wanted) == CURLHE_OK)
+    if (request->wanted &&
+        curl_easy_header(curl, request->wanted, 0, CURLH_HEADER, -1, &wanted) == CURLHE_OK)
         g_strlcpy(answer->wanted, wanted->value, sizeof answer->wanted);
     if (job.failure) {
         g_propagate_error(error, job.failure);

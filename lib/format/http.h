@@ -17,12 +17,14 @@ void mc_http_free(mc_http *http);
 typedef struct {
     const char *url;            /* its path is sent as it is, ".." and all */
     const char *const *headers; /* ends with NULL */
-    /* Optional: the scope of an AWS signature, "aws:amz:REGION:SERVICE", and its keys. */
+    const char *body;           /* optional: is posted */
+    /* Optional: a login or, with the scope of an AWS signature, "aws:amz:REGION:SERVICE", its keys.
+     */
     const char *signing, *user, *password;
     const char *authority; /* optional: a file of certificates to trust */
     int seconds;           /* for which the server may be silent */
-    const char *wanted;    /* the name of a header of the answer */
-    /* Is given the body of an answer with status 200. */
+    const char *wanted;    /* optional: the name of a header of the answer */
+    /* Is given the body of an answer with status 200, or to a post also 202. */
     bool (*take)(mc_str bytes, void *data, GError **error);
     void *data;
 } mc_http_request;

@@ -4,6 +4,9 @@
 
 #define PARQUET "PAR1"
 #define FROM_BASE_BACKUP "start a scratch server on a copy of the base backup, and use pg_dump"
+#define NEO4J_DUMP                                                                                 \
+    "a dump of Neo4j, which memcase does not read; load it into a scratch server with "            \
+    "neo4j-admin, and give that server's URL"
 
 static const struct {
     size_t at;
@@ -15,6 +18,8 @@ static const struct {
     {8, "DUCK",
      "a DuckDB database, which memcase does not read; convert it with: duckdb -readonly FILE -c "
      "\"EXPORT DATABASE 'rows' (FORMAT json)\""},
+    {0, "DZV1", NEO4J_DUMP},
+    {0, "DGV1", NEO4J_DUMP},
     {0, "ARROW1",
      "an Arrow file, which memcase does not read; write its rows out as JSON Lines, from pyarrow's "
      "feather.read_table().to_pylist()"},

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import socket
 import subprocess
 import time
@@ -11,6 +12,7 @@ from servers import free_port
 
 INSTALLED = Path(os.environ.get("MEMCASE_INTEROP_DIR", "build/interop")).resolve()
 MONGO = INSTALLED / "mongodb/bin"
+NEO4J = INSTALLED / "neo4j/lib"
 CLIENTS = INSTALLED / "mongo-neo4j/bin/python"
 
 
@@ -66,3 +68,56 @@ def mongodb(folder, *options):
     command = [MONGO / "mongod", "--dbpath", folder, "--bind_ip", "127.0.0.1", "--port", str(port)]
     with running([*command, "--nounixsocket", *options], port, folder) as process:
         yield Mongo(port, process)
+
+
+class Neo4j:
+    PASSWORD = "sesame-4711"
+
+    def __init__(self, http, bolt, process):
+        self.url, self.bolt = (
+            f"neo4j+http://neo4j@127.0.0.1:{http}/neo4j",
+            f"bolt://127.0.0.1:{bolt}",
+        )
+        self.process = process
+
+    def run(self, *statements):
+        """The rows of the last statement, as Python writes them."""
+        code = """
+import sys, neo4j
+with neo4j.GraphDatabase.driver(sys.argv[1], auth=("neo4j", sys.argv[2])) as driver:
+    for statement in sys.argv[3:]:
+        rows = driver.execute_query(statement).records
+for row in rows:
+    print(*(sorted(cell.items()) if isinstance(cell, dict) else cell for cell in row))
+"""
+        return script(code, self.bolt, self.PASSWORD, *statements).splitlines()
+
+
+@contextlib.contextmanager
+def neo4j(folder):
+    http, bolt = free_port(), free_port()
+    (folder / "neo4j.conf").write_text(
+        "dbms.usage_report.enabled=false\nclient.allow_telemetry=false\n"
+        "server.http.enabled=true\nserver.bolt.enabled=true\n"
+        f"server.http.listen_address=127.0.0.1:{http}\n"
+        f"server.bolt.listen_address=127.0.0.1:{bolt}\n"
+    )
+    java = [
+        shutil.which("java"),
+        "-Xmx2g",
+        "-cp",
+        f"{NEO4J}/*",
+        "org.neo4j.server.CommunityEntryPoint",
+    ]
+    with running(
+        [*java, f"--home-dir={folder}", f"--config-dir={folder}"], http, folder
+    ) as process:
+        server = Neo4j(http, bolt, process)
+        code = """
+import sys, neo4j
+with neo4j.GraphDatabase.driver(sys.argv[1], auth=("neo4j", "neo4j")) as driver:
+    change = "ALTER CURRENT USER SET PASSWORD FROM 'neo4j' TO $new"
+    driver.execute_query(change, new=sys.argv[2], database_="system")
+"""
+        script(code, server.bolt, server.PASSWORD)
+        yield server

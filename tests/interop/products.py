@@ -102,6 +102,7 @@ class Runner:
             "ANONYMIZED_TELEMETRY": "False",
             "OPENAI_AGENTS_DISABLE_TRACING": "1",
             "AGNO_TELEMETRY": "false",
+            "GRAPHITI_TELEMETRY_ENABLED": "false",
             "MASTRA_TELEMETRY_DISABLED": "1",
             "PYTHONWARNINGS": "ignore",
             "OPENBLAS_NUM_THREADS": "1",

@@ -123,6 +123,8 @@ static mc_row_change change_for(const mc_edit *edit, const mc_table *table, bool
 static bool plan_arrival(mc_row_changes *changes, mc_edit *edit, mc_value *row, bool leads,
                          GError **error)
 {
+    if (changes->database->engine->add_table)
+        changes->database->engine->add_table(changes->database, row->name);
     const mc_table *table = table_of(changes, row, error);
     bool has_columns = changes->database->schema->dialect != MC_DIALECT_DOCUMENTS;
     if (!table || (leads && has_columns && !check_columns(table, row, error)))

@@ -51,6 +51,8 @@ typedef struct {
      * keeps the foreign keys whole, but for the last `circle`, which only do so together. */
     bool (*change)(mc_database *database, const mc_row_change *changes, size_t count, size_t circle,
                    GError **error);
+    /* Optional, where a table ends with its last row: adds one to the schema, for a row to come. */
+    mc_table *(*add_table)(mc_database *database, mc_str name);
     void (*close)(mc_database *database);
     bool remote; /* each query costs a round trip */
 } mc_engine;

@@ -1,0 +1,156 @@
+#include "format/json_out.h"
+#include "importers/neo4j/properties.h"
+#include "importers/neo4j/server.h"
+
+#define KEY_OF(x)                                                                                  \
+    "CASE WHEN " x ".uuid IS :: STRING NOT NULL THEN " x ".uuid ELSE '" MC_GRAPH_PASSING           \
+    "' + elementId(" x ") END"
+
+static void append_key_test(GString *text, const char *variable, const char *parameter, mc_str key)
+{
+    if (mc_str_has_prefix(key, MC_STR(MC_GRAPH_PASSING)))
+        g_string_append_printf(text, " AND elementId(%s) = substring($%s, 1)", variable, parameter);
+    else if (key.ptr)
+        g_string_append_printf(text, " AND %s.uuid = $%s", variable, parameter);
+}
+
+void mc_neo4j_match_node(GString *text, mc_str table, const char *name, mc_str key)
+{
+    mc_str label = mc_graph_word(table);
+    g_string_append_printf(text, " MATCH (%s", name);
+    if (label.len)
+        mc_cypher_append_name(g_string_append_c(text, ':'), label);
+    g_string_append_printf(text, label.len ? ") WHERE true" : ") WHERE labels(%s) = []", name);
+    append_key_test(text, name, name, key);
+}
+
+void mc_neo4j_match(GString *text, mc_str table, mc_str key)
+{
+    if (!mc_graph_is_link(table)) {
+        mc_neo4j_match_node(text, table, "n", key);
+        return;
+    }
+    mc_cypher_append_name(g_string_append(text, " MATCH (a)-[n:"), mc_graph_word(table));
+    append_key_test(g_string_append(text, "]->(b) WHERE true"), "n", "n", key);
+}
+
+/* Embeddings are most of a graph's bytes. */
+static void append_properties(GString *text, const mc_table *table, bool with_vectors)
+{
+    g_string_append(text, "n{.*");
+    for (guint i = 0; !with_vectors && i < table->columns->len; i++) {
+        const mc_column *column = table->columns->pdata[i];
+        if (!mc_str_find(column->name, MC_STR("embedding")) || *column->name.ptr == '$')
+            continue;
+        g_autoptr(GString) name = g_string_new(NULL);
+        mc_cypher_append_name(name, column->name);
+        g_string_append_printf(text,
+                               ", %s: CASE WHEN n.%s IS :: LIST<FLOAT> THEN null ELSE n.%s END",
+                               name->str, name->str, name->str);
+    }
+    g_string_append_c(text, '}');
+}
+
+void mc_neo4j_return(GString *text, const mc_table *table, bool with_vectors)
+{
+    append_properties(g_string_append(text, " RETURN " KEY_OF("n") ", "), table, with_vectors);
+    g_string_append(text, mc_graph_is_link(table->name)
+                              ? ", labels(a), " KEY_OF("a") ", labels(b), " KEY_OF("b")
+                              : ", labels(n)");
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return mc_str_compare(*(const mc_str *)a, *(const mc_str *)b);
+}
+
+static mc_value *sorted_labels(const mc_value *typed, mc_arena *arena)
+{
+    const mc_value *list = mc_typed_value(typed);
+    mc_str *texts = mc_arena_alloc(arena, ((list ? list->count : 0) + 1) * sizeof *texts);
+    size_t count = 0;
+    mc_value_each (label, list)
+        texts[count++] = mc_value_str(mc_typed_value(label));
+    qsort(texts, count, sizeof *texts, compare_texts);
+    mc_value *labels = mc_value_new(arena, MC_VALUE_ARRAY);
+    for (size_t i = 0; i < count; i++)
+        mc_value_add(labels, MC_STR_NONE, mc_value_new_string(arena, texts[i]));
+    return labels;
+}
+
+mc_str mc_neo4j_node_table(const mc_value *labels, mc_arena *arena)
+{
+    return mc_graph_node_table(sorted_labels(labels, arena), arena);
+}
+
+static mc_str text_at(const mc_value *row, size_t index)
+{
+    return mc_value_str(mc_typed_value(mc_value_at(row, index)));
+}
+
+mc_value *mc_neo4j_cells(const mc_table *table, const mc_value *row, mc_arena *arena)
+{
+    enum { KEY, PROPERTIES, LABELS, OUT_KEY, IN_LABELS, IN_KEY };
+    mc_value *cells = mc_value_new(arena, MC_VALUE_OBJECT);
+    mc_value_set(cells, MC_GRAPH_KEY, text_at(row, KEY), arena);
+    const mc_value *labels = sorted_labels(mc_value_at(row, LABELS), arena);
+    mc_str nodes = mc_graph_node_table(labels, arena);
+    if (mc_graph_is_link(table->name)) {
+        mc_graph_add_end(cells, MC_GRAPH_OUT, nodes, text_at(row, OUT_KEY), arena);
+        mc_graph_add_end(cells, MC_GRAPH_IN,
+                         mc_neo4j_node_table(mc_value_at(row, IN_LABELS), arena),
+                         text_at(row, IN_KEY), arena);
+    } else if (mc_str_equal(nodes, table->name)) {
+        g_autoptr(GString) json = g_string_new(NULL);
+        mc_json_put_value(json, NULL, labels);
+        mc_value_set(cells, MC_GRAPH_LABELS, mc_arena_copy(arena, mc_str_of_string(json)), arena);
+    } else {
+        return NULL;
+    }
+    mc_properties_add(cells, mc_value_at(row, PROPERTIES), arena);
+    return cells;
+}
+
+typedef struct {
+    const mc_table *table;
+    const mc_row_query *query;
+    bool stopped;
+} scanning;
+
+static bool give_row(const mc_value *found, void *data, GError **error)
+{
+    scanning *s = data;
+    mc_row row = {s->table, mc_neo4j_cells(s->table, found, s->query->arena), -1, 0};
+    s->stopped = row.cells && !s->query->take(&row, s->query->data, error);
+    return !s->stopped;
+}
+
+bool mc_neo4j_rows(mc_database *database, const mc_table *table, const mc_row_query *query,
+                   GError **error)
+{
+    mc_str key = mc_value_get_str(query->equal, MC_GRAPH_KEY);
+    g_autoptr(GString) text = g_string_new(NULL), parameters = g_string_new(NULL);
+    mc_neo4j_match(text, table->name, key);
+    mc_neo4j_return(text, table,
+                    !database->reader ||
+                        database->reader->want & (MC_WANT_VECTOR | MC_WANT_NATIVE) ||
+                        database->reader->store->sought);
+    if (query->limit)
+        g_string_append_printf(text, " LIMIT %" G_GUINT64_FORMAT, query->limit);
+    mc_json_begin_object(parameters, NULL);
+    if (key.ptr)
+        mc_typed_put_string(parameters, "n", key);
+    mc_json_end_object(parameters);
+    scanning s = {.table = table, .query = query};
+    GError *failure = NULL;
+    if (mc_cypher_run(
+            ((mc_neo4j *)database)->cypher,
+            &(mc_cypher_statement){text->str, parameters->str, give_row, &s, query->arena},
+            &failure))
+        return true;
+    if (failure) {
+        database->lost |= !s.stopped && failure->code == MC_ERROR_IO;
+        g_propagate_error(error, failure);
+    }
+    return false;
+}
