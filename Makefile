@@ -191,19 +191,24 @@ ZSH_FOLDER := $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
 COMPLETIONS := bash:bash-completion/completions/memcase zsh:zsh/$(ZSH_FOLDER)/_memcase \
 	fish:fish/vendor_completions.d/memcase.fish
 
+CONNECTORS := duckdb lancedb milvus
+
 install: all
 	install -D -m 755 $(BUILD)/memcase $(DESTDIR)$(PREFIX)/bin/memcase
 	for section in 1 5 7; do \
 		install -D -m 644 -t $(SHARE)/man/man$$section man/*.$$section || exit; done
 	install -D -m 644 -t $(SHARE)/doc/memcase/examples man/examples/*
 	install -m 644 -t $(SHARE)/doc/memcase README.md LICENSE
+	install -D -m 755 -t $(SHARE)/memcase/connectors importers/connectors/*.py
+	for name in $(CONNECTORS); do ln -sf ../share/memcase/connectors/$${name}_connector.py \
+		$(DESTDIR)$(PREFIX)/bin/memcase-connector-$$name || exit; done
 	for each in $(COMPLETIONS); do \
 		install -D -m 644 /dev/null $(SHARE)/$${each#*:} && \
 		$(BUILD)/memcase completions $${each%%:*} > $(SHARE)/$${each#*:} || exit; done
 
 uninstall:
-	rm -rf $(SHARE)/doc/memcase
-	rm -f $(DESTDIR)$(PREFIX)/bin/memcase
+	rm -rf $(SHARE)/doc/memcase $(SHARE)/memcase
+	rm -f $(DESTDIR)$(PREFIX)/bin/memcase $(CONNECTORS:%=$(DESTDIR)$(PREFIX)/bin/memcase-connector-%)
 	for page in $(notdir $(wildcard man/*.[157])); do rm -f $(SHARE)/man/man$${page##*.}/$$page; done
 	for each in $(COMPLETIONS); do rm -f $(SHARE)/$${each#*:}; done
 

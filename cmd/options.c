@@ -3,6 +3,8 @@
 #include "archive/find.h"
 #include "cmd/terminal.h"
 #include "report/lines.h"
+#include "store/connector/connector.h"
+#include "store/url.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -10,7 +12,7 @@
 
 static struct {
     gboolean json, help, dry_run, yes, reveal, meaning, no_meaning;
-    char *archive, *now, *color, *reason, *budget;
+    char *archive, *now, *color, *reason, *budget, **connectors;
     char **maps, **args;
 } given;
 
@@ -43,6 +45,9 @@ static const struct {
     {0,
      {"archive", 0, 0, G_OPTION_ARG_FILENAME, &given.archive,
       "The archive; else $MEMCASE_ARCHIVE or the nearest .memcase", "DIR"}},
+    {0,
+     {"connector", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.connectors,
+      "Allow this connector to run; repeatable", "NAME"}},
     {0, {"now", 0, 0, G_OPTION_ARG_FILENAME, &given.now, "The time that rules go by", "TIME"}},
     {0, {"color", 0, 0, G_OPTION_ARG_FILENAME, &given.color, "auto, always or never", "WHEN"}},
     {0, {"help", 'h', 0, G_OPTION_ARG_NONE, &given.help, "Show this help", NULL}},
@@ -214,6 +219,20 @@ static bool take_meaning(mc_cli *cli, GError **error)
     return mc_option_budget(given.budget, &cli->meaning.budget, error);
 }
 
+/* To give a store's address is to name its connector. */
+static bool take_connectors(GError **error)
+{
+    for (char **arg = given.args; arg && *arg; arg++) {
+        g_autofree char *name = mc_connector_place(*arg) ? mc_connector_name(*arg) : NULL;
+        if (name)
+            mc_connector_allow(name, NULL);
+    }
+    for (char **name = given.connectors; name && *name; name++)
+        if (!mc_connector_allow(*name, error))
+            return false;
+    return true;
+}
+
 static char *default_archive(const mc_command *command)
 {
     if (command->flags & MC_COMMAND_CREATES)
@@ -250,7 +269,8 @@ bool mc_options_parse(mc_cli *cli, char **argv, bool *help, GError **error)
     cli->now_named = given.now != NULL;
     if (!given.now)
         cli->now = g_get_real_time();
-    return take_meaning(cli, error) && take_screen(cli, error) && take_args(cli, error);
+    return take_connectors(error) && take_meaning(cli, error) && take_screen(cli, error) &&
+           take_args(cli, error);
 }
 
 void mc_options_clear(mc_cli *cli)

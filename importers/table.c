@@ -41,6 +41,7 @@
     ROW(postgres) \
     ROW(redis) \
     ROW(qdrant_server) \
+    ROW(connector) \
     ROW(claude_transcript) \
     ROW(codex_state) \
     ROW(codex_transcript) \

@@ -1,4 +1,5 @@
 #include "archive/archive_private.h"
+#include "archive/connectors.h"
 #include "base/fault.h"
 #include "base/path.h"
 #include "format/json_out.h"
@@ -273,6 +274,7 @@ static mc_archive *open_without_key(const char *path, mc_archive_mode mode, GErr
     if ((mode == MC_ARCHIVE_WRITE && !take_lock(archive, error)) || !load_config(archive, error) ||
         !load_repository(archive, error))
         return NULL;
+    mc_archive_allow_connectors(archive);
     return g_steal_pointer(&archive);
 }
 

@@ -1,5 +1,6 @@
 #include "archive/registry.h"
 #include "archive/archive_private.h"
+#include "archive/connectors.h"
 #include "archive/ledger/record_line.h"
 #include "base/path.h"
 #include "format/json_out.h"
@@ -58,13 +59,17 @@ static char *get_location(registry *all, const mc_value *line)
     const char *location = mc_line_get_text(line, "location", all->arena) ?: "";
     const char *home = mc_line_get_text(line, "home", all->arena) ?: "";
     g_autofree char *was = g_path_get_dirname(home), *is = g_path_get_dirname(all->archive->path);
-    if (all->archive->clone || strcmp(was, is) == 0 || !mc_path_is_within(location, was))
+    const char *path = mc_connector_place(location) ?: location;
+    if (all->archive->clone || strcmp(was, is) == 0 || !mc_path_is_within(path, was))
         return (char *)location;
-    const char *rest = location + strlen(was);
+    const char *rest = path + strlen(was);
     g_autofree char *first = g_strndup(rest, *rest ? 1 + strcspn(rest + 1, "/") : 0);
     g_autofree char *top = g_build_filename(is, first, NULL);
-    g_autofree char *moved = g_build_filename(is, rest, NULL);
-    return g_file_test(top, G_FILE_TEST_EXISTS) ? keep(all, moved) : (char *)location;
+    g_autofree char *below = g_build_filename(is, rest, NULL);
+    g_autofree char *moved = g_strdup_printf("%.*s%s", (int)(path - location), location, below);
+    /* A connector's place need not be a file: it may be the start of some files' names. */
+    bool is_stem = path != location && !g_file_test(path, G_FILE_TEST_EXISTS);
+    return is_stem || g_file_test(top, G_FILE_TEST_EXISTS) ? keep(all, moved) : (char *)location;
 }
 
 static void put_location(GString *line, const registry *all, const char *location)
@@ -536,6 +541,8 @@ static source *request_source(registry *all, const char *path, const mc_registry
         mc_fail_errno(error, "cannot register %s", path);
         return NULL;
     }
+    if (mc_connector_place(path) && !mc_archive_remember_connector(all->archive, path, error))
+        return NULL;
     source *added = add_source(all, path, location);
     added->root.all_live |= request->all_live;
     if (request->role) {

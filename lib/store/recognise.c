@@ -3,6 +3,7 @@
 #include "format/bundle.h"
 #include "format/git/repository.h"
 #include "store/blob.h"
+#include "store/connector/claims.h"
 #include "store/names.h"
 #include "store/server.h"
 #include "store/unknown.h"
@@ -227,7 +228,8 @@ static void add_server(const scan *s, const char *url)
         add_unreadable(url, url, name, why->message, (scan *)s);
         return;
     }
-    mc_store *store = add_store(s, url, url, name, found->name);
+    g_autofree char *location = mc_location_of(url);
+    mc_store *store = add_store(s, url, location, name, found->name);
     store->importer = found;
     settle(s, store);
 }
@@ -279,7 +281,10 @@ bool mc_recognise_paths(const mc_recognition *job, const char *const *paths, GEr
         else if (!walk_path(&s, &walk, *paths, error))
             return false;
     }
-    return make_stores(&s, pool, error);
+    if (!make_stores(&s, pool, error))
+        return false;
+    mc_connectors_take_named(job->stores);
+    return true;
 }
 
 bool mc_recognise_folder(const mc_recognition *job, const char *folder, const char *label,

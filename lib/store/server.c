@@ -22,7 +22,7 @@ static char *schemes_of(mc_importers importers)
     GString *out = g_string_new(NULL);
     for (; *importers; importers++) {
         const char *schemes = (*importers)->schemes;
-        if (schemes)
+        if (schemes && strcmp(schemes, "connector") != 0)
             g_string_append_printf(out, "%s%.*s://", out->len ? ", " : "",
                                    (int)strcspn(schemes, " "), schemes);
     }
@@ -48,7 +48,7 @@ static bool has_password(const mc_importer *server, const char *word)
     if (place && !mc_is_url(place) && !mc_place_is_local(place))
         return matches("://[^/@]*:[^@]*@|^(?>(?:sftp|s3|rest):)?[^/@:]+:[^:/][^@]*@", place) ||
                matches("[?&](pass|password|pwd|sig|token)=", place);
-    word = place ?: word;
+    word = place ?: mc_connector_place(word) ?: word;
     /* The other spelling of an address: "host=db password=secret". */
     if (!mc_is_url(word))
         return matches("^(host|hostaddr|dbname|user|port)=.*\\spassword=", word);
@@ -69,7 +69,7 @@ bool mc_server_check_address(mc_importers importers, const char *word, GError **
     const mc_importer *server = mc_is_url(word) ? mc_server_importer(importers, family) : NULL;
     if (!has_password(server, word))
         return true;
-    if (!server)
+    if (!server || !server->password_variable)
         return mc_fail(error, MC_ERROR_USAGE,
                        "leave the password out of the address; see memcase-stores(7)");
     return mc_fail(error, MC_ERROR_USAGE, "leave the password out of the URL, and give it in %s%s",

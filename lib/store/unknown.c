@@ -3,6 +3,9 @@
 #include "os/file.h"
 
 #define PARQUET "PAR1"
+#define THROUGH(name)                                                                              \
+    ", which memcase reads only through a connector: name it as connector:" name                   \
+    ":PATH, or for a backup give --connector " name
 #define FROM_BASE_BACKUP "start a scratch server on a copy of the base backup, and use pg_dump"
 #define NEO4J_DUMP                                                                                 \
     "a dump of Neo4j, which memcase does not read; load it into a scratch server with "            \
@@ -12,12 +15,8 @@ static const struct {
     size_t at;
     const char *magic, *what;
 } known[] = {
-    {0, PARQUET,
-     "Parquet, which memcase does not read; convert it with: duckdb -c \"COPY (FROM 'FILE') TO "
-     "'rows.jsonl'\""},
-    {8, "DUCK",
-     "a DuckDB database, which memcase does not read; convert it with: duckdb -readonly FILE -c "
-     "\"EXPORT DATABASE 'rows' (FORMAT json)\""},
+    {0, PARQUET, "Parquet" THROUGH("duckdb")},
+    {8, "DUCK", "a DuckDB database" THROUGH("duckdb")},
     {0, "DZV1", NEO4J_DUMP},
     {0, "DGV1", NEO4J_DUMP},
     {0, "ARROW1",
@@ -79,8 +78,7 @@ const char *mc_unknown_folder(const mc_file *file, mc_str head, char **folder)
     bool is_parquet = mc_str_has_prefix(head, MC_STR(PARQUET));
     if ((strstr(location, ".lance/_versions/") || strstr(location, ".lance/data/")) &&
         (*folder = folder_up_to(location, ".lance/", strlen(".lance"))))
-        return "a Lance table, which memcase does not read; write its rows out as JSON Lines, from "
-               "LanceDB's to_arrow().to_pylist()";
+        return "a Lance table" THROUGH("lancedb");
     if (!is_parquet && !g_str_has_suffix(location, "/PG_VERSION"))
         return NULL;
     g_autofree char *parent = g_path_get_dirname(location);
@@ -90,12 +88,9 @@ const char *mc_unknown_folder(const mc_file *file, mc_str head, char **folder)
                "read; " FROM_BASE_BACKUP;
     if (is_parquet && matches("/collections/[^/]+/partitions/[^/]+/[^/]+$", parent) &&
         (*folder = g_strndup(parent, (size_t)(g_strrstr(parent, "/partitions/") - parent))))
-        return "a collection of Milvus Lite, in Parquet, which memcase does not read; write its "
-               "rows "
-               "out as JSON Lines, from the client's query_iterator()";
+        return "a collection of Milvus Lite" THROUGH("milvus");
     if (is_parquet && (*folder = dataset_of(parent)))
-        return "a data set in Parquet, which memcase does not read; convert it with: duckdb -c "
-               "\"COPY (FROM 'FOLDER/**/*.parquet') TO 'rows.jsonl'\"";
+        return "a data set in Parquet" THROUGH("duckdb");
     return NULL;
 }
 

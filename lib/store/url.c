@@ -5,8 +5,19 @@
 #define MARK "://"
 #define SCHEME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+"
 
+const char *mc_connector_place(const char *path)
+{
+    if (!g_str_has_prefix(path, MC_CONNECTOR_PREFIX))
+        return NULL;
+    const char *name = path + strlen(MC_CONNECTOR_PREFIX);
+    size_t len = strspn(name, G_CSET_a_2_z G_CSET_DIGITS "_-");
+    return len && name[len] == ':' && name[len + 1] ? name + len + 1 : NULL;
+}
+
 bool mc_is_url(const char *path)
 {
+    if (mc_connector_place(path))
+        return true;
     path += g_str_has_prefix(path, "jdbc:") ? strlen("jdbc:") : 0;
     size_t scheme = strspn(path, SCHEME_CHARACTERS);
     return scheme && g_str_has_prefix(path + scheme, MARK);
@@ -14,7 +25,7 @@ bool mc_is_url(const char *path)
 
 const char *mc_url_after_scheme(const char *url)
 {
-    return strstr(url, MARK) + strlen(MARK);
+    return mc_connector_place(url) ?: strstr(url, MARK) + strlen(MARK);
 }
 
 const char *mc_after_program(const char *path)
@@ -33,8 +44,8 @@ bool mc_place_is_local(const char *place)
 
 char *mc_location_of(const char *path)
 {
-    const char *place = mc_after_program(path);
-    if (mc_is_url(path) || (place && !mc_place_is_local(place)))
+    const char *place = mc_connector_place(path) ?: mc_after_program(path);
+    if (place ? !mc_place_is_local(place) : mc_is_url(path))
         return g_strdup(path);
     g_autofree char *whole = g_canonicalize_filename(place ?: path, NULL);
     return g_strdup_printf("%.*s%s", place ? (int)(place - path) : 0, path, whole);
@@ -42,6 +53,11 @@ char *mc_location_of(const char *path)
 
 char *mc_url_name(const char *url)
 {
+    const char *place = mc_connector_place(url);
+    if (place) {
+        g_autofree char *whole = mc_location_of(url);
+        return g_path_get_basename(mc_connector_place(whole));
+    }
     const char *rest = mc_url_after_scheme(url), *path = rest + strcspn(rest, "/?#");
     size_t len = *path == '/' ? strcspn(++path, "?#") : 0;
     bool named = len && !g_ascii_isdigit(*path) && !memchr(path, '/', len);

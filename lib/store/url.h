@@ -2,8 +2,13 @@
 #pragma once
 #include "base/error.h"
 
+#define MC_CONNECTOR_PREFIX "connector:"
+
+/* The address of a connector's store, connector:NAME:PLACE, counts as one. */
 bool mc_is_url(const char *path);
-/* What follows "://". */
+/* The PLACE of such an address; NULL for anything else. */
+const char *mc_connector_place(const char *path);
+/* What follows "://", or that PLACE. */
 const char *mc_url_after_scheme(const char *url);
 
 /* What follows "restic:" or "borg:" in a repository's address; NULL for anything else. */

@@ -7,7 +7,7 @@ import pytest
 from support.binary import BINARY, ROOT
 
 COMMANDS = sorted(path.stem for path in (ROOT / "cmd" / "commands").glob("*.c"))
-COMMON = {"json", "archive", "now", "color", "help"}
+COMMON = {"json", "archive", "connector", "now", "color", "help"}
 
 
 def options_in(page):

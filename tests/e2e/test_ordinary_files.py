@@ -117,7 +117,7 @@ def test_7z_and_lz4_are_checked_and_written_again(memcase, listed, name):
     ("name", "start", "said"),
     [
         ("m.parquet", b"PAR1", "Parquet"),
-        ("m.duckdb", bytes(8) + b"DUCK", "EXPORT DATABASE"),
+        ("m.duckdb", bytes(8) + b"DUCK", "connector:duckdb:"),
         ("m.dump", b"PGDMP", "pg_restore"),
         ("m.lance/data/a.lance", b"", "Lance"),
     ],

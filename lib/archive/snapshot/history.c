@@ -214,9 +214,11 @@ static bool visit_slot(walk *w, const GArray *sightings, GError **error)
 static bool walk_chunk(walk *w, uint32_t index, uint32_t low, uint32_t high, GError **error)
 {
     guint same = 1;
-    while (same < w->points->len && mc_chunk_id_equal(chunk_at(w, 0, index), chunk_at(w, same, index)))
+    while (same < w->points->len &&
+           mc_chunk_id_equal(chunk_at(w, 0, index), chunk_at(w, same, index)))
         same++;
-    if (same == w->points->len && (w->changed_only || git_oid_is_zero(&chunk_at(w, 0, index)->json)))
+    if (same == w->points->len &&
+        (w->changed_only || git_oid_is_zero(&chunk_at(w, 0, index)->json)))
         return true;
 
     g_auto(mc_chunk) chunk = {0};

@@ -6,6 +6,7 @@
 #include "format/json_out.h"
 #include "os/file.h"
 #include "store/importer.h"
+#include "store/stores.h"
 
 /* How often to read a store that a writer tears. */
 enum { ATTEMPTS = 3 };
@@ -328,4 +329,13 @@ const mc_snapshot *mc_snapshot_take(mc_archive *archive, const GPtrArray *stores
     const mc_snapshot *snapshot = mc_snapshot_numbered(archive, number);
     mc_index_save(index, snapshot, NULL);
     return snapshot;
+}
+
+const mc_snapshot *mc_snapshot_update(mc_archive *archive, const GPtrArray *stores,
+                                      const char *reason, GError **error)
+{
+    g_autoptr(GPtrArray) due = mc_stores_new();
+    bool carries = mc_snapshot_sift(archive, stores, true, due) && due->len < stores->len;
+    mc_snapshot_request request = {.reason = reason, .carries = carries};
+    return mc_snapshot_take(archive, carries ? due : stores, &request, error);
 }

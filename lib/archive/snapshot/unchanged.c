@@ -62,7 +62,7 @@ bool mc_coverage_is_current(const mc_coverage *coverage, const mc_store *store)
     return coverage && is_current(coverage, mc_coverage_value(coverage, arena), store, arena);
 }
 
-static bool find_due(mc_archive *archive, const GPtrArray *stores, bool only_clean, GPtrArray *due)
+bool mc_snapshot_sift(mc_archive *archive, const GPtrArray *stores, bool only_clean, GPtrArray *due)
 {
     const mc_snapshot *latest = mc_snapshot_latest(archive);
     const GPtrArray *covered = latest ? mc_snapshot_stores(archive, latest, NULL) : NULL;
@@ -87,14 +87,5 @@ static bool find_due(mc_archive *archive, const GPtrArray *stores, bool only_cle
 
 bool mc_snapshot_find_due(mc_archive *archive, const GPtrArray *stores, GPtrArray *due)
 {
-    return find_due(archive, stores, false, due);
-}
-
-const mc_snapshot *mc_snapshot_update(mc_archive *archive, const GPtrArray *stores,
-                                      const char *reason, GError **error)
-{
-    g_autoptr(GPtrArray) due = mc_stores_new();
-    bool carries = find_due(archive, stores, true, due) && due->len < stores->len;
-    mc_snapshot_request request = {.reason = reason, .carries = carries};
-    return mc_snapshot_take(archive, carries ? due : stores, &request, error);
+    return mc_snapshot_sift(archive, stores, false, due);
 }

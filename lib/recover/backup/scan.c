@@ -415,14 +415,15 @@ static bool scan_store(scanning *job, GError **error)
     g_autoptr(mc_tally) matched = job->matched = deep ? mc_tally_new() : NULL;
     g_autoptr(mc_tally) containers = job->containers =
         is_searched && mc_store_is_server(store) ? mc_tally_new() : NULL;
-    store->is_covered = is_searched && store->files->len;
+    store->is_covered = is_searched && store->files->len && !mc_store_is_server(store);
     mc_want all = MC_WANT_COPIES | MC_WANT_DELETED | (is_large(store) ? MC_WANT_UNSIFTED : 0);
     job->carved = mc_store_engine_of(store, mc_store_first_file(store));
     g_hash_table_remove_all(job->by_entry);
     g_ptr_array_set_size(job->evidence, 0);
     uint64_t live = job->result->live;
-    bool deleted = deep && (mc_list_matcher_has_short(job->options->matcher) ||
-                            mc_list_matcher_has_shingles(job->options->matcher));
+    bool deleted =
+        deep && (mc_store_is_server(store) || mc_list_matcher_has_short(job->options->matcher) ||
+                 mc_list_matcher_has_shingles(job->options->matcher));
     mc_want want = (deleted ? all : MC_WANT_COPIES) | (is_searched ? MC_WANT_NAMES : 0);
     if ((containers && mc_list_matcher_has_values(job->options->matcher)) ||
         mc_list_matcher_has_owners(job->options->matcher))
@@ -433,7 +434,7 @@ static bool scan_store(scanning *job, GError **error)
         if (mc_list_matcher_longest(job->options->matcher) > 0 &&
             !scan_file(job, store->files->pdata[i], error))
             return false;
-        if (!scan_leaves(job, store->files->pdata[i], error))
+        if (store->is_covered && !scan_leaves(job, store->files->pdata[i], error))
             return false;
         scan_terms(job, store->files->pdata[i]);
     }

@@ -147,6 +147,9 @@ static bool prove(proving p, mc_losses *losses, GError **error)
 bool mc_repair_prove(mc_store *store, const mc_repair *repair, mc_losses *losses,
                      GPtrArray *written, GError **error)
 {
+    if (mc_store_is_server(store))
+        return mc_repair_prove_edits(store, repair, losses, error) &&
+               carry_out(store, repair, error);
     g_autoptr(mc_store_copy) before = mc_store_copy_new(store, repair, true, error);
     return before &&
            prove((proving){.copy = before, .store = store, .repair = repair, .written = written},

@@ -11,6 +11,7 @@
 #include "store/backup/name.h"
 #include "store/backup/stage.h"
 #include "store/backup/vault/vault.h"
+#include "store/connector/claims.h"
 #include "store/url.h"
 
 #include <fcntl.h>
@@ -216,6 +217,8 @@ static bool take_stores(mc_stage *stage, mc_layer *layer, const char *const *pat
     if (!(layer ? mc_recognise_folder(&job, layer->folder, layer->label, error)
                 : mc_recognise_paths(&job, paths, error)))
         return false;
+    if (!mc_connectors_claim(found, job.importers, layer ? layer->folder : NULL, error))
+        return false;
     g_ptr_array_sort(found, compare_paths);
     g_autofree char *document =
         layer && mc_bundle_is_document(layer->bundle) ? archive_path(layer) : NULL;
@@ -368,8 +371,8 @@ bool mc_stage_rescan(mc_stage *stage, GError **error)
 
 void mc_stage_touch(mc_stage *stage, const mc_store *store)
 {
-    unsigned number =
-        (unsigned)strtoul(store->location + strlen(stage->scratch->path) + 1, NULL, 10);
+    const char *location = mc_connector_place(store->location) ?: store->location;
+    unsigned number = (unsigned)strtoul(location + strlen(stage->scratch->path) + 1, NULL, 10);
     for (mc_layer *layer = stage->layers->pdata[number]; layer; layer = layer->parent)
         layer->changed = true;
 }
