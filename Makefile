@@ -29,7 +29,8 @@ SYSTEM_CFLAGS = $(eval SYSTEM_CFLAGS := \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) $(FOUND_MODULES))))$(SYSTEM_CFLAGS)
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DMC_VERSION='"$(VERSION)"' \
 	-Ilib -I. -I$(BUILD)/gen $(SYSTEM_CFLAGS)
-LIBS = $(shell pkg-config --libs $(MODULES) $(FOUND_MODULES)) -lcsv -lm -pthread
+# libmongoc is loaded when it is needed.
+LIBS = $(filter-out -lmongoc-1.0,$(shell pkg-config --libs $(MODULES) $(FOUND_MODULES))) -lcsv -lm -pthread
 
 announce = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo "  $(1)")
 sources = $(sort $(shell find $(wildcard $(1)) -name '*.c'))

@@ -12,7 +12,7 @@ bool mc_mongo_run(mc_mongo *mongo, bson_t *command, GError **error)
 {
     g_autoptr(bson_t) own = command;
     bson_error_t failure;
-    return mongoc_database_write_command_with_opts(mongo->database, own, NULL, NULL, &failure) ||
+    return mc_mongoc.database_write_command_with_opts(mongo->database, own, NULL, NULL, &failure) ||
            mc_mongo_fail(mongo, &failure, error);
 }
 #endif

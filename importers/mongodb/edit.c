@@ -72,14 +72,14 @@ static bool make(mc_mongo *mongo, const mc_row_change *change, GError **error)
         (change->after && !(after = document_of(change->after, error))))
         return false;
     g_autoptr(mongoc_collection_t) collection =
-        mongoc_database_get_collection(mongo->database, change->table->name.ptr);
+        mc_mongoc.database_get_collection(mongo->database, change->table->name.ptr);
     bson_t reply;
     bson_error_t failure;
     bool done =
-        !filter ? mongoc_collection_insert_one(collection, after, options, &reply, &failure)
-        : !after
-            ? mongoc_collection_delete_one(collection, filter, options, &reply, &failure)
-            : mongoc_collection_replace_one(collection, filter, after, options, &reply, &failure);
+        !filter  ? mc_mongoc.collection_insert_one(collection, after, options, &reply, &failure)
+        : !after ? mc_mongoc.collection_delete_one(collection, filter, options, &reply, &failure)
+                 : mc_mongoc.collection_replace_one(collection, filter, after, options, &reply,
+                                                    &failure);
     int64_t count = count_in(&reply, !filter  ? "insertedCount"
                                      : !after ? "deletedCount"
                                               : "matchedCount");

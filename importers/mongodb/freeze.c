@@ -45,11 +45,11 @@ static bool prove(mc_mongo *mongo, const mc_table *table, GError **error)
     bson_oid_init(&id, NULL);
     g_autoptr(bson_t) test = BCON_NEW(MC_MONGO_KEY, BCON_OID(&id));
     g_autoptr(mongoc_collection_t) collection =
-        mongoc_database_get_collection(mongo->database, table->name.ptr);
+        mc_mongoc.database_get_collection(mongo->database, table->name.ptr);
     bson_error_t failure;
-    if (!mongoc_collection_insert_one(collection, test, NULL, NULL, &failure))
+    if (!mc_mongoc.collection_insert_one(collection, test, NULL, NULL, &failure))
         return failure.code == FAILED_VALIDATION || mc_mongo_fail(mongo, &failure, error);
-    mongoc_collection_delete_one(collection, test, NULL, NULL, NULL);
+    mc_mongoc.collection_delete_one(collection, test, NULL, NULL, NULL);
     return mc_fail(error, MC_ERROR_FAILED, "a test write to %s went through", table->name.ptr);
 }
 

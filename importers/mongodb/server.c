@@ -7,8 +7,6 @@
 #include "importers/mongodb/server.h"
 #include "store/server.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(mongoc_uri_t, mongoc_uri_destroy)
-
 static mc_str bytes_of(const bson_t *document)
 {
     return (mc_str){(const char *)bson_get_data(document), document->len};
@@ -55,10 +53,10 @@ static bool give_rows(mc_database *database, const mc_table *table, const mc_row
     g_autoptr(bson_t) filter = filter_for(mc_value_get(query->equal, MC_MONGO_KEY));
     g_autoptr(bson_t) options = BCON_NEW("limit", BCON_INT64((int64_t)query->limit));
     g_autoptr(mongoc_collection_t) collection =
-        mongoc_database_get_collection(mongo->database, table->name.ptr);
+        mc_mongoc.database_get_collection(mongo->database, table->name.ptr);
     g_autoptr(mongoc_cursor_t) cursor =
-        mongoc_collection_find_with_opts(collection, filter, options, NULL);
-    for (const bson_t *document; mongoc_cursor_next(cursor, &document);) {
+        mc_mongoc.collection_find_with_opts(collection, filter, options, NULL);
+    for (const bson_t *document; mc_mongoc.cursor_next(cursor, &document);) {
         mc_arena_reset(query->arena);
         mc_row row = {table, mc_mongo_row(bytes_of(document), query->arena), -1, 0};
         if (!row.cells && query->reports)
@@ -68,7 +66,7 @@ static bool give_rows(mc_database *database, const mc_table *table, const mc_row
             return false;
     }
     bson_error_t failure;
-    if (!mongoc_cursor_error(cursor, &failure))
+    if (!mc_mongoc.cursor_error(cursor, &failure))
         return true;
     mc_mongo_fail(mongo, &failure, error);
     return mc_fail_in(error, "collection %s", table->name.ptr);
@@ -77,8 +75,8 @@ static bool give_rows(mc_database *database, const mc_table *table, const mc_row
 static void close_database(mc_database *database)
 {
     mc_mongo *mongo = (mc_mongo *)database;
-    mongoc_database_destroy(mongo->database);
-    mongoc_client_destroy(mongo->client);
+    mc_mongoc.database_destroy(mongo->database);
+    mc_mongoc.client_destroy(mongo->client);
     mc_schema_free(database->schema);
     g_free(mongo);
 }
@@ -108,11 +106,11 @@ static bool read_schema(mc_mongo *mongo, const char *selection, GError **error)
 {
     mc_schema *schema = mongo->base.schema;
     g_autoptr(mongoc_cursor_t) cursor =
-        mongoc_database_find_collections_with_opts(mongo->database, NULL);
-    for (const bson_t *listed; mongoc_cursor_next(cursor, &listed);)
+        mc_mongoc.database_find_collections_with_opts(mongo->database, NULL);
+    for (const bson_t *listed; mc_mongoc.cursor_next(cursor, &listed);)
         add_collection(schema, listed, selection);
     bson_error_t failure;
-    if (mongoc_cursor_error(cursor, &failure))
+    if (mc_mongoc.cursor_error(cursor, &failure))
         return mc_mongo_fail(mongo, &failure, error);
     for (mc_str rest = mc_str_of(selection), name; mc_str_next(&rest, ',', &name);) {
         if (!mc_schema_table(schema, name))
@@ -121,7 +119,7 @@ static bool read_schema(mc_mongo *mongo, const char *selection, GError **error)
     }
     if (!schema->tables->len)
         return mc_fail(error, MC_ERROR_NOT_FOUND, "the server has no database %s with collections",
-                       mongoc_database_get_name(mongo->database));
+                       mc_mongoc.database_get_name(mongo->database));
     g_autoptr(mc_arena) arena = mc_arena_new();
     mc_row_query sample = {
         .take = sample_row, .data = schema, .arena = arena, .limit = MC_DOCUMENTS_SAMPLED};
@@ -142,8 +140,8 @@ static mongoc_uri_t *uri_of(const mc_store *store, GError **error)
 {
     g_autofree char *address = g_strndup(store->location, strcspn(store->location, "#"));
     bson_error_t failure;
-    g_autoptr(mongoc_uri_t) uri = mongoc_uri_new_with_error(address, &failure);
-    const char *name = uri ? mongoc_uri_get_database(uri) : NULL;
+    g_autoptr(mongoc_uri_t) uri = mc_mongoc.uri_new_with_error(address, &failure);
+    const char *name = uri ? mc_mongoc.uri_get_database(uri) : NULL;
     if (!name || mc_mongo_is_own_database(mc_str_of(name))) {
         mc_fail(error, MC_ERROR_USAGE, "%s",
                 !uri   ? failure.message
@@ -152,18 +150,11 @@ static mongoc_uri_t *uri_of(const mc_store *store, GError **error)
         return NULL;
     }
     const char *password = g_getenv(store->importer->password_variable);
-    if (password && mongoc_uri_get_username(uri))
-        mongoc_uri_set_password(uri, password);
-    mongoc_uri_set_option_as_int32(uri, MONGOC_URI_CONNECTTIMEOUTMS, mc_server_timeout() * 1000);
-    mongoc_uri_set_option_as_int32(uri, MONGOC_URI_SOCKETTIMEOUTMS, mc_server_timeout() * 1000);
+    if (password && mc_mongoc.uri_get_username(uri))
+        mc_mongoc.uri_set_password(uri, password);
+    mc_mongoc.uri_set_option_as_int32(uri, MONGOC_URI_CONNECTTIMEOUTMS, mc_server_timeout() * 1000);
+    mc_mongoc.uri_set_option_as_int32(uri, MONGOC_URI_SOCKETTIMEOUTMS, mc_server_timeout() * 1000);
     return g_steal_pointer(&uri);
-}
-
-static void *start_library(void *data)
-{
-    mongoc_log_set_handler(NULL, NULL);
-    mongoc_init();
-    return data;
 }
 
 mc_database *mc_mongo_open(const mc_store *store, const mc_file *file G_GNUC_UNUSED,
@@ -174,24 +165,24 @@ mc_database *mc_mongo_open(const mc_store *store, const mc_file *file G_GNUC_UNU
                                      .change = mc_mongo_change,
                                      .close = close_database,
                                      .remote = true};
-    static GOnce started = G_ONCE_INIT;
-    g_once(&started, start_library, NULL);
+    if (!mc_mongoc_load(error))
+        return NULL;
     g_autoptr(mongoc_uri_t) uri = uri_of(store, error);
     if (!uri)
         return NULL;
     bson_error_t failure;
-    mongoc_client_t *client = mongoc_client_new_from_uri_with_error(uri, &failure);
+    mongoc_client_t *client = mc_mongoc.client_new_from_uri_with_error(uri, &failure);
     if (!client) {
         mc_fail(error, MC_ERROR_USAGE, "%s", failure.message);
         return NULL;
     }
-    mongoc_client_set_error_api(client, MONGOC_ERROR_API_VERSION_2);
+    mc_mongoc.client_set_error_api(client, MONGOC_ERROR_API_VERSION_2);
     mc_mongo *mongo = g_new(mc_mongo, 1);
     *mongo = (mc_mongo){.base = {.engine = &engine,
                                  .schema = mc_schema_new(MC_DIALECT_DOCUMENTS),
                                  .products = &mc_all_products},
                         .client = client,
-                        .database = mongoc_client_get_default_database(client)};
+                        .database = mc_mongoc.client_get_default_database(client)};
     g_autoptr(mc_database) database = &mongo->base;
     g_auto(mc_dump_scope) scope = mc_dump_scope_of(store->location);
     return read_schema(mongo, scope.selection, error) ? g_steal_pointer(&database) : NULL;

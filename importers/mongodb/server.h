@@ -1,12 +1,7 @@
 /* One database of a MongoDB server, as an engine of store/table. Needs libmongoc. */
 #pragma once
+#include "importers/mongodb/library.h"
 #include "importers/mongodb/rules.h"
-
-#include <mongoc/mongoc.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(bson_t, bson_destroy)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(mongoc_cursor_t, mongoc_cursor_destroy)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(mongoc_collection_t, mongoc_collection_destroy)
 
 /* The `own` of each table is the mc_value of its collection's options. */
 typedef struct {
