@@ -256,7 +256,7 @@ def test_logins_secrets_and_a_server_that_fails(memcase, tmp_path):
         login, url = "ada:sesame-4711@", server.url("agent?authSource=admin", "ada@")
         server.run(
             "admin",
-            "db.client.agent.notes.insert_many([{'text': f'Note {n} is here.'} for n in range(300)])",
+            "db.client.agent.notes.insert_many([{'text': f'This is {n}.'} for n in range(300)])",
             login,
         )
         assert "MONGODB_PASSWORD" in memcase("audit", server.url("agent", login), exit=2).stderr
