@@ -16,7 +16,7 @@ MODULES := glib-2.0 sqlite3 lmdb libarchive libgit2 libcmark libutf8proc libcryp
 
 # Each of these that is installed is used, and defines MC_HAVE_<module>, unless WITHOUT names it.
 # WITHOUT=all names them all.
-OPTIONAL_MODULES := libcurl libpq libmongoc-1.0 hiredis libhs libisal
+OPTIONAL_MODULES := libcurl libpq libmongoc-1.0 hiredis hiredis_ssl libhs libisal
 WANTED_MODULES := $(if $(filter all,$(WITHOUT)),,$(filter-out $(WITHOUT),$(OPTIONAL_MODULES)))
 FOUND_MODULES = $(eval FOUND_MODULES := $(shell for module in $(WANTED_MODULES); do \
 	pkg-config --exists $$module 2>/dev/null && echo $$module; done))$(FOUND_MODULES)
@@ -30,7 +30,8 @@ SYSTEM_CFLAGS = $(eval SYSTEM_CFLAGS := \
 SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DMC_VERSION='"$(VERSION)"' \
 	-Ilib -I. -I$(BUILD)/gen $(SYSTEM_CFLAGS)
 # libmongoc is loaded when it is needed.
-LIBS = $(filter-out -lmongoc-1.0,$(shell pkg-config --libs $(MODULES) $(FOUND_MODULES))) -lcsv -lm -pthread
+LIBS = $(filter-out -lmongoc-1.0,$(shell pkg-config --libs $(MODULES) $(FOUND_MODULES))) \
+	$(if $(filter hiredis_ssl,$(FOUND_MODULES)),-lssl) -lcsv -lm -pthread
 
 announce = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo "  $(1)")
 sources = $(sort $(shell find $(wildcard $(1)) -name '*.c'))

@@ -1,4 +1,5 @@
 #include "importers/table.h"
+#include "importers/frameworks/hints.h"
 #include "importers/kit/tables.h"
 #include "importers/langgraph/langgraph.h"
 #include "importers/mem0/mem0.h"
@@ -17,6 +18,8 @@
     ROW(langchain_cache) \
     ROW(openai_agents) \
     ROW(llamaindex) \
+    ROW(strands) \
+    ROW(faiss) \
     ROW(mcp_memory) \
     ROW(graph) \
     ROW(graph_json) \
@@ -94,4 +97,6 @@ const mc_table_products mc_all_products = {
                                             mc_langgraph_read_stores, mc_langgraph_read_threads,
                                             mc_graphiti_read, NULL},
     .parts = (const mc_cell_parts *const[]){&mc_langgraph_thread_items, NULL},
+    .hints = (const mc_table_hint *const[]){mc_hints_mastra, mc_hints_adk, mc_hints_agno,
+                                            mc_hints_hindsight, NULL},
 };

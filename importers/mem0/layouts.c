@@ -1,3 +1,4 @@
+#include "format/bytes.h"
 #include "format/json.h"
 #include "format/pickle.h"
 #include "format/rows.h"
@@ -159,6 +160,10 @@ void mc_mem0_take_point(mc_reader *reader, const mc_value *point, mc_record *rec
 {
     mc_str id = mc_value_text(mc_value_get(point, "id"), reader->arena);
     take_payload(reader, mc_value_get(point, "payload"), id, record);
+    /* Ids are unsigned, and a pickle gives one from 2^63 up as 9 bytes. Those stay its key. */
+    if (mc_value_is(mc_value_get(point, "id"), MC_VALUE_BYTES) && id.len == 9 && !id.ptr[8])
+        record->id = mc_arena_printf(reader->arena, "%" G_GUINT64_FORMAT,
+                                     mc_take_le(&(mc_cursor){.rest = id}, 8));
     if (reader->want & MC_WANT_VECTOR)
         record->vector = mc_pickle_vector(dense_vector(point), reader->arena);
 }

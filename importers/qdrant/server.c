@@ -3,6 +3,7 @@
 #include "format/http.h"
 #include "format/json.h"
 #include "format/json_out.h"
+#include "format/splice.h"
 #include "importers/mem0/mem0.h"
 
 enum { USUAL_PORT = 6333, PAGE_SIZE = 500 };
@@ -31,11 +32,37 @@ static const mc_value *ask(const reading *r, const char *path, const char *body,
     return NULL;
 }
 
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+    return mc_str_compare((*(mc_value *const *)a)->name, (*(mc_value *const *)b)->name);
+}
+
+/* The server keeps named vectors in a hash map, and gives them in any order. */
+static const mc_value *in_order(const mc_value *point, mc_arena *arena)
+{
+    const mc_value *named = mc_value_get(point, "vector");
+    if (!mc_value_is(named, MC_VALUE_OBJECT) || named->count < 2)
+        return point;
+    g_autoptr(GPtrArray) vectors = g_ptr_array_new();
+    mc_value_each (vector, named)
+        g_ptr_array_add(vectors, (void *)vector);
+    g_ptr_array_sort(vectors, compare_names);
+    g_autoptr(GString) json =
+        mc_str_append(g_string_new(NULL), mc_str_between(point->raw.ptr, named->raw.ptr));
+    for (guint i = 0; i < vectors->len; i++)
+        mc_str_append(g_string_append_c(json, i ? ',' : '{'),
+                      mc_json_member_bytes(vectors->pdata[i]));
+    mc_str_append(g_string_append_c(json, '}'),
+                  mc_str_between(mc_str_end(named->raw), mc_str_end(point->raw)));
+    return mc_json_parse(mc_arena_copy(arena, mc_str_of_string(json)), arena, NULL);
+}
+
 static bool emit_point(const reading *r, const char *collection, const mc_value *point,
                        GError **error)
 {
     mc_reader *reader = r->reader;
     mc_arena_reset(reader->arena);
+    point = in_order(point, reader->arena);
     mc_file file = {.name = "", .path = reader->store->path};
     mc_record record = mc_reader_record(reader, &file, mc_str_of(collection));
     mc_mem0_take_point(reader, point, &record);

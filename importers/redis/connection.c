@@ -6,6 +6,11 @@
 #include <errno.h>
 #include <signal.h>
 
+#ifdef MC_HAVE_hiredis_ssl
+#include <hiredis_ssl.h>
+#include <openssl/ssl.h>
+#endif
+
 enum { USUAL_PORT = 6379 };
 
 static bool fail_with(const redisContext *node, GError **error)
@@ -92,6 +97,33 @@ static void free_node(void *node)
     redisFree(node);
 }
 
+#ifdef MC_HAVE_hiredis_ssl
+/* hiredis's own set-up does not hold the certificate against the host's name. */
+static bool start_tls(redisContext *node, const char *host, GError **error)
+{
+    SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+    SSL *tls = context && SSL_CTX_set_default_verify_paths(context) ? SSL_new(context) : NULL;
+    SSL_CTX_free(context);
+    if (!tls)
+        return mc_fail(error, MC_ERROR_FAILED, "cannot set up TLS");
+    SSL_set_verify(tls, SSL_VERIFY_PEER, NULL);
+    if (SSL_set1_host(tls, host) &&
+        (g_hostname_is_ip_address(host) || SSL_set_tlsext_host_name(tls, host)) &&
+        redisInitiateSSL(node, tls) == REDIS_OK)
+        return true;
+    SSL_free(tls);
+    return mc_fail(error, MC_ERROR_IO, "no TLS connection to the server: %s", node->errstr);
+}
+#else
+static bool start_tls(redisContext *node G_GNUC_UNUSED, const char *host G_GNUC_UNUSED,
+                      GError **error)
+{
+    return mc_fail(error, MC_ERROR_UNSUPPORTED,
+                   "this memcase was built without hiredis_ssl, so it cannot speak TLS to Redis, "
+                   "and will not fall back to plain text; use a local tunnel, or a dump.rdb");
+}
+#endif
+
 /* Without a `port`, `address` is the path of a socket. */
 static redisContext *add_node(mc_redis *redis, const char *address, int port, const char *user,
                               GError **error)
@@ -104,6 +136,8 @@ static redisContext *add_node(mc_redis *redis, const char *address, int port, co
         fail_with(node, error);
         return NULL;
     }
+    if (redis->uses_tls && !start_tls(node, address, error))
+        return NULL;
     const char *password = g_getenv("REDISCLI_AUTH");
     g_autoptr(GError) refusal = NULL;
     if (user && *user)
@@ -153,11 +187,11 @@ static bool connect_all(mc_redis *redis, GUri *uri, GError **error)
     const char *host = g_uri_get_host(uri), *user = g_uri_get_userinfo(uri);
     bool local = g_str_has_suffix(scheme, "+unix");
     gint64 database = -1;
-    if (g_str_has_suffix(scheme, "ss") || strcmp(scheme, "valkeys") == 0)
-        return mc_fail(
-            error, MC_ERROR_UNSUPPORTED,
-            "this memcase cannot speak TLS to Redis, and will not fall back to plain text; "
-            "use a local tunnel, or a dump.rdb");
+    redis->uses_tls = g_str_has_suffix(scheme, "ss") || strcmp(scheme, "valkeys") == 0;
+#ifndef MC_HAVE_hiredis_ssl
+    if (redis->uses_tls)
+        return start_tls(NULL, host, error);
+#endif
     if (g_uri_get_query(uri) ||
         (!local && strlen(path) > 1 &&
          !g_ascii_string_to_signed(path + 1, 10, 0, G_MAXINT, &database, NULL)))

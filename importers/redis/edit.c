@@ -71,7 +71,8 @@ static bool edit_items(change *c, const mc_edit *edit, GError **error)
         return false;
     if (!edit->after)
         return true;
-    if ((c->kind == MC_RDB_STRING || c->kind == MC_RDB_HASH) && c->items->len)
+    if ((c->kind == MC_RDB_STRING || c->kind == MC_RDB_HASH || c->kind == MC_RDB_MODULE) &&
+        c->items->len)
         return mc_fail(error, MC_ERROR_CONFLICT, "it has been written since");
     const mc_value *field = mc_value_at(saved(edit->after, c->arena), MC_REDIS_ITEMS);
     if (!edit->before) {
@@ -108,6 +109,8 @@ static void append_item(redisContext *node, mc_str name, mc_rdb_kind kind, const
     if (kind == MC_RDB_HASH)
         redisAppendCommand(node, "HSET %b %b %b", MC_REDIS_ARG(name), MC_REDIS_ARG(item->field),
                            MC_REDIS_ARG(item->value));
+    else if (kind == MC_RDB_MODULE)
+        redisAppendCommand(node, "JSON.SET %b . %b", MC_REDIS_ARG(name), MC_REDIS_ARG(item->value));
     else if (kind == MC_RDB_SORTED_SET)
         redisAppendCommand(node, "ZADD %b %b %b", MC_REDIS_ARG(name), MC_REDIS_ARG(item->value),
                            MC_REDIS_ARG(item->field));
@@ -171,6 +174,11 @@ static bool change_key(const mc_redis *redis, change *c, GError **error)
            mc_fail_in(error, "key %.*s", MC_STR_ARG(name));
 }
 
+static bool is_json(const mc_value *record, mc_arena *arena)
+{
+    return record->count == MC_REDIS_ITEMS + 2 && mc_json_parse(record->last->text, arena, NULL);
+}
+
 static bool group_by_key(const mc_edit *edits, size_t count, GPtrArray *changes, mc_arena *arena,
                          GError **error)
 {
@@ -185,7 +193,13 @@ static bool group_by_key(const mc_edit *edits, size_t count, GPtrArray *changes,
             return mc_fail(error, MC_ERROR_UNSUPPORTED,
                            "key %.*s is an array, which is not changed in a server",
                            MC_STR_ARG(name));
-        if (kind == MC_RDB_STREAM || kind == MC_RDB_MODULE)
+        /* The key is deleted in the same transaction, which a server does not take back. */
+        if (kind == MC_RDB_MODULE && edit->after && !is_json(saved(edit->after, arena), arena))
+            return mc_fail(
+                error, MC_ERROR_UNSUPPORTED,
+                "key %.*s was saved in a module's own form, and cannot be put back in a server",
+                MC_STR_ARG(name));
+        if (kind == MC_RDB_STREAM)
             return mc_fail(error, MC_ERROR_UNSUPPORTED,
                            "key %.*s is a stream, to which an entry could not be put back; take a "
                            "snapshot, remove the entry %.*s with XDEL, and try again",

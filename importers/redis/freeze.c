@@ -40,13 +40,29 @@ static bool copy_commands(redisContext *node, const char *from, const char *to, 
     return done;
 }
 
-static bool has_user(const redisReply *users, const char *name)
+static bool has_word(const redisReply *words, const char *word)
 {
-    for (size_t i = 0; i < users->elements; i++) {
-        if (mc_str_is(mc_redis_str(users->element[i]), name))
+    for (size_t i = 0; i < words->elements; i++) {
+        if (mc_str_is(mc_redis_str(words->element[i]), word))
             return true;
     }
     return false;
+}
+
+/* A module's commands, such as VADD, may write and yet lie outside the category. */
+static bool deny_writes(redisContext *node, const char *user, GError **error)
+{
+    enum { NAME, FLAGS = 2, CATEGORIES = 6 };
+    g_autoptr(redisReply) commands = mc_redis_call(node, error, "COMMAND");
+    for (size_t i = 0; commands && i < commands->elements; i++) {
+        const redisReply *command = commands->element[i];
+        if (command->elements > CATEGORIES && has_word(command->element[FLAGS], "write") &&
+            !has_word(command->element[CATEGORIES], "@write") &&
+            !mc_redis_do(node, error, "ACL SETUSER %s -%s", user,
+                         mc_redis_str(command->element[NAME]).ptr))
+            return false;
+    }
+    return commands && mc_redis_do(node, error, "ACL SETUSER %s -@write", user);
 }
 
 static bool freeze_user(redisContext *node, const redisReply *users, const char *name,
@@ -54,16 +70,15 @@ static bool freeze_user(redisContext *node, const redisReply *users, const char 
 {
     g_autofree char *keeper = g_strconcat(KEEPER, name, NULL);
     return g_str_has_prefix(name, KEEPER) ||
-           ((has_user(users, keeper) || copy_commands(node, name, keeper, error)) &&
-            mc_fault_point("freeze a user", error) &&
-            mc_redis_do(node, error, "ACL SETUSER %s -@write", name));
+           ((has_word(users, keeper) || copy_commands(node, name, keeper, error)) &&
+            mc_fault_point("freeze a user", error) && deny_writes(node, name, error));
 }
 
 static bool thaw_user(redisContext *node, const redisReply *users, const char *name, GError **error)
 {
     bool keeps = g_str_has_prefix(name, KEEPER);
     const char *kept = keeps ? name + strlen(KEEPER) : NULL;
-    if (keeps && has_user(users, kept) && !copy_commands(node, name, kept, error))
+    if (keeps && has_word(users, kept) && !copy_commands(node, name, kept, error))
         return false;
     return (!keeps && strcmp(name, REPAIRER) != 0) ||
            (mc_fault_point("thaw a user", error) &&
@@ -143,11 +158,7 @@ bool mc_redis_pass_freeze(redisContext *node, GError **error)
     if (!node_is_frozen(node))
         return true;
     g_autofree char *password = random_name();
-    return mc_redis_do(node, error,
-                       "ACL SETUSER " REPAIRER
-                       " reset on >%s ~* +@read +@write +@transaction +select "
-                       "+acl|whoami +acl|deluser",
-                       password) &&
+    return mc_redis_do(node, error, "ACL SETUSER " REPAIRER " reset on >%s ~* +@all", password) &&
            mc_redis_do(node, error, "AUTH " REPAIRER " %s", password);
 }
 

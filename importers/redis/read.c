@@ -6,9 +6,13 @@ static const struct {
     const char *type, *command;
     mc_rdb_kind kind;
 } kinds[] = {
-    {"string", "GET %b", MC_RDB_STRING}, {"list", "LRANGE %b 0 -1", MC_RDB_LIST},
-    {"set", "SMEMBERS %b", MC_RDB_SET},  {"zset", "ZRANGE %b 0 -1 WITHSCORES", MC_RDB_SORTED_SET},
-    {"hash", "HGETALL %b", MC_RDB_HASH}, {"stream", "XRANGE %b - +", MC_RDB_STREAM},
+    {"string", "GET %b", MC_RDB_STRING},
+    {"list", "LRANGE %b 0 -1", MC_RDB_LIST},
+    {"set", "SMEMBERS %b", MC_RDB_SET},
+    {"zset", "ZRANGE %b 0 -1 WITHSCORES", MC_RDB_SORTED_SET},
+    {"hash", "HGETALL %b", MC_RDB_HASH},
+    {"stream", "XRANGE %b - +", MC_RDB_STREAM},
+    {"ReJSON-RL", "JSON.GET %b", MC_RDB_MODULE},
 };
 
 static void add_item(GArray *items, mc_str field, const redisReply *value, mc_str entry)
@@ -48,7 +52,7 @@ static mc_time expiry_in(const mc_redis *redis, const redisReply *reply)
 }
 
 /* Appends the command that reads the key, if there is one. */
-static bool ask_for_value(const mc_redis *redis, redisContext *node, mc_rdb_key *key,
+static bool ask_for_value(const mc_redis *redis, redisContext *node, mc_rdb_key *key, bool *asked,
                           GError **error)
 {
     g_autoptr(redisReply) type = mc_redis_reply(node, error);
@@ -60,10 +64,11 @@ static bool ask_for_value(const mc_redis *redis, redisContext *node, mc_rdb_key 
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
         if (mc_str_is(mc_redis_str(type), kinds[i].type)) {
             key->kind = kinds[i].kind;
+            *asked = true;
             redisAppendCommand(node, kinds[i].command, MC_REDIS_ARG(key->name));
         }
     }
-    if (key->kind == MC_RDB_MODULE && !mc_str_is(mc_redis_str(type), "none"))
+    if (!*asked && !mc_str_is(mc_redis_str(type), "none"))
         key->damage = "it is of a module's type, which is read only from a dump.rdb";
     return true;
 }
@@ -72,6 +77,7 @@ bool mc_redis_load(const mc_redis *redis, redisContext *node, const GArray *name
                    mc_redis_key_fn take, void *data, GError **error)
 {
     g_autofree mc_rdb_key *keys = g_new0(mc_rdb_key, names->len);
+    g_autofree bool *asked = g_new0(bool, names->len);
     for (guint i = 0; i < names->len; i++) {
         keys[i].name = g_array_index(names, mc_str, i);
         redisAppendCommand(node, "TYPE %b", MC_REDIS_ARG(keys[i].name));
@@ -79,14 +85,13 @@ bool mc_redis_load(const mc_redis *redis, redisContext *node, const GArray *name
                            MC_REDIS_ARG(keys[i].name));
     }
     for (guint i = 0; i < names->len; i++) {
-        if (!ask_for_value(redis, node, &keys[i], error))
+        if (!ask_for_value(redis, node, &keys[i], &asked[i], error))
             return false;
     }
     for (guint i = 0; i < names->len; i++) {
         g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(mc_rdb_item));
-        g_autoptr(redisReply) value =
-            keys[i].kind == MC_RDB_MODULE ? NULL : mc_redis_reply(node, error);
-        if (keys[i].kind != MC_RDB_MODULE && !value)
+        g_autoptr(redisReply) value = asked[i] ? mc_redis_reply(node, error) : NULL;
+        if (asked[i] && !value)
             return false;
         if (value)
             add_items(items, keys[i].kind, value);

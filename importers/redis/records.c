@@ -1,6 +1,7 @@
 #include "importers/redis/records.h"
 #include "text/text.h"
 
+#include "format/cbor.h"
 #include "format/json.h"
 #include "format/msgpack.h"
 #include "importers/kit/payload.h"
@@ -77,9 +78,12 @@ void mc_redis_native(GString *native, const mc_rdb_key *key, size_t first, size_
     }
 }
 
-/* Clients store JSON, pickles, msgpack or plain text. */
-static const mc_value *decoded(mc_str bytes, mc_arena *arena)
+/* Clients store JSON, pickles, msgpack or plain text. RedisJSON saves JSON, or from 8.8 on CBOR. */
+static const mc_value *decoded(mc_rdb_kind kind, mc_str bytes, mc_arena *arena)
 {
+    const mc_value *saved = kind == MC_RDB_MODULE ? mc_cbor_parse(bytes, arena) : NULL;
+    if (mc_value_first(saved))
+        return saved;
     mc_value *plain = mc_value_new_string(arena, bytes);
     if (g_utf8_validate_len(bytes.ptr, bytes.len, NULL))
         return mc_json_open(plain, arena);
@@ -113,7 +117,7 @@ static const mc_value *take_value(mc_reader *reader, const mc_rdb_key *key, size
     for (const mc_rdb_item *item = key->items + first; count--; item++) {
         bool scored = key->kind == MC_RDB_SORTED_SET;
         mc_value_share(row, item->field.ptr && !scored ? item->field : MC_STR("value"),
-                       decoded(scored ? item->field : item->value, arena), arena);
+                       decoded(key->kind, scored ? item->field : item->value, arena), arena);
     }
     const mc_value *only = row->count == 1 ? row->first : NULL, *message = mc_message_fields(only);
     const mc_value *text = message ? NULL : mc_fields_take_object(reader, row, record);
@@ -191,6 +195,30 @@ static void take_sought_owner(mc_reader *reader, mc_str name, mc_record *record)
     }
 }
 
+/* LangGraph's store keeps an item as JSON under store:ID, and its vector under store_vectors:ID.
+ * Returns whether the key is one of those. */
+static bool take_langgraph(mc_reader *reader, const mc_rdb_key *key, const mc_value *item,
+                           mc_record *record)
+{
+    mc_arena *arena = reader->arena;
+    const char *mark = mc_str_find(key->name, MC_STR("_vectors:"));
+    mc_str prefix = mc_value_get_str(item, "prefix");
+    if (key->kind != MC_RDB_MODULE || !prefix.ptr || !mc_value_get(item, "key"))
+        return false;
+    if (mark && mc_value_get(item, "embedding")) {
+        mc_str id = mc_str_between(mark + strlen("_vectors:"), mc_str_end(key->name));
+        record->state = MC_STATE_COPY;
+        record->where = MC_STR("vector store");
+        record->of_container = record->container;
+        record->of_key = mc_arena_join(arena, mc_str_between(key->name.ptr, mark), ':', id);
+        record->text = MC_STR("");
+    } else if (!mc_value_get(item, "value")) {
+        return false;
+    }
+    mc_scope_take(reader, record, prefix, ".", MC_SCOPE_NAMESPACE, "prefix");
+    return true;
+}
+
 static bool emit_record(mc_reader *reader, const mc_file *file, const mc_rdb_key *key, size_t first,
                         size_t count, GString *native, GError **error)
 {
@@ -198,8 +226,10 @@ static bool emit_record(mc_reader *reader, const mc_file *file, const mc_rdb_key
     const mc_rdb_item *item = &key->items[first];
     mc_record record = record_in(reader, file, key);
     const mc_value *payload = take_value(reader, key, first, count, &record);
+    bool is_scoped = take_langgraph(reader, key, payload, &record);
     double counter;
-    if (!record.text.len || mc_value_real(mc_value_new_string(arena, record.text), &counter)) {
+    if (record.state == MC_STATE_LIVE &&
+        (!record.text.len || mc_value_real(mc_value_new_string(arena, record.text), &counter))) {
         record.id = record.key = key->name;
         return item->deleted || mc_fields_emit_secrets(reader, &record, error);
     }
@@ -213,7 +243,8 @@ static bool emit_record(mc_reader *reader, const mc_file *file, const mc_rdb_key
     if (key->kind == MC_RDB_LIST)
         record.position =
             (int64_t)(mc_redis_newest_first(payload) ? key->count - 1 - first : first);
-    mc_scope_take(reader, &record, key->name, ":/|", MC_SCOPE_KEY, "@key");
+    if (!is_scoped)
+        mc_scope_take(reader, &record, key->name, ":/|", MC_SCOPE_KEY, "@key");
     record.section = section_of(key, first, &record, element || key->kind == MC_RDB_STREAM);
     take_sought_owner(reader, key->name, &record);
 

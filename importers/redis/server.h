@@ -10,7 +10,7 @@ typedef struct {
     GPtrArray *nodes; /* of redisContext */
     int database;     /* -1 for all */
     char *pattern;    /* of the keys that are meant */
-    bool has_expiretime;
+    bool has_expiretime, uses_tls;
 } mc_redis;
 
 mc_redis *mc_redis_open(const mc_store *store, GError **error);

@@ -1,83 +1,9 @@
 #include "format/pickle.h"
 
 #include "base/limits.h"
-#include "format/bytes.h"
-
-/* The names are those of Python's pickletools. */
-typedef enum {
-    MARK = '(',
-    EMPTY_TUPLE = ')',
-    STOP = '.',
-    POP = '0',
-    POP_MARK = '1',
-    DUP = '2',
-    BINBYTES = 'B',
-    SHORT_BINBYTES = 'C',
-    BINFLOAT = 'G',
-    BININT = 'J',
-    BININT1 = 'K',
-    BININT2 = 'M',
-    NONE = 'N',
-    REDUCE = 'R',
-    BINSTRING = 'T',
-    SHORT_BINSTRING = 'U',
-    BINUNICODE = 'X',
-    EMPTY_LIST = ']',
-    APPEND = 'a',
-    BUILD = 'b',
-    GLOBAL = 'c',
-    APPENDS = 'e',
-    BINGET = 'h',
-    LONG_BINGET = 'j',
-    BINPUT = 'q',
-    LONG_BINPUT = 'r',
-    SETITEM = 's',
-    TUPLE = 't',
-    SETITEMS = 'u',
-    EMPTY_DICT = '}',
-    PROTO = 0x80,
-    NEWOBJ = 0x81,
-    TUPLE1 = 0x85,
-    TUPLE2 = 0x86,
-    TUPLE3 = 0x87,
-    NEWTRUE = 0x88,
-    NEWFALSE = 0x89,
-    LONG1 = 0x8a,
-    LONG4 = 0x8b,
-    SHORT_BINUNICODE = 0x8c,
-    BINUNICODE8 = 0x8d,
-    BINBYTES8 = 0x8e,
-    EMPTY_SET = 0x8f,
-    ADDITEMS = 0x90,
-    FROZENSET = 0x91,
-    NEWOBJ_EX = 0x92,
-    STACK_GLOBAL = 0x93,
-    MEMOIZE = 0x94,
-    FRAME = 0x95,
-    BYTEARRAY8 = 0x96,
-} opcode;
-
-/* An opcode is followed by a number of `width` bytes, which if `counted` is a length. */
-static const struct {
-    uint8_t width;
-    bool counted;
-} operands[256] = {
-    [PROTO] = {1, false},          [FRAME] = {8, false},       [BINFLOAT] = {8, false},
-    [BININT] = {4, false},         [BININT1] = {1, false},     [BININT2] = {2, false},
-    [BINGET] = {1, false},         [LONG_BINGET] = {4, false}, [BINPUT] = {1, false},
-    [LONG_BINPUT] = {4, false},    [LONG1] = {1, true},        [LONG4] = {4, true},
-    [SHORT_BINBYTES] = {1, true},  [BINBYTES] = {4, true},     [BINBYTES8] = {8, true},
-    [SHORT_BINSTRING] = {1, true}, [BINSTRING] = {4, true},    [BYTEARRAY8] = {8, true},
-    [BINUNICODE] = {4, true},      [BINUNICODE8] = {8, true},  [SHORT_BINUNICODE] = {1, true},
-};
+#include "format/pickle_ops.h"
 
 enum { FLOAT_SIZE = 9, SHORTEST_VECTOR = 8 };
-
-typedef struct {
-    opcode code;
-    uint64_t number;
-    mc_str bytes, raw;
-} instruction;
 
 typedef struct {
     mc_value *value; /* NULL for a mark */
@@ -97,21 +23,6 @@ typedef struct {
     size_t spare_nodes, spare_bytes;
     const char *limit; /* the one that was passed */
 } machine;
-
-static bool decode(mc_cursor *in, instruction *op)
-{
-    const char *start = in->rest.ptr;
-    op->code = (opcode)mc_take_le(in, 1);
-    op->number = mc_take_le(in, operands[op->code].width);
-    if (operands[op->code].counted)
-        op->bytes = mc_take(in, op->number);
-    if (op->code == GLOBAL) {
-        mc_take_through(in, '\n');
-        mc_take_through(in, '\n');
-    }
-    op->raw = mc_str_between(start, in->rest.ptr);
-    return !in->failed;
-}
 
 static void append_slot(machine *m, slot_list *list, slot item)
 {
@@ -469,7 +380,7 @@ mc_value *mc_pickle_parse(mc_str pickle, mc_arena *arena, GError **error)
         .spare_bytes = MC_MAX_EXPANSION * pickle.len,
     };
     instruction op;
-    while (decode(&m.in, &op) && step(&m, &op))
+    while (mc_pickle_decode(&m.in, &op) && step(&m, &op))
         continue;
     if (m.in.failed)
         mc_fail(error, MC_ERROR_CORRUPT, "the pickle is cut short");
@@ -510,7 +421,7 @@ static void append_string(GString *out, opcode old, mc_str text)
                   : old == SHORT_BINUNICODE ? BINUNICODE
                                             : old;
     g_string_append_c(out, (char)code);
-    mc_append_le(out, text.len, operands[code].width);
+    mc_append_le(out, text.len, mc_pickle_operand_width(code));
     mc_str_append(out, text);
 }
 
@@ -532,7 +443,7 @@ mc_str mc_pickle_replace(mc_str pickle, const mc_pickle_edit *edits, size_t coun
     g_autoptr(GString) out = g_string_sized_new(pickle.len);
     mc_cursor in = {.rest = pickle};
     instruction op;
-    while (decode(&in, &op)) {
+    while (mc_pickle_decode(&in, &op)) {
         size_t i = 0;
         while (i < count && edits[i].value->raw.ptr != op.raw.ptr)
             i++;

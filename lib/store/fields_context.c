@@ -151,6 +151,8 @@ void mc_fields_inherit(mc_record *record, const mc_record *parent)
         if (!party_of(record, field)->ptr)
             *party_of(record, field) = *party_of((mc_record *)parent, field);
     }
+    record->has_new_tenant |= parent->has_new_tenant;
+    record->has_new_owner |= parent->has_new_owner;
     if (!record->source.ptr)
         record->source = parent->source;
     if (record->created == MC_TIME_NONE) {

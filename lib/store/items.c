@@ -160,6 +160,9 @@ static bool descend(const walk *w, const mc_value *value, GError **error)
     size_t outer = w->path->len;
     int64_t index = 0;
 
+    if (w->reader->idle_members && mc_is_one_of(value->name, w->reader->idle_members) &&
+        !mc_fields_banned_in(w->reader, value))
+        return true;
     /* A name or a label that the items inherit is no memory. */
     if (!value->first && !has_words(w, value))
         return pass_over(w, value, error);

@@ -22,6 +22,9 @@ typedef struct {
     bool rereadable;
     /* While a partition is read, the table that it is a part of, which --map may name too. */
     mc_str whole_table;
+    /* While a cell's items are read: names, parted by spaces, of members that hold none; or NULL.
+     */
+    const char *idle_members;
     struct mc_reader_state *state;
 } mc_reader;
 

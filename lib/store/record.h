@@ -88,11 +88,12 @@ typedef struct {
     bool has_borrowed_time; /* `created` is that of what holds it */
     bool is_name;           /* see MC_WANT_NAMES */
     bool has_role;          /* it says who spoke it, as a turn of a conversation does */
-    bool lacks_vector;      /* its store must have one for it, and has lost that */
-    mc_time expiry_date;    /* equals `expires` if that was given without a time of day */
-    uint32_t room;          /* a cell has this many characters for a notice; 0 for any number */
-    mc_str secrets;         /* outside its prose: see store/stray_secrets.h */
-    uint64_t private_key;   /* mc_hash() of one that its text is only some lines of; or 0 */
+    bool has_new_tenant, has_new_owner; /* release 0.1.0 read it without, and listed it so */
+    bool lacks_vector;                  /* its store must have one for it, and has lost that */
+    mc_time expiry_date;  /* equals `expires` if that was given without a time of day */
+    uint32_t room;        /* a cell has this many characters for a notice; 0 for any number */
+    mc_str secrets;       /* outside its prose: see store/stray_secrets.h */
+    uint64_t private_key; /* mc_hash() of one that its text is only some lines of; or 0 */
     /* Tells apart the headings, entities or members of one container that records stand under.
      * Good for this process only; 0 under none. */
     uint64_t section;

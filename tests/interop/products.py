@@ -43,12 +43,13 @@ PRODUCTS = [
     Product("sqlite-vec-mirror", "sqlite", "python", ("drive_sqlite_vec", "Mirror")),
 ]
 
-# These have no importer of their own. Their drivers only add, list and search.
+# Their drivers only add, list and search.
 FRAMEWORKS = [
     Product("mastra", "sqlite", "node", ("Mastra",)),
     Product("agno", "sqlite", "python", ("drive_agno", "Agno")),
     Product("google-adk", "sqlite", "python", ("drive_adk", "Adk")),
-    Product("strands", "json", "python", ("drive_strands", "Strands")),
+    Product("strands", "strands", "python", ("drive_strands", "Strands")),
+    Product("faiss", "langchain-faiss", "python", ("drive_faiss", "Faiss")),
 ]
 
 # These find their server's URL in a file named `url` in the store's folder.

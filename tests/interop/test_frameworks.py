@@ -1,5 +1,5 @@
-"""Agent frameworks without an importer of their own. The generic ones must do them no harm: each
-opens its repaired store, recalls what stayed and nothing else, and writes."""
+"""Agent frameworks: each opens its repaired store, recalls what stayed and nothing else, and
+writes."""
 
 import random
 import shutil
@@ -61,6 +61,8 @@ def assert_works(written, live, absent, folder=None):
 def test_quarantine_reindex_and_undo(memcase, written):
     poison = poison_of(written)
     memcase("init", "store")
+    read = {(r["text"], r["owner"]) for r in memcase.records()}
+    assert {(m["text"], m["owner"]) for m in written.live} <= read
     removal = quarantine(memcase, poison)
     assert_works(written, without(written.live, [poison]), [poison])
     rebuild = memcase.json("reindex", *WHY)
@@ -80,11 +82,7 @@ def test_rollback(memcase, written):
     later = new_memory(random.Random(2), 151) | {"owner": poison_of(written)["owner"]}
     with written.open() as client:
         client.add(later)
-    done = memcase("rollback", "--to", snapshot, *WHY)
-    if written.product.name == "strands":
-        # Each message is a store, and one that no snapshot has is left for a quarantine.
-        assert ".json is left alone" in done.stdout
-        quarantine(memcase, later)
+    memcase("rollback", "--to", snapshot, *WHY)
     assert_works(written, written.live, [later])
 
 

@@ -315,10 +315,26 @@ static bool is_excepted(trial *test, mc_scope scope, const mc_invalidation *entr
     return inherited && !(entry && g_strcmp0(entry->ref, MC_RECORD_REF(record)) == 0);
 }
 
+/* The holder that it had when release 0.1.0 read it, if that was another. */
+static bool released_holder(const mc_record *record, mc_scope scope, mc_digest *holder)
+{
+    if (!(record->has_new_tenant && record->tenant.len) &&
+        !(record->has_new_owner && record->owner.len))
+        return false;
+    mc_record then = *record;
+    then.tenant = record->has_new_tenant ? MC_STR_NONE : record->tenant;
+    then.owner = record->has_new_owner ? MC_STR_NONE : record->owner;
+    *holder = mc_scope_holder(scope, &then);
+    mc_digest now = mc_scope_holder(scope, record);
+    return !mc_digest_equal(holder, &now);
+}
+
 static bool is_in_scope(trial *test, const mc_invalidation *entry)
 {
     mc_digest former;
     return mc_digest_equal(&entry->holder, holder_at(test, entry->scope)) ||
+           (released_holder(test->record, entry->scope, &former) &&
+            mc_digest_equal(&entry->holder, &former)) ||
            (entry->scope == MC_SCOPE_RECORD && mc_former_holder(test->record, &former) &&
             mc_digest_equal(&entry->holder, &former));
 }
@@ -346,8 +362,11 @@ static void find_exact(trial *test, guint most)
     mc_digest former;
     if (!g_hash_table_contains(test->matcher->texts, &test->exact))
         return;
-    for (mc_scope scope = MC_SCOPE_RECORD; scope <= MC_SCOPE_EVERYWHERE; scope++)
+    for (mc_scope scope = MC_SCOPE_RECORD; scope <= MC_SCOPE_EVERYWHERE; scope++) {
         find_held_by(test, holder_at(test, scope), most);
+        if (released_holder(test->record, scope, &former))
+            find_held_by(test, &former, most);
+    }
     if (mc_former_holder(test->record, &former))
         find_held_by(test, &former, most);
 }

@@ -1,4 +1,5 @@
 #include "store/table/layout.h"
+#include "store/fields.h"
 #include "store/table/list_items.h"
 
 bool mc_layout_fits(const mc_layout *layout, const mc_table *table)
@@ -31,6 +32,54 @@ const mc_layout *mc_layout_of_row(const mc_table_products *products, mc_str tabl
     return NULL;
 }
 
+static bool hint_fits(const mc_table_hint *hint, const mc_schema *schema, const mc_table *table)
+{
+    return (!hint->tables || mc_is_one_of(mc_table_root(table)->base, hint->tables)) &&
+           (!hint->columns || mc_table_has_columns(table, hint->columns)) &&
+           (!hint->beside || mc_schema_beside(schema, table, hint->beside));
+}
+
+const mc_table_hint *mc_hint_of_table(const mc_database *database, const mc_table *table)
+{
+    for (const mc_table_hint *const *list = database->products->hints; list && *list; list++)
+        for (const mc_table_hint *hint = *list; hint->tables || hint->columns; hint++)
+            if (hint_fits(hint, database->schema, table))
+                return hint;
+    return NULL;
+}
+
+const mc_value *mc_hint_view(const mc_table_hint *hint, const mc_value *view, mc_arena *arena)
+{
+    mc_value *rest = mc_value_new(arena, MC_VALUE_OBJECT);
+    mc_value_each (cell, view)
+        if (!mc_is_one_of(cell->name, hint->idle ?: "") && !mc_str_is(mc_value_str(cell), "null"))
+            mc_value_share(rest, cell->name, cell, arena);
+    return rest;
+}
+
+static void take_column(mc_reader *reader, const mc_value *view, const char *column, mc_field field,
+                        mc_str container, mc_str *into)
+{
+    if (!column)
+        return;
+    const mc_value *cell = mc_value_get(view, column);
+    *into = cell ? mc_value_text(mc_fields_open(cell, reader->arena), reader->arena) : MC_STR_NONE;
+    mc_value_each (id, cell ? mc_fields_open(cell, reader->arena) : NULL)
+        *into = mc_arena_join(reader->arena, *into, '\n', mc_value_text(id, reader->arena));
+    mc_reader_field(reader, container, field, column);
+}
+
+void mc_hint_take(const mc_table_hint *hint, mc_reader *reader, const mc_value *view,
+                  mc_record *record)
+{
+    record->has_new_tenant = hint->tenant && !record->tenant.len;
+    record->has_new_owner = hint->owner && !record->owner.len;
+    take_column(reader, view, hint->tenant, MC_FIELD_TENANT, record->container, &record->tenant);
+    take_column(reader, view, hint->owner, MC_FIELD_OWNER, record->container, &record->owner);
+    take_column(reader, view, hint->derived_from, MC_FIELD_DERIVED_FROM, record->container,
+                &record->derived_from);
+}
+
 /* Frameworks note in these which version their schema has. */
 static bool is_bookkeeping(const mc_table *table)
 {
@@ -50,7 +99,8 @@ bool *mc_layout_housekeeping(const mc_database *database)
     bool *marked = g_new0(bool, all->len + 1);
     for (guint i = 0; i < all->len; i++) {
         const mc_layout *layout = mc_layout_of_table(database->products, all->pdata[i]);
-        marked[i] |= is_bookkeeping(all->pdata[i]);
+        const mc_table_hint *hint = mc_hint_of_table(database, all->pdata[i]);
+        marked[i] |= is_bookkeeping(all->pdata[i]) || (hint && hint->is_housekeeping);
         if (!layout || !layout->housekeeping)
             continue;
         g_auto(GStrv) names = g_strsplit(layout->housekeeping, " ", -1);

@@ -2,6 +2,7 @@
  * the product's file, in one shared with others, on a server, in a dump, or in free space. */
 #pragma once
 #include "store/edit.h"
+#include "store/reader.h"
 #include "store/table/database.h"
 
 typedef struct {
@@ -21,6 +22,24 @@ typedef struct {
     /* Its product updates a row as it reads it, so a freeze must pass over updates in silence. */
     bool updates_on_read;
 } mc_layout;
+
+typedef struct mc_tables mc_tables;
+
+/* Less than a layout: the table is read as any other, with what its names do not tell. Each member
+ * is optional, and each list is parted by spaces. */
+typedef struct {
+    /* The table has one of these names, those columns, and a table of that name beside it. */
+    const char *tables, *columns, *beside;
+
+    bool is_housekeeping; /* it holds settings, keys or accounts, and is not read */
+    const char *tenant, *owner, *derived_from; /* columns */
+    const char *idle; /* columns, and members within them, that hold no memory */
+    bool has_members; /* each member of an object in it stands alone */
+    bool is_recalled; /* its rows are no copies, though they repeat those that they refer to */
+    /* For a row that is one record. */
+    bool (*adjust)(mc_tables *tables, const mc_row *row, const mc_value *view, mc_record *record,
+                   GError **error);
+} mc_table_hint;
 
 /* Where a record lies that is a part of one cell. */
 typedef struct {
@@ -43,8 +62,6 @@ typedef struct {
     bool (*reword)(const mc_record *record, mc_str text, GString *native, GError **error);
 } mc_cell_parts;
 
-typedef struct mc_tables mc_tables;
-
 /* For a product whose tables only make sense together: reads those that the database has, with
  * store/table/read.h. False means that the stream has been stopped. */
 typedef bool (*mc_product_read_fn)(mc_tables *tables, GError **error);
@@ -54,6 +71,7 @@ struct mc_table_products {
     const mc_layout *const *layouts; /* the first that fits wins */
     const mc_product_read_fn *readers;
     const mc_cell_parts *const *parts;
+    const mc_table_hint *const *hints; /* lists of them, each ending with an empty one */
 };
 
 /* `table` may be NULL. */
@@ -62,6 +80,14 @@ bool mc_layout_fits(const mc_layout *layout, const mc_table *table);
 const mc_layout *mc_layout_of_table(const mc_table_products *products, const mc_table *table);
 const mc_layout *mc_layout_of_row(const mc_table_products *products, mc_str table,
                                   const mc_value *row);
+
+/* The first that fits, or NULL. */
+const mc_table_hint *mc_hint_of_table(const mc_database *database, const mc_table *table);
+/* `view` less its idle columns, and those that hold JSON's null. */
+const mc_value *mc_hint_view(const mc_table_hint *hint, const mc_value *view, mc_arena *arena);
+/* Fills the fields that it names. */
+void mc_hint_take(const mc_table_hint *hint, mc_reader *reader, const mc_value *view,
+                  mc_record *record);
 
 /* For each table, by its number: whether a product or a framework keeps only its own state in it.
  */

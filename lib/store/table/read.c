@@ -28,7 +28,8 @@ typedef struct {
     mc_tables *tables;
     const mc_table_job *job;
     const mc_table_facts *facts;
-    mc_record blank; /* what its records start from */
+    const mc_table_hint *hint; /* may be NULL */
+    mc_record blank;           /* what its records start from */
     mc_locator locator;
     bool noted;                      /* other rows may be copies of these */
     bool is_for_texts, is_for_tools; /* by the table's name */
@@ -317,18 +318,28 @@ static bool take_row(const mc_row *row, void *data, GError **error)
         return emit_sentences(r, row, view, error);
 
     mc_record record = record_of(r, row);
-    if (mc_items_take(reader, view, &record, &text) && may_have_items(r, row->table))
+    view = r->hint ? mc_hint_view(r->hint, view, reader->arena) : view;
+    bool has_items =
+        mc_items_take(reader, view, &record, &text) || (r->hint && r->hint->has_members);
+    if (has_items && may_have_items(r, row->table))
         located = mc_locator_cells(&r->locator, row, reader->arena);
+    if (r->hint)
+        mc_hint_take(r->hint, reader, view, &record);
     if (!take_owner_of_session(r, row, &record, error))
         return false;
-    bool is_copy = !located && mc_copies_tie(r->tables->state->copies, row, text, &record);
+    bool is_copy = !located && !(r->hint && r->hint->is_recalled) &&
+                   mc_copies_tie(r->tables->state->copies, row, text, &record);
     mc_blob_check_row(reader, record.container, view);
     if (located) {
         record.key =
             row->table->key->len ? mc_cells_id(row->table, row->cells, reader->arena) : record.id;
-        return mc_list_items_emit(reader, row->table, located, view, &record, error) &&
-               note(r, row, NULL);
+        reader->idle_members = r->hint ? r->hint->idle : NULL;
+        bool emitted = mc_list_items_emit(reader, row->table, located, view, &record, error);
+        reader->idle_members = NULL;
+        return emitted && note(r, row, NULL);
     }
+    if (r->hint && r->hint->adjust && !r->hint->adjust(r->tables, row, view, &record, error))
+        return false;
     record.is_paired |= r->is_for_tools;
     if (!is_copy && !record.text.len)
         text = mc_fields_take_banned(reader, view, &record);
@@ -369,6 +380,7 @@ static bool read_rows(mc_tables *tables, const mc_table *table, const mc_table_j
         .tables = tables,
         .job = job,
         .facts = &g_array_index(tables->state->facts, mc_table_facts, table->number),
+        .hint = tables->state->as_unknown ? NULL : mc_hint_of_table(tables->database, table),
         .blank = mc_reader_record(reader, tables->file,
                                   job && job->container.ptr ? job->container : table->name),
         .locator = {.database = tables->database, .table = table},
