@@ -117,7 +117,8 @@ def test_a_qdrant_id_is_unsigned(memcase, classes, tmp_path):
         db.execute("CREATE TABLE points (id TEXT PRIMARY KEY, point BLOB)")
         for number in (2**63 - 1, 2**63, 2**64 - 1):
             point = classes.Document()
-            vars(point).update(id=number, vector=[1.0], payload={"text": f"Room {number} is free"})
+            fields = {"id": number, "vector": [1.0], "payload": {"text": f"Room {number} is free"}}
+            vars(point)["__dict__"] = fields
             db.execute("INSERT INTO points VALUES (?, ?)", (str(number), pickle.dumps(point)))
     assert [r["id"] for r in memcase.records("store")] == [
         str(2**63 - 1),
