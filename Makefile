@@ -116,9 +116,10 @@ demo: packages
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@fixtures/demo/run $(BUILD)/memcase $(BUILD)/demo
 
-# Rewrites the picture of the interface in the README from a real run.
+# Rewrites the README's picture of the interface, and the tutorial's output, from real runs.
 capture: packages all
 	@MEMCASE_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) fixtures/demo/capture.py README.md
+	@$(PYTHON) tests/support/tutorial.py $(BUILD)/memcase
 
 # Trains the rule `directive` on fixtures/directive. It needs the language model.
 weights:

@@ -33,9 +33,9 @@ static void put_stores(GString *out, const mc_audit *audit, const mc_audit_view 
         g_autoptr(GString) line = g_string_new(NULL);
         g_autoptr(GString) fields = g_string_new(NULL);
 
-        g_string_printf(line, "%s (%s, %s): %" PRIu64 " %s", store->name, store->format,
+        g_string_printf(line, "%s (%s, %s): %" PRIu64 " %s%s", store->name, store->format,
                         mc_role_name(store->role), store->records,
-                        mc_store_is_log(store) ? "events" : "records");
+                        mc_store_is_log(store) ? "event" : "record", mc_plural(store->records));
         if (store->status != MC_STATUS_OK)
             g_string_append_printf(line, ", %s", mc_status_name(store->status));
         mc_store_fields_line(fields, store);

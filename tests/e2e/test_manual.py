@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+from support import tutorial
 from support.binary import BINARY, ROOT
 
 COMMANDS = sorted(path.stem for path in (ROOT / "cmd" / "commands").glob("*.c"))
@@ -88,6 +89,15 @@ def test_the_guides_commands_run(memcase, demo):
         finds = command.startswith(("memcase audit", "memcase check backups"))
         cannot_freeze = "modes do not stop root" in done.stdout
         assert done.returncode == 4 * finds or cannot_freeze, (command, done.stdout, done.stderr)
+
+
+def test_the_tutorial_and_the_readme_show_what_the_commands_print(memcase):
+    steps = tutorial.steps()
+    assert len(steps) > 15
+    for command, shown in steps:
+        printed = tutorial.run(command, memcase.folder, f"{BINARY.parent}:{memcase.env['PATH']}")
+        assert tutorial.steady(printed) == tutorial.steady(shown), command
+    assert tutorial.findings() in tutorial.README.read_text()
 
 
 def test_bash_completes_commands_and_their_options(memcase):
