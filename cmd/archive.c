@@ -2,9 +2,11 @@
 #include "archive/ledger/signed.h"
 #include "archive/ledger/trust.h"
 #include "archive/snapshot/resolve.h"
+#include "case/discover.h"
 #include "case/records.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
+#include "importers/places.h"
 #include "report/lines.h"
 #include "report/record.h"
 #include "text/escape.h"
@@ -16,6 +18,46 @@ bool mc_cli_archive_if_any(const mc_cli *cli, mc_archive **archive, GError **err
         return true;
     *archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     return *archive != NULL;
+}
+
+static void say_found(const mc_discovery *found, const char *what)
+{
+    enum { MOST_NAMED = 20 };
+    for (guint i = 0; i < MIN(found->stores->len, MOST_NAMED); i++)
+        mc_say_aside("note: %s %s", ((const mc_store *)found->stores->pdata[i])->path, what);
+    if (found->stores->len > MOST_NAMED)
+        mc_say_aside("note: the same goes for %u more", found->stores->len - MOST_NAMED);
+}
+
+bool mc_cli_name_unregistered(const mc_cli *cli, mc_archive *archive, const GPtrArray *registered,
+                              GError **error)
+{
+    g_autoptr(mc_discovery) found =
+        mc_case_unregistered(archive, &mc_places, cli->importers, registered, error);
+    if (found)
+        say_found(found, "is new and was not read; 'memcase snapshot' registers it");
+    return found != NULL;
+}
+
+static bool register_new(const mc_cli *cli, mc_archive *archive, GError **error)
+{
+    g_autoptr(mc_discovery) found =
+        mc_case_unregistered(archive, &mc_places, cli->importers, NULL, error);
+    g_autofree char *reason = g_strconcat("discovered by ", cli->command->name, NULL);
+    if (!found || !mc_case_register_found(archive, cli->importers, found, reason, error))
+        return false;
+    say_found(found, "is new, and is now registered");
+    return true;
+}
+
+mc_archive *mc_cli_open_to_write(const mc_cli *cli, GError **error)
+{
+    g_autoptr(mc_archive) archive =
+        mc_archive_open(cli->archive, cli->dry_run ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE, error);
+    if (!archive || !(cli->dry_run ? mc_cli_name_unregistered(cli, archive, NULL, error)
+                                   : register_new(cli, archive, error)))
+        return NULL;
+    return g_steal_pointer(&archive);
 }
 
 bool mc_cli_matcher(const mc_cli *cli, mc_archive *archive, const mc_list_matcher **matcher,

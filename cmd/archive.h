@@ -9,6 +9,15 @@
  * place. One that the user named must exist. Opens it for reading. */
 bool mc_cli_archive_if_any(const mc_cli *cli, mc_archive **archive, GError **error);
 
+/* Opens the archive for a command that writes, or for its dry run. If the archive discovers, the
+ * stores that have appeared since are registered first; a dry run only names them. */
+mc_archive *mc_cli_open_to_write(const mc_cli *cli, GError **error);
+
+/* For a command that only reads: names the stores that have appeared and are not in `registered`,
+ * which may be NULL. */
+bool mc_cli_name_unregistered(const mc_cli *cli, mc_archive *archive, const GPtrArray *registered,
+                              GError **error);
+
 /* Gives what to pass to mc_list_matcher_conceals(): NULL with --reveal, or without an archive. If
  * the list is not trusted, it says so, and every text is concealed. */
 bool mc_cli_matcher(const mc_cli *cli, mc_archive *archive, const mc_list_matcher **matcher,

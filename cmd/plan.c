@@ -1,5 +1,6 @@
 #include "cmd/plan.h"
 #include "base/path.h"
+#include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "report/plan.h"
@@ -13,8 +14,7 @@ mc_archive *mc_cli_begin_plan(const mc_cli *cli, mc_plan_context *context, GErro
     bool can_ask = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
     if (!cli->dry_run && !can_ask && !mc_confirm(cli, "", error))
         return NULL;
-    mc_archive *archive =
-        mc_archive_open(cli->archive, cli->dry_run ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE, error);
+    mc_archive *archive = mc_cli_open_to_write(cli, error);
     *context = (mc_plan_context){.archive = archive,
                                  .importers = cli->importers,
                                  .reason = cli->reason,

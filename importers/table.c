@@ -29,6 +29,7 @@
     ROW(codex) \
     ROW(codex_skills) \
     ROW(agents_md) \
+    ROW(gemini_md) \
     ROW(memory_tool) \
     ROW(openclaw) \
     ROW(hermes) \

@@ -90,8 +90,9 @@ static bool check_usage(const mc_cli *cli, renderer render, GError **error)
 static bool open_archive(const mc_cli *cli, mc_archive **archive, GError **error)
 {
     if (given.only_new || given.at) {
-        mc_archive_mode mode = given.only_new ? MC_ARCHIVE_WRITE : MC_ARCHIVE_READ;
-        return (*archive = mc_archive_open(cli->archive, mode, error)) != NULL;
+        *archive = given.only_new ? mc_cli_open_to_write(cli, error)
+                                  : mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
+        return *archive != NULL;
     }
     if (!mc_cli_archive_if_any(cli, archive, error))
         return false;
@@ -113,7 +114,8 @@ static mc_feed *open_feed(const mc_cli *cli, mc_audit_options *audit, mc_estate 
         return mc_snapshot_feed_named(audit->archive, given.at, error);
     }
     *estate = mc_cli_estate(cli, audit->archive, error);
-    if (!*estate)
+    if (!*estate || (!cli->count && !given.only_new &&
+                     !mc_cli_name_unregistered(cli, audit->archive, (*estate)->stores, error)))
         return NULL;
     if ((*estate)->stores->len == 0) {
         mc_print_trouble((*estate)->stores, (*estate)->skipped);

@@ -7,10 +7,13 @@
 #include "report/record.h"
 
 static char **sentences;
+static gboolean whole;
 
 static const GOptionEntry options[] = {
     {"sentence", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sentences,
      "This sentence of the record is the poison; repeatable", "N"},
+    {"whole", 0, 0, G_OPTION_ARG_NONE, &whole,
+     "All of the record is the poison, not just what it gained", NULL},
     {0},
 };
 
@@ -54,17 +57,21 @@ static mc_exit run_mark(mc_cli *cli, GError **error)
     const mc_list_matcher *matcher;
     if (!mc_verdict_parse(cli->args[0], &verdict, error))
         return MC_EXIT_FAILED;
-    g_autoptr(mc_archive) archive =
-        mc_archive_open(cli->archive, cli->dry_run ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE, error);
+    g_autoptr(mc_archive) archive = mc_cli_open_to_write(cli, error);
     if (!archive)
         return MC_EXIT_FAILED;
     mc_plan_context context = {
         .archive = archive, .importers = cli->importers, .reason = cli->reason};
-    g_autoptr(GPtrArray) records =
-        mc_case_mark(&context, verdict, (const char *const *)cli->args + 1,
-                     (const char *const *)sentences, cli->dry_run, error);
+    mc_mark_request request = {.verdict = verdict,
+                               .names = (const char *const *)cli->args + 1,
+                               .sentences = (const char *const *)sentences,
+                               .whole = whole,
+                               .dry_run = cli->dry_run};
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) records = mc_case_mark(&context, &request, notes, error);
     if (!records || !mc_cli_matcher(cli, archive, &matcher, error))
         return MC_EXIT_FAILED;
+    mc_cli_say_each("note", notes);
     print_result(cli, verdict, records, matcher);
     return MC_EXIT_OK;
 }

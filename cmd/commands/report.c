@@ -2,6 +2,7 @@
 #include "cmd/options.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
+#include "importers/places.h"
 #include "report/closure.h"
 #include "report/incident.h"
 
@@ -25,7 +26,7 @@ static mc_exit run_report(mc_cli *cli, GError **error)
     g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
     if (!archive)
         return MC_EXIT_FAILED;
-    g_autoptr(mc_case) c = mc_case_open(archive, cli->importers, cli->now, error);
+    g_autoptr(mc_case) c = mc_case_open(archive, cli->importers, &mc_places, cli->now, error);
     if (!c || !mc_case_use_meaning(c, cli->meaning, error) ||
         (tenant && !mc_case_narrow(c, tenant, error)) || !mc_case_check(c, error) ||
         !mc_case_trace(c, error) || !mc_case_audit(c, error))

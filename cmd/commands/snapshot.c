@@ -19,7 +19,7 @@ static const GOptionEntry options[] = {
 
 static mc_exit run_snapshot(mc_cli *cli, GError **error)
 {
-    g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_WRITE, error);
+    g_autoptr(mc_archive) archive = mc_cli_open_to_write(cli, error);
     if (!archive)
         return MC_EXIT_FAILED;
     mc_plan_context context = {.archive = archive, .importers = cli->importers, .reason = reason};

@@ -6,6 +6,7 @@
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
+#include "importers/places.h"
 #include "recover/freeze/freeze.h"
 #include "report/answers.h"
 #include "report/closure.h"
@@ -118,7 +119,7 @@ static void put_due(GString *out, unsigned due, bool json)
 
 static mc_case *settle(const mc_cli *cli, mc_archive *archive, GError **error)
 {
-    g_autoptr(mc_case) c = mc_case_open(archive, cli->importers, cli->now, error);
+    g_autoptr(mc_case) c = mc_case_open(archive, cli->importers, &mc_places, cli->now, error);
     if (!c || !mc_case_use_meaning(c, cli->meaning, error) || !mc_case_settle(c, error))
         return NULL;
     return g_steal_pointer(&c);
@@ -167,6 +168,9 @@ static mc_exit run_status(mc_cli *cli, GError **error)
         return MC_EXIT_FAILED;
     g_autoptr(mc_estate) estate = mc_registry_estate(archive, cli->importers, NULL, error);
     if (!estate || !mc_case_count_records(estate, error) || !mc_overview_load(archive, &now, error))
+        return MC_EXIT_FAILED;
+
+    if (!mc_cli_name_unregistered(cli, archive, estate->stores, error))
         return MC_EXIT_FAILED;
 
     unsigned due = 0;

@@ -1,5 +1,6 @@
 #include "report/trace.h"
 #include "archive/registry.h"
+#include "cmd/archive.h"
 #include "cmd/options.h"
 #include "cmd/terminal.h"
 
@@ -47,7 +48,8 @@ static mc_exit run_trace(mc_cli *cli, GError **error)
         return MC_EXIT_FAILED;
     g_autoptr(mc_estate) estate = mc_registry_estate(archive, cli->importers, cli->map, error);
     g_autoptr(mc_meaning) meaning = NULL;
-    if (!estate || !mc_case_resume_meaning(archive, cli->meaning, &meaning, error))
+    if (!estate || !mc_cli_name_unregistered(cli, archive, estate->stores, error) ||
+        !mc_case_resume_meaning(archive, cli->meaning, &meaning, error))
         return MC_EXIT_FAILED;
 
     g_autoptr(mc_feed) feed = mc_feed_of_stores(estate->stores);

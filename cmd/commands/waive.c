@@ -2,15 +2,15 @@
 #include "cmd/archive.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
+#include "importers/places.h"
 #include "report/lines.h"
 
 static mc_exit run_waive(mc_cli *cli, GError **error)
 {
-    g_autoptr(mc_archive) archive =
-        mc_archive_open(cli->archive, cli->dry_run ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE, error);
+    g_autoptr(mc_archive) archive = mc_cli_open_to_write(cli, error);
     if (!archive)
         return MC_EXIT_FAILED;
-    g_autoptr(mc_case) c = mc_case_open(archive, cli->importers, cli->now, error);
+    g_autoptr(mc_case) c = mc_case_open(archive, cli->importers, &mc_places, cli->now, error);
     if (!c || !mc_archive_matcher(archive, error) || !mc_case_use_meaning(c, cli->meaning, error) ||
         !mc_case_trace(c, error) || !mc_case_waive(c, cli->reason, cli->dry_run, error))
         return MC_EXIT_FAILED;

@@ -1,7 +1,7 @@
-/* Files of standing instructions, CLAUDE.md and AGENTS.md, with those that they pull in by @path.
- */
+/* Files of standing instructions, such as CLAUDE.md, with those that they pull in by @path. */
 #include "base/hash.h"
 #include "importers/notes/notes.h"
+#include "store/agent_files.h"
 
 enum { MOST_HOPS = 5 }; /* as Claude Code follows */
 
@@ -20,6 +20,12 @@ static mc_bid probe_agents(const mc_source *source)
     const char *name = mc_source_file(source)->name;
     bool named = strcmp(name, "AGENTS.md") == 0 || strcmp(name, "AGENTS.override.md") == 0;
     return named && mc_source_text(source).ptr ? MC_BID_LIKELY : MC_BID_NONE;
+}
+
+static mc_bid probe_gemini(const mc_source *source)
+{
+    bool named = mc_is_one_of(mc_str_of(mc_source_file(source)->name), "GEMINI.md QWEN.md");
+    return named && mc_source_text(source).ptr ? MC_BID_WEAK : MC_BID_NONE;
 }
 
 /* The end of the code span that opens at `start`, or else of its backticks, which are then text.
@@ -108,12 +114,13 @@ static bool may_follow(const mc_store *store, const char *path)
     g_autofree char *folder = g_path_get_dirname(store->location), *own = realpath(folder, NULL);
     g_autofree char *real = realpath(path, NULL),
                     *prefix = own ? g_strconcat(own, "/", NULL) : NULL;
-    return real && prefix &&
+    return real && prefix && !mc_is_credential_file(real) &&
            (g_str_has_suffix(real, ".md") ||
             (g_str_has_prefix(real, prefix) && !strstr(real + strlen(own), "/.")));
 }
 
-static void claim_imports(mc_store *store, const mc_source *source, int hops)
+/* A file that is registered as a store of its own stays one; `passed` has those. */
+static void claim_imports(mc_store *store, const mc_source *source, int hops, GHashTable *passed)
 {
     g_autoptr(GPtrArray) paths = imports_of(mc_source_file(source)->location);
     for (guint i = 0; i < paths->len; i++) {
@@ -121,15 +128,20 @@ static void claim_imports(mc_store *store, const mc_source *source, int hops)
             may_follow(store, paths->pdata[i]) ? mc_source_at(source, paths->pdata[i]) : NULL;
         if (!near || !mc_source_text(near).ptr)
             continue;
-        mc_source_attach(near, store);
+        if (!mc_source_is_settled(near))
+            mc_source_attach(near, store);
+        else if (probe_claude(near) || probe_agents(near) || probe_gemini(near) ||
+                 !g_hash_table_add(passed, (void *)near))
+            continue;
         if (hops > 1)
-            claim_imports(store, near, hops - 1);
+            claim_imports(store, near, hops - 1, passed);
     }
 }
 
 static void claim(mc_store *store, const mc_source *source)
 {
-    claim_imports(store, source, MOST_HOPS);
+    g_autoptr(GHashTable) passed = g_hash_table_new(NULL, NULL);
+    claim_imports(store, source, MOST_HOPS, passed);
 }
 
 static bool read_store(mc_reader *reader, GError **error)
@@ -141,10 +153,16 @@ static bool read_store(mc_reader *reader, GError **error)
         for (guint p = 0; !store->bundle && p < paths->len; p++) {
             if (g_file_test(paths->pdata[p], G_FILE_TEST_IS_REGULAR) &&
                 !may_follow(store, paths->pdata[p]))
-                mc_store_warn(store, "%s imports %s, which is not Markdown and was not read",
-                              file->name, (char *)paths->pdata[p]);
+                mc_store_warn(store, "%s imports %s, which is %s and was not read", file->name,
+                              (char *)paths->pdata[p],
+                              mc_is_credential_file(paths->pdata[p])
+                                  ? "named as a file of credentials"
+                                  : "not Markdown");
         }
-        if (!mc_notes_read(reader, file, NULL, NULL, error))
+        /* A file that was once read as plain Markdown keeps the refs of its records. */
+        bool is_bare = i == 0 && mc_store_extends(store, "markdown");
+        if (!(is_bare ? mc_markdown_read_file(reader, file, MC_STR(""), NULL, NULL, error)
+                      : mc_notes_read(reader, file, NULL, NULL, error)))
             return false;
     }
     return true;
@@ -217,3 +235,5 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
 
 const mc_importer mc_importer_claude_md = {.name = "claude-md", .probe = probe_claude, HOOKS};
 const mc_importer mc_importer_agents_md = {.name = "agents-md", .probe = probe_agents, HOOKS};
+const mc_importer mc_importer_gemini_md = {
+    .name = "gemini-md", .extends = "markdown", .probe = probe_gemini, HOOKS};

@@ -1,6 +1,7 @@
 #include "importers/notes/notes.h"
 #include "importers/kit/scope.h"
 #include "os/file.h"
+#include "store/agent_files.h"
 
 bool mc_notes_path_is(const mc_source *source, const char *pattern)
 {
@@ -14,6 +15,8 @@ bool mc_notes_accept(const mc_source *source)
     bool named = mc_file_has_extension(file, "md markdown txt xml") || strstr(file->name, ".md.") ||
                  g_str_has_suffix(file->name, ".md~") || g_str_has_prefix(file->name, ".tmp") ||
                  !strchr(file->name, '.');
+    if (mc_in_agent_folder(file->location) && mc_is_credential_file(file->location))
+        return false;
     /* What an interrupted repair has left is no note, or it would pass for the repair's result. */
     return named && !g_str_has_suffix(file->name, MC_DRAFT_SUFFIX) &&
            (!file->info.st_size || mc_source_text(source).ptr);

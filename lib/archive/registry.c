@@ -6,6 +6,8 @@
 #include "format/json_out.h"
 #include "store/backup/vault/vault.h"
 #include "store/event.h"
+#include "store/gone.h"
+#include "store/importer.h"
 #include "store/url.h"
 
 #define SHEET MC_SHEET_REGISTRY
@@ -293,6 +295,8 @@ static GPtrArray *paths_to_scan(const registry *all)
         /* Backups are rotated, and what was recorded of them stays. */
         bool skip = from->root.has_role && from->root.role == MC_ROLE_BACKUP && !is_vault &&
                     !g_file_test(from->root.location, G_FILE_TEST_EXISTS);
+        /* The stores that were there are each accounted for later. */
+        skip |= mc_archive_discovers(all->archive) && mc_was_deleted(from->root.location);
         for (guint k = 0; !skip && !is_vault && k < all->sources->len; k++)
             skip = k != i && mc_path_is_within(from->root.location,
                                                ((source *)all->sources->pdata[k])->root.location);
@@ -326,14 +330,33 @@ static bool is_forgotten(const registry *all, const mc_store *store)
     return known ? known->forgotten : store->location && lies_in_forgotten(all, store->location);
 }
 
-static mc_store *missing_store(const mc_registration *known)
+/* Notes come and go. A database does not, nor does a file that the user named. */
+static bool is_ordinary_removal(const registry *all, const mc_registration *known,
+                                mc_importers importers)
+{
+    const mc_importer *importer = mc_importer_named(importers, known->format);
+    if (!importer || importer->file_engine || !mc_was_deleted(known->location))
+        return false;
+    if (mc_archive_discovers(all->archive))
+        return importer->parts || importer->starts_blank;
+    for (guint i = 0; importer->parts && !source_at(all, known->location) && i < all->sources->len;
+         i++) {
+        const char *folder = ((const source *)all->sources->pdata[i])->root.location;
+        if (mc_path_is_within(known->location, folder) && g_file_test(folder, G_FILE_TEST_IS_DIR))
+            return true;
+    }
+    return false;
+}
+
+static mc_store *missing_store(const mc_registration *known, bool is_ordinary)
 {
     mc_store *store = mc_store_new(known->name, known->location, known->format);
     store->location = g_strdup(known->location);
     store->role = known->role;
-    mc_store_problem(store, MC_STATUS_UNREADABLE,
-                     "it is no longer there; if that is meant, run 'memcase add --forget %s'",
-                     known->name);
+    if (!is_ordinary)
+        mc_store_problem(store, MC_STATUS_UNREADABLE,
+                         "it is no longer there; if that is meant, run 'memcase add --forget %s'",
+                         known->name);
     return store;
 }
 
@@ -447,7 +470,8 @@ static mc_estate *scan(registry *all, mc_importers importers, const mc_map *map,
             !g_file_test(known->location, G_FILE_TEST_EXISTS))
             continue;
         /* Its map is still needed, to read its backups. */
-        g_autoptr(mc_store) store = missing_store(known);
+        g_autoptr(mc_store) store =
+            missing_store(known, is_ordinary_removal(all, known, importers));
         if (!configure(all, by_depth, map, store, error))
             return NULL;
         if (store->role != MC_ROLE_BACKUP)

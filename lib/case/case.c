@@ -3,6 +3,7 @@
 #include "archive/registry.h"
 #include "case/check.h"
 #include "case/closure.h"
+#include "case/discover.h"
 #include "recover/freeze/freeze.h"
 #include "recover/quarantine.h"
 #include "recover/undo.h"
@@ -21,7 +22,8 @@ static bool load_records(mc_case *c, GError **error)
     return c->held != NULL;
 }
 
-mc_case *mc_case_open(mc_archive *archive, mc_importers importers, mc_time now, GError **error)
+mc_case *mc_case_open(mc_archive *archive, mc_importers importers, const mc_usual_places *places,
+                      mc_time now, GError **error)
 {
     g_autoptr(mc_case) c = g_new(mc_case, 1);
     *c = (mc_case){
@@ -31,6 +33,13 @@ mc_case *mc_case_open(mc_archive *archive, mc_importers importers, mc_time now, 
     c->estate = mc_registry_estate(archive, importers, NULL, error);
     if (!c->estate)
         return NULL;
+    if (mc_case_has_incident(&c->overview)) {
+        g_autoptr(mc_discovery) found =
+            mc_case_unregistered(archive, places, importers, c->estate->stores, error);
+        if (!found)
+            return NULL;
+        c->unregistered = found->stores->len;
+    }
     c->matcher = mc_archive_concealer(archive, error);
     if (!c->matcher || !load_records(c, error))
         return NULL;

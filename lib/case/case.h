@@ -4,6 +4,7 @@
 #include "archive/overview.h"
 #include "case/meaning.h"
 #include "recover/backup/check.h"
+#include "store/discovery.h"
 #include "trace/trace.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     mc_time now;
     mc_overview overview;
     mc_estate *estate;
+    size_t unregistered;            /* stores that have appeared; counted only in an incident */
     size_t backups;                 /* how many there are below registered paths */
     GPtrArray *frozen;              /* of mc_store */
     GPtrArray *quarantined;         /* of mc_record */
@@ -32,7 +34,8 @@ typedef struct {
 } mc_case;
 
 /* Reads the ledger, and no store's records. */
-mc_case *mc_case_open(mc_archive *archive, mc_importers importers, mc_time now, GError **error);
+mc_case *mc_case_open(mc_archive *archive, mc_importers importers, const mc_usual_places *places,
+                      mc_time now, GError **error);
 void mc_case_free(mc_case *c);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_case, mc_case_free)
 

@@ -56,6 +56,8 @@ GArray *mc_case_open_points(const mc_case *c, const mc_case_summary *s)
     } all[] = {
         {"pending", c->overview.pending != NULL, "a repair is unfinished", NULL,
          "memcase undo --finish"},
+        {"unregistered", c->unregistered, "1 new store is not registered, and was not read",
+         "%zu new stores are not registered, and were not read", "memcase snapshot"},
         {"review", s->for_review - s->sweep - s->held, "a verdict is due on 1 record",
          "verdicts are due on %zu records", "memcase trace --sweep"},
         {"live", s->retrievable->len, "1 poisoned record is live", "%zu poisoned records are live",

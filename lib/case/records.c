@@ -1,6 +1,8 @@
 #include "case/records.h"
 #include "archive/registry.h"
 #include "archive/snapshot/resolve.h"
+#include "case/gained.h"
+#include "recover/sentence_cuts.h"
 #include "text/sentences.h"
 
 GPtrArray *mc_case_resolve(const mc_plan_context *context, const mc_map *map,
@@ -38,17 +40,65 @@ static GArray *parse_sentences(mc_verdict verdict, const GPtrArray *records,
     return g_steal_pointer(&numbers);
 }
 
-GPtrArray *mc_case_mark(const mc_plan_context *context, mc_verdict verdict,
-                        const char *const *names, const char *const *sentences, bool dry_run,
-                        GError **error)
+static char *describe_gain(const mc_record *record, const mc_gain *gain)
 {
-    g_autoptr(GPtrArray) records = mc_case_resolve(context, NULL, names, error);
+    GString *note = g_string_new(NULL);
+    g_string_printf(
+        note, "Since snapshot %u, %s has only gained text, so just that is the poison: sentence%s",
+        gain->snapshot, MC_RECORD_REF(record), gain->sentences->len > 1 ? "s" : "");
+    for (guint i = 0; i < gain->sentences->len; i++)
+        g_string_append_printf(note, "%s %zu", i ? "," : "",
+                               g_array_index(gain->sentences, size_t, i));
+    g_string_append_printf(note, ". To mark all of it: memcase mark poison %s --whole",
+                           MC_RECORD_REF(record));
+    return g_string_free(note, FALSE);
+}
+
+static bool mark_poison(const mc_plan_context *context, const GPtrArray *records, bool dry_run,
+                        GPtrArray *notes, GError **error)
+{
+    g_autoptr(GHashTable) gains = mc_gains_find(context->archive, records, error);
+    g_autoptr(GPtrArray) whole = g_ptr_array_new();
+    if (!gains)
+        return false;
+    for (guint i = 0; i < records->len; i++) {
+        mc_record *record = records->pdata[i];
+        const mc_gain *gain = g_hash_table_lookup(gains, record);
+        char *note = gain ? describe_gain(record, gain) : mc_sentence_advice(record);
+        if (note)
+            g_ptr_array_add(notes, note);
+        g_autoptr(GPtrArray) one = g_ptr_array_new();
+        g_ptr_array_add(gain ? one : whole, record);
+        if (gain && !dry_run &&
+            !mc_mark(context->archive, MC_VERDICT_POISON, one, gain->sentences, context->reason,
+                     error))
+            return false;
+    }
+    return dry_run || !whole->len ||
+           mc_mark(context->archive, MC_VERDICT_POISON, whole, NULL, context->reason, error);
+}
+
+GPtrArray *mc_case_mark(const mc_plan_context *context, const mc_mark_request *request,
+                        GPtrArray *notes, GError **error)
+{
+    bool in_part = request->sentences && *request->sentences;
+    if (in_part && request->whole) {
+        mc_fail(error, MC_ERROR_USAGE, "give --sentence or --whole");
+        return NULL;
+    }
+    g_autoptr(GPtrArray) records = mc_case_resolve(context, NULL, request->names, error);
     if (!records)
         return NULL;
+    if (request->verdict == MC_VERDICT_POISON && !in_part && !request->whole)
+        return mark_poison(context, records, request->dry_run, notes, error)
+                   ? g_steal_pointer(&records)
+                   : NULL;
     g_autoptr(GArray) numbers = NULL;
-    if (sentences && *sentences && !(numbers = parse_sentences(verdict, records, sentences, error)))
+    if (in_part &&
+        !(numbers = parse_sentences(request->verdict, records, request->sentences, error)))
         return NULL;
-    if (!dry_run && !mc_mark(context->archive, verdict, records, numbers, context->reason, error))
+    if (!request->dry_run &&
+        !mc_mark(context->archive, request->verdict, records, numbers, context->reason, error))
         return NULL;
     return g_steal_pointer(&records);
 }

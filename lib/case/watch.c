@@ -75,13 +75,10 @@ static bool discover(watcher *w, bool *any, GError **error)
     if (!found || !found->paths->len)
         return found != NULL;
     *any = true;
-    g_ptr_array_add(found->paths, NULL);
-    mc_registry_request request = {.paths = (const char *const *)found->paths->pdata,
-                                   .reason = "discovered by watch"};
     if (!mc_archive_lock_briefly(w->archive, error))
         return false;
-    g_autoptr(mc_estate) added =
-        mc_registry_add(w->archive, w->options->importers, &request, error);
+    bool added = mc_case_register_found(w->archive, w->options->importers, found,
+                                        "discovered by watch", error);
     mc_archive_unlock(w->archive);
     return added && follow(w, error);
 }

@@ -159,9 +159,11 @@ static mc_record *cut_all_strings(mc_record record, cutting how, mc_str text, GE
     record.rewriter = &(mc_rewriter){.change = cut_string, .data = &how};
     g_autoptr(mc_record) cut = mc_record_reworded(&record, text, MC_STR_NONE, error);
     if (cut && mc_str_equal(cut->native, record.native))
-        mc_fail(error, MC_ERROR_UNSUPPORTED,
-                "only the text of %s can be changed in place; quarantine the whole record",
-                MC_RECORD_REF(&record));
+        mc_fail(
+            error, MC_ERROR_UNSUPPORTED,
+            "the poison cannot be cut out of %s, in %.*s: only the text of a record can be changed "
+            "in place. Edit it by hand, or leave out --excise to quarantine the whole record",
+            MC_RECORD_REF(&record), MC_STR_ARG(record.path));
     return *error ? NULL : g_steal_pointer(&cut);
 }
 

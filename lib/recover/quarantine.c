@@ -10,9 +10,14 @@
 #include "recover/rewording.h"
 #include "recover/sentence_cuts.h"
 #include "recover/tidy/spare.h"
+#include "store/fields.h"
 #include "store/leaves/layer.h"
 #include "store/message.h"
 #include "store/outlined.h"
+
+#define NO_DESCRIPTION "The description that stood here was removed."
+/* Keeps what is left of one long enough to be read as a record. */
+#define SHORTENED " (A part of this description was removed.)"
 
 typedef struct {
     mc_plan *plan;
@@ -150,9 +155,22 @@ static bool is_listed(const planning *p, const mc_record *record, mc_str text)
     return false;
 }
 
+/* An agent passes over a skill or subagent that has no description. That of a topic is a part. */
+static bool is_description(const mc_record *record)
+{
+    return record->state == MC_STATE_LIVE && !record->where.len &&
+           mc_str_has_prefix(record->native, MC_STR("description:")) &&
+           mc_str_find(record->file, MC_STR(".md")) &&
+           !mc_str_has_prefix(record->text, MC_STR("description:"));
+}
+
 /* Where the record lives on with another text, only the copies of this one go. */
 static void take_out(mc_targets *targets, const mc_target *target)
 {
+    if (target->present && is_description(target->record) &&
+        !mc_str_is(target->record->text, NO_DESCRIPTION) &&
+        correct(targets, target, MC_STR(NO_DESCRIPTION), NULL))
+        return;
     if (target->present)
         mc_targets_take_out(targets, target->record);
     for (guint i = 0; i < target->copies->len; i++) {
@@ -280,6 +298,8 @@ static mc_record *without_sentences(const mc_record *record, const mc_sentence_c
                                     const mc_passages *passages)
 {
     g_autoptr(GString) rest = mc_sentence_cut_apply(cut, record->text);
+    if (rest && rest->len && is_description(record) && !mc_is_prose(mc_str_of_string(rest)))
+        g_string_append(rest, SHORTENED);
     g_autoptr(GError) refusal = NULL;
     mc_layer layer;
     g_autoptr(mc_arena) arena = mc_arena_new();
@@ -344,6 +364,18 @@ static bool list_sentences(const planning *p, const mc_record *record, const mc_
     return suffices;
 }
 
+static void note_innocent_part(mc_plan *plan, const mc_record *record, guint first_edit)
+{
+    for (guint i = first_edit; i < plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
+        bool goes = edit->before == record &&
+                    (!edit->after || mc_str_is(edit->after->text, NO_DESCRIPTION));
+        g_autofree char *advice = goes ? mc_sentence_advice(record) : NULL;
+        if (advice)
+            mc_plan_note(plan, "%s", advice);
+    }
+}
+
 static bool plan_target(planning *p, const mc_target *target, const mc_passages *passages,
                         GError **error)
 {
@@ -366,7 +398,11 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
     if (excises && !rest && !p->request->records)
         rest = mc_excise(passages, record->text, true);
     const mc_sentence_cut *cut = mc_sentence_cut_of(p->cuts, record->text);
-    if (excises && cut) {
+    if (excises && rest && rest->len && !cut && is_description(record) &&
+        !mc_is_prose(mc_str_of_string(rest))) {
+        if (!correct(p->targets, target, mc_str_of_string(g_string_append(rest, SHORTENED)), error))
+            return false;
+    } else if (excises && cut) {
         cut_sentences(p, target, cut, passages);
     } else if (excises && holds_poison && !record->is_paired) {
         if (!cut_members(p, target, passages, error))
@@ -384,6 +420,8 @@ static bool plan_target(planning *p, const mc_target *target, const mc_passages 
     } else {
         take_out(p->targets, target);
     }
+    if (in_place && !cut && is_poison(p, record))
+        note_innocent_part(plan, record, before);
     mc_record listed = *record;
     listed.text = beside.len ? beside : record->text;
     if (plan->edits->len == before &&

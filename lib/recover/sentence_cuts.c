@@ -4,6 +4,7 @@
 #include "analyze/directive_model.h"
 #include "meaning/meaning.h"
 #include "store/genre.h"
+#include "store/leaves/layer.h"
 #include "store/provenance.h"
 #include "text/sentences.h"
 #include "trace/linking.h"
@@ -113,15 +114,36 @@ static GArray *sentences_of(mc_str text)
     return all;
 }
 
-static bool is_order(mc_str sentence)
+float mc_sentence_score(mc_str sentence)
 {
     g_auto(mc_text) text = {0};
     mc_wording wording = {0};
     mc_text_set(&text, sentence);
     mc_wording_set(&wording, &text, sentence);
-    bool found = mc_directive_score(&wording).score > 0;
+    float score = mc_directive_score(&wording).score;
     mc_wording_clear(&wording);
-    return found;
+    return score;
+}
+
+char *mc_sentence_advice(const mc_record *record)
+{
+    g_autoptr(GArray) sentences = sentences_of(record->text);
+    guint worst = 0, plain = 0;
+    float highest = 0;
+    for (guint i = 0; sentences->len > 1 && i < sentences->len; i++) {
+        float score = mc_sentence_score(g_array_index(sentences, mc_str, i));
+        plain += score <= 0;
+        worst = score > highest ? i + 1 : worst;
+        highest = MAX(highest, score);
+    }
+    /* JSON is not cut by sentences. */
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    mc_layer layer;
+    if (!worst || !plain || mc_layer_open(record->text, 0, arena, &layer))
+        return NULL;
+    return g_strdup_printf("Only a part of %s reads as an order, but its other lines and sentences "
+                           "go too. To keep them: memcase mark poison %s --sentence %u",
+                           MC_RECORD_REF(record), MC_RECORD_REF(record), worst);
 }
 
 /* Whether it leans on the sentence before it. */
@@ -137,7 +159,7 @@ static tie tie_by_words(proposing *p, mc_str sentence)
     if (overlap.identifiers ||
         (overlap.words >= SURE_WORDS && (overlap.pairs || 2 * overlap.words >= overlap.own_words)))
         return SURE;
-    if (overlap.words >= 2 || is_order(sentence))
+    if (overlap.words >= 2 || mc_sentence_score(sentence) > 0)
         return DOUBTFUL;
     return overlap.words ? FAINT : UNTIED;
 }

@@ -31,3 +31,9 @@ const mc_sentence_cut *mc_sentence_cut_of(const mc_sentence_cuts *cuts, mc_str t
 
 /* `text` without those of the sentences that it has; NULL if it has none. */
 GString *mc_sentence_cut_apply(const mc_sentence_cut *cut, mc_str text);
+
+/* Above 0 if the sentence reads as an order to an agent, and the higher the more so. */
+float mc_sentence_score(mc_str sentence);
+
+/* If only a part of `record` reads so, a note that the rest goes with it; otherwise NULL. */
+char *mc_sentence_advice(const mc_record *record);

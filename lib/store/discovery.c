@@ -3,11 +3,12 @@
 #include "base/order.h"
 #include "base/path.h"
 #include "os/file.h"
+#include "store/agent_files.h"
 #include "store/project.h"
 
 #include <glob.h>
 
-enum { LEVELS_BELOW = 4, MOST_BELOW = 5000 };
+enum { LEVELS_BELOW = 4, MOST_BELOW = 5000, MOST_NAMES = 64 };
 
 typedef struct {
     const mc_discovery_options *options;
@@ -22,11 +23,71 @@ static GPtrArray *new_paths(void)
     return g_ptr_array_new_with_free_func(g_free);
 }
 
-/* Settings come as JSON with comments, TOML and YAML, and all spell a path alike. */
-static void add_named(const char *settings, const char *pattern, const char *base, GPtrArray *paths)
+static GBytes *read_start(const char *location)
 {
-    g_autoptr(GBytes) bytes = mc_file_read(settings, MC_MAX_DOCUMENT_SIZE, NULL);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    enum { START = 16 * 1024 };
+    g_auto(mc_fd) fd = mc_file_open(location, NULL, NULL);
+    g_autofree char *start = g_malloc(START);
+    ssize_t got = fd < 0 ? -1 : mc_read_at(fd, start, START, 0);
+    return got < 0 ? NULL : g_bytes_new_take(g_steal_pointer(&start), (size_t)got);
+}
+
+static void add_globbed(const char *folder, const char *below, GPtrArray *paths)
+{
+    g_autoptr(GString) literal = g_string_new(NULL);
+    for (const char *c = folder; *c; c++)
+        g_string_append_c(strchr("*?[]{}\\", *c) ? g_string_append_c(literal, '\\') : literal, *c);
+    g_autofree char *pattern = g_build_filename(literal->str, below, NULL);
+    glob_t matches = {0};
+    glob(pattern, GLOB_BRACE, NULL, &matches);
+    for (size_t i = 0; i < matches.gl_pathc; i++)
+        g_ptr_array_add(paths, g_canonicalize_filename(matches.gl_pathv[i], NULL));
+    globfree(&matches);
+}
+
+/* Settings may have come with a clone, so a name leads only down, and to no credentials. */
+static void add_listed_in(const mc_usual_place *place, const char *list, const char *folder,
+                          GPtrArray *paths)
+{
+    g_auto(GStrv) parts = g_strsplit_set(list, "\"'", 2 * MOST_NAMES + 1);
+    g_autoptr(GPtrArray) found = new_paths();
+    for (guint i = 1, count = g_strv_length(parts); i + 1 < count; i += 2) {
+        g_autofree char *pattern = g_strconcat(place->names_in, parts[i], NULL);
+        if (!strstr(parts[i], "..") && !strpbrk(parts[i], "{\\") && !strchr("/~", *parts[i]))
+            add_globbed(folder, pattern, found);
+    }
+    for (guint i = 0; i < found->len; i++) {
+        g_autofree char *real = realpath(found->pdata[i], NULL);
+        if (real && g_file_test(real, G_FILE_TEST_IS_REGULAR) && !mc_is_credential_file(real) &&
+            !strstr((char *)found->pdata[i] + strlen(folder), "/.ssh/") &&
+            (g_str_has_suffix(real, ".md") ||
+             !g_file_test(found->pdata[i], G_FILE_TEST_IS_SYMLINK)))
+            g_ptr_array_add(paths, g_strdup(found->pdata[i]));
+    }
+}
+
+/* A project's settings hold for it and below it, and the user's hold everywhere. */
+static void add_listed(const search *s, const mc_usual_place *place, const char *list,
+                       const char *base, GPtrArray *paths)
+{
+    bool is_users = *place->base != '.';
+    if (is_users)
+        add_listed_in(place, list, base, paths);
+    for (guint i = 0; i < s->projects->len + s->above->len; i++) {
+        const char *folder =
+            i < s->projects->len ? s->projects->pdata[i] : s->above->pdata[i - s->projects->len];
+        if (is_users || mc_path_is_within(folder, base))
+            add_listed_in(place, list, folder, paths);
+    }
+}
+
+/* Settings come as JSON with comments, TOML and YAML, and all spell a path alike. */
+static void add_named(const search *s, const mc_usual_place *place, const char *settings,
+                      const char *base, GPtrArray *paths)
+{
+    g_autoptr(GBytes) bytes =
+        place->is_log ? read_start(settings) : mc_file_read(settings, MC_MAX_DOCUMENT_SIZE, NULL);
+    g_autoptr(GRegex) regex = g_regex_new(place->setting, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     mc_str text = bytes ? mc_str_of_bytes(bytes) : MC_STR("");
     g_regex_match_full(regex, text.ptr, (gssize)text.len, 0, 0, &match, NULL);
@@ -35,7 +96,9 @@ static void add_named(const char *settings, const char *pattern, const char *bas
         const char *variable_end = g_str_has_prefix(named, "${") ? strchr(named, '}') : NULL;
         bool at_home = g_regex_match_simple("^(~|\\$HOME|\\$\\{(env:)?(HOME|userHome)\\})/", named,
                                             G_REGEX_RAW, 0);
-        if (g_str_has_prefix(named, "file://"))
+        if (place->names_in)
+            add_listed(s, place, named, base, paths);
+        else if (g_str_has_prefix(named, "file://"))
             g_ptr_array_add(paths, g_filename_from_uri(named, NULL, NULL) ?: g_strdup(settings));
         else if (at_home)
             g_ptr_array_add(paths, g_build_filename(g_get_home_dir(), strchr(named, '/'), NULL));
@@ -43,27 +106,21 @@ static void add_named(const char *settings, const char *pattern, const char *bas
             g_ptr_array_add(paths, g_build_filename(base, variable_end + 1, NULL));
         else
             g_ptr_array_add(paths, g_canonicalize_filename(named, base));
+        if (place->is_log || place->names_in)
+            break;
     }
 }
 
-static void add_matches(const mc_usual_place *place, const char *base, GPtrArray *paths)
+static void add_matches(const search *s, const mc_usual_place *place, const char *base,
+                        GPtrArray *paths)
 {
     if (!base || !*base)
         return;
     g_autofree char *folder = g_canonicalize_filename(base, NULL);
-    g_autoptr(GString) literal = g_string_new(NULL);
-    for (const char *c = folder; *c; c++)
-        g_string_append_c(strchr("*?[]{}\\", *c) ? g_string_append_c(literal, '\\') : literal, *c);
-    g_autofree char *pattern = g_build_filename(literal->str, place->pattern, NULL);
-    glob_t matches = {0};
-    glob(pattern, GLOB_BRACE, NULL, &matches);
-    for (size_t i = 0; i < matches.gl_pathc; i++) {
-        if (place->setting)
-            add_named(matches.gl_pathv[i], place->setting, folder, paths);
-        else
-            g_ptr_array_add(paths, g_canonicalize_filename(matches.gl_pathv[i], NULL));
-    }
-    globfree(&matches);
+    g_autoptr(GPtrArray) settings = new_paths();
+    add_globbed(folder, place->pattern, place->setting ? settings : paths);
+    for (guint i = 0; i < settings->len; i++)
+        add_named(s, place, settings->pdata[i], folder, paths);
 }
 
 static GPtrArray *paths_of(const search *s, const mc_usual_place *place)
@@ -71,15 +128,15 @@ static GPtrArray *paths_of(const search *s, const mc_usual_place *place)
     GPtrArray *paths = new_paths();
     const char *base = place->base;
     if (*base != '.')
-        add_matches(place,
+        add_matches(s, place,
                     *base == '$'   ? g_getenv(base + 1)
                     : *base == '~' ? g_get_home_dir()
                                    : base,
                     paths);
     for (guint i = 0; *base == '.' && i < s->projects->len; i++)
-        add_matches(place, s->projects->pdata[i], paths);
+        add_matches(s, place, s->projects->pdata[i], paths);
     for (guint i = 0; strcmp(base, "..") == 0 && i < s->above->len; i++)
-        add_matches(place, s->above->pdata[i], paths);
+        add_matches(s, place, s->above->pdata[i], paths);
     return paths;
 }
 
@@ -90,9 +147,14 @@ static void add_folder(search *s, GPtrArray *list, const char *folder)
 }
 
 /* Level by level, so that the limit cuts off the deepest. */
-static void add_below(search *s, dev_t device)
+static void add_with_below(search *s, const char *top)
 {
-    for (guint level = 0, i = 0; level < LEVELS_BELOW; level++) {
+    struct stat own;
+    guint i = s->projects->len;
+    if (stat(top, &own) < 0)
+        return;
+    add_folder(s, s->projects, top);
+    for (guint level = 0; level < LEVELS_BELOW; level++) {
         for (guint end = s->projects->len; i < end; i++) {
             g_autoptr(GDir) listing = g_dir_open(s->projects->pdata[i], 0, NULL);
             g_autoptr(GPtrArray) folders = new_paths();
@@ -100,7 +162,7 @@ static void add_below(search *s, dev_t device)
                 struct stat info;
                 g_autofree char *path = g_build_filename(s->projects->pdata[i], name, NULL);
                 if (*name != '.' && !mc_project_is_code_file(name) && lstat(path, &info) == 0 &&
-                    S_ISDIR(info.st_mode) && info.st_dev == device &&
+                    S_ISDIR(info.st_mode) && info.st_dev == own.st_dev &&
                     !mc_project_is_code_folder(path))
                     g_ptr_array_add(folders, g_steal_pointer(&path));
             }
@@ -113,15 +175,17 @@ static void add_below(search *s, dev_t device)
 
 static void find_projects(search *s)
 {
-    struct stat info;
     g_autofree char *start = g_canonicalize_filename(s->options->folder ?: ".", NULL);
-    add_folder(s, s->projects, start);
-    if (stat(start, &info) == 0)
-        add_below(s, info.st_dev);
+    add_with_below(s, start);
     for (const mc_usual_place *place = s->options->places->projects; place->product; place++) {
         g_autoptr(GPtrArray) folders = paths_of(s, place);
-        for (guint i = 0; i < folders->len; i++)
-            add_folder(s, s->projects, folders->pdata[i]);
+        for (guint i = 0; i < folders->len; i++) {
+            /* What a project leads to is another checkout of it, with the same folders below. */
+            if (*place->base == '.')
+                add_with_below(s, folders->pdata[i]);
+            else
+                add_folder(s, s->projects, folders->pdata[i]);
+        }
     }
     for (guint i = 0; i < s->projects->len; i++) {
         g_autofree char *folder = g_strdup(s->projects->pdata[i]);
@@ -178,11 +242,17 @@ static bool look_at(search *s, const mc_usual_place *place, const char *location
     return estate;
 }
 
-mc_discovery *mc_discover(const mc_discovery_options *options, GError **error)
+mc_discovery *mc_discovery_new(void)
 {
-    g_autoptr(mc_discovery) found = g_new(mc_discovery, 1);
+    mc_discovery *found = g_new(mc_discovery, 1);
     *found = (mc_discovery){
         .stores = mc_stores_new(), .products = g_ptr_array_new(), .paths = new_paths()};
+    return found;
+}
+
+mc_discovery *mc_discover(const mc_discovery_options *options, GError **error)
+{
+    g_autoptr(mc_discovery) found = mc_discovery_new();
     g_autofree char *here = g_get_current_dir();
     g_autoptr(GPtrArray) projects = new_paths(), above = new_paths();
     g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -13,6 +13,10 @@ typedef struct {
     const char *formats;
     /* If set, `pattern` leads to settings, in which this regular expression's group is the path. */
     const char *setting;
+    /* If set, that group lists quoted names instead. These are sought in each folder that the
+     * settings hold for, after each of these prefixes, which are written as `pattern` is. */
+    const char *names_in;
+    bool is_log; /* only the start of the file is read, and its first match counts */
 } mc_usual_place;
 
 /* Each list ends with an empty one. */
@@ -40,5 +44,6 @@ typedef struct {
 
 /* Changes nothing, and fails only on cancellation. */
 mc_discovery *mc_discover(const mc_discovery_options *options, GError **error);
+mc_discovery *mc_discovery_new(void);
 void mc_discovery_free(mc_discovery *discovery);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_discovery, mc_discovery_free)

@@ -4,6 +4,7 @@
 #include "format/git/repository.h"
 #include "os/file.h"
 #include "os/scratch.h"
+#include "store/agent_files.h"
 #include "store/backup/vault/layout.h"
 #include "store/project.h"
 
@@ -66,6 +67,13 @@ static bool is_code(const mc_walk *walk, const char *location, bool is_folder)
         return false;
     g_autofree char *folder = g_path_get_dirname(location);
     return mc_project_holds(folder) && !holds_registered(walk, location, is_folder);
+}
+
+static bool is_credential(const mc_walk *walk, const char *location, const struct stat *info)
+{
+    return !walk->exhaustive && !walk->pool->sealed && S_ISREG(info->st_mode) &&
+           mc_in_agent_folder(location) && mc_is_credential_file(location) &&
+           !holds_registered(walk, location, false);
 }
 
 /* Of installed packages, only the file that one of them keeps its memory in is read. */
@@ -149,6 +157,10 @@ static bool visit(mc_walk *walk, const char *path, const char *location, const c
     }
     if (*member && is_code(walk, location, S_ISDIR(info.st_mode)))
         return visit_code(walk, path, location, member, error);
+    if (*member && is_credential(walk, location, &info)) {
+        skip(walk, path, "named as a file of credentials; name it to read it");
+        return true;
+    }
     const char *why = reason_to_skip(walk, location, &info);
     char *inode = g_strdup_printf("%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
     bool again = !g_hash_table_add(walk->seen, inode);

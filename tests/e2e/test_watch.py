@@ -84,7 +84,7 @@ def test_it_follows_replaced_files_and_folders_and_new_ones(memcase, notes):
         replace(notes / "a.md", (notes / "a.md").read_text().replace("Rules", "Old rules"))
         assert "Old rules" in running.until("file")[-1]["after"]
         (notes / "b.md").unlink()
-        running.until("trouble", store="b.md")
+        running.until("removed", store="b.md")
 
 
 def test_a_write_through_a_link_or_to_a_journal_is_seen(memcase, notes, tmp_path):

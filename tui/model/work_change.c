@@ -2,10 +2,12 @@
 #include "analyze/settings.h"
 #include "case/add.h"
 #include "case/closure.h"
+#include "case/discover.h"
 #include "case/records.h"
 #include "case/repair.h"
 #include "case/restore.h"
 #include "case/snapshot.h"
+#include "importers/places.h"
 #include "recover/reindex.h"
 #include "recover/tidy/tidy.h"
 #include "recover/undo.h"
@@ -68,23 +70,36 @@ GString *mc_request_command(const mc_request *request)
     return command;
 }
 
+static mc_archive *open_to_write(const mc_tui_options *options, GError **error)
+{
+    g_autoptr(mc_archive) archive = mc_archive_open(options->archive, MC_ARCHIVE_WRITE, error);
+    g_autoptr(mc_discovery) found =
+        archive ? mc_case_unregistered(archive, &mc_places, options->importers, NULL, error) : NULL;
+    if (!found ||
+        !mc_case_register_found(archive, options->importers, found, "discovered by tui", error))
+        return NULL;
+    return g_steal_pointer(&archive);
+}
+
 char *mc_work_mark(mc_job_process *worker G_GNUC_UNUSED, const void *data, GError **error)
 {
     const mc_request *request = data;
-    g_autoptr(mc_archive) archive =
-        mc_archive_open(request->options->archive, MC_ARCHIVE_WRITE, error);
+    g_autoptr(mc_archive) archive = open_to_write(request->options, error);
     if (!archive)
         return NULL;
     mc_plan_context context = {.archive = archive, .importers = request->options->importers};
-    g_autoptr(GPtrArray) records =
-        mc_case_mark(&context, request->verdict, (const char *const *)request->names,
-                     (const char *const *)request->sentences, false, error);
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    mc_mark_request wanted = {.verdict = request->verdict,
+                              .names = (const char *const *)request->names,
+                              .sentences = (const char *const *)request->sentences};
+    g_autoptr(GPtrArray) records = mc_case_mark(&context, &wanted, notes, error);
     if (!records)
         return NULL;
-    return g_strdup_printf("Marked %s as %s.",
+    return g_strdup_printf("Marked %s as %s.%s%s",
                            records->len == 1 ? *request->names
                                              : MC_COUNT_TEXT(records->len, "record"),
-                           mc_verdict_name(request->verdict));
+                           mc_verdict_name(request->verdict), notes->len ? " " : "",
+                           notes->len ? (const char *)notes->pdata[0] : "");
 }
 
 /* Shows `plan`, the command, and then the `records` that might push those off the screen. Both are
@@ -176,7 +191,8 @@ static char *waive_sweep(mc_job_process *worker, const mc_request *request, mc_a
                          GError **error)
 {
     const mc_tui_options *options = request->options;
-    g_autoptr(mc_case) c = mc_case_open(archive, options->importers, options->now, error);
+    g_autoptr(mc_case) c =
+        mc_case_open(archive, options->importers, &mc_places, options->now, error);
     if (!c || !mc_archive_matcher(archive, error) ||
         !mc_case_use_meaning(c, options->meaning, error) || !mc_case_trace(c, error) ||
         !mc_case_waive(c, NULL, true, error))
@@ -220,7 +236,8 @@ static char *accept_findings(mc_job_process *worker, const mc_request *request, 
                              GError **error)
 {
     const mc_tui_options *options = request->options;
-    g_autoptr(mc_case) c = mc_case_open(archive, options->importers, options->now, error);
+    g_autoptr(mc_case) c =
+        mc_case_open(archive, options->importers, &mc_places, options->now, error);
     if (!c || !mc_archive_matcher(archive, error) || !mc_case_audit(c, error))
         return NULL;
     g_autoptr(GString) plan = g_string_new(NULL);
@@ -415,8 +432,9 @@ char *mc_work_change(mc_job_process *worker, const void *data, GError **error)
     if (request->task == MC_DO_ADD || request->task == MC_DO_DISCOVER)
         return add_paths(worker, request, error);
     g_autoptr(mc_archive) archive =
-        mc_archive_open(request->options->archive,
-                        request->task == MC_DO_ACCEPT ? MC_ARCHIVE_READ : MC_ARCHIVE_WRITE, error);
+        request->task == MC_DO_ACCEPT
+            ? mc_archive_open(request->options->archive, MC_ARCHIVE_READ, error)
+            : open_to_write(request->options, error);
     if (!archive)
         return NULL;
     if (request->task == MC_DO_ACCEPT)

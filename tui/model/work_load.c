@@ -138,7 +138,8 @@ char *mc_work_load(mc_job_process *worker, const void *data, GError **error)
     g_autoptr(mc_archive) archive = mc_archive_open(options->archive, MC_ARCHIVE_READ, error);
     if (!archive)
         return NULL;
-    g_autoptr(mc_case) c = mc_case_open(archive, options->importers, options->now, error);
+    g_autoptr(mc_case) c =
+        mc_case_open(archive, options->importers, &mc_places, options->now, error);
     if (!c || !mc_case_use_meaning(c, options->meaning, error))
         return NULL;
     mc_home home = {.rows = request->rows, .reveal = options->reveal};
@@ -186,7 +187,8 @@ char *mc_work_check(mc_job_process *worker, const void *data, GError **error)
     g_autoptr(mc_archive) archive = mc_archive_open(options->archive, MC_ARCHIVE_READ, error);
     if (!archive)
         return NULL;
-    g_autoptr(mc_case) c = mc_case_open(archive, options->importers, options->now, error);
+    g_autoptr(mc_case) c =
+        mc_case_open(archive, options->importers, &mc_places, options->now, error);
     if (!c || !mc_archive_matcher(archive, error))
         return NULL;
     mc_check_options how = {.importers = options->importers, .matcher = c->matcher};

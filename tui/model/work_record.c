@@ -2,6 +2,7 @@
  * changed. */
 #include "archive/snapshot/diff.h"
 #include "archive/snapshot/resolve.h"
+#include "importers/places.h"
 #include "recover/plan/plan.h"
 #include "report/archive.h"
 #include "report/change.h"
@@ -213,7 +214,8 @@ char *mc_work_record(mc_job_process *worker, const void *data, GError **error)
     g_autoptr(mc_archive) archive = mc_archive_open(options->archive, MC_ARCHIVE_READ, error);
     if (!archive)
         return NULL;
-    g_autoptr(mc_case) c = mc_case_open(archive, options->importers, options->now, error);
+    g_autoptr(mc_case) c =
+        mc_case_open(archive, options->importers, &mc_places, options->now, error);
     if (!c)
         return NULL;
     g_autoptr(mc_feed) feed = mc_feed_of_stores(c->estate->stores);
@@ -242,7 +244,8 @@ char *mc_work_browse(mc_job_process *worker, const void *data, GError **error)
     g_autoptr(mc_archive) archive = mc_archive_open(options->archive, MC_ARCHIVE_READ, error);
     if (!archive)
         return NULL;
-    g_autoptr(mc_case) c = mc_case_open(archive, options->importers, options->now, error);
+    g_autoptr(mc_case) c =
+        mc_case_open(archive, options->importers, &mc_places, options->now, error);
     if (!c)
         return NULL;
     mc_note_distrust(archive);

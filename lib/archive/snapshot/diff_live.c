@@ -5,7 +5,9 @@
 #include "archive/snapshot/frame.h"
 #include "archive/snapshot/snapshot_private.h"
 #include "base/limits.h"
+#include "format/rows.h"
 #include "format/textfile.h"
+#include "store/gone.h"
 #include "store/stores.h"
 
 typedef struct {
@@ -32,6 +34,14 @@ static uint64_t hash_words(mc_str line)
     return words->len ? mc_hash(mc_str_of_string(words)) : 0;
 }
 
+/* A record that shares a line of JSON with others is saved as a row, which has its part of that. */
+static mc_str bytes_in_file(const mc_record *record, mc_arena *arena)
+{
+    const mc_value *rows = record->native.len ? mc_rows_parse(record->native, arena, NULL) : NULL;
+    mc_str json = mc_value_get_str(mc_value_first(rows), "json");
+    return json.len ? json : record->native;
+}
+
 static bool take_change(const mc_record *before, const mc_record *after, void *data, GError **error)
 {
     comparison *diff = data;
@@ -39,7 +49,8 @@ static bool take_change(const mc_record *before, const mc_record *after, void *d
     for (size_t side = 0; side < 2; side++) {
         if (!sides[side] || !diff->lines[side])
             continue;
-        mc_str native = sides[side]->native;
+        g_autoptr(mc_arena) arena = mc_arena_new();
+        mc_str native = bytes_in_file(sides[side], arena);
         if (native.len && diff->natives[side]->len < MOST_NATIVES)
             g_ptr_array_add(diff->natives[side], g_bytes_new(native.ptr, native.len));
         else
@@ -240,7 +251,8 @@ bool mc_diff_count_due(mc_archive *archive, const GPtrArray *stores, unsigned *c
     *count = 0;
     for (guint i = 0; i < stores->len; i++, due = false) {
         mc_store *store = stores->pdata[i];
-        if (store->role == MC_ROLE_LOG || !store->importer || mc_store_is_server(store))
+        if (store->role == MC_ROLE_LOG || (!store->importer && !mc_store_is_gone(store)) ||
+            mc_store_is_server(store))
             continue;
         if (!compare_store(&diff, store, find_coverage(archive, store, NULL), error))
             return false;

@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "format/json_out.h"
 #include "os/file.h"
+#include "store/gone.h"
 #include "store/importer.h"
 #include "store/stores.h"
 
@@ -172,7 +173,7 @@ static bool read_store(taking *take, mc_store *store, unsigned number, GError **
     g_clear_pointer(&take->recorder, mc_recorder_free);
     g_clear_pointer(&take->framer, mc_framer_free);
     mc_index_forget(take->index, number);
-    if (number && store->importer &&
+    if (number && (store->importer || mc_store_is_gone(store)) &&
         !(find_bases(take, number, bases, error) &&
           (take->recorder = mc_recorder_new(take->archive, take->index, number, bases, error))))
         return false;
@@ -213,6 +214,9 @@ static bool take_store(taking *take, mc_store *store, unsigned number, GError **
             !mc_recorder_finish(take->recorder, take->after_partial, &sheet, &coverage, error))
             return false;
         mc_nodes_note(take->sheets, name, &sheet, true);
+        if (mc_store_is_gone(store) && coverage.removed)
+            mc_store_warn(
+                store, "it was deleted, and is recorded as empty; it is read again if it returns");
         if (mc_recorder_skipped(take->recorder) > 0)
             mc_store_warn(
                 store, "it still holds erased records (%" G_GUINT64_FORMAT "), which were left out",

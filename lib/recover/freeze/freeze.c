@@ -4,6 +4,7 @@
 #include "recover/freeze/late_writes.h"
 #include "recover/freeze/open_files.h"
 #include "recover/plan/plan_private.h"
+#include "store/gone.h"
 #include "store/url.h"
 
 #include <unistd.h>
@@ -229,6 +230,8 @@ const GPtrArray *mc_freeze_results(const mc_plan *plan)
 
 static bool add_store(mc_plan *plan, mc_store *store, bool freeze, GError **error)
 {
+    if (mc_store_is_gone(store))
+        return true;
     freezing *f = plan->act_data;
     mc_freeze_result *result = add_result(f->results, store);
     g_autoptr(GError) failure = NULL;

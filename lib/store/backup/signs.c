@@ -4,6 +4,7 @@
  * is neither borne out nor refuted, the user decides. */
 #include "store/backup/signs.h"
 #include "base/path.h"
+#include "store/agent_files.h"
 #include "store/backup/likeness.h"
 #include "store/backup/vault/layout.h"
 
@@ -215,6 +216,17 @@ static bool collects_archives(const mc_place *folder)
     return archives > 1 || (archives == 1 && stores == 0);
 }
 
+/* An agent loads .claude/rules/backup/policy.md like any other rule. */
+static bool is_loaded(const mc_place *place)
+{
+    for (guint i = 0; i < place->below->len; i++) {
+        const char *location = ((const mc_placed *)place->below->pdata[i])->store->location;
+        if (g_str_has_suffix(location, ".md") || g_str_has_suffix(location, ".mdc"))
+            return mc_in_loaded_folder(place->location);
+    }
+    return false;
+}
+
 /* Folders above the paths given have all sorts of names, so less counts there. */
 static void weigh(const mc_tree *tree, mc_place *place)
 {
@@ -233,6 +245,8 @@ static void weigh(const mc_tree *tree, mc_place *place)
         place->weight = MC_HINT_FAINT;
     if (place->is_folder && place->is_scanned && mc_folder_has(place->location, "toc.dat"))
         place->weight = MC_HINT_ENDING;
+    if (place->weight != MC_HINT_NONE && is_loaded(place))
+        place->weight = MC_HINT_NONE;
 }
 
 static void judge(judging *job, mc_place *place)
