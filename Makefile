@@ -16,7 +16,7 @@ MODULES := glib-2.0 sqlite3 lmdb libarchive libgit2 libcmark libutf8proc libcryp
 
 # Each of these that is installed is used, and defines MC_HAVE_<module>, unless WITHOUT names it.
 # WITHOUT=all names them all.
-OPTIONAL_MODULES := libcurl libpq libmongoc-1.0 hiredis hiredis_ssl libhs libisal
+OPTIONAL_MODULES := libcurl libpq libmongoc-1.0 libmariadb hiredis hiredis_ssl libhs libisal
 WANTED_MODULES := $(if $(filter all,$(WITHOUT)),,$(filter-out $(WITHOUT),$(OPTIONAL_MODULES)))
 FOUND_MODULES = $(eval FOUND_MODULES := $(shell for module in $(WANTED_MODULES); do \
 	pkg-config --exists $$module 2>/dev/null && echo $$module; done))$(FOUND_MODULES)

@@ -180,6 +180,16 @@ static void claim_archive(mc_store *store, const mc_source *source)
     mc_source_claim(mc_source_near(source, MC_PG_SCRIPT_NAME), store);
 }
 
+static bool has_database(const mc_store *dump, const char *database)
+{
+    g_autoptr(mc_database) opened = open_database(dump, mc_store_first_file(dump), false, NULL);
+    for (guint i = 0; opened && database && i < opened->schema->tables->len; i++) {
+        if (g_strcmp0(mc_sql_dump_database(opened->schema->tables->pdata[i]), database) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* A script names its database only if it connects to it, which it does before its first table. */
 static mc_fit fit_script(const mc_store *dump, mc_str head, const char *database)
 {
@@ -188,23 +198,32 @@ static mc_fit fit_script(const mc_store *dump, mc_str head, const char *database
         return MC_FIT_NONE;
     if (!mc_str_find(head, MC_STR("\n\\connect ")) && !mc_str_find(head, MC_STR(" cluster dump\n")))
         return MC_FIT_ENGINE;
-    g_autoptr(mc_database) opened = open_database(dump, mc_store_first_file(dump), false, NULL);
-    for (guint i = 0; opened && database && i < opened->schema->tables->len; i++) {
-        if (g_strcmp0(mc_sql_dump_database(opened->schema->tables->pdata[i]), database) == 0)
-            return MC_FIT_NAME;
-    }
-    return MC_FIT_NONE;
+    return has_database(dump, database) ? MC_FIT_NAME : MC_FIT_NONE;
+}
+
+/* Its banner names the first database, or none if it has all. */
+static mc_fit fit_mysql(const mc_store *dump, mc_str head, const char *database)
+{
+    if (!mc_str_find(head, MC_STR("-- MySQL dump")) && !mc_str_find(head, MC_STR("-- MariaDB dump")))
+        return MC_FIT_NONE;
+    g_autofree char *named = g_strdup_printf("    Database: %s\n", database ?: "");
+    return database && (mc_str_find(head, mc_str_of(named)) || has_database(dump, database))
+               ? MC_FIT_NAME
+               : MC_FIT_NONE;
 }
 
 static mc_fit fits(const mc_store *dump, const mc_store *server)
 {
-    if (strcmp(server->format, "postgres") != 0)
+    bool is_mysql = strcmp(server->format, "mariadb") == 0;
+    if (!is_mysql && strcmp(server->format, "postgres") != 0)
         return MC_FIT_NONE;
     char buffer[8192];
     g_auto(mc_fd) fd = mc_file_open(mc_store_first_file(dump)->location, NULL, NULL);
     ssize_t got = fd < 0 ? 0 : mc_read_at(fd, buffer, sizeof buffer, 0);
     mc_str head = {buffer, (size_t)MAX(got, 0)}, dumped = mc_pg_archive_database(head);
     g_auto(mc_dump_scope) scope = mc_dump_scope_of(server->location);
+    if (is_mysql)
+        return fit_mysql(dump, head, scope.database);
     if (!mc_pg_archive_sniff(head))
         return fit_script(dump, head, scope.database);
     if (!dumped.len || !scope.database)
@@ -227,9 +246,29 @@ static bool read_store(mc_reader *reader, GError **error)
             (reader->store->records && mc_reader_survive(reader, error)));
 }
 
+/* A trigger's name may have that of its database before it. */
+static GString *mysql_thaw_of(const GPtrArray *routines)
+{
+    g_autoptr(GRegex) pattern = g_regex_new("^TRIGGER (?:([^`\\n]+)\\.)?(" MC_FREEZE_TRIGGER "\\w+)$",
+                                            G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+    GString *ending = g_string_new(NULL);
+    for (guint i = 0; i < routines->len; i++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (!g_regex_match(pattern, routines->pdata[i], 0, &match))
+            continue;
+        g_autofree char *database = g_match_info_fetch(match, 1),
+                        *trigger = g_match_info_fetch(match, 2);
+        g_string_append_printf(ending, "DROP TRIGGER IF EXISTS `%s%s%s`;\n", database,
+                               *database ? "`.`" : "", trigger);
+    }
+    return ending;
+}
+
 /* What drops the triggers and functions of a freeze, which would load as a frozen store. */
 static GString *thaw_of(const mc_sql_dump *dump)
 {
+    if (mc_sql_dump_schema(dump)->dialect == MC_DIALECT_MYSQL)
+        return mysql_thaw_of(mc_sql_dump_routines(dump));
     g_autoptr(GRegex) pattern = g_regex_new("^(?:TRIGGER (" MC_FREEZE_TRIGGER "[\\w -]+)|"
                                             "FUNCTION (\\w+)\\.memcase_freeze)$",
                                             G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);

@@ -42,6 +42,7 @@
     ROW(mongodb) \
     ROW(neo4j) \
     ROW(graphiti_export) \
+    ROW(mariadb) \
     ROW(postgres) \
     ROW(redis) \
     ROW(qdrant_server) \

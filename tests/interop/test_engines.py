@@ -1,4 +1,4 @@
-"""One random database in SQLite, in its dump, in PostgreSQL and in its dump gives one result.
+"""One random database in SQLite, in its dump, in PostgreSQL, in MariaDB, and in their dumps gives one result.
 
 MEMCASE_SEEDS=500 tries more databases.
 """
@@ -6,10 +6,12 @@ MEMCASE_SEEDS=500 tries more databases.
 import itertools
 import json
 import os
+import re
 import sqlite3
 import subprocess
 from contextlib import closing
 
+import mariadb_server
 import pytest
 import servers
 from checks import WHY
@@ -29,10 +31,25 @@ def postgres():
         yield server
 
 
-class Forms:
-    """The four forms of one database."""
+@pytest.fixture(scope="module")
+def mariadb(tmp_path_factory):
+    with mariadb_server.mariadb(tmp_path_factory.mktemp("mariadb")) as server:
+        yield server
 
-    def __init__(self, seed, server, folder):
+
+def for_mariadb(model):
+    """Its script, or None if it needs SET DEFAULT, which InnoDB lacks. A key needs a length."""
+    script = model.script()
+    settings = "SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES', foreign_key_checks = 0;"
+    sized = re.sub(r'(?i)(" )text\b', r"\1varchar(380)", script)
+    sized = re.sub(r'(?i)("messages" )varchar\(380\)', r"\1text", sized)
+    return None if "SET DEFAULT" in script else settings + sized
+
+
+class Forms:
+    """The forms of one database."""
+
+    def __init__(self, seed, server, mariadb, folder):
         self.model, self.server, self.folder = Database(seed), server, folder
         self.file = folder / "memory.db"
         with closing(sqlite3.connect(self.file)) as db:
@@ -44,6 +61,13 @@ class Forms:
         style = DUMP_STYLES[seed % len(DUMP_STYLES)]
         self.pg_dump.write_bytes(server.run("pg_dump", style, self.database).encode())
         self.all = [self.file, self.dump, self.url, self.pg_dump]
+        self.live, self.backups = [self.file, self.url], [self.file, self.dump, self.pg_dump]
+        self.mariadb, self.my_dump = mariadb, folder / "mariadb.sql"
+        if script := for_mariadb(self.model):
+            self.live.append(mariadb.create(self.database, script))
+            self.my_dump.write_bytes(mariadb.dump(self.database))
+            self.backups.append(self.my_dump)
+            self.all += [self.live[-1], self.my_dump]
 
     def load(self, script):
         name = f"memory{next(NUMBERS)}"
@@ -68,6 +92,11 @@ class Forms:
         """As its engine has them. A dump is loaded first, and its constraints must hold."""
         if store == self.url:
             return self.rows_on_server(self.database)
+        if store == self.mariadb.url(self.database):
+            return self.rows_in_mariadb(self.database)
+        if store.name == self.my_dump.name:
+            self.mariadb.create(name := f"memory{next(NUMBERS)}", store.read_bytes())
+            return self.rows_in_mariadb(name)
         if store.name == self.pg_dump.name:
             return self.rows_on_server(self.load(store.read_bytes().decode()))
         with closing(sqlite3.connect(store if store.suffix == ".db" else ":memory:")) as db:
@@ -76,6 +105,17 @@ class Forms:
             rows = self.model.rows_in(db)
         assert rows is not None, f"{store} breaks a foreign key"
         return rows
+
+    def rows_in_mariadb(self, database):
+        script = ""
+        for table in self.model.tables:
+            cells = ", ".join(f"'{column}', `{column}`" for column in table.columns)
+            script += f"SELECT JSON_ARRAYAGG(JSON_OBJECT({cells})) FROM `{table.name}`;"
+        lines = self.mariadb.sql(database, script).split("\n")
+        return {
+            table.name: in_order([] if line == "NULL" else json.loads(line))
+            for table, line in zip(self.model.tables, lines, strict=False)
+        }
 
     def rows_on_server(self, database):
         tables = ", ".join(
@@ -87,8 +127,8 @@ class Forms:
 
 
 @pytest.fixture(scope="module", params=SEEDS)
-def forms(request, postgres, tmp_path_factory):
-    return Forms(request.param, postgres, tmp_path_factory.mktemp("forms"))
+def forms(request, postgres, mariadb, tmp_path_factory):
+    return Forms(request.param, postgres, mariadb, tmp_path_factory.mktemp("forms"))
 
 
 def comparable(records):
@@ -118,6 +158,7 @@ def test_the_seeds_meet_each_outcome():
             if before[table.name] != after[table.name]:
                 met |= {constraint.split("ON DELETE ")[1] for constraint in table.constraints}
                 met |= {table.name.split("_")[-1], f"key of {len(table.key)}"}
+    assert sum(bool(for_mariadb(Database(seed))) for seed in range(24)) >= 6
     wanted = {"done", "refused", "CASCADE", "SET NULL", "SET DEFAULT", "RESTRICT", "NO ACTION"}
     assert met >= wanted | {"history", "extracts", "links", "conversations", "key of 0", "key of 2"}
 
@@ -162,7 +203,7 @@ def test_verdicts(forms):
 def test_restore(forms):
     expected = forms.model.rows_without(forms.model.victims)
     memcase = forms.case_against(forms.model.victims)
-    for backup in (forms.file, forms.dump, forms.pg_dump):
+    for backup in forms.backups:
         target, original = forms.folder / f"from-{backup.name}", backup.read_bytes()
         done = memcase("restore", backup, "--into", target, *WHY, exit=0 if expected else 1)
         assert backup.read_bytes() == original
@@ -177,7 +218,7 @@ def test_quarantine_and_undo(forms):
     """It comes last, being the only one that writes to the forms."""
     model = forms.model
     before, expected = model.rows_without([]), model.rows_without(model.victims)
-    for store in (forms.file, forms.url):
+    for store in forms.live:
         memcase = forms.case(store)
         refs = [record["ref"] for record in memcase.records() if record["text"] in model.victims]
         assert len(refs) == len(model.victims)

@@ -45,6 +45,7 @@ static void read_term(const mc_sql_parser *p, mc_sql_constraint *one, const char
         one->least = MAX(one->least, 1);
         one->says_more |= !differs || p->lexer.text->len;
     } else if (mc_sql_at_word(p, "JSON_VALID")) {
+        one->wants_json = true;
         one->least = MAX(one->least, 1);
     } else if (mc_sql_at_word(p, "NOT")) {
         one->needs_value = true;

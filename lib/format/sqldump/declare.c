@@ -145,6 +145,26 @@ static const mc_sql_domain *take_type(mc_sql_parser *p, mc_column *column)
     return domain;
 }
 
+/* MariaDB's JSON is a text with such a check. */
+static void take_as_json(const mc_sql_parser *p, const mc_table *table, mc_column *column)
+{
+    if (p->lexer.dialect == MC_DIALECT_MYSQL && column->kind == MC_COLUMN_TEXT &&
+        ((const mc_sql_table *)table->own)->constraints->wants_json) {
+        column->type = "json";
+        column->holds = MC_HOLDS_JSON;
+    }
+}
+
+static void note_computed(const mc_sql_parser *p, const mc_table *table, const mc_column *column)
+{
+    mc_sql_table *own = table->own;
+    mc_arena *arena = p->dump->schema->arena;
+    own->computed = own->computed ?: mc_value_new(arena, MC_VALUE_OBJECT);
+    mc_value *place = mc_value_new(arena, MC_VALUE_INTEGER);
+    place->integer = table->columns->len + own->computed->count;
+    mc_value_add(own->computed, column->name, place);
+}
+
 static void take_column(mc_sql_parser *p, mc_table *table)
 {
     guint known = table->columns->len;
@@ -161,6 +181,7 @@ static void take_column(mc_sql_parser *p, mc_table *table)
             mc_sql_constrain(p, table, column, (mc_sql_constraint){.is_key = true});
         } else if (mc_sql_take_word(p, "CHECK")) {
             mc_sql_declare_check(p, table);
+            take_as_json(p, table, column);
         } else if (mc_sql_take_word(p, "NOT")) {
             column->not_null |= mc_sql_take_word(p, "NULL");
         } else if (mc_sql_take_word(p, "BY")) {
@@ -179,10 +200,12 @@ static void take_column(mc_sql_parser *p, mc_table *table)
             mc_sql_skip_term(p);
         }
     }
-    /* Dumps hold no values for those. */
+    /* Dumps hold no values for those, but for MariaDB's, whose values are passed over. */
     if (computed && table->columns->len > known) {
         g_ptr_array_remove_index(table->columns, known);
         g_ptr_array_remove(table->key, column);
+        if (p->lexer.dialect == MC_DIALECT_MYSQL)
+            note_computed(p, table, column);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/limits.h"
 #include "format/sqldump/encoding.h"
+#include "format/sqldump/mysql.h"
 #include "format/sqldump/parser.h"
 
 #define UNDECODED "a text is not in the encoding that the dump names"
@@ -19,6 +20,7 @@ typedef struct {
     place place;
     mc_table *table;   /* that the statement names */
     GPtrArray *listed; /* the mc_column of each value */
+    GArray *computed;  /* the places (guint) of the values that are not among those */
     GArray *cells;
     mc_sql_row row;
     const mc_table *previous; /* that the last statement with rows named */
@@ -29,6 +31,7 @@ static void pass_clear(pass *s)
 {
     mc_sql_lexer_clear(&s->parser.lexer);
     g_ptr_array_unref(s->listed);
+    g_array_unref(s->computed);
     g_array_unref(s->cells);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pass, pass_clear)
@@ -38,6 +41,7 @@ static pass pass_over(const mc_sql_dump *dump, mc_sql_run run, mc_arena *arena)
     pass s = {.parser = {.dump = (mc_sql_dump *)dump, .arena = arena, .database = run.database},
               .last = run.last,
               .listed = g_ptr_array_new(),
+              .computed = g_array_new(FALSE, FALSE, sizeof(guint)),
               .cells = g_array_new(FALSE, FALSE, sizeof(mc_sql_span))};
     mc_sql_lexer_of_file(&s.parser.lexer, dump->fd, run.start, dump->schema->dialect);
     s.parser.lexer.spelling = run.spelling;
@@ -63,8 +67,15 @@ static void take_target(pass *s)
 {
     mc_sql_parser *p = &s->parser;
     s->table = mc_sql_take_table(p);
+    const mc_value *computed = ((const mc_sql_table *)s->table->own)->computed;
     g_ptr_array_set_size(s->listed, 0);
+    g_array_set_size(s->computed, 0);
     for (bool more = mc_sql_take_symbol(p, '('); more; more = mc_sql_take_symbol(p, ',')) {
+        if (mc_value_find(computed, mc_sql_text(p))) {
+            g_array_append_vals(s->computed, &(guint){s->listed->len + s->computed->len}, 1);
+            mc_sql_skip_item(p);
+            continue;
+        }
         /* A column named as its full-text table takes a command, and is no column of it. */
         bool is_command =
             ((mc_sql_table *)s->table->own)->module && mc_str_equal(mc_sql_text(p), s->table->name);
@@ -73,8 +84,11 @@ static void take_target(pass *s)
         mc_sql_skip_item(p);
     }
     s->names_columns = mc_sql_take_symbol(p, ')');
-    if (!s->names_columns)
-        g_ptr_array_extend(s->listed, s->table->columns, NULL, NULL);
+    if (s->names_columns)
+        return;
+    g_ptr_array_extend(s->listed, s->table->columns, NULL, NULL);
+    mc_value_each (column, computed)
+        g_array_append_vals(s->computed, &(guint){(guint)column->integer}, 1);
 }
 
 static void take_copy(pass *s)
@@ -128,6 +142,47 @@ static void take_meta_command(pass *s)
     p->database.name = database_in(words, lasting);
     p->database.prefix = g_strcmp0(p->database.name, p->dump->unprefixed) ? words : MC_STR_NONE;
     s->previous = NULL;
+}
+
+/* mysqldump says so which database the next tables are in. Those of the first have no prefix. */
+static void take_use(pass *s)
+{
+    mc_sql_parser *p = &s->parser;
+    mc_str name = mc_arena_copy(p->dump->schema->arena, mc_sql_text(p));
+    if (!p->dump->unprefixed && !mc_mysql_is_servers_own(name.ptr))
+        p->dump->unprefixed = name.ptr;
+    p->database.name = name.ptr;
+    p->database.prefix = g_strcmp0(name.ptr, p->dump->unprefixed) ? name : MC_STR_NONE;
+    s->previous = NULL;
+}
+
+static void note_trigger(const mc_sql_parser *p, mc_str line)
+{
+    const char *start = mc_str_find(line, MC_STR("/*!50003 TRIGGER "));
+    if (!start)
+        return;
+    start += strlen("/*!50003 TRIGGER ");
+    start += *start == '`';
+    g_ptr_array_add(p->dump->routines,
+                    g_strdup_printf("TRIGGER %s%s%.*s", p->database.name ?: "",
+                                    p->database.name ? "." : "", (int)strcspn(start, "` "), start));
+}
+
+/* Under another delimiter than the usual lie triggers and routines, which insert nothing yet. */
+static void skip_delimited(pass *s)
+{
+    mc_sql_parser *p = &s->parser;
+    mc_sql_take_line(&p->lexer);
+    for (bool more = !mc_str_is(mc_str_trim(mc_sql_text(p)), ";"); more;) {
+        bool whole = mc_sql_take_line(&p->lexer);
+        more = !mc_str_is(mc_str_trim(mc_sql_text(p)), "DELIMITER ;");
+        if (more && !whole) {
+            mc_sql_stop(&p->lexer, MC_ERROR_CORRUPT, "the dump ends inside a routine");
+            return;
+        }
+        if (s->learning)
+            note_trigger(p, mc_sql_text(p));
+    }
 }
 
 static void take_setting(pass *s)
@@ -187,8 +242,15 @@ static void take_statement(pass *s)
         take_meta_command(s);
         return;
     }
+    bool is_mysql = p->lexer.dialect == MC_DIALECT_MYSQL;
+    if (is_mysql && mc_sql_at_word(p, "DELIMITER")) {
+        skip_delimited(s);
+        return;
+    }
     if (mc_sql_take_word(p, "COPY"))
         take_copy(s);
+    else if (is_mysql && mc_sql_take_word(p, "USE"))
+        take_use(s);
     else if (mc_sql_take_word(p, "INSERT") || mc_sql_take_word(p, "REPLACE"))
         take_insert(s);
     else if (mc_sql_take_word(p, "CREATE") &&
@@ -296,6 +358,8 @@ static void add_value(pass *s, mc_value *value, uint64_t start, uint64_t end)
         s->row.damage = "an array of bytea is not in hex, or has several dimensions";
     if (p->lexer.dialect == MC_DIALECT_POSTGRES || s->row.in_copy)
         as_postgres_gives(value, column, p->arena);
+    else if (p->lexer.dialect == MC_DIALECT_MYSQL && column->type)
+        mc_mysql_give_type(value, column);
     else
         as_sqlite_gives(value);
     mc_value_add(s->row.values, column->name, value);
@@ -343,7 +407,13 @@ static bool take_insert_row(pass *s)
     mc_sql_parser *p = &s->parser;
     mc_sql_row *row = &s->row;
     row->start = p->lexer.start;
+    guint at = 0, computed = 0;
     for (bool more = mc_sql_take_symbol(p, '('); more; more = mc_sql_take_symbol(p, ',')) {
+        if (s->computed->len > computed && g_array_index(s->computed, guint, computed) == at++) {
+            computed++;
+            mc_sql_skip_item(p);
+            continue;
+        }
         /* So pg_dump fills the place of a generated column. */
         if (!s->names_columns && p->lexer.dialect == MC_DIALECT_POSTGRES &&
             mc_sql_take_word(p, "DEFAULT"))
@@ -548,6 +618,18 @@ static void learn(mc_sql_dump *dump)
         dump->damage = g_steal_pointer(&lexer->error);
 }
 
+/* A dump of one database does not name it. */
+static bool holds_accounts(const mc_sql_dump *dump, const mc_table *table)
+{
+    const char *database = mc_sql_dump_database(table);
+    if (dump->schema->dialect != MC_DIALECT_MYSQL)
+        return false;
+    return database ? mc_mysql_is_servers_own(database)
+                    : mc_schema_table(dump->schema, MC_STR("tables_priv")) ||
+                          mc_str_is(table->name, "global_priv") ||
+                          mc_table_has_columns(table, "Host User authentication_string");
+}
+
 mc_sql_dump *mc_sql_dump_open(int fd)
 {
     return mc_sql_dump_open_in(fd, NULL);
@@ -574,6 +656,8 @@ mc_sql_dump *mc_sql_dump_open_in(int fd, const char *database)
     for (guint i = 0; i < dump->schema->tables->len; i++) {
         mc_table *table = dump->schema->tables->pdata[i];
         table->is_partitioned &= !((const mc_sql_table *)table->own)->runs->len;
+        if (holds_accounts(dump, table))
+            table->kind = MC_TABLE_INTERNAL;
     }
     mc_schema_finish(dump->schema);
     return dump;

@@ -25,6 +25,7 @@ typedef struct mc_sql_constraint {
     bool is_key;
     uint64_t least;   /* characters */
     bool needs_value; /* it may forbid NULL */
+    bool wants_json;
     bool says_more;   /* than those two tell */
     const struct mc_sql_constraint *next;
 } mc_sql_constraint;
@@ -42,6 +43,7 @@ typedef struct {
     mc_table *terms_of;   /* the one that makes its rows anew when it is rebuilt, or NULL */
     const char *module;   /* of a virtual table */
     const char *database;
+    mc_value *computed; /* MySQL's generated columns, each with its place among all; or NULL */
 } mc_sql_table;
 
 struct mc_sql_dump {
