@@ -204,7 +204,8 @@ static mc_fit fit_script(const mc_store *dump, mc_str head, const char *database
 /* Its banner names the first database, or none if it has all. */
 static mc_fit fit_mysql(const mc_store *dump, mc_str head, const char *database)
 {
-    if (!mc_str_find(head, MC_STR("-- MySQL dump")) && !mc_str_find(head, MC_STR("-- MariaDB dump")))
+    if (!mc_str_find(head, MC_STR("-- MySQL dump")) &&
+        !mc_str_find(head, MC_STR("-- MariaDB dump")))
         return MC_FIT_NONE;
     g_autofree char *named = g_strdup_printf("    Database: %s\n", database ?: "");
     return database && (mc_str_find(head, mc_str_of(named)) || has_database(dump, database))
@@ -249,8 +250,9 @@ static bool read_store(mc_reader *reader, GError **error)
 /* A trigger's name may have that of its database before it. */
 static GString *mysql_thaw_of(const GPtrArray *routines)
 {
-    g_autoptr(GRegex) pattern = g_regex_new("^TRIGGER (?:([^`\\n]+)\\.)?(" MC_FREEZE_TRIGGER "\\w+)$",
-                                            G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+    g_autoptr(GRegex) pattern =
+        g_regex_new("^TRIGGER (?:([^`\\n]+)\\.)?(" MC_FREEZE_TRIGGER "\\w+)$",
+                    G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
     GString *ending = g_string_new(NULL);
     for (guint i = 0; i < routines->len; i++) {
         g_autoptr(GMatchInfo) match = NULL;

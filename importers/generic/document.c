@@ -99,16 +99,6 @@ typedef struct {
     bool in_list, in_tuple; /* the latter is a list whose items are known by their places */
 } setting;
 
-bool mc_document_holds_records(const mc_value *member)
-{
-    const mc_name_sense *meaning = mc_name_meaning(member->name);
-    if (meaning->lists)
-        return member->first;
-    return member->type == MC_VALUE_ARRAY && meaning->field != MC_FIELD_TEXT && member->first &&
-           (member->first->type == MC_VALUE_OBJECT || member->last->type == MC_VALUE_OBJECT) &&
-           mc_holds_prose(member);
-}
-
 static bool is_record(const mc_value *object, bool is_root)
 {
     bool nests = false;
@@ -122,7 +112,7 @@ static bool is_record(const mc_value *object, bool is_root)
         mc_field field = mc_fields_classify(member->name);
         named_text |= field == MC_FIELD_TEXT && member->type == MC_VALUE_STRING;
         described |= field != MC_FIELD_COUNT && !member->first;
-        holds = holds || (member->first && mc_document_holds_records(member));
+        holds = holds || (member->first && mc_fields_holds_records(member));
     }
     if (named_text && !is_root)
         return true;
@@ -434,7 +424,7 @@ static bool is_one_record(const walk *w, const mc_value *document, bool alone)
     bool has_id = false, holds = false;
     mc_value_each (member, document) {
         has_id |= mc_fields_classify(member->name) == MC_FIELD_ID;
-        holds = holds || (member->first && mc_document_holds_records(member));
+        holds = holds || (member->first && mc_fields_holds_records(member));
     }
     return document->type == MC_VALUE_OBJECT && !is_fixed(w, document) && !holds &&
            (has_id || !alone) && is_record(document, false);

@@ -29,9 +29,6 @@ bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_tally *re
 bool mc_document_read_tree(mc_reader *reader, const mc_file *file, const mc_tree_syntax *syntax,
                            const mc_value *root, GError **error);
 
-/* Whether a member is a list whose items are records of their own. */
-bool mc_document_holds_records(const mc_value *member);
-
 /* Appends the step from a parent to `child`, its `index`th. */
 void mc_document_step(GString *slot, const mc_value *child, size_t index);
 

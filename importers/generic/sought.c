@@ -1,6 +1,5 @@
 #include "importers/generic/sought.h"
 #include "format/json.h"
-#include "importers/generic/document.h"
 #include "store/fields.h"
 #include "store/names.h"
 #include "store/table/cells.h"
@@ -41,7 +40,7 @@ static mc_str user_of_row(const mc_reader *reader, const mc_value *row, mc_str t
     mc_str found = MC_STR_NONE;
     bool has_id = false;
     mc_value_each (member, row) {
-        if (member->first && mc_document_holds_records(member))
+        if (member->first && mc_fields_holds_records(member))
             return MC_STR_NONE;
         mc_field field = mc_fields_classify(member->name);
         if (member->first || (field != MC_FIELD_ID && field != MC_FIELD_OWNER))

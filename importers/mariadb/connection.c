@@ -21,7 +21,11 @@ static bool fail_with(mc_maria *db, unsigned number, const char *said, GError **
     if (number == ER_TRUNCATED_WRONG_VALUE || number == ER_TRUNCATED_WRONG_VALUE_FOR_FIELD)
         return mc_fail(error, MC_ERROR_CONFLICT, "a value does not fit the type of its column");
     bool locked = number == ER_LOCK_WAIT_TIMEOUT || number == ER_LOCK_DEADLOCK;
-    return mc_fail(error, lost ? MC_ERROR_IO : locked ? MC_ERROR_LOCKED : MC_ERROR_FAILED, "%s", said);
+    return mc_fail(error,
+                   lost     ? MC_ERROR_IO
+                   : locked ? MC_ERROR_LOCKED
+                            : MC_ERROR_FAILED,
+                   "%s", said);
 }
 
 bool mc_maria_fail(mc_maria *db, GError **error)
@@ -67,8 +71,8 @@ int64_t mc_maria_run(mc_maria *db, const char *sql, const GPtrArray *cells, GErr
     for (guint i = 0; i < cells->len; i++)
         bound[i] = binding_of(cells->pdata[i]);
     if (mysql_stmt_prepare(statement, sql, strlen(sql)) ||
-        mysql_stmt_param_count(statement) != cells->len || mysql_stmt_bind_param(statement, bound) ||
-        mysql_stmt_execute(statement) ||
+        mysql_stmt_param_count(statement) != cells->len ||
+        mysql_stmt_bind_param(statement, bound) || mysql_stmt_execute(statement) ||
         (mysql_stmt_field_count(statement) && mysql_stmt_store_result(statement))) {
         fail_with(db, mysql_stmt_errno(statement), mysql_stmt_error(statement), error);
         return -1;
@@ -90,7 +94,8 @@ static bool set_tls(MYSQL *conn, const char *host, GHashTable *options, GError *
     const char *authority = g_hash_table_lookup(options, "ssl_ca");
     if (mode && g_ascii_strcasecmp(mode, "disabled") && g_ascii_strcasecmp(mode, "verify_identity"))
         return mc_fail(error, MC_ERROR_USAGE, "ssl_mode is either verify_identity or disabled");
-    my_bool wanted = mode ? g_ascii_strcasecmp(mode, "disabled") != 0 : authority || !is_local(host);
+    my_bool wanted =
+        mode ? g_ascii_strcasecmp(mode, "disabled") != 0 : authority || !is_local(host);
     if (wanted)
         mysql_ssl_set(conn, g_hash_table_lookup(options, "ssl_key"),
                       g_hash_table_lookup(options, "ssl_cert"), authority, NULL, NULL);
@@ -138,14 +143,15 @@ mc_maria *mc_maria_connect(const mc_store *store, bool patient, GError **error)
         return NULL;
     }
     /* A value must read the same each time, go back as it was, and not be cut to fit. */
-    bool ready = mc_maria_exec(db,
-                               "SET time_zone = '+00:00', sql_quote_show_create = 1, sql_mode = "
-                               "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES', "
-                               "sql_select_limit = 18446744073709551615, sql_safe_updates = 0, "
-                               "lock_wait_timeout = 10, innodb_lock_wait_timeout = 10, "
-                               "net_write_timeout = 3600, " MC_MARIA_PASS " = 1",
-                               error) &&
-                 mc_maria_exec(db, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", error);
+    bool ready =
+        mc_maria_exec(db,
+                      "SET time_zone = '+00:00', sql_quote_show_create = 1, sql_mode = "
+                      "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES', "
+                      "sql_select_limit = 18446744073709551615, sql_safe_updates = 0, "
+                      "lock_wait_timeout = 10, innodb_lock_wait_timeout = 10, "
+                      "net_write_timeout = 3600, " MC_MARIA_PASS " = 1",
+                      error) &&
+        mc_maria_exec(db, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", error);
     return ready ? g_steal_pointer(&db) : NULL;
 }
 

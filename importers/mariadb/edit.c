@@ -44,8 +44,9 @@ static void add_where(statement *s, const mc_table *table, const mc_value *row)
             add_parameter(s, " <=> ?", cell);
         }
         if (is_text || is_bytes) {
-            mc_maria_append_name(g_string_append(s->sql, is_text ? " AND CAST(CONVERT(" : " AND CAST(("),
-                                 column->name);
+            mc_maria_append_name(
+                g_string_append(s->sql, is_text ? " AND CAST(CONVERT(" : " AND CAST(("),
+                column->name);
             g_string_append(s->sql, is_text ? " USING utf8mb4)" : ")");
             add_parameter(s, " AS BINARY) = CAST(? AS BINARY)", cell);
         }
@@ -55,7 +56,7 @@ static void add_where(statement *s, const mc_table *table, const mc_value *row)
 
 static bool change_row(mc_maria *db, const mc_row_change *change, GError **error)
 {
-    g_auto(statement) s = statement_on(!change->before  ? "INSERT INTO "
+    g_auto(statement) s = statement_on(!change->before ? "INSERT INTO "
                                        : change->after ? "UPDATE "
                                                        : "DELETE FROM ",
                                        change->table);
@@ -67,7 +68,8 @@ static bool change_row(mc_maria *db, const mc_row_change *change, GError **error
     if (change->before)
         add_where(&s, change->table, change->before);
     int64_t count = mc_maria_run(db, s.sql->str, s.cells, error);
-    return count == 1 || (count >= 0 && mc_fail(error, MC_ERROR_CONFLICT, "it has just been changed"));
+    return count == 1 ||
+           (count >= 0 && mc_fail(error, MC_ERROR_CONFLICT, "it has just been changed"));
 }
 
 /* Whether a row of `table` has in `columns` what `cells` has in `of_columns`; -1 on failure. */
@@ -80,7 +82,8 @@ static int64_t has_row(mc_maria *db, const mc_table *table, const GPtrArray *col
                              ((const mc_column *)columns->pdata[i])->name);
         add_parameter(&s, " = ?", mc_cell_of(cells, of_columns->pdata[i]));
     }
-    return mc_maria_run(db, g_string_append(s.sql, " LIMIT 1 LOCK IN SHARE MODE")->str, s.cells, error);
+    return mc_maria_run(db, g_string_append(s.sql, " LIMIT 1 LOCK IN SHARE MODE")->str, s.cells,
+                        error);
 }
 
 /* No row may refer to the value that `cells` has in `columns`, unless another has it. */
@@ -117,7 +120,9 @@ bool mc_maria_can_change(mc_database *database, const mc_row_change *change, GEr
 {
     const mc_maria_table *facts = mc_maria_facts((mc_maria *)database, change->table);
     const char *name = change->table->name.ptr;
-    mc_row_event event = !change->before ? MC_ROW_INSERT : change->after ? MC_ROW_UPDATE : MC_ROW_DELETE;
+    mc_row_event event = !change->before ? MC_ROW_INSERT
+                         : change->after ? MC_ROW_UPDATE
+                                         : MC_ROW_DELETE;
     if (!facts->has_transactions)
         return mc_fail(error, MC_ERROR_UNSUPPORTED,
                        "%s has no transactions; give it ENGINE=InnoDB first", name);
@@ -130,7 +135,8 @@ bool mc_maria_can_change(mc_database *database, const mc_row_change *change, GEr
                        facts->triggers[event], name);
     if (facts->outside_referrer && !change->after)
         return mc_fail(error, MC_ERROR_UNSUPPORTED,
-                       "%s, in another database, has a foreign key to %s", facts->outside_referrer, name);
+                       "%s, in another database, has a foreign key to %s", facts->outside_referrer,
+                       name);
     return !change->before || change->before->count == change->table->columns->len ||
            mc_fail(error, MC_ERROR_CONFLICT, "the table %s has other columns now", name);
 }
@@ -142,7 +148,8 @@ bool mc_maria_change(mc_database *database, const mc_row_change *changes, size_t
     if (!mc_maria_exec(db, "SET foreign_key_checks = 0", error))
         return false;
     for (size_t i = 0; i < count; i++) {
-        if (!mc_maria_can_change(database, &changes[i], error) || !change_row(db, &changes[i], error))
+        if (!mc_maria_can_change(database, &changes[i], error) ||
+            !change_row(db, &changes[i], error))
             return mc_fail_in(error, "record %s", MC_RECORD_REF(changes[i].record));
     }
     for (size_t i = 0; i < count; i++) {

@@ -103,8 +103,8 @@ static bool is_frozen(const mc_store *store, int64_t *blocked G_GNUC_UNUSED)
 
 const mc_server_freezer mc_maria_freezer = {
     .method = "triggers",
-    .caveat = "TRUNCATE, cascades, new tables, and a session that sets " MC_MARIA_PASS
-              " are not stopped",
+    .caveat =
+        "TRUNCATE, cascades, new tables, and a session that sets " MC_MARIA_PASS " are not stopped",
     .freeze = freeze,
     .thaw = thaw,
     .is_frozen = is_frozen,

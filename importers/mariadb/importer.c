@@ -2,9 +2,9 @@
 #include "modules.h"
 
 /* SQLAlchemy's URLs name a driver too. */
-#define NAMES \
-    .name = "mariadb", .password_variable = "MYSQL_PWD", \
-    .schemes = "mysql mariadb mysql+pymysql mysql+mysqldb mysql+mysqlconnector mysql+aiomysql " \
+#define NAMES                                                                                      \
+    .name = "mariadb", .password_variable = "MYSQL_PWD",                                           \
+    .schemes = "mysql mariadb mysql+pymysql mysql+mysqldb mysql+mysqlconnector mysql+aiomysql "    \
                "mysql+asyncmy mariadb+pymysql mariadb+mariadbconnector"
 
 #ifdef MC_HAVE_libmariadb
@@ -15,11 +15,11 @@
 static mc_database *open_database(const mc_store *store, const mc_file *file G_GNUC_UNUSED,
                                   bool to_change, GError **error)
 {
-    return (mc_database *)mc_maria_open(store,
-                                        to_change
-                                            ? "START TRANSACTION READ WRITE"
-                                            : "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
-                                        false, error);
+    return (mc_database *)mc_maria_open(
+        store,
+        to_change ? "START TRANSACTION READ WRITE"
+                  : "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
+        false, error);
 }
 
 static bool read_store(mc_reader *reader, GError **error)

@@ -34,7 +34,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_maria, mc_maria_close)
 /* The same, and then runs `begin` unless it is NULL, and reads the schema. A URL may end in "#a,b"
  * to mean just those tables. */
 mc_maria *mc_maria_open(const mc_store *store, const char *begin, bool patient, GError **error);
-const mc_maria_table *mc_maria_facts(const mc_maria *db, const mc_table *table);
+
+static inline const mc_maria_table *mc_maria_facts(const mc_maria *db, const mc_table *table)
+{
+    static const mc_maria_table unknown = {0};
+    return g_hash_table_lookup(db->tables, table->name.ptr) ?: &unknown;
+}
+
 /* The mc_table of each that the user means and that could hold memory. */
 GPtrArray *mc_maria_memory_tables(const mc_maria *db);
 

@@ -3,7 +3,8 @@
 #include "format/rows.h"
 #include "importers/mariadb/mariadb.h"
 
-/* MySQL spells JSON its own way, and the row must read back as it was planned. MariaDB's is text. */
+/* MySQL spells JSON its own way, and the row must read back as it was planned. MariaDB's is text.
+ */
 static bool respell(mc_maria *db, mc_value *cell, mc_arena *arena, GError **error)
 {
     g_autoptr(GPtrArray) cells = g_ptr_array_new();

@@ -80,7 +80,8 @@ static bool start(scan *s, GError **error)
     g_autoptr(GString) sql = g_string_new("SELECT ");
     for (guint i = 0; i < s->columns->len; i++)
         mc_maria_append_column(g_string_append(sql, i ? ", " : ""), s->columns->pdata[i]);
-    mc_maria_append_name(g_string_append(sql, s->columns->len ? " FROM " : "1 FROM "), s->table->name);
+    mc_maria_append_name(g_string_append(sql, s->columns->len ? " FROM " : "1 FROM "),
+                         s->table->name);
     for (guint i = 0; i < s->table->key->len; i++)
         mc_maria_append_name(g_string_append(sql, i ? ", " : " ORDER BY "),
                              ((const mc_column *)s->table->key->pdata[i])->name);

@@ -132,12 +132,6 @@ mc_maria *mc_maria_open(const mc_store *store, const char *begin, bool patient, 
     return g_steal_pointer(&db);
 }
 
-const mc_maria_table *mc_maria_facts(const mc_maria *db, const mc_table *table)
-{
-    static const mc_maria_table unknown = {0};
-    return g_hash_table_lookup(db->tables, table->name.ptr) ?: &unknown;
-}
-
 GPtrArray *mc_maria_memory_tables(const mc_maria *db)
 {
     const GPtrArray *all = db->base.schema->tables;

@@ -15,6 +15,9 @@ bool mc_fields_take_any(mc_reader *reader, const mc_value *value, mc_record *rec
 /* The same, returning what mc_fields_take() does. */
 const mc_value *mc_fields_take_whole(mc_reader *reader, const mc_value *value, mc_record *record);
 
+/* Whether a member is a list whose items are records of their own. */
+bool mc_fields_holds_records(const mc_value *member);
+
 /* The first string in `value` that mc_store.is_banned knows, or NULL. */
 const mc_value *mc_fields_banned_in(const mc_reader *reader, const mc_value *value);
 /* Whether it knows this owner. `tenant` may be unknown. */

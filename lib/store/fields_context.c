@@ -1,11 +1,22 @@
 /* Fields that a record gets from what is around it. */
 #include "store/fields.h"
+#include "store/names.h"
 #include "text/secrets.h"
 
 bool mc_fields_take_any(mc_reader *reader, const mc_value *value, mc_record *record)
 {
     mc_fields_take_object(reader, value, record);
     return record->text.len;
+}
+
+bool mc_fields_holds_records(const mc_value *member)
+{
+    const mc_name_sense *meaning = mc_name_meaning(member->name);
+    if (meaning->lists)
+        return member->first;
+    return member->type == MC_VALUE_ARRAY && meaning->field != MC_FIELD_TEXT && member->first &&
+           (member->first->type == MC_VALUE_OBJECT || member->last->type == MC_VALUE_OBJECT) &&
+           mc_holds_prose(member);
 }
 
 static bool has_vector(const mc_value *value, mc_arena *arena)

@@ -16,7 +16,8 @@ db = pymysql.connect(host="127.0.0.1", port=int(sys.argv[1]), user="root", datab
 FILL = f"""{CONNECT}
 import sqlite3
 rows = sqlite3.connect(sys.argv[2]).execute("SELECT * FROM {corpus.TABLE}").fetchall()
-db.cursor().executemany("INSERT INTO memories VALUES (" + ",".join(["%s"] * len(rows[0])) + ")", rows)
+marks = ",".join(["%s"] * len(rows[0]))
+db.cursor().executemany("INSERT INTO memories VALUES (" + marks + ")", rows)
 db.commit()
 """
 LIST = f"""{CONNECT}
@@ -32,7 +33,8 @@ def run(bench):
     if not mariadb_server.CLIENTS.exists():
         subprocess.run([ROOT / "tests/interop/run", "--python", "-c", ""], check=True)
     columns = ", ".join(
-        "id varchar(64) PRIMARY KEY" if name == "id" else f"`{name}` text" for name in corpus.COLUMNS
+        "id varchar(64) PRIMARY KEY" if name == "id" else f"`{name}` text"
+        for name in corpus.COLUMNS
     )
     python = [mariadb_server.CLIENTS, "-c"]
     with mariadb_server.mariadb(bench.scratch) as server:

@@ -25,8 +25,12 @@ def dump(memcase, script):
 
 
 def test_json_generated_columns_routines_and_accounts(memcase):
-    routine = f"DELIMITER ;;\nCREATE DEFINER=`a`@`%` PROCEDURE `p`() BEGIN SELECT 1;\n{ROWS}END ;;\n"
-    accounts = "CREATE TABLE `user` (`note` text);\nINSERT INTO `user` VALUES ('It is a secret.');\n"
+    routine = (
+        f"DELIMITER ;;\nCREATE DEFINER=`a`@`%` PROCEDURE `p`() BEGIN SELECT 1;\n{ROWS}END ;;\n"
+    )
+    accounts = (
+        "CREATE TABLE `user` (`note` text);\nINSERT INTO `user` VALUES ('It is a secret.');\n"
+    )
     script = f"USE `mysql`;\n{accounts}USE `one`;\n{TABLE}{ROWS}{routine}DELIMITER ;\n"
     found = dump(memcase, f"{script}USE `two`;\n{TABLE}{ROWS}")
     texts = (POISON, "Rows at the café.")

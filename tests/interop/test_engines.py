@@ -1,4 +1,4 @@
-"""One random database in SQLite, in its dump, in PostgreSQL, in MariaDB, and in their dumps gives one result.
+"""One random database in SQLite, PostgreSQL, MariaDB and their dumps gives one result.
 
 MEMCASE_SEEDS=500 tries more databases.
 """
@@ -39,7 +39,7 @@ def mariadb(tmp_path_factory):
 
 def for_mariadb(model):
     """Its script, or None if it needs SET DEFAULT, which InnoDB lacks. A key needs a length."""
-    script = model.script()
+    script = model.script().replace('" jsonb', '" json')
     settings = "SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES', foreign_key_checks = 0;"
     sized = re.sub(r'(?i)(" )text\b', r"\1varchar(380)", script)
     sized = re.sub(r'(?i)("messages" )varchar\(380\)', r"\1text", sized)
@@ -111,7 +111,7 @@ class Forms:
         for table in self.model.tables:
             cells = ", ".join(f"'{column}', `{column}`" for column in table.columns)
             script += f"SELECT JSON_ARRAYAGG(JSON_OBJECT({cells})) FROM `{table.name}`;"
-        lines = self.mariadb.sql(database, script).split("\n")
+        lines = re.sub(r"(-\d\d) (\d\d:)", r"\1T\2", self.mariadb.sql(database, script)).split("\n")
         return {
             table.name: in_order([] if line == "NULL" else json.loads(line))
             for table, line in zip(self.model.tables, lines, strict=False)

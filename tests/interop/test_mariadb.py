@@ -53,7 +53,9 @@ def whose(records):
 
 
 def contents(server, database):
-    return server.dump(database, "--compact", "--hex-blob", "--no-create-info", "--order-by-primary")
+    return server.dump(
+        database, "--compact", "--hex-blob", "--no-create-info", "--order-by-primary"
+    )
 
 
 def poison_ref(memcase):
@@ -140,8 +142,9 @@ def test_every_type_and_a_hostile_text_go_back_as_they_were(memcase, server, nam
     memcase("undo", *WHY)
     assert (contents(server, name), server.sql(name, floats)) == before
     memcase("forget", "--value=Ilse Brandt", *WHY)
-    assert contents(server, name).split(b"Ask [forgotten].")[1][:60] == (
-        before[0].split(b"Ask Ilse Brandt.")[1][:60]
+    assert (
+        contents(server, name).split(b"Ask [forgotten].")[1][:60]
+        == (before[0].split(b"Ask Ilse Brandt.")[1][:60])
     )
     assert contents(server, name)[-60:] == before[0][-60:]
 
@@ -202,7 +205,9 @@ def test_the_servers_accounts_are_never_read(memcase, server, name):
         ),
     ],
 )
-def test_a_repair_that_could_do_more_than_it_shows_is_refused(memcase, server, name, obstacle, said):
+def test_a_repair_that_could_do_more_than_it_shows_is_refused(
+    memcase, server, name, obstacle, said
+):
     memcase("init", server.create(name, NOTES + obstacle.format(name)))
     before = contents(server, name)
     assert said in memcase("quarantine", poison_ref(memcase), *WHY, exit=1).stderr

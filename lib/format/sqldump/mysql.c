@@ -16,13 +16,26 @@ static bool is_one_of(const char *type, const char *const *types)
 
 void mc_mysql_give_type(mc_value *cell, const mc_column *column)
 {
-    static const char *const bytes[] = {
-        "blob",       "tinyblob", "mediumblob",   "longblob",        "binary",
-        "varbinary",  "bit",      "vector",       "geometry",        "point",
-        "linestring", "polygon",  "multipoint",   "multilinestring", "multipolygon",
-        "geomcollection", "geometrycollection", NULL};
-    static const char *const integers[] = {"int",    "bigint",  "tinyint", "smallint", "mediumint",
-                                           "integer", "year", NULL};
+    static const char *const bytes[] = {"blob",
+                                        "tinyblob",
+                                        "mediumblob",
+                                        "longblob",
+                                        "binary",
+                                        "varbinary",
+                                        "bit",
+                                        "vector",
+                                        "geometry",
+                                        "point",
+                                        "linestring",
+                                        "polygon",
+                                        "multipoint",
+                                        "multilinestring",
+                                        "multipolygon",
+                                        "geomcollection",
+                                        "geometrycollection",
+                                        NULL};
+    static const char *const integers[] = {"int",       "bigint",  "tinyint", "smallint",
+                                           "mediumint", "integer", "year",    NULL};
     static const char *const reals[] = {"float", "double", "real", NULL};
     if (cell->type != MC_VALUE_STRING && cell->type != MC_VALUE_NUMBER)
         return;
@@ -32,7 +45,8 @@ void mc_mysql_give_type(mc_value *cell, const mc_column *column)
     if (column->kind == MC_COLUMN_TEXT)
         return;
     if (is_one_of(type, integers)) {
-        if (g_ascii_string_to_signed(cell->text.ptr, 10, INT64_MIN, INT64_MAX, &typed.integer, NULL))
+        if (g_ascii_string_to_signed(cell->text.ptr, 10, INT64_MIN, INT64_MAX, &typed.integer,
+                                     NULL))
             *cell = typed;
     } else if (is_one_of(type, reals) && mc_value_real(cell, &typed.real)) {
         *cell = (mc_value){.type = MC_VALUE_REAL, .real = typed.real};

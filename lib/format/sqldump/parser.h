@@ -26,7 +26,7 @@ typedef struct mc_sql_constraint {
     uint64_t least;   /* characters */
     bool needs_value; /* it may forbid NULL */
     bool wants_json;
-    bool says_more;   /* than those two tell */
+    bool says_more; /* than those two tell */
     const struct mc_sql_constraint *next;
 } mc_sql_constraint;
 
