@@ -51,7 +51,7 @@ def main(binary):
 
         PAGE.write_text(STEP.sub(fill, PAGE.read_text()))
     place = r"(?s)(?<=<!-- audit -->\n```text\n).*?(?=```)"
-    README.write_text(re.sub(place, lambda _: findings(), README.read_text()))
+    README.write_text(re.sub(place, lambda _: findings(), README.read_text(), count=1))
 
 
 if __name__ == "__main__":
