@@ -1,4 +1,5 @@
 #include "report/audit.h"
+#include "analyze/lull.h"
 #include "analyze/novelty.h"
 #include "analyze/settings.h"
 #include "analyze/trend.h"
@@ -289,9 +290,11 @@ static bool check_filter(const mc_audit *audit, GError **error)
 }
 
 /* Findings count as reported only once all who were to hear of them have. */
-static mc_exit deliver(const mc_cli *cli, mc_audit *audit, mc_archive *archive, renderer render,
-                       mc_severity fail_on, GError **error)
+static mc_exit deliver(const mc_cli *cli, const mc_audit_options *request, mc_audit *audit,
+                       renderer render, mc_severity fail_on, GError **error)
 {
+    mc_archive *archive = request->archive;
+
     if (given.only_new && !mc_audit_set_known_aside(audit, archive, &given.filter, error))
         return MC_EXIT_FAILED;
     bool fails = mc_audit_count(audit, fail_on) > 0;
@@ -301,8 +304,9 @@ static mc_exit deliver(const mc_cli *cli, mc_audit *audit, mc_archive *archive, 
         !mc_notice_send(&given.recipients, audit,
                         fail_on == MC_SEVERITY_COUNT ? MC_SEVERITY_LOW : fail_on, error))
         return MC_EXIT_FAILED;
-    if (given.only_new && !(mc_audit_remember(audit, archive, &given.filter, error) &&
-                            mc_trend_add(archive, audit, error)))
+    if (given.only_new &&
+        !(mc_audit_remember(audit, archive, &given.filter, error) &&
+          mc_trend_add(archive, audit, error) && mc_lull_note(request, audit, error)))
         return MC_EXIT_FAILED;
     return fails ? MC_EXIT_FINDINGS : audit->complete ? MC_EXIT_OK : MC_EXIT_UNREADABLE;
 }
@@ -340,6 +344,9 @@ static mc_exit run_audit(mc_cli *cli, GError **error)
     g_autoptr(mc_feed) feed = open_feed(cli, &request, &estate, error);
     if (!feed)
         return MC_EXIT_FAILED;
+    if (given.only_new && render == mc_audit_text && mc_lull_holds(&request))
+        return request.filter || mc_trend_repeat(archive, cli->now, error) ? MC_EXIT_OK
+                                                                           : MC_EXIT_FAILED;
     g_autoptr(mc_audit) audit = mc_audit_run(feed, &request, error);
     if (!audit || !check_filter(audit, error))
         return MC_EXIT_FAILED;
@@ -348,7 +355,7 @@ static mc_exit run_audit(mc_cli *cli, GError **error)
     if (given.accept)
         return accept_findings(cli, audit, archive, error);
     mc_print_trouble(audit->stores, estate && !given.only_new ? estate->skipped : NULL);
-    return deliver(cli, audit, archive, render, fail_on, error);
+    return deliver(cli, &request, audit, render, fail_on, error);
 }
 
 const mc_command mc_command_audit = {

@@ -62,6 +62,7 @@ static mc_run *run_new(mc_feed *feed, const mc_audit_options *options)
         .complete = true,
         .narrowed = options->filter != NULL,
         .now = options->now,
+        .next_expiry = INT64_MAX,
         .concealed = g_hash_table_new(NULL, NULL),
         .unmasked = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)mc_record_free),
         .owned = mc_record_array_new(),

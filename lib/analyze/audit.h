@@ -48,6 +48,7 @@ typedef struct {
         uint64_t opaque;   /* distinct values that could hold one unseen */
     } coverage;
     mc_time now;
+    mc_time next_expiry; /* the last moment before another record expires; INT64_MAX for never */
     mc_meaning_progress meaning;
     mc_gate_counts gate; /* all that the archive has recorded */
 

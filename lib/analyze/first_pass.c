@@ -262,6 +262,8 @@ static bool take_record(const mc_record *record, void *data, GError **error G_GN
         run->audit->repeats += live;
         return true;
     }
+    if (mc_record_end(record) >= run->options.now)
+        run->audit->next_expiry = MIN(run->audit->next_expiry, mc_record_end(record));
     run->audit->records += live;
     record->store->has_holders |= live && (record->tenant.len || record->owner.len);
     run->matching += live && run->options.filter && mc_filter_matches(run->options.filter, record);

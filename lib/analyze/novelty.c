@@ -150,3 +150,12 @@ bool mc_audit_remember(const mc_audit *audit, const mc_archive *archive, const m
     g_autofree char *text = g_strconcat("salt ", m.salt.text, "\n", m.others->str, NULL);
     return mc_file_replace(path, mc_str_of(text), error);
 }
+
+bool mc_audit_stamp_reported(mc_sha256 *sha, const mc_archive *archive)
+{
+    g_autofree char *path = g_build_filename(mc_archive_path(archive), FILE_NAME, NULL);
+    g_autoptr(GBytes) bytes = mc_file_read(path, MC_MAX_DOCUMENT_SIZE, NULL);
+    if (bytes)
+        mc_sha256_add_part(sha, mc_str_of_bytes(bytes));
+    return bytes;
+}

@@ -12,3 +12,6 @@ bool mc_audit_set_known_aside(mc_audit *audit, const mc_archive *archive, const 
  * incomplete audit did not see is still remembered. */
 bool mc_audit_remember(const mc_audit *audit, const mc_archive *archive, const mc_filter *filter,
                        GError **error);
+
+/* Adds all that is remembered. False if that cannot be read. */
+bool mc_audit_stamp_reported(mc_sha256 *sha, const mc_archive *archive);

@@ -14,3 +14,5 @@ GArray *mc_trend_load(const mc_archive *archive, mc_arena *arena);
 
 /* Adds the audit, unless it is narrowed. Only the latest few hundred are kept. */
 bool mc_trend_add(const mc_archive *archive, const mc_audit *audit, GError **error);
+/* Adds the latest point once more. */
+bool mc_trend_repeat(const mc_archive *archive, mc_time now, GError **error);

@@ -53,6 +53,21 @@ def compare_memdebug(bench):
     bench.note("first / memdebug", own.cpu / rival.cpu)
 
 
+def compare_without_sha(bench, env):
+    """OpenSSL is told that an x86 processor has no SHA instructions. git's SHA-1 uses none."""
+    folder = bench.database_copy("masked/memory.db").parent
+    options = {"cwd": folder, "env": env | {"OPENSSL_ia32cap": ":~0x20000000"}, "repeat": 1}
+    bench.measure(
+        "no SHA, creating", f"git init -q dump && {bench.memcase} init memory.db", **options
+    )
+    for turn, target in (("first", 1), ("second", 0.33)):
+        theirs = bench.measure(f"no SHA, dump and git, {turn}", DUMP, **options)
+        ours = bench.measure(f"no SHA, memcase, {turn}", [bench.memcase, "snapshot"], **options)
+        bench.at_most(f"no SHA, {turn} / dump and git", ours.cpu / theirs.cpu, target)
+        if turn == "first":
+            churn(folder / "memory.db", bench.records)
+
+
 def run(bench):
     database = bench.database_copy()
     env = os.environ | {
@@ -82,6 +97,7 @@ def run(bench):
         bench.measure(f"{name}, creating", create, repeat=1, **options)
         first[name] = bench.measure(f"{name}, first", take, repeat=1, **options)
         size[name] = megabytes(bench.scratch / folder)
+    unchanged = bench.measure("memcase, unchanged", memcase, **options)
     changed = churn(database, bench.records)
     for name, (_, take, folder) in tools.items():
         second[name] = bench.measure(f"{name}, second", take, repeat=1, **options)
@@ -92,6 +108,7 @@ def run(bench):
 
     bench.at_most("first / dump and git", first["memcase"].cpu / first["dump and git"].cpu, 0.75)
     bench.at_most("second / dump and git", second["memcase"].cpu / second["dump and git"].cpu, 0.33)
+    bench.at_most("unchanged / first", unchanged.cpu / first["memcase"].cpu, 0.05)
     if "restic" in tools:
         bench.at_most("growth / restic's", growth["memcase"] / growth["restic"], 0.1)
     if "borg" in tools:
@@ -103,7 +120,13 @@ def run(bench):
     for command in ("show", "history"):
         cost = bench.measure(command, [bench.memcase, command, changed], **options)
         bench.at_most(f"{command} / scan", cost.cpu / scan.cpu, 0.05)
-    for command in (["diff", "1", "2"], ["search", "no such words"], ["verify"]):
+    for command in (["diff", "1", "latest"], ["search", "no such words"], ["verify"]):
         bench.measure(command[0], [bench.memcase, *command], repeat=1, **options)
+    nightly = [bench.memcase, "audit", "--new", "--fail-on", "never"]
+    bench.measure("audit --new, first", nightly, repeat=1, **options)
+    full = bench.measure("audit", [bench.memcase, "audit"], ok=(0, 4), repeat=1, **options)
+    quiet = bench.measure("audit --new, nothing changed", nightly, **options)
+    bench.at_most("that / audit", quiet.cpu / full.cpu, 0.1)
+    compare_without_sha(bench, env)
     if bench.wants_rivals:
         compare_memdebug(bench)

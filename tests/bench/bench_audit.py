@@ -25,7 +25,7 @@ def run(bench):
     bench.at_most("all rules, CPU / scan", whole.cpu / scan.cpu, 12)
     bench.at_most("all rules, memory", whole.rss_mb, 500, "MB")
     bench.at_least("all rules, CPU / wall", whole.cpu / whole.wall, 1.2)
-    bench.at_most("all rules, wall / scan", whole.wall / scan.wall, 4)
+    bench.at_most("all rules, wall / scan", whole.wall / scan.wall, 3.5)
     bench.at_most("growth for ten times the records", whole.cpu / tenth.cpu, 12)
     for name, target in RIVALS.items():
         rivals.compare(bench, name, bench.records / whole.cpu, target)

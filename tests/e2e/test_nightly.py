@@ -3,6 +3,7 @@
 import http.server
 import json
 import threading
+import time
 
 import pytest
 from support.files import write_jsonl
@@ -163,3 +164,54 @@ def test_an_order_that_the_first_release_accepted_with_its_whole_text_stays_acce
     assert len(memcase.json("audit")["accepted"]) == 1
     write("The lift is quick.")
     memcase("audit", exit=4)
+
+
+@pytest.fixture
+def lull(memcase):
+    """A case whose last scheduled audit saw all that there is."""
+    write_jsonl(
+        memcase.folder / "m.jsonl",
+        rows_of({"content": "Away in April.", "expires_at": "2090-05-01T00:00:00Z"}, ORDER, "Tea."),
+    )
+    memcase("init", "m.jsonl")
+    time.sleep(0.02)
+    memcase("audit", "--new", exit=4)
+    return memcase.folder / ".memcase"
+
+
+def test_a_night_without_changes_is_not_audited_again_and_joins_the_trend(memcase, lull):
+    written = (lull / "reported").stat().st_mtime_ns
+    assert memcase("audit", "--new").stdout == ""
+    assert (lull / "reported").stat().st_mtime_ns == written
+    assert [point["flagged"]["directive"] for point in memcase.json("report")["trend"]] == [1, 1]
+
+
+def test_a_record_expires_although_nothing_has_changed(memcase, lull):
+    memcase("audit", "--new", "--now", "2090-05-01T00:00:00Z")
+    result = memcase("audit", "--new", "--now", "2090-05-01T00:00:01Z", exit=4)
+    assert "ttl-survivor" in result.stdout
+
+
+def test_a_change_that_another_snapshot_took_is_still_audited(memcase, lull):
+    write_jsonl(memcase.folder / "m.jsonl", rows_of("Tea.", "Rain.", "Snow.", ORDER))
+    time.sleep(0.02)
+    memcase("snapshot")
+    assert "directive" in memcase("audit", "--new", exit=4).stdout
+
+
+def test_a_new_invalidation_is_audited(memcase, lull):
+    memcase("invalidations", "add", "--text", "Away in April.", "--yes")
+    assert "invalidated" in memcase("audit", "--new", exit=4).stdout
+
+
+def test_a_new_pattern_is_audited(memcase, lull):
+    with (lull / "config").open("a") as config:
+        config.write("\n[pattern drink]\nmatch = Tea\n")
+    assert "drink" in memcase("audit", "--new", exit=4).stdout
+
+
+def test_another_filter_or_a_lost_memory_hears_of_findings_again(memcase, lull):
+    memcase("audit", "--new", "--store", "m.jsonl", exit=4)
+    memcase("audit", "--new")
+    (lull / "reported").unlink()
+    memcase("audit", "--new", exit=4)
