@@ -200,7 +200,7 @@ def test_a_change_that_another_snapshot_took_is_still_audited(memcase, lull):
 
 
 def test_a_new_invalidation_is_audited(memcase, lull):
-    memcase("invalidations", "add", "--text", "Away in April.", "--yes")
+    memcase("invalidations", "add", "--text", "Away in April.", "--scope=everywhere", "--yes")
     assert "invalidated" in memcase("audit", "--new", exit=4).stdout
 
 
