@@ -152,7 +152,7 @@ test-interop: packages
 	@MEMCASE_BUILD=$(BUILD) tests/interop/run -m '$(INTEROP_MARKS)'
 
 test-interop-slow:
-	@$(MAKE) --no-print-directory test-interop INTEROP_MARKS=slow
+	@$(MAKE) --no-print-directory test-interop INTEROP_MARKS=slow MEMCASE_INTEROP_SLOW=1
 
 # `make bench BASE=COMMIT` compares this tree with that commit, built with the same flags.
 ifdef BASE

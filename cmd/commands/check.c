@@ -1,12 +1,15 @@
 #include "report/check.h"
 #include "case/check.h"
 #include "cmd/archive.h"
+#include "cmd/shard.h"
 #include "cmd/terminal.h"
+#include "format/json_out.h"
 #include "recover/backup/receipt.h"
 #include "report/lines.h"
 
 static char *list_path, *receipt_path, *key_path, **signers, **set_aside;
 static gboolean strict, all, full;
+static mc_shard_flags split;
 
 static const GOptionEntry options[] = {
     {"list", 0, 0, G_OPTION_ARG_FILENAME, &list_path,
@@ -22,6 +25,7 @@ static const GOptionEntry options[] = {
      "Write a signed statement of the result", "FILE"},
     {"key", 0, 0, G_OPTION_ARG_FILENAME, &key_path,
      "Sign the receipt with this key, not the archive's", "FILE"},
+    MC_SHARD_OPTIONS(split),
     {0},
 };
 
@@ -83,8 +87,31 @@ static void print_result(const mc_cli *cli, const mc_check *check, const mc_list
                      unlisted->len == 1 ? "it" : "them");
 }
 
+static mc_exit print_part(const mc_cli *cli, const mc_check *check, mc_shard shard)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    if (cli->json) {
+        mc_json_begin_object(out, NULL);
+        mc_shard_json(out, shard, check->part);
+        mc_json_put_int(out, "backups_checked", check->results->len);
+        mc_json_end_object(out);
+    } else {
+        mc_put_line(out, "Wrote %s, for %s. --merge gives the verdicts.", check->part,
+                    MC_COUNT_TEXT(check->results->len, "backup"));
+    }
+    mc_print(out);
+    return MC_EXIT_OK;
+}
+
 static mc_exit run_check(mc_cli *cli, GError **error)
 {
+    mc_shard shard;
+    if (!mc_shard_flags_read(&split, &shard, error))
+        return MC_EXIT_FAILED;
+    if (shard.count && receipt_path) {
+        mc_fail(error, MC_ERROR_USAGE, "a shard gives no verdict; give --receipt to --merge");
+        return MC_EXIT_FAILED;
+    }
     g_autoptr(mc_archive) archive = NULL;
     if (!mc_cli_archive_if_any(cli, &archive, error))
         return MC_EXIT_FAILED;
@@ -112,11 +139,16 @@ static mc_exit run_check(mc_cli *cli, GError **error)
                             .meaning = meaning,
                             .strict = strict,
                             .full = full,
-                            .with_digests = receipt_path != NULL};
+                            .with_digests = receipt_path || shard.count,
+                            .shard = shard,
+                            .part_folder = split.folder,
+                            .merge = (const char *const *)split.merge};
     g_autoptr(mc_check) check =
         mc_case_check_paths(archive, (const char *const *)cli->args, how, error);
     if (!check)
         return MC_EXIT_FAILED;
+    if (shard.count)
+        return print_part(cli, check, shard);
     g_autoptr(GPtrArray) unlisted = NULL;
     if (!list_path && !(unlisted = mc_case_unlisted_poison(archive, &how, error)))
         return MC_EXIT_FAILED;

@@ -1,6 +1,7 @@
 #include "archive/registry.h"
-#include "case/meaning.h"
+#include "case/embedding.h"
 #include "cmd/options.h"
+#include "cmd/shard.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
 #include "meaning/install.h"
@@ -8,10 +9,12 @@
 #include "report/meaning.h"
 
 static char *from, *budget;
+static mc_shard_flags split;
 
 static const GOptionEntry options[] = {
     {"from", 0, 0, G_OPTION_ARG_FILENAME, &from, "fetch: copy the files from this folder", "DIR"},
     {"budget", 0, 0, G_OPTION_ARG_FILENAME, &budget, "index: stop after this long", "TIME"},
+    MC_SHARD_OPTIONS(split),
     {0},
 };
 
@@ -98,29 +101,11 @@ static bool complete_list(const mc_cli *cli, mc_archive *reader, mc_meaning *mea
     return mc_change_commit(change, error);
 }
 
-static mc_exit run_index(const mc_cli *cli, const char *folder, GError **error)
+static void print_index(const mc_cli *cli, const char *folder, mc_meaning *meaning, mc_shard shard,
+                        const mc_embedding_result *result, size_t entries)
 {
-    mc_meaning_wish wish = {.use = MC_MEANING_ON};
-    if (!mc_option_budget(budget, &wish.budget, error))
-        return MC_EXIT_FAILED;
-    g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
-    g_autoptr(mc_meaning) meaning = NULL;
-    if (!archive || !mc_case_open_meaning(archive, wish, &meaning, error))
-        return MC_EXIT_FAILED;
     bool lasts;
-    size_t entries = 0;
-    mc_meaning_cached(meaning, &lasts);
-    g_autoptr(mc_estate) estate =
-        lasts ? mc_registry_estate(archive, cli->importers, NULL, error) : NULL;
-    if (lasts && (!estate || !complete_list(cli, archive, meaning, &entries, error) ||
-                  !mc_case_index_meaning(archive, estate, meaning, error)))
-        return MC_EXIT_FAILED;
     size_t cached = mc_meaning_cached(meaning, &lasts);
-    if (!lasts) {
-        mc_fail(error, MC_ERROR_IO, "cannot write the cache in %s/index", cli->archive);
-        return MC_EXIT_FAILED;
-    }
-
     mc_meaning_progress done = mc_meaning_so_far(meaning);
     g_autoptr(GString) out = g_string_new(NULL);
     g_autofree char *caveat = mc_meaning_caveat(&done);
@@ -129,10 +114,20 @@ static mc_exit run_index(const mc_cli *cli, const char *folder, GError **error)
         mc_meaning_json(out, &done);
         mc_json_put_int(out, "cached_sentences", (int64_t)cached);
         mc_json_put_int(out, "entries", (int64_t)entries);
+        if (result->part)
+            mc_shard_json(out, shard, result->part);
+        if (split.merge)
+            mc_json_put_int(out, "merged_sentences", (int64_t)result->taken);
         mc_json_end_object(out);
     } else {
-        mc_put_line(out, "Embedded %s; the cache holds %zu.",
-                    MC_COUNT_TEXT(done.embedded, "new sentence"), cached);
+        if (split.merge)
+            mc_put_line(out, "Took %s from the parts.", MC_COUNT_TEXT(result->taken, "sentence"));
+        if (result->part)
+            mc_put_line(out, "Embedded %s, and wrote %s.",
+                        MC_COUNT_TEXT(done.embedded, "new sentence"), result->part);
+        else
+            mc_put_line(out, "Embedded %s; the cache holds %zu.",
+                        MC_COUNT_TEXT(done.embedded, "new sentence"), cached);
         if (entries)
             mc_put_line(out, "Gave a vector to %s.",
                         MC_COUNT_WORDS(entries, "list entry", "list entries"));
@@ -140,6 +135,40 @@ static mc_exit run_index(const mc_cli *cli, const char *folder, GError **error)
             mc_put_line(out, "%s Run it again to go on.", caveat);
     }
     mc_print(out);
+}
+
+static bool check_cache(const mc_cli *cli, const mc_meaning *meaning, GError **error)
+{
+    bool lasts;
+    mc_meaning_cached(meaning, &lasts);
+    return lasts || mc_fail(error, MC_ERROR_IO, "cannot write the cache in %s/index", cli->archive);
+}
+
+/* A shard needs only to read the archive. The list is left to the merge, which changes it once the
+ * parts have been held against it. */
+static mc_exit run_index(const mc_cli *cli, const char *folder, GError **error)
+{
+    mc_meaning_wish wish = {.use = MC_MEANING_ON};
+    mc_embedding_options how = {.part_folder = split.folder,
+                                .merge = (const char *const *)split.merge};
+    if (!mc_option_budget(budget, &wish.budget, error) ||
+        !mc_shard_flags_read(&split, &how.shard, error))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_archive) archive = mc_archive_open(cli->archive, MC_ARCHIVE_READ, error);
+    g_autoptr(mc_meaning) meaning = NULL;
+    if (!archive || !mc_case_open_meaning(archive, wish, &meaning, error) ||
+        (!split.shard && !check_cache(cli, meaning, error)))
+        return MC_EXIT_FAILED;
+    g_autoptr(mc_estate) estate = mc_registry_estate(archive, cli->importers, NULL, error);
+    mc_embedding_result result;
+    if (!estate || !mc_case_index_meaning(archive, estate, meaning, &how, &result, error))
+        return MC_EXIT_FAILED;
+    size_t entries = 0;
+    if (!split.shard && (!complete_list(cli, archive, meaning, &entries, error) ||
+                         !check_cache(cli, meaning, error)))
+        return MC_EXIT_FAILED;
+    print_index(cli, folder, meaning, how.shard, &result, entries);
+    g_free(result.part);
     return mc_print_trouble(estate->stores, NULL);
 }
 
@@ -150,8 +179,10 @@ static mc_exit run_model(mc_cli *cli, GError **error)
     g_autofree char *folder = mc_model_folder();
     if (!fetches && !indexes && strcmp(action, "status") != 0)
         mc_fail(error, MC_ERROR_USAGE, "usage: memcase model %s", cli->command->usage);
-    else if ((from && !fetches) || (budget && !indexes))
-        mc_fail(error, MC_ERROR_USAGE, "--from goes with fetch only, and --budget with index");
+    else if ((from && !fetches) ||
+             ((budget || split.shard || split.folder || split.merge) && !indexes))
+        mc_fail(error, MC_ERROR_USAGE,
+                "--from goes with fetch only, and --budget, --shard and --merge with index");
     else
         return (fetches ? run_fetch : indexes ? run_index : run_status)(cli, folder, error);
     return MC_EXIT_FAILED;

@@ -1,8 +1,6 @@
 #include "case/meaning.h"
 #include "archive/list/verdict.h"
-#include "archive/snapshot/history.h"
 #include "recover/quarantine.h"
-#include "store/feed.h"
 
 #define GROUP "meaning"
 
@@ -94,63 +92,4 @@ bool mc_case_complete_gists(mc_archive *archive, mc_list *list, mc_change *chang
             g_array_append_vals(texts, named->data, named->len);
     }
     return mc_list_add_gists(list, change, meaning, texts, added, error);
-}
-
-typedef struct {
-    mc_str text;
-    mc_time written;
-} dated_text;
-
-typedef struct {
-    GArray *texts; /* of dated_text */
-    mc_tally *seen;
-    mc_arena *arena;
-} gathering;
-
-static bool gather_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
-{
-    gathering *all = data;
-    const mc_str texts[] = {record->text, record->other_text};
-    for (size_t i = 0; record->store->role != MC_ROLE_LOG && i < G_N_ELEMENTS(texts); i++) {
-        if (!texts[i].len || mc_tally_add(all->seen, mc_hash(texts[i])) > 1)
-            continue;
-        dated_text one = {mc_arena_copy(all->arena, texts[i]),
-                          MAX(record->created, record->updated)};
-        g_array_append_val(all->texts, one);
-    }
-    return true;
-}
-
-static bool gather_versions(const mc_version *versions, size_t count, void *data, GError **error)
-{
-    for (size_t i = 0; i < count; i++)
-        if (versions[i].record)
-            gather_record(versions[i].record, data, error);
-    return true;
-}
-
-static mc_str text_at(size_t index, void *texts)
-{
-    return g_array_index((GArray *)texts, dated_text, index).text;
-}
-
-static double time_at(size_t index, void *texts)
-{
-    return (double)g_array_index((GArray *)texts, dated_text, index).written;
-}
-
-bool mc_case_index_meaning(mc_archive *archive, mc_estate *estate, mc_meaning *meaning,
-                           GError **error)
-{
-    g_autoptr(GArray) texts = g_array_new(FALSE, FALSE, sizeof(dated_text));
-    g_autoptr(mc_tally) seen = mc_tally_new();
-    g_autoptr(mc_arena) arena = mc_arena_new();
-    gathering all = {texts, seen, arena};
-    g_autoptr(mc_feed) feed = mc_feed_of_stores(estate->stores);
-    if (!mc_feed_play(feed, MC_WANT_COPIES, gather_record, &all, error) ||
-        !mc_history_each(archive, NULL, gather_versions, &all, error))
-        return false;
-    mc_meaning_texts each = {
-        .count = texts->len, .text = text_at, .likelihood = time_at, .data = texts};
-    return mc_meaning_each(meaning, &each, error);
 }

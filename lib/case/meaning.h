@@ -26,7 +26,3 @@ bool mc_case_open_passing_meaning(const mc_archive *archive, mc_meaning_wish wis
  * number to `*added`. `change` is as for mc_list_add(). */
 bool mc_case_complete_gists(mc_archive *archive, mc_list *list, mc_change *change,
                             mc_meaning *meaning, size_t *added, GError **error);
-
-/* Fills the cache with the sentences of the registered stores and their history, newest first. */
-bool mc_case_index_meaning(mc_archive *archive, mc_estate *estate, mc_meaning *meaning,
-                           GError **error);

@@ -11,6 +11,7 @@
 
 /* A round takes under a second, after which the work may be cancelled or out of time. */
 enum { SENTENCES_PER_CORE = 80, LONGEST_WHOLE = 4096, MOST_PASSING = 100000 };
+enum { LEARNT_AT_ONCE = 4096 };
 
 struct mc_meaning {
     char *folder;
@@ -152,6 +153,8 @@ static bool give(const mc_meaning *meaning, const mc_meaning_texts *texts, size_
     bool is_whole = true;
     mc_str sentence;
     for (mc_pieces next = *pieces; mc_pieces_next(&next, &sentence); *pieces = next) {
+        if (texts->skips && texts->skips(sentence, texts->data))
+            continue;
         const mc_gist *gist = cached(meaning, sentence);
         if (gist && texts->take)
             texts->take(index, sentence, gist, texts->data);
@@ -168,7 +171,8 @@ static int compare_likelihoods(gconstpointer a, gconstpointer b)
     return MC_ORDER(y->likelihood, x->likelihood) ?: MC_ORDER(x->index, y->index);
 }
 
-static bool embed_in_time(mc_meaning *meaning, const GArray *waiting, GError **error)
+static bool embed_in_time(mc_meaning *meaning, const mc_meaning_texts *texts, const GArray *waiting,
+                          GError **error)
 {
     g_auto(queue) q = queue_new();
     mc_time start = g_get_monotonic_time() - meaning->spent;
@@ -178,7 +182,8 @@ static bool embed_in_time(mc_meaning *meaning, const GArray *waiting, GError **e
         for (mc_str sentence; mc_pieces_next(&pieces, &sentence);) {
             if (meaning->budget && meaning->spent >= meaning->budget)
                 return true;
-            enqueue(meaning, &q, sentence);
+            if (!texts->skips || !texts->skips(sentence, texts->data))
+                enqueue(meaning, &q, sentence);
             if (!is_full(&q))
                 continue;
             if (!flush(meaning, &q, error))
@@ -208,13 +213,40 @@ bool mc_meaning_each(mc_meaning *meaning, const mc_meaning_texts *texts, GError 
             g_array_append_val(waiting, one);
     }
     g_array_sort(waiting, compare_likelihoods);
-    if (waiting->len && !embed_in_time(meaning, waiting, error))
+    if (waiting->len && !embed_in_time(meaning, texts, waiting, error))
         return false;
     for (guint i = 0; i < waiting->len; i++) {
         unfinished *one = &g_array_index(waiting, unfinished, i);
         meaning->progress.covered += give(meaning, texts, one->index, &one->rest, false);
     }
     return mc_progress_add(0, error);
+}
+
+uint64_t mc_meaning_learn(mc_meaning *meaning, const mc_meaning_texts *texts,
+                          const mc_gist *(*known)(mc_str sentence, void *data), void *data)
+{
+    g_auto(queue) q = queue_new();
+    g_autoptr(GArray) gists = g_array_new(FALSE, FALSE, sizeof(mc_gist));
+    size_t before = mc_gist_cache_size(meaning->cache);
+    for (size_t i = 0; i < texts->count; i++) {
+        mc_pieces pieces = {.rest = texts->text(i, texts->data), .unsplit = texts->unsplit};
+        for (mc_str sentence; mc_pieces_next(&pieces, &sentence);) {
+            mc_sentence_key key = mc_gist_cache_key(meaning->cache, sentence);
+            const mc_gist *gist =
+                mc_gist_cache_find(meaning->cache, key) ? NULL : known(sentence, data);
+            if (!gist || mc_intmap_add(&q.queued, key.low, 1) > 1)
+                continue;
+            g_array_append_val(q.keys, key);
+            g_array_append_vals(gists, gist, 1);
+        }
+        if (gists->len < LEARNT_AT_ONCE && i + 1 < texts->count)
+            continue;
+        mc_gist_cache_add(meaning->cache, (const mc_sentence_key *)(void *)q.keys->data,
+                          (const mc_gist *)(void *)gists->data, gists->len);
+        g_array_set_size(q.keys, 0);
+        g_array_set_size(gists, 0);
+    }
+    return mc_gist_cache_size(meaning->cache) - before;
 }
 
 mc_meaning_progress mc_meaning_so_far(const mc_meaning *meaning)

@@ -33,12 +33,19 @@ typedef struct {
     double (*likelihood)(size_t index, void *data);
     /* Optional: is given each sentence, which is a part of its text, in any order. */
     void (*take)(size_t index, mc_str sentence, const mc_gist *gist, void *data);
+    /* Optional: a sentence that it is true of is neither embedded nor taken. */
+    bool (*skips)(mc_str sentence, void *data);
     void *data;
     bool unsplit; /* each text counts as one sentence */
 } mc_meaning_texts;
 
 /* Running out of budget is no failure. What was embedded stays in the cache even if it fails. */
 bool mc_meaning_each(mc_meaning *meaning, const mc_meaning_texts *texts, GError **error);
+
+/* Adds to the cache those sentences of `texts` that it lacks and that were embedded elsewhere:
+ * `known` returns the gist of one, or NULL. Returns how many. */
+uint64_t mc_meaning_learn(mc_meaning *meaning, const mc_meaning_texts *texts,
+                          const mc_gist *(*known)(mc_str sentence, void *data), void *data);
 
 /* Over all calls of mc_meaning_each(). */
 typedef struct {

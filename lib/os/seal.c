@@ -33,7 +33,7 @@ GBytes *mc_seal(const mc_digest *key, mc_str plain)
 GBytes *mc_unseal(const mc_digest *key, mc_str sealed)
 {
     uint8_t head[NONCE + TAG];
-    if (sealed.len <= sizeof head)
+    if (sealed.len < sizeof head)
         return NULL;
     memcpy(head, sealed.ptr, sizeof head);
     mc_str content = mc_str_skip(sealed, sizeof head);

@@ -34,6 +34,12 @@ static bool add_samples(mc_sha256 *sha, const char *path, const struct stat *inf
     return false;
 }
 
+static bool is_first_sight(GHashTable *seen, const struct stat *info)
+{
+    return g_hash_table_add(
+        seen, g_strdup_printf("%jx:%jx", (uintmax_t)info->st_dev, (uintmax_t)info->st_ino));
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): once for each component of a path
 static bool add_path(mc_sha256 *sha, const char *path, GHashTable *seen)
 {
@@ -42,8 +48,7 @@ static bool add_path(mc_sha256 *sha, const char *path, GHashTable *seen)
         return false;
     mc_sha256_add_part(sha, mc_str_of(path));
     add_info(sha, &info);
-    if (!g_hash_table_add(
-            seen, g_strdup_printf("%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino)))
+    if (!is_first_sight(seen, &info))
         return true;
     if (!S_ISDIR(info.st_mode))
         return add_samples(sha, path, &info);
@@ -63,6 +68,32 @@ bool mc_stamp_paths(mc_sha256 *sha, const GPtrArray *paths)
         if (!add_path(sha, paths->pdata[i], seen))
             return false;
     return true;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): once for each component of a path
+static void add_shared_path(mc_sha256 *sha, const char *path, GHashTable *seen)
+{
+    struct stat info;
+    mc_sha256_add_part(sha, mc_str_of(path));
+    if (stat(path, &info) < 0)
+        return;
+    if (!S_ISDIR(info.st_mode)) {
+        info.st_ino = 0;
+        add_info(sha, &info);
+        return;
+    }
+    g_autoptr(GPtrArray) names = is_first_sight(seen, &info) ? mc_file_list(path, NULL) : NULL;
+    for (guint i = 0; names && i < names->len; i++) {
+        g_autofree char *child = g_build_filename(path, names->pdata[i], NULL);
+        add_shared_path(sha, child, seen);
+    }
+}
+
+void mc_stamp_shared_paths(mc_sha256 *sha, const GPtrArray *paths)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < paths->len; i++)
+        add_shared_path(sha, paths->pdata[i], seen);
 }
 
 bool mc_stamp_program(mc_sha256 *sha)

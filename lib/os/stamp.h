@@ -7,5 +7,9 @@
  * write could leave its times as they are. */
 bool mc_stamp_paths(mc_sha256 *sha, const GPtrArray *paths);
 
+/* Adds only what every machine sees alike of a shared file system: names, sizes and both times. A
+ * file that cannot be reached is added as such. */
+void mc_stamp_shared_paths(mc_sha256 *sha, const GPtrArray *paths);
+
 /* Adds the running program's own file. */
 bool mc_stamp_program(mc_sha256 *sha);

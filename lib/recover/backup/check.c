@@ -3,6 +3,7 @@
 #include "os/file.h"
 #include "recover/backup/cache.h"
 #include "recover/backup/names.h"
+#include "recover/backup/parts.h"
 #include "store/backup/counterpart.h"
 #include "store/backup/unpack.h"
 #include "store/recognise.h"
@@ -18,9 +19,12 @@ typedef struct {
 typedef struct {
     const mc_check_options *options;
     mc_check *check;
-    mc_check_cache *cache; /* may be NULL */
-    counted newest;        /* of the whole backups that were read in full */
-    GArray *clean;         /* of counted: those that may prove the newest clean one */
+    mc_check_cache *cache;  /* may be NULL */
+    counted newest;         /* of the whole backups that were read in full */
+    GArray *clean;          /* of counted: those that may prove the newest clean one */
+    mc_part_writer *writer; /* of a shard; or NULL */
+    mc_parts *parts;        /* of a merge; or NULL */
+    uint64_t dealt;         /* how many backups have been given to a shard */
 } checking;
 
 static void clear_counted(void *one)
@@ -171,19 +175,32 @@ static void keep_census(checking *job, const mc_check_result *result, mc_census 
     g_array_remove_index(job->clean, least);
 }
 
-static bool check_backup(checking *job, const mc_backup *backup, GError **error)
+static bool read_or_reuse(const checking *job, const mc_backup *backup, mc_check_result *result,
+                          mc_census *census, GError **error)
+{
+    g_autoptr(mc_cache_slot) slot = job->cache ? mc_cache_slot_for(job->cache, backup) : NULL;
+    if (slot && !job->options->full && mc_cache_slot_load(slot, result, census))
+        return true;
+    if (!read_backup(job, backup, result, census, error))
+        return false;
+    if (slot)
+        mc_cache_slot_save(slot, result, census);
+    return true;
+}
+
+/* With `parts`, a shard has read it. */
+static bool check_backup(checking *job, const mc_backup *backup, mc_parts *parts, GError **error)
 {
     mc_check_result *result = mc_check_results_add(job->check->results, backup->path);
     result->is_backup = true;
     result->is_partial = backup->partial;
     g_autoptr(mc_census) census = mc_census_new();
-    g_autoptr(mc_cache_slot) slot = job->cache ? mc_cache_slot_for(job->cache, backup) : NULL;
-    if (!slot || job->options->full || !mc_cache_slot_load(slot, result, census)) {
-        if (!read_backup(job, backup, result, census, error))
-            return false;
-        if (slot)
-            mc_cache_slot_save(slot, result, census);
-    }
+    const mc_list *list = mc_list_matcher_list(job->options->matcher);
+    if (!(parts ? mc_check_parts_take(parts, job->dealt++, list, result, census, error)
+                : read_or_reuse(job, backup, result, census, error)))
+        return false;
+    if (job->writer)
+        return mc_check_part_put(job->writer, result, census, error);
     if (backup->form == MC_BACKUP_FOLDER) {
         g_ptr_array_extend_and_steal(job->check->skipped, result->skipped);
         result->skipped = g_ptr_array_new_with_free_func(g_free);
@@ -197,7 +214,7 @@ static bool check_history(checking *job, mc_store *store, GError **error)
 {
     g_autoptr(GPtrArray) own = mc_backups_new();
     g_ptr_array_add(own, mc_backup_new(store->path, MC_BACKUP_PACKED, NULL));
-    return check_backup(job, own->pdata[0], error);
+    return check_backup(job, own->pdata[0], NULL, error);
 }
 
 static bool check_all(checking *job, const GPtrArray *backups, const GPtrArray *stores,
@@ -207,7 +224,7 @@ static bool check_all(checking *job, const GPtrArray *backups, const GPtrArray *
         const mc_backup *backup = backups->pdata[i];
         bool done = backup->form == MC_BACKUP_NOTE
                         ? check_store(job, backup->found->pdata[0], error)
-                        : check_backup(job, backup, error);
+                        : check_backup(job, backup, job->parts, error);
         if (!done)
             return false;
     }
@@ -217,6 +234,28 @@ static bool check_all(checking *job, const GPtrArray *backups, const GPtrArray *
             return false;
     }
     return true;
+}
+
+/* Notes and stores are left to the merge, which reads them as they then are. */
+static bool write_part(checking *job, const GPtrArray *backups, const mc_shard_job *terms,
+                       GError **error)
+{
+    mc_shard shard = job->options->shard;
+    g_autoptr(mc_part_writer) writer =
+        mc_part_writer_new(job->options->part_folder, terms, shard, error);
+    if (!writer)
+        return false;
+    checking own = *job;
+    own.writer = writer;
+    for (guint i = 0; i < backups->len; i++) {
+        const mc_backup *backup = backups->pdata[i];
+        if (backup->form != MC_BACKUP_NOTE &&
+            mc_shard_of(own.dealt++, shard.count) == shard.number &&
+            !check_backup(&own, backup, NULL, error))
+            return false;
+    }
+    mc_meaning_progress meaning = mc_meaning_so_far(job->options->meaning);
+    return (job->check->part = mc_check_part_finish(writer, meaning, error)) != NULL;
 }
 
 static bool measure_loss(const checking *job, GError **error)
@@ -264,12 +303,23 @@ mc_check *mc_check_found(const GPtrArray *backups, const GPtrArray *stores,
     g_autoptr(GArray) clean = g_array_new(FALSE, FALSE, sizeof(counted));
     g_array_set_clear_func(clean, clear_counted);
     checking job = {.options = options, .check = check, .cache = cache, .clean = clean};
+    mc_shard_job terms;
+    if ((options->shard.count || options->merge) && !mc_check_job(&terms, backups, options, error))
+        return NULL;
+    if (options->shard.count)
+        return write_part(&job, backups, &terms, error) ? g_steal_pointer(&check) : NULL;
+    g_autoptr(mc_parts) parts = NULL;
+    if (options->merge && !(job.parts = parts = mc_parts_open(options->merge, &terms, error)))
+        return NULL;
+    check->merged = parts ? mc_parts_count(parts) : 0;
+
     bool done = check_all(&job, backups, stores, error);
     g_ptr_array_sort(check->results, compare_results);
     done = done &&
            mc_newest_find(&check->newest_clean, check->results, options->registered, error) &&
            measure_loss(&job, error);
     check->meaning = mc_list_meaning_so_far(options->matcher, options->meaning);
+    done = done && (!parts || mc_check_parts_finish(parts, &check->meaning, error));
     clear_counted(&job.newest);
     return done ? g_steal_pointer(&check) : NULL;
 }
@@ -324,6 +374,7 @@ void mc_check_free(mc_check *check)
     mc_newest_clear(&check->newest_clean);
     g_ptr_array_unref(check->results);
     g_ptr_array_unref(check->skipped);
+    g_free(check->part);
     g_free(check);
 }
 

@@ -1,5 +1,6 @@
 /* Checks backups and stores against the invalidation list. Nothing is changed. */
 #pragma once
+#include "archive/shard.h"
 #include "recover/backup/newest.h"
 
 typedef struct {
@@ -15,6 +16,11 @@ typedef struct {
     bool with_digests;
     const char *cache; /* optional: a folder that keeps results from one check to the next */
     bool full;         /* nothing is taken from there */
+    /* If it has a count, only that share of the backups is read, and written to `part_folder`. The
+     * check then has only `part` and `results`, and gives no verdict on the whole. */
+    mc_shard shard;
+    const char *part_folder;
+    const char *const *merge; /* optional: parts, from which the results of all backups are taken */
 } mc_check_options;
 
 typedef struct {
@@ -27,12 +33,14 @@ typedef struct {
     const mc_check_result *lost_against;
     bool lost_is_estimate; /* from a sample, which keeps memory bounded */
     mc_meaning_progress meaning;
+    char *part;      /* the path of the one that was written, or NULL */
+    unsigned merged; /* how many parts */
 } mc_check;
 
 /* The backups and other stores at `paths`, unread, as a check takes them. */
 mc_estate *mc_check_find(const char *const *paths, const mc_check_options *options, GError **error);
 
-/* `paths` ends with NULL; "-" is standard input. Fails only on cancellation. */
+/* `paths` ends with NULL; "-" is standard input. Fails only on cancellation, and over parts. */
 mc_check *mc_check_paths(const char *const *paths, const mc_check_options *options, GError **error);
 /* The same for `backups` (mc_backup) and `stores` (mc_store, or NULL) that have been found. */
 mc_check *mc_check_found(const GPtrArray *backups, const GPtrArray *stores,

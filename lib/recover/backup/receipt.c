@@ -48,6 +48,8 @@ bool mc_receipt_write(const char *path, const mc_check *check, const mc_list *li
     mc_json_put_bool(out, "meaning",
                      check->meaning.checked && !check->meaning.unknown &&
                          check->meaning.covered == check->meaning.texts);
+    if (check->merged)
+        mc_json_put_int(out, "shards", check->merged);
     mc_json_put_texts(out, "skipped", check->skipped);
     g_string_append(out, "}\n");
     g_autoptr(GPtrArray) parts = mc_check_parts(check);

@@ -88,8 +88,10 @@ static void pass_store(codec *c, mc_store *store)
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         pass_text(c, texts[i]);
     PASS(c, store->role);
+    PASS(c, store->status);
     PASS(c, store->is_past);
     PASS(c, store->records);
+    pass_texts(c, store->problems);
     pass_texts(c, store->warnings);
     pass_fields(c, store);
 }
@@ -171,6 +173,7 @@ static void pass_found(codec *c, mc_check_result *result)
     PASS(c, found->records);
     PASS(c, found->leaves);
     pass_texts(c, found->set_aside);
+    pass_texts(c, found->unread);
     pass_sightings(c, found->hits);
     pass_sightings(c, found->review);
     pass_files(c, result);

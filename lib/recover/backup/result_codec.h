@@ -1,4 +1,4 @@
-/* A backup's result as bytes, for the cache. Only the build that wrote them reads them again. */
+/* A backup's result as bytes, for the cache and for parts. Only the same build reads them. */
 #pragma once
 #include "recover/backup/census.h"
 #include "recover/backup/result.h"
