@@ -1,6 +1,7 @@
 #include "case/records.h"
 #include "archive/registry.h"
 #include "archive/snapshot/resolve.h"
+#include "case/beside.h"
 #include "case/gained.h"
 #include "recover/sentence_cuts.h"
 #include "text/sentences.h"
@@ -59,10 +60,20 @@ static bool mark_poison(const mc_plan_context *context, const GPtrArray *records
 {
     g_autoptr(GHashTable) gains = mc_gains_find(context->archive, records, error);
     g_autoptr(GPtrArray) whole = g_ptr_array_new();
+    g_autofree mc_record *others = g_new(mc_record, records->len);
     if (!gains)
         return false;
     for (guint i = 0; i < records->len; i++) {
         mc_record *record = records->pdata[i];
+        if (mc_order_beside(record, &others[i])) {
+            g_ptr_array_add(notes,
+                            g_strdup_printf("The order in %s is in another field than its text, so "
+                                            "just that field is the poison. "
+                                            "To mark its text too: memcase mark poison %s --whole",
+                                            MC_RECORD_REF(record), MC_RECORD_REF(record)));
+            g_ptr_array_add(whole, &others[i]);
+            continue;
+        }
         const mc_gain *gain = g_hash_table_lookup(gains, record);
         char *note = gain ? describe_gain(record, gain) : mc_sentence_advice(record);
         if (note)
@@ -76,6 +87,20 @@ static bool mark_poison(const mc_plan_context *context, const GPtrArray *records
     }
     return dry_run || !whole->len ||
            mc_mark(context->archive, MC_VERDICT_POISON, whole, NULL, context->reason, error);
+}
+
+/* Clearing a record takes back a verdict on another of its fields. */
+static bool lift_beside(const mc_plan_context *context, const GPtrArray *records, GError **error)
+{
+    g_autoptr(mc_verdicts) verdicts = mc_verdicts_load(context->archive, error);
+    g_autoptr(GPtrArray) fields = g_ptr_array_new();
+    for (guint i = 0; verdicts && i < records->len; i++) {
+        const mc_judgement *judgement = mc_verdicts_beside(verdicts, records->pdata[i]);
+        if (judgement)
+            g_ptr_array_add(fields, judgement->record);
+    }
+    return verdicts && (!fields->len || mc_mark(context->archive, MC_VERDICT_INNOCENT, fields, NULL,
+                                                context->reason, error));
 }
 
 GPtrArray *mc_case_mark(const mc_plan_context *context, const mc_mark_request *request,
@@ -97,7 +122,9 @@ GPtrArray *mc_case_mark(const mc_plan_context *context, const mc_mark_request *r
     if (in_part &&
         !(numbers = parse_sentences(request->verdict, records, request->sentences, error)))
         return NULL;
-    if (!request->dry_run &&
+    if (request->dry_run)
+        return g_steal_pointer(&records);
+    if ((request->verdict != MC_VERDICT_POISON && !lift_beside(context, records, error)) ||
         !mc_mark(context->archive, request->verdict, records, numbers, context->reason, error))
         return NULL;
     return g_steal_pointer(&records);

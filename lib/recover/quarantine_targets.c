@@ -20,7 +20,8 @@ typedef struct {
 bool mc_quarantine_is_poison(const mc_quarantine_request *request, mc_verdicts *verdicts,
                              const mc_record *record)
 {
-    return request->poison || mc_verdicts_on(verdicts, record) == MC_VERDICT_POISON;
+    return request->poison || mc_verdicts_on(verdicts, record) == MC_VERDICT_POISON ||
+           mc_verdicts_beside(verdicts, record);
 }
 
 mc_scope mc_quarantine_scope(const mc_quarantine_request *request, mc_verdicts *verdicts,

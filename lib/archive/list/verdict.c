@@ -241,6 +241,17 @@ const mc_judgement *mc_verdicts_judgement(const mc_verdicts *verdicts, const mc_
     return find_for_copy(verdicts, record) ?: find_for_item(verdicts, record);
 }
 
+const mc_judgement *mc_verdicts_beside(const mc_verdicts *verdicts, const mc_record *record)
+{
+    mc_record field = *record;
+    for (mc_str rest = record->other_text; rest.len && mc_str_next(&rest, '\n', &field.text);) {
+        const mc_judgement *judgement = find(verdicts, &field);
+        if (judgement && judgement->verdict == MC_VERDICT_POISON)
+            return judgement;
+    }
+    return NULL;
+}
+
 mc_verdict mc_verdicts_on(const mc_verdicts *verdicts, const mc_record *record)
 {
     const mc_judgement *judgement = mc_verdicts_judgement(verdicts, record);

@@ -45,3 +45,6 @@ GArray *mc_verdicts_sentences(const mc_verdicts *verdicts, const mc_record *reco
  * mc_judgement. */
 bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records,
              const GArray *sentences, const char *reason, GError **error);
+
+/* The verdict of poison on a line of the record's further text, or NULL. */
+const mc_judgement *mc_verdicts_beside(const mc_verdicts *verdicts, const mc_record *record);
