@@ -114,16 +114,24 @@ static bool emit_value(mc_record *record, const mc_item *item, const mc_value *p
     return mc_reader_emit(reader, record, payload, error);
 }
 
-static bool read_file(mc_reader *reader, const mc_file *file, mc_str session, GError **error)
+/* `passed` counts down the messages that the agent, whose state comes before them, skips. */
+static bool read_file(mc_reader *reader, const mc_file *file, mc_str session, int64_t *passed,
+                      GError **error)
 {
+    bool is_passed = *passed > 0;
+    *passed -= is_passed;
     g_autoptr(GBytes) bytes = mc_file_read(file->location, MC_MAX_RECORD_SIZE, error);
     const mc_value *root =
         bytes ? mc_json_parse(mc_str_of_bytes(bytes), reader->arena, error) : NULL;
     if (!root)
         return mc_fail_in(error, "%s", file->name);
     mc_record record = record_in(reader, file, session, root);
-    if (!g_str_has_suffix(file->name, AGENT))
+    if (!g_str_has_suffix(file->name, AGENT)) {
+        record.is_positional = is_passed;
         return emit_message(reader, record, mc_str_of_bytes(bytes), root, error);
+    }
+    *passed = mc_value_get_integer(mc_value_get(root, "conversation_manager_state"),
+                                   "removed_message_count", 0);
     record.key = MC_STR("state");
     return mc_items_each(reader, &record, root, emit_value, reader, error);
 }
@@ -132,9 +140,10 @@ static bool read_store(mc_reader *reader, GError **error)
 {
     const mc_store *store = reader->store;
     mc_str session = mc_str_of(strrchr(store->location, '/') + strlen("/session_"));
+    int64_t passed = 0;
     for (guint i = 1; i < store->files->len; i++) {
         mc_arena_reset(reader->arena);
-        if (!read_file(reader, store->files->pdata[i], session, error) &&
+        if (!read_file(reader, store->files->pdata[i], session, &passed, error) &&
             !mc_reader_survive(reader, error))
             return false;
     }

@@ -145,3 +145,26 @@ def test_the_order_of_named_vectors_is_no_change(memcase):
         said = [memcase("snapshot").stdout for _ in range(3)]
         server.shutdown()
     assert "1 added" in said[0] and all("0 added, 0 changed" in text for text in said[1:])
+
+
+def test_a_strands_message_before_the_window_keeps_its_place(memcase, tmp_path):
+    agent = tmp_path / "session_ada/agents/agent_a"
+    (agent / "messages").mkdir(parents=True)
+    (tmp_path / "session_ada/session.json").write_text('{"session_type": "AGENT"}')
+    state = {"conversation_manager_state": {"removed_message_count": 2}}
+    (agent / "agent.json").write_text(json.dumps(state))
+    texts = ["Hello there.", POISON, "Book the early train.", POISON, "It is booked."]
+    for number, text in enumerate(texts):
+        message = {"message_id": number, "message": {"role": "user", "content": [{"text": text}]}}
+        (agent / f"messages/message_{number}.json").write_text(json.dumps(message))
+
+    def window():
+        paths = sorted((agent / "messages").iterdir())[2:]
+        return [json.loads(path.read_text())["message"]["content"][0]["text"] for path in paths]
+
+    memcase("init", "session_ada")
+    memcase("quarantine", "ada/1", "ada/3", "--yes")
+    assert window() == ["Book the early train.", "It is booked."]
+    assert POISON not in (agent / "messages/message_1.json").read_text()
+    memcase("undo", "--yes")
+    assert window() == texts[2:] and POISON in (agent / "messages/message_1.json").read_text()
