@@ -125,6 +125,12 @@ def parquet_source(path: Path) -> str:
     return f"read_parquet({literal(Path(pattern))}, hive_partitioning = false)"
 
 
+def fine_times(db: Any, path: Path) -> Any:
+    """How many columns count nanoseconds, which DuckDB before 2.0 drops from a zoned time."""
+    query = "SELECT count(*) FROM parquet_schema(?) WHERE logical_type LIKE '%NanoSeconds%'"
+    return db.execute(query, [str(path)]).fetchone()[0]
+
+
 def change_parquet(path: Path, edits: Iterable[Line]) -> None:
     db, draft = connect(), path.with_name(path.name + DRAFT)
     before = path.stat()
@@ -137,7 +143,12 @@ def change_parquet(path: Path, edits: Iterable[Line]) -> None:
         quoted(name, "'") + ": " + quoted(value, "'") + "::BLOB" for name, value in notes.fetchall()
     ]
     kept = f", KV_METADATA {{{', '.join(pairs)}}}" if pairs else ""
+    # Otherwise a column that has no null today is written as one that never may.
+    db.execute("SET disabled_optimizers = 'statistics_propagation'")
     db.execute(f"COPY rows TO {literal(draft)} (FORMAT parquet{kept})")
+    if fine_times(db, draft) < fine_times(db, path):
+        draft.unlink()
+        raise RuntimeError(f"this DuckDB would drop the nanoseconds of {path}; use 2.0 or later")
     if Table(db, parquet_source(draft)).types != Table(db, "rows").types or (
         path.stat().st_ctime_ns != before.st_ctime_ns
     ):

@@ -46,10 +46,16 @@ def parquet(path, notes):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    rows = pq.read_table(path).to_pylist() if Path(path).exists() else []
-    rows += [{"user_id": owner, "text": text, "embedding": embed(text)} for owner, text in notes]
+    at = pa.scalar(1_700_000_000_123_456_789, pa.timestamp("ns", "UTC"))
+    tables = [pq.read_table(path)] if Path(path).exists() else []
+    for owner, text in notes:
+        cells = {"user_id": [owner], "text": [text], "embedding": [embed(text)], "at": [at]}
+        tables.append(pa.table(cells))
+    table = pa.concat_tables(tables)
+    assert all(each == at for each in table["at"])
     if notes:
-        pq.write_table(pa.Table.from_pylist(rows), path)
+        pq.write_table(table, path)
+    rows = table.drop_columns("at").to_pylist()
     return [(row["user_id"], row["text"]) for row in rows], [row["text"] for row in rows]
 
 
