@@ -8,6 +8,7 @@
 #include "store/table/links.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 static const char tables_sql[] =
     "SELECT table_name, table_type, (SELECT transactions FROM information_schema.engines e WHERE "

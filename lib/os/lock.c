@@ -6,6 +6,12 @@
 #include <signal.h>
 #include <sys/vfs.h>
 
+/* Linux's headers have these since 5.17. */
+#ifndef CIFS_SUPER_MAGIC
+#define CIFS_SUPER_MAGIC 0xFF534D42
+#define SMB2_SUPER_MAGIC 0xFE534D42
+#endif
+
 static struct flock request(short type, mc_lock_range range)
 {
     return (struct flock){.l_type = type, .l_start = range.start, .l_len = range.len};

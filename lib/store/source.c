@@ -172,7 +172,7 @@ bool mc_source_is_side_file(const mc_source *source)
 static char *beside(const char *path, const char *relative)
 {
     const char *end = path + strlen(path);
-    for (int up = 0;; up++) {
+    for (;;) {
         while (end > path && !strchr("/!", end[-1]))
             end--;
         if (end == path || end[-1] == '!' || !g_str_has_prefix(relative, "../"))

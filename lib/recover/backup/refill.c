@@ -11,6 +11,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* Linux's headers have it since 5.8. */
+#ifndef STATX_ATTR_MOUNT_ROOT
+#define STATX_ATTR_MOUNT_ROOT 0x2000
+#endif
+
 #define LEAVING MC_ASIDE_PREFIX "leaving"
 #define ARRIVING MC_ASIDE_PREFIX "arriving"
 
