@@ -31,7 +31,7 @@ SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -DMC_VERSION='"$(VERSION)"' \
 	-Ilib -I. -I$(BUILD)/gen $(SYSTEM_CFLAGS)
 # libmongoc is loaded when it is needed.
 LIBS = $(filter-out -lmongoc-1.0,$(shell pkg-config --libs $(MODULES) $(FOUND_MODULES))) \
-	$(if $(filter hiredis_ssl,$(FOUND_MODULES)),-lssl) -lcsv -lm -pthread
+	$(if $(filter hiredis_ssl,$(FOUND_MODULES)),-lssl) -lcsv -ldl -lm -pthread
 
 announce = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo "  $(1)")
 sources = $(sort $(shell find $(wildcard $(1)) -name '*.c'))
@@ -46,7 +46,7 @@ COMMANDS := $(sort $(basename $(notdir $(wildcard cmd/commands/*.c))))
 C_FILES = $(shell find $(wildcard cmd lib importers tui tests) -name '*.[ch]')
 
 .PHONY: all binaries packages demo capture weights test test-sweep test-sanitize test-threads test-interop \
-	test-interop-slow bench fuzz fuzzers lint format install uninstall deb clean FORCE
+	test-interop-slow bench fuzz fuzzers lint format install uninstall deb wheel clean FORCE
 .SECONDARY: $(UNIT_TESTS:=.o) $(FUZZERS:=.o)
 
 all: $(BUILD)/memcase
@@ -152,6 +152,7 @@ test-interop: packages
 	@MEMCASE_BUILD=$(BUILD) tests/interop/run -m '$(INTEROP_MARKS)'
 
 test-interop-slow:
+	@.ci/packages install slow
 	@$(MAKE) --no-print-directory test-interop INTEROP_MARKS=slow MEMCASE_INTEROP_SLOW=1
 
 # `make bench BASE=COMMIT` compares this tree with that commit, built with the same flags.
@@ -221,6 +222,10 @@ deb:
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) --no-print-directory -s -j$(JOBS) install PREFIX=/usr DESTDIR=$(BUILD)/deb/root
 	@.ci/deb $(BUILD)/deb $(VERSION)
+
+wheel:
+	@.ci/packages install build wheel
+	@MAKE='$(MAKE) --no-print-directory -s -j$(JOBS)' .ci/wheel $(BUILD) $(VERSION)
 
 clean:
 	rm -rf $(BUILD)
