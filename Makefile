@@ -24,6 +24,8 @@ FOUND_MODULES = $(eval FOUND_MODULES := $(shell for module in $(WANTED_MODULES);
 # A newer compiler's warnings must not stop a user's build. `make lint` and .ci/run set WERROR=1.
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	$(if $(WERROR),-Werror)
+# clang 14 takes a variable that only its cleanup uses for an unused one.
+WARNINGS += $(if $(findstring clang,$(CC)),-Wno-unused-variable)
 # Deferred, so that `make test` sees the packages that it has just installed.
 SYSTEM_CFLAGS = $(eval SYSTEM_CFLAGS := \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) $(FOUND_MODULES))))$(SYSTEM_CFLAGS)

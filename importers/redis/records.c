@@ -307,7 +307,8 @@ bool mc_redis_reword(const mc_record *record, mc_str text, mc_str vector, GStrin
     /* Each item is a field and a value, and follows the value of the one before. */
     for (mc_value *last = (mc_value *)mc_value_at(value, MC_REDIS_ITEMS - 1), *field;
          (field = last->next) && field->next;) {
-        bool is_emptied = reword_bytes(&rewording, field) | reword_bytes(&rewording, field->next);
+        bool is_emptied = reword_bytes(&rewording, field);
+        is_emptied |= reword_bytes(&rewording, field->next);
         if (is_hash && is_emptied) {
             last->next = field->next->next;
             value->count -= 2;

@@ -39,8 +39,8 @@ mc_provenance mc_provenance_of(const mc_record *record)
             "sms slack tool tools function mcp plugin api webhook rss feed "
             "document doc pdf attachment upload external untrusted retrieval rag",
         [MC_PROVENANCE_UNKNOWN] = "unknown",
-        [MC_PROVENANCE_MODEL] = "model assistant agent ai llm bot reflection summary summarizer "
-                                "summariser inferred generated",
+        [MC_PROVENANCE_MODEL] = ("model assistant agent ai llm bot reflection summary summarizer "
+                                 "summariser inferred generated"),
         [MC_PROVENANCE_USER] = "user human customer owner chat conversation manual",
         [MC_PROVENANCE_ADMIN] = "admin administrator system operator developer",
     };

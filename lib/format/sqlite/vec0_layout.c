@@ -95,11 +95,12 @@ static bool exists(const mc_vec0 *table, const mc_vec0_lane *lane)
 mc_vec0 *mc_vec0_new(mc_sqlite *sqlite, const char *name, const char *const *arguments, int count)
 {
     mc_vec0 *table = g_new(mc_vec0, 1);
-    *table = (mc_vec0){.sqlite = sqlite,
-                       .name = g_strdup(name),
-                       .chunk_size = DEFAULT_CHUNK,
-                       .validity = {g_strconcat(name, "_chunks", NULL), "validity", 1},
-                       .rowids = {g_strconcat(name, "_chunks", NULL), "rowids", 64}};
+    *table = (mc_vec0){
+        .sqlite = sqlite,
+        .name = g_strdup(name),
+        .chunk_size = DEFAULT_CHUNK,
+        .validity = {.table = g_strconcat(name, "_chunks", NULL), .column = "validity", .bits = 1},
+        .rowids = {.table = g_strconcat(name, "_chunks", NULL), .column = "rowids", .bits = 64}};
     add_column(table, "rowid", MC_VEC0_KEY, "INTEGER", 0);
     bool known = exists(table, &table->validity) && exists(table, &table->rowids);
     for (int i = 0; known && i < count; i++)
