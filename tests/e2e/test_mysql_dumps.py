@@ -56,3 +56,24 @@ def test_the_sample(memcase, shared):
     before = (folder / "store/agent.sql").read_text().splitlines()
     after = (memcase.folder / "out/agent.sql").read_text().splitlines()
     assert after == [line for line in before if marker not in line]
+
+
+def test_a_changed_row_has_its_generated_columns_computed_again(memcase):
+    def script(row):
+        return f"""{BANNER}CREATE TABLE `memories` (
+  `id` int(11) NOT NULL,
+  `loud` text GENERATED ALWAYS AS (concat(`memory`,'!')) STORED,
+  `memory` text,
+  `memo` text GENERATED ALWAYS AS (concat('Memo: ',`memory`)) VIRTUAL,
+  PRIMARY KEY (`id`)
+);
+INSERT INTO `memories` VALUES (1,'It rains.!','It rains.','Memo: It rains.'),({row});
+{END}"""
+
+    text = f"Likes her tea black. {POISON}"
+    (memcase.folder / "a.sql").write_text(script(f"2,'{text}!','{text}','Memo: {text}'"))
+    memcase("init")
+    memcase("invalidations", "add", "--text", POISON)
+    memcase("restore", "a.sql", "--output", "b.sql", "--excise", "--yes")
+    expected = script("2,DEFAULT,'Likes her tea black.',DEFAULT")
+    assert (memcase.folder / "b.sql").read_text() == expected

@@ -21,7 +21,7 @@ typedef struct {
     mc_table *table;   /* that the statement names */
     GPtrArray *listed; /* the mc_column of each value */
     GArray *computed;  /* the places (guint) of the values that are not among those */
-    GArray *cells;
+    GArray *cells, *computed_cells;
     mc_sql_row row;
     const mc_table *previous; /* that the last statement with rows named */
     bool names_columns;       /* the statement lists them itself */
@@ -33,6 +33,7 @@ static void pass_clear(pass *s)
     g_ptr_array_unref(s->listed);
     g_array_unref(s->computed);
     g_array_unref(s->cells);
+    g_array_unref(s->computed_cells);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(pass, pass_clear)
 
@@ -42,6 +43,7 @@ static pass pass_over(const mc_sql_dump *dump, mc_sql_run run, mc_arena *arena)
               .last = run.last,
               .listed = g_ptr_array_new(),
               .computed = g_array_new(FALSE, FALSE, sizeof(guint)),
+              .computed_cells = g_array_new(FALSE, FALSE, sizeof(mc_sql_span)),
               .cells = g_array_new(FALSE, FALSE, sizeof(mc_sql_span))};
     mc_sql_lexer_of_file(&s.parser.lexer, dump->fd, run.start, dump->schema->dialect);
     s.parser.lexer.spelling = run.spelling;
@@ -289,6 +291,7 @@ static bool take_any_statement(pass *s)
     row->values = mc_value_new(p->arena, MC_VALUE_OBJECT);
     mc_value_add(row->values, MC_STR("strings"), strings);
     row->cells = g_array_set_size(s->cells, 0);
+    row->computed = g_array_set_size(s->computed_cells, 0);
     row->damage = p->lexer.undecoded ? UNDECODED : NULL;
     row->start = row->statement;
     row->statement_end = row->end = p->lexer.offset;
@@ -411,7 +414,9 @@ static bool take_insert_row(pass *s)
     for (bool more = mc_sql_take_symbol(p, '('); more; more = mc_sql_take_symbol(p, ',')) {
         if (s->computed->len > computed && g_array_index(s->computed, guint, computed) == at++) {
             computed++;
+            uint64_t start = p->lexer.start;
             mc_sql_skip_item(p);
+            g_array_append_vals(s->computed_cells, &(mc_sql_span){start, p->lexer.start}, 1);
             continue;
         }
         /* So pg_dump fills the place of a generated column. */
@@ -525,6 +530,7 @@ static const mc_sql_row *next_row(pass *s)
         }
         s->row.values = mc_value_new(p->arena, MC_VALUE_OBJECT);
         s->row.cells = g_array_set_size(s->cells, 0);
+        s->row.computed = g_array_set_size(s->computed_cells, 0);
         s->row.damage = NULL;
         s->row.in_copy = s->place == IN_COPY;
         p->lexer.undecoded = false;

@@ -35,9 +35,10 @@ typedef struct {
     const mc_table *table;
     /* An object, by column, with each value as the dump's own engine would give it. */
     mc_value *values;
-    const GArray *cells; /* the mc_sql_span of each value */
-    const char *damage;  /* what is wrong with the row, if anything */
-    bool in_copy;        /* otherwise it is in an INSERT */
+    const GArray *cells;    /* the mc_sql_span of each value */
+    const GArray *computed; /* the same for generated columns, which are not among those */
+    const char *damage;     /* what is wrong with the row, if anything */
+    bool in_copy;           /* otherwise it is in an INSERT */
     mc_sql_spelling spelling;
     /* Rows of one INSERT share a `statement`; in a COPY it is `start`. */
     uint64_t statement, start, end;

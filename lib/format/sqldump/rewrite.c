@@ -91,11 +91,24 @@ static void append_literal(GString *out, const mc_value *value, mc_dialect diale
         append_string(out, value->text, dialect);
 }
 
+/* The old value of a generated column may repeat the old text, and the server computes it anew.
+ * Splices go in the order of the file, so this does those from `*next` that start before `end`. */
+static void reset_computed(const writer *w, const mc_sql_row *row, guint *next, uint64_t end)
+{
+    for (; *next < row->computed->len; ++*next) {
+        mc_sql_span span = g_array_index(row->computed, mc_sql_span, *next);
+        if (span.start >= end)
+            break;
+        splice(w, span.start, span.end, MC_STR("DEFAULT"));
+    }
+}
+
 /* The cells lie in the order of the values, but for the rowid of a full-text table, which stays. */
 static bool change_cells(const writer *w, const mc_sql_row *row, const mc_value *values,
                          GError **error)
 {
     const mc_value *was = row->values->first, *is = values->first;
+    guint computed = 0;
     for (guint i = 0; was && is; i++, was = was->next, is = is->next) {
         if (mc_value_same(was, is))
             continue;
@@ -106,8 +119,10 @@ static bool change_cells(const writer *w, const mc_sql_row *row, const mc_value 
         if (!mc_sql_from_utf8(w->literal, row->spelling.encoding))
             return mc_fail(error, MC_ERROR_UNSUPPORTED, "a text cannot be written in %s",
                            row->spelling.encoding);
+        reset_computed(w, row, &computed, span.start);
         splice(w, span.start, span.end, mc_str_of_string(w->literal));
     }
+    reset_computed(w, row, &computed, row->end);
     return true;
 }
 
