@@ -5,6 +5,7 @@
 #include "importers/kit/payload.h"
 #include "store/blob_check.h"
 #include "store/fields.h"
+#include "store/gridfs.h"
 #include "store/message.h"
 #include "store/names.h"
 #include "store/own_data.h"
@@ -220,6 +221,15 @@ static mc_str sought_user(const mc_reader *reader, const setting *around, const 
                : MC_STR_NONE;
 }
 
+/* An export holds one collection, so with one part of a GridFS file it has nothing else. */
+static void note_gridfs(mc_reader *reader, const mc_value *value)
+{
+    if (!mc_gridfs_is_part(value))
+        return;
+    mc_gridfs_check(reader, MC_STR(""), value);
+    reader->store->read_only = reader->store->read_only ?: g_strdup(MC_GRIDFS_REFUSAL);
+}
+
 /* `bytes` are what a repair takes out. */
 static bool emit(const walk *w, const setting *around, const mc_value *value, mc_str bytes,
                  int64_t position, GError **error)
@@ -227,6 +237,7 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     mc_reader *reader = w->reader;
     bool listed = around->place < w->slot->len;
     mc_record record = mc_reader_record(reader, w->file, listed ? around->name : MC_STR(""));
+    note_gridfs(reader, value);
     mc_str user = sought_user(reader, around, value);
     reader->all_is_banned = user.len;
     bool has_text = take(reader, around, value, &record);
@@ -329,6 +340,7 @@ static bool has_members(const mc_value *list)
 static bool visit_children(const walk *w, const setting *around, const mc_value *value,
                            size_t outer_place, GError **error)
 {
+    note_gridfs(w->reader, value);
     setting inner = *around;
     mc_field listed = mc_name_lists(around->name);
     if ((listed == MC_FIELD_OWNER || listed == MC_FIELD_TENANT) && value->name.len)

@@ -138,7 +138,7 @@ static mc_str change_piece(const mc_mongo_piece *piece, void *data)
 static bool can_change(mc_database *database, const mc_row_change *change, GError **error)
 {
     g_autoptr(GString) document = g_string_new(NULL);
-    return mc_documents_only_lose(database, change, error) &&
+    return mc_documents_only_lose(database, change, error) && mc_mongo_keeps_files(change, error) &&
            (!change->after || mc_mongo_write(change->after, document, error));
 }
 

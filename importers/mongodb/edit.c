@@ -29,7 +29,8 @@ bool mc_mongo_can_change(mc_database *database G_GNUC_UNUSED, const mc_row_chang
                        "the _id of a document in %s cannot be changed; quarantine the whole record",
                        change->table->name.ptr);
     g_autoptr(GString) bytes = g_string_new(NULL);
-    return !change->after || mc_mongo_write(change->after, bytes, error);
+    return mc_mongo_keeps_files(change, error) &&
+           (!change->after || mc_mongo_write(change->after, bytes, error));
 }
 
 /* Under $eq and $literal, nothing in the document is taken for an operator. */

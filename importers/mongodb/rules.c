@@ -3,6 +3,7 @@
 #include "format/rows.h"
 #include "importers/kit/assign.h"
 #include "importers/kit/payload.h"
+#include "store/gridfs.h"
 
 mc_mongo_validation mc_mongo_before_freeze(const mc_value *options)
 {
@@ -36,6 +37,12 @@ bool mc_mongo_is_selected(const char *selection, mc_str name)
             return true;
     }
     return !selection;
+}
+
+bool mc_mongo_keeps_files(const mc_row_change *change, GError **error)
+{
+    return mc_gridfs_allows(change->before, change->after) ||
+           mc_fail(error, MC_ERROR_UNSUPPORTED, "%s: " MC_GRIDFS_REFUSAL, change->table->name.ptr);
 }
 
 bool mc_mongo_write(const mc_value *row, GString *out, GError **error)

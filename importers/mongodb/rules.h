@@ -28,5 +28,8 @@ bool mc_mongo_reword(const mc_record *record, mc_str text, mc_str vector, GStrin
                      GError **error);
 bool mc_mongo_assign(const mc_record *record, mc_str owner, GString *native, GError **error);
 
+/* Refuses a change that would leave a GridFS file corrupt. */
+bool mc_mongo_keeps_files(const mc_row_change *change, GError **error);
+
 /* Appends the document that `row` stands for. */
 bool mc_mongo_write(const mc_value *row, GString *out, GError **error);

@@ -7,6 +7,12 @@
 #include "importers/mongodb/server.h"
 #include "store/server.h"
 
+#define COMES_LAST                                                                                 \
+    "A MongoDB document that is put back, as by undo, comes last in its collection and not in "    \
+    "its "                                                                                         \
+    "old place. An application that does not sort, such as LangChain's chat history, then sees "   \
+    "another order. A record that is corrected with --replace-with keeps its place."
+
 static mc_str bytes_of(const bson_t *document)
 {
     return (mc_str){(const char *)bson_get_data(document), document->len};
@@ -164,6 +170,7 @@ mc_database *mc_mongo_open(const mc_store *store, const mc_file *file G_GNUC_UNU
                                      .can_change = mc_mongo_can_change,
                                      .change = mc_mongo_change,
                                      .close = close_database,
+                                     .return_caveat = COMES_LAST,
                                      .remote = true};
     if (!mc_mongoc_load(error))
         return NULL;

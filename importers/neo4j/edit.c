@@ -17,9 +17,12 @@ static const mc_value *end_of(const mc_value *cells, const char *side)
     return NULL;
 }
 
-static bool is_passing(const mc_value *key)
+/* The property that a row's key repeats must stay as it is. */
+static bool keeps_key(const mc_value *before, const mc_value *after)
 {
-    return mc_str_has_prefix(mc_value_str(key), MC_STR(MC_GRAPH_PASSING));
+    g_autofree char *property = mc_neo4j_key_property(mc_value_get_str(before, MC_GRAPH_KEY));
+    const mc_value *was = property ? mc_value_get(before, property) : NULL;
+    return !was || mc_value_same(was, mc_value_get(after, property));
 }
 
 /* The cells before the properties say what a row is, and where. */
@@ -31,7 +34,7 @@ static bool is_in_place(const mc_value *before, const mc_value *after)
         if (cell && !mc_value_same(cell, mc_value_find(after, cell->name)))
             return false;
     }
-    return true;
+    return keeps_key(before, after);
 }
 
 bool mc_neo4j_can_change(mc_database *database G_GNUC_UNUSED, const mc_row_change *change,
@@ -44,13 +47,14 @@ bool mc_neo4j_can_change(mc_database *database G_GNUC_UNUSED, const mc_row_chang
     if (change->before && change->after)
         return is_in_place(change->before, change->after) ||
                mc_fail(error, MC_ERROR_UNSUPPORTED,
-                       "the uuid, labels or ends of a row of %s cannot be changed", table);
-    const mc_value *row = change->before ?: change->after;
-    if (is_passing(mc_value_get(row, MC_GRAPH_KEY)) || is_passing(end_of(row, MC_GRAPH_OUT)) ||
-        is_passing(end_of(row, MC_GRAPH_IN)))
+                       "the key, labels or ends of a row of %s cannot be changed; quarantine the "
+                       "whole record",
+                       table);
+    if (mc_neo4j_has_passing_key(change->before ?: change->after))
         return mc_fail(error, MC_ERROR_UNSUPPORTED,
-                       "a row of %s, or a node at its end, has no property uuid, so it could not "
-                       "be put back; give them one, or correct the text instead",
+                       "a row of %s, or a node at its end, has no uuid or other unique key, so it "
+                       "could not be put back; give them a property uuid, or correct the text "
+                       "with 'memcase quarantine REF --replace-with TEXT'",
                        table);
     return true;
 }
@@ -107,8 +111,9 @@ static GString *parameters_of(const mc_row_change *change)
 }
 
 /* A node is not detached: if it has gained a relationship meanwhile, the commit fails. */
-static bool make(mc_cypher *cypher, const mc_row_change *change, GError **error)
+static bool make(const mc_neo4j *neo4j, const mc_row_change *change, GError **error)
 {
+    mc_cypher *cypher = neo4j->cypher;
     g_autoptr(mc_arena) arena = mc_arena_new();
     g_autoptr(GString) parameters = parameters_of(change), look = g_string_new(NULL),
                        act = g_string_new(NULL);
@@ -116,7 +121,7 @@ static bool make(mc_cypher *cypher, const mc_row_change *change, GError **error)
            key = mc_value_str(end_of(change->before ?: change->after, MC_GRAPH_KEY));
     mc_neo4j_match(look, table, key);
     g_string_append(look, " SET n.`memcase lock` = true REMOVE n.`memcase lock`");
-    mc_neo4j_return(look, change->table, true);
+    mc_neo4j_return(look, neo4j, change->table, true);
     outcome seen = {.change = change, .arena = arena}, made = seen;
     if (!mc_cypher_run(cypher,
                        &(mc_cypher_statement){look->str, parameters->str, note_row, &seen, NULL},
@@ -124,7 +129,7 @@ static bool make(mc_cypher *cypher, const mc_row_change *change, GError **error)
         return false;
     if (seen.rows != !!change->before || seen.same != seen.rows)
         return mc_fail(error, MC_ERROR_CONFLICT,
-                       "its row of %s has just been changed, or another has its uuid", table.ptr);
+                       "its row of %s has just been changed, or another has its key", table.ptr);
     if (change->before) {
         mc_neo4j_match(act, table, key);
         g_string_append(act,
@@ -137,7 +142,7 @@ static bool make(mc_cypher *cypher, const mc_row_change *change, GError **error)
                          error) &&
            (made.rows == 1 ||
             mc_fail(error, MC_ERROR_CONFLICT,
-                    "a node at the end of its row of %s is gone, or another has its uuid",
+                    "a node at the end of its row of %s is gone, or another has its key",
                     table.ptr));
 }
 
@@ -157,8 +162,8 @@ bool mc_neo4j_change(mc_database *database, const mc_row_change *changes, size_t
         return false;
     for (turn now = 0; now < TURNS; now++) {
         for (const mc_row_change *change = changes; change < changes + count; change++) {
-            if (turn_of(change) == now &&
-                !(mc_neo4j_can_change(database, change, error) && make(cypher, change, error)))
+            if (turn_of(change) == now && !(mc_neo4j_can_change(database, change, error) &&
+                                            make((mc_neo4j *)database, change, error)))
                 return change->record &&
                        mc_fail_in(error, "record %s", MC_RECORD_REF(change->record));
         }

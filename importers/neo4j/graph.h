@@ -7,9 +7,11 @@
 #pragma once
 #include "importers/kit/documents.h"
 
-/* The property `uuid`, or else MC_GRAPH_PASSING and the server's own id, which a new node or
- * relationship cannot be given. */
+/* The property `uuid`; or MC_GRAPH_NAMED and "NAME=VALUE" for another that is unique to a node; or
+ * else MC_GRAPH_PASSING and the server's own id, which a new node or relationship cannot be given.
+ */
 #define MC_GRAPH_KEY "$id"
+#define MC_GRAPH_NAMED "$"
 #define MC_GRAPH_PASSING "#"
 #define MC_GRAPH_LABELS "$labels" /* of a node, as JSON */
 #define MC_GRAPH_OUT "$out:"

@@ -15,7 +15,10 @@ static mc_table *add_table(mc_database *database, mc_str name)
 
 static void close_database(mc_database *database)
 {
-    mc_cypher_free(((mc_neo4j *)database)->cypher);
+    mc_neo4j *neo4j = (mc_neo4j *)database;
+    mc_cypher_free(neo4j->cypher);
+    g_string_free(neo4j->node_keys, TRUE);
+    mc_tally_free(neo4j->tied);
     mc_schema_free(database->schema);
     g_free(database);
 }
@@ -62,7 +65,7 @@ static bool read_schema(mc_neo4j *neo4j, GError **error)
             return false;
     }
     mc_schema_finish(schema);
-    return true;
+    return mc_neo4j_find_keys(neo4j, error);
 }
 
 static mc_database *open_database(const mc_store *store, const mc_file *file G_GNUC_UNUSED,
@@ -72,16 +75,18 @@ static mc_database *open_database(const mc_store *store, const mc_file *file G_G
                                      .can_change = mc_neo4j_can_change,
                                      .change = mc_neo4j_change,
                                      .add_table = add_table,
+                                     .must_stay = mc_neo4j_must_stay,
                                      .close = close_database,
                                      .remote = true};
     mc_cypher *cypher = mc_cypher_new(store, error);
     if (!cypher)
         return NULL;
     mc_neo4j *neo4j = g_new(mc_neo4j, 1);
-    *neo4j = (mc_neo4j){{.engine = &engine,
-                         .schema = mc_schema_new(MC_DIALECT_DOCUMENTS),
-                         .products = &mc_all_products},
-                        cypher};
+    *neo4j = (mc_neo4j){.base = {.engine = &engine,
+                                 .schema = mc_schema_new(MC_DIALECT_DOCUMENTS),
+                                 .products = &mc_all_products},
+                        .cypher = cypher,
+                        .node_keys = g_string_new(NULL)};
     g_autoptr(mc_database) database = &neo4j->base;
     return read_schema(neo4j, error) ? g_steal_pointer(&database) : NULL;
 }
@@ -95,7 +100,10 @@ static bool reword(const mc_record *record, mc_str text, mc_str vector, GString 
                        "the vector of %s is not stored as an embedding of 32-bit floats, and "
                        "cannot be replaced",
                        MC_RECORD_REF(record));
-    return mc_tables_reword(record, text, vector, native, error);
+    /* A node that stays for want of a key loses all its prose, as a tool call does. */
+    mc_record staying = *record;
+    staying.is_paired |= record->is_positional;
+    return mc_tables_reword(&staying, text, vector, native, error);
 }
 
 const mc_importer mc_importer_neo4j = {

@@ -2,18 +2,6 @@
 #include "importers/neo4j/properties.h"
 #include "importers/neo4j/server.h"
 
-#define KEY_OF(x)                                                                                  \
-    "CASE WHEN " x ".uuid IS :: STRING NOT NULL THEN " x ".uuid ELSE '" MC_GRAPH_PASSING           \
-    "' + elementId(" x ") END"
-
-static void append_key_test(GString *text, const char *variable, const char *parameter, mc_str key)
-{
-    if (mc_str_has_prefix(key, MC_STR(MC_GRAPH_PASSING)))
-        g_string_append_printf(text, " AND elementId(%s) = substring($%s, 1)", variable, parameter);
-    else if (key.ptr)
-        g_string_append_printf(text, " AND %s.uuid = $%s", variable, parameter);
-}
-
 void mc_neo4j_match_node(GString *text, mc_str table, const char *name, mc_str key)
 {
     mc_str label = mc_graph_word(table);
@@ -21,7 +9,7 @@ void mc_neo4j_match_node(GString *text, mc_str table, const char *name, mc_str k
     if (label.len)
         mc_cypher_append_name(g_string_append_c(text, ':'), label);
     g_string_append_printf(text, label.len ? ") WHERE true" : ") WHERE labels(%s) = []", name);
-    append_key_test(text, name, name, key);
+    mc_neo4j_append_key_test(text, name, key);
 }
 
 void mc_neo4j_match(GString *text, mc_str table, mc_str key)
@@ -31,7 +19,7 @@ void mc_neo4j_match(GString *text, mc_str table, mc_str key)
         return;
     }
     mc_cypher_append_name(g_string_append(text, " MATCH (a)-[n:"), mc_graph_word(table));
-    append_key_test(g_string_append(text, "]->(b) WHERE true"), "n", "n", key);
+    mc_neo4j_append_key_test(g_string_append(text, "]->(b) WHERE true"), "n", key);
 }
 
 /* Embeddings are most of a graph's bytes. */
@@ -51,12 +39,17 @@ static void append_properties(GString *text, const mc_table *table, bool with_ve
     g_string_append_c(text, '}');
 }
 
-void mc_neo4j_return(GString *text, const mc_table *table, bool with_vectors)
+void mc_neo4j_return(GString *text, const mc_neo4j *neo4j, const mc_table *table, bool with_vectors)
 {
-    append_properties(g_string_append(text, " RETURN " KEY_OF("n") ", "), table, with_vectors);
-    g_string_append(text, mc_graph_is_link(table->name)
-                              ? ", labels(a), " KEY_OF("a") ", labels(b), " KEY_OF("b")
-                              : ", labels(n)");
+    bool is_link = mc_graph_is_link(table->name);
+    mc_neo4j_append_key(g_string_append(text, " RETURN "), neo4j, "n", !is_link);
+    append_properties(g_string_append(text, ", "), table, with_vectors);
+    if (!is_link) {
+        g_string_append(text, ", labels(n)");
+        return;
+    }
+    mc_neo4j_append_key(g_string_append(text, ", labels(a), "), neo4j, "a", true);
+    mc_neo4j_append_key(g_string_append(text, ", labels(b), "), neo4j, "b", true);
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -131,7 +124,7 @@ bool mc_neo4j_rows(mc_database *database, const mc_table *table, const mc_row_qu
     mc_str key = mc_value_get_str(query->equal, MC_GRAPH_KEY);
     g_autoptr(GString) text = g_string_new(NULL), parameters = g_string_new(NULL);
     mc_neo4j_match(text, table->name, key);
-    mc_neo4j_return(text, table,
+    mc_neo4j_return(text, (mc_neo4j *)database, table,
                     !database->reader ||
                         database->reader->want & (MC_WANT_VECTOR | MC_WANT_NATIVE) ||
                         database->reader->store->sought);

@@ -1,5 +1,6 @@
 """What mongodump and mongoexport write, with no server."""
 
+import base64
 import datetime
 import json
 import struct
@@ -94,3 +95,48 @@ def test_a_sample_gives_its_records_and_loses_its_marker(memcase, shared, sample
     memcase("check", "out")
     expected.remove((marker, "alice"))
     assert sorted((r["text"], r[whose]) for r in memcase.records("out")) == expected
+
+
+def chunks(*pieces):
+    return [{"_id": n, "files_id": 7, "n": n, "data": p.encode()} for n, p in enumerate(pieces)]
+
+
+def export(documents, number=int):
+    def spelled(chunk):
+        data = {"base64": base64.b64encode(chunk["data"]).decode(), "subType": "00"}
+        return chunk | {"n": number(chunk["n"]), "data": {"$binary": data}}
+
+    return "".join(json.dumps(spelled(chunk)) + "\n" for chunk in documents).encode()
+
+
+GRIDFS = pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("fs.chunks.bson", collection),
+        ("all", archive),
+        ("plain.json", export),
+        ("canonical.json", lambda documents: export(documents, lambda n: {"$numberInt": str(n)})),
+    ],
+)
+
+
+@GRIDFS
+def test_a_gridfs_file_is_clean_only_if_it_was_read_whole(memcase, name, write):
+    ban(memcase, POISON)
+    (memcase.folder / name).write_bytes(write(chunks("It rains a lot in the hills, they say.")))
+    memcase("check", name)
+    half = len(POISON) // 2
+    (memcase.folder / name).write_bytes(write(chunks(POISON[:half], POISON[half:])))
+    checked = memcase("check", name, exit=(3, 4))
+    assert "GridFS" in checked.stdout + checked.stderr
+    assert "GridFS" in memcase("restore", name, "--into", "out", *WHY, exit=None).stderr
+    assert not (memcase.folder / "out").exists()
+
+
+@GRIDFS
+@pytest.mark.parametrize("options", [[], ["--excise"]])
+def test_a_restore_takes_no_chunk_from_its_file(memcase, name, write, options):
+    ban(memcase, POISON)
+    (memcase.folder / name).write_bytes(write(chunks(f"Likes her tea black. {POISON}")))
+    assert "GridFS" in memcase("restore", name, "--into", "out", *options, *WHY, exit=1).stderr
+    assert not (memcase.folder / "out").exists()

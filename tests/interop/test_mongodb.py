@@ -188,6 +188,30 @@ def test_every_type_comes_back_byte_for_byte_also_after_a_crash(memcase, server,
     assert server.run(name, RAW) == before
 
 
+def test_a_repair_leaves_gridfs_files_whole(memcase, server, name):
+    put = "import gridfs; gridfs.GridFS(db).put"
+    server.run(name, f"{put}({POISON.encode()!r}); {put}(b'x', description={POISON!r})")
+    before = server.run(name, RAW)
+    memcase("init", server.url(name))
+    assert len(refs := poisoned(memcase)) == 2
+    assert "GridFS" in memcase("quarantine", *refs, *WHY, exit=1).stderr
+    assert server.run(name, RAW) == before
+    server.run(name, f"{put}(b'It rains a lot in the hills.', chunkSize=16)")
+    assert "GridFS" in memcase("records", exit=3).stderr
+
+
+def test_both_plans_say_that_a_document_comes_back_last(memcase, server, name):
+    server.run(
+        name, f"db.chat.insert_many([{{'text': {POISON!r}}}, {{'text': 'It rains a lot.'}}])"
+    )
+    memcase("init", server.url(name))
+    assert "comes last" in memcase("quarantine", *poisoned(memcase), "--dry-run").stdout
+    memcase("quarantine", *poisoned(memcase), *WHY)
+    assert "comes last" in memcase("undo", *WHY).stdout
+    corrected = memcase("quarantine", *poisoned(memcase), "--replace-with", "It snows.", *WHY)
+    assert "comes last" not in corrected.stdout
+
+
 def test_undo_does_not_overwrite_a_later_write(memcase, server, name):
     server.run(
         name,

@@ -152,12 +152,29 @@ def test_any_label_and_type_of_value_comes_back(memcase, server):
     assert server.run(ALL) == before
 
 
-def test_what_could_not_be_put_back_is_not_removed(memcase, server):
-    server.run(f'CREATE (:Message {{content: "{POISON}"}})')
+@pytest.mark.parametrize("options", [[], pytest.param(["--excise"], marks=pytest.mark.slow)])
+def test_a_node_goes_if_it_has_a_key_and_else_keeps_a_notice(memcase, server, options):
+    text = f'text: "{POISON}"'
+    server.run(
+        "CREATE CONSTRAINT IF NOT EXISTS FOR (n:Note) REQUIRE n.`it's=no` IS UNIQUE",
+        f"""CREATE (:Chunk {{id: 'a', {text}}})-[:OF {{uuid: 'r'}}]->(:Book {{id: 1}}),
+        (:Fact {{id: 7, {text}}}), (:Note {{`it's=no`: 'é', {text}}}),
+        (:Message {{{text}, summary: "He said: {POISON}"}})
+        -[:NEXT]->(:Message {{text: 'It rains a lot.'}}),
+        (:Twin {{id: 1, {text}}}), (:Twin {{id: 1}}),
+        (:Tied {{id: 1, {text}}})-[:IN]->(:Shelf {{id: 1}})""",
+    )
+    before = sorted(server.run(ALL))
     memcase("init", server.url)
-    assert "no property uuid" in memcase("quarantine", *refs(memcase, POISON), *WHY, exit=1).stderr
-    memcase("quarantine", *refs(memcase, POISON), "--replace-with", "It rains a lot.", *WHY)
-    assert server.run("MATCH (n) RETURN n.content") == ["It rains a lot."]
+    memcase("mark", "poison", *refs(memcase, POISON))
+    memcase("quarantine", "--confirmed", *options, *WHY)
+    left = server.run("MATCH (n) RETURN labels(n)[0] AS label ORDER BY label")
+    assert left == ["Book", "Message", "Message", "Shelf", "Tied", "Twin", "Twin"]
+    assert sorted(server.run("MATCH ()-[r]->() RETURN type(r)")) == ["IN", "NEXT"]
+    assert POISON not in "".join(server.run(ALL))
+    memcase("check", server.url)
+    memcase("undo", *WHY)
+    assert sorted(server.run(ALL)) == before
 
 
 def problem(memcase, url, **env):

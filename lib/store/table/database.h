@@ -53,7 +53,11 @@ typedef struct {
                    GError **error);
     /* Optional, where a table ends with its last row: adds one to the schema, for a row to come. */
     mc_table *(*add_table)(mc_database *database, mc_str name);
+    /* Optional. Sets `*stays` if the row could not be put back, and so is to keep a notice. */
+    bool (*must_stay)(mc_database *database, const mc_row *row, bool *stays, GError **error);
     void (*close)(mc_database *database);
+    /* Optional: what a plan must say if a row goes or comes back. */
+    const char *return_caveat;
     bool remote; /* each query costs a round trip */
 } mc_engine;
 

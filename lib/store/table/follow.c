@@ -447,6 +447,18 @@ static void count_rows(const mc_row_changes *changes, const char *store, mc_tabl
     }
 }
 
+static void note_return(const mc_row_changes *changes, GPtrArray *notes)
+{
+    const char *caveat = changes->database->engine->return_caveat;
+    for (guint i = 0; caveat && i < changes->rows->len; i++) {
+        const mc_row_change *change = &((const mc_planned_row *)changes->rows->pdata[i])->change;
+        if (!change->before != !change->after) {
+            g_ptr_array_add(notes, g_strdup(caveat));
+            return;
+        }
+    }
+}
+
 bool mc_database_follow(mc_database *database, GPtrArray *edits, const mc_follow_output *out,
                         GError **error)
 {
@@ -474,6 +486,7 @@ bool mc_database_follow(mc_database *database, GPtrArray *edits, const mc_follow
     } else {
         count_rows(changes, store, out->tables);
         mc_idle_triggers_note(changes, out->notes);
+        note_return(changes, out->notes);
     }
     mc_intmap_clear(&f.staying);
     return !failure;

@@ -3,6 +3,7 @@
 #include "format/rows.h"
 #include "store/blob_check.h"
 #include "store/fields.h"
+#include "store/gridfs.h"
 #include "store/items.h"
 #include "store/message.h"
 #include "store/names.h"
@@ -308,6 +309,8 @@ static bool take_row(const mc_row *row, void *data, GError **error)
 {
     reading *r = data;
     mc_reader *reader = r->tables->reader;
+    if (r->tables->database->schema->dialect == MC_DIALECT_DOCUMENTS)
+        mc_gridfs_check(reader, row->table->name, row->cells);
     const mc_tally *sought = r->noted ? NULL : r->tables->state->sought;
     if (sought && !mc_tally_get(sought, mc_hash(native_of(r, row))))
         return true;
@@ -327,7 +330,13 @@ static bool take_row(const mc_row *row, void *data, GError **error)
         mc_hint_take(r->hint, reader, view, &record);
     if (!take_owner_of_session(r, row, &record, error))
         return false;
+    mc_database *database = r->tables->database;
+    if (database->engine->must_stay && reader->want & (MC_WANT_NATIVE | MC_WANT_COPIES) &&
+        !database->engine->must_stay(database, row, &record.is_positional, error))
+        return false;
+    /* What must stay, and has no text, does not go with a record. */
     bool is_copy = !located && !(r->hint && r->hint->is_recalled) &&
+                   !(record.is_positional && !record.text.len) &&
                    mc_copies_tie(r->tables->state->copies, row, text, &record);
     mc_blob_check_row(reader, record.container, view);
     if (located) {
