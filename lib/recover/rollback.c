@@ -252,8 +252,11 @@ static void narrow(const comparing *c, const GPtrArray *named, GArray *edits)
     g_array_set_size(edits, kept);
 }
 
-static bool count_lost(mc_plan *plan, GError **error)
+/* A record that was named, with its copies, is not one that goes along. */
+static bool count_lost(mc_plan *plan, const mc_rollback_request *request, GError **error)
 {
+    if (request->names && *request->names)
+        return true;
     g_autoptr(mc_verdicts) verdicts = mc_verdicts_load(plan->context.archive, error);
     g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(plan->list);
     for (guint i = 0; verdicts && i < plan->edits->len; i++) {
@@ -342,7 +345,8 @@ static bool build(comparing *c, GError **error)
         return false;
     if (plan->edits->len < all->len)
         anchor(c->earlier);
-    return plan_files(c, all, error) && mc_plan_check(plan, error) && count_lost(plan, error);
+    return plan_files(c, all, error) && mc_plan_check(plan, error) &&
+           count_lost(plan, c->request, error);
 }
 
 mc_plan *mc_rollback_plan(const mc_plan_context *context, const mc_rollback_request *request,
