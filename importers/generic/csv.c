@@ -258,8 +258,12 @@ static bool csv_apply(mc_store *store, const mc_edit *edits, size_t count, GErro
             return mc_fail(error, MC_ERROR_CONFLICT,
                            "%s: the header has changed since the row was saved", store->path);
         int64_t position = mc_edit_subject(&edits[i])->position;
-        lines[i] = (mc_lines_change){row_of(edits[i].before), row_of(edits[i].after),
-                                     position < 0 ? position : MAX(position, t.body), false, false};
+        lines[i] = (mc_lines_change){row_of(edits[i].before),
+                                     row_of(edits[i].after),
+                                     position < 0 ? position : MAX(position, t.body),
+                                     false,
+                                     false,
+                                     NULL};
     }
     return (mc_lines_edit(file, spans, lines, count, error) ||
             mc_fail_in(error, "%s", store->path)) &&

@@ -217,8 +217,12 @@ static bool edit_lines(repair *r, mc_textfile *file, const mc_edit *edits, size_
     g_autoptr(GArray) outer = g_array_new(FALSE, FALSE, sizeof(mc_lines_change));
     for (size_t i = 0; i < count; i++) {
         const mc_record *subject = mc_edit_subject(&edits[i]);
-        mc_lines_change edit = {bytes_of(edits[i].before), bytes_of(edits[i].after),
-                                subject->position, false, false};
+        mc_lines_change edit = {bytes_of(edits[i].before),
+                                bytes_of(edits[i].after),
+                                subject->position,
+                                false,
+                                false,
+                                NULL};
         if (slot_of(subject->native).len)
             file_edit(r, &edits[i]);
         else

@@ -132,6 +132,7 @@ bool mc_markdown_read_blocks(mc_reader *reader, const mc_file *file, mc_str text
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(guint));
     outline o = {.items = items};
     mc_markdown_secrets secrets = {.text = text};
+    bool is_mixed = mc_lines_are_mixed(text);
     for (guint i = 0; i < blocks->len; i++) {
         const mc_block *block = &g_array_index(blocks, mc_block, i);
         mc_arena_reset(reader->arena);
@@ -139,6 +140,8 @@ bool mc_markdown_read_blocks(mc_reader *reader, const mc_file *file, mc_str text
         if (front->count)
             mc_fields_take(reader, front, &record);
         take_block(&record, block, text, reader->arena);
+        if (is_mixed)
+            record.flags |= mc_lines_ending_of(text, block->span);
         record.section = section_of(&o, blocks, i + 1);
         mc_markdown_secrets_take(&secrets, block, &record, reader->arena);
         bool is_one = is_record(block, record.text);

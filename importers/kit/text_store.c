@@ -21,11 +21,33 @@ static void free_array(void *array)
     g_array_unref(array);
 }
 
+bool mc_lines_are_mixed(mc_str text)
+{
+    if (!mc_str_find(text, MC_STR("\r\n")))
+        return false;
+    for (size_t i = 0; i < text.len; i++)
+        if (text.ptr[i] == '\n' && (i == 0 || text.ptr[i - 1] != '\r'))
+            return true;
+    return false;
+}
+
+mc_record_flags mc_lines_ending_of(mc_str text, mc_str span)
+{
+    mc_str after = mc_str_between(mc_str_end(span), mc_str_end(text));
+    bool is_crlf =
+        after.len ? *after.ptr == '\r' : span.ptr - text.ptr >= 2 && span.ptr[-2] == '\r';
+    return is_crlf ? MC_RECORD_ENDS_CRLF : MC_RECORD_ENDS_LF;
+}
+
 mc_lines_change mc_lines_change_of(const mc_edit *edit)
 {
+    mc_record_flags flags = mc_edit_subject(edit)->flags;
     return (mc_lines_change){.before = edit->before ? edit->before->native : MC_STR_NONE,
                              .after = edit->after ? edit->after->native : MC_STR_NONE,
-                             .position = mc_edit_subject(edit)->position};
+                             .position = mc_edit_subject(edit)->position,
+                             .newline = flags & MC_RECORD_ENDS_LF     ? "\n"
+                                        : flags & MC_RECORD_ENDS_CRLF ? "\r\n"
+                                                                      : NULL};
 }
 
 bool mc_lines_match(const mc_textfile *file, const GArray *all, const mc_lines_change *edits,
@@ -87,7 +109,7 @@ static bool follows_blank_line(const editing *e, const char *place)
 
 static void insert_at(editing *e, const char *place, const mc_lines_change *edit)
 {
-    const char *newline = e->file->newline;
+    const char *newline = edit->newline ?: e->file->newline;
     bool at_end = place == mc_str_end(e->file->text);
     int64_t here = offset_of(e, place) + e->growth;
     /* It was a last line with no ending, and took the ending before it when it went. */

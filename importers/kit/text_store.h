@@ -9,7 +9,13 @@ typedef struct {
     int64_t position;     /* its offset, or -1 for the end */
     bool apart;           /* away from its old place, it needs blank lines around it */
     bool parting;         /* it needs them even there, and leaves one when it goes */
+    const char *newline;  /* its own line ending; NULL for the file's */
 } mc_lines_change;
+
+/* Whether `text` has lines that end in CRLF and lines that end in LF. */
+bool mc_lines_are_mixed(mc_str text);
+/* Of such a text, the flag for the ending of the record at `span`. */
+mc_record_flags mc_lines_ending_of(mc_str text, mc_str span);
 
 /* For records whose native bytes are their lines. */
 mc_lines_change mc_lines_change_of(const mc_edit *edit);

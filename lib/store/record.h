@@ -31,6 +31,11 @@ typedef enum {
     MC_RECORD_UNPARTED = 1 << 10, /* text of a frame, which may hold the bytes of records */
     MC_RECORD_TEXTLESS = 1 << 11, /* only with MC_WANT_TEXTLESS, and never stored */
     MC_RECORD_STRAY = 1 << 12,    /* a secret that no record holds: see store/stray_secrets.h */
+    /* In a file with both endings, that of its last line, or else the one before it. They tell how
+     * to put it back, and make no other version of it. */
+    MC_RECORD_ENDS_LF = 1 << 13,
+    MC_RECORD_ENDS_CRLF = 1 << 14,
+    MC_RECORD_ENDING = MC_RECORD_ENDS_LF | MC_RECORD_ENDS_CRLF,
 } mc_record_flags;
 
 /* `len` of a record's native bytes, after the first `skip`, are the text of its file at `offset`.

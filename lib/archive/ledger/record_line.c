@@ -303,7 +303,7 @@ void mc_record_content(GString *bytes, const mc_record *record)
               record->updated,
               record->expires,
               record->state,
-              record->flags,
+              record->flags & ~(unsigned)MC_RECORD_ENDING,
               (uint32_t)record->vector.len,
               (uint32_t)record->native.len,
               {0}};
