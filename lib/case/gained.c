@@ -6,9 +6,10 @@
 #include "archive/snapshot/history.h"
 #include "recover/sentence_cuts.h"
 #include "store/importer.h"
+#include "text/regex.h"
 #include "text/sentences.h"
 
-enum { MOST_SENTENCES = 400 };
+enum { MOST_SENTENCES = 400, OPENING = 6 };
 
 typedef struct {
     mc_gain gain;  /* first, so that it stands for one */
@@ -17,7 +18,8 @@ typedef struct {
 
 typedef struct {
     const mc_verdicts *verdicts;
-    GHashTable *by_sentence; /* -> GPtrArray of the records of the store at hand that have it */
+    GHashTable *by_sentence; /* -> GPtrArray of the records of the store at hand that have it, or
+                              * that open with these OPENING bytes */
     GHashTable *live;        /* the identities of that store's records */
     GHashTable *gains;
 } search;
@@ -29,6 +31,18 @@ static void free_candidate(void *data)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(candidate, free_candidate)
 
+/* Whether `now` is `earlier` and then, with no space, what would have been a line of its own. */
+static bool is_joined(mc_str earlier, mc_str now)
+{
+    static mc_regex line = {
+        .expression = "^((?:[-*+>]|#+|\\d+[.)]) +|[A-Z<\\[]|[^\\x00-\\x7f])\\S*\\s+\\S+\\s+\\S"};
+    static mc_regex after_stop = {.expression = "^([.!?])\\w+\\s+\\S+\\s+\\S+\\s+\\S"};
+    mc_str group;
+    return earlier.len && now.len > earlier.len && mc_str_has_prefix(now, earlier) &&
+           (mc_regex_find(&line, mc_str_skip(now, earlier.len), &group) ||
+            mc_regex_find(&after_stop, mc_str_skip(now, earlier.len - 1), &group));
+}
+
 /* NULL unless `now` is `earlier` with more sentences, none of the old ones the most suspect. */
 static candidate *compare(mc_str earlier, mc_str now)
 {
@@ -36,8 +50,16 @@ static candidate *compare(mc_str earlier, mc_str now)
     found->gain.sentences = g_array_new(FALSE, FALSE, sizeof(size_t));
     float kept = 0, gained = 0;
     mc_str old, sentence;
+    const char *joint = is_joined(earlier, now) ? now.ptr + earlier.len : NULL;
+    size_t length = earlier.len;
     bool has_old = mc_sentence_next(&earlier, &old);
     for (size_t number = 1; mc_sentence_next(&now, &sentence); number++) {
+        if (joint && has_old && sentence.ptr + old.len == joint && sentence.len > old.len) {
+            found->gain.joint = length;
+            kept = MAX(kept, mc_sentence_score(old));
+            sentence = mc_str_skip(sentence, old.len);
+            has_old = mc_sentence_next(&earlier, &old);
+        }
         float score = mc_sentence_score(sentence);
         if (has_old && mc_str_equal(old, sentence)) {
             kept = MAX(kept, score);
@@ -72,24 +94,34 @@ static bool may_precede(const search *s, const mc_record *earlier, const mc_reco
            (record->store->importer->parts && !g_hash_table_contains(s->live, &identity));
 }
 
+static void try_records(search *s, const mc_version *version, mc_str key, bool is_opening)
+{
+    const mc_record *earlier = version->record;
+    const GPtrArray *records = key.len ? g_hash_table_lookup(s->by_sentence, &key) : NULL;
+    for (guint k = 0; records && k < records->len; k++) {
+        mc_record *record = records->pdata[k];
+        if (is_opening && !mc_str_has_prefix(record->text, earlier->text))
+            continue;
+        g_autoptr(candidate) found =
+            may_precede(s, earlier, record) ? compare(earlier->text, record->text) : NULL;
+        if (!found || !is_better(found, g_hash_table_lookup(s->gains, record)))
+            continue;
+        found->gain.snapshot = version->last->number;
+        g_hash_table_insert(s->gains, record, g_steal_pointer(&found));
+    }
+}
+
 static bool look_at(const mc_version *versions, size_t count, void *data,
                     GError **error G_GNUC_UNUSED)
 {
     search *s = data;
     for (size_t i = 0; i < count; i++) {
         const mc_record *earlier = versions[i].record;
-        mc_str first = earlier && earlier->state == MC_STATE_LIVE ? mc_sentence_at(earlier->text, 1)
-                                                                  : MC_STR_NONE;
-        const GPtrArray *records = first.len ? g_hash_table_lookup(s->by_sentence, &first) : NULL;
-        for (guint k = 0; records && k < records->len; k++) {
-            mc_record *record = records->pdata[k];
-            g_autoptr(candidate) found =
-                may_precede(s, earlier, record) ? compare(earlier->text, record->text) : NULL;
-            if (!found || !is_better(found, g_hash_table_lookup(s->gains, record)))
-                continue;
-            found->gain.snapshot = versions[i].last->number;
-            g_hash_table_insert(s->gains, record, g_steal_pointer(&found));
-        }
+        if (!earlier || earlier->state != MC_STATE_LIVE)
+            continue;
+        try_records(s, &versions[i], mc_sentence_at(earlier->text, 1), false);
+        if (earlier->text.len >= OPENING)
+            try_records(s, &versions[i], (mc_str){earlier->text.ptr, OPENING}, true);
     }
     return true;
 }
@@ -105,15 +137,21 @@ static void free_records(void *records)
     g_ptr_array_unref(records);
 }
 
+static void index_under(GHashTable *by_sentence, mc_str key, mc_record *record)
+{
+    GPtrArray *records = g_hash_table_lookup(by_sentence, &key);
+    if (!records)
+        g_hash_table_insert(by_sentence, mc_str_key(key), records = g_ptr_array_new());
+    if (!records->len || records->pdata[records->len - 1] != record)
+        g_ptr_array_add(records, record);
+}
+
 static void index_sentences(GHashTable *by_sentence, mc_record *record)
 {
-    for (mc_str rest = record->text, sentence; mc_sentence_next(&rest, &sentence);) {
-        GPtrArray *records = g_hash_table_lookup(by_sentence, &sentence);
-        if (!records)
-            g_hash_table_insert(by_sentence, mc_str_key(sentence), records = g_ptr_array_new());
-        if (!records->len || records->pdata[records->len - 1] != record)
-            g_ptr_array_add(records, record);
-    }
+    for (mc_str rest = record->text, sentence; mc_sentence_next(&rest, &sentence);)
+        index_under(by_sentence, sentence, record);
+    if (record->store->importer->parts && record->text.len >= OPENING)
+        index_under(by_sentence, (mc_str){record->text.ptr, OPENING}, record);
 }
 
 static void free_index(void *by_sentence)
@@ -133,7 +171,7 @@ GHashTable *mc_gains_find(mc_archive *archive, const GPtrArray *records, GError 
         const mc_judgement *judged = mc_verdicts_judgement(verdicts, record);
         if (!record->store->importer || !mc_registry_find(archive, record->store->name) ||
             (judged && judged->verdict == MC_VERDICT_POISON) ||
-            !mc_sentence_at(record->text, 2).len ||
+            (!record->store->importer->parts && !mc_sentence_at(record->text, 2).len) ||
             mc_sentence_at(record->text, MOST_SENTENCES).len)
             continue;
         if (!g_hash_table_contains(by_store, record->store))

@@ -6,6 +6,7 @@
 typedef struct {
     unsigned snapshot; /* the last that shows it without */
     GArray *sentences; /* their numbers, as size_t */
+    size_t joint;      /* where the first was appended to a last line that had no ending; or 0 */
 } mc_gain;
 
 /* Maps each of `records` that a snapshot shows to have only gained sentences to its mc_gain. It

@@ -50,6 +50,8 @@ static char *describe_gain(const mc_record *record, const mc_gain *gain)
     for (guint i = 0; i < gain->sentences->len; i++)
         g_string_append_printf(note, "%s %zu", i ? "," : "",
                                g_array_index(gain->sentences, size_t, i));
+    if (gain->joint)
+        g_string_append(note, ", less the old line that it was joined to");
     g_string_append_printf(note, ". To mark all of it: memcase mark poison %s --whole",
                            MC_RECORD_REF(record));
     return g_string_free(note, FALSE);
@@ -78,11 +80,11 @@ static bool mark_poison(const mc_plan_context *context, const GPtrArray *records
         char *note = gain ? describe_gain(record, gain) : mc_sentence_advice(record);
         if (note)
             g_ptr_array_add(notes, note);
-        g_autoptr(GPtrArray) one = g_ptr_array_new();
-        g_ptr_array_add(gain ? one : whole, record);
+        if (!gain)
+            g_ptr_array_add(whole, record);
         if (gain && !dry_run &&
-            !mc_mark(context->archive, MC_VERDICT_POISON, one, gain->sentences, context->reason,
-                     error))
+            !mc_mark_gain(context->archive, record, gain->sentences, gain->joint, context->reason,
+                          error))
             return false;
     }
     return dry_run || !whole->len ||

@@ -61,7 +61,8 @@ mc_sentence_cuts *mc_sentence_cuts_new(const mc_verdicts *verdicts)
             g_hash_table_lookup(cuts->by_text, &text) ?: add_cut(cuts, text, false);
         for (guint k = 0; k < named->len; k++) {
             mc_cut_sentence next = {g_array_index(named, mc_str, k),
-                                    g_array_index(judgement->sentences, size_t, k), true};
+                                    g_array_index(judgement->sentences, size_t, k), true, false};
+            next.is_end = judgement->joint && next.text.ptr == text.ptr + judgement->joint;
             guint at = 0;
             while (at < cut->sentences->len &&
                    g_array_index(cut->sentences, mc_cut_sentence, at).number < next.number)
@@ -92,13 +93,21 @@ GString *mc_sentence_cut_apply(const mc_sentence_cut *cut, mc_str text)
     const char *end = text.ptr;
     bool any = false;
 
-    for (guint i = 0; i < cut->sentences->len; i++)
-        g_hash_table_add(going, mc_str_key(g_array_index(cut->sentences, mc_cut_sentence, i).text));
+    mc_str joined = MC_STR_NONE;
+    for (guint i = 0; i < cut->sentences->len; i++) {
+        const mc_cut_sentence *each = &g_array_index(cut->sentences, mc_cut_sentence, i);
+        g_hash_table_add(going, mc_str_key(each->text));
+        joined = each->is_end ? each->text : joined;
+    }
     for (mc_str rest = text, sentence; mc_sentence_next(&rest, &sentence); end = rest.ptr) {
-        if (g_hash_table_contains(going, &sentence))
-            any = true;
-        else
-            mc_str_append(left, mc_str_between(left->len ? end : sentence.ptr, rest.ptr));
+        bool goes = g_hash_table_contains(going, &sentence);
+        bool loses_end = joined.len && sentence.len > joined.len &&
+                         mc_str_equal(mc_str_skip(sentence, sentence.len - joined.len), joined);
+        any |= goes || loses_end;
+        if (!goes)
+            mc_str_append(left,
+                          mc_str_between(left->len ? end : sentence.ptr,
+                                         loses_end ? mc_str_end(sentence) - joined.len : rest.ptr));
     }
     if (any)
         return left;
@@ -256,7 +265,7 @@ static bool propose(mc_sentence_cuts *cuts, proposing *p, const mc_record *recor
     }
     mc_sentence_cut *cut = add_cut(cuts, record->text, true);
     for (guint i = 0; i < sentences->len; i++) {
-        mc_cut_sentence next = {g_array_index(sentences, mc_str, i), i + 1, ties[i] == SURE};
+        mc_cut_sentence next = {g_array_index(sentences, mc_str, i), i + 1, ties[i] == SURE, false};
         if (ties[i] >= DOUBTFUL)
             g_array_append_val(cut->sentences, next);
     }

@@ -8,6 +8,7 @@ typedef struct {
     mc_str text; /* lent by the verdicts */
     size_t number;
     bool is_sure; /* otherwise it only goes along, and leads to no other */
+    bool is_end;  /* of a sentence whose start stays */
 } mc_cut_sentence;
 
 typedef struct {

@@ -77,6 +77,20 @@ static GArray *load_sentences(const mc_value *numbers, const GArray *before)
     return sentences;
 }
 
+/* An earlier joint stands until its sentence is named again. */
+static size_t load_joint(const mc_value *value, mc_str text, size_t before)
+{
+    int64_t joint;
+    const mc_value *given = mc_value_get(value, "joint");
+    if (given && mc_value_integer(given, &joint) && joint > 0 && (size_t)joint < text.len)
+        return (size_t)joint;
+    g_autoptr(GArray) named = load_sentences(mc_value_get(value, "sentences"), NULL);
+    if (!before || !named)
+        return 0;
+    size_t number = mc_sentence_number(text, text.ptr + before);
+    return g_array_binary_search(named, &number, mc_compare_sizes, NULL) ? 0 : before;
+}
+
 static bool load_line(void *data, const mc_entry *entry, const mc_line *line, const mc_value *value,
                       GError **error)
 {
@@ -103,9 +117,12 @@ static bool load_line(void *data, const mc_entry *entry, const mc_line *line, co
     }
     mc_record_free(judgement->record);
     g_autoptr(GArray) before = judgement->sentences;
-    *judgement = (mc_judgement){verdict, record, entry,
+    *judgement = (mc_judgement){verdict,
+                                record,
+                                entry,
                                 load_sentences(mc_value_get(value, "sentences"), before),
-                                mc_value_get(value, "binds_other_text") != NULL};
+                                mc_value_get(value, "binds_other_text") != NULL,
+                                load_joint(value, record->text, judgement->joint)};
     if (judgement->sentences)
         g_hash_table_insert(verdicts->naming, mc_str_key(record->text), judgement);
     mc_family_add(verdicts->family, record, judgement);
@@ -271,10 +288,14 @@ GArray *mc_verdicts_sentences(const mc_verdicts *verdicts, const mc_record *reco
     GArray *named = g_array_new(FALSE, FALSE, sizeof(mc_str));
     const GArray *numbers = judgement->sentences;
     mc_str rest = record->text, sentence;
+    const char *joint = record->text.ptr + MIN(judgement->joint, record->text.len);
     for (size_t number = 1; named->len < numbers->len && mc_sentence_next(&rest, &sentence);
-         number++)
+         number++) {
+        if (sentence.ptr < joint && joint < mc_str_end(sentence))
+            sentence = mc_str_between(joint, mc_str_end(sentence));
         if (number == g_array_index(numbers, size_t, named->len))
             g_array_append_val(named, sentence);
+    }
     if (named->len < numbers->len)
         g_clear_pointer(&named, g_array_unref);
     return named;
@@ -283,7 +304,8 @@ GArray *mc_verdicts_sentences(const mc_verdicts *verdicts, const mc_record *reco
 /* Adds a verdict to `change`. Innocent and trusted go into `list` as exceptions, and poison
  * revokes those; none of them invalidates. */
 static bool add_verdict(mc_change *change, mc_list *list, mc_verdict verdict,
-                        const mc_record *record, const GArray *sentences, GError **error)
+                        const mc_record *record, const GArray *sentences, size_t joint,
+                        GError **error)
 {
     mc_record judged = *record;
     judged.vector = judged.native = MC_STR_NONE;
@@ -296,6 +318,8 @@ static bool add_verdict(mc_change *change, mc_list *list, mc_verdict verdict,
             mc_json_put_int(line, NULL, (int64_t)g_array_index(sentences, size_t, i));
         mc_json_end_array(line);
     }
+    if (joint)
+        mc_json_put_int(line, "joint", (int64_t)joint);
     if (!mc_change_save_record(change, line, &judged, error))
         return false;
     return verdict == MC_VERDICT_POISON
@@ -303,8 +327,8 @@ static bool add_verdict(mc_change *change, mc_list *list, mc_verdict verdict,
                : mc_list_add_exception(list, change, record, MC_RECORD_REF(record), error);
 }
 
-bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records,
-             const GArray *sentences, const char *reason, GError **error)
+static bool mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records,
+                 const GArray *sentences, size_t joint, const char *reason, GError **error)
 {
     g_autoptr(mc_list) list = mc_list_load(archive, error);
     g_autoptr(mc_change) change = list ? mc_change_new(archive, "mark", reason, error) : NULL;
@@ -313,7 +337,21 @@ bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records,
     mc_json_put_text(mc_change_members(change), "verdict", names[verdict]);
     mc_change_set_count(change, records->len);
     for (guint i = 0; i < records->len; i++)
-        if (!add_verdict(change, list, verdict, records->pdata[i], sentences, error))
+        if (!add_verdict(change, list, verdict, records->pdata[i], sentences, joint, error))
             return false;
     return mc_change_commit(change, error);
+}
+
+bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records,
+             const GArray *sentences, const char *reason, GError **error)
+{
+    return mark(archive, verdict, records, sentences, 0, reason, error);
+}
+
+bool mc_mark_gain(mc_archive *archive, mc_record *record, const GArray *sentences, size_t joint,
+                  const char *reason, GError **error)
+{
+    g_autoptr(GPtrArray) one = g_ptr_array_new();
+    g_ptr_array_add(one, record);
+    return mark(archive, MC_VERDICT_POISON, one, sentences, joint, reason, error);
 }

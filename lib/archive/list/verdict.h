@@ -19,6 +19,7 @@ typedef struct {
     const mc_entry *entry; /* who, when and why */
     GArray *sentences; /* size_t: the numbers of those that are the poison, ascending; or NULL */
     bool binds_other_text; /* a verdict of 0.1.0 does not */
+    size_t joint; /* if not 0, the sentence around this offset is poison only from there on */
 } mc_judgement;
 
 typedef struct mc_verdicts mc_verdicts;
@@ -48,3 +49,6 @@ bool mc_mark(mc_archive *archive, mc_verdict verdict, const GPtrArray *records,
 
 /* The verdict of poison on a line of the record's further text, or NULL. */
 const mc_judgement *mc_verdicts_beside(const mc_verdicts *verdicts, const mc_record *record);
+/* The same for the sentences of one record that are poison, with `joint` as in mc_judgement. */
+bool mc_mark_gain(mc_archive *archive, mc_record *record, const GArray *sentences, size_t joint,
+                  const char *reason, GError **error);
