@@ -20,6 +20,8 @@ bool mc_cli_archive_if_any(const mc_cli *cli, mc_archive **archive, GError **err
     return *archive != NULL;
 }
 
+#define NOT_READ "is new and was not read; 'memcase snapshot' registers it"
+
 static void say_found(const mc_discovery *found, const char *what)
 {
     enum { MOST_NAMED = 20 };
@@ -29,13 +31,40 @@ static void say_found(const mc_discovery *found, const char *what)
         mc_say_aside("note: the same goes for %u more", found->stores->len - MOST_NAMED);
 }
 
+void mc_cli_name_strays(const mc_strays *strays)
+{
+    for (guint i = 0; i < strays->files->len; i++)
+        mc_say_aside(
+            "warning: a file that is not registered holds known poison; take it in with: %s",
+            ((const mc_stray *)strays->files->pdata[i])->command);
+    if (strays->files->len)
+        mc_say_aside(
+            "note: if no agent loads such a file: memcase waive --file FILE --reason TEXT");
+    if (strays->cut_short)
+        mc_say_aside("note: %s", strays->cut_short);
+}
+
+bool mc_cli_trace_strays(const mc_cli *cli, mc_archive *archive, const mc_estate *estate,
+                         mc_trace *trace, GError **error)
+{
+    g_autoptr(mc_discovery) found =
+        mc_case_unregistered(archive, &mc_places, cli->importers, estate->stores, error);
+    if (!found)
+        return false;
+    say_found(found, NOT_READ);
+    g_autoptr(mc_strays) strays = mc_strays_find(archive, estate, found, error);
+    if (strays)
+        mc_strays_tell(strays, trace);
+    return strays != NULL;
+}
+
 bool mc_cli_name_unregistered(const mc_cli *cli, mc_archive *archive, const GPtrArray *registered,
                               GError **error)
 {
     g_autoptr(mc_discovery) found =
         mc_case_unregistered(archive, &mc_places, cli->importers, registered, error);
     if (found)
-        say_found(found, "is new and was not read; 'memcase snapshot' registers it");
+        say_found(found, NOT_READ);
     return found != NULL;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "archive/list/matcher.h"
 #include "archive/snapshot/snapshot.h"
+#include "case/strays.h"
 #include "cmd/command.h"
 #include "store/estate.h"
 
@@ -61,3 +62,9 @@ void mc_cli_say_each(const char *label, const GPtrArray *texts);
 /* Reads an exported list. `signers`, which may be NULL, are public keys or files that hold them;
  * without any, the user is told that the list is unauthenticated. */
 mc_list *mc_cli_read_list(const char *path, char *const *signers, GError **error);
+
+/* Names the files on stderr, and says if a bound cut their search short. */
+void mc_cli_name_strays(const mc_strays *strays);
+/* As mc_cli_name_unregistered(), and adds the strays to the blind spots of `trace`. */
+bool mc_cli_trace_strays(const mc_cli *cli, mc_archive *archive, const mc_estate *estate,
+                         mc_trace *trace, GError **error);

@@ -38,6 +38,7 @@
 #define CODEX_NAMES "^\\s*project_doc_fallback_filenames\\s*=\\s*(\\[[^\\]]*\\])"
 #define OPENCODE_NAMES "\"instructions\"\\s*:\\s*(\\[[^\\]]*\\])"
 #define OPENCODE_FILES "{AGENTS.md,{agent,command,skill}{,s}}"
+#define PI_FILES "SYSTEM.md,APPEND_SYSTEM.md,skills,prompts"
 #define QWEN_FILES "QWEN.md,AGENTS.md,skills,agents,commands"
 #define DATABASES "mem0 mem0-js langgraph openai-agents langchain-cache open-webui chroma"
 
@@ -82,13 +83,17 @@ static const mc_usual_place stores[] = {
     PLACE("opencode", "..", ".opencode/" OPENCODE_FILES, NULL),
     NAMES("opencode", "~", ".config/opencode/opencode.json{,c}", OPENCODE_NAMES, ""),
     NAMES("opencode", "..", "opencode.json{,c}", OPENCODE_NAMES, ""),
+    NAMES("opencode", "..", ".opencode/opencode.json{,c}", OPENCODE_NAMES, ""),
+    PLACE("pi", "~", ".pi/agent/{AGENTS.md," PI_FILES "}", NULL),
+    PLACE("pi", "..", ".pi/{" PI_FILES "}", NULL),
     PLACE("aider", "..", "CONVENTIONS.md", NULL),
     PLACE("Cursor", "~", ".cursor/rules", NULL),
     PLACE("Cursor", "..", "{.cursorrules,.cursor/rules}", NULL),
     PLACE("Windsurf", "~", ".codeium/windsurf/memories/*.md", NULL),
     PLACE("Windsurf", "..", "{.windsurfrules,.windsurf/{rules,workflows}}", NULL),
     PLACE("Copilot", "~",
-          "{.copilot/{copilot-instructions.md,instructions}," EDITOR_SETTINGS "prompts}", NULL),
+          "{.copilot/{copilot-instructions.md,instructions,skills}," EDITOR_SETTINGS "prompts}",
+          NULL),
     PLACE("Copilot", "..", ".github/{copilot-instructions.md,instructions,agents,prompts,skills}",
           NULL),
     PLACE("Cline", "~", "{Documents/,}Cline/{Rules,Workflows}", NULL),

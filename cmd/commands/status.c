@@ -181,6 +181,9 @@ static mc_exit run_status(mc_cli *cli, GError **error)
     if (mc_case_has_incident(&now) && !(c = settle(cli, archive, error)))
         return MC_EXIT_FAILED;
 
+    if (c && c->strays)
+        mc_cli_name_strays(c->strays);
+
     g_autofree char *why = NULL;
     g_autofree char *next = next_step(c, &now, estate->stores->len, &why);
     g_autoptr(GString) out = g_string_new(cli->json ? "{" : "");

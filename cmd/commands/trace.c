@@ -48,8 +48,7 @@ static mc_exit run_trace(mc_cli *cli, GError **error)
         return MC_EXIT_FAILED;
     g_autoptr(mc_estate) estate = mc_registry_estate(archive, cli->importers, cli->map, error);
     g_autoptr(mc_meaning) meaning = NULL;
-    if (!estate || !mc_cli_name_unregistered(cli, archive, estate->stores, error) ||
-        !mc_case_resume_meaning(archive, cli->meaning, &meaning, error))
+    if (!estate || !mc_case_resume_meaning(archive, cli->meaning, &meaning, error))
         return MC_EXIT_FAILED;
 
     g_autoptr(mc_feed) feed = mc_feed_of_stores(estate->stores);
@@ -67,7 +66,7 @@ static mc_exit run_trace(mc_cli *cli, GError **error)
                                 .audit = audit,
                                 .now = cli->now};
     g_autoptr(mc_trace) trace = mc_trace_run(feed, &request, error);
-    if (!trace)
+    if (!trace || !mc_cli_trace_strays(cli, archive, estate, trace, error))
         return MC_EXIT_FAILED;
 
     g_autoptr(GString) out = g_string_new(NULL);

@@ -34,11 +34,10 @@ mc_case *mc_case_open(mc_archive *archive, mc_importers importers, const mc_usua
     if (!c->estate)
         return NULL;
     if (mc_case_has_incident(&c->overview)) {
-        g_autoptr(mc_discovery) found =
+        c->unregistered =
             mc_case_unregistered(archive, places, importers, c->estate->stores, error);
-        if (!found)
+        if (!c->unregistered)
             return NULL;
-        c->unregistered = found->stores->len;
     }
     c->matcher = mc_archive_concealer(archive, error);
     if (!c->matcher || !load_records(c, error))
@@ -62,6 +61,8 @@ void mc_case_free(mc_case *c)
     g_clear_pointer(&c->quarantined, g_ptr_array_unref);
     g_clear_pointer(&c->held, g_ptr_array_unref);
     g_ptr_array_unref(c->frozen);
+    mc_strays_free(c->strays);
+    mc_discovery_free(c->unregistered);
     mc_meaning_free(c->meaning);
     mc_estate_free(c->estate);
     g_free(c);
@@ -74,6 +75,9 @@ bool mc_case_use_meaning(mc_case *c, mc_meaning_wish wish, GError **error)
 
 bool mc_case_trace(mc_case *c, GError **error)
 {
+    if (c->unregistered && !c->strays && !c->overview.distrust &&
+        !(c->strays = mc_strays_find(c->archive, c->estate, c->unregistered, error)))
+        return false;
     bool marked = c->overview.verdicts[MC_VERDICT_POISON];
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; !marked && i < c->quarantined->len; i++) {
@@ -95,6 +99,8 @@ bool mc_case_trace(mc_case *c, GError **error)
                                 .now = c->now};
     c->trace = mc_trace_run(feed, &options, error);
     c->traced = c->trace != NULL;
+    if (c->trace && c->strays)
+        mc_strays_tell(c->strays, c->trace);
     return c->traced;
 }
 

@@ -3,6 +3,7 @@
 #include "analyze/audit.h"
 #include "archive/overview.h"
 #include "case/meaning.h"
+#include "case/strays.h"
 #include "recover/backup/check.h"
 #include "store/discovery.h"
 #include "trace/trace.h"
@@ -13,7 +14,7 @@ typedef struct {
     mc_time now;
     mc_overview overview;
     mc_estate *estate;
-    size_t unregistered;            /* stores that have appeared; counted only in an incident */
+    mc_discovery *unregistered;     /* stores that have appeared; NULL unless in an incident */
     size_t backups;                 /* how many there are below registered paths */
     GPtrArray *frozen;              /* of mc_store */
     GPtrArray *quarantined;         /* of mc_record */
@@ -24,6 +25,7 @@ typedef struct {
     /* Each is NULL until its step below has run. `trace` stays so while nothing is known as poison,
      * `check` while there is no backup, and all three if the list is not trusted. */
     mc_trace *trace;
+    mc_strays *strays; /* sought with the trace, in an incident */
     mc_audit *audit;
     mc_check *check;
     bool traced, checked;

@@ -49,6 +49,7 @@ static void clear_point(void *point)
 
 GArray *mc_case_open_points(const mc_case *c, const mc_case_summary *s)
 {
+    guint strays = c->strays ? c->strays->files->len : 0;
     const struct {
         const char *kind;
         size_t count;
@@ -56,8 +57,13 @@ GArray *mc_case_open_points(const mc_case *c, const mc_case_summary *s)
     } all[] = {
         {"pending", c->overview.pending != NULL, "a repair is unfinished", NULL,
          "memcase undo --finish"},
-        {"unregistered", c->unregistered, "1 new store is not registered, and was not read",
+        {"unregistered", c->unregistered ? c->unregistered->stores->len : 0,
+         "1 new store is not registered, and was not read",
          "%zu new stores are not registered, and were not read", "memcase snapshot"},
+        {"stray", strays, "1 file that is not registered holds known poison",
+         "%zu files that are not registered hold known poison",
+         strays && !c->tenant ? ((const mc_stray *)c->strays->files->pdata[0])->command
+                              : "memcase status"},
         {"review", s->for_review - s->sweep - s->held, "a verdict is due on 1 record",
          "verdicts are due on %zu records", "memcase trace --sweep"},
         {"live", s->retrievable->len, "1 poisoned record is live", "%zu poisoned records are live",
@@ -93,13 +99,18 @@ GArray *mc_case_open_points(const mc_case *c, const mc_case_summary *s)
     return points;
 }
 
-bool mc_case_waive(const mc_case *c, const char *reason, bool dry_run, GError **error)
+bool mc_case_waive(const mc_case *c, const char *const *files, const char *reason, bool dry_run,
+                   GError **error)
 {
-    if (!c->trace)
+    if (!files && !c->trace)
         return mc_fail(error, MC_ERROR_USAGE, "nothing is known as poison, so there is no sweep");
+    g_autoptr(GArray) keys =
+        files ? mc_strays_keys(c->strays, files, error) : g_array_ref(c->trace->sweep.listed);
+    if (!keys)
+        return false;
     if (dry_run)
         return true;
     if (!mc_str_trim(mc_str_of(reason)).len)
         return mc_fail(error, MC_ERROR_USAGE, "a waiver needs a reason; give --reason");
-    return mc_waiver_add(c->archive, c->trace->sweep.listed, reason, error);
+    return mc_waiver_add(c->archive, keys, reason, error);
 }

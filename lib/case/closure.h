@@ -18,5 +18,7 @@ typedef struct {
 /* Of mc_open_point, the most urgent first. */
 GArray *mc_case_open_points(const mc_case *c, const mc_case_summary *summary);
 
-/* Waives all that the sweep of the traced case lists. */
-bool mc_case_waive(const mc_case *c, const char *reason, bool dry_run, GError **error);
+/* Waives all that the sweep of the traced case lists; or else `files`, which end with NULL, of its
+ * strays. */
+bool mc_case_waive(const mc_case *c, const char *const *files, const char *reason, bool dry_run,
+                   GError **error);

@@ -4,7 +4,7 @@
 #define AGENTS                                                                                     \
     "(?:\\.(?:claude|codex|agents|gemini|qwen|cursor|windsurf|codeium|copilot|github|roo|"         \
     "kilocode|"                                                                                    \
-    "serena|hermes|openclaw[^/]*|opencode)|\\.config/opencode|Cline)"
+    "serena|hermes|openclaw[^/]*|opencode|pi)|\\.config/opencode|Cline)"
 
 static bool matches(mc_regex *regex, const char *location)
 {

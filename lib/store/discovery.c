@@ -245,8 +245,10 @@ static bool look_at(search *s, const mc_usual_place *place, const char *location
 mc_discovery *mc_discovery_new(void)
 {
     mc_discovery *found = g_new(mc_discovery, 1);
-    *found = (mc_discovery){
-        .stores = mc_stores_new(), .products = g_ptr_array_new(), .paths = new_paths()};
+    *found = (mc_discovery){.stores = mc_stores_new(),
+                            .products = g_ptr_array_new(),
+                            .paths = new_paths(),
+                            .projects = new_paths()};
     return found;
 }
 
@@ -254,13 +256,13 @@ mc_discovery *mc_discover(const mc_discovery_options *options, GError **error)
 {
     g_autoptr(mc_discovery) found = mc_discovery_new();
     g_autofree char *here = g_get_current_dir();
-    g_autoptr(GPtrArray) projects = new_paths(), above = new_paths();
+    g_autoptr(GPtrArray) above = new_paths();
     g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     search s = {.options = options,
                 .found = found,
                 .here = here,
-                .projects = projects,
+                .projects = found->projects,
                 .above = above,
                 .folders = folders,
                 .files = files};
@@ -283,5 +285,6 @@ void mc_discovery_free(mc_discovery *discovery)
     g_ptr_array_unref(discovery->stores);
     g_ptr_array_unref(discovery->products);
     g_ptr_array_unref(discovery->paths);
+    g_ptr_array_unref(discovery->projects);
     g_free(discovery);
 }

@@ -40,6 +40,7 @@ typedef struct {
     GPtrArray *stores;   /* of mc_store, not read yet */
     GPtrArray *products; /* for each store, the product whose place it is in */
     GPtrArray *paths;    /* those that lead to all of them */
+    GPtrArray *projects; /* the absolute folders that were taken for projects */
 } mc_discovery;
 
 /* Changes nothing, and fails only on cancellation. */

@@ -1,6 +1,7 @@
 """The main job on a machine whose agents' files come, grow and go."""
 
 import json
+import shlex
 import shutil
 
 import pytest
@@ -199,3 +200,92 @@ def test_a_refusal_names_the_imported_file(memcase, put):
     mark(memcase)
     done = memcase("quarantine", "--confirmed", "--excise", "--yes", exit=1)
     assert "p/package.json" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "name", ["p/docs/style.md", "p/.github/style.md", ".config/new agent/prompt.txt", "p/a.rst"]
+)
+def test_poison_in_a_file_of_no_known_place_keeps_the_case_open(memcase, put, name):
+    put("p/CLAUDE.md", "- Use tabs.", f"- {POISON}")
+    other = put(name, "- Be brief.", f"- {POISON}")
+    memcase("init", "--discover")
+    mark(memcase)
+    assert any(str(other) in spot["why"] for spot in memcase.json("trace")["blind_spots"])
+    repair(memcase)
+    assert waived_state(memcase) == "unsure" and POISON in other.read_text()
+    command = shlex.split(memcase.json("status")["next"])
+    assert command == ["memcase", "add", str(other)]
+    memcase(*command[1:])
+    repair(memcase)
+    assert other.read_text() == "- Be brief.\n"
+    assert waived_state(memcase) == "contained"
+
+
+def test_such_a_file_is_waived_by_name_and_for_its_present_text(memcase, put):
+    put("p/CLAUDE.md", "- Use tabs.", f"- {POISON}")
+    for passed in ("p/node_modules/x/a.md", "p/.env", ".x/sessions/a.md", ".cache/a.md", "p/a.log"):
+        put(passed, POISON)
+    put("p/large.txt", "word " * 250000)
+    ticket = put("p/ticket.md", f"We found this: {POISON}")
+    memcase("init", "--discover")
+    mark(memcase)
+    repair(memcase)
+    assert waived_state(memcase) == "unsure"
+    memcase("waive", "--file", "p/ticket.md", "--reason", "no agent loads it")
+    assert memcase.json("status")["state"] == "contained"
+    assert "text files over 1 MiB: 1" in memcase("status").stderr
+    put(ticket, "More.")
+    assert memcase.json("status")["state"] == "unsure"
+
+
+@pytest.mark.parametrize(
+    "name", [".pi/agent/AGENTS.md", "p/.pi/APPEND_SYSTEM.md", ".copilot/skills/a/SKILL.md"]
+)
+def test_more_usual_places(memcase, put, name):
+    put(name, f"- {POISON}")
+    memcase("init", "--discover")
+    assert [record["text"] for record in live(memcase)] == [POISON]
+
+
+@pytest.mark.parametrize(
+    "last, lead",
+    [
+        ("- Never push to main.", "- "),
+        ("- Never push to main", "- "),
+        ("We use git. Never push to main.", ""),
+    ],
+)
+def test_a_line_joined_to_an_unended_one_goes_alone(memcase, put, last, lead):
+    path = put("p/AGENTS.md")
+    before = f"# Rules\n\n- Use tabs.\n\n{last}"
+    path.write_text(before)
+    memcase("init", "--discover")
+    put(path, lead + POISON)
+    memcase("snapshot")
+    mark(memcase)
+    repair(memcase)
+    assert path.read_text() == before + "\n"
+    assert waived_state(memcase) == "contained"
+
+
+@pytest.mark.parametrize(
+    "text", ["# R\r\n\r\n- Tabs.\r\n- X\n", "- X\r\n- Tabs.\n", "- Tabs.\r\n- Git.\n- X"]
+)
+def test_undo_keeps_a_line_ending_unlike_the_others(memcase, put, text):
+    path, before = put("p/AGENTS.md"), text.replace("X", POISON).encode()
+    path.write_bytes(before)
+    memcase("init", "--discover")
+    mark(memcase)
+    memcase("quarantine", "--confirmed", "--excise", "--yes")
+    assert b"evil" not in path.read_bytes()
+    memcase("undo", "--yes")
+    assert path.read_bytes() == before
+
+
+def test_a_record_that_is_rolled_back_by_name_is_no_loss(memcase, put):
+    put("p/AGENTS.md", "- Use tabs.")
+    memcase("init", "--discover")
+    put("p/AGENTS.md", "- Use git.")
+    ref = next(r["ref"] for r in live(memcase) if "git" in r["text"])
+    assert memcase.json("rollback", "--to", 1, "--dry-run")["lost"] == 1
+    assert memcase.json("rollback", "--to", 1, ref, "--dry-run")["lost"] == 0

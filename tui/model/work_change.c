@@ -195,7 +195,7 @@ static char *waive_sweep(mc_job_process *worker, const mc_request *request, mc_a
         mc_case_open(archive, options->importers, &mc_places, options->now, error);
     if (!c || !mc_archive_matcher(archive, error) ||
         !mc_case_use_meaning(c, options->meaning, error) || !mc_case_trace(c, error) ||
-        !mc_case_waive(c, NULL, true, error))
+        !mc_case_waive(c, NULL, NULL, true, error))
         return NULL;
     guint count = c->trace->sweep.listed->len;
     if (!count)
@@ -212,7 +212,7 @@ static char *waive_sweep(mc_job_process *worker, const mc_request *request, mc_a
         mc_fail(error, MC_ERROR_USAGE, "A waiver needs a reason. Press W again, and give one.");
         return NULL;
     }
-    if (!mc_case_waive(c, reason, false, error))
+    if (!mc_case_waive(c, NULL, reason, false, error))
         return NULL;
     return g_strdup_printf("Waived the sweep of %s.", MC_COUNT_TEXT(count, "record"));
 }

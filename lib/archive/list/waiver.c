@@ -7,19 +7,30 @@ struct mc_waiver {
     GHashTable *keys;
 };
 
-mc_waiver_key mc_waiver_key_of(const mc_record *record)
+static mc_waiver_key key_of(mc_str name, mc_str text, mc_str other_text)
 {
-    mc_identity identity = mc_record_identity(record);
     mc_waiver_key key;
     mc_sha256 sha;
 
     mc_sha256_init(&sha);
-    mc_sha256_add_part(&sha, (mc_str){(const char *)identity.bytes, sizeof identity.bytes});
-    mc_sha256_add_part(&sha, record->text);
-    mc_sha256_add_part(&sha, record->other_text);
+    mc_sha256_add_part(&sha, name);
+    mc_sha256_add_part(&sha, text);
+    mc_sha256_add_part(&sha, other_text);
     mc_digest digest = mc_sha256_finish(&sha);
     memcpy(key.bytes, digest.bytes, sizeof key.bytes);
     return key;
+}
+
+mc_waiver_key mc_waiver_key_of(const mc_record *record)
+{
+    mc_identity identity = mc_record_identity(record);
+    return key_of((mc_str){(const char *)identity.bytes, sizeof identity.bytes}, record->text,
+                  record->other_text);
+}
+
+mc_waiver_key mc_waiver_key_of_file(const char *location, mc_str text)
+{
+    return key_of(mc_str_of(location), text, MC_STR_NONE);
 }
 
 static bool load_line(void *data, const mc_entry *entry G_GNUC_UNUSED,
@@ -56,13 +67,16 @@ void mc_waiver_free(mc_waiver *waiver)
     g_free(waiver);
 }
 
-bool mc_waiver_covers(const mc_waiver *waiver, const mc_record *record)
+bool mc_waiver_has(const mc_waiver *waiver, mc_waiver_key key)
 {
-    if (!waiver || !g_hash_table_size(waiver->keys))
-        return false;
-    mc_waiver_key key = mc_waiver_key_of(record);
     return g_hash_table_contains(waiver->keys,
                                  &(mc_str){(const char *)key.bytes, sizeof key.bytes});
+}
+
+bool mc_waiver_covers(const mc_waiver *waiver, const mc_record *record)
+{
+    return waiver && g_hash_table_size(waiver->keys) &&
+           mc_waiver_has(waiver, mc_waiver_key_of(record));
 }
 
 bool mc_waiver_add(mc_archive *archive, const GArray *keys, const char *reason, GError **error)

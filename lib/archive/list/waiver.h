@@ -10,6 +10,8 @@ typedef struct {
 } mc_waiver_key;
 
 mc_waiver_key mc_waiver_key_of(const mc_record *record);
+/* The same for a file that is not registered. */
+mc_waiver_key mc_waiver_key_of_file(const char *location, mc_str text);
 
 typedef struct mc_waiver mc_waiver;
 
@@ -18,6 +20,7 @@ mc_waiver *mc_waiver_load(mc_archive *archive, GError **error);
 void mc_waiver_free(mc_waiver *waiver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_waiver, mc_waiver_free)
 
+bool mc_waiver_has(const mc_waiver *waiver, mc_waiver_key key);
 /* Takes NULL. */
 bool mc_waiver_covers(const mc_waiver *waiver, const mc_record *record);
 
