@@ -2,6 +2,60 @@
 #include "importers/neo4j/properties.h"
 #include "importers/neo4j/server.h"
 
+static bool is_passing(mc_str key)
+{
+    return mc_str_has_prefix(key, MC_STR(MC_GRAPH_PASSING));
+}
+
+void mc_neo4j_append_key(GString *text, const mc_neo4j *neo4j, const char *variable, bool is_node)
+{
+    g_string_append_printf(text, "CASE WHEN %s.uuid IS :: STRING NOT NULL THEN %s.uuid ELSE ",
+                           variable, variable);
+    if (is_node && neo4j->node_keys->len)
+        g_string_append_printf(
+            text, "[x IN [%s] | CASE%s ELSE '" MC_GRAPH_PASSING "' + elementId(x) END][0] END",
+            variable, neo4j->node_keys->str);
+    else
+        g_string_append_printf(text, "'" MC_GRAPH_PASSING "' + elementId(%s) END", variable);
+}
+
+char *mc_neo4j_key_property(mc_str key)
+{
+    const char *sign =
+        mc_str_has_prefix(key, MC_STR(MC_GRAPH_NAMED)) ? memchr(key.ptr, '=', key.len) : NULL;
+    return sign ? g_uri_unescape_segment(key.ptr + strlen(MC_GRAPH_NAMED), sign, NULL) : NULL;
+}
+
+void mc_neo4j_append_key_test(GString *text, const char *variable, mc_str key)
+{
+    g_autofree char *property = mc_neo4j_key_property(key);
+    if (property) {
+        size_t start = (size_t)(mc_str_find(key, MC_STR("=")) + 1 - key.ptr);
+        g_string_append_printf(text, " AND %s.", variable);
+        mc_cypher_append_name(text, mc_str_of(property));
+        g_string_append_printf(text,
+                               " IN [substring($%s, %zu)] + [i IN [toInteger(substring($%s, %zu))]"
+                               " WHERE toString(i) = substring($%s, %zu)]",
+                               variable, start, variable, start, variable, start);
+    } else if (is_passing(key)) {
+        g_string_append_printf(text, " AND elementId(%s) = substring($%s, 1)", variable, variable);
+    } else if (key.ptr) {
+        g_string_append_printf(text, " AND %s.uuid = $%s", variable, variable);
+    }
+}
+
+bool mc_neo4j_has_passing_key(const mc_value *cells)
+{
+    mc_value_each (cell, cells) {
+        if ((mc_str_is(cell->name, MC_GRAPH_KEY) ||
+             mc_str_has_prefix(cell->name, MC_STR(MC_GRAPH_OUT)) ||
+             mc_str_has_prefix(cell->name, MC_STR(MC_GRAPH_IN))) &&
+            is_passing(mc_value_str(cell)))
+            return true;
+    }
+    return false;
+}
+
 void mc_neo4j_match_node(GString *text, mc_str table, const char *name, mc_str key)
 {
     mc_str label = mc_graph_word(table);
