@@ -56,7 +56,9 @@ static bool is_for_texts(mc_str name)
 bool mc_own_data_in_object(const mc_value *object, const mc_value *text, const mc_record *record,
                            mc_str list)
 {
-    if (!is_remark(text, record) || record->store->role == MC_ROLE_CACHE)
+    /* No member is its text: that lies further in, as a prompt does among a model's options. */
+    bool is_deep = !text && record->text.len && record->state == MC_STATE_LIVE;
+    if (!(is_deep || is_remark(text, record)) || record->store->role == MC_ROLE_CACHE)
         return false;
     mc_str model = mc_object_model(object);
     const mc_value *row = mc_value_get(object, "fields") ?: object;
