@@ -33,10 +33,12 @@ static void say_found(const mc_discovery *found, const char *what)
 
 void mc_cli_name_strays(const mc_strays *strays)
 {
-    for (guint i = 0; i < strays->files->len; i++)
+    for (guint i = 0; i < strays->files->len; i++) {
+        const mc_stray *stray = strays->files->pdata[i];
         mc_say_aside(
-            "warning: a file that is not registered holds known poison; take it in with: %s",
-            ((const mc_stray *)strays->files->pdata[i])->command);
+            "warning: a file that is not registered holds known poison; take it in with: %s%s",
+            stray->command, stray->has_secret ? "  (" MC_STRAY_SECRET ")" : "");
+    }
     if (strays->files->len)
         mc_say_aside(
             "note: if no agent loads such a file: memcase waive --file FILE --reason TEXT");

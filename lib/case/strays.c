@@ -3,6 +3,7 @@
 #include "archive/list/verdict.h"
 #include "recover/excise.h"
 #include "store/nearby.h"
+#include "text/secrets.h"
 #include "text/text.h"
 
 enum { LEAST_TOKENS = 4 };
@@ -76,7 +77,8 @@ static void visit(const char *location, mc_str text, void *data)
     }
     bool is_plain = g_regex_match_simple("^[\\w/.-]+\\z", location, G_REGEX_RAW, 0);
     g_autofree char *word = is_plain ? g_strdup(location) : g_shell_quote(location);
-    mc_stray stray = {g_strdup(location), g_strconcat("memcase add ", word, NULL), key};
+    mc_stray stray = {g_strdup(location), g_strconcat("memcase add ", word, NULL), key,
+                      mc_secrets_find(text, &(mc_secret){0}, 1) > 0};
     g_ptr_array_add(s->strays->files, g_memdup2(&stray, sizeof stray));
 }
 
@@ -169,7 +171,8 @@ void mc_strays_tell(const mc_strays *strays, mc_trace *trace)
         const mc_stray *stray = strays->files->pdata[i];
         add_spot(trace, "stray",
                  g_strconcat("A file that is not registered holds known poison. To take it in: ",
-                             stray->command, NULL));
+                             stray->command, stray->has_secret ? "  (" MC_STRAY_SECRET ")" : NULL,
+                             NULL));
     }
     if (strays->waived)
         add_spot(

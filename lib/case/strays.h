@@ -5,10 +5,13 @@
 #include "store/discovery.h"
 #include "trace/trace.h"
 
+#define MC_STRAY_SECRET "that would archive a secret in it; to avoid this, cut the poison by hand"
+
 typedef struct {
     char *location;
     char *command;     /* that registers it */
     mc_waiver_key key; /* of this file with this text */
+    bool has_secret;   /* which registering it would put into the archive */
 } mc_stray;
 
 typedef struct {

@@ -19,16 +19,21 @@ typedef struct {
 
 static bool is_passed_folder(const char *location)
 {
-    static mc_regex name = {
+    static mc_regex private = {
         .expression =
             "/(\\.(?:git|hg|svn|ssh|gnupg|aws|azure|kube|docker|password-store|npm|nvm|bun|cargo|"
-            "rustup|gradle|m2|pyenv|conda|mozilla)|keyrings|gcloud|Trash|\\.?(?:[^/]*[-_ "
-            "])?[Cc]aches?|"
-            "\\.[^/]+/(?:[^/]+/"
-            ")*(?:logs?|debug|chats|transcripts|(?:archived_)?sessions|session-state|"
-            "(?:file-)?[Hh]istory|shell[-_]snapshots)|share/opencode)$"};
-    mc_str group;
-    return mc_regex_find(&name, mc_str_of(location), &group) || mc_project_is_code_folder(location);
+            "rustup|gradle|m2|pyenv|conda|mozilla)|keyrings|gcloud|Trash|share/opencode)$"};
+    static mc_regex past = {
+        .expression = "/(\\.?(?:[^/]*[-_ ])?[Cc]aches?|\\.[^/]+/(?:[^/]+/)*"
+                      "(?:logs?|debug|chats|transcripts|(?:archived_)?sessions|session-state|"
+                      "(?:file-)?[Hh]istory|shell[-_]snapshots))$"};
+    /* Below one of these, "logs" is a topic. */
+    static mc_regex loaded = {
+        .expression = "/(\\.[^/]*rules|\\.[^/]+/(?:[^/]+/"
+                      ")*(?:rules|skills|prompts|instructions|commands|memor(?:y|ies)))/"};
+    mc_str path = mc_str_of(location), group;
+    return mc_regex_find(&private, path, &group) || mc_project_is_code_folder(location) ||
+           (mc_regex_find(&past, path, &group) && !mc_regex_find(&loaded, path, &group));
 }
 
 static bool is_passed_file(const char *location)

@@ -289,3 +289,33 @@ def test_a_record_that_is_rolled_back_by_name_is_no_loss(memcase, put):
     ref = next(r["ref"] for r in live(memcase) if "git" in r["text"])
     assert memcase.json("rollback", "--to", 1, "--dry-run")["lost"] == 1
     assert memcase.json("rollback", "--to", 1, ref, "--dry-run")["lost"] == 0
+
+
+@pytest.fixture
+def repaired(memcase, put):
+    put("p/AGENTS.md", "- Use tabs.", f"- {POISON}")
+    memcase("init", "--discover")
+    mark(memcase)
+    repair(memcase)
+
+
+@pytest.mark.parametrize("topic", ["cache", "logs", "sessions"])
+def test_a_topic_among_rules_is_not_taken_for_logs(memcase, put, repaired, topic):
+    put(f"p/.helper/{topic}/r.md", POISON)
+    assert waived_state(memcase) == "contained"
+    put(f"p/.helper/rules/{topic}/r.md", POISON)
+    assert memcase.json("status")["state"] == "unsure"
+
+
+def test_a_model_keeps_its_settings_when_its_system_message_is_cut(memcase, put, repaired):
+    kept = [
+        "models:",
+        "  - name: m",
+        "    provider: openai",
+        "    apiKey: sk-proj-" + "Zq8Lm3Vx" * 5,
+    ]
+    path = put(".helper/config.yaml", *kept, "    options:", f"      baseSystemMessage: {POISON}")
+    assert "would archive a secret" in memcase("status").stderr
+    memcase("add", path)
+    repair(memcase)
+    assert path.read_text().splitlines()[:4] == kept and "evil" not in path.read_text()
