@@ -7,6 +7,7 @@ import shlex
 import shutil
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
@@ -117,6 +118,8 @@ def test_a_release_and_a_rollback_to_a_backup_that_is_new(twins):
     for memcase in (twins.keyed, twins.typed):
         sql(memcase.folder / "live/memory.db", "DELETE FROM memories WHERE id = 'mem-03'")
     twins.terminal.press("c", "more", "Enter", until="copy-2026-04-10")
+    time.sleep(1)  # for the refresh that the deletion brings
+    assert "copy-2026-04-10" in twins.terminal.wait()
     twins.change("b", until="Done: rollback", command="rollback --to more/copy-2026-04-10")
 
 

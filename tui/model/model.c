@@ -216,6 +216,11 @@ static void take_grid(mc_model *model, mc_job_slot slot, const mc_job_message *m
     bool is_over = view > MC_VIEW_LAST_TAB && view != MC_VIEW_SETUP;
     if (is_over && slot == MC_JOB_LOAD && !(model->reloading & 1u << view))
         return;
+    if (view == MC_VIEW_BACKUPS) {
+        if (slot == MC_JOB_LOAD && model->shows_check && mc_model_view(model) == view)
+            return;
+        model->shows_check = slot == MC_JOB_ACTION;
+    }
     mc_grid *grid = mc_job_grid(model->jobs[slot], message);
     if (is_over && slot == MC_JOB_ACTION) {
         keep_opener(model, view, mc_model_pending(model));
@@ -330,6 +335,7 @@ static void start_load(mc_model *model)
                        .is_first = !model->panels[MC_VIEW_OVERVIEW].grid,
                        .rows = model->rows};
     model->loads_unasked = !model->stale;
+    model->shows_check &= model->loads_unasked;
     model->stale = false;
     model->changed_at = model->reloading = 0;
     model->loaded_at = g_get_monotonic_time();

@@ -21,8 +21,9 @@ struct mc_model {
     mc_view stack[MC_VIEWS]; /* the last is on the screen */
     int depth;
     mc_request *openers[MC_VIEWS]; /* of the views over a tab that are kept up to date */
-    int columns;                   /* of the screen */
-    int rows;                      /* that a list may take of it */
+    bool shows_check; /* the backups are those that the user named, which no refresh replaces */
+    int columns;      /* of the screen */
+    int rows;         /* that a list may take of it */
 
     mc_job *jobs[MC_JOB_SLOTS];
     GQueue requests; /* of mc_request; the first is that of the running action, if there is one */
