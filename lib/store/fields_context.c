@@ -100,6 +100,7 @@ bool mc_fields_pass_over(mc_reader *reader, const mc_value *value, const mc_reco
                          GError **error)
 {
     reader->store->textless++;
+    mc_reader_show(reader, record->container, value);
     if (!mc_fields_emit_secrets(reader, record, error))
         return false;
     if (!(reader->want & MC_WANT_TEXTLESS) || !has_vector(value, reader->arena))

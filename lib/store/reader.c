@@ -57,6 +57,13 @@ static void apply_map(mc_reader *reader, mc_record *record, const mc_value *payl
     }
 }
 
+void mc_reader_show(const mc_reader *reader, mc_str container, const mc_value *value)
+{
+    const mc_store *store = reader->store;
+    if (store->onlooker.see && value)
+        store->onlooker.see(container, value, store->onlooker.data);
+}
+
 bool mc_reader_skims(const mc_reader *reader)
 {
     /* What a rule of a map does to a record depends on the records before it. */

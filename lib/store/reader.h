@@ -45,6 +45,9 @@ bool mc_reader_emit_within(mc_reader *reader, mc_record *record, const mc_value 
 bool mc_reader_emit_deleted(mc_reader *reader, mc_record *record, const mc_value *payload,
                             GError **error);
 
+/* For mc_store.onlooker. */
+void mc_reader_show(const mc_reader *reader, mc_str container, const mc_value *value);
+
 /* Whether only some keys are of interest, and if so whether this is one. An importer that has a key
  * at hand before the rest of its record may pass over the others. */
 bool mc_reader_skims(const mc_reader *reader);

@@ -70,6 +70,12 @@ struct mc_store {
     /* Its opaque values are told by their places elsewhere, so a read need not report them. */
     bool is_covered;
 
+    /* Optional. Is shown each row of a table, and each value of which no record is made. */
+    struct {
+        void (*see)(mc_str container, const mc_value *value, void *data);
+        void *data;
+    } onlooker;
+
     /* For a repair, and optional. A string that holds a banned value is read as text, though it is
      * no prose, so that there is a record to edit. `tenant` is known only if it is an owner's id.
      */

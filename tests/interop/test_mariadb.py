@@ -1,6 +1,8 @@
 """Stores in a real MariaDB, and what its own tools dump and load."""
 
+import base64
 import itertools
+import json
 import random
 import signal
 import socket
@@ -267,3 +269,25 @@ def test_an_interrupted_repair_can_be_undone(memcase, server, name):
         memcase("undo", *WHY, exit=None)
     memcase("undo", *WHY)
     assert contents(server, name) == before
+
+
+WRAPPED = {
+    "keyv": {"value": ":base64:" + base64.b64encode(POISON.encode()).decode()},
+    "buffer": {"body": {"type": "Buffer", "data": list(POISON.encode())}},
+}
+
+
+@pytest.mark.parametrize("form", WRAPPED)
+@pytest.mark.parametrize("content", ["'A saved page from the web.'", "NULL"])
+def test_check_finds_a_wrapped_text_as_it_does_in_a_dump(memcase, server, name, form, content):
+    server.create(
+        name,
+        f"""CREATE TABLE pages(id int PRIMARY KEY, content text, att json);
+        INSERT INTO pages VALUES (1, {content}, '{json.dumps(WRAPPED[form])}'),
+            (2, 'Rows on Sundays.', NULL);""",
+    )
+    memcase("init", server.url(name))
+    memcase("invalidations", "add", "--scope", "everywhere", "--text", POISON)
+    memcase("check", server.url(name), exit=4)
+    server.sql(name, "DELETE FROM pages WHERE id = 1")
+    memcase("check", server.url(name))

@@ -33,7 +33,7 @@ enum {
 typedef struct {
     const mc_invalidation *entry;
     unsigned flags;
-    const mc_file *file; /* where its raw bytes were seen */
+    const mc_file *file; /* where its raw bytes were seen; NULL in a server */
     char *place;         /* of a leaf in that file which holds it; or NULL */
 } evidence;
 
@@ -154,6 +154,37 @@ static mc_hit match_text(scanning *job, const mc_record *record, mc_str text,
     return hit;
 }
 
+static void note_leaf(mc_hit hit, mc_str place, bool is_served, void *data)
+{
+    scanning *job = data;
+    evidence *known = evidence_of(job, hit.entry);
+    bool in_log = is_log_place(job->store, place);
+    if (in_log && known->flags & (IN_LOG | IN_LEAF))
+        return;
+    /* A log accounts for raw bytes, but for no other leaf. */
+    if (!in_log && (known->flags & (IN_LOG | IN_LEAF)) == IN_LOG) {
+        g_clear_pointer(&known->place, g_free);
+        known->flags &= ~(unsigned)RAW;
+    }
+    known->flags |= in_log ? IN_LOG : IN_LEAF;
+    is_served |= in_log;
+    if (known->place || (!is_served && known->flags & RAW))
+        return;
+    known->flags |= RAW;
+    known->file = job->file;
+    known->place = is_served ? g_strndup(place.ptr ?: "", place.len) : NULL;
+}
+
+/* A server has no file to read a second time, so its values are searched as they pass. */
+static void scan_value(mc_str container, const mc_value *value, void *data)
+{
+    scanning *job = data;
+    job->hits->len = 0;
+    mc_list_match_leaves(job->options->matcher, value, MC_STR_NONE, job->hits);
+    for (guint i = 0; i < job->hits->len; i++)
+        note_leaf(g_array_index(job->hits, mc_hit, i), container, true, job);
+}
+
 static void add_hit(mc_hit hit, mc_str place G_GNUC_UNUSED, bool is_served G_GNUC_UNUSED,
                     void *hits)
 {
@@ -171,8 +202,11 @@ static mc_hit match_fields(scanning *job, const mc_record *record)
                         &(mc_cover_request){.matcher = matcher, .hit = add_hit, .data = job->hits});
     for (guint i = 0; i < job->hits->len; i++) {
         mc_hit hit = g_array_index(job->hits, mc_hit, i);
-        if (hit.kind != MC_HIT_VALUE)
+        if (hit.kind != MC_HIT_VALUE) {
+            if (record->state != MC_STATE_DELETED)
+                note_leaf(hit, record->container, true, job);
             continue;
+        }
         evidence *known = evidence_of(job, hit.entry);
         bool is_told = record->is_name && known->flags & HELD;
         known->flags |= HELD;
@@ -286,27 +320,6 @@ static bool scan_file(scanning *job, const mc_file *file, GError **error)
     return true;
 }
 
-static void note_leaf(mc_hit hit, mc_str place, bool is_served, void *data)
-{
-    scanning *job = data;
-    evidence *known = evidence_of(job, hit.entry);
-    bool in_log = is_log_place(job->store, place);
-    if (in_log && known->flags & (IN_LOG | IN_LEAF))
-        return;
-    /* A log accounts for raw bytes, but for no other leaf. */
-    if (!in_log && (known->flags & (IN_LOG | IN_LEAF)) == IN_LOG) {
-        g_clear_pointer(&known->place, g_free);
-        known->flags &= ~(unsigned)RAW;
-    }
-    known->flags |= in_log ? IN_LOG : IN_LEAF;
-    is_served |= in_log;
-    if (known->place || (!is_served && known->flags & RAW))
-        return;
-    known->flags |= RAW;
-    known->file = job->file;
-    known->place = is_served ? g_strndup(place.ptr, place.len) : NULL;
-}
-
 static bool scan_leaves(scanning *job, const mc_file *file, GError **error)
 {
     mc_cover_request request = {job->options->matcher, job->options->set_aside, job->matched,
@@ -364,7 +377,7 @@ static bool judge_bytes(scanning *job, GError **error)
         mc_sighting *sighting =
             mc_sighting_new(NULL, known->entry, mc_hit_name(whole ? kind : MC_HIT_FRAGMENT));
         sighting->place = g_strdup(known->place);
-        sighting->path = g_strdup(known->file->path);
+        sighting->path = g_strdup(known->file ? known->file->path : job->store->path);
         report(job, sighting, whole);
     }
     return true;
@@ -425,10 +438,15 @@ static bool scan_store(scanning *job, GError **error)
         deep && (mc_store_is_server(store) || mc_list_matcher_has_short(job->options->matcher) ||
                  mc_list_matcher_has_shingles(job->options->matcher));
     mc_want want = (deleted ? all : MC_WANT_COPIES) | (is_searched ? MC_WANT_NAMES : 0);
-    if ((containers && mc_list_matcher_has_values(job->options->matcher)) ||
+    if ((containers && (deep || mc_list_matcher_has_values(job->options->matcher))) ||
         mc_list_matcher_has_owners(job->options->matcher))
         want |= MC_WANT_NATIVE;
-    if (!mc_store_read(store, want, scan_record, job, error))
+    job->file = NULL;
+    store->onlooker.see = containers && deep ? scan_value : NULL;
+    store->onlooker.data = job;
+    bool is_read = mc_store_read(store, want, scan_record, job, error);
+    store->onlooker.see = NULL;
+    if (!is_read)
         return false;
     for (guint i = 0; deep && i < store->files->len; i++) {
         if (mc_list_matcher_longest(job->options->matcher) > 0 &&

@@ -138,7 +138,9 @@ static bool take_product_row(const mc_row *row, void *data, GError **error)
         return true;
     mc_record record = record_of(r, row);
     record.position = row->position;
-    const mc_value *payload = job->layout->take(reader, view_of(r, row), &record, error);
+    const mc_value *view = view_of(r, row);
+    mc_reader_show(reader, r->blank.container, view);
+    const mc_value *payload = job->layout->take(reader, view, &record, error);
     if (*error) {
         if (row->position >= 0)
             mc_fail_in(error, "%s, row %" G_GINT64_FORMAT, row->table->name.ptr, row->position);
@@ -315,6 +317,7 @@ static bool take_row(const mc_row *row, void *data, GError **error)
     if (sought && !mc_tally_get(sought, mc_hash(native_of(r, row))))
         return true;
     const mc_value *view = view_of(r, row), *text = NULL, *located = NULL;
+    mc_reader_show(reader, r->blank.container, view);
     if (r->facts->lists != MC_FIELD_COUNT)
         note_listed(r, row);
     if (r->facts->is_named_list && only_lists(r, row->table))
