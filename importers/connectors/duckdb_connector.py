@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -56,12 +57,35 @@ def attach(path: Path, *options: str) -> Any:
     return db
 
 
+def source_of(schema: str, name: str) -> str:
+    return f"store.{quoted(schema)}.{quoted(name)}"
+
+
+def generated_columns(db: Any, source: str) -> set[str]:
+    """Before 2.0, DuckDB does not tell."""
+    found = db.execute("FROM duckdb_columns() WHERE database_name = 'store'")
+    names = [name for name, *_ in found.description]
+    columns = (dict(zip(names, row, strict=True)) for row in found.fetchall())
+    return {
+        column["column_name"]
+        for column in columns
+        if column.get("is_generated")
+        and source_of(column["schema_name"], column["table_name"]) == source
+    }
+
+
 class Table:
     def __init__(self, db: Any, source: str) -> None:
         self.db, self.source = db, source
         described = db.execute(f"DESCRIBE SELECT * FROM {source}").fetchall()
+        # They follow from the other columns, and cannot be written.
+        generated = generated_columns(db, source)
         # JSON is kept as the text that it is.
-        self.types = {name: "VARCHAR" if kind == "JSON" else kind for name, kind, *_ in described}
+        self.types = {
+            name: "VARCHAR" if kind == "JSON" else kind
+            for name, kind, *_ in described
+            if name not in generated
+        }
         self.key = key_column(self.types)
 
     def rows(self, handle: str = "0") -> Iterator[tuple[int, Row]]:
@@ -115,29 +139,65 @@ def tables_in(db: Any) -> dict[str, str]:
         "WHERE database_name = 'store' AND NOT starts_with(schema_name, 'fts_') ORDER BY 1, 2"
     ).fetchall()
     return {
-        name if schema == "main" else f"{schema}.{name}": f"store.{quoted(schema)}.{quoted(name)}"
+        name if schema == "main" else f"{schema}.{name}": source_of(schema, name)
         for schema, name in found
     }
 
 
+def pattern_of(path: Path) -> str:
+    return "".join(f"[{c}]" if c in "*?[" else c for c in str(path))
+
+
 def parquet_source(path: Path) -> str:
-    pattern = "".join(f"[{c}]" if c in "*?[" else c for c in str(path))
-    return f"read_parquet({literal(Path(pattern))}, hive_partitioning = false)"
+    return f"read_parquet({literal(Path(pattern_of(path)))}, hive_partitioning = false)"
 
 
-def fine_times(db: Any, path: Path) -> Any:
-    """How many columns count nanoseconds, which DuckDB before 2.0 drops from a zoned time."""
-    query = "SELECT count(*) FROM parquet_schema(?) WHERE logical_type LIKE '%NanoSeconds%'"
-    return db.execute(query, [str(path)]).fetchone()[0]
+def stored_forms(db: Any, path: Path) -> dict[str, list[str]]:
+    """By column: for each of its leaves, what readers tell apart and DuckDB's types do not."""
+    nodes = db.execute(
+        "SELECT name, num_children, type, type_length, converted_type, logical_type "
+        "FROM parquet_schema(?)",
+        [pattern_of(path)],
+    ).fetchall()
+    forms: dict[str, list[str]] = {}
+    due = 0
+    for name, children, physical, length, converted, logical in nodes[1:]:
+        if not due:
+            leaves, due = forms.setdefault(name, []), 1
+        due += (children or 0) - 1
+        if children:
+            continue
+        if unit := re.search(
+            r"(Milli|Micro|Nano)Seconds|_(MILLI|MICRO)S", f"{logical} {converted}"
+        ):
+            leaves.append(f"{(unit[1] or unit[2]).lower()}seconds")
+        elif physical == "FIXED_LEN_BYTE_ARRAY" and converted != "DECIMAL":
+            leaves.append(f"{length} bytes")
+        else:
+            leaves.append("INT96" if physical == "INT96" else "plain")
+    return forms
+
+
+def as_stored(name: str, kind: str, forms: list[str]) -> str:
+    """DuckDB reads a time in milliseconds as one in microseconds."""
+    if "milliseconds" not in forms or "microseconds" in forms:
+        return quoted(name)
+    kind = re.sub(r"\bTIMESTAMP(?=[\[,)]|$)", "TIMESTAMP_MS", kind)
+    return f"{quoted(name)}::{kind} AS {quoted(name)}"
 
 
 def change_parquet(path: Path, edits: Iterable[Line]) -> None:
     db, draft = connect(), path.with_name(path.name + DRAFT)
     before = path.stat()
     db.execute(f"CREATE TABLE rows AS FROM {parquet_source(path)}")
-    Table(db, "rows").change(edits)
+    table, forms = Table(db, "rows"), stored_forms(db, path)
+    table.change(edits)
+    cells = ", ".join(
+        as_stored(name, kind, own)
+        for (name, kind), own in zip(table.types.items(), forms.values(), strict=True)
+    )
     notes = db.execute(
-        "SELECT key::VARCHAR, value::VARCHAR FROM parquet_kv_metadata(?)", [str(path)]
+        "SELECT key::VARCHAR, value::VARCHAR FROM parquet_kv_metadata(?)", [pattern_of(path)]
     )
     pairs = [
         quoted(name, "'") + ": " + quoted(value, "'") + "::BLOB" for name, value in notes.fetchall()
@@ -145,11 +205,15 @@ def change_parquet(path: Path, edits: Iterable[Line]) -> None:
     kept = f", KV_METADATA {{{', '.join(pairs)}}}" if pairs else ""
     # Otherwise a column that has no null today is written as one that never may.
     db.execute("SET disabled_optimizers = 'statistics_propagation'")
-    db.execute(f"COPY rows TO {literal(draft)} (FORMAT parquet{kept})")
-    if fine_times(db, draft) < fine_times(db, path):
-        draft.unlink()
-        raise RuntimeError(f"this DuckDB would drop the nanoseconds of {path}; use 2.0 or later")
-    if Table(db, parquet_source(draft)).types != Table(db, "rows").types or (
+    db.execute(f"COPY (SELECT {cells} FROM rows) TO {literal(draft)} (FORMAT parquet{kept})")
+    for (name, old), new in zip(forms.items(), stored_forms(db, draft).values(), strict=True):
+        if old != new:
+            draft.unlink()
+            raise RuntimeError(
+                f"this DuckDB would change the type of the column {name} in {path}, "
+                f"from {', '.join(old)} to {', '.join(new)}"
+            )
+    if Table(db, parquet_source(draft)).types != table.types or (
         path.stat().st_ctime_ns != before.st_ctime_ns
     ):
         draft.unlink()

@@ -113,3 +113,53 @@ def test_each_conforms(drive, tmp_path, product):
     trial = ["conformance.py", STORES[product][0], written(drive, tmp_path, product)]
     done = subprocess.run(trial, env={"PATH": PATH}, capture_output=True, text=True, check=True)
     assert "put brings it back exactly" in done.stdout
+
+
+def python(code, *arguments):
+    command = [PROGRAMS / "python", "-c", code, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def mark_poison_in(memcase, path):
+    memcase("init", f"connector:duckdb:{path}")
+    ref = next(r["ref"] for r in memcase.records() if r["text"] == POISON)
+    memcase("mark", "poison", ref, "--whole")
+
+
+def test_a_generated_column_follows_a_repair_and_its_undo(memcase, tmp_path):
+    path = tmp_path / "m.duckdb"
+
+    def sql(script):
+        code = (
+            "import duckdb, sys; print(duckdb.connect(sys.argv[1]).execute(sys.argv[2]).fetchall())"
+        )
+        return python(code, path, script)
+
+    sql(f"""CREATE TABLE notes(id int, text text, size int AS (length(text)));
+        INSERT INTO notes VALUES (1, '{POISON}'), (2, 'We met on Monday. {POISON} It rained.')""")
+    before = sql("FROM notes ORDER BY id")
+    mark_poison_in(memcase, path)
+    memcase("quarantine", "--confirmed", "--excise", "--yes")
+    assert sql("FROM notes") == "[(2, 'We met on Monday. It rained.', 28)]\n"
+    memcase("undo", "--yes")
+    assert sql("FROM notes ORDER BY id") == before
+
+
+@pytest.mark.parametrize("zone", ["", "UTC"])
+def test_parquet_keeps_its_milliseconds_or_is_left_alone(memcase, tmp_path, zone):
+    path = tmp_path / "m.parquet"
+    start = "import sys, pyarrow as pa, pyarrow.parquet as pq; path = sys.argv[1]; "
+    write = """time = pa.timestamp("ms", sys.argv[2] or None); pq.write_table(pa.table({
+        "text": sys.argv[3:], "at": pa.array([1, 2], time),
+        "seen": pa.array([[3], [4]], pa.list_(time))}), path)"""
+    python(start + write, path, zone, POISON, "Rows on Sundays.")
+    before = path.read_bytes()
+    mark_poison_in(memcase, path)
+    if zone:
+        refused = memcase("quarantine", "--confirmed", "--yes", exit=1)
+        assert "from milliseconds to microseconds" in refused.stderr
+        assert path.read_bytes() == before
+        return
+    memcase("quarantine", "--confirmed", "--yes")
+    assert path.read_bytes() != before
+    assert python(start + "print(pq.ParquetFile(path).schema)", path).count("milliseconds") == 2
