@@ -122,6 +122,44 @@ static void append_item(redisContext *node, mc_str name, mc_rdb_kind kind, const
                            MC_REDIS_ARG(name), MC_REDIS_ARG(item->value));
 }
 
+/* A hash is written anew, which would drop the TTLs of its fields. A server before Redis 7.4 has
+ * none, and does not know the command. */
+static bool load_field_expiries(redisContext *node, mc_str name, change *c, GError **error)
+{
+    guint count = c->kind == MC_RDB_HASH ? c->items->len : 0;
+    mc_rdb_item *items = (mc_rdb_item *)c->items->data;
+    for (guint i = 0; i < count; i++)
+        redisAppendCommand(node, "HPEXPIRETIME %b FIELDS 1 %b", MC_REDIS_ARG(name),
+                           MC_REDIS_ARG(items[i].field));
+    for (guint i = 0; i < count; i++) {
+        g_autoptr(GError) refusal = NULL;
+        g_autoptr(redisReply) reply = mc_redis_reply(node, &refusal);
+        if (!reply && !g_str_has_prefix(refusal->message, "ERR")) {
+            g_propagate_error(error, g_steal_pointer(&refusal));
+            return false;
+        }
+        long long at = reply && reply->elements ? reply->element[0]->integer : -1;
+        if (at >= 0 && at <= INT64_MAX / 1000)
+            items[i].expires = at * 1000;
+    }
+    return true;
+}
+
+/* Returns how many commands that took. */
+static guint append_field_expiries(redisContext *node, mc_str name, const GArray *items)
+{
+    guint count = 0;
+    for (guint i = 0; i < items->len; i++) {
+        const mc_rdb_item *item = &g_array_index(items, mc_rdb_item, i);
+        if (item->expires == MC_TIME_NONE)
+            continue;
+        redisAppendCommand(node, "HPEXPIREAT %b %lld FIELDS 1 %b", MC_REDIS_ARG(name),
+                           (long long)(item->expires / 1000), MC_REDIS_ARG(item->field));
+        count++;
+    }
+    return count;
+}
+
 static bool write_key(redisContext *node, mc_str name, const change *c, GError **error)
 {
     bool expires = c->expires != MC_TIME_NONE;
@@ -133,8 +171,9 @@ static bool write_key(redisContext *node, mc_str name, const change *c, GError *
     if (expires)
         redisAppendCommand(node, "PEXPIREAT %b %lld", MC_REDIS_ARG(name),
                            (long long)(c->expires / 1000));
+    guint queued = 1 + c->items->len + expires + append_field_expiries(node, name, c->items);
     g_autoptr(GError) refusal = NULL;
-    for (guint i = 0; i < 1 + c->items->len + expires; i++)
+    for (guint i = 0; i < queued; i++)
         freeReplyObject(mc_redis_reply(node, refusal ? NULL : &refusal));
     if (refusal) {
         mc_redis_do(node, NULL, "DISCARD");
@@ -170,7 +209,7 @@ static bool change_key(const mc_redis *redis, change *c, GError **error)
     redisContext *node =
         watch(redis, mc_value_at(c->first, MC_REDIS_DATABASE)->integer, name, error);
     return (node && mc_redis_load(redis, node, names, keep_key, c, error) && plan_key(c, error) &&
-            write_key(node, name, c, error)) ||
+            load_field_expiries(node, name, c, error) && write_key(node, name, c, error)) ||
            mc_fail_in(error, "key %.*s", MC_STR_ARG(name));
 }
 

@@ -79,3 +79,18 @@ def test_an_item_of_langgraph_goes_with_its_vector_and_comes_back(memcase, redis
         finally:
             proxy.shutdown()
     assert {key: redis("GET", key).decode() for key in keys} == keys
+
+
+def test_the_fields_of_a_hash_keep_their_ttls(memcase, redis):
+    when = 4102444800123
+    redis("HSET", "h", "content", f"We met on Monday. {POISON} It rained.", "lease", "7", "n", "1")
+    redis("HPEXPIREAT", "h", when, "FIELDS", 2, "content", "lease")
+    redis("SET", "note", POISON)
+    memcase("init", redis.url)
+    ref = next(r["ref"] for r in memcase.records() if r["text"] == POISON)
+    memcase("mark", "poison", ref, "--whole")
+    for step, holds in ((["quarantine", "--confirmed", "--excise"], False), (["undo"], True)):
+        memcase(*step, "--yes")
+        assert (POISON.encode() in redis("HGET", "h", "content")) == holds
+        times = redis("HPEXPIRETIME", "h", "FIELDS", 3, "content", "lease", "n")
+        assert list(map(int, times)) == [when, when, -1]
