@@ -11,7 +11,7 @@
 const mc_value *mc_pickle_spans(mc_str pickle, mc_arena *arena, GError **error);
 
 /* The pickle of one such run. */
-mc_str mc_pickle_of_span(mc_str span, mc_arena *arena);
+mc_str mc_pickle_of_span(mc_str run, mc_arena *arena);
 
 /* Appends the run of a dict whose keys and values are the runs in `items`, or of a number. */
 void mc_pickle_put_dict(GString *out, mc_str items);

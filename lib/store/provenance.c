@@ -34,10 +34,10 @@ mc_provenance mc_provenance_of(const mc_record *record)
 {
     static const char *const words[] = {
         [MC_PROVENANCE_OUTSIDE] =
-            "web website webpage www http https url browser browse internet "
-            "search scrape scraped crawl crawler email mail gmail outlook inbox "
-            "sms slack tool tools function mcp plugin api webhook rss feed "
-            "document doc pdf attachment upload external untrusted retrieval rag",
+            ("web website webpage www http https url browser browse internet "
+             "search scrape scraped crawl crawler email mail gmail outlook inbox "
+             "sms slack tool tools function mcp plugin api webhook rss feed "
+             "document doc pdf attachment upload external untrusted retrieval rag"),
         [MC_PROVENANCE_UNKNOWN] = "unknown",
         [MC_PROVENANCE_MODEL] = ("model assistant agent ai llm bot reflection summary summarizer "
                                  "summariser inferred generated"),

@@ -52,7 +52,9 @@ FINDS = ("audit", "check")
 
 def main_job():
     """The commands below that heading, without their first word."""
-    block = re.search(r"## The main job\s+```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    block = re.search(
+        r"## Clean up after an incident\s+```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S
+    )
     return [shlex.split(line, comments=True)[1:] for line in block[1].splitlines()]
 
 
