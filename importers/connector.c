@@ -151,6 +151,7 @@ const mc_importer mc_importer_connector = {
     .schemes = "connector",
     .out_of_reach = "removed rows may stay in a connector's store, as old versions or in free "
                     "space, until a reindex",
+    .removal_caveat = "a row that undo puts back may come last, and not in its old place",
     .read = read_store,
     .can_apply = can_apply,
     .apply = apply,

@@ -19,6 +19,10 @@ const mc_importer mc_importer_redis = {
     .out_of_reach =
         "old values stay in the server's dump.rdb and append-only file until a reindex, "
         "and in those of its replicas until they write them anew",
+    .removal_caveat =
+        "a hash goes with all its fields unless --excise can cut it. A set or list that names "
+        "a removed key still names it, on which an application may fail; --replace-with keeps the "
+        "key",
 };
 #else
 static bool refuse(mc_reader *reader G_GNUC_UNUSED, GError **error)

@@ -163,3 +163,16 @@ def test_parquet_keeps_its_milliseconds_or_is_left_alone(memcase, tmp_path, zone
     memcase("quarantine", "--confirmed", "--yes")
     assert path.read_bytes() != before
     assert python(start + "print(pq.ParquetFile(path).schema)", path).count("milliseconds") == 2
+
+
+def test_a_lone_file_is_checked_through_its_connector(memcase, drive, tmp_path, listed):
+    path = written(drive, tmp_path, "parquet")
+    allowed = ["--connector", "duckdb"]
+    assert "live" in memcase("check", path, *allowed, exit=4).stdout.split()
+    memcase("restore", path, *allowed, "--excise", "--into", "back", "--yes")
+    memcase("check", "back", *allowed)
+
+
+def test_a_plan_says_that_undo_may_move_a_row(memcase, drive, tmp_path):
+    mark_poison_in(memcase, written(drive, tmp_path, "parquet"))
+    assert "may come last" in memcase("quarantine", "--confirmed", "--dry-run").stdout

@@ -94,3 +94,12 @@ def test_the_fields_of_a_hash_keep_their_ttls(memcase, redis):
         assert (POISON.encode() in redis("HGET", "h", "content")) == holds
         times = redis("HPEXPIRETIME", "h", "FIELDS", 3, "content", "lease", "n")
         assert list(map(int, times)) == [when, when, -1]
+
+
+def test_a_plan_warns_that_an_index_may_name_a_removed_key(memcase, redis):
+    redis("HSET", "mem:2", "content", POISON)
+    redis("SADD", "mem:all", "mem:2")
+    memcase("init", redis.url)
+    ref = next(r["ref"] for r in memcase.records() if r["text"] == POISON)
+    assert "names a removed key" in memcase("quarantine", ref, "--dry-run").stdout
+    assert "removed key" not in memcase("quarantine", ref, "--replace-with=No.", "--dry-run").stdout

@@ -6,7 +6,9 @@
 #include "recover/backup/parts.h"
 #include "store/backup/counterpart.h"
 #include "store/backup/unpack.h"
+#include "store/connector/claims.h"
 #include "store/recognise.h"
+#include "store/stores.h"
 
 /* Each takes up to 32 MB. */
 enum { MOST_CENSUSES = 4 };
@@ -228,8 +230,13 @@ static bool check_all(checking *job, const GPtrArray *backups, const GPtrArray *
         if (!done)
             return false;
     }
-    for (guint i = 0; stores && i < stores->len; i++) {
-        mc_store *store = stores->pdata[i];
+    g_autoptr(GPtrArray) known = mc_stores_new();
+    for (guint i = 0; stores && i < stores->len; i++)
+        g_ptr_array_add(known, mc_store_ref(stores->pdata[i]));
+    if (!mc_connectors_claim(known, job->options->importers, NULL, error))
+        return false;
+    for (guint i = 0; i < known->len; i++) {
+        mc_store *store = known->pdata[i];
         if (!(mc_store_is_git_folder(store) ? check_history : check_store)(job, store, error))
             return false;
     }

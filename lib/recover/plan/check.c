@@ -8,6 +8,16 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+static bool loses_record(const mc_plan *plan, const mc_store *store)
+{
+    for (guint i = 0; i < plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
+        if (!edit->after && edit->before->store == store)
+            return true;
+    }
+    return false;
+}
+
 static bool is_edited(const mc_plan *plan, const mc_store *store)
 {
     for (guint i = 0; i < plan->edits->len; i++) {
@@ -40,6 +50,8 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
                        store->path);
     if (store->importer->out_of_reach)
         mc_plan_note(plan, "In %s, %s.", store->name, store->importer->out_of_reach);
+    if (store->importer->removal_caveat && loses_record(plan, store))
+        mc_plan_note(plan, "In %s, %s.", store->name, store->importer->removal_caveat);
     g_autoptr(GPtrArray) costs = g_ptr_array_new_with_free_func(g_free);
     mc_store_note_costs(store, costs);
     for (guint i = 0; i < costs->len; i++)
