@@ -51,11 +51,10 @@ FINDS = ("audit", "check")
 
 
 def main_job():
-    """The commands below that heading, without their first word."""
-    block = re.search(
-        r"## Clean up after an incident\s+```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S
-    )
-    return [shlex.split(line, comments=True)[1:] for line in block[1].splitlines()]
+    """The commands of the clean-up and then of the backups, without their first word."""
+    pattern = r"## (?:Clean up after an incident|Verify backups)\s+```sh\n(.*?)```"
+    lines = "".join(re.findall(pattern, (ROOT / "README.md").read_text(), re.S)).splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines]
 
 
 class Estate:
