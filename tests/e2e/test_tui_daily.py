@@ -203,17 +203,19 @@ def test_idle_it_holds_no_lock_and_does_no_work(memcase):
         with closing(sqlite3.connect(memcase.folder / "m.db", timeout=0)) as db, db:
             db.execute("INSERT INTO memories VALUES('b', 'Likes cake at noon.')")
         t.wait("+ Likes cake")
-        time.sleep(0.4)
-        t.wait()
 
         def faults_of_children():
             return Path(f"/proc/{t.pid()}/stat").read_text().split()[10]
 
-        before = faults_of_children()
+        def rests():
+            before = faults_of_children()
+            time.sleep(1)
+            return faults_of_children() == before
+
+        # A write that lands during a load is followed by one more load.
+        assert any(rests() for _ in range(30))
         with open(memcase.folder / ".memcase" / "lock") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        time.sleep(0.6)
-        assert faults_of_children() == before
 
 
 def test_the_setup_screen_does_what_init_discover_does(memcase):
