@@ -143,7 +143,8 @@ bool mc_sketch_reads_as(mc_sketch *sketch, uint64_t sum)
 {
     mc_store *store = mc_sketch_store(sketch);
     return store->files->len &&
-           mc_store_read(store, MC_WANT_COPIES | MC_WANT_NATIVE, subtract, &sum, NULL) &&
+           mc_store_read(store, MC_WANT_COPIES | MC_WANT_NATIVE | MC_WANT_NO_PARTICULARS, subtract,
+                         &sum, NULL) &&
            store->status == MC_STATUS_OK && sum == 0;
 }
 

@@ -44,7 +44,7 @@ mc_field mc_fields_classify(mc_str name)
     return mc_name_meaning(name)->field;
 }
 
-static const mc_name_sense *meaning_of(mc_reader *reader, mc_str name)
+const mc_name_sense *mc_fields_sense(mc_reader *reader, mc_str name)
 {
     if (name.len < 2 || name.len > MC_CACHED_NAME_SIZE)
         return mc_name_meaning(name);
@@ -97,7 +97,7 @@ bool mc_holds_prose(const mc_value *value)
 
 bool mc_fields_is_text(mc_reader *reader, const mc_value *member)
 {
-    return meaning_of(reader, member->name)->field == MC_FIELD_TEXT;
+    return mc_fields_sense(reader, member->name)->field == MC_FIELD_TEXT;
 }
 
 bool mc_fields_is_speech(const mc_value *value)
@@ -223,7 +223,7 @@ static void search_object(search *s, const mc_value *object, mc_str parent, int 
 
 static void search_member(search *s, const mc_value *member, mc_str parent, int depth)
 {
-    const mc_name_sense *meaning = meaning_of(s->reader, member->name);
+    const mc_name_sense *meaning = mc_fields_sense(s->reader, member->name);
     mc_field field = meaning->field;
     if (field != MC_FIELD_TEXT && field != MC_FIELD_COUNT)
         member = without_type(member, s->reader->arena);
@@ -464,7 +464,7 @@ static const mc_value *take(mc_reader *reader, const mc_value *value, mc_record 
     }
     record->other_text = other_text(&s, text);
     record->is_paired = s.is_paired;
-    if (reader->want & MC_WANT_NATIVE)
+    if (reader->want & MC_WANT_NATIVE && !(reader->want & MC_WANT_NO_PARTICULARS))
         record->particulars += particulars_of(&s, value, record->container);
     record->text_is_guessed = text && !mc_fields_is_text(reader, text) && !mapped;
     if (!record->text.len || s.best[MC_FIELD_TEXT].rank >= EMPTY_RANK)

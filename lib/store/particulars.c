@@ -1,12 +1,13 @@
 #include "store/particulars.h"
 #include "format/json.h"
-#include "store/names.h"
+#include "store/fields.h"
 #include "text/text.h"
 
 /* Below this, no name is one of our fields. */
 enum { DEEPEST_WRAPPER = 4 };
 
 typedef struct {
+    mc_reader *reader;
     mc_arena *arena;
     mc_str container;
     const mc_value *const *taken;
@@ -62,7 +63,7 @@ static uint64_t hash_members(const walk *w, const mc_value *object, int depth)
 {
     uint64_t sum = 0;
     mc_value_each (member, object) {
-        const mc_name_sense *meaning = mc_name_meaning(member->name);
+        const mc_name_sense *meaning = mc_fields_sense(w->reader, member->name);
         bool may_wrap = depth < DEEPEST_WRAPPER && (meaning->wraps || !depth) &&
                         (meaning->wraps || meaning->field == MC_FIELD_COUNT);
         const mc_value *value = may_wrap ? mc_json_open(member, w->arena) : member;
@@ -80,5 +81,5 @@ static uint64_t hash_members(const walk *w, const mc_value *object, int depth)
 uint64_t mc_particulars_of(mc_reader *reader, const mc_value *value, mc_str container,
                            const mc_value *const taken[MC_FIELD_COUNT])
 {
-    return hash_members(&(walk){reader->arena, container, taken}, value, 0);
+    return hash_members(&(walk){reader, reader->arena, container, taken}, value, 0);
 }

@@ -184,4 +184,6 @@ typedef enum {
     /* A record for each key whose name is data in itself, as in Redis. That is its `other_text`,
      * and it has no text. To remove it removes the key, with all its values. */
     MC_WANT_NAMES = 1 << 6,
+    /* With MC_WANT_NATIVE, spares the work of mc_record.particulars. */
+    MC_WANT_NO_PARTICULARS = 1 << 7,
 } mc_want;

@@ -88,7 +88,8 @@ static bool compare(comparison *job, const mc_coverage *since, GError **error)
     uint32_t end = mc_index_end(job->index, job->number);
     if (!mc_snapshot_sheet(job->archive, since, &sheet, error) ||
         !mc_baseline_load(&job->baseline, job->archive, job->index, job->number, &sheet, error) ||
-        !mc_store_read(job->store, MC_WANT_VECTOR | MC_WANT_NATIVE, compare_record, job, error))
+        !mc_store_read(job->store, MC_WANT_VECTOR | MC_WANT_NATIVE | MC_WANT_NO_PARTICULARS,
+                       compare_record, job, error))
         return false;
     for (uint32_t line = 0; job->store->status == MC_STATUS_OK && line < end; line++)
         if (job->baseline.stamps[line] & MC_STAMP_LIVE && !note_against(job, line, NULL, error))

@@ -169,6 +169,7 @@ static bool read_store(taking *take, mc_store *store, unsigned number, GError **
 {
     git_oid bases[MC_RECORDER_BASES];
     mc_want want = MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE |
+                   (take->request->tee ? 0 : MC_WANT_NO_PARTICULARS) |
                    (take->request->with_deleted ? MC_WANT_DELETED : 0);
     g_clear_pointer(&take->recorder, mc_recorder_free);
     g_clear_pointer(&take->framer, mc_framer_free);
