@@ -7,7 +7,7 @@
 static struct {
     char **texts;
     char *action, *session, *at;
-    gboolean dot, all, sweep;
+    gboolean dot, all, sweep, full;
 } given;
 
 static const GOptionEntry options[] = {
@@ -19,6 +19,8 @@ static const GOptionEntry options[] = {
     {"at", 0, 0, G_OPTION_ARG_FILENAME, &given.at, "About when it was made", "TIME"},
     {"sweep", 0, 0, G_OPTION_ARG_NONE, &given.sweep,
      "Also list for review what else could carry the poison", NULL},
+    {"full", 0, 0, G_OPTION_ARG_NONE, &given.full,
+     "Read every store, also those whose files are unchanged", NULL},
     {"all", 0, 0, G_OPTION_ARG_NONE, &given.all, "List every item, session and action", NULL},
     {"dot", 0, 0, G_OPTION_ARG_NONE, &given.dot, "Print a graph for Graphviz", NULL},
     {0},
@@ -62,6 +64,7 @@ static mc_exit run_trace(mc_cli *cli, GError **error)
                                 .texts = (const char *const *)given.texts,
                                 .meaning = meaning,
                                 .call = given.action ? &call : NULL,
+                                .uses_cache = !given.full,
                                 .sweep = given.sweep,
                                 .audit = audit,
                                 .now = cli->now};

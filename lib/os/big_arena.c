@@ -97,3 +97,11 @@ size_t mc_big_arena_moved(const mc_big_arena *big_arena)
 {
     return big_arena->moved;
 }
+
+void mc_big_arena_let_go(const mc_big_arena *big_arena)
+{
+    for (guint i = 0; i < big_arena->in_file; i++) {
+        mc_str block = g_array_index(big_arena->all, mc_str, i);
+        madvise((void *)block.ptr, block.len, MADV_DONTNEED);
+    }
+}

@@ -18,3 +18,5 @@ void *mc_big_arena_take(mc_big_arena *big_arena, size_t size) G_GNUC_MALLOC;
 
 /* How many bytes are in the file. */
 size_t mc_big_arena_moved(const mc_big_arena *big_arena);
+/* Gives back the memory in which those have been read since. They stay readable. */
+void mc_big_arena_let_go(const mc_big_arena *big_arena);

@@ -40,14 +40,14 @@ typedef struct {
     GPtrArray *pages; /* of nodes, which never move */
     uint32_t size;
     mc_events *events;
-    mc_big_arena *big_arena;
-    mc_big_arena *strings; /* for `packed`, which few nodes are ever asked for */
+    mc_big_arena *big_arena; /* for nodes and their lives */
+    mc_big_arena *terms;     /* and vectors, which passes go over in order */
+    mc_big_arena *strings;   /* for `packed`, which few nodes are ever asked for */
     GPtrArray *bases;
     uint64_t base_hash;
     mc_text text;
     GArray *scratch;
     struct mc_known_term *known;
-    mc_intmap present; /* identity -> node + 1; made when history needs it */
 } mc_graph;
 
 enum { MC_NODES_PER_PAGE = 1 << 10 };
@@ -62,11 +62,16 @@ static inline mc_vertex *mc_graph_node(const mc_graph *graph, uint32_t index)
     return &page[index % MC_NODES_PER_PAGE];
 }
 
-/* The same, for a pass over the terms of all nodes in order, which would otherwise wait for memory
- * at each. */
+/* Gives back the memory of those terms and strings that a file holds too. They stay readable. */
+void mc_graph_let_go(const mc_graph *graph);
+
+/* mc_graph_node() for a pass over the terms or strings of all nodes in order, which would otherwise
+ * wait for memory at each, and end with all of them in memory. */
 static inline mc_vertex *mc_graph_next(const mc_graph *graph, uint32_t index)
 {
-    enum { AHEAD = 12, TERMS_PER_LINE = 16 };
+    enum { AHEAD = 12, TERMS_PER_LINE = 16, HELD = 1 << 16 };
+    if (index % HELD == 0)
+        mc_graph_let_go(graph);
     if (index + AHEAD < graph->size) {
         const mc_vertex *ahead = mc_graph_node(graph, index + AHEAD);
         __builtin_prefetch(ahead->terms);
@@ -78,11 +83,18 @@ static inline mc_vertex *mc_graph_next(const mc_graph *graph, uint32_t index)
 
 /* Returns the new node's index. */
 uint32_t mc_graph_add(mc_graph *graph, const mc_record *record);
-/* Adds the records and logs of `feed`, offering each record to `selector` unless that is NULL. */
-bool mc_graph_read(mc_graph *graph, mc_feed *feed, mc_selector *selector, GError **error);
-/* Then adds the versions that only snapshots and backups hold. `stores` are those of the feed. */
-bool mc_graph_read_history(mc_graph *graph, mc_archive *archive, const GPtrArray *stores,
-                           GError **error);
+/* A new last node, to be filled in. */
+mc_vertex *mc_graph_append(mc_graph *graph);
+/* What mc_vertex.base is for this record. */
+const mc_record *mc_graph_base(mc_graph *graph, const mc_record *record);
+/* Sets the hashes that are good for this process only. The node's base is the latest. */
+void mc_graph_hash_names(const mc_graph *graph, mc_vertex *node, const mc_record *record);
+
+/* Adds the records and logs of each store of `feed`, offering each record to `selector` unless that
+ * is NULL. With an archive in `options`, a store's records are followed by the versions that only
+ * snapshots and backups hold. */
+bool mc_graph_read(mc_graph *graph, mc_feed *feed, const mc_trace_options *options,
+                   mc_selector *selector, GError **error);
 /* Then adds the events that the messages among them show; `mc_event.message` is a node + 1. */
 void mc_graph_read_transcripts(mc_graph *graph);
 /* Then sets `corrected`. */
@@ -90,6 +102,7 @@ bool mc_graph_read_corrections(mc_graph *graph, mc_archive *archive, GError **er
 
 /* Its strings are lent by the graph. */
 mc_record mc_vertex_record(const mc_vertex *node);
+size_t mc_vertex_packed_size(const mc_vertex *node);
 /* What mc_vertex.identity is for this record. */
 uint64_t mc_graph_identity(const mc_record *record);
 

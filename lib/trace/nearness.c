@@ -87,7 +87,7 @@ void mc_tracer_vectors(mc_tracer *tracer)
     size_t count = choose_sources(tracer, sources);
 
     for (uint32_t i = 0; count > 0 && i < tracer->graph->size; i++) {
-        mc_vertex *node = mc_graph_node(tracer->graph, i);
+        mc_vertex *node = mc_graph_next(tracer->graph, i);
         for (size_t j = 0; node->vector && j < count; j++)
             if (can_meet(&sources[j], node))
                 meet(&sources[j], node);

@@ -51,7 +51,7 @@ static void learn_names(mc_reach *reach, const mc_graph *graph)
     g_autoptr(GArray) joined = g_array_new(FALSE, FALSE, sizeof(mc_str));
 
     for (uint32_t i = 0; i < graph->size; i++) {
-        mc_record record = mc_vertex_record(mc_graph_node(graph, i));
+        mc_record record = mc_vertex_record(mc_graph_next(graph, i));
         mc_str tie = has_name(&reach->affected, record.tenant) ? record.owner
                      : !reach->has_tenant && has_name(&reach->affected, record.owner)
                          ? record.tenant

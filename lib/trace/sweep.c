@@ -195,7 +195,7 @@ static remainder_kind remainder_of(const mc_tracer *tracer, const mc_vertex *nod
 
 static bool consider(sweeping *s, uint32_t index, candidate *c)
 {
-    mc_vertex *node = mc_graph_node(s->tracer->graph, index);
+    mc_vertex *node = mc_graph_next(s->tracer->graph, index);
     remainder_kind seen = remainder_of(s->tracer, node);
     bool is_left = seen == GUESSED;
     if (!node->present || node->is_copy || seen == JUDGED || !node->term_count ||

@@ -215,7 +215,7 @@ static void start_from_text(mc_tracer *tracer, const char *text)
 static void inherit_verdicts(mc_tracer *tracer, const mc_verdicts *verdicts, bool items)
 {
     for (uint32_t i = 0; i < tracer->graph->size; i++) {
-        mc_vertex *node = mc_graph_node(tracer->graph, i);
+        mc_vertex *node = mc_graph_next(tracer->graph, i);
         if (node->hit || node->cleared || !(node->is_copy || (items && node->present)))
             continue;
         mc_record record = mc_vertex_record(node);
@@ -393,10 +393,9 @@ mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **
                 "nothing to trace from; give a ref or --text, or run 'memcase mark poison REF'");
         return NULL;
     }
-    if (!mc_graph_read(tracer.graph, feed, selector, error) ||
+    if (!mc_graph_read(tracer.graph, feed, options, selector, error) ||
         (selector && !(named = mc_selector_finish(selector, archive, error))) ||
-        (archive && !(mc_graph_read_history(tracer.graph, archive, feed->stores, error) &&
-                      mc_graph_read_corrections(tracer.graph, archive, error))))
+        (archive && !mc_graph_read_corrections(tracer.graph, archive, error)))
         return NULL;
 
     tracer.verdicts = verdicts;

@@ -1,5 +1,4 @@
-/* From some poisoned records to the rest, and to the sessions that read them. Nothing is written.
- */
+/* From some poisoned records to the rest, and to the sessions that read them. */
 #pragma once
 #include "analyze/audit.h"
 #include "archive/archive.h"
@@ -152,6 +151,9 @@ typedef struct {
     mc_meaning *meaning;      /* optional */
     /* Optional, and instead of any start: the leads are what its session had read before it. */
     const mc_call_query *call;
+    /* Takes each large store that has not changed from the last such trace, and leaves it unread:
+     * it then has its status, count, warnings and fields, but nothing else that a read finds. */
+    bool uses_cache;
     bool sweep;            /* adds what else could carry the poison, for review */
     const mc_audit *audit; /* optional: of the same stores, for the sweep */
     mc_time now;

@@ -40,7 +40,7 @@ static int compare_messages(gconstpointer a, gconstpointer b)
                ?: MC_ORDER(x->node, y->node);
 }
 
-/* The present nodes of a graph come before all others. */
+/* A store's present nodes come before its others. */
 static GArray *list_messages(const mc_graph *graph)
 {
     GArray *messages = g_array_new(FALSE, FALSE, sizeof(message));
@@ -49,7 +49,7 @@ static GArray *list_messages(const mc_graph *graph)
     g_auto(mc_intmap) present = {0}; /* an identity -> its node + 1 */
 
     for (uint32_t i = 0; i < graph->size; i++) {
-        const mc_vertex *node = mc_graph_node(graph, i);
+        const mc_vertex *node = mc_graph_next(graph, i);
         if (!node->is_message)
             continue;
         mc_record record = mc_vertex_record(node);

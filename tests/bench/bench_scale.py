@@ -1,4 +1,4 @@
-"""Audit, snapshot, trace and check at ten times the records. It needs 15 GB of disk."""
+"""Audit, snapshot, trace and check at ten times the records. It needs 25 GB of disk."""
 
 import shutil
 import subprocess
@@ -24,7 +24,7 @@ def measure(bench, records):
     costs = {"audit": bench_audit.audit(bench, f"audit, {records:,} records", database)}
     prepare("init", database)
     costs["snapshot"] = memcase("snapshot", repeat=1)
-    costs["trace"] = memcase("trace", bench_trace.copied_record(database))
+    costs["trace"] = memcase("trace", bench_trace.copied_record(database), repeat=1)
     prepare("invalidations", "add", "--scope=everywhere", "--texts=poison.txt")
     prepare("invalidations", "export", "poison.list")
     costs["check"] = memcase("check", database, "--list=poison.list")
@@ -37,4 +37,4 @@ def run(bench):
     for name, cost in large.items():
         bench.at_most(f"{name}, CPU growth", cost.cpu / small[name].cpu, 12)
         bench.at_most(f"{name}, wall growth", cost.wall / small[name].wall, 12)
-        bench.at_most(f"{name}, memory", cost.rss_mb, 2000, "MB")
+        bench.at_most(f"{name}, memory", cost.rss_mb, 1000 if name == "trace" else 2000, "MB")

@@ -1,5 +1,6 @@
-"""A trace from one record that has copies, against a full scan."""
+"""A trace from one record that has copies, and another after a new verdict, against a full scan."""
 
+import json
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -17,13 +18,21 @@ def copied_record(database):
 
 
 def run(bench):
+    def prepare(*command):
+        return subprocess.run(
+            [bench.memcase, *command], cwd=bench.scratch, check=True, capture_output=True
+        ).stdout
+
     database = bench.database()
     start = copied_record(database)
-    for command in (["init", database], ["snapshot"]):
-        subprocess.run(
-            [bench.memcase, *command], cwd=bench.scratch, check=True, capture_output=True
-        )
+    prepare("init", database)
+    prepare("snapshot")
 
     scan = bench.scan()
-    trace = bench.measure("trace", [bench.memcase, "trace", start], cwd=bench.scratch)
+    trace = bench.measure("trace", [bench.memcase, "trace", start], cwd=bench.scratch, repeat=1)
     bench.at_most("trace, CPU / scan", trace.cpu / scan.cpu, 3)
+    prepare("mark", "poison", start)
+    found = json.loads(prepare("trace", "--json"))
+    prepare("mark", "poison", next(r["ref"] for r in found["records"] if r["status"] == "review"))
+    later = bench.measure("trace after a verdict", [bench.memcase, "trace"], cwd=bench.scratch)
+    bench.at_most("that, CPU / scan", later.cpu / scan.cpu, 1)

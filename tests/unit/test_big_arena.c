@@ -16,6 +16,7 @@ static size_t moved_after_filling(size_t most)
     for (int i = 0; i < PIECES; i++)
         pieces[i] = memset(mc_big_arena_take(big_arena, size_of(i)), i + 1, size_of(i));
     for (int i = 0; i < PIECES; i++) {
+        mc_big_arena_let_go(big_arena);
         g_autofree char *expected = g_strnfill(size_of(i), (char)(i + 1));
         g_assert_true(memcmp(pieces[i], expected, size_of(i)) == 0);
     }

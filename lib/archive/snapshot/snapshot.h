@@ -18,6 +18,8 @@ typedef struct {
     git_oid sheet;                    /* ask mc_snapshot_sheet() */
 } mc_coverage;
 
+/* A hash of all but its files that decides which records a read gives. */
+int64_t mc_store_reading(const mc_store *store);
 /* Its `line`, parsed. */
 const mc_value *mc_coverage_value(const mc_coverage *coverage, mc_arena *arena);
 /* Whether reading `store` now is bound to give what `coverage`, which may be NULL, holds: its files

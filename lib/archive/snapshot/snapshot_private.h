@@ -30,8 +30,6 @@ struct mc_listed_snapshot {
 };
 
 mc_time mc_stat_time(struct timespec time);
-/* A hash of all but its files that decides which records a read gives. */
-int64_t mc_store_reading(const mc_store *store);
 
 /* mc_snapshot_find_due(). With `only_clean`, a store that was not read cleanly is due too, and each
  * that is not due gets what reading it gave. */
