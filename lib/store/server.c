@@ -71,7 +71,7 @@ bool mc_server_check_address(mc_importers importers, const char *word, GError **
         return true;
     if (!server || !server->password_variable)
         return mc_fail(error, MC_ERROR_USAGE,
-                       "leave the password out of the address; see memcase-stores(7)");
+                       "leave the password out of the address; see memcase-servers(7)");
     return mc_fail(error, MC_ERROR_USAGE, "leave the password out of the URL, and give it in %s%s",
                    server->password_variable,
                    server->user_may_be_password ? ", which must be set if the URL names a user"

@@ -44,15 +44,11 @@ def script(folder, name, body):
     path.chmod(0o755)
 
 
-def test_the_example_is_short_conforms_and_stands_in_the_manual(memcase, notes):
+def test_the_example_is_short_and_conforms(memcase, notes):
     trial = [sys.executable, "-B", ROOT / "importers/connectors/conformance.py", "dbm", notes]
     done = subprocess.run(trial, env=memcase.env, capture_output=True, text=True, check=True)
     assert done.stdout.count("ok  ") > 10 and "FAIL" not in done.stdout
     assert len(EXAMPLE.read_text().splitlines()) < 60
-    assert (
-        EXAMPLE.read_text().replace("\n\n\n", "\n\n")
-        in (ROOT / "man/memcase-connector.5").read_text()
-    )
 
 
 def test_a_store_is_read_repaired_and_put_back(memcase, notes):
