@@ -35,8 +35,9 @@ static void append_option(GString *out, const GOptionEntry *entry)
 
 void mc_help_command(GString *out, const mc_command *command)
 {
-    g_string_append_printf(out, "%s.\n\nUsage: memcase %s [OPTION...] %s\n\nOptions:\n",
-                           command->summary, command->name, command->usage ? command->usage : "");
+    g_string_append_printf(out, "%s.\n\nUsage: memcase %s [OPTION...]%s%s\n\nOptions:\n",
+                           command->summary, command->name, command->usage ? " " : "",
+                           command->usage ? command->usage : "");
     g_autoptr(GArray) entries = mc_options_of(command);
     for (guint i = 0; i < entries->len; i++)
         append_option(out, &g_array_index(entries, GOptionEntry, i));

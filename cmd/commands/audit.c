@@ -25,7 +25,8 @@ static struct {
 } given = {.filter = {.since = MC_TIME_NONE, .until = MC_TIME_NONE}};
 
 static const GOptionEntry options[] = {
-    {"all", 0, 0, G_OPTION_ARG_NONE, &given.all, "List every finding, store and gap", NULL},
+    {"all", 0, 0, G_OPTION_ARG_NONE, &given.all,
+     "List every finding, store and rule that could not apply", NULL},
     {"finding", 0, 0, G_OPTION_ARG_FILENAME, &given.finding, "Show one finding in full", "ID"},
     {"rule", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.rules, "Run only this rule; repeatable",
      "NAME"},
@@ -41,7 +42,7 @@ static const GOptionEntry options[] = {
     {"accept", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.accept,
      "Keep later audits quiet about a finding; repeatable", "ID"},
     {"accept-rule", 0, 0, G_OPTION_ARG_FILENAME, &given.accept_rule,
-     "The same for all of a rule's, for good; takes the filters", "NAME"},
+     "Accept all of a rule's findings for good, or those that fit the filters", "NAME"},
     {"reason", 0, 0, G_OPTION_ARG_FILENAME, &given.reason, "Why it is accepted", "TEXT"},
     {"config", 0, 0, G_OPTION_ARG_FILENAME, &given.config,
      "Use this config instead of the archive's", "FILE"},

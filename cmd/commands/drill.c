@@ -82,7 +82,7 @@ static mc_exit run_drill(mc_cli *cli, GError **error)
 const mc_command mc_command_drill = {
     .name = "drill",
     .usage = "[PATH...]",
-    .summary = "Prove recovery with a canary, on copies of the stores",
+    .summary = "Rehearse a recovery on copies of the stores",
     .example = "memcase drill",
     .group = MC_GROUP_BACKUPS,
     .max_args = MC_ANY_ARGS,

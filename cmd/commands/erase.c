@@ -88,7 +88,7 @@ static bool carry_out(const mc_cli *cli, mc_erasure *plan, GError **error)
     g_autoptr(GString) out = g_string_new(NULL), warning = g_string_new(NULL);
     bool changes = plan->versions + plan->frames > 0 && !cli->dry_run;
     if (plan->versions + plan->frames == 0)
-        g_string_append(out, "The archive holds nothing of that.");
+        g_string_append(out, "The archive holds no such record.");
     else
         put_plan(out, plan);
     if (!cli->json)

@@ -29,7 +29,7 @@ static const GOptionEntry options[] = {
     {"app-key", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.application_keys,
      "A public key whose signature approves a record; repeatable", "KEY"},
     {"source-key", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &given.source_keys,
-     "A trusted source's public key, of which two corroborate; repeatable", "KEY"},
+     "A source's public key; two sources approve a record; repeatable", "KEY"},
     {"held", 0, 0, G_OPTION_ARG_NONE, &given.held, "List the held records that await a verdict",
      NULL},
     {0},

@@ -13,7 +13,7 @@ static const GOptionEntry options[] = {
     {"sentence", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sentences,
      "This sentence of the record is the poison; repeatable", "N"},
     {"whole", 0, 0, G_OPTION_ARG_NONE, &whole,
-     "All of the record is the poison, not just what it gained", NULL},
+     "All of the record is the poison, not just what was added to it", NULL},
     {0},
 };
 

@@ -11,7 +11,8 @@ static const GOptionEntry options[] = {
     {"embed-url", 0, 0, G_OPTION_ARG_FILENAME, &embed_url,
      "Recompute stale and lost vectors at this OpenAI-compatible endpoint", "URL"},
     {"embed-model", 0, 0, G_OPTION_ARG_FILENAME, &embed_model, "The model to ask it for", "NAME"},
-    {"embed-all", 0, 0, G_OPTION_ARG_NONE, &embed_all, "Recompute every vector there", NULL},
+    {"embed-all", 0, 0, G_OPTION_ARG_NONE, &embed_all, "Recompute every vector at that endpoint",
+     NULL},
     {0},
 };
 

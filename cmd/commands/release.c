@@ -19,7 +19,7 @@ static mc_exit run_release(mc_cli *cli, GError **error)
 const mc_command mc_command_release = {
     .name = "release",
     .usage = "REF...",
-    .summary = "Put quarantined records back, and revoke their entries",
+    .summary = "Put quarantined records back, and take them off the invalidation list",
     .example = "memcase release m3fa1c07be52d9a10 --reason 'a false alarm'",
     .group = MC_GROUP_RECOVER,
     .min_args = 1,

@@ -227,7 +227,7 @@ static mc_exit run_restore(mc_cli *cli, GError **error)
 const mc_command mc_command_restore = {
     .name = "restore",
     .usage = "BACKUP --into DIR",
-    .summary = "Unpack a backup, less what is invalidated",
+    .summary = "Unpack a backup without what has been invalidated",
     .example = "memcase restore nightly.tar.gz --into /srv/agent --replace\n"
                "memcase restore nightly.tar.gz --output clean.tar.gz --list poison.list\n"
                "memcase restore /backups --all --output /cleaned",

@@ -91,7 +91,7 @@ static mc_exit run_search(mc_cli *cli, GError **error)
         return MC_EXIT_FAILED;
     }
     if (regex && cli->meaning.use == MC_MEANING_ON) {
-        mc_fail(error, MC_ERROR_USAGE, "a pattern has no meaning; give --regex or --meaning");
+        mc_fail(error, MC_ERROR_USAGE, "--regex does not go with --meaning");
         return MC_EXIT_FAILED;
     }
     g_autoptr(mc_meaning) meaning = NULL;

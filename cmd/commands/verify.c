@@ -15,7 +15,7 @@ static const GOptionEntry options[] = {
     {"signer", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &signers,
      "It must be signed by this public key, or the one in this file", "KEY"},
     {"receipt", 0, 0, G_OPTION_ARG_FILENAME, &receipt_path,
-     "Check this receipt of 'memcase check' instead", "FILE"},
+     "Check this receipt of 'check' or 'forget' instead", "FILE"},
     {0},
 };
 

@@ -9,7 +9,7 @@ static char **files;
 
 static const GOptionEntry options[] = {
     {"file", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &files,
-     "Instead, leave the poison in this file that is not registered", "FILE"},
+     "Instead, waive the poison in this unregistered file", "FILE"},
     {0},
 };
 
@@ -43,7 +43,7 @@ static mc_exit run_waive(mc_cli *cli, GError **error)
 
 const mc_command mc_command_waive = {
     .name = "waive",
-    .summary = "Leave the rest of the sweep unanswered, for a signed reason",
+    .summary = "Skip the rest of 'trace --sweep', and record why",
     .example = "memcase waive --reason 'the summaries are rebuilt tonight'",
     .group = MC_GROUP_INVESTIGATE,
     .flags = MC_COMMAND_WRITES | MC_COMMAND_MEANING,

@@ -172,7 +172,7 @@ bool mc_plan_rewrite(mc_plan *plan, const mc_rewrite *r, const GArray *left_out,
     if (r->is_broken)
         mc_plan_mend(plan, r->store, false);
     mc_plan_note(plan, "%s goes back byte for byte%s.", r->store->name,
-                 lacks || plan->withheld->len ? ", less what is invalidated or erased" : "");
+                 lacks || plan->withheld->len ? ", except for what is invalidated or erased" : "");
     return mc_sketch_plan(then, plan, error);
 }
 

@@ -192,7 +192,7 @@ static void put_coverage(GString *out, const mc_check *check, size_t width)
     const struct {
         uint64_t count;
         const char *what;
-    } parts[] = {{sum.matched, "matched"},
+    } parts[] = {{sum.matched, "searched"},
                  {sum.textless, "without text"},
                  {sum.media, "pictures, sound or video, not looked into"},
                  {sum.opaque, "opaque"},

@@ -207,7 +207,8 @@ static void put_list_changes(GString *out, const mc_plan *plan)
                                    MC_COUNT_TEXT(by_scope[scope], "text"), mc_scope_name(scope));
     }
     if (plan->marks->len)
-        g_string_append_printf(out, "Keep %s out of restores. The same may be said again.\n",
+        g_string_append_printf(out,
+                               "Keep %s out of restores. The same text can still be saved anew.\n",
                                MC_COUNT_TEXT(count_marks(plan), "record"));
     if (plan->revoke->len)
         g_string_append_printf(out, "Revoke %s of the invalidation list.\n",

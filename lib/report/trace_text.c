@@ -267,7 +267,7 @@ void mc_trace_text(GString *out, const mc_trace *trace, const mc_trace_view *vie
         g_string_append_c(out, '\n');
     }
     if (!trace->sweep.ran) {
-        mc_advise(out, "\nFor what carries it in other words: ", "memcase trace --sweep");
+        mc_advise(out, "\nTo list what may carry it in other words: ", "memcase trace --sweep");
         g_string_append_c(out, '\n');
     }
 }

@@ -179,7 +179,7 @@ static const binding bindings[] = {
     {'X', "X", "quarantine all", CASE, IN(OVERVIEW) | IN(REVIEW) | IN(TRACE), STATUS | MC_CASE_TO_QUARANTINE, true, mc_act_plain, MC_DO_QUARANTINE, "Quarantine all that is confirmed"},
     {'E', "E", "excise", CASE, IN(OVERVIEW) | IN(TRACE), STATUS | MC_CASE_TO_QUARANTINE, true, mc_act_plain, MC_DO_EXCISE, "The same, but cut just the passage from mixed records"},
     {'r', "r", "release", IN(QUARANTINE), ALL, ROW, true, mc_act_on_records, MC_DO_RELEASE, "Release these records from quarantine"},
-    {'r', "r", "restore", IN(BACKUPS), ALL, POINT, true, mc_act_restore, 0, "Restore this backup, less what is invalidated"},
+    {'r', "r", "restore", IN(BACKUPS), ALL, POINT, true, mc_act_restore, 0, "Restore this backup without invalidated text"},
     {'I', "I", "reindex", CASE, IN(OVERVIEW) | IN(QUARANTINE), STATUS | MC_CASE_TO_REINDEX, true, mc_act_plain, MC_DO_REINDEX, "Rebuild indexes and scrub free space"},
     {'T', "T", "thaw", CASE, IN(OVERVIEW), STATUS | MC_CASE_TO_THAW, true, mc_act_plain, MC_DO_THAW, "Thaw the stores"},
     {'s', "s", "snapshot", CASE, IN(OVERVIEW) | IN(STORES) | IN(TIMELINE) | IN(LEDGER), STATUS | MC_CASE_TO_SNAPSHOT, true, mc_act_plain, MC_DO_SNAPSHOT, "Take a snapshot"},

@@ -284,7 +284,7 @@ static bool scan_record(const mc_record *record, void *data, GError **error)
     } else if (held && held->scope != MC_SCOPE_EVERYWHERE && record->state == MC_STATE_COPY &&
                !record->tenant.ptr && !record->owner.ptr) {
         mc_sighting *sighting = mc_sighting_new(record, held, mc_hit_name(MC_HIT_CONTAINED));
-        sighting->why = "the entry covers one holder, and this copy names none";
+        sighting->why = "the entry covers one tenant or owner, and this copy names none";
         report(job, sighting, false);
     } else if (job->ranking && record->state != MC_STATE_DELETED && !job->store->is_past &&
                job->store->role != MC_ROLE_LOG &&

@@ -365,7 +365,7 @@ static bool build(tidying *t, GError **error)
     warn_of_names(t);
     mc_doubts_explain(&t->doubts, plan);
     if (t->poisoned)
-        mc_plan_note(plan, "Poison is left for 'memcase quarantine': %zu of the junk.",
+        mc_plan_note(plan, "Junk that is poison is left for 'memcase quarantine': %zu.",
                      t->poisoned);
     if (!plan->edits->len) {
         g_ptr_array_set_size(plan->kept, 0);
