@@ -150,7 +150,7 @@ def test_a_leak_stays_with_one_tenant(memcase):
 def test_poison_is_left_for_a_quarantine_which_condemns_it(memcase):
     store = registered(memcase, JsonLines, COPIES[:3])
     memcase("mark", "poison", "n2")
-    assert "Poison is left" in memcase("tidy", "--duplicates", "--yes").stdout
+    assert "poison is left" in memcase("tidy", "--duplicates", "--yes").stdout
     assert ids(store) == ["n1", "n2"]
     memcase("quarantine", "n1", "--yes")
     memcase("check", "live", exit=4)
