@@ -88,6 +88,7 @@ bool mc_source_load(mc_source *source, GError **error)
     if (got < 0)
         return mc_fail_errno(error, "cannot read %s", source->file.path);
     set_head(source, (mc_str){head, (size_t)got});
+    source->is_no_database = got > 0 && !memchr(head, 0, (size_t)got);
     g_clear_pointer(&source->text, g_bytes_unref);
     source->text = mc_text_sniff(mc_str_of_bytes(source->head));
     g_ptr_array_add(source->pool->opened, source);
@@ -230,6 +231,10 @@ static void claim_with_side_files(const mc_source *source, mc_store *store)
 {
     mc_source_claim_beside(source, store);
     for (size_t i = 0; i < G_N_ELEMENTS(side_suffixes); i++) {
+        g_autofree char *location = g_strconcat(source->file.location, side_suffixes[i], NULL);
+        /* Looking on the disk beside each of many notes would be a tenth of a scan. */
+        if (source->is_no_database && !g_hash_table_contains(source->pool->by_location, location))
+            continue;
         g_autofree char *name = g_strconcat(source->file.name, side_suffixes[i], NULL);
         const mc_source *side = mc_source_near(source, name);
         if (side && mc_source_is_side_file(side))

@@ -21,6 +21,7 @@ struct mc_source {
     GBytes *head, *text;
     mc_sqlite *sqlite;
     bool sqlite_tried, claimed;
+    bool is_no_database; /* it has a head, and that has no NUL */
 };
 
 mc_source_pool *mc_source_pool_new(bool sealed);

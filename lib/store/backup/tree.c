@@ -62,11 +62,24 @@ static const char *location_of(const mc_store *store)
     return reading.hint > MC_HINT_FAINT && !reading.is_prose ? first->location : store->location;
 }
 
+/* realpath(), which asks about each step of a path, does so once for a folder of many files. */
+static char *real_location(GHashTable *real_folders, const char *location)
+{
+    struct stat info;
+    if (lstat(location, &info) < 0 || !S_ISREG(info.st_mode))
+        return realpath(location, NULL);
+    g_autofree char *folder = g_path_get_dirname(location);
+    char *real = g_hash_table_lookup(real_folders, folder);
+    if (!real && (real = realpath(folder, NULL)))
+        g_hash_table_insert(real_folders, g_steal_pointer(&folder), real);
+    return real ? g_build_filename(real, strrchr(location, '/'), NULL) : NULL;
+}
+
 /* What was reached through a link is judged where it really lies, if the scan covers that too.
  * `real_paths` has the real location of each path given as its location. */
-static char *resolve(const GArray *real_paths, const char *location)
+static char *resolve(const GArray *real_paths, GHashTable *real_folders, const char *location)
 {
-    g_autofree char *real = realpath(location, NULL);
+    g_autofree char *real = real_location(real_folders, location);
     const mc_root *path = real ? path_above(real_paths, real) : NULL;
     return path ? g_canonicalize_filename(real + strlen(path->location) +
                                               (real[strlen(path->location)] == '/'),
@@ -86,13 +99,14 @@ static const mc_root *root_with_role(const mc_backup_context *context, const mc_
     return found;
 }
 
-static void add_store(mc_tree *tree, mc_store *store, const GArray *real_paths)
+static void add_store(mc_tree *tree, mc_store *store, const GArray *real_paths,
+                      GHashTable *real_folders)
 {
     const char *own = location_of(store);
     const mc_file *first = mc_store_first_file(store);
     bool is_folder =
         first ? strcmp(first->location, own) != 0 : g_file_test(own, G_FILE_TEST_IS_DIR);
-    g_autofree char *location = resolve(real_paths, own);
+    g_autofree char *location = resolve(real_paths, real_folders, own);
     mc_placed *one = g_new(mc_placed, 1);
     *one = (mc_placed){.store = store,
                        .place = place_at(tree, location, is_folder),
@@ -123,6 +137,8 @@ mc_tree *mc_tree_new(const GPtrArray *stores, const char *const *paths,
                       .placed = g_ptr_array_new_with_free_func(g_free),
                       .places = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_place)};
     g_autoptr(GArray) real_paths = new_paths();
+    g_autoptr(GHashTable) real_folders =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free);
     for (; *paths; paths++) {
         if (mc_is_url(*paths))
             continue;
@@ -136,7 +152,7 @@ mc_tree *mc_tree_new(const GPtrArray *stores, const char *const *paths,
     for (guint i = 0; i < stores->len; i++) {
         mc_store *store = stores->pdata[i];
         if (g_path_is_absolute(store->location))
-            add_store(tree, store, real_paths);
+            add_store(tree, store, real_paths, real_folders);
     }
     return tree;
 }
