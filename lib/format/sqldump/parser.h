@@ -115,3 +115,6 @@ void mc_sql_declare_virtual(mc_sql_dump *dump, const mc_value *row);
 /* Steps over the body of a trigger, function or rule, if the CREATE is of one. Adds to `routines`,
  * which may be NULL. */
 bool mc_sql_skip_routine(mc_sql_parser *p, GPtrArray *routines);
+
+/* The first pass over a dump, which fills its schema and meets any damage. */
+void mc_sql_dump_learn(mc_sql_dump *dump);
