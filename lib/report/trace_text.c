@@ -57,7 +57,9 @@ static char *describe(const mc_lead *lead)
     g_string_printf(line, "%s  %s%s  %s", lead->ref, mc_link_name(lead->link),
                     lead->marked && lead->link != MC_LINK_VERDICT ? ", marked" : "",
                     record->store->name);
-    if (!lead->present)
+    if (lead->is_field)
+        g_string_append(line, " (another field of it)");
+    else if (!lead->present)
         g_string_append(line, " (no longer there)");
     else if (record->state != MC_STATE_LIVE)
         g_string_append(line, " (copy)");

@@ -179,11 +179,12 @@ static bool settle(mc_tracer *tracer, GHashTable *located, const mc_record *reco
     uint64_t identity = mc_graph_identity(record);
     mc_str key = {(char *)&identity, sizeof identity};
     const GPtrArray *nodes = g_hash_table_lookup(located, &key);
-    bool found = false, present = false;
+    bool found = false, present = false, is_field = false;
 
     for (guint i = 0; nodes && i < nodes->len; i++) {
         mc_vertex *node = nodes->pdata[i];
         mc_record held = mc_vertex_record(node);
+        is_field |= node->present && mc_text_has_item(held.other_text, record->text);
         if (!mc_str_equal(held.text, record->text))
             continue;
         found = true;
@@ -192,9 +193,10 @@ static bool settle(mc_tracer *tracer, GHashTable *located, const mc_record *reco
             settle_node(tracer, node, link);
     }
     if (!found && link != MC_LINK_COUNT) {
-        mc_str_lists_add(located, key,
-                         mc_graph_node(tracer->graph, mc_graph_add(tracer->graph, record)));
-        settle(tracer, located, record, link);
+        mc_vertex *added = mc_graph_node(tracer->graph, mc_graph_add(tracer->graph, record));
+        mc_str_lists_add(located, key, added);
+        settle_node(tracer, added, link);
+        added->hit->is_field = is_field;
     }
     return present;
 }
@@ -264,6 +266,7 @@ static void make_lead(mc_tracer *tracer, mc_trace_hit *hit, const mc_list_matche
     *lead = (mc_lead){
         .record = mc_record_copy(&hit->record),
         .present = node->present,
+        .is_field = hit->is_field,
         .confirmed = hit->confirmed,
         .marked = hit->marked,
         .concealed = mc_list_matcher_conceals(matcher, &hit->record),

@@ -59,6 +59,7 @@ struct mc_lead {
     mc_record *record;          /* without vector or native bytes; secrets are masked */
     char ref[MC_REF_SIZE + 12]; /* REF, or REF@N for a version that its store no longer holds */
     bool present;               /* its store holds this version now */
+    bool is_field;              /* no version, but a further field that was marked in a live one */
     bool confirmed;             /* otherwise it is for review */
     bool marked;                /* as poison, by a person */
     bool concealed;             /* it is invalidated, so its text needs --reveal */

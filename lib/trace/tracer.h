@@ -14,6 +14,7 @@ struct mc_trace_hit {
     mc_record record;
     bool confirmed, marked;
     bool is_text;   /* a text that the user gave, rather than a record */
+    bool is_field;  /* see mc_lead */
     bool shares_id; /* with another record */
     bool masked;    /* its text holds a secret */
     guint rank;     /* of the start that it was confirmed from */

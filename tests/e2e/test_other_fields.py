@@ -22,6 +22,8 @@ def rows(request, memcase):
 
 
 def test_that_field_is_cut_and_its_copies_are_followed(memcase, rows):
+    shown = memcase("trace").stdout
+    assert "(another field of it)" in shown and "no longer there" not in shown
     memcase("quarantine", "--confirmed", "--excise", "--yes")
     a, b, c = read_jsonl(memcase.folder / "m.jsonl")
     assert (a, b) == (rows[0] | {"remark": ""}, rows[1])
