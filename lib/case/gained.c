@@ -87,6 +87,7 @@ static bool may_precede(const search *s, const mc_record *earlier, const mc_reco
     mc_identity identity = mc_record_identity(earlier);
     const mc_judgement *judged = mc_verdicts_judgement(s->verdicts, earlier);
     if ((judged && judged->verdict == MC_VERDICT_POISON) ||
+        strcmp(earlier->store->name, record->store->name) != 0 ||
         !mc_str_equal(earlier->file, record->file) ||
         !mc_str_equal(earlier->container, record->container))
         return false;
@@ -163,6 +164,9 @@ GHashTable *mc_gains_find(mc_archive *archive, const GPtrArray *records, GError 
 {
     g_autoptr(GHashTable) gains = g_hash_table_new_full(NULL, NULL, NULL, free_candidate);
     g_autoptr(GHashTable) by_store = g_hash_table_new_full(NULL, NULL, NULL, free_index);
+    /* Outside notes, only a record's own versions can have come before it. */
+    g_autoptr(GHashTable) keyed = mc_str_table_new(free_records);
+    g_autoptr(GPtrArray) refs = g_ptr_array_new_null_terminated(1, g_free, TRUE);
     g_autoptr(mc_verdicts) verdicts = mc_verdicts_load(archive, error);
     if (!verdicts)
         return NULL;
@@ -174,18 +178,26 @@ GHashTable *mc_gains_find(mc_archive *archive, const GPtrArray *records, GError 
             (!record->store->importer->parts && !mc_sentence_at(record->text, 2).len) ||
             mc_sentence_at(record->text, MOST_SENTENCES).len)
             continue;
+        if (!record->store->importer->parts) {
+            index_sentences(keyed, record);
+            g_ptr_array_add(refs, g_strdup(MC_RECORD_REF(record)));
+            continue;
+        }
         if (!g_hash_table_contains(by_store, record->store))
             g_hash_table_insert(by_store, record->store, mc_str_table_new(free_records));
         index_sentences(g_hash_table_lookup(by_store, record->store), record);
     }
+    search own = {.verdicts = verdicts, .by_sentence = keyed, .gains = gains};
+    if (refs->len &&
+        !mc_history_of(archive, (const char *const *)refs->pdata, look_at, &own, error))
+        return NULL;
     GHashTableIter each;
     g_hash_table_iter_init(&each, by_store);
     for (void *key, *by_sentence; g_hash_table_iter_next(&each, &key, &by_sentence);) {
         mc_store *store = key;
         g_autoptr(GHashTable) live = mc_identity_table_new(NULL);
         search s = {.verdicts = verdicts, .by_sentence = by_sentence, .live = live, .gains = gains};
-        if ((store->importer->parts &&
-             !mc_store_read(store, MC_WANT_LIVE, note_live, live, error)) ||
+        if (!mc_store_read(store, MC_WANT_LIVE, note_live, live, error) ||
             !mc_history_each(archive, &(mc_history_options){.store = store->name}, look_at, &s,
                              error))
             return NULL;
