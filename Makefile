@@ -1,6 +1,6 @@
 # `make` builds build/memcase. README.md lists the other targets.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g1 -fno-plt
@@ -81,6 +81,9 @@ $(BUILD)/%.o: %.c | $(PRECOMPILED).gch $(BUILD)/gen/modules.h
 	@mkdir -p $(@D)
 	@$(call announce,CC $<)
 	@$(COMPILE) -include $(PRECOMPILED) -MMD -MP -c $< -o $@
+
+# VERSION is set in this file.
+$(patsubst %.c,$(BUILD)/%.o,$(shell grep -rl --include='*.c' MC_VERSION cmd lib importers tui)): Makefile
 
 # The command table has a row for each file in cmd/commands.
 $(BUILD)/cmd/table.o: $(BUILD)/gen/commands.inc

@@ -48,13 +48,19 @@ JOB = """
 0 show mem-40
 0 history mem-03
 0 search contract
+0 diff --live
+4 audit --new
 0 mark poison mem-40
 0 trace
+0 trace --sweep
+0 trace --action send_mail
 0 quarantine --confirmed --excise --yes
 0 waive --reason rebuilt --yes
 0 reindex --yes
 4 check backups --receipt receipt
 0 verify --receipt receipt
+0 check backups --shard 1/1 --parts parts
+4 check backups --merge parts
 0 restore backups/nightly-2026-04-09.tar.gz --into restored --yes
 0 freeze memory.db --yes
 0 status
@@ -68,6 +74,9 @@ JOB = """
 0 undo --yes
 0 release mem-40 --yes
 0 erase mem-41 --yes
+0 tidy --expired --duplicates --ownerless --yes
+0 forget --owner u-201 --receipt forgotten --reference r-1 --yes
+0 verify --receipt forgotten
 0 log
 0 verify
 5 verify --head 0000000000000000000000000000000000000000000000000000000000000000
