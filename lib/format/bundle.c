@@ -1,6 +1,7 @@
 #include "format/bundle.h"
 #include "base/limits.h"
 #include "base/progress.h"
+#include "format/bundle_count.h"
 #include "format/decompressor.h"
 #include "format/tar_acl.h"
 #include "os/file.h"
@@ -11,22 +12,21 @@
 #include <locale.h>
 #include <unistd.h>
 
-enum { TAR_MAGIC_AT = 257, BUFFER_SIZE = 128 * 1024, MOST_REFUSALS = 1000 };
+enum { TAR_MAGIC_AT = 257, BUFFER_SIZE = 128 * 1024, MOST_REFUSALS = 1000, COUNT_AFTER = 5000 };
 
 static bool is_zip(mc_str head)
 {
     return mc_str_has_prefix(head, MC_STR("PK\3\4")) || mc_str_has_prefix(head, MC_STR("PK\5\6"));
 }
 
-/* These have a directory at their end, and so are not read as a stream. */
-static bool is_indexed(mc_str head)
+bool mc_bundle_is_indexed(mc_str head)
 {
     return is_zip(head) || mc_str_has_prefix(head, MC_STR("7z\xbc\xaf\x27\x1c"));
 }
 
 bool mc_bundle_sniff(mc_str head)
 {
-    return is_indexed(head) || mc_str_has_prefix(head, MC_STR("\x04\x22\x4d\x18")) ||
+    return mc_bundle_is_indexed(head) || mc_str_has_prefix(head, MC_STR("\x04\x22\x4d\x18")) ||
            mc_str_has_prefix(head, MC_STR("\x1f\x8b\x08")) ||
            mc_str_has_prefix(head, MC_STR("\xfd"
                                           "7zXZ\0")) ||
@@ -36,6 +36,20 @@ bool mc_bundle_sniff(mc_str head)
             mc_str_has_prefix(mc_str_skip(head, 4), MC_STR("1AY&SY"))) ||
            mc_str_has_prefix(mc_str_skip(head, TAR_MAGIC_AT), MC_STR("ustar\0")) ||
            mc_str_has_prefix(mc_str_skip(head, TAR_MAGIC_AT), MC_STR("ustar  \0"));
+}
+
+void mc_bundle_support_formats(struct archive *reader, bool is_indexed)
+{
+    if (is_indexed) {
+        archive_read_support_format_7zip(reader);
+        archive_read_support_format_zip_seekable(reader);
+        return;
+    }
+    archive_read_support_format_tar(reader);
+    /* What follows a tar's end is unpacked by `tar -i`, so it has to be read. */
+    archive_read_set_format_option(reader, "tar", "read_concatenated_archives", "1");
+    archive_read_support_format_raw(reader);
+    archive_read_support_format_empty(reader);
 }
 
 mc_bundle_budget mc_bundle_budget_for(uint64_t size)
@@ -80,9 +94,10 @@ typedef struct {
     struct archive *archive;
     const char *folder, *name;
     mc_bundle_budget *budget;
+    mc_bundle_nest *nest;
     GHashTable *members; /* by name */
     char *buffer;
-    bool stopped;
+    bool is_nested, stopped;
     locale_t naming; /* in which names are read; 0 for our own */
 } unpacking;
 
@@ -104,6 +119,13 @@ static void stop_damaged(unpacking *u, const char *cause)
 static void stop_expanding(unpacking *u)
 {
     note_damage(u, "it unpacks to more than the limit of %d times its size", MC_MAX_EXPANSION);
+    u->stopped = true;
+}
+
+static void stop_crowded(unpacking *u)
+{
+    note_damage(u, "%s more than the limit of %d members",
+                u->is_nested ? "the archive around it has" : "it has", MC_MAX_BUNDLE_MEMBERS);
     u->stopped = true;
 }
 
@@ -309,6 +331,17 @@ static int next_header(const unpacking *u, struct archive_entry **entry)
     return status;
 }
 
+static bool take_from_budget(unpacking *u)
+{
+    if (++u->nest->unpacked == COUNT_AFTER && u->nest->file &&
+        mc_bundle_has_too_many(u->nest->file, u->folder))
+        u->budget->members = 0;
+    if (!u->budget->members)
+        return false;
+    u->budget->members--;
+    return true;
+}
+
 static bool unpack_members(unpacking *u, GError **error)
 {
     while (!u->stopped) {
@@ -324,13 +357,10 @@ static bool unpack_members(unpacking *u, GError **error)
         }
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
             stop_damaged(u, archive_error_string(u->archive));
-        } else if (!u->budget->members) {
-            note_damage(u, "it has more than the limit of %d members", MC_MAX_BUNDLE_MEMBERS);
-            u->stopped = true;
-        } else {
-            u->budget->members--;
-            if (!unpack_member(u, entry, error))
-                return false;
+        } else if (!take_from_budget(u)) {
+            stop_crowded(u);
+        } else if (!unpack_member(u, entry, error)) {
+            return false;
         }
     }
     return true;
@@ -338,8 +368,10 @@ static bool unpack_members(unpacking *u, GError **error)
 
 static bool unpack_indexed(unpacking *u, int fd, GError **error)
 {
-    archive_read_support_format_7zip(u->archive);
-    archive_read_support_format_zip_seekable(u->archive);
+    if (mc_zip_declared_members(fd) > u->budget->members) {
+        stop_crowded(u);
+        return true;
+    }
     if (archive_read_open_fd(u->archive, fd, BUFFER_SIZE) == ARCHIVE_OK)
         return unpack_members(u, error);
     stop_damaged(u, "the zip's directory is missing");
@@ -355,10 +387,9 @@ typedef struct {
 /* Padding and what is skipped go into no file, and must not be endless either. */
 static la_ssize_t read_metered(struct archive *reader, void *data, const void **block)
 {
-    enum { HEADER_ALLOWANCE = 2048 };
     metering *m = data;
     if (m->read > m->allowed &&
-        (m->read - m->allowed) / HEADER_ALLOWANCE > m->u->bundle->members->len) {
+        (m->read - m->allowed) / MC_HEADER_ALLOWANCE > m->u->bundle->members->len) {
         stop_expanding(m->u);
         return -1;
     }
@@ -371,11 +402,6 @@ static la_ssize_t read_metered(struct archive *reader, void *data, const void **
 static bool unpack_stream(unpacking *u, int fd, bool is_file, GError **error)
 {
     g_autoptr(mc_decompressor) decompressor = mc_decompressor_new(fd, u->bundle->filters);
-    archive_read_support_format_tar(u->archive);
-    /* What follows a tar's end is unpacked by `tar -i`, so it has to be read. */
-    archive_read_set_format_option(u->archive, "tar", "read_concatenated_archives", "1");
-    archive_read_support_format_raw(u->archive);
-    archive_read_support_format_empty(u->archive);
     metering meter = {.u = u, .decompressor = decompressor, .allowed = u->budget->bytes};
     if (archive_read_open(u->archive, &meter, NULL, read_metered, NULL) != ARCHIVE_OK)
         stop_damaged(u, archive_error_string(u->archive));
@@ -403,7 +429,7 @@ static bool unpack_stream(unpacking *u, int fd, bool is_file, GError **error)
 }
 
 mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bundle_budget *budget,
-                            GError **error)
+                            mc_bundle_nest *nest, GError **error)
 {
     g_autoptr(mc_bundle) bundle = mc_bundle_new();
     g_autoptr(GHashTable) members = g_hash_table_new(g_str_hash, g_str_equal);
@@ -413,16 +439,20 @@ mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bun
                    .folder = folder,
                    .name = name,
                    .budget = budget,
+                   .nest = nest,
+                   .is_nested = nest->unpacked > 0,
                    .members = members,
                    .buffer = buffer};
 
     mc_progress_step(0, "unpacking %s", name);
-    char start[TAR_MAGIC_AT + 8];
+    char start[MC_BUNDLE_HEAD_SIZE];
     ssize_t got = mc_read_at(fd, start, sizeof start, 0);
     mc_str head = {start, (size_t)MAX(got, 0)};
-    u.naming = is_indexed(head) ? (locale_t)0 : newlocale(LC_CTYPE_MASK, "C", (locale_t)0);
-    bool ok = is_indexed(head) ? unpack_indexed(&u, fd, error)
-                               : unpack_stream(&u, fd, mc_bundle_sniff(head), error);
+    bool is_indexed = mc_bundle_is_indexed(head);
+    mc_bundle_support_formats(u.archive, is_indexed);
+    u.naming = is_indexed ? (locale_t)0 : newlocale(LC_CTYPE_MASK, "C", (locale_t)0);
+    bool ok = is_indexed ? unpack_indexed(&u, fd, error)
+                         : unpack_stream(&u, fd, mc_bundle_sniff(head), error);
     archive_read_free(u.archive);
     g_clear_pointer(&u.naming, freelocale);
     return ok ? g_steal_pointer(&bundle) : NULL;

@@ -6,8 +6,19 @@
 
 #include <sys/types.h>
 
+struct archive;
+
+enum {
+    MC_BUNDLE_HEAD_SIZE = 265, /* as much of a file as tells whether it is one */
+    MC_HEADER_ALLOWANCE = 2048 /* bytes of a stream for each member, beyond the budget */
+};
+
 /* Whether a file that starts with `head` is one. */
 bool mc_bundle_sniff(mc_str head);
+/* Whether it has a directory at its end, and so is not read as a stream. */
+bool mc_bundle_is_indexed(mc_str head);
+/* Has libarchive's `reader` take the formats of the one kind or the other. */
+void mc_bundle_support_formats(struct archive *reader, bool is_indexed);
 
 /* What may still be unpacked. One budget is shared by a bundle and all those nested in it. */
 typedef struct {
@@ -16,6 +27,14 @@ typedef struct {
 
 /* For a bundle of `size` bytes, by base/limits.h. */
 mc_bundle_budget mc_bundle_budget_for(uint64_t size);
+
+/* Unpacking a member costs many times more than counting it. So once a bundle and those nested in
+ * it have given more members than most backups have, all are counted, and if there are too many
+ * the rest is not unpacked. */
+typedef struct {
+    const char *file; /* the outermost bundle; NULL for no count */
+    uint64_t unpacked;
+} mc_bundle_nest;
 
 typedef enum { MC_MEMBER_FILE, MC_MEMBER_FOLDER, MC_MEMBER_SYMLINK } mc_member_type;
 
@@ -51,7 +70,7 @@ typedef struct {
  * bundle's file name, after which a single compressed file is named.
  * Damage is not a failure: it is in the result. Fails if `folder` cannot be written. */
 mc_bundle *mc_bundle_unpack(int fd, const char *name, const char *folder, mc_bundle_budget *budget,
-                            GError **error);
+                            mc_bundle_nest *nest, GError **error);
 /* Whether it is a workbook or other document of an office program, whose parts belong together. */
 bool mc_bundle_is_document(const mc_bundle *bundle);
 /* Whether it is one compressed file, and no archive. */

@@ -1,10 +1,14 @@
 """Each limit in memcase(1), from just within and just beyond, with memory and processor capped."""
 
 import gzip
+import io
 import json
 import os
 import resource
 import shutil
+import struct
+import tarfile
+import zipfile
 
 import lmdb
 import msgpack
@@ -114,3 +118,82 @@ def test_the_expansion_of_a_small_archive(memcase, capped, mebibytes, status):
     (memcase.folder / "m.gz").write_bytes(gzip.compress(line * 256) * mebibytes)
     done = capped("records", "m.gz", exit=status)
     assert ("limit of 200 times" in done.stderr) == bool(status)
+
+
+def tar_of(*members):
+    """`members` are tarfile.TarInfo's attributes, with the content as `data`."""
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w", format=tarfile.USTAR_FORMAT) as tar:
+        for member in members:
+            info, data = tarfile.TarInfo(), member.get("data", b"")
+            for name in member.keys() - {"data"}:
+                setattr(info, name, member[name])
+            info.size = len(data)
+            tar.addfile(info, io.BytesIO(data))
+    return out.getvalue()
+
+
+def zip_of(members):
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        for name, data in members:
+            archive.writestr(name, data)
+    return out.getvalue()
+
+
+def crowd(thousands):
+    """A tar.gz of folders, whose last member is a store."""
+    folders = tar_of(*({"name": f"d{n}", "type": tarfile.DIRTYPE} for n in range(1000)))
+    last = tar_of({"name": "last.jsonl", "data": jsonl({"text": NOTE})})
+    return gzip.compress(folders[: 1000 * 512]) * thousands + gzip.compress(last)
+
+
+def linked(data, count):
+    link = {"type": tarfile.LNKTYPE, "linkname": "0.tgz"}
+    return tar_of(
+        {"name": "0.tgz", "data": data}, *(link | {"name": f"{n}.tgz"} for n in range(1, count))
+    )
+
+
+def zip64_that_declares(count):
+    """Its directory has one member, so only the declaration can get it refused."""
+    whole = zip_of([("last.jsonl", jsonl({"text": NOTE}))])
+    body, end = whole[:-22], whole[-22:]
+    directory = struct.unpack("<2I", end[12:20])
+    record = struct.pack("<4sQ2H2I4Q", b"PK\6\6", 44, 45, 45, 0, 0, count, count, *directory)
+    return body + record + struct.pack("<4sIQI", b"PK\6\7", 0, len(body), 1) + end
+
+
+CROWDS = {
+    "declared.zip": lambda: zip64_that_declares(1_000_001),
+    "flat.tar.gz": lambda: crowd(1000),
+    "nested.zip": lambda: zip_of((f"{n}.tgz", data) for n, data in enumerate([crowd(10)] * 100)),
+    "linked.tar": lambda: linked(crowd(10), 100),
+}
+
+
+@pytest.mark.parametrize("name", CROWDS)
+def test_too_many_members_are_counted_and_not_unpacked(memcase, capped, name):
+    (memcase.folder / name).write_bytes(CROWDS[name]())
+    done = capped("records", name, exit=3)
+    assert "more than the limit of 1000000 members" in done.stderr
+    assert NOTE not in done.stdout  # unpacking would have met it long before the limit
+
+
+@pytest.mark.sampled
+@pytest.mark.parametrize(
+    "command", [("check",), ("audit",), ("restore", "--into", "out", "--yes")], ids=lambda c: c[0]
+)
+def test_a_backup_of_too_many_members_is_not_clean(memcase, capped, command):
+    (memcase.folder / "m.jsonl").write_bytes(jsonl({"text": NOTE}))
+    (memcase.folder / "nightly.zip").write_bytes(CROWDS["nested.zip"]())
+    memcase("init", "m.jsonl")
+    memcase("invalidations", "add", "--text", "in no backup", "--scope", "everywhere")
+    done = capped(*command, "nightly.zip", exit=3)
+    assert "more than the limit of 1000000 members" in done.stdout + done.stderr
+    assert not (memcase.folder / "out").exists()
+
+
+def test_members_that_were_counted_are_all_unpacked(memcase, capped):
+    (memcase.folder / "m.zip").write_bytes(zip_of((f"{n}.tgz", crowd(3)) for n in range(3)))
+    assert capped("records", "m.zip").stdout.count(NOTE) == 3

@@ -45,6 +45,17 @@ static mc_layer *outermost(mc_layer *layer)
     return layer;
 }
 
+static mc_bundle_nest *nest_of(const mc_stage *stage, mc_layer *layer)
+{
+    for (mc_layer *around = layer->parent; around; around = around->parent)
+        if (around->nest.unpacked)
+            return &around->nest;
+    /* What is left out is not unpacked, and may be the very archive that has too many members. */
+    const char *const *leave_out = stage->state->options.leave_out;
+    layer->nest.file = leave_out && *leave_out ? NULL : layer->file;
+    return &layer->nest;
+}
+
 /* The path of the archive that was unpacked into it, or NULL for a copy. */
 static char *archive_path(const mc_layer *layer)
 {
@@ -94,7 +105,8 @@ static bool add_unpacked(mc_stage *stage, const char *file, const char *path, mc
     layer->budget = mc_bundle_budget_for((uint64_t)info.st_size);
     g_hash_table_add(stage->state->unpacked, layer->file);
     g_autofree char *name = g_path_get_basename(file);
-    layer->bundle = mc_bundle_unpack(fd, name, layer->folder, &outermost(layer)->budget, error);
+    layer->bundle = mc_bundle_unpack(fd, name, layer->folder, &outermost(layer)->budget,
+                                     nest_of(stage, layer), error);
     if (layer->bundle && mc_bundle_is_compressed_file(layer->bundle))
         date_like(layer, &info);
     return layer->bundle != NULL;

@@ -34,6 +34,7 @@ struct mc_layer {
     GHashTable *passed_on;
     enum { MC_GIT_NONE, MC_GIT_TIP, MC_GIT_PAST } git; /* such a layer is only ever read */
     mc_bundle_budget budget;                           /* of an outermost one, and all within it */
+    mc_bundle_nest nest; /* of an outermost archive, which may lie in a copy or in git */
 };
 
 typedef struct {
