@@ -210,8 +210,8 @@ static bool visit_slot(walk *w, const GArray *sightings, GError **error)
            w->visit(versions, w->versions->len, w->data, error);
 }
 
-/* Walks the slots from `low` up to `high` of a chunk in the loaded folder. */
-static bool walk_chunk(walk *w, uint32_t index, uint32_t low, uint32_t high, GError **error)
+/* Walks a chunk in the loaded folder. `slots` has a bit for each line that is wanted. */
+static bool walk_chunk(walk *w, uint32_t index, uint64_t slots, GError **error)
 {
     guint same = 1;
     while (same < w->points->len &&
@@ -223,7 +223,7 @@ static bool walk_chunk(walk *w, uint32_t index, uint32_t low, uint32_t high, GEr
 
     g_auto(mc_chunk) chunk = {0};
     mc_arena_reset(w->arena);
-    for (uint32_t slot = low; slot < high; slot++)
+    for (uint32_t slot = 0; slot < MC_CHUNK_LINES; slot++)
         g_array_set_size(w->sightings[slot], 0);
 
     for (guint first = 0, end = 1; first < w->points->len; first = end++) {
@@ -232,14 +232,15 @@ static bool walk_chunk(walk *w, uint32_t index, uint32_t low, uint32_t high, GEr
             end++;
         if (!mc_chunk_load(&chunk, w->archive->repo, id, error))
             return false;
-        for (uint32_t slot = low; slot < high; slot++)
-            observe(w, w->sightings[slot], mc_chunk_line(&chunk, index * MC_CHUNK_LINES + slot),
-                    point_at(w, first), point_at(w, end - 1));
+        for (uint32_t slot = 0; slot < MC_CHUNK_LINES; slot++)
+            if (slots >> slot & 1)
+                observe(w, w->sightings[slot], mc_chunk_line(&chunk, index * MC_CHUNK_LINES + slot),
+                        point_at(w, first), point_at(w, end - 1));
     }
-    for (uint32_t slot = low; slot < high; slot++)
+    for (uint32_t slot = 0; slot < MC_CHUNK_LINES; slot++)
         if (!visit_slot(w, w->sightings[slot], error))
             return false;
-    return mc_progress_add(high - low, error);
+    return mc_progress_add((uint64_t)__builtin_popcountll(slots), error);
 }
 
 static bool walk_store(walk *w, GError **error)
@@ -256,7 +257,7 @@ static bool walk_store(walk *w, GError **error)
         if (!load_folder(w, folder, error))
             return false;
         for (uint32_t i = 0; i < MC_FOLDER_CHUNKS; i++)
-            if (!walk_chunk(w, folder * MC_FOLDER_CHUNKS + i, 0, MC_CHUNK_LINES, error))
+            if (!walk_chunk(w, folder * MC_FOLDER_CHUNKS + i, UINT64_MAX, error))
                 return false;
     }
     return true;
@@ -296,12 +297,16 @@ static int compare_lines(gconstpointer a, gconstpointer b)
 static bool walk_lines(walk *w, GArray *lines, GError **error)
 {
     g_array_sort(lines, compare_lines);
-    for (guint i = 0; i < lines->len; i++) {
-        const uint32_t *line = &g_array_index(lines, uint32_t, i);
-        uint32_t index = *line / MC_CHUNK_LINES, slot = *line % MC_CHUNK_LINES;
-        if ((i == 0 || line[-1] != *line) && !(load_folder(w, index / MC_FOLDER_CHUNKS, error) &&
-                                               walk_chunk(w, index, slot, slot + 1, error)))
+    uint32_t loaded = UINT32_MAX;
+    for (const uint32_t *line = (uint32_t *)lines->data, *end = line + lines->len; line < end;) {
+        uint32_t index = *line / MC_CHUNK_LINES, folder = index / MC_FOLDER_CHUNKS;
+        uint64_t slots = 0;
+        for (; line < end && *line / MC_CHUNK_LINES == index; line++)
+            slots |= (uint64_t)1 << *line % MC_CHUNK_LINES;
+        if ((folder != loaded && !load_folder(w, folder, error)) ||
+            !walk_chunk(w, index, slots, error))
             return false;
+        loaded = folder;
     }
     return true;
 }
@@ -316,15 +321,17 @@ bool mc_history_of(mc_archive *archive, const char *const *names, mc_history_vis
     if (!stores)
         return false;
     g_autoptr(mc_index) index = mc_index_open(archive, error);
-    for (unsigned store = 1; index && store <= stores->len; store++) {
+    if (!index)
+        return false;
+    g_auto(mc_index_names) keys = mc_index_names_of(index, names);
+    for (unsigned store = 1; store <= stores->len; store++) {
         g_array_set_size(lines, 0);
-        for (const char *const *name = names; *name; name++)
-            mc_index_lines_named(index, store, mc_str_of(*name), lines);
+        mc_index_lines_named(index, store, &keys, lines);
         if (lines->len > 0 && !(load_points(&w, store, mc_snapshots(archive), NULL, error) &&
                                 walk_lines(&w, lines, error)))
             return false;
     }
-    return index != NULL;
+    return true;
 }
 
 bool mc_version_spans(const mc_version *version, const mc_snapshot *snapshot)

@@ -152,14 +152,21 @@ bool mc_index_line(mc_index *index, unsigned store, const mc_identity *identity,
     return false;
 }
 
-static void append_lines(mc_index *index, int kind, unsigned store, const void *key, size_t size,
+/* The shorter of two runs is sought in the longer, so many names cost a small store little. */
+static void append_lines(mc_index *index, int kind, unsigned store, const GArray *keys, size_t size,
                          GArray *lines)
 {
-    run runs[MOST_RUNS];
+    run runs[MOST_RUNS], sought = {(const item *)keys->data, keys->len};
     for (size_t level = get_runs(index, kind, store, runs); level-- > 0;) {
-        run found = find_items(runs[level], key, size);
-        for (size_t i = 0; i < found.count; i++)
-            g_array_append_vals(lines, &(uint32_t){found.items[i].line}, 1);
+        run held = runs[level];
+        for (size_t i = 0; held.count < sought.count && i < held.count; i++)
+            if (find_items(sought, held.items[i].key, size).count)
+                g_array_append_vals(lines, &(uint32_t){held.items[i].line}, 1);
+        for (size_t i = 0; held.count >= sought.count && i < sought.count; i++) {
+            run found = find_items(held, sought.items[i].key, size);
+            for (size_t k = 0; k < found.count; k++)
+                g_array_append_vals(lines, &(uint32_t){found.items[k].line}, 1);
+        }
     }
 }
 
@@ -168,13 +175,39 @@ static XXH128_hash_t hash_id(const mc_index *index, mc_str id)
     return XXH3_128bits_withSecret(id.ptr, id.len, index->state.secret, sizeof index->state.secret);
 }
 
-void mc_index_lines_named(mc_index *index, unsigned store, mc_str name, GArray *lines)
+static int compare_keys(gconstpointer a, gconstpointer b)
 {
-    uint8_t prefix[MC_REF_BYTES];
-    XXH128_hash_t hash = hash_id(index, name);
-    if (mc_ref_parse(name, prefix))
-        append_lines(index, BY_IDENTITY, store, prefix, sizeof prefix, lines);
-    append_lines(index, BY_ID, store, &hash, KEY_BYTES, lines);
+    return memcmp(a, b, KEY_BYTES);
+}
+
+mc_index_names mc_index_names_of(mc_index *index, const char *const *names)
+{
+    mc_index_names keys = {g_array_new(FALSE, FALSE, sizeof(item)),
+                           g_array_new(FALSE, FALSE, sizeof(item))};
+    for (; *names; names++) {
+        item key = {0};
+        if (mc_ref_parse(mc_str_of(*names), key.key))
+            g_array_append_val(keys.refs, key);
+        XXH128_hash_t hash = hash_id(index, mc_str_of(*names));
+        memcpy(key.key, &hash, KEY_BYTES);
+        g_array_append_val(keys.ids, key);
+    }
+    g_array_sort(keys.refs, compare_keys);
+    g_array_sort(keys.ids, compare_keys);
+    return keys;
+}
+
+void mc_index_names_clear(mc_index_names *names)
+{
+    g_array_unref(names->refs);
+    g_array_unref(names->ids);
+}
+
+void mc_index_lines_named(mc_index *index, unsigned store, const mc_index_names *names,
+                          GArray *lines)
+{
+    append_lines(index, BY_IDENTITY, store, names->refs, MC_REF_BYTES, lines);
+    append_lines(index, BY_ID, store, names->ids, KEY_BYTES, lines);
 }
 
 mc_stamp mc_index_stamp(mc_index *index, const mc_record *record)

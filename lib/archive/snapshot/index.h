@@ -35,8 +35,20 @@ uint32_t mc_index_end(mc_index *index, unsigned store);
 
 /* Gives the line number of the record with this identity, if it has one. */
 bool mc_index_line(mc_index *index, unsigned store, const mc_identity *identity, uint32_t *line);
-/* Appends the line numbers (uint32_t) of records that have had this ref or id. */
-void mc_index_lines_named(mc_index *index, unsigned store, mc_str name, GArray *lines);
+
+/* Refs and ids, made ready to be sought in any number of stores. */
+typedef struct {
+    GArray *refs, *ids;
+} mc_index_names;
+
+/* `names` ends with NULL. */
+mc_index_names mc_index_names_of(mc_index *index, const char *const *names);
+void mc_index_names_clear(mc_index_names *names);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(mc_index_names, mc_index_names_clear)
+
+/* Appends the line numbers (uint32_t) of records that have had one of these refs or ids. */
+void mc_index_lines_named(mc_index *index, unsigned store, const mc_index_names *names,
+                          GArray *lines);
 
 /* A writer notes what it adds, which spares reading it back. None of it is seen before saving. */
 
