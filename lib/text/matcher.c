@@ -44,6 +44,12 @@ void mc_matcher_add(mc_matcher *matcher, const mc_containment *part, uint32_t id
     matcher->filter[part->anchor % FILTER_BITS / 64] |= 1ull << part->anchor % 64;
 }
 
+static bool is_same_part(const mc_containment *a, const mc_containment *b)
+{
+    return a->tokens == b->tokens && a->head == b->head && a->tail == b->tail &&
+           memcmp(a->digest, b->digest, sizeof a->digest) == 0;
+}
+
 bool mc_matcher_scan(const mc_matcher *matcher, const mc_text *text, mc_match_mode mode,
                      GArray *matches)
 {
@@ -56,9 +62,14 @@ bool mc_matcher_scan(const mc_matcher *matcher, const mc_text *text, mc_match_mo
         if (G_LIKELY(!(matcher->filter[anchor % FILTER_BITS / 64] >> anchor % 64 & 1)))
             continue;
         entry *e = g_hash_table_lookup(matcher->by_anchor, GUINT_TO_POINTER(anchor));
-        for (; e; e = e->next) {
-            if ((found && g_hash_table_contains(found, e)) ||
-                !mc_containment_matches(&e->part, text, first, mode == MC_MATCH_RAW))
+        const mc_containment *tried = NULL;
+        for (bool is_there = false; e; e = e->next) {
+            if (found && g_hash_table_contains(found, e))
+                continue;
+            if (!tried || !is_same_part(tried, &e->part))
+                is_there =
+                    mc_containment_matches(tried = &e->part, text, first, mode == MC_MATCH_RAW);
+            if (!is_there)
                 continue;
             if (!found)
                 found = g_hash_table_new(NULL, NULL);

@@ -298,3 +298,17 @@ def test_show_and_history_tell_of_a_repair_that_no_snapshot_has_seen(memcase):
         assert "operation" not in memcase(command, "b").stdout
     memcase("snapshot")
     assert "operation" not in memcase("show", "a").stdout
+
+
+def test_a_flood_of_one_text_is_held_until_its_last_entry_goes(memcase):
+    store = registered(memcase, JsonLines, [memory(n, POISON) for n in range(20)] + [memory(20)])
+    refs = [r["ref"] for r in memcase.records() if r["text"] == POISON]
+    memcase("quarantine", *refs, "--yes")
+    withheld = memcase.json("rollback", "--to", "1", "--dry-run")["withheld"]
+    assert [len(record["entries"]) for record in withheld] == [8] * 8 + [9] * 12
+    entries = {entry["ref"]: entry["id"] for entry in standing(memcase)}
+    assert all(entries[record["ref"]] in record["entries"] for record in withheld)
+    memcase("release", *refs[:-1], "--yes")
+    assert POISON not in store.texts()
+    memcase("release", refs[-1], "--yes")
+    assert list(store.texts()).count(POISON) == 20

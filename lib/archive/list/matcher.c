@@ -12,6 +12,11 @@
 #include "text/resemblance.h"
 #include "text/sentences.h"
 
+/* Each record that is invalidated gets an entry, so a flood of one text leaves thousands that match
+ * alike. Of such twins only the first few are sought. The others count just for the record that
+ * each was made for, the one case in which they differ. */
+enum { MOST_TWINS = 8 };
+
 struct mc_list_matcher {
     const mc_list *list;
     const GPtrArray *entries;
@@ -19,6 +24,8 @@ struct mc_list_matcher {
     GHashTable *exact;      /* key_of(exact, holder) -> GPtrArray of entries */
     GHashTable *exceptions; /* the same, under both of an exception's holders, and its ref */
     GHashTable *owners;     /* the holder of each forgotten owner -> its entry */
+    GHashTable *last_twins; /* the set of entries that later twins are left out after */
+    GHashTable *left_out;   /* those later ones, as `exact` but under their refs */
     mc_matcher *containment;
     mc_imprints *values, *clues;
     mc_resemblance *resemblance;
@@ -108,6 +115,27 @@ static GHashTable *new_table(void)
                                  (GDestroyNotify)g_ptr_array_unref);
 }
 
+static uint64_t twin_hash(const mc_invalidation *entry)
+{
+    uint64_t parts = (uint64_t)entry->imprint_count << 8 | (uint64_t)entry->scope << 2 |
+                     (entry->containment.tokens ? 2u : 0u) | (entry->shingle_count ? 1u : 0u);
+    mc_digest key = key_of(&entry->exact, &entry->holder);
+    return mc_hash_chain(mc_hash_chain(mc_hash(mc_digest_bytes(&key)), parts),
+                         mc_hash(mc_str_of(entry->origin ?: "")));
+}
+
+static bool leave_out_twin(mc_list_matcher *matcher, mc_tally *twins, const mc_invalidation *entry)
+{
+    uint64_t count = mc_tally_add(twins, twin_hash(entry));
+    if (count == MOST_TWINS)
+        g_hash_table_add(matcher->last_twins, (gpointer)entry);
+    if (count > MOST_TWINS && entry->ref) {
+        mc_digest by_ref = ref_holder(entry->ref);
+        file_under(matcher->left_out, &by_ref, entry);
+    }
+    return count > MOST_TWINS;
+}
+
 mc_list_matcher *mc_list_matcher_new(const mc_list *list)
 {
     return mc_list_matcher_without(list, NULL);
@@ -123,11 +151,14 @@ mc_list_matcher *mc_list_matcher_without(const mc_list *list, GHashTable *ids)
     matcher->exact = new_table();
     matcher->exceptions = new_table();
     matcher->owners = g_hash_table_new(mc_digest_hash, mc_digest_equal);
+    matcher->last_twins = g_hash_table_new(NULL, NULL);
+    matcher->left_out = new_table();
     matcher->containment = mc_matcher_new();
     matcher->values = mc_imprints_new();
     matcher->clues = mc_imprints_new();
     matcher->resemblance = mc_resemblance_new();
 
+    g_autoptr(mc_tally) twins = mc_tally_new();
     for (guint i = 0; i < matcher->entries->len; i++) {
         const mc_invalidation *entry = matcher->entries->pdata[i];
         if (!mc_invalidation_stands(entry) || !mc_invalidation_is_known(entry) ||
@@ -146,6 +177,8 @@ mc_list_matcher *mc_list_matcher_without(const mc_list *list, GHashTable *ids)
             continue;
         }
         bool is_value = mc_invalidation_is_value(entry);
+        if (!is_value && leave_out_twin(matcher, twins, entry))
+            continue;
         for (size_t k = 0; k < entry->imprint_count; k++)
             mc_imprints_add(is_value ? matcher->values : matcher->clues, &entry->imprints[k],
                             entry->salt, i, mc_invalidation_is_mask(entry));
@@ -175,6 +208,8 @@ void mc_list_matcher_free(mc_list_matcher *matcher)
     g_hash_table_unref(matcher->exact);
     g_hash_table_unref(matcher->exceptions);
     g_hash_table_unref(matcher->owners);
+    g_hash_table_unref(matcher->last_twins);
+    g_hash_table_unref(matcher->left_out);
     mc_matcher_free(matcher->containment);
     mc_imprints_free(matcher->values);
     mc_imprints_free(matcher->clues);
@@ -341,13 +376,25 @@ static bool is_in_scope(trial *test, const mc_invalidation *entry)
 
 /* The owner of an innocent record may also hold the same text as poison, so only that very record
  * is cleared of an exact match. */
-static void consider(trial *test, mc_hit_kind kind, const mc_invalidation *entry)
+static void consider_one(trial *test, mc_hit_kind kind, const mc_invalidation *entry)
 {
     mc_hit hit = {kind, entry};
     bool judged_as_exact = kind != MC_HIT_EXACT && mc_digest_equal(&entry->exact, &test->exact);
     if (!judged_as_exact && is_in_scope(test, entry) &&
         !is_excepted(test, kind == MC_HIT_EXACT ? MC_SCOPE_RECORD : MC_SCOPE_OWNER, entry))
         g_array_append_val(test->hits, hit);
+}
+
+static void consider(trial *test, mc_hit_kind kind, const mc_invalidation *entry)
+{
+    consider_one(test, kind, entry);
+    if (!test->record->store || !g_hash_table_contains(test->matcher->last_twins, entry))
+        return;
+    mc_digest by_ref = ref_holder(MC_RECORD_REF(test->record));
+    const GPtrArray *own = filed_under(test->matcher->left_out, &entry->exact, &by_ref);
+    for (guint i = 0; own && i < own->len; i++)
+        if (twin_hash(own->pdata[i]) == twin_hash(entry))
+            consider_one(test, kind, own->pdata[i]);
 }
 
 static void find_held_by(trial *test, const mc_digest *holder, guint most)
