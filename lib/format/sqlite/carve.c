@@ -24,6 +24,7 @@ typedef struct {
     char where[64];
     bool sifted;
     bool striking; /* a second round, in which whole rows strike off their own remnants */
+    const GPtrArray *distinct; /* of `shapes` */
 } carving;
 
 static bool label_page(uint32_t number, bool overflow, void *data)
@@ -194,7 +195,8 @@ static bool carve_image(carving *c, mc_page_image image, bool trees, uint8_t *pa
     bool is_tree = mc_page_header_of(c->pages, page, image.number, &header);
     if (is_tree != trees)
         return true;
-    mc_cell_search search = {c->pages, c->shapes, exists ? c->owners[image.number] : NULL, page, 0};
+    mc_cell_search search = {c->pages, c->distinct, exists ? c->owners[image.number] : NULL, page,
+                             0};
     if (use == PAGE_TREE)
         return carve_live_page(c, &search, &header, image.number, error);
     if (is_current)
@@ -246,9 +248,11 @@ bool mc_sqlite_carve(mc_sqlite *sqlite, bool sifted, mc_carve_sink sink, void *d
     g_autoptr(GArray) chain = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     g_autoptr(mc_arena) arena = mc_arena_new();
     carving c = {pages, shapes, uses, owners, NULL, rows,   remnants, payload,
-                 chain, arena,  sink, data,   "",   sifted, false};
+                 chain, arena,  sink, data,   "",   sifted, false,    NULL};
 
     walk_trees(&c, sqlite, note_live);
+    g_autoptr(GPtrArray) distinct = mc_shapes_distinct(shapes);
+    c.distinct = distinct;
     if (!carve_images(&c, true, error) || !carve_images(&c, false, error))
         return false;
     if ((c.striking = sifted && mc_remnants_any(remnants))) {

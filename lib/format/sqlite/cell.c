@@ -1,4 +1,5 @@
 #include "format/sqlite/cell.h"
+#include "base/hash.h"
 #include "base/limits.h"
 
 enum { LONG_TYPE = 128 }; /* stands for all that take more than a byte */
@@ -97,6 +98,24 @@ mc_str mc_shape_learn(mc_shape *shape, mc_str payload)
     return mc_str_skip(payload, header);
 }
 
+GPtrArray *mc_shapes_distinct(const GPtrArray *shapes)
+{
+    GPtrArray *distinct = g_ptr_array_new();
+    g_autoptr(GHashTable) met = mc_str_table_new(NULL);
+    g_autoptr(GString) looks = g_string_new(NULL);
+    for (guint i = 0; i < shapes->len; i++) {
+        mc_shape *shape = shapes->pdata[i];
+        g_string_printf(looks, "%d %d %d %d ", shape->alias, shape->in_index, shape->is_internal,
+                        shape->rows >= ENOUGH_ROWS);
+        mc_str_append(looks, (mc_str){(const char *)shape->leading, sizeof shape->leading});
+        mc_str_append(looks, (mc_str){(const char *)shape->seen->data, shape->seen->len});
+        mc_str_append(looks, (mc_str){(const char *)shape->banned->data, shape->banned->len});
+        if (g_hash_table_add(met, mc_str_key(mc_str_of_string(looks))))
+            g_ptr_array_add(distinct, shape);
+    }
+    return distinct;
+}
+
 /* The one type that a leading column always has, or -1. */
 static int only_type(const mc_shape *shape, guint column)
 {
@@ -176,9 +195,9 @@ static bool whole_cell(const mc_cell_search *search, uint32_t at, bool in_index,
     cell->rowid = (int64_t)rowid;
     cell->shape = NULL;
     int best = 0;
-    for (guint i = 0; i < search->shapes->len; i++) {
-        const mc_shape *shape = search->shapes->pdata[i];
-        int score = shape->in_index == in_index ? likeness(search, shape, cell, false) : 0;
+    for (guint i = 0; i <= search->shapes->len; i++) {
+        const mc_shape *shape = i < search->shapes->len ? search->shapes->pdata[i] : search->owner;
+        int score = shape && shape->in_index == in_index ? likeness(search, shape, cell, false) : 0;
         cell->shape = score > best ? shape : cell->shape;
         best = MAX(best, score);
     }

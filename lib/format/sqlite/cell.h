@@ -21,6 +21,10 @@ GPtrArray *mc_shapes_of(mc_sqlite *sqlite);
 /* Learns from a live row, and returns the bytes of its values. */
 mc_str mc_shape_learn(mc_shape *shape, mc_str payload);
 
+/* Lends those of `shapes` that a cell could tell apart, the first of each kind. Call it once they
+ * have learned. Thousands of tables mostly have a few shapes, and each is tried on every cell. */
+GPtrArray *mc_shapes_distinct(const GPtrArray *shapes);
+
 enum { MC_MOST_COLUMNS = 256 };
 
 typedef struct {
@@ -36,8 +40,8 @@ typedef struct {
 
 typedef struct {
     const mc_pages *pages;
-    const GPtrArray *shapes;
-    const mc_shape *owner; /* of the page, if it is known */
+    const GPtrArray *shapes; /* need not have `owner` */
+    const mc_shape *owner;   /* of the page, if it is known */
     const uint8_t *page;
     uint32_t end; /* of the free space being searched */
 } mc_cell_search;
