@@ -1,5 +1,5 @@
 #include "analyze/timeline.h"
-#include "archive/ledger/operation.h"
+#include "archive/ledger/outcomes.h"
 #include "archive/snapshot/drift.h"
 #include "archive/snapshot/history.h"
 #include "store/message.h"
@@ -8,7 +8,7 @@ typedef struct {
     mc_step_visitor visit;
     void *data;
     const mc_drift *drift; /* NULL when a snapshot is audited */
-    mc_tally *ours;
+    const mc_tally *ours;
 } walk;
 
 bool mc_timeline_applies(mc_run *run)
@@ -74,31 +74,6 @@ GPtrArray *mc_timeline_points(mc_run *run, const mc_store *store, GError **error
     return g_steal_pointer(&points);
 }
 
-/* Of what a record was turned into. */
-static uint64_t hash_outcome(const mc_record *subject, const mc_record *after)
-{
-    uint64_t hash = mc_hash_chain(mc_hash(subject->container), mc_hash(subject->key));
-    return after ? mc_hash_chain(mc_hash_chain(hash, mc_hash(after->text)), mc_hash(after->owner))
-                 : hash;
-}
-
-typedef struct {
-    const mc_store *store;
-    mc_tally *outcomes;
-} our_edits;
-
-static void note_ours(const mc_edit *edit, void *data)
-{
-    const our_edits *ours = data;
-    if (strcmp(mc_edit_subject(edit)->store->name, ours->store->name) == 0)
-        mc_tally_add(ours->outcomes, hash_outcome(mc_edit_subject(edit), edit->after));
-}
-
-static bool load_ours(mc_archive *archive, const mc_store *store, mc_tally *ours, GError **error)
-{
-    return mc_operations_each_edit(archive, NULL, note_ours, &(our_edits){store, ours}, error);
-}
-
 static const mc_record *if_live(const mc_record *record)
 {
     return record && record->state == MC_STATE_LIVE ? record : NULL;
@@ -109,7 +84,7 @@ static void take_step(const walk *w, mc_step step)
     const mc_record *subject = step.after ?: step.before;
     if (step.after && mc_is_notice(step.after->text))
         return;
-    if (subject && step.from && !mc_tally_get(w->ours, hash_outcome(subject, step.after)))
+    if (subject && step.from && !mc_tally_get(w->ours, mc_outcome_hash(subject, step.after)))
         w->visit(&step, w->data);
 }
 
@@ -154,12 +129,11 @@ bool mc_timeline_each(mc_run *run, mc_store *store, mc_step_visitor visit, void 
     mc_archive *archive = mc_run_options(run)->archive;
     mc_history_options options = {
         .store = store->name, .until = audited_snapshot(run), .changed_only = true};
-    g_autoptr(mc_tally) ours = mc_tally_new();
-    walk w = {visit, data, NULL, ours};
+    walk w = {visit, data, NULL, NULL};
     if (store->role == MC_ROLE_LOG || store->status == MC_STATUS_UNREADABLE)
         return true;
     if ((!options.until && !(w.drift = mc_drift_of(archive, store, error))) ||
-        !load_ours(archive, store, ours, error) ||
+        !(w.ours = mc_outcomes(archive, error)) ||
         !mc_history_each(archive, &options, visit_versions, &w, error))
         return false;
     if (!w.drift)

@@ -99,6 +99,12 @@ void mc_str_lists_add(GHashTable *table, mc_str key, const void *item)
     g_ptr_array_add(list, (gpointer)item);
 }
 
+const GPtrArray *mc_str_lists_get(GHashTable *table, mc_str key)
+{
+    static const GPtrArray none;
+    return g_hash_table_lookup(table, &key) ?: &none;
+}
+
 mc_str *mc_str_key(mc_str s)
 {
     mc_str *key = g_malloc0(sizeof *key + s.len + 1);

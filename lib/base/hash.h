@@ -45,3 +45,5 @@ gboolean mc_str_key_equal(gconstpointer a, gconstpointer b);
 /* Such a table with a GPtrArray of lent items under each key. */
 GHashTable *mc_str_lists_new(void);
 void mc_str_lists_add(GHashTable *table, mc_str key, const void *item);
+/* The items under `key`, which may be none. */
+const GPtrArray *mc_str_lists_get(GHashTable *table, mc_str key);

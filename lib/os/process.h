@@ -11,6 +11,14 @@ typedef struct {
     bool current; /* it has one open that is there now */
 } mc_process;
 
+/* What is open at one moment, that of the first question. Finding that out is slow, so one serves
+ * a whole pass over the stores. */
+typedef struct mc_open_files mc_open_files;
+
+mc_open_files *mc_open_files_new(void);
+void mc_open_files_free(mc_open_files *files);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_open_files, mc_open_files_free)
+
 /* An mc_process for each that has any of `paths` open, under whatever name, or a former file
  * of that path. */
-GArray *mc_process_list_using(const GPtrArray *paths);
+GArray *mc_process_list_using(mc_open_files *files, const GPtrArray *paths);

@@ -81,12 +81,7 @@ static bool find_split_rows(const search *s, GError **error)
         if (!target->present && target->record->native.len)
             g_ptr_array_add(absent, (void *)target->record);
     }
-    for (guint i = 0; i < s->stores->len; i++) {
-        if (!mc_plan_find_rows(s->plan, s->stores->pdata[i], absent, offer_unchanged, s->targets,
-                               error))
-            return false;
-    }
-    return true;
+    return mc_plan_find_rows(s->plan, s->stores, absent, offer_unchanged, s->targets, error);
 }
 
 /* Reads the stores for `guess` with its copies and matches, and returns what the request picks in

@@ -43,10 +43,9 @@ static bool drop_later_files(mc_sketch *sketch, const mc_rewrite *r, GError **er
     return true;
 }
 
-static bool draw_frames(mc_sketch *sketch, const mc_plan *plan, const mc_rewrite *r,
+static bool draw_frames(mc_sketch *sketch, mc_list_matcher *matcher, const mc_rewrite *r,
                         const GArray *left_out, bool *lacks, GError **error)
 {
-    g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(plan->list);
     for (guint i = 0; i < r->frames->files->len; i++) {
         const mc_framed_file *file = &g_array_index(r->frames->files, mc_framed_file, i);
         bool own;
@@ -62,7 +61,7 @@ static bool draw_frames(mc_sketch *sketch, const mc_plan *plan, const mc_rewrite
 }
 
 /* From its records alone, for a format that needs nothing around them. */
-static bool draw_records(mc_sketch *sketch, const mc_plan *plan, const mc_rewrite *r)
+static bool draw_records(mc_sketch *sketch, const mc_rewrite *r)
 {
     const GPtrArray *files = r->frames->store->files;
     for (guint i = 0; i < files->len; i++) {
@@ -74,11 +73,11 @@ static bool draw_records(mc_sketch *sketch, const mc_plan *plan, const mc_rewrit
     }
     /* What can still be read of it would be missing. */
     uint64_t sum = 0;
-    for (guint i = 0; !r->store->records && i < plan->edits->len; i++) {
-        const mc_record *after = g_array_index(plan->edits, mc_edit, i).after;
+    for (guint i = 0; !r->store->records && i < r->edits->len; i++) {
+        const mc_record *after = g_array_index(r->edits, mc_edit, i).after;
         sum += after && mc_sketch_takes(r->store, after) ? mc_record_version_hash(after) : 0;
     }
-    return sum && mc_sketch_apply(sketch, plan->edits, NULL) && mc_sketch_reads_as(sketch, sum);
+    return sum && mc_sketch_apply(sketch, r->edits, NULL) && mc_sketch_reads_as(sketch, sum);
 }
 
 static void give_up(mc_plan *plan, const mc_rewrite *r, const char *why)
@@ -106,7 +105,7 @@ static bool fall_back(mc_plan *plan, const mc_rewrite *r, const char *why, GErro
         g_autoptr(mc_sketch) sketch = mc_sketch_new(r->store, error);
         if (!sketch)
             return false;
-        if (!draw_records(sketch, plan, r)) {
+        if (!draw_records(sketch, r)) {
             give_up(plan, r, why);
             return true;
         }
@@ -136,20 +135,21 @@ static bool is_as_then(const mc_rewrite *r)
 
 /* Whether the records' own edits give the same bytes, and their reverse the present ones. That
  * spares the archive a copy of the file. */
-static bool records_suffice(const mc_plan *plan, const mc_rewrite *r, const mc_sketch *then)
+static bool records_suffice(const mc_rewrite *r, const mc_sketch *then)
 {
     g_autoptr(mc_sketch) edited = mc_sketch_new(r->store, NULL);
-    g_autoptr(GArray) reverse = g_array_copy(plan->edits);
+    g_autoptr(GArray) reverse = g_array_copy((GArray *)r->edits);
     for (guint i = 0; i < reverse->len; i++) {
         mc_edit *edit = &g_array_index(reverse, mc_edit, i);
         *edit = (mc_edit){edit->after, edit->before};
     }
-    return edited && mc_sketch_copy(edited, NULL) && mc_sketch_apply(edited, plan->edits, NULL) &&
+    return edited && mc_sketch_copy(edited, NULL) && mc_sketch_apply(edited, r->edits, NULL) &&
            mc_sketch_equals(edited, then) && mc_sketch_apply(edited, reverse, NULL) &&
            mc_sketch_equals(edited, NULL);
 }
 
-bool mc_plan_rewrite(mc_plan *plan, const mc_rewrite *r, const GArray *left_out, GError **error)
+bool mc_plan_rewrite(mc_plan *plan, const mc_rewrite *r, const GArray *left_out,
+                     mc_list_matcher *matcher, GError **error)
 {
     if (!r->is_broken && is_as_then(r))
         return true;
@@ -160,14 +160,14 @@ bool mc_plan_rewrite(mc_plan *plan, const mc_rewrite *r, const GArray *left_out,
         return false;
     g_autoptr(GError) why = NULL;
     bool lacks = false;
-    if (!draw_frames(then, plan, r, left_out, &lacks, &why)) {
+    if (!draw_frames(then, matcher, r, left_out, &lacks, &why)) {
         if (why->code != MC_ERROR_IO && why->code != MC_ERROR_NO_SPACE &&
             why->code != MC_ERROR_CANCELLED)
             return fall_back(plan, r, why->message, error);
         g_propagate_error(error, g_steal_pointer(&why));
         return false;
     }
-    if (!r->is_broken && records_suffice(plan, r, then))
+    if (!r->is_broken && records_suffice(r, then))
         return true;
     if (r->is_broken)
         mc_plan_mend(plan, r->store, false);
@@ -176,11 +176,11 @@ bool mc_plan_rewrite(mc_plan *plan, const mc_rewrite *r, const GArray *left_out,
     return mc_sketch_plan(then, plan, error);
 }
 
-static bool is_filled(const mc_plan *plan, const mc_store *store, const char *name)
+static bool is_filled(const mc_rewrite *r, const char *name)
 {
-    for (guint i = 0; i < plan->edits->len; i++) {
-        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
-        if (!edit->before && edit->after->store == store && mc_str_is(edit->after->file, name))
+    for (guint i = 0; i < r->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(r->edits, mc_edit, i);
+        if (!edit->before && mc_str_is(edit->after->file, name))
             return true;
     }
     return false;
@@ -210,7 +210,7 @@ bool mc_plan_note_frames(mc_plan *plan, const mc_rewrite *r, GError **error)
     for (guint i = 0; i < r->frames->files->len; i++) {
         const mc_framed_file *file = &g_array_index(r->frames->files, mc_framed_file, i);
         bool lacks = false;
-        if (!r->store->importer->salvage_line && is_filled(plan, r->store, file->name) &&
+        if (!r->store->importer->salvage_line && is_filled(r, file->name) &&
             !lacks_text(r, file, &lacks, error))
             return false;
         if (lacks)

@@ -14,7 +14,8 @@ typedef struct {
     mc_plan *plan;
     const mc_rollback_request *request;
     mc_feed *past;
-    GPtrArray *stores; /* the live ones that `past` holds */
+    GHashTable *past_by_name; /* its stores */
+    GPtrArray *stores;        /* the live ones that `past` holds */
     mc_tally *then, *met;
     mc_selector *selector;
     GPtrArray *later, *earlier; /* of mc_record: only now, and only then */
@@ -59,21 +60,17 @@ static bool keep_earlier(const mc_record *record, void *data, GError **error G_G
     return true;
 }
 
-static mc_rewrite *text_store(const comparing *c, const mc_store *store)
-{
-    for (guint i = 0; i < c->texts->len; i++) {
-        if (g_array_index(c->texts, mc_rewrite, i).store == store)
-            return &g_array_index(c->texts, mc_rewrite, i);
-    }
-    return NULL;
-}
-
 static bool play_past(comparing *c, mc_sink sink, GError **error)
 {
+    g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < c->texts->len; i++) {
+        mc_rewrite *text = &g_array_index(c->texts, mc_rewrite, i);
+        g_hash_table_insert(texts, text->store, text);
+    }
     for (guint i = 0; i < c->stores->len; i++) {
         mc_store *store =
-            mc_stores_find(c->past->stores, ((const mc_store *)c->stores->pdata[i])->name);
-        c->playing = text_store(c, c->stores->pdata[i]);
+            g_hash_table_lookup(c->past_by_name, ((const mc_store *)c->stores->pdata[i])->name);
+        c->playing = g_hash_table_lookup(texts, c->stores->pdata[i]);
         if (!c->past->play_store(c->past, store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE,
                                  sink, c, error))
             return false;
@@ -121,7 +118,7 @@ static bool choose_stores(comparing *c, GError **error)
     g_autoptr(GPtrArray) all = mc_plan_stores(c->plan);
     const char *only = c->request->filter.store;
     for (guint i = 0; i < all->len; i++) {
-        mc_store *store = all->pdata[i], *then = mc_stores_find(c->past->stores, store->name);
+        mc_store *store = all->pdata[i], *then = g_hash_table_lookup(c->past_by_name, store->name);
         if (only && strcmp(only, store->name) != 0)
             continue;
         if (then && !add_text_store(c, store, then, error))
@@ -154,8 +151,8 @@ static void note_unreadable(const comparing *c)
         const mc_store *store = c->stores->pdata[i];
         if (store->is_replaced || (store->importer && store->status != MC_STATUS_UNREADABLE))
             continue;
-        const mc_importer *importer = mc_importer_named(
-            c->plan->context.importers, mc_stores_find(c->past->stores, store->name)->format);
+        const mc_store *then = g_hash_table_lookup(c->past_by_name, store->name);
+        const mc_importer *importer = mc_importer_named(c->plan->context.importers, then->format);
         if (importer && importer->replaces_file && is_narrowed(c))
             mc_plan_note(c->plan,
                          "%s is gone or unreadable, so it can be rolled back only as a whole, with "
@@ -179,7 +176,7 @@ static bool is_mended(const mc_plan *plan, const mc_store *store)
 static bool is_known(comparing *c, const mc_edit *edit, bool *known, GError **error)
 {
     const mc_store *now = mc_edit_subject(edit)->store,
-                   *then = mc_stores_find(c->past->stores, now->name);
+                   *then = g_hash_table_lookup(c->past_by_name, now->name);
     if (now->importer && now->importer->rolls_back && !now->importer->rolls_back(then, edit)) {
         if (edit->before)
             mc_plan_note(c->plan, "The snapshot shows nothing of %.*s in %s, which is left alone.",
@@ -273,7 +270,7 @@ static void note_sources(const comparing *c)
 {
     for (guint i = 0; i < c->stores->len; i++) {
         const mc_store *then =
-            mc_stores_find(c->past->stores, ((const mc_store *)c->stores->pdata[i])->name);
+            g_hash_table_lookup(c->past_by_name, ((const mc_store *)c->stores->pdata[i])->name);
         const mc_snapshot *snapshot = mc_snapshot_of_store(c->past, then);
         c->plan->unrecoverable += mc_snapshot_erased(c->past, then);
         mc_plan_note(c->plan, "The state is that of snapshot %u, as of %s.", snapshot->number,
@@ -304,14 +301,20 @@ static bool plan_files(comparing *c, const GArray *all, GError **error)
         else
             g_array_append_vals(c->left_out, &(mc_edit){edit->after, edit->before}, 1);
     }
+    g_autoptr(mc_edit_groups) made = mc_edit_groups_new(edits),
+                              left_out = mc_edit_groups_new(c->left_out);
+    g_autoptr(mc_list_matcher) matcher = mc_list_matcher_new(c->plan->list);
     for (guint i = 0; i < c->texts->len; i++) {
-        const mc_rewrite *text = &g_array_index(c->texts, mc_rewrite, i);
+        mc_rewrite *text = &g_array_index(c->texts, mc_rewrite, i);
+        text->edits = mc_edit_groups_of(made, text->store);
         if (is_narrowed(c) && !g_hash_table_contains(c->by_offset, text->store))
             mc_place_exchanged(text, edits);
-        else if (is_narrowed(c) && !mc_place_insertions(text, edits, error))
+        else if (is_narrowed(c) && !mc_place_insertions(text, text->edits, error))
             return false;
-        if (!(is_narrowed(c) ? mc_plan_note_frames(c->plan, text, error)
-                             : mc_plan_rewrite(c->plan, text, c->left_out, error)))
+        if (!(is_narrowed(c)
+                  ? mc_plan_note_frames(c->plan, text, error)
+                  : mc_plan_rewrite(c->plan, text, mc_edit_groups_of(left_out, text->store),
+                                    matcher, error)))
             return false;
     }
     return true;
@@ -364,10 +367,12 @@ mc_plan *mc_rollback_plan(const mc_plan_context *context, const mc_rollback_requ
     g_autoptr(GArray) texts = g_array_new(FALSE, FALSE, sizeof(mc_rewrite));
     g_autoptr(GArray) left_out = g_array_new(FALSE, FALSE, sizeof(mc_edit));
     g_autoptr(GHashTable) by_offset = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) past_by_name = mc_stores_by_name(past->stores);
     g_array_set_clear_func(texts, clear_rewrite);
     comparing c = {.plan = plan,
                    .request = request,
                    .past = past,
+                   .past_by_name = past_by_name,
                    .stores = stores,
                    .then = then,
                    .met = met,

@@ -14,3 +14,11 @@ mc_store *mc_stores_find(const GPtrArray *stores, const char *name)
     }
     return NULL;
 }
+
+GHashTable *mc_stores_by_name(const GPtrArray *stores)
+{
+    GHashTable *table = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = stores->len; i-- > 0;)
+        g_hash_table_replace(table, ((mc_store *)stores->pdata[i])->name, stores->pdata[i]);
+    return table;
+}

@@ -6,3 +6,5 @@
 GPtrArray *mc_stores_new(void);
 /* The one of that name, or NULL. */
 mc_store *mc_stores_find(const GPtrArray *stores, const char *name);
+/* A table from each name to that store, for looking up many. It lends both. */
+GHashTable *mc_stores_by_name(const GPtrArray *stores);

@@ -341,14 +341,18 @@ void mc_saved_stores_clear(mc_saved_stores *stores)
 
 static mc_store *saved_store(mc_saved_stores *stores, const char *name)
 {
-    if (!stores->stores)
+    if (!stores->stores) {
         stores->stores =
             g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)mc_store_unref);
+        for (guint i = stores->estate ? stores->estate->stores->len : 0; i-- > 0;) {
+            mc_store *live = stores->estate->stores->pdata[i];
+            g_hash_table_replace(stores->stores, live->name, mc_store_ref(live));
+        }
+    }
     mc_store *store = g_hash_table_lookup(stores->stores, name);
     if (store)
         return store;
-    store = stores->estate ? mc_stores_find(stores->estate->stores, name) : NULL;
-    store = store ? mc_store_ref(store) : mc_store_new(name, name, MC_FORMAT_UNKNOWN);
+    store = mc_store_new(name, name, MC_FORMAT_UNKNOWN);
     g_hash_table_insert(stores->stores, store->name, store);
     return store;
 }

@@ -135,11 +135,13 @@ static bool note_found(const mc_record *row, void *found, GError **error G_GNUC_
 static bool plan_user_row(mc_forgetting *job, const user_row *user, GError **error)
 {
     g_autoptr(GPtrArray) sought = g_ptr_array_new(), found = mc_record_array_new();
+    g_autoptr(GPtrArray) stores = g_ptr_array_new();
     g_ptr_array_add(sought, (void *)user->row);
+    g_ptr_array_add(stores, user->row->store);
     if (user->cells->pdata[0] == user->row)
         note_found(user->row, found, NULL);
     else if (user->row->native.len &&
-             !mc_plan_find_rows(job->plan, user->row->store, sought, note_found, found, error))
+             !mc_plan_find_rows(job->plan, stores, sought, note_found, found, error))
         return false;
     const mc_record *row = found->len ? mc_plan_keep(job->plan, found->pdata[0]) : NULL;
     bool goes =

@@ -12,6 +12,7 @@
 typedef struct {
     GPtrArray *results; /* of mc_freeze_result */
     GPtrArray *to_freeze, *to_thaw;
+    mc_open_files *open_files;
     bool force;
 } freezing;
 
@@ -52,12 +53,12 @@ static void result_free(void *data)
     g_free(result);
 }
 
-static mc_freeze_result *add_result(GPtrArray *results, mc_store *store)
+static mc_freeze_result *add_result(GPtrArray *results, mc_open_files *open_files, mc_store *store)
 {
     mc_freeze_result *result = g_new(mc_freeze_result, 1);
     *result = (mc_freeze_result){.store = mc_store_ref(store),
                                  .caveats = g_ptr_array_new_with_free_func(g_free),
-                                 .holders = mc_processes_using(store),
+                                 .holders = mc_processes_using(open_files, store),
                                  .blocked = -1,
                                  .got_through = g_ptr_array_new()};
     result->frozen = is_frozen(store, &result->blocked);
@@ -82,8 +83,9 @@ static void thaw_one(mc_freeze_result *result)
 GPtrArray *mc_thaw_stores(const GPtrArray *stores, bool dry_run)
 {
     GPtrArray *results = g_ptr_array_new_with_free_func(result_free);
+    g_autoptr(mc_open_files) open_files = mc_open_files_new();
     for (guint i = 0; i < stores->len; i++) {
-        mc_freeze_result *result = add_result(results, stores->pdata[i]);
+        mc_freeze_result *result = add_result(results, open_files, stores->pdata[i]);
         if (result->frozen && !dry_run)
             thaw_one(result);
     }
@@ -210,6 +212,7 @@ static void freezing_free(void *data)
     g_ptr_array_unref(f->to_freeze);
     g_ptr_array_unref(f->to_thaw);
     g_ptr_array_unref(f->results);
+    mc_open_files_free(f->open_files);
     g_free(f);
 }
 
@@ -217,7 +220,7 @@ static freezing *begin(mc_plan *plan, bool force)
 {
     freezing *f = plan->act_data = g_new(freezing, 1);
     *f = (freezing){g_ptr_array_new_with_free_func(result_free), g_ptr_array_new(),
-                    g_ptr_array_new(), force};
+                    g_ptr_array_new(), mc_open_files_new(), force};
     plan->free_act_data = freezing_free;
     return f;
 }
@@ -228,18 +231,17 @@ const GPtrArray *mc_freeze_results(const mc_plan *plan)
                                                 : NULL;
 }
 
-static bool add_store(mc_plan *plan, mc_store *store, bool freeze, GError **error)
+static void add_store(mc_plan *plan, mc_store *store, bool freeze)
 {
     if (mc_store_is_gone(store))
-        return true;
+        return;
     freezing *f = plan->act_data;
-    mc_freeze_result *result = add_result(f->results, store);
+    mc_freeze_result *result = add_result(f->results, f->open_files, store);
     g_autoptr(GError) failure = NULL;
     g_autoptr(mc_guards) guards = freeze ? foresee(result, f->force, &failure) : NULL;
     set_trouble(result, failure);
     if (freeze ? guards != NULL : result->frozen)
         g_ptr_array_add(freeze ? f->to_freeze : f->to_thaw, result);
-    return !result->frozen || mc_freeze_find_late_writes(plan, result, error);
 }
 
 static void put_names(GString *details, const char *member, const GPtrArray *results, bool only_new)
@@ -253,13 +255,14 @@ static void put_names(GString *details, const char *member, const GPtrArray *res
     mc_json_end_array(details);
 }
 
-static void finish(mc_plan *plan)
+static bool finish(mc_plan *plan, GError **error)
 {
     const freezing *f = plan->act_data;
     put_names(plan->details, "frozen", f->to_freeze, false);
     put_names(plan->details, "newly_frozen", f->to_freeze, true);
     put_names(plan->details, "thawed", f->to_thaw, false);
     plan->act = f->to_freeze->len || f->to_thaw->len ? act : NULL;
+    return mc_freeze_find_late_writes(plan, f->results, error);
 }
 
 static bool is_meant(const mc_store *store, const char *name)
@@ -292,27 +295,32 @@ mc_plan *mc_freeze_plan(const mc_plan_context *context, const mc_freeze_request 
         }
     }
     for (guint i = 0; i < stores->len; i++) {
-        if ((meant[i] || !request->names) &&
-            !add_store(plan, stores->pdata[i], request->freeze, error))
-            return NULL;
+        if (meant[i] || !request->names)
+            add_store(plan, stores->pdata[i], request->freeze);
     }
-    finish(plan);
-    return g_steal_pointer(&plan);
+    return finish(plan, error) ? g_steal_pointer(&plan) : NULL;
+}
+
+static GHashTable *set_of(const mc_value *names)
+{
+    GHashTable *set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    mc_value_each (name, names)
+        g_hash_table_add(set, mc_str_dup(name->text) ?: g_strdup(""));
+    return set;
 }
 
 static bool plan_listed(mc_plan *plan, const mc_value *to_freeze, const mc_value *to_thaw,
                         GError **error)
 {
     begin(plan, true);
+    g_autoptr(GHashTable) frozen = set_of(to_freeze), thawed = set_of(to_thaw);
     for (guint i = 0; i < plan->estate->stores->len; i++) {
         mc_store *store = plan->estate->stores->pdata[i];
-        bool freeze = mc_value_has_string(to_freeze, store->name);
-        if ((freeze || mc_value_has_string(to_thaw, store->name)) &&
-            !add_store(plan, store, freeze, error))
-            return false;
+        bool freeze = g_hash_table_contains(frozen, store->name);
+        if (freeze || g_hash_table_contains(thawed, store->name))
+            add_store(plan, store, freeze);
     }
-    finish(plan);
-    return true;
+    return finish(plan, error);
 }
 
 bool mc_freeze_plan_undo(mc_plan *plan, const mc_operation *operation, GError **error)

@@ -6,7 +6,7 @@ typedef struct {
     mc_freeze_result *result;
     GHashTable *expected; /* how many of each version there should be */
     int64_t total;
-    mc_tally *followed; /* keys of the rows that a repair changed by a foreign key */
+    const mc_tally *followed; /* keys of the rows that a repair changed by a foreign key */
 } ledger;
 
 /* The key of an item starts with that of its row. */
@@ -24,8 +24,7 @@ static bool was_followed(const ledger *l, const mc_record *record)
 
 static int64_t add(ledger *l, const mc_record *record, int change)
 {
-    if (!record || record->state != MC_STATE_LIVE ||
-        strcmp(record->store->name, l->result->store->name) != 0 || was_followed(l, record))
+    if (!record || record->state != MC_STATE_LIVE || was_followed(l, record))
         return 0;
     void *hash = GSIZE_TO_POINTER(mc_record_version_hash(record));
     int count = GPOINTER_TO_INT(g_hash_table_lookup(l->expected, hash));
@@ -48,18 +47,6 @@ static bool meet(const mc_record *record, void *data, GError **error G_GNUC_UNUS
     if (add(l, record, -1) < 0)
         g_ptr_array_add(l->result->got_through, mc_plan_keep(l->plan, record));
     return true;
-}
-
-/* The index of the operation that froze the store, or of none. */
-static guint last_freeze(const GPtrArray *operations, const char *name)
-{
-    for (guint i = operations->len; i-- > 0;) {
-        const mc_operation *operation = operations->pdata[i];
-        if (operation->state == MC_OPERATION_DONE &&
-            mc_value_has_string(mc_value_get(operation->details, "frozen"), name))
-            return i;
-    }
-    return operations->len;
 }
 
 /* The freeze took its snapshot once the guards stood, which is the first after it began. */
@@ -85,63 +72,107 @@ static bool has_effect(const GPtrArray *operations, const mc_operation *operatio
            (!undone || undone->state != MC_OPERATION_ABANDONED);
 }
 
-static bool note_followed(ledger *l, const mc_operation *operation, GError **error)
+/* What memcase itself has changed since a freeze. */
+typedef struct {
+    GPtrArray *saved;     /* of mc_saved_edits */
+    GHashTable *by_store; /* their edits, oldest first, by the store's name */
+    mc_tally *followed;
+} repairs;
+
+static void clear_repairs(repairs *since)
 {
-    g_autoptr(mc_saved_edits) saved =
-        mc_operation_edits(l->plan->context.archive, operation, NULL, error);
-    for (guint i = 0; saved && i < saved->edits->len; i++) {
-        const mc_record *record = mc_edit_subject(&g_array_index(saved->edits, mc_edit, i));
+    g_hash_table_unref(since->by_store);
+    g_ptr_array_unref(since->saved);
+    mc_tally_free(since->followed);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(repairs, clear_repairs)
+
+static bool add_repair(repairs *since, mc_archive *archive, const mc_operation *operation,
+                       GError **error)
+{
+    mc_saved_edits *saved = mc_operation_edits(archive, operation, NULL, error);
+    if (!saved)
+        return false;
+    g_ptr_array_add(since->saved, saved);
+    for (guint i = 0; i < saved->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(saved->edits, mc_edit, i);
+        const mc_record *record = mc_edit_subject(edit);
         if (record->flags & MC_RECORD_DEPENDENT)
-            mc_tally_add(l->followed, mc_record_key_hash(record));
+            mc_tally_add(since->followed, mc_record_key_hash(record));
+        if (record->state != MC_STATE_FRAME)
+            mc_str_lists_add(since->by_store, mc_str_of(record->store->name), edit);
     }
-    return saved;
+    return true;
 }
 
-static bool allow_for(ledger *l, const mc_operation *operation, GError **error)
+static bool compare(mc_plan *plan, mc_freeze_result *result, mc_feed *feed, mc_store *then,
+                    const repairs *since, GError **error)
 {
-    g_autoptr(mc_saved_edits) saved =
-        mc_operation_edits(l->plan->context.archive, operation, NULL, error);
-    for (guint i = 0; saved && i < saved->edits->len; i++) {
-        if (mc_edit_subject(&g_array_index(saved->edits, mc_edit, i))->state == MC_STATE_FRAME)
-            continue;
-        add(l, g_array_index(saved->edits, mc_edit, i).after, 1);
-        add(l, g_array_index(saved->edits, mc_edit, i).before, -1);
+    g_autoptr(GHashTable) expected = g_hash_table_new(NULL, NULL);
+    ledger l = {.plan = plan, .result = result, .expected = expected, .followed = since->followed};
+    if (!feed->play_store(feed, then, MC_WANT_NATIVE, expect, &l, error))
+        return false;
+    const GPtrArray *edits = mc_str_lists_get(since->by_store, mc_str_of(then->name));
+    for (guint i = 0; i < edits->len; i++) {
+        add(&l, ((const mc_edit *)edits->pdata[i])->after, 1);
+        add(&l, ((const mc_edit *)edits->pdata[i])->before, -1);
     }
-    return saved;
+    if (!mc_store_read(result->store, MC_WANT_NATIVE, meet, &l, error))
+        return false;
+    result->vanished = result->store->status == MC_STATUS_OK ? (size_t)l.total : 0;
+    return true;
 }
 
-bool mc_freeze_find_late_writes(mc_plan *plan, mc_freeze_result *result, GError **error)
+/* `frozen` has the results of the stores that the operation at `index` was the last to freeze. */
+static bool compare_all(mc_plan *plan, GHashTable *frozen, const GPtrArray *operations, guint index,
+                        GError **error)
 {
     mc_archive *archive = plan->context.archive;
-    const GPtrArray *operations = mc_operations(archive, error);
-    guint first = last_freeze(operations, result->store->name);
-    const mc_snapshot *snapshot =
-        first < operations->len ? snapshot_of(archive, operations->pdata[first]) : NULL;
+    const mc_snapshot *snapshot = snapshot_of(archive, operations->pdata[index]);
     if (!snapshot)
         return true;
     g_autoptr(mc_feed) feed = mc_snapshot_feed(archive, snapshot, error);
-    g_autoptr(GHashTable) expected = g_hash_table_new(NULL, NULL);
-    g_autoptr(mc_tally) followed = mc_tally_new();
-    ledger l = {.plan = plan, .result = result, .expected = expected, .followed = followed};
-    for (guint i = first + 1; feed && i < operations->len; i++) {
+    if (!feed)
+        return false;
+    g_auto(repairs) since = {g_ptr_array_new_with_free_func((GDestroyNotify)mc_saved_edits_free),
+                             mc_str_lists_new(), mc_tally_new()};
+    for (guint i = index + 1; i < operations->len; i++) {
         if (has_effect(operations, operations->pdata[i]) &&
-            !note_followed(&l, operations->pdata[i], error))
+            !add_repair(&since, archive, operations->pdata[i], error))
             return false;
     }
-    for (guint i = 0; feed && i < feed->stores->len; i++) {
+    for (guint i = 0; i < feed->stores->len; i++) {
         mc_store *then = feed->stores->pdata[i];
-        if (strcmp(then->name, result->store->name) != 0 || then->status != MC_STATUS_OK)
-            continue;
-        if (!feed->play_store(feed, then, MC_WANT_NATIVE, expect, &l, error))
+        mc_freeze_result *result = g_hash_table_lookup(frozen, then->name);
+        if (result && then->status == MC_STATUS_OK &&
+            !compare(plan, result, feed, then, &since, error))
             return false;
-        for (guint j = first + 1; j < operations->len; j++) {
-            const mc_operation *operation = operations->pdata[j];
-            if (has_effect(operations, operation) && !allow_for(&l, operation, error))
-                return false;
-        }
-        if (!mc_store_read(result->store, MC_WANT_NATIVE, meet, &l, error))
-            return false;
-        result->vanished = result->store->status == MC_STATUS_OK ? (size_t)l.total : 0;
     }
-    return feed;
+    return true;
+}
+
+bool mc_freeze_find_late_writes(mc_plan *plan, const GPtrArray *results, GError **error)
+{
+    g_autoptr(GHashTable) left = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < results->len; i++) {
+        mc_freeze_result *result = results->pdata[i];
+        if (result->frozen)
+            g_hash_table_insert(left, result->store->name, result);
+    }
+    const GPtrArray *operations = mc_operations(plan->context.archive, error);
+    for (guint i = operations->len; g_hash_table_size(left) && i-- > 0;) {
+        const mc_operation *operation = operations->pdata[i];
+        if (operation->state != MC_OPERATION_DONE)
+            continue;
+        g_autoptr(GHashTable) frozen = g_hash_table_new(g_str_hash, g_str_equal);
+        mc_value_each (named, mc_value_get(operation->details, "frozen")) {
+            g_autofree char *name = mc_str_dup(named->text);
+            void *key, *result;
+            if (name && g_hash_table_steal_extended(left, name, &key, &result))
+                g_hash_table_insert(frozen, key, result);
+        }
+        if (g_hash_table_size(frozen) && !compare_all(plan, frozen, operations, i, error))
+            return false;
+    }
+    return true;
 }

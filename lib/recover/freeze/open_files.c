@@ -2,12 +2,12 @@
 #include "format/folder.h"
 #include "store/importer.h"
 
-GArray *mc_processes_using(const mc_store *store)
+GArray *mc_processes_using(mc_open_files *files, const mc_store *store)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
     for (guint i = 0; i < store->files->len; i++)
         g_ptr_array_add(paths, ((const mc_file *)store->files->pdata[i])->location);
-    return mc_process_list_using(paths);
+    return mc_process_list_using(files, paths);
 }
 
 char *mc_processes_name(const GArray *processes, mc_holders which)
@@ -28,11 +28,12 @@ char *mc_processes_name(const GArray *processes, mc_holders which)
 
 char *mc_processes_describe(const mc_store *store, mc_holders which)
 {
-    g_autoptr(GArray) holders = mc_processes_using(store);
+    g_autoptr(mc_open_files) files = mc_open_files_new();
+    g_autoptr(GArray) holders = mc_processes_using(files, store);
     return mc_processes_name(holders, which);
 }
 
-char *mc_processes_describe_text_writers(const mc_store *store)
+char *mc_processes_describe_text_writers(mc_open_files *files, const mc_store *store)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
     for (guint i = 0; i < store->files->len; i++) {
@@ -40,7 +41,7 @@ char *mc_processes_describe_text_writers(const mc_store *store)
         if (mc_store_holds_as_text(store, file))
             g_ptr_array_add(paths, file->location);
     }
-    g_autoptr(GArray) holders = mc_process_list_using(paths);
+    g_autoptr(GArray) holders = mc_process_list_using(files, paths);
     return mc_processes_name(holders, MC_HOLDERS_WRITING);
 }
 
@@ -54,6 +55,7 @@ char *mc_processes_describe_below(const char *path)
         if (member->type == MC_MEMBER_FILE)
             g_ptr_array_add(paths, g_build_filename(path, member->name, NULL));
     }
-    g_autoptr(GArray) holders = mc_process_list_using(paths);
+    g_autoptr(mc_open_files) files = mc_open_files_new();
+    g_autoptr(GArray) holders = mc_process_list_using(files, paths);
     return mc_processes_name(holders, MC_HOLDERS_ANY);
 }

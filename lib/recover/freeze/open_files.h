@@ -4,7 +4,7 @@
 #include "store/store.h"
 
 /* Of mc_process. */
-GArray *mc_processes_using(const mc_store *store);
+GArray *mc_processes_using(mc_open_files *files, const mc_store *store);
 
 typedef enum {
     MC_HOLDERS_ANY,
@@ -20,4 +20,4 @@ char *mc_processes_describe(const mc_store *store, mc_holders which);
 /* The same for all that hold a file at or below `path`, or a former one. */
 char *mc_processes_describe_below(const char *path);
 /* Those that write a file which a repair replaces. A database beside it is edited in place. */
-char *mc_processes_describe_text_writers(const mc_store *store);
+char *mc_processes_describe_text_writers(mc_open_files *files, const mc_store *store);

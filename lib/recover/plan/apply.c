@@ -54,17 +54,20 @@ static const mc_record *unexpected(const mc_plan *plan, GHashTable *expected, bo
 /* Files come and go with a repair, so the stores are looked for afresh. */
 static bool read_again(mc_plan *plan, const GPtrArray *stores, GHashTable *expected, GError **error)
 {
-    g_autoptr(GPtrArray) sought = g_ptr_array_new();
+    g_autoptr(GHashTable) sought = mc_str_lists_new();
     GHashTableIter each;
     g_hash_table_iter_init(&each, expected);
-    for (void *value; g_hash_table_iter_next(&each, NULL, &value);)
-        g_ptr_array_add(sought, (void *)((const expectation *)value)->record);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        const mc_record *record = ((const expectation *)value)->record;
+        mc_str_lists_add(sought, mc_str_of(record->store->name), record);
+    }
     g_autoptr(GPtrArray) fresh = mc_stores_new();
     for (guint i = 0; i < stores->len; i++) {
         mc_store *store = mc_store_rescan(stores->pdata[i], plan->context.importers, error);
         if (!store)
             return false;
-        store->sought = store != stores->pdata[i] ? sought : NULL;
+        store->sought =
+            store != stores->pdata[i] ? mc_str_lists_get(sought, mc_str_of(store->name)) : NULL;
         g_ptr_array_add(fresh, store);
     }
     if (!mc_plan_read_stores(plan, fresh, false, NULL, NULL, error))
@@ -82,9 +85,8 @@ static bool read_again(mc_plan *plan, const GPtrArray *stores, GHashTable *expec
     return true;
 }
 
-static bool edit_store(mc_plan *plan, mc_store *store, GError **error)
+static bool edit_store(mc_plan *plan, mc_store *store, const GArray *own, GError **error)
 {
-    g_autoptr(GArray) own = mc_plan_edits_of(plan, store);
     mc_progress_step(0, "repairing %s", store->path);
     if (!own->len)
         return true;
@@ -131,8 +133,10 @@ static bool change_stores(mc_plan *plan, const GPtrArray *stores, GError **error
             ok = mc_files_lift(store, error);
         }
     }
+    g_autoptr(mc_edit_groups) groups = mc_edit_groups_new(plan->edits);
     for (guint i = 0; ok && i < stores->len; i++)
-        ok = edit_store(plan, stores->pdata[i], error);
+        ok = edit_store(plan, stores->pdata[i], mc_edit_groups_in_order(groups, stores->pdata[i]),
+                        error);
     ok = ok && (!plan->act || plan->act(plan, error));
     for (guint i = 0; i < lifted->len; i++)
         ok = mc_files_refreeze(lifted->pdata[i], plan->context.importers, immutable[i],

@@ -8,20 +8,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static bool loses_record(const mc_plan *plan, const mc_store *store)
+static bool loses_record(const GArray *edits)
 {
-    for (guint i = 0; i < plan->edits->len; i++) {
-        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
-        if (!edit->after && edit->before->store == store)
-            return true;
-    }
-    return false;
-}
-
-static bool is_edited(const mc_plan *plan, const mc_store *store)
-{
-    for (guint i = 0; i < plan->edits->len; i++) {
-        if (mc_edit_subject(&g_array_index(plan->edits, mc_edit, i))->store == store)
+    for (guint i = 0; i < edits->len; i++) {
+        if (!g_array_index(edits, mc_edit, i).after)
             return true;
     }
     return false;
@@ -36,7 +26,8 @@ void mc_store_note_costs(const mc_store *store, GPtrArray *notes)
     }
 }
 
-static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
+static bool check_store(mc_plan *plan, const mc_store *store, const GArray *own,
+                        mc_open_files *open_files, GError **error)
 {
     if (!mc_store_editable(store, error) || !mc_store_check_links(store, error))
         return false;
@@ -50,13 +41,13 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
                        store->path);
     if (store->importer->out_of_reach)
         mc_plan_note(plan, "In %s, %s.", store->name, store->importer->out_of_reach);
-    if (store->importer->removal_caveat && loses_record(plan, store))
+    if (store->importer->removal_caveat && loses_record(own))
         mc_plan_note(plan, "In %s, %s.", store->name, store->importer->removal_caveat);
     g_autoptr(GPtrArray) costs = g_ptr_array_new_with_free_func(g_free);
     mc_store_note_costs(store, costs);
     for (guint i = 0; i < costs->len; i++)
         mc_plan_note(plan, "%s", (const char *)costs->pdata[i]);
-    bool replaced = file && store->importer->replaces_file && is_edited(plan, store);
+    bool replaced = file && store->importer->replaces_file && own->len;
     if (replaced && store->files->len == 1 && (uint64_t)file->info.st_size > MC_MAX_DOCUMENT_SIZE)
         return mc_fail(error, MC_ERROR_LIMIT,
                        "%s is larger than the limit of %zu MiB for a repair; split it first",
@@ -66,9 +57,10 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
         if (linked->info.st_nlink > 1)
             mc_plan_note(plan, "%s has other hard links, which keep the old text.", linked->path);
     }
-    g_autoptr(GArray) processes = mc_processes_using(store);
+    g_autoptr(GArray) processes = mc_processes_using(open_files, store);
     g_autofree char *writing = replaced ? mc_processes_name(processes, MC_HOLDERS_WRITING) : NULL;
-    g_autofree char *writers = writing ? mc_processes_describe_text_writers(store) : NULL;
+    g_autofree char *writers =
+        writing ? mc_processes_describe_text_writers(open_files, store) : NULL;
     if (writers)
         return mc_fail(
             error, MC_ERROR_LOCKED,
@@ -97,16 +89,10 @@ static bool check_store(mc_plan *plan, const mc_store *store, GError **error)
     return true;
 }
 
-static bool check_edits(const mc_plan *plan, const mc_store *store, GError **error)
+static bool check_edits(const mc_store *store, const GArray *own, GError **error)
 {
     if (!store->importer || !store->importer->can_apply)
         return true;
-    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(mc_edit));
-    for (guint i = 0; i < plan->edits->len; i++) {
-        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
-        if (strcmp(mc_edit_subject(edit)->store->name, store->name) == 0)
-            g_array_append_vals(own, edit, 1);
-    }
     return !own->len || mc_edits_have_whole_file((const mc_edit *)own->data, own->len) ||
            store->importer->can_apply(store, (const mc_edit *)own->data, own->len, error) ||
            mc_fail_in(error, "%s", store->name);
@@ -136,9 +122,12 @@ bool mc_plan_revise(mc_plan *plan, mc_revise_fn revise, GError **error)
 bool mc_plan_check_stores(mc_plan *plan, GError **error)
 {
     g_autoptr(GPtrArray) stores = mc_plan_touched(plan);
+    g_autoptr(mc_edit_groups) groups = mc_edit_groups_new(plan->edits);
+    g_autoptr(mc_open_files) open_files = mc_open_files_new();
     for (guint i = 0; i < stores->len; i++) {
-        if (!check_store(plan, stores->pdata[i], error) ||
-            !check_edits(plan, stores->pdata[i], error))
+        const GArray *own = mc_edit_groups_of(groups, stores->pdata[i]);
+        if (!check_store(plan, stores->pdata[i], own, open_files, error) ||
+            !check_edits(stores->pdata[i], own, error))
             return false;
     }
     return true;

@@ -66,6 +66,7 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
                       .acted_on = g_ptr_array_new(),
                       .mended = g_ptr_array_new(),
                       .notes = g_ptr_array_new_with_free_func(g_free),
+                      .noted = g_hash_table_new(g_str_hash, g_str_equal),
                       .matching = g_ptr_array_new(),
                       .stale = g_ptr_array_new(),
                       .changed = g_ptr_array_new(),
@@ -84,9 +85,11 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
         mc_operations(context->archive, error) &&
         (plan->list = mc_list_load(context->archive, error)) &&
         (plan->estate = mc_registry_estate(context->archive, context->importers, NULL, error));
-    if (ready)
-        recognise_blanks(plan);
-    return ready ? g_steal_pointer(&plan) : NULL;
+    if (!ready)
+        return NULL;
+    plan->stores_by_name = mc_stores_by_name(plan->estate->stores);
+    recognise_blanks(plan);
+    return g_steal_pointer(&plan);
 }
 
 mc_plan *mc_plan_new(const mc_plan_context *context, const char *kind, GError **error)
@@ -122,6 +125,8 @@ void mc_plan_free(mc_plan *plan)
     mc_tally_free(plan->repeated_keys);
     g_clear_pointer(&plan->to_snapshot, g_ptr_array_unref);
     g_clear_pointer(&plan->list, mc_list_free);
+    g_hash_table_unref(plan->noted);
+    g_clear_pointer(&plan->stores_by_name, g_hash_table_unref);
     mc_estate_free(plan->estate);
     g_free(plan);
 }
@@ -137,7 +142,7 @@ mc_record *mc_plan_keep(mc_plan *plan, const mc_record *record)
     mc_record *copy = mc_record_copy(record);
     /* One from a snapshot has a stand-in for its store. */
     mc_store *live =
-        copy->store->importer ? NULL : mc_stores_find(plan->estate->stores, copy->store->name);
+        copy->store->importer ? NULL : g_hash_table_lookup(plan->stores_by_name, copy->store->name);
     if (live) {
         mc_store_unref(copy->store);
         copy->store = mc_store_ref(live);
@@ -158,8 +163,10 @@ void mc_plan_note(mc_plan *plan, const char *format, ...)
     va_start(args, format);
     g_autofree char *note = g_strdup_vprintf(format, args);
     va_end(args);
-    if (!g_ptr_array_find_with_equal_func(plan->notes, note, g_str_equal, NULL))
-        g_ptr_array_add(plan->notes, g_steal_pointer(&note));
+    if (g_hash_table_contains(plan->noted, note))
+        return;
+    g_hash_table_add(plan->noted, note);
+    g_ptr_array_add(plan->notes, g_steal_pointer(&note));
 }
 
 static uint64_t place_hash(const mc_record *record)
@@ -238,27 +245,10 @@ GPtrArray *mc_plan_touched(const mc_plan *plan)
             g_ptr_array_add(stores, store);
     }
     for (guint i = 0; i < plan->mended->len; i++) {
-        if (!g_ptr_array_find(stores, plan->mended->pdata[i], NULL))
+        if (g_hash_table_add(seen, plan->mended->pdata[i]))
             g_ptr_array_add(stores, plan->mended->pdata[i]);
     }
     return stores;
-}
-
-static int compare_positions(gconstpointer a, gconstpointer b)
-{
-    uint64_t x = (uint64_t)mc_edit_subject(a)->position, y = (uint64_t)mc_edit_subject(b)->position;
-    return MC_ORDER(x, y);
-}
-
-GArray *mc_plan_edits_of(const mc_plan *plan, const mc_store *store)
-{
-    GArray *own = g_array_new(FALSE, FALSE, sizeof(mc_edit));
-    for (guint i = 0; i < plan->edits->len; i++) {
-        if (mc_edit_subject(&g_array_index(plan->edits, mc_edit, i))->store == store)
-            g_array_append_vals(own, &g_array_index(plan->edits, mc_edit, i), 1);
-    }
-    g_array_sort(own, compare_positions);
-    return own;
 }
 
 const char *mc_edit_unmasks(const mc_edit *edit)

@@ -56,6 +56,7 @@ struct mc_plan {
     mc_plan_context context;
     const char *kind; /* the command's name */
     mc_estate *estate;
+    GHashTable *stores_by_name; /* of the estate */
     mc_list *list;
 
     /* What it does. */
@@ -72,6 +73,7 @@ struct mc_plan {
 
     /* What the user should know. The records are of mc_record, and lent by the plan. */
     GPtrArray *notes;    /* text */
+    GHashTable *noted;   /* the set of them */
     GPtrArray *matching; /* others that its entries match, and that stay */
     GPtrArray *kept;     /* the copies that stay, of duplicates and leaks */
     GPtrArray *stale;    /* whose vector no longer goes with their text */

@@ -1,5 +1,6 @@
 /* What the parts of the repair engine share. */
 #pragma once
+#include "recover/plan/edit_groups.h"
 #include "recover/plan/plan.h"
 
 #define MC_HOW_TO_RESUME "'memcase undo --finish' completes it, and 'memcase undo' reverses it"
@@ -11,10 +12,10 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
 bool mc_plan_read_stores(mc_plan *plan, const GPtrArray *stores, bool snapshot, mc_sink sink,
                          void *data, GError **error);
 
-/* Adds to the last read those of `records` that lie in `store` as rows, and are no record to a
+/* Adds to the last read those of `records` that lie in `stores` as rows, and are no record to a
  * read: see mc_tables_find_saved(). `sink`, which may be NULL, gets what is found. */
-bool mc_plan_find_rows(mc_plan *plan, mc_store *store, const GPtrArray *records, mc_sink sink,
-                       void *data, GError **error);
+bool mc_plan_find_rows(mc_plan *plan, const GPtrArray *stores, const GPtrArray *records,
+                       mc_sink sink, void *data, GError **error);
 /* The same for the plan's own edits. */
 bool mc_plan_count_rows(mc_plan *plan, const GPtrArray *stores, GError **error);
 
@@ -23,9 +24,6 @@ typedef bool (*mc_revise_fn)(mc_store *store, GArray *edits, const mc_follow_out
                              GError **error);
 bool mc_plan_check_stores(mc_plan *plan, GError **error);
 bool mc_plan_revise(mc_plan *plan, mc_revise_fn revise, GError **error);
-
-/* Its edits (mc_edit) to one store, in the order that an importer takes them in. */
-GArray *mc_plan_edits_of(const mc_plan *plan, const mc_store *store);
 
 /* Carries the plan out on a private copy of each store, and proves it there. */
 bool mc_plan_rehearse(mc_plan *plan, GError **error);

@@ -37,8 +37,8 @@ static bool count_row(const mc_record *record, void *data, GError **error)
     return read_record(record, &s->reading, error);
 }
 
-bool mc_plan_find_rows(mc_plan *plan, mc_store *store, const GPtrArray *records, mc_sink sink,
-                       void *data, GError **error)
+static bool find_rows(mc_plan *plan, mc_store *store, const GPtrArray *records, mc_sink sink,
+                      void *data, GError **error)
 {
     g_autoptr(mc_tally) found = mc_tally_new();
     row_search search = {{plan, sink, data}, found};
@@ -47,8 +47,7 @@ bool mc_plan_find_rows(mc_plan *plan, mc_store *store, const GPtrArray *records,
         const mc_record *record = records->pdata[i];
         if (record->state != MC_STATE_FRAME)
             g_ptr_array_add(rest, (void *)record);
-        else if (strcmp(record->store->name, store->name) == 0 &&
-                 mc_whole_file_is(store, record->file, record) &&
+        else if (mc_whole_file_is(store, record->file, record) &&
                  !count_row(record, &search, error))
             return false;
     }
@@ -56,6 +55,23 @@ bool mc_plan_find_rows(mc_plan *plan, mc_store *store, const GPtrArray *records,
            (store->importer && store->importer->find_saved
                 ? store->importer->find_saved
                 : mc_tables_find_saved)(store, rest, count_row, &search, error);
+}
+
+bool mc_plan_find_rows(mc_plan *plan, const GPtrArray *stores, const GPtrArray *records,
+                       mc_sink sink, void *data, GError **error)
+{
+    g_autoptr(GHashTable) by_store = mc_str_lists_new();
+    for (guint i = 0; i < records->len; i++) {
+        const mc_record *record = records->pdata[i];
+        mc_str_lists_add(by_store, mc_str_of(record->store->name), record);
+    }
+    for (guint i = 0; i < stores->len; i++) {
+        mc_store *store = stores->pdata[i];
+        const GPtrArray *own = mc_str_lists_get(by_store, mc_str_of(store->name));
+        if (own->len && !find_rows(plan, store, own, sink, data, error))
+            return false;
+    }
+    return true;
 }
 
 bool mc_plan_count_rows(mc_plan *plan, const GPtrArray *stores, GError **error)
@@ -70,11 +86,7 @@ bool mc_plan_count_rows(mc_plan *plan, const GPtrArray *stores, GError **error)
                        (record == edit->after && !mc_tally_get(plan->versions, hash))))
             g_ptr_array_add(records, (void *)record);
     }
-    for (guint i = 0; i < stores->len; i++) {
-        if (!mc_plan_find_rows(plan, stores->pdata[i], records, NULL, NULL, error))
-            return false;
-    }
-    return true;
+    return mc_plan_find_rows(plan, stores, records, NULL, NULL, error);
 }
 
 /* A log that shares its file with a store may lose evidence when that is repaired. */

@@ -219,6 +219,7 @@ static void drop_whole_files(mc_plan *plan, GArray *edits, GHashTable *stores, c
 static bool read_concerned(reconciling *r, const GArray *wanted_edits, GError **error)
 {
     g_autoptr(GPtrArray) stores = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < wanted_edits->len; i++) {
         const mc_wanted_edit *wanted = &g_array_index(wanted_edits, mc_wanted_edit, i);
         const mc_record *sides[] = {wanted->edit.before, wanted->edit.after};
@@ -230,7 +231,7 @@ static bool read_concerned(reconciling *r, const GArray *wanted_edits, GError **
         load_twin_notes(r, wanted->source);
         if (mc_edit_is_whole_file(&wanted->edit))
             revive(r->plan, mc_edit_subject(&wanted->edit));
-        if (!g_ptr_array_find(stores, mc_edit_subject(&wanted->edit)->store, NULL))
+        if (g_hash_table_add(seen, mc_edit_subject(&wanted->edit)->store))
             g_ptr_array_add(stores, mc_edit_subject(&wanted->edit)->store);
     }
     if (!mc_plan_read(r->plan, stores, !r->plan->acted_on->len, keep_concerned, r, error))
@@ -244,11 +245,10 @@ static bool read_concerned(reconciling *r, const GArray *wanted_edits, GError **
             g_ptr_array_add(unseen, (void *)side);
     }
     for (guint i = 0; i < stores->len; i++) {
-        if (!mc_store_editable(stores->pdata[i], error) ||
-            !mc_plan_find_rows(r->plan, stores->pdata[i], unseen, keep_concerned, r, error))
+        if (!mc_store_editable(stores->pdata[i], error))
             return false;
     }
-    return true;
+    return mc_plan_find_rows(r->plan, stores, unseen, keep_concerned, r, error);
 }
 
 /* Whether it is an edit to a copy of one of `records`. */

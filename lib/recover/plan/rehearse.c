@@ -92,10 +92,11 @@ static bool goes_back(const mc_plan *plan)
 bool mc_plan_rehearse(mc_plan *plan, GError **error)
 {
     g_autoptr(GPtrArray) stores = mc_plan_touched(plan);
+    g_autoptr(mc_edit_groups) groups = mc_edit_groups_new(plan->edits);
     g_tree_remove_all(plan->losses);
     for (guint i = 0; i < stores->len; i++) {
         const mc_store *store = stores->pdata[i];
-        g_autoptr(GArray) edits = mc_plan_edits_of(plan, store);
+        const GArray *edits = mc_edit_groups_in_order(groups, store);
         mc_repair repair = {.edits = (const mc_edit *)(void *)edits->data,
                             .count = edits->len,
                             .scrubs = plan->scrubs && g_ptr_array_find(plan->acted_on, store, NULL),

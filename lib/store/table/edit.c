@@ -98,6 +98,8 @@ static bool revise(mc_database *database, GPtrArray *edits, void *data, GError *
 static bool revise_edits(mc_store *store, GArray *edits, revise_fn how, const mc_follow_output *out,
                          GError **error)
 {
+    if (!store->importer || !store->importer->open_database)
+        return true;
     g_autoptr(GPtrArray) all = pointers_to((const mc_edit *)(void *)edits->data, edits->len);
     g_autoptr(GArray) added = g_array_new(FALSE, FALSE, sizeof(mc_edit));
     work w = {.are_edits = true, .act = revise, .data = &(revision){how, out, added}};
