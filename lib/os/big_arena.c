@@ -52,7 +52,6 @@ static char *map_aligned(size_t size)
     if (before)
         munmap(start, before);
     munmap(start + before + size, HUGE_PAGE - before);
-    madvise(start + before, size, MADV_HUGEPAGE);
     return start + before;
 }
 
@@ -79,6 +78,8 @@ static void grow(mc_big_arena *big_arena, size_t least)
         big_arena->most = SIZE_MAX;
     big_arena->room = (least / HUGE_PAGE + 1) * HUGE_PAGE;
     big_arena->next = map_aligned(big_arena->room);
+    /* There may be an arena for each of thousands of short tables. */
+    madvise(big_arena->next, big_arena->room, big_arena->size ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     big_arena->size += big_arena->room;
     g_array_append_vals(big_arena->all, &(mc_str){big_arena->next, big_arena->room}, 1);
 }
