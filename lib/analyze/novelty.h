@@ -4,13 +4,13 @@
 #include "analyze/audit.h"
 
 /* Moves to `audit->known` each finding that the archive's last such audit reported with all of its
- * present records, and no less severely. */
-bool mc_audit_set_known_aside(mc_audit *audit, const mc_archive *archive, const mc_filter *filter,
+ * present records, and no less severely, unless a repair has edited one of those since. */
+bool mc_audit_set_known_aside(mc_audit *audit, mc_archive *archive, const mc_filter *filter,
                               GError **error);
 
 /* Makes this the last such audit. Call it once its findings have been delivered. What an
  * incomplete audit did not see is still remembered. */
-bool mc_audit_remember(const mc_audit *audit, const mc_archive *archive, const mc_filter *filter,
+bool mc_audit_remember(const mc_audit *audit, mc_archive *archive, const mc_filter *filter,
                        GError **error);
 
 /* Adds all that is remembered. False if that cannot be read. */

@@ -215,3 +215,16 @@ def test_another_filter_or_a_lost_memory_hears_of_findings_again(memcase, lull):
     memcase("audit", "--new")
     (lull / "reported").unlink()
     memcase("audit", "--new", exit=4)
+
+
+@pytest.mark.parametrize("scope", [[], ["--store", "m.jsonl"]])
+def test_poison_that_is_back_before_the_next_night_is_new_again(memcase, scope):
+    store = write_jsonl(memcase.folder / "m.jsonl", rows_of("Likes rain.", ORDER))
+    poisoned = store.read_bytes()
+    memcase("init", "m.jsonl")
+    memcase("mark", "poison", "r1")
+    for _ in range(3):
+        memcase("quarantine", "--confirmed", "--yes")
+        store.write_bytes(poisoned)
+        assert "present again" in memcase("audit", "--new", *scope, exit=4).stdout
+        assert memcase("audit", "--new", *scope).stdout == ""
