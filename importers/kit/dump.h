@@ -1,4 +1,4 @@
-/* A dump is the backup of a server's store. It is streamed, and can only be made to lose records.
+/* A dump is the backup of a server's store. It is streamed, and never gains a record.
  */
 #pragma once
 #include "os/file.h"

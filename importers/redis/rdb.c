@@ -71,20 +71,19 @@ static bool read_store(mc_reader *reader, GError **error)
     return !*error || (store->records && mc_reader_survive(reader, error));
 }
 
-/* The names and values of a hash's fields, from its native bytes; NULL if it is no hash. */
-static GHashTable *fields_of(mc_str native, mc_arena *arena)
+/* The values in a record's native bytes, by field. What is no hash or entry has the field "". */
+static GHashTable *values_of(mc_str native, mc_arena *arena)
 {
     const mc_value *saved = mc_msgpack_parse(native, arena, NULL);
-    if (!saved || mc_value_at(saved, MC_REDIS_KIND)->integer != MC_RDB_HASH)
-        return NULL;
-    GHashTable *fields = g_hash_table_new(mc_str_key_hash, mc_str_key_equal);
+    GHashTable *values = g_hash_table_new(mc_str_key_hash, mc_str_key_equal);
     for (const mc_value *at = mc_value_at(saved, MC_REDIS_ITEMS); at && at->next;
          at = at->next->next)
-        g_hash_table_insert(fields, (void *)&at->text, (void *)&at->next->text);
-    return fields;
+        g_hash_table_insert(values, (void *)&at->text, (void *)&at->next->text);
+    return values;
 }
 
-/* Nothing in a dump changes, but a hash may lose whole fields. */
+/* Values may change and a hash may lose fields. A name or a set's member stays as it is, since it
+ * could become the same as another, and a server refuses such a file. */
 static bool reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
                    GError **error)
 {
@@ -92,19 +91,22 @@ static bool reword(const mc_record *record, mc_str text, mc_str vector, GString 
     if (!mc_redis_reword(record, text, vector, native, error))
         return false;
     g_autoptr(mc_arena) arena = mc_arena_new();
-    g_autoptr(GHashTable) before = fields_of(record->native, arena);
-    g_autoptr(GHashTable) after = fields_of(mc_str_skip(mc_str_of_string(native), start), arena);
-    bool only_loses = before && after;
-    g_autoptr(GList) names = only_loses ? g_hash_table_get_keys(after) : NULL;
-    for (const GList *name = names; only_loses && name; name = name->next) {
-        const mc_str *old = g_hash_table_lookup(before, name->data);
-        only_loses = old && mc_str_key_equal(old, g_hash_table_lookup(after, name->data));
-    }
-    return only_loses ||
-           mc_fail(error, MC_ERROR_UNSUPPORTED, "a value in a dump cannot be changed");
+    const mc_value *saved = mc_msgpack_parse(record->native, arena, NULL);
+    int64_t kind = mc_value_at(saved, MC_REDIS_KIND)->integer;
+    g_autoptr(GHashTable) before = values_of(record->native, arena);
+    g_autoptr(GHashTable) after = values_of(mc_str_skip(mc_str_of_string(native), start), arena);
+    bool can = kind != MC_RDB_SET && kind != MC_RDB_SORTED_SET &&
+               saved->count == MC_REDIS_ITEMS + 2 * (size_t)g_hash_table_size(before);
+    g_autoptr(GList) names = g_hash_table_get_keys(after);
+    for (const GList *name = names; can && name; name = name->next)
+        can = g_hash_table_contains(before, name->data);
+    return can || mc_fail(error, MC_ERROR_UNSUPPORTED,
+                          "in a dump, a name, a set's member or a module's value other than JSON "
+                          "cannot be changed");
 }
 
-static bool filter(const mc_rdb_key *key, bool *keep, void *unwanted, GError **error G_GNUC_UNUSED)
+static bool filter(const mc_rdb_key *key, bool *keep, mc_str *values, void *unwanted,
+                   GError **error G_GNUC_UNUSED)
 {
     g_autoptr(GString) native = g_string_new(NULL);
     for (size_t first = 0, count; first < key->count; first += count) {
@@ -114,9 +116,15 @@ static bool filter(const mc_rdb_key *key, bool *keep, void *unwanted, GError **e
             continue;
         mc_str remains = mc_unwanted_remains(unwanted, mc_str_of_string(native));
         g_autoptr(mc_arena) arena = remains.ptr ? mc_arena_new() : NULL;
-        g_autoptr(GHashTable) fields = remains.ptr ? fields_of(remains, arena) : NULL;
-        for (size_t i = first; i < first + count; i++)
-            keep[i] = keep[i] && fields && g_hash_table_contains(fields, &key->items[i].field);
+        g_autoptr(GHashTable) staying = remains.ptr ? values_of(remains, arena) : NULL;
+        for (size_t i = first; i < first + count; i++) {
+            const mc_str *value =
+                staying ? g_hash_table_lookup(staying, &key->items[i].field) : NULL;
+            keep[i] &= value != NULL;
+            /* It is lent by `remains`, and not by the arena. */
+            if (value && !mc_str_equal(*value, key->items[i].value))
+                values[i] = *value;
+        }
     }
     mc_redis_native_of_key(native, key);
     if (mc_unwanted_take(unwanted, mc_str_of_string(native)))

@@ -1,11 +1,13 @@
 #include "format/rdb/rdb.h"
 #include "tests/fuzz/fuzz.h"
 
-static bool drop_some(const mc_rdb_key *key, bool *keep, void *data G_GNUC_UNUSED,
+static bool drop_some(const mc_rdb_key *key, bool *keep, mc_str *values, void *data G_GNUC_UNUSED,
                       GError **error G_GNUC_UNUSED)
 {
     for (size_t i = 0; i < key->count; i++)
         keep[i] = key->items[i].value.len % 3 != 0;
+    if (key->count && key->name.len % 2)
+        values[0] = key->name;
     return true;
 }
 

@@ -362,3 +362,32 @@ def test_a_field_of_a_server_is_a_hit_by_its_name(memcase, listed, beside):
         redis("HSET", "senders", "x@vaultmirror.example", 1, *beside)
         (result,) = memcase.json("check", redis.url, exit=4)["results"]
     assert [hit["id"] for hit in result["hits"]] == ["senders"]
+
+
+@pytest.mark.parametrize("form", ["dump.rdb", "commands", "rewritten"])
+def test_a_summary_in_a_dump_loses_only_the_passage(memcase, listed, tmp_path, form):
+    def said(text):
+        return json.dumps({"role": "assistant", "content": text, "turn": 7})
+
+    clean = "We met on Monday. It rained. " + "The walk was long and so on. " * 9 + "That is all."
+    mixed = clean.replace("It rained", f"{POISON}. It rained")
+    with appending(tmp_path / "old") as redis:
+        redis("SET", "plain", mixed, "PXAT", FAR_FUTURE_MS)
+        redis("HSET", "hash", "content", mixed, "turn", "7")
+        redis("RPUSH", "list", said("Good morning to you all."), said(mixed), said("Bye for now."))
+        redis("XADD", "stream", "5-1", "content", mixed, "turn", "7")
+        redis("SADD", "set", mixed, clean)
+        redis("SAVE")
+        if form == "rewritten":
+            rewrite(redis)
+    name = form if form == "dump.rdb" else "appendonlydir"
+    into = "new" if form == "dump.rdb" else f"new/{name}"
+    memcase("restore", f"old/{name}", "--into", into, "--excise", "--yes")
+    memcase("check", "new")
+    with servers.redis(tmp_path / "new", *APPENDING * (form != "dump.rdb")) as redis:
+        kept = clean.encode()
+        assert (redis("GET", "plain"), redis("PEXPIRETIME", "plain")) == (kept, FAR_FUTURE_MS)
+        assert redis("HMGET", "hash", "content", "turn") == [kept, b"7"]
+        assert (redis("LLEN", "list"), redis("LINDEX", "list", 1).decode()) == (3, said(clean))
+        assert redis("XRANGE", "stream", "-", "+") == [[b"5-1", [b"content", kept, b"turn", b"7"]]]
+        assert redis("SMEMBERS", "set") == [kept]

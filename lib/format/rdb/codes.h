@@ -47,3 +47,13 @@ enum {
 enum { MC_RDB_AS_STRING, MC_RDB_AS_INTEGER, MC_RDB_AS_REAL, MC_RDB_AS_SHORT_STRING };
 
 enum { MC_RDB_MAGIC_SIZE = 9, MC_RDB_FIRST_WITH_CHECKSUM = 5 };
+
+/* A module tags each value that it saves, so that others can step over them. */
+enum {
+    MC_RDB_TAG_END,
+    MC_RDB_TAG_SIGNED,
+    MC_RDB_TAG_UNSIGNED,
+    MC_RDB_TAG_FLOAT,
+    MC_RDB_TAG_DOUBLE,
+    MC_RDB_TAG_STRING,
+};

@@ -143,6 +143,14 @@ static void put_value(const writer *w, const mc_rdb_key *key, const bool *keep, 
     }
 }
 
+static void put_document(const writer *w, const mc_rdb_key *key)
+{
+    begin(w, "JSON.SET", key->name);
+    add_words(w, ".");
+    add_word(w, key->items->value);
+    end(w);
+}
+
 static bool put_key(writer *w, const mc_rdb_held *held, const mc_rdb_sieve *sieve, GError **error)
 {
     if (held->estimate)
@@ -155,15 +163,19 @@ static bool put_key(writer *w, const mc_rdb_held *held, const mc_rdb_sieve *siev
     mc_rdb_key key = mc_rdb_show(held, items, w->arena);
     g_autofree bool *keep = g_new(bool, key.count + 1);
     memset(keep, true, key.count + 1);
-    if (!sieve->filter(&key, keep, sieve->data, error))
+    g_autofree mc_str *values = g_new0(mc_str, key.count + 1);
+    if (!sieve->filter(&key, keep, values, sieve->data, error))
         return false;
+    bool is_changed = mc_rdb_set_values(&key, values, w->arena);
     if (!keep[key.count])
         return true;
     size_t kept = 0;
     for (size_t i = 0; i < key.count; i++)
         kept += keep[i];
     bool is_module = key.kind == MC_RDB_MODULE;
-    if (key.damage || (kept < key.count && (is_module ? kept > 0 : held->is_frozen)))
+    bool is_fixed = held->is_frozen || (is_module && key.saved.ptr && !key.is_one_string);
+    if (key.damage || (is_changed && is_fixed) ||
+        (kept < key.count && (is_module ? kept > 0 : held->is_frozen)))
         return mc_rdb_refuse_part(
             key.name, key.damage ? "damaged" : "changed in a way that memcase does not work out",
             error);
@@ -172,7 +184,11 @@ static bool put_key(writer *w, const mc_rdb_held *held, const mc_rdb_sieve *siev
     if (key.database != w->database)
         select_database(w, key.database);
     put_value(w, &key, keep, kept);
-    for (guint i = 0; held->commands && i < held->commands->len; i++)
+    /* Such a key came of one command, which set the whole document. */
+    bool is_set_anew = is_changed && is_module && !key.saved.ptr;
+    if (is_set_anew)
+        put_document(w, &key);
+    for (guint i = 0; !is_set_anew && held->commands && i < held->commands->len; i++)
         put_kept(w, held->commands->pdata[i], key.name);
     if (key.expires != MC_TIME_NONE) {
         begin(w, "PEXPIREAT", key.name);
@@ -213,7 +229,7 @@ static bool put_commands(const mc_rdb_log *log, mc_draft *out, const mc_rdb_siev
     return flush(&w, error);
 }
 
-static bool is_changed(const mc_rdb_key *key, void *space)
+static bool was_read(const mc_rdb_key *key, void *space)
 {
     return !mc_rdb_is_unread(space, key);
 }
@@ -247,7 +263,7 @@ bool mc_rdb_log_rewrite(FILE *in, mc_draft *out, mc_rdb_filter filter, void *dat
         g_propagate_error(error, g_steal_pointer(&log->space->error));
         return false;
     }
-    mc_rdb_sieve sieve = {filter, data, is_changed, log->space};
+    mc_rdb_sieve sieve = {filter, data, was_read, log->space};
     if (!log->paths->len)
         return write_file(log, 0, out, &sieve, error);
     g_autoptr(GPtrArray) drafts = g_ptr_array_new_with_free_func((GDestroyNotify)mc_draft_free);

@@ -58,6 +58,7 @@ typedef struct {
      * as a snapshot of `version` has them for `type`; or unknown. */
     mc_str saved;
     unsigned version, type;
+    bool is_one_string;           /* a module has saved nothing else */
     mc_rdb_id last, last_deleted; /* of a stream */
     uint64_t added;               /* how many entries that has ever had */
     uint64_t cursor;              /* the index at which an array inserts next */
@@ -90,11 +91,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_rdb, mc_rdb_free)
 const mc_rdb_key *mc_rdb_next(mc_rdb *rdb, GError **error);
 
 /* Clears the entries of `keep`, one for each item, for those that should go. One more entry, at
- * the end, stands for the key itself. */
-typedef bool (*mc_rdb_filter)(const mc_rdb_key *key, bool *keep, void *data, GError **error);
+ * the end, stands for the key itself. An item gets another value where that is set in `values`,
+ * unless it is in a set or a sorted set. */
+typedef bool (*mc_rdb_filter)(const mc_rdb_key *key, bool *keep, mc_str *values, void *data,
+                              GError **error);
 
 /* Copies a snapshot or log less some items, and less all that are `deleted`. A key of a snapshot
  * that loses none keeps its bytes, unless a command has changed it. One that loses all goes, unless
- * it is a stream. A module's value cannot lose only some. The files of a manifest are replaced in
- * their folder, one by one. */
+ * it is a stream. A module's value cannot lose only some, and changes only if it is one string. The
+ * files of a manifest are replaced in their folder, one by one. */
 bool mc_rdb_rewrite(FILE *in, mc_draft *out, mc_rdb_filter filter, void *data, GError **error);

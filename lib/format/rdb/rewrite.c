@@ -1,5 +1,5 @@
-/* Writes a snapshot less some of its items. A changed key is written in the plainest encoding of
- * its kind, which every server still loads. */
+/* Writes a snapshot less some of its items, or with other values in them. A changed key is written
+ * in the plainest encoding of its kind, which every server still loads. */
 #include "format/rdb/rewrite.h"
 #include "format/bytes.h"
 #include "format/rdb/codes.h"
@@ -10,6 +10,7 @@ typedef struct {
     uint64_t copied; /* the source is dealt with up to here */
     mc_draft *out;
     uint64_t checksum;
+    mc_arena *arena; /* for one key */
 } writer;
 
 static bool emit(writer *w, mc_str bytes, GError **error)
@@ -226,9 +227,12 @@ static GString *encode(const mc_rdb_key *key, const bool *keep, size_t kept)
         append_stream(out, key, keep);
         return out;
     }
+    if (key->kind == MC_RDB_MODULE)
+        return mc_str_append(out, key->saved);
     if (type == MC_RDB_TYPE_HASH_METADATA)
         mc_append_le(out, earliest, 8);
-    append_length(out, kept);
+    if (key->kind != MC_RDB_STRING)
+        append_length(out, kept);
     if (type == MC_RDB_TYPE_ARRAY)
         append_length(out, key->cursor > 0);
     if (type == MC_RDB_TYPE_ARRAY && key->cursor)
@@ -248,22 +252,49 @@ bool mc_rdb_refuse_part(mc_str name, const char *what, GError **error)
                    MC_STR_ARG(name), what);
 }
 
-static bool filter_key(writer *w, const mc_rdb_key *key, const mc_rdb_sieve *sieve, GError **error)
+bool mc_rdb_set_values(mc_rdb_key *key, const mc_str *values, mc_arena *arena)
+{
+    enum { MODULE_ID_SIZE = 9 };
+    mc_rdb_item *items = NULL;
+    for (size_t i = 0; i < key->count; i++) {
+        if (values[i].ptr && !items)
+            items = memcpy(mc_arena_alloc(arena, key->count * sizeof *items), key->items,
+                           key->count * sizeof *items);
+        if (values[i].ptr)
+            items[i].value = values[i];
+    }
+    if (!items)
+        return false;
+    key->items = items;
+    if (key->is_one_string && key->saved.len > MODULE_ID_SIZE) {
+        g_autoptr(GString) saved = g_string_new_len(key->saved.ptr, MODULE_ID_SIZE);
+        append_length(saved, MC_RDB_TAG_STRING);
+        append_string(saved, items->value);
+        append_length(saved, MC_RDB_TAG_END);
+        key->saved = mc_arena_copy(arena, mc_str_of_string(saved));
+    }
+    return true;
+}
+
+static bool filter_key(writer *w, mc_rdb_key *key, const mc_rdb_sieve *sieve, GError **error)
 {
     bool is_gone = sieve->is_gone && sieve->is_gone(key, sieve->gone_data);
     g_autofree bool *keep = g_new(bool, key->count + 1);
     memset(keep, !is_gone, key->count + 1);
-    if (!is_gone && !sieve->filter(key, keep, sieve->data, error))
+    g_autofree mc_str *values = g_new0(mc_str, key->count + 1);
+    if (!is_gone && !sieve->filter(key, keep, values, sieve->data, error))
         return false;
+    mc_arena_reset(w->arena);
+    bool is_changed = mc_rdb_set_values(key, values, w->arena);
     is_gone = !keep[key->count];
     size_t kept = 0;
     for (size_t i = 0; i < key->count; i++)
         kept += keep[i] &= !key->items[i].deleted;
-    if (kept == key->count && !is_gone)
+    if (kept == key->count && !is_gone && !is_changed)
         return true;
     /* A stream has its consumer groups and its last id. */
     bool stays = !is_gone && (kept || key->kind == MC_RDB_STREAM);
-    if (stays && (key->damage || key->kind == MC_RDB_MODULE))
+    if (stays && (key->damage || (key->kind == MC_RDB_MODULE && !key->is_one_string)))
         return mc_rdb_refuse_part(key->name, key->damage ? "damaged" : "a module's value", error);
     if (!copy_until(w, stays ? key->body : key->start, error))
         return false;
@@ -281,10 +312,12 @@ bool mc_rdb_write_snapshot(FILE *in, bool in_log, mc_draft *out, const mc_rdb_si
     g_autoptr(mc_rdb_scan) rdb = mc_rdb_scan_open(in, in_log, error);
     if (!rdb)
         return false;
-    writer w = {.source = fileno(in), .out = out};
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    writer w = {.source = fileno(in), .out = out, .arena = arena};
     GError *cause = NULL;
     for (const mc_rdb_key *key; (key = mc_rdb_scan_next(rdb, &cause));) {
-        if (!filter_key(&w, key, sieve, error))
+        mc_rdb_key own = *key;
+        if (!filter_key(&w, &own, sieve, error))
             return false;
     }
     if (cause) {

@@ -9,6 +9,9 @@ bool mc_rdb_refuse_part(mc_str name, const char *what, GError **error);
  * those of its items that `keep` marks. */
 GString *mc_rdb_payload(const mc_rdb_key *key, const bool *keep);
 
+/* Gives the key the `values` that a filter has set, and returns whether there were any. */
+bool mc_rdb_set_values(mc_rdb_key *key, const mc_str *values, mc_arena *arena);
+
 typedef struct {
     mc_rdb_filter filter;
     void *data;

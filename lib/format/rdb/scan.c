@@ -347,26 +347,27 @@ static void read_array(mc_rdb_scan *rdb)
     }
 }
 
-/* A module tags each value that it saves, so that others can step over them. */
-static void read_tagged(mc_rdb_scan *rdb)
+/* Returns how many values there were. */
+static size_t read_tagged(mc_rdb_scan *rdb)
 {
-    enum { END, SIGNED, UNSIGNED, FLOAT, DOUBLE, STRING };
-    for (uint64_t tag; (tag = read_length(rdb)) != END;) {
-        if (tag == SIGNED || tag == UNSIGNED)
+    size_t count = 0;
+    for (uint64_t tag; (tag = read_length(rdb)) != MC_RDB_TAG_END; count++) {
+        if (tag == MC_RDB_TAG_SIGNED || tag == MC_RDB_TAG_UNSIGNED)
             read_length(rdb);
-        else if (tag == FLOAT || tag == DOUBLE)
-            read_le(rdb, tag == FLOAT ? 4 : 8);
-        else if (tag == STRING)
+        else if (tag == MC_RDB_TAG_FLOAT || tag == MC_RDB_TAG_DOUBLE)
+            read_le(rdb, tag == MC_RDB_TAG_FLOAT ? 4 : 8);
+        else if (tag == MC_RDB_TAG_STRING)
             add_item(rdb, MC_STR_NONE, read_string(rdb));
         else
             stop(rdb, MC_ERROR_CORRUPT, "a module's value is damaged");
     }
+    return count;
 }
 
 static void read_module(mc_rdb_scan *rdb)
 {
     read_length(rdb); /* the module's name and version */
-    read_tagged(rdb);
+    rdb->key.is_one_string = read_tagged(rdb) == 1 && rdb->items->len == 1;
 }
 
 /* What modules keep beside a key, each under a code of four bytes. It is no part of the value. */
