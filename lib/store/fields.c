@@ -3,7 +3,7 @@
 #include "store/blob_check.h"
 #include "store/field_time.h"
 #include "store/message.h"
-#include "store/names.h"
+#include "store/name_cache.h"
 #include "store/particulars.h"
 #include "store/peel.h"
 #include "store/reader_state.h"
@@ -44,28 +44,6 @@ mc_field mc_fields_classify(mc_str name)
     return mc_name_meaning(name)->field;
 }
 
-const mc_name_sense *mc_fields_sense(mc_reader *reader, mc_str name)
-{
-    if (name.len < 2 || name.len > MC_CACHED_NAME_SIZE)
-        return mc_name_meaning(name);
-    const uint8_t *bytes = (const uint8_t *)name.ptr;
-    size_t slot = (name.len * 37 + bytes[0] * 11u + bytes[1] + bytes[name.len - 1] * 5u +
-                   bytes[name.len / 2] * 3u) %
-                  MC_NAME_CACHE_SIZE;
-    __typeof__(&reader->state->names[0]) cached = &reader->state->names[slot];
-    if (mc_str_equal(name, (mc_str){cached->name, cached->len}))
-        return cached->meaning;
-    /* Two columns of one table would otherwise evict each other in every row. */
-    if (cached->len)
-        cached = &reader->state->names[slot ^ 1];
-    if (!mc_str_equal(name, (mc_str){cached->name, cached->len})) {
-        memcpy(cached->name, name.ptr, name.len);
-        cached->len = (uint8_t)name.len;
-        cached->meaning = mc_name_meaning(name);
-    }
-    return cached->meaning;
-}
-
 mc_str mc_fields_content(const mc_value *content, mc_arena *arena)
 {
     if (!mc_value_is(content, MC_VALUE_ARRAY))
@@ -97,7 +75,7 @@ bool mc_holds_prose(const mc_value *value)
 
 bool mc_fields_is_text(mc_reader *reader, const mc_value *member)
 {
-    return mc_fields_sense(reader, member->name)->field == MC_FIELD_TEXT;
+    return mc_reader_name_meaning(reader, member->name)->field == MC_FIELD_TEXT;
 }
 
 bool mc_fields_is_speech(const mc_value *value)
@@ -223,7 +201,7 @@ static void search_object(search *s, const mc_value *object, mc_str parent, int 
 
 static void search_member(search *s, const mc_value *member, mc_str parent, int depth)
 {
-    const mc_name_sense *meaning = mc_fields_sense(s->reader, member->name);
+    const mc_name_sense *meaning = mc_reader_name_meaning(s->reader, member->name);
     mc_field field = meaning->field;
     if (field != MC_FIELD_TEXT && field != MC_FIELD_COUNT)
         member = without_type(member, s->reader->arena);

@@ -1,6 +1,5 @@
 /* Finds our fields among a store's own, by their names as people write them and by content. */
 #pragma once
-#include "store/names.h"
 #include "store/prose.h"
 #include "store/reader.h"
 
@@ -67,6 +66,3 @@ mc_str mc_fields_content(const mc_value *content, mc_arena *arena);
 
 /* Little-endian float32, from such bytes or from an array of numbers, also one held as JSON. */
 mc_str mc_fields_vector(const mc_value *value, mc_arena *arena);
-
-/* mc_name_meaning(), but quick for the names that a read has met lately. */
-const mc_name_sense *mc_fields_sense(mc_reader *reader, mc_str name);

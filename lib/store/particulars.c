@@ -1,6 +1,6 @@
 #include "store/particulars.h"
 #include "format/json.h"
-#include "store/fields.h"
+#include "store/name_cache.h"
 #include "text/text.h"
 
 /* Below this, no name is one of our fields. */
@@ -63,7 +63,7 @@ static uint64_t hash_members(const walk *w, const mc_value *object, int depth)
 {
     uint64_t sum = 0;
     mc_value_each (member, object) {
-        const mc_name_sense *meaning = mc_fields_sense(w->reader, member->name);
+        const mc_name_sense *meaning = mc_reader_name_meaning(w->reader, member->name);
         bool may_wrap = depth < DEEPEST_WRAPPER && (meaning->wraps || !depth) &&
                         (meaning->wraps || meaning->field == MC_FIELD_COUNT);
         const mc_value *value = may_wrap ? mc_json_open(member, w->arena) : member;
