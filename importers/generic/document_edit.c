@@ -2,6 +2,7 @@
  */
 #include "format/json.h"
 #include "importers/generic/document.h"
+#include "importers/generic/slots.h"
 #include "importers/kit/assign.h"
 #include "importers/kit/reword.h"
 #include "store/fields.h"
@@ -254,10 +255,8 @@ static bool is_about_root(const mc_value *root, const mc_edit *edit)
            !fits(root, bytes_of(mc_edit_subject(edit)));
 }
 
-bool mc_document_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+static bool edit_file(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
-    if (mc_edits_have_whole_file(edits, count))
-        return mc_whole_files_apply(store, edits, count, error);
     g_autoptr(mc_textfile) file = mc_textfile_open_or_new(store->location, error);
     if (!file)
         return false;
@@ -281,6 +280,13 @@ bool mc_document_apply(mc_store *store, const mc_edit *edits, size_t count, GErr
                        "%s: a record, or the list that it belongs in, is no longer there",
                        store->path);
     return mc_textfile_save(file, error);
+}
+
+bool mc_document_apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+{
+    return mc_edits_have_whole_file(edits, count)
+               ? mc_whole_files_apply(store, edits, count, error)
+               : mc_slots_apply(store, edits, count, edit_file, error);
 }
 
 /* `first` is the first JSON value in `bytes`: a member's name, if more follows. */

@@ -2,6 +2,7 @@
 #include "format/json.h"
 #include "importers/generic/document.h"
 #include "importers/generic/referrers.h"
+#include "importers/generic/slots.h"
 
 /* Lines without a brace that may stand above the first record, as a title. */
 enum { MOST_TITLE_LINES = 3 };
@@ -207,6 +208,8 @@ const mc_importer mc_importer_jsonl = {
     .read = jsonl_read,
     .salvage_line = jsonl_salvage,
     .apply = mc_document_apply,
+    .find_saved = mc_slots_find_saved,
+    .renumber = mc_slots_renumber,
     .replaces_file = true,
     .reword = mc_document_reword,
     .assign = mc_document_assign,
@@ -217,7 +220,7 @@ const mc_importer mc_importer_jsonl = {
 #define DOCUMENT_HOOKS                                                                             \
     .read = json_read, .apply = mc_document_apply, .replaces_file = true,                          \
     .reword = mc_document_reword, .assign = mc_document_assign, .reindex = mc_text_reindex,        \
-    .guard = mc_guard_files
+    .find_saved = mc_slots_find_saved, .renumber = mc_slots_renumber, .guard = mc_guard_files
 
 const mc_importer mc_importer_json = {.name = "json", .probe = json_probe, DOCUMENT_HOOKS};
 

@@ -2,6 +2,7 @@
 #include "importers/generic/tree.h"
 #include "format/outline/outline.h"
 #include "importers/generic/document.h"
+#include "importers/generic/slots.h"
 #include "importers/kit/markdown_store.h"
 #include "store/leaves/units.h"
 
@@ -66,6 +67,11 @@ static bool read_tree(mc_reader *reader, GError **error)
     return !root || mc_document_read_tree(reader, file, syntax, root, error);
 }
 
+static bool edit_values(mc_store *store, const mc_edit *edits, size_t count, GError **error)
+{
+    return mc_tree_apply(mc_tree_syntax_named(store->format), store, edits, count, error);
+}
+
 static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **error)
 {
     if (mc_edits_have_whole_file(edits, count))
@@ -75,11 +81,18 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
     for (size_t i = 0; i < count; i++)
         g_array_append_val(
             mc_tree_native_is_lines(mc_edit_subject(&edits[i])->native) ? lines : values, edits[i]);
-    if (values->len && !mc_tree_apply(mc_tree_syntax_named(store->format), store,
-                                      (mc_edit *)(void *)values->data, values->len, error))
+    if (values->len &&
+        !mc_slots_apply(store, (mc_edit *)(void *)values->data, values->len, edit_values, error))
         return false;
     return !lines->len ||
            mc_markdown_apply(store, (mc_edit *)(void *)lines->data, lines->len, error);
+}
+
+static bool find_saved(mc_store *store, const GPtrArray *records, mc_sink sink, void *data,
+                       GError **error)
+{
+    return mc_slots_find_saved(store, records, sink, data, error) &&
+           mc_markdown_find_saved(store, records, sink, data, error);
 }
 
 static bool reword(const mc_record *record, mc_str text, mc_str vector, GString *native,
@@ -103,19 +116,20 @@ static const mc_value *open_native(const mc_record *record, mc_arena *arena)
 
 #define TREE_HOOKS                                                                                 \
     .read = read_tree, .apply = apply, .replaces_file = true, .reword = reword,                    \
-    .open_native = open_native, .reindex = mc_text_reindex, .guard = mc_guard_files
+    .open_native = open_native, .renumber = mc_slots_renumber, .reindex = mc_text_reindex,         \
+    .guard = mc_guard_files
 
 const mc_importer mc_importer_yaml = {.name = "yaml",
                                       .probe = yaml_probe,
                                       .starts_blank = true,
-                                      .find_saved = mc_markdown_find_saved,
+                                      .find_saved = find_saved,
                                       TREE_HOOKS};
 
 const mc_importer mc_importer_xml = {
-    .name = "xml", .probe = xml_probe, .find_saved = mc_markdown_find_saved, TREE_HOOKS};
+    .name = "xml", .probe = xml_probe, .find_saved = find_saved, TREE_HOOKS};
 
 const mc_importer mc_importer_msgpack = {.name = "msgpack",
                                          .probe = msgpack_probe,
                                          .starts_blank = true,
-
+                                         .find_saved = mc_slots_find_saved,
                                          TREE_HOOKS};

@@ -136,6 +136,10 @@ struct mc_importer {
     bool (*find_saved)(mc_store *store, const GPtrArray *records, mc_sink sink, void *data,
                        GError **error);
 
+    /* Optional, where native bytes hold a place that other edits move. Points the `native` of each
+     * `after` at what a read will give once all are made, and adds what owns that to `records`. */
+    void (*renumber)(const mc_edit *edits, size_t count, GPtrArray *records);
+
     /* Rebuilds derived indexes from the surviving records, and scrubs free space, journals and
      * leftover files. Its caller has already removed MC_RECORD_ORPHAN copies through `apply`. */
     bool (*reindex)(mc_store *store, GError **error);

@@ -1,4 +1,5 @@
 #include "recover/freeze/late_writes.h"
+#include "recover/freeze/recut.h"
 #include "recover/plan/plan_private.h"
 
 typedef struct {
@@ -7,6 +8,8 @@ typedef struct {
     GHashTable *expected; /* how many of each version there should be */
     int64_t total;
     const mc_tally *followed; /* keys of the rows that a repair changed by a foreign key */
+    const mc_tally *unsure;   /* versions that an unfinished repair may have made or removed */
+    GPtrArray *missing;
 } ledger;
 
 /* The key of an item starts with that of its row. */
@@ -24,7 +27,8 @@ static bool was_followed(const ledger *l, const mc_record *record)
 
 static int64_t add(ledger *l, const mc_record *record, int change)
 {
-    if (!record || record->state != MC_STATE_LIVE || was_followed(l, record))
+    if (!record || record->state != MC_STATE_LIVE || was_followed(l, record) ||
+        (l->unsure->map.count && mc_tally_get(l->unsure, mc_record_version_hash(record))))
         return 0;
     void *hash = GSIZE_TO_POINTER(mc_record_version_hash(record));
     int count = GPOINTER_TO_INT(g_hash_table_lookup(l->expected, hash));
@@ -49,6 +53,17 @@ static bool meet(const mc_record *record, void *data, GError **error G_GNUC_UNUS
     return true;
 }
 
+static bool note_missing(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
+{
+    ledger *l = data;
+    if (record &&
+        g_hash_table_lookup(l->expected, GSIZE_TO_POINTER(mc_record_version_hash(record)))) {
+        add(l, record, -1);
+        g_ptr_array_add(l->missing, mc_plan_keep(l->plan, record));
+    }
+    return true;
+}
+
 /* The freeze took its snapshot once the guards stood, which is the first after it began. */
 static const mc_snapshot *snapshot_of(mc_archive *archive, const mc_operation *freeze)
 {
@@ -68,7 +83,7 @@ static bool has_effect(const GPtrArray *operations, const mc_operation *operatio
     int64_t number = mc_value_get_integer(operation->details, "undoes", 0);
     const mc_operation *undone =
         number > 0 && number <= operations->len ? operations->pdata[number - 1] : NULL;
-    return operation->state == MC_OPERATION_DONE && operation->edit_count &&
+    return operation->state != MC_OPERATION_ABANDONED && operation->edit_count &&
            (!undone || undone->state != MC_OPERATION_ABANDONED);
 }
 
@@ -76,7 +91,7 @@ static bool has_effect(const GPtrArray *operations, const mc_operation *operatio
 typedef struct {
     GPtrArray *saved;     /* of mc_saved_edits */
     GHashTable *by_store; /* their edits, oldest first, by the store's name */
-    mc_tally *followed;
+    mc_tally *followed, *unsure;
 } repairs;
 
 static void clear_repairs(repairs *since)
@@ -84,6 +99,7 @@ static void clear_repairs(repairs *since)
     g_hash_table_unref(since->by_store);
     g_ptr_array_unref(since->saved);
     mc_tally_free(since->followed);
+    mc_tally_free(since->unsure);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(repairs, clear_repairs)
 
@@ -99,6 +115,10 @@ static bool add_repair(repairs *since, mc_archive *archive, const mc_operation *
         const mc_record *record = mc_edit_subject(edit);
         if (record->flags & MC_RECORD_DEPENDENT)
             mc_tally_add(since->followed, mc_record_key_hash(record));
+        if (operation->state == MC_OPERATION_PENDING) {
+            mc_tally_add(since->unsure, mc_record_version_hash(record));
+            mc_tally_add(since->unsure, mc_record_version_hash(edit->after ?: record));
+        }
         if (record->state != MC_STATE_FRAME)
             mc_str_lists_add(since->by_store, mc_str_of(record->store->name), edit);
     }
@@ -109,7 +129,11 @@ static bool compare(mc_plan *plan, mc_freeze_result *result, mc_feed *feed, mc_s
                     const repairs *since, GError **error)
 {
     g_autoptr(GHashTable) expected = g_hash_table_new(NULL, NULL);
-    ledger l = {.plan = plan, .result = result, .expected = expected, .followed = since->followed};
+    ledger l = {.plan = plan,
+                .result = result,
+                .expected = expected,
+                .followed = since->followed,
+                .unsure = since->unsure};
     if (!feed->play_store(feed, then, MC_WANT_NATIVE, expect, &l, error))
         return false;
     const GPtrArray *edits = mc_str_lists_get(since->by_store, mc_str_of(then->name));
@@ -120,6 +144,15 @@ static bool compare(mc_plan *plan, mc_freeze_result *result, mc_feed *feed, mc_s
     if (!mc_store_read(result->store, MC_WANT_NATIVE, meet, &l, error))
         return false;
     result->vanished = result->store->status == MC_STATUS_OK ? (size_t)l.total : 0;
+    if (!result->vanished || !edits->len || !result->store->importer->find_saved)
+        return true;
+    g_autoptr(GPtrArray) missing = l.missing = g_ptr_array_new();
+    for (guint i = 0; i < edits->len; i++)
+        note_missing(((const mc_edit *)edits->pdata[i])->after, &l, NULL);
+    if (!feed->play_store(feed, then, MC_WANT_NATIVE, note_missing, &l, error) ||
+        !mc_recut_excuse(result->store, missing, result->got_through, error))
+        return false;
+    result->vanished = missing->len;
     return true;
 }
 
@@ -135,7 +168,7 @@ static bool compare_all(mc_plan *plan, GHashTable *frozen, const GPtrArray *oper
     if (!feed)
         return false;
     g_auto(repairs) since = {g_ptr_array_new_with_free_func((GDestroyNotify)mc_saved_edits_free),
-                             mc_str_lists_new(), mc_tally_new()};
+                             mc_str_lists_new(), mc_tally_new(), mc_tally_new()};
     for (guint i = index + 1; i < operations->len; i++) {
         if (has_effect(operations, operations->pdata[i]) &&
             !add_repair(&since, archive, operations->pdata[i], error))

@@ -247,6 +247,23 @@ static bool prove(mc_plan *plan, const GPtrArray *stores, GHashTable *expected, 
                              MC_RECORD_REF(wrong), wrong->store->name);
 }
 
+bool mc_plan_read_copy_back(const mc_plan *plan, mc_store *copy, const GArray *edits,
+                            GError **error)
+{
+    mc_plan trial = *plan;
+    trial.edits = (GArray *)edits;
+    g_autoptr(GHashTable) expected = expectations_of(&trial);
+    g_autoptr(GPtrArray) stores = g_ptr_array_new();
+    g_ptr_array_add(stores, copy);
+    trial.versions = trial.repeated_keys = NULL;
+    bool read = mc_plan_read_stores(&trial, stores, false, NULL, NULL, error);
+    const mc_record *wrong = read ? unexpected(&trial, expected, true) : NULL;
+    mc_tally_free(trial.versions);
+    mc_tally_free(trial.repeated_keys);
+    return read && (!wrong || mc_fail(error, MC_ERROR_FAILED, "%s would not read back as planned",
+                                      MC_RECORD_REF(wrong)));
+}
+
 /* An undo that reverses an interrupted operation closes that one too. */
 static bool close_undone(mc_plan *plan, GError **error)
 {

@@ -133,8 +133,22 @@ bool mc_plan_check_stores(mc_plan *plan, GError **error)
     return true;
 }
 
+static void renumber(mc_plan *plan)
+{
+    g_autoptr(GPtrArray) stores = mc_plan_touched(plan);
+    g_autoptr(mc_edit_groups) groups = mc_edit_groups_new(plan->edits);
+    for (guint i = 0; i < stores->len; i++) {
+        const mc_store *store = stores->pdata[i];
+        if (!store->importer || !store->importer->renumber)
+            continue;
+        const GArray *edits = mc_edit_groups_in_order(groups, store);
+        store->importer->renumber((const mc_edit *)(void *)edits->data, edits->len, plan->records);
+    }
+}
+
 bool mc_plan_check(mc_plan *plan, GError **error)
 {
+    renumber(plan);
     for (guint i = 0; i < plan->edits->len; i++) {
         const char *note = mc_edit_unmasks(&g_array_index(plan->edits, mc_edit, i));
         if (note)

@@ -6,6 +6,7 @@
 #include "recover/freeze/freeze.h"
 #include "recover/plan/plan_private.h"
 #include "recover/proof/proof.h"
+#include "store/whole_file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -54,6 +55,21 @@ static bool fail_outside(const mc_store_copy *copy, const GError *failure, GErro
     return mc_fail(error, (mc_error_code)failure->code, "%s", message->str);
 }
 
+/* The right leaves do not prove that a document is read as the same records, where what is written
+ * or moved decides how it is cut. Plain removals are spared the read. */
+static bool reads_back(const mc_plan *plan, mc_store *copy, const mc_repair *repair, GError **error)
+{
+    bool writes = false;
+    for (size_t i = 0; i < repair->count; i++)
+        writes |= repair->edits[i].after != NULL;
+    if (!writes || !copy->importer->renumber || !copy->files->len ||
+        mc_edits_have_whole_file(repair->edits, repair->count))
+        return true;
+    g_autoptr(GArray) edits = g_array_new(FALSE, FALSE, sizeof(mc_edit));
+    g_array_append_vals(edits, repair->edits, (guint)repair->count);
+    return mc_plan_read_copy_back(plan, copy, edits, error);
+}
+
 /* A store that is being written needs a second copy to hold the first against. */
 // NOLINTNEXTLINE(misc-no-recursion): it is tried twice at most
 static bool rehearse_files(mc_plan *plan, const mc_store *store, const mc_repair *repair,
@@ -68,6 +84,7 @@ static bool rehearse_files(mc_plan *plan, const mc_store *store, const mc_repair
     mc_rehearsal_set(copy->scratch->path);
     bool proved = is_busy ? mc_repair_prove(copy->store, repair, plan->losses, written, &failure)
                           : mc_repair_prove_copy(copy, repair, plan->losses, written, &failure);
+    proved = proved && reads_back(plan, copy->store, repair, &failure);
     mc_rehearsal_set(NULL);
     if (!proved && !is_busy && !mc_store_copy_is_current(copy)) {
         g_clear_pointer(&copy, mc_store_copy_free);
