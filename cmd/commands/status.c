@@ -34,6 +34,7 @@ static void put_json(GString *out, mc_archive *archive, const mc_overview *now, 
     mc_json_put_int(out, "held", gate.held);
     mc_json_end_object(out);
     mc_json_put_int_if(out, "pending", now->pending, now->pending ? now->pending->number : 0);
+    mc_json_put_int_if(out, "unfinished_forgets", !now->distrust, (int64_t)now->unfinished_forgets);
     mc_json_put_text(out, "next", next);
     mc_json_end_object(out);
 }
@@ -68,6 +69,10 @@ static void put_lines(GString *out, mc_archive *archive, const mc_overview *now)
                                gate.denied, gate.held);
     g_string_append_printf(out, "Ledger head:  %s\n",
                            MC_DIGEST_TEXT(&mc_ledger_head(archive)->hash));
+    if (now->unfinished_forgets)
+        g_string_append_printf(
+            out, "Unfinished:   %s; the stores and the archive may still hold what was to go\n",
+            MC_COUNT_TEXT(now->unfinished_forgets, "forget"));
     if (!now->pending)
         return;
     g_string_append_printf(out, "Interrupted:  operation %u, ", now->pending->number);
@@ -148,7 +153,7 @@ static void put_closure(const mc_cli *cli, GString *out, const mc_case *c, const
 static char *next_step(const mc_case *c, const mc_overview *now, size_t stores, char **why)
 {
     const char *reason, *command = mc_overview_next(now, stores, &reason);
-    if (c && now->latest && !now->pending) {
+    if (c && now->latest && !now->pending && !now->unfinished_forgets) {
         g_auto(mc_case_summary) summary = mc_case_summarise(c);
         g_autoptr(GArray) points = mc_case_open_points(c, &summary);
         if (points->len) {

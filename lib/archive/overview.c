@@ -1,5 +1,6 @@
 #include "archive/overview.h"
 #include "archive/ledger/trust.h"
+#include "archive/list/forgets.h"
 #include "archive/list/matcher.h"
 #include "archive/list/tidied.h"
 
@@ -25,6 +26,7 @@ static bool count_entries(mc_archive *archive, mc_overview *overview, GError **e
     g_autoptr(mc_list) list = mc_list_load(archive, error);
     if (!list)
         return false;
+    overview->unfinished_forgets = mc_forgets_unfinished(archive, list);
     for (guint i = 0; i < mc_list_entries(list)->len; i++) {
         const mc_invalidation *entry = mc_list_entries(list)->pdata[i];
         if (mc_invalidation_stands(entry) && !mc_invalidation_is_tidied(entry) &&
@@ -60,11 +62,15 @@ bool mc_overview_load(mc_archive *archive, mc_overview *overview, GError **error
 
 const char *mc_overview_next(const mc_overview *overview, size_t stores, const char **why)
 {
+    /* A forget completes its own operation, and is refused while another is pending. */
+    bool forget_is_next = overview->pending ? strcmp(overview->pending->kind, "forget") == 0
+                                            : overview->unfinished_forgets > 0;
     const struct {
         bool applies;
         const char *command, *why;
     } steps[] = {
         {overview->distrust != NULL, "memcase verify", "the archive is not as it was signed"},
+        {forget_is_next, "memcase forget", "a forget is not finished; give the same options again"},
         {overview->pending != NULL, "memcase undo --finish",
          "an operation was interrupted; 'memcase undo' reverses it"},
         {stores == 0, "memcase add PATH", "no store is registered"},

@@ -13,7 +13,8 @@ typedef struct {
     size_t loose_poison; /* marked poison, yet not invalidated */
     size_t invalidations, exceptions;
     const mc_operation *pending; /* or NULL */
-    bool reindex_due;            /* records were taken out since the last reindex */
+    size_t unfinished_forgets;
+    bool reindex_due; /* records were taken out since the last reindex */
 } mc_overview;
 
 bool mc_overview_load(mc_archive *archive, mc_overview *overview, GError **error);

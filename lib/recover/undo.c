@@ -191,9 +191,8 @@ static bool plan_undo(mc_plan *plan, const mc_operation *operation, bool skip_ch
     mc_archive *archive = plan->context.archive;
     const mc_operation *pending = mc_operation_pending(archive), *root = operation;
     if (pending && pending != operation)
-        return mc_fail(error, MC_ERROR_CONFLICT,
-                       "operation %u (%s) was interrupted; " MC_HOW_TO_RESUME, pending->number,
-                       pending->kind);
+        return mc_fail(error, MC_ERROR_CONFLICT, "operation %u (%s) was interrupted; %s",
+                       pending->number, pending->kind, mc_operation_advice(pending->kind));
     if (operation->state == MC_OPERATION_ABANDONED || mc_operation_is_undone(archive, operation))
         return mc_fail(error, MC_ERROR_CONFLICT, "operation %u has been reversed already",
                        operation->number);

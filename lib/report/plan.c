@@ -1,5 +1,6 @@
 #include "report/plan.h"
 #include "analyze/secrets.h"
+#include "archive/list/forgets.h"
 #include "archive/list/matcher.h"
 #include "archive/list/tidied.h"
 #include "format/json_out.h"
@@ -302,6 +303,13 @@ static void put_ban_offer(GString *out, const mc_plan *plan)
     g_string_append_c(out, '\n');
 }
 
+/* The journal of a forget has its edits, and nothing of what it does to the archive. */
+static bool settles_forget(const mc_plan *plan)
+{
+    const mc_operation *settled = plan->resumed ?: plan->undone;
+    return settled && strcmp(settled->kind, "forget") == 0;
+}
+
 void mc_plan_outcome(GString *out, const mc_plan *plan)
 {
     if (plan->in_vain) {
@@ -310,6 +318,13 @@ void mc_plan_outcome(GString *out, const mc_plan *plan)
     }
     if (!plan->operation)
         return;
+    if (settles_forget(plan)) {
+        g_string_append_printf(
+            out, "%s, but the archive still holds what was to be forgotten: " MC_FORGET_AGAIN ".\n",
+            plan->resumed ? "The stores are edited"
+                          : "The edits are reversed as far as the list allows");
+        return;
+    }
     g_string_append_printf(out, "Operation %u is done%s.", plan->operation,
                            plan->edits->len ? ", and the stores read back as planned" : "");
     /* A restore is done again by its own command, which applies the list afresh. */
@@ -383,6 +398,8 @@ void mc_plan_json_members(GString *out, const mc_plan *plan, bool reveal)
     g_auto(viewer) v = viewer_of(plan, reveal);
     mc_json_put_int_if(out, "operation", plan->operation, plan->operation);
     mc_json_put_text(out, "kind", plan->kind);
+    if (settles_forget(plan))
+        mc_json_put_bool(out, "forget_again", true);
     mc_json_put_int_if(out, "undoes", plan->undone, plan->undone ? plan->undone->number : 0);
     mc_json_put_int_if(out, "snapshot", plan->snapshot,
                        plan->snapshot ? plan->snapshot->number : 0);

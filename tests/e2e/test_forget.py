@@ -76,6 +76,30 @@ def test_a_killed_run_is_finished_by_the_next(memcase):
         assert_gone(memcase)
 
 
+@pytest.mark.parametrize("road", [["undo", "--finish"], ["undo"]])
+def test_a_stopped_run_is_shown_until_it_is_run_again(memcase, road):
+    furnish(memcase, JsonLines, rows=[*ROWS, memory(4, "Plays the oboe.", "u-other")])
+    pending = 0
+    for stopped in each_fault(memcase, "full", *FORGET, step=5):
+        status = memcase.json("status")
+        if stopped.returncode == 0 or not status["unfinished_forgets"]:
+            untouched = files_holding(memcase.folder / "live", "walnuts")
+            assert untouched or b"walnuts" not in every_byte(memcase)
+            continue
+        assert "run the same 'memcase forget' again" in stopped.stderr
+        assert status["next"] == "memcase forget"
+        if status["pending"]:
+            pending += 1
+            said = memcase(*road, "--yes").stdout
+            assert "run the same 'memcase forget' again" in said and "reverses it" not in said
+            memcase("forget", "--owner", "u-other", "--yes", exit=(0, 4))
+        assert "Unfinished:   1 forget" in memcase("status").stdout
+        assert memcase.json(*FORGET)["done"]
+        assert memcase.json("status")["unfinished_forgets"] == 0
+        assert_gone(memcase)
+    assert pending
+
+
 def test_export_and_receipt(memcase):
     furnish(memcase, JsonLines)
     before, export = digests(memcase.folder / "live"), memcase.folder / "export.json"

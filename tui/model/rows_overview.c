@@ -37,6 +37,8 @@ static const char *next_step(const mc_case *c, const mc_case_summary *s, bool is
          "'memcase thaw' still works."},
         {c->overview.pending != NULL,
          "A repair was interrupted: U finishes it, and u reverses it."},
+        {c->overview.unfinished_forgets > 0,
+         "A forget is not finished: quit, and run the same 'memcase forget' again."},
         {!c->estate->stores->len, "Press a to register a store."},
         {!c->traced, "Tracing..."},
         {s->state == MC_CASE_OPEN && !c->frozen->len,

@@ -140,7 +140,8 @@ mc_list *mc_list_new(void);
 /* Covers every record of this tenant and owner. Does nothing if an entry does so already. */
 bool mc_list_add_owner(mc_list *list, mc_change *change, mc_str tenant, mc_str owner,
                        GError **error);
-bool mc_list_has_owner(const mc_list *list, mc_str tenant, mc_str owner);
+/* That entry, or NULL. */
+const mc_invalidation *mc_list_find_owner(const mc_list *list, mc_str tenant, mc_str owner);
 /* Clears the record, and the same text under the same owner where that only quotes an entry. */
 bool mc_list_add_exception(mc_list *list, mc_change *change, const mc_record *record,
                            const char *ref, GError **error);

@@ -311,7 +311,7 @@ bool mc_list_add_mask(mc_list *list, mc_change *change, mc_str value, GError **e
                      &(mc_list_request){.scope = MC_SCOPE_EVERYWHERE}, error);
 }
 
-bool mc_list_has_owner(const mc_list *list, mc_str tenant, mc_str owner)
+const mc_invalidation *mc_list_find_owner(const mc_list *list, mc_str tenant, mc_str owner)
 {
     mc_digest holder =
         mc_scope_holder(MC_SCOPE_OWNER, &(mc_record){.tenant = tenant, .owner = owner});
@@ -319,15 +319,15 @@ bool mc_list_has_owner(const mc_list *list, mc_str tenant, mc_str owner)
         const mc_invalidation *entry = list->entries->pdata[i];
         if (mc_invalidation_is_owner(entry) && mc_invalidation_stands(entry) &&
             mc_digest_equal(&entry->holder, &holder))
-            return true;
+            return entry;
     }
-    return false;
+    return NULL;
 }
 
 bool mc_list_add_owner(mc_list *list, mc_change *change, mc_str tenant, mc_str owner,
                        GError **error)
 {
-    if (mc_list_has_owner(list, tenant, owner))
+    if (mc_list_find_owner(list, tenant, owner))
         return true;
     mc_invalidation *entry =
         add_head(list, (mc_invalidation){.scope = MC_SCOPE_OWNER, .scheme = MC_OWNER_SCHEME},

@@ -1,6 +1,7 @@
 /* The list comes first and the archive last: until then, the archive tells a second run whose
  * copies are whose. */
 #include "archive/erase/erase.h"
+#include "archive/list/forgets.h"
 #include "case/forget/forget_private.h"
 #include "case/forget/ties.h"
 #include "format/json_out.h"
@@ -228,12 +229,30 @@ mc_forgetting *mc_forget_plan(const mc_plan_context *context, const mc_forget_re
 static bool list_entries(const mc_forgetting *job, GError **error)
 {
     g_autoptr(mc_list) list = mc_list_load(job->context.archive, error);
-    if (!list || mc_list_entries(list)->len == mc_list_entries(job->list)->len)
-        return list != NULL;
     g_autoptr(mc_change) change =
-        mc_change_new(job->context.archive, KIND, job->context.reason, error);
-    return change && mc_forget_add_entries(job, list, change, error) &&
-           mc_change_commit(change, error);
+        list ? mc_change_new(job->context.archive, KIND, job->context.reason, error) : NULL;
+    if (!change || !mc_forget_add_entries(job, list, change, error))
+        return false;
+    mc_str tenant = mc_str_of(job->request.tenant);
+    mc_forgets_begin(change,
+                     job->owner ? mc_list_find_owner(list, tenant, mc_str_of(job->owner)) : NULL);
+    return mc_change_commit(change, error);
+}
+
+static bool note_end(const mc_forgetting *job, GError **error)
+{
+    g_autoptr(GPtrArray) owners = g_ptr_array_new();
+    for (guint i = 0; i < job->tenants->len; i++) {
+        const mc_invalidation *entry = mc_list_find_owner(
+            job->sought_list, mc_str_of(job->tenants->pdata[i]), mc_str_of(job->owner));
+        if (entry)
+            g_ptr_array_add(owners, (void *)entry);
+    }
+    g_autoptr(mc_change) change = mc_change_new(job->context.archive, KIND, NULL, error);
+    if (!change)
+        return false;
+    mc_forgets_end(change, owners);
+    return mc_change_commit(change, error);
 }
 
 typedef struct {
@@ -342,8 +361,15 @@ static bool erase(mc_forgetting *job, GError **error)
 
 bool mc_forget_apply(mc_forgetting *job, GError **error)
 {
-    return list_entries(job, error) && mc_plan_apply(job->plan, error) &&
-           mc_forget_compile_sought(job, error) && erase(job, error) && mc_forget_check(job, error);
+    g_autoptr(GError) failure = NULL;
+    if (list_entries(job, &failure) && mc_plan_apply(job->plan, &failure) &&
+        mc_forget_compile_sought(job, &failure) && erase(job, &failure) &&
+        mc_forget_check(job, &failure) && note_end(job, &failure))
+        return true;
+    /* The failure of an operation that stays pending has said so. */
+    bool is_said = mc_operation_pending(job->context.archive);
+    return mc_fail(error, (mc_error_code)failure->code, "%s%s", failure->message,
+                   is_said ? "" : "; " MC_FORGET_AGAIN);
 }
 
 void mc_forgetting_free(mc_forgetting *job)

@@ -244,7 +244,7 @@ static bool is_listed(const mc_forgetting *job, const char *owner)
 {
     g_autofree char *usual = mc_owner_id_usual(mc_str_of(owner));
     mc_str tenant = mc_str_of(job->request.tenant);
-    return mc_list_has_owner(job->list, tenant, mc_str_of(usual ?: owner));
+    return mc_list_find_owner(job->list, tenant, mc_str_of(usual ?: owner));
 }
 
 /* Once their row is gone, nothing tells that records under their username are theirs too. */

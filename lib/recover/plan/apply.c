@@ -326,7 +326,6 @@ bool mc_plan_apply(mc_plan *plan, GError **error)
     if (abandon(plan, stores, expected))
         return mc_fail(error, (mc_error_code)failure->code, "%s; no record was changed",
                        failure->message);
-    return mc_fail(error, (mc_error_code)failure->code,
-                   "%s; operation %u is unfinished: " MC_HOW_TO_RESUME, failure->message,
-                   plan->operation);
+    return mc_fail(error, (mc_error_code)failure->code, "%s; operation %u is unfinished: %s",
+                   failure->message, plan->operation, mc_operation_advice(plan->kind));
 }

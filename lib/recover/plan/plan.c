@@ -1,4 +1,5 @@
 #include "recover/plan/plan.h"
+#include "archive/list/forgets.h"
 #include "archive/registry.h"
 #include "format/textfile.h"
 #include "recover/plan/plan_private.h"
@@ -92,13 +93,20 @@ mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError 
     return g_steal_pointer(&plan);
 }
 
+const char *mc_operation_advice(const char *kind)
+{
+    return strcmp(kind, "forget") == 0
+               ? MC_FORGET_AGAIN
+               : "'memcase undo --finish' completes it, and 'memcase undo' reverses it";
+}
+
 mc_plan *mc_plan_new(const mc_plan_context *context, const char *kind, GError **error)
 {
     const mc_operation *pending = mc_operation_pending(context->archive);
     if (!pending)
         return mc_plan_begin(context, kind, error);
-    mc_fail(error, MC_ERROR_CONFLICT, "operation %u (%s) was interrupted; " MC_HOW_TO_RESUME,
-            pending->number, pending->kind);
+    mc_fail(error, MC_ERROR_CONFLICT, "operation %u (%s) was interrupted; %s", pending->number,
+            pending->kind, mc_operation_advice(pending->kind));
     return NULL;
 }
 

@@ -3,7 +3,8 @@
 #include "recover/plan/edit_groups.h"
 #include "recover/plan/plan.h"
 
-#define MC_HOW_TO_RESUME "'memcase undo --finish' completes it, and 'memcase undo' reverses it"
+/* What to do about an unfinished operation of this kind. */
+const char *mc_operation_advice(const char *kind);
 
 /* mc_plan_new(), even while an operation is pending. */
 mc_plan *mc_plan_begin(const mc_plan_context *context, const char *kind, GError **error);
