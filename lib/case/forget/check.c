@@ -2,6 +2,7 @@
 #include "case/check.h"
 #include "archive/registry.h"
 #include "case/forget/forget_private.h"
+#include "case/forget/keys.h"
 #include "case/forget/ties.h"
 #include "recover/cut.h"
 #include "recover/mask.h"
@@ -31,6 +32,13 @@ static bool is_revealing(const mc_forgetting *job, const char *name)
            mc_mask_is_due_in(job->matcher, mc_str_of(name));
 }
 
+static bool is_in_path(const mc_forgetting *job, const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return mc_key_names_them(job, mc_str_of(path), false) ||
+           (dot && mc_key_names_them(job, mc_str_between(path, dot), false));
+}
+
 /* No file is ever removed or renamed. */
 static void check_names(mc_forgetting *job, const mc_store *store)
 {
@@ -42,6 +50,10 @@ static void check_names(mc_forgetting *job, const mc_store *store)
                 job->left,
                 g_strdup_printf("%s: its name is the owner's id or a value; delete or rename it",
                                 file->path));
+        else if ((is_in_path(job, store->name) || is_in_path(job, file->name)) &&
+                 mc_keys_are_told(job))
+            g_ptr_array_add(job->left, g_strdup_printf("%s: its path has the owner's id; %s",
+                                                       file->path, mc_keys_advice(job)));
     }
 }
 
@@ -78,6 +90,8 @@ static bool note_record(const mc_record *record, void *data, GError **error G_GN
         what = "holds a value in its key";
     else if (mc_forget_id_is_in_record(job, record))
         what = "holds the owner's id, which --value masks";
+    else if (mc_keys_name_them(job, record) && mc_keys_are_told(job))
+        what = advice = g_strconcat("has the owner's id in its key; ", mc_keys_advice(job), NULL);
     else if (!job->request.force && (mc_forget_has_genitive(job, record->text) ||
                                      mc_forget_has_genitive(job, record->other_text)))
         what = "holds a value with an 's' on its end; give that as a --value too or, if it is "
@@ -198,15 +212,16 @@ static bool check_backups(mc_forgetting *job, mc_estate *estate, GError **error)
     return check != NULL;
 }
 
-/* A checkpoint that has lost its messages is no record, and stays. */
+/* A checkpoint that has lost its messages is no record, and stays unless its thread has gone. */
 static void note_threads(mc_forgetting *job)
 {
     g_autoptr(mc_tally) told = mc_tally_new();
     for (guint i = 0; i < job->own->len; i++) {
         const mc_record *record = job->own->pdata[i];
         if (record->session.len && mc_str_find(record->container, MC_STR("checkpoint")) &&
-            mc_tally_add(told, mc_hash_chain((uintptr_t)record->store, mc_hash(record->session))) ==
-                1)
+            !mc_intmap_get(&job->gone_threads,
+                           mc_forget_thread_hash(record->store, record->session)) &&
+            mc_tally_add(told, mc_forget_thread_hash(record->store, record->session)) == 1)
             g_ptr_array_add(job->unreached,
                             g_strdup_printf("%s: emptied checkpoints keep the id of the thread "
                                             "%.*s; delete it with LangGraph",

@@ -218,6 +218,7 @@ mc_forgetting *mc_forget_plan(const mc_plan_context *context, const mc_forget_re
                            &job->new_values, &job->tenants, &job->lookalikes};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = g_ptr_array_new_with_free_func(g_free);
+    job->owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     job->own = mc_record_array_new();
     job->archived = mc_record_array_new();
     if (!(job->plan = mc_plan_new(&job->context, KIND, error)) ||
@@ -363,8 +364,8 @@ bool mc_forget_apply(mc_forgetting *job, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     if (list_entries(job, &failure) && mc_plan_apply(job->plan, &failure) &&
-        mc_forget_compile_sought(job, &failure) && erase(job, &failure) &&
-        mc_forget_check(job, &failure) && note_end(job, &failure))
+        mc_forget_threads(job, &failure) && mc_forget_compile_sought(job, &failure) &&
+        erase(job, &failure) && mc_forget_check(job, &failure) && note_end(job, &failure))
         return true;
     /* The failure of an operation that stays pending has said so. */
     bool is_said = mc_operation_pending(job->context.archive);
@@ -383,6 +384,8 @@ void mc_forgetting_free(mc_forgetting *job)
     g_free(job->owner);
     mc_ties_free(job->ties);
     mc_intmap_clear(&job->adopted);
+    mc_intmap_clear(&job->gone_threads);
+    g_hash_table_unref(job->owners);
     mc_tidied_free(job->marked);
     mc_plan_free(job->plan);
     mc_list_matcher_free(job->matcher);

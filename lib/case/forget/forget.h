@@ -28,6 +28,8 @@ typedef struct {
     bool id_is_distinct;      /* a file or a session of that name is not so named by chance */
     bool found_nothing;       /* of an owner who was forced */
     mc_intmap adopted;        /* see unnamed.c */
+    mc_intmap gone_threads;   /* see threads.c */
+    GHashTable *owners;       /* of all stores and snapshots, as a set of text */
     struct mc_ties *ties;     /* see ties.h; NULL without an owner */
     mc_tidied *marked;        /* the marks of earlier runs, or NULL */
     mc_list *list;            /* as it will be */

@@ -49,5 +49,9 @@ bool mc_forget_id_is_in_record(const mc_forgetting *job, const mc_record *record
 /* For raw bytes: `sought`, unless that would also find another owner. */
 const mc_list_matcher *mc_forget_byte_matcher(const mc_forgetting *job);
 
+/* Removes the emptied threads that are named for the owner, and adds them to `gone_threads`. */
+bool mc_forget_threads(mc_forgetting *job, GError **error);
+uint64_t mc_forget_thread_hash(const mc_store *store, mc_str thread);
+
 /* Fills `left` and `unreached` from the stores and backups as they are now. */
 bool mc_forget_check(mc_forgetting *job, GError **error);

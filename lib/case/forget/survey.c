@@ -3,6 +3,7 @@
 #include "analyze/peers.h"
 #include "archive/erase/erase.h"
 #include "case/forget/forget_private.h"
+#include "case/forget/keys.h"
 #include "case/forget/objects.h"
 #include "case/forget/ties.h"
 #include "recover/cut.h"
@@ -35,8 +36,9 @@ static void free_lone_value(void *data)
 
 typedef struct {
     mc_forgetting *job;
-    GPtrArray *unmet;             /* of lone_value: those that no record so far has held */
-    GHashTable *owners, *tenants; /* sets of text: all owners, and the tenants of this one */
+    GPtrArray *unmet;    /* of lone_value: those that no record so far has held */
+    GHashTable *tenants; /* of the owner, as a set of text */
+    GPtrArray *keyed; /* of mc_record: theirs by a key, unless it names an owner who is met later */
     mc_tally *seen;
     mc_intmap texts;    /* mc_forget_text_hash() of the owner's records */
     mc_intmap parts;    /* see mc_object_note_parts() */
@@ -112,15 +114,30 @@ static uint64_t session_hash(const mc_record *record)
 static void note(survey *s, const mc_record *record, GPtrArray *kept)
 {
     if (record->owner.len)
-        g_hash_table_add(s->owners, mc_str_dup(record->owner));
-    if (!has_id(s->job, record))
+        g_hash_table_add(s->job->owners, mc_str_dup(record->owner));
+    if (!has_id(s->job, record)) {
+        if (mc_keys_are_theirs(s->job, record))
+            g_ptr_array_add(s->keyed, mc_record_copy(record));
         return;
+    }
     if (is_surely_theirs(s->job, record))
         mc_intmap_set(&s->texts, mc_forget_text_hash(record), 1);
     if (record->tenant.len)
         g_hash_table_add(s->tenants, mc_str_dup(record->tenant));
     if (mc_tally_add(s->seen, mc_record_version_hash(record)) == 1 || kept == s->job->own)
         g_ptr_array_add(kept, mc_record_copy(record));
+}
+
+static void adopt_keyed(survey *s, GPtrArray *kept)
+{
+    for (guint i = 0; i < s->keyed->len; i++) {
+        const mc_record *record = s->keyed->pdata[i];
+        if (mc_keys_are_theirs(s->job, record)) {
+            mc_forget_adopt(s->job, record);
+            note(s, record, kept);
+        }
+    }
+    g_ptr_array_set_size(s->keyed, 0);
 }
 
 static void note_values(survey *s, const mc_record *record)
@@ -224,11 +241,13 @@ static bool read_all(survey *s, GError **error)
             !read_replies(s, store, first, want, error))
             return false;
     }
+    adopt_keyed(s, s->job->own);
     if (!s->job->request.owner && !s->unmet->len)
         return true;
     g_autoptr(mc_feed) feed = mc_feed_of_stores(none);
     mc_erasure_request request = {.before = MC_TIME_NONE, .picks = note_archived, .data = s};
     g_autoptr(mc_erasure) nothing = mc_erasure_plan(s->job->context.archive, &request, feed, error);
+    adopt_keyed(s, s->job->archived);
     return nothing != NULL;
 }
 
@@ -254,8 +273,8 @@ static bool check_logins(const survey *s, GError **error)
     for (guint i = 0; !job->request.force && i < job->own->len; i++) {
         const mc_record *cell = job->own->pdata[i];
         g_autofree char *login = mc_forget_is_login(cell) ? mc_str_dup(cell->text) : NULL;
-        if (login && !mc_forget_is_id(job, cell->text) && g_hash_table_contains(s->owners, login) &&
-            !is_listed(job, login))
+        if (login && !mc_forget_is_id(job, cell->text) &&
+            g_hash_table_contains(s->job->owners, login) && !is_listed(job, login))
             return mc_fail(error, MC_ERROR_USAGE,
                            "their row in %.*s also calls them '%s', and records have that owner; "
                            "forget that one first, or leave it with --force",
@@ -269,7 +288,7 @@ static bool judge_owner(const survey *s, GError **error)
     mc_forgetting *job = s->job;
     const char *owner = job->request.owner, *tenant = job->request.tenant;
     g_autofree char *tenants = mc_near_names(s->tenants, NULL),
-                    *near = mc_near_names(s->owners, owner);
+                    *near = mc_near_names(s->job->owners, owner);
     guint count = g_hash_table_size(s->tenants);
     if (!tenant && count > 1)
         return mc_fail(error, MC_ERROR_USAGE,
@@ -427,12 +446,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(survey, clear_survey)
 
 bool mc_forget_survey(mc_forgetting *job, GError **error)
 {
-    g_autoptr(GHashTable) owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) keyed = mc_record_array_new();
     g_autoptr(GHashTable) tenants = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(mc_tally) seen = mc_tally_new();
     g_autoptr(GPtrArray) unmet = g_ptr_array_new_with_free_func(free_lone_value);
     g_auto(survey) s = {
-        .job = job, .unmet = unmet, .owners = owners, .tenants = tenants, .seen = seen};
+        .job = job, .unmet = unmet, .keyed = keyed, .tenants = tenants, .seen = seen};
     take_owner(job);
     if (!take_values(&s, error) || !read_all(&s, error) ||
         (job->request.owner && !judge_owner(&s, error)))
@@ -447,7 +466,7 @@ bool mc_forget_survey(mc_forgetting *job, GError **error)
                      "Warning: --value number %u is in no record of a store or a snapshot. Check "
                      "its spelling; it is listed all the same.",
                      ((const lone_value *)unmet->pdata[i])->number);
-    g_autoptr(GList) all = g_hash_table_get_keys(owners);
+    g_autoptr(GList) all = g_hash_table_get_keys(job->owners);
     for (const GList *owner = all; owner; owner = owner->next)
         g_ptr_array_add(job->lookalikes, g_strdup(owner->data));
     if (!add_owner(job, job->list, NULL, error))

@@ -2,6 +2,7 @@
  * what a reference leads to: a key of a table, or an id among the objects of one kind. */
 #include "case/forget/ties.h"
 #include "case/forget/forget_private.h"
+#include "case/forget/keys.h"
 #include "case/forget/objects.h"
 #include "format/json_out.h"
 #include "store/fields.h"
@@ -384,6 +385,27 @@ typedef struct {
     GHashTable *told;
 } checking;
 
+static void find_key(const mc_value *member, void *data)
+{
+    judging *j = data;
+    if (mc_member_names_them(j->job, member, is_others(j)))
+        j->tie = NAMES;
+}
+
+static void tell_keys(const checking *c, judging j)
+{
+    const mc_object *object = j.object;
+    const char *tenant = c->job->request.tenant;
+    if (tenant && object->tenant.len && !mc_str_is(object->tenant, tenant))
+        return;
+    mc_object_members(object, find_key, &j);
+    if (j.tie && mc_keys_are_told(c->job) && g_hash_table_add(c->told, mc_str_dup(object->list)))
+        g_ptr_array_add(c->job->left,
+                        g_strdup_printf("%s: a key%s%.*s has the owner's id; %s",
+                                        object->store->name, object->list.len ? " in " : "",
+                                        MC_STR_ARG(object->list), mc_keys_advice(c->job)));
+}
+
 static bool tell_object(const mc_object *object, void *data)
 {
     const checking *c = data;
@@ -399,6 +421,8 @@ static bool tell_object(const mc_object *object, void *data)
                             MC_STR_ARG(object->list),
                             j.tie == NAMES ? "name the owner" : "are tied to the owner",
                             MC_STR_ARG(j.by)));
+    if (!j.tie)
+        tell_keys(c, j);
     return !j.tie;
 }
 
