@@ -6,61 +6,13 @@
 #include "base/progress.h"
 #include "format/json_out.h"
 #include "recover/freeze/freeze.h"
+#include "recover/plan/expected.h"
 #include "recover/plan/plan_private.h"
-
-/* How many records of one version there are before the edits, and are to be after them. */
-typedef struct {
-    int64_t before, after;
-    const mc_record *record;
-} expectation;
-
-static void expect(GHashTable *expected, const mc_plan *plan, const mc_record *record, int change)
-{
-    uint64_t hash = record ? mc_record_version_hash(record) : 0;
-    expectation *e = record ? g_hash_table_lookup(expected, GSIZE_TO_POINTER(hash)) : NULL;
-    if (record && !e) {
-        e = g_new(expectation, 1);
-        *e = (expectation){mc_tally_get(plan->versions, hash), mc_tally_get(plan->versions, hash),
-                           record};
-        g_hash_table_insert(expected, GSIZE_TO_POINTER(hash), e);
-    }
-    if (e)
-        e->after += change;
-}
-
-static GHashTable *expectations_of(const mc_plan *plan)
-{
-    GHashTable *expected = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (guint i = 0; i < plan->edits->len; i++) {
-        expect(expected, plan, g_array_index(plan->edits, mc_edit, i).before, -1);
-        expect(expected, plan, g_array_index(plan->edits, mc_edit, i).after, 1);
-    }
-    return expected;
-}
-
-/* A record of which the last read did not see as many as there were, or as there should be. */
-static const mc_record *unexpected(const mc_plan *plan, GHashTable *expected, bool after)
-{
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, expected);
-    for (void *hash, *value; g_hash_table_iter_next(&each, &hash, &value);) {
-        const expectation *e = value;
-        if (mc_tally_get(plan->versions, GPOINTER_TO_SIZE(hash)) != (after ? e->after : e->before))
-            return e->record;
-    }
-    return NULL;
-}
 
 /* Files come and go with a repair, so the stores are looked for afresh. */
 static bool read_again(mc_plan *plan, const GPtrArray *stores, GHashTable *expected, GError **error)
 {
-    g_autoptr(GHashTable) sought = mc_str_lists_new();
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, expected);
-    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
-        const mc_record *record = ((const expectation *)value)->record;
-        mc_str_lists_add(sought, mc_str_of(record->store->name), record);
-    }
+    g_autoptr(GHashTable) sought = mc_expected_by_store(expected);
     g_autoptr(GPtrArray) fresh = mc_stores_new();
     for (guint i = 0; i < stores->len; i++) {
         mc_store *store = mc_store_rescan(stores->pdata[i], plan->context.importers, error);
@@ -229,7 +181,7 @@ static bool end(mc_plan *plan, unsigned number, mc_operation_state state, const 
 static bool abandon(mc_plan *plan, const GPtrArray *stores, GHashTable *expected)
 {
     if (plan->resumed || plan->edited || !read_again(plan, stores, expected, NULL) ||
-        unexpected(plan, expected, false))
+        mc_expected_missed(plan, expected, false))
         return false;
     g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_free);
     const mc_operation *operation = mc_operation_find(plan->context.archive, plan->operation, NULL);
@@ -242,26 +194,9 @@ static bool prove(mc_plan *plan, const GPtrArray *stores, GHashTable *expected, 
 {
     if (!read_again(plan, stores, expected, error))
         return false;
-    const mc_record *wrong = unexpected(plan, expected, true);
+    const mc_record *wrong = mc_expected_missed(plan, expected, true);
     return !wrong || mc_fail(error, MC_ERROR_VERIFY, "%s does not read back as planned in %s",
                              MC_RECORD_REF(wrong), wrong->store->name);
-}
-
-bool mc_plan_read_copy_back(const mc_plan *plan, mc_store *copy, const GArray *edits,
-                            GError **error)
-{
-    mc_plan trial = *plan;
-    trial.edits = (GArray *)edits;
-    g_autoptr(GHashTable) expected = expectations_of(&trial);
-    g_autoptr(GPtrArray) stores = g_ptr_array_new();
-    g_ptr_array_add(stores, copy);
-    trial.versions = trial.repeated_keys = NULL;
-    bool read = mc_plan_read_stores(&trial, stores, false, NULL, NULL, error);
-    const mc_record *wrong = read ? unexpected(&trial, expected, true) : NULL;
-    mc_tally_free(trial.versions);
-    mc_tally_free(trial.repeated_keys);
-    return read && (!wrong || mc_fail(error, MC_ERROR_FAILED, "%s would not read back as planned",
-                                      MC_RECORD_REF(wrong)));
 }
 
 /* An undo that reverses an interrupted operation closes that one too. */
@@ -302,10 +237,10 @@ bool mc_plan_apply(mc_plan *plan, GError **error)
     if (mc_plan_is_empty(plan))
         return true;
     g_autoptr(GPtrArray) stores = mc_plan_touched(plan);
-    g_autoptr(GHashTable) expected = expectations_of(plan);
+    g_autoptr(GHashTable) expected = mc_expected_new(plan);
     if (!plan->snapshot && !take_snapshot(plan, stores, error))
         return false;
-    const mc_record *changed = unexpected(plan, expected, false);
+    const mc_record *changed = mc_expected_missed(plan, expected, false);
     if (changed)
         return mc_fail(error, MC_ERROR_CONFLICT,
                        "%s in %s has changed since the plan was made; nothing was changed",

@@ -29,10 +29,6 @@ bool mc_plan_revise(mc_plan *plan, mc_revise_fn revise, GError **error);
 /* Carries the plan out on a private copy of each store, and proves it there. */
 bool mc_plan_rehearse(mc_plan *plan, GError **error);
 
-/* Reads `copy`, which has taken `edits`, as its store will be read after them. */
-bool mc_plan_read_copy_back(const mc_plan *plan, mc_store *copy, const GArray *edits,
-                            GError **error);
-
 /* Edits that an operation saved, on their way into a new plan. */
 typedef struct {
     const mc_operation *operation;

@@ -4,6 +4,7 @@
 #include "base/rehearsal.h"
 #include "os/file.h"
 #include "recover/freeze/freeze.h"
+#include "recover/plan/expected.h"
 #include "recover/plan/plan_private.h"
 #include "recover/proof/proof.h"
 #include "store/whole_file.h"
@@ -67,7 +68,7 @@ static bool reads_back(const mc_plan *plan, mc_store *copy, const mc_repair *rep
         return true;
     g_autoptr(GArray) edits = g_array_new(FALSE, FALSE, sizeof(mc_edit));
     g_array_append_vals(edits, repair->edits, (guint)repair->count);
-    return mc_plan_read_copy_back(plan, copy, edits, error);
+    return mc_expected_in_copy(plan, copy, edits, error);
 }
 
 /* A store that is being written needs a second copy to hold the first against. */
