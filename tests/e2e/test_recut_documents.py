@@ -1,5 +1,6 @@
 """Repairs after which a document is read as other records than the edits wrote."""
 
+import itertools
 import json
 import subprocess
 
@@ -77,3 +78,19 @@ def test_a_real_late_write_beside_it_is_still_told(memcase):
     path.chmod(0o644)
     path.write_text(spell("h.json", [*after, message("This one was written in spite of it.")]))
     assert late_writes(memcase) == 1
+
+
+def test_an_unfinished_repair_is_no_late_write_and_can_be_finished(memcase):
+    before, after = HISTORIES["no prose is left"]
+    path = furnish(memcase, "h.json", before)
+    repair = ("quarantine", "--confirmed", "--excise", "--yes")
+    for point in itertools.count(1):
+        memcase(*repair, env={"MEMCASE_FAULT": f"kill:{point}"}, exit=-9)
+        if path.read_text() == spell("h.json", after):
+            break
+        if memcase.json("status")["pending"]:
+            memcase("undo", "--yes")
+    assert late_writes(memcase) == 0
+    memcase("undo", "--finish", "--yes")
+    assert path.read_text() == spell("h.json", after)
+    assert POISON not in (memcase.folder / "live/m.csv").read_text()
