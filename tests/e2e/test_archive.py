@@ -12,6 +12,7 @@ import threading
 from contextlib import closing
 from resource import RLIMIT_FSIZE, setrlimit
 
+import lmdb
 import msgpack
 import pytest
 from support.archive import (
@@ -207,6 +208,19 @@ def test_a_damaged_index_is_rebuilt(memcase, store, damage):
     index.write_bytes(index.read_bytes()[:8192] if damage is None else damage)
     assert len(memcase.json("history", "note-1-9")["versions"]) == 1
     assert "0 added, 0 changed" in memcase("snapshot").stdout
+
+
+def test_an_index_whose_pages_are_smaller_than_the_kernel_s_is_kept(memcase, store):
+    """So is every index where the kernel's pages have 64 KiB, as on some arm64 systems."""
+    page_size_at, folder = 40, memcase.folder / ".memcase" / "index"
+    shutil.rmtree(folder)
+    lmdb.open(str(folder)).close()
+    index = folder / "data.mdb"
+    meta = bytearray(index.read_bytes()[:2048])
+    struct.pack_into("I", meta, page_size_at, 2048)
+    index.write_bytes(meta + struct.pack("Q", 1) + meta[8:])
+    assert "0 added, 0 changed" in memcase("snapshot").stdout
+    assert struct.unpack_from("I", index.read_bytes(), page_size_at) == (2048,)
 
 
 def test_an_unreadable_store_is_not_recorded_as_emptied(memcase, store):

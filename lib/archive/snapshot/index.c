@@ -412,13 +412,20 @@ static int put_all(mc_index *index, state *reached)
     return rc ? rc : mdb_txn_commit(g_steal_pointer(&index->txn));
 }
 
-static int grow(mc_index *index, size_t more)
+/* The index keeps the page size with which it was made, which need not be this kernel's. */
+static size_t used_size(const mc_index *index)
 {
     MDB_envinfo info;
-    end_txn(index);
+    MDB_stat pages;
     mdb_env_info(index->env, &info);
-    size_t used = (info.me_last_pgno + 1) * (size_t)sysconf(_SC_PAGESIZE);
-    return mdb_env_set_mapsize(index->env, (used + more) / MC_MIB * MC_MIB + MC_MIB);
+    mdb_env_stat(index->env, &pages);
+    return (info.me_last_pgno + 1) * pages.ms_psize;
+}
+
+static int grow(mc_index *index, size_t more)
+{
+    end_txn(index);
+    return mdb_env_set_mapsize(index->env, (used_size(index) + more) / MC_MIB * MC_MIB + MC_MIB);
 }
 
 bool mc_index_save(mc_index *index, const mc_snapshot *snapshot, GError **error)
@@ -525,13 +532,11 @@ static bool is_ours(mc_index *index)
 /* LMDB would read past the end of a file that was cut short. */
 static int check_size(mc_index *index)
 {
-    MDB_envinfo info;
     struct stat file;
     int fd;
-    mdb_env_info(index->env, &info);
     if (mdb_env_get_fd(index->env, &fd) != 0 || fstat(fd, &file) < 0)
         return MDB_INVALID;
-    return info.me_last_pgno < (size_t)(file.st_size / sysconf(_SC_PAGESIZE)) ? 0 : MDB_CORRUPTED;
+    return used_size(index) <= (size_t)file.st_size ? 0 : MDB_CORRUPTED;
 }
 
 static void close_env(mc_index *index)
