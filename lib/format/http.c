@@ -8,6 +8,8 @@
 
 enum { CONNECT_SECONDS = 10, LARGEST_ANSWER_MIB = 256 };
 
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
+
 static size_t take_bytes(char *bytes, size_t size, size_t count, void *data)
 {
     GByteArray *answer = data;
@@ -100,11 +102,10 @@ static size_t pass_on(char *bytes, size_t size, size_t count, void *data)
     return (job->complained += len) < MC_MIB ? len : 0;
 }
 
-static void set_options(CURL *curl, const mc_http_request *request)
+static void set_options(CURL *curl, CURLU *url, const mc_http_request *request)
 {
     curl_easy_reset(curl);
-    curl_easy_setopt(curl, CURLOPT_URL, request->url);
-    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(curl, CURLOPT_CURLU, url);
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)MIN(CONNECT_SECONDS, request->seconds));
@@ -137,10 +138,15 @@ bool mc_http_get(mc_http *http, const mc_http_request *request, mc_http_answer *
     CURL *curl = http->curl;
     download job = {.curl = curl, .request = request, .answer = answer};
     *answer = (mc_http_answer){0};
+    /* A key may hold "..". Newer libcurls sign no request that has CURLOPT_PATH_AS_IS, but leave a
+     * parsed URL as it is. */
+    g_autoptr(CURLU) url = curl_url();
+    if (curl_url_set(url, CURLUPART_URL, request->url, CURLU_PATH_AS_IS | CURLU_GUESS_SCHEME))
+        return mc_fail(error, MC_ERROR_IO, "%s", curl_easy_strerror(CURLE_URL_MALFORMAT));
     struct curl_slist *headers = NULL;
     for (const char *const *header = request->headers; *header; header++)
         headers = curl_slist_append(headers, *header);
-    set_options(curl, request);
+    set_options(curl, url, request);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, pass_on);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &job);

@@ -105,7 +105,10 @@ def test_objects_group_into_backups(memcase, listed, bucket):
 
 
 @needs_curl
-def test_no_key_leads_out_of_the_target(memcase, listed, bucket):
+@pytest.mark.parametrize("signed", [False, True])
+def test_no_key_leads_out_of_the_target(memcase, listed, bucket, signed):
+    if signed:
+        memcase.env |= {"AWS_ACCESS_KEY_ID": "AKID", "AWS_SECRET_ACCESS_KEY": SECRET}
     odd = [
         "../../../up.md",
         "/root.md",
@@ -120,6 +123,7 @@ def test_no_key_leads_out_of_the_target(memcase, listed, bucket):
     assert "\x1b" not in memcase("restore", "s3://vault/2026-03-01", *options).stdout
     files = [path for path in (memcase.folder / "deep/er/out").rglob("*") if path.is_file()]
     assert sorted(path.read_bytes() for path in files) == sorted(bucket.objects.values())
+    assert {"Authorization" in headers for headers in bucket.asked} == {signed}
 
 
 @needs_curl
