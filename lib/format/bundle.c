@@ -4,6 +4,7 @@
 #include "format/bundle_count.h"
 #include "format/decompressor.h"
 #include "format/tar_acl.h"
+#include "format/tar_mode.h"
 #include "os/file.h"
 
 #include <archive_entry.h>
@@ -99,6 +100,7 @@ typedef struct {
     char *buffer;
     bool is_nested, stopped;
     locale_t naming; /* in which names are read; 0 for our own */
+    mc_tar_window window;
 } unpacking;
 
 G_GNUC_PRINTF(2, 3) static void note_damage(unpacking *u, const char *format, ...)
@@ -328,6 +330,8 @@ static int next_header(const unpacking *u, struct archive_entry **entry)
     locale_t former = uselocale(u->naming);
     int status = archive_read_next_header(u->archive, entry);
     uselocale(former);
+    if (status == ARCHIVE_OK || status == ARCHIVE_WARN)
+        mc_tar_mode_restore(&u->window, u->archive, *entry);
     return status;
 }
 
@@ -395,6 +399,7 @@ static la_ssize_t read_metered(struct archive *reader, void *data, const void **
     }
     la_ssize_t got = mc_decompressor_read(reader, m->decompressor, block);
     m->read += (uint64_t)MAX(got, 0);
+    mc_tar_window_add(&m->u->window, got > 0 ? (mc_str){*block, (size_t)got} : MC_STR(""));
     return got;
 }
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tarfile
 from contextlib import suppress
 
 import pytest
@@ -194,6 +195,19 @@ def test_a_restore_gives_the_backups_acls_and_no_others(memcase, with_acls, how)
     [note] = memcase.json("restore", backup, "--into", target, *YES)["notes"]
     assert "default ACL" in note and (target / "in" / "notes.md").read_text() == KEPT
     assert acls(target) == acls(with_acls) and run("getfacl", "-cnp", target) == own
+
+
+def test_folders_with_only_a_default_acl_keep_their_modes(memcase, listed):
+    """There are enough for headers to fall at the edges of the blocks that are read."""
+    with tarfile.open(memcase.folder / "b.tgz", "w:gz") as tar:
+        for number in range(800):
+            folder = tarfile.TarInfo(f"in{number}")
+            folder.type, folder.mode = tarfile.DIRTYPE, 0o750
+            folder.pax_headers = {"SCHILY.acl.default": "u::rwx,g::r-x,o::-"}
+            tar.addfile(folder)
+    memcase("restore", "b.tgz", "--output", "c.tar", "--allow-unchecked", *YES)
+    with tarfile.open(memcase.folder / "c.tar") as tar:
+        assert [member.mode for member in tar] == [0o750] * 800
 
 
 def test_a_restore_says_which_acls_it_does_not_carry_over(memcase, with_acls):
