@@ -10,6 +10,7 @@ JOBS := $(shell nproc)
 ifeq ($(origin CC),default)
 CC := $(shell command -v ccache) cc
 endif
+CLANG := $(findstring clang,$(shell $(CC) --version 2>/dev/null))
 
 MODULES := glib-2.0 sqlite3 lmdb libarchive libgit2 libcmark libutf8proc libcrypto \
 	libdeflate libpcre2-8 libxxhash liblzf zlib ncursesw yaml-0.1
@@ -25,7 +26,7 @@ FOUND_MODULES = $(eval FOUND_MODULES := $(shell for module in $(WANTED_MODULES);
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	$(if $(WERROR),-Werror)
 # clang 14 takes a variable that only its cleanup uses for an unused one.
-WARNINGS += $(if $(findstring clang,$(CC)),-Wno-unused-variable)
+WARNINGS += $(if $(CLANG),-Wno-unused-variable)
 # Deferred, so that `make test` sees the packages that it has just installed.
 SYSTEM_CFLAGS = $(eval SYSTEM_CFLAGS := \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MODULES) $(FOUND_MODULES))))$(SYSTEM_CFLAGS)
@@ -48,7 +49,8 @@ COMMANDS := $(sort $(basename $(notdir $(wildcard cmd/commands/*.c))))
 C_FILES = $(shell find $(wildcard cmd lib importers tui tests) -name '*.[ch]')
 
 .PHONY: all binaries packages demo capture weights test test-sweep test-sanitize test-threads test-interop \
-	test-interop-slow bench fuzz fuzzers lint format install uninstall deb wheel clean FORCE
+	test-interop-slow test-clang test-newest test-arm64 bench fuzz fuzzers lint format install \
+	uninstall deb wheel clean FORCE
 .SECONDARY: $(UNIT_TESTS:=.o) $(FUZZERS:=.o)
 
 all: $(BUILD)/memcase
@@ -69,18 +71,19 @@ COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(OWN_FLAGS)
 # Sums of floats become vector code only where their order is free.
 $(BUILD)/lib/meaning/kernels.o: private OWN_FLAGS := -O3 -ffast-math
 
-# Nearly every file includes GLib, and parsing it once saves a quarter of the build. A compiler that
-# cannot use the result reads the header beside it. ccache needs leave to cache such a build.
-PRECOMPILED := $(BUILD)/gen/precompiled.h
+# Nearly every file includes GLib, and parsing it once saves a quarter of the build. Where the flags
+# differ GCC reads the header beside the result, but clang stops, so it does without. ccache needs
+# leave to cache such a build.
+PRECOMPILED := $(if $(CLANG),,$(BUILD)/gen/precompiled.h)
 export CCACHE_SLOPPINESS ?= pch_defines,time_macros,include_file_mtime,include_file_ctime
-$(PRECOMPILED).gch: | $(BUILD)/packages.ok
+$(BUILD)/gen/precompiled.h.gch: | $(BUILD)/packages.ok
 	@mkdir -p $(@D) && echo '#include <glib.h>' > $(PRECOMPILED)
 	@$(COMPILE) -x c-header -c $(PRECOMPILED) -o $@
 
-$(BUILD)/%.o: %.c | $(PRECOMPILED).gch $(BUILD)/gen/modules.h
+$(BUILD)/%.o: %.c | $(BUILD)/packages.ok $(PRECOMPILED:=.gch) $(BUILD)/gen/modules.h
 	@mkdir -p $(@D)
 	@$(call announce,CC $<)
-	@$(COMPILE) -include $(PRECOMPILED) -MMD -MP -c $< -o $@
+	@$(COMPILE) $(PRECOMPILED:%=-include %) -MMD -MP -c $< -o $@
 
 # VERSION is set in this file.
 $(patsubst %.c,$(BUILD)/%.o,$(shell grep -rl --include='*.c' MC_VERSION cmd lib importers tui)): Makefile
@@ -133,9 +136,10 @@ weights:
 	@$(PYTHON) fixtures/directive/train.py $(BUILD)/fixtures/directive/features $(BUILD)/gists $(TRAIN)
 
 MARKS ?= not sweep
+PYTEST = $(PYTHON) -m pytest -q -n $(JOBS) -m '$(MARKS)'
 test: packages
 	@$(MAKE) --no-print-directory -j$(JOBS) binaries
-	@MEMCASE_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) -m '$(MARKS)' tests/unit tests/e2e $(TESTS)
+	@MEMCASE_BUILD=$(BUILD) $(PYTEST) tests/unit tests/e2e $(TESTS)
 
 test-sweep:
 	@$(MAKE) --no-print-directory test MARKS=sweep
@@ -149,6 +153,20 @@ test-threads: packages
 	@$(MAKE) --no-print-directory -j$(JOBS) all BUILD=$(BUILD)/threads \
 		CFLAGS='-O1 -g -fsanitize=thread' EXTRA_OBJECTS=$(BUILD)/threads/tests/threads/glib.o
 	@MEMCASE_BUILD=$(BUILD)/threads $(PYTHON) -m pytest -q -n $(JOBS) tests/threads
+
+test-clang:
+	@.ci/packages install clang
+	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/clang CC=clang-14 WERROR=1
+
+test-newest: packages
+	@MAKE='$(MAKE) --no-print-directory' PINS='.ci/wheel.txt .ci/newest.txt' \
+		.ci/conda $(BUILD)/newest test WERROR=1
+
+ARM64_TESTS ?= $(shell grep -v '^\#' .ci/arm64.txt)
+test-arm64:
+	@.ci/packages install build test arm64
+	@MAKE='$(MAKE) --no-print-directory -j$(JOBS) WERROR=1' .ci/arm64 $(BUILD)/arm64
+	@MEMCASE_BUILD=$(BUILD)/arm64/emulated $(PYTEST) $(ARM64_TESTS) $(TESTS)
 
 INTEROP_MARKS ?= not slow
 test-interop: packages
