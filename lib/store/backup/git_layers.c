@@ -23,6 +23,8 @@ mc_layer *mc_stage_add_git(mc_stage *stage, const char *location, const char *pa
     if (!tip)
         return NULL;
     tip->git = tip_only ? MC_GIT_NONE : MC_GIT_TIP;
+    if (!tip_only)
+        g_ptr_array_add(stage->state->git_tips, tip);
     g_autoptr(GError) failure = NULL;
     g_autoptr(mc_git) git = mc_git_open(location, scratch, &failure);
     if (!git && (failure->code == MC_ERROR_CANCELLED || failure->code == MC_ERROR_NO_SPACE)) {
@@ -56,9 +58,9 @@ void mc_layer_mark_store(const mc_layer *layer, mc_store *store)
 
 bool mc_stage_is_in_git(const mc_stage *stage, const char *path)
 {
-    for (guint i = 0; i < stage->layers->len; i++) {
-        const mc_layer *layer = stage->layers->pdata[i];
-        if (layer->git == MC_GIT_TIP && g_str_has_prefix(path, layer->label))
+    for (guint i = 0; i < stage->state->git_tips->len; i++) {
+        const mc_layer *layer = stage->state->git_tips->pdata[i];
+        if (g_str_has_prefix(path, layer->label))
             return true;
     }
     return false;

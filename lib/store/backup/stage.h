@@ -7,6 +7,7 @@ struct mc_stage_state {
     char *path;           /* as the user gave it */
     char *fetched;        /* where its bytes were put, or NULL */
     GHashTable *unpacked; /* the files that have become layers */
+    GPtrArray *git_tips;  /* the layers that are MC_GIT_TIP */
     bool wants_whole;     /* it is one tar, and not read for its own members alone */
 };
 
