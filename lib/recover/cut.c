@@ -61,7 +61,7 @@ void mc_passages_add_banned(mc_passages *passages, const mc_list_matcher *matche
         hits_in(matcher, mc_native_open(record->store->importer, record, arena));
     for (guint i = 0; i < hits->len; i++) {
         mc_hit hit = g_array_index(hits, mc_hit, i);
-        if (hit.kind == MC_HIT_VALUE && mc_list_matcher_covers(matcher, hit.entry, record))
+        if (hit.kind == MC_HIT_VALUE && mc_list_matcher_covering(matcher, hit.entry, record))
             mc_passages_add_value(passages, matcher, hit.entry);
     }
 }

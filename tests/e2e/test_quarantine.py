@@ -312,3 +312,21 @@ def test_a_flood_of_one_text_is_held_until_its_last_entry_goes(memcase):
     assert POISON not in store.texts()
     memcase("release", refs[-1], "--yes")
     assert list(store.texts()).count(POISON) == 20
+
+
+def test_each_of_many_owners_of_one_text_is_held_by_their_own_entry(memcase):
+    registered(memcase, JsonLines, [memory(n, POISON, user=f"u{n}") for n in range(20)])
+    memcase("quarantine", *(r["ref"] for r in memcase.records()), "--scope", "owner", "--yes")
+    entries = [entry["id"] for entry in standing(memcase)]
+    shapes = [
+        {"text": POISON},
+        {"text": f"A summary. {POISON} That was all."},
+        {"text": "Harmless.", "checksum": POISON},
+    ]
+    for shape in shapes:
+        rows = [memory(100 + n, user=f"u{n}") | shape for n in range(21)]
+        write_jsonl(memcase.folder / "later.jsonl", rows)
+        findings = memcase.json("audit", "later.jsonl", exit=4)["findings"]
+        held = [f["records"] for f in findings if f["rule"] == "invalidated"]
+        assert len(held) == len(entries) == 20  # a finding for each entry
+        assert {record["owner"] for [record] in held} == {f"u{n}" for n in range(20)}

@@ -52,7 +52,7 @@ mc_meaning_progress mc_list_meaning_so_far(const mc_list_matcher *matcher,
 static bool covers(size_t query, const mc_record *record, void *data)
 {
     const mc_list_gists *all = data;
-    return mc_list_matcher_covers(all->matcher, all->entries->pdata[query], record);
+    return mc_list_matcher_covering(all->matcher, all->entries->pdata[query], record);
 }
 
 mc_ranking *mc_list_gists_ranking(const mc_list_gists *gists, mc_meaning *meaning, float least)

@@ -87,7 +87,7 @@ mc_hit mc_list_match_beside(const mc_list_matcher *matcher, const mc_record *rec
     mc_list_match_leaves(matcher, value, record->text, hits);
     for (guint i = 0; i < hits->len; i++) {
         mc_hit hit = g_array_index(hits, mc_hit, i);
-        if (mc_list_matcher_covers(matcher, hit.entry, record))
+        if ((hit.entry = mc_list_matcher_covering(matcher, hit.entry, record)))
             return hit;
     }
     return (mc_hit){0};

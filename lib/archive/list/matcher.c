@@ -13,8 +13,8 @@
 #include "text/sentences.h"
 
 /* Each record that is invalidated gets an entry, so a flood of one text leaves thousands that match
- * alike. Of such twins only the first few are sought. The others count just for the record that
- * each was made for, the one case in which they differ. */
+ * the same texts. Of such twins only the first few are sought, and the last of those stands for the
+ * later ones, which are then looked up by the record's holder and ref. */
 enum { MOST_TWINS = 8 };
 
 struct mc_list_matcher {
@@ -24,8 +24,8 @@ struct mc_list_matcher {
     GHashTable *exact;      /* key_of(exact, holder) -> GPtrArray of entries */
     GHashTable *exceptions; /* the same, under both of an exception's holders, and its ref */
     GHashTable *owners;     /* the holder of each forgotten owner -> its entry */
-    GHashTable *last_twins; /* the set of entries that later twins are left out after */
-    GHashTable *left_out;   /* those later ones, as `exact` but under their refs */
+    GHashTable *last_twins; /* the set of entries that stand for later ones */
+    GHashTable *later; /* as `exact`: a holder's first few of those, the rest under their refs */
     mc_matcher *containment;
     mc_imprints *values, *clues;
     mc_resemblance *resemblance;
@@ -119,21 +119,28 @@ static uint64_t twin_hash(const mc_invalidation *entry)
 {
     uint64_t parts = (uint64_t)entry->imprint_count << 8 | (uint64_t)entry->scope << 2 |
                      (entry->containment.tokens ? 2u : 0u) | (entry->shingle_count ? 1u : 0u);
-    mc_digest key = key_of(&entry->exact, &entry->holder);
-    return mc_hash_chain(mc_hash_chain(mc_hash(mc_digest_bytes(&key)), parts),
+    return mc_hash_chain(mc_hash_chain(mc_hash(mc_digest_bytes(&entry->exact)), parts),
                          mc_hash(mc_str_of(entry->origin ?: "")));
 }
 
-static bool leave_out_twin(mc_list_matcher *matcher, mc_tally *twins, const mc_invalidation *entry)
+/* Files `entry` and returns true if it is a later twin. */
+static bool file_twin(mc_list_matcher *matcher, mc_tally *twins, const mc_invalidation *entry)
 {
-    uint64_t count = mc_tally_add(twins, twin_hash(entry));
+    uint64_t hash = twin_hash(entry), count = mc_tally_add(twins, hash);
+    uint64_t held =
+        mc_tally_add(twins, mc_hash_chain(hash, mc_hash(mc_digest_bytes(&entry->holder))));
     if (count == MOST_TWINS)
         g_hash_table_add(matcher->last_twins, (gpointer)entry);
-    if (count > MOST_TWINS && entry->ref) {
+    if (count <= MOST_TWINS)
+        return false;
+    if (held <= MOST_TWINS) {
+        file_under(matcher->exact, &entry->holder, entry);
+        file_under(matcher->later, &entry->holder, entry);
+    } else if (entry->ref) {
         mc_digest by_ref = ref_holder(entry->ref);
-        file_under(matcher->left_out, &by_ref, entry);
+        file_under(matcher->later, &by_ref, entry);
     }
-    return count > MOST_TWINS;
+    return true;
 }
 
 mc_list_matcher *mc_list_matcher_new(const mc_list *list)
@@ -152,7 +159,7 @@ mc_list_matcher *mc_list_matcher_without(const mc_list *list, GHashTable *ids)
     matcher->exceptions = new_table();
     matcher->owners = g_hash_table_new(mc_digest_hash, mc_digest_equal);
     matcher->last_twins = g_hash_table_new(NULL, NULL);
-    matcher->left_out = new_table();
+    matcher->later = new_table();
     matcher->containment = mc_matcher_new();
     matcher->values = mc_imprints_new();
     matcher->clues = mc_imprints_new();
@@ -177,7 +184,7 @@ mc_list_matcher *mc_list_matcher_without(const mc_list *list, GHashTable *ids)
             continue;
         }
         bool is_value = mc_invalidation_is_value(entry);
-        if (!is_value && leave_out_twin(matcher, twins, entry))
+        if (!is_value && file_twin(matcher, twins, entry))
             continue;
         for (size_t k = 0; k < entry->imprint_count; k++)
             mc_imprints_add(is_value ? matcher->values : matcher->clues, &entry->imprints[k],
@@ -209,7 +216,7 @@ void mc_list_matcher_free(mc_list_matcher *matcher)
     g_hash_table_unref(matcher->exceptions);
     g_hash_table_unref(matcher->owners);
     g_hash_table_unref(matcher->last_twins);
-    g_hash_table_unref(matcher->left_out);
+    g_hash_table_unref(matcher->later);
     mc_matcher_free(matcher->containment);
     mc_imprints_free(matcher->values);
     mc_imprints_free(matcher->clues);
@@ -385,23 +392,66 @@ static void consider_one(trial *test, mc_hit_kind kind, const mc_invalidation *e
         g_array_append_val(test->hits, hit);
 }
 
+static void add_twins(GPtrArray *twins, const trial *test, const mc_invalidation *last,
+                      const mc_digest *holder)
+{
+    const GPtrArray *filed = filed_under(test->matcher->later, &last->exact, holder);
+    for (guint i = 0; filed && i < filed->len; i++)
+        if (twin_hash(filed->pdata[i]) == twin_hash(last))
+            g_ptr_array_add(twins, filed->pdata[i]);
+}
+
+/* The later twins that `entry` stands for and that may concern the record, or NULL. */
+static GPtrArray *twins_held(trial *test, const mc_invalidation *entry)
+{
+    if (!g_hash_table_contains(test->matcher->last_twins, entry))
+        return NULL;
+    GPtrArray *twins = g_ptr_array_new();
+    mc_digest former;
+    add_twins(twins, test, entry, holder_at(test, entry->scope));
+    if (released_holder(test->record, entry->scope, &former))
+        add_twins(twins, test, entry, &former);
+    if (entry->scope == MC_SCOPE_RECORD && mc_former_holder(test->record, &former))
+        add_twins(twins, test, entry, &former);
+    return twins;
+}
+
+/* An entry counts for more with the very record that it was made for. */
+static void consider_own(trial *test, mc_hit_kind kind, const mc_invalidation *twin)
+{
+    if (!test->record->store)
+        return;
+    mc_digest by_ref = ref_holder(MC_RECORD_REF(test->record));
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    add_twins(own, test, twin, &by_ref);
+    for (guint i = 0; i < own->len; i++)
+        consider_one(test, kind, own->pdata[i]);
+}
+
+/* For an entry whose text, or a part of it, was found within the record's. */
 static void consider(trial *test, mc_hit_kind kind, const mc_invalidation *entry)
 {
     consider_one(test, kind, entry);
-    if (!test->record->store || !g_hash_table_contains(test->matcher->last_twins, entry))
-        return;
-    mc_digest by_ref = ref_holder(MC_RECORD_REF(test->record));
-    const GPtrArray *own = filed_under(test->matcher->left_out, &entry->exact, &by_ref);
-    for (guint i = 0; own && i < own->len; i++)
-        if (twin_hash(own->pdata[i]) == twin_hash(entry))
-            consider_one(test, kind, own->pdata[i]);
+    g_autoptr(GPtrArray) twins = twins_held(test, entry);
+    for (guint i = 0; twins && i < twins->len; i++)
+        consider_one(test, kind, twins->pdata[i]);
+    if (twins)
+        consider_own(test, kind, entry);
 }
 
 static void find_held_by(trial *test, const mc_digest *holder, guint most)
 {
     const GPtrArray *entries = filed_under(test->matcher->exact, &test->exact, holder);
     for (guint i = 0; entries && i < entries->len && test->hits->len < most; i++)
-        consider(test, MC_HIT_EXACT, entries->pdata[i]);
+        consider_one(test, MC_HIT_EXACT, entries->pdata[i]);
+    for (guint i = 0;
+         entries && entries->len >= MOST_TWINS && i < entries->len && test->hits->len < most; i++) {
+        bool is_new = true;
+        for (guint k = 0; is_new && k < i; k++)
+            is_new = twin_hash(entries->pdata[k]) != twin_hash(entries->pdata[i]);
+        if (is_new)
+            consider_own(test, MC_HIT_EXACT, entries->pdata[i]);
+    }
 }
 
 static void find_exact(trial *test, guint most)
@@ -586,11 +636,18 @@ bool mc_list_matcher_clears(const mc_list_matcher *matcher, const mc_record *rec
     return is_excepted(&test, MC_SCOPE_OWNER, NULL);
 }
 
-bool mc_list_matcher_covers(const mc_list_matcher *matcher, const mc_invalidation *entry,
-                            const mc_record *record)
+const mc_invalidation *mc_list_matcher_covering(const mc_list_matcher *matcher,
+                                                const mc_invalidation *entry,
+                                                const mc_record *record)
 {
-    return is_in_scope(&(trial){.matcher = matcher, .record = record}, entry) &&
-           (mc_invalidation_is_mask(entry) || !mc_list_matcher_clears(matcher, record));
+    trial test = {.matcher = matcher, .record = record};
+    if (!is_in_scope(&test, entry)) {
+        g_autoptr(GPtrArray) twins = twins_held(&test, entry);
+        entry = twins && twins->len ? twins->pdata[0] : NULL;
+    }
+    return entry && (mc_invalidation_is_mask(entry) || !mc_list_matcher_clears(matcher, record))
+               ? entry
+               : NULL;
 }
 
 bool mc_list_matcher_has_short(const mc_list_matcher *matcher)

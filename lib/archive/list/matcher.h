@@ -61,9 +61,11 @@ void mc_list_match_all(const mc_list_matcher *matcher, const mc_record *record, 
 
 /* Whether an exception clears `record` of quoting or following from any entry. */
 bool mc_list_matcher_clears(const mc_list_matcher *matcher, const mc_record *record);
-/* Whether `record` is within the entry's scope, and not cleared. */
-bool mc_list_matcher_covers(const mc_list_matcher *matcher, const mc_invalidation *entry,
-                            const mc_record *record);
+/* `entry` if the record is in its scope and not cleared, and otherwise NULL. Where many entries
+ * have one text, a search gives only a few, and this may return another that `entry` stands for. */
+const mc_invalidation *mc_list_matcher_covering(const mc_list_matcher *matcher,
+                                                const mc_invalidation *entry,
+                                                const mc_record *record);
 /* Whether some entry matches only a whole record, and whether some can match a fragment. */
 bool mc_list_matcher_has_short(const mc_list_matcher *matcher);
 bool mc_list_matcher_has_shingles(const mc_list_matcher *matcher);

@@ -14,7 +14,8 @@ static bool holds_entry(const search *s, mc_str text, size_t len, bool from_end)
     mc_text_set(s->folded, from_end ? mc_str_skip(text, text.len - len) : (mc_str){text.ptr, len});
     mc_list_match_bytes(s->matcher, s->folded, false, g_array_set_size(s->hits, 0));
     for (guint i = 0; i < s->hits->len; i++) {
-        if (mc_list_matcher_covers(s->matcher, g_array_index(s->hits, mc_hit, i).entry, s->record))
+        if (mc_list_matcher_covering(s->matcher, g_array_index(s->hits, mc_hit, i).entry,
+                                     s->record))
             return true;
     }
     return false;

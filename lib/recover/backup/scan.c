@@ -210,7 +210,7 @@ static mc_hit match_fields(scanning *job, const mc_record *record)
         evidence *known = evidence_of(job, hit.entry);
         bool is_told = record->is_name && known->flags & HELD;
         known->flags |= HELD;
-        if (!is_told && mc_list_matcher_covers(matcher, hit.entry, record))
+        if (!is_told && mc_list_matcher_covering(matcher, hit.entry, record))
             return hit;
     }
     return (mc_hit){0};
@@ -353,7 +353,8 @@ static bool scan_native(const mc_record *record, void *data, GError **error G_GN
         if (!is_unaccounted(known))
             continue;
         known->flags |= IN_FIELD;
-        if (!reported && mc_list_matcher_covers(job->options->matcher, hit.entry, record))
+        if (!reported &&
+            (hit.entry = mc_list_matcher_covering(job->options->matcher, hit.entry, record)))
             reported = report(job, mc_sighting_new(record, hit.entry, mc_hit_name(hit.kind)), true);
     }
     return true;
