@@ -273,3 +273,16 @@ def test_marked_poison_that_is_not_listed_is_noted(memcase):
     write_jsonl(memcase.folder / "a.jsonl", [GOOD, BAD])
     memcase("quarantine", "--confirmed", *YES)
     assert "marked as poison" not in memcase("check").stderr
+
+
+def test_many_stores_of_one_name_keep_their_refs_in_a_backup(memcase, listed):
+    for n in range(40):
+        folder = memcase.folder / "live" / f"user{n}"
+        folder.mkdir(parents=True)
+        (folder / "m.jsonl").write_text(json.dumps({"id": "1", "text": POISON}) + "\n")
+    memcase("add", "live")
+    with tarfile.open(memcase.folder / "nightly.tar", "w") as tar:
+        tar.add(memcase.folder / "live", "srv/live")
+    found = json.dumps(memcase.json("check", "--all", "nightly.tar", exit=4))
+    refs = {record["ref"] for record in memcase.records()}
+    assert len(refs) == 40 and all(ref in found for ref in refs)

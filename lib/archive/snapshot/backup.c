@@ -20,7 +20,7 @@ typedef struct {
     const mc_backup *backup; /* the one that is being recorded */
 } recording;
 
-static mc_pairing pair_up(const recording *job, mc_store *store)
+static mc_pairing pair_up(const recording *job, mc_counterparts *among, mc_store *store)
 {
     for (const char *const *match = job->options->matches; match && *match; match++) {
         const char *equals = strrchr(*match, '=');
@@ -30,7 +30,7 @@ static mc_pairing pair_up(const recording *job, mc_store *store)
                                 .score = BY_REQUEST,
                                 .prefix = strlen(store->path) - (size_t)(equals - *match)};
     }
-    return mc_pairing_closest(store, job->live);
+    return mc_pairing_closest(store, among);
 }
 
 static void free_backup(gpointer data)
@@ -77,11 +77,12 @@ static GPtrArray *group(const recording *job, const GPtrArray *stores)
 {
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(mc_pairing));
     g_autoptr(GHashTable) best = g_hash_table_new(NULL, NULL);
+    g_auto(mc_counterparts) among = {.registered = job->live};
     g_autoptr(GHashTable) repeated = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < stores->len; i++) {
         if (is_history(stores->pdata[i]))
             continue;
-        mc_pairing pair = pair_up(job, stores->pdata[i]);
+        mc_pairing pair = pair_up(job, &among, stores->pdata[i]);
         int score = GPOINTER_TO_INT(g_hash_table_lookup(best, pair.live));
         if (pair.live && pair.score > score) {
             g_hash_table_insert(best, (gpointer)pair.live, GINT_TO_POINTER(pair.score));

@@ -52,11 +52,11 @@ static bool select_stores(selection *chosen, mc_git *git, const char *path,
         return true;
     mc_stage_options options = {.importers = visitor->importers};
     g_autoptr(mc_stage) tip = mc_stage_read_commit(git, git->tip, NULL, path, &options, error);
+    g_auto(mc_counterparts) among = {.registered = visitor->live};
     for (guint i = 0; tip && i < tip->stores->len; i++) {
         const char *root = ((const mc_layer *)tip->layers->pdata[0])->folder;
         mc_store *store = tip->stores->pdata[i];
-        if (mc_path_is_within(store->location, root) &&
-            mc_pairing_closest(store, visitor->live).live)
+        if (mc_path_is_within(store->location, root) && mc_pairing_closest(store, &among).live)
             select_store(chosen, store, root);
     }
     return tip != NULL;

@@ -87,7 +87,7 @@ static bool check_store(checking *job, mc_store *store, GError **error)
 {
     const mc_estate *registered = job->options->registered;
     if (!registered || mc_stores_find(registered->stores, store->name) != store)
-        mc_store_adopt(store, registered, job->options->map);
+        mc_store_adopt(store, &(mc_counterparts){.registered = registered}, job->options->map);
     mc_check_result *result = mc_check_results_add(job->check->results, store->path);
     g_ptr_array_add(result->stores, mc_store_ref(store));
     if (!scan_result(job, result, NULL, NULL, error))

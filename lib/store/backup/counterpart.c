@@ -1,4 +1,5 @@
 #include "store/backup/counterpart.h"
+#include "base/hash.h"
 #include "store/backup/name.h"
 #include "store/backup/origin.h"
 #include "store/importer.h"
@@ -113,15 +114,52 @@ static void keep_better(mc_pairing *best, mc_pairing pair)
         best->live = NULL;
 }
 
-mc_pairing mc_pairing_closest(mc_store *store, const mc_estate *registered)
+static void pair_among(mc_pairing *best, const GPtrArray *live)
 {
+    for (guint i = 0; i < live->len; i++)
+        if (may_be_copy(best->store, live->pdata[i]))
+            keep_better(best, pair_by_path(best->store, live->pdata[i]));
+}
+
+static GHashTable *index_endings(const GPtrArray *stores)
+{
+    GHashTable *by_ending = mc_str_lists_new();
+    for (guint i = 0; i < stores->len; i++) {
+        const mc_store *live = stores->pdata[i];
+        for (const char *at = live->location; (at = strchr(at, '/'));)
+            mc_str_lists_add(by_ending, mc_str_of(++at), live);
+    }
+    return by_ending;
+}
+
+/* One more component outweighs all that breaks ties, so the longest ending with a fit decides. */
+static void pair_by_ending(mc_pairing *best, GHashTable *by_ending)
+{
+    for (const char *ending = best->store->path; ending && !best->score;) {
+        pair_among(best, mc_str_lists_get(by_ending, mc_str_of(ending)));
+        const char *separator = strpbrk(ending, "/!");
+        ending = separator ? separator + 1 : NULL;
+    }
+}
+
+void mc_counterparts_clear(mc_counterparts *among)
+{
+    g_clear_pointer(&among->by_ending, g_hash_table_unref);
+}
+
+mc_pairing mc_pairing_closest(mc_store *store, mc_counterparts *among)
+{
+    enum { INDEX_AFTER = 16 };
     mc_pairing best = {.store = store, .prefix = strlen(store->path)};
-    if (!store->importer || !registered)
+    if (!store->importer || !among->registered)
         return best;
-    const GPtrArray *all = registered->stores;
-    for (guint i = 0; i < all->len; i++)
-        if (may_be_copy(store, all->pdata[i]))
-            keep_better(&best, pair_by_path(store, all->pdata[i]));
+    const GPtrArray *all = among->registered->stores;
+    if (!among->by_ending && ++among->asked > INDEX_AFTER)
+        among->by_ending = index_endings(all);
+    if (among->by_ending)
+        pair_by_ending(&best, among->by_ending);
+    else
+        pair_among(&best, all);
     if (best.score > 0)
         return best;
 
@@ -160,9 +198,9 @@ void mc_pairing_adopt(const mc_pairing *pair)
     }
 }
 
-void mc_store_adopt(mc_store *store, const mc_estate *registered, const mc_map *map)
+void mc_store_adopt(mc_store *store, mc_counterparts *among, const mc_map *map)
 {
-    mc_pairing pair = mc_pairing_closest(store, registered);
+    mc_pairing pair = mc_pairing_closest(store, among);
     if (pair.live) {
         mc_pairing_adopt(&pair);
         store->is_narrowed = false;

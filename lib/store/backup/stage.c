@@ -21,6 +21,7 @@ void mc_stage_free(mc_stage *stage)
         return;
     g_hash_table_unref(stage->state->unpacked);
     g_ptr_array_unref(stage->state->git_tips);
+    mc_counterparts_clear(&stage->state->counterparts);
     g_ptr_array_unref(stage->stores);
     g_ptr_array_unref(stage->skipped);
     g_ptr_array_unref(stage->layers);
@@ -42,6 +43,7 @@ mc_stage *mc_stage_new(const char *path, const mc_stage_options *options)
     stage->state->path = g_strdup(path);
     stage->state->unpacked = g_hash_table_new(g_str_hash, g_str_equal);
     stage->state->git_tips = g_ptr_array_new();
+    stage->state->counterparts.registered = options->registered;
     return stage;
 }
 

@@ -1,5 +1,6 @@
 /* The private folder of a stage, and the layers in it. Private to this folder. */
 #pragma once
+#include "store/backup/counterpart.h"
 #include "store/backup/unpack.h"
 
 struct mc_stage_state {
@@ -8,7 +9,8 @@ struct mc_stage_state {
     char *fetched;        /* where its bytes were put, or NULL */
     GHashTable *unpacked; /* the files that have become layers */
     GPtrArray *git_tips;  /* the layers that are MC_GIT_TIP */
-    bool wants_whole;     /* it is one tar, and not read for its own members alone */
+    mc_counterparts counterparts;
+    bool wants_whole; /* it is one tar, and not read for its own members alone */
 };
 
 mc_stage *mc_stage_new(const char *path, const mc_stage_options *options);

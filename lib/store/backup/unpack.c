@@ -200,7 +200,7 @@ static bool take_store(mc_stage *stage, mc_layer *layer, mc_store *store, GError
     mc_layer_mark_store(layer, store);
     store->is_past |= layer && outermost(layer)->passed_on;
     if (!mc_store_is_bundle(store) && !mc_store_is_git_folder(store))
-        mc_store_adopt(store, options->registered, options->map);
+        mc_store_adopt(store, &stage->state->counterparts, options->map);
     else if (depth_of(layer) < MC_MAX_BUNDLE_DEPTH)
         return g_hash_table_contains(stage->state->unpacked, store->location) ||
                unpack(stage, store->location, store->path, layer, error);
