@@ -92,14 +92,15 @@ class Bench:
         target.parent.mkdir(parents=True, exist_ok=True)
         return Path(shutil.copyfile(self.database(records), target))
 
-    def measure(self, label, command, *, ok=(0,), repeat=None, stdout=None, **options):
+    def measure(self, label, command, *, ok=(0,), repeat=None, stdout=None, quiet=False, **options):
         """The least CPU and wall time of some runs of `command`, an argument list or a shell line.
 
         Pass repeat=1 if it changes something. Other options are those of subprocess.Popen.
         """
         runs = [_measure_once(command, ok, stdout, options) for _ in range(repeat or self.repeat)]
         cost = replace(min(runs, key=lambda run: run.cpu), wall=min(run.wall for run in runs))
-        self.show(label, cost)
+        if not quiet:
+            self.show(label, cost)
         return cost
 
     def latency(self, label, seconds):
