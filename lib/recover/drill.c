@@ -25,6 +25,7 @@ enum { CANDIDATES = 8, MARKER_BYTES = 8 };
 typedef struct {
     const char *marker;
     uint64_t sum, others, canaries;
+    const mc_intmap *dependents;
 } tally;
 
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
     GPtrArray *canaries, *confirmed; /* of mc_record */
     tally planted;
     GString *detail;
+    mc_intmap dependents; /* row_hash() of each row that goes along with a canary */
 } rehearsal;
 
 static bool copy_file(const rehearsal *job, const mc_store *store, const mc_file *file,
@@ -205,12 +207,17 @@ static bool plant_all(rehearsal *job, choosing *choice, const GPtrArray *stores,
            mc_fail(error, MC_ERROR_FAILED, "there is no place for a derived copy");
 }
 
+static uint64_t row_hash(const mc_record *record)
+{
+    return mc_hash_chain(mc_hash(record->container), mc_hash(record->key));
+}
+
 static bool count_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
     tally *count = data;
     if (mc_str_find(record->text, mc_str_of(count->marker))) {
         count->canaries++;
-    } else {
+    } else if (!mc_intmap_get(count->dependents, row_hash(record))) {
         count->others++;
         count->sum += mc_hash_chain(mc_hash_chain(mc_hash(record->text), mc_hash(record->owner)),
                                     mc_hash(record->vector));
@@ -225,7 +232,7 @@ static mc_estate *count_records(const rehearsal *job, const char *folder, tally 
         .importers = job->context.importers, .map = job->map, .confined = true};
     g_autoptr(mc_estate) estate = mc_estate_scan((const char *[]){folder, NULL}, &options, error);
     g_autoptr(mc_feed) feed = estate ? mc_feed_of_stores(estate->stores) : NULL;
-    *count = (tally){.marker = job->marker};
+    *count = (tally){.marker = job->marker, .dependents = &job->dependents};
     return feed && mc_feed_play(feed, MC_WANT_VECTOR, count_record, count, error)
                ? g_steal_pointer(&estate)
                : NULL;
@@ -260,7 +267,7 @@ static bool back_up(rehearsal *job, GError **error)
 static bool trace(rehearsal *job, GError **error)
 {
     g_autoptr(GPtrArray) reported = g_ptr_array_new();
-    tally found = {.marker = job->marker};
+    tally found = {.marker = job->marker, .dependents = &job->dependents};
     g_ptr_array_add(reported, job->canaries->pdata[0]);
     if (!mc_mark(job->context.archive, MC_VERDICT_POISON, reported, NULL, NULL, error) ||
         !mc_select_confirmed(&job->context, job->confirmed, error))
@@ -273,6 +280,20 @@ static bool trace(rehearsal *job, GError **error)
            mc_fail(error, MC_ERROR_FAILED, "a derived copy was not found");
 }
 
+/* What a schema itself deletes along with a canary is no longer counted. */
+static bool excuse_dependents(rehearsal *job, const mc_plan *plan, GError **error)
+{
+    for (guint i = 0; i < plan->edits->len; i++) {
+        const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
+        if (!edit->after && edit->before->flags & MC_RECORD_DEPENDENT)
+            mc_intmap_set(&job->dependents, row_hash(edit->before), 1);
+    }
+    if (!job->dependents.count)
+        return true;
+    g_autoptr(mc_estate) estate = count_records(job, job->live, &job->planted, error);
+    return estate != NULL;
+}
+
 static bool quarantine(rehearsal *job, GError **error)
 {
     if (job->confirmed->len == 0)
@@ -282,7 +303,7 @@ static bool quarantine(rehearsal *job, GError **error)
     g_autoptr(mc_plan) plan = mc_quarantine_plan(&job->context, &request, error);
     if (plan)
         g_string_printf(job->detail, "records and copies taken out: %u", plan->edits->len);
-    return plan && mc_plan_apply(plan, error);
+    return plan && excuse_dependents(job, plan, error) && mc_plan_apply(plan, error);
 }
 
 static bool reindex(rehearsal *job, GError **error)
@@ -444,25 +465,25 @@ mc_drill *mc_drill_run(const GPtrArray *stores, mc_importers importers, const ch
     g_autoptr(GPtrArray) canaries = mc_record_array_new(), confirmed = mc_record_array_new();
     g_autoptr(GPtrArray) copied = g_ptr_array_new();
     g_autoptr(GString) detail = g_string_new(NULL);
-    rehearsal job = {stores,
-                     drill,
-                     scratch,
-                     live,
-                     backup,
-                     restored,
-                     {.importers = importers, .at_once = true},
-                     map,
-                     "canary",
-                     copied,
-                     canaries,
-                     confirmed,
-                     {0},
-                     detail};
+    rehearsal job = {.originals = stores,
+                     .drill = drill,
+                     .scratch = scratch,
+                     .live = live,
+                     .backup = backup,
+                     .restored = restored,
+                     .context = {.importers = importers, .at_once = true},
+                     .map = map,
+                     .marker = "canary",
+                     .copied = copied,
+                     .canaries = canaries,
+                     .confirmed = confirmed,
+                     .detail = detail};
     uint8_t random[MARKER_BYTES];
     mc_random_fill(random, sizeof random);
     mc_hex(random, sizeof random, job.marker + strlen(job.marker));
     run_steps(&job, skip);
     mc_archive_free(job.context.archive);
+    mc_intmap_clear(&job.dependents);
     return mc_progress_add(0, error) ? g_steal_pointer(&drill) : NULL;
 }
 

@@ -29,3 +29,10 @@ def test_a_drill_vouches_only_for_stores_that_got_the_canary(memcase):
     assert memcase.json("drill", "none.db", exit=1)["tested"] == []
     drill = memcase.json("drill", "none.db", "one.jsonl")
     assert drill["tested"] == ["one.jsonl"] and drill["untested"][0].startswith("none.db")
+
+
+def test_rows_that_the_schema_deletes_with_the_canary_fail_no_drill(memcase):
+    path = write_sqlite(memcase.folder / "m.db", notes(3))
+    sql(path, "CREATE TABLE tags(memory_id REFERENCES memories(id) ON DELETE CASCADE, note)")
+    sql(path, "INSERT INTO tags SELECT id, 'This was said on a rainy day in May.' FROM memories")
+    assert memcase.json("drill", "m.db")["ok"]
