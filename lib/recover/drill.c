@@ -207,9 +207,10 @@ static bool plant_all(rehearsal *job, choosing *choice, const GPtrArray *stores,
            mc_fail(error, MC_ERROR_FAILED, "there is no place for a derived copy");
 }
 
-static uint64_t row_hash(const mc_record *record)
+/* A row is known by its key or, in a table that has none, by its text. */
+static uint64_t row_hash(const mc_record *record, mc_str name)
 {
-    return mc_hash_chain(mc_hash(record->container), mc_hash(record->key));
+    return mc_hash_chain(mc_hash(record->container), mc_hash(name));
 }
 
 static bool count_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
@@ -217,7 +218,8 @@ static bool count_record(const mc_record *record, void *data, GError **error G_G
     tally *count = data;
     if (mc_str_find(record->text, mc_str_of(count->marker))) {
         count->canaries++;
-    } else if (!mc_intmap_get(count->dependents, row_hash(record))) {
+    } else if (!mc_intmap_get(count->dependents, row_hash(record, record->key)) &&
+               !mc_intmap_get(count->dependents, row_hash(record, record->text))) {
         count->others++;
         count->sum += mc_hash_chain(mc_hash_chain(mc_hash(record->text), mc_hash(record->owner)),
                                     mc_hash(record->vector));
@@ -285,8 +287,10 @@ static bool excuse_dependents(rehearsal *job, const mc_plan *plan, GError **erro
 {
     for (guint i = 0; i < plan->edits->len; i++) {
         const mc_edit *edit = &g_array_index(plan->edits, mc_edit, i);
-        if (!edit->after && edit->before->flags & MC_RECORD_DEPENDENT)
-            mc_intmap_set(&job->dependents, row_hash(edit->before), 1);
+        if (edit->after || !(edit->before->flags & MC_RECORD_DEPENDENT))
+            continue;
+        mc_intmap_set(&job->dependents, row_hash(edit->before, edit->before->key), 1);
+        mc_intmap_set(&job->dependents, row_hash(edit->before, edit->before->text), 1);
     }
     if (!job->dependents.count)
         return true;
