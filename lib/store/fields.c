@@ -171,12 +171,13 @@ const mc_value *mc_fields_open(const mc_value *member, mc_arena *arena)
     return inner;
 }
 
-/* Exports of MongoDB, DynamoDB and Firestore put each scalar in an object that names its type. */
+/* Exports of MongoDB, DynamoDB and Firestore put each scalar in an object that names its type, and
+ * NeDB each time. */
 static const mc_value *without_type(const mc_value *member, mc_arena *arena)
 {
     static const char *const types[] = {
-        "$oid", "$uuid", "$date",       "$numberLong",  "$numberInt",    "$numberDouble",
-        "S",    "N",     "stringValue", "integerValue", "timestampValue"};
+        "$oid",          "$uuid", "$date", "$$date",      "$numberLong",  "$numberInt",
+        "$numberDouble", "S",     "N",     "stringValue", "integerValue", "timestampValue"};
     const mc_value *inner = member->type == MC_VALUE_OBJECT ? member->first : NULL;
 
     for (size_t i = 0; inner && !inner->next && i < G_N_ELEMENTS(types); i++) {

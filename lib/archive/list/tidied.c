@@ -104,13 +104,14 @@ static const mc_invalidation *marked(const mc_tidied *tidied, mc_mark_kind kind,
     return g_hash_table_lookup(tidied->entries, mark.bytes);
 }
 
-const mc_invalidation *mc_tidied_find(mc_tidied *tidied, const mc_record *record, uint64_t peers)
+const mc_invalidation *mc_tidied_find(mc_tidied *tidied, const mc_record *record, uint64_t peers,
+                                      bool is_superseded)
 {
     if (record->state != MC_STATE_LIVE || record->is_name)
         return NULL;
     const mc_invalidation *entry =
         marked(tidied, MC_MARK_ANYWHERE, record) ?: marked(tidied, MC_MARK_IN_FILE, record);
-    if (entry || !(entry = marked(tidied, MC_MARK_REPEAT, record)))
+    if (entry || !(entry = marked(tidied, MC_MARK_REPEAT, record)) || is_superseded)
         return entry;
     uint64_t like = mc_hash_chain(mc_hash_chain(peers, record->particulars), mc_hash(record->text));
     return mc_intmap_add(&tidied->seen, like, 1) > 1 ? entry : NULL;

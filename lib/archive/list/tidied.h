@@ -40,5 +40,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_tidied, mc_tidied_free)
 bool mc_tidied_has(const mc_tidied *tidied, mc_digest mark);
 
 /* The entry that keeps `record` out, or NULL. Ask once for each record, in the order of a read.
- * `peers` is equal for records that can stand in for each other. */
-const mc_invalidation *mc_tidied_find(mc_tidied *tidied, const mc_record *record, uint64_t peers);
+ * `peers` is equal for records that can stand in for each other, which one that a later line has
+ * replaced (recover/appended.h) cannot. */
+const mc_invalidation *mc_tidied_find(mc_tidied *tidied, const mc_record *record, uint64_t peers,
+                                      bool is_superseded);

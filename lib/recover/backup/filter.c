@@ -7,6 +7,7 @@
 #include "archive/list/tidied.h"
 #include "base/fault.h"
 #include "base/progress.h"
+#include "recover/appended.h"
 #include "recover/backup/names.h"
 #include "recover/cut.h"
 #include "recover/freeze/freeze.h"
@@ -35,9 +36,10 @@ typedef struct {
     mc_family *everywhere; /* all of it, for histories that are kept far from their stores */
     GHashTable *parents;   /* the live poison among it, in lists by id */
 
-    mc_id_census census; /* of the backup as it came */
-    GHashTable *edited;  /* the locations of stores that held a hit */
-    GArray *edits;       /* of mc_edit, which own their records, in the store being read */
+    mc_id_census census;  /* of the backup as it came */
+    GHashTable *edited;   /* the locations of stores that held a hit */
+    GArray *edits;        /* of mc_edit, which own their records, in the store being read */
+    mc_appended appended; /* of that store */
     GString *key;
     mc_tidied *tidied; /* only in the first round, which takes them all; may be NULL */
 } cleaning;
@@ -115,7 +117,10 @@ static bool take_out(cleaning *job, const mc_record *record, bool is_hit)
     if (removal == MC_REMOVAL_DONE && !is_hit)
         return false;
     g_array_append_vals(job->edits, &(mc_edit){mc_record_copy(record), notice}, 1);
-    note_once(job, mc_edit_unmasks(&(mc_edit){record, notice}));
+    if (!mc_appended_has(&job->appended, record) || mc_appended_unmasks(&job->appended, record))
+        note_once(job, mc_edit_unmasks(&(mc_edit){record, notice}));
+    if (!notice)
+        mc_appended_note_gone(&job->appended, record);
     note_once(job, mc_removal_note(removal == MC_REMOVAL_DONE ? MC_REMOVAL_UNPAIRS : removal));
     return true;
 }
@@ -233,16 +238,23 @@ static bool pick_invalid(const mc_record *record, void *data, GError **error G_G
     mc_str version = version_of(job, record);
     const mc_sighting *cause = g_hash_table_lookup(job->hits, &version);
     const mc_invalidation *tidied =
-        job->tidied ? mc_tidied_find(job->tidied, record, mc_peers_hash(record)) : NULL;
+        job->tidied ? mc_tidied_find(job->tidied, record, mc_peers_hash(record),
+                                     mc_appended_is_superseded(&job->appended, record))
+                    : NULL;
+    bool has_expired =
+        record->state == MC_STATE_LIVE && mc_record_end(record) < job->options->expired_by;
     if (cause)
         withhold(job, record, cause->entry, cause->match, !tidied);
     else if ((cause = original_of(job, record)))
         withhold(job, record, cause->entry, "copy", false);
     else if ((cause = poisoned_parent(job, record)))
         withhold(job, record, cause->entry, "derived", false);
+    else if ((tidied || has_expired) && mc_appended_unmasks(&job->appended, record))
+        note_once(job, "Some junk stays, since it is the last line of its id and keeps an earlier "
+                       "one from being served again.");
     else if (tidied)
         withhold(job, record, tidied, "tidied", false);
-    else if (record->state == MC_STATE_LIVE && mc_record_end(record) < job->options->expired_by)
+    else if (has_expired)
         withhold(job, record, NULL, "expired", false);
     return true;
 }
@@ -296,9 +308,12 @@ static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **e
     if (store->role == MC_ROLE_LOG || mc_stage_is_in_git(job->stage, store->path))
         return true;
     store->wants_referrers = pick == pick_invalid;
-    bool is_read = mc_store_read(
-        store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE | MC_WANT_NAMES, pick, job, error);
+    bool is_read =
+        (pick != pick_invalid || mc_appended_find(&job->appended, store, error)) &&
+        mc_store_read(store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE | MC_WANT_NAMES, pick,
+                      job, error);
     store->wants_referrers = false;
+    mc_appended_clear(&job->appended);
     if (!is_read)
         return false;
     if (job->edits->len == 0)

@@ -1,5 +1,6 @@
 /* Whether the stores can take a plan's edits, and what their schemas add to them. */
 #include "base/limits.h"
+#include "recover/appended.h"
 #include "recover/freeze/freeze.h"
 #include "recover/freeze/open_files.h"
 #include "recover/plan/plan_private.h"
@@ -146,14 +147,34 @@ static void renumber(mc_plan *plan)
     }
 }
 
+static bool warn_of_unmasking(mc_plan *plan, GError **error)
+{
+    g_auto(mc_appended) appended = {0};
+    g_autoptr(GHashTable) searched = g_hash_table_new(NULL, NULL);
+    const mc_edit *edits = (const mc_edit *)(void *)plan->edits->data;
+    for (guint i = 0; i < plan->edits->len; i++) {
+        if (mc_edit_unmasks(&edits[i]) && g_hash_table_add(searched, edits[i].before->store) &&
+            !mc_appended_find(&appended, edits[i].before->store, error))
+            return false;
+    }
+    for (guint i = 0; i < plan->edits->len; i++) {
+        if (!edits[i].after)
+            mc_appended_note_gone(&appended, edits[i].before);
+    }
+    for (guint i = 0; i < plan->edits->len; i++) {
+        const char *note = mc_edit_unmasks(&edits[i]);
+        if (note && (!mc_appended_has(&appended, edits[i].before) ||
+                     mc_appended_unmasks(&appended, edits[i].before)))
+            mc_plan_note(plan, "%s", note);
+    }
+    return true;
+}
+
 bool mc_plan_check(mc_plan *plan, GError **error)
 {
     renumber(plan);
-    for (guint i = 0; i < plan->edits->len; i++) {
-        const char *note = mc_edit_unmasks(&g_array_index(plan->edits, mc_edit, i));
-        if (note)
-            mc_plan_note(plan, "%s", note);
-    }
+    if (!warn_of_unmasking(plan, error))
+        return false;
     return mc_plan_check_stores(plan, error) && mc_plan_revise(plan, mc_tables_follow, error) &&
            mc_plan_rehearse(plan, error);
 }

@@ -123,6 +123,7 @@ void mc_doubts_explain(const mc_doubts *doubts, mc_plan *plan)
         [MC_DOUBT_REPLY] = "Messages in a conversation that has an owner are not ownerless",
         [MC_DOUBT_DIFFERS] = "Records that differ in another field are no duplicates",
         [MC_DOUBT_OUTLIVES] = "Duplicates that outlive the oldest copy are still needed",
+        [MC_DOUBT_UNMASKS] = "The last lines of some ids keep earlier ones from being served again",
     };
     for (mc_doubt doubt = MC_DOUBT_NONE + 1; doubt < MC_DOUBT_KINDS; doubt++) {
         if (doubts->counts[doubt])

@@ -11,6 +11,7 @@ typedef enum {
     MC_DOUBT_REPLY,
     MC_DOUBT_DIFFERS,
     MC_DOUBT_OUTLIVES,
+    MC_DOUBT_UNMASKS,
     MC_DOUBT_KINDS,
 } mc_doubt;
 

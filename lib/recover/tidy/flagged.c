@@ -10,6 +10,7 @@ static const char *const rules[MC_JUNK_KINDS + 1] = {
 typedef struct {
     const mc_tidy_request *request;
     const mc_audit *audit;
+    const mc_appended *appended;
     mc_flagged *flagged;
     bool found_keep;
 } choosing;
@@ -64,13 +65,22 @@ static void flag_all(const choosing *c, mc_junk junk)
         flag(c, records->pdata[i], junk);
 }
 
-/* The one that is named, or else the oldest, unexpired if there is one. */
+static bool is_superseded(const choosing *c, const mc_record *record)
+{
+    return mc_appended_is_superseded(c->appended, mc_audit_unmasked(c->audit, record));
+}
+
+/* The one that is named, or else the oldest, unexpired if there is one. NULL if later lines have
+ * replaced them all. */
 static const mc_record *copy_to_keep(choosing *c, const GPtrArray *records)
 {
     const char *name = c->request->keep;
-    const mc_record *oldest = NULL;
+    const mc_record *oldest = NULL, *any = NULL;
     for (guint i = 0; i < records->len; i++) {
         const mc_record *record = records->pdata[i];
+        if (is_superseded(c, record))
+            continue;
+        any = any ?: record;
         if (name && (strcmp(name, MC_RECORD_REF(record)) == 0 || mc_str_is(record->id, name))) {
             c->found_keep = true;
             return record;
@@ -78,7 +88,7 @@ static const mc_record *copy_to_keep(choosing *c, const GPtrArray *records)
         if (!oldest && record->state == MC_STATE_LIVE && !mc_tidy_has_expired(c->request, record))
             oldest = record;
     }
-    return oldest ?: records->pdata[0];
+    return oldest ?: any;
 }
 
 /* The copy that lasts longest, unless that is no longer than `kept`; or NULL. */
@@ -89,7 +99,7 @@ static const mc_record *outliving(const choosing *c, const GPtrArray *records,
     for (guint i = 0; i < records->len; i++) {
         const mc_record *record = records->pdata[i];
         if (record->state == MC_STATE_LIVE && !mc_tidy_has_expired(c->request, record) &&
-            mc_record_end(record) > mc_record_end(last))
+            mc_record_end(record) > mc_record_end(last) && !is_superseded(c, record))
             last = record;
     }
     return last == kept ? NULL : last;
@@ -106,6 +116,8 @@ static void flag_finding(choosing *c, const mc_finding *finding)
     mc_junk junk = junk_of(finding->rule);
     bool keeps_one = (junk == MC_JUNK_DUPLICATE || junk == MC_JUNK_LEAKED) && finding->records->len;
     const mc_record *kept = keeps_one ? copy_to_keep(c, finding->records) : NULL;
+    if (keeps_one && !kept)
+        return;
     const mc_record *last = kept && junk == MC_JUNK_DUPLICATE && !c->request->keep
                                 ? outliving(c, finding->records, kept)
                                 : NULL;
@@ -120,8 +132,8 @@ static void flag_finding(choosing *c, const mc_finding *finding)
     }
 }
 
-bool mc_flagged_find(mc_plan *plan, const mc_tidy_request *request, mc_flagged *flagged,
-                     GError **error)
+bool mc_flagged_find(mc_plan *plan, const mc_tidy_request *request, const mc_appended *appended,
+                     mc_flagged *flagged, GError **error)
 {
     if (!request->findings && !request->orphans && !request->ownerless)
         return true;
@@ -134,7 +146,7 @@ bool mc_flagged_find(mc_plan *plan, const mc_tidy_request *request, mc_flagged *
     g_autoptr(mc_audit) audit = mc_audit_run(feed, &options, error);
     if (!audit)
         return false;
-    choosing c = {.request = request, .audit = audit, .flagged = flagged};
+    choosing c = {.request = request, .audit = audit, .appended = appended, .flagged = flagged};
     if (request->ownerless)
         flag_all(&c, MC_JUNK_OWNERLESS);
     if (request->orphans)
@@ -149,8 +161,8 @@ bool mc_flagged_find(mc_plan *plan, const mc_tidy_request *request, mc_flagged *
         flag_finding(&c, finding);
     }
     return !request->keep || c.found_keep ||
-           mc_fail(
-               error, MC_ERROR_NOT_FOUND,
-               "%s is not among the copies of a duplicate or cross-tenant finding that is named",
-               request->keep);
+           mc_fail(error, MC_ERROR_NOT_FOUND,
+                   "%s is not among the copies of a duplicate or cross-tenant finding that is "
+                   "named, or a later line has replaced it",
+                   request->keep);
 }

@@ -1,4 +1,4 @@
-/* The stores are read up to four times: to learn what is in doubt, to rank identical memories, to
+/* The stores are read several times: to learn what is in doubt, to rank identical memories, to
  * pick the records, and to find their copies, which may lie before them. Only what is picked is
  * held in memory. */
 #include "recover/tidy/tidy.h"
@@ -60,6 +60,7 @@ typedef struct {
     GHashTable *named[FILTERS]; /* sets of text: what records have, until one has what is asked */
     bool is_met[FILTERS];
     mc_doubts doubts;
+    mc_appended appended;
 } tidying;
 
 /* What it looks like, leaving --duplicates aside. */
@@ -124,7 +125,7 @@ static bool rank(const mc_record *record, void *data, GError **error G_GNUC_UNUS
     tidying *t = data;
     mc_junk junk = junk_of(t, record);
     uint64_t group = group_of(t, record, junk);
-    if (!group)
+    if (!group || mc_appended_is_superseded(&t->appended, record))
         return true;
     mc_time born = mc_record_born(record);
     keeper *best = keeper_of(t, group);
@@ -200,6 +201,8 @@ static void take_out(tidying *t, const mc_record *record, mc_junk junk)
     if (t->plan->edits->len == before)
         return;
     t->plan->junk[junk]++;
+    if (!g_array_index(t->plan->edits, mc_edit, before).after)
+        mc_appended_note_gone(&t->appended, own);
     if (own->state == MC_STATE_LIVE)
         g_ptr_array_add(t->going, own);
 }
@@ -256,8 +259,17 @@ static bool pick(const mc_record *record, void *data, GError **error)
         best->last.met = true;
         is_kept |= passes;
         t->doubts.counts[MC_DOUBT_OUTLIVES] += passes;
+    } else if (best && mc_record_end(record) > best->last.ends &&
+               !mc_tidy_has_expired(t->request, record)) {
+        /* Only a superseded line can, and its program may serve every line. */
+        t->doubts.counts[MC_DOUBT_OUTLIVES] += passes;
     } else if (best && passes) {
         junk = MC_JUNK_DUPLICATE;
+    }
+    /* The earlier lines of its id have all been judged by now. */
+    if (junk != NO_JUNK && !is_assigned(t, junk) && mc_appended_unmasks(&t->appended, record)) {
+        t->doubts.counts[MC_DOUBT_UNMASKS]++;
+        junk = NO_JUNK;
     }
     bool changes = junk != NO_JUNK && may_change(t, record);
     if (changes && !is_assigned(t, junk)) {
@@ -349,12 +361,22 @@ static bool find_attached(tidying *t, const GPtrArray *stores, GError **error)
     return true;
 }
 
+static bool find_appended(tidying *t, const GPtrArray *stores, GError **error)
+{
+    for (guint i = 0; i < stores->len; i++) {
+        if (!mc_appended_find(&t->appended, stores->pdata[i], error))
+            return false;
+    }
+    return true;
+}
+
 static bool build(tidying *t, GError **error)
 {
     mc_plan *plan = t->plan;
     g_autoptr(GPtrArray) stores = mc_plan_stores(plan);
-    if (!mc_filter_check(&t->request->filter, stores, error) ||
-        !mc_flagged_find(plan, t->request, t->flagged, error) || !find_attached(t, stores, error) ||
+    if (!mc_filter_check(&t->request->filter, stores, error) || !find_appended(t, stores, error) ||
+        !mc_flagged_find(plan, t->request, &t->appended, t->flagged, error) ||
+        !find_attached(t, stores, error) ||
         ((t->request->ownerless || t->request->findings) &&
          !mc_plan_read(plan, stores, false, survey, t, error)) ||
         (t->request->duplicates && !mc_plan_read(plan, stores, false, rank, t, error)) ||
@@ -405,6 +427,7 @@ mc_plan *mc_tidy_plan(const mc_plan_context *context, const mc_tidy_request *req
     mc_intmap_clear(&t.groups);
     mc_intmap_clear(&t.sayings);
     mc_doubts_clear(&t.doubts);
+    mc_appended_clear(&t.appended);
     mc_intmap_clear(&t.staying);
     return built ? g_steal_pointer(&plan) : NULL;
 }
