@@ -2,7 +2,6 @@
 #include "modules.h"
 #ifdef MC_HAVE_hiredis
 #include "base/fault.h"
-#include "base/progress.h"
 #include "format/json.h"
 #include "format/msgpack.h"
 #include "importers/redis/server.h"
@@ -281,53 +280,6 @@ bool mc_redis_apply(mc_store *store, const mc_edit *edits, size_t count, GError 
         ok = change_key(redis, changes->pdata[i], error);
     for (guint i = 0; redis && i < redis->nodes->len; i++)
         mc_redis_end_pass(redis->nodes->pdata[i]);
-    return ok;
-}
-
-static bool await_children(redisContext *node, GError **error)
-{
-    for (;; g_usleep(G_USEC_PER_SEC / 20)) {
-        g_autoptr(redisReply) info = mc_redis_call(node, error, "INFO persistence");
-        if (!info || !mc_progress_add(0, error))
-            return false;
-        if (mc_redis_info(info, "rdb_bgsave_in_progress") <= 0 &&
-            mc_redis_info(info, "aof_rewrite_in_progress") <= 0 &&
-            mc_redis_info(info, "aof_rewrite_scheduled") <= 0)
-            return true;
-    }
-}
-
-static bool rewrite(redisContext *node, const char *command, const char *failure, GError **error)
-{
-    if (!await_children(node, error) || !mc_redis_do(node, error, "%s", command) ||
-        !await_children(node, error))
-        return false;
-    g_autoptr(redisReply) info = mc_redis_call(node, error, "INFO persistence");
-    return info && (!mc_str_find(mc_redis_str(info), mc_str_of(failure)) ||
-                    mc_fail(error, MC_ERROR_IO, "%s failed; see the server's log", command));
-}
-
-/* Removed values stay in the server's own files until it writes them anew. A server that keeps
- * no snapshot is not made to write one. */
-static bool rewrite_files(redisContext *node, GError **error)
-{
-    g_autoptr(redisReply) info = mc_redis_call(node, error, "INFO persistence");
-    if (!info)
-        return false;
-    g_autoptr(redisReply) rule = mc_redis_call(node, NULL, "CONFIG GET save");
-    bool saves = (rule && rule->elements == 2 && rule->element[1]->len) ||
-                 mc_redis_info(info, "rdb_saves") > 0;
-    return (mc_redis_info(info, "aof_enabled") != 1 ||
-            rewrite(node, "BGREWRITEAOF", "aof_last_bgrewrite_status:err", error)) &&
-           (!saves || rewrite(node, "BGSAVE", "rdb_last_bgsave_status:err", error));
-}
-
-bool mc_redis_reindex(mc_store *store, GError **error)
-{
-    g_autoptr(mc_redis) redis = mc_redis_open(store, error);
-    bool ok = redis;
-    for (guint i = 0; ok && i < redis->nodes->len; i++)
-        ok = rewrite_files(redis->nodes->pdata[i], error);
     return ok;
 }
 #endif
