@@ -9,6 +9,7 @@
 #include "store/message.h"
 #include "store/names.h"
 #include "store/own_data.h"
+#include "store/pair.h"
 #include "store/peel.h"
 #include "store/stray_secrets.h"
 #include "store/table/cells.h"
@@ -98,6 +99,9 @@ typedef struct {
     bool is_top, in_tool_message;
     bool has_columns;       /* it is an object whose lists are the columns of a table */
     bool in_list, in_tuple; /* the latter is a list whose items are known by their places */
+    /* The pair that it is the value of and goes with, or NULL; its index, and its slot's length. */
+    const mc_value *pair;
+    size_t pair_index, pair_slot;
 } setting;
 
 static bool is_record(const mc_value *object, bool is_root)
@@ -203,14 +207,15 @@ static bool is_fixed(const walk *w, const mc_value *value)
 
 static mc_str native_of(const walk *w, const setting *around, const mc_value *value, mc_str bytes)
 {
-    if (!(w->reader->want & MC_WANT_NATIVE) || (!w->syntax && !w->slot->len))
+    size_t slot = around->pair ? around->pair_slot : w->slot->len;
+    if (!(w->reader->want & MC_WANT_NATIVE) || (!w->syntax && !slot))
         return bytes;
     mc_str lead = w->syntax ? w->syntax->lead_of(w->root, value, around->is_top) : MC_STR_NONE;
-    size_t size = (w->syntax ? lead.len + 1 : 0) + w->slot->len + 1 + bytes.len;
+    size_t size = (w->syntax ? lead.len + 1 : 0) + slot + 1 + bytes.len;
     char *native = mc_arena_alloc(w->reader->arena, size), *at = native;
     if (w->syntax)
         at = mempcpy(mempcpy(at, lead.ptr, lead.len), "", 1);
-    memcpy(mempcpy(at, w->slot->str, w->slot->len + 1), bytes.ptr, bytes.len);
+    memcpy(mempcpy(mempcpy(at, w->slot->str, slot), "", 1), bytes.ptr, bytes.len);
     return (mc_str){native, size};
 }
 
@@ -254,7 +259,8 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
     mc_fields_inherit(&record, &around->fields);
     note_inherited(w, around, record.container);
     record.key = key_of(w, around, value, &record);
-    record.position = position;
+    bytes = around->pair ? around->pair->raw : bytes;
+    record.position = around->pair ? (int64_t)around->pair_index : position;
     record.native = native_of(w, around, value, bytes);
     record.is_loose = true;
     record.section = w->slot->len ? mc_hash(mc_str_of_string(w->slot)) : 0;
@@ -265,7 +271,7 @@ static bool emit(const walk *w, const setting *around, const mc_value *value, mc
         w->references && value->first && !user.len &&
         mc_referrers_lead_to(w->references, value, &record, around->name, reader->arena);
     record.has_own_data |= is_referred;
-    record.is_positional = around->in_tuple || is_fixed(w, value) || is_referred;
+    record.is_positional = (around->in_tuple && !around->pair) || is_fixed(w, value) || is_referred;
     /* What holds one message cannot be loaded without it. */
     record.is_paired |= mc_str_is(value->name, "message") && mc_value_get(value, "role");
     record.extent = (mc_extent){(uintptr_t)bytes.ptr - w->origin,
@@ -336,9 +342,17 @@ static bool has_members(const mc_value *list)
     return child;
 }
 
-/* The slot already leads to `value`. */
+/* A notice in a cache would be served as a hit. A key that is a record must outlast its value. */
+static bool goes_whole(const walk *w, const setting *around, const setting *inner,
+                       const mc_value *list)
+{
+    return !w->syntax && around->in_list && !around->in_tuple && mc_value_is_pair(list) &&
+           !is_note(w->reader, inner, list->first);
+}
+
+/* The slot already leads to `value`, the `own_index`th of its parent. */
 static bool visit_children(const walk *w, const setting *around, const mc_value *value,
-                           size_t outer_place, GError **error)
+                           size_t own_index, size_t outer_place, GError **error)
 {
     note_gridfs(w->reader, value);
     setting inner = *around;
@@ -353,6 +367,9 @@ static bool visit_children(const walk *w, const setting *around, const mc_value 
     inner.has_columns = !inner.in_list && has_columns(value);
     inner.name = value->name;
     inner.place = mc_name_meaning(value->name)->lists ? outer_place : w->slot->len;
+    inner.pair = goes_whole(w, around, &inner, value) ? value : NULL;
+    inner.pair_index = own_index;
+    inner.pair_slot = outer_place;
     size_t index = 0;
     mc_value_each (child, value) {
         if (!visit(w, &inner, child, index++, error))
@@ -366,7 +383,7 @@ static bool look_into(const walk *w, const setting *around, const mc_value *valu
 {
     size_t outer = w->slot->len;
     mc_document_step(w->slot, value, index);
-    bool ok = visit_children(w, around, value, outer, error);
+    bool ok = visit_children(w, around, value, index, outer, error);
     g_string_truncate(w->slot, outer);
     return ok;
 }
@@ -426,7 +443,7 @@ bool mc_document_read(mc_reader *reader, const mc_file *file, const mc_tally *re
     setting top = {.fields = mc_record_blank(reader->store)};
     if (value->type == MC_VALUE_OBJECT && is_record(value, alone))
         return emit(&w, &top, value, mc_json_member_bytes(value), (int64_t)offset, error);
-    return alone ? visit_children(&w, &top, value, 0, error)
+    return alone ? visit_children(&w, &top, value, 0, 0, error)
                  : look_into(&w, &top, value, index, error);
 }
 
@@ -459,7 +476,7 @@ bool mc_document_read_tree(mc_reader *reader, const mc_file *file, const mc_tree
                     : is_one_record(&w, value, total == 1)
                         ? emit(&w, &top, value, value->raw, (int64_t)index, error)
                     : documents ? look_into(&w, &top, value, documents, error)
-                                : visit_children(&w, &top, value, 0, error);
+                                : visit_children(&w, &top, value, 0, 0, error);
         if (!read)
             return false;
         documents += !mc_tree_is_comment(syntax, value);

@@ -4,7 +4,8 @@
  * within inherits its tenant, owner and times. The way down to a record is its slot: a run of
  * steps, each a member's name or an element's id, and each ended by MC_STEP_END. A record's
  * `native` is its bytes, after its slot and a NUL where it has a slot. Those of a title
- * (store/title.h) are its quoted name and a colon. */
+ * (store/title.h) are its quoted name and a colon, and those of a pair's value are the whole pair.
+ */
 #pragma once
 #include "base/intmap.h"
 #include "format/tree_file.h"

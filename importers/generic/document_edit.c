@@ -6,6 +6,7 @@
 #include "importers/kit/assign.h"
 #include "importers/kit/reword.h"
 #include "store/fields.h"
+#include "store/pair.h"
 #include "store/rewrite.h"
 #include "store/title.h"
 
@@ -133,6 +134,14 @@ static void add_child(repair *r, mc_splices *splices, const mc_value *parent, GH
 {
     if (r->refusal || !fits(parent, bytes_of(record)))
         return;
+    if (r->slot->len && mc_value_is_pair(parent) && !mc_is_prose(parent->first->text) &&
+        mc_str_has_prefix(bytes_of(record), MC_STR("{"))) {
+        mc_fail(&r->refusal, MC_ERROR_CONFLICT,
+                "%s was saved without its key, and another entry has its place; roll back the "
+                "whole store",
+                MC_RECORD_REF(record));
+        return;
+    }
     if (is_name_taken(members, going, bytes_of(record))) {
         mc_fail(&r->refusal, MC_ERROR_CONFLICT,
                 "another value now has the name of %s; rename or remove that first",
@@ -301,9 +310,13 @@ bool mc_document_assign(const mc_record *record, mc_str owner, GString *native, 
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
     mc_str bytes = bytes_of(record);
-    mc_str value = value_of(bytes, mc_json_parse_first(bytes, arena, NULL, NULL));
+    const mc_value *first = mc_json_parse_first(bytes, arena, NULL, NULL);
+    mc_str value = mc_value_is_pair(first) ? first->last->raw : value_of(bytes, first);
     mc_str_append(native, mc_str_between(record->native.ptr, value.ptr));
-    return mc_assign_json(record, value, owner, native, error);
+    if (!mc_assign_json(record, value, owner, native, error))
+        return false;
+    mc_str_append(native, mc_str_between(mc_str_end(value), mc_str_end(bytes)));
+    return true;
 }
 
 bool mc_document_reword(const mc_record *record, mc_str text, mc_str vector, GString *native,

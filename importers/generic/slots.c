@@ -2,6 +2,7 @@
 #include "format/json.h"
 #include "importers/generic/document.h"
 #include "importers/generic/tree.h"
+#include "store/pair.h"
 
 typedef struct {
     mc_str slot, bytes; /* within the record's native bytes; `bytes` is unknown for other records */
@@ -191,8 +192,38 @@ static guint64 count_gone(const GPtrArray *moves, int64_t position)
     return (guint64)MAX(gone, 0);
 }
 
+static void set_native(const mc_record *record, const GString *native, GPtrArray *records)
+{
+    mc_record changed = *record;
+    changed.native = mc_str_of_string(native);
+    mc_record *kept = mc_record_copy(&changed);
+    g_ptr_array_add(records, kept);
+    ((mc_record *)record)->native = kept->native;
+}
+
+/* Release 0.1.0 saved the value of a pair without its key. It takes that of the one it replaces. */
+static void complete_pair(const mc_edit *edit, GPtrArray *records)
+{
+    place now = place_of(edit->before), then = place_of(edit->after);
+    if (!now.bytes.len || !then.bytes.len || then.slot.len <= now.slot.len)
+        return;
+    g_autoptr(mc_arena) arena = mc_arena_new();
+    const mc_value *pair = mc_json_parse(now.bytes, arena, NULL);
+    if (!mc_value_is_pair(pair))
+        return;
+    g_autoptr(GString) native = g_string_new(NULL);
+    mc_str_append(native, mc_str_between(edit->before->native.ptr, pair->last->raw.ptr));
+    mc_str_append(native, then.bytes);
+    mc_str_append(native, mc_str_between(mc_str_end(pair->last->raw), mc_str_end(now.bytes)));
+    set_native(edit->after, native, records);
+}
+
 void mc_slots_renumber(const mc_edit *edits, size_t count, GPtrArray *records)
 {
+    for (const mc_edit *edit = edits; edit < edits + count; edit++) {
+        if (edit->before && edit->after)
+            complete_pair(edit, records);
+    }
     g_autoptr(GHashTable) moves = moves_of(edits, count);
     for (const mc_edit *edit = edits; moves && edit < edits + count; edit++) {
         if (!edit->before || !edit->after)
@@ -217,10 +248,7 @@ void mc_slots_renumber(const mc_edit *edits, size_t count, GPtrArray *records)
         if (!native->len)
             continue;
         mc_str_append(native, mc_str_between(copied, mc_str_end(moved.native)));
-        moved.native = mc_str_of_string(native);
-        mc_record *kept = mc_record_copy(&moved);
-        g_ptr_array_add(records, kept);
-        ((mc_record *)edit->after)->native = kept->native;
+        set_native(edit->after, native, records);
     }
 }
 

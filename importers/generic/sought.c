@@ -2,6 +2,7 @@
 #include "format/json.h"
 #include "store/fields.h"
 #include "store/names.h"
+#include "store/pair.h"
 #include "store/table/cells.h"
 #include "text/text.h"
 
@@ -77,8 +78,7 @@ static bool is_distinct(mc_str id)
 /* As a JavaScript Map is saved: ["user:ilse77:note", {...}]. */
 static mc_str owner_of_pair(const mc_reader *reader, const mc_value *pair, mc_str tenant)
 {
-    if (pair->name.ptr || pair->count != 2 || pair->first->type != MC_VALUE_STRING ||
-        pair->last->type != MC_VALUE_OBJECT)
+    if (!mc_value_is_pair(pair))
         return MC_STR_NONE;
     mc_str owner = field_of(pair->last, MC_FIELD_OWNER, 0, reader->arena);
     if (owner.len)

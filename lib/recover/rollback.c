@@ -332,6 +332,7 @@ static bool build(comparing *c, GError **error)
         !mc_plan_read(plan, c->stores, true, keep_later, c, error) ||
         !play_past(c, keep_earlier, error))
         return false;
+    mc_resplit_drop_pairs(c->later, c->earlier);
     find_broken(c);
     note_unreadable(c);
     g_autoptr(GPtrArray) named =
