@@ -1,4 +1,4 @@
-#include "case/forget/forget.h"
+#include "case/forget/person.h"
 #include "cmd/plan.h"
 #include "cmd/terminal.h"
 #include "format/json_out.h"
@@ -6,15 +6,17 @@
 #include "recover/backup/receipt.h"
 #include "report/lines.h"
 
-static char *owner, *tenant, **values, *export_path, *receipt_path, *reference;
+static char **owners, *tenant, **values, **keys, *export_path, *receipt_path, *reference;
 static gboolean force;
 
 static const GOptionEntry options[] = {
-    {"owner", 0, 0, G_OPTION_ARG_FILENAME, &owner, "Remove all of this owner's records", "ID"},
+    {"owner", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &owners, "Remove all of this owner's records",
+     "ID"},
+    {"key", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &keys,
+     "Also remove what is under this key of theirs", "KEY"},
     {"tenant", 0, 0, G_OPTION_ARG_FILENAME, &tenant, "The owner's tenant", "ID"},
     {"value", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &values, "Mask this name, address or key", "TEXT"},
-    {"force", 0, 0, G_OPTION_ARG_NONE, &force, "Go ahead with a common word or an unknown owner",
-     NULL},
+    {"force", 0, 0, G_OPTION_ARG_NONE, &force, "Go ahead despite doubts; doubtful keys stay", NULL},
     {"export", 0, 0, G_OPTION_ARG_FILENAME, &export_path, "First write the owner's records as JSON",
      "FILE"},
     {"receipt", 0, 0, G_OPTION_ARG_FILENAME, &receipt_path, "Write a signed receipt", "FILE"},
@@ -35,34 +37,38 @@ static bool check_receipt_path(GError **error)
 
 static bool check_options(const mc_cli *cli, GError **error)
 {
-    if (!owner && !values)
+    if (!owners && !values)
         return mc_fail(error, MC_ERROR_USAGE, "say what to forget: --owner, --value or both");
-    if (!owner && (tenant || export_path))
-        return mc_fail(error, MC_ERROR_USAGE, "--tenant and --export need --owner");
+    if (!owners && (tenant || keys || export_path))
+        return mc_fail(error, MC_ERROR_USAGE, "--tenant, --key and --export need --owner");
     if (!receipt_path != !reference)
         return mc_fail(error, MC_ERROR_USAGE, "--receipt and --reference go together");
-    if (owner && cli->reason && strlen(owner) >= MC_IMPRINT_SHORTEST && strstr(cli->reason, owner))
-        return mc_fail(error, MC_ERROR_USAGE,
-                       "the ledger keeps --reason, which names the owner; give a case number");
+    for (char **owner = owners; cli->reason && owner && *owner; owner++) {
+        if (strlen(*owner) >= MC_IMPRINT_SHORTEST && strstr(cli->reason, *owner))
+            return mc_fail(error, MC_ERROR_USAGE,
+                           "the ledger keeps --reason, which names the owner; give a case number");
+    }
     return !receipt_path || check_receipt_path(error);
 }
 
 /* A second run has less to export, and must not replace what the first one wrote. */
-static bool write_export(const mc_forgetting *job, GError **error)
+static bool write_export(const GPtrArray *jobs, GError **error)
 {
+    const mc_forgetting *job = jobs->pdata[0];
     if (job->was_listed && g_file_test(export_path, G_FILE_TEST_EXISTS)) {
         mc_say_aside("%s is kept as it is.", export_path);
         return true;
     }
-    return mc_forget_export(job, export_path, error);
+    return mc_forget_export(jobs, export_path, error);
 }
 
 static bool write_receipt(const mc_forgetting *job, GError **error)
 {
     const mc_key *key = mc_archive_key(job->context.archive, error);
     g_autoptr(mc_list) list = key ? mc_list_load(job->context.archive, error) : NULL;
-    return list && mc_receipt_write_forgotten(receipt_path, reference, job->unreached->len, list,
-                                              key, error);
+    return list &&
+           mc_receipt_write_forgotten(receipt_path, reference,
+                                      job->unreached->len + job->spared->len, list, key, error);
 }
 
 static void say_each(void (*say)(const char *, ...), const char *label, const GPtrArray *texts)
@@ -75,6 +81,8 @@ static void say_each(void (*say)(const char *, ...), const char *label, const GP
 static void print_plan(const mc_cli *cli, const mc_forgetting *job)
 {
     void (*say)(const char *, ...) = cli->json ? mc_say_aside : mc_say;
+    if (owners && owners[1])
+        say("For --owner %s:", job->request.owner);
     say("To be removed from the stores: %s, copies included. To be masked: %s.",
         MC_COUNT_TEXT(job->removed, "record"), MC_COUNT_TEXT(job->masked, "record"));
     say("Free space is scrubbed, and the archive loses every version concerned. This cannot be "
@@ -95,12 +103,14 @@ static void print_result(const mc_cli *cli, const mc_forgetting *job)
         mc_json_put_int(out, "erased", (int64_t)job->erased);
         mc_json_put_texts(out, "proposed", cli->dry_run ? job->proposed : NULL);
         mc_json_put_texts(out, "left", job->left);
+        mc_json_put_texts(out, "left_by_force", job->spared);
         mc_json_put_texts(out, "out_of_reach", job->unreached);
         mc_json_end_object(out);
         mc_print(out);
         return;
     }
     say_each(mc_say, "Out of reach: ", job->unreached);
+    say_each(mc_say, "Left in place by --force: ", job->spared);
     say_each(mc_say, "Left: ", job->left);
     if (cli->dry_run)
         mc_say("This was a dry run: nothing was changed.");
@@ -108,8 +118,9 @@ static void print_result(const mc_cli *cli, const mc_forgetting *job)
         mc_say("Not finished: see what is left above.%s",
                receipt_path ? " No receipt was written." : "");
     else
-        mc_say("Done in the stores and the archive. Clones of the archive still hold it; see "
-               "memcase-forget(1).");
+        mc_say("Done in the stores and the archive%s. Clones of the archive still hold it; see "
+               "memcase-forget(1).",
+               job->spared->len ? ", except for what --force left in place" : "");
 }
 
 static mc_exit run_forget(mc_cli *cli, GError **error)
@@ -120,15 +131,20 @@ static mc_exit run_forget(mc_cli *cli, GError **error)
     g_autoptr(mc_archive) archive = mc_cli_begin_plan(cli, &context, error);
     if (!archive || (!cli->dry_run && !mc_forget_resume(&context, error)))
         return MC_EXIT_FAILED;
-    mc_forget_request request = {
-        .owner = owner, .tenant = tenant, .values = (const char *const *)values, .force = force};
-    g_autoptr(mc_forgetting) job = mc_forget_plan(&context, &request, error);
-    if (!job || (export_path && !write_export(job, error)))
+    mc_forget_request request = {.tenant = tenant,
+                                 .values = (const char *const *)values,
+                                 .keys = (const char *const *)keys,
+                                 .ids = (const char *const *)owners,
+                                 .force = force};
+    g_autoptr(GPtrArray) jobs = mc_forget_plan_all(&context, &request, error);
+    if (!jobs || (export_path && !write_export(jobs, error)))
         return MC_EXIT_FAILED;
-    print_plan(cli, job);
-    if (!cli->dry_run &&
-        !(mc_confirm(cli, "Forget? This cannot be undone.", error) && mc_forget_apply(job, error)))
+    for (guint i = 0; i < jobs->len; i++)
+        print_plan(cli, jobs->pdata[i]);
+    if (!cli->dry_run && !(mc_confirm(cli, "Forget? This cannot be undone.", error) &&
+                           mc_forget_apply_all(jobs, error)))
         return MC_EXIT_FAILED;
+    const mc_forgetting *job = mc_forget_sum_up(jobs);
     if (receipt_path && !cli->dry_run && !job->left->len && !write_receipt(job, error))
         return MC_EXIT_FAILED;
     print_result(cli, job);

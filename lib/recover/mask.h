@@ -2,8 +2,6 @@
 #pragma once
 #include "archive/list/matcher.h"
 
-#define MC_MASK "[forgotten]"
-
 bool mc_mask_is_due_in(const mc_list_matcher *matcher, mc_str text);
 /* Whether one lies anywhere in the record, in whatever wrapping. It need have no store. */
 bool mc_mask_is_due(const mc_list_matcher *matcher, const mc_record *record);

@@ -32,13 +32,15 @@ static bool has_vector(const mc_value *value, mc_arena *arena)
 const mc_value *mc_fields_banned_in(const mc_reader *reader, const mc_value *value)
 {
     const mc_store *store = reader->store;
-    if (!store->is_banned || !value)
+    if (!(store->is_banned || reader->mask_is_banned) || !value)
         return NULL;
     if (!value->first)
         return (value->type == MC_VALUE_STRING || value->type == MC_VALUE_BYTES) &&
                        mc_is_printable(value->text) &&
                        (reader->all_is_banned ||
-                        store->is_banned(value, MC_STR_NONE, store->banned_by))
+                        (reader->mask_is_banned && mc_str_find(value->text, MC_STR(MC_MASK))) ||
+                        (store->is_banned &&
+                         store->is_banned(value, MC_STR_NONE, store->banned_by)))
                    ? value
                    : NULL;
     const mc_value *found = NULL;

@@ -11,9 +11,10 @@
 
 typedef struct {
     mc_store *store;
-    mc_want want;       /* what is not wanted may be emitted all the same, and is dropped */
-    bool all_is_banned; /* while it reads the row of a user whose id is */
-    mc_arena *arena;    /* the importer's, to reset when it likes */
+    mc_want want;        /* what is not wanted may be emitted all the same, and is dropped */
+    bool mask_is_banned; /* while it reads a row of users, for edits of what is banned */
+    bool all_is_banned;  /* while it reads the row of a user whose id is */
+    mc_arena *arena;     /* the importer's, to reset when it likes */
     mc_date_order dates;
     /* Set while keys are certain to be unique, to spare the search for repeats. */
     bool unique_keys;

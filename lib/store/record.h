@@ -4,6 +4,9 @@
 #include "base/hash.h"
 #include "base/time.h"
 
+/* What stands in place of a forgotten value. */
+#define MC_MASK "[forgotten]"
+
 typedef struct mc_store mc_store;
 
 typedef enum {

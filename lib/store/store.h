@@ -81,6 +81,7 @@ struct mc_store {
      */
     bool (*is_banned)(const mc_value *string, mc_str tenant, const void *list);
     const void *banned_by;
+    bool rereads_banned; /* it is read to prove edits that were planned with `is_banned` */
     /* For a repair too: a file is read twice, to learn which of its objects others refer to. */
     bool wants_referrers;
     /* For an audit: see store/stray_secrets.h. */

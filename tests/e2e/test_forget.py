@@ -88,14 +88,15 @@ def test_a_stopped_run_is_shown_until_it_is_run_again(memcase, road):
             continue
         assert "run the same 'memcase forget' again" in stopped.stderr
         assert status["next"] == "memcase forget"
+        other = 0
         if status["pending"]:
             pending += 1
             said = memcase(*road, "--yes").stdout
             assert "run the same 'memcase forget' again" in said and "reverses it" not in said
-            memcase("forget", "--owner", "u-other", "--yes", exit=(0, 4))
-        assert "Unfinished:   1 forget" in memcase("status").stdout
+            other = not memcase.json("forget", "--owner", "u-other", "--yes", exit=(0, 4))["done"]
+        assert f"Unfinished:   {1 + other} forget" in memcase("status").stdout
         assert memcase.json(*FORGET)["done"]
-        assert memcase.json("status")["unfinished_forgets"] == 0
+        assert memcase.json("status")["unfinished_forgets"] == other
         assert_gone(memcase)
     assert pending
 

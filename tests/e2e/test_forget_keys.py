@@ -70,6 +70,28 @@ def test_a_doubtful_key_stays_and_is_listed(memcase, live, owner, key, value):
     assert forget(memcase, owner, "--force", exit=0 if is_chance else 4)["done"] == is_chance
 
 
+def test_a_short_id_of_letters_and_digits_is_hers_in_a_longer_key(memcase, live):
+    keys = cache(live, ("chat:u-1", HERS), ("chat:u-12", HIS))
+    assert forget(memcase, "u-1")["done"] and keys() == ["chat:u-12"]
+    assert not files_holding(live, "kidney") and b"kidney" not in every_byte(memcase)
+
+
+@pytest.mark.parametrize("owner", ["42", "ada"])
+def test_a_doubtful_key_stays_by_force_and_goes_by_name(memcase, live, owner):
+    key = f"notes:{owner}"
+    keys = cache(live, (key, HERS), ("notes:u-ben", HIS))
+    (live / "kv.json").write_text(json.dumps({key: HERS, "notes:u-ben": HIS}))
+    left = forget(memcase, owner, exit=4)["left"]
+    assert len(left) == 2 and all(f"--key '{key}'" in line for line in left)
+    assert memcase.json("status")["unfinished_forgets"] == 1
+    spared = forget(memcase, owner, "--force")["left_by_force"]
+    assert len(spared) == 2 and all(key in line for line in spared) and key in keys()
+    result = forget(memcase, owner, "--key", key)
+    assert result["left_by_force"] == [] and keys() == ["notes:u-ben"]
+    assert not files_holding(live, "kidney") and b"kidney" not in every_byte(memcase)
+    assert memcase.json("status")["unfinished_forgets"] == 0
+
+
 def test_the_number_of_a_row_or_a_day_is_no_key_of_hers(memcase, live):
     keys = cache(live, ("notes:2026-1-5", HIS))
     assert forget(memcase, "1")["done"] and keys() == ["notes:2026-1-5"]

@@ -114,8 +114,8 @@ def test_records_under_a_login_and_under_the_id_are_one_persons(memcase):
         INSERT INTO memories VALUES(1, 'zoe.k', 'Hates walnuts.');""",
     )
     assert "'zoe.k'" in memcase("forget", "--owner", "1", "--yes", exit=2).stderr
-    assert "--owner 1" in memcase.json("forget", "--owner", "zoe.k", "--yes", exit=4)["left"][0]
-    assert memcase.json("forget", "--owner", "1", "--yes")["done"]
+    assert "--owner '1'" in memcase("forget", "--owner", "zoe.k", "--yes", exit=2).stderr
+    assert memcase.json("forget", "--owner", "zoe.k", "--owner", "1", "--yes")["done"]
     assert b"zoe.k" not in db.read_bytes()
 
 

@@ -82,8 +82,30 @@ def test_rows_of_a_server_that_are_no_records_are_checked_too(memcase):
             CREATE TABLE checkpoints (thread_id text, checkpoint_ns text, checkpoint_id text,
                 parent_checkpoint_id text, type text, checkpoint jsonb, metadata jsonb);
             INSERT INTO notes VALUES (1, 'carol', 'Likes green tea');
-            INSERT INTO checkpoints VALUES ('acme:carol:1', '', 'c1', NULL, NULL, '{}', '{}')""",
+            INSERT INTO checkpoints VALUES ('acme:carol-1', '', 'c1', NULL, NULL, '{}', '{}')""",
         )
         memcase("init", server.url("postgres"))
         (left,) = memcase.json("forget", "--owner", OWNER, *WHY, exit=4)["left"]
         assert "checkpoints" in left
+
+
+@pytest.mark.parametrize("owner", ["u-1", "42"])
+def test_a_redis_list_and_set_under_a_short_id(memcase, tmp_path, owner):
+    with servers.redis(tmp_path) as redis:
+        redis("HSET", "mem:a", "user_id", owner, "text", "Likes green tea")
+        for text in ("I have migraines", "They come at night"):
+            redis("RPUSH", f"chat:{owner}", json.dumps({"role": "user", "content": text}))
+        redis("SADD", f"facts:{owner}", "Lives in Leeds with a cat")
+        redis("SADD", "facts:u-2", "Lives in York with a dog")
+        memcase("init", redis.url)
+        forget = ["forget", "--owner", owner, *WHY]
+        if owner == "42":
+            left = memcase.json(*forget, exit=4)["left"]
+            named = sorted(line.split("--key '")[1].split("'")[0] for line in left)
+            assert named == ["chat:42"]
+            said = memcase(*forget, "--force").stdout
+            assert said.count("Left in place by --force") == 1 and redis("EXISTS", "chat:42")
+            forget += [f"--key={key}" for key in named]
+        assert memcase.json(*forget)["done"]
+        assert (redis("DBSIZE"), redis("EXISTS", "facts:u-2")) == (1, 1)
+    assert b"migraines" not in every_byte(memcase)

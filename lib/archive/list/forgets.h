@@ -1,6 +1,6 @@
-/* Which forgets have begun and not ended. A forget is several ledger entries, and only its own
- * command line can complete it, since the archive keeps neither the id nor the values. It is known
- * by its owner's list entry. Any later one completes a forget of values alone. */
+/* Which forgets have begun and not ended with nothing left. A forget is several ledger entries, and
+ * only its own command line can complete it, since the archive keeps neither the id nor the values.
+ * It is known by its owner's list entry. Any later one completes a forget of values alone. */
 #pragma once
 #include "archive/list/list.h"
 

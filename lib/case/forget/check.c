@@ -11,19 +11,12 @@
 
 #define OUTSIDE "%s: the owner's id or a value lies outside the records, in "
 
-static void note_once(mc_forgetting *job, char *line)
-{
-    if (g_ptr_array_find_with_equal_func(job->left, line, g_str_equal, NULL))
-        g_free(line);
-    else
-        g_ptr_array_add(job->left, line);
-}
-
 void mc_forget_note_quote(mc_forgetting *job, const mc_record *record)
 {
-    note_once(
-        job, g_strdup_printf("the archive: %s holds a text of the owner's; quarantine and erase it",
-                             MC_RECORD_REF(record)));
+    mc_forget_note_once(
+        job->left,
+        g_strdup_printf("the archive: %s holds a text of the owner's; quarantine and erase it",
+                        MC_RECORD_REF(record)));
 }
 
 static bool is_revealing(const mc_forgetting *job, const char *name)
@@ -50,10 +43,8 @@ static void check_names(mc_forgetting *job, const mc_store *store)
                 job->left,
                 g_strdup_printf("%s: its name is the owner's id or a value; delete or rename it",
                                 file->path));
-        else if ((is_in_path(job, store->name) || is_in_path(job, file->name)) &&
-                 mc_keys_are_told(job))
-            g_ptr_array_add(job->left, g_strdup_printf("%s: its path has the owner's id; %s",
-                                                       file->path, mc_keys_advice(job)));
+        else if (is_in_path(job, store->name) || is_in_path(job, file->name))
+            mc_keys_tell_path(job, file->path);
     }
 }
 
@@ -61,7 +52,21 @@ typedef struct {
     mc_forgetting *job;
     const mc_store *store;
     GHashTable *told; /* of text */
+    mc_tally *keys;   /* those that have been told */
 } search;
+
+/* The record of a key's name follows those of what it holds. Returns whether it is listed as left.
+ */
+static bool note_key(const search *s, const mc_record *record)
+{
+    mc_str key = mc_keys_naming_them(s->job, record);
+    guint before = s->job->left->len;
+    if (key.len &&
+        mc_tally_add(s->keys, mc_hash_chain(mc_hash(record->container), mc_hash(key))) == 1)
+        mc_keys_tell(s->job, record->store, record->container, key,
+                     !record->is_name && !record->owner.len);
+    return s->job->left->len > before;
+}
 
 static bool note_record(const mc_record *record, void *data, GError **error G_GNUC_UNUSED)
 {
@@ -69,6 +74,7 @@ static bool note_record(const mc_record *record, void *data, GError **error G_GN
     mc_forgetting *job = s->job;
     const char *what = NULL;
     g_autofree char *advice = NULL;
+    bool is_spared = false;
     if (mc_forget_was_quote(job, record))
         mc_forget_note_quote(job, record);
     if (mc_forget_is_user_row(job, record) && mc_is_notice(record->text))
@@ -76,12 +82,14 @@ static bool note_record(const mc_record *record, void *data, GError **error G_GN
     /* A notice that keeps a place is nobody's, unless it still holds the id. */
     bool is_placeholder = record->is_positional && mc_is_notice(record->text) &&
                           !mc_forget_may_hold_id(job, record->native);
+    bool is_login =
+        mc_forget_is_login(record) && mc_forget_is_id(job, record->text) && !job->id_is_shared;
     if (mc_forget_owns(job, record) && !is_placeholder)
         what = record->has_own_data ? "is the owner's, and stays since it is not memory"
                                     : "is the owner's";
     else if (job->id_is_shared && !record->tenant.len && mc_forget_is_id(job, record->owner))
         what = "has the owner's id, and names no tenant";
-    else if (mc_forget_is_login(record) && mc_forget_is_id(job, record->text) && !job->id_is_shared)
+    else if (is_login)
         what = advice = g_strdup_printf("is the login of a user, whom --owner %.*s forgets",
                                         MC_STR_ARG(record->owner));
     else if (mc_mask_is_due(job->matcher, record))
@@ -90,16 +98,20 @@ static bool note_record(const mc_record *record, void *data, GError **error G_GN
         what = "holds a value in its key";
     else if (mc_forget_id_is_in_record(job, record))
         what = "holds the owner's id, which --value masks";
-    else if (mc_keys_name_them(job, record) && mc_keys_are_told(job))
-        what = advice = g_strconcat("has the owner's id in its key; ", mc_keys_advice(job), NULL);
-    else if (!job->request.force && (mc_forget_has_genitive(job, record->text) ||
-                                     mc_forget_has_genitive(job, record->other_text)))
-        what = "holds a value with an 's' on its end; give that as a --value too or, if it is "
-               "someone else, --force";
+    else if (note_key(s, record))
+        g_hash_table_add(s->told, mc_str_dup(record->container));
+    else if (mc_forget_has_genitive(job, record->text) ||
+             mc_forget_has_genitive(job, record->other_text))
+        what = (is_spared = job->request.force)
+                   ? "holds a value with an 's' on its end"
+                   : "holds a value with an 's' on its end; give that as a --value too. If it is "
+                     "someone else, --force leaves it in place, unchanged";
     if (!what)
         return true;
-    g_hash_table_add(s->told, mc_str_dup(record->container));
-    g_ptr_array_add(job->left,
+    is_spared |= advice && job->request.force && !job->id_is_sought;
+    if (!is_spared)
+        g_hash_table_add(s->told, mc_str_dup(record->container));
+    g_ptr_array_add(is_spared ? job->spared : job->left,
                     g_strdup_printf("%s: %s%s%.*s %s", record->store->name, MC_RECORD_REF(record),
                                     record->container.len ? " in " : "",
                                     MC_STR_ARG(record->container), what));
@@ -114,8 +126,9 @@ static bool note_row(const mc_row *row, void *data, GError **error G_GNUC_UNUSED
             !mc_forget_id_is_in(s->job, mc_value_str(cell)))
             continue;
         g_hash_table_add(s->told, mc_str_dup(row->table->name));
-        note_once(s->job, g_strdup_printf(OUTSIDE "%s.%.*s", s->store->name, row->table->name.ptr,
-                                          MC_STR_ARG(cell->name)));
+        mc_forget_note_once(s->job->left,
+                            g_strdup_printf(OUTSIDE "%s.%.*s", s->store->name, row->table->name.ptr,
+                                            MC_STR_ARG(cell->name)));
     }
     return true;
 }
@@ -131,7 +144,8 @@ static bool check_tables(mc_forgetting *job, const mc_store *store, GHashTable *
     if (!database)
         return !*error;
     g_autoptr(mc_arena) arena = mc_arena_new();
-    mc_row_query query = {.take = note_row, .data = &(search){job, store, told}, .arena = arena};
+    mc_row_query query = {
+        .take = note_row, .data = &(search){job, store, told, NULL}, .arena = arena};
     for (guint i = 0; i < database->schema->tables->len; i++) {
         const mc_table *table = database->schema->tables->pdata[i];
         if (table->kind != MC_TABLE_INTERNAL && !mc_database_rows(database, table, &query, error))
@@ -144,10 +158,11 @@ static bool check_store(mc_forgetting *job, mc_store *store, GError **error)
 {
     guint before = job->left->len;
     g_autoptr(GHashTable) told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(mc_tally) keys = mc_tally_new();
     store->is_banned = mc_cut_is_banned;
     store->banned_by = job->sought;
     if (!mc_store_read(store, MC_WANT_COPIES | MC_WANT_DELETED | MC_WANT_NATIVE | MC_WANT_NAMES,
-                       note_record, &(search){job, store, told}, error))
+                       note_record, &(search){job, store, told, keys}, error))
         return false;
     g_autoptr(GPtrArray) one = g_ptr_array_new();
     g_ptr_array_add(one, store);

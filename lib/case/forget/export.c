@@ -31,15 +31,23 @@ static void put_records(GString *out, const char *name, const GPtrArray *records
     mc_json_end_array(out);
 }
 
-bool mc_forget_export(const mc_forgetting *job, const char *path, GError **error)
+static void put_owner(GString *out, const mc_forgetting *job)
 {
-    g_autoptr(GString) out = g_string_new("{");
+    g_string_append_c(out, '{');
     mc_json_put_text(out, "owner", job->request.owner);
     mc_json_put_text(out, "tenant", job->request.tenant);
     put_records(out, "records", job->own);
     mc_ties_export(job, out, "other_data");
     put_records(out, "archived", job->archived);
-    g_string_append(out, "}\n");
+    g_string_append_c(out, '}');
+}
+
+bool mc_forget_export(const GPtrArray *jobs, const char *path, GError **error)
+{
+    g_autoptr(GString) out = g_string_new(jobs->len > 1 ? "[" : "");
+    for (guint i = 0; i < jobs->len; i++)
+        put_owner(g_string_append(out, i ? "," : ""), jobs->pdata[i]);
+    g_string_append(out, jobs->len > 1 ? "]\n" : "\n");
     mode_t was = umask(S_IRWXG | S_IRWXO);
     bool written = mc_file_replace(path, mc_str_of_string(out), error);
     umask(was);

@@ -214,8 +214,8 @@ mc_forgetting *mc_forget_plan(const mc_plan_context *context, const mc_forget_re
     /* No snapshot may be taken before the request has been judged. */
     job->context.at_once = false;
     job->request = *request;
-    GPtrArray **texts[] = {&job->proposed,   &job->left,    &job->unreached,
-                           &job->new_values, &job->tenants, &job->lookalikes};
+    GPtrArray **texts[] = {&job->proposed, &job->left,       &job->unreached, &job->new_values,
+                           &job->tenants,  &job->lookalikes, &job->spared};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = g_ptr_array_new_with_free_func(g_free);
     job->owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -227,7 +227,7 @@ mc_forgetting *mc_forget_plan(const mc_plan_context *context, const mc_forget_re
     return mc_forget_survey(job, error) && plan_stores(job, error) ? g_steal_pointer(&job) : NULL;
 }
 
-static bool list_entries(const mc_forgetting *job, GError **error)
+bool mc_forget_begin(const mc_forgetting *job, GError **error)
 {
     g_autoptr(mc_list) list = mc_list_load(job->context.archive, error);
     g_autoptr(mc_change) change =
@@ -242,6 +242,8 @@ static bool list_entries(const mc_forgetting *job, GError **error)
 
 static bool note_end(const mc_forgetting *job, GError **error)
 {
+    if (job->left->len)
+        return true;
     g_autoptr(GPtrArray) owners = g_ptr_array_new();
     for (guint i = 0; i < job->tenants->len; i++) {
         const mc_invalidation *entry = mc_list_find_owner(
@@ -360,25 +362,25 @@ static bool erase(mc_forgetting *job, GError **error)
     return !job->erased || mc_erasure_apply(erasure, job->context.reason, error);
 }
 
-bool mc_forget_apply(mc_forgetting *job, GError **error)
+bool mc_forget_remove(mc_forgetting *job, GError **error)
 {
-    g_autoptr(GError) failure = NULL;
-    if (list_entries(job, &failure) && mc_plan_apply(job->plan, &failure) &&
-        mc_forget_threads(job, &failure) && mc_forget_compile_sought(job, &failure) &&
-        erase(job, &failure) && mc_forget_check(job, &failure) && note_end(job, &failure))
-        return true;
-    /* The failure of an operation that stays pending has said so. */
-    bool is_said = mc_operation_pending(job->context.archive);
-    return mc_fail(error, (mc_error_code)failure->code, "%s%s", failure->message,
-                   is_said ? "" : "; " MC_FORGET_AGAIN);
+    return mc_forget_begin(job, error) && mc_plan_apply(job->plan, error) &&
+           mc_forget_threads(job, error) && mc_forget_compile_sought(job, error) &&
+           erase(job, error);
+}
+
+bool mc_forget_end(mc_forgetting *job, GError **error)
+{
+    return mc_forget_check(job, error) && note_end(job, error);
 }
 
 void mc_forgetting_free(mc_forgetting *job)
 {
     if (!job)
         return;
-    GPtrArray *arrays[] = {job->proposed, job->left, job->unreached, job->new_values,
-                           job->tenants,  job->own,  job->archived,  job->lookalikes};
+    GPtrArray *arrays[] = {job->proposed,   job->left,       job->unreached,
+                           job->new_values, job->tenants,    job->own,
+                           job->archived,   job->lookalikes, job->spared};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_ptr_array_unref(arrays[i]);
     g_free(job->owner);

@@ -8,6 +8,8 @@
 typedef struct {
     const char *owner, *tenant; /* either may be NULL */
     const char *const *values;  /* ends with NULL; may be NULL */
+    const char *const *keys;    /* likewise: what lies under these is the owner's */
+    const char *const *ids;     /* likewise: all ids of the person, each forgotten in its turn */
     bool force;                 /* takes values that are common */
 } mc_forget_request;
 
@@ -15,24 +17,27 @@ typedef struct {
     mc_plan_context context;
     mc_forget_request request;
     mc_plan *plan;
+    bool is_login;          /* of a user with another of `ids`, which is to be forgotten first */
     bool was_listed;        /* an earlier run has listed the owner */
     size_t removed, masked; /* records in stores, copies included */
     uint64_t erased;        /* lines of the archive */
     /* Text. */
     GPtrArray *proposed;  /* values in the owner's row of a table of users */
     GPtrArray *left;      /* what a store or the archive still holds, or may */
+    GPtrArray *spared;    /* what `force` has left in place */
     GPtrArray *unreached; /* logs, backups and vectors */
 
     /* For this folder. */
-    char *owner;              /* the id in its usual spelling, or NULL */
-    bool id_is_distinct;      /* a file or a session of that name is not so named by chance */
-    bool found_nothing;       /* of an owner who was forced */
-    mc_intmap adopted;        /* see unnamed.c */
-    mc_intmap gone_threads;   /* see threads.c */
-    GHashTable *owners;       /* of all stores and snapshots, as a set of text */
-    struct mc_ties *ties;     /* see ties.h; NULL without an owner */
-    mc_tidied *marked;        /* the marks of earlier runs, or NULL */
-    mc_list *list;            /* as it will be */
+    char *owner;            /* the id in its usual spelling, or NULL */
+    bool id_is_distinct;    /* a file or a session of that name is not so named by chance */
+    bool id_is_code;        /* too short for that, but of letters and digits, and a known owner's */
+    bool found_nothing;     /* of an owner who was forced */
+    mc_intmap adopted;      /* see unnamed.c */
+    mc_intmap gone_threads; /* see threads.c */
+    GHashTable *owners;     /* of all stores and snapshots, as a set of text */
+    struct mc_ties *ties;   /* see ties.h; NULL without an owner */
+    mc_tidied *marked;      /* the marks of earlier runs, or NULL */
+    mc_list *list;          /* as it will be */
     mc_list_matcher *matcher; /* of that */
     mc_list *sought_list;     /* the same, with the owner's id as a value */
     mc_list_matcher *sought;
@@ -51,10 +56,9 @@ bool mc_forget_resume(const mc_plan_context *context, GError **error);
 /* Changes nothing. Fails with MC_ERROR_USAGE or MC_ERROR_NOT_FOUND on a doubtful request. */
 mc_forgetting *mc_forget_plan(const mc_plan_context *context, const mc_forget_request *request,
                               GError **error);
-/* Writes all that is held on the owner as JSON, to a file that only the user can read. */
-bool mc_forget_export(const mc_forgetting *job, const char *path, GError **error);
-/* Lists, edits, scrubs, erases and checks. It is done only if `left` is then empty. */
-bool mc_forget_apply(mc_forgetting *job, GError **error);
+/* Writes all that is held on the owner as JSON, to a file that only the user can read. `jobs` has
+ * one for each of their ids, and several make an array. */
+bool mc_forget_export(const GPtrArray *jobs, const char *path, GError **error);
 
 void mc_forgetting_free(mc_forgetting *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_forgetting, mc_forgetting_free)

@@ -5,6 +5,12 @@
 bool mc_forget_survey(mc_forgetting *job, GError **error);
 bool mc_forget_add_entries(const mc_forgetting *job, mc_list *list, mc_change *change,
                            GError **error);
+/* Stores those entries, and notes in the ledger that the forget has begun. */
+bool mc_forget_begin(const mc_forgetting *job, GError **error);
+/* Does that, then edits, scrubs and erases. */
+bool mc_forget_remove(mc_forgetting *job, GError **error);
+/* Checks, and notes the end if nothing is left. */
+bool mc_forget_end(mc_forgetting *job, GError **error);
 
 /* Whether it is the owner's id, in any of its spellings. */
 bool mc_forget_is_id(const mc_forgetting *job, mc_str id);
@@ -53,5 +59,7 @@ const mc_list_matcher *mc_forget_byte_matcher(const mc_forgetting *job);
 bool mc_forget_threads(mc_forgetting *job, GError **error);
 uint64_t mc_forget_thread_hash(const mc_store *store, mc_str thread);
 
-/* Fills `left` and `unreached` from the stores and backups as they are now. */
+/* Takes the line, and adds it unless it is there. */
+void mc_forget_note_once(GPtrArray *lines, char *line);
+/* Fills `left`, `spared` and `unreached` from the stores and backups as they are now. */
 bool mc_forget_check(mc_forgetting *job, GError **error);

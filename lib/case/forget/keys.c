@@ -101,7 +101,9 @@ static bool has_step(mc_str name, const char *wanted)
 
 bool mc_key_is_theirs(const mc_forgetting *job, mc_str name, mc_str tenant)
 {
-    for (mc_str step = {0}; job->id_is_distinct && next_step(job, name, &step);) {
+    /* A short id that is a whole name may be the number of a message, as "u1" is. */
+    bool is_telling = job->id_is_distinct || (job->id_is_code && name.len > strlen(job->owner));
+    for (mc_str step = {0}; is_telling && next_step(job, name, &step);) {
         if (mc_forget_is_id(job, step) &&
             (is_whole_step(name, step) || g_uuid_string_is_valid(job->owner)))
             return !has_other_owner(job, name, MC_STR_NONE) &&
@@ -139,14 +141,45 @@ static bool is_row_number(const mc_forgetting *job, mc_str id)
     return is_number(job) && mc_str_is(id, job->owner);
 }
 
-bool mc_member_names_them(const mc_forgetting *job, const mc_value *member, bool is_others)
+mc_str mc_member_naming_them(const mc_forgetting *job, const mc_value *member, bool is_others)
 {
     if (!is_row_number(job, member->name) &&
         mc_name_meaning(member->name)->field == MC_FIELD_COUNT &&
         mc_key_names_them(job, member->name, is_others))
-        return true;
-    return mc_key_names_them(job, member->text, is_others) && is_key(member) &&
-           !(mc_fields_classify(member->name) == MC_FIELD_ID && is_row_number(job, member->text));
+        return member->name;
+    bool names =
+        mc_key_names_them(job, member->text, is_others) && is_key(member) &&
+        !(mc_fields_classify(member->name) == MC_FIELD_ID && is_row_number(job, member->text));
+    return names ? member->text : MC_STR_NONE;
+}
+
+/* An element of a list or a set is known by the key, a '#' and a digest of its own. */
+static mc_str less_element(mc_str name)
+{
+    enum { DIGEST_DIGITS = 16 };
+    const char *mark = name.len ? memrchr(name.ptr, '#', name.len) : NULL;
+    if (!mark || mc_str_end(name) - mark != DIGEST_DIGITS + 1)
+        return name;
+    for (const char *digit = mark + 1; digit < mc_str_end(name); digit++) {
+        if (!g_ascii_isxdigit(*digit))
+            return name;
+    }
+    return mc_str_between(name.ptr, mark);
+}
+
+static bool is_given(const mc_forgetting *job, mc_str name)
+{
+    for (const char *const *key = job->request.keys; name.len && key && *key; key++) {
+        if (mc_str_is(name, *key))
+            return true;
+    }
+    return false;
+}
+
+static bool is_claimed(const mc_forgetting *job, mc_str name, mc_str tenant)
+{
+    return mc_key_is_theirs(job, name, tenant) ||
+           (is_given(job, name) && mc_key_names_them(job, name, false));
 }
 
 /* The cells of its row, or the members of its object. */
@@ -173,15 +206,15 @@ static bool is_in_their_folder(const mc_forgetting *job, mc_str path, mc_str ten
 
 bool mc_keys_are_theirs(const mc_forgetting *job, const mc_record *record)
 {
-    if (!job->id_is_distinct || record->owner.len || !record->store ||
-        record->state == MC_STATE_FRAME || mc_forget_is_id(job, record->agent) ||
+    if (!(job->id_is_distinct || job->id_is_code || job->request.keys) || record->owner.len ||
+        !record->store || record->state == MC_STATE_FRAME || mc_forget_is_id(job, record->agent) ||
         mc_forget_is_id(job, record->tenant))
         return false;
-    const mc_str names[] = {record->id, record->key, record->session,
+    const mc_str names[] = {less_element(record->id), less_element(record->key), record->session,
                             mc_str_equal(record->container, record->file) ? MC_STR_NONE
                                                                           : record->container};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        if (mc_key_is_theirs(job, names[i], record->tenant))
+        if (is_claimed(job, names[i], record->tenant))
             return true;
     }
     if (is_in_their_folder(job, mc_str_of(record->store->name), record->tenant) ||
@@ -191,38 +224,66 @@ bool mc_keys_are_theirs(const mc_forgetting *job, const mc_record *record)
         return false;
     g_autoptr(mc_arena) arena = mc_arena_new();
     mc_value_each (member, members_of(record, arena)) {
-        if (is_key(member) && mc_key_is_theirs(job, member->text, record->tenant))
+        if (is_key(member) && is_claimed(job, member->text, record->tenant))
             return true;
     }
     return false;
 }
 
-bool mc_keys_name_them(const mc_forgetting *job, const mc_record *record)
+mc_str mc_keys_naming_them(const mc_forgetting *job, const mc_record *record)
 {
     const char *tenant = job->request.tenant;
     if (!job->owner || (tenant && record->tenant.len && !mc_str_is(record->tenant, tenant)))
-        return false;
+        return MC_STR_NONE;
     /* The numbers in a key that memcase has joined are those of rows and items. */
     bool is_others = record->owner.len,
          is_joined = mc_str_find(record->key, MC_STR("/")) || is_row_number(job, record->key);
-    return mc_key_names_them(job, record->key, is_others || is_joined) ||
-           (!is_row_number(job, record->id) &&
-            mc_key_names_them(job, record->id, is_others || is_joined)) ||
-           mc_key_names_them(job, record->session, is_others) ||
-           mc_key_names_them(job, record->container, is_others);
+    const struct {
+        mc_str name;
+        bool is_others;
+    } names[] = {
+        {is_row_number(job, record->id) ? MC_STR_NONE : less_element(record->id),
+         is_others || is_joined},
+        {less_element(record->key), is_others || is_joined},
+        {record->session, is_others},
+        {record->container, is_others},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (mc_key_names_them(job, names[i].name, names[i].is_others))
+            return names[i].name;
+    }
+    return MC_STR_NONE;
 }
 
-bool mc_keys_are_told(mc_forgetting *job)
+static void tell(mc_forgetting *job, const char *what, const char *advice)
 {
-    if (job->id_is_distinct || !job->request.force)
-        return true;
+    if (job->id_is_distinct || !job->request.force) {
+        const char *chance = ". If that is chance, --force leaves it in place, unchanged";
+        mc_forget_note_once(
+            job->left, g_strconcat(what, "; ", advice, job->id_is_distinct ? "" : chance, NULL));
+        return;
+    }
     /* That is what this run was forced for. */
     job->found_nothing &= !job->was_listed;
-    return false;
+    mc_forget_note_once(job->spared, g_strdup(what));
 }
 
-const char *mc_keys_advice(const mc_forgetting *job)
+void mc_keys_tell(mc_forgetting *job, const mc_store *store, mc_str container, mc_str key,
+                  bool may_go)
 {
-    return job->id_is_distinct ? "remove or rename it"
-                               : "remove or rename it or, if that is chance, give --force";
+    g_autofree char *name = mc_str_dup(key), *word = g_shell_quote(name);
+    g_autofree char *what =
+        g_strdup_printf("%s: the key %s%s%.*s has the owner's id", store->name, word,
+                        container.len ? " in " : "", MC_STR_ARG(container));
+    g_autofree char *removal =
+        g_strconcat("to remove the memories under it, run this again with --key ", word, NULL);
+    tell(job, what,
+         may_go && !is_given(job, key) ? removal
+                                       : "memcase cannot remove it, so delete or rename it there");
+}
+
+void mc_keys_tell_path(mc_forgetting *job, const char *path)
+{
+    g_autofree char *what = g_strconcat(path, ": its path has the owner's id", NULL);
+    tell(job, what, "delete or rename it");
 }

@@ -10,13 +10,15 @@ bool mc_key_is_theirs(const mc_forgetting *job, mc_str name, mc_str tenant);
  * owner before it. */
 bool mc_key_names_them(const mc_forgetting *job, mc_str name, bool is_others);
 
-/* The same two for a record's names, and for the members that its store has as its key. */
+/* The same two for a record's names, and for the members that its store has as its key. Those of
+ * the request's `keys` are theirs too. The second gives the name, if there is one. */
 bool mc_keys_are_theirs(const mc_forgetting *job, const mc_record *record);
-bool mc_keys_name_them(const mc_forgetting *job, const mc_record *record);
+mc_str mc_keys_naming_them(const mc_forgetting *job, const mc_record *record);
 /* For any member of a row or an object: by its name, or by its value if that is a key. */
-bool mc_member_names_them(const mc_forgetting *job, const mc_value *member, bool is_others);
+mc_str mc_member_naming_them(const mc_forgetting *job, const mc_value *member, bool is_others);
 
-/* Whether such a name is to be listed as left. --force takes a number or a word for chance. */
-bool mc_keys_are_told(mc_forgetting *job);
-/* Ends the line that lists it. */
-const char *mc_keys_advice(const mc_forgetting *job);
+/* These list such a name as left, with what to do, or as spared: --force takes a number or a word
+ * for chance. `may_go` is false where --key would be of no use. */
+void mc_keys_tell(mc_forgetting *job, const mc_store *store, mc_str container, mc_str key,
+                  bool may_go);
+void mc_keys_tell_path(mc_forgetting *job, const char *path);

@@ -166,8 +166,10 @@ static bool note_stored(const mc_record *record, void *data, GError **error G_GN
         uint64_t session = session_hash(record);
         mc_intmap_set(&s->sessions, session, mc_intmap_get(&s->sessions, session) | who);
     }
+    const char *tenant = s->job->request.tenant;
     if (!s->row_id && mc_forget_is_login(record) && mc_forget_is_id(s->job, record->text) &&
-        !has_id(s->job, record))
+        !has_id(s->job, record) &&
+        (!tenant || !record->tenant.len || mc_str_is(record->tenant, tenant)))
         s->row_id = mc_str_dup(record->owner);
     if (record->state == MC_STATE_LIVE && !has_id(s->job, record)) {
         s->others++;
@@ -241,6 +243,7 @@ static bool read_all(survey *s, GError **error)
             !read_replies(s, store, first, want, error))
             return false;
     }
+    s->job->id_is_code &= s->job->own->len || s->job->marked;
     adopt_keyed(s, s->job->own);
     if (!s->job->request.owner && !s->unmet->len)
         return true;
@@ -266,19 +269,39 @@ static bool is_listed(const mc_forgetting *job, const char *owner)
     return mc_list_find_owner(job->list, tenant, mc_str_of(usual ?: owner));
 }
 
+static bool is_given(const mc_forgetting *job, const char *id)
+{
+    return job->request.ids && g_strv_contains(job->request.ids, id);
+}
+
+static bool refuse_one_id(const mc_forgetting *job, const char *login, const char *row_id,
+                          const char *other, GError **error)
+{
+    g_autofree char *word = g_shell_quote(other);
+    return mc_fail(error, MC_ERROR_USAGE,
+                   "'%s' owns records, and is the login of the user with the id '%s'; nothing was "
+                   "changed. If they are one person, add --owner %s to forget both ids; --force "
+                   "forgets only '%s', and leaves the other's records in place",
+                   login, row_id, word, job->request.owner);
+}
+
 /* Once their row is gone, nothing tells that records under their username are theirs too. */
 static bool check_logins(const survey *s, GError **error)
 {
-    const mc_forgetting *job = s->job;
-    for (guint i = 0; !job->request.force && i < job->own->len; i++) {
+    mc_forgetting *job = s->job;
+    if (s->row_id && !job->is_login && !job->request.force && !job->id_is_shared)
+        return refuse_one_id(job, job->request.owner, s->row_id, s->row_id, error);
+    for (guint i = 0; i < job->own->len; i++) {
         const mc_record *cell = job->own->pdata[i];
         g_autofree char *login = mc_forget_is_login(cell) ? mc_str_dup(cell->text) : NULL;
-        if (login && !mc_forget_is_id(job, cell->text) &&
-            g_hash_table_contains(s->job->owners, login) && !is_listed(job, login))
-            return mc_fail(error, MC_ERROR_USAGE,
-                           "their row in %.*s also calls them '%s', and records have that owner; "
-                           "forget that one first, or leave it with --force",
-                           MC_STR_ARG(cell->container), login);
+        if (!login || mc_forget_is_id(job, cell->text) ||
+            !g_hash_table_contains(job->owners, login) || is_listed(job, login) ||
+            is_given(job, login))
+            continue;
+        if (!job->request.force)
+            return refuse_one_id(job, login, job->request.owner, login, error);
+        mc_forget_note_once(job->spared,
+                            g_strdup_printf("the records of '%s', which was their login", login));
     }
     return true;
 }
@@ -300,6 +323,7 @@ static bool judge_owner(const survey *s, GError **error)
         g_ptr_array_add(job->tenants, g_strdup(tenant ?: tenants));
     if (!job->id_is_shared)
         g_ptr_array_add(job->tenants, g_strdup(""));
+    job->is_login = s->row_id && is_given(job, s->row_id);
     drop_others(job, job->own);
     drop_others(job, job->archived);
     if (job->own->len || job->archived->len)
@@ -431,6 +455,8 @@ static void take_owner(mc_forgetting *job)
     job->owner = mc_owner_id_usual(id) ?: g_strdup(given);
     job->id_is_distinct = id.len >= MC_IMPRINT_SHORTEST && strspn(given, "0123456789") < id.len &&
                           !is_common(given) && !mc_name_is_for_texts(id);
+    job->id_is_code = !job->id_is_distinct && strpbrk(given, G_CSET_DIGITS) &&
+                      strpbrk(given, G_CSET_a_2_z G_CSET_A_2_Z);
     job->marked = is_listed(job, given) ? mc_tidied_new(job->list) : NULL;
 }
 

@@ -385,25 +385,22 @@ typedef struct {
     GHashTable *told;
 } checking;
 
-static void find_key(const mc_value *member, void *data)
+static void tell_key(const mc_value *member, void *data)
 {
-    judging *j = data;
-    if (mc_member_names_them(j->job, member, is_others(j)))
-        j->tie = NAMES;
+    const judging *j = data;
+    mc_str key = mc_member_naming_them(j->job, member, is_others(j));
+    if (key.len)
+        mc_keys_tell(j->job, j->object->store, j->object->list, key, !is_others(j));
 }
 
 static void tell_keys(const checking *c, judging j)
 {
     const mc_object *object = j.object;
     const char *tenant = c->job->request.tenant;
-    if (tenant && object->tenant.len && !mc_str_is(object->tenant, tenant))
-        return;
-    mc_object_members(object, find_key, &j);
-    if (j.tie && mc_keys_are_told(c->job) && g_hash_table_add(c->told, mc_str_dup(object->list)))
-        g_ptr_array_add(c->job->left,
-                        g_strdup_printf("%s: a key%s%.*s has the owner's id; %s",
-                                        object->store->name, object->list.len ? " in " : "",
-                                        MC_STR_ARG(object->list), mc_keys_advice(c->job)));
+    g_autofree char *list = mc_str_dup(object->list);
+    if (!(tenant && object->tenant.len && !mc_str_is(object->tenant, tenant)) &&
+        !g_hash_table_contains(c->told, list))
+        mc_object_members(object, tell_key, &j);
 }
 
 static bool tell_object(const mc_object *object, void *data)

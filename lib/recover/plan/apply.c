@@ -20,6 +20,7 @@ static bool read_again(mc_plan *plan, const GPtrArray *stores, GHashTable *expec
             return false;
         store->sought =
             store != stores->pdata[i] ? mc_str_lists_get(sought, mc_str_of(store->name)) : NULL;
+        store->rereads_banned = ((const mc_store *)stores->pdata[i])->is_banned != NULL;
         g_ptr_array_add(fresh, store);
     }
     if (!mc_plan_read_stores(plan, fresh, false, NULL, NULL, error))

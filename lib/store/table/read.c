@@ -215,25 +215,35 @@ static bool emit_sentences(reading *r, const mc_row *row, const mc_value *view, 
     /* Of a user whose id is banned, every text counts. */
     bool is_sought = r->facts->lists == MC_FIELD_OWNER &&
                      mc_user_row_is_sought(reader, row->table, row->cells, &whole);
-    bool has_login = false;
+    bool has_banned = is_sought;
     mc_value_each (cell, view) {
         bool is_banned = mc_fields_banned_in(reader, cell);
         if (says_something(cell, reader->arena) || is_banned ||
             (is_sought && mc_user_cell_is_personal(row->table, cell)))
             mc_value_share(sentences, cell->name, cell, reader->arena);
-        has_login |= (is_sought || is_banned) && mc_user_cell_is_login(row->table, cell);
+        has_banned |= is_banned;
     }
     const mc_value *located =
         sentences->count ? mc_locator_cells(&r->locator, row, reader->arena) : NULL;
     if (!located)
         return true;
-    if (has_login)
+    if (has_banned)
         located = less_logins(row->table, located, reader->arena);
     if (is_sought && reader->want & MC_WANT_NATIVE)
         whole.native = native_of(r, row);
     reader->all_is_banned = is_sought;
     bool emitted = mc_list_items_emit(reader, row->table, located, sentences, &whole, error);
     reader->all_is_banned = false;
+    return emitted;
+}
+
+/* A name is a record only while it is banned, and must still be one to be read back once masked. */
+static bool emit_listed(reading *r, const mc_row *row, const mc_value *view, GError **error)
+{
+    mc_reader *reader = r->tables->reader;
+    reader->mask_is_banned = reader->store->is_banned || reader->store->rereads_banned;
+    bool emitted = emit_sentences(r, row, view, error);
+    reader->mask_is_banned = false;
     return emitted;
 }
 
@@ -321,7 +331,7 @@ static bool take_row(const mc_row *row, void *data, GError **error)
     if (r->facts->lists != MC_FIELD_COUNT)
         note_listed(r, row);
     if (r->facts->is_named_list && only_lists(r, row->table))
-        return emit_sentences(r, row, view, error);
+        return emit_listed(r, row, view, error);
 
     mc_record record = record_of(r, row);
     view = r->hint ? mc_hint_view(r->hint, view, reader->arena) : view;
