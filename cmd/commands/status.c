@@ -153,7 +153,7 @@ static void put_closure(const mc_cli *cli, GString *out, const mc_case *c, const
 static char *next_step(const mc_case *c, const mc_overview *now, size_t stores, char **why)
 {
     const char *reason, *command = mc_overview_next(now, stores, &reason);
-    if (c && now->latest && !now->pending && !now->unfinished_forgets) {
+    if (c && now->latest && !now->pending && (!now->unfinished_forgets || now->loose_poison)) {
         g_auto(mc_case_summary) summary = mc_case_summarise(c);
         g_autoptr(GArray) points = mc_case_open_points(c, &summary);
         if (points->len) {

@@ -62,9 +62,11 @@ bool mc_overview_load(mc_archive *archive, mc_overview *overview, GError **error
 
 const char *mc_overview_next(const mc_overview *overview, size_t stores, const char **why)
 {
-    /* A forget completes its own operation, and is refused while another is pending. */
-    bool forget_is_next = overview->pending ? strcmp(overview->pending->kind, "forget") == 0
-                                            : overview->unfinished_forgets > 0;
+    /* A forget completes its own operation, and is refused while another is pending. One that
+     * has left something can wait for live poison. */
+    bool forget_is_next = overview->pending
+                              ? strcmp(overview->pending->kind, "forget") == 0
+                              : overview->unfinished_forgets > 0 && !overview->loose_poison;
     const struct {
         bool applies;
         const char *command, *why;

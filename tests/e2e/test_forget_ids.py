@@ -4,7 +4,8 @@ import json
 
 import pytest
 from support.archive import every_byte
-from support.files import files_holding, sql
+from support.files import files_holding, sql, write_jsonl
+from support.memories import ORDER
 
 NAME = ("--value", "Marta Okonkwo")
 
@@ -56,3 +57,17 @@ def test_a_name_in_a_row_of_users_is_masked_in_one_run(memcase, login):
     assert memcase.json("forget", *NAME, "--yes")["done"]
     rows = sql(memcase.folder / "live/app.db", "SELECT handle, full_name FROM users")
     assert [tuple(row) for row in rows] == [(login, "[forgotten]"), ("u-2", "Ben Hale")]
+
+
+def test_live_poison_comes_before_what_a_forget_has_left(memcase):
+    rows = [
+        {"id": "a", "user_id": "42", "text": "Likes rain."},
+        {"id": "chat:42", "text": "Has a dog."},
+    ]
+    write_jsonl(memcase.folder / "m.jsonl", [*rows, {"id": "p", "user_id": "7", "text": ORDER}])
+    memcase("init", "m.jsonl")
+    memcase("forget", "--owner", "42", "--yes", exit=4)
+    assert memcase.json("status")["next"] == "memcase forget"
+    memcase("mark", "poison", "p")
+    status = memcase.json("status")
+    assert status["unfinished_forgets"] == 1 and status["next"] != "memcase forget"
