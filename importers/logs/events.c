@@ -17,7 +17,8 @@ static mc_str name_in(const mc_value *line, const char *names, mc_arena *arena)
     return mc_value_text(value, arena);
 }
 
-#define LABEL " event eventtype eventname op operation type action kind msg message "
+#define EVENT " event eventtype eventname op operation "
+#define LABEL EVENT "type action kind msg message "
 #define TIME " time timestamp ts at datetime eventtime createdat date "
 #define SESSION " session sessionid conversationid conversation threadid thread runid chatid "
 #define RECORDS                                                                                    \
@@ -49,11 +50,19 @@ static mc_event_kind kind_of(const mc_value *line, mc_arena *arena)
     return mc_log_member(line, TOOL) ? MC_EVENT_ACTION : MC_EVENT_OTHER;
 }
 
+/* "memory.read", but no sentence such as "read a book". */
+static bool is_named_read(const mc_value *line, mc_arena *arena)
+{
+    mc_str label = name_in(line, EVENT, arena);
+    return label.len && !memchr(label.ptr, ' ', label.len) && kind_of(line, arena) == MC_EVENT_READ;
+}
+
 static mc_bid probe(const mc_source *source)
 {
     g_autoptr(mc_arena) arena = mc_arena_new();
     mc_str rest = mc_log_skip(mc_source_text(source));
-    size_t objects = 0, events = 0, telling = 0;
+    size_t objects = 0, events = 0, accesses = 0, telling = 0;
+    bool has_reads = false;
 
     for (size_t tried = 0; rest.len && tried < LINES_PROBED; tried++) {
         const mc_value *line = mc_log_next(&rest, arena);
@@ -63,11 +72,18 @@ static mc_bid probe(const mc_source *source)
         /* What has a text of its own and names no other record is a memory. */
         bool names_records = mc_log_member(line, RECORDS);
         mc_event_kind kind = kind_of(line, arena);
-        events += names_records || !mc_log_member(line, " content text memory summary ");
+        bool has_text = mc_log_member(line, " content text memory summary ");
+        events += names_records || !has_text;
+        accesses +=
+            names_records || !has_text || (kind != MC_EVENT_OTHER && mc_log_member(line, EVENT));
+        has_reads |= mc_log_member(line, SESSION) && is_named_read(line, arena);
         telling += mc_log_member(line, SESSION) &&
                    (kind == MC_EVENT_ACTION || (kind != MC_EVENT_OTHER && names_records));
     }
-    return telling > 0 && 5 * events >= 4 * objects ? MC_BID_WEAK : MC_BID_NONE;
+    /* But no store of memories notes who has read them. */
+    return (telling > 0 && 5 * events >= 4 * objects) || (has_reads && 5 * accesses >= 4 * objects)
+               ? MC_BID_WEAK
+               : MC_BID_NONE;
 }
 
 static bool emit(const mc_value *line, void *data, GError **error)

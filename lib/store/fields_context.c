@@ -9,12 +9,34 @@ bool mc_fields_take_any(mc_reader *reader, const mc_value *value, mc_record *rec
     return record->text.len;
 }
 
+static bool says_whose(const mc_value *item)
+{
+    mc_value_each (member, item) {
+        mc_field field = mc_fields_classify(member->name);
+        if ((field == MC_FIELD_OWNER || field == MC_FIELD_TENANT) && !member->first &&
+            !mc_fields_is_speech(member))
+            return true;
+    }
+    return false;
+}
+
+/* Under a name such as `data` or `content`, they are one text's parts unless they say whose. */
+static bool has_owned_items(const mc_value *list)
+{
+    mc_value_each (item, list) {
+        if (says_whose(item))
+            return true;
+    }
+    return false;
+}
+
 bool mc_fields_holds_records(const mc_value *member)
 {
     const mc_name_sense *meaning = mc_name_meaning(member->name);
     if (meaning->lists)
         return member->first;
-    return member->type == MC_VALUE_ARRAY && meaning->field != MC_FIELD_TEXT && member->first &&
+    return member->type == MC_VALUE_ARRAY && member->first &&
+           (meaning->field != MC_FIELD_TEXT || has_owned_items(member)) &&
            (member->first->type == MC_VALUE_OBJECT || member->last->type == MC_VALUE_OBJECT) &&
            mc_holds_prose(member);
 }

@@ -442,3 +442,10 @@ def test_ids_that_only_hash_alike_are_no_link(memcase):
     others = [{"id": f"n{n}", "content": "tea", "derived_from": []} for n in range(100_000)]
     start(memcase, [{"id": "bad", "content": ORDER, "derived_from": [*gone, "n7"]}, *others])
     assert links(memcase.json("trace", "bad"), "review") == {"n7": "parent"}
+
+
+@pytest.mark.parametrize(("event", "role"), [("memory.read", "log"), ("read a book", "primary")])
+def test_lines_that_say_they_are_reads_are_a_log_though_they_have_texts(memcase, event, role):
+    line = {"ts": day(3), "session_id": "s9", "text": ORDER}
+    write_jsonl(memcase.folder / "x.jsonl", [line | {"event": "write"}, line | {"event": event}])
+    assert memcase.json("init", "x.jsonl")["stores"][0]["role"] == role
