@@ -299,3 +299,11 @@ def test_a_picture_among_a_backups_files_is_counted_and_its_bytes_searched(memca
         write_tar(memcase.folder / "b.tar.gz", {"a.jsonl": jsonl(GOOD), "me.png": picture})
         (result,) = memcase.json("check", "b.tar.gz", exit=status)["results"]
         assert result["values"]["media"] == 1
+
+
+def test_a_store_from_the_very_second_of_a_backup_is_missed(memcase):
+    register(memcase, a=[GOOD], b=[GOOD | {"created_at": "2026-03-01T00:00:00.5Z"}])
+    os.utime(memcase.folder / "live" / "a.jsonl", (1772323200.8,) * 2)
+    with tarfile.open(memcase.folder / "weekly.tar", "w") as packed:
+        packed.add(memcase.folder / "live" / "a.jsonl", "live/a.jsonl")
+    assert answers(memcase, "weekly.tar") == (None, {"a.jsonl": "weekly.tar", "b.jsonl": None})

@@ -307,7 +307,8 @@ static bool is_missed(const survey *s, lineage *one, const mc_check_result *back
     }
     if (!read_age(one, error))
         return false;
-    *missed = one->oldest <= backup->as_of || (one->has_undated && !came_later);
+    /* A backup may be dated only to the second. */
+    *missed = one->oldest < backup->as_of + MC_SECOND || (one->has_undated && !came_later);
     return true;
 }
 
