@@ -201,8 +201,10 @@ static void index_text(mc_graph *graph, mc_vertex *node, const mc_record *record
             terms[count++] = mc_identifier_term(found.site);
     }
     node->term_count = (uint32_t)count;
-    node->terms = memcpy(mc_big_arena_take(graph->terms, count * sizeof *terms), terms,
-                         count * sizeof *terms);
+    size_t vector_size = mc_vector_size(record->vector);
+    uint32_t *kept = mc_big_arena_take(graph->terms, count * sizeof *terms + vector_size);
+    node->terms = memcpy(kept, terms, count * sizeof *terms);
+    node->has_vector = vector_size && mc_vector_set((void *)(kept + count), record->vector);
 }
 
 void mc_graph_hash_names(const mc_graph *graph, mc_vertex *node, const mc_record *record)
@@ -237,9 +239,5 @@ uint32_t mc_graph_add(mc_graph *graph, const mc_record *record)
     };
     mc_graph_hash_names(graph, node, record);
     index_text(graph, node, record);
-    size_t size = mc_vector_size(record->vector);
-    mc_vector *vector = size ? mc_big_arena_take(graph->terms, size) : NULL;
-    if (vector && mc_vector_set(vector, record->vector))
-        node->vector = vector;
     return graph->size - 1;
 }

@@ -22,14 +22,13 @@ typedef struct {
     /* Its words as analyze/terms.h has them, in order; then its identifiers and their sites. */
     const uint32_t *terms;
     uint32_t word_count, term_count;
-    uint64_t identity, text; /* hashes */
-    uint32_t id, session;    /* mc_name_hash() */
-    const mc_vector *vector;
+    uint64_t identity, text;       /* hashes */
+    uint32_t id, session;          /* mc_name_hash() */
     mc_life *life;                 /* NULL if snapshots add nothing */
     struct mc_trace_hit *hit;      /* NULL until the trace comes by */
     int32_t minute;                /* mc_minute_of() mc_record_written() */
     bool present : 1, cleared : 1; /* `cleared`: judged innocent or trusted */
-    bool is_copy : 1, has_parents : 1;
+    bool is_copy : 1, has_parents : 1, has_vector : 1;
     bool is_new : 1;     /* the latest snapshot read all its store, and no snapshot has it */
     bool is_message : 1; /* of a transcript, and no copy */
     bool has_borrowed_time : 1;
@@ -103,6 +102,12 @@ bool mc_graph_read_corrections(mc_graph *graph, mc_archive *archive, GError **er
 /* Its strings are lent by the graph. */
 mc_record mc_vertex_record(const mc_vertex *node);
 size_t mc_vertex_packed_size(const mc_vertex *node);
+
+/* It follows the terms. NULL if the node has none. */
+static inline const mc_vector *mc_vertex_vector(const mc_vertex *node)
+{
+    return node->has_vector ? (const void *)(node->terms + node->term_count) : NULL;
+}
 /* What mc_vertex.identity is for this record. */
 uint64_t mc_graph_identity(const mc_record *record);
 

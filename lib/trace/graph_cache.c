@@ -37,7 +37,7 @@ typedef struct {
 /* It is followed by its base if that is new, its terms, vector, strings and life. */
 typedef struct {
     mc_vertex node;
-    uint32_t number, packed_size, vector_size;
+    uint32_t number, packed_size, terms_size; /* the last with its vector */
     bool has_new_base;
 } saved_node;
 
@@ -158,19 +158,20 @@ static void put_node(GString *block, const mc_graph *graph, uint32_t first, uint
                      const mc_store *store)
 {
     const mc_vertex *node = mc_graph_next(graph, index);
+    const mc_vector *vector = mc_vertex_vector(node);
     saved_node saved = {
         .node = *node,
         .number = index - first,
         .packed_size = (uint32_t)mc_vertex_packed_size(node),
-        .vector_size = node->vector ? (uint32_t)sizeof(mc_vector) + node->vector->size : 0,
+        .terms_size = (uint32_t)(node->term_count * sizeof *node->terms +
+                                 (vector ? sizeof *vector + vector->size : 0)),
         .has_new_base = index == first || node->base != mc_graph_node(graph, index - 1)->base,
     };
 
     put(block, &saved, sizeof saved);
     if (saved.has_new_base)
         put_base(block, node->base, store);
-    put(block, node->terms, node->term_count * sizeof *node->terms);
-    put(block, node->vector, saved.vector_size);
+    put(block, node->terms, saved.terms_size);
     put(block, node->packed, saved.packed_size);
     if (node->life) {
         mc_life life = moved(*node->life, -first);
@@ -193,9 +194,7 @@ static bool get_node(mc_str *block, mc_graph *graph, uint32_t first, mc_store *s
     mc_vertex *node = &saved.node;
     node->base = saved.has_new_base ? get_base(block, graph, store)
                                     : mc_graph_node(graph, graph->size - 1)->base;
-    node->terms = get_into(block, graph->terms, node->term_count * sizeof *node->terms);
-    if (node->vector)
-        node->vector = get_into(block, graph->terms, saved.vector_size);
+    node->terms = get_into(block, graph->terms, saved.terms_size);
     node->packed = get_into(block, graph->strings, saved.packed_size);
     if (node->life) {
         node->life = get_into(block, graph->big_arena, sizeof *node->life);

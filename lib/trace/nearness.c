@@ -17,7 +17,7 @@ typedef struct {
 
 static void meet(source *s, mc_vertex *node)
 {
-    float cosine = mc_cosine(s->hit->node->vector, node->vector);
+    float cosine = mc_cosine(mc_vertex_vector(s->hit->node), mc_vertex_vector(node));
     size_t at = NEAREST - 1;
 
     s->sum += cosine;
@@ -35,7 +35,8 @@ static void meet(source *s, mc_vertex *node)
 static bool can_meet(const source *s, const mc_vertex *node)
 {
     const mc_vertex *own = s->hit->node;
-    return node->vector && node->vector->size == own->vector->size && node->text != own->text;
+    return mc_vertex_vector(node) && mc_vertex_vector(node)->size == mc_vertex_vector(own)->size &&
+           node->text != own->text;
 }
 
 static float nearness_of(const source *s, float cosine)
@@ -55,7 +56,8 @@ static void corroborate(mc_trace_hit *hit, const source *sources, size_t count)
     for (const source *s = sources; s < sources + count; s++) {
         if (!can_meet(s, hit->node))
             continue;
-        float nearness = nearness_of(s, mc_cosine(s->hit->node->vector, hit->node->vector));
+        float nearness =
+            nearness_of(s, mc_cosine(mc_vertex_vector(s->hit->node), mc_vertex_vector(hit->node)));
         most = MAX(most, nearness);
     }
     hit->score += (1 - hit->score) * STRENGTH * most;
@@ -68,8 +70,8 @@ static size_t choose_sources(mc_tracer *tracer, source *sources)
 
     for (guint i = 0; i < tracer->confirmed->len; i++) {
         mc_trace_hit *hit = tracer->confirmed->pdata[i];
-        if (!hit->node->vector || hit->link == MC_LINK_CONTAINED ||
-            mc_intmap_add(&texts, hit->node->text + hit->node->vector->size, 1) > 1)
+        if (!mc_vertex_vector(hit->node) || hit->link == MC_LINK_CONTAINED ||
+            mc_intmap_add(&texts, hit->node->text + mc_vertex_vector(hit->node)->size, 1) > 1)
             continue;
         if (count < MAX_SOURCES)
             sources[count++] = (source){.hit = hit};
@@ -88,7 +90,7 @@ void mc_tracer_vectors(mc_tracer *tracer)
 
     for (uint32_t i = 0; count > 0 && i < tracer->graph->size; i++) {
         mc_vertex *node = mc_graph_next(tracer->graph, i);
-        for (size_t j = 0; node->vector && j < count; j++)
+        for (size_t j = 0; mc_vertex_vector(node) && j < count; j++)
             if (can_meet(&sources[j], node))
                 meet(&sources[j], node);
     }

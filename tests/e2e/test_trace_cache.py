@@ -1,6 +1,7 @@
 """A trace that takes a large store from the last one says what a fresh one would."""
 
 import os
+import random
 import time
 
 import pytest
@@ -67,3 +68,15 @@ def test_it_holds_no_plain_text_and_goes_with_an_erasure(memcase, cached):
     assert b"Likes tea" not in cached.read_bytes()
     memcase("erase", "gone", "--yes")
     assert not cached.exists()
+
+
+def test_vectors_come_from_the_cache_too(memcase):
+    rng = random.Random(1)
+    rows = [row | {"embedding": [rng.gauss(0, 1) for _ in range(32)]} for row in filler(10_000)]
+    rows[7]["embedding"] = [value + 0.01 for value in rows[3]["embedding"]]
+    write_jsonl(memcase.folder / "m.jsonl", rows)
+    memcase("init", "m.jsonl")
+    first = trace(memcase, "filler-3")
+    assert {r["id"]: r["link"] for r in first["records"]}["filler-7"] == "vector"
+    assert list((memcase.folder / ".memcase" / "index").glob("trace-*"))
+    assert trace(memcase, "filler-3") == first
