@@ -55,6 +55,17 @@ static char *map_aligned(size_t size)
     return start + before;
 }
 
+/* The kernel caches a file in pieces as large as they were written, and maps a whole one for each
+ * string that is read. */
+static bool write_in_pieces(int fd, mc_str block)
+{
+    enum { PIECE = 128 << 10 };
+    for (size_t at = 0; at < block.len; at += PIECE)
+        if (!mc_write_all(fd, (mc_str){block.ptr + at, MIN(PIECE, block.len - at)}))
+            return false;
+    return true;
+}
+
 static bool move_to_file(mc_big_arena *big_arena)
 {
     if (big_arena->fd < 0)
@@ -64,7 +75,7 @@ static bool move_to_file(mc_big_arena *big_arena)
         struct statvfs disk;
         if (fstatvfs(big_arena->fd, &disk) < 0 ||
             disk.f_bavail * disk.f_frsize < AMPLE_ROOM + block.len ||
-            !mc_write_all(big_arena->fd, block))
+            !write_in_pieces(big_arena->fd, block))
             return false;
         map((void *)block.ptr, block.len, PROT_READ, MAP_FIXED, big_arena->fd, big_arena->moved);
         big_arena->moved += block.len;
