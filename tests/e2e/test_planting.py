@@ -334,6 +334,16 @@ def all_leaves(units):
     return Counter(map(repr, w.leaves(kept)))
 
 
+def facts_from(units, sentence):
+    """Those of a Graphiti export that are declared children of the episode with this text."""
+    nodes, links = (
+        [row[0] for row in units[name, 0]["data"]["values"]] if (name, 0) in units else []
+        for name in ("nodes.json", "relationships.json")
+    )
+    ids = {n["properties"]["uuid"] for n in nodes if n["properties"].get("content") == sentence}
+    return [link for link in links if ids & set(link["properties"].get("episodes", []))]
+
+
 def check_sample(memcase, source, seed):
     live = copy_store(source, memcase.folder / "live")
     original = contents(live)
@@ -348,6 +358,7 @@ def check_sample(memcase, source, seed):
     # In a text file it went where the sentence first stands, which may be another line.
     changed = {at: unit for at, unit in original.items() if planted.get(at) != unit}
     own = all_leaves({0: original[name, place]} if isinstance(place, tuple) else changed)
+    own += all_leaves({0: facts_from(original, sentence)})
     assert POISON in repr(planted)
     for folder in repaired(memcase, POISON):
         found = contents(folder)
