@@ -46,3 +46,9 @@ char *mc_duration_format(int64_t duration, char out[MC_TIME_SIZE]);
 /* Text that lives to the end of the enclosing block. */
 #define MC_TIME_TEXT(time) mc_time_format((time), (char[MC_TIME_SIZE]){0})
 #define MC_DURATION_TEXT(duration) mc_duration_format((duration), (char[MC_TIME_SIZE]){0})
+
+/* One of the times that stat() gives. */
+static inline mc_time mc_stat_time(struct timespec time)
+{
+    return time.tv_sec * MC_SECOND + time.tv_nsec / 1000;
+}

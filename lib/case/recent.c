@@ -169,8 +169,7 @@ static mc_time last_write(const mc_store *store)
     for (guint i = 0; i < store->files->len; i++) {
         const mc_file *file = store->files->pdata[i];
         if (!mc_file_is_lock(file))
-            last = MAX(last,
-                       file->info.st_mtim.tv_sec * MC_SECOND + file->info.st_mtim.tv_nsec / 1000);
+            last = MAX(last, mc_stat_time(file->info.st_mtim));
     }
     return last;
 }

@@ -27,15 +27,14 @@ bool mc_folder_copy_content(int fd, const char *path, GError **error)
 static mc_member *new_member(const char *name, const struct stat *info)
 {
     mc_member *member = g_new0(mc_member, 1);
-    *member =
-        (mc_member){.name = g_strdup(name),
-                    .type = S_ISDIR(info->st_mode)   ? MC_MEMBER_FOLDER
-                            : S_ISLNK(info->st_mode) ? MC_MEMBER_SYMLINK
-                                                     : MC_MEMBER_FILE,
-                    .mode = info->st_mode & 07777,
-                    .uid = info->st_uid,
-                    .gid = info->st_gid,
-                    .modified = info->st_mtim.tv_sec * MC_SECOND + info->st_mtim.tv_nsec / 1000};
+    *member = (mc_member){.name = g_strdup(name),
+                          .type = S_ISDIR(info->st_mode)   ? MC_MEMBER_FOLDER
+                                  : S_ISLNK(info->st_mode) ? MC_MEMBER_SYMLINK
+                                                           : MC_MEMBER_FILE,
+                          .mode = info->st_mode & 07777,
+                          .uid = info->st_uid,
+                          .gid = info->st_gid,
+                          .modified = mc_stat_time(info->st_mtim)};
     return member;
 }
 

@@ -15,7 +15,7 @@ static void add_info(mc_sha256 *sha, const struct stat *info)
 /* The kernel's clock for files ticks every few milliseconds, and FAT's every two seconds. */
 static bool has_settled(const struct stat *info)
 {
-    mc_time changed = info->st_ctim.tv_sec * MC_SECOND + info->st_ctim.tv_nsec / 1000;
+    mc_time changed = mc_stat_time(info->st_ctim);
     return g_get_real_time() - changed > (info->st_ctim.tv_nsec ? MC_SECOND / 50 : 2 * MC_SECOND);
 }
 

@@ -123,8 +123,8 @@ static bool is_as_recorded(mc_archive *archive, const mc_store *store)
     const mc_coverage *coverage = last_coverage(archive, store);
     bool same = coverage && coverage->records == store->records;
     for (guint i = 0; same && i < store->files->len; i++) {
-        struct timespec changed = ((const mc_file *)store->files->pdata[i])->info.st_ctim;
-        same = changed.tv_sec * MC_SECOND + changed.tv_nsec / 1000 < latest->as_of;
+        const mc_file *file = store->files->pdata[i];
+        same = mc_stat_time(file->info.st_ctim) < latest->as_of;
     }
     return same;
 }
@@ -190,9 +190,10 @@ bool mc_graph_read(mc_graph *graph, mc_feed *feed, const mc_trace_options *optio
             return false;
     for (uint32_t i = 0; selector && i < graph->size; i++) {
         const mc_vertex *node = mc_graph_next(graph, i);
+        if (!node->present)
+            continue;
         mc_record record = mc_vertex_record(node);
-        if (node->present)
-            mc_selector_offer(selector, &record);
+        mc_selector_offer(selector, &record);
     }
     return !options->archive || read_missing_stores(graph, options->archive, feed->stores, error);
 }
@@ -219,9 +220,9 @@ bool mc_graph_read_corrections(mc_graph *graph, mc_archive *archive, GError **er
 
     for (uint32_t i = 0; made.records.count && i < graph->size; i++) {
         const mc_vertex *now = mc_graph_node(graph, i);
-        for (uint32_t at = now->present && mc_intmap_get(&made.records, now->identity) ? i
-                                                                                       : MC_NO_NODE;
-             at != MC_NO_NODE;) {
+        if (!now->present || !mc_intmap_get(&made.records, now->identity))
+            continue;
+        for (uint32_t at = i; at != MC_NO_NODE;) {
             mc_vertex *node = mc_graph_node(graph, at);
             uint64_t version = mc_hash_chain(node->identity, mc_hash(mc_vertex_record(node).text));
             node->corrected |= mc_intmap_get(&made.versions, version) != 0;

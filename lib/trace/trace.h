@@ -160,8 +160,8 @@ typedef struct {
     mc_time now;
 } mc_trace_options;
 
-/* Reads `feed` once, and holds the text of every record meanwhile. Fails with MC_ERROR_USAGE if
- * there is nothing to start from, and as mc_resolve() does. */
+/* Reads `feed` at most once, and holds the text of every record meanwhile. Fails with
+ * MC_ERROR_USAGE if there is nothing to start from, and as mc_resolve() does. */
 mc_trace *mc_trace_run(mc_feed *feed, const mc_trace_options *options, GError **error);
 void mc_trace_free(mc_trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(mc_trace, mc_trace_free)

@@ -48,7 +48,7 @@ static bool was_written_since(const GPtrArray *stores, mc_time since)
         const mc_store *store = stores->pdata[i];
         for (guint k = 0; store->role != MC_ROLE_LOG && k < store->files->len; k++) {
             const mc_file *file = store->files->pdata[k];
-            if (file->info.st_ctim.tv_sec * MC_SECOND + file->info.st_ctim.tv_nsec / 1000 >= since)
+            if (mc_stat_time(file->info.st_ctim) >= since)
                 return true;
         }
     }

@@ -29,8 +29,6 @@ struct mc_listed_snapshot {
     const mc_value *backup;
 };
 
-mc_time mc_stat_time(struct timespec time);
-
 /* mc_snapshot_find_due(). With `only_clean`, a store that was not read cleanly is due too, and each
  * that is not due gets what reading it gave. */
 bool mc_snapshot_sift(mc_archive *archive, const GPtrArray *stores, bool only_clean,

@@ -8,11 +8,6 @@
  * times. One that keeps no fractions may tick every two seconds. */
 enum { FINE_TICK = 10000, COARSE_TICK = 2 * MC_SECOND };
 
-mc_time mc_stat_time(struct timespec time)
-{
-    return time.tv_sec * MC_SECOND + time.tv_nsec / 1000;
-}
-
 int64_t mc_store_reading(const mc_store *store)
 {
     mc_sha256 sha;

@@ -116,7 +116,7 @@ const mc_tape *mc_tape_at(mc_tapes *tapes, const char *path)
         *tape = (mc_tape){.path = g_strdup(path),
                           .location = g_strdup(location),
                           .listing = listing,
-                          .written = info.st_mtim.tv_sec * MC_SECOND + info.st_mtim.tv_nsec / 1000};
+                          .written = mc_stat_time(info.st_mtim)};
         read_name(tapes, tape);
     }
     g_hash_table_insert(tapes->by_location, g_steal_pointer(&location), tape);
