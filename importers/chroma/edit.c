@@ -213,6 +213,14 @@ static bool edit_one(repair *r, const mc_edit *edit, GError **error)
            mc_sqlite_apply_edit(r->queries->sqlite, edit, error);
 }
 
+/* A new index should get a vector once: Chroma 1.5 fills it on several threads, and an update among
+ * those writes can leave entries that no search reaches. The view does not show our own edits. */
+static bool is_queued_already(repair *r, mc_str id, mc_str vector, GError **error)
+{
+    return r->rebuild && vector.ptr && !g_hash_table_contains(r->vectors, &id) &&
+           mc_str_equal(vector, mc_chroma_carried_vector(&r->view, id, r->arena, error));
+}
+
 /* Gives `id` its last word, and drops the rows without metadata that this makes needless. */
 static bool settle(repair *r, mc_str id, GError **error)
 {
@@ -228,7 +236,8 @@ static bool settle(repair *r, mc_str id, GError **error)
     if (live && !vector.ptr && r->view.damage && !*error)
         return mc_fail(error, MC_ERROR_CORRUPT, "%s; mend it first with 'memcase reindex'",
                        r->view.damage->message);
-    if (*error || !enqueue(r, id, vector, error))
+    bool needless = !*error && is_queued_already(r, id, vector, error);
+    if (*error || (!needless && !enqueue(r, id, vector, error)))
         return false;
     const mc_chroma_queued *queued = g_hash_table_lookup(r->view.queued, &id);
     for (const mc_chroma_write *write = queued ? queued->first : NULL; write;
@@ -271,10 +280,15 @@ static bool finish(repair *r, GPtrArray *stale_folders, GError **error)
     const mc_chroma_collection *collection = r->view.collection;
     if (r->rebuild && !touch_all(r, error))
         return false;
+    int64_t last_seq = r->view.chroma->last_seq;
     for (guint i = 0; i < r->touched->len; i++) {
         if (!settle(r, *(const mc_str *)r->touched->pdata[i], error))
             return false;
     }
+    /* The row with the greatest number may have gone, and no other have come. */
+    if (r->touched->len && r->view.chroma->last_seq == last_seq &&
+        !enqueue(r, MC_STR("memcase-nothing"), MC_STR_NONE, error))
+        return false;
     if (r->rebuild && collection->vector_segment.len)
         g_ptr_array_add(stale_folders, mc_str_dup(collection->vector_segment));
     return collection->dropped || !r->view.chroma->last_seq ||

@@ -431,3 +431,15 @@ mc_str mc_chroma_vector(mc_chroma_view *view, mc_str id, mc_arena *arena, GError
     return entry ? mc_hnsw_vector(view->index, entry, view->collection->cosine, arena, error)
                  : MC_STR_NONE;
 }
+
+mc_str mc_chroma_carried_vector(mc_chroma_view *view, mc_str id, mc_arena *arena, GError **error)
+{
+    const mc_chroma_queued *queued = g_hash_table_lookup(view->queued, &id);
+    mc_chroma_queued anew = {0};
+    for (const mc_chroma_write *write = queued ? queued->first : NULL; write;
+         write = write->later) {
+        if (write->carries)
+            replay_vector(&anew, write);
+    }
+    return anew.indexed ? queued_vector(view->chroma, anew.vector_seq, arena, error) : MC_STR_NONE;
+}

@@ -100,3 +100,5 @@ bool mc_chroma_find(mc_chroma_view *view, mc_chroma_entry *entry, mc_arena *aren
 bool mc_chroma_is_indexed(const mc_chroma_view *view, mc_str id);
 /* Unknown, perhaps without an error, if it has been lost. */
 mc_str mc_chroma_vector(mc_chroma_view *view, mc_str id, mc_arena *arena, GError **error);
+/* The vector, if any, that an empty index would get from the queue rows that carry metadata. */
+mc_str mc_chroma_carried_vector(mc_chroma_view *view, mc_str id, mc_arena *arena, GError **error);

@@ -96,6 +96,24 @@ def test_writes_that_chroma_has_only_queued_are_overlaid(memcase, tmp_path):
     assert found["new"] == ("Added in the queue", "erin")
 
 
+@pytest.mark.parametrize("name", ["chroma", "chroma-0.4", "mem0-chroma"])
+def test_a_reindex_queues_no_vector_that_chroma_has_queued(memcase, tmp_path, name):
+    stores.fixture(name, tmp_path)
+    (database,) = tmp_path.rglob("chroma.sqlite3")
+    memcase("init", "store")
+    before, greatest = memcase.records(), 0
+    for _ in range(2):
+        memcase("reindex", "--reason", "test", "--yes")
+        queue = sql(database, "SELECT seq_id, operation, topic, id, vector FROM embeddings_queue")
+        vectors = [row[2:] for row in queue if row[1] in (0, 2)]  # adds and upserts
+        assert len(set(vectors)) == len(vectors)
+        assert {row[1] for row in vectors} >= {r["id"] for r in before}
+        # Chroma numbers its next write by the queue, and skips those that look applied.
+        assert max(queue)[0] > greatest
+        greatest = max(queue)[0]
+    assert memcase.records() == before
+
+
 def test_a_lost_vector_index_leaves_records_unindexed(memcase, tmp_path):
     stores.fixture("chroma", tmp_path)
     shutil.rmtree(next(tmp_path.rglob("index_metadata.pickle")).parent)

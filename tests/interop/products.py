@@ -107,6 +107,8 @@ class Runner:
             "MASTRA_TELEMETRY_DISABLED": "1",
             "PYTHONWARNINGS": "ignore",
             "OPENBLAS_NUM_THREADS": "1",
+            # On more, Chroma 1.5 now and then loses entries from an index as it replays updates.
+            "RAYON_NUM_THREADS": "1",
         }
 
     @contextlib.contextmanager
