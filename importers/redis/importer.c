@@ -23,6 +23,8 @@ const mc_importer mc_importer_redis = {
         "a hash goes with all its fields unless --excise can cut it. A set or list that names "
         "a removed key still names it, on which an application may fail; --replace-with keeps the "
         "key",
+    .reindex_caveat = "the server will write its append-only file anew if it keeps one, and a "
+                      "dump.rdb unless it surely has none, even without save points",
 };
 #else
 static bool refuse(mc_reader *reader G_GNUC_UNUSED, GError **error)

@@ -34,6 +34,8 @@ void mc_plan_scrub(mc_plan *plan, mc_store *store)
 {
     if (!store->importer || !store->importer->reindex)
         return;
+    if (store->importer->reindex_caveat)
+        mc_plan_note(plan, "In %s, %s.", store->name, store->importer->reindex_caveat);
     g_ptr_array_add(plan->acted_on, store);
     plan->act = scrub_stores;
     plan->scrubs = true;

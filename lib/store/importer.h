@@ -63,6 +63,7 @@ struct mc_importer {
     const mc_server_freezer *freezer;
     const char *out_of_reach;
     const char *removal_caveat; /* optional: what a plan must say if a record goes whole */
+    const char *reindex_caveat; /* optional: what a plan must say that `reindex` has it do */
     /* The environment variable that holds its password, and whether its own tools take a lone word
      * before the "@" for one. */
     const char *password_variable;

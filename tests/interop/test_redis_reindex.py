@@ -48,3 +48,11 @@ def test_a_server_that_will_not_save_fails_the_reindex(memcase, tmp_path):
     save(tmp_path)
     with servers.redis(tmp_path, "--rename-command", "BGSAVE", "") as redis:
         assert "snapshot may still hold" in remove(memcase, redis, exit=1).stderr
+
+
+def test_the_plan_says_that_the_server_will_save(memcase, tmp_path):
+    with servers.redis(tmp_path, *APPENDING, *NO_CONFIG) as redis:
+        fill(redis)
+        memcase("init", redis.url)
+        assert "a dump.rdb unless" in memcase("reindex", "--dry-run").stdout
+        assert not (tmp_path / "dump.rdb").exists()
