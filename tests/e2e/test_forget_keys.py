@@ -1,6 +1,7 @@
 """Forgetting an owner whose id is a step of a key, a thread's id or a path."""
 
 import json
+import shutil
 
 import pytest
 from support.archive import every_byte
@@ -143,6 +144,23 @@ def test_threads_that_are_named_for_her_go_whole(memcase, live):
     assert threads() == ["thread-u-ben"] * 2
     assert_gone(memcase)
     memcase("verify")
+
+
+def test_a_restore_leaves_out_the_threads_that_are_named_for_her(memcase, live):
+    checkpoints(
+        live,
+        ("thread-u-ada", HERS, {}),
+        ("u-ada-2", HERS, {"user_id": "u-ada"}),
+        ("thread-u-ben", HIS, {}),
+        ("thread-u-adam", HIS, {}),
+    )
+    shutil.copytree(live, memcase.folder / "backup" / "live")
+    forget(memcase, "u-ada")
+    memcase("restore", "backup", "--into", "out", "--yes")
+    (database,) = (memcase.folder / "out" / "live").iterdir()
+    threads = sql(database, "SELECT thread_id FROM checkpoints UNION SELECT thread_id FROM writes")
+    assert threads == [("thread-u-adam",), ("thread-u-ben",)]
+    assert b"u-ada-2" not in database.read_bytes() + every_byte(memcase)
 
 
 def test_a_thread_with_another_owners_record_stays(memcase, live):

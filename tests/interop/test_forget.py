@@ -63,13 +63,10 @@ def test_nothing_of_the_person_is_served_kept_or_restored(memcase, runner, url, 
     if not url:
         memcase("restore", "backup.tar.gz", "--into", "restored", *WHY)
         folders.append(tmp_path / "restored" / "store")
-    # A restore brings back emptied checkpoints, whose thread's id here names the owner.
-    keeps_id = runner.product.name == "langgraph-checkpoints"
     archive = every_byte(memcase)
     for text in (*theirs, NAME, OWNER):
         assert text.encode() not in archive
-        holders = [path for each in folders for path in files_holding(each, text)]
-        assert holders == [] or (keeps_id and text == OWNER and not files_holding(folder, text))
+        assert [path for each in folders for path in files_holding(each, text)] == []
     for each in folders:
         assert written.listing(each) == expected
 

@@ -9,6 +9,7 @@
 #include "base/progress.h"
 #include "recover/appended.h"
 #include "recover/backup/names.h"
+#include "recover/backup/threads.h"
 #include "recover/cut.h"
 #include "recover/freeze/freeze.h"
 #include "recover/mask.h"
@@ -302,20 +303,8 @@ static bool is_editable(const mc_store *store)
     return store->importer && store->importer->apply && !store->read_only;
 }
 
-static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **error)
+static bool make_edits(cleaning *job, mc_store *store, GError **error)
 {
-    g_array_set_size(job->edits, 0);
-    if (store->role == MC_ROLE_LOG || mc_stage_is_in_git(job->stage, store->path))
-        return true;
-    store->wants_referrers = pick == pick_invalid;
-    bool is_read =
-        (pick != pick_invalid || mc_appended_find(&job->appended, store, error)) &&
-        mc_store_read(store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE | MC_WANT_NAMES, pick,
-                      job, error);
-    store->wants_referrers = false;
-    mc_appended_clear(&job->appended);
-    if (!is_read)
-        return false;
     if (job->edits->len == 0)
         return true;
     if (!is_editable(store))
@@ -331,6 +320,21 @@ static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **e
     bool is_refusal = failure->code == MC_ERROR_FAILED || failure->code == MC_ERROR_UNSUPPORTED;
     return mc_fail(error, (mc_error_code)failure->code, "cannot clean %s: %s%s", store->path,
                    failure->message, is_refusal ? "; " OTHERWISE : "");
+}
+
+static bool remove_from(cleaning *job, mc_store *store, mc_sink pick, GError **error)
+{
+    g_array_set_size(job->edits, 0);
+    if (store->role == MC_ROLE_LOG || mc_stage_is_in_git(job->stage, store->path))
+        return true;
+    store->wants_referrers = pick == pick_invalid;
+    bool is_read =
+        (pick != pick_invalid || mc_appended_find(&job->appended, store, error)) &&
+        mc_store_read(store, MC_WANT_COPIES | MC_WANT_VECTOR | MC_WANT_NATIVE | MC_WANT_NAMES, pick,
+                      job, error);
+    store->wants_referrers = false;
+    mc_appended_clear(&job->appended);
+    return is_read && make_edits(job, store, error);
 }
 
 static bool remove_invalid(cleaning *job, const mc_scan_result *found, GError **error)
@@ -385,8 +389,24 @@ static bool scrub_store(cleaning *job, mc_store *store, GError **error)
     return true;
 }
 
+static bool drop_threads(cleaning *job, GError **error)
+{
+    guint before = job->result->withheld->len;
+    for (guint i = 0; i < job->stage->stores->len; i++) {
+        mc_store *store = job->stage->stores->pdata[i];
+        if (is_scrubbed(job, store) &&
+            !(mc_backup_drop_threads(store, job->options->matcher, job->result->withheld,
+                                     g_array_set_size(job->edits, 0), error) &&
+              make_edits(job, store, error)))
+            return false;
+    }
+    return job->result->withheld->len == before || mc_stage_rescan(job->stage, error);
+}
+
 static bool scrub(cleaning *job, GError **error)
 {
+    if (!drop_threads(job, error))
+        return false;
     const GPtrArray *stores = job->stage->stores;
     g_autoptr(GHashTable) due = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < stores->len; i++) {
