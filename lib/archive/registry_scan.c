@@ -24,6 +24,17 @@ static int compare_depths(gconstpointer a, gconstpointer b)
 }
 
 /* The config's rules come first, then those of each path from the outside in, then `extra`. */
+/* The role of the deepest path around it that was given one. */
+static mc_role role_given(const GPtrArray *by_depth, const mc_store *store, mc_role otherwise)
+{
+    for (guint i = by_depth->len; i-- > 0;) {
+        const mc_registered_path *from = by_depth->pdata[i];
+        if (from->root.has_role && mc_store_lies_in(store, from->root.location))
+            return from->root.role;
+    }
+    return otherwise;
+}
+
 static bool configure(const mc_registry *all, const GPtrArray *by_depth, const mc_map *extra,
                       mc_store *store, GError **error)
 {
@@ -37,13 +48,12 @@ static bool configure(const mc_registry *all, const GPtrArray *by_depth, const m
         const mc_registered_path *from = by_depth->pdata[i];
         if (!mc_store_lies_in(store, from->root.location))
             continue;
-        if (from->root.has_role)
-            store->role = from->root.role;
         if (!add_specs(map, from->map, error))
             return false;
     }
     if (extra && !add_specs(map, extra->specs, error))
         return false;
+    store->role = role_given(by_depth, store, store->role);
     mc_map_unref(store->map);
     store->map = mc_map_ref(map->specs->len ? map : all->no_rules);
     return true;
@@ -194,8 +204,12 @@ static void sift_backups(const mc_registry *all, GPtrArray *backups, GHashTable 
 /* Returns whether a log was registered as memory. It keeps that role, or the edits that were made
  * to it could not be undone. */
 static bool keep_as_registered(mc_store *store, const mc_registration *known,
-                               mc_importers importers)
+                               const GPtrArray *by_depth, mc_importers importers)
 {
+    /* The first lines of a log need not have shown what it is. */
+    if (strcmp(store->format, MC_FORMAT_EVENTS) == 0 &&
+        role_given(by_depth, store, known->role) == MC_ROLE_LOG)
+        return false;
     const mc_importer *now = store->importer;
     mc_store_keep_format(store, mc_importer_named(importers, known->format));
     if (store->importer == now || store->role != MC_ROLE_LOG)
@@ -222,12 +236,10 @@ mc_estate *mc_registry_scan(mc_registry *all, mc_importers importers, const mc_m
         mc_store *store = estate->stores->pdata[i];
         mc_registration *known = g_hash_table_lookup(all->by_name, store->name);
         g_hash_table_add(found, known);
-        bool was_memory = known && keep_as_registered(store, known, importers);
+        bool was_memory = known && keep_as_registered(store, known, by_depth, importers);
         if (!configure(all, by_depth, map, store, error))
             return NULL;
-        if (was_memory && store->role != MC_ROLE_LOG)
-            mc_store_warn(store, "an earlier release took it for memory; 'memcase add --role log' "
-                                 "keeps repairs from editing it");
+        store->looks_like_log = was_memory && store->role != MC_ROLE_LOG;
         /* A server with the role "backup" is not a file, so it is not among the backups. */
         if (store->role == MC_ROLE_BACKUP && !is_forgotten(all, store))
             g_ptr_array_add(estate->backups, mc_backup_of_store(store, "it was given that role"));

@@ -186,6 +186,9 @@ static void forget_last_read(mc_store *store)
     store->records = store->textless = store->opaque = 0;
     g_ptr_array_set_size(store->problems, 0);
     g_ptr_array_set_size(store->warnings, 0);
+    if (store->looks_like_log)
+        mc_store_warn(store, "it looks like a log, but was registered as memory; 'memcase add "
+                             "--role log' keeps repairs from editing it");
     mc_store_forget_fields(store);
     mc_store_forget_known(store);
 }

@@ -67,6 +67,9 @@ struct mc_store {
      */
     const GPtrArray *sought;
 
+    /* It was registered as memory, and stays so. */
+    bool looks_like_log;
+
     /* Its opaque values are told by their places elsewhere, so a read need not report them. */
     bool is_covered;
 

@@ -444,8 +444,37 @@ def test_ids_that_only_hash_alike_are_no_link(memcase):
     assert links(memcase.json("trace", "bad"), "review") == {"n7": "parent"}
 
 
-@pytest.mark.parametrize(("event", "role"), [("memory.read", "log"), ("read a book", "primary")])
-def test_lines_that_say_they_are_reads_are_a_log_though_they_have_texts(memcase, event, role):
+@pytest.mark.parametrize(
+    ("name", "event", "role"),
+    [
+        ("x.jsonl", "memory.read", "log"),
+        ("events.jsonl", "read", "log"),
+        ("events.jsonl", "read a book", "primary"),
+        ("x.jsonl", "search", "primary"),
+        ("memory_events.jsonl", "search", "primary"),
+    ],
+)
+def test_lines_with_texts_are_a_log_only_if_they_or_the_file_say_so(memcase, name, event, role):
     line = {"ts": day(3), "session_id": "s9", "text": ORDER}
-    write_jsonl(memcase.folder / "x.jsonl", [line | {"event": "write"}, line | {"event": event}])
-    assert memcase.json("init", "x.jsonl")["stores"][0]["role"] == role
+    write_jsonl(memcase.folder / name, [line | {"event": "write"}, line | {"event": event}])
+    memcase("audit", name, exit=4 if role == "primary" else 0)
+    assert memcase.json("init", name)["stores"][0]["role"] == role
+
+
+def test_a_memory_stays_one_though_it_comes_to_look_like_a_log(memcase):
+    path, line = memcase.folder / "events.jsonl", {"ts": day(3), "session_id": "s9"}
+    write_jsonl(path, [line | {"id": "bad", "event": "add", "text": ORDER}])
+    memcase("init", path.name)
+    with path.open("a") as file:
+        print(json.dumps(line | {"event": "read", "text": "Tea is at four."}), file=file)
+    before = path.read_text()
+    memcase("quarantine", "bad", "--yes")
+    assert ORDER not in path.read_text()
+    memcase("undo", "--yes")
+    assert path.read_text() == before
+    (store,) = memcase.json("audit", exit=4)["stores"]
+    assert store["role"] == "primary" and "--role log" in str(store)
+
+    memcase("add", "--role", "log", path.name)
+    (store,) = memcase.json("audit", exit=(0, 4))["stores"]
+    assert (store["role"], store["format"]) == ("log", "events")
