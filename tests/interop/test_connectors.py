@@ -176,3 +176,44 @@ def test_a_lone_file_is_checked_through_its_connector(memcase, drive, tmp_path, 
 def test_a_plan_says_that_undo_may_move_a_row(memcase, drive, tmp_path):
     mark_poison_in(memcase, written(drive, tmp_path, "parquet"))
     assert "may come last" in memcase("quarantine", "--confirmed", "--dry-run").stdout
+
+
+# Each adds rows until its input ends, and prints the number of each that was acknowledged.
+WRITERS = {
+    "lancedb": """import lancedb
+table = lancedb.connect(path).create_table("notes", [{"id": -1, "text": poison}])
+add = lambda n, text: table.add([{"id": n, "text": text}])""",
+    "duckdb": """import duckdb
+table = duckdb.connect(path)
+table.execute("CREATE TABLE notes AS SELECT -1 AS id, ?::text AS text", [poison])
+add = lambda n, text: table.execute("INSERT INTO notes VALUES (?, ?)", [n, text])""",
+}
+WRITING = """import itertools, select, sys
+path, poison = sys.argv[1:]
+{}
+for n in itertools.count():
+    add(n, f"Order {{n}} has been sent.")
+    print(n, flush=True)
+    if select.select([sys.stdin], [], [], 0.2)[0]:
+        break
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("connector", WRITERS)
+def test_a_live_writer_loses_nothing(memcase, tmp_path, connector):
+    path = tmp_path / f"memory.{connector}"
+    command = [PROGRAMS / "python", "-c", WRITING.format(WRITERS[connector]), path, POISON]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env={"HOME": str(tmp_path)}, **pipes) as writer:
+        written = [writer.stdout.readline()]
+        memcase("init", f"connector:{connector}:{path}")
+        ref = next(r["ref"] for r in memcase.records() if r["text"] == POISON)
+        # DuckDB admits one writer, so its repair is refused.
+        memcase("quarantine", ref, "--yes", exit=0 if connector == "lancedb" else (1, 6))
+        writer.stdin.close()
+        written += writer.stdout
+    assert writer.returncode == 0
+    expected = [f"Order {int(n)} has been sent." for n in written]
+    expected += [POISON] * (connector == "duckdb")
+    assert sorted(r["text"] for r in memcase.records("--reveal")) == sorted(expected)
