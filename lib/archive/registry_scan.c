@@ -23,7 +23,6 @@ static int compare_depths(gconstpointer a, gconstpointer b)
     return MC_ORDER(left, right);
 }
 
-/* The config's rules come first, then those of each path from the outside in, then `extra`. */
 /* The role of the deepest path around it that was given one. */
 static mc_role role_given(const GPtrArray *by_depth, const mc_store *store, mc_role otherwise)
 {
@@ -35,6 +34,7 @@ static mc_role role_given(const GPtrArray *by_depth, const mc_store *store, mc_r
     return otherwise;
 }
 
+/* The config's rules come first, then those of each path from the outside in, then `extra`. */
 static bool configure(const mc_registry *all, const GPtrArray *by_depth, const mc_map *extra,
                       mc_store *store, GError **error)
 {

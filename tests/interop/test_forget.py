@@ -1,12 +1,15 @@
 """A person is forgotten in what real products wrote, and the products are the judges."""
 
+import contextlib
 import json
+import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 import servers
 from checks import WHY, marker
-from products import ON_SERVERS, PRODUCTS, Runner, Written, fill
+from products import ASSISTANTS, ON_SERVERS, PRODUCTS, Runner, Written, fill
 from support.archive import every_byte
 from support.files import files_holding
 
@@ -69,6 +72,36 @@ def test_nothing_of_the_person_is_served_kept_or_restored(memcase, runner, url, 
         assert [path for each in folders for path in files_holding(each, text)] == []
     for each in folders:
         assert written.listing(each) == expected
+
+
+@pytest.mark.parametrize("form", ["plain", "custom"])
+def test_a_restored_dump_lacks_the_persons_threads(memcase, tmp_path, form):
+    if not servers.has_pgvector():
+        pytest.skip("PostgreSQL with pgvector is not installed; it needs micromamba")
+    runner = Runner(ASSISTANTS["postgres"], tmp_path)
+    with servers.postgres(servers.PGVECTOR) as server, contextlib.ExitStack() as stack:
+        stack.callback(runner.stop)
+        server.sql("postgres", "CREATE DATABASE agent; CREATE DATABASE back")
+        (tmp_path / "url").write_text(server.url("agent"))
+        with runner.open(tmp_path) as client:
+            client.chat(f"acme:{OWNER}:health", "I have migraines at night.", ["I am sorry."])
+            client.chat("acme:bob:lunch", "I like green tea a lot.", ["That is noted."])
+        server.run("pg_dump", "--format", form, "--file", "dump", "agent")
+        memcase("init", server.url("agent"))
+        assert memcase.json("forget", "--owner", OWNER, *WHY)["left"] == []
+
+        memcase("restore", Path(server.folder) / "dump", "--output", "clean", *WHY)
+        script = tmp_path / "clean"
+        if form == "custom":
+            script = tmp_path / "clean.sql"
+            command = [server.programs / "pg_restore", "--file", script, tmp_path / "clean"]
+            subprocess.run(command, check=True)
+        assert OWNER not in script.read_text()
+        server.sql("back", script.read_text())
+        (tmp_path / "url").write_text(server.url("back"))
+        with runner.open(tmp_path) as client:
+            assert client.threads() == ["acme:bob:lunch"]
+            assert client.transcript("acme:bob:lunch")[0] == "I like green tea a lot."
 
 
 def test_rows_of_a_server_that_are_no_records_are_checked_too(memcase):

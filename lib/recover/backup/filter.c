@@ -391,13 +391,24 @@ static bool scrub_store(cleaning *job, mc_store *store, GError **error)
 
 static bool drop_threads(cleaning *job, GError **error)
 {
+    const mc_list_matcher *matcher = job->options->matcher;
+    if (!mc_list_matcher_has_owners(matcher))
+        return true;
     guint before = job->result->withheld->len;
+    g_autoptr(GHashTable) by_store = mc_str_lists_new();
+    for (guint i = 0; i < before; i++) {
+        mc_record *record = ((mc_sighting *)job->result->withheld->pdata[i])->record;
+        mc_str_lists_add(by_store, mc_str_of(record->store->location), record);
+    }
     for (guint i = 0; i < job->stage->stores->len; i++) {
         mc_store *store = job->stage->stores->pdata[i];
-        if (is_scrubbed(job, store) &&
-            !(mc_backup_drop_threads(store, job->options->matcher, job->result->withheld,
-                                     g_array_set_size(job->edits, 0), error) &&
-              make_edits(job, store, error)))
+        mc_str location = mc_str_of(store->location);
+        const GPtrArray *withheld = g_hash_table_lookup(by_store, &location);
+        if (!withheld || !is_scrubbed(job, store))
+            continue;
+        g_array_set_size(job->edits, 0);
+        if (!mc_backup_drop_threads(store, matcher, withheld, job->edits, error) ||
+            !make_edits(job, store, error))
             return false;
     }
     return job->result->withheld->len == before || mc_stage_rescan(job->stage, error);

@@ -1,5 +1,4 @@
 #include "recover/backup/threads.h"
-#include "recover/backup/scan.h"
 #include "recover/threads.h"
 
 enum { LONGEST_NAME = 256 };
@@ -59,14 +58,13 @@ static bool drop_row(const mc_record *row, void *data, GError **error G_GNUC_UNU
 bool mc_backup_drop_threads(mc_store *store, const mc_list_matcher *matcher,
                             const GPtrArray *withheld, GArray *edits, GError **error)
 {
-    if (!mc_list_matcher_has_owners(matcher) || !store->importer->open_database)
+    if (!store->importer->open_database)
         return true;
     g_autoptr(GHashTable) owners = mc_str_table_new(g_free);
     bool has_any = false;
     for (guint i = 0; i < withheld->len; i++) {
-        const mc_record *record = ((const mc_sighting *)withheld->pdata[i])->record;
-        if (!record->session.len || strcmp(record->store->location, store->location) != 0 ||
-            g_hash_table_contains(owners, &record->session))
+        const mc_record *record = withheld->pdata[i];
+        if (!record->session.len || g_hash_table_contains(owners, &record->session))
             continue;
         mc_record *named = owner_named(matcher, record);
         has_any |= named != NULL;
