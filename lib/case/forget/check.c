@@ -14,7 +14,7 @@
 void mc_forget_note_quote(mc_forgetting *job, const mc_record *record)
 {
     mc_forget_note_once(
-        job->left,
+        job, job->left,
         g_strdup_printf("the archive: %s holds a text of the owner's; quarantine and erase it",
                         MC_RECORD_REF(record)));
 }
@@ -126,7 +126,7 @@ static bool note_row(const mc_row *row, void *data, GError **error G_GNUC_UNUSED
             !mc_forget_id_is_in(s->job, mc_value_str(cell)))
             continue;
         g_hash_table_add(s->told, mc_str_dup(row->table->name));
-        mc_forget_note_once(s->job->left,
+        mc_forget_note_once(s->job, s->job->left,
                             g_strdup_printf(OUTSIDE "%s.%.*s", s->store->name, row->table->name.ptr,
                                             MC_STR_ARG(cell->name)));
     }

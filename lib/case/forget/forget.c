@@ -219,6 +219,7 @@ mc_forgetting *mc_forget_plan(const mc_plan_context *context, const mc_forget_re
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         *texts[i] = g_ptr_array_new_with_free_func(g_free);
     job->owners = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    job->noted = g_hash_table_new(g_str_hash, g_str_equal);
     job->own = mc_record_array_new();
     job->archived = mc_record_array_new();
     if (!(job->plan = mc_plan_new(&job->context, KIND, error)) ||
@@ -388,6 +389,7 @@ void mc_forgetting_free(mc_forgetting *job)
     mc_intmap_clear(&job->adopted);
     mc_intmap_clear(&job->gone_threads);
     g_hash_table_unref(job->owners);
+    g_hash_table_unref(job->noted);
     mc_tidied_free(job->marked);
     mc_plan_free(job->plan);
     mc_list_matcher_free(job->matcher);

@@ -35,6 +35,7 @@ typedef struct {
     mc_intmap adopted;      /* see unnamed.c */
     mc_intmap gone_threads; /* see threads.c */
     GHashTable *owners;     /* of all stores and snapshots, as a set of text */
+    GHashTable *noted;      /* see lines.c; its text is lent by `left` and `spared` */
     struct mc_ties *ties;   /* see ties.h; NULL without an owner */
     mc_tidied *marked;      /* the marks of earlier runs, or NULL */
     mc_list *list;          /* as it will be */

@@ -59,7 +59,7 @@ const mc_list_matcher *mc_forget_byte_matcher(const mc_forgetting *job);
 bool mc_forget_threads(mc_forgetting *job, GError **error);
 uint64_t mc_forget_thread_hash(const mc_store *store, mc_str thread);
 
-/* Takes the line, and adds it unless it is there. */
-void mc_forget_note_once(GPtrArray *lines, char *line);
+/* Takes the line, and adds it to the job's `left` or `spared` unless this has added it before. */
+void mc_forget_note_once(mc_forgetting *job, GPtrArray *lines, char *line);
 /* Fills `left`, `spared` and `unreached` from the stores and backups as they are now. */
 bool mc_forget_check(mc_forgetting *job, GError **error);

@@ -260,12 +260,13 @@ static void tell(mc_forgetting *job, const char *what, const char *advice)
     if (job->id_is_distinct || !job->request.force) {
         const char *chance = ". If that is chance, --force leaves it in place, unchanged";
         mc_forget_note_once(
-            job->left, g_strconcat(what, "; ", advice, job->id_is_distinct ? "" : chance, NULL));
+            job, job->left,
+            g_strconcat(what, "; ", advice, job->id_is_distinct ? "" : chance, NULL));
         return;
     }
     /* That is what this run was forced for. */
     job->found_nothing &= !job->was_listed;
-    mc_forget_note_once(job->spared, g_strdup(what));
+    mc_forget_note_once(job, job->spared, g_strdup(what));
 }
 
 void mc_keys_tell(mc_forgetting *job, const mc_store *store, mc_str container, mc_str key,

@@ -1,10 +1,12 @@
 /* The lines in which a forget reports. */
 #include "case/forget/forget_private.h"
 
-void mc_forget_note_once(GPtrArray *lines, char *line)
+void mc_forget_note_once(mc_forgetting *job, GPtrArray *lines, char *line)
 {
-    if (g_ptr_array_find_with_equal_func(lines, line, g_str_equal, NULL))
+    if (g_hash_table_contains(job->noted, line)) {
         g_free(line);
-    else
-        g_ptr_array_add(lines, line);
+        return;
+    }
+    g_hash_table_add(job->noted, line);
+    g_ptr_array_add(lines, line);
 }

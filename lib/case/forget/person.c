@@ -72,8 +72,13 @@ bool mc_forget_apply_all(GPtrArray *jobs, GError **error)
 
 static void add_lines(GPtrArray *to, const GPtrArray *lines)
 {
-    for (guint i = 0; i < lines->len; i++)
-        mc_forget_note_once(to, g_strdup(lines->pdata[i]));
+    g_autoptr(GHashTable) there = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < to->len; i++)
+        g_hash_table_add(there, to->pdata[i]);
+    for (guint i = 0; i < lines->len; i++) {
+        if (g_hash_table_add(there, lines->pdata[i]))
+            g_ptr_array_add(to, g_strdup(lines->pdata[i]));
+    }
 }
 
 const mc_forgetting *mc_forget_sum_up(GPtrArray *jobs)

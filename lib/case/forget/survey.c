@@ -300,7 +300,7 @@ static bool check_logins(const survey *s, GError **error)
             continue;
         if (!job->request.force)
             return refuse_one_id(job, login, job->request.owner, login, error);
-        mc_forget_note_once(job->spared,
+        mc_forget_note_once(job, job->spared,
                             g_strdup_printf("the records of '%s', which was their login", login));
     }
     return true;
