@@ -59,12 +59,12 @@ static bool is_named_as_log(const mc_source *source)
 
 /* An agent also remembers that it did a "search", and a memory taken for a log is never audited. So
  * the label must be like "memory.read", or the file be named as a log; "read a book" is neither. */
-static bool is_named_read(const mc_value *line, bool in_log, mc_arena *arena)
+static bool is_named_read(const mc_value *line, const mc_source *source, mc_arena *arena)
 {
     mc_str label = name_in(line, EVENT, arena);
     return label.len && !memchr(label.ptr, ' ', label.len) &&
            kind_of(line, arena) == MC_EVENT_READ &&
-           (in_log || mc_label_has(label, "memory memories"));
+           (mc_label_has(label, "memory memories") || is_named_as_log(source));
 }
 
 static mc_bid probe(const mc_source *source)
@@ -72,7 +72,7 @@ static mc_bid probe(const mc_source *source)
     g_autoptr(mc_arena) arena = mc_arena_new();
     mc_str rest = mc_log_skip(mc_source_text(source));
     size_t objects = 0, events = 0, accesses = 0, telling = 0;
-    bool has_reads = false, in_log = is_named_as_log(source);
+    bool has_reads = false;
 
     for (size_t tried = 0; rest.len && tried < LINES_PROBED; tried++) {
         const mc_value *line = mc_log_next(&rest, arena);
@@ -86,7 +86,7 @@ static mc_bid probe(const mc_source *source)
         events += names_records || !has_text;
         accesses +=
             names_records || !has_text || (kind != MC_EVENT_OTHER && mc_log_member(line, EVENT));
-        has_reads |= mc_log_member(line, SESSION) && is_named_read(line, in_log, arena);
+        has_reads |= mc_log_member(line, SESSION) && is_named_read(line, source, arena);
         telling += mc_log_member(line, SESSION) &&
                    (kind == MC_EVENT_ACTION || (kind != MC_EVENT_OTHER && names_records));
     }
