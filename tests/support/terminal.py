@@ -2,13 +2,18 @@
 
 import contextlib
 import os
+import re
+import select
 import shlex
 import signal
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 
 from .binary import BINARY
+
+PATIENCE = 60
 
 
 class Terminal:
@@ -18,7 +23,8 @@ class Terminal:
         self.env |= {"LANG": "C.UTF-8", "SHELL": "/bin/sh"} | (env or {})
         command = shlex.join([str(BINARY), "tui", *map(str, args)])
         script = f'trap : INT; stty -g; {command}; echo "exit $?"; stty -g; echo over; sleep 600'
-        self.tmux("new", "-d", "-x", size[0], "-y", size[1], "-c", folder, script)
+        options = ("-x", size[0], "-y", size[1], "-c", folder, "-PF", "#{pane_pid} #{pane_tty}")
+        self.shell, self.tty = self.tmux("new", "-d", *options, script).split()
 
     def __enter__(self):
         return self
@@ -38,11 +44,29 @@ class Terminal:
         ).stdout.decode()
 
     def screen(self, *options):
-        return self.tmux("capture-pane", "-p", *options)
+        """A whole frame, drawn after the last key. A frame reaches tmux in many pieces, and a busy
+        machine may pause the interface between any two."""
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            screen, rest = self.tmux("capture-pane", "-p", *options), self.rest()
+            if rest and (screen, rest) == (self.tmux("capture-pane", "-p", *options), self.rest()):
+                return screen
+            assert time.monotonic() < deadline, f"the interface does not rest at\n{screen}"
+            time.sleep(0.01)
+
+    def rest(self):
+        """If the pane's program sleeps with no key to read, a value that changes once it wakes."""
+        with open(os.open(self.tty, os.O_RDONLY | os.O_NOCTTY)) as keys:
+            if select.select([keys], [], [], 0)[0]:
+                return None
+        with contextlib.suppress(IndexError, FileNotFoundError, ProcessLookupError):
+            status = Path(f"/proc/{self.pid()}/status").read_text()
+            return "\nState:\tS" in status and re.findall(r"\n(?:Pid|\w+_switches):.*", status)
+        return None
 
     def wait(self, text="", *, idle=True):
         """The screen, once it shows `text` and, unless told otherwise, no work is under way."""
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + PATIENCE
         while True:
             screen = self.screen()
             if text in screen and screen.strip() and not (idle and "working " in screen):
@@ -65,6 +89,4 @@ class Terminal:
         self.tmux("resize-window", "-x", columns, "-y", lines)
 
     def pid(self):
-        shell = self.tmux("display", "-p", "#{pane_pid}").strip()
-        with open(f"/proc/{shell}/task/{shell}/children") as children:
-            return int(children.read().split()[0])
+        return int(Path(f"/proc/{self.shell}/task/{self.shell}/children").read_text().split()[0])
