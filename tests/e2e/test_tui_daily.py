@@ -42,12 +42,11 @@ def row_with(screen, text):
     return next(line for line in screen.splitlines() if text in line)
 
 
-def mouse(t, button, x, y, until):
-    """As a terminal reports a press: 0 is the left button, and 64 and 65 are the wheel."""
-    for code in (button, 3) if button == 0 else (button,):
-        report = (*b"\x1b[M", 32 + code, 32 + x, 32 + y)
-        t.tmux("send-keys", "-H", *(f"{byte:x}" for byte in report))
-    return t.wait(until)
+def mouse(t, codes, x, y, until):
+    """As a terminal reports them, all at once: 0 presses the left button, 3 releases it, and 64
+    and 65 are the wheel."""
+    reports = [byte for code in codes for byte in (*b"\x1b[M", 32 + code, 32 + x, 32 + y)]
+    return t.press("-H", *(f"{byte:x}" for byte in reports), until=until)
 
 
 @pytest.mark.parametrize("size", [(80, 24), (160, 50)])
@@ -181,14 +180,16 @@ def test_line_breaks_and_the_mouse(memcase):
     )
     memcase("init", "m.jsonl")
     with Terminal(memcase.folder) as t:
-        mouse(t, 0, t.wait("m.jsonl").index("9 Stores") + 1, 1, until="[9 Stores]")
+        mouse(t, [0, 3], t.wait("m.jsonl").index("9 Stores") + 1, 1, until="[9 Stores]")
         assert "\n  First line\n  Second line, in C:\\\\new\n" in t.press(
             "Enter", until="[Records]"
         )
-        assert "1 of 3" in mouse(t, 65, 10, 15, until="\n  row 13\n")
-        mouse(t, 65, 10, 3, until="2 of 3")
-        mouse(t, 0, 10, 5, until="3 of 3")
-        mouse(t, 64, 10, 3, until="2 of 3")
+        assert "1 of 3" in mouse(t, [65], 10, 15, until="\n  row 13\n")
+        mouse(t, [65], 10, 3, until="2 of 3")
+        mouse(t, [0], 10, 5, until="3 of 3")
+        mouse(t, [3], 10, 5, until="3 of 3")
+        mouse(t, [64, 64], 10, 3, until="1 of 3")
+        mouse(t, [0, 3, 0, 3], 10, 4, until="2 of 3")
 
 
 def test_idle_it_holds_no_lock_and_does_no_work(memcase):

@@ -5,6 +5,8 @@
 
 enum { LEAST_COLUMNS = 40, LEAST_LINES = 10, WIDE = 150, MOST_MESSAGE_LINES = 4 };
 
+static const mmask_t PRESSES = BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED;
+
 static SCREEN *terminal;
 
 /* Where things were last drawn, for the mouse. */
@@ -30,7 +32,7 @@ bool mc_display_open(bool color, GError **error)
     keypad(stdscr, TRUE);
     nodelay(stdscr, TRUE);
     set_escdelay(25);
-    mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    mousemask(PRESSES | BUTTON1_RELEASED, NULL);
     mouseinterval(0);
     if (color && start_color() == OK && use_default_colors() == OK) {
         init_pair(MC_TONE_BAD, COLOR_RED, -1);
@@ -53,11 +55,20 @@ static bool is_within(MEVENT event, mc_pane pane)
            event.x < pane.x + pane.width;
 }
 
+/* Events that arrive together, as a tap's press and release do, make one KEY_MOUSE. They are handed
+ * out newest first. */
+static MEVENT last_press(void)
+{
+    MEVENT press = {0};
+    for (MEVENT event; getmouse(&event) == OK;)
+        if (!press.bstate && event.bstate & PRESSES)
+            press = event;
+    return press;
+}
+
 static int mouse_key(void)
 {
-    MEVENT event;
-    if (getmouse(&event) != OK)
-        return MC_KEY_OTHER;
+    MEVENT event = last_press();
     if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
         return (is_within(event, drawn.detail) ? MC_KEY_DETAIL_UP : MC_KEY_LIST_UP) +
                !(event.bstate & BUTTON4_PRESSED);
