@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import select
 import shlex
 import signal
@@ -48,21 +47,20 @@ class Terminal:
         machine may pause the interface between any two."""
         deadline = time.monotonic() + PATIENCE
         while True:
-            screen, rest = self.tmux("capture-pane", "-p", *options), self.rest()
-            if rest and (screen, rest) == (self.tmux("capture-pane", "-p", *options), self.rest()):
+            screen = self.tmux("capture-pane", "-p", *options)
+            if self.rests() and screen == self.tmux("capture-pane", "-p", *options):
                 return screen
             assert time.monotonic() < deadline, f"the interface does not rest at\n{screen}"
             time.sleep(0.01)
 
-    def rest(self):
-        """If the pane's program sleeps with no key to read, a value that changes once it wakes."""
+    def rests(self):
+        """Whether the pane's program sleeps, with no key to read."""
         with open(os.open(self.tty, os.O_RDONLY | os.O_NOCTTY)) as keys:
             if select.select([keys], [], [], 0)[0]:
-                return None
+                return False
         with contextlib.suppress(IndexError, FileNotFoundError, ProcessLookupError):
-            status = Path(f"/proc/{self.pid()}/status").read_text()
-            return "\nState:\tS" in status and re.findall(r"\n(?:Pid|\w+_switches):.*", status)
-        return None
+            return "\nState:\tS" in Path(f"/proc/{self.pid()}/status").read_text()
+        return False
 
     def wait(self, text="", *, idle=True):
         """The screen, once it shows `text` and, unless told otherwise, no work is under way."""
