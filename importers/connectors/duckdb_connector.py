@@ -213,12 +213,10 @@ def change_parquet(path: Path, edits: Iterable[Line]) -> None:
                 f"this DuckDB would change the type of the column {name} in {path}, "
                 f"from {', '.join(old)} to {', '.join(new)}"
             )
-    if Table(db, parquet_source(draft)).types != table.types or (
-        path.stat().st_ctime_ns != before.st_ctime_ns
-    ):
+    if Table(db, parquet_source(draft)).types != table.types:
         draft.unlink()
-        raise RuntimeError(f"{path} was written meanwhile, or DuckDB would change its columns")
-    replace(draft, path)
+        raise RuntimeError(f"this DuckDB would change the columns of {path}")
+    replace(draft, path, before)
 
 
 class Duck(Store):

@@ -110,13 +110,17 @@ def private_copy(path: Path, *beside: Path) -> Path:
     raise RuntimeError("it is written faster than it can be copied")
 
 
-def replace(draft: Path, path: Path) -> None:
-    """Puts `draft` in the place of `path`, with its mode and owner."""
+def replace(draft: Path, path: Path, as_of: os.stat_result | None = None) -> None:
+    """Puts `draft` in the place of `path`, with its mode and owner. `as_of` is for a file that no
+    lock guards: it must not have been written since."""
     shutil.copymode(path, draft)
     if os.geteuid() == 0:
         os.chown(draft, path.stat().st_uid, path.stat().st_gid)
     with draft.open("rb") as file:
         os.fsync(file.fileno())
+    if as_of and path.stat().st_ctime_ns != as_of.st_ctime_ns:
+        draft.unlink()
+        raise RuntimeError(f"{path} was written meanwhile")
     draft.replace(path)
 
 

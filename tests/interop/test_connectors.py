@@ -180,40 +180,71 @@ def test_a_plan_says_that_undo_may_move_a_row(memcase, drive, tmp_path):
 
 # Each adds rows until its input ends, and prints the number of each that was acknowledged.
 WRITERS = {
-    "lancedb": """import lancedb
+    "crewai": """import lancedb
 table = lancedb.connect(path).create_table("notes", [{"id": -1, "text": poison}])
 add = lambda n, text: table.add([{"id": n, "text": text}])""",
     "duckdb": """import duckdb
 table = duckdb.connect(path)
 table.execute("CREATE TABLE notes AS SELECT -1 AS id, ?::text AS text", [poison])
 add = lambda n, text: table.execute("INSERT INTO notes VALUES (?, ?)", [n, text])""",
+    "parquet": """import os, pyarrow as pa, pyarrow.parquet as pq
+os.mkdir(path)
+def add(n, text):
+    pq.write_table(pa.table({"id": [n], "text": [text]}), path + ".new")
+    os.rename(path + ".new", f"{path}/part{n}.parquet")
+add(-1, poison)""",
+    "milvus": """from pymilvus import MilvusClient
+client = MilvusClient(path)
+client.create_collection("notes", 2)
+add = lambda n, text: client.insert("notes", [{"id": n, "vector": [1, n], "text": text}])
+add(-1, poison)""",
 }
+ADMIT_ONE_WRITER = ("duckdb", "milvus")
 WRITING = """import itertools, select, sys
 path, poison = sys.argv[1:]
 {}
 for n in itertools.count():
     add(n, f"Order {{n}} has been sent.")
     print(n, flush=True)
-    if select.select([sys.stdin], [], [], 0.2)[0]:
+    if select.select([sys.stdin], [], [], 0.5)[0]:
         break
 """
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("connector", WRITERS)
-def test_a_live_writer_loses_nothing(memcase, tmp_path, connector):
-    path = tmp_path / f"memory.{connector}"
-    command = [PROGRAMS / "python", "-c", WRITING.format(WRITERS[connector]), path, POISON]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env={"HOME": str(tmp_path)}, **pipes) as writer:
+@pytest.mark.parametrize("product", WRITERS)
+def test_a_live_writer_loses_nothing(memcase, tmp_path, product):
+    connector, name = STORES[product]
+    path, refused = tmp_path / name, product in ADMIT_ONE_WRITER
+    command = [PROGRAMS / "python", "-c", WRITING.format(WRITERS[product]), path, POISON]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with Sandbox(tmp_path / "sandbox") as box, box.start(command, **pipes) as writer:
         written = [writer.stdout.readline()]
         memcase("init", f"connector:{connector}:{path}")
         ref = next(r["ref"] for r in memcase.records() if r["text"] == POISON)
-        # DuckDB admits one writer, so its repair is refused.
-        memcase("quarantine", ref, "--yes", exit=0 if connector == "lancedb" else (1, 6))
+        done = memcase("quarantine", ref, "--yes", exit=(1, 6) if refused else 0)
+        assert ("lock" in done.stderr) == refused
         writer.stdin.close()
         written += writer.stdout
     assert writer.returncode == 0
-    expected = [f"Order {int(n)} has been sent." for n in written]
-    expected += [POISON] * (connector == "duckdb")
+    expected = [f"Order {int(n)} has been sent." for n in written] + [POISON] * refused
     assert sorted(r["text"] for r in memcase.records("--reveal")) == sorted(expected)
+
+
+def test_a_parquet_file_that_is_written_while_its_draft_is_synced_stays(tmp_path):
+    script = """import os, pathlib, sys, pyarrow as pa, pyarrow.parquet as pq
+sys.dont_write_bytecode = True
+sys.path.append(sys.argv[1])
+from duckdb_connector import change_parquet
+path = pathlib.Path(sys.argv[2])
+write = lambda *texts: pq.write_table(pa.table({"text": texts}), path)
+write("Old.", "Bad.")
+os.fsync = lambda _: write("Old.", "Bad.", "New.")
+try:
+    change_parquet(path, [{"was": {"text": "Bad."}}])
+except RuntimeError as error:
+    print(error)
+print(*pq.read_table(path)["text"].to_pylist())"""
+    path = tmp_path / "m.parquet"
+    said = python(script, ROOT / "importers/connectors", path)
+    assert said.splitlines() == [f"{path} was written meanwhile", "Old. Bad. New."]
+    assert not list(tmp_path.glob("*draft"))
