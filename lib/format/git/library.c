@@ -17,8 +17,8 @@ static gpointer start_libgit2(gpointer unused)
     git_libgit2_opts(GIT_OPT_ENABLE_FSYNC_GITDIR, 1);
     /* Integrity rests on signed SHA-256 roots, so checking SHA-1 on each read buys nothing. */
     git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 0);
-    git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, (size_t)2 << 20);
-    git_libgit2_opts(GIT_OPT_SET_MWINDOW_MAPPED_LIMIT, (size_t)12 << 20);
+    git_libgit2_opts(GIT_OPT_SET_MWINDOW_SIZE, (size_t)1 << 20);
+    git_libgit2_opts(GIT_OPT_SET_MWINDOW_MAPPED_LIMIT, (size_t)6 << 20);
     /* Its cache counts a tree by the raw size, a fifteenth of what a small one takes. */
     git_libgit2_opts(GIT_OPT_ENABLE_CACHING, 0);
     return unused;
