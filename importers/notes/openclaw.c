@@ -7,6 +7,10 @@
 #include "importers/notes/openclaw_index.h"
 #include "importers/notes/openclaw_origins.h"
 #include "importers/notes/openclaw_state.h"
+#include "os/file.h"
+
+/* After a database's name: a new index is built in this file, which stays if OpenClaw exits. */
+#define DRAFT_MARK ".memory-reindex-"
 
 /* The workspace that a note is of, or NULL. */
 static char *workspace_of(const mc_source *source)
@@ -48,6 +52,19 @@ static void pass_over_machinery(const mc_source *state)
                         "OpenClaw's settings and credentials");
 }
 
+static void attach_drafts(mc_store *store, const mc_source *source, const char *index)
+{
+    g_autofree char *folder = g_path_get_dirname(index);
+    g_autofree char *prefix = g_strconcat(index, DRAFT_MARK, NULL);
+    g_autoptr(GPtrArray) names = mc_file_list(folder, NULL);
+    for (guint i = 0; names && i < names->len; i++) {
+        g_autofree char *path = g_build_filename(folder, names->pdata[i], NULL);
+        const mc_source *draft = g_str_has_prefix(path, prefix) ? mc_source_at(source, path) : NULL;
+        if (draft && mc_openclaw_is_index(draft) && !mc_source_is_settled(draft))
+            mc_source_attach(draft, store);
+    }
+}
+
 static void claim(mc_store *store, const mc_source *source)
 {
     g_autofree char *workspace = workspace_of(source);
@@ -72,6 +89,7 @@ static void claim(mc_store *store, const mc_source *source)
         const mc_source *index = mc_source_at(source, path);
         if (index && mc_openclaw_is_index(index))
             mc_source_attach(index, store);
+        attach_drafts(store, source, path);
     }
     g_autofree char *path = g_canonicalize_filename("../state/" MC_OPENCLAW_STATE, workspace);
     const mc_source *state = mc_source_at(source, path);
@@ -81,10 +99,16 @@ static void claim(mc_store *store, const mc_source *source)
     }
 }
 
+static bool is_draft(const mc_file *file)
+{
+    return strstr(file->name, ".sqlite" DRAFT_MARK);
+}
+
 static bool is_database(const mc_store *store, const mc_file *file)
 {
     return strcmp(store->location, file->location) == 0 ||
-           (g_str_has_prefix(file->name, "../") && g_str_has_suffix(file->name, ".sqlite"));
+           (g_str_has_prefix(file->name, "../") &&
+            (g_str_has_suffix(file->name, ".sqlite") || is_draft(file)));
 }
 
 static bool is_state(const mc_store *store, const mc_file *file)
@@ -113,7 +137,7 @@ static bool read_store(mc_reader *reader, GError **error)
     const mc_store *store = reader->store;
     g_autoptr(mc_openclaw_origins) origins = mc_openclaw_origins_new();
     for (guint i = 0; i < store->files->len; i++) {
-        if (is_index(store, store->files->pdata[i]))
+        if (is_index(store, store->files->pdata[i]) && !is_draft(store->files->pdata[i]))
             mc_openclaw_origins_load(origins, store->files->pdata[i]);
     }
     for (guint i = 0; i < store->files->len; i++) {

@@ -3,11 +3,12 @@
 import fcntl
 import hashlib
 import json
+import shutil
 import subprocess
 
 import pytest
 from support import stores
-from support.files import sql, write_jsonl
+from support.files import files_holding, sql, write_jsonl
 from support.stores import script, write_files
 
 YES = ("--reason", "test", "--yes")
@@ -110,6 +111,32 @@ def test_openclaws_memory_is_cleaned_and_put_back_but_not_its_transcripts(memcas
     memcase("check")
     memcase("undo", *YES)
     assert rows() == before
+
+
+@pytest.mark.parametrize("stays", [True, False])
+def test_a_draft_of_openclaws_index_is_repaired_and_hinders_no_freeze(memcase, tmp_path, stays):
+    note = f"- {KEPT}\n- {POISON}\n"
+    index, _ = stores.openclaw(tmp_path / "state", {"MEMORY.md": note, "memory/a.md": "Hi"}, True)
+    draft = index.with_name(f"{index.name}.memory-reindex-15140d02-a82e-4948-b6d2-dd7d7634d85c")
+    shutil.copy(index, draft)
+    chunks = "SELECT text FROM memory_index_chunks ORDER BY 1"
+    before = sql(index, chunks)
+    memcase("init", "state")
+    memcase("mark", "poison", ref_of(memcase, POISON))
+    try:
+        memcase("freeze", *YES)
+    finally:
+        memcase("thaw", *YES)
+    memcase("quarantine", "--confirmed", "--excise", *YES)
+    memcase("reindex", *YES)
+    assert files_holding(tmp_path / "state", "collector") == []
+    assert sql(draft, chunks) == [("Hi",)]
+    if not stays:
+        draft.unlink()
+    memcase("undo", "3", *YES)
+    assert (tmp_path / "state/workspace/MEMORY.md").read_text() == note
+    assert sql(index, chunks) == before
+    assert sql(draft, chunks) == before if stays else not draft.exists()
 
 
 def test_a_transcript_excuses_no_other_table(memcase, claw):

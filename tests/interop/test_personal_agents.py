@@ -113,6 +113,9 @@ def test_openclaw(tmp_path):
         openclaw(box, "reader")
         assert POISON in box.stub.prompt()
         assert sql(state, recalled, ["%collector%"])
+        # By chance it exits while it drafts a new index, and that draft may still be empty.
+        for draft in agent.parent.glob("*.memory-reindex-*"):
+            draft.unlink()
         check_trace(open_case(memcase, home, "MEMORY.md"), "writer", "reader", "exec")
 
         events = sql(agent, "SELECT * FROM transcript_events")

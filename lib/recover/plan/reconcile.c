@@ -158,6 +158,13 @@ static const mc_record *take_torn(const reconciling *r, const mc_wanted_edit *wa
     return torn ? g_ptr_array_remove_index(holders, 0) : NULL;
 }
 
+/* Whether it is a copy in a file outside the store's folder, such as an index, that has gone. */
+static bool has_lost_its_file(const mc_record *record)
+{
+    return record->state == MC_STATE_COPY && mc_str_has_prefix(record->file, MC_STR("../")) &&
+           !mc_store_file(record->store, record->file);
+}
+
 typedef enum { EDIT_OPEN, EDIT_DONE, EDIT_BLOCKED } standing;
 
 static standing settle(reconciling *r, const mc_wanted_edit *wanted, mc_edit *edit)
@@ -173,7 +180,7 @@ static standing settle(reconciling *r, const mc_wanted_edit *wanted, mc_edit *ed
         edit->before = take_current(r, edit->before);
         return EDIT_OPEN;
     }
-    if (claim(r, wanted, edit->after))
+    if (claim(r, wanted, edit->after) || has_lost_its_file(mc_edit_subject(edit)))
         return EDIT_DONE;
     const mc_record *torn = take_torn(r, wanted);
     if (torn) {
