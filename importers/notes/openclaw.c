@@ -101,7 +101,7 @@ static void claim(mc_store *store, const mc_source *source)
 
 static bool is_draft(const mc_file *file)
 {
-    return strstr(file->name, ".sqlite" DRAFT_MARK);
+    return strstr(file->name, ".sqlite" DRAFT_MARK) && !mc_file_is_side(file);
 }
 
 static bool is_database(const mc_store *store, const mc_file *file)

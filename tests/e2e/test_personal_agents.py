@@ -119,6 +119,10 @@ def test_a_draft_of_openclaws_index_is_repaired_and_hinders_no_freeze(memcase, t
     index, _ = stores.openclaw(tmp_path / "state", {"MEMORY.md": note, "memory/a.md": "Hi"}, True)
     draft = index.with_name(f"{index.name}.memory-reindex-15140d02-a82e-4948-b6d2-dd7d7634d85c")
     shutil.copy(index, draft)
+    # As a killed writer leaves it: with its -wal and -shm.
+    leave = ["PRAGMA journal_mode = WAL", "CREATE TABLE t(a)", ".dbconfig no_ckpt_on_close on"]
+    subprocess.run(["sqlite3", draft, *leave], check=True, capture_output=True)
+    assert draft.with_name(f"{draft.name}-wal").stat().st_size
     chunks = "SELECT text FROM memory_index_chunks ORDER BY 1"
     before = sql(index, chunks)
     memcase("init", "state")
