@@ -64,16 +64,12 @@ static void claim(mc_store *store, const mc_source *source)
     }
 }
 
-static bool is_outside(mc_str name)
-{
-    return mc_str_has_prefix(name, MC_STR("../"));
-}
-
 static const mc_file *database_of(const mc_store *store)
 {
     for (guint i = 0; i < store->files->len; i++) {
         const mc_file *file = store->files->pdata[i];
-        if (is_outside(mc_str_of(file->name)) && g_str_has_suffix(file->name, ".sqlite"))
+        if (mc_file_name_is_outside(mc_str_of(file->name)) &&
+            g_str_has_suffix(file->name, ".sqlite"))
             return file;
     }
     return NULL;
@@ -170,7 +166,7 @@ static bool read_store(mc_reader *reader, GError **error)
     for (guint i = 0; i < store->files->len; i++) {
         r.file = store->files->pdata[i];
         r.own = (mc_codex_origin){0};
-        if (r.file != work && !is_outside(mc_str_of(r.file->name)) &&
+        if (r.file != work && !mc_file_name_is_outside(mc_str_of(r.file->name)) &&
             !mc_notes_read(reader, r.file, take_note, &r, error))
             return false;
     }
@@ -191,8 +187,8 @@ static bool apply(mc_store *store, const mc_edit *edits, size_t count, GError **
     const mc_file *database = database_of(store);
 
     for (size_t i = 0; i < count; i++)
-        g_array_append_vals(is_outside(mc_edit_subject(&edits[i])->file) ? rows : notes, &edits[i],
-                            1);
+        g_array_append_vals(
+            mc_file_name_is_outside(mc_edit_subject(&edits[i])->file) ? rows : notes, &edits[i], 1);
     if (rows->len && !database)
         return mc_fail(error, MC_ERROR_NOT_FOUND, "the database beside %s is gone", store->path);
     if (rows->len &&
@@ -212,7 +208,7 @@ static bool guard(const mc_store *store, mc_guards *guards, GError **error G_GNU
     for (guint i = 0; i < store->files->len; i++) {
         const mc_file *file = store->files->pdata[i];
         g_autofree char *folder = g_path_get_dirname(file->location);
-        if (is_outside(mc_str_of(file->name)))
+        if (mc_file_name_is_outside(mc_str_of(file->name)))
             continue;
         mc_guard_path(guards, file->location);
         mc_guard_path(guards, folder);

@@ -64,7 +64,8 @@ bool mc_notes_take_owner(mc_reader *reader, const mc_block *block G_GNUC_UNUSED,
 
 bool mc_notes_is_own(const mc_store *store, const mc_file *file)
 {
-    return !g_str_has_prefix(file->name, "../") && g_file_test(store->location, G_FILE_TEST_IS_DIR);
+    return !mc_file_name_is_outside(mc_str_of(file->name)) &&
+           g_file_test(store->location, G_FILE_TEST_IS_DIR);
 }
 
 void mc_notes_guard(const mc_store *store, mc_guards *guards)

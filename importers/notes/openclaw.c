@@ -107,7 +107,7 @@ static bool is_draft(const mc_file *file)
 static bool is_database(const mc_store *store, const mc_file *file)
 {
     return strcmp(store->location, file->location) == 0 ||
-           (g_str_has_prefix(file->name, "../") &&
+           (mc_file_name_is_outside(mc_str_of(file->name)) &&
             (g_str_has_suffix(file->name, ".sqlite") || is_draft(file)));
 }
 

@@ -107,7 +107,7 @@ mc_store *mc_sketch_store(mc_sketch *sketch)
 bool mc_sketch_takes(const mc_store *store, const mc_record *record)
 {
     return strcmp(record->store->name, store->name) == 0 &&
-           !(store->importer->file_engine && mc_str_has_prefix(record->file, MC_STR("../")));
+           !(store->importer->file_engine && mc_file_name_is_outside(record->file));
 }
 
 static int compare_positions(gconstpointer a, gconstpointer b)

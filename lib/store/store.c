@@ -229,6 +229,11 @@ bool mc_file_is_lock(const mc_file *file)
            g_str_has_suffix(file->location, "/lock.mdb");
 }
 
+bool mc_file_name_is_outside(mc_str name)
+{
+    return mc_str_has_prefix(name, MC_STR("../"));
+}
+
 bool mc_file_is_side(const mc_file *file)
 {
     return file->is_part || g_str_has_suffix(file->location, "-wal") ||

@@ -155,6 +155,8 @@ bool mc_store_is_server(const mc_store *store);
 
 /* Whether it is a part, or is named as the journal or the lock of a database is. */
 bool mc_file_is_side(const mc_file *file);
+/* Whether the file with this name lies outside the folder of its store. */
+bool mc_file_name_is_outside(mc_str name);
 bool mc_file_is_lock(const mc_file *file);
 
 /* Adds a file, whose strings are copied. */

@@ -161,7 +161,7 @@ static const mc_record *take_torn(const reconciling *r, const mc_wanted_edit *wa
 /* Whether it is a copy in a file outside the store's folder, such as an index, that has gone. */
 static bool has_lost_its_file(const mc_record *record)
 {
-    return record->state == MC_STATE_COPY && mc_str_has_prefix(record->file, MC_STR("../")) &&
+    return record->state == MC_STATE_COPY && mc_file_name_is_outside(record->file) &&
            !mc_store_file(record->store, record->file);
 }
 
